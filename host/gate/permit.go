@@ -1,0 +1,62 @@
+package gate
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Order is exactly what the gate let through.
+type Order struct {
+	Agent string
+	Tool  string
+	Args  value.Value // a record, in the order of the tool's inputs
+	Key   string      // the idempotency key, the same on every attempt
+	// Retry says that an earlier attempt under this key may have taken effect.
+	Retry bool
+
+	// These are set when the tool pays.
+	Amount value.Money
+	Payee  string
+}
+
+// Permit is leave to carry out one order, once. Only the gate can make one that works,
+// and it does so only after the order's audit record is on disk.
+type Permit struct{ order *atomic.Pointer[Order] }
+
+// ErrNoPermit is the answer to a permit that is used up or was not issued by the gate.
+var ErrNoPermit = errors.New("the call has no valid permit from the gate")
+
+// Redeem uses the permit up, along with every copy of it, and returns its order.
+func (p Permit) Redeem() (Order, error) {
+	if p.order == nil {
+		return Order{}, ErrNoPermit
+	}
+	order := p.order.Swap(nil)
+	if order == nil {
+		return Order{}, ErrNoPermit
+	}
+	return *order, nil
+}
+
+// Fate is how an attempt to carry out an order ended. The zero Fate is Unknown, so that doubt is the default.
+type Fate uint8
+
+// The fates.
+const (
+	// Unknown is a time-out, a lost reply, a crash or anything else after which the effect may have happened.
+	Unknown Fate = iota
+	Succeeded
+	// Declined is a plain refusal by the other side.
+	Declined
+	// NeverLeft is a failure before anything was sent or started.
+	NeverLeft
+)
+
+// Report is what a binding or a wallet says of an attempt.
+type Report struct {
+	Fate    Fate
+	Outputs value.Value // a record, on success
+	Detail  string      // the cause, free of secrets
+}

@@ -1,0 +1,96 @@
+package ast
+
+import (
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Expr is one of *Literal, *Path, *List, *Unary, *Binary and *Apply. An absent expression is nil.
+type Expr interface {
+	Node
+	expr()
+}
+
+// Literal is a number, percentage, duration, amount, string or date.
+type Literal struct {
+	source.Span
+	Value value.Value
+}
+
+// Path is a name or a dotted path. Unbound and without a dot, it stands for the symbol of its spelling.
+type Path struct {
+	source.Span
+	Name string // the segments, unquoted and joined by dots
+}
+
+// List is a bracketed list.
+type List struct {
+	source.Span
+	Items []Expr
+}
+
+// Op is an operator.
+type Op uint8
+
+// The operators. Not and Neg are prefixes.
+const (
+	Or Op = iota
+	And
+	Not
+	Eq
+	Ne
+	Lt
+	Le
+	Gt
+	Ge
+	In
+	Add
+	Sub
+	Mul
+	Div
+	Neg
+)
+
+func (o Op) String() string {
+	return [...]string{"OR", "AND", "NOT", "==", "!=", "<", "<=", ">", ">=", "IN", "+", "-", "*", "/", "-"}[o]
+}
+
+// Compares reports whether o is an equality or an order. IN is neither.
+func (o Op) Compares() bool { return o >= Eq && o <= Ge }
+
+// Orders reports whether o is one of < <= > >=.
+func (o Op) Orders() bool { return o >= Lt && o <= Ge }
+
+// Unary is NOT x or -x.
+type Unary struct {
+	source.Span
+	Op Op
+	X  Expr
+}
+
+// Binary is x op y.
+type Binary struct {
+	source.Span
+	Op   Op
+	X, Y Expr
+}
+
+// Apply is a call inside an expression. In a checked program it names a built-in function.
+type Apply struct {
+	source.Span
+	Func Name
+	Args []Arg
+}
+
+// Arg is an argument. Its label is empty when it is positional.
+type Arg struct {
+	Label Name
+	Value Expr
+}
+
+func (*Literal) expr() {}
+func (*Path) expr()    {}
+func (*List) expr()    {}
+func (*Unary) expr()   {}
+func (*Binary) expr()  {}
+func (*Apply) expr()   {}

@@ -1,0 +1,67 @@
+package ast
+
+import "github.com/agentl-dev/agentl/lang/source"
+
+// Policy gathers every POLICY section of an agent or a constitution.
+type Policy struct {
+	Default   Name // in upper case; ALLOW when omitted
+	Rules     []*Rule
+	NeverSend []*Path
+}
+
+// RuleKind says what a rule does when it applies.
+type RuleKind uint8
+
+// The kinds of rule.
+const (
+	Never RuleKind = iota
+	Deny
+	Allow
+	RequireApproval
+)
+
+func (k RuleKind) String() string {
+	return [...]string{"NEVER", "DENY", "ALLOW", "REQUIRE APPROVAL FOR"}[k]
+}
+
+// EveryTool is the target that covers all tools.
+const EveryTool = "*"
+
+// Rule is a rule of a policy.
+type Rule struct {
+	source.Span
+	Kind    RuleKind
+	Targets []Name
+	Guard   Expr
+}
+
+// Covers reports whether the rule counts for the named tool.
+func (r *Rule) Covers(tool string) bool {
+	for _, target := range r.Targets {
+		if target.Text == tool || target.Text == EveryTool {
+			return true
+		}
+	}
+	return false
+}
+
+// Constitution is a constitution file as written. The built-in one supplies what it leaves out.
+type Constitution struct {
+	source.Span
+	Name, Version      Name
+	Principles         *Names
+	Categories, Forbid *Names
+	Policy             Policy
+	Caps               struct{ Action, Day, Lifetime, Approval Amount }
+	Fitness            struct{ Profit, Diversity, Escalation, Violation Quantity }
+	Lineage            struct {
+		Surplus               Amount
+		Children, Generations Quantity
+	}
+}
+
+// Names is a written list of names or strings.
+type Names struct {
+	source.Span
+	Items []Name
+}

@@ -1,0 +1,74 @@
+package ast
+
+import (
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Tool is a TOOL.
+type Tool struct {
+	source.Span
+	Name        Name
+	Description string
+	Inputs      []*Input
+	Outputs     []*Field
+	SideEffects []*Path
+	Risk        Name // the highest level written, in upper case, or the first word that is no level
+	Level       value.Level
+	Requires    Expr
+	Effect      []*Fact // empty when the tool has outcomes
+	Outcomes    []*Outcome
+	Cost        Quantity
+	Duration    Quantity // seconds
+	Undo        Name
+
+	Pays               *Pays
+	Earns              Name // the output that holds the receipt
+	Category, Strategy Name
+}
+
+// Field is a name with an optional type.
+type Field struct {
+	source.Span
+	Name     Name
+	TypeName Name
+	Type     value.Type
+}
+
+// Input is a parameter of a tool.
+type Input struct {
+	Field
+	Bind    *Path
+	Attests Name
+}
+
+// Pays names the inputs that hold a payment's amount, payee and reference.
+type Pays struct {
+	source.Span
+	Amount, Payee, Reference Name
+}
+
+// Fact gives a path a value, in an EFFECT, an OUTCOME or a GIVEN.
+type Fact struct {
+	source.Span
+	Path      *Path
+	Value     Expr   // nil for SILENT
+	Then      []Expr // the rest of a GIVEN sequence; nil stands for SILENT
+	Internal  bool
+	Untrusted bool
+}
+
+// Outcome is one way in which a call may turn out.
+type Outcome struct {
+	source.Span
+	Name   Name
+	Weight Quantity
+	Facts  []*Fact
+}
+
+// Strategy is a line of business with a budget for the agent's life.
+type Strategy struct {
+	source.Span
+	Name   Name
+	Budget Amount
+}

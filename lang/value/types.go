@@ -70,11 +70,14 @@ func (l Level) Risky() bool { return l >= LevelHigh && l <= LevelCritical }
 
 // LevelNamed ranks a word in any letter case.
 func LevelNamed(word string) (Level, bool) {
+	if len(word) < len("LOW") || len(word) > len("CRITICAL") {
+		return 0, false
+	}
 	if strings.EqualFold(word, "MODERATE") {
 		return LevelMedium, true
 	}
 	for l, name := range levelNames {
-		if strings.EqualFold(word, name) {
+		if len(word) == len(name) && strings.EqualFold(word, name) {
 			return Level(l), true
 		}
 	}

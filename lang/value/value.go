@@ -39,6 +39,27 @@ type Value struct {
 type parts struct {
 	items  []Value
 	fields []Field
+	// A part may be shared many times over, so these are kept as it is built and never by a walk.
+	depth, size int
+}
+
+// The limits of one value, whether it is read from outside or built by a program.
+const (
+	MaxBytes = 16 << 20
+	MaxDepth = 200
+)
+
+func (p *parts) count(v Value) {
+	depth, size := 1, 1+len(v.text)
+	if v.parts != nil {
+		depth, size = v.parts.depth+1, v.parts.size+1
+	}
+	p.depth, p.size = max(p.depth, depth), min(p.size+size, math.MaxInt32/2)
+}
+
+// Oversized reports whether v is past MaxBytes or MaxDepth.
+func (v Value) Oversized() bool {
+	return v.parts != nil && (v.parts.depth > MaxDepth || v.parts.size > MaxBytes)
 }
 
 // Field is one entry of a record.
@@ -74,10 +95,22 @@ func String(s string) Value { return Value{kind: KindString, text: s} }
 func Symbol(name string) Value { return Value{kind: KindSymbol, text: name} }
 
 // List returns a list, which takes ownership of items.
-func List(items ...Value) Value { return Value{kind: KindList, parts: &parts{items: items}} }
+func List(items ...Value) Value {
+	p := &parts{items: items}
+	for _, item := range items {
+		p.count(item)
+	}
+	return Value{kind: KindList, parts: p}
+}
 
 // Record returns a record, which takes ownership of fields and keeps their order. Names must differ.
-func Record(fields ...Field) Value { return Value{kind: KindRecord, parts: &parts{fields: fields}} }
+func Record(fields ...Field) Value {
+	p := &parts{fields: fields}
+	for i := range fields {
+		p.count(fields[i].Value)
+	}
+	return Value{kind: KindRecord, parts: p}
+}
 
 // Kind returns the kind of v.
 func (v Value) Kind() Kind { return v.kind }
@@ -123,6 +156,43 @@ func (v Value) Field(name string) Value {
 		return fields[i].Value
 	}
 	return Value{}
+}
+
+// At follows a dotted path into nested records. A field whose own name holds dots is found too, the longest name first.
+func (v Value) At(path string) Value {
+	for end := len(path); end >= 0 && v.kind == KindRecord; end = strings.LastIndexByte(path[:end], '.') {
+		found := v.Field(path[:end])
+		if end < len(path) {
+			found = found.At(path[end+1:])
+		}
+		if found.Defined() {
+			return found
+		}
+	}
+	return Value{}
+}
+
+// IsText reports whether v is a string or a symbol.
+func (v Value) IsText() bool { return v.kind == KindString || v.kind == KindSymbol }
+
+// IsNumber reports whether v is an integer or a real.
+func (v Value) IsNumber() bool { return v.kind == KindInt || v.kind == KindReal }
+
+// Float returns the content of an integer or a real.
+func (v Value) Float() float64 {
+	if v.kind == KindInt {
+		return float64(v.Int())
+	}
+	return v.Real()
+}
+
+// IsNaN reports whether v is the real that is not a number.
+func (v Value) IsNaN() bool { return v.kind == KindReal && math.IsNaN(v.Real()) }
+
+// NonFinite reports whether v is an infinite real or NaN.
+func (v Value) NonFinite() bool {
+	const exponent = 0x7FF << 52
+	return v.kind == KindReal && v.bits&exponent == exponent
 }
 
 // Under reports whether path is root or lies below it by whole segments.

@@ -1,0 +1,62 @@
+package treasury
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/sanctions"
+	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Posed is the treasury of a scenario. It lives in memory, no time passes in it, and its sanctions list is fresh.
+type Posed struct {
+	figures policy.Figures
+	caps    constitution.Caps
+	listed  map[string]bool
+	keys    map[string]bool
+	paidTo  map[string]value.Money
+}
+
+// Pose starts a treasury from the figures and the sanctioned payees that a scenario gives.
+func Pose(figures policy.Figures, caps constitution.Caps, sanctioned []string) *Posed {
+	t := &Posed{figures, caps, map[string]bool{}, map[string]bool{}, map[string]value.Money{}}
+	for _, payee := range sanctioned {
+		t.listed[sanctions.Fold(payee)] = true
+	}
+	return t
+}
+
+// Snapshot returns the present totals, with what they say of p unless that is nil.
+func (t *Posed) Snapshot(p *Payment) Snapshot {
+	s := Snapshot{Figures: t.figures, Caps: t.caps}
+	if p != nil {
+		payee := sanctions.Fold(p.Payee)
+		s.Duplicate, s.Listed = t.keys[p.Key("")], t.listed[payee]
+		s.PayeeToday, s.PayeeIsNew = t.paidTo[payee], t.paidTo[payee] == 0
+	}
+	return s
+}
+
+// Settle books a payment that passed and succeeded.
+func (t *Posed) Settle(p *Payment) {
+	t.keys[p.Key("")] = true
+	t.paidTo[sanctions.Fold(p.Payee)] += p.Amount
+	f := &t.figures
+	f.Balance -= p.Amount
+	f.NetWorth = max(f.NetWorth, p.Amount) - p.Amount
+	f.Surplus = max(f.Surplus, p.Amount) - p.Amount
+	f.SpentToday += p.Amount
+	f.SpentTotal += p.Amount
+	f.RecentMax = max(f.RecentMax, p.Amount)
+	f.Strategies = slices.Clone(f.Strategies) // earlier snapshots share the old slice
+	for i := range f.Strategies {
+		if strategy := &f.Strategies[i]; strategy.Name == p.Strategy {
+			strategy.Spent += p.Amount
+			strategy.Left -= p.Amount
+		}
+	}
+}
+
+// CountViolation raises `lineage.violations`.
+func (t *Posed) CountViolation() { t.figures.Violations++ }

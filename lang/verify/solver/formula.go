@@ -1,0 +1,237 @@
+// Package solver decides formulas of propositional logic and exact linear arithmetic.
+//
+// Formulas are nodes of a shared and-inverter graph. A query hands the SAT solver only the nodes
+// that it reaches. Each assignment that comes back is cut down to the comparisons that it needs,
+// and those are checked with the simplex method; a contradiction goes back as a clause.
+// Work is counted in steps, never in time, so a query gives the same answer on every machine.
+package solver
+
+// Formula is a proposition of one Builder. Equal Formulas mean the same. The zero Formula is False.
+type Formula int32
+
+// The constants.
+const (
+	False Formula = 0
+	True  Formula = 1
+)
+
+// Const returns True or False.
+func Const(holds bool) Formula {
+	if holds {
+		return True
+	}
+	return False
+}
+
+// Not negates f.
+func (f Formula) Not() Formula { return f ^ 1 }
+
+func (f Formula) negated() bool     { return f&1 != 0 }
+func (f Formula) positive() Formula { return f &^ 1 }
+
+type nodeKind uint8
+
+const (
+	nodeConst nodeKind = iota
+	nodeChoice
+	nodeAnd
+	nodeBound
+)
+
+type node struct {
+	kind  nodeKind
+	depth int32
+	x, y  Formula // the two sides of a conjunction; x is also the constraint on a choice
+	bound *bound
+}
+
+// Builder makes formulas and terms, and answers queries about them. It is not safe for concurrent use.
+type Builder struct {
+	// QueryLimit is the most work that one query may do, and Budget what is left for all of them.
+	QueryLimit, Budget int
+	// Watch, if set, is told of every query that is not settled by its form alone.
+	Watch func(query []Formula, answer Answer)
+
+	nodes     []node
+	ands      map[[2]Formula]Formula
+	terms     map[string]*Term
+	rows      map[string]*row
+	bounds    map[boundKey]Formula
+	compared  map[comparison]Formula
+	variables int
+}
+
+// Work is counted in units of about a microsecond.
+const (
+	defaultQueryLimit = 1_000_000
+	defaultBudget     = 5_000_000
+)
+
+// New returns an empty Builder with the default limits.
+func New() *Builder {
+	return &Builder{
+		QueryLimit: defaultQueryLimit,
+		Budget:     defaultBudget,
+		nodes:      make([]node, 1, 256),
+		ands:       map[[2]Formula]Formula{},
+		terms:      map[string]*Term{},
+		rows:       map[string]*row{},
+		bounds:     map[boundKey]Formula{},
+		compared:   map[comparison]Formula{},
+	}
+}
+
+// Size returns how many nodes have been built.
+func (b *Builder) Size() int { return len(b.nodes) }
+
+// Depth returns the length of the longest chain of connectives in f.
+func (b *Builder) Depth(f Formula) int { return int(b.node(f).depth) }
+
+func (b *Builder) node(f Formula) *node { return &b.nodes[f>>1] }
+
+func (b *Builder) add(n node) Formula {
+	b.nodes = append(b.nodes, n)
+	return Formula(len(b.nodes)-1) << 1
+}
+
+// Choice returns a new propositional variable.
+func (b *Builder) Choice() Formula { return b.add(node{kind: nodeChoice, x: True}) }
+
+// Constrain makes every query that mentions the choice assume fact.
+func (b *Builder) Constrain(choice, fact Formula) {
+	all := b.And(b.node(choice).x, fact)
+	b.node(choice).x = all
+}
+
+// And returns the conjunction of x and y.
+func (b *Builder) And(x, y Formula) Formula {
+	if x > y {
+		x, y = y, x
+	}
+	switch {
+	case x == False || x == y.Not():
+		return False
+	case x == True || x == y:
+		return y
+	}
+	if f, ok := b.absorb(x, y); ok {
+		return f
+	}
+	key := [2]Formula{x, y}
+	f, ok := b.ands[key]
+	if !ok {
+		f = b.add(node{kind: nodeAnd, x: x, y: y, depth: 1 + max(b.node(x).depth, b.node(y).depth)})
+		b.ands[key] = f
+	}
+	return f
+}
+
+// absorb simplifies x AND y by looking one level into y, which is the younger, and into x.
+func (b *Builder) absorb(x, y Formula) (Formula, bool) {
+	young, old := *b.node(y), *b.node(x)
+	if young.kind != nodeAnd {
+		return False, false
+	}
+	opposed, shared := young.x == x.Not() || young.y == x.Not(), young.x == x || young.y == x
+	switch {
+	case opposed && y.negated():
+		return x, true
+	case opposed:
+		return False, true
+	case shared && !y.negated():
+		return y, true
+	case shared && young.x == x:
+		return b.And(x, young.y.Not()), true
+	case shared:
+		return b.And(x, young.x.Not()), true
+	case old.kind != nodeAnd || x.negated() != y.negated():
+		return False, false
+	}
+	for _, p := range [2][2]Formula{{old.x, old.y}, {old.y, old.x}} {
+		for _, q := range [2][2]Formula{{young.x, young.y}, {young.y, young.x}} {
+			if p[0] == q[0].Not() && !x.negated() {
+				return False, true
+			}
+			if p[0] == q[0].Not() && p[1] == q[1] {
+				return p[1].Not(), true
+			}
+		}
+	}
+	return False, false
+}
+
+// Or returns the disjunction of x and y.
+func (b *Builder) Or(x, y Formula) Formula { return b.And(x.Not(), y.Not()).Not() }
+
+// Implies returns "if x then y".
+func (b *Builder) Implies(x, y Formula) Formula { return b.Or(x.Not(), y) }
+
+// Iff returns "x exactly when y".
+func (b *Builder) Iff(x, y Formula) Formula { return b.If(x, y, y.Not()) }
+
+// If returns then where cond holds, and otherwise elsewhere.
+func (b *Builder) If(cond, then, otherwise Formula) Formula {
+	if then == otherwise {
+		return then
+	}
+	return b.Or(b.And(cond, then), b.And(cond.Not(), otherwise))
+}
+
+// All returns the conjunction of its arguments.
+func (b *Builder) All(fs ...Formula) Formula {
+	all := True
+	for _, f := range fs {
+		all = b.And(all, f)
+	}
+	return all
+}
+
+// Any returns the disjunction of its arguments.
+func (b *Builder) Any(fs ...Formula) Formula {
+	some := False
+	for _, f := range fs {
+		some = b.Or(some, f)
+	}
+	return some
+}
+
+// Support is the set of variables on which some formulas depend, their constraints included.
+type Support struct {
+	nodes     map[Formula]bool
+	variables map[*variable]bool
+}
+
+// Support returns the cone of influence of fs.
+func (b *Builder) Support(fs ...Formula) Support {
+	s := Support{map[Formula]bool{}, map[*variable]bool{}}
+	for pending := append([]Formula(nil), fs...); len(pending) > 0; {
+		f := pending[len(pending)-1].positive()
+		pending = pending[:len(pending)-1]
+		if f == False || s.nodes[f] {
+			continue
+		}
+		s.nodes[f] = true
+		n := b.node(f)
+		pending = append(pending, n.x, n.y)
+		if n.kind == nodeBound {
+			for _, part := range n.bound.row.parts {
+				s.variables[part.variable] = true
+				pending = append(pending, part.variable.constraint)
+			}
+		}
+	}
+	return s
+}
+
+// Has reports whether f is part of the cone.
+func (s Support) Has(f Formula) bool { return s.nodes[f.positive()] }
+
+// HasTerm reports whether some variable of t is part of the cone.
+func (s Support) HasTerm(t *Term) bool {
+	for _, part := range t.parts {
+		if s.variables[part.variable] {
+			return true
+		}
+	}
+	return false
+}

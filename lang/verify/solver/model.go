@@ -1,0 +1,47 @@
+package solver
+
+import "math/big"
+
+// Model is a value for every variable. A choice that the query did not need is false, and a number
+// that it did not need is 0, whatever their constraints say.
+type Model struct {
+	b       *Builder
+	truths  map[Formula]bool
+	numbers map[*variable]*big.Rat
+}
+
+func (m *Model) settled(f Formula) bool {
+	_, ok := m.truths[f.positive()]
+	return ok
+}
+
+// Holds evaluates f.
+func (m *Model) Holds(f Formula) bool {
+	holds, ok := m.truths[f.positive()]
+	if !ok {
+		switch n := m.b.node(f); n.kind {
+		case nodeAnd:
+			holds = m.Holds(n.x) && m.Holds(n.y)
+		case nodeBound:
+			order := m.sum(n.bound.row.parts, zero).Cmp(n.bound.limit)
+			holds = order < 0 || order == 0 && !n.bound.strict
+		}
+		if m.truths == nil {
+			m.truths = map[Formula]bool{}
+		}
+		m.truths[f.positive()] = holds
+	}
+	return holds != f.negated()
+}
+
+// Value evaluates t. The caller must not change the result.
+func (m *Model) Value(t *Term) *big.Rat { return m.sum(t.parts, t.constant) }
+
+func (m *Model) sum(parts []part, total *big.Rat) *big.Rat {
+	for _, p := range parts {
+		if x, ok := m.numbers[p.variable]; ok {
+			total = sum(total, product(p.factor, x))
+		}
+	}
+	return total
+}

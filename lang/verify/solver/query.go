@@ -1,0 +1,227 @@
+package solver
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-air/gini"
+	"github.com/go-air/gini/z"
+)
+
+// Answer is the outcome of a query. The zero Answer is Unknown.
+type Answer uint8
+
+// The answers. Unknown means that the query ran into a limit.
+const (
+	Unknown Answer = iota
+	Possible
+	Impossible
+)
+
+// String spells a as SMT-LIB does.
+func (a Answer) String() string { return [...]string{"unknown", "sat", "unsat"}[a] }
+
+// What each kind of work costs.
+const (
+	costNode  = 1
+	costSlice = 2_000 // the SAT solver looks at its deadline after 20,000 propagations
+	costRound = 10
+	costCell  = 1
+)
+
+// Check asks whether fs can all hold. The model is nil unless they can.
+func (b *Builder) Check(fs ...Formula) (Answer, *Model) { return b.Session().Check(fs...) }
+
+// Session answers a series of related queries, and keeps what it learns from one to the next.
+type Session struct {
+	b           *Builder
+	sat         *gini.Gini
+	literals    map[Formula]z.Lit
+	ladders     map[*row][]Formula // the bounds on each row, strongest first
+	constrained map[*variable]bool
+	facts       []Formula // the constraints met so far
+	splits      []Formula // bounds that keep a variable from falling between two of its steps
+	work        int
+}
+
+// Session starts a series of queries. No variable may gain a constraint while it is in use.
+func (b *Builder) Session() *Session { return &Session{b: b} }
+
+// Check asks whether the assumptions can all hold.
+func (s *Session) Check(assumptions ...Formula) (Answer, *Model) {
+	if slices.Contains(assumptions, False) {
+		return Impossible, nil
+	}
+	assumptions = slices.DeleteFunc(slices.Clone(assumptions), func(f Formula) bool { return f == True })
+	if len(assumptions) == 0 {
+		return Possible, &Model{b: s.b}
+	}
+	allowed := min(s.b.QueryLimit, s.b.Budget)
+	s.work = allowed
+	answer, model := s.search(assumptions)
+	s.b.Budget -= allowed - s.work
+	if s.b.Watch != nil {
+		s.b.Watch(assumptions, answer)
+	}
+	return answer, model
+}
+
+func (s *Session) search(assumptions []Formula) (Answer, *Model) {
+	if s.work <= 0 {
+		return Unknown, nil
+	}
+	s.load(assumptions...)
+	for s.work > 0 {
+		s.work -= costRound + len(s.literals)/8
+		for _, f := range assumptions {
+			s.sat.Assume(s.literal(f))
+		}
+		// A deadline that has already passed makes the solver do one fixed slice of work.
+		switch s.sat.Try(time.Nanosecond) {
+		case -1:
+			return Impossible, nil
+		case 0:
+			s.work -= costSlice
+			continue
+		}
+		model, needed := s.justify(assumptions)
+		if s.arithmeticAgrees(needed, model) {
+			return Possible, model
+		}
+	}
+	return Unknown, nil
+}
+
+func (s *Session) literal(f Formula) z.Lit {
+	if f.negated() {
+		return s.literals[f.Not()].Not()
+	}
+	return s.literals[f]
+}
+
+func (s *Session) clause(fs ...Formula) {
+	for _, f := range fs {
+		s.sat.Add(s.literal(f))
+	}
+	s.sat.Add(z.LitNull)
+}
+
+// load gives the SAT solver the part of the cone of fs that it does not have.
+func (s *Session) load(fs ...Formula) {
+	if s.literals == nil {
+		s.literals, s.ladders, s.constrained = make(map[Formula]z.Lit, 32), map[*row][]Formula{}, map[*variable]bool{}
+	}
+	knownFacts := len(s.facts)
+	fresh := s.number(fs)
+	s.work -= costNode * len(fresh)
+	if s.sat == nil {
+		s.sat = gini.NewVc(len(fresh)+2, 3*len(fresh))
+	}
+	for _, f := range fresh {
+		switch n := s.b.node(f); n.kind {
+		case nodeConst:
+			s.clause(True)
+		case nodeAnd:
+			s.clause(f.Not(), n.x)
+			s.clause(f.Not(), n.y)
+			s.clause(f, n.x.Not(), n.y.Not())
+		case nodeBound:
+			s.climb(f, n.bound)
+		}
+	}
+	for _, fact := range s.facts[knownFacts:] {
+		s.clause(fact)
+	}
+}
+
+// number assigns a SAT variable to each new node in the cone of fs, and gathers the constraints there.
+func (s *Session) number(fs []Formula) (fresh []Formula) {
+	visit := func(f Formula) {
+		if _, ok := s.literals[f.positive()]; !ok {
+			s.literals[f.positive()] = z.Var(len(s.literals) + 1).Pos()
+			fresh = append(fresh, f.positive())
+		}
+	}
+	assume := func(fact Formula) {
+		if fact != True {
+			s.facts = append(s.facts, fact)
+			visit(fact)
+		}
+	}
+	for _, f := range fs {
+		visit(f)
+	}
+	for i := 0; i < len(fresh); i++ {
+		switch n := s.b.node(fresh[i]); n.kind {
+		case nodeAnd:
+			visit(n.x)
+			visit(n.y)
+		case nodeChoice:
+			assume(n.x)
+		case nodeBound:
+			for _, p := range n.bound.row.parts {
+				if p.variable.constraint != True && !s.constrained[p.variable] {
+					s.constrained[p.variable] = true
+					assume(p.variable.constraint)
+				}
+			}
+		}
+	}
+	return fresh
+}
+
+// climb places a bound among those of its row. Each implies the next, so that comparisons of one
+// row with constants never reach the arithmetic in contradiction.
+func (s *Session) climb(f Formula, added *bound) {
+	ladder := s.ladders[added.row]
+	i, _ := slices.BinarySearchFunc(ladder, added, func(rung Formula, added *bound) int {
+		return compareBounds(s.b.node(rung).bound, added)
+	})
+	if i > 0 {
+		s.clause(ladder[i-1].Not(), f)
+	}
+	if i < len(ladder) {
+		s.clause(f.Not(), ladder[i])
+	}
+	s.ladders[added.row] = slices.Insert(ladder, i, f)
+}
+
+func (s *Session) holds(f Formula) bool {
+	literal := s.literal(f)
+	if literal.Var() > s.sat.MaxVar() {
+		return f.negated()
+	}
+	return s.sat.Value(literal)
+}
+
+// justify picks from the SAT solver's assignment the choices and bounds that make the assumptions true.
+func (s *Session) justify(assumptions []Formula) (model *Model, bounds []Formula) {
+	model = &Model{b: s.b, truths: make(map[Formula]bool, len(s.literals)/2)}
+	pending := slices.Concat(s.facts, assumptions)
+	for _, split := range s.splits {
+		if !s.holds(split) {
+			split = split.Not()
+		}
+		pending = append(pending, split)
+	}
+	for len(pending) > 0 {
+		f := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if _, seen := model.truths[f.positive()]; seen {
+			continue
+		}
+		model.truths[f.positive()] = !f.negated()
+		switch n := s.b.node(f); {
+		case n.kind == nodeBound:
+			bounds = append(bounds, f)
+		case n.kind != nodeAnd:
+		case !f.negated():
+			pending = append(pending, n.x, n.y)
+		case s.holds(n.x) || !s.holds(n.y) && model.settled(n.y):
+			pending = append(pending, n.y.Not())
+		default:
+			pending = append(pending, n.x.Not())
+		}
+	}
+	return model, bounds
+}

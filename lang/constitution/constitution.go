@@ -3,6 +3,7 @@
 package constitution
 
 import (
+	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -29,6 +30,12 @@ type Constitution struct {
 	Caps          Caps
 	Fitness       Weights
 	Lineage       Lineage
+	// Rules only restrict. Their bare words are already constants, so that no name in a program can stand in for one.
+	Rules []Rule
+	// Source is the written file, or nil for the built-in constitution.
+	Source *source.File
+
+	allowed, forbidden names
 }
 
 // Caps limit what an agent pays. An amount equal to a cap passes.
@@ -86,7 +93,7 @@ func (c Caps) Above(limits Caps) []Excess {
 
 // Builtin returns the constitution of an agent that names none.
 func Builtin() *Constitution {
-	return &Constitution{
+	c := &Constitution{
 		Name:    "builtin",
 		Version: "1",
 		Principles: []string{
@@ -113,4 +120,6 @@ func Builtin() *Constitution {
 		Fitness: Weights{Profit: 1, Diversity: 0.1, Escalation: 0.05, Violation: 10},
 		Lineage: Lineage{Surplus: 20 * value.Dollar, Children: 3, Generations: 5},
 	}
+	c.allowed, c.forbidden = nameSet(c.Categories), nameSet(c.Forbidden)
+	return c
 }

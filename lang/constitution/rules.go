@@ -1,0 +1,111 @@
+package constitution
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Rule is a NEVER or a REQUIRE APPROVAL of a constitution.
+type Rule struct {
+	*ast.Rule
+	// OnPayments says that the guard reads a payment's figures, so that the rule skips calls that pay nothing.
+	OnPayments bool
+}
+
+var (
+	paymentPaths = []string{"action.amount", "action.payee", "action.payee_today", "action.payee_is_new"}
+	otherPaths   = []string{
+		"action.tool", "action.risk", "action.origin", "action.confidence", "action.category",
+		"treasury.balance", "treasury.spent_today", "treasury.spent_total", "treasury.recent_max", "treasury.net_worth", "treasury.surplus",
+		"lineage.fitness", "lineage.violations", "lineage.generation", "lineage.lessons",
+	}
+)
+
+const helpOnRules = "a constitution only restricts, with NEVER and REQUIRE APPROVAL"
+
+func (r *resolver) policy(c *Constitution, written *ast.Policy) {
+	if written.Default.End > written.Default.Start {
+		r.fault(FaultRule, written.Default.Span, helpOnRules, "a constitution has no DEFAULT")
+	}
+	for _, path := range written.NeverSend {
+		r.fault(FaultRule, path.Span, "move it to the agent's POLICY", "a constitution cannot hold NEVER SEND, because it knows no program's paths")
+	}
+	for _, rule := range written.Rules {
+		if rule.Kind != ast.Never && rule.Kind != ast.RequireApproval {
+			r.fault(FaultRule, rule.Span, helpOnRules, "a constitution cannot hold %s", rule.Kind)
+			continue
+		}
+		resolved := *rule
+		resolved.Guard = r.guard(rule.Guard)
+		onPayments := false
+		for path := range ast.Reads(resolved.Guard) {
+			onPayments = onPayments || slices.Contains(paymentPaths, path.Name)
+		}
+		c.Rules = append(c.Rules, Rule{&resolved, onPayments})
+	}
+}
+
+// guard returns a copy of e in which each bare word that is compared with a fact is a constant, and reports every other stray path.
+func (r *resolver) guard(e ast.Expr) ast.Expr {
+	switch e := e.(type) {
+	case *ast.Path:
+		if e.Name == "yes" || e.Name == "true" {
+			return constantOf(e)
+		}
+		if !readable(e.Name) {
+			r.fault(FaultPath, e.Span, "a constitution reads the facts under `action`, `treasury`, `strategy` and `lineage`; an argument is `action.args.NAME`",
+				"a constitution cannot read `%s`", e.Name)
+		}
+	case *ast.Unary:
+		return &ast.Unary{Span: e.Span, Op: e.Op, X: r.guard(e.X)}
+	case *ast.Binary:
+		return &ast.Binary{Span: e.Span, Op: e.Op, X: r.operand(e.X, e.Op, e.Y), Y: r.operand(e.Y, e.Op, e.X)}
+	case *ast.List:
+		list := &ast.List{Span: e.Span}
+		for _, item := range e.Items {
+			list.Items = append(list.Items, r.operand(item, ast.Eq, e))
+		}
+		return list
+	case *ast.Apply:
+		apply := &ast.Apply{Span: e.Span, Func: e.Func}
+		for _, arg := range e.Args {
+			apply.Args = append(apply.Args, ast.Arg{Label: arg.Label, Value: r.guard(arg.Value)})
+		}
+		return apply
+	}
+	return e
+}
+
+func (r *resolver) operand(e ast.Expr, op ast.Op, other ast.Expr) ast.Expr {
+	word, isWord := bareWord(e)
+	_, otherIsWord := bareWord(other)
+	_, otherIsLiteral := other.(*ast.Literal)
+	if !isWord || otherIsWord || otherIsLiteral {
+		return r.guard(e)
+	}
+	_, isLevel := value.LevelNamed(word.Name)
+	_, otherIsFact := other.(*ast.Path)
+	if op == ast.Eq || op == ast.Ne || op.Orders() && isLevel || op == ast.In && otherIsFact {
+		return constantOf(word)
+	}
+	return r.guard(e)
+}
+
+func bareWord(e ast.Expr) (*ast.Path, bool) {
+	path, ok := e.(*ast.Path)
+	return path, ok && !strings.Contains(path.Name, ".")
+}
+
+func constantOf(word *ast.Path) ast.Expr {
+	return &ast.Literal{Span: word.Span, Value: value.Symbol(word.Name)}
+}
+
+func readable(path string) bool {
+	if segments := strings.Split(path, "."); segments[0] == "strategy" {
+		return len(segments) == 3 && (segments[2] == "spent" || segments[2] == "left")
+	}
+	return path == "action" || strings.HasPrefix(path, "action.args.") || slices.Contains(paymentPaths, path) || slices.Contains(otherPaths, path)
+}

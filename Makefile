@@ -1,0 +1,61 @@
+export CGO_ENABLED := 0
+export PATH := $(CURDIR)/bin:$(PATH)
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+BUILD := go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+FUZZTIME ?= 5m
+
+.PHONY: build test integration race lint fuzz bench dist
+
+build:
+	$(BUILD) -o bin/agentl ./cmd/agentl
+
+test:
+	go test ./...
+
+# Needs the programs that .ci/run installs.
+integration:
+	go test -tags integration -timeout 40m ./...
+	cd bench && go test ./...
+
+race:
+	CGO_ENABLED=1 go test -race -timeout 40m ./...
+
+lint: bin/golangci-lint
+	@unformatted=$$(git ls-files '*.go' | xargs gofmt -l); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet -tags integration ./...
+	GOOS=darwin go vet ./...
+	GOOS=windows go vet ./...
+	golangci-lint run --build-tags integration ./...
+	cd bench && go vet ./... && golangci-lint run ./...
+
+# go test fuzzes one target at a time.
+fuzz:
+	@git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|/[^/]*:func ([A-Za-z0-9_]+).*| \1|' | while read -r package target; do \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$package" || exit 1; \
+	done
+
+# SUITES names some suites; all run by default.
+bench: bin/opa bench/langgraph/node_modules
+	cd bench && go run . $(SUITES)
+
+dist:
+	rm -rf dist
+	@for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=agentl-$(VERSION)-$$os-$$arch; echo "$$name"; \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -o "dist/$$name/" ./cmd/agentl && \
+		git archive HEAD README.md CHANGELOG.md docs examples | tar -x -C "dist/$$name" && \
+		tar -czf "dist/$$name.tar.gz" -C dist "$$name" && rm -r "dist/$$name" || exit 1; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
+
+bin/golangci-lint:
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+bin/opa:
+	GOBIN=$(CURDIR)/bin go install github.com/open-policy-agent/opa@v1.22.4
+
+bench/langgraph/node_modules: bench/langgraph/package-lock.json
+	cd bench/langgraph && npm ci
+	touch $@

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/agentl-dev/agentl/"
+
+// mayImport says which of the project's folders each one may depend on.
+var mayImport = map[string][]string{
+	"lang":     {"lang"},
+	"runtime":  {"lang", "runtime"},
+	"oracles":  {"lang", "runtime", "oracles"},
+	"host":     {"lang", "runtime", "oracles", "host"},
+	"cmd":      {"lang", "runtime", "oracles", "host", "cmd"},
+	"examples": {"lang", "runtime", "oracles", "host", "examples"},
+}
+
+// impure lists what would give lang or runtime chance, files or a network of their own.
+var impure = []string{"os", "net", "syscall", "math/rand", "crypto/rand", "database", "path/filepath"}
+
+func TestImportsFollowTheLayers(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		importer := strings.TrimPrefix(paths[0], module)
+		for _, imported := range paths[1:] {
+			if fault := importFault(importer, imported); fault != "" {
+				t.Errorf("%s imports %s: %s", importer, imported, fault)
+			}
+		}
+	}
+}
+
+func importFault(importer, imported string) string {
+	folder, _, _ := strings.Cut(importer, "/")
+	own, isOwn := strings.CutPrefix(imported, module)
+	ownFolder, _, _ := strings.Cut(own, "/")
+	switch {
+	case isOwn && !slices.Contains(mayImport[folder], ownFolder):
+		return "a layer imports only itself and those below it"
+	case isOwn && own == "host" && folder == "host":
+		return "no subpackage imports host"
+	case importer == "host/gate" && (own == "host/bind" || strings.HasPrefix(own, "host/wallet")):
+		return "bindings and wallets import the gate, never the reverse"
+	case (folder == "lang" || folder == "runtime") && slices.ContainsFunc(impure, func(root string) bool {
+		return imported == root || strings.HasPrefix(imported, root+"/")
+	}):
+		return "lang and runtime are pure"
+	}
+	return ""
+}

@@ -1,0 +1,211 @@
+package hostfile
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// role tells sensors from tools.
+type role string
+
+const (
+	sensorRole role = "sensor"
+	toolRole   role = "tool"
+)
+
+func (r role) kinds() []string {
+	if r == sensorRole {
+		return []string{string(KindFile), string(KindHTTP), string(KindCommand), string(KindMCP)}
+	}
+	return []string{string(KindAppend), string(KindHTTP), string(KindCommand), string(KindMCP), string(KindBuiltin)}
+}
+
+func (d *decoder) bindings(n *node, as role) map[string]*Binding {
+	bindings := map[string]*Binding{}
+	holdsOnlyTables := func(n *node) bool {
+		return n.isTable() && !slices.ContainsFunc(n.children, func(child *node) bool { return !child.isTable() })
+	}
+	d.paths(n, holdsOnlyTables, func(name string, entry *node) {
+		kind, ok := d.kindOf(entry, "the "+string(as)+" `"+name+"`", as.kinds())
+		if !ok {
+			return
+		}
+		b := &Binding{Name: name, Kind: Kind(kind), Timeout: DefaultTimeout, place: entry.keyPlace}
+		d.within(entry, "the `"+kind+"` "+string(as)+" `"+name+"`", func(t *table) { b.decode(t, as) })
+		bindings[name] = b
+	})
+	return bindings
+}
+
+// kindOf returns the one key among kinds that a table must have.
+func (d *decoder) kindOf(entry *node, title string, kinds []string) (string, bool) {
+	found := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return entry.named[kind] == nil })
+	switch len(found) {
+	case 1:
+		return found[0], true
+	case 0:
+		d.fail(entry.keyPlace, "give it a table with one of `"+strings.Join(kinds, "`, `")+"`", "%s is bound to nothing", title)
+	default:
+		d.fail(entry.named[found[1]].keyPlace, "keep one", "%s has both `%s` and `%s`", title, found[0], found[1])
+	}
+	return "", false
+}
+
+func (b *Binding) decode(t *table, as role) {
+	switch target := t.take(string(b.Kind)); b.Kind {
+	case KindFile, KindAppend:
+		b.Path = t.path(target)
+	case KindBuiltin:
+		b.Builtin = t.oneOf(target, Amend, Reproduce, Amend)
+	case KindHTTP:
+		method := http.MethodGet
+		if as == toolRole {
+			method = t.method()
+		}
+		b.Endpoint = t.endpoint(target, method)
+		b.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
+	case KindCommand:
+		b.Process = t.process(target)
+		b.Timeout = b.Process.Timeout
+	case KindMCP:
+		b.decodeRemote(t, target)
+	}
+	if as == toolRole {
+		b.Sets = t.facts(t.take("sets"))
+		b.Idempotent = b.Kind != KindBuiltin && t.flag(t.take("idempotent"), false) || b.Kind == KindAppend
+		return
+	}
+	b.Trusted = t.flag(t.take("trusted"), false)
+	if b.Kind == KindCommand || b.Kind == KindMCP {
+		b.Args = t.arguments(t.take("args"))
+	}
+}
+
+func (b *Binding) decodeRemote(t *table, target *node) {
+	b.Remote = &Remote{Server: t.word(target, ""), Tool: t.word(t.take("name"), b.Name), Schema: t.word(t.take("schema"), "")}
+	if server := t.file.Servers[b.Remote.Server]; server != nil {
+		b.Timeout = server.Timeout
+	} else if section := t.file.root.named["mcp"]; section == nil || section.named[b.Remote.Server] == nil {
+		help := cmp.Or(choices(b.Remote.Server, slices.Sorted(maps.Keys(t.file.Servers))), "add [mcp."+Key(b.Remote.Server)+"] with a `command` or a `url`")
+		t.fail(target.place, help, "there is no MCP server `%s`", b.Remote.Server)
+	}
+	b.Timeout = t.duration(t.take("timeout"), b.Timeout)
+}
+
+func (d *decoder) arguments(n *node) (args []Argument) {
+	if !d.expect(n, unstable.Table, "a table") {
+		return nil
+	}
+	for _, entry := range n.children {
+		if entry.kind == unstable.String {
+			args = append(args, Argument{Name: entry.key, Template: new(d.template(entry))})
+		} else {
+			args = append(args, Argument{Name: entry.key, Constant: d.constant(entry)})
+		}
+	}
+	return args
+}
+
+func (d *decoder) servers(n *node) map[string]*Server {
+	servers := map[string]*Server{}
+	d.paths(n, func(*node) bool { return false }, func(name string, entry *node) {
+		title := "[mcp." + Key(name) + "]"
+		kind, ok := d.kindOf(entry, title, []string{"command", "url"})
+		if !ok {
+			return
+		}
+		server := &Server{Name: name}
+		servers[name] = server
+		d.within(entry, title, func(t *table) {
+			if target := t.take(kind); kind == "command" {
+				server.Process = t.process(target)
+				server.Timeout = server.Process.Timeout
+			} else {
+				server.Endpoint = t.endpoint(target, http.MethodPost)
+				t.forbidPlaceholders(target, server.Endpoint.URL)
+				server.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
+			}
+		})
+	})
+	return servers
+}
+
+func (t *table) method() string {
+	n := t.take("method")
+	method := strings.ToUpper(t.word(n, http.MethodPost))
+	if known := []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodGet}; !slices.Contains(known, method) {
+		t.fail(n.place, choices(method, known), "there is no method `%s`", method)
+	}
+	return method
+}
+
+func (t *table) endpoint(url *node, method string) *Endpoint {
+	endpoint := &Endpoint{URL: t.url(url), Method: method, Network: t.network(), Headers: map[string]string{}}
+	t.paths(t.take("headers"), func(*node) bool { return false }, func(name string, entry *node) {
+		endpoint.Headers[name] = t.text(entry)
+		if Key(name) != name || strings.ContainsFunc(endpoint.Headers[name], unicode.IsControl) {
+			t.fail(entry.place, "", "the header `%s` holds a line break or another character that a header cannot", name)
+		}
+	})
+	return endpoint
+}
+
+// hook reads the owner's own command, which is never confined.
+func (t *table) hook() *Process {
+	command := t.take("command")
+	if command == nil && t.node.isTable() {
+		t.fail(t.node.keyPlace, `add command = ["./revoke-keys"]`, "[%s] has no command", t.node.key)
+	}
+	return t.command(command)
+}
+
+func (t *table) command(list *node) *Process {
+	p := &Process{Env: t.environment(t.take("env")), Timeout: t.duration(t.take("timeout"), DefaultTimeout)}
+	if list != nil && list.kind == unstable.String {
+		t.fail(list.place, `no shell reads it, so write the program and each argument apart: ["./tool", "--flag"]`, "`command` must be a list")
+	} else if p.Command = t.list(list, t.text); p.Command != nil && len(p.Command) == 0 {
+		t.fail(list.place, "", "`command` names no program")
+	}
+	return p
+}
+
+func (t *table) process(command *node) *Process {
+	p := t.command(command)
+	p.Confine = t.flag(t.take("confine"), true)
+	p.Reads = t.list(t.take("reads"), t.path)
+	p.Writes = t.list(t.take("writes"), t.path)
+	p.Network = t.network()
+	p.Model = t.flag(t.take("model"), false)
+	return p
+}
+
+// environment reads a list of variables to pass on, or a table of variables to set.
+func (d *decoder) environment(n *node) (env []string) {
+	add := func(entry *node, name, content string) {
+		if name == "" || strings.ContainsAny(name, "=$ \x00") {
+			d.fail(entry.place, `write env = ["NAME"] or env = { NAME = "value" }`, "`%s` is not the name of a variable", name)
+		}
+		env = append(env, name+"="+content)
+	}
+	if n != nil && n.isTable() {
+		for _, entry := range n.children {
+			add(entry, entry.key, d.text(entry))
+		}
+	} else if d.expect(n, unstable.Array, `a list of names, such as ["HOME"]`) {
+		for _, item := range n.children {
+			if !d.expect(item, unstable.String, "a list of names in quotes") {
+				continue
+			}
+			if content, set := d.variable(item.text); set {
+				add(item, item.text, content)
+			}
+		}
+	}
+	return env
+}

@@ -1,0 +1,175 @@
+// Package hostfile reads X.host.toml, which says what an agent's sensors and tools are connected to.
+//
+// Parse gives the file as written, which is all that check, test and verify need. Resolve gives the
+// copy that a run uses, with absolute paths and with ${NAME} read from the environment.
+package hostfile
+
+import (
+	"strings"
+	"time"
+
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// DefaultTimeout bounds a sensor, tool or model call for which the file gives no timeout.
+const DefaultTimeout = 30 * time.Second
+
+// NameFor returns the name of the host file that belongs to a program.
+func NameFor(program string) string { return strings.TrimSuffix(program, ".agent") + ".host.toml" }
+
+// File is a host file. What it leaves out holds its default.
+type File struct {
+	Source *source.File
+	Dir    string // the absolute folder of the file, once it is resolved
+
+	Timezone  *time.Location
+	Breaker   Breaker
+	Oracle    Oracle
+	Input     *Input // nil without [input]
+	Facts     []Fact
+	Sensors   map[string]*Binding
+	Tools     map[string]*Binding // functions behind DELEGATE too
+	Servers   map[string]*Server
+	Approvals Approvals
+	Kill      *Process // nil without [kill]
+	Wallet    Wallet
+
+	root    *node
+	kept    map[string]bool // the paths of Facts and of every Sets
+	secrets secrets
+}
+
+// Breaker stops the calls of a tool for Ticks ticks once it has failed Failures times in a row. Zero Failures turns it off.
+type Breaker struct{ Failures, Ticks int }
+
+// Input is the file whose records each start a run.
+type Input struct {
+	File    string // "-" is standard input; empty leaves it to --input
+	As      string // the path that the columns stand below; empty makes each column a sensor of its own name
+	Key     string
+	Trusted bool
+	Types   []ColumnType
+	Decimal byte // '.' or ',', or 0 to go by the file
+	Dates   DateOrder
+}
+
+// ColumnType overrides the type that the checker inferred for a column.
+type ColumnType struct {
+	Column string
+	Type   value.Type
+	Date   bool
+	place  source.Span
+}
+
+// DateOrder says how 03/04/2027 is read. The zero DateOrder goes by the file.
+type DateOrder string
+
+// The orders.
+const (
+	DayFirst   DateOrder = "day-first"
+	MonthFirst DateOrder = "month-first"
+)
+
+// Fact is a value that the host keeps for the length of a run.
+type Fact struct {
+	Path  string
+	Value value.Value
+	place source.Span
+}
+
+// Kind is what a sensor or a tool is bound to, by the key that says so.
+type Kind string
+
+// The kinds of binding. KindFile is only for sensors, KindAppend and KindBuiltin only for tools.
+const (
+	KindFile    Kind = "file"
+	KindAppend  Kind = "append"
+	KindHTTP    Kind = "http"
+	KindCommand Kind = "command"
+	KindMCP     Kind = "mcp"
+	KindBuiltin Kind = "builtin"
+)
+
+// The builtins.
+const (
+	Reproduce = "reproduce"
+	Amend     = "amend"
+)
+
+// Binding is an entry of [sensors] or [tools].
+type Binding struct {
+	Name    string
+	Kind    Kind
+	Timeout time.Duration
+
+	Path     string    // of KindFile and KindAppend
+	Endpoint *Endpoint // of KindHTTP
+	Process  *Process  // of KindCommand
+	Remote   *Remote   // of KindMCP
+	Builtin  string
+
+	// These belong to a sensor.
+	Trusted bool
+	Args    []Argument // for a command or an MCP tool
+
+	// These belong to a tool.
+	Idempotent bool // always true of KindAppend
+	Sets       []Fact
+
+	place source.Span
+}
+
+// Argument is an entry of a sensor's `args`: a text that may hold placeholders, or else a constant.
+type Argument struct {
+	Name     string
+	Template *Template
+	Constant value.Value
+}
+
+// Endpoint is a URL that the host itself calls.
+type Endpoint struct {
+	URL     Template
+	Method  string
+	Headers map[string]string
+	Network []string // private addresses that the URL's host name may resolve to
+}
+
+// Process is a program that the host starts.
+type Process struct {
+	Command []string
+	Env     []string // NAME=value, once the file is resolved
+	Confine bool
+	Reads   []string
+	Writes  []string
+	Network []string
+	Model   bool // it may use the agent's model token
+	Timeout time.Duration
+}
+
+// Remote is a tool of an MCP server.
+type Remote struct {
+	Server string
+	Tool   string
+	Schema string // the pinned hash of the tool's schemas, if any
+}
+
+// Server is an [mcp.NAME] table. Exactly one of Process and Endpoint is set.
+type Server struct {
+	Name     string
+	Process  *Process
+	Endpoint *Endpoint
+	Timeout  time.Duration
+}
+
+// Approvals is the [approvals] table.
+type Approvals struct {
+	Notify  *Endpoint // nil without a hook
+	Timeout time.Duration
+}
+
+// Empty returns what a host file of the given name would be with nothing in it.
+func Empty(name string) *File {
+	file, _ := Parse(&source.File{Name: name})
+	return file
+}

@@ -1,0 +1,81 @@
+package hostfile
+
+import "strings"
+
+// From is the part of the host file that answers a path.
+type From uint8
+
+// The parts.
+const (
+	FromNowhere From = iota
+	FromFact         // [facts], or a tool's `sets`
+	FromSensor
+	FromInput
+)
+
+// Origin is where an observed path gets its value.
+type Origin struct {
+	From From
+	Name string // the fact, the sensor or the input's `as`
+	Rest string // the part of the path below Name, for value.Value.At; empty when the path is Name
+}
+
+// OriginOf finds the longest name that is the path or stands above it. At equal length a fact comes
+// before a sensor, and a sensor before the input.
+func (f *File) OriginOf(path string) Origin {
+	for name := path; name != ""; name = parent(path[:len(name)]) {
+		origin := Origin{Name: name, Rest: strings.TrimPrefix(path[len(name):], ".")}
+		switch {
+		case f.kept[name]:
+			origin.From = FromFact
+		case f.Sensors[name] != nil:
+			origin.From = FromSensor
+		case f.Input != nil && f.Input.As == name:
+			origin.From = FromInput
+		default:
+			continue
+		}
+		return origin
+	}
+	if f.Input != nil && f.Input.As == "" {
+		return Origin{From: FromInput, Rest: path}
+	}
+	return Origin{}
+}
+
+func parent(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }
+
+// Trusted reports whether a reading of the path is free of the provenance EXTERNAL. A path with no source is not.
+func (f *File) Trusted(path string) bool {
+	switch origin := f.OriginOf(path); origin.From {
+	case FromFact:
+		return true
+	case FromSensor:
+		return f.Sensors[origin.Name].Trusted
+	case FromInput:
+		return f.Input.Trusted
+	}
+	return false
+}
+
+// Placeholders returns every {name} that a binding needs filled.
+func (b *Binding) Placeholders() []string {
+	var names []string
+	for _, template := range b.templates() {
+		names = append(names, template.names...)
+	}
+	return names
+}
+
+func (b *Binding) templates() []*Template {
+	var templates []*Template
+	if b.Endpoint != nil {
+		templates = append(templates, &b.Endpoint.URL)
+	}
+	for _, arg := range b.Args {
+		if arg.Template != nil {
+			templates = append(templates, arg.Template)
+		}
+	}
+	return templates
+}

@@ -1,0 +1,91 @@
+package hostfile
+
+import (
+	"strings"
+	"time"
+	_ "time/tzdata" // so that a time zone means the same on a machine that has no zone files
+
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Parse reads a host file as it is written. The File is never nil, but is fit for use only when
+// there are no diagnostics. All of them are errors, and none has a code yet.
+func Parse(src *source.File) (*File, diag.List) {
+	root, syntaxFault := parseTree(src)
+	if syntaxFault != nil {
+		return Empty(src.Name), diag.List{*syntaxFault}
+	}
+	d := &decoder{file: &File{Source: src, root: root}}
+	d.document(root)
+	d.faults.Sort()
+	return d.file, d.faults
+}
+
+func (d *decoder) document(root *node) {
+	f := d.file
+	f.kept = map[string]bool{}
+	d.within(root, "a host file", func(t *table) {
+		f.Timezone = d.timezone(t.take("timezone"))
+		d.within(t.take("breaker"), "[breaker]", func(t *table) {
+			f.Breaker = Breaker{Failures: d.count(t.take("failures"), 3), Ticks: d.count(t.take("ticks"), 5)}
+		})
+		d.within(t.take("oracle"), "[oracle]", f.Oracle.decode)
+		if n := t.take("input"); n != nil {
+			f.Input = &Input{}
+			d.within(n, "[input]", f.Input.decode)
+		}
+		f.Facts = d.facts(t.take("facts"))
+		f.Servers = d.servers(t.take("mcp"))
+		f.Sensors = d.bindings(t.take("sensors"), sensorRole)
+		f.Tools = d.bindings(t.take("tools"), toolRole)
+		d.within(t.take("approvals"), "[approvals]", f.Approvals.decode)
+		if n := t.take("kill"); n != nil {
+			d.within(n, "[kill]", func(t *table) { f.Kill = t.hook() })
+		}
+		d.within(t.take("wallet"), "[wallet]", f.Wallet.decode)
+	})
+}
+
+func (d *decoder) timezone(n *node) *time.Location {
+	name := d.word(n, "UTC")
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" { // the machine's own zone would let one signed file mean two things
+		d.fail(n.place, `write an IANA name, such as "Europe/Paris"`, "there is no time zone `%s`", name)
+		return time.UTC
+	}
+	return zone
+}
+
+func (in *Input) decode(t *table) {
+	if file := t.take("file"); file != nil && file.text == "-" {
+		in.File = "-"
+	} else {
+		in.File = t.path(file)
+	}
+	in.As = t.word(t.take("as"), "")
+	in.Key = t.word(t.take("key"), "")
+	in.Trusted = t.flag(t.take("trusted"), false)
+	if mark := t.oneOf(t.take("decimal"), "", ".", ","); mark != "" {
+		in.Decimal = mark[0]
+	}
+	in.Dates = DateOrder(t.oneOf(t.take("dates"), "", string(DayFirst), string(MonthFirst)))
+	t.paths(t.take("types"), (*node).isTable, func(column string, entry *node) {
+		name := t.word(entry, "Any")
+		typed := ColumnType{Column: column, Type: value.TypeNamed(name), Date: strings.EqualFold(name, "Date"), place: entry.keyPlace}
+		if typed.Type == value.TypeAny && !typed.Date && !strings.EqualFold(name, "Any") {
+			known := []string{"String", "Symbol", "Bool", "Int", "Number", "Money", "Date", "List"}
+			t.fail(entry.place, choices(name, known), "there is no type `%s`", name)
+		}
+		in.Types = append(in.Types, typed)
+	})
+}
+
+func (a *Approvals) decode(t *table) {
+	if hook := t.take("notify"); hook != nil {
+		a.Notify = t.endpoint(hook, "POST")
+		t.forbidPlaceholders(hook, a.Notify.URL)
+	}
+	a.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
+}

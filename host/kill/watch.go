@@ -1,0 +1,203 @@
+package kill
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+const (
+	pollEvery = 25 * time.Millisecond
+	// readTimeout is how long a silent database is given before the flag counts as unreadable.
+	readTimeout    = 5 * time.Second
+	heartbeatEvery = 15 * time.Second
+	// forgetAfter is how long a process may be silent before a kill no longer waits for it.
+	forgetAfter = 5 * time.Minute
+	maxDrift    = time.Minute
+)
+
+// ErrClockJump stops an agent whose machine's clock was set, or slept, while it ran.
+var ErrClockJump = errors.New("the clock jumped")
+
+// Watcher heeds one agent's flag for a running process. Once it has stopped, it stays so.
+type Watcher struct {
+	store     *store.Store
+	agent, id string
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	stopped   atomic.Pointer[error]
+	quit      context.CancelFunc
+	done      sync.WaitGroup
+	closeErr  error
+}
+
+// Watch registers this process as running the agent, and reads the flag every 25 ms until Close.
+// It returns an *Error if the agent may not act.
+//
+// When the watcher stops, it cancels its Context and calls teardown, once, on a goroutine of its own. That must end
+// all that the process has in flight for the agent, and describe what it could not recall; its return confirms
+// a kill. It may be nil, and must not call Close. Cancelling ctx cancels Context, but the watch goes on.
+func Watch(ctx context.Context, s *store.Store, agent string, teardown func() (unrecalled []string)) (*Watcher, error) {
+	w := &Watcher{store: s, agent: agent, id: rand.Text()}
+	if err := s.Update(ctx, agent, w.register); err != nil {
+		return nil, err
+	}
+	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	watching, quit := context.WithCancel(context.WithoutCancel(ctx))
+	w.quit = quit
+	w.done.Go(func() { w.heartbeat(watching) })
+	w.done.Go(func() {
+		w.watch(watching)
+		w.closeErr = w.leave(teardown)
+	})
+	return w, nil
+}
+
+// Err is nil until the watcher stops, and then an *Error or ErrClockJump. It is one atomic load: call it at every step.
+func (w *Watcher) Err() error {
+	if err := w.stopped.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Poll reads the flag now and returns Err. Call it at every tick.
+func (w *Watcher) Poll() error {
+	if err := w.Err(); err != nil {
+		return err
+	}
+	ctx := context.Background()
+	if w.store.Pool() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+	}
+	word, err := w.store.Flag(ctx, w.agent)
+	return w.stop(heed(w.agent, word, err))
+}
+
+// Check is the package's Check, and also stops the watcher, or fails because it has stopped.
+func (w *Watcher) Check(tx *store.Tx) error {
+	err := Check(tx)
+	if _, stopped := errors.AsType[*Error](err); err != nil && !stopped {
+		return err
+	}
+	return w.stop(err)
+}
+
+// Context is cancelled when the watcher stops, with Err as its cause.
+func (w *Watcher) Context() context.Context { return w.ctx }
+
+// Close ends the watch, after any teardown, and withdraws the registration.
+func (w *Watcher) Close() error {
+	w.quit()
+	w.done.Wait()
+	w.cancel(context.Canceled)
+	return w.closeErr
+}
+
+// stop keeps the first cause that is not nil, and returns Err.
+func (w *Watcher) stop(cause error) error {
+	if cause != nil {
+		if first := cause; w.stopped.CompareAndSwap(nil, &first) {
+			w.cancel(cause)
+		}
+	}
+	return w.Err()
+}
+
+func (w *Watcher) watch(ctx context.Context) {
+	ticker := time.NewTicker(pollEvery)
+	defer ticker.Stop()
+	for last := time.Now(); w.Err() == nil; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		now := time.Now()
+		_ = w.stop(clockJump(now.Round(0).Sub(last.Round(0)), now.Sub(last)))
+		_, last = w.Poll(), now
+	}
+}
+
+// clockJump compares the time that has passed on the wall with the time that has really passed.
+func clockJump(wall, monotonic time.Duration) error {
+	if drift := wall - monotonic; drift.Abs() > maxDrift {
+		return fmt.Errorf("%w by %s while the agent ran; check it, and give the same command to go on", ErrClockJump, drift.Round(time.Second))
+	}
+	return nil
+}
+
+func (w *Watcher) register(tx *store.Tx) error {
+	if err := Check(tx); err != nil {
+		return err
+	}
+	tx.Queue(`DELETE FROM kill_watchers WHERE agent = $1 AND seen < $2`, w.agent, time.Now().Add(-forgetAfter))
+	w.announce(tx)
+	return nil
+}
+
+func (w *Watcher) announce(tx *store.Tx) {
+	tx.Queue(`INSERT INTO kill_watchers (agent, id, machine, pid, seen, confirmed, unrecalled) VALUES ($1, $2, $3, $4, $5, FALSE, $6)
+		ON CONFLICT (agent, id) DO UPDATE SET seen = $5`, w.agent, w.id, machine(), os.Getpid(), time.Now(), []byte("[]"))
+}
+
+func (w *Watcher) heartbeat(ctx context.Context) {
+	ticker := time.NewTicker(heartbeatEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		// A missed beat is made up for by the next.
+		_ = w.store.Update(ctx, w.agent, func(tx *store.Tx) error {
+			if ctx.Err() == nil {
+				w.announce(tx)
+			}
+			return nil
+		})
+	}
+}
+
+// leave confirms a kill, or else withdraws the registration.
+func (w *Watcher) leave(teardown func() []string) error {
+	w.quit()
+	var unrecalled []string
+	if w.Err() != nil && teardown != nil {
+		unrecalled = teardown()
+	}
+	list, err := json.Marshal(unrecalled)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
+	defer cancel()
+	return w.store.Update(ctx, w.agent, func(tx *store.Tx) error {
+		if Final(w.Err()) {
+			tx.Queue(`UPDATE kill_watchers SET confirmed = TRUE, unrecalled = $3 WHERE agent = $1 AND id = $2`, w.agent, w.id, list)
+		} else {
+			tx.Queue(`DELETE FROM kill_watchers WHERE agent = $1 AND id = $2`, w.agent, w.id)
+		}
+		return nil
+	})
+}
+
+// machine names the space in which this process's pid means something.
+var machine = sync.OnceValue(func() string {
+	name, _ := os.Hostname()
+	if namespace, err := os.Readlink("/proc/self/ns/pid"); err == nil {
+		name += " " + namespace
+	}
+	return name
+})

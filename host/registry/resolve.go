@@ -1,0 +1,47 @@
+package registry
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+// Resolve finds the one agent that an operand means: an id, or the path of its file.
+func Resolve(tx *store.Tx, operand string) (Agent, error) {
+	agents, err := ResolveAll(tx, operand)
+	if err != nil {
+		return Agent{}, err
+	}
+	// A child runs from its parent's file, and is not what the file means.
+	if roots := slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return a.Parent != "" }); len(roots) == 1 {
+		return roots[0], nil
+	}
+	if len(agents) > 1 {
+		return Agent{}, fmt.Errorf("%s was run as %s; name one of them", operand, strings.Join(IDs(agents), ", "))
+	}
+	return agents[0], nil
+}
+
+// ResolveAll returns the agent with that id, or else every agent that was ever run from that file. It finds at least one.
+func ResolveAll(tx *store.Tx, operand string) ([]Agent, error) {
+	if agent, found, err := Find(tx, operand); found || err != nil {
+		return []Agent{agent}, err
+	}
+	agents, err := store.All[Agent](tx, selectAgents+`WHERE agent IN (SELECT agent FROM agent_files WHERE file = $1) ORDER BY born, agent`,
+		CanonicalPath(operand))
+	if err == nil && len(agents) == 0 {
+		err = fmt.Errorf("%w in the store at %s: `%s`; `agentl status` lists them", ErrUnknown, tx.Store(), operand)
+	}
+	return agents, err
+}
+
+// IDs returns the agents' ids.
+func IDs(agents []Agent) []string {
+	ids := make([]string, len(agents))
+	for i, agent := range agents {
+		ids[i] = agent.ID
+	}
+	return ids
+}

@@ -1,0 +1,334 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+type postgresDB struct {
+	pool   *pgxpool.Pool
+	writer *pgx.Conn
+	stamps map[string]int64 // what this process last wrote into each lock
+}
+
+// Pool returns the connections of a PostgreSQL store, and nil for a folder.
+func (s *Store) Pool() *pgxpool.Pool {
+	if db, ok := s.db.(*postgresDB); ok {
+		return db.pool
+	}
+	return nil
+}
+
+var errBadURL = errors.New("the state's URL cannot be used; write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=…, " +
+	"with any of : / ? # @ % in the password percent-encoded")
+
+func (s *Store) openPostgres(ctx context.Context, url string) error {
+	config, err := pgxpool.ParseConfig(url)
+	// The parser's message may repeat the password, and a stray @ would turn part of it into a host or a database.
+	_, rest, _ := strings.Cut(url, "://")
+	if before, _, found := strings.Cut(rest, "@"); err != nil || strings.Count(rest, "@") > 1 ||
+		found && strings.Contains(before, ":") && strings.ContainsAny(before, "/?#") {
+		return errBadURL
+	}
+	c := config.ConnConfig
+	s.name = fmt.Sprintf("postgres://%s@%s/%s", c.User, net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), c.Database)
+	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, 10*time.Second)
+	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], "agentl")
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = 10
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return err
+	}
+	s.db = &postgresDB{pool: pool}
+	if err := pool.Ping(ctx); err != nil {
+		return err
+	}
+	id, err := s.migrate(ctx)
+	if err != nil {
+		return err
+	}
+	if s.dir = cmp.Or(s.dir, os.Getenv("AGENTL_LOCAL_STATE")); s.dir == "" {
+		if s.dir, err = userStateDir(); err != nil {
+			return err
+		}
+	}
+	if s.dir, err = filepath.Abs(filepath.Join(s.dir, "postgres-"+filepath.Base(id))); err != nil {
+		return err
+	}
+	return os.MkdirAll(filepath.Join(s.dir, agentsFolder), 0o700)
+}
+
+// persist tries again while the server cannot be reached, so that a restart costs only time.
+func persist[T any](ctx context.Context, db *postgresDB, try func() (T, error)) (T, error) {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 10*time.Millisecond, 500*time.Millisecond
+	return backoff.Retry(ctx, func() (T, error) {
+		result, err := try()
+		if err != nil && !errors.Is(db.classify(err), ErrUnreachable) {
+			err = backoff.Permanent(err)
+		}
+		return result, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(patience))
+}
+
+func (db *postgresDB) begin(ctx context.Context, sql string) (conn, error) {
+	return persist(ctx, db, func() (conn, error) {
+		pooled, err := db.pool.Acquire(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c := &postgresConn{Conn: pooled.Conn(), release: pooled.Release}
+		if err := c.script(ctx, sql); err != nil {
+			c.end(false)
+			return nil, err
+		}
+		return c, nil
+	})
+}
+
+func (db *postgresDB) beginRead(ctx context.Context) (conn, error) {
+	return db.begin(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+}
+
+func (db *postgresDB) beginMigration(ctx context.Context) (conn, error) {
+	return db.begin(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('agentl migration'))")
+}
+
+// writerSettings make commits durable whatever the server's default, and take a frozen process's locks away.
+const writerSettings = `
+	SET idle_in_transaction_session_timeout = '5s';
+	SET lock_timeout = '30s';
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+
+// lockAgents leaves a stamp in each lock. Finding its own last stamp tells a writer that its cache still holds.
+const lockAgents = `
+	INSERT INTO store_locks AS held (id, stamp, previous) SELECT unnest($1::text[]), $2, 0
+	ON CONFLICT (id) DO UPDATE SET stamp = $2, previous = held.stamp
+	RETURNING id, previous, COALESCE((SELECT word FROM store_flags WHERE store_flags.id = held.id), ''), clock_timestamp()`
+
+func (db *postgresDB) beginWrite(ctx context.Context, agents []string) (conn, hold, error) {
+	held, err := persist(ctx, db, func() (hold, error) {
+		if err := db.connectWriter(ctx); err != nil {
+			return hold{}, err
+		}
+		return db.lock(ctx, agents)
+	})
+	return &postgresConn{Conn: db.writer}, held, err
+}
+
+func (db *postgresDB) connectWriter(ctx context.Context) error {
+	if db.writer != nil && !db.writer.IsClosed() {
+		return nil
+	}
+	c, err := pgx.ConnectConfig(ctx, db.pool.Config().ConnConfig)
+	if err != nil {
+		return err
+	}
+	if _, err := c.Exec(ctx, writerSettings); err != nil {
+		c.Close(ctx)
+		return err
+	}
+	db.writer = c
+	return nil
+}
+
+func (db *postgresDB) lock(ctx context.Context, agents []string) (hold, error) {
+	held := hold{flags: make(map[string]string, len(agents))}
+	if db.stamps == nil || len(db.stamps) > maxCachedAgents {
+		db.stamps = map[string]int64{}
+	}
+	stamp := rand.Int64() | 1
+	c := &postgresConn{Conn: db.writer}
+	begin := []statement{{sql: "BEGIN ISOLATION LEVEL READ COMMITTED"}}
+	_, err := c.run(ctx, begin, statement{lockAgents, []driver.Value{agents, stamp}}, func(row []driver.Value) error {
+		agent, previous := row[0].(string), row[1].(int64)
+		if previous == 0 || previous != db.stamps[agent] {
+			held.disturbed = append(held.disturbed, agent)
+		}
+		db.stamps[agent], held.flags[agent], held.now = stamp, row[2].(string), row[3].(time.Time)
+		return nil
+	})
+	if err != nil {
+		c.end(false)
+	}
+	return held, err
+}
+
+func (db *postgresDB) readFlag(ctx context.Context, agent string) (word string, err error) {
+	err = db.pool.QueryRow(ctx, `SELECT word FROM store_flags WHERE id = $1`, agent).Scan(&word)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return "", ErrNoFlag
+	} else if err != nil && errors.Is(db.classify(err), ErrUnreachable) {
+		return "", fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	return word, err
+}
+
+func (db *postgresDB) makeFlag(tx *Tx, word, _ string) error {
+	made, err := tx.Exec(`INSERT INTO store_flags (id, word) VALUES ($1, $2) ON CONFLICT DO NOTHING`, fold(tx.agent), word)
+	if made > 0 {
+		tx.flags[fold(tx.agent)] = word
+	}
+	return err
+}
+
+func (db *postgresDB) setFlag(ctx context.Context, agent, word string) error {
+	_, err := persist(ctx, db, func() (pgconn.CommandTag, error) {
+		return db.pool.Exec(ctx, `INSERT INTO store_flags (id, word) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET word = $2`, agent, word)
+	})
+	return err
+}
+
+func (*postgresDB) dialect(schema string) string { return schema }
+
+func (*postgresDB) columnsQuery() string {
+	return `SELECT table_name::text, column_name::text FROM information_schema.columns
+		WHERE table_schema = current_schema() ORDER BY table_name, ordinal_position`
+}
+
+// classify goes by the SQLSTATE codes of PostgreSQL's manual.
+func (*postgresDB) classify(err error) error {
+	failure, answered := errors.AsType[*pgconn.PgError](err)
+	if !answered {
+		_, network := errors.AsType[net.Error](err)
+		_, connecting := errors.AsType[*pgconn.ConnectError](err)
+		if network || connecting || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err) {
+			return ErrUnreachable
+		}
+		return nil
+	}
+	switch code := failure.Code; {
+	case code == "53100":
+		return ErrFull
+	case code == "25006", code == "42501":
+		return ErrReadOnly
+	case code == "XX001", code == "XX002":
+		return ErrDamaged
+	case code == "55P03":
+		return ErrBusy
+	case strings.HasPrefix(code, "23"):
+		return ErrConflict
+	case strings.HasPrefix(code, "08"), strings.HasPrefix(code, "57P"), code == "25P03", code == "53300":
+		return ErrUnreachable
+	}
+	return nil
+}
+
+func (db *postgresDB) close() {
+	if db.writer != nil {
+		db.writer.Close(context.Background())
+	}
+	db.pool.Close()
+}
+
+type postgresConn struct {
+	*pgx.Conn
+	release func() // nil for the writer
+}
+
+// run sends all its statements in one round trip.
+func (c *postgresConn) run(ctx context.Context, queued []statement, last statement, each rowFunc) (changed int64, err error) {
+	if c.release == nil {
+		// Nobody can cancel a shared commit, so it must give up by itself on a server that has gone silent.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 2*patience)
+		defer cancel()
+	}
+	var batch pgx.Batch
+	for _, s := range append(queued[:len(queued):len(queued)], last) {
+		args := make([]any, len(s.args))
+		for i, arg := range s.args {
+			args[i] = arg
+		}
+		batch.Queue(s.sql, args...)
+	}
+	results := c.SendBatch(ctx, &batch)
+	defer func() { err = cmp.Or(err, results.Close()) }()
+	for range queued {
+		if _, err := results.Exec(); err != nil {
+			return 0, queuedError{err}
+		}
+	}
+	if each == nil {
+		tag, err := results.Exec()
+		return tag.RowsAffected(), err
+	}
+	rows, err := results.Query()
+	if err != nil {
+		return 0, err
+	}
+	return 0, readRows(rows, each)
+}
+
+func readRows(rows pgx.Rows, each rowFunc) error {
+	defer rows.Close()
+	var row []driver.Value
+	for rows.Next() {
+		values, err := rows.Values()
+		if err != nil {
+			return err
+		}
+		row = row[:0]
+		for _, v := range values {
+			row = append(row, widen(v))
+		}
+		if each(row) != nil {
+			break
+		}
+	}
+	rows.Close()
+	return rows.Err()
+}
+
+// widen gives the numbers of PostgreSQL's expressions the types that SQLite's have.
+func widen(column any) driver.Value {
+	switch x := column.(type) {
+	case int32:
+		return int64(x)
+	case pgtype.Numeric:
+		if whole, err := x.Int64Value(); err == nil {
+			return whole.Int64
+		}
+		if real, err := x.Float64Value(); err == nil {
+			return real.Float64
+		}
+	}
+	return column
+}
+
+func (c *postgresConn) script(ctx context.Context, sql string) error {
+	_, err := c.Exec(ctx, sql)
+	return err
+}
+
+func (c *postgresConn) end(committed bool) {
+	if !committed {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		if c.script(ctx, "ROLLBACK") != nil {
+			c.Close(ctx)
+		}
+	}
+	if c.release != nil {
+		c.release()
+	}
+}

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+)
+
+// session is one transaction of the database: a view, or a commit that several callers share.
+//
+// A caller's queued writes stay in memory for as long as nothing has to see them, so undoing them is free.
+// Only a caller whose writes reach the database before it returns pays for a savepoint.
+type session struct {
+	store     *Store
+	ctx       context.Context
+	conn      conn
+	writable  bool
+	committed bool
+	reading   bool  // rows are being read, so the connection is taken
+	broken    error // nothing of this transaction can be kept
+	now       time.Time
+	dbNow     time.Time
+	flags     map[string]string
+	cells     cells
+	dirty     []*cell
+	queued    []statement
+	after     []func()
+	caller    caller
+}
+
+// caller is what is needed to undo the function that is running.
+type caller struct {
+	agents    []string
+	firstOwn  int  // of the queued statements
+	undoable  bool // it can fail alone
+	savepoint bool
+	conflict  error
+	undo      []cellChange
+}
+
+// maxQueued bounds the memory of a caller that writes very many rows.
+const maxQueued = 4096
+
+func (s *Store) newCommit(ctx context.Context, c conn, held hold) *session {
+	// The cache goes back to the writer only when this commit is known to have succeeded.
+	kept := s.writer.cells
+	s.writer.cells = nil
+	if kept == nil || held.forget || len(kept) > maxCachedAgents {
+		kept = cells{}
+	}
+	for _, agent := range held.disturbed {
+		delete(kept, agent)
+	}
+	return &session{store: s, ctx: ctx, conn: c, writable: true, cells: kept, flags: held.flags, dbNow: held.now}
+}
+
+// serve runs one caller's function, and undoes its writes if it fails.
+func (s *session) serve(r *request) error {
+	s.caller = caller{agents: r.agents, firstOwn: len(s.queued), undoable: true, undo: s.caller.undo[:0]}
+	if s.now = s.dbNow; s.now.IsZero() || s.store.clock != nil {
+		s.now = s.store.Now()
+	}
+	after := len(s.after)
+	err := r.fn(&Tx{session: s, agent: r.agents[0]})
+	if err == nil {
+		err = s.caller.conflict
+	}
+	if err != nil {
+		s.queued, s.after = s.queued[:s.caller.firstOwn], s.after[:after]
+		for _, change := range slices.Backward(s.caller.undo) {
+			*change.cell = change.before
+		}
+		if s.caller.savepoint && s.broken == nil {
+			_, failure := s.conn.run(s.ctx, nil, statement{sql: "ROLLBACK TO SAVEPOINT caller"}, nil)
+			s.broken = s.store.explain(failure)
+		}
+	}
+	if s.caller.savepoint {
+		s.queued = append(s.queued, statement{sql: "RELEASE SAVEPOINT caller"})
+	}
+	return err
+}
+
+// finish saves the cached values that changed, commits, and runs what was to follow.
+func (s *session) finish() error {
+	s.caller = caller{}
+	for i := 0; i < len(s.dirty) && s.broken == nil; i++ {
+		if c := s.dirty[i]; c.dirty {
+			c.dirty = false
+			s.broken = c.hot.flush(&Tx{session: s, agent: c.agent}, c.value)
+		}
+	}
+	if s.broken != nil {
+		return s.broken
+	}
+	err := s.store.commit(s.commit)
+	if s.committed && err == nil {
+		s.store.writer.cells = s.cells
+		for _, fn := range s.after {
+			fn()
+		}
+	}
+	return err
+}
+
+func (s *session) commit() error {
+	_, err := s.conn.run(s.ctx, s.queued, statement{sql: "COMMIT"}, nil)
+	s.committed = err == nil
+	return s.store.explain(err)
+}
+
+func (s *session) end() {
+	s.conn.end(s.committed)
+	s.broken = errors.New("store: the transaction is over")
+}
+
+// run sends what is queued, and then one statement.
+func (s *session) run(sql string, args []any, each rowFunc) (int64, error) {
+	if err := errors.Join(s.broken, s.caller.conflict); err != nil {
+		return 0, err
+	}
+	if s.reading {
+		panic("store: a statement was made while the rows of another were being read; use All")
+	}
+	reads := strings.HasPrefix(strings.TrimSpace(sql), "SELECT")
+	if s.caller.undoable && !s.caller.savepoint && (!reads || len(s.queued) > s.caller.firstOwn) {
+		s.queued = slices.Insert(s.queued, s.caller.firstOwn, statement{sql: "SAVEPOINT caller"})
+		s.caller.savepoint = true
+	}
+	queued := s.queued
+	s.queued, s.caller.firstOwn = s.queued[:0], 0
+
+	var rowErr error
+	var read rowFunc
+	if each != nil {
+		read = func(row []driver.Value) error {
+			rowErr = each(row)
+			return rowErr
+		}
+	}
+	s.reading = true
+	changed, err := s.conn.run(s.ctx, queued, statement{sql, toColumns(args)}, read)
+	s.reading = false
+	if err != nil {
+		return 0, s.fail(err)
+	}
+	return changed, rowErr
+}
+
+// fail records a statement's failure. A conflict dooms its caller; anything else dooms the whole transaction.
+func (s *session) fail(err error) error {
+	if s.ctx.Err() != nil {
+		s.broken = context.Cause(s.ctx)
+		return s.broken
+	}
+	_, queued := errors.AsType[queuedError](err)
+	err = s.store.explain(err)
+	if errors.Is(err, ErrConflict) && !queued && s.caller.savepoint {
+		s.caller.conflict = err
+	} else {
+		s.broken = err
+	}
+	return err
+}

@@ -1,0 +1,6 @@
+package storetest
+
+import "testing"
+
+// New returns the place of a new store.
+func New(t testing.TB) Place { return Folder(t) }

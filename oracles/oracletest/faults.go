@@ -1,0 +1,82 @@
+package oracletest
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strconv"
+)
+
+// Fault is something that a service is known to do in place of answering.
+type Fault string
+
+// Errors, each with the vendor's own status and body.
+const (
+	BadKey       Fault = "bad-key"
+	NoCredit     Fault = "no-credit"
+	UnknownModel Fault = "unknown-model"
+	Invalid      Fault = "invalid"
+	TooLong      Fault = "too-long"
+	RateLimit    Fault = "rate-limit"
+	Overloaded   Fault = "overloaded"
+)
+
+// Faults of the network, and of what stands in front of a service.
+const (
+	Gateway   Fault = "gateway"   // a 502 in HTML
+	Firewall  Fault = "firewall"  // a 403 in HTML
+	HTMLPage  Fault = "html-page" // a 200 in HTML
+	Redirect  Fault = "redirect"
+	Truncated Fault = "truncated" // half of the JSON, delivered whole
+	Cut       Fault = "cut"       // the connection drops halfway
+	Endless   Fault = "endless"
+	Hang      Fault = "hang"
+)
+
+// Faults in a reply that is otherwise sound.
+const (
+	MissingAnswer Fault = "missing-answer" // the first question has none
+	WrongKind     Fault = "wrong-kind"     // the first answer is an array
+	Empty         Fault = "empty"
+	// Refusal, Blocked and MaxTokens are for the services that write. Where they can, they come with text that looks usable.
+	Refusal   Fault = "refusal"
+	Blocked   Fault = "blocked"
+	MaxTokens Fault = "max-tokens"
+)
+
+// Faults lists them all.
+func Faults() []Fault {
+	return []Fault{
+		BadKey, NoCredit, UnknownModel, Invalid, TooLong, RateLimit, Overloaded,
+		Gateway, Firewall, HTMLPage, Redirect, Truncated, Cut, Endless, Hang,
+		MissingAnswer, WrongKind, Empty, Refusal, Blocked, MaxTokens,
+	}
+}
+
+func deliver(w http.ResponseWriter, r *http.Request, fault Fault, reply string) {
+	w.Header().Set("Content-Type", "application/json")
+	switch fault {
+	case Gateway, Firewall, HTMLPage:
+		w.Header().Set("Content-Type", "text/html")
+		w.Header().Set("Retry-After-Ms", "1")
+		w.WriteHeader(map[Fault]int{Gateway: http.StatusBadGateway, Firewall: http.StatusForbidden, HTMLPage: http.StatusOK}[fault])
+		io.WriteString(w, "<!doctype html><title>Attention required</title>")
+	case Redirect:
+		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+	case Cut:
+		w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
+		fallthrough
+	case Truncated:
+		io.WriteString(w, reply[:len(reply)/2])
+	case Endless:
+		for spaces := bytes.Repeat([]byte{' '}, 1<<16); r.Context().Err() == nil; {
+			if _, err := w.Write(spaces); err != nil {
+				return
+			}
+		}
+	case Hang:
+		<-r.Context().Done()
+	default:
+		io.WriteString(w, reply)
+	}
+}

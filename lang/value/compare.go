@@ -64,7 +64,7 @@ func Equal(a, b Value) bool {
 		return false
 	case KindString, KindSymbol:
 		if b.IsText() {
-			return a.text == b.text || sameTruthWord(a.text, b.text)
+			return a.text == b.text || sameTruthWord(a.text, b.text) || sameMoment(a, b)
 		}
 		return a.kind == KindSymbol && a.text == b.Text()
 	case KindList:

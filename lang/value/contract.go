@@ -1,14 +1,14 @@
 package value
 
-import (
-	"math"
-	"strings"
-)
+import "strings"
 
 // AsMoney reads an amount, or a number or text that spells an exact one.
 func (v Value) AsMoney() (Money, bool) {
 	if v.kind == KindMoney {
 		return v.Money(), true
+	}
+	if v.kind == KindSymbol {
+		v = String(v.text) // FOREACH turns an element's strings into symbols
 	}
 	m, err := MoneyOf(v)
 	return m, err == nil
@@ -102,7 +102,7 @@ func (d Domain) Admits(v Value) bool {
 	return d.Open()
 }
 
-// Clamp moves a number or an amount that is outside a range to the nearer end, and keeps its kind where it can.
+// Clamp moves a number or an amount that is outside a range to the nearer end. A number becomes a real on the way.
 func (d Domain) Clamp(v Value) Value {
 	if !d.IsRange || d.Admits(v) {
 		return v
@@ -114,9 +114,6 @@ func (d Domain) Clamp(v Value) Value {
 	if v.kind == KindMoney || end.kind == KindMoney {
 		m, _ := end.AsMoney()
 		return Amount(m)
-	}
-	if n, ok := truncate(end.Float()); ok && v.kind == KindInt && math.Trunc(end.Float()) == end.Float() {
-		return Int(n)
 	}
 	return Real(end.Float())
 }

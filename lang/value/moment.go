@@ -74,6 +74,11 @@ func bothMoments(a, b Value) (x, y time.Time, ok bool) {
 	return first.placedIn(second.Location()), second.placedIn(first.Location()), ok
 }
 
+func sameMoment(a, b Value) bool {
+	x, y, ok := bothMoments(a, b)
+	return ok && x.Equal(y)
+}
+
 func secondsBetween(later, earlier time.Time) float64 {
 	return float64(later.Unix()-earlier.Unix()) + float64(later.Nanosecond()-earlier.Nanosecond())/1e9
 }

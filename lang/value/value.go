@@ -112,6 +112,23 @@ func Record(fields ...Field) Value {
 	return Value{kind: KindRecord, parts: p}
 }
 
+// Log is a list that only grows, and whose value can be taken after each append at no cost.
+type Log struct{ parts parts }
+
+// Append adds an item at the end.
+func (l *Log) Append(item Value) {
+	l.parts.items = append(l.parts.items, item)
+	l.parts.count(item)
+}
+
+// Items returns the items so far, which the caller must not change.
+func (l *Log) Items() []Value { return slices.Clip(l.parts.items) }
+
+// Value returns the list as it stands.
+func (l *Log) Value() Value {
+	return Value{kind: KindList, parts: &parts{items: l.Items(), depth: l.parts.depth, size: l.parts.size}}
+}
+
 // Kind returns the kind of v.
 func (v Value) Kind() Kind { return v.kind }
 

@@ -1,0 +1,132 @@
+package expr
+
+import (
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Ref is a path, resolved for reading.
+type Ref struct {
+	Name string
+	Slot program.Slot
+
+	above      []ancestor // the longest first
+	fact       fact
+	argument   bool // some call has an argument at or above this path
+	confidence bool // the last segment is `confidence`
+	bare       bool
+	variable   bool
+	secret     value.Sources
+}
+
+// ancestor is a prefix of a path, and the fields that lead from it to the path.
+type ancestor struct {
+	slot program.Slot
+	rest string
+}
+
+// binding is how a lookup ended.
+type binding uint8
+
+const (
+	unbound binding = iota
+	bound
+	// The next two are blanks. The value beside them is what the later spaces answer.
+	blankOverBelief
+	blank
+)
+
+func (r *Ref) lookup(env Env) (value.Labelled, binding) {
+	if r.argument {
+		if arg, ok := env.Call.find(r.Name); ok {
+			return arg, boundOrBlank(arg.Value)
+		}
+	}
+	if r.fact != nil {
+		found := r.fact(env)
+		return found, boundOrBlank(found.Value)
+	}
+	s := env.State
+	c := s.at(r.Slot)
+	found, space := s.find(r, c)
+	switch blanks := c.bound &^ c.defined &^ s.hidden; {
+	case blanks&Supposed.bit() != 0:
+		return c.in[Supposed], blank
+	case blanks&Locals.bit() != 0 && space != Supposed:
+		found.Sources |= c.in[Locals].Sources
+		if space == Beliefs {
+			return found, blankOverBelief
+		}
+		return found, blank
+	case space == spaces:
+		return found, unbound
+	}
+	return found, bound
+}
+
+func boundOrBlank(v value.Value) binding {
+	if v.Defined() {
+		return bound
+	}
+	return blank
+}
+
+// find returns the first defined answer and its space, or `spaces` when there is none.
+func (s *State) find(r *Ref, c *cell) (value.Labelled, Space) {
+	candidates := c.defined
+	for _, up := range r.above {
+		candidates |= s.at(up.slot).records &^ c.bound
+	}
+	if r.confidence {
+		candidates |= Outside.bit()
+	}
+	for candidates &^= s.hidden; candidates != 0; candidates &= candidates - 1 {
+		space := candidates.first()
+		if space == Outside && r.confidence {
+			if belief, ok := s.Belief(r.above[0].slot); ok {
+				return value.Labelled{Value: value.Real(belief.Confidence), Sources: belief.Sources}, Memory
+			}
+		}
+		if c.defined&space.bit() != 0 {
+			return c.in[space], space
+		}
+		for _, up := range r.above {
+			holder := &s.at(up.slot).in[space]
+			if field := holder.Value.At(up.rest); field.Defined() {
+				return value.Labelled{Value: field, Sources: holder.Sources}, space
+			}
+		}
+	}
+	return value.Labelled{}, spaces
+}
+
+// Stored returns what is at the path with the sources that it was stored with. An unbound name is undefined, never a symbol.
+func (r *Ref) Stored(env Env) value.Labelled {
+	found, how := r.lookup(env)
+	if how == blank {
+		found.Value = value.Value{}
+	}
+	return found
+}
+
+// Read is Stored with the sources that reading adds: SECRET under NEVER SEND, and UNKNOWN where there is no label.
+func (r *Ref) Read(env Env) value.Labelled {
+	found := r.Stored(env)
+	if found.Sources == 0 {
+		found.Sources = value.FromUnknown
+	}
+	found.Sources |= r.secret
+	return found
+}
+
+// sources is the provenance of the path where an expression mentions it.
+func (r *Ref) sources(env Env) value.Sources {
+	switch found, how := r.lookup(env); {
+	case how == unbound && r.bare:
+		return value.FromDeclared
+	case found.Sources == 0:
+		return value.FromUnknown | r.secret
+	default:
+		return found.Sources | r.secret
+	}
+}

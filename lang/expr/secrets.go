@@ -1,0 +1,95 @@
+package expr
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Withheld stands in for a value under NEVER SEND.
+const Withheld = "[withheld]"
+
+// Secrets is a set of NEVER SEND paths. The zero Secrets is empty.
+type Secrets struct {
+	// paths holds true for a secret, and false for a path that only lies above one.
+	paths map[string]bool
+}
+
+// Add puts a path, and all that lies below it, under NEVER SEND.
+func (s *Secrets) Add(path string) {
+	if s.paths == nil {
+		s.paths = map[string]bool{}
+	}
+	s.paths[path] = true
+	for path = parent(path); path != ""; path = parent(path) {
+		if _, known := s.paths[path]; !known {
+			s.paths[path] = false
+		}
+	}
+}
+
+// Paths lists the secret paths in order.
+func (s Secrets) Paths() []string {
+	var paths []string
+	for path, secret := range s.paths {
+		if secret {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+func parent(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }
+
+// Empty reports whether nothing is secret.
+func (s Secrets) Empty() bool { return len(s.paths) == 0 }
+
+// Covers reports whether path is a secret or lies below one.
+func (s Secrets) Covers(path string) bool {
+	for ; !s.Empty() && path != ""; path = parent(path) {
+		if s.paths[path] {
+			return true
+		}
+	}
+	return false
+}
+
+// Touches reports whether a value at path is a secret or may hold one.
+func (s Secrets) Touches(path string) bool {
+	_, above := s.paths[path]
+	return above || s.Covers(path)
+}
+
+// Redact returns the value at path with Withheld in place of every secret. Records and lists
+// above a secret are walked, and any other value above one is replaced whole.
+func (s Secrets) Redact(path string, v value.Value) value.Value {
+	switch {
+	case !s.Touches(path):
+		return v
+	case s.Covers(path):
+	case v.Kind() == value.KindRecord:
+		fields := slices.Clone(v.Fields())
+		for i, field := range fields {
+			fields[i].Value = s.Redact(path+"."+field.Name, field.Value)
+		}
+		return value.Record(fields...)
+	case v.Kind() == value.KindList:
+		items := slices.Clone(v.Items())
+		for i, item := range items {
+			items[i] = s.Redact(path+"."+strconv.Itoa(i), s.Redact(path, item))
+		}
+		return value.List(items...)
+	}
+	return value.String(Withheld)
+}
+
+// Shown returns a value that may be shown: Withheld if it carries SECRET, and otherwise itself.
+func Shown(v value.Labelled) value.Value {
+	if v.Sources.Has(value.FromSecret) && v.Value.Defined() {
+		return value.String(Withheld)
+	}
+	return v.Value
+}

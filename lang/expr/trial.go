@@ -1,0 +1,43 @@
+package expr
+
+import (
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Constant evaluates an expression that reads nothing but literals and bare names, which stand for their symbols.
+// It fails if e reads a dotted path, a name for which variable is true, or provenance, or is unevaluable. variable may be nil.
+func Constant(e ast.Expr, variable func(name string) bool) (value.Value, bool) {
+	if literal, ok := e.(*ast.Literal); ok {
+		return literal.Value, true
+	}
+	for path := range ast.Reads(e) {
+		if parent(path.Name) != "" || variable != nil && variable(path.Name) {
+			return value.Value{}, false
+		}
+	}
+	if path, ok := e.(*ast.Path); ok {
+		return value.Symbol(path.Name), true
+	}
+	c := NewCompiler(Scope{})
+	compiled := c.Value(e)
+	if compiled == nil {
+		return value.Value{}, false
+	}
+	v, fault := compiled.Eval(Env{State: c.NewState()})
+	return v.Value, fault == nil && v.Value.Defined() && !v.Sources.Has(value.FromUnknown|value.FromRuntime)
+}
+
+// Trial evaluates a guard in three-valued logic when only the given paths are set, those under `action` included.
+// variable may be nil.
+func Trial(guard ast.Expr, variable func(name string) bool, given map[string]value.Value) value.Truth {
+	c := NewCompiler(Scope{Variable: variable})
+	compiled := c.ThreeValued(guard)
+	state := c.NewState()
+	for path, v := range given {
+		if slot, ok := c.Lookup(path); ok {
+			state.Set(Locals, slot, v, value.FromUnknown)
+		}
+	}
+	return compiled.Truth(Env{State: state})
+}

@@ -1,0 +1,225 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+func (b builder) truth(e ast.Expr) truthFunc {
+	switch e := e.(type) {
+	case *ast.Unary:
+		if e.Op == ast.Not {
+			x := b.truth(e.X)
+			return func(env Env) (value.Truth, *Fault) {
+				truth, fault := x(env)
+				return truth.Not(), fault
+			}
+		}
+	case *ast.Binary:
+		switch {
+		case e.Op == ast.And:
+			return connective(b.truth(e.X), b.truth(e.Y), value.False)
+		case e.Op == ast.Or:
+			return connective(b.truth(e.X), b.truth(e.Y), value.True)
+		case e.Op == ast.In:
+			return b.membership(e)
+		case e.Op.Compares():
+			return b.comparison(e)
+		}
+	}
+	return b.valueAsTruth(e)
+}
+
+// connective is AND when False decides it, and OR when True does.
+func connective(x, y truthFunc, decides value.Truth) truthFunc {
+	return func(env Env) (value.Truth, *Fault) {
+		first, fault := x(env)
+		if first == decides || fault != nil {
+			return first, fault
+		}
+		second, fault := y(env)
+		if second == decides {
+			return second, fault
+		}
+		if first == value.Unknown {
+			return first, fault
+		}
+		return second, fault
+	}
+}
+
+// doubt is what ignorance comes to.
+func (m mode) doubt() value.Truth {
+	if m == ordinary {
+		return value.False
+	}
+	return value.Unknown
+}
+
+// fail is what a fault comes to. In a guard it goes no further than its comparison.
+func (m mode) fail(fault *Fault) (value.Truth, *Fault) {
+	if m == threeValued {
+		return value.Unknown, nil
+	}
+	return value.Unknown, fault
+}
+
+func (b builder) valueAsTruth(e ast.Expr) truthFunc {
+	x, m := b.side(e), b.mode
+	return func(env Env) (value.Truth, *Fault) {
+		v, word, fault := x.eval(env)
+		switch {
+		case fault != nil:
+			return m.fail(fault)
+		case !v.Defined(), word && value.TruthWord(v.Str()) != value.True && !value.FalseWord(v.Str()):
+			return m.doubt(), nil
+		}
+		return value.TruthOf(v.Truthy()), nil
+	}
+}
+
+// side is an operand, which can tell a name that stands for itself from a symbol that was stored.
+type side struct {
+	ref       *Ref
+	mode      mode
+	otherwise value.Value // of a path that is unbound
+	general   valueFunc   // of all but a path
+}
+
+func (b builder) side(e ast.Expr) *side {
+	if path, ok := e.(*ast.Path); ok {
+		r := b.mention(path.Name)
+		return &side{ref: r, mode: b.mode, otherwise: b.whenUnbound(r)}
+	}
+	return &side{general: b.value(e)}
+}
+
+// beside compiles an operand that is compared with another. Beside `action.origin`, an origin's name is that symbol.
+func (b builder) beside(e, other ast.Expr) *side {
+	path, _ := e.(*ast.Path)
+	if subject, ok := other.(*ast.Path); ok && path != nil && subject.Name == "action.origin" &&
+		slices.Contains([]Origin{OriginPlan, OriginLLM, OriginEvent, OriginDelegate}, Origin(path.Name)) {
+		e = &ast.Literal{Span: path.Span, Value: value.Symbol(path.Name)}
+	}
+	return b.side(e)
+}
+
+// eval returns the operand, and whether it is an unbound bare name.
+func (s *side) eval(env Env) (v value.Value, word bool, fault *Fault) {
+	if s.ref == nil {
+		v, fault = s.general(env)
+		return v, false, fault
+	}
+	found, how := s.ref.lookup(env)
+	if how == unbound {
+		return s.otherwise, s.ref.bare, nil
+	}
+	v, fault = s.mode.see(found.Value, how)
+	return v, false, fault
+}
+
+// spoofs reports whether v is this operand's own symbol while a payload's key has taken the name over.
+// A stranger could otherwise disarm `bay == occupied` by sending a key called `occupied`.
+func (s *side) spoofs(env Env, v value.Value) bool {
+	return s.ref != nil && s.otherwise.Defined() && env.State.at(s.ref.Slot).defined == Outside.bit() && value.Equal(v, s.otherwise)
+}
+
+func (b builder) comparison(e *ast.Binary) truthFunc {
+	x, y, op, m := b.beside(e.X, e.Y), b.beside(e.Y, e.X), e.Op, b.mode
+	return func(env Env) (value.Truth, *Fault) {
+		left, leftWord, fault := x.eval(env)
+		if fault != nil {
+			return m.fail(fault)
+		}
+		return m.compare(env, op, x, left, leftWord, y)
+	}
+}
+
+// compare evaluates the right side, and compares it with the left one.
+func (m mode) compare(env Env, op ast.Op, x *side, left value.Value, leftWord bool, y *side) (value.Truth, *Fault) {
+	right, rightWord, fault := y.eval(env)
+	switch {
+	case fault != nil:
+		return m.fail(fault)
+	case !left.Defined() || !right.Defined():
+		if m == ordinary {
+			return value.TruthOf(op == ast.Ne && left.Defined() != right.Defined()), nil
+		}
+		return value.Unknown, nil
+	case m == threeValued && leftWord && rightWord:
+		return value.Unknown, nil
+	case op.Orders():
+		return m.order(op, left, right), nil
+	}
+	equal := value.Equal(left, right)
+	if m == threeValued && !equal && (left.IsNaN() || right.IsNaN() || y.spoofs(env, left) || x.spoofs(env, right)) {
+		return value.Unknown, nil
+	}
+	return value.TruthOf(equal == (op == ast.Eq)), nil
+}
+
+func (m mode) order(op ast.Op, left, right value.Value) value.Truth {
+	order, ordered := value.Compare(left, right)
+	if !ordered || m == threeValued && (left.NonFinite() || right.NonFinite()) {
+		return m.doubt()
+	}
+	return satisfies(op, order)
+}
+
+// satisfies reports whether two values in the given order satisfy a comparison.
+func satisfies(op ast.Op, order int) value.Truth {
+	const less, equal, greater = 1, 2, 4
+	accepts := [...]uint8{ast.Eq: equal, ast.Ne: less | greater, ast.Lt: less, ast.Le: less | equal, ast.Gt: greater, ast.Ge: greater | equal}
+	return value.TruthOf(accepts[op]&(1<<(order+1)) != 0)
+}
+
+func (b builder) membership(e *ast.Binary) truthFunc {
+	if list, ok := e.Y.(*ast.List); ok {
+		return b.oneOf(e.X, list)
+	}
+	x, y, m := b.side(e.X), b.side(e.Y), b.mode
+	return func(env Env) (value.Truth, *Fault) {
+		item, _, fault := x.eval(env)
+		if fault != nil {
+			return m.fail(fault)
+		}
+		holder, _, fault := y.eval(env)
+		if fault != nil {
+			return m.fail(fault)
+		}
+		if truth := value.In(item, holder); truth != value.Unknown {
+			return truth, nil
+		}
+		return m.doubt(), nil
+	}
+}
+
+// oneOf compiles membership of a written list as `==` with each element, so that no list is built.
+func (b builder) oneOf(subject ast.Expr, list *ast.List) truthFunc {
+	b.mentions.constant |= value.FromDeclared
+	x, m := b.side(subject), b.mode
+	items := make([]*side, len(list.Items))
+	for i, item := range list.Items {
+		items[i] = b.beside(item, subject)
+	}
+	return func(env Env) (value.Truth, *Fault) {
+		left, word, fault := x.eval(env)
+		if fault != nil {
+			return m.fail(fault)
+		}
+		found := value.False
+		if !left.Defined() {
+			found = m.doubt()
+		}
+		for _, item := range items {
+			equal, fault := m.compare(env, ast.Eq, x, left, word, item)
+			if fault != nil {
+				return value.Unknown, fault
+			}
+			found = found.Or(equal)
+		}
+		return found, nil
+	}
+}

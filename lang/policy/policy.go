@@ -1,0 +1,156 @@
+package policy
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Policy is a set of compiled rules, indexed by tool. It is safe for concurrent use.
+type Policy struct {
+	written   []rule
+	byTool    map[string]*Rules
+	wildcards *Rules
+}
+
+// Rules are the rules that count for one tool.
+type Rules struct {
+	ofKind        [ast.RequireApproval + 1][]rule
+	wildcards     *Rules // the rules on `*`, if there are any besides
+	source        *source.File
+	denyByDefault bool
+}
+
+type rule struct {
+	*ast.Rule
+	guard        *expr.Cond
+	paymentsOnly bool
+}
+
+// Compile compiles an agent's policy, which stands in file.
+func Compile(c *expr.Compiler, file *source.File, written *ast.Policy) *Policy {
+	return index(compileRules(c, written), file, written.Default.Text == "DENY")
+}
+
+func compileRules(c *expr.Compiler, written *ast.Policy) []rule {
+	rules := make([]rule, len(written.Rules))
+	for i, r := range written.Rules {
+		rules[i] = rule{Rule: r, guard: c.Guard(r.Guard)}
+	}
+	return rules
+}
+
+func index(rules []rule, file *source.File, denyByDefault bool) *Policy {
+	p := &Policy{written: rules, byTool: map[string]*Rules{}, wildcards: &Rules{source: file, denyByDefault: denyByDefault}}
+	var wildcards *Rules
+	for _, r := range rules {
+		if r.Covers(ast.EveryTool) {
+			wildcards = p.wildcards
+			wildcards.ofKind[r.Kind] = append(wildcards.ofKind[r.Kind], r)
+		}
+	}
+	for _, r := range rules {
+		if r.Covers(ast.EveryTool) {
+			continue
+		}
+		for _, target := range r.Targets {
+			set := p.byTool[target.Text]
+			if set == nil {
+				set = &Rules{wildcards: wildcards, source: file, denyByDefault: denyByDefault}
+				p.byTool[target.Text] = set
+			}
+			set.ofKind[r.Kind] = append(set.ofKind[r.Kind], r)
+		}
+	}
+	return p
+}
+
+// For returns the rules that count for a tool.
+func (p *Policy) For(tool string) *Rules {
+	if set, ok := p.byTool[tool]; ok {
+		return set
+	}
+	return p.wildcards
+}
+
+func (r *Rules) all() iter.Seq[*rule] {
+	return func(yield func(*rule) bool) {
+		for set := r; set != nil; set = set.wildcards {
+			for _, rules := range set.ofKind {
+				for i := range rules {
+					if !yield(&rules[i]) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Guards lists the guards of the rules.
+func (r *Rules) Guards() []ast.Expr {
+	var guards []ast.Expr
+	for rule := range r.all() {
+		guards = append(guards, rule.Guard)
+	}
+	return guards
+}
+
+// Truths yields each rule with what its guard comes to for env.Call.
+func (r *Rules) Truths(env expr.Env) iter.Seq2[*ast.Rule, value.Truth] {
+	return func(yield func(*ast.Rule, value.Truth) bool) {
+		for rule := range r.all() {
+			if !yield(rule.Rule, rule.truth(env)) {
+				return
+			}
+		}
+	}
+}
+
+// Loosenable reports whether Loosened changes anything for r.
+func Loosenable(r *ast.Rule) bool { return r.Kind != ast.Allow || r.Guard != nil }
+
+// Loosened returns the policy without a restriction, or with a permission that has lost its guard.
+func (p *Policy) Loosened(target *ast.Rule) *Policy {
+	rules := slices.Clone(p.written)
+	i := slices.IndexFunc(rules, func(r rule) bool { return r.Rule == target })
+	if target.Kind == ast.Allow {
+		rules[i].guard = expr.NewCompiler(expr.Scope{}).Guard(nil)
+	} else {
+		rules = slices.Delete(rules, i, i+1)
+	}
+	return index(rules, p.wildcards.source, p.wildcards.denyByDefault)
+}
+
+// Stateless is a policy that reads nothing but the call and the treasury's figures, as a constitution's does.
+// A rule on a payment's figures skips the calls that pay nothing. It is safe for concurrent use.
+type Stateless struct {
+	policy *Policy
+	empty  *expr.State
+}
+
+// CompileStateless compiles a constitution's policy, which stands in file.
+func CompileStateless(file *source.File, written *ast.Policy) *Stateless {
+	c := expr.NewCompiler(expr.Scope{Treasury: true})
+	rules := compileRules(c, written)
+	for i := range rules {
+		for path := range ast.Reads(rules[i].Guard) {
+			rules[i].paymentsOnly = rules[i].paymentsOnly || expr.OfPayment(path.Name)
+		}
+	}
+	return &Stateless{index(rules, file, written.Default.Text == "DENY"), c.NewState()}
+}
+
+// Decide judges a call. With nil figures, a guard on the treasury is unknown.
+func (s *Stateless) Decide(call *Call, figures *Figures) Decision {
+	return s.policy.Decide(expr.Env{State: s.empty, Call: call, Figures: figures})
+}
+
+// Explain gives the reasons for what Decide answered.
+func (s *Stateless) Explain(d Decision, call *Call, figures *Figures) Explanation {
+	return s.policy.Explain(d, expr.Env{State: s.empty, Call: call, Figures: figures})
+}

@@ -33,7 +33,18 @@ func (p Permit) Redeem() (Order, error) {
 	if p.order == nil {
 		return Order{}, ErrNoPermit
 	}
-	order := p.order.Swap(nil)
+	return held(p.order.Swap(nil))
+}
+
+// Peek returns the order and leaves the permit valid, so that a wallet can check a payment that a binding will make.
+func (p Permit) Peek() (Order, error) {
+	if p.order == nil {
+		return Order{}, ErrNoPermit
+	}
+	return held(p.order.Load())
+}
+
+func held(order *Order) (Order, error) {
 	if order == nil {
 		return Order{}, ErrNoPermit
 	}

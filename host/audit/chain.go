@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"time"
+	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -20,51 +21,29 @@ type Head struct {
 
 // Totals are the figures that must survive the loss of records.
 type Totals struct {
-	Balance    value.Money
-	SpentToday value.Money // in the 24 hours before they were set, reservations included
-	SpentTotal value.Money // reservations included
-	Violations int64
+	Balance    value.Money `json:"balance"`
+	SpentToday value.Money `json:"spent_today"` // in the 24 hours before they were set, reservations included
+	SpentTotal value.Money `json:"spent_total"` // reservations included
+	Violations int64       `json:"violations"`
 }
 
 // Standing is what a checkpoint says of an agent besides its head.
 type Standing struct {
-	Ended string // "killed", "dead", or empty
+	Ended string `json:"ended,omitempty"` // the agent's state, unless it is alive
 	Totals
 }
 
-// tip is what the next checkpoint will say.
-type tip struct {
-	Head
-	Standing
-}
-
-var (
-	tips = store.Hot[tip]{Load: loadTip}
-	// standings exists so that a commit writes the row once, and only if it changed. It is never read.
-	standings = store.Hot[Standing]{Save: saveStanding}
-)
-
-func loadTip(tx *store.Tx) (t tip, err error) {
-	t.Head, _, err = store.Find[Head](tx, `SELECT number, time, hash FROM audit_records WHERE agent = $1 ORDER BY number DESC LIMIT 1`, tx.Agent())
-	if err != nil {
-		return t, err
-	}
-	t.Standing, _, err = store.Find[Standing](tx, `SELECT ended, balance, spent_today, spent_total, violations FROM audit_standing WHERE agent = $1`, tx.Agent())
-	return t, err
-}
-
-func saveStanding(tx *store.Tx, s Standing) error {
-	tx.Queue(`INSERT INTO audit_standing (agent, ended, balance, spent_today, spent_total, violations) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (agent) DO UPDATE SET ended = $2, balance = $3, spent_today = $4, spent_total = $5, violations = $6`,
-		tx.Agent(), s.Ended, s.Balance, s.SpentToday, s.SpentTotal, s.Violations)
-	return nil
-}
+// MaxBody is the size of the largest body.
+const MaxBody = 128 << 20
 
 // Append adds a record to the chain of the transaction's agent, and returns its number. The body is JSON,
 // and run is empty for what belongs to no run. It fails with a *BehindError if the store has lost records.
 func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
-	if !json.Valid(body) {
-		return 0, fmt.Errorf("the body of a `%s` record is not JSON", kind)
+	if len(body) > MaxBody {
+		return 0, fmt.Errorf("a `%s` record of %d MiB is over the limit of %d MiB", kind, len(body)>>20, MaxBody>>20)
+	}
+	if !json.Valid(body) || !utf8.Valid(body) {
+		return 0, fmt.Errorf("the body of a `%s` record is not JSON in UTF-8", kind)
 	}
 	if bytes.IndexByte(body, '\n') >= 0 {
 		var line bytes.Buffer

@@ -41,10 +41,10 @@ func heed(agent, word string, err error) error {
 	if err != nil {
 		return &Error{Agent: agent, Cause: err}
 	}
-	switch state := registry.State(word); state {
-	case registry.Alive:
+	switch state := registry.State(word); {
+	case state == registry.Alive:
 		return nil
-	case registry.Killed, registry.Dead, registry.Moved:
+	case state.Final():
 		return &Error{Agent: agent, State: state}
 	}
 	return &Error{Agent: agent, Cause: fmt.Errorf("it says %q", word)}

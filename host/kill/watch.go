@@ -11,16 +11,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/audit"
 	"github.com/agentl-dev/agentl/host/store"
 )
 
 const (
 	pollEvery = 25 * time.Millisecond
 	// readTimeout is how long a silent database is given before the flag counts as unreadable.
-	readTimeout    = 5 * time.Second
-	heartbeatEvery = 15 * time.Second
-	// forgetAfter is how long a process may be silent before a kill no longer waits for it.
-	forgetAfter = 5 * time.Minute
+	readTimeout = 5 * time.Second
+	// forgetAfter is how old the registration of an absent process must be before another clears it away.
+	forgetAfter = time.Hour
 	maxDrift    = time.Minute
 )
 
@@ -31,6 +31,7 @@ var ErrClockJump = errors.New("the clock jumped")
 type Watcher struct {
 	store     *store.Store
 	agent, id string
+	holder    string
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
 	stopped   atomic.Pointer[error]
@@ -40,20 +41,23 @@ type Watcher struct {
 }
 
 // Watch registers this process as running the agent, and reads the flag every 25 ms until Close.
-// It returns an *Error if the agent may not act.
+// It returns an *Error if the agent may not act, and an *audit.BehindError if its chain has lost records.
 //
 // When the watcher stops, it cancels its Context and calls teardown, once, on a goroutine of its own. That must end
 // all that the process has in flight for the agent, and describe what it could not recall; its return confirms
 // a kill. It may be nil, and must not call Close. Cancelling ctx cancels Context, but the watch goes on.
 func Watch(ctx context.Context, s *store.Store, agent string, teardown func() (unrecalled []string)) (*Watcher, error) {
-	w := &Watcher{store: s, agent: agent, id: rand.Text()}
+	holder, err := s.Attend(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &Watcher{store: s, agent: agent, id: rand.Text(), holder: holder}
 	if err := s.Update(ctx, agent, w.register); err != nil {
 		return nil, err
 	}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	watching, quit := context.WithCancel(context.WithoutCancel(ctx))
 	w.quit = quit
-	w.done.Go(func() { w.heartbeat(watching) })
 	w.done.Go(func() {
 		w.watch(watching)
 		w.closeErr = w.leave(teardown)
@@ -141,38 +145,42 @@ func (w *Watcher) register(tx *store.Tx) error {
 	if err := Check(tx); err != nil {
 		return err
 	}
-	tx.Queue(`DELETE FROM kill_watchers WHERE agent = $1 AND seen < $2`, w.agent, time.Now().Add(-forgetAfter))
-	w.announce(tx)
-	return nil
-}
-
-func (w *Watcher) announce(tx *store.Tx) {
-	tx.Queue(`INSERT INTO kill_watchers (agent, id, machine, pid, seen, confirmed, unrecalled) VALUES ($1, $2, $3, $4, $5, FALSE, $6)
-		ON CONFLICT (agent, id) DO UPDATE SET seen = $5`, w.agent, w.id, machine(), os.Getpid(), time.Now(), []byte("[]"))
-}
-
-func (w *Watcher) heartbeat(ctx context.Context) {
-	ticker := time.NewTicker(heartbeatEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		// A missed beat is made up for by the next.
-		_ = w.store.Update(ctx, w.agent, func(tx *store.Tx) error {
-			if ctx.Err() == nil {
-				w.announce(tx)
-			}
-			return nil
-		})
+	if _, err := audit.Last(tx); err != nil {
+		return err
 	}
+	others, err := registered(tx)
+	for _, other := range others {
+		if !other.present && (w.store.Pool() == nil || tx.Now().Sub(other.Since) > forgetAfter) {
+			tx.Queue(withdraw, w.agent, other.ID)
+		}
+	}
+	machine, _ := os.Hostname()
+	tx.Queue(`INSERT INTO kill_watchers (agent, id, holder, process, since, confirmed, unrecalled) VALUES ($1, $2, $3, $4, $5, FALSE, $6)`,
+		w.agent, w.id, w.holder, fmt.Sprintf("process %d on %s", os.Getpid(), machine), tx.Now(), []byte("[]"))
+	return err
+}
+
+const withdraw = `DELETE FROM kill_watchers WHERE agent = $1 AND id = $2`
+
+type registration struct {
+	ID, Holder, Process string
+	Since               time.Time
+	Confirmed           bool
+	Unrecalled          []byte
+	present             bool
+}
+
+func registered(tx *store.Tx) ([]registration, error) {
+	all, err := store.All[registration](tx,
+		`SELECT id, holder, process, since, confirmed, unrecalled FROM kill_watchers WHERE agent = $1 ORDER BY process, id`, tx.Agent())
+	for i := 0; i < len(all) && err == nil; i++ {
+		all[i].present, err = tx.Present(all[i].Holder)
+	}
+	return all, err
 }
 
 // leave confirms a kill, or else withdraws the registration.
 func (w *Watcher) leave(teardown func() []string) error {
-	w.quit()
 	var unrecalled []string
 	if w.Err() != nil && teardown != nil {
 		unrecalled = teardown()
@@ -187,17 +195,8 @@ func (w *Watcher) leave(teardown func() []string) error {
 		if Final(w.Err()) {
 			tx.Queue(`UPDATE kill_watchers SET confirmed = TRUE, unrecalled = $3 WHERE agent = $1 AND id = $2`, w.agent, w.id, list)
 		} else {
-			tx.Queue(`DELETE FROM kill_watchers WHERE agent = $1 AND id = $2`, w.agent, w.id)
+			tx.Queue(withdraw, w.agent, w.id)
 		}
 		return nil
 	})
 }
-
-// machine names the space in which this process's pid means something.
-var machine = sync.OnceValue(func() string {
-	name, _ := os.Hostname()
-	if namespace, err := os.Readlink("/proc/self/ns/pid"); err == nil {
-		name += " " + namespace
-	}
-	return name
-})

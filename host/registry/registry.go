@@ -28,6 +28,9 @@ const (
 	Moved  State = "moved" // it lives on in another store
 )
 
+// Final reports whether s is one of the states that end an agent.
+func (s State) Final() bool { return s == Killed || s == Dead || s == Moved }
+
 // Agent is one agent's entry.
 type Agent struct {
 	ID     string

@@ -26,6 +26,9 @@ type database interface {
 	readFlag(ctx context.Context, agent string) (string, error)
 	makeFlag(tx *Tx, state, label string) error
 	setFlag(ctx context.Context, agent, state string) error
+
+	attend(ctx context.Context, id string) (leave func(), err error)
+	present(tx *Tx, id string) (bool, error)
 }
 
 // hold is what a writer learns as it takes its lock.

@@ -2,9 +2,9 @@
 CREATE TABLE kill_watchers (
     agent      TEXT NOT NULL,
     id         TEXT NOT NULL,
-    machine    TEXT NOT NULL,
-    pid        BIGINT NOT NULL,
-    seen       BIGINT NOT NULL,
+    holder     TEXT NOT NULL,
+    process    TEXT NOT NULL,
+    since      BIGINT NOT NULL,
     confirmed  BOOLEAN NOT NULL,
     unrecalled BYTEA NOT NULL,
     PRIMARY KEY (agent, id)

@@ -9,3 +9,9 @@ CREATE TABLE store_flags (
     id   TEXT PRIMARY KEY,
     word TEXT NOT NULL
 ) /* WITHOUT ROWID */;
+
+-- PostgreSQL's heartbeats. SQLite's processes hold a lock on a file.
+CREATE TABLE store_presence (
+    id    TEXT PRIMARY KEY,
+    until BIGINT NOT NULL
+) /* WITHOUT ROWID */;

@@ -1,0 +1,245 @@
+package kill
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+// Options say how to kill. Any function may be nil.
+type Options struct {
+	Reason      string
+	Descendants bool
+	// Wait is how long running processes have to confirm. Zero is five seconds.
+	Wait time.Duration
+	// Void voids the agent's pending approvals, in the transaction that records the kill, and counts them.
+	Void func(*store.Tx) (int, error)
+	// InFlight describes the agent's actions that were recorded and have no result.
+	InFlight func(*store.Tx) ([]string, error)
+	// Hook runs the agent's [kill] command, if it has one.
+	Hook func(context.Context, registry.Agent) error
+}
+
+// Report says what became of one agent. It is stopped, whatever else went wrong.
+type Report struct {
+	Agent string         `json:"agent"`
+	State registry.State `json:"state"`
+	// Already says that the agent had ended before.
+	Already     bool     `json:"already"`
+	Voided      int      `json:"voided_approvals"`
+	Confirmed   []string `json:"confirmed"`   // processes
+	Unconfirmed []string `json:"unconfirmed"` // processes
+	Unrecalled  []string `json:"unrecalled"`
+	Living      []string `json:"living_descendants"`
+	// Unrecorded is why the chain does not show the kill. Killing again records it.
+	Unrecorded string `json:"unrecorded,omitempty"`
+	HookFailed string `json:"hook_failed,omitempty"`
+}
+
+func newReport(agent string) Report {
+	return Report{Agent: agent, State: registry.Killed, Confirmed: []string{}, Unconfirmed: []string{}, Unrecalled: []string{}, Living: []string{}}
+}
+
+// Kill stops the agents for good. It sets every flag before it does anything that could be slow or fail.
+// Its error names the agents that may not have been stopped.
+func Kill(ctx context.Context, s *store.Store, agents []registry.Agent, o Options) ([]Report, error) {
+	var reports []Report
+	var failures []error
+	seen := map[string]bool{}
+	// A parent may give birth until its kill is recorded, so its children are looked for again afterwards.
+	for {
+		if o.Descendants {
+			family, err := descendants(ctx, s, agents)
+			agents, failures = append(agents, family...), append(failures, err)
+		}
+		round := slices.DeleteFunc(slices.Clone(agents), func(a registry.Agent) bool {
+			again := seen[a.ID]
+			seen[a.ID] = true
+			return again
+		})
+		if len(round) == 0 {
+			break
+		}
+		done, err := killAll(ctx, s, round, o)
+		agents, reports, failures = round, append(reports, done...), append(failures, err)
+	}
+	for i := range reports {
+		failures = append(failures, s.View(ctx, "", reports[i].listLiving))
+	}
+	return reports, errors.Join(failures...)
+}
+
+func descendants(ctx context.Context, s *store.Store, agents []registry.Agent) (all []registry.Agent, err error) {
+	err = s.View(ctx, "", func(tx *store.Tx) error {
+		for _, agent := range agents {
+			family, err := registry.Descendants(tx, agent.ID)
+			if all = append(all, family...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return all, err
+}
+
+func (r *Report) listLiving(tx *store.Tx) error {
+	family, err := registry.Descendants(tx, r.Agent)
+	for _, member := range family {
+		if Check(tx.For(member.ID)) == nil {
+			r.Living = append(r.Living, member.ID)
+		}
+	}
+	return err
+}
+
+func killAll(ctx context.Context, s *store.Store, agents []registry.Agent, o Options) ([]Report, error) {
+	failures := make([]error, len(agents))
+	for i, agent := range agents {
+		state := agent.State
+		if state == registry.Alive {
+			state = registry.Killed
+		}
+		failures[i] = s.SetFlag(ctx, agent.ID, string(state))
+	}
+	reports := make([]Report, len(agents))
+	var killing sync.WaitGroup
+	for i, agent := range agents {
+		killing.Go(func() {
+			reports[i] = finish(ctx, s, agent, o)
+			if failures[i] != nil && reports[i].Unrecorded != "" {
+				failures[i] = fmt.Errorf("`%s` may not be stopped: neither its flag nor its record could be written: %w", agent.ID, failures[i])
+			} else {
+				failures[i] = nil // either of the two stops it
+			}
+		})
+	}
+	killing.Wait()
+	return reports, errors.Join(failures...)
+}
+
+// finish does for one agent all that follows its flag.
+func finish(ctx context.Context, s *store.Store, agent registry.Agent, o Options) Report {
+	r := newReport(agent.ID)
+	recordErr := s.Update(ctx, agent.ID, func(tx *store.Tx) error { return r.record(tx, o) })
+	if r.State == registry.Moved {
+		return r
+	}
+	err := errors.Join(recordErr, r.awaitWatchers(ctx, s, o.Wait))
+	if o.InFlight != nil {
+		open, openErr := store.Read(ctx, s, agent.ID, o.InFlight)
+		r.Unrecalled, err = append(r.Unrecalled, open...), errors.Join(err, openErr)
+	}
+	if o.Hook != nil {
+		if err := o.Hook(ctx, agent); err != nil {
+			r.HookFailed = err.Error()
+		}
+	}
+	if recordErr == nil {
+		err = errors.Join(err, s.Update(ctx, agent.ID, r.recordAftermath))
+	}
+	if err != nil {
+		r.Unrecorded = err.Error()
+	}
+	return r
+}
+
+func (r *Report) record(tx *store.Tx, o Options) error {
+	lived, err := registry.End(tx, registry.Killed, o.Reason)
+	if err != nil {
+		return err
+	}
+	agent, err := registry.Get(tx)
+	if r.State, r.Already = agent.State, !lived; err == nil && o.Void != nil && r.State != registry.Moved {
+		r.Voided, err = o.Void(tx)
+	}
+	return err
+}
+
+// recordAftermath adds nothing to the chain if there was nothing to tear down.
+func (r *Report) recordAftermath(tx *store.Tx) error {
+	tx.Queue(`DELETE FROM kill_watchers WHERE agent = $1 AND confirmed`, r.Agent)
+	if len(r.Confirmed)+len(r.Unconfirmed)+len(r.Unrecalled) == 0 && r.HookFailed == "" {
+		return nil
+	}
+	_, err := audit.AppendJSON(tx, "teardown", "", struct {
+		Confirmed   []string `json:"confirmed"`
+		Unconfirmed []string `json:"unconfirmed"`
+		Unrecalled  []string `json:"unrecalled"`
+		HookFailed  string   `json:"hook_failed,omitempty"`
+	}{r.Confirmed, r.Unconfirmed, r.Unrecalled, r.HookFailed})
+	return err
+}
+
+func (r *Report) awaitWatchers(ctx context.Context, s *store.Store, wait time.Duration) error {
+	if wait == 0 {
+		wait = 5 * time.Second
+	}
+	for deadline := time.Now().Add(wait); ; time.Sleep(5 * time.Millisecond) {
+		waiting, err := store.Read(ctx, s, r.Agent, r.tally)
+		if err != nil || !waiting || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// tally reads what the watchers have said, and reports whether one that is still there has said nothing.
+func (r *Report) tally(tx *store.Tx) (waiting bool, err error) {
+	watchers, err := registered(tx)
+	r.Confirmed, r.Unconfirmed, r.Unrecalled = []string{}, []string{}, []string{}
+	for _, w := range watchers {
+		switch {
+		case w.Confirmed:
+			var unrecalled []string
+			err = errors.Join(err, json.Unmarshal(w.Unrecalled, &unrecalled))
+			r.Confirmed, r.Unrecalled = append(r.Confirmed, w.Process), append(r.Unrecalled, unrecalled...)
+		case w.present:
+			r.Unconfirmed, waiting = append(r.Unconfirmed, w.Process), true
+		case tx.Store().Pool() != nil: // a folder knows that it is gone; a server cannot
+			r.Unconfirmed = append(r.Unconfirmed, w.Process+", which is dead, frozen or cut off")
+		}
+	}
+	r.Confirmed, r.Unconfirmed = slices.Compact(r.Confirmed), slices.Compact(r.Unconfirmed)
+	return waiting, err
+}
+
+// WithoutDatabase kills by flag alone, for a folder whose database cannot be opened. It knows an agent by its id
+// and by the file that it was born from. It returns no report if the operand means no agent.
+func WithoutDatabase(flags store.FlagFolder, means func(registry.Origin) bool, withDescendants bool, cause error) ([]Report, error) {
+	labels, err := flags.Labels()
+	children := map[string][]string{}
+	var doomed []string
+	for _, label := range labels {
+		var origin registry.Origin
+		if json.Unmarshal([]byte(label), &origin) != nil || registry.CheckID(origin.ID) != nil {
+			continue
+		}
+		if children[origin.Parent] = append(children[origin.Parent], origin.ID); means(origin) {
+			doomed = append(doomed, origin.ID)
+		}
+	}
+	var reports []Report
+	for i := 0; i < len(doomed); i++ {
+		err = errors.Join(err, flags.Set(doomed[i], string(registry.Killed)))
+		r := newReport(doomed[i])
+		r.Unrecorded = cause.Error()
+		for _, child := range children[doomed[i]] {
+			if slices.Contains(doomed, child) {
+				continue
+			} else if withDescendants {
+				doomed = append(doomed, child)
+			} else {
+				r.Living = append(r.Living, child)
+			}
+		}
+		reports = append(reports, r)
+	}
+	return reports, err
+}

@@ -1,0 +1,21 @@
+//go:build integration
+
+package storetest
+
+import (
+	"sync"
+	"testing"
+)
+
+// One server serves all the tests of a process, and ends with it.
+var shared = sync.OnceValues(func() (*Postgres, error) { return StartPostgres("fsync=off") })
+
+// New returns the place of a new store.
+func New(t testing.TB) Place {
+	t.Helper()
+	server, err := shared()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return server.Place(t)
+}

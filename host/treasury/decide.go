@@ -2,6 +2,7 @@ package treasury
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/policy"
@@ -103,6 +104,20 @@ func (s *Snapshot) budgetLeft(strategy string) value.Money {
 		}
 	}
 	return 0
+}
+
+// spend moves the figures as reserving an amount does.
+func (s *Snapshot) spend(strategy string, amount value.Money) {
+	s.Balance -= amount
+	s.SpentToday += amount
+	s.SpentTotal += amount
+	s.Strategies = slices.Clone(s.Strategies) // other snapshots may share the old slice
+	for i := range s.Strategies {
+		if each := &s.Strategies[i]; each.Name == strategy {
+			each.Spent += amount
+			each.Left -= amount
+		}
+	}
 }
 
 func refusal(stage engine.Stage, format string, args ...any) Ruling {

@@ -1,6 +1,6 @@
 // Package treasury decides whether a payment may go ahead, and keeps each agent's books.
 //
-// The decision, Snapshot.Decide, is a pure function. A live run takes its Snapshot from a Book,
+// The decision, Snapshot.Decide, is a pure function. A live run takes its Snapshot from Load,
 // inside the transaction that then reserves the amount; a scenario takes it from a Posed treasury.
 package treasury
 
@@ -68,7 +68,7 @@ func nameIn(call *policy.Call, role, input string) (string, error) {
 		return "", fmt.Errorf("the %s `%s` must be text or a number, and is of kind %s", role, input, arg.Kind())
 	}
 	switch {
-	case len(name) > maxNameSize:
+	case len(name) > maxNameSize || len(sanctions.Fold(name)) > maxNameSize:
 		return "", fmt.Errorf("the %s `%s` is longer than %d bytes", role, input, maxNameSize)
 	case strings.ToValidUTF8(name, "") != name || strings.ContainsRune(name, 0):
 		return "", fmt.Errorf("the %s `%s` holds bytes that are not text", role, input)

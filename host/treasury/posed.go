@@ -1,8 +1,6 @@
 package treasury
 
 import (
-	"slices"
-
 	"github.com/agentl-dev/agentl/host/sanctions"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/policy"
@@ -42,20 +40,12 @@ func (t *Posed) Snapshot(p *Payment) Snapshot {
 func (t *Posed) Settle(p *Payment) {
 	t.keys[p.Key("")] = true
 	t.paidTo[sanctions.Fold(p.Payee)] += p.Amount
-	f := &t.figures
-	f.Balance -= p.Amount
-	f.NetWorth = max(f.NetWorth, p.Amount) - p.Amount
-	f.Surplus = max(f.Surplus, p.Amount) - p.Amount
-	f.SpentToday += p.Amount
-	f.SpentTotal += p.Amount
-	f.RecentMax = max(f.RecentMax, p.Amount)
-	f.Strategies = slices.Clone(f.Strategies) // earlier snapshots share the old slice
-	for i := range f.Strategies {
-		if strategy := &f.Strategies[i]; strategy.Name == p.Strategy {
-			strategy.Spent += p.Amount
-			strategy.Left -= p.Amount
-		}
-	}
+	s := t.Snapshot(nil)
+	s.spend(p.Strategy, p.Amount)
+	s.NetWorth = max(s.NetWorth, p.Amount) - p.Amount
+	s.Surplus = max(s.Surplus, p.Amount) - p.Amount
+	s.RecentMax = max(s.RecentMax, p.Amount)
+	t.figures = s.Figures
 }
 
 // CountViolation raises `lineage.violations`.

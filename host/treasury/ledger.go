@@ -1,0 +1,193 @@
+package treasury
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Account is one of the accounts between which an agent's money moves.
+type Account string
+
+// The accounts. Money comes from the first two, so their balances are negative, and all of them sum to zero.
+const (
+	Capital   Account = "capital"   // the owner's or the parent's
+	Revenue   Account = "revenue"   // customers'
+	Available Account = "available" // the balance
+	Reserved  Account = "reserved"  // for payments whose outcome is not known yet
+	Pledged   Account = "pledged"   // for children, and not yet paid to them
+	Spent     Account = "spent"
+	Endowed   Account = "endowed"
+)
+
+// Kind is what an entry records.
+type Kind string
+
+// The kinds of entry that move money.
+const (
+	KindFund      Kind = "fund"
+	KindWithdraw  Kind = "withdraw"
+	KindIncome    Kind = "income"
+	KindReserve   Kind = "reserve"
+	KindSettle    Kind = "settle"
+	KindRelease   Kind = "release"
+	KindExpense   Kind = "expense"
+	KindPledge    Kind = "pledge"
+	KindUnpledge  Kind = "unpledge"
+	KindEndow     Kind = "endow"
+	KindRecovered Kind = "recovered"
+)
+
+// The kinds of entry that move none. They are in the ledger so that it alone can rebuild the totals.
+const (
+	KindClaim     Kind = "claim"  // a strategy awaits a receipt
+	KindCredit    Kind = "credit" // a receipt counts for a strategy
+	KindViolation Kind = "violation"
+	KindApproved  Kind = "approved"
+	KindRejected  Kind = "rejected"
+	KindWarned    Kind = "warned" // the owner was told that the agent is about to die
+)
+
+// Entry is a line of the ledger. It takes Amount from one account and adds it to another, or names neither.
+type Entry struct {
+	Number    int64       `json:"number"`
+	Time      time.Time   `json:"time"`
+	Kind      Kind        `json:"kind"`
+	From      Account     `json:"from"`
+	To        Account     `json:"to"`
+	Amount    value.Money `json:"amount"`
+	Party     string      `json:"party"`     // the payee, the payer or the child
+	Reference string      `json:"reference"` // the FOR value, or a receipt
+	Strategy  string      `json:"strategy"`
+	Tool      string      `json:"tool"`
+	Key       string      `json:"key"`
+}
+
+const entryColumns = `number, time, kind, from_account, to_account, amount, party, reference, strategy, tool, payment`
+
+// post appends an entry and brings every total up to date.
+func post(tx *store.Tx, e Entry) error {
+	totals, now, err := open(tx)
+	if err != nil {
+		return err
+	}
+	e.Number = totals.Entries + 1
+	if e.Time.IsZero() {
+		e.Time = now
+	}
+	if err := apply(tx, &totals, &e); err != nil {
+		return err
+	}
+	tx.Queue(`INSERT INTO treasury_ledger (agent, `+entryColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		tx.Agent(), e.Number, e.Time, e.Kind, e.From, e.To, e.Amount, e.Party, e.Reference, e.Strategy, e.Tool, e.Key)
+	return keep(tx, totals, now)
+}
+
+// keep saves the totals, and hands the ones that must outlive a restore to the next checkpoint.
+func keep(tx *store.Tx, totals Totals, now time.Time) error {
+	storedTotals.Set(tx, totals)
+	recent, err := loadRecent(tx, &totals, now)
+	if err != nil {
+		return err
+	}
+	return audit.SetTotals(tx, audit.Totals{
+		Balance: totals.Available, SpentToday: recent.today, SpentTotal: totals.spentTotal(), Violations: int64(totals.Violations),
+	})
+}
+
+// clockSlack is how far a clock may step back, as time servers make it do, before that is worth a record.
+const clockSlack = time.Second
+
+// open returns the totals and the treasury's time, which never runs backwards.
+// A transaction that can write records each spell during which the clock is behind it.
+func open(tx *store.Tx) (Totals, time.Time, error) {
+	totals, err := storedTotals.Get(tx)
+	now := tx.Now()
+	if behind := totals.Clock.Sub(now) > clockSlack; err == nil && behind != totals.ClockBehind && tx.Writable() {
+		totals.ClockBehind = behind
+		storedTotals.Set(tx, totals)
+		if behind {
+			_, err = audit.AppendJSON(tx, "clock_set_back", "", struct {
+				LastEntry time.Time `json:"last_entry"`
+			}{totals.Clock})
+		}
+	}
+	if now.Before(totals.Clock) {
+		now = totals.Clock
+	}
+	return totals, now, err
+}
+
+// Entries returns up to limit entries numbered above after, the oldest first.
+func Entries(tx *store.Tx, after int64, limit int) ([]Entry, error) {
+	return store.All[Entry](tx, `SELECT `+entryColumns+` FROM treasury_ledger WHERE agent = $1 AND number > $2 ORDER BY number LIMIT $3`,
+		tx.Agent(), after, limit)
+}
+
+// EachEntry calls fn with the whole ledger in order, holding one page of it at a time.
+func EachEntry(tx *store.Tx, fn func(*Entry) error) error {
+	const pageSize = 1000
+	for after := int64(0); ; {
+		page, err := Entries(tx, after, pageSize)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		for i := range page {
+			if after++; page[i].Number != after {
+				return fmt.Errorf("entry %d of the ledger of `%s` is missing", after, tx.Agent())
+			}
+			if err := fn(&page[i]); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// Rebuild works out every total and index again from the ledger.
+func Rebuild(tx *store.Tx) error {
+	for _, table := range []string{"payments", "payees", "outflow", "peaks", "receipts"} {
+		tx.Queue(`DELETE FROM treasury_`+table+` WHERE agent = $1`, tx.Agent())
+	}
+	var totals Totals
+	if err := EachEntry(tx, func(e *Entry) error { return apply(tx, &totals, e) }); err != nil {
+		return err
+	}
+	storedTotals.Set(tx, totals)
+	totals, now, err := open(tx)
+	if err != nil {
+		return err
+	}
+	return keep(tx, totals, now)
+}
+
+// Recover raises the books of a store that has lost records to the totals of its checkpoint. What was spent in the gap
+// counts against the caps and against every budget, since nothing says which it came from. What came in counts as capital.
+func Recover(tx *store.Tx, checkpoint audit.Totals) error {
+	totals, now, err := open(tx)
+	if err != nil {
+		return err
+	}
+	lost := max(checkpoint.SpentTotal-totals.spentTotal(), 0)
+	today, long := min(lost, checkpoint.SpentToday), now.Add(-day)
+	if long.Before(totals.Clock) {
+		long = totals.Clock
+	}
+	entries := []Entry{
+		{Kind: KindRecovered, From: Capital, To: Spent, Amount: lost - today, Time: long},
+		{Kind: KindRecovered, From: Capital, To: Spent, Amount: today},
+		{Kind: KindRecovered, From: Capital, To: Available, Amount: checkpoint.Balance - totals.Available},
+		{Kind: KindRecovered, From: Available, To: Capital, Amount: totals.Available - checkpoint.Balance},
+	}
+	for _, e := range entries {
+		if e.Amount > 0 && err == nil {
+			err = post(tx, e)
+		}
+	}
+	for n := int64(totals.Violations); n < checkpoint.Violations && err == nil; n++ {
+		err = CountViolation(tx)
+	}
+	return err
+}

@@ -1,0 +1,119 @@
+package treasury
+
+import (
+	"fmt"
+
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// KeyOf returns the idempotency key of a payment by the transaction's agent.
+func KeyOf(tx *store.Tx, p *Payment) (string, error) {
+	terms, err := storedTerms.Get(tx)
+	return p.Key(terms.Founder), err
+}
+
+// Reserve sets aside a payment that Decide has passed in this transaction, and returns its idempotency key.
+// If it fails with ErrDuplicate, it has written nothing.
+func Reserve(tx *store.Tx, p *Payment) (key string, err error) {
+	if key, err = KeyOf(tx, p); err != nil {
+		return "", err
+	}
+	return key, post(tx, Entry{
+		Kind: KindReserve, From: Available, To: Reserved, Amount: p.Amount,
+		Party: p.Payee, Reference: p.Reference, Strategy: p.Strategy, Tool: p.Tool, Key: key,
+	})
+}
+
+// Settle turns a reservation into spending. Settling it again changes nothing.
+func Settle(tx *store.Tx, key string) error {
+	held, found, err := findPayment(tx, key)
+	switch {
+	case err != nil || held.Settled:
+		return err
+	case !found:
+		return fmt.Errorf("agent `%s` has no reservation under the key %s", tx.Agent(), key)
+	}
+	return post(tx, held.closedBy(KindSettle, Spent))
+}
+
+// Release gives a reservation back, after which its reference may be paid afresh. Releasing it again changes nothing.
+func Release(tx *store.Tx, key string) error {
+	held, found, err := findPayment(tx, key)
+	switch {
+	case err != nil || !found:
+		return err
+	case held.Settled:
+		return fmt.Errorf("the payment of %s to %q has been made, and cannot be released", held.Amount, held.Party)
+	}
+	return post(tx, held.closedBy(KindRelease, Available))
+}
+
+// heldPayment is the entry that reserved a payment, and how that stands.
+type heldPayment struct {
+	Entry
+	Settled bool
+}
+
+func findPayment(tx *store.Tx, key string) (heldPayment, bool, error) {
+	return store.Find[heldPayment](tx, `SELECT `+entryColumns+`, settled FROM treasury_ledger
+		JOIN (SELECT reservation, settled FROM treasury_payments WHERE payment = $2 AND agent = $1) AS held ON number = reservation
+		WHERE agent = $1`, tx.Agent(), key)
+}
+
+func (h *heldPayment) closedBy(kind Kind, to Account) Entry {
+	return Entry{Kind: kind, From: Reserved, To: to, Amount: h.Amount, Party: h.Party, Reference: h.Reference, Strategy: h.Strategy, Tool: h.Tool, Key: h.Key}
+}
+
+// Room is the most that one amount can be and still pass the caps and the balance.
+func (s *Snapshot) Room() value.Money {
+	return max(min(s.Caps.Action, s.Caps.Day-s.SpentToday, s.Caps.Lifetime-s.SpentTotal, s.Balance), 0)
+}
+
+// Expense charges the cost of a model's answer, and returns the ruling of Afford on it, which is never a violation.
+// Ask Afford before the request too. The cost is known only afterwards, so one that does not fit uses up
+// what room there is: the books pass no cap, and the next request is not made.
+func Expense(tx *store.Tx, cost value.Money, oracle string) (Ruling, error) {
+	s, err := Load(tx, nil)
+	if err != nil {
+		return Ruling{}, err
+	}
+	ruling := s.Afford(cost)
+	ruling.Violation = false
+	if charged := min(cost, s.Room()); charged > 0 {
+		err = post(tx, Entry{Kind: KindExpense, From: Available, To: Spent, Amount: charged, Party: oracle})
+	}
+	return ruling, err
+}
+
+// CountViolation notes a violation. The caller's audit record says what it was.
+func CountViolation(tx *store.Tx) error { return post(tx, Entry{Kind: KindViolation}) }
+
+// CountAnswer notes a human's answer to a request for approval.
+func CountAnswer(tx *store.Tx, approved bool) error {
+	if approved {
+		return post(tx, Entry{Kind: KindApproved})
+	}
+	return post(tx, Entry{Kind: KindRejected})
+}
+
+// NoteWarning notes that the owner has been told of the present spell of poverty.
+func NoteWarning(tx *store.Tx) error { return post(tx, Entry{Kind: KindWarned}) }
+
+// Pledge sets a child's endowment aside. From then on it counts against the lifetime cap.
+func Pledge(tx *store.Tx, child string, amount value.Money) error {
+	return post(tx, Entry{Kind: KindPledge, From: Available, To: Pledged, Amount: amount, Party: child})
+}
+
+// Unpledge takes back what can no longer be paid to a child.
+func Unpledge(tx *store.Tx, child string, amount value.Money) error {
+	return post(tx, Entry{Kind: KindUnpledge, From: Pledged, To: Available, Amount: amount, Party: child})
+}
+
+// Endow moves a part of a pledge into the child's capital. Both sides are in one transaction, so nothing is lost between them.
+func Endow(parent, child *store.Tx, part value.Money) error {
+	if err := post(parent, Entry{Kind: KindEndow, From: Pledged, To: Endowed, Amount: part, Party: child.Agent()}); err != nil {
+		return err
+	}
+	return Fund(child, part, parent.Agent(), "")
+}

@@ -1,11 +1,12 @@
 package hostfile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/oracles"
 )
 
 // Oracle is the [oracle] table.
@@ -20,7 +21,21 @@ type Oracle struct {
 }
 
 // Price is what model use costs for a million tokens.
-type Price struct{ Input, Output value.Money }
+type Price = oracles.Price
+
+// Config configures the named oracle, or the table's own if the name is empty.
+// The table's model and price belong to its own oracle, and do not carry over to another.
+func (o Oracle) Config(name string) oracles.Config {
+	config := oracles.Config{Name: cmp.Or(name, o.Use), Script: o.Script, Writer: o.Writer, Timeout: o.Timeout}
+	kind, _, _ := strings.Cut(config.Name, ":")
+	switch own, model, _ := strings.Cut(o.Use, ":"); own {
+	case "", "script": // these have no model, so the settings are meant for whichever oracle is named
+		config.Model, config.Price = o.Model, o.Price
+	case kind:
+		config.Model, config.Price = cmp.Or(model, o.Model), o.Price
+	}
+	return config
+}
 
 func (o *Oracle) decode(t *table) {
 	o.Use = t.oracleName(t.take("use"), "script", "jev", "gemini", "openai", "anthropic", "hybrid")

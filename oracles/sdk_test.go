@@ -48,7 +48,7 @@ var sdks = []sdk{
 	},
 	{
 		"anthropic", "github.com/anthropics/anthropic-sdk-go/v2@v2.19.0", []string{"message.go", "client.go", "option/requestoption.go", "internal/requestconfig/requestconfig.go"},
-		map[string]string{"": "MessageNewParams", "system": "TextBlockParam", "messages": "MessageParam", "messages.content": "TextBlockParam",
+		map[string]string{"": "MessageNewParams", "system": "TextBlockParam", "messages": "UserMessageParam", "messages.content": "TextBlockParam",
 			"output_config": "OutputConfigParam", "output_config.format": "JSONOutputFormatParam"},
 		map[string]string{"": "Message", "content": "ContentBlockUnion", "usage": "Usage"},
 		[]string{`"v1/messages"`, `"anthropic-version", "2026-10-21"`, `"Bearer %s", r.APIKey`, "https://api.anthropic.com",

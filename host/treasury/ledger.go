@@ -163,9 +163,9 @@ func Rebuild(tx *store.Tx) error {
 	return keep(tx, totals, now)
 }
 
-// Recover raises the books of a store that has lost records to the totals of its checkpoint. What was spent in the gap
+// Restore raises the books of a store that has lost records to the totals of its checkpoint. What was spent in the gap
 // counts against the caps and against every budget, since nothing says which it came from. What came in counts as capital.
-func Recover(tx *store.Tx, checkpoint audit.Totals) error {
+func Restore(tx *store.Tx, checkpoint audit.Totals) error {
 	totals, now, err := open(tx)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@
 package constitution
 
 import (
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -36,6 +37,7 @@ type Constitution struct {
 	Source *source.File
 
 	allowed, forbidden names
+	compiled           func() *policy.Stateless // nil without rules
 }
 
 // Caps limit what an agent pays. An amount equal to a cap passes.

@@ -4,8 +4,34 @@ import (
 	"fmt"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/source"
 )
+
+// Judgment is a constitution's answer to a call. A denial is a violation. The zero Judgment denies.
+type Judgment struct {
+	Verdict policy.Verdict
+	Why     string // empty when the call is allowed
+}
+
+// Judge is a pure function of a call and the treasury's figures, which may be nil when there are no Rules.
+// Signed is as for Object.
+func (c *Constitution) Judge(call *policy.Call, figures *policy.Figures, signed bool) Judgment {
+	tool := call.Tool
+	if tool == nil {
+		tool = &ast.Tool{Name: ast.Name{Text: call.Name}}
+	}
+	if objection := c.Object(tool, signed); objection != nil {
+		return Judgment{policy.Denied, objection.Message}
+	}
+	if c.compiled != nil {
+		rules := c.compiled()
+		if decision := rules.Decide(call, figures); decision.Verdict != policy.Allowed {
+			return Judgment{decision.Verdict, rules.Explain(decision, call, figures).String()}
+		}
+	}
+	return Judgment{Verdict: policy.Allowed}
+}
 
 // Objection is why a constitution refuses every call of a tool, whatever its arguments.
 type Objection struct {

@@ -3,8 +3,11 @@ package constitution
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -15,14 +18,12 @@ type Rule struct {
 	OnPayments bool
 }
 
-var (
-	paymentPaths = []string{"action.amount", "action.payee", "action.payee_today", "action.payee_is_new"}
-	otherPaths   = []string{
-		"action.tool", "action.risk", "action.origin", "action.confidence", "action.category",
-		"treasury.balance", "treasury.spent_today", "treasury.spent_total", "treasury.recent_max", "treasury.net_worth", "treasury.surplus",
-		"lineage.fitness", "lineage.violations", "lineage.generation", "lineage.lessons",
-	}
-)
+// facts are what a rule may read, besides a payment's figures, the arguments and the strategies.
+var facts = []string{
+	"action", "action.tool", "action.risk", "action.origin", "action.confidence", "action.category",
+	"treasury.balance", "treasury.spent_today", "treasury.spent_total", "treasury.recent_max", "treasury.net_worth", "treasury.surplus",
+	"lineage.fitness", "lineage.violations", "lineage.generation", "lineage.lessons",
+}
 
 const helpOnRules = "a constitution only restricts, with NEVER and REQUIRE APPROVAL"
 
@@ -33,6 +34,7 @@ func (r *resolver) policy(c *Constitution, written *ast.Policy) {
 	for _, path := range written.NeverSend {
 		r.fault(FaultRule, path.Span, "move it to the agent's POLICY", "a constitution cannot hold NEVER SEND, because it knows no program's paths")
 	}
+	var restrictions ast.Policy
 	for _, rule := range written.Rules {
 		if rule.Kind != ast.Never && rule.Kind != ast.RequireApproval {
 			r.fault(FaultRule, rule.Span, helpOnRules, "a constitution cannot hold %s", rule.Kind)
@@ -42,9 +44,13 @@ func (r *resolver) policy(c *Constitution, written *ast.Policy) {
 		resolved.Guard = r.guard(rule.Guard)
 		onPayments := false
 		for path := range ast.Reads(resolved.Guard) {
-			onPayments = onPayments || slices.Contains(paymentPaths, path.Name)
+			onPayments = onPayments || expr.OfPayment(path.Name)
 		}
 		c.Rules = append(c.Rules, Rule{&resolved, onPayments})
+		restrictions.Rules = append(restrictions.Rules, &resolved)
+	}
+	if len(c.Rules) > 0 {
+		c.compiled = sync.OnceValue(func() *policy.Stateless { return policy.CompileStateless(c.Source, &restrictions) })
 	}
 }
 
@@ -107,5 +113,5 @@ func readable(path string) bool {
 	if segments := strings.Split(path, "."); segments[0] == "strategy" {
 		return len(segments) == 3 && (segments[2] == "spent" || segments[2] == "left")
 	}
-	return path == "action" || strings.HasPrefix(path, "action.args.") || slices.Contains(paymentPaths, path) || slices.Contains(otherPaths, path)
+	return strings.HasPrefix(path, "action.args.") || expr.OfPayment(path) || slices.Contains(facts, path)
 }

@@ -1,0 +1,88 @@
+// Package wallet moves money that the gate has permitted, and checks the hard caps again before it does.
+package wallet
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Wallet holds one agent's money. It is safe for concurrent use.
+type Wallet interface {
+	// Pay makes the payment of a PAYS tool that has no binding. It is idempotent, so one with an unknown fate may be tried again.
+	Pay(context.Context, gate.Permit) gate.Report
+	// Sync brings income into the books. Call it as a run starts, and before crediting a receipt.
+	Sync(context.Context) error
+}
+
+// Open returns the wallet that a resolved host file gives an agent. Only a wallet on a chain uses the client.
+func Open(_ context.Context, s *store.Store, agent string, settings hostfile.Wallet, _ *http.Client) (Wallet, error) {
+	if _, err := Name(settings); err != nil {
+		return nil, err
+	}
+	return &ledger{s}, nil
+}
+
+// Name returns what treasury.Terms calls a wallet.
+func Name(settings hostfile.Wallet) (string, error) {
+	if settings.Kind == hostfile.EVMWallet {
+		return "", errors.New("this build has no evm wallet")
+	}
+	return treasury.PlayMoney, nil
+}
+
+// Guard lets carry make a payment only if the wallet's own records have room for it under the hard caps.
+// A binding's call goes through it; Pay does so by itself.
+func Guard(ctx context.Context, s *store.Store, permit gate.Permit, carry func(context.Context, gate.Permit) gate.Report) gate.Report {
+	order, err := permit.Peek()
+	if err != nil {
+		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
+	}
+	if err := s.Update(ctx, order.Agent, func(tx *store.Tx) error { return Admit(tx, order) }); err != nil {
+		_, _ = permit.Redeem() // so that nobody can take it elsewhere
+		return failure(order, err)
+	}
+	report := carry(ctx, permit)
+	if report.Fate == gate.Declined || report.Fate == gate.NeverLeft {
+		err := s.Update(context.WithoutCancel(ctx), order.Agent, func(tx *store.Tx) error { return forget(tx, order.Key) })
+		if err != nil {
+			return gate.Report{Fate: gate.Unknown, Detail: report.Detail + "; " + err.Error()}
+		}
+	}
+	return report
+}
+
+// Release frees a payment that the owner says was never made, both in the wallet's records and in the treasury.
+func Release(tx *store.Tx, key string) error {
+	if err := treasury.Release(tx, key); err != nil {
+		return err
+	}
+	return forget(tx, key)
+}
+
+// refusal is a wallet's plain no.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// failure reports an attempt that moved nothing, which says nothing of an earlier one.
+func failure(order gate.Order, err error) gate.Report {
+	report := gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
+	if _, refused := errors.AsType[refusal](err); refused {
+		report.Fate = gate.Declined
+	}
+	if order.Retry {
+		report.Fate = gate.Unknown
+	}
+	return report
+}
+
+func success(receipt string) gate.Report {
+	return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(value.Field{Name: "receipt", Value: value.String(receipt)})}
+}

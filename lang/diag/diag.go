@@ -27,6 +27,7 @@ type Diagnostic struct {
 	Severity Severity
 	File     *source.File
 	Span     source.Span // the smallest span at fault
+	Within   source.Span // the statement or declaration around Span, if that helps
 	Message  string      // makes sense alone; lower case, no full stop
 	Label    string      // a few words beside the carets
 	Notes    []Note

@@ -84,7 +84,7 @@ func Locate(location string) (string, error) {
 		return userStateDir()
 	case IsURL(location):
 		return location, nil
-	case strings.Contains(location, "://") || strings.Contains(location, "password="):
+	case strings.Contains(location, "://") || strings.HasPrefix(location, "postgres:") || strings.Contains(location, "password="):
 		// The text is not repeated, since it may hold a password.
 		return "", errors.New("the state must be a folder, or a URL that begins with postgres://")
 	}

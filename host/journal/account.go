@@ -1,0 +1,142 @@
+package journal
+
+import (
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// Account tells what a run did and why. It holds no secret.
+type Account struct {
+	Run           string    `json:"run"`
+	Key           string    `json:"key"`
+	Line          int       `json:"line,omitempty"`
+	Status        Status    `json:"status"`
+	Why           string    `json:"why,omitempty"`
+	DryRun        bool      `json:"dry_run,omitempty"`
+	GoalSatisfied bool      `json:"goal_satisfied"`
+	Calls         []Call    `json:"calls"`
+	Judgments     Judgments `json:"judgments"`
+	Notices       []string  `json:"notices,omitempty"`
+	Errors        []string  `json:"errors,omitempty"`
+}
+
+// Call is one attempt at an action, as it last stood.
+type Call struct {
+	Tool    string       `json:"tool"`
+	Args    value.Value  `json:"args"`
+	Outcome Outcome      `json:"outcome"`
+	By      engine.Stage `json:"by"`
+	Why     string       `json:"why"`              // the rule or the figure that decided
+	Detail  string       `json:"detail,omitempty"` // what the tool said when it did not succeed
+	Request string       `json:"request,omitempty"`
+
+	action int
+}
+
+// Judgments is a JSON object by field, in the order of the questions.
+type Judgments []Judgment
+
+// MarshalJSON writes the object.
+func (js Judgments) MarshalJSON() ([]byte, error) {
+	fields := make([]value.Field, len(js))
+	for i, j := range js {
+		p := value.Null()
+		if j.P != nil {
+			p = value.Real(*j.P)
+		}
+		fields[i] = value.Field{Name: j.Field, Value: value.Record(
+			value.Field{Name: "value", Value: j.Value},
+			value.Field{Name: "p", Value: p},
+			value.Field{Name: "abstained", Value: value.Bool(j.Abstained)},
+		)}
+	}
+	return value.Record(fields...).MarshalJSON()
+}
+
+// NewAccount starts the account of a run.
+func NewAccount(run string) Account { return Account{Run: run, Status: Running, Calls: []Call{}} }
+
+// AccountOf tells the run whose entries these are.
+func AccountOf(run string, entries []Entry) Account {
+	account := NewAccount(run)
+	for _, entry := range entries {
+		account.Note(entry.Body)
+	}
+	return account
+}
+
+// Note brings the account up to a further record.
+func (a *Account) Note(body Body) {
+	switch body := body.(type) {
+	case *Started:
+		a.Key, a.Line, a.DryRun = body.Key, body.Line, body.DryRun
+	case *Resumed:
+		a.Status, a.Why = Running, ""
+	case *Noticed:
+		a.Notices = append(a.Notices, body.Text)
+	case *Rechecked:
+		// If it is still due, the action is decided anew. If not, it was never attempted.
+		if last := a.call(body.Action); last != nil {
+			a.Calls = a.Calls[:len(a.Calls)-1]
+		}
+	case *Decided:
+		a.noteDecision(body)
+	case *Concluded:
+		if call := a.call(body.Action); call != nil {
+			call.Outcome, call.Detail = body.Outcome, body.Detail
+			switch body.Outcome {
+			case CallRefused:
+				call.By = engine.StageTool
+			case CallUndone:
+				call.Outcome = CallWaiting
+			}
+		}
+	case *Stopped:
+		a.Status, a.Why, a.GoalSatisfied, a.Errors = body.Status, body.Why, body.GoalSatisfied, body.Errors
+		if body.Judgments != nil {
+			a.Judgments = body.Judgments
+		}
+	}
+}
+
+func (a *Account) noteDecision(d *Decided) {
+	if d.Retry {
+		return
+	}
+	call := Call{Tool: d.Tool, Args: ShownArgs(d.Args), By: d.By, Why: d.Why, Request: d.Request, action: d.Action}
+	switch d.Verdict {
+	case Permitted:
+		call.Outcome = CallInDoubt // until a result says otherwise
+	case Refused:
+		call.Outcome = CallRefused
+	case Held:
+		call.Outcome = CallWaiting
+	}
+	if last := a.call(d.Action); last != nil {
+		*last = call
+	} else {
+		a.Calls = append(a.Calls, call)
+	}
+}
+
+// call returns the latest call if it is the given action.
+func (a *Account) call(action int) *Call {
+	if last := len(a.Calls) - 1; last >= 0 && a.Calls[last].action == action {
+		return &a.Calls[last]
+	}
+	return nil
+}
+
+// InDoubt reports whether the run's last action has no known result.
+func (a *Account) InDoubt() bool {
+	return len(a.Calls) > 0 && a.Calls[len(a.Calls)-1].Outcome == CallInDoubt
+}
+
+// ShownArgs returns arguments as a record without their secrets.
+func ShownArgs(args []Arg) value.Value {
+	fields := make([]value.Field, len(args))
+	for i, arg := range args {
+		fields[i] = value.Field{Name: arg.Name, Value: arg.Shown.Value}
+	}
+	return value.Record(fields...)
+}

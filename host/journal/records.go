@@ -1,0 +1,237 @@
+// Package journal defines the records that a run writes to the audit chain, and reads them back.
+//
+// The engine is a pure function of what its World answers, so the answers are all that a run must
+// record: feeding them back replays it, and going on past the last one resumes it.
+package journal
+
+import (
+	"time"
+
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// Body is the body of a run's record.
+type Body interface{ Kind() string }
+
+// Started opens a run. With its source, it holds all that the run knows before it asks anything.
+type Started struct {
+	Source string `json:"source"` // the digest of the program, host file and constitution
+	Signed bool   `json:"signed,omitempty"`
+	Key    string `json:"key,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Input  Sealed `json:"input,omitzero"`
+	// Functions lists the sensors that an embedding program answered.
+	Functions []string `json:"functions,omitempty"`
+	// Memory is how many lasting records the agent had.
+	Memory int64 `json:"memory,omitempty"`
+	Ticks  int   `json:"ticks,omitempty"`
+	DryRun bool  `json:"dry_run,omitempty"`
+}
+
+// Resumed says that a run goes on after a pause, and which source must also allow its actions from here on.
+type Resumed struct {
+	Source string `json:"source"`
+	Signed bool   `json:"signed,omitempty"`
+}
+
+// Sensed is a sensor's reading.
+type Sensed struct {
+	Path     string `json:"path"`
+	Reading  Sealed `json:"reading,omitzero"`
+	External bool   `json:"external,omitempty"`
+	Fault    string `json:"fault,omitempty"`
+}
+
+// Clocked is the time that a tick read.
+type Clocked struct {
+	Now time.Time `json:"now"`
+}
+
+// Figured holds the treasury's figures as a tick read them.
+type Figured struct {
+	Figures policy.Figures `json:"figures"`
+}
+
+// Received holds the events that the run took.
+type Received struct {
+	Events []Event `json:"events"`
+}
+
+// Event is one of them.
+type Event struct {
+	Source  string `json:"source"`
+	Payload Sealed `json:"payload"`
+}
+
+// Replied is the operator's reply to an ASK.
+type Replied struct {
+	Question string `json:"question"`
+	Reply    Sealed `json:"reply,omitzero"`
+}
+
+// Noticed is a notice left for the operator.
+type Noticed struct {
+	Text string `json:"text"`
+}
+
+// Exchange is a request to an oracle with what came of it.
+type Exchange struct {
+	Oracle       string      `json:"oracle"`
+	Model        string      `json:"model,omitempty"`
+	Task         string      `json:"task,omitempty"`
+	Context      value.Exact `json:"context"`
+	Answers      []Answer    `json:"answers,omitempty"`
+	Silence      string      `json:"silence,omitempty"`
+	Fault        string      `json:"fault,omitempty"`
+	InputTokens  int         `json:"input_tokens,omitempty"`
+	OutputTokens int         `json:"output_tokens,omitempty"`
+	Cost         value.Money `json:"cost,omitzero"`
+	Milliseconds float64     `json:"ms,omitempty"`
+}
+
+// Answer is an oracle's raw answer for one field.
+type Answer struct {
+	Field      string   `json:"field"`
+	Answer     Sealed   `json:"answer"`
+	P          *float64 `json:"p,omitempty"`
+	Confidence *float64 `json:"confidence,omitempty"`
+}
+
+// Consulted is an exchange that the program was given.
+type Consulted struct{ Exchange }
+
+// Outage is an exchange that parked the run. The program never sees it.
+type Outage struct{ Exchange }
+
+// Shadowed is the exchange of a second oracle. The program never sees it.
+type Shadowed struct{ Exchange }
+
+// Verdict is what the gate did with an action.
+type Verdict string
+
+// The verdicts.
+const (
+	Permitted Verdict = "permitted"
+	Refused   Verdict = "refused"
+	Held      Verdict = "held"
+)
+
+// Decided is one pass of an action through the gate.
+type Decided struct {
+	Action  int     `json:"action"` // counts a run's actions from 1, and stays the same over passes
+	Agent   string  `json:"agent,omitempty"`
+	Tool    string  `json:"tool"`
+	Args    []Arg   `json:"args,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	// By is the stage that refused or holds the action.
+	By engine.Stage `json:"by,omitempty"`
+	// Why gives the rule or the figure that decided.
+	Why       string `json:"why"`
+	Violation bool   `json:"violation,omitempty"`
+	// Request is the request for approval that holds the action, let it through or refused it.
+	Request string `json:"request,omitempty"`
+	// Payment is the key under which the action's money is reserved.
+	Payment string `json:"payment,omitempty"`
+	// Retry marks another attempt at an action that has no known result.
+	Retry bool `json:"retry,omitempty"`
+	// Treasury holds the totals that the gate saw.
+	Treasury *treasury.Snapshot `json:"treasury,omitempty"`
+}
+
+// Arg is an argument with where it came from.
+type Arg struct {
+	Name string `json:"name"`
+	Sealed
+	From    string   `json:"from,omitempty"`
+	Sources []string `json:"sources,omitempty"`
+}
+
+// Rechecked says that the sensors behind an action were to be read again, because time had passed.
+type Rechecked struct {
+	Action int `json:"action"`
+}
+
+// Outcome is how a call stands.
+type Outcome string
+
+// The outcomes.
+const (
+	CallDone    Outcome = "done"
+	CallRefused Outcome = "refused"
+	CallWaiting Outcome = "waiting"
+	CallFailed  Outcome = "failed"
+	CallInDoubt Outcome = "in_doubt"
+	// CallUndone is the owner's word that an action in doubt did not happen. It is then judged afresh.
+	CallUndone Outcome = "not_done"
+)
+
+// Concluded is the result of a permitted action.
+type Concluded struct {
+	Action  int     `json:"action"`
+	Outcome Outcome `json:"outcome"`
+	Outputs Sealed  `json:"outputs,omitzero"`
+	Detail  string  `json:"detail,omitempty"`
+	// Resolved says that this is the owner's word, and not the tool's.
+	Resolved bool `json:"resolved,omitempty"`
+}
+
+// Status is how a run stands.
+type Status string
+
+// The statuses. A run that is running or waiting is unfinished, and every other status is final.
+const (
+	Running   Status = "running"
+	Waiting   Status = "waiting"
+	Done      Status = "done"
+	Failed    Status = "failed"
+	Killed    Status = "killed"
+	Cancelled Status = "cancelled"
+	Replaced  Status = "replaced"
+)
+
+// Unfinished reports whether a run of this status can go on.
+func (s Status) Unfinished() bool { return s == Running || s == Waiting }
+
+// Stopped says that a run has ended, or is parked.
+type Stopped struct {
+	Status        Status     `json:"status"`
+	Why           string     `json:"why,omitempty"`
+	GoalSatisfied bool       `json:"goal_satisfied,omitempty"`
+	Judgments     []Judgment `json:"judgments,omitempty"`
+	Errors        []string   `json:"errors,omitempty"`
+	Remembered    []Memory   `json:"remembered,omitempty"`
+}
+
+// Judgment is an oracle's field as the program came to hold it, fit to be shown.
+type Judgment struct {
+	Field     string      `json:"field"`
+	Value     value.Value `json:"value"`
+	P         *float64    `json:"p"`
+	Abstained bool        `json:"abstained"`
+}
+
+// Memory is a record that a run added to the memory that lasts.
+type Memory struct {
+	Key    string `json:"key"`
+	Record Sealed `json:"record"`
+}
+
+// Kind names the record in the chain.
+func (Started) Kind() string   { return "run" }
+func (Resumed) Kind() string   { return "resume" }
+func (Sensed) Kind() string    { return "sensor" }
+func (Clocked) Kind() string   { return "clock" }
+func (Figured) Kind() string   { return "figures" }
+func (Received) Kind() string  { return "events" }
+func (Replied) Kind() string   { return "reply" }
+func (Noticed) Kind() string   { return "notice" }
+func (Consulted) Kind() string { return "oracle" }
+func (Outage) Kind() string    { return "outage" }
+func (Shadowed) Kind() string  { return "shadow" }
+func (Decided) Kind() string   { return "decision" }
+func (Rechecked) Kind() string { return "recheck" }
+func (Concluded) Kind() string { return "result" }
+func (Stopped) Kind() string   { return "stop" }

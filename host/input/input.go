@@ -1,0 +1,161 @@
+// Package input streams records from CSV, TSV, JSON and JSON Lines, as people and spreadsheets save them.
+//
+// A spelling that has one reading is read. One that has two, such as 1.200 or 03/04/2027, is settled by
+// the rest of the file, and otherwise fails its record: nothing is guessed.
+package input
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Record is one row of a table, or one JSON object.
+type Record struct {
+	Line int    // where it starts
+	Key  string // the text of the key column, also beside an Err when it could be read
+	// Value has a field for each column that is not empty, under the name that the Layout gives it. Read it with At.
+	Value value.Value
+	// Err says, with the file and line, why this record cannot be read. Other records are not affected.
+	Err error
+}
+
+// Reader reads the records of one file in constant memory.
+type Reader struct {
+	name   string
+	layout Layout
+	key    int // the index of the key's column, or -1
+	rows   rows
+	cells  cellReader
+	file   *os.File
+	read   counter
+	size   int64
+}
+
+// row is a record before its cells are typed.
+type row struct {
+	line   int
+	cells  []value.Value // one for each column of the layout, valid until the next row
+	others []value.Field
+	key    string
+	fault  error
+}
+
+type rows interface {
+	next() (row, error)
+	// pointByDefault reports whether the format itself says that 1.200 has a decimal point.
+	pointByDefault() bool
+}
+
+// sampleSize is how much of a file is searched for its header.
+const sampleSize = 256 << 10
+
+// Open starts reading a file, or JSON Lines from stdin when path is "-". It fails if a table lacks a column.
+func Open(path string, stdin io.Reader, layout Layout) (*Reader, error) {
+	r := &Reader{name: "standard input", read: counter{Reader: stdin}}
+	r.layout, r.key = layout.withKey()
+	if path != "-" {
+		if err := r.openFile(path); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if r.rows, err = r.rowsOf(path, &r.read); err != nil {
+		r.Close()
+		return nil, fmt.Errorf("%s: %w", r.name, err)
+	}
+	r.cells = cellReader{layout: r.layout, pointByDefault: r.rows.pointByDefault()}
+	r.cells.habits = sync.OnceValue(func() *habits { return r.survey(path) })
+	return r, nil
+}
+
+func (r *Reader) openFile(path string) (err error) {
+	if r.file, err = os.Open(path); err != nil {
+		return err
+	}
+	r.name, r.read.Reader = filepath.Base(path), r.file
+	if info, err := r.file.Stat(); err == nil && info.Mode().IsRegular() {
+		r.size = info.Size()
+	}
+	return nil
+}
+
+func (r *Reader) rowsOf(path string, raw io.Reader) (rows, error) {
+	text := bufio.NewReaderSize(source.Decoder(raw), sampleSize)
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case path == "-" || extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
+		return openObjects(text, r.layout, r.key, extension == ".json")
+	case extension == ".csv" || extension == ".tsv" || extension == ".txt":
+		return openTable(text, r.layout, r.key)
+	}
+	return nil, errors.New("an input file must be .csv, .tsv, .json or .jsonl; save a spreadsheet as CSV in UTF-8")
+}
+
+// Next returns the next record, or io.EOF. Any other error means that the rest of the file cannot be read.
+func (r *Reader) Next() (Record, error) {
+	row, err := r.rows.next()
+	if errors.Is(err, io.EOF) {
+		return Record{}, io.EOF
+	} else if err != nil {
+		return Record{}, fmt.Errorf("%s: %w", r.name, err)
+	}
+	record, fault := Record{Line: row.line, Key: row.key}, row.fault
+	if fault == nil && r.key >= 0 && strings.TrimSpace(row.key) == "" {
+		fault = fmt.Errorf("the key `%s` is blank", r.layout.Key)
+	}
+	if fault == nil {
+		record.Value, fault = r.cells.record(row)
+	}
+	if fault != nil {
+		record.Err = fmt.Errorf("%s, line %d: %w", r.name, row.line, fault)
+	}
+	return record, nil
+}
+
+// Progress returns the bytes read and the size of the file, which is 0 when unknown. Any goroutine may call it.
+func (r *Reader) Progress() (done, total int64) { return r.read.bytes.Load(), r.size }
+
+// Close closes the file.
+func (r *Reader) Close() error {
+	if r.file == nil {
+		return nil
+	}
+	return r.file.Close()
+}
+
+// survey reads the whole file once more, so that what a cell means does not depend on the order of the rows.
+// Only an ambiguous cell sets it off. A stream cannot be read twice, and so shows no habits.
+func (r *Reader) survey(path string) *habits {
+	found := &habits{columns: make([]habit, len(r.layout.Columns))}
+	if r.size == 0 {
+		return found
+	}
+	again, err := r.rowsOf(path, io.NewSectionReader(r.file, 0, r.size))
+	for err == nil {
+		var next row
+		if next, err = again.next(); err == nil && next.fault == nil {
+			found.learn(r.layout.Columns, next.cells)
+		}
+	}
+	return found
+}
+
+type counter struct {
+	io.Reader
+	bytes atomic.Int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes.Add(int64(n))
+	return n, err
+}

@@ -1,0 +1,118 @@
+package input
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// table reads the rows below a header.
+type table struct {
+	splitter
+	header header
+	at     []int // where each column of the layout stands, or -1
+	others []int
+	key    int
+	cells  []value.Value
+}
+
+func openTable(text *bufio.Reader, layout Layout, key int) (rows, error) {
+	sample, err := text.Peek(sampleSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	found, err := findHeader(sample, layout)
+	if err != nil {
+		return nil, err
+	}
+	t := &table{header: found, key: key, cells: make([]value.Value, len(layout.Columns))}
+	t.splitter = splitter{lines: lines{text: text, end: lineEnd(sample)}, separator: found.separator}
+	return t, t.locate(layout)
+}
+
+func (t *table) locate(layout Layout) error {
+	held := positions(t.header.names)
+	only := func(name string) (int, error) {
+		switch at := held[fold(name)]; len(at) {
+		case 0:
+			return -1, nil
+		case 1:
+			return at[0], nil
+		default:
+			return 0, fmt.Errorf("the header on line %d has `%s` twice, as columns %d and %d", t.header.line, name, at[0]+1, at[1]+1)
+		}
+	}
+	listed := map[int]bool{}
+	for _, column := range layout.Columns {
+		at, err := only(column.Name)
+		if err != nil {
+			return err
+		}
+		t.at, listed[at] = append(t.at, at), true
+	}
+	for i, name := range t.header.names {
+		if layout.KeepOthers && name != "" && !listed[i] {
+			if _, err := only(name); err != nil {
+				return err
+			}
+			t.others = append(t.others, i)
+		}
+	}
+	return nil
+}
+
+func (t *table) pointByDefault() bool { return t.separator == ',' }
+
+func (t *table) next() (row, error) {
+	for {
+		cells, line, fault, err := t.splitter.next()
+		switch {
+		case err != nil:
+			return row{}, err
+		case line <= t.header.line:
+		case fault != nil:
+			return row{line: line, fault: fault}, nil
+		case !t.isFiller(cells):
+			return t.row(line, cells), nil
+		}
+	}
+}
+
+// isFiller recognises an empty row, the end mark of DOS, and the header again where two files were joined.
+func (t *table) isFiller(cells []string) bool {
+	cells = cells[:filled(cells)]
+	return len(cells) == 0 || len(cells) == 1 && cells[0] == "\x1a" ||
+		len(cells) > 1 && slices.EqualFunc(cells, t.header.names, func(cell, name string) bool { return strings.TrimPrefix(cell, "\ufeff") == name })
+}
+
+func (t *table) row(line int, cells []string) row {
+	r := row{line: line, cells: t.cells}
+	switch named := len(t.header.names); {
+	case len(cells) < named:
+		r.fault = fmt.Errorf("the row is cut short: it has %d of the header's %d cells", len(cells), named)
+	case len(cells) > t.header.width || filled(cells) > named:
+		r.fault = fmt.Errorf("the row has %d cells and the header %d; a cell that holds %q needs quotes", len(cells), named, t.separator)
+	}
+	if r.fault != nil {
+		return r // with no key, since it may be cut or shifted too
+	}
+	for i, at := range t.at {
+		if t.cells[i] = (value.Value{}); at >= 0 {
+			t.cells[i] = value.String(cells[at])
+		}
+	}
+	for _, at := range t.others {
+		if cells[at] != "" {
+			r.others = append(r.others, value.Field{Name: t.header.names[at], Value: value.String(cells[at])})
+		}
+	}
+	if t.key >= 0 {
+		r.key = t.cells[t.key].Str()
+	}
+	return r
+}

@@ -15,6 +15,7 @@ type Expr interface {
 type Literal struct {
 	source.Span
 	Value value.Value
+	Text  string // as written; empty in a node that no file holds
 }
 
 // Path is a name or a dotted path. Unbound and without a dot, it stands for the symbol of its spelling.
@@ -51,9 +52,19 @@ const (
 	Neg
 )
 
-func (o Op) String() string {
-	return [...]string{"OR", "AND", "NOT", "==", "!=", "<", "<=", ">", ">=", "IN", "+", "-", "*", "/", "-"}[o]
+var operators = [...]struct {
+	spelling   string
+	precedence int
+}{
+	{"OR", 1}, {"AND", 2}, {"NOT", 3},
+	{"==", 4}, {"!=", 4}, {"<", 4}, {"<=", 4}, {">", 4}, {">=", 4}, {"IN", 4},
+	{"+", 5}, {"-", 5}, {"*", 6}, {"/", 6}, {"-", 7},
 }
+
+func (o Op) String() string { return operators[o].spelling }
+
+// Precedence is higher for an operator that binds more tightly.
+func (o Op) Precedence() int { return operators[o].precedence }
 
 // Compares reports whether o is an equality or an order. IN is neither.
 func (o Op) Compares() bool { return o >= Eq && o <= Ge }

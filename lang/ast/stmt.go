@@ -141,6 +141,7 @@ type Phase struct {
 // Reason asks the oracle for fields. A JUDGE is a Reason whose fields carry questions.
 type Reason struct {
 	source.Span
+	Judge  bool // written as JUDGE
 	Task   string
 	Using  []*Path
 	Fields []*Produced

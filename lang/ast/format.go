@@ -1,0 +1,98 @@
+package ast
+
+import (
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Format spells e on one line as a program would, with no more parentheses than it needs. A nil e is empty.
+func Format(e Expr) string {
+	var out printer
+	out.expr(e, 0)
+	return out.String()
+}
+
+// FormatPath spells a path as a program would, quoting the segments that need it.
+func FormatPath(name string) string {
+	segments := strings.Split(name, ".")
+	afterIndex := false // two numbers around a dot would be read as one
+	for i, segment := range segments {
+		word := segment != "" && strings.TrimLeft(segment, wordCharacters) == "" && segment[0] > '9'
+		index := segment == "0" || segment != "" && segment[0] != '0' && strings.TrimLeft(segment, digits) == ""
+		if afterIndex = index && !afterIndex; !word && !afterIndex {
+			segments[i] = value.String(segment).String()
+		}
+	}
+	return strings.Join(segments, ".")
+}
+
+const (
+	digits         = "0123456789"
+	wordCharacters = "abcdefghijklmnopqrstuvwxyz_ABCDEFGHIJKLMNOPQRSTUVWXYZ" + digits
+)
+
+type printer struct{ strings.Builder }
+
+// expr writes e, in parentheses if its operator has less than the given precedence.
+func (p *printer) expr(e Expr, least int) {
+	if precedence(e) < least {
+		p.WriteByte('(')
+		defer p.WriteByte(')')
+	}
+	switch e := e.(type) {
+	case *Literal:
+		if e.Text != "" && !strings.Contains(e.Text, "\n") {
+			p.WriteString(e.Text)
+		} else {
+			p.WriteString(e.Value.String())
+		}
+	case *Path:
+		p.WriteString(FormatPath(e.Name))
+	case *List:
+		p.WriteByte('[')
+		for i, item := range e.Items {
+			p.element(i, Arg{Value: item})
+		}
+		p.WriteByte(']')
+	case *Apply:
+		p.WriteString(FormatPath(e.Func.Text) + "(")
+		for i, arg := range e.Args {
+			p.element(i, arg)
+		}
+		p.WriteByte(')')
+	case *Unary:
+		if p.WriteString(e.Op.String()); e.Op == Not {
+			p.WriteByte(' ')
+		}
+		p.expr(e.X, e.Op.Precedence())
+	case *Binary:
+		left := e.Op.Precedence()
+		if left == Eq.Precedence() {
+			left++ // comparisons do not chain
+		}
+		p.expr(e.X, left)
+		p.WriteString(" " + e.Op.String() + " ")
+		p.expr(e.Y, e.Op.Precedence()+1)
+	}
+}
+
+func (p *printer) element(index int, arg Arg) {
+	if index > 0 {
+		p.WriteString(", ")
+	}
+	if arg.Label.Text != "" {
+		p.WriteString(arg.Label.Text + ": ")
+	}
+	p.expr(arg.Value, 0)
+}
+
+func precedence(e Expr) int {
+	switch e := e.(type) {
+	case *Unary:
+		return e.Op.Precedence()
+	case *Binary:
+		return e.Op.Precedence()
+	}
+	return Neg.Precedence() + 1
+}

@@ -14,8 +14,6 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-const maxLine = 16 << 20
-
 // Read hands each line that is not blank to take, and stops at the first error, to which it adds the place.
 func Read(path string, take func(line int, entry value.Value) error) error {
 	file, err := os.Open(path)
@@ -24,7 +22,7 @@ func Read(path string, take func(line int, entry value.Value) error) error {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(source.Decoder(file))
-	lines.Buffer(nil, maxLine)
+	lines.Buffer(nil, value.MaxBytes)
 	number := 1
 	for ; lines.Scan(); number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
@@ -39,7 +37,7 @@ func Read(path string, take func(line int, entry value.Value) error) error {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("%s:%d: the line is longer than the limit of %d MiB", path, number, maxLine>>20)
+		return fmt.Errorf("%s:%d: the line is longer than the limit of %d MiB", path, number, value.MaxBytes>>20)
 	}
 	return lines.Err()
 }

@@ -84,13 +84,7 @@ func (s *shape) fingerprint(key string, values []value.Value) string {
 // read prefers what the request carries, and turns to the record for what it does not or withholds.
 func read(query oracle.Query, path string) value.Value {
 	for _, datum := range query.Request.Context {
-		if !value.Under(path, datum.Path) {
-			continue
-		}
-		v := datum.Value
-		for name := range strings.FieldsFuncSeq(path[len(datum.Path):], func(r rune) bool { return r == '.' }) {
-			v = v.Field(name)
-		}
+		v := value.Record(value.Field{Name: datum.Path, Value: datum.Value}).At(path)
 		if v.Defined() && v.Str() != engine.Withheld {
 			return v
 		}

@@ -15,10 +15,7 @@ import (
 	"github.com/agentl-dev/agentl/oracles/internal/oracle"
 )
 
-const (
-	maxReply  = 16 << 20
-	hiddenKey = "[key]"
-)
+const hiddenKey = "[key]"
 
 // Client calls one model of one service. It is safe for concurrent use, and its callers share one rate limit.
 type Client struct {
@@ -102,7 +99,7 @@ func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Val
 		return value.Value{}, &Failure{Kind: Down, Cause: c.describe(err)}
 	}
 	defer response.Body.Close()
-	raw, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	raw, err := io.ReadAll(io.LimitReader(response.Body, value.MaxBytes+1))
 	switch {
 	case response.StatusCode/100 != 2:
 		return value.Value{}, c.diagnose(response, raw)
@@ -113,8 +110,8 @@ func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Val
 }
 
 func (c *Client) decode(raw []byte) (value.Value, *Failure) {
-	if len(raw) > maxReply {
-		return value.Value{}, &Failure{Kind: Unanswered, Cause: fmt.Sprintf("the reply is larger than the limit of %d MiB", maxReply>>20)}
+	if len(raw) > value.MaxBytes {
+		return value.Value{}, &Failure{Kind: Unanswered, Cause: fmt.Sprintf("the reply is larger than the limit of %d MiB", value.MaxBytes>>20)}
 	}
 	// A short key is a local server's placeholder, and may be an ordinary word of an answer.
 	const shortestRealKey = 12

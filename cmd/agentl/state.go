@@ -52,3 +52,6 @@ func withAgent(c *cli.Context, operand string, fn func(*store.Store, registry.Ag
 func resolveAgent(c *cli.Context, s *store.Store, operand string) (registry.Agent, error) {
 	return store.Read(c.Context, s, "", func(tx *store.Tx) (registry.Agent, error) { return registry.Resolve(tx, operand) })
 }
+
+// declaredID returns the id that an AGENT operand stands for when the store does not know it as a file.
+func declaredID(operand string) string { return operand }

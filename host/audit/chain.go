@@ -33,6 +33,9 @@ type Standing struct {
 	Totals
 }
 
+// Moved is the end after which a chain takes no more records.
+const Moved = "moved"
+
 // MaxBody is the size of the largest body.
 const MaxBody = 128 << 20
 
@@ -54,10 +57,12 @@ func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if t.Ended == Moved {
+		return 0, fmt.Errorf("agent `%s` was moved to another store, and its chain goes on there", tx.Agent())
+	}
 	r := Record{Number: t.Number + 1, Time: tx.Now(), Kind: kind, Run: run, Prev: t.Hash, Body: body}
 	hash := r.sum()
-	tx.Queue(`INSERT INTO audit_records (agent, number, time, kind, run, prev, hash, body) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		tx.Agent(), r.Number, r.Time, kind, run, r.Prev[:], hash[:], body)
+	tx.Insert(`audit_records (agent, number, time, kind, run, prev, hash, body)`, tx.Agent(), r.Number, r.Time, kind, run, r.Prev[:], hash[:], body)
 	t.Head = Head{r.Number, r.Time, hash}
 	tips.Set(tx, t)
 	return r.Number, nil

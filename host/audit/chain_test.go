@@ -59,7 +59,7 @@ func tamper(t testing.TB, place storetest.Place, statements ...string) {
 
 func verify(t testing.TB, s *store.Store, pinned ...audit.Checkpoint) audit.Verdict {
 	t.Helper()
-	verdict, err := audit.Verify(t.Context(), s, agent, pinned...)
+	verdict, err := audit.Verify(t.Context(), s, agent, "", pinned...)
 	if err != nil {
 		t.Fatal(err)
 	}

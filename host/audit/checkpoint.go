@@ -101,14 +101,13 @@ func parseSigned(text []byte) (s Signed, err error) {
 const maxCheckpointSize = 64 << 10
 
 // ReadSigned reads a checkpoint's file, and checks its signature against the key in it.
-func ReadSigned(r io.Reader) (Signed, error) {
+func ReadSigned(r io.Reader) (s Signed, c Checkpoint, err error) {
 	text, err := io.ReadAll(io.LimitReader(source.Decoder(r), maxCheckpointSize))
-	if err != nil {
-		return Signed{}, err
-	}
-	s, err := parseSigned(text)
 	if err == nil {
-		_, err = s.Open()
+		s, err = parseSigned(text)
 	}
-	return s, err
+	if err == nil {
+		c, err = s.Open()
+	}
+	return s, c, err
 }

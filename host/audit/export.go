@@ -103,7 +103,7 @@ func (e *exportCheck) close(signed Signed) *Fault {
 	case err != nil:
 		return faultAt(0, "the checkpoint was changed: %v", err)
 	case e.key != "" && signed.Key != e.key:
-		return faultAt(0, "the export is signed by %s, not by the pinned key %s", signed.Key, e.key)
+		return wrongKey(signed.Key, e.key)
 	}
 	e.verdict = Verdict{Agent: c.Agent, Checkpoint: &c, Key: signed.Key}
 	switch {

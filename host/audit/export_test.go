@@ -28,7 +28,7 @@ func exportLines(t testing.TB, s *store.Store) [][]byte {
 
 func exportOf(t testing.TB, records int) (lines [][]byte, signed audit.Signed) {
 	lines = exportLines(t, closedChain(t, storetest.New(t), records).Open(t))
-	signed, err := audit.ReadSigned(bytes.NewReader(lines[records]))
+	signed, _, err := audit.ReadSigned(bytes.NewReader(lines[records]))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -187,11 +187,8 @@ func padded(signed Signed) []byte {
 func Kept(s *store.Store, agent string) (signed Signed, c Checkpoint, err error) {
 	read := func() error {
 		text, err := os.ReadFile(checkpointFile(s, agent))
-		if err != nil {
-			return err
-		}
-		if signed, err = parseSigned(text); err == nil {
-			c, err = signed.Open()
+		if err == nil {
+			signed, c, err = ReadSigned(bytes.NewReader(text))
 		}
 		return err
 	}

@@ -35,6 +35,10 @@ func rewritten(c Checkpoint) *Fault {
 	return faultAt(c.Records, "record %d is not the one that the checkpoint vouches for: the chain was rewritten at or before it", c.Records)
 }
 
+func wrongKey(found, pinned string) *Fault {
+	return faultAt(0, "it is signed by %s, not by the pinned key %s", found, pinned)
+}
+
 // Verdict is the result of checking a chain.
 type Verdict struct {
 	Agent   string `json:"agent"`
@@ -154,8 +158,8 @@ func surveyChain(ctx context.Context, s *store.Store, agent string) (found surve
 }
 
 // Verify checks an agent's chain in the store, against this machine's checkpoint and any that were kept elsewhere.
-// Its error means that it could not judge.
-func Verify(ctx context.Context, s *store.Store, agent string, pinned ...Checkpoint) (Verdict, error) {
+// Unless key is empty, it must be the store's. Its error means that it could not judge.
+func Verify(ctx context.Context, s *store.Store, agent, key string, pinned ...Checkpoint) (Verdict, error) {
 	if err := sameAgent(agent, pinned); err != nil {
 		return Verdict{}, err
 	}
@@ -170,6 +174,8 @@ func Verify(ctx context.Context, s *store.Store, agent string, pinned ...Checkpo
 		verdict.Fault, err = fault, nil
 	} else if found.behind != nil {
 		verdict.Fault = &found.behind.Fault
+	} else if key != "" && key != found.public {
+		verdict.Fault = wrongKey(found.public, key)
 	}
 	return verdict, err
 }

@@ -78,12 +78,14 @@ func State(tx *store.Tx) (registry.State, error) {
 }
 
 // Die ends the transaction's agent for want of money, with a record. Its watchers stop once that is committed.
-func Die(tx *store.Tx, reason string) error {
-	lived, err := registry.End(tx, registry.Dead, reason)
+func Die(tx *store.Tx, reason string) error { return end(tx, registry.Dead, reason) }
+
+func end(tx *store.Tx, state registry.State, reason string) error {
+	lived, err := registry.End(tx, state, reason)
 	if lived && err == nil {
 		s, agent := tx.Store(), tx.Agent()
 		// Check refuses the agent whether or not the flag can be written.
-		tx.AfterCommit(func() { _ = s.SetFlag(context.Background(), agent, string(registry.Dead)) })
+		tx.AfterCommit(func() { _ = s.SetFlag(context.Background(), agent, string(state)) })
 	}
 	return err
 }

@@ -115,7 +115,7 @@ func killAll(ctx context.Context, s *store.Store, agents []registry.Agent, o Opt
 		killing.Go(func() {
 			reports[i] = finish(ctx, s, agent, o)
 			if failures[i] != nil && reports[i].Unrecorded != "" {
-				failures[i] = fmt.Errorf("`%s` may not be stopped: neither its flag nor its record could be written: %w", agent.ID, failures[i])
+				failures[i] = notStopped(agent.ID, failures[i])
 			} else {
 				failures[i] = nil // either of the two stops it
 			}
@@ -210,36 +210,29 @@ func (r *Report) tally(tx *store.Tx) (waiting bool, err error) {
 	return waiting, err
 }
 
-// WithoutDatabase kills by flag alone, for a folder whose database cannot be opened. It knows an agent by its id
-// and by the file that it was born from. It returns no report if the operand means no agent.
-func WithoutDatabase(flags store.FlagFolder, means func(registry.Origin) bool, withDescendants bool, cause error) ([]Report, error) {
-	labels, err := flags.Labels()
-	children := map[string][]string{}
-	var doomed []string
-	for _, label := range labels {
-		var origin registry.Origin
-		if json.Unmarshal([]byte(label), &origin) != nil || registry.CheckID(origin.ID) != nil {
-			continue
-		}
-		if children[origin.Parent] = append(children[origin.Parent], origin.ID); means(origin) {
-			doomed = append(doomed, origin.ID)
-		}
+// Seal leaves the transaction's agent unable to act from this store, because it is moving to another.
+// It fails while a process is running the agent. One that has ended keeps its state.
+func Seal(tx *store.Tx, reason string) error {
+	watchers, err := registered(tx)
+	if err != nil {
+		return err
 	}
-	var reports []Report
-	for i := 0; i < len(doomed); i++ {
-		err = errors.Join(err, flags.Set(doomed[i], string(registry.Killed)))
-		r := newReport(doomed[i])
-		r.Unrecorded = cause.Error()
-		for _, child := range children[doomed[i]] {
-			if slices.Contains(doomed, child) {
-				continue
-			} else if withDescendants {
-				doomed = append(doomed, child)
-			} else {
-				r.Living = append(r.Living, child)
-			}
+	for _, w := range watchers {
+		if w.present && !w.Confirmed {
+			return fmt.Errorf("`%s` is being run by %s; stop that first", tx.Agent(), w.Process)
 		}
-		reports = append(reports, r)
+		tx.Queue(withdraw, tx.Agent(), w.ID)
 	}
-	return reports, err
+	switch err := Check(tx); {
+	case err == nil:
+		return end(tx, registry.Moved, reason)
+	case Final(err):
+		return end(tx, registry.Killed, "") // its flag may be ahead of its record
+	default:
+		return err
+	}
+}
+
+func notStopped(agent string, cause error) error {
+	return fmt.Errorf("`%s` may not be stopped: neither its flag nor its record could be written: %w", agent, cause)
 }

@@ -25,7 +25,7 @@ const (
 	Alive  State = "alive"
 	Killed State = "killed"
 	Dead   State = "dead"
-	Moved  State = "moved" // it lives on in another store
+	Moved  State = audit.Moved // it lives on in another store
 )
 
 // Final reports whether s is one of the states that end an agent.
@@ -192,9 +192,42 @@ func End(tx *store.Tx, state State, reason string) (bool, error) {
 		return false, err
 	}
 	agent.State, agent.Ended, agent.Reason = state, tx.Now(), reason
-	tx.Queue(`UPDATE agents SET state = $2, ended = $3, reason = $4 WHERE agent = $1`, agent.ID, state, agent.Ended, reason)
+	return true, setState(tx, agent)
+}
+
+func setState(tx *store.Tx, agent Agent) error {
+	tx.Queue(`UPDATE agents SET state = $2, ended = $3, reason = $4 WHERE agent = $1`, agent.ID, agent.State, agent.Ended, agent.Reason)
 	entries.Set(tx, agent)
-	return true, audit.SetEnded(tx, string(state))
+	if agent.State == Alive {
+		return audit.SetEnded(tx, "")
+	}
+	return audit.SetEnded(tx, string(agent.State))
+}
+
+// Arrive takes in an agent whose rows were just copied from another store, whose checkpoints had the given key.
+func Arrive(tx *store.Tx, formerKey string) error {
+	agent, err := Get(tx)
+	if err != nil {
+		return err
+	}
+	if agent.State == Moved {
+		agent.State, agent.Ended, agent.Reason = Alive, time.Time{}, ""
+		if err := setState(tx, agent); err != nil {
+			return err
+		}
+	}
+	key, err := audit.PublicKey(tx)
+	if err != nil {
+		return err
+	}
+	body := struct {
+		FormerKey string `json:"former_key"`
+		Key       string `json:"key"`
+	}{formerKey, key}
+	if _, err := audit.AppendJSON(tx, "arrived", "", body); err != nil {
+		return err
+	}
+	return MakeFlag(tx, agent)
 }
 
 // CanonicalPath gives a file one name, whichever folder or link it is reached through. The file need not exist.

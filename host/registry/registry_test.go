@@ -116,7 +116,7 @@ func TestRecoveryKeepsTheKillAndTheTotals(t *testing.T) {
 			if agent := storetest.Read(t, s, "a", registry.Get); agent.State != registry.Killed || flag != "killed" || !slices.Equal(settled, []audit.Totals{totals}) {
 				t.Errorf("%+v, flag %q, settled %v", agent, flag, settled)
 			}
-			if v, err := audit.Verify(t.Context(), s, "a"); err != nil || v.Fault != nil || v.Records != 3 {
+			if v, err := audit.Verify(t.Context(), s, "a", ""); err != nil || v.Fault != nil || v.Records != 3 {
 				t.Errorf("%+v, %+v, %v", v, v.Fault, err)
 			}
 		})

@@ -17,8 +17,6 @@ type database interface {
 	beginMigration(ctx context.Context) (conn, error)
 	// dialect fits a schema file to the database.
 	dialect(schema string) string
-	// columnsQuery lists every table's columns as (table, column), in order.
-	columnsQuery() string
 	// classify returns the error of this package that describes err, or nil.
 	classify(err error) error
 	close()
@@ -53,6 +51,7 @@ type conn interface {
 type statement struct {
 	sql  string
 	args []driver.Value
+	row  bool // it is a row of Insert, and sql says only where it goes
 }
 
 // rowFunc takes one row, which is valid until it returns. Its error ends the reading, and is no error of run.

@@ -57,9 +57,9 @@ func (tx *Tx) MakeFlag(word, label string) error {
 type FlagFolder string
 
 // Labels returns the label of every flag that can be read.
-func (dir FlagFolder) Labels() ([]string, error) {
+func (dir FlagFolder) Labels() []string {
 	folder := filepath.Join(string(dir), agentsFolder)
-	entries, err := os.ReadDir(folder)
+	entries, _ := os.ReadDir(folder)
 	var labels []string
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != ".flag" {
@@ -70,7 +70,7 @@ func (dir FlagFolder) Labels() ([]string, error) {
 			labels = append(labels, label)
 		}
 	}
-	return labels, err
+	return labels
 }
 
 // Set changes an agent's flag.

@@ -62,8 +62,7 @@ func (s *Store) openPostgres(ctx context.Context, url string) error {
 	if err := pool.Ping(ctx); err != nil {
 		return err
 	}
-	id, err := s.migrate(ctx)
-	if err != nil {
+	if err := s.migrate(ctx); err != nil {
 		return err
 	}
 	if s.dir = cmp.Or(s.dir, os.Getenv("AGENTL_LOCAL_STATE")); s.dir == "" {
@@ -71,7 +70,7 @@ func (s *Store) openPostgres(ctx context.Context, url string) error {
 			return err
 		}
 	}
-	if s.dir, err = filepath.Abs(filepath.Join(s.dir, "postgres-"+filepath.Base(id))); err != nil {
+	if s.dir, err = filepath.Abs(filepath.Join(s.dir, "postgres-"+filepath.Base(s.id))); err != nil {
 		return err
 	}
 	return os.MkdirAll(filepath.Join(s.dir, agentsFolder), 0o700)
@@ -159,7 +158,7 @@ func (db *postgresDB) lock(ctx context.Context, agents []string) (hold, error) {
 	stamp := rand.Int64() | 1
 	c := &postgresConn{Conn: db.writer}
 	begin := []statement{{sql: "BEGIN ISOLATION LEVEL READ COMMITTED"}}
-	_, err := c.run(ctx, begin, statement{lockAgents, []driver.Value{agents, stamp}}, func(row []driver.Value) error {
+	_, err := c.run(ctx, begin, statement{sql: lockAgents, args: []driver.Value{agents, stamp}}, func(row []driver.Value) error {
 		agent, previous := row[0].(string), row[1].(int64)
 		if previous == 0 || previous != db.stamps[agent] {
 			held.disturbed = append(held.disturbed, agent)
@@ -199,11 +198,6 @@ func (db *postgresDB) setFlag(ctx context.Context, agent, word string) error {
 }
 
 func (*postgresDB) dialect(schema string) string { return schema }
-
-func (*postgresDB) columnsQuery() string {
-	return `SELECT table_name::text, column_name::text FROM information_schema.columns
-		WHERE table_schema = current_schema() ORDER BY table_name, ordinal_position`
-}
 
 // classify goes by the SQLSTATE codes of PostgreSQL's manual.
 func (*postgresDB) classify(err error) error {
@@ -254,7 +248,8 @@ func (c *postgresConn) run(ctx context.Context, queued []statement, last stateme
 		defer cancel()
 	}
 	var batch pgx.Batch
-	for _, s := range append(queued[:len(queued):len(queued)], last) {
+	queued = joinRows(queued)
+	for _, s := range append(queued, last) {
 		args := make([]any, len(s.args))
 		for i, arg := range s.args {
 			args[i] = arg

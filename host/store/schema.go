@@ -22,23 +22,19 @@ type format struct {
 
 const formatQuery = `SELECT version, id FROM store_format`
 
-// migrate brings the store to this Version, and returns the name that it was given when it was made.
-func (s *Store) migrate(ctx context.Context) (id string, err error) {
-	var found format
-	err = s.View(ctx, "", func(tx *Tx) (err error) {
-		found, err = One[format](tx, formatQuery)
-		return err
-	})
+// migrate brings the store to this Version.
+func (s *Store) migrate(ctx context.Context) error {
+	found, err := Read(ctx, s, "", func(tx *Tx) (format, error) { return One[format](tx, formatQuery) })
 	// A new store has no such table. Any other failure comes again below.
 	if err != nil || found.Version < Version {
 		if found, err = s.upgrade(ctx); err != nil {
-			return "", err
+			return err
 		}
 	}
-	if found.Version > Version {
-		return "", &Error{s.name, ErrTooNew, fmt.Errorf("its format is %d, and this one knows up to %d", found.Version, Version)}
+	if s.id = found.ID; found.Version > Version {
+		return &Error{s.name, ErrTooNew, fmt.Errorf("its format is %d, and this one knows up to %d", found.Version, Version)}
 	}
-	return found.ID, nil
+	return nil
 }
 
 func (s *Store) upgrade(ctx context.Context) (found format, err error) {

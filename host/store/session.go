@@ -35,14 +35,18 @@ type session struct {
 type caller struct {
 	agents    []string
 	firstOwn  int  // of the queued statements
+	bytes     int  // in its queued statements
 	undoable  bool // it can fail alone
 	savepoint bool
 	conflict  error
 	undo      []cellChange
 }
 
-// maxQueued bounds the memory of a caller that writes very many rows.
-const maxQueued = 4096
+// These bound the memory of a caller that writes very many rows.
+const (
+	maxQueued      = 4096
+	maxQueuedBytes = 16 << 20
+)
 
 func (s *Store) newCommit(ctx context.Context, c conn, held hold) *session {
 	// The cache goes back to the writer only when this commit is known to have succeeded.
@@ -117,6 +121,19 @@ func (s *session) end() {
 	s.broken = errors.New("store: the transaction is over")
 }
 
+func (s *session) enqueue(next statement) {
+	for i, arg := range next.args {
+		if data, ok := arg.([]byte); ok {
+			next.args[i] = append([]byte{}, data...)
+			s.caller.bytes += len(data)
+		}
+	}
+	s.queued = append(s.queued, next)
+	if len(s.queued)-s.caller.firstOwn >= maxQueued || s.caller.bytes > maxQueuedBytes {
+		_, _ = s.run("SELECT 1", nil, nil) // the session remembers a failure
+	}
+}
+
 // run sends what is queued, and then one statement.
 func (s *session) run(sql string, args []any, each rowFunc) (int64, error) {
 	if err := errors.Join(s.broken, s.caller.conflict); err != nil {
@@ -131,7 +148,7 @@ func (s *session) run(sql string, args []any, each rowFunc) (int64, error) {
 		s.caller.savepoint = true
 	}
 	queued := s.queued
-	s.queued, s.caller.firstOwn = s.queued[:0], 0
+	s.queued, s.caller.firstOwn, s.caller.bytes = s.queued[:0], 0, 0
 
 	var rowErr error
 	var read rowFunc
@@ -142,7 +159,7 @@ func (s *session) run(sql string, args []any, each rowFunc) (int64, error) {
 		}
 	}
 	s.reading = true
-	changed, err := s.conn.run(s.ctx, queued, statement{sql, toColumns(args)}, read)
+	changed, err := s.conn.run(s.ctx, queued, statement{sql: sql, args: toColumns(args)}, read)
 	s.reading = false
 	if err != nil {
 		return 0, s.fail(err)

@@ -54,8 +54,7 @@ func (s *Store) openSQLite(ctx context.Context, dir string) error {
 	preferFdatasync()
 	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	s.db = &sqliteDB{FlagFolder: FlagFolder(dir), dsn: dsn.String()}
-	_, err := s.migrate(ctx)
-	return err
+	return s.migrate(ctx)
 }
 
 func (db *sqliteDB) connect(ctx context.Context) (*sqliteConn, error) {
@@ -151,10 +150,6 @@ func (*sqliteDB) dialect(schema string) string {
 	return strings.ReplaceAll(schema, "/* WITHOUT ROWID */", "WITHOUT ROWID")
 }
 
-func (*sqliteDB) columnsQuery() string {
-	return `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid`
-}
-
 func (*sqliteDB) classify(err error) error {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
@@ -219,7 +214,11 @@ func (c *sqliteConn) run(ctx context.Context, queued []statement, last statement
 func (c *sqliteConn) one(s statement, each rowFunc) (int64, error) {
 	stmt, ok := c.prepared[s.sql]
 	if !ok {
-		fresh, err := c.raw.Prepare(s.sql)
+		sql := s.sql
+		if s.row { // several rows in a statement gain nothing where there is no server
+			sql = insertSQL(s.sql, 1, len(s.args))
+		}
+		fresh, err := c.raw.Prepare(sql)
 		if err != nil {
 			return 0, err
 		}

@@ -25,7 +25,7 @@ import (
 // Store is an open store. It is safe for concurrent use, and other processes may have it open too.
 type Store struct {
 	db       database
-	name     string
+	name, id string
 	dir      string
 	clock    func() time.Time // nil is the database's
 	commit   func(commit func() error) error
@@ -109,6 +109,9 @@ func userStateDir() (string, error) {
 
 // String names the store for people. It never holds a password.
 func (s *Store) String() string { return s.name }
+
+// ID is the random name that the store was given when it was made. It does not change with its location.
+func (s *Store) ID() string { return s.id }
 
 // Dir is the private folder, on this machine, for what is kept outside the database.
 func (s *Store) Dir() string { return s.dir }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"time"
@@ -47,17 +46,13 @@ func (tx *Tx) Exec(sql string, args ...any) (int64, error) {
 // it needs no savepoint and no round trip of its own. Later statements see it. If it fails, the whole shared commit fails.
 func (tx *Tx) Queue(sql string, args ...any) {
 	tx.mustWrite()
-	if len(tx.queued)-tx.caller.firstOwn >= maxQueued {
-		_, _ = tx.run(sql, args, nil) // the session remembers a failure
-		return
-	}
-	columns := toColumns(args)
-	for i, column := range columns {
-		if data, ok := column.([]byte); ok {
-			columns[i] = bytes.Clone(data)
-		}
-	}
-	tx.queued = append(tx.queued, statement{sql, columns})
+	tx.enqueue(statement{sql: sql, args: toColumns(args)})
+}
+
+// Insert is Queue for a plain INSERT into "table (columns…)". The rows of a shared commit go to PostgreSQL together.
+func (tx *Tx) Insert(into string, row ...any) {
+	tx.mustWrite()
+	tx.enqueue(statement{sql: into, args: toColumns(row), row: true})
 }
 
 // AfterCommit has fn called once this function's writes are on disk, before Update returns. It must not call Update.

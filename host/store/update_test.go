@@ -80,7 +80,7 @@ func TestAFailureUndoesOnlyItsOwnWrites(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		round++
 		agent := fmt.Sprint("agent", round)
-		step := rapid.SampledFrom([]string{"queue", "queue", "exec", "read", "forget", "fail", "conflict"})
+		step := rapid.SampledFrom([]string{"queue", "insert", "insert", "exec", "read", "forget", "fail", "conflict"})
 		scripts := rapid.SliceOfN(rapid.SliceOfN(step, 0, 5), 1, 12).Draw(rt, "scripts")
 		var kept, followed atomic.Int64
 		var callers sync.WaitGroup
@@ -112,9 +112,11 @@ func perform(tx *store.Tx, script []string, written *int, followed *atomic.Int64
 			return err
 		}
 		switch step {
-		case "queue", "exec":
+		case "queue", "insert", "exec":
 			if step == "queue" {
-				tx.Queue(insertThing, tx.Agent(), n)
+				tx.Queue(`INSERT INTO things SELECT CAST($1 AS TEXT), COUNT(*) FROM things WHERE agent = $1`, tx.Agent())
+			} else if step == "insert" {
+				tx.Insert(`things (agent, n)`, tx.Agent(), n)
 			} else if _, err := tx.Exec(insertThing, tx.Agent(), n); err != nil {
 				return err
 			}

@@ -1,0 +1,128 @@
+package inbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+const signatureDomain owner.Domain = "approval"
+
+// Word is what a human says to a request.
+type Word struct {
+	Approve bool
+	// Reply answers a question. Without it the answer is `yes` or `no`.
+	Reply value.Value
+}
+
+type answer struct {
+	Signed    time.Time       `json:"signed,omitzero"`
+	Reply     value.Exact     `json:"reply,omitzero"`
+	Signature owner.Signature `json:"signature,omitempty"`
+}
+
+// statement is what the owner signs, and the chain holds.
+type statement struct {
+	Agent   string    `json:"agent"`
+	Run     string    `json:"run"`
+	Request string    `json:"request"`
+	Word    State     `json:"word"`
+	Tool    string    `json:"tool,omitempty"`
+	Digest  string    `json:"digest"` // of the exact arguments, or of the question and its reply
+	Reasons []Reason  `json:"reasons,omitempty"`
+	Signed  time.Time `json:"signed"`
+}
+
+func (r *Request) statement(word State, a answer) ([]byte, error) {
+	digest := r.digest(r.Salt + string(value.AppendExact(nil, a.Reply.Value)))
+	return json.Marshal(statement{r.Agent, r.Run, r.ID, word, r.Tool, digest, r.Reasons, a.Signed})
+}
+
+func (r *Request) signedBy(key owner.PublicKey, word State, a answer) bool {
+	text, err := r.statement(word, a)
+	return err == nil && key.Verify(signatureDomain, text, a.Signature) == nil
+}
+
+// Answer signs a human's word on the request, exactly as that was read and shown. For a notice, either word dismisses it.
+func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, word Word) error {
+	state, a := Rejected, answer{Signed: s.Now().UTC()}
+	if word.Approve {
+		state = Approved
+	}
+	switch {
+	case r.Kind == Question:
+		a.Reply.Value = word.reply()
+	case word.Reply.Defined():
+		return fmt.Errorf("request %s is no question, and takes no answer", r.ID)
+	}
+	text, err := r.statement(state, a)
+	if err != nil {
+		return err
+	}
+	if a.Signature, err = key.Sign(signatureDomain, text); err != nil {
+		return err
+	}
+	return s.Update(ctx, r.Agent, func(tx *store.Tx) error {
+		if err := r.stillOpen(tx); err != nil {
+			return err
+		}
+		if err := owner.Pin(tx, key.Public()); err != nil {
+			return err
+		}
+		return r.record(tx, state, a, text)
+	})
+}
+
+func (w Word) reply() value.Value {
+	switch {
+	case w.Reply.Defined():
+		return w.Reply
+	case w.Approve:
+		return value.Symbol("yes")
+	}
+	return value.Symbol("no")
+}
+
+func (r *Request) stillOpen(tx *store.Tx) error {
+	if r.Kind != Notice {
+		if err := kill.Check(tx); err != nil {
+			return err
+		}
+	}
+	state, err := store.One[State](tx, `SELECT state FROM inbox WHERE agent = $1 AND id = $2`, r.Agent, r.ID)
+	switch {
+	case err != nil:
+		return err
+	case state != Pending:
+		return fmt.Errorf("request %s is no longer open: it is %s", r.ID, state)
+	case r.overdue(tx.Now()):
+		return fmt.Errorf("the time to answer request %s ran out at %s", r.ID, r.Deadline.Format(time.RFC3339))
+	}
+	return nil
+}
+
+func (r *Request) record(tx *store.Tx, state State, a answer, statement json.RawMessage) error {
+	text, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	tx.Queue(`UPDATE inbox SET state = $3, answer = $4 WHERE agent = $1 AND id = $2`, r.Agent, r.ID, state, text)
+	if r.Kind == Approval {
+		if err := treasury.CountAnswer(tx, state == Approved); err != nil {
+			return err
+		}
+	}
+	_, err = audit.AppendJSON(tx, "answer", r.Run, struct {
+		Statement json.RawMessage `json:"statement"`
+		Signature owner.Signature `json:"signature"`
+	}{statement, a.Signature})
+	return err
+}

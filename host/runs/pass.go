@@ -1,0 +1,187 @@
+package runs
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"strconv"
+
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+// Pass is one trip through an input.
+//
+// A record with a key is run once in the agent's life. Records without keys belong to a job, which lasts until all of them
+// are finished, and within it they are known by their content: so a file that was reordered or grew still resumes rightly.
+type Pass struct {
+	Number int64
+	Job    int64 // 0 when records have keys
+	Holder string
+}
+
+// Begin starts a pass. Without keys, it goes on with the unfinished job on the same input, unless a living process has that.
+func Begin(tx *store.Tx, holder, input string, keyed bool) (Pass, error) {
+	last, err := store.One[int64](tx, `SELECT max(number) FROM run_passes WHERE agent = $1`, tx.Agent())
+	if err != nil {
+		return Pass{}, err
+	}
+	pass := Pass{Number: last + 1, Holder: holder}
+	if !keyed {
+		if pass.Job, err = adoptJob(tx, input); err != nil {
+			return Pass{}, err
+		}
+		if pass.Job == 0 {
+			pass.Job = pass.Number
+		}
+	}
+	tx.Queue(`INSERT INTO run_passes (agent, number, job, input, holder, open) VALUES ($1, $2, $3, $4, $5, $6)`,
+		tx.Agent(), pass.Number, pass.Job, input, holder, !keyed)
+	return pass, nil
+}
+
+func adoptJob(tx *store.Tx, input string) (int64, error) {
+	open, err := store.All[Pass](tx, `SELECT number, job, holder FROM run_passes WHERE agent = $1 AND input = $2 AND open ORDER BY number`, tx.Agent(), input)
+	if err != nil {
+		return 0, err
+	}
+	for _, earlier := range open {
+		if earlier.Holder != "" {
+			if present, err := tx.Present(earlier.Holder); err != nil {
+				return 0, err
+			} else if present {
+				continue
+			}
+		}
+		earlier.release(tx, false)
+		return earlier.Job, nil
+	}
+	return 0, nil
+}
+
+// Finish ends the pass. Its job stays open unless the whole input was read and every run is finished.
+func (p Pass) Finish(tx *store.Tx, wholeInput bool) error {
+	if p.Job == 0 {
+		return nil
+	}
+	unfinished, err := store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM runs WHERE agent = $1 AND status IN ('running', 'waiting') AND job = $2)`, tx.Agent(), p.Job)
+	if err == nil {
+		p.release(tx, unfinished || !wholeInput)
+	}
+	return err
+}
+
+func (p Pass) release(tx *store.Tx, open bool) {
+	tx.Queue(`UPDATE run_passes SET holder = '', open = open AND $3 WHERE agent = $1 AND number = $2`, tx.Agent(), p.Number, open)
+}
+
+// Ruling says what becomes of a record.
+type Ruling uint8
+
+// The rulings. With the first two the caller holds the run's lease.
+const (
+	Start Ruling = iota
+	Resume
+	// Finished skips a record that has been run.
+	Finished
+	// Elsewhere skips a record that another process is running.
+	Elsewhere
+	// Changed fails a record whose key has acted on other content.
+	Changed
+)
+
+// Claim is a record's bid for a run.
+type Claim struct {
+	slot, content string
+	again         bool
+}
+
+// Claim prepares the bid of a record, whose content is any canonical spelling of it. Again runs a finished key once more.
+func (p Pass) Claim(key string, content []byte, again bool) Claim {
+	claim := Claim{content: shortHash(content), again: again}
+	if p.Job == 0 {
+		claim.slot = keySlot(key)
+	} else {
+		claim.slot = "job " + strconv.FormatInt(p.Job, 10) + " " + claim.content
+	}
+	return claim
+}
+
+// keySlot holds a key as it is, which keeps neighbours together in the index, unless that is too long or no text.
+func keySlot(key string) string {
+	const longest = 200
+	if slot := "key " + strconv.Quote(key); len(slot) <= longest {
+		return slot
+	}
+	return "hash " + shortHash([]byte(key))
+}
+
+func shortHash(content []byte) string {
+	sum := sha256.Sum256(content)
+	return base64.RawURLEncoding.EncodeToString(sum[:16])
+}
+
+// Settle rules on a claim.
+func (p Pass) Settle(tx *store.Tx, claim Claim) (Run, Ruling, error) {
+	earlier, known, err := p.earlierRun(tx, claim)
+	if err != nil {
+		return Run{}, 0, err
+	}
+	if known {
+		ruling, err := p.ruleOn(tx, &earlier, claim)
+		if err != nil || ruling != Start {
+			return earlier, ruling, err
+		}
+	}
+	return p.Insert(tx, claim), Start, nil
+}
+
+// earlierRun finds the run of the claim's key or, in a job, one of the same content that this pass has not met.
+func (p Pass) earlierRun(tx *store.Tx, claim Claim) (Run, bool, error) {
+	switch p.Job {
+	case 0:
+		return store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), claim.slot)
+	case p.Number:
+		return Run{}, false, nil
+	}
+	earlier, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND pass < $3 ORDER BY pass LIMIT 1`, tx.Agent(), claim.slot, p.Number)
+	if known {
+		earlier.Pass = p.Number
+		tx.Queue(`UPDATE runs SET pass = $3 WHERE agent = $1 AND id = $2`, tx.Agent(), earlier.ID, p.Number)
+	}
+	return earlier, known, err
+}
+
+func (p Pass) ruleOn(tx *store.Tx, earlier *Run, claim Claim) (Ruling, error) {
+	held, err := earlier.Held(tx)
+	same, acted, unfinished := earlier.Content == claim.content, earlier.Effects > 0, earlier.Status.Unfinished()
+	switch {
+	case err != nil || held:
+		return Elsewhere, err
+	case unfinished && same && earlier.Status == journal.Waiting && p.Job == 0 && earlier.Pass == p.Number:
+		return Finished, nil // the input repeats a key that this pass has just parked
+	case unfinished && same:
+		earlier.Take(tx, p.Holder, p.Number)
+		return Resume, nil
+	case claim.again && !unfinished && !earlier.InFlight:
+	case !same && acted:
+		return Changed, nil
+	case same && (acted || earlier.Status != journal.Failed):
+		return Finished, nil
+	}
+	tx.Queue(`UPDATE runs SET slot = '' WHERE agent = $1 AND id = $2`, tx.Agent(), earlier.ID)
+	if unfinished {
+		return Start, earlier.End(tx, journal.Replaced, "its record has changed")
+	}
+	return Start, nil
+}
+
+// Insert starts a run. With the zero Claim it stands for no record, as a dry run does.
+func (p Pass) Insert(tx *store.Tx, claim Claim) Run {
+	run := Run{
+		Agent: tx.Agent(), ID: newID(), Slot: claim.slot, Content: claim.content,
+		Pass: p.Number, Job: p.Job, Status: journal.Running, Holder: p.Holder, Lease: 1,
+	}
+	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, job, status, waits_for, effects, in_flight, holder, lease)
+		VALUES ($1, $2, $3, $4, $5, $6, 'running', '', 0, FALSE, $7, 1)`, run.Agent, run.ID, run.Slot, run.Content, run.Pass, run.Job, run.Holder)
+	return run
+}

@@ -32,6 +32,7 @@ const (
 	ExpectAsked
 	ExpectEvent
 	ExpectNoError
+	ExpectClaim // every claim of the PROVE block that Target names held
 )
 
 // Assertion is an EXPECT about the whole run.

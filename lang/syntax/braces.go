@@ -70,7 +70,7 @@ func (b *pairing) outside(t Token) bool {
 }
 
 func (b *pairing) close() {
-	b.paired[b.top().index].partner = int32(len(b.paired))
+	b.paired[b.top().index].Partner = int32(len(b.paired))
 	b.open = b.open[:len(b.open)-1]
 }
 

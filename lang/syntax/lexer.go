@@ -27,7 +27,7 @@ func (l *level) Next() (lexer.Token, error) {
 	t := l.tokens[index]
 	l.next++
 	if t.Kind == Open {
-		l.next, t.End = int(t.partner)+1, l.tokens[t.partner].End
+		l.next, t.End = int(t.Partner)+1, l.tokens[t.Partner].End
 	}
 	spelling, respelt := l.respelt[t.Start]
 	if !respelt {

@@ -112,7 +112,7 @@ func (p *parser) enter(from, to int, read func()) {
 
 func (p *parser) inside(b block, read func()) {
 	if b.written() {
-		p.enter(b.open+1, int(p.tokens[b.open].partner), read)
+		p.enter(b.open+1, int(p.tokens[b.open].Partner), read)
 	}
 }
 
@@ -126,11 +126,7 @@ func (p *parser) items(l *list, until string, item func(first *lexer.Token)) {
 	outer := p.list
 	p.list = l
 	for first := p.lex.Peek(); !first.EOF() && first.Value != until && !p.stopped; first = p.lex.Peek() {
-		p.item = first
-		p.tokens[indexOf(first)].Role |= StartsItem
-		if !l.open && is(first, Ident) {
-			p.promote(first)
-		}
+		p.begin(first)
 		item(first)
 		if p.unsure = p.failed; p.failed {
 			p.skipItem()
@@ -139,6 +135,19 @@ func (p *parser) items(l *list, until string, item func(first *lexer.Token)) {
 		}
 	}
 	p.list = outer
+}
+
+func (p *parser) begin(first *lexer.Token) {
+	p.item = first
+	t := &p.tokens[indexOf(first)]
+	t.Role |= StartsItem
+	switch {
+	case t.Kind == Ident && !p.list.open:
+		p.promote(first)
+		t.Kind = Keyword
+	case t.Kind == Keyword && p.list.open && p.list != &statementList && first.Value != "NOT" && !slices.Contains(p.list.words, first.Value):
+		t.Role |= StartsTerm // a reserved word that serves as a name
+	}
 }
 
 // clauses yields every item of b that can be read as a T, with its first token.

@@ -83,7 +83,6 @@ func (p *parser) handler(a *ast.Agent, seen firsts, first *lexer.Token) {
 
 func (p *parser) handlerBody(first *lexer.Token, n ast.Name, body block) *ast.Handler {
 	h, seen := &ast.Handler{Span: p.span(first), Name: n}, firsts{}
-	p.tokens[body.open].Role |= OpensBody
 	p.each(body, &statementList, func(first *lexer.Token) {
 		if first.Value != "WHEN" {
 			h.Body = p.appendStatement(h.Body)

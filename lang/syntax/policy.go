@@ -84,7 +84,7 @@ func (p *parser) targets(many block, one ...target) (targets []ast.Name) {
 	return targets
 }
 
-func (p *parser) empty(b block) bool { return int(p.tokens[b.open].partner) == b.open+1 }
+func (p *parser) empty(b block) bool { return int(p.tokens[b.open].Partner) == b.open+1 }
 
 type claim struct {
 	Always ast.Expr `parser:"  'ALWAYS' Sep? @@"`

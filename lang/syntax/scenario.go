@@ -25,7 +25,8 @@ type (
 	}
 	// assertion is the one production whose words may be in any letter case.
 	assertion struct {
-		Target *path    `parser:"'EXPECT' ( 'NO' 'ERROR' | ('NEVER' 'CALL' | 'CALL' | 'BLOCKED' | 'ASKED' | 'EVENT') @@"`
+		Claim  name     `parser:"'EXPECT' ( 'NO' 'ERROR' | 'CLAIM' @@"`
+		Target *path    `parser:"         | ('NEVER' 'CALL' | 'CALL' | 'BLOCKED' | 'ASKED' | 'EVENT') @@"`
 		By     name     `parser:"           ('BY' @@)?"`
 		Other  noExpect `parser:"         | @@ )"`
 	}
@@ -40,7 +41,7 @@ type (
 type noExpect struct{}
 
 func (*noExpect) Parse(*lexer.PeekingLexer) error {
-	return expected("`{`, `CALL`, `NEVER CALL`, `BLOCKED`, `ASKED`, `EVENT` or `NO ERROR`")
+	return expected("`{`, `CALL`, `NEVER CALL`, `BLOCKED`, `ASKED`, `EVENT`, `CLAIM` or `NO ERROR`")
 }
 
 // untrusted is the optional suffix, which is told from a path of that spelling by what follows it.
@@ -100,7 +101,7 @@ func (p *parser) assertion(s *ast.Scenario, first *lexer.Token) {
 	if item == nil {
 		return
 	}
-	a := &ast.Assertion{Span: p.span(first), By: ast.Name(item.By)}
+	a := &ast.Assertion{Span: p.span(first), Target: ast.Name(item.Claim), By: ast.Name(item.By)}
 	if item.Target != nil {
 		a.Target = item.Target.name()
 	}
@@ -113,6 +114,8 @@ func (p *parser) assertion(s *ast.Scenario, first *lexer.Token) {
 		a.Kind = ast.ExpectAsked
 	case "EVENT":
 		a.Kind = ast.ExpectEvent
+	case "CLAIM":
+		a.Kind = ast.ExpectClaim
 	case "NO":
 		a.Kind = ast.ExpectNoError
 	}

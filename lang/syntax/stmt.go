@@ -41,8 +41,8 @@ type (
 		Cond  ast.Expr `parser:"| @@ )"`
 	}
 	verifyBody struct {
-		Cond   ast.Expr `parser:"('CONDITION' Sep?)? @@"`
-		OnFail bool     `parser:"(@'ON' 'FAIL' Sep?)?"`
+		Cond   ast.Expr      `parser:"('CONDITION' Sep?)? @@"`
+		OnFail []lexer.Token `parser:"(@'ON' 'FAIL' Sep?)?"`
 	}
 	retryStatement struct {
 		Times number `parser:"'RETRY' @@?"`
@@ -50,7 +50,6 @@ type (
 )
 
 func (p *parser) body(b block) (body []ast.Stmt) {
-	p.tokens[b.open].Role |= OpensBody
 	p.each(b, &statementList, func(*lexer.Token) { body = p.appendStatement(body) })
 	return body
 }
@@ -233,7 +232,9 @@ func (p *parser) verify(first *lexer.Token) ast.Stmt {
 		if inner == nil {
 			return
 		}
-		if v.Cond = inner.Cond; inner.OnFail {
+		p.tokens[indexOf(p.item)].Role |= StartsItem
+		if v.Cond = inner.Cond; len(inner.OnFail) > 0 {
+			p.tokens[indexOf(&inner.OnFail[0])].Role |= StartsItem
 			v.OnFail = p.branch()
 		}
 		if !p.failed && !p.lex.Peek().EOF() {

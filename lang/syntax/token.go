@@ -37,7 +37,6 @@ const (
 	StartsTerm                  // first token of an operand that could be taken to continue the one before it
 	EndsTarget                  // last token of a name that is given a value, as in `a.b = 1`
 	EndsLabel                   // last token of a name that is described, as in `amount: Money`
-	OpensBody                   // a `{` that holds statements
 )
 
 // Token is a word, a literal or a mark. Comments and spaces are not tokens.
@@ -45,7 +44,7 @@ type Token struct {
 	source.Span
 	Kind    Kind
 	Role    Role
-	partner int32 // for an Open, the index of its Close
+	Partner int32 // for an Open, the index of its Close
 }
 
 const reservedWords = `ABSTAIN ACHIEVE ACT AGENT ALLOW AND APPROVAL APPROVAL_COST ASK ATTESTS BELIEF BELOW BIND
@@ -59,7 +58,7 @@ const reservedWords = `ABSTAIN ACHIEVE ACT AGENT ALLOW AND APPROVAL APPROVAL_COS
 	UPDATE_HYPOTHESES UPDATE_MEMORY USING UTILITY VALUE VERIFY VERSION WEIGHT WHEN WHERE WITH WITHIN WRITE`
 
 // contextualWords are keywords in one place, and ordinary names in every other.
-const contextualWords = `ACTION ALWAYS ASKED AT BLOCKED BUDGET BY CALL CAPS CATEGORIES CATEGORY CHILDREN CONSTITUTION
+const contextualWords = `ACTION ALWAYS ASKED AT BLOCKED BUDGET BY CALL CAPS CATEGORIES CATEGORY CHILDREN CLAIM CONSTITUTION
 	DAY DIVERSITY EARNS ERROR ESCALATION FITNESS FORBID GENERATIONS LIFETIME LINEAGE MOST NO PAYS PRINCIPLES PROFIT
 	PROVE SILENT STRATEGY SURPLUS UNDO UNTRUSTED VIOLATION`
 

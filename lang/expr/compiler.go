@@ -70,6 +70,21 @@ func (c *Compiler) Name(slot program.Slot) string { return c.paths.Paths[slot].N
 // Refs lists every path that is read, some more than once.
 func (c *Compiler) Refs() []*Ref { return c.read }
 
+// ReadSlots reports, by slot, whether a write there could ever be read.
+func (c *Compiler) ReadSlots() []bool {
+	read := make([]bool, len(c.paths.Paths))
+	for _, r := range c.read {
+		read[r.Slot] = true
+		for _, up := range r.above {
+			read[up.slot] = true
+		}
+	}
+	return read
+}
+
+// Resolved returns what Ref gave for a path, or nil. It is safe for concurrent use once compiling is over.
+func (c *Compiler) Resolved(path string) *Ref { return c.refs[0][path] }
+
 // ReadsFigures reports whether anything reads the treasury.
 func (c *Compiler) ReadsFigures() bool { return c.readsFigures }
 

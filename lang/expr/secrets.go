@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,15 @@ func (s Secrets) Paths() []string {
 	}
 	slices.Sort(paths)
 	return paths
+}
+
+// Prefixes yields a path and then each path above it.
+func Prefixes(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for prefix := path; prefix != "" && yield(prefix); {
+			prefix = parent(prefix)
+		}
+	}
 }
 
 func parent(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }

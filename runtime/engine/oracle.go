@@ -2,14 +2,16 @@ package engine
 
 import (
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Withheld stands in a request's context for a value under NEVER SEND.
-const Withheld = "[withheld]"
+const Withheld = expr.Withheld
 
 // Request is what a REASON or a JUDGE asks of the oracle.
 type Request struct {
+	Agent   string
 	Task    string
 	Fields  []Field
 	Context []Datum
@@ -26,7 +28,20 @@ type Field struct {
 	Question *ast.Question // nil for a field of a plain REASON
 }
 
+// Settle converts a raw answer to the field's type and moves it into its range. It fails on an answer
+// that is unreadable or outside a list domain.
+func (f *Field) Settle(raw value.Value) (value.Value, bool) {
+	v, readable := f.Type.Read(raw)
+	if !readable {
+		return value.Value{}, false
+	}
+	return f.Domain.Clamp(v), f.Domain.IsRange || f.Domain.Admits(v)
+}
+
 // Datum is one entry of a request's context. NEVER SEND has already been applied.
+//
+// The first is `tick`. Then come the USING paths, or else `goals`, each belief under its own path,
+// `beliefs` with their confidences and sources, `tools` and `plans`.
 type Datum struct {
 	Path      string
 	Value     value.Value

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -21,6 +22,7 @@ type World interface {
 	// Tick is called as each tick of the named agent begins.
 	Tick(agent string, number int) error
 	// Now is asked at each tick of an agent that reads the clock. Its location is the agent's time zone.
+	// The zero time leaves the clock undefined.
 	Now() (time.Time, error)
 	// Figures is asked at each tick, and after each payment, of an agent that reads the treasury.
 	Figures() (policy.Figures, error)
@@ -59,6 +61,10 @@ type Question struct {
 type Action struct {
 	policy.Call
 	Agent string
+	// Delegated says that a delegate makes the call.
+	Delegated bool
+	Source    *source.File
+	Span      source.Span // of the statement
 	// Delegation is set when the action is a DELEGATE. If it names an agent, the World only
 	// gives leave and the engine runs the child.
 	Delegation *ast.Delegate
@@ -69,7 +75,9 @@ type Action struct {
 	// Judge applies the agent's policy, and every ancestor's, to this call in the present state.
 	// It is pure, and valid until Act returns. Figures may be nil for an agent that has no treasury.
 	Judge func(*policy.Figures) policy.Decision
-	// Judgments are the oracle's answers that stand at this moment.
+	// Explain is Judge with the values that decided, secrets withheld.
+	Explain func(*policy.Figures) policy.Explanation
+	// Judgments are the oracle's answers that stand at this moment. They are valid until Act returns.
 	Judgments []Judgment
 	// Fresh says that the sensors behind this call were just read again, after Rejudge.
 	Fresh bool
@@ -78,8 +86,8 @@ type Action struct {
 // Judgment is an oracle field as the program holds it.
 type Judgment struct {
 	Field     string
-	Value     value.Value
-	P         *float64 // of the oracle's answer, also one that was abstained from
+	Value     value.Value // Withheld under NEVER SEND
+	P         *float64    // of the oracle's answer, also one that was abstained from
 	Abstained bool
 }
 
@@ -93,7 +101,8 @@ const (
 	Failed
 	InDoubt
 	// Rejudge says that time has passed. The engine reads again the sensors behind the call's
-	// guards, REQUIRES and arguments, and submits it anew with Fresh set.
+	// guards, REQUIRES and arguments, and the clock, and submits it anew with Fresh set. If REQUIRES no longer
+	// holds or an argument's source has changed, Breach says so; after the latter the run ends with an error.
 	Rejudge
 )
 

@@ -1,0 +1,233 @@
+package engine
+
+import (
+	"iter"
+	"strings"
+	"sync"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// agent is a compiled agent. Nothing changes it once Compile has returned.
+type agent struct {
+	tree   *program.Agent
+	family *family
+	exprs  *expr.Compiler
+
+	policy *policy.Policy
+	// today is the agent's present version and todayPolicy its policy, in a run that resumes under an older source.
+	today       *program.Agent
+	todayPolicy *policy.Policy
+
+	beliefs    []assignment
+	sensors    []*sensor
+	sensorAt   map[string]*sensor // the first observer of each path
+	goals      []goal
+	tools      map[string]*tool
+	plans      []*plan
+	planNamed  map[string]*plan
+	events     map[string][]*handler
+	messages   map[string][]*handler
+	rules      block
+	chooser    *question
+	onFail     *recovery
+	body       block
+	until      *expr.Cond
+	memory     memoryLayout
+	hypotheses []*hypothesis
+	synthesis  *synthesis
+	claims     []claim
+	questions  map[*ast.Reason]*question
+
+	slots      runtimeSlots
+	confidence *expr.Ref
+	clock      *clockSlots
+	read       []bool // by slot: whether anything reads there
+	initial    []initialFact
+	callable   map[string]bool
+	assigned   map[string][]ast.Expr // what each path is SET to
+	rollsBack  bool
+
+	idle sync.Pool // of *run
+}
+
+// runtimeSlots are the paths that every agent publishes.
+type runtimeSlots struct {
+	result, blocked, inDoubt, stillFailed, answer program.Slot
+	missing, degraded, score, satisfied           program.Slot
+	payload, event, messageName, messageFrom      program.Slot
+}
+
+type initialFact struct {
+	space expr.Space
+	slot  program.Slot
+	value value.Value
+}
+
+// assignment is a BELIEF or an entry of an EFFECT.
+type assignment struct {
+	slot  program.Slot
+	value *expr.Expr
+}
+
+func (f *family) compile(tree *program.Agent) *agent {
+	if a, ok := f.compiled[tree]; ok {
+		return a
+	}
+	c := expr.NewCompiler(f.scope(tree))
+	a := &agent{
+		tree: tree, family: f, exprs: c, confidence: c.Ref("confidence"),
+		callable: map[string]bool{}, assigned: map[string][]ast.Expr{}, questions: map[*ast.Reason]*question{},
+		slots: runtimeSlots{
+			c.Slot("result"), c.Slot("last_action.blocked"), c.Slot("last_action.in_doubt"), c.Slot("still_failed"), c.Slot("answer"),
+			c.Slot("reason.missing"), c.Slot("reason.degraded"), c.Slot("goal.score"), c.Slot("goal.satisfied"),
+			c.Slot("payload"), c.Slot("event"), c.Slot("message.name"), c.Slot("message.from"),
+		},
+	}
+	f.compiled[tree], f.members = a, append(f.members, a)
+	a.compilePolicies()
+	for _, belief := range tree.Beliefs {
+		a.beliefs = append(a.beliefs, assignment{c.Slot(belief.Path.Name), c.Value(belief.Value)})
+	}
+	a.compileSensors()
+	a.compileGoals()
+	a.compileTools()
+	a.compileMemory()
+	a.compileHypotheses()
+	a.compileBodies()
+	a.compileSynthesis()
+	if f.config.Claims && tree == f.root {
+		a.compileClaims()
+	}
+	a.addUndoTools()
+	return a
+}
+
+func (a *agent) compilePolicies() {
+	a.policy = policy.Compile(a.exprs, a.tree.Source, &a.tree.Policy)
+	if a.today = a.family.today[a.tree.Name.Text]; a.tree == a.family.root {
+		a.today = a.family.todayRoot
+	}
+	if a.today != nil {
+		a.todayPolicy = policy.Compile(a.exprs.With(a.family.scope(a.today)), a.today.Source, &a.today.Policy)
+	}
+}
+
+func (a *agent) compileBodies() {
+	a.planNamed = map[string]*plan{}
+	for i, written := range a.tree.Plans {
+		a.plans = append(a.plans, &plan{name: written.Name.Text, span: written.Span, index: i})
+		a.planNamed[written.Name.Text] = a.plans[i]
+	}
+	for i, written := range a.tree.Plans {
+		a.plans[i].when, a.plans[i].body = a.optional(written.When), a.block(written.Body())
+	}
+	a.events, a.messages = a.handlers(a.tree.Events), a.handlers(a.tree.OnMessages)
+	for _, rule := range a.tree.Decide.Rules {
+		a.rules = append(a.rules, a.block([]ast.Stmt{rule})...)
+	}
+	if reason := a.tree.Decide.Reason; reason != nil {
+		a.chooser = a.question(reason)
+	}
+	a.onFail = a.recovery(a.tree.OnVerifyFail)
+	if loop := a.tree.Loop; loop != nil {
+		a.body, a.until = a.block(loop.Body), a.optional(loop.Until)
+	}
+}
+
+// optional compiles an ordinary condition whose absence does not mean true.
+func (a *agent) optional(e ast.Expr) *expr.Cond {
+	if e == nil {
+		return nil
+	}
+	return a.exprs.Ordinary(e)
+}
+
+// finish settles what depends on all that the agent reads, which is known only once its family is compiled.
+func (a *agent) finish() {
+	readsClock := false
+	for _, ref := range a.exprs.Refs() {
+		switch name := ref.Name; {
+		case strings.HasPrefix(name, "clock."):
+			readsClock = true
+		case strings.HasPrefix(name, "judge.") && (strings.HasSuffix(name, ".p") || strings.HasSuffix(name, ".confidence")):
+			a.family.program.needs.Probabilities = true
+		case strings.HasPrefix(name, "SHARED.") && strings.HasSuffix(name, ".version") && !strings.Contains(name, ".last."):
+			a.initial = append(a.initial, initialFact{expr.World, ref.Slot, value.Int(0)})
+		}
+	}
+	if readsClock && !a.definesClock() {
+		c := a.exprs
+		a.clock = &clockSlots{c.Slot("clock.now"), c.Slot("clock.date"), c.Slot("clock.hour"), c.Slot("clock.weekday")}
+	}
+	a.read = a.exprs.ReadSlots()
+	start := func(space expr.Space, slot program.Slot, b bool) {
+		if a.read[slot] {
+			a.initial = append(a.initial, initialFact{space, slot, value.Bool(b)})
+		}
+	}
+	start(expr.Locals, a.slots.degraded, false)
+	for _, written := range a.tree.Tools {
+		t := a.tools[written.Name.Text]
+		start(expr.World, t.inDoubt, false)
+		start(expr.World, t.available, true)
+	}
+}
+
+func (a *agent) definesClock() bool {
+	defines := false
+	note := func(path string) { defines = defines || value.Under(path, "clock") }
+	for path := range a.sensorAt {
+		note(path)
+	}
+	for path := range a.assigned {
+		note(path)
+	}
+	for _, belief := range a.tree.Beliefs {
+		note(belief.Path.Name)
+	}
+	for _, t := range a.tree.Tools {
+		note(t.Name.Text)
+		for _, effect := range t.Effect {
+			note(effect.Path.Name)
+		}
+	}
+	return defines
+}
+
+// statements yields every statement of every body, and the REASON of DECIDE.
+func statements(a *ast.Agent) iter.Seq[ast.Stmt] {
+	bodies := [][]ast.Stmt{a.OnVerifyFail}
+	for _, p := range a.Plans {
+		for _, step := range p.Steps {
+			bodies = append(bodies, step.Body)
+		}
+	}
+	for _, handlers := range [][]*ast.Handler{a.Events, a.OnMessages} {
+		for _, h := range handlers {
+			bodies = append(bodies, h.Body)
+		}
+	}
+	for _, rule := range a.Decide.Rules {
+		bodies = append(bodies, []ast.Stmt{rule})
+	}
+	if a.Decide.Reason != nil {
+		bodies = append(bodies, []ast.Stmt{a.Decide.Reason})
+	}
+	if a.Loop != nil {
+		bodies = append(bodies, a.Loop.Body)
+	}
+	return func(yield func(ast.Stmt) bool) {
+		for _, body := range bodies {
+			for s := range ast.Statements(body) {
+				if !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,297 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/event"
+)
+
+// attempt is a call whose arguments have been evaluated.
+type attempt struct {
+	span   source.Span
+	args   []policy.Arg
+	behind []ast.Expr // what the arguments were read from
+	breach string
+	undoes bool
+}
+
+func (a *agent) call(s *ast.Call) func(*run) flow {
+	t := a.tools[s.Tool.Text]
+	a.callable[t.name] = true
+	written, values, behind := make([]policy.Arg, len(s.Args)), make([]*expr.Expr, len(s.Args)), make([]ast.Expr, len(s.Args))
+	positional := 0
+	for i, arg := range s.Args {
+		name := arg.Label.Text
+		if name == "" {
+			name = t.Inputs[positional].Name.Text
+			positional++
+		}
+		written[i], values[i], behind[i] = policy.Arg{Name: name, From: a.excerpt(arg.Value)}, a.exprs.Argument(arg.Value), arg.Value
+	}
+	return func(r *run) flow {
+		try := attempt{span: s.Span, args: slices.Clone(written), behind: behind}
+		for i, e := range values {
+			var fault *expr.Fault
+			if try.args[i].Labelled, fault = e.Eval(r.env); fault != nil && try.breach == "" {
+				try.breach = fault.Describe(a.tree.Source)
+			}
+		}
+		return r.invoke(t, try)
+	}
+}
+
+// invoke takes a call through the rest of its life: REQUIRES, the contract, the gate, and what its result binds.
+func (r *run) invoke(t *tool, try attempt) flow {
+	if try.breach == "" && t.requires != nil {
+		if r.perceiveAgain(t.sensors) == stop {
+			return stop
+		}
+		if !r.holds(t.requires) {
+			r.skip(t, try.span)
+			return proceed
+		}
+	}
+	action := r.newAction(t.name, t.Risk.Text, try)
+	action.Tool, action.Tripped = t.Tool, r.tripped(t)
+	if action.Breach == "" {
+		action.Args, action.Breach = conform(t.Tool, action.Args)
+	}
+	barred := ""
+	if r.parent != nil {
+		barred = r.underRoot(action)
+	}
+	result, f := r.submit(action, barred, try.behind, t)
+	if f == stop {
+		return stop
+	}
+	outputs, breach := value.Labelled{Sources: resultSources(value.FromTool, result)}, ""
+	if result.Outcome == Done {
+		var fields []value.Field
+		fields, breach = t.accept(result.Outputs)
+		outputs.Value = value.Record(fields...)
+	}
+	if r.conclude(&t.target, action, result, breach) {
+		r.succeed(t, action, outputs)
+		if r.agent.rollsBack && !try.undoes {
+			r.done = append(r.done, succeeded{t.name, t, action.Args, outputs})
+		}
+	} else if r.unbind(t); result.Outcome != Refused {
+		r.countFailure(t)
+	}
+	return r.finishCall(action, result)
+}
+
+func resultSources(own value.Sources, result Result) value.Sources {
+	if result.External {
+		return own | value.FromExternal
+	}
+	return own
+}
+
+func (r *run) skip(t *tool, span source.Span) {
+	if r.tracing() {
+		r.trace(event.Event{Kind: event.Skipped, Span: span, Name: t.name, Detail: "REQUIRES does not hold: " + r.witnesses(t.requires)})
+	}
+	r.flag(expr.World, t.ok, false)
+	r.fact(t.refusedBy, value.Symbol("none"))
+	r.unbind(t)
+}
+
+func (r *run) newAction(name, risk string, try attempt) *Action {
+	for i := range try.args {
+		arg := &try.args[i]
+		if arg.Sources |= r.control; r.agent.family.secrets.Touches(arg.Name) {
+			arg.Sources |= value.FromSecret
+		}
+	}
+	return &Action{
+		Call:  policy.Call{Name: name, Risk: risk, Origin: r.origin, Args: try.args, Control: r.control, Confidence: r.confidence(runtimeValue(value.Real(1)))},
+		Agent: r.agent.tree.Name.Text, Delegated: r.parent != nil, Source: r.agent.tree.Source, Span: try.span,
+		Breach: try.breach, Judge: r.judgeFunc, Explain: r.explainFunc, Judgments: r.report.Judgments,
+	}
+}
+
+// confidence is `action.confidence`: the local of that name, blank or not.
+func (r *run) confidence(otherwise value.Labelled) value.Labelled {
+	if local, ok := r.env.State.Get(expr.Locals, r.agent.confidence.Slot); ok {
+		return local
+	}
+	return otherwise
+}
+
+func (r *run) tripped(t *tool) bool {
+	state := r.tools[t.index]
+	return r.breaker.Failures > 0 && state.failures >= r.breaker.Failures && r.ticks-state.lastFailure < r.breaker.Ticks
+}
+
+// submit hands an action to the World, as often as it asks for it to be judged again.
+// An action that is barred cannot be carried out here: it fails, unless the policy refuses it first.
+func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) (Result, flow) {
+	action.Breach = cmp.Or(action.Breach, paymentBreach(&action.Call))
+	r.pending, r.judgedOn = action, nil
+	fails := barred != "" && action.Breach == "" && r.judge(r.env.Figures).Verdict != policy.Denied
+	action.Breach = cmp.Or(action.Breach, barred)
+	changed := ""
+	for {
+		result, err := r.world.Act(action)
+		switch {
+		case r.halts(err):
+			return result, stop
+		case changed != "":
+			return result, r.fatalf(action.Span, "`%s` was not called: %s", action.Name, changed)
+		case result.Outcome != Rejudge && fails:
+			return Result{Outcome: Failed, Why: barred}, proceed
+		case result.Outcome != Rejudge:
+			r.monitorCall(action, result)
+			return result, proceed
+		}
+		again, f := *action, proceed
+		if changed, f = r.refresh(action, behind, t); f == stop {
+			return result, stop
+		}
+		if again.Fresh, again.Breach = true, cmp.Or(changed, again.Breach); again.Breach == "" && t != nil && t.requires != nil && !r.holds(t.requires) {
+			again.Breach = "REQUIRES no longer holds: " + r.witnesses(t.requires)
+		}
+		action, r.pending = &again, &again
+	}
+}
+
+// conclude publishes how an attempt went, and reports whether it succeeded. A breach is one of the OUTPUT contract.
+func (r *run) conclude(t *target, action *Action, result Result, breach string) bool {
+	ok, refused, by := result.Outcome == Done && breach == "", result.Outcome == Refused, Stage("none")
+	if r.tracing() {
+		r.traceAction(action, result)
+	}
+	if refused {
+		by = result.By
+	}
+	r.flag(expr.World, t.ok, ok)
+	r.fact(t.refusedBy, value.Symbol(string(by)))
+	if by == StageContract {
+		return false
+	}
+	unapproved := by == StageApproval || by == StageEscalation || by == StageAnomaly
+	r.flag(expr.World, t.denied, refused && !unapproved && by != StageTool)
+	r.flag(expr.World, t.unapproved, unapproved)
+	r.flag(expr.Locals, r.agent.slots.blocked, refused)
+	if ok || by == StageTool && !action.Tripped {
+		r.flag(expr.World, t.refused, !ok)
+	}
+	if result.Outcome == Done || result.Outcome == InDoubt {
+		for _, slot := range t.dirty {
+			r.flag(expr.World, slot, true)
+		}
+	}
+	switch {
+	case result.Outcome == InDoubt:
+		r.flag(expr.World, t.inDoubt, true)
+		r.flag(expr.Locals, r.agent.slots.inDoubt, true)
+		r.errorf(action.Span, "`%s` may or may not have happened: %s", t.name, result.Why)
+	case result.Outcome == Failed && !result.Posed:
+		r.errorf(action.Span, "`%s` failed: %s", t.name, result.Why)
+	case breach != "":
+		r.errorf(action.Span, "`%s` broke its contract: %s", t.name, breach)
+	}
+	return ok
+}
+
+func (r *run) succeed(t *tool, action *Action, outputs value.Labelled) {
+	r.tools[t.index].failures = 0
+	r.fact(t.failures, value.Int(0))
+	r.flag(expr.World, t.available, true)
+	r.publish(expr.Locals, r.agent.slots.result, outputs.Value, outputs.Sources)
+	r.publish(expr.Locals, t.result, outputs.Value, outputs.Sources)
+	for i, field := range outputs.Value.Fields() {
+		r.env.State.Set(expr.World, t.outputs[i].prefixed, field.Value, outputs.Sources)
+		r.publish(expr.Outside, t.outputs[i].outside, field.Value, outputs.Sources)
+	}
+	if r.agent.exprs.ReadsAttestations() {
+		for _, arg := range action.Args {
+			r.env.State.Attest(arg.Value, t.name)
+		}
+	}
+	if len(t.effects) > 0 {
+		r.applyEffects(t, expr.Env{State: r.env.State, Call: r.view(action, r.agent.tree), Figures: cmp.Or(r.judgedOn, r.env.Figures)})
+	}
+}
+
+func (r *run) applyEffects(t *tool, env expr.Env) {
+	for i, effect := range t.effects {
+		v, fault := effect.value.Eval(env)
+		if r.reportFault(fault); fault != nil {
+			continue
+		}
+		path := t.Effect[i].Path.Name
+		v.Sources |= value.FromEffect | r.control
+		r.env.State.Believe(effect.slot, expr.Belief{Labelled: v, Confidence: r.effectConfidence(t.name, path), Source: t.source})
+		if r.tracing() {
+			r.trace(event.Event{Kind: event.Set, Span: t.Effect[i].Span, Name: path, Value: r.agent.shown(path, v), Detail: "an effect of " + t.name})
+		}
+	}
+}
+
+// unbind drops the outputs of a tool's last success, so that nothing takes them for this call's.
+func (r *run) unbind(t *tool) {
+	r.unbindResult(&t.target)
+	for _, output := range t.outputs {
+		if r.env.State.Unset(expr.Outside, output.outside); !output.observed {
+			r.env.State.Unset(expr.World, output.prefixed)
+		}
+	}
+}
+
+func (r *run) unbindResult(t *target) {
+	r.env.State.Unset(expr.Locals, r.agent.slots.result)
+	r.env.State.Unset(expr.Locals, t.result)
+}
+
+func (r *run) countFailure(t *tool) {
+	state := &r.tools[t.index]
+	state.failures, state.lastFailure = state.failures+1, r.ticks
+	r.fact(t.failures, value.Int(int64(state.failures)))
+	if r.breaker.Failures > 0 && state.failures >= r.breaker.Failures {
+		r.flag(expr.World, t.available, false)
+	}
+}
+
+// finishCall reads the treasury again where the call may have changed it, here and in every ancestor.
+func (r *run) finishCall(action *Action, result Result) flow {
+	if action.Pays() || action.Tool != nil && action.Tool.Earns.Text != "" || result.By == StageConstitution {
+		for level := r; level != nil; level = level.parent {
+			if level.readFigures() == stop {
+				return stop
+			}
+		}
+	}
+	if r.watcher != nil {
+		r.watcher.Called()
+	}
+	return proceed
+}
+
+func (r *run) traceAction(action *Action, result Result) {
+	args := make([]value.Field, len(action.Args))
+	for i, arg := range action.Args {
+		args[i] = value.Field{Name: arg.Name, Value: expr.Shown(arg.Labelled)}
+	}
+	e := event.Event{Kind: event.Failed, Span: action.Span, Name: action.Name, Value: value.Record(args...), Detail: result.Why}
+	if result.By != StageContract && result.By != StageConstitution {
+		r.traceRules()
+	}
+	switch result.Outcome {
+	case Refused:
+		e.Kind, e.Detail = event.Blocked, fmt.Sprintf("by %s: %s", result.By, result.Why)
+	case Done:
+		if e.Kind, e.Detail = event.Called, "done"; result.Approved {
+			e.Detail = "approved and done"
+		}
+	}
+	r.trace(e)
+}

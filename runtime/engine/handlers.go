@@ -1,0 +1,235 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/event"
+)
+
+type handler struct {
+	*ast.Handler
+	when *expr.Cond
+	body block
+}
+
+// Message is a MESSAGE on its way.
+type Message struct {
+	Name, From string
+	Payload    value.Value // a record
+	// sticky is what the payload's values carried when they were sent.
+	sticky value.Sources
+}
+
+func (a *agent) handlers(written []*ast.Handler) map[string][]*handler {
+	byName := map[string][]*handler{}
+	for _, h := range written {
+		byName[h.Name.Text] = append(byName[h.Name.Text], &handler{h, a.exprs.Ordinary(h.When), a.block(h.Body)})
+	}
+	return byName
+}
+
+func (r *run) takeEvents() flow {
+	if r.parent != nil || len(r.agent.events) == 0 {
+		return proceed
+	}
+	events, err := r.world.Events(r.name)
+	if r.halts(err) {
+		return stop
+	}
+	for _, e := range events {
+		switch kind := e.Payload.Kind(); {
+		case e.Fault != "":
+			r.errorf(source.Span{}, "the event `%s` failed: %s", e.Source, e.Fault)
+		case kind > value.KindNull && kind != value.KindRecord:
+			r.errorf(source.Span{}, "the payload of the event `%s` is %s, not a record", e.Source, kindOf(e.Payload))
+		default:
+			envelope := binding{expr.Locals, r.agent.slots.event, runtimeValue(value.Record(value.Field{Name: "source", Value: value.String(e.Source)}))}
+			payload := value.Labelled{Value: value.Record(e.Payload.Fields()...), Sources: value.FromEvent}
+			if r.dispatch(e.Source, r.agent.events[e.Source], payload, envelope) == stop {
+				return stop
+			}
+		}
+	}
+	return proceed
+}
+
+func (r *run) receive() flow {
+	inbox := r.inbox
+	r.inbox = nil
+	for _, m := range inbox {
+		name := binding{expr.Locals, r.agent.slots.messageName, runtimeValue(value.String(m.Name))}
+		from := binding{expr.Locals, r.agent.slots.messageFrom, runtimeValue(value.String(m.From))}
+		payload := value.Labelled{Value: m.Payload, Sources: value.FromMessage | m.sticky}
+		if r.dispatch(m.Name, r.agent.messages[m.Name], payload, name, from) == stop {
+			return stop
+		}
+	}
+	return proceed
+}
+
+func runtimeValue(v value.Value) value.Labelled {
+	return value.Labelled{Value: v, Sources: value.FromRuntime}
+}
+
+// binding is a value for one path in one space. An undefined value stands for none.
+type binding struct {
+	space expr.Space
+	slot  program.Slot
+	value.Labelled
+}
+
+// exchange makes the bindings, and returns those that would undo them.
+func (r *run) exchange(bindings []binding) []binding {
+	undo := make([]binding, len(bindings))
+	for i, b := range bindings {
+		old, _ := r.env.State.Get(b.space, b.slot)
+		if undo[len(undo)-1-i] = (binding{b.space, b.slot, old}); b.Value.Defined() {
+			r.env.State.Set(b.space, b.slot, b.Value, b.Sources)
+		} else {
+			r.env.State.Unset(b.space, b.slot)
+		}
+	}
+	return undo
+}
+
+// dispatch offers a payload to each handler in turn.
+func (r *run) dispatch(name string, handlers []*handler, payload value.Labelled, envelope ...binding) flow {
+	if len(handlers) == 0 {
+		if r.tracing() {
+			r.trace(event.Event{Kind: event.Dropped, Name: name, Detail: "it has no handler"})
+		}
+		return proceed
+	}
+	bindings := slices.Concat(envelope, []binding{{expr.Locals, r.agent.slots.payload, payload}}, r.outsideKeys(payload))
+	for _, h := range handlers {
+		undo := r.exchange(bindings)
+		if !r.holds(h.when) {
+			if r.tracing() {
+				r.trace(event.Event{Kind: event.Dropped, Span: h.Span, Name: name, Detail: "the handler's WHEN is false: " + r.witnesses(h.when)})
+			}
+			r.exchange(undo)
+			continue
+		}
+		r.payload = append(r.payload, bindings...)
+		if r.watcher != nil && payload.Sources.Has(value.FromEvent) {
+			r.watcher.Handled(name)
+		}
+		if r.tracing() {
+			r.trace(event.Event{Kind: event.Handled, Span: h.Span, Name: name, Value: r.agent.shown("payload", payload)})
+		}
+		if r.enter(h.body, payload.Sources|h.when.Sources(r.env), policy.OriginEvent) == stop {
+			return stop
+		}
+	}
+	return proceed
+}
+
+// outsideKeys binds the keys of a payload as outside names.
+func (r *run) outsideKeys(payload value.Labelled) []binding {
+	var bindings []binding
+	for _, field := range payload.Value.Fields() {
+		slot, known := r.agent.exprs.Lookup(field.Name)
+		if !known {
+			continue
+		}
+		if !reserved(field.Name) {
+			bindings = append(bindings, binding{expr.Outside, slot, value.Labelled{Value: field.Value, Sources: payload.Sources}})
+		}
+		if r.tracing() && (reserved(field.Name) || r.hides(slot)) {
+			r.trace(event.Event{Kind: event.Conflict, Name: field.Name, Detail: "the name is taken, so this key is read only as payload." + field.Name})
+		}
+	}
+	return bindings
+}
+
+// hides reports whether the agent's own state answers before an outside name would.
+func (r *run) hides(slot program.Slot) bool {
+	for space := range expr.Outside {
+		if _, ok := r.env.State.Get(space, slot); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// reserved reports whether a key that a stranger chose would pass for a runtime fact, a truth word or a level.
+func reserved(key string) bool {
+	if root, _, dotted := strings.Cut(key, "."); dotted {
+		return slices.Contains([]string{
+			"SHARED", "action", "answer", "clock", "event", "goal", "goals", "hypotheses", "hypothesis", "judge", "last_action",
+			"lineage", "message", "planner", "reason", "sensors", "strategy", "tools", "treasury",
+		}, root)
+	}
+	_, isLevel := value.LevelNamed(key)
+	return value.TruthWord(key) != value.Unknown || isLevel && key == strings.ToUpper(key)
+}
+
+// dropPayload ends the bindings of the last tick's events and messages, unless something else has replaced them.
+func (r *run) dropPayload() {
+	for _, b := range r.payload {
+		if now, _ := r.env.State.Get(b.space, b.slot); now.Sources == b.Sources {
+			r.env.State.Unset(b.space, b.slot)
+		}
+	}
+	r.payload = nil
+}
+
+func (a *agent) send(s *ast.Message) func(*run) flow {
+	values := make([]*expr.Expr, len(s.Payload))
+	for i, entry := range s.Payload {
+		values[i] = a.exprs.Value(entry.Value)
+	}
+	names, places := payloadKeys(s.Payload)
+	return func(r *run) flow {
+		m, fields := Message{Name: s.Name.Text, From: a.tree.Name.Text}, slices.Clone(names)
+		for i, e := range values {
+			v, _ := r.eval(e)
+			fields[places[i]].Value, m.sticky = v.Value, m.sticky|v.Sources&sticky
+		}
+		if m.Payload = value.Record(fields...); m.Payload.Oversized() {
+			return r.fatalf(s.Span, "cannot send the payload: %v", expr.ErrOversized)
+		}
+		return r.post(s, m)
+	}
+}
+
+// payloadKeys lists the distinct keys, and the place among them of each entry. A repeated key takes its last value.
+func payloadKeys(entries []ast.Arg) (fields []value.Field, places []int) {
+	placeOf := map[string]int{}
+	for _, entry := range entries {
+		if _, seen := placeOf[entry.Label.Text]; !seen {
+			placeOf[entry.Label.Text], fields = len(fields), append(fields, value.Field{Name: entry.Label.Text})
+		}
+		places = append(places, placeOf[entry.Label.Text])
+	}
+	return fields, places
+}
+
+func (r *run) post(s *ast.Message, m Message) flow {
+	var recipients []string
+	for _, peer := range r.team.members {
+		addressed := s.Broadcast && peer != r || !s.Broadcast && strings.EqualFold(peer.name, s.To.Text)
+		if !addressed || len(r.team.members) == 1 {
+			continue
+		}
+		if len(peer.inbox) >= MaxInbox {
+			return r.fatalf(s.Span, "more than the limit of %d messages wait for `%s`", MaxInbox, peer.name)
+		}
+		peer.inbox, recipients = append(peer.inbox, m), append(recipients, peer.name)
+	}
+	if r.tracing() {
+		detail := "to " + strings.Join(recipients, ", ")
+		if recipients == nil {
+			detail = "undelivered, as the agent runs alone"
+		}
+		r.trace(event.Event{Kind: event.Sent, Span: s.Span, Name: m.Name, Value: r.agent.shown("payload", value.Labelled{Value: m.Payload, Sources: m.sticky}), Detail: detail})
+	}
+	return proceed
+}

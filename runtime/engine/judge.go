@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/event"
+)
+
+// eachPolicy visits every policy that has a say in an action of r, with the level whose state it reads and
+// the declarations that it goes by. A call answers to every ancestor, and a delegation to its caller alone.
+func (r *run) eachPolicy(action *Action, visit func(level *run, p *policy.Policy, tree *program.Agent)) {
+	for level := r; level != nil; level = level.parent {
+		visit(level, level.policy, level.agent.tree)
+		if level.agent.today != nil {
+			visit(level, level.agent.todayPolicy, level.agent.today)
+		}
+		if action.Delegation != nil {
+			return
+		}
+	}
+}
+
+// view is an action as the policy of r sees it: with the risk that tree declares and, if a delegate
+// makes the call, with what r itself was sure of and led by when it delegated.
+func (r *run) view(action *Action, tree *program.Agent) *policy.Call {
+	if !action.Delegated && tree == r.agent.tree {
+		return &action.Call
+	}
+	call := action.Call
+	if declared := tree.ToolNamed[call.Name]; declared != nil {
+		call.Risk = declared.Risk.Text
+	}
+	if r.delegating {
+		if call.Confidence = r.confidence(call.Confidence); r.origin != policy.OriginPlan {
+			call.Origin = r.origin
+		}
+	}
+	return &call
+}
+
+// decide returns the strictest decision on an action, with the policy that made it and what that policy saw.
+func (r *run) decide(action *Action, figures *policy.Figures) (strictest policy.Decision, by *policy.Policy, seen expr.Env) {
+	r.eachPolicy(action, func(level *run, p *policy.Policy, tree *program.Agent) {
+		env := expr.Env{State: level.env.State, Call: level.view(action, tree), Figures: figures}
+		if d := p.Decide(env); by == nil || d.Verdict < strictest.Verdict || d.Verdict == strictest.Verdict && forbids(d) && !forbids(strictest) {
+			strictest, by, seen = d, p, env
+		}
+	})
+	return strictest, by, seen
+}
+
+func forbids(d policy.Decision) bool { return d.Rule != nil && d.Rule.Kind == ast.Never }
+
+func (r *run) judge(figures *policy.Figures) policy.Decision {
+	if r.judgedOn = nil; figures != nil {
+		r.judgedOn = new(*figures)
+	}
+	d, _, _ := r.decide(r.pending, figures)
+	return d
+}
+
+func (r *run) explain(figures *policy.Figures) policy.Explanation {
+	d, by, seen := r.decide(r.pending, figures)
+	return by.Explain(d, seen)
+}
+
+// traceRules lists every rule that applies to the action that was just judged.
+func (r *run) traceRules() {
+	r.eachPolicy(r.pending, func(level *run, p *policy.Policy, tree *program.Agent) {
+		env := expr.Env{State: level.env.State, Call: level.view(r.pending, tree), Figures: r.judgedOn}
+		for rule, truth := range p.For(r.pending.Name).Truths(env) {
+			if truth == value.True || truth == value.Unknown && rule.Kind != ast.Allow {
+				r.traceRule(tree.Source, rule, truth)
+			}
+		}
+	})
+}
+
+func (r *run) traceRule(file *source.File, rule *ast.Rule, truth value.Truth) {
+	r.trace(event.Event{Kind: event.Rule, Source: file, Span: rule.Span, Name: expr.Excerpt(file, rule.Span), Detail: truth.String()})
+}

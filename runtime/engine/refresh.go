@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// refresh reads again, after a wait, all that an action rests on. It says if an argument's source has changed.
+// t is nil for a delegation.
+func (r *run) refresh(action *Action, behind []ast.Expr, t *tool) (changed string, _ flow) {
+	if r.halts(r.world.Step()) {
+		return "", stop
+	}
+	footing := &footing{run: r, visited: map[footingKey]bool{}}
+	for _, e := range behind {
+		footing.follow(e, true)
+	}
+	stale := map[*run][]*sensor{r: footing.sensors}
+	if t != nil {
+		stale[r] = append(stale[r], r.agent.sensorsBehind(t.Requires)...)
+	}
+	r.eachPolicy(action, func(level *run, p *policy.Policy, _ *program.Agent) {
+		for _, guard := range p.For(action.Name).Guards() {
+			stale[level] = append(stale[level], level.agent.sensorsBehind(guard)...)
+		}
+	})
+	for level := r; level != nil; level = level.parent {
+		if level.readClock() == stop || level.reread(inOrder(stale[level])) == stop {
+			return "", stop
+		}
+	}
+	return footing.change(), proceed
+}
+
+// reread is re-perception, except that a sensor which stays silent has nothing new to say.
+func (r *run) reread(sensors []*sensor) flow {
+	for _, s := range sensors {
+		answered := r.sensors[s.index].answered
+		v, f := r.sense(s)
+		if f == stop {
+			return stop
+		}
+		if answered || v.Value.Defined() {
+			r.takeReading(s, v)
+		}
+	}
+	return proceed
+}
+
+func (a *agent) sensorsBehind(e ast.Expr) []*sensor {
+	var found []*sensor
+	for path := range ast.Reads(e) {
+		found = append(found, a.sensorsAbove(path.Name)...)
+	}
+	return found
+}
+
+// sensorsAbove lists the sensors that could answer for a path, or whose availability it is.
+func (a *agent) sensorsAbove(path string) []*sensor {
+	var found []*sensor
+	for prefix := range expr.Prefixes(strings.TrimPrefix(path, "sensors.")) {
+		if s, ok := a.sensorAt[prefix]; ok {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// footing is the readings that a call's arguments rest on, directly or through SET and FOREACH.
+type footing struct {
+	run      *run
+	visited  map[footingKey]bool
+	sensors  []*sensor
+	readings []expr.Witness
+	loops    []iteration
+}
+
+type footingKey struct {
+	path  string
+	whole bool
+}
+
+// follow adds what e reads. Under a FOREACH only the element matters, and not the whole of the source.
+func (f *footing) follow(e ast.Expr, whole bool) {
+	for path := range ast.Reads(e) {
+		if key := (footingKey{path.Name, whole}); !f.visited[key] {
+			f.visited[key] = true
+			f.followPath(path.Name, whole)
+		}
+	}
+}
+
+func (f *footing) followPath(path string, whole bool) {
+	a := f.run.agent
+	for _, loop := range slices.Backward(f.run.loops) {
+		if value.Under(path, loop.Var.Text) {
+			if f.follow(loop.Source, false); f.stillHolds(loop) {
+				f.loops = append(f.loops, loop)
+			}
+			break
+		}
+	}
+	sensors := a.sensorsAbove(path)
+	if f.sensors = append(f.sensors, sensors...); whole && len(sensors) > 0 {
+		f.readings = append(f.readings, expr.Witness{Path: path, Value: f.read(path)})
+	}
+	for prefix := range expr.Prefixes(path) {
+		for _, e := range a.assigned[prefix] {
+			f.follow(e, whole)
+		}
+	}
+}
+
+func (f *footing) read(path string) value.Value {
+	if ref := f.run.agent.exprs.Resolved(path); ref != nil {
+		return ref.Stored(f.run.env).Value
+	}
+	return value.Value{}
+}
+
+func (f *footing) stillHolds(loop iteration) bool {
+	source, _ := loop.source.Eval(f.run.env)
+	return slices.ContainsFunc(elements(source.Value), func(v value.Value) bool { return value.Equal(v, loop.element) })
+}
+
+// change says what is no longer as it was, and names no value.
+func (f *footing) change() string {
+	for _, before := range f.readings {
+		if now := f.read(before.Path); !value.Identical(now, before.Value) && !value.Equal(now, before.Value) {
+			return "`" + before.Path + "`, which an argument came from, changed while the call waited"
+		}
+	}
+	for _, loop := range f.loops {
+		if !f.stillHolds(loop) {
+			return "the element of `" + f.run.agent.excerpt(loop.Source) + "` that an argument came from changed while the call waited"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// sticky holds the sources that a value keeps when it passes from one agent to another.
+const sticky = value.FromLLM | value.FromSecret
+
+// shown returns the value stored at a path as an oracle or a trace may see it.
+func (a *agent) shown(path string, stored value.Labelled) value.Value {
+	if !stored.Value.Defined() {
+		return stored.Value
+	}
+	return a.family.secrets.Redact(path, expr.Shown(stored))
+}
+
+// secretsOf gathers NEVER SEND, and extends it to the other names under which the runtime publishes the same value.
+func secretsOf(agents []*program.Agent) expr.Secrets {
+	var written, all expr.Secrets
+	for _, a := range agents {
+		for _, path := range a.Policy.NeverSend {
+			written.Add(path.Name)
+			all.Add(path.Name)
+		}
+	}
+	if written.Empty() {
+		return all
+	}
+	paths := written.Paths()
+	alias := func(names ...string) {
+		for _, name := range names {
+			for _, rest := range secretParts(written, paths, name) {
+				for _, other := range names {
+					all.Add(other + rest)
+				}
+			}
+		}
+	}
+	for _, a := range agents {
+		for _, t := range a.Tools {
+			for _, output := range t.Outputs {
+				key := output.Name.Text
+				alias(key, t.Name.Text+"."+key, "result."+key, "result."+t.Name.Text+"."+key)
+			}
+		}
+		for s := range statements(a.Agent) {
+			aliasResults(s, alias)
+		}
+		for _, path := range paths {
+			if key := strings.TrimPrefix(path, "payload."); len(a.Events)+len(a.OnMessages) > 0 {
+				alias(key, "payload."+key)
+			}
+		}
+	}
+	return all
+}
+
+func aliasResults(s ast.Stmt, alias func(...string)) {
+	switch s := s.(type) {
+	case *ast.Reason:
+		for _, field := range s.Fields {
+			alias(answerPaths(field)...)
+		}
+	case *ast.Delegate:
+		for _, key := range s.Expect {
+			alias(key.Name, s.Name.Text+"."+key.Name, "result."+s.Name.Text+"."+key.Name)
+		}
+	}
+}
+
+// secretParts lists the suffixes of name that are secret: "" for the whole of it.
+func secretParts(secrets expr.Secrets, sorted []string, name string) []string {
+	if secrets.Covers(name) {
+		return []string{""}
+	}
+	var parts []string
+	for i, _ := slices.BinarySearch(sorted, name+"."); i < len(sorted) && strings.HasPrefix(sorted[i], name+"."); i++ {
+		parts = append(parts, sorted[i][len(name):])
+	}
+	return parts
+}

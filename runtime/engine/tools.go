@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// target is what a tool and a delegation have in common: the paths that tell how the last attempt went.
+type target struct {
+	name                                       string
+	ok, refusedBy, denied, unapproved, refused program.Slot
+	failures, available, inDoubt, result       program.Slot
+	dirty                                      []program.Slot
+}
+
+type tool struct {
+	target
+	*ast.Tool
+	index    int
+	requires *expr.Cond
+	sensors  []*sensor // those that REQUIRES reads
+	outputs  []output
+	effects  []assignment
+	source   string // of the beliefs that its effects set
+}
+
+// output is where one key of a tool's result is bound.
+type output struct {
+	prefixed, outside program.Slot
+	observed          bool // a sensor has the prefixed path
+}
+
+type toolState struct{ failures, lastFailure int }
+
+func (a *agent) target(name string, declared *ast.Tool) target {
+	at := func(fact string) program.Slot { return a.exprs.Slot("tools." + name + "." + fact) }
+	t := target{
+		name, at("ok"), at("refused_by"), at("denied"), at("unapproved"), at("refused"),
+		at("failures"), at("available"), at("in_doubt"), a.exprs.Slot("result." + name), nil,
+	}
+	if declared != nil {
+		for _, path := range declared.SideEffects {
+			t.dirty = append(t.dirty, a.exprs.Slot(path.Name+".dirty"))
+		}
+	}
+	return t
+}
+
+func (a *agent) compileTools() {
+	a.tools = make(map[string]*tool, len(a.tree.Tools))
+	for _, written := range a.tree.Tools {
+		name := written.Name.Text
+		t := &tool{
+			target: a.target(name, written), Tool: written, index: len(a.tools),
+			requires: a.optional(written.Requires), sensors: a.sensorsIn(written.Requires), source: effectPrefix + name,
+		}
+		for _, field := range written.Outputs {
+			path := name + "." + field.Name.Text
+			t.outputs = append(t.outputs, output{a.exprs.Slot(path), a.exprs.Slot(field.Name.Text), a.sensorAt[path] != nil})
+		}
+		for _, fact := range written.Effect {
+			t.effects = append(t.effects, assignment{a.exprs.Slot(fact.Path.Name), a.exprs.Effect(fact.Value)})
+		}
+		a.tools[name] = t
+	}
+}
+
+// addUndoTools counts as callable the tools that only a ROLLBACK calls.
+func (a *agent) addUndoTools() {
+	var undoers []string
+	for name := range a.callable {
+		if t := a.tools[name]; a.rollsBack && t != nil && t.Undo.Text != "" {
+			undoers = append(undoers, t.Undo.Text)
+		}
+	}
+	for _, name := range undoers {
+		a.callable[name] = true
+	}
+}
+
+// conform applies a tool's INPUT contract. It returns the arguments converted and in declared order,
+// with any that the tool does not declare after them, and says what breaks the contract.
+func conform(t *ast.Tool, args []policy.Arg) (_ []policy.Arg, breach string) {
+	for i, input := range t.Inputs {
+		name := input.Name.Text
+		at := slices.IndexFunc(args[i:], func(arg policy.Arg) bool { return arg.Name == name })
+		if at < 0 {
+			return args, fmt.Sprintf("the input `%s` is missing", name)
+		}
+		args[i], args[i+at] = args[i+at], args[i]
+		converted, ok := input.Type.Accept(args[i].Value)
+		if !ok {
+			return args, fmt.Sprintf("the input `%s` takes %s, and `%s` is %s", name, input.Type, args[i].From, kindAndValue(args[i].Labelled))
+		}
+		args[i].Value = converted
+	}
+	return args, ""
+}
+
+// paymentBreach refuses a payment of nothing or less.
+func paymentBreach(call *policy.Call) string {
+	if !call.Pays() {
+		return ""
+	}
+	arg := call.Arg(call.Tool.Pays.Amount.Text)
+	if amount, ok := arg.Value.AsMoney(); !ok || amount <= 0 {
+		return fmt.Sprintf("a payment must be above zero, and `%s` is %s", call.Tool.Pays.Amount.Text, kindAndValue(arg.Labelled))
+	}
+	return ""
+}
+
+// accept applies the OUTPUT contract, and drops the keys that the tool does not declare.
+func (t *tool) accept(outputs value.Value) (_ []value.Field, breach string) {
+	fields := make([]value.Field, len(t.Outputs))
+	for i, declared := range t.Outputs {
+		name := declared.Name.Text
+		given := outputs.Field(name)
+		if !given.Defined() {
+			return nil, fmt.Sprintf("the output `%s` is missing", name)
+		}
+		converted, ok := declared.Type.Accept(given)
+		if !ok {
+			return nil, fmt.Sprintf("the output `%s` must be %s, and is %s", name, declared.Type, kindOf(given))
+		}
+		fields[i] = value.Field{Name: name, Value: converted}
+	}
+	return fields, ""
+}
+
+func kindOf(v value.Value) string {
+	switch kind := v.Kind(); kind {
+	case value.KindUndefined, value.KindNull, value.KindMoney:
+		return kind.String()
+	case value.KindInt:
+		return "an integer"
+	default:
+		return "a " + kind.String()
+	}
+}
+
+func kindAndValue(v value.Labelled) string {
+	if kind := v.Value.Kind(); kind <= value.KindNull || kind >= value.KindList || v.Sources.Has(value.FromSecret) {
+		return kindOf(v.Value)
+	}
+	return fmt.Sprintf("%s (%.60s)", kindOf(v.Value), v.Value)
+}

@@ -1,0 +1,464 @@
+package symbolic
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+)
+
+// Taint is what is tracked of a value's provenance.
+type Taint [5]Formula
+
+// The parts of a Taint. The first two are as a run has them. The rest follow the data alone, and not the decisions that led to it.
+const (
+	Untrusted = iota
+	LLMDerived
+	FromModel
+	FromPayload
+	FromTool
+)
+
+// Tainted returns the Taint that holds the given parts.
+func Tainted(parts ...int) Taint {
+	var t Taint
+	for _, part := range parts {
+		t[part] = True
+	}
+	return t
+}
+
+// Control returns the part of t that a decision passes on to what it controls.
+func (t Taint) Control() Taint { return Taint{Untrusted: t[Untrusted], LLMDerived: t[LLMDerived]} }
+
+// Join returns the union of two taints.
+func (a *Algebra) Join(s, t Taint) Taint {
+	for i := range s {
+		s[i] = a.Or(s[i], t[i])
+	}
+	return s
+}
+
+// ChooseTaint returns then where cond holds, and otherwise elsewhere.
+func (a *Algebra) ChooseTaint(cond Formula, then, otherwise Taint) Taint {
+	for i := range then {
+		then[i] = a.If(cond, then[i], otherwise[i])
+	}
+	return then
+}
+
+// Found is how the lookup of a path ended.
+type Found struct {
+	Value
+	Taint Taint
+	Bound Formula // there is a value or a blank
+	// Blank says that a blank lies on top. The Value is then what the later spaces answer, and OverBelief whether a belief did.
+	Blank, OverBelief Formula
+	Outside           Formula // an outside name answered
+}
+
+// Scope is the state that an expression reads.
+type Scope interface {
+	Lookup(path string) Found
+	// Variable reports whether the program binds a bare name somewhere.
+	Variable(name string) bool
+	// Confidence returns that of the belief at a path, or undefined.
+	Confidence(path string) Value
+	// Attested says that the named tool, or any if the name is empty, has succeeded with the argument v.
+	Attested(v Value, tool string) Formula
+	// Action returns the provenance of the call that is being judged, if there is one.
+	Action() (Taint, bool)
+}
+
+// Mode is the place of an expression. The modes are those of package expr, which this file follows step by step.
+type Mode uint8
+
+// The modes.
+const (
+	AsValue Mode = iota
+	AsArgument
+	Ordinary
+	Strict
+	ThreeValued
+)
+
+// Result is what an expression comes to. Its Value means nothing where it has a Fault.
+type Result struct {
+	Value
+	Taint  Taint
+	Fault  Formula
+	silent Formula // the fault is only a blank in an ordinary condition
+}
+
+// Truth is what a condition comes to: true, false, or else unknown. One that is unevaluable is neither.
+type Truth struct {
+	True, False Formula
+	Taint       Taint
+
+	fault, silent Formula
+}
+
+// Evaluate evaluates e as a value or as an argument.
+func (a *Algebra) Evaluate(s Scope, mode Mode, e ast.Expr) Result {
+	var taint Taint
+	result := evaluator{a, s, mode, &taint}.value(e)
+	result.Taint = taint
+	return result
+}
+
+// Test evaluates e as a condition. A nil condition is true.
+func (a *Algebra) Test(s Scope, mode Mode, e ast.Expr) Truth {
+	if e == nil {
+		return Truth{True: True}
+	}
+	var taint Taint
+	t := evaluator{a, s, mode, &taint}.truth(e)
+	return Truth{True: a.And(t.True, t.fault.Not()), False: a.And(t.False, t.fault.Not()), Taint: taint}
+}
+
+type evaluator struct {
+	*Algebra
+	scope     Scope
+	mode      Mode
+	mentioned *Taint
+}
+
+func (ev evaluator) truth(e ast.Expr) Truth {
+	switch e := e.(type) {
+	case *ast.Unary:
+		if e.Op == ast.Not {
+			return ev.truth(e.X).not()
+		}
+	case *ast.Binary:
+		switch {
+		case e.Op == ast.And:
+			return ev.both(ev.truth(e.X), ev.truth(e.Y))
+		case e.Op == ast.Or:
+			return ev.both(ev.truth(e.X).not(), ev.truth(e.Y).not()).not()
+		case e.Op == ast.In:
+			return ev.membership(e)
+		case e.Op.Compares():
+			return ev.compare(e.Op, ev.beside(e.X, e.Y), ev.beside(e.Y, e.X))
+		}
+	}
+	x := ev.side(e)
+	known := x.Defined
+	if x.name != "" && value.TruthWord(x.name) != value.True && !value.FalseWord(x.name) {
+		known = ev.And(known, x.word.Not())
+	}
+	truthy := ev.Truthy(x.Value)
+	return ev.settle(ev.And(known, truthy), ev.And(known, truthy.Not()), x.Result, Result{})
+}
+
+func (t Truth) not() Truth {
+	t.True, t.False = t.False, t.True
+	return t
+}
+
+func (ev evaluator) both(x, y Truth) Truth {
+	goesOn := ev.And(x.fault.Not(), x.False.Not())
+	return Truth{
+		True: ev.And(x.True, y.True), False: ev.Or(x.False, y.False),
+		fault: ev.Or(x.fault, ev.And(goesOn, y.fault)), silent: ev.Or(x.silent, ev.And(goesOn, y.silent)),
+	}
+}
+
+// settle makes a Truth from where a test of two operands is known to hold and known to fail.
+func (ev evaluator) settle(holds, fails Formula, x, y Result) Truth {
+	fault, silent := ev.faults(x, y)
+	switch ev.mode {
+	case ThreeValued:
+		return Truth{True: ev.And(holds, fault.Not()), False: ev.And(fails, fault.Not())}
+	case Ordinary:
+		fails = holds.Not()
+	}
+	return Truth{True: holds, False: fails, fault: fault, silent: silent}
+}
+
+func (ev evaluator) faults(first, second Result) (fault, silent Formula) {
+	return ev.Or(first.Fault, second.Fault), ev.Or(first.silent, ev.And(first.Fault.Not(), second.silent))
+}
+
+// operand is one side of a test.
+type operand struct {
+	Result
+	name    string  // of a bare name
+	word    Formula // the bare name is unbound
+	spoofed Formula // an outside name has taken over what would be its own symbol
+}
+
+func (ev evaluator) lookup(path string) Found {
+	found := ev.scope.Lookup(path)
+	var unbound Taint
+	if strings.Contains(path, ".") {
+		unbound = Tainted(Untrusted)
+	}
+	found.Taint = ev.ChooseTaint(found.Bound, found.Taint, unbound)
+	return found
+}
+
+func (ev evaluator) mention(path string) Found {
+	found := ev.lookup(path)
+	*ev.mentioned = ev.Join(*ev.mentioned, found.Taint)
+	return found
+}
+
+// see settles what shows through a blank.
+func (ev evaluator) see(found Found) Result {
+	hidden := ev.And(found.Blank, found.OverBelief.Not())
+	switch ev.mode {
+	case AsValue:
+		return Result{Value: found.Value}
+	case Ordinary:
+		return Result{Value: found.Value, Fault: hidden, silent: hidden}
+	case ThreeValued:
+		hidden = found.Blank
+	}
+	return Result{Value: ev.Only(hidden.Not(), found.Value)}
+}
+
+func (ev evaluator) side(e ast.Expr) operand {
+	path, ok := e.(*ast.Path)
+	if !ok {
+		return operand{Result: ev.value(e)}
+	}
+	found := ev.mention(path.Name)
+	x := operand{Result: ev.see(found)}
+	if strings.Contains(path.Name, ".") {
+		return x
+	}
+	x.name, x.word = path.Name, found.Bound.Not()
+	if ev.mode != AsArgument && ev.mode != ThreeValued || !ev.scope.Variable(path.Name) {
+		x.Value, x.spoofed = ev.Choose(x.word, ev.Constant(value.Symbol(path.Name)), x.Value), found.Outside
+		if found.Blank == False {
+			x.Defined = True
+		}
+	}
+	return x
+}
+
+func (ev evaluator) beside(e, other ast.Expr) operand {
+	path, _ := e.(*ast.Path)
+	origins := [...]expr.Origin{expr.OriginPlan, expr.OriginLLM, expr.OriginEvent, expr.OriginDelegate}
+	if subject, ok := other.(*ast.Path); ok && path != nil && subject.Name == "action.origin" && slices.Contains(origins[:], expr.Origin(path.Name)) {
+		return operand{Result: Result{Value: ev.Constant(value.Symbol(path.Name))}}
+	}
+	return ev.side(e)
+}
+
+func (ev evaluator) compare(op ast.Op, x, y operand) Truth {
+	known := ev.And(x.Defined, y.Defined)
+	xNaN, xOdd := ev.odd(x.Value)
+	yNaN, yOdd := ev.odd(y.Value)
+	clear := True
+	if ev.mode == ThreeValued {
+		clear = ev.And(x.word, y.word).Not()
+	}
+	if op.Orders() {
+		if ev.mode == ThreeValued {
+			clear = ev.All(clear, xOdd.Not(), yOdd.Not())
+		}
+		holds, fails := ev.Order(op, x.Value, y.Value)
+		return ev.settle(ev.And(clear, holds), ev.And(clear, fails), x.Result, y.Result)
+	}
+	equal := ev.Equals(x.Value, y.Value)
+	differ := ev.And(known, equal.Not())
+	switch ev.mode {
+	case Ordinary:
+		differ = ev.And(ev.Or(x.Defined, y.Defined), equal.Not())
+	case ThreeValued:
+		differ = ev.And(differ, ev.Any(xNaN, yNaN, ev.spoofs(x, y), ev.spoofs(y, x)).Not())
+	}
+	if op == ast.Ne {
+		equal, differ = differ, equal
+	}
+	return ev.settle(ev.And(clear, equal), ev.And(clear, differ), x.Result, y.Result)
+}
+
+func (ev evaluator) spoofs(x, other operand) Formula {
+	if x.spoofed == False {
+		return False
+	}
+	return ev.And(x.spoofed, ev.Equals(other.Value, ev.Constant(value.Symbol(x.name))))
+}
+
+func (ev evaluator) membership(e *ast.Binary) Truth {
+	x := ev.side(e.X)
+	list, written := e.Y.(*ast.List)
+	if !written {
+		y := ev.side(e.Y)
+		inside, outside := ev.in(x.Value, y.Value)
+		return ev.settle(inside, outside, x.Result, y.Result)
+	}
+	found := ev.settle(False, x.Defined, x.Result, Result{})
+	for _, item := range list.Items {
+		equal := ev.compare(ast.Eq, x, ev.beside(item, e.X))
+		found.True, found.False = ev.Or(found.True, equal.True), ev.And(found.False, equal.False)
+		found.fault, found.silent = ev.faults(Result{Fault: found.fault, silent: found.silent}, Result{Fault: equal.fault, silent: equal.silent})
+	}
+	return found
+}
+
+func (ev evaluator) value(e ast.Expr) Result {
+	switch e := e.(type) {
+	case *ast.Literal:
+		return Result{Value: ev.Constant(e.Value)}
+	case *ast.Path:
+		return ev.side(e).Result
+	case *ast.List:
+		return ev.applyTo(func(items []Value) outcome { return outcome{Value: ev.List(items...)} }, e.Items...)
+	case *ast.Apply:
+		return ev.function(e)
+	case *ast.Unary:
+		if e.Op == ast.Neg {
+			return ev.applyTo(func(x []Value) outcome { return ev.negative(x[0]) }, e.X)
+		}
+	case *ast.Binary:
+		if e.Op >= ast.Add {
+			return ev.applyTo(func(x []Value) outcome { return ev.arithmetic(e.Op, x[0], x[1]) }, e.X, e.Y)
+		}
+	}
+	return ev.truthAsValue(e)
+}
+
+func (ev evaluator) applyTo(op func([]Value) outcome, operands ...ast.Expr) Result {
+	var all Result
+	values := make([]Value, len(operands))
+	for i, operand := range operands {
+		x := ev.value(operand)
+		values[i] = x.Value
+		all.Fault, all.silent = ev.faults(all, x)
+	}
+	result := op(values)
+	all.Value, all.Fault = result.Value, ev.Or(all.Fault, result.fault)
+	return all
+}
+
+func (ev evaluator) truthAsValue(e ast.Expr) Result {
+	whole := ev.mode < Ordinary
+	ev.mode = max(ev.mode, Ordinary)
+	t := ev.truth(e)
+	if whole {
+		return Result{Value: ev.Boolean(ev.And(t.True, t.fault.Not())), Fault: ev.And(t.fault, t.silent.Not())}
+	}
+	return Result{Value: ev.Only(ev.Or(t.True, t.False), ev.Boolean(t.True)), Fault: t.fault, silent: t.silent}
+}
+
+func (ev evaluator) function(e *ast.Apply) Result {
+	var args []ast.Expr
+	for _, arg := range e.Args {
+		if arg.Label.Text == "" {
+			args = append(args, arg.Value)
+		}
+	}
+	switch name := e.Func.Text; {
+	case len(args) == 0:
+	case name == "len" && len(args) == 1:
+		return ev.length(ev.side(args[0]))
+	case name == "abs" && len(args) == 1:
+		return ev.applyTo(func(x []Value) outcome { return ev.absolute(x[0]) }, args...)
+	case name == "round" && len(args) == 1:
+		return ev.applyTo(func(x []Value) outcome { return ev.round(x[0]) }, args...)
+	case name == "round" && len(args) == 2:
+		return ev.applyTo(func(x []Value) outcome { return ev.roundTo(x[0], x[1]) }, args...)
+	case name == "min":
+		return ev.applyTo(func(x []Value) outcome { return ev.extreme(ast.Lt, x) }, args...)
+	case name == "max":
+		return ev.applyTo(func(x []Value) outcome { return ev.extreme(ast.Gt, x) }, args...)
+	default:
+		if subject, ok := args[0].(*ast.Path); ok {
+			return ev.pathFunction(name, subject.Name, args[1:])
+		}
+	}
+	return Result{Fault: True}
+}
+
+func (ev evaluator) length(x operand) Result {
+	sized := ev.Length(x.Value)
+	if ev.mode == ThreeValued {
+		x.Value = ev.Only(x.word.Not(), sized)
+	} else {
+		x.Value = ev.Choose(x.Defined, sized, ev.Constant(value.Int(0))).Certain()
+	}
+	return x.Result
+}
+
+func (ev evaluator) pathFunction(name, path string, rest []ast.Expr) Result {
+	orElse := func(v Value, standIn float64) Result {
+		if ev.mode == ThreeValued {
+			return Result{Value: v}
+		}
+		return Result{Value: ev.Choose(v.Defined, v, ev.Constant(value.Real(standIn))).Certain()}
+	}
+	switch {
+	case name == "ATTESTED" && len(rest) < 2:
+		return ev.attested(path, rest)
+	case len(rest) > 0:
+	case name == "CONFIDENCE":
+		ev.mention(path)
+		return orElse(ev.scope.Confidence(path), 0)
+	case name == "UNCERTAINTY":
+		ev.mention(path)
+		confidence := ev.scope.Confidence(path)
+		return orElse(ev.Only(confidence.Defined, ev.arithmetic(ast.Sub, ev.Constant(value.Real(1)), confidence).Value), 1)
+	case name == "P", name == "PROBABILITY", name == "POSTERIOR":
+		found := ev.mention(path + ".posterior")
+		return orElse(ev.Only(ev.Implies(found.Blank, found.OverBelief), found.Value), 0)
+	case name == "UNTRUSTED", name == "TRUSTED", name == "LLM_DERIVED", name == "ORIGIN":
+		return ev.provenance(name, path)
+	}
+	return Result{Fault: True}
+}
+
+func (ev evaluator) attested(path string, rest []ast.Expr) Result {
+	tool := ""
+	if len(rest) > 0 {
+		named, ok := rest[0].(*ast.Path)
+		if !ok {
+			return Result{Fault: True}
+		}
+		tool = named.Name
+	}
+	result := ev.see(ev.lookup(path))
+	result.Value = ev.Only(result.Defined, ev.Boolean(ev.scope.Attested(result.Value, tool)))
+	return result
+}
+
+func (ev evaluator) provenance(name, path string) Result {
+	taint, ofAction := ev.scope.Action()
+	result := Result{Value: Value{Defined: True}}
+	if !ofAction || path != "action" {
+		found := ev.lookup(path)
+		result, taint = ev.see(found), found.Taint
+	}
+	var v Value
+	switch name {
+	case "UNTRUSTED":
+		v = ev.Boolean(taint[Untrusted])
+	case "TRUSTED":
+		v = ev.Boolean(taint[Untrusted].Not())
+	case "LLM_DERIVED":
+		v = ev.Boolean(taint[LLMDerived])
+	default:
+		v = ev.origins(taint)
+	}
+	result.Value = ev.Only(result.Defined, v)
+	return result
+}
+
+// origins stands for a list of sources, of which it is only known whether it holds LLM and whether it holds any untrusted one.
+func (a *Algebra) origins(taint Taint) Value {
+	list := a.Unknown(KindsOf(value.KindList))
+	for i := range len(value.Sources(1<<32 - 1).Names()) {
+		source, found := value.Sources(1<<i), a.Choice()
+		if source == value.FromLLM {
+			found = taint[LLMDerived]
+		}
+		found = a.And(found, a.Or(solver.Const(!source.Untrusted()), taint[Untrusted]))
+		a.guesses[operation{"in", a.Constant(value.Symbol(source.Names()[0])).Cases[0].Atom, list.Cases[0].Atom}] = found
+	}
+	return list
+}

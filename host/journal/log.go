@@ -12,13 +12,14 @@ import (
 // What a crash loses from it are answers that nothing has acted on, which are simply asked for again.
 type Log struct {
 	Redactor
-	run     string
+	// Run must be set by the first Flush.
+	Run     string
 	pending []func(*store.Tx) error
 }
 
 // NewLog starts the log of a run whose program has the given secrets.
-func NewLog(run string, secrets expr.Secrets) *Log {
-	return &Log{Redactor: Redactor{paths: secrets}, run: run}
+func NewLog(secrets expr.Secrets) *Log {
+	return &Log{Redactor: Redactor{paths: secrets}}
 }
 
 // Add puts a record into the next transaction.
@@ -28,7 +29,7 @@ func (l *Log) Add(body Body) {
 		if unspellable != nil {
 			return unspellable
 		}
-		_, err := audit.Append(tx, body.Kind(), l.run, text)
+		_, err := audit.Append(tx, body.Kind(), l.Run, text)
 		return err
 	})
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/audit"
@@ -98,13 +99,12 @@ func reveal(tx *store.Tx, all []*Sealed) error {
 	return nil
 }
 
-// Last returns the latest body of type B among entries, or nil.
-func Last[B Body](entries []Entry) B {
-	for i := len(entries) - 1; i >= 0; i-- {
-		if body, ok := entries[i].Body.(B); ok {
-			return body
+// LastPermitted returns the latest decision that let an action through, or nil.
+func LastPermitted(entries []Entry) *Decided {
+	for _, entry := range slices.Backward(entries) {
+		if decided, ok := entry.Body.(*Decided); ok && decided.Verdict == Permitted {
+			return decided
 		}
 	}
-	var none B
-	return none
+	return nil
 }

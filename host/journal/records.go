@@ -22,13 +22,13 @@ type Started struct {
 	Signed bool   `json:"signed,omitempty"`
 	Key    string `json:"key,omitempty"`
 	Line   int    `json:"line,omitempty"`
-	Input  Sealed `json:"input,omitzero"`
+	Input  Sealed `json:"input,omitzero"` // undefined unless the run is on a record
 	// Functions lists the sensors that an embedding program answered.
 	Functions []string `json:"functions,omitempty"`
-	// Memory is how many lasting records the agent had.
-	Memory int64 `json:"memory,omitempty"`
-	Ticks  int   `json:"ticks,omitempty"`
-	DryRun bool  `json:"dry_run,omitempty"`
+	// Memory is how many additions the lasting memory had.
+	Memory int  `json:"memory,omitempty"`
+	Ticks  int  `json:"ticks,omitempty"`
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // Resumed says that a run goes on after a pause, and which source must also allow its actions from here on.
@@ -213,10 +213,10 @@ type Judgment struct {
 	Abstained bool        `json:"abstained"`
 }
 
-// Memory is a record that a run added to the memory that lasts.
+// Memory is what a run added to one list of the memory that lasts.
 type Memory struct {
-	Key    string `json:"key"`
-	Record Sealed `json:"record"`
+	Key     string `json:"key"`
+	Records Sealed `json:"records"`
 }
 
 // Kind names the record in the chain.

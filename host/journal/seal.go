@@ -38,12 +38,12 @@ type Redactor struct {
 	unkept []audit.Withheld
 }
 
-// Seal redacts a value that the program can read at each of the paths. The empty path stands for the value's own fields.
-func (r *Redactor) Seal(v value.Value, paths ...string) Sealed {
+// Seal redacts the value at a path. Below the empty path, each field stands under its own name.
+func (r *Redactor) Seal(path string, v value.Value) Sealed {
 	if r.paths.Empty() {
 		return Sealed{Shown: value.Exact{Value: v}}
 	}
-	return r.seal(v, r.Show(v, paths...))
+	return r.seal(v, r.Show(path, v))
 }
 
 func (r *Redactor) seal(whole, shown value.Value) Sealed {
@@ -57,20 +57,23 @@ func (r *Redactor) seal(whole, shown value.Value) Sealed {
 }
 
 // Show returns what Seal would leave visible.
-func (r *Redactor) Show(v value.Value, paths ...string) value.Value {
+func (r *Redactor) Show(path string, v value.Value) value.Value {
 	if r.paths.Empty() || !v.Defined() {
 		return v
 	}
-	shown := v
-	for _, path := range paths {
-		if path != "" {
-			shown = r.paths.Redact(path, shown)
-		} else {
-			shown = mapParts(shown, r.paths.Redact)
-		}
+	shown := r.paths.Redact(path, v)
+	if path == "" {
+		shown = mapParts(v, r.paths.Redact)
 	}
 	r.learn(v, shown)
 	return r.hideEchoes(shown)
+}
+
+// SealSecret withholds a value whole.
+func (r *Redactor) SealSecret(v value.Value) Sealed {
+	shown := expr.Shown(value.Labelled{Value: v, Sources: value.FromSecret})
+	r.learn(v, shown)
+	return r.seal(v, shown)
 }
 
 // SealArgs seals the arguments of a call.
@@ -79,11 +82,9 @@ func (r *Redactor) SealArgs(args []policy.Arg) []Arg {
 	for i, arg := range args {
 		sealed[i] = Arg{Name: arg.Name, From: arg.From, Sources: arg.Sources.Names()}
 		if arg.Sources.Has(value.FromSecret) {
-			shown := expr.Shown(arg.Labelled)
-			r.learn(arg.Value, shown)
-			sealed[i].Sealed = r.seal(arg.Value, shown)
+			sealed[i].Sealed = r.SealSecret(arg.Value)
 		} else {
-			sealed[i].Sealed = r.Seal(arg.Value)
+			sealed[i].Sealed = r.seal(arg.Value, r.hideEchoes(arg.Value))
 		}
 	}
 	return sealed
@@ -93,16 +94,10 @@ func (r *Redactor) SealArgs(args []policy.Arg) []Arg {
 func (r *Redactor) ShowJudgments(judgments []engine.Judgment) []Judgment {
 	shown := make([]Judgment, len(judgments))
 	for i, j := range judgments {
-		shown[i] = Judgment{j.Field, r.Show(j.Value, FieldPaths(j.Field)...), j.P, j.Abstained}
+		shown[i] = Judgment{j.Field, r.hideEchoes(j.Value), j.P, j.Abstained}
 	}
 	return shown
 }
-
-// FieldPaths returns the paths at which a program reads an oracle's field.
-func FieldPaths(field string) []string { return []string{field, "reason." + field, "judge." + field} }
-
-// OutputPaths returns the paths below which a program reads a tool's outputs.
-func OutputPaths(tool string) []string { return []string{"", tool, "result", "result." + tool} }
 
 // Text takes the secrets that the run has met out of a message.
 func (r *Redactor) Text(text string) string {

@@ -91,13 +91,17 @@ const (
 
 // Claim is a record's bid for a run.
 type Claim struct {
+	// Again runs a finished key once more.
+	Again bool
+	// Alike, if set, may find that an earlier run had the same record after all, although it was spelled otherwise.
+	Alike func(tx *store.Tx, run string) (bool, error)
+
 	slot, content string
-	again         bool
 }
 
-// Claim prepares the bid of a record, whose content is any canonical spelling of it. Again runs a finished key once more.
-func (p Pass) Claim(key string, content []byte, again bool) Claim {
-	claim := Claim{content: shortHash(content), again: again}
+// Claim prepares the bid of a record, whose content is any canonical spelling of it.
+func (p Pass) Claim(key string, content []byte) Claim {
+	claim := Claim{content: shortHash(content)}
 	if p.Job == 0 {
 		claim.slot = keySlot(key)
 	} else {
@@ -154,6 +158,9 @@ func (p Pass) earlierRun(tx *store.Tx, claim Claim) (Run, bool, error) {
 func (p Pass) ruleOn(tx *store.Tx, earlier *Run, claim Claim) (Ruling, error) {
 	held, err := earlier.Held(tx)
 	same, acted, unfinished := earlier.Content == claim.content, earlier.Effects > 0, earlier.Status.Unfinished()
+	if err == nil && !same && claim.Alike != nil {
+		same, err = claim.Alike(tx, earlier.ID)
+	}
 	switch {
 	case err != nil || held:
 		return Elsewhere, err
@@ -162,7 +169,7 @@ func (p Pass) ruleOn(tx *store.Tx, earlier *Run, claim Claim) (Ruling, error) {
 	case unfinished && same:
 		earlier.Take(tx, p.Holder, p.Number)
 		return Resume, nil
-	case claim.again && !unfinished && !earlier.InFlight:
+	case claim.Again && !unfinished && !earlier.InFlight:
 	case !same && acted:
 		return Changed, nil
 	case same && (acted || earlier.Status != journal.Failed):
@@ -171,6 +178,9 @@ func (p Pass) ruleOn(tx *store.Tx, earlier *Run, claim Claim) (Ruling, error) {
 	tx.Queue(`UPDATE runs SET slot = '' WHERE agent = $1 AND id = $2`, tx.Agent(), earlier.ID)
 	if unfinished {
 		return Start, earlier.End(tx, journal.Replaced, "its record has changed")
+	}
+	if !acted && earlier.Status == journal.Failed {
+		ReturnEvents(tx, earlier.ID)
 	}
 	return Start, nil
 }

@@ -48,12 +48,14 @@ CREATE TABLE run_events (
 ) /* WITHOUT ROWID */;
 CREATE INDEX run_events_by_run ON run_events (agent, run, number);
 
+-- What runs added to LONG_TERM and KNOWLEDGE.
 CREATE TABLE run_memory (
-    agent   TEXT NOT NULL,
-    number  BIGINT NOT NULL,
-    owner   TEXT NOT NULL, -- the AGENT of the file
-    list    TEXT NOT NULL,
-    record  BYTEA NOT NULL,
-    sources BIGINT NOT NULL,
+    agent       TEXT NOT NULL,
+    number      BIGINT NOT NULL,
+    keeper      TEXT NOT NULL, -- the AGENT of the file
+    compartment TEXT NOT NULL,
+    list        TEXT NOT NULL,
+    records     BYTEA NOT NULL,
+    secret      BOOLEAN NOT NULL,
     PRIMARY KEY (agent, number)
 ) /* WITHOUT ROWID */;

@@ -1,0 +1,256 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// Gate admits the actions of one agent.
+type Gate struct {
+	Store   *store.Store
+	Watcher *kill.Watcher
+	// Lessons is `lineage.lessons`.
+	Lessons string
+}
+
+// Attempt is an action of a run, as it comes to the gate.
+type Attempt struct {
+	*engine.Action
+	Rules  Rules
+	Run    *runs.Run
+	Log    *journal.Log
+	Number int    // of the action in its run
+	Key    string // of the run's record, for a request to show
+
+	// ReadsTreasury says that a guard may read the treasury's figures.
+	ReadsTreasury bool
+	// Bound says that a binding, and not the wallet, would move the money.
+	Bound bool
+	// Patient holds the action at an obstacle that would otherwise refuse it.
+	Patient bool
+	// DryRun records the decision and nothing else, and yields no permit.
+	DryRun bool
+	// Retry says that the action was permitted before and has no known result.
+	Retry bool
+}
+
+// Admission is what came of an attempt. All of it is on disk.
+type Admission struct {
+	*journal.Decided
+	// Permit works only if the verdict is Permitted and the action has an effect to carry out.
+	Permit Permit
+	// Request is the request that holds the action, and Asked says that it is new.
+	Request *inbox.Request
+	Asked   bool
+}
+
+// Admit passes an action through the gate. The decision, the use of an approval, the reservation and the audit record
+// are one transaction, and the permit is made only once that is synced. On an error there is no permit.
+func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
+	p := &passage{Attempt: at, lessons: g.Lessons, run: *at.Run}
+	p.Decided = &journal.Decided{Action: at.Number, Agent: at.Agent, Tool: at.Name, Args: at.Log.SealArgs(at.Args), Retry: at.Retry}
+	if payment, breach := treasury.PaymentOf(&at.Call); breach == nil && payment != nil {
+		payment.Bound, p.payment = at.Bound, payment
+	}
+	err := g.Store.Update(ctx, at.Run.Agent, func(tx *store.Tx) error {
+		if err := g.Watcher.Check(tx); err != nil {
+			return err
+		}
+		if err := at.Log.Flush(tx); err != nil {
+			return err
+		}
+		if err := p.pass(tx); err != nil {
+			return err
+		}
+		if err := p.run.Save(tx); err != nil {
+			return err
+		}
+		p.Why = at.Log.Text(p.Why)
+		return journal.Write(tx, at.Run.ID, p.Decided)
+	})
+	if err != nil {
+		return Admission{}, err
+	}
+	*at.Run = p.run
+	if p.Verdict == journal.Permitted && p.takesEffect() {
+		p.Permit = p.permit()
+	}
+	return p.Admission, nil
+}
+
+// passage is one attempt on its way through the gate's transaction.
+type passage struct {
+	*Attempt
+	Admission
+	lessons string
+	payment *treasury.Payment
+	run     runs.Run
+}
+
+func (p *passage) pass(tx *store.Tx) error {
+	snapshot, err := p.snapshot(tx)
+	if err != nil {
+		return err
+	}
+	d := Decide(p.Attempt.Action, p.Rules, snapshot)
+	if p.Attempt.Retry {
+		return p.passAgain(tx, d)
+	}
+	switch d.Verdict {
+	case policy.Denied:
+		return p.refuse(tx, d)
+	case policy.NeedsApproval:
+		if approved, err := p.seekApproval(tx, d.Reasons); !approved {
+			return err
+		}
+	case policy.Allowed:
+		p.Why = p.Explain(&snapshot.Figures).String()
+	}
+	if p.Tripped {
+		p.rule(journal.Refused, engine.StageTool, BreakerOpen)
+		return nil
+	}
+	return p.reserve(tx)
+}
+
+func (p *passage) rule(verdict journal.Verdict, by engine.Stage, why string) {
+	p.Verdict, p.By, p.Why = verdict, by, why
+}
+
+func (p *passage) snapshot(tx *store.Tx) (*treasury.Snapshot, error) {
+	if p.payment == nil && !p.ReadsTreasury && len(p.Rules.Constitution.Rules) == 0 {
+		return &treasury.Snapshot{}, nil
+	}
+	load := treasury.Load
+	if p.Attempt.Retry && p.payment != nil {
+		load = treasury.LoadForRetry
+	}
+	snapshot, err := load(tx, p.payment)
+	snapshot.Lessons, snapshot.Caps = p.lessons, snapshot.Caps.Lowest(p.Rules.Constitution.Caps)
+	p.Treasury = &snapshot
+	return &snapshot, err
+}
+
+func (p *passage) refuse(tx *store.Tx, d Decision) error {
+	verdict := journal.Refused
+	if d.Obstacle && p.Patient {
+		verdict = journal.Held
+	}
+	p.rule(verdict, d.Reasons[0].Stage, d.Reasons[0].Why)
+	if p.Violation = d.Violation && !p.DryRun; p.Violation {
+		return treasury.CountViolation(tx)
+	}
+	return nil
+}
+
+// passAgain lets an action in doubt be sent again under its old key, unless today's rules refuse it.
+// Its approval and its reservation stand.
+func (p *passage) passAgain(tx *store.Tx, d Decision) (err error) {
+	if d.Verdict == policy.Denied {
+		p.rule(journal.Held, d.Reasons[0].Stage, d.Reasons[0].Why)
+		return nil
+	}
+	p.rule(journal.Permitted, "", "its binding is idempotent")
+	if p.payment != nil {
+		p.Payment, err = treasury.KeyOf(tx, p.payment)
+	}
+	return err
+}
+
+func (p *passage) seekApproval(tx *store.Tx, reasons []Reason) (approved bool, err error) {
+	whys := make([]string, len(reasons))
+	for i, reason := range reasons {
+		whys[i] = reason.Why
+	}
+	p.rule(journal.Held, reasons[0].Stage, strings.Join(whys, "; "))
+	if p.DryRun {
+		return false, nil
+	}
+	request, asked, err := inbox.Seek(tx, p.Run.ID, p.matter(reasons))
+	if err != nil {
+		return false, err
+	}
+	p.Decided.Request = request.ID
+	switch request.State {
+	case inbox.Used:
+		p.Why = "the owner approved: " + p.Why
+		return true, nil
+	case inbox.Rejected:
+		p.rule(journal.Refused, engine.StageApproval, "the owner said no: "+p.Why)
+	default:
+		p.Admission.Request, p.Asked = request, asked
+	}
+	return false, nil
+}
+
+// matter is the action as a human is shown it.
+func (p *passage) matter(reasons []Reason) inbox.Matter {
+	matter := inbox.Matter{Key: p.Key, Tool: p.Name, Judgments: p.Log.ShowJudgments(p.Judgments)}
+	for _, arg := range p.Decided.Args {
+		matter.Args = append(matter.Args, inbox.Arg{Name: arg.Name, Value: value.Exact{Value: arg.Value()}, Shown: arg.Shown, From: arg.From, Sources: arg.Sources})
+	}
+	for _, reason := range reasons {
+		matter.Reasons = append(matter.Reasons, inbox.Reason{Stage: reason.Stage, Why: p.Log.Text(reason.Why), Rule: reason.Rule})
+	}
+	return matter
+}
+
+func (p *passage) reserve(tx *store.Tx) error {
+	if p.payment != nil && !p.DryRun {
+		key, err := treasury.Reserve(tx, p.payment)
+		if errors.Is(err, treasury.ErrDuplicate) {
+			p.rule(journal.Refused, engine.StageDuplicate, "a relative of this agent has just paid the same reference")
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		p.Payment = key
+	}
+	p.rule(journal.Permitted, "", p.Why)
+	if p.takesEffect() {
+		p.run.InFlight = true
+		p.run.Effects++
+	}
+	return nil
+}
+
+// takesEffect is false for a delegation to an agent, whose own actions come to the gate one by one.
+func (p *passage) takesEffect() bool { return !p.DryRun && !RunsAgent(p.Attempt.Action) }
+
+// RunsAgent reports whether an action only asks leave to run a delegate.
+func RunsAgent(action *engine.Action) bool {
+	return action.Delegation != nil && action.Delegation.Agent.Text != ""
+}
+
+func (p *passage) permit() Permit {
+	fields := make([]value.Field, len(p.Call.Args))
+	for i, arg := range p.Call.Args {
+		fields[i] = value.Field{Name: arg.Name, Value: arg.Value}
+	}
+	order := &Order{Agent: p.Run.Agent, Tool: p.Name, Args: value.Record(fields...), Key: p.Payment, Retry: p.Attempt.Retry}
+	if p.payment != nil {
+		order.Amount, order.Payee = p.payment.Amount, p.payment.Payee
+	} else {
+		sum := sha256.Sum256(fmt.Appendf(nil, "agentl action\x00%s\x00%s\x00%d", p.Run.Agent, p.Run.ID, p.Number))
+		order.Key = hex.EncodeToString(sum[:16])
+	}
+	permit := Permit{new(atomic.Pointer[Order])}
+	permit.order.Store(order)
+	return permit
+}

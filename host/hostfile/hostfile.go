@@ -5,6 +5,7 @@
 package hostfile
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -35,9 +36,9 @@ type File struct {
 	Kill      *Process // nil without [kill]
 	Wallet    Wallet
 
-	root    *node
-	kept    map[string]bool // the paths of Facts and of every Sets
-	secrets secrets
+	root                 *node
+	kept                 map[string]bool // the paths of Facts and of every Sets
+	secrets, credentials secrets
 }
 
 // Breaker stops the calls of a tool for Ticks ticks once it has failed Failures times in a row. Zero Failures turns it off.
@@ -172,4 +173,16 @@ type Approvals struct {
 func Empty(name string) *File {
 	file, _ := Parse(&source.File{Name: name})
 	return file
+}
+
+// Processes returns every program that the file may start.
+func (f *File) Processes() []*Process {
+	processes := []*Process{f.Kill}
+	for _, binding := range slices.Concat(sorted(f.Sensors), sorted(f.Tools)) {
+		processes = append(processes, binding.Process)
+	}
+	for _, server := range f.Servers {
+		processes = append(processes, server.Process)
+	}
+	return slices.DeleteFunc(processes, func(p *Process) bool { return p == nil })
 }

@@ -47,6 +47,7 @@ func (f *File) Resolve(dir string, lookup func(string) (string, bool), only ...s
 	if faults != nil {
 		return nil, errors.Join(faults...)
 	}
+	d.file.credentials = d.file.secrets.credentials()
 	return d.file, nil
 }
 
@@ -103,34 +104,37 @@ func (s secrets) add(name, content string) {
 }
 
 // Scrub writes ${NAME} wherever text holds what was read from that variable.
-func (f *File) Scrub(text string) string {
-	return f.scrub(text, func(string, string) bool { return true })
-}
+func (f *File) Scrub(text string) string { return f.secrets.scrub(text) }
 
 // ScrubCredentials is Scrub for data, which must otherwise stay as it is. It hides only variables that are named like a credential.
-func (f *File) ScrubCredentials(text string) string {
+func (f *File) ScrubCredentials(text string) string { return f.credentials.scrub(text) }
+
+// HasCredentials reports whether ScrubCredentials has anything to hide.
+func (f *File) HasCredentials() bool { return len(f.credentials) > 0 }
+
+func (s secrets) credentials() secrets {
 	const shortestCredential = 8
-	return f.scrub(text, func(name, content string) bool {
-		name = strings.ToUpper(name)
-		return len(content) >= shortestCredential &&
-			slices.ContainsFunc([]string{"TOKEN", "SECRET", "KEY", "PASS", "CREDENTIAL", "AUTH"}, func(word string) bool { return strings.Contains(name, word) })
+	found := maps.Clone(s)
+	maps.DeleteFunc(found, func(content, name string) bool {
+		isIn := func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }
+		return len(content) < shortestCredential || !slices.ContainsFunc([]string{"TOKEN", "SECRET", "KEY", "PASS", "CREDENTIAL"}, isIn)
 	})
+	return found
 }
 
-func (f *File) scrub(text string, hides func(name, content string) bool) string {
-	found := secrets{}
-	for content, name := range f.secrets {
-		if hides(name, content) && strings.Contains(text, content) {
-			found[content] = name
+func (s secrets) scrub(text string) string {
+	var found, pairs []string
+	for content := range s {
+		if strings.Contains(text, content) {
+			found = append(found, content)
 		}
 	}
-	if len(found) == 0 {
+	if found == nil {
 		return text
 	}
-	var pairs []string
-	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
-	for _, content := range slices.SortedFunc(maps.Keys(found), longestFirst) {
-		pairs = append(pairs, content, "${"+found[content]+"}")
+	slices.SortFunc(found, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, content := range found {
+		pairs = append(pairs, content, "${"+s[content]+"}")
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }

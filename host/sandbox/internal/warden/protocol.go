@@ -1,0 +1,58 @@
+// Package warden is the first process of a jail. The host starts its own executable again in new namespaces,
+// and this package's init function takes over, so that it also works in any program or test that embeds the host.
+//
+// The warden builds the jail once. It then runs the jail's program on each request, and ends whatever that left
+// running. When the warden dies the kernel ends every process in the jail, and the warden dies when the host does.
+//
+// It imports little, so that it starts before the heavy packages of the executable are initialised.
+package warden
+
+// Name is the argv[0] that makes an executable a warden.
+const Name = "agentl-warden"
+
+// ProxyAddress is where a jailed program finds the host's proxy.
+const ProxyAddress = "127.0.0.1:3128"
+
+// MaxMessage bounds a message between the host and a warden.
+const MaxMessage = 128 << 10
+
+// Plan is the host's first message. The reply is a Reply, with the socket that listens on ProxyAddress.
+// Each later message holds one more variable, with the program's three standard files, and is answered when it ends.
+type Plan struct {
+	Mounts  []Mount // parents first
+	Dir     string
+	Program string
+	Args    []string
+	Env     []string
+}
+
+// Access is what a jail holds at a path.
+type Access uint8
+
+// The kinds of access, from the weakest.
+const (
+	Empty Access = iota // an empty, read-only folder
+	Blank               // an empty file
+	Scratch
+	Link
+	Read
+	Write
+)
+
+// Mount is one path of a jail. It is the same path outside, and has no symbolic link in it.
+type Mount struct {
+	Path   string
+	Access Access
+	Target string `json:",omitempty"` // of a Link
+}
+
+// Reply says how the building of a jail, or a run of its program, ended.
+type Reply struct {
+	Fault  string `json:",omitempty"` // nothing was started
+	Code   int
+	Signal int
+	Clean  bool // the program left nothing behind, so the jail may run it again
+}
+
+// Devices are the only ones in a jail.
+var Devices = [...]string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}

@@ -61,32 +61,37 @@ const sampleSize = 256 << 10
 
 // Open starts reading a file, or JSON Lines from stdin when path is "-". It fails if a table lacks a column.
 func Open(path string, stdin io.Reader, layout Layout) (*Reader, error) {
-	r := &Reader{name: "standard input", read: counter{Reader: stdin}}
-	r.layout, r.key = layout.withKey()
-	if path != "-" {
-		if err := r.openFile(path); err != nil {
-			return nil, err
-		}
+	if path == "-" {
+		return (&Reader{name: "standard input", read: counter{Reader: stdin}}).start(path, layout)
 	}
-	var err error
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	r, err := Read(file, layout)
+	if err != nil {
+		file.Close()
+	}
+	return r, err
+}
+
+// Read is Open for a file that is open already.
+func Read(file *os.File, layout Layout) (*Reader, error) {
+	r := &Reader{name: filepath.Base(file.Name()), file: file, read: counter{Reader: file}}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		r.size = info.Size()
+	}
+	return r.start(file.Name(), layout)
+}
+
+func (r *Reader) start(path string, layout Layout) (_ *Reader, err error) {
+	r.layout, r.key = layout.withKey()
 	if r.rows, err = r.rowsOf(path, &r.read); err != nil {
-		r.Close()
 		return nil, fmt.Errorf("%s: %w", r.name, err)
 	}
 	r.cells = cellReader{layout: r.layout, pointByDefault: r.rows.pointByDefault()}
 	r.cells.habits = sync.OnceValue(func() *habits { return r.survey(path) })
 	return r, nil
-}
-
-func (r *Reader) openFile(path string) (err error) {
-	if r.file, err = os.Open(path); err != nil {
-		return err
-	}
-	r.name, r.read.Reader = filepath.Base(path), r.file
-	if info, err := r.file.Stat(); err == nil && info.Mode().IsRegular() {
-		r.size = info.Size()
-	}
-	return nil
 }
 
 func (r *Reader) rowsOf(path string, raw io.Reader) (rows, error) {

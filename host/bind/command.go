@@ -1,0 +1,33 @@
+package bind
+
+import (
+	"context"
+	"errors"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/sandbox"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+const (
+	keyVariable = "AGENTL_IDEMPOTENCY_KEY="
+	refusalCode = 3
+)
+
+type command struct{ program *sandbox.Program }
+
+func (c command) run(ctx context.Context, r *request) gate.Report {
+	output, err := c.program.Run(ctx, keyVariable+r.Key, append(value.AppendJSON(nil, r.Args), '\n'))
+	exit, exited := errors.AsType[*sandbox.ExitError](err)
+	switch {
+	case err == nil:
+		return replied(output)
+	case errors.Is(err, sandbox.ErrNotStarted):
+		return neverLeft(err)
+	case exited && exit.Code == refusalCode:
+		return gate.Report{Fate: gate.Declined, Detail: err.Error()}
+	case exited:
+		return unknown(err)
+	}
+	return gate.Report{Detail: "the command was stopped: " + err.Error()}
+}

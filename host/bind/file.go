@@ -1,0 +1,109 @@
+package bind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/sandbox"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// fileSensor parses its file again only when that has changed, so that a large one costs a batch little.
+type fileSensor struct {
+	sandbox *sandbox.Sandbox
+	path    string
+	last    atomic.Pointer[fileContent]
+}
+
+type fileContent struct {
+	info    os.FileInfo
+	content value.Value
+}
+
+// settleTime is more than any file system's step in time. A younger file could change again and keep its stamp.
+const settleTime = 3 * time.Second
+
+func (f *fileSensor) read(context.Context, *request) gate.Report {
+	content, err := f.content()
+	if err != nil {
+		return neverLeft(err)
+	}
+	return gate.Report{Fate: gate.Succeeded, Outputs: content}
+}
+
+func (f *fileSensor) content() (value.Value, error) {
+	file, err := f.sandbox.OpenFile(f.path, os.O_RDONLY)
+	if err != nil {
+		return value.Value{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch last := f.last.Load(); {
+	case err != nil:
+		return value.Value{}, err
+	case !info.Mode().IsRegular():
+		return value.Value{}, fmt.Errorf("%s is not a plain file", info.Name())
+	case info.Size() > value.MaxBytes:
+		return value.Value{}, fmt.Errorf("%s: %w", info.Name(), value.ErrTooLarge)
+	case last != nil && os.SameFile(last.info, info) && last.info.Size() == info.Size() && last.info.ModTime().Equal(info.ModTime()):
+		return last.content, nil
+	}
+	settled := time.Since(info.ModTime()) > settleTime && info.Size() > 0 // a file of /proc has no size, and changes unstamped
+	content, err := parseFile(file)
+	if err == nil && settled && !strings.HasPrefix(f.path, "/sys/") {
+		f.last.Store(&fileContent{info, content})
+	}
+	return content, err
+}
+
+// parseFile reads a table or JSON Lines as a list of records, and any other file as JSON or, unless it is named .json, as text.
+func parseFile(file *os.File) (value.Value, error) {
+	name := filepath.Base(file.Name())
+	extension := strings.ToLower(filepath.Ext(name))
+	if extension == ".csv" || extension == ".tsv" || extension == ".jsonl" {
+		return records(file)
+	}
+	text, err := io.ReadAll(io.LimitReader(source.Decoder(file), value.MaxBytes+1))
+	if err != nil {
+		return value.Value{}, err
+	}
+	content, err := value.ParseJSON(text)
+	switch plain := strings.TrimSpace(string(text)); {
+	case err == nil:
+		return content, nil
+	case extension == ".json" || errors.Is(err, value.ErrTooLarge):
+		return value.Value{}, fmt.Errorf("%s: %w", name, err)
+	case !utf8.ValidString(plain):
+		return value.Value{}, fmt.Errorf("%s is not UTF-8", name)
+	case plain == "":
+		return value.Value{}, nil
+	default:
+		return value.String(plain), nil
+	}
+}
+
+func records(file *os.File) (value.Value, error) {
+	reader, err := input.Read(file, input.Layout{KeepOthers: true})
+	var items []value.Value
+	for err == nil {
+		var record input.Record
+		if record, err = reader.Next(); err == nil {
+			items, err = append(items, record.Value), record.Err
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return value.Value{}, err
+	}
+	return value.List(items...), nil
+}

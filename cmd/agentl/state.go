@@ -2,12 +2,16 @@ package main
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host/kill"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
 )
 
 // stateFlag does not name its variable to the library, which would show a URL's password in the help.
@@ -50,8 +54,20 @@ func withAgent(c *cli.Context, operand string, fn func(*store.Store, registry.Ag
 
 // resolveAgent finds the agent that an AGENT operand means: an id, or the path of its file.
 func resolveAgent(c *cli.Context, s *store.Store, operand string) (registry.Agent, error) {
-	return store.Read(c.Context, s, "", func(tx *store.Tx) (registry.Agent, error) { return registry.Resolve(tx, operand) })
+	return store.Read(c.Context, s, "", func(tx *store.Tx) (registry.Agent, error) {
+		return registry.Resolve(tx, operand, declaredID(operand))
+	})
 }
 
-// declaredID returns the id that an AGENT operand stands for when the store does not know it as a file.
-func declaredID(operand string) string { return operand }
+// declaredID returns the name of the first AGENT in a file, or else the operand itself.
+func declaredID(operand string) string {
+	if info, err := os.Stat(operand); err != nil || !info.Mode().IsRegular() {
+		return operand
+	}
+	if file, err := source.Read(os.DirFS(filepath.Dir(operand)), filepath.Base(operand)); err == nil {
+		if tree, _ := syntax.Parse(file); tree != nil && len(tree.Agents) > 0 {
+			return tree.Agents[0].Name.Text
+		}
+	}
+	return operand
+}

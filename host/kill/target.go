@@ -18,15 +18,7 @@ type Target struct {
 
 // Agents returns the agents that the target covers. It finds at least one.
 func (t Target) Agents(tx *store.Tx) ([]registry.Agent, error) {
-	agents, err := registry.ResolveAll(tx, t.Operand)
-	if err != nil && !errors.Is(err, registry.ErrUnknown) {
-		return nil, err
-	}
-	declared, found, findErr := registry.Find(tx, t.Declared)
-	if found && !slices.Contains(registry.IDs(agents), declared.ID) {
-		return append(agents, declared), nil
-	}
-	return agents, errors.Join(err, findErr)
+	return registry.ResolveAll(tx, t.Operand, t.Declared)
 }
 
 func (t Target) covers(o registry.Origin) bool {

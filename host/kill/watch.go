@@ -189,14 +189,31 @@ func (w *Watcher) leave(teardown func() []string) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
-	defer cancel()
-	return w.store.Update(ctx, w.agent, func(tx *store.Tx) error {
+	report := func(tx *store.Tx) error {
 		if Final(w.Err()) {
 			tx.Queue(`UPDATE kill_watchers SET confirmed = TRUE, unrecalled = $3 WHERE agent = $1 AND id = $2`, w.agent, w.id, list)
 		} else {
 			tx.Queue(withdraw, w.agent, w.id)
 		}
 		return nil
-	})
+	}
+	if err = w.updateWithin(readTimeout, report); passing(err) {
+		// A process that outlives an outage must not seem to be watching still.
+		go func() {
+			for passing(w.updateWithin(time.Second, report)) {
+				time.Sleep(time.Second)
+			}
+		}()
+	}
+	return err
+}
+
+func passing(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, store.ErrUnreachable)
+}
+
+func (w *Watcher) updateWithin(limit time.Duration, fn func(*store.Tx) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	return w.store.Update(ctx, w.agent, fn)
 }

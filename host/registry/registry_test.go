@@ -60,7 +60,7 @@ func TestAFileMeansEveryAgentRunFromIt(t *testing.T) {
 		return err
 	})
 	resolve := func(operand string) (registry.Agent, error) {
-		return store.Read(t.Context(), s, "", func(tx *store.Tx) (registry.Agent, error) { return registry.Resolve(tx, operand) })
+		return store.Read(t.Context(), s, "", func(tx *store.Tx) (registry.Agent, error) { return registry.Resolve(tx, operand, "") })
 	}
 	if agent, err := resolve("./x/../a.agent"); agent.ID != "one" {
 		t.Errorf("%v, %v", agent, err)

@@ -8,11 +8,14 @@ import (
 	"github.com/agentl-dev/agentl/host/store"
 )
 
-// Resolve finds the one agent that an operand means: an id, or the path of its file.
-func Resolve(tx *store.Tx, operand string) (Agent, error) {
-	agents, err := ResolveAll(tx, operand)
+// Resolve finds the one agent that an operand means. See ResolveAll.
+func Resolve(tx *store.Tx, operand, declared string) (Agent, error) {
+	agents, err := ResolveAll(tx, operand, declared)
 	if err != nil {
 		return Agent{}, err
+	}
+	if i := slices.IndexFunc(agents, func(a Agent) bool { return strings.EqualFold(a.ID, declared) }); i >= 0 {
+		return agents[i], nil
 	}
 	// A child runs from its parent's file, and is not what the file means.
 	if roots := slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return a.Parent != "" }); len(roots) == 1 {
@@ -24,13 +27,14 @@ func Resolve(tx *store.Tx, operand string) (Agent, error) {
 	return agents[0], nil
 }
 
-// ResolveAll returns the agent with that id, or else every agent that was ever run from that file. It finds at least one.
-func ResolveAll(tx *store.Tx, operand string) ([]Agent, error) {
+// ResolveAll returns the agent whose id is the operand. Failing that, the operand is a file, and means every agent that was
+// ever run from it, and the one whose name it declares, which may have been run from a copy. It finds at least one.
+func ResolveAll(tx *store.Tx, operand, declared string) ([]Agent, error) {
 	if agent, found, err := Find(tx, operand); found || err != nil {
 		return []Agent{agent}, err
 	}
-	agents, err := store.All[Agent](tx, selectAgents+`WHERE agent IN (SELECT agent FROM agent_files WHERE file = $1) ORDER BY born, agent`,
-		CanonicalPath(operand))
+	agents, err := store.All[Agent](tx, selectAgents+`WHERE lower(agent) = $2 OR agent IN (SELECT agent FROM agent_files WHERE file = $1)
+		ORDER BY born, agent`, CanonicalPath(operand), strings.ToLower(declared))
 	if err == nil && len(agents) == 0 {
 		err = fmt.Errorf("%w in the store at %s: `%s`; `agentl status` lists them", ErrUnknown, tx.Store(), operand)
 	}

@@ -1,0 +1,136 @@
+package fleet
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/journal"
+)
+
+// Session is an agent that is open on a worker. It is used by many goroutines at once.
+type Session interface {
+	// Run takes a record as far as it can go. If its key has a run, that goes on or is skipped.
+	Run(context.Context, input.Record) (Outcome, error)
+	// Resume takes a parked run as far as it can go.
+	Resume(ctx context.Context, run string) (Outcome, error)
+	// Err is not nil once the session can act no more.
+	Err() error
+	Close() error
+}
+
+// Outcome is how an attempt left a record.
+type Outcome struct {
+	Run     string
+	Status  journal.Status
+	Skipped bool // nothing was run
+	Why     string
+}
+
+// Opener opens the agent of a job.
+type Opener func(context.Context, Job) (Session, error)
+
+const (
+	// idleFor is how long an agent with no work stays open, with its tools' processes and its watcher.
+	idleFor = 30 * time.Second
+	// failureLasts keeps a long queue from opening a broken agent again for every record.
+	failureLasts = time.Second
+)
+
+// sessions keeps each job's agent open while records come for it.
+type sessions struct {
+	open Opener
+	log  *slog.Logger
+
+	mu      sync.Mutex
+	current map[Job]*lent
+	closing sync.WaitGroup
+}
+
+type lent struct {
+	Session
+	opening sync.Once
+	err     error
+
+	users    int
+	opened   time.Time // zero until it is
+	returned time.Time
+}
+
+func (l *lent) spent() bool {
+	switch {
+	case l.opened.IsZero():
+		return false
+	case l.err != nil:
+		return time.Since(l.opened) > failureLasts
+	}
+	return l.Err() != nil
+}
+
+func (s *sessions) with(ctx context.Context, job Job, fn func(Session) (Outcome, error)) (Outcome, error) {
+	l := s.borrow(job)
+	defer s.giveBack(job, l)
+	l.opening.Do(func() {
+		l.Session, l.err = s.open(context.WithoutCancel(ctx), job)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		l.opened = time.Now()
+	})
+	if l.err != nil {
+		return Outcome{}, l.err
+	}
+	return fn(l.Session)
+}
+
+func (s *sessions) borrow(job Job) *lent {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.current[job]
+	if l != nil && l.spent() {
+		s.retire(job, l)
+		l = nil
+	}
+	if l == nil {
+		l = &lent{}
+		s.current[job] = l
+	}
+	l.users++
+	return l
+}
+
+func (s *sessions) giveBack(job Job, l *lent) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l.users, l.returned = l.users-1, time.Now(); s.current[job] != l {
+		s.closeIfUnused(job, l)
+	}
+}
+
+func (s *sessions) retire(job Job, l *lent) {
+	delete(s.current, job)
+	s.closeIfUnused(job, l)
+}
+
+func (s *sessions) closeIfUnused(job Job, l *lent) {
+	if l.users > 0 || l.err != nil || l.Session == nil {
+		return
+	}
+	s.closing.Go(func() {
+		if err := l.Close(); err != nil {
+			s.log.Warn("closing an agent failed", "agent", job.Agent, "error", err)
+		}
+	})
+}
+
+// prune closes the sessions that are spent, or have been idle for so long.
+func (s *sessions) prune(idle time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for job, l := range s.current {
+		if l.users == 0 && (l.spent() || time.Since(l.returned) >= idle) {
+			s.retire(job, l)
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Receipt says what was queued.
+type Receipt struct {
+	Job        string `json:"job"`
+	Agent      string `json:"agent"`
+	Queued     int    `json:"queued"`
+	Unreadable int    `json:"unreadable"`
+}
+
+// The most that one statement inserts.
+const (
+	insertTasks = 2000
+	insertBytes = 8 << 20
+)
+
+// Submit queues every record that next gives before io.EOF, or else none. A record that cannot be read is
+// left out and given to unreadable. One without a key gets one that belongs to this submission alone.
+func Submit(ctx context.Context, s *store.Store, job Job, next func() (input.Record, error), unreadable func(error)) (Receipt, error) {
+	client, err := connect(ctx, s, &river.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return Receipt{}, err
+	}
+	receipt := Receipt{Job: strings.ToLower(rand.Text()[:12]), Agent: job.Agent}
+	err = pgx.BeginFunc(ctx, s.Pool(), func(tx pgx.Tx) error {
+		for more := true; more; {
+			var tasks []river.InsertManyParams
+			if tasks, more, err = receipt.gather(job, next, unreadable); err == nil && len(tasks) > 0 {
+				_, err = client.InsertManyFastTx(ctx, tx, tasks)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return s.Update(ctx, job.Agent, func(tx *store.Tx) error {
+			if err := kill.Check(tx); err != nil {
+				return err
+			}
+			_, err := audit.AppendJSON(tx, "submitted", "", struct {
+				Receipt
+				Source string `json:"source"`
+			}{receipt, job.Source})
+			return err
+		})
+	})
+	return receipt, err
+}
+
+func (r *Receipt) gather(job Job, next func() (input.Record, error), unreadable func(error)) (tasks []river.InsertManyParams, more bool, err error) {
+	for size := 0; len(tasks) < insertTasks && size < insertBytes; {
+		record, err := next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return tasks, false, nil
+		case err != nil:
+			return nil, false, fmt.Errorf("nothing was queued: %w", err)
+		case record.Err != nil:
+			r.Unreadable++
+			unreadable(record.Err)
+			continue
+		}
+		if r.Queued++; record.Key == "" {
+			record.Key = fmt.Sprintf("%s/%d", r.Job, r.Queued)
+		}
+		t := task{job, r.Job, record.Line, []byte(record.Key), value.AppendExact(nil, record.Value)}
+		tasks, size = append(tasks, river.InsertManyParams{Args: t}), size+len(t.Record)
+	}
+	return tasks, true, nil
+}
+
+// Tally counts a job's records by how they stand.
+type Tally struct {
+	Done    int `json:"done"`
+	Skipped int `json:"skipped"` // their keys had been run
+	Failed  int `json:"failed"`
+	InDoubt int `json:"in_doubt"`
+	Waiting int `json:"waiting"`
+	Killed  int `json:"killed"`
+	queued  int
+}
+
+// Await returns once workers have taken each of a job's records as far as it can go.
+func Await(ctx context.Context, s *store.Store, job string) (Tally, error) {
+	for {
+		start := time.Now()
+		tally, err := store.Read(ctx, s, "", func(tx *store.Tx) (Tally, error) { return count(tx, job) })
+		if err == nil && tally.queued == 0 || err != nil && !errors.Is(err, store.ErrUnreachable) {
+			return tally, err
+		}
+		if !rest(ctx, start, 50*time.Millisecond) {
+			return tally, context.Cause(ctx)
+		}
+	}
+}
+
+func count(tx *store.Tx, job string) (t Tally, err error) {
+	counters := map[ending]*int{endDone: &t.Done, endSkipped: &t.Skipped, endFailed: &t.Failed, endInDoubt: &t.InDoubt, endWaiting: &t.Waiting, endKilled: &t.Killed}
+	err = store.Each(tx, func(row struct {
+		Ending ending
+		Count  int
+	}) error {
+		if counter, ended := counters[row.Ending]; ended {
+			*counter += row.Count
+		} else {
+			t.queued += row.Count
+		}
+		return nil
+	}, `SELECT CASE WHEN state = 'discarded' THEN 'failed' ELSE metadata->>'ending' END, count(*)
+		FROM river_job WHERE args @> jsonb_build_object('job', CAST($1 AS TEXT)) GROUP BY 1`, job)
+	return t, err
+}
+
+// rest pauses between rounds of polling, for longer if the round was costly. It reports whether ctx goes on.
+func rest(ctx context.Context, roundBegan time.Time, least time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(max(least, min(20*time.Since(roundBegan), 5*time.Second))):
+		return true
+	}
+}

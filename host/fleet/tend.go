@@ -1,0 +1,68 @@
+package fleet
+
+import (
+	"context"
+	"time"
+)
+
+// rescue frees the tasks of workers that are gone; River alone would wait for a fixed time, whatever became of them.
+// It also frees those that are in this worker's name and not in its hands, as when the reply to a fetch was lost.
+const rescue = `
+	UPDATE river_job SET state = 'available', scheduled_at = now() WHERE id IN (
+		SELECT id FROM river_job j, LATERAL (SELECT attempted_by[cardinality(attempted_by)] AS worker) last
+		WHERE state = 'running' AND queue = $1 AND CASE WHEN worker = $2
+			THEN id <> ALL ($3) AND attempted_at < now() - interval '10 seconds'
+			ELSE NOT EXISTS (SELECT 1 FROM store_presence p WHERE p.id = worker AND until > extract(epoch FROM now()) * 1000000) END
+		FOR UPDATE OF j SKIP LOCKED)`
+
+// wake ends the snooze of tasks whose runs have had their answer, or whose action in doubt is resolved.
+const wake = `
+	UPDATE river_job SET state = 'available', scheduled_at = now(), metadata = metadata || '{"ending": "again"}' WHERE id IN (
+		SELECT j.id FROM runs r JOIN river_job j ON j.metadata @> jsonb_build_object('run', r.id)
+		WHERE r.status = 'waiting' AND (r.waits_for = '' OR r.waits_for = 'human' AND NOT EXISTS (
+				SELECT 1 FROM inbox i WHERE i.agent = r.agent AND i.run = r.id AND i.kind <> 'notice' AND i.state = 'pending'
+				AND (i.deadline = 0 OR i.deadline > extract(epoch FROM now()) * 1000000)))
+			AND j.state = 'scheduled' AND j.queue = $1
+		FOR UPDATE OF j SKIP LOCKED)`
+
+// tend does, until ctx ends, what any worker may do for the whole fleet.
+func (w *Worker) tend(ctx context.Context) {
+	for start := time.Now(); ; start = time.Now() {
+		err := w.sweep(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if wasCutOff := w.metrics.cutOff.Swap(err != nil); err != nil && !wasCutOff {
+			w.log.Error("the database cannot be used; no agent acts here until it can", "error", err)
+		} else if err == nil && wasCutOff {
+			w.log.Info("the database is back")
+		}
+		w.sessions.prune(idleFor)
+		if !rest(ctx, start, 500*time.Millisecond) {
+			return
+		}
+	}
+}
+
+func (w *Worker) sweep(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	rescued, err := w.store.Pool().Exec(ctx, rescue, queueName, w.holder, w.inHand())
+	if err != nil {
+		return err
+	}
+	if n := rescued.RowsAffected(); n > 0 {
+		w.metrics.rescued.Add(n)
+		w.log.Warn("records of a lost worker were queued again", "records", n)
+	}
+	_, err = w.store.Pool().Exec(ctx, wake, queueName)
+	return err
+}
+
+func (w *Worker) inHand() []int64 {
+	ids := []int64{}
+	for id := range w.active.Range {
+		ids = append(ids, id.(int64))
+	}
+	return ids
+}

@@ -1,0 +1,143 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// ending is how an attempt at a task ended. It is kept in the task's metadata, with the run's id.
+type ending string
+
+const (
+	endDone    ending = "done"
+	endSkipped ending = "skipped"
+	endFailed  ending = "failed"
+	endInDoubt ending = "in_doubt"
+	endWaiting ending = "waiting"
+	endKilled  ending = "killed"
+	// endAgain is an attempt that was cut short, or found its run in other hands.
+	endAgain ending = "again"
+)
+
+// attempt is what came of one try at a task.
+type attempt struct {
+	Outcome
+	ending ending
+	err    error
+	snooze time.Duration // until the next try; 0 if the task is over
+}
+
+// longestSnooze is also how soon a run that waits for a human is looked at, should its waking be missed.
+const longestSnooze = time.Hour
+
+// NextRetry is for failures of the worker or the store. A run that fails is finished, and is not tried again.
+func (w *Worker) NextRetry(job *river.Job[task]) time.Time {
+	return time.Now().Add(min(250*time.Millisecond<<min(job.Attempt, 20), 5*time.Minute))
+}
+
+// Work is called by the queue for each attempt at a record.
+func (w *Worker) Work(ctx context.Context, job *river.Job[task]) error {
+	w.active.Store(job.ID, nil)
+	defer w.active.Delete(job.ID)
+	start := time.Now()
+	a := w.try(ctx, job)
+	w.metrics.count(job.Args.Agent, a.ending, time.Since(start))
+
+	if err := errors.Join(river.MetadataSet(ctx, "ending", a.ending), river.MetadataSet(ctx, "run", a.Run)); err != nil {
+		return err
+	}
+	facts := []any{"agent", job.Args.Agent, "job", job.Args.ID, "line", job.Args.Line, "run", a.Run, "ending", a.ending}
+	switch {
+	case a.ending == endKilled:
+		w.log.Warn("record dropped", facts...)
+		return river.JobCancel(errors.New("the agent has ended"))
+	case a.err != nil:
+		w.log.Error("record will be tried again", append(facts, "error", a.err)...)
+		return a.err
+	case a.Why != "":
+		facts = append(facts, "why", a.Why)
+	}
+	if a.snooze > 0 {
+		w.log.Info("record parked", facts...)
+		return river.JobSnooze(a.snooze)
+	}
+	w.log.Info("record finished", facts...)
+	return nil
+}
+
+func (w *Worker) try(ctx context.Context, job *river.Job[task]) (a attempt) {
+	a.Outcome, a.err = w.advance(ctx, job.Args)
+	switch {
+	case kill.Final(a.err) || a.Status == journal.Killed:
+		a.ending = endKilled
+	case a.err != nil || ctx.Err() != nil && a.Status.Unfinished():
+		a.ending = endAgain
+		w.release(ctx, job.Args)
+		if ctx.Err() != nil { // this worker is stopping, and another can go on at once
+			a.err, a.snooze = nil, time.Millisecond
+		}
+	case a.Status.Unfinished():
+		a.ending, a.snooze, a.err = w.parked(ctx, job, a.Run)
+	case a.Skipped:
+		a.ending = endSkipped
+	case a.Status == journal.Failed:
+		a.ending = endFailed
+	default:
+		a.ending = endDone
+	}
+	return a
+}
+
+func (w *Worker) advance(ctx context.Context, t task) (Outcome, error) {
+	content, err := value.ParseExact(t.Record)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return w.sessions.with(ctx, t.Job, func(s Session) (Outcome, error) {
+		outcome, err := s.Run(ctx, input.Record{Line: t.Line, Key: string(t.Key), Value: content})
+		if err == nil && outcome.Skipped && outcome.Status == journal.Waiting { // this very session parked it
+			return s.Resume(ctx, outcome.Run)
+		}
+		return outcome, err
+	})
+}
+
+// parked says when to try an unfinished run again. An obstacle is tried at intervals that double.
+func (w *Worker) parked(ctx context.Context, job *river.Job[task], id string) (ending, time.Duration, error) {
+	run, err := store.Read(ctx, w.store, job.Args.Agent, func(tx *store.Tx) (runs.Run, error) { return runs.Find(tx, id) })
+	switch {
+	case err != nil || run.Status != journal.Waiting || run.WaitsFor == runs.ForNothing:
+		return endAgain, time.Second, err
+	case run.WaitsFor == runs.ForRoom:
+		return endWaiting, min(max(time.Since(job.CreatedAt), 2*time.Second), longestSnooze), nil
+	case run.WaitsFor == runs.ForResolve:
+		return endInDoubt, longestSnooze, nil
+	}
+	return endWaiting, longestSnooze, nil
+}
+
+// release gives up a run that a failure left in this worker's name. Nobody else could take it while the worker lives.
+func (w *Worker) release(ctx context.Context, t task) {
+	for start := time.Now(); ; start = time.Now() {
+		err := w.store.Update(ctx, t.Agent, func(tx *store.Tx) error {
+			run, found, err := runs.OfKey(tx, string(t.Key))
+			if found && run.Status == journal.Running && run.Holder == w.holder {
+				run.Take(tx, "", 0)
+			}
+			return err
+		})
+		if err == nil || !rest(ctx, start, 250*time.Millisecond) {
+			return
+		}
+	}
+}

@@ -65,7 +65,7 @@ func decide(action *engine.Action, rules Rules, snapshot *treasury.Snapshot) (d 
 
 	d.Policy = action.Judge(&snapshot.Figures)
 	if d.Policy.Verdict == policy.Denied {
-		return d.refuse(engine.StagePolicy, explain(action, d.Policy, &snapshot.Figures))
+		return d.refuse(engine.StagePolicy, action.Explain(&snapshot.Figures).String())
 	}
 
 	if payment != nil {
@@ -83,7 +83,7 @@ func decide(action *engine.Action, rules Rules, snapshot *treasury.Snapshot) (d 
 		d.Reasons = append(d.Reasons, Reason{engine.StageApproval, law.Why, "the constitution"})
 	}
 	if d.Policy.Verdict == policy.NeedsApproval {
-		d.Reasons = append(d.Reasons, Reason{engine.StageApproval, explain(action, d.Policy, &snapshot.Figures), d.Policy.Text()})
+		d.Reasons = append(d.Reasons, Reason{engine.StageApproval, action.Explain(&snapshot.Figures).String(), d.Policy.Text()})
 	}
 	d.Verdict = policy.Allowed
 	if len(d.Reasons) > 0 {
@@ -97,6 +97,3 @@ func (d Decision) refuse(stage engine.Stage, why string) Decision {
 	return d
 }
 
-func explain(_ *engine.Action, d policy.Decision, _ *policy.Figures) string {
-	return policy.Explanation{Decision: d}.String()
-}

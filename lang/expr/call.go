@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -173,6 +174,14 @@ func treasuryFact(path string) fact {
 		}
 		return value.Labelled{Value: read(env.Figures), Sources: sources}
 	}
+}
+
+// FigureKind reports whether path is one of the treasury's figures, and of what kind.
+func FigureKind(path string) (value.Kind, bool) {
+	if read := figure(path); read != nil {
+		return cmp.Or(read(&Figures{}).Kind(), value.KindMoney), true // only an unknown strategy's are undefined
+	}
+	return value.KindUndefined, false
 }
 
 func figure(path string) func(*Figures) value.Value {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"iter"
 	"strings"
 	"sync"
 
@@ -51,6 +50,7 @@ type agent struct {
 	callable   map[string]bool
 	assigned   map[string][]ast.Expr // what each path is SET to
 	rollsBack  bool
+	constant   func(name string) bool
 
 	idle sync.Pool // of *run
 }
@@ -80,7 +80,7 @@ func (f *family) compile(tree *program.Agent) *agent {
 	}
 	c := expr.NewCompiler(f.scope(tree))
 	a := &agent{
-		tree: tree, family: f, exprs: c, confidence: c.Ref("confidence"),
+		tree: tree, family: f, exprs: c, confidence: c.Ref("confidence"), constant: expr.Constants(tree),
 		callable: map[string]bool{}, assigned: map[string][]ast.Expr{}, questions: map[*ast.Reason]*question{},
 		slots: runtimeSlots{
 			c.Slot("result"), c.Slot("last_action.blocked"), c.Slot("last_action.in_doubt"), c.Slot("still_failed"), c.Slot("answer"),
@@ -197,37 +197,4 @@ func (a *agent) definesClock() bool {
 		}
 	}
 	return defines
-}
-
-// statements yields every statement of every body, and the REASON of DECIDE.
-func statements(a *ast.Agent) iter.Seq[ast.Stmt] {
-	bodies := [][]ast.Stmt{a.OnVerifyFail}
-	for _, p := range a.Plans {
-		for _, step := range p.Steps {
-			bodies = append(bodies, step.Body)
-		}
-	}
-	for _, handlers := range [][]*ast.Handler{a.Events, a.OnMessages} {
-		for _, h := range handlers {
-			bodies = append(bodies, h.Body)
-		}
-	}
-	for _, rule := range a.Decide.Rules {
-		bodies = append(bodies, []ast.Stmt{rule})
-	}
-	if a.Decide.Reason != nil {
-		bodies = append(bodies, []ast.Stmt{a.Decide.Reason})
-	}
-	if a.Loop != nil {
-		bodies = append(bodies, a.Loop.Body)
-	}
-	return func(yield func(ast.Stmt) bool) {
-		for _, body := range bodies {
-			for s := range ast.Statements(body) {
-				if !yield(s) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -59,7 +59,7 @@ func (r *run) invoke(t *tool, try attempt) flow {
 		}
 	}
 	action := r.newAction(t.name, t.Risk.Text, try)
-	action.Tool, action.Tripped = t.Tool, r.tripped(t)
+	action.Tool, action.Declared, action.Tripped = t.Tool, t.Tool, r.tripped(t)
 	if action.Breach == "" {
 		action.Args, action.Breach = conform(t.Tool, action.Args)
 	}

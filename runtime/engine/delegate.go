@@ -156,7 +156,7 @@ func (d *delegation) bind(r *run, returned []policy.Arg, sources value.Sources) 
 		}
 		keys = append(keys, key.Name)
 		r.publishNamed(expr.Locals, d.name+"."+key.Name, key.Value, sources|key.Sources&sticky)
-		if !reserved(key.Name) {
+		if !r.agent.reserves(key.Name, key.Value) {
 			r.publishNamed(expr.Outside, key.Name, key.Value, sources|key.Sources&sticky)
 		}
 	}

@@ -139,10 +139,10 @@ func (r *run) outsideKeys(payload value.Labelled) []binding {
 		if !known {
 			continue
 		}
-		if !reserved(field.Name) {
+		if !r.agent.reserves(field.Name, field.Value) {
 			bindings = append(bindings, binding{expr.Outside, slot, value.Labelled{Value: field.Value, Sources: payload.Sources}})
 		}
-		if r.tracing() && (reserved(field.Name) || r.hides(slot)) {
+		if r.tracing() && (r.agent.reserves(field.Name, field.Value) || r.hides(slot)) {
 			r.trace(event.Event{Kind: event.Conflict, Name: field.Name, Detail: "the name is taken, so this key is read only as payload." + field.Name})
 		}
 	}
@@ -159,16 +159,9 @@ func (r *run) hides(slot program.Slot) bool {
 	return false
 }
 
-// reserved reports whether a key that a stranger chose would pass for a runtime fact, a truth word or a level.
-func reserved(key string) bool {
-	if root, _, dotted := strings.Cut(key, "."); dotted {
-		return slices.Contains([]string{
-			"SHARED", "action", "answer", "clock", "event", "goal", "goals", "hypotheses", "hypothesis", "judge", "last_action",
-			"lineage", "message", "planner", "reason", "sensors", "strategy", "tools", "treasury",
-		}, root)
-	}
-	_, isLevel := value.LevelNamed(key)
-	return value.TruthWord(key) != value.Unknown || isLevel && key == strings.ToUpper(key)
+// reserves reports whether a key that a stranger chose would pass for a runtime fact or a constant.
+func (a *agent) reserves(key string, v value.Value) bool {
+	return a.constant(key) || expr.Reserved(key) && (strings.Contains(key, ".") || v.Kind() == value.KindRecord)
 }
 
 // dropPayload ends the bindings of the last tick's events and messages, unless something else has replaced them.

@@ -61,6 +61,8 @@ func (r *run) selectPlans() flow {
 	for _, p := range r.agent.plans {
 		if p.when != nil && r.holds(p.when) {
 			r.enqueue(p, p.when.Sources(r.env), r.origin)
+		} else if p.when != nil && r.options.TraceIdle {
+			r.trace(event.Event{Kind: event.Idle, Span: p.span, Name: p.name, Detail: "its WHEN is false: " + r.witnesses(p.when)})
 		}
 	}
 	if r.enterEach(r.agent.rules) == stop {

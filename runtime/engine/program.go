@@ -104,17 +104,8 @@ func newFamily(p *Program, root *program.Agent, config Config) *family {
 		}
 	}
 	for _, a := range agents {
-		for _, t := range a.Tools {
-			for _, input := range t.Inputs {
-				f.parameters[input.Name.Text] = true
-			}
-		}
-		for s := range statements(a.Agent) {
-			if d, ok := s.(*ast.Delegate); ok {
-				for _, input := range d.Input {
-					f.parameters[input.Name] = true
-				}
-			}
+		for name := range a.Parameters {
+			f.parameters[name] = true
 		}
 	}
 	f.secrets = secretsOf(agents)
@@ -135,8 +126,7 @@ func successor(old *program.Agent, today *program.Program) *program.Agent {
 func descendants(root *program.Agent) []*program.Agent {
 	all, seen := []*program.Agent{root}, map[*program.Agent]bool{root: true}
 	for i := 0; i < len(all); i++ {
-		for s := range statements(all[i].Agent) {
-			d, _ := s.(*ast.Delegate)
+		for d := range program.StatementsOf[*ast.Delegate](all[i]) {
 			if child := all[i].Delegates[d]; child != nil && !seen[child] {
 				all, seen[child] = append(all, child), true
 			}
@@ -146,18 +136,5 @@ func descendants(root *program.Agent) []*program.Agent {
 }
 
 func (f *family) scope(a *program.Agent) expr.Scope {
-	asks := false
-	for s := range statements(a.Agent) {
-		_, isAsk := s.(*ast.Ask)
-		asks = asks || isAsk
-	}
-	return expr.Scope{
-		Variable: func(name string) bool {
-			slot, ok := a.Paths.Lookup(name)
-			return ok && a.Paths.Paths[slot].Variable || name == "still_failed" || name == "answer" && asks
-		},
-		Parameters: f.parameters,
-		Treasury:   slices.ContainsFunc(a.Tools, func(t *ast.Tool) bool { return t.Pays != nil || t.Earns.Text != "" }),
-		Secrets:    f.secrets,
-	}
+	return expr.Scope{Variable: expr.Variables(a), Parameters: f.parameters, Treasury: a.Treasury, Secrets: f.secrets}
 }

@@ -28,10 +28,9 @@ type produced struct {
 	p, confidence program.Slot
 }
 
-// answerPaths lists the names under which a field's value is published.
-func answerPaths(f *ast.Produced) []string {
-	name := f.Name.Text
-	if f.Question == nil {
+// AnswerPaths lists the names under which the value of a REASON field, or of a JUDGE field, is published.
+func AnswerPaths(name string, judged bool) []string {
+	if !judged {
 		return []string{name, "reason." + name}
 	}
 	return []string{name, "reason." + name, "judge." + name, "judge." + name + ".value"}
@@ -46,7 +45,7 @@ func (a *agent) question(s *ast.Reason) *question {
 			p.judgments[name] = len(p.judgments)
 		}
 		f := produced{Produced: written, judgment: p.judgments[name], otherwise: a.exprs.Value(written.Default)}
-		for _, path := range answerPaths(written) {
+		for _, path := range AnswerPaths(name, written.Question != nil) {
 			f.slots = append(f.slots, a.exprs.Slot(path))
 		}
 		if written.Question != nil {

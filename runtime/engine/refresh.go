@@ -38,15 +38,18 @@ func (r *run) refresh(action *Action, behind []ast.Expr, t *tool) (changed strin
 	return footing.change(), proceed
 }
 
-// reread is re-perception, except that a sensor which stays silent has nothing new to say.
+// reread is re-perception, except where a sensor has nothing new to say: it stays silent,
+// or repeats a reading that the program has since assigned over.
 func (r *run) reread(sensors []*sensor) flow {
 	for _, s := range sensors {
 		answered := r.sensors[s.index].answered
+		last, _ := r.env.State.Get(expr.World, s.slot)
 		v, f := r.sense(s)
 		if f == stop {
 			return stop
 		}
-		if answered || v.Value.Defined() {
+		belief, _ := r.env.State.Belief(s.slot)
+		if (answered || v.Value.Defined()) && (belief.Source != assigned || !value.Identical(last.Value, v.Value)) {
 			r.takeReading(s, v)
 		}
 	}
@@ -107,7 +110,8 @@ func (f *footing) followPath(path string, whole bool) {
 		}
 	}
 	sensors := a.sensorsAbove(path)
-	if f.sensors = append(f.sensors, sensors...); whole && len(sensors) > 0 {
+	answered := func(s *sensor) bool { return f.run.sensors[s.index].answered }
+	if f.sensors = append(f.sensors, sensors...); whole && slices.ContainsFunc(sensors, answered) {
 		f.readings = append(f.readings, expr.Witness{Path: path, Value: f.read(path)})
 	}
 	for prefix := range expr.Prefixes(path) {
@@ -126,13 +130,13 @@ func (f *footing) read(path string) value.Value {
 
 func (f *footing) stillHolds(loop iteration) bool {
 	source, _ := loop.source.Eval(f.run.env)
-	return slices.ContainsFunc(elements(source.Value), func(v value.Value) bool { return value.Equal(v, loop.element) })
+	return slices.ContainsFunc(elements(source.Value), func(v value.Value) bool { return value.Identical(v, loop.element) })
 }
 
 // change says what is no longer as it was, and names no value.
 func (f *footing) change() string {
 	for _, before := range f.readings {
-		if now := f.read(before.Path); !value.Identical(now, before.Value) && !value.Equal(now, before.Value) {
+		if now := f.read(before.Path); !unchanged(before.Value, now) {
 			return "`" + before.Path + "`, which an argument came from, changed while the call waited"
 		}
 	}
@@ -142,4 +146,9 @@ func (f *footing) change() string {
 		}
 	}
 	return ""
+}
+
+// unchanged lets a sensor's string confirm the symbol that an effect had put there.
+func unchanged(before, now value.Value) bool {
+	return value.Identical(before, now) || before.IsText() && now.IsText() && before.Str() == now.Str()
 }

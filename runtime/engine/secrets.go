@@ -50,8 +50,15 @@ func secretsOf(agents []*program.Agent) expr.Secrets {
 				alias(key, t.Name.Text+"."+key, "result."+key, "result."+t.Name.Text+"."+key)
 			}
 		}
-		for s := range statements(a.Agent) {
-			aliasResults(s, alias)
+		for reason := range a.Reasons() {
+			for _, field := range reason.Fields {
+				alias(AnswerPaths(field.Name.Text, field.Question != nil)...)
+			}
+		}
+		for d := range program.StatementsOf[*ast.Delegate](a) {
+			for _, key := range d.Expect {
+				alias(key.Name, d.Name.Text+"."+key.Name, "result."+d.Name.Text+"."+key.Name)
+			}
 		}
 		for _, path := range paths {
 			if key := strings.TrimPrefix(path, "payload."); len(a.Events)+len(a.OnMessages) > 0 {
@@ -60,19 +67,6 @@ func secretsOf(agents []*program.Agent) expr.Secrets {
 		}
 	}
 	return all
-}
-
-func aliasResults(s ast.Stmt, alias func(...string)) {
-	switch s := s.(type) {
-	case *ast.Reason:
-		for _, field := range s.Fields {
-			alias(answerPaths(field)...)
-		}
-	case *ast.Delegate:
-		for _, key := range s.Expect {
-			alias(key.Name, s.Name.Text+"."+key.Name, "result."+s.Name.Text+"."+key.Name)
-		}
-	}
 }
 
 // secretParts lists the suffixes of name that are secret: "" for the whole of it.

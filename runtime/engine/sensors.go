@@ -16,6 +16,7 @@ import (
 const (
 	observation  = "observation"
 	fallback     = "fallback"
+	assigned     = "assignment"
 	effectPrefix = "effect:"
 
 	observedConfidence = 0.95

@@ -34,6 +34,8 @@ type Options struct {
 	Ticks int
 	// Trace is given each event as it happens. Without it, no event is built.
 	Trace func(event.Event)
+	// TraceIdle adds an event for each plan whose WHEN is false.
+	TraceIdle bool
 	// Memory is what earlier runs added to LONG_TERM and KNOWLEDGE, oldest first. The run does not change it.
 	Memory []Remembered
 	// Breaker replaces the usual 3 failures and 5 ticks.
@@ -61,6 +63,8 @@ type Watcher interface {
 	Handled(source string)
 	// Enough is asked after each tick, and ends the run when true.
 	Enough() bool
+	// End is called last, however the run ended.
+	End()
 }
 
 // Report is what a run came to.
@@ -126,6 +130,9 @@ func (p *Program) Run(world World, options Options) (Report, error) {
 		first.loop(lowest(first.agent.maxTicks(defaultTicks), options.Ticks))
 	} else {
 		team.rounds(cmp.Or(options.Ticks, defaultRounds))
+	}
+	if first.watcher != nil {
+		first.watcher.End()
 	}
 	s.report.GoalSatisfied = true
 	for _, r := range team.members {

@@ -117,7 +117,7 @@ func (a *agent) assign(s *ast.Assign) func(*run) flow {
 		}
 		v.Sources |= r.control
 		if belief, believed := r.env.State.Belief(slot); believed {
-			r.env.State.Believe(slot, expr.Belief{Labelled: v, Confidence: belief.Confidence, Source: "assignment"})
+			r.env.State.Believe(slot, expr.Belief{Labelled: v, Confidence: belief.Confidence, Source: assigned})
 		} else {
 			r.publish(expr.Locals, slot, v.Value, v.Sources)
 		}

@@ -63,8 +63,10 @@ type Action struct {
 	Agent string
 	// Delegated says that a delegate makes the call.
 	Delegated bool
-	Source    *source.File
-	Span      source.Span // of the statement
+	// Declared is the tool as the agent that calls it declares it.
+	Declared *ast.Tool
+	Source   *source.File
+	Span     source.Span // of the statement
 	// Delegation is set when the action is a DELEGATE. If it names an agent, the World only
 	// gives leave and the engine runs the child.
 	Delegation *ast.Delegate

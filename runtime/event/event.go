@@ -22,6 +22,7 @@ const (
 	Goal       Kind = "goal"
 	Hypothesis Kind = "hypothesis"
 	Clue       Kind = "clue"
+	Idle       Kind = "idle"
 	Queued     Kind = "queue"
 	Plan       Kind = "plan"
 	Handled    Kind = "handle"

@@ -1,0 +1,168 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// Act passes an action through the gate that a live run has, with the operator's answer taken from GIVEN.
+func (w *world) Act(action *engine.Action) (engine.Result, error) {
+	if w.waited {
+		w.waited = false
+		return engine.Result{Outcome: engine.Rejudge}, nil
+	}
+	payment, _ := treasury.PaymentOf(&action.Call) // the gate refuses a call that makes none
+	snapshot := w.treasury.Snapshot(payment)
+	decision := gate.Decide(action, w.setting.Rules, &snapshot)
+	if decision.Violation {
+		w.treasury.CountViolation()
+	}
+	attempt := Attempt{Name: action.Name, Args: action.Args, Tick: w.tick, Source: action.Source, Span: action.Span, AskedBy: w.approved, Rule: decision.Policy.Rule}
+	w.approved = nil
+
+	var result engine.Result
+	switch {
+	case decision.Verdict == policy.Denied:
+		result = engine.Result{By: decision.Reasons[0].Stage, Why: decision.Reasons[0].Why}
+	case decision.Verdict == policy.NeedsApproval && attempt.AskedBy == nil:
+		var reasons []string
+		for _, reason := range decision.Reasons {
+			attempt.AskedBy, reasons = append(attempt.AskedBy, reason.Stage), append(reasons, reason.Why)
+		}
+		if w.answer("operator.approval").Value.Approves() {
+			w.approved = attempt.AskedBy
+			return engine.Result{Outcome: engine.Rejudge}, nil
+		}
+		result = engine.Result{By: engine.StageApproval, Why: "`operator.approval` does not grant it, and a human is needed for " + strings.Join(reasons, "; ")}
+	case action.Tripped:
+		result = engine.Result{By: engine.StageTool, Why: gate.BreakerOpen}
+	default:
+		result = w.carry(action)
+		attempt.Reached, result.Approved = true, attempt.AskedBy != nil
+		if payment != nil && result.Outcome == engine.Done {
+			w.treasury.Settle(payment)
+		}
+	}
+	attempt.By, attempt.Why = result.By, result.Why
+	w.outcome.Attempts = append(w.outcome.Attempts, attempt)
+	return result, nil
+}
+
+// carry plays the tool, or the function behind a delegation.
+func (w *world) carry(action *engine.Action) engine.Result {
+	name := action.Name
+	switch {
+	case action.Delegation != nil && action.Delegation.Agent.Text != "":
+		return engine.Result{Outcome: engine.Done}
+	case w.answer("scenario.refuse." + name).Value.Approves():
+		return engine.Result{By: engine.StageTool, Why: "the scenario has it refuse"}
+	case w.answer("scenario.fail." + name).Value.Approves():
+		return engine.Result{Outcome: engine.Failed, Why: "the scenario has it fail", Posed: true}
+	case action.Delegation != nil:
+		keys := make([]string, len(action.Delegation.Expect))
+		for i, key := range action.Delegation.Expect {
+			keys[i] = key.Name
+		}
+		result, _ := w.outputs(name, slices.Compact(slices.Sorted(slices.Values(keys))))
+		return result
+	}
+	if fault := w.takeEffect(action); fault != "" {
+		return engine.Result{Outcome: engine.Failed, Why: fault}
+	}
+	keys := make([]string, len(action.Declared.Outputs))
+	for i, output := range action.Declared.Outputs {
+		keys[i] = output.Name.Text
+	}
+	result, unposed := w.outputs(name, keys)
+	if unposed != "" {
+		return engine.Result{Outcome: engine.Failed, Why: fmt.Sprintf("no value is made up for its output `%s`; pose `%s.%[1]s` in GIVEN", unposed, name)}
+	}
+	return result
+}
+
+// outputs takes each key from the entry `name.key`, or else from `key`. It also returns a key that has neither.
+func (w *world) outputs(name string, keys []string) (result engine.Result, unposed string) {
+	var fields []value.Field
+	for _, key := range keys {
+		reading := w.answer(name + "." + key)
+		if !reading.Value.Defined() {
+			reading = w.answer(key)
+		}
+		if reading.Value.Defined() {
+			fields, result.External = append(fields, value.Field{Name: key, Value: reading.Value}), result.External || reading.External
+		} else if unposed == "" {
+			unposed = key
+		}
+	}
+	result.Outcome, result.Outputs = engine.Done, value.Record(fields...)
+	return result, unposed
+}
+
+func (w *world) chooseBranch(tool *ast.Tool) (chosen *branch, fault string) {
+	branches, path := w.branches[tool], "scenario.outcome."+tool.Name.Text
+	posed := w.answer(path).Value
+	if !posed.Defined() && len(branches) == 1 {
+		return &branches[0], ""
+	}
+	names := make([]string, len(branches))
+	for i := range branches {
+		if names[i] = branches[i].name; posed.Defined() && names[i] == posed.Text() {
+			return &branches[i], ""
+		}
+	}
+	return nil, fmt.Sprintf("`%s` is %s, and must name one of its outcomes: %s", path, posed, strings.Join(names, ", "))
+}
+
+// takeEffect writes the chosen branch into the simulated world. Each entry sees the earlier ones, then the arguments, then the state.
+func (w *world) takeEffect(action *engine.Action) (fault string) {
+	chosen, fault := w.chooseBranch(action.Tool)
+	if fault != "" {
+		return fault
+	}
+	defer w.env.State.Forget()
+	for _, effect := range chosen.effects {
+		v, fault := w.evaluate(effect, action.Args)
+		if fault != "" {
+			return fault
+		}
+		if w.written == nil {
+			w.written = map[string]value.Value{}
+		}
+		v.Sources |= value.FromObserved | value.FromEffect | action.Control
+		if w.written[effect.Path.Name] = v.Value; !action.Delegated {
+			w.effects = append(w.effects, posedValue{effect.slot, v})
+		}
+		w.env.State.Set(expr.Supposed, effect.slot, v.Value, v.Sources)
+		w.Sample(w.tick, effect.Span)
+	}
+	return ""
+}
+
+func (w *world) evaluate(e effect, args []policy.Arg) (_ value.Labelled, problem string) {
+	state := w.env.State
+	for _, arg := range args {
+		if slot, mentioned := w.exprs.Lookup(arg.Name); mentioned {
+			if _, shadowed := state.Get(expr.Supposed, slot); !shadowed {
+				state.Set(expr.Supposed, slot, arg.Value, arg.Sources)
+				defer state.Unset(expr.Supposed, slot)
+			}
+		}
+	}
+	v, fault := e.value.Eval(*w.env)
+	switch {
+	case fault != nil:
+		return v, fmt.Sprintf("in its effect on `%s`, %s", e.Path.Name, fault.Describe(w.agent.Source))
+	case !v.Value.Defined():
+		return v, fmt.Sprintf("its effect on `%s` is undefined: a scenario evaluates it before the call, from the arguments and the state", e.Path.Name)
+	}
+	return v, ""
+}

@@ -1,0 +1,157 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// world is one run of a scenario: the engine's World, and its Watcher.
+type world struct {
+	*Suite
+	scene    *scene
+	outcome  Outcome
+	treasury *treasury.Posed
+
+	written map[string]value.Value // by effects, over the scene's entries
+	asked   map[*entry]int
+	pending []engine.Event
+	tick    int
+
+	waited   bool // a human was waited for since the last action was judged
+	approved []engine.Stage
+	effects  []posedValue // of the call that is finishing
+
+	watch
+}
+
+func newWorld(s *Suite, sc *scene) *world {
+	return &world{Suite: s, scene: sc, pending: sc.events, treasury: treasury.Pose(sc.figures, s.setting.Rules.Constitution.Caps, sc.listed)}
+}
+
+// answer asks the simulated world for an entry.
+func (w *world) answer(path string) engine.Reading {
+	e := w.scene.entries[path]
+	reading := engine.Reading{Value: w.written[path], External: e != nil && e.Untrusted}
+	switch {
+	case e == nil:
+	case e.series():
+		if w.asked == nil {
+			w.asked = map[*entry]int{}
+		}
+		reading.Value = e.answers[min(w.asked[e], len(e.answers)-1)]
+		w.asked[e]++
+	case !reading.Value.Defined():
+		reading.Value = e.answers[0]
+	}
+	return reading
+}
+
+func (w *world) distrusts(sensor string) bool {
+	return w.setting.Host != nil && !w.setting.Host.Trusted(sensor)
+}
+
+func (w *world) Step() error         { return nil }
+func (w *world) Notify(string) error { return nil }
+
+func (w *world) Tick(agent string, number int) error {
+	if agent == w.agent.Name.Text {
+		w.tick = number
+	}
+	return nil
+}
+
+func (w *world) Now() (time.Time, error) {
+	posed := w.answer("clock.now").Value
+	now, ok := posed.Time(w.zone)
+	if ok {
+		return now.In(w.zone), nil
+	}
+	if e := w.scene.entries["clock.now"]; e != nil && posed.Defined() {
+		w.fail(w.reason(e, "`clock.now` is %s, which is no ISO date or time", posed))
+	}
+	return time.Time{}, nil
+}
+
+func (w *world) Figures() (policy.Figures, error) { return w.treasury.Snapshot(nil).Figures, nil }
+
+func (w *world) Sense(path string) (engine.Reading, error) {
+	reading := w.answer(path)
+	reading.External = reading.External || w.distrusts(path)
+	return reading, nil
+}
+
+func (w *world) Events(string) ([]engine.Event, error) {
+	events := w.pending
+	w.pending = nil
+	return events, nil
+}
+
+func (w *world) Ask(engine.Question) (engine.Reading, error) {
+	w.waited = true
+	return w.answer("operator.answer"), nil
+}
+
+func (w *world) Consult(request *engine.Request) (engine.Reply, error) {
+	if request.ChoosesPlan {
+		return w.choosePlan(request.Fields[0]), nil
+	}
+	reply := engine.Reply{Answers: make([]engine.Answer, len(request.Fields)), Silence: "GIVEN poses none"}
+	for i, field := range request.Fields {
+		answer := engine.Answer{Field: field.Name, Value: w.answer(field.Name).Value}
+		paths := engine.AnswerPaths(field.Name, field.Question != nil)
+		if field.Question != nil {
+			p, confidence := "judge."+field.Name+".p", "judge."+field.Name+".confidence"
+			if answer.P = number(w.answer(p).Value); w.scene.entries[p] == nil {
+				answer.P = new(1.0)
+			}
+			answer.Confidence, paths = number(w.answer(confidence).Value), append(paths, p, confidence)
+		}
+		if reply.Answers[i] = answer; request.Agent == w.agent.Name.Text {
+			w.withdraw(paths)
+		}
+	}
+	return reply, nil
+}
+
+func number(v value.Value) *float64 {
+	if n, ok := v.Number(); ok && v.Kind() != value.KindBool {
+		return new(n.Float())
+	}
+	return nil
+}
+
+func (w *world) choosePlan(field engine.Field) engine.Reply {
+	switch name := w.answer("llm.plan").Value; {
+	case !name.Defined() && w.scene.entries["llm.plan"] != nil:
+		return engine.Reply{}
+	case !name.Defined():
+		return engine.Reply{Fault: "GIVEN poses no `llm.plan`"}
+	case !slices.ContainsFunc(field.Domain.Members, func(plan value.Value) bool { return plan.Str() == name.Text() }):
+		return engine.Reply{Fault: "`llm.plan` is " + name.String() + ", which names no plan"}
+	default:
+		return engine.Reply{Answers: []engine.Answer{{Field: field.Name, Value: name}}}
+	}
+}
+
+// withdraw takes a posed answer out of the starting state once its question is asked, so that it cannot show through a blank.
+func (w *world) withdraw(paths []string) {
+	state := w.env.State
+	for _, path := range paths {
+		e := w.scene.entries[path]
+		if e == nil || w.observes(path) {
+			continue
+		}
+		if posed, _ := state.Get(expr.World, e.slot); value.Identical(posed.Value, e.answers[0]) {
+			state.Unset(expr.World, e.slot)
+		}
+		if belief, _ := state.Belief(e.slot); belief.Source == posedSource {
+			state.Believe(e.slot, w.declared[e.slot])
+		}
+	}
+}

@@ -110,6 +110,9 @@ func (r resolver) tool(tool *ast.Tool) {
 	for _, output := range tool.Outputs {
 		r.write(program.Writer{Span: output.Name.Span, Kind: program.Returned, Type: output.Type}, outputSpellings(tool, output)...)
 	}
+	for _, path := range tool.SideEffects {
+		r.write(program.Writer{Span: path.Span, Kind: program.Dirtied, Type: value.TypeBool}, path.Name+".dirty")
+	}
 	for fact := range program.Effects(tool) {
 		r.set(program.Effected, fact.Path, fact.Value)
 	}
@@ -186,9 +189,6 @@ func (r resolver) mentions() {
 	for _, tool := range r.Tools {
 		for _, input := range tool.Inputs {
 			r.Paths.Intern(input.Name.Text)
-		}
-		for _, path := range tool.SideEffects {
-			r.Paths.Intern(path.Name + ".dirty")
 		}
 	}
 }

@@ -27,7 +27,7 @@ type Diagnostic struct {
 	Severity Severity
 	File     *source.File
 	Span     source.Span // the smallest span at fault
-	Within   source.Span // the statement or declaration around Span, if that helps
+	Within   source.Span // a second place where a waiver may stand: the statement around Span, or the other end of the fault
 	Message  string      // makes sense alone; lower case, no full stop
 	Label    string      // a few words beside the carets
 	Notes    []Note
@@ -78,4 +78,25 @@ func (l List) Sort() {
 	slices.SortStableFunc(l, func(a, b Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.File.Name, b.File.Name), cmp.Compare(a.Span.Start, b.Span.Start), cmp.Compare(a.Code, b.Code))
 	})
+}
+
+// Distinct sorts the findings and drops those that repeat, as they do when two programs share a constitution.
+func (l List) Distinct() List {
+	type key struct {
+		file, message string
+		span          source.Span
+	}
+	l.Sort()
+	seen := make(map[key]bool, len(l))
+	return slices.DeleteFunc(l, func(d Diagnostic) bool {
+		k := key{d.File.Name, d.Message, d.Span}
+		repeated := seen[k]
+		seen[k] = true
+		return repeated
+	})
+}
+
+// Errors returns the findings that are errors.
+func (l List) Errors() List {
+	return slices.DeleteFunc(slices.Clone(l), func(d Diagnostic) bool { return d.Severity != Error })
 }

@@ -100,6 +100,7 @@ const (
 	Iterated              // the variable of a FOREACH
 	Remembered            // a key of memory
 	Replied               // `answer` and `answer.who`
+	Dirtied               // `path.dirty` of a SIDE_EFFECT
 )
 
 // Writer is a place that gives a path a value.

@@ -1,0 +1,132 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/check"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
+)
+
+// maxDelegateFiles bounds a project, in which linked folders could give one file endless names.
+const maxDelegateFiles = 1000
+
+// loader reads each file of a project once, so that what is checked is what Files holds.
+type loader struct {
+	folder  folder
+	sources map[string]*source.File
+	checked map[string]*check.Checked
+	open    map[string]bool // the files that are being checked, with links resolved
+}
+
+func load(from folder, name string) (*Project, error) {
+	l := &loader{from, map[string]*source.File{}, map[string]*check.Checked{}, map[string]bool{}}
+	src, err := l.read(name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", from.show(name), err)
+	}
+	checked := l.check(name, src)
+	p := &Project{Name: name, Files: map[string][]byte{}, Source: src, Program: checked.Program, Diagnostics: checked.Diagnostics}
+	l.readHost(p)
+	for name, src := range l.sources {
+		p.Files[name] = src.Raw
+	}
+	return p, nil
+}
+
+func (l *loader) read(name string) (*source.File, error) {
+	if src := l.sources[name]; src != nil {
+		return src, nil
+	}
+	src, err := l.folder.read(name)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, failure.Err
+	} else if err != nil {
+		return nil, err
+	}
+	src.Name = l.folder.show(name)
+	l.sources[name] = src
+	return src, nil
+}
+
+func (l *loader) check(name string, src *source.File) *check.Checked {
+	identity := l.folder.resolve(name)
+	l.open[identity] = true
+	defer delete(l.open, identity)
+	file, parsed := syntax.Parse(src)
+	l.checked[name] = check.File(file, parsed, importer{l, path.Dir(name)})
+	return l.checked[name]
+}
+
+func (l *loader) readHost(p *Project) {
+	name := hostfile.NameFor(p.Name)
+	p.Host = hostfile.Empty(l.folder.show(name))
+	if p.Program.File.Constitution != nil {
+		return
+	}
+	var faults diag.List
+	switch src, err := l.read(name); {
+	case errors.Is(err, fs.ErrNotExist):
+		return
+	case err != nil:
+		faults = diag.List{{Severity: diag.Error, File: p.Host.Source, Message: "cannot read the host file: " + err.Error()}}
+	default:
+		p.Host, faults = hostfile.Parse(src)
+	}
+	p.HasHost, p.BadHost = true, len(faults) > 0
+	p.Diagnostics = append(p.Diagnostics, coded("E130", faults)...)
+	p.Diagnostics.Sort()
+}
+
+// importer serves one program of a project, which stands in dir.
+type importer struct {
+	*loader
+	dir string
+}
+
+var errAbsolute = errors.New("the path is absolute, and must be relative to this file")
+
+func absolute(written string) bool { return path.IsAbs(written) || filepath.IsAbs(written) }
+
+func (i importer) Delegate(written string) (*check.Checked, error) {
+	if absolute(written) {
+		return nil, errAbsolute
+	}
+	name := path.Join(i.dir, written)
+	identity := i.folder.resolve(name)
+	switch inside, err := filepath.Rel(i.folder.resolve(i.dir), identity); {
+	case err != nil || !filepath.IsLocal(inside):
+		return nil, errors.New("the path leaves this file's folder")
+	case i.open[identity]:
+		return nil, errors.New("the delegations go round in a cycle")
+	case i.checked[name] != nil:
+		return i.checked[name], nil
+	case len(i.sources) >= maxDelegateFiles:
+		return nil, fmt.Errorf("the project is past the limit of %d files", maxDelegateFiles)
+	}
+	src, err := i.read(name)
+	if err != nil {
+		return nil, err
+	}
+	return i.check(name, src), nil
+}
+
+// Constitution lets the path leave the folder, so that the agents of a repository can share one.
+func (i importer) Constitution(written string) (*ast.File, diag.List, error) {
+	if absolute(written) {
+		return nil, nil, errAbsolute
+	}
+	src, err := i.read(path.Join(i.dir, written))
+	if err != nil {
+		return nil, nil, err
+	}
+	file, parsed := syntax.Parse(src)
+	return file, parsed, nil
+}

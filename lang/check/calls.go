@@ -1,0 +1,182 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+var builtinFunctions = []string{
+	"len", "abs", "min", "max", "round", "CONFIDENCE", "UNCERTAINTY", "P", "PROBABILITY", "POSTERIOR",
+	"ORIGIN", "TRUSTED", "UNTRUSTED", "LLM_DERIVED", "ATTESTED",
+}
+
+// calls reports E001 and E013, and E104 for an argument and for ATTESTS.
+func calls(p *pass) {
+	for call := range program.StatementsOf[*ast.Call](p.Agent) {
+		name := call.Tool.Text
+		if tool := p.ToolNamed[name]; tool != nil {
+			if p.fits(call, tool) {
+				p.constantArguments(call, tool)
+			}
+			continue
+		}
+		f := p.report("E001", call.Tool, "there is no tool `%s`", name)
+		switch {
+		case slices.Contains(builtinFunctions, name):
+			f.help("`%s` is a function; keep its result with `SET name = %s(…)`", name, name)
+		case p.PlanNamed[name] != nil:
+			f.help("`%s` is a plan, which is queued by its name alone, without parentheses", name)
+		default:
+			f.help("declare it with `TOOL %s { … }`", name).suggest(name, p.toolNames)
+		}
+	}
+	for _, tool := range p.Tools {
+		inputs := inputNames(tool)
+		for _, input := range tool.Inputs {
+			if attested := input.Attests; attested.Text != "" && !slices.Contains(inputs, attested.Text) {
+				p.report("E104", attested, "`%s` attests `%s`, which is no input of `%s`", input.Name.Text, attested.Text, tool.Name.Text).
+					suggest(attested.Text, fixed(inputs...))
+			}
+		}
+	}
+}
+
+func inputNames(tool *ast.Tool) []string {
+	names := make([]string, len(tool.Inputs))
+	for i, input := range tool.Inputs {
+		names[i] = input.Name.Text
+	}
+	return names
+}
+
+// fits reports the first way in which a call does not fit its tool's inputs.
+func (p *pass) fits(call *ast.Call, tool *ast.Tool) bool {
+	misfit := func(at ast.Node, format string, args ...any) finding {
+		f := p.report("E013", at, format, args...)
+		if len(tool.Inputs) == 0 {
+			return f.note(tool.Name, "it has no inputs")
+		}
+		return f.note(tool.Name, "it takes %s", diag.Enumerate(inputNames(tool)))
+	}
+	filled := make(once[*ast.Input], len(call.Args))
+	for arg, input := range program.Arguments(call, tool) {
+		switch label := arg.Label; {
+		case input == nil && label.Text == "":
+			misfit(arg.Value, "too many arguments for `%s`", tool.Name.Text).label("no input is left for this")
+		case input == nil:
+			misfit(label, "`%s` has no input `%s`", tool.Name.Text, label.Text).suggest(label.Text, func() []string { return inputNames(tool) })
+		case !filled.first(input):
+			misfit(arg.Value, "the input `%s` of `%s` is given twice", input.Name.Text, tool.Name.Text).
+				help("arguments without a name fill the inputs from the first, wherever the named ones stand")
+		default:
+			continue
+		}
+		return false
+	}
+	if len(filled) == len(tool.Inputs) {
+		return true
+	}
+	missing := slices.DeleteFunc(slices.Clone(tool.Inputs), func(input *ast.Input) bool { return filled[input] })
+	f := misfit(call, "the call of `%s` leaves out %s", tool.Name.Text, diag.Enumerate(inputNames(&ast.Tool{Inputs: missing})))
+	if missing[0].Bind != nil {
+		f.help("BIND serves only the planner; a written call gives every input")
+	}
+	return false
+}
+
+func (p *pass) constantArguments(call *ast.Call, tool *ast.Tool) {
+	// A payload or a delegate's result can bind any bare name.
+	anyNameMayHold := len(p.Events)+len(p.OnMessages)+len(p.DelegateNamed) > 0
+	for arg, input := range program.Arguments(call, tool) {
+		if input.Type == value.TypeAny {
+			continue
+		}
+		constant, ok := p.constant(arg.Value)
+		if !ok || anyNameMayHold && firstRead(arg.Value, func(name string) bool { return !isTruthWord(name) }) != nil {
+			continue
+		}
+		if _, accepted := input.Type.Accept(constant); accepted {
+			continue
+		}
+		f := p.report("E104", arg.Value, "the input `%s` of `%s` is of type %s, and refuses `%s`", input.Name.Text, tool.Name.Text, input.Type, p.text(arg.Value)).
+			label("this call would always be blocked").note(input, "the input is declared here")
+		if word, ok := bareName(arg.Value); ok {
+			f.help("nothing sets `%s`, so it stands for the word itself", word.Name).suggest(word.Name, p.definableNames)
+		}
+	}
+}
+
+func isTruthWord(word string) bool {
+	return value.TruthWord(word) == value.True || value.FalseWord(word)
+}
+
+// planReferences reports E002.
+func planReferences(p *pass) {
+	for queue := range program.StatementsOf[*ast.Queue](p.Agent) {
+		name := queue.Plan.Text
+		if p.PlanNamed[name] != nil {
+			continue
+		}
+		f := p.report("E002", queue.Plan, "there is no plan `%s`", name)
+		if p.ToolNamed[name] != nil {
+			f.label("a name by itself queues a plan").help("to call the tool, write `%s(…)`", name)
+		} else {
+			f.suggest(name, func() []string { return sortedKeys(p.PlanNamed) })
+		}
+	}
+}
+
+// functions reports E009, E015 and E016.
+func functions(p *pass) {
+	for _, use := range p.Uses {
+		_, ofTool := use.Owner.(*ast.Tool)
+		judging := use.Role == program.Guard || use.Role == program.Claimed || ofTool && use.Role == program.Operand
+		p.checkFunctions(use.Expr, judging, func(name string) bool { return p.ToolNamed[name] != nil })
+	}
+}
+
+// checkFunctions examines the calls inside an expression. Judging says that it sees a call, as `action`.
+func (r *reporter) checkFunctions(e ast.Expr, judging bool, isTool func(string) bool) {
+	for apply := range partsOf[*ast.Apply](e) {
+		switch name := apply.Func.Text; {
+		case isProvenance(name):
+			r.checkProvenance(apply, judging, isTool)
+		case slices.Contains(builtinFunctions, name):
+		case isTool(name):
+			r.report("E009", apply.Func, "the tool `%s` cannot be called inside an expression", name).
+				help("call it as a statement, then read its outputs as `%s.NAME`; after a bare VERIFY, put a comma before the call", name)
+		default:
+			r.report("E015", apply.Func, "there is no function `%s`", name).
+				help("the functions are %s", strings.Join(builtinFunctions, ", ")).suggest(name, fixed(builtinFunctions...))
+		}
+	}
+}
+
+func (r *reporter) checkProvenance(apply *ast.Apply, judging bool, isTool func(string) bool) {
+	name, args := apply.Func.Text, apply.Args
+	most, usage := 1, "write `"+name+"(path)`"
+	if name == "ATTESTED" {
+		most, usage = 2, usage+" or `ATTESTED(path, tool)`"
+	}
+	if len(args) == 0 || len(args) > most || slices.ContainsFunc(args, func(arg ast.Arg) bool { return arg.Label.Text != "" }) {
+		r.report("E016", apply, "`%s` does not take these arguments", name).help("%s", usage)
+		return
+	}
+	switch subject, isPath := args[0].Value.(*ast.Path); {
+	case !isPath:
+		r.report("E016", args[0].Value, "`%s` asks where a stored value came from, so it needs a path", name).help("%s", usage)
+	case subject.Name == "action" && name == "ATTESTED":
+		r.report("E016", subject, "a value can be attested, and a whole action cannot").help("name one of the call's arguments")
+	case subject.Name == "action" && !judging:
+		r.report("E016", subject, "`action` is the call being judged, which only a policy guard has")
+	case len(args) == 2:
+		if tool, ok := bareName(args[1].Value); !ok || !isTool(tool.Name) {
+			r.report("E016", args[1].Value, "the second argument of `ATTESTED` must name a declared tool")
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// delegations reports E018, E019, E020, W127, W142, W143 and W144, and links each DELEGATE to its agent.
+func delegations(p *pass) {
+	for s := range program.StatementsOf[*ast.Delegate](p.Agent) {
+		if s.Agent.Text == "" {
+			if p.ToolNamed[s.Name.Text] == nil {
+				p.report("W127", s.Name, "no TOOL describes the function `%s`, so it counts as CRITICAL", s.Name.Text).help("declare `TOOL %s { RISK … }`", s.Name.Text)
+			}
+			continue
+		}
+		for _, granted := range s.Grant {
+			if p.ToolNamed[granted.Name] == nil {
+				p.report("E018", granted, "this agent has no tool `%s` to grant", granted.Name).
+					help("an agent can pass on only what it declares itself").suggest(granted.Name, p.toolNames)
+			}
+		}
+		if child := p.importDelegate(s); child != nil {
+			p.Delegates[s] = child.Program.Agents[0]
+			p.checked.chain = max(p.checked.chain, child.chain+1)
+			p.checkDelegate(s, child)
+		}
+	}
+}
+
+// importDelegate returns the file that a statement names, or reports why it cannot serve.
+func (p *pass) importDelegate(s *ast.Delegate) *Checked {
+	refuse := func(why string, causes ...diag.Diagnostic) *Checked {
+		f := p.report("E020", s.Agent, "cannot delegate to `%s`: %s", s.Agent.Text, why).causes(causes)
+		if p.checked.broken == nil {
+			p.checked.broken = new(*f.Diagnostic)
+		}
+		return nil
+	}
+	child, err := p.imports.Delegate(s.Agent.Text)
+	switch {
+	case err != nil:
+		return refuse(err.Error())
+	case hasSyntaxError(child.Diagnostics):
+		return refuse("it does not parse", child.Diagnostics.Errors()...)
+	case len(child.Program.Agents) != 1:
+		return refuse(fmt.Sprintf("it holds %d agents, and must hold one", len(child.Program.Agents)))
+	case child.broken != nil:
+		return refuse("a delegation of its own fails", *child.broken)
+	}
+	return child
+}
+
+// causes adds the first few of another file's errors as notes.
+func (f finding) causes(errors diag.List) finding {
+	const shown = 3
+	for _, d := range errors[:min(shown, len(errors))] {
+		f.Notes = append(f.Notes, diag.Note{Message: d.Message, File: d.File, Span: d.Span})
+	}
+	return f
+}
+
+func (p *pass) checkDelegate(s *ast.Delegate, child *Checked) {
+	// Checked alone, the child takes a name that only INPUT supplies for a constant.
+	errors := slices.DeleteFunc(child.Diagnostics.Errors(), func(d diag.Diagnostic) bool {
+		return (d.Code == "E103" || d.Code == "E104") && slices.ContainsFunc(s.Input, func(input *ast.Path) bool { return input.Name == d.File.Slice(d.Span) })
+	})
+	if len(errors) > 0 {
+		p.report("E019", s.Agent, "the delegate `%s` has %s", s.Agent.Text, diag.Plural(len(errors), "error")).
+			causes(errors).help("run `agentl check` on that file")
+	}
+	if s.MaxDepth <= child.chain {
+		p.report("W143", s.Name, "`%s` delegates %s further, and MAX_DEPTH %d cuts that short", s.Name.Text, diag.Plural(child.chain, "level"), s.MaxDepth).
+			help("write `MAX_DEPTH %d`", child.chain+1)
+	}
+	warned := false
+	for _, granted := range s.Grant {
+		ours, theirs := p.ToolNamed[granted.Name], child.Program.Agents[0].ToolNamed[granted.Name]
+		if ours == nil {
+			continue
+		}
+		if theirs != nil && rank(theirs) < rank(ours) {
+			p.report("W142", granted, "the delegate takes `%s` to be %s, and this agent %s", granted.Name, theirs.Risk.Text, ours.Risk.Text).within(s).
+				help("declare the same RISK in both, so that the delegate's own rules and checks see it")
+		}
+		if ours.Level.Risky() && !warned {
+			warned = true
+			p.report("W144", granted, "this grants the %s tool `%s`, and this agent's proofs do not cover a delegate's calls", ours.Level, granted.Name).within(s).
+				help("keep the call in this agent, or verify the delegate as well and waive this")
+		}
+	}
+}
+
+func rank(tool *ast.Tool) value.Level {
+	if level, ok := value.LevelNamed(tool.Risk.Text); ok {
+		return level
+	}
+	return value.LevelCritical
+}

@@ -1,2 +1,0 @@
-// Package check finds the mistakes in a program, and builds the tables that the runtime and the verifier start from.
-package check

@@ -1,0 +1,194 @@
+package check
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/program"
+)
+
+// ruleTargets reports E003.
+func ruleTargets(p *pass) {
+	for _, rule := range p.Policy.Rules {
+		for _, target := range rule.Targets {
+			if !p.isAction(target.Text) {
+				p.report("E003", target, "there is no tool `%s`, so this rule governs nothing", target.Text).suggest(target.Text, p.toolNames)
+			}
+		}
+	}
+}
+
+func (p *pass) isAction(name string) bool {
+	return name == ast.EveryTool || p.ToolNamed[name] != nil || p.DelegateNamed[name] != nil
+}
+
+// ungovernedTools reports W101, W120 and W124.
+func ungovernedTools(p *pass) {
+	governed := p.targetsOf(func(*ast.Rule) bool { return true })
+	approved := p.targetsOf(func(rule *ast.Rule) bool { return rule.Kind == ast.RequireApproval && rule.Guard == nil })
+	tested := p.testedTools()
+	for _, tool := range p.Tools {
+		if !tool.Level.Risky() {
+			continue
+		}
+		name := tool.Name.Text
+		warn := func(code diag.Code, format string) finding {
+			return p.report(code, tool.Name, format, tool.Level, name).within(tool.Risk)
+		}
+		if !governed.cover(tool) {
+			warn("W101", "no rule governs the %s tool `%s`").help("say in the POLICY when it may run, as in `ALLOW %s WHEN …`", name)
+		}
+		if !approved.cover(tool) {
+			warn("W120", "no rule makes every call of the %s tool `%s` wait for a human").help("add `REQUIRE APPROVAL FOR %s`, without a guard", name)
+		}
+		if !tested(tool) {
+			warn("W124", "no scenario expects anything of the %s tool `%s`").help("expect one of its effects, or `EXPECT NEVER CALL %s` where it must not run", name)
+		}
+	}
+}
+
+func (p *pass) testedTools() func(*ast.Tool) bool {
+	named, read := map[string]bool{}, map[string]bool{}
+	for _, scenario := range p.Scenarios {
+		for _, assertion := range scenario.Assertions {
+			named[assertion.Target.Text] = named[assertion.Target.Text] || isAboutTool(assertion)
+		}
+	}
+	for use := range p.uses(program.Expected) {
+		for path := range ast.Reads(use.Expr) {
+			read[path.Name] = true
+			if name, ok := strings.CutPrefix(parentOf(path.Name), "tools."); ok {
+				named[name] = true
+			}
+		}
+	}
+	return func(tool *ast.Tool) bool {
+		for fact := range program.Effects(tool) {
+			if read[fact.Path.Name] {
+				return true
+			}
+		}
+		return named[tool.Name.Text]
+	}
+}
+
+// unsetNames reports W128.
+func unsetNames(p *pass) {
+	for _, rule := range p.Policy.Rules {
+		for name, op := range subjects(rule.Guard) {
+			if p.isSet(name.Name) || name.Name == "action" || name.Name == "confidence" || rule.Kind == ast.Allow && op != ast.Ne {
+				continue
+			}
+			p.report("W128", name, "nothing sets `%s`, so this guard cannot do what it says", name.Name).within(rule).
+				help("observe it, or declare it as a belief or as an input of the tool").suggest(name.Name, p.definableNames)
+		}
+	}
+}
+
+func (p *pass) isSet(name string) bool {
+	return p.declared(name) || p.Paths.Written(name) != 0 || name == "still_failed"
+}
+
+// subjects yields the bare names that a condition treats as variables: the left side of each comparison, with
+// its operator, and each name that stands as a truth value, with And.
+func subjects(condition ast.Expr) iter.Seq2[*ast.Path, ast.Op] {
+	return func(yield func(*ast.Path, ast.Op) bool) {
+		flag := func(e ast.Expr) bool {
+			name, ok := bareName(e)
+			return !ok || isTruthWord(name.Name) || yield(name, ast.And)
+		}
+		more := flag(condition)
+		for part := range ast.Subexpressions(condition) {
+			switch e := part.(type) {
+			case *ast.Unary:
+				more = more && (e.Op != ast.Not || flag(e.X))
+			case *ast.Binary:
+				if e.Op == ast.And || e.Op == ast.Or {
+					more = more && flag(e.X) && flag(e.Y)
+				} else if name, ok := bareName(e.X); ok && e.Op.Compares() {
+					more = more && yield(name, e.Op)
+				}
+			}
+		}
+	}
+}
+
+// ambiguousWords reports W137.
+func ambiguousWords(p *pass) {
+	for use := range p.uses(program.Guard, program.Trigger) {
+		if body, ok := use.Owner.(*program.Body); ok && body.Handles() {
+			continue
+		}
+		for e := range binaries(use.Expr) {
+			left, leftIsBare := bareName(e.X)
+			right, rightIsBare := bareName(e.Y)
+			if e.Op.Compares() && leftIsBare && rightIsBare && p.declared(left.Name) && p.declared(right.Name) {
+				p.report("W137", right, "`%s` is a name that this agent declares, so it may not mean the word `%[1]s` here", right.Name).within(use.Owner).
+					help("write `\"%s\"` for the word, or a dotted path such as `action.args.%s` for a value", right.Name, left.Name)
+			}
+		}
+	}
+}
+
+// silentSensors reports W131 and W132, once for each sensor.
+func silentSensors(p *pass) {
+	readers := map[string]*ast.Path{}
+	for _, path := range p.restrictiveReads() {
+		readers[path.Name] = cmp.Or(readers[path.Name], path)
+	}
+	for _, sensor := range p.Sensors {
+		name := sensor.Path.Name
+		switch reader := readers[name]; {
+		case reader == nil || sensor.Escalate:
+		case sensor.Degrade != nil:
+			p.report("W132", sensor.Path, "when `%s` is silent, a rule is judged on a made-up value", name).within(reader).note(reader, "the rule reads it here").
+				help("with `ON UNKNOWN ESCALATE` the rule applies during an outage, and somebody is told")
+		default:
+			p.report("W131", sensor.Path, "when `%s` is silent, a rule holds the agent back and nobody is told", name).within(reader).
+				note(reader, "this guard is then unknown, so its rule applies").
+				help("add `ON UNKNOWN ESCALATE`").fix("Escalate when it is silent", after(sensor), " ON UNKNOWN ESCALATE")
+		}
+	}
+}
+
+// defaultConfidence reports W139.
+func defaultConfidence(p *pass) {
+	if p.declared("confidence") || len(p.Events)+len(p.OnMessages) > 0 {
+		return
+	}
+	for use := range p.uses(program.Guard) {
+		if path := firstRead(use.Expr, func(name string) bool { return name == "confidence" || name == "action.confidence" }); path != nil {
+			p.report("W139", path, "nothing sets `confidence`, so this guard always sees 1").within(use.Owner).
+				help("guard on `judge.FIELD.p` of a JUDGE, or on `CONFIDENCE(path)` of a belief")
+		}
+	}
+}
+
+// backlogs reports W123.
+func backlogs(p *pass) {
+	isBacklog := func(name string) bool {
+		return p.Paths.Written(name)&program.Observed != 0 && containsAny(name, "pending", "remaining", "unresolved")
+	}
+	first := slices.IndexFunc(p.Sensors, func(sensor *ast.Sensor) bool { return isBacklog(sensor.Path.Name) })
+	if first < 0 || p.Loop == nil {
+		return
+	}
+	backlog, ends := p.Sensors[first].Path, map[string]bool{}
+	for path := range ast.Reads(p.Loop.Until) {
+		ends[path.Name] = true
+	}
+	guarded := p.targetsOf(func(rule *ast.Rule) bool { return rule.Kind == ast.Allow && firstRead(rule.Guard, isBacklog) != nil })
+	for _, tool := range p.Tools {
+		for fact := range program.Effects(tool) {
+			if ends[fact.Path.Name] && !guarded.cover(tool) {
+				p.report("W123", tool.Name, "`%s` can end the loop while `%s` still counts work to do", tool.Name.Text, backlog.Name).within(fact).
+					note(fact.Path, "the loop's UNTIL reads this effect").help("add `ALLOW %s WHEN %s == 0`", tool.Name.Text, backlog.Name)
+				break
+			}
+		}
+	}
+}

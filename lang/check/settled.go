@@ -1,0 +1,317 @@
+package check
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// outcomes is a set of truth values.
+type outcomes uint8
+
+const anyOutcome outcomes = 0b111
+
+func only(t value.Truth) outcomes { return 1 << (t + 1) }
+
+func (o outcomes) settled() bool { return o&(o-1) == 0 }
+
+// subject is a path in a comparison, with all that it can hold there.
+type subject struct {
+	*ast.Path
+	sets []*values
+	// declared says that the program's own types and domains give the sets, and not what the runtime is known to publish.
+	declared bool
+}
+
+// settler finds the comparisons that come out the same for every value.
+type settler struct {
+	*pass
+	cache map[string]*values
+}
+
+// settledComparisons reports E103 and W201.
+func settledComparisons(p *pass) {
+	s := settler{p, map[string]*values{}}
+	for _, use := range p.Uses {
+		if use.Role == program.Expected || use.Role == program.Supposed {
+			continue
+		}
+		for e := range binaries(use.Expr) {
+			if list, ok := e.Y.(*ast.List); ok && e.Op == ast.In {
+				s.membership(use, e.X, list)
+			} else if e.Op == ast.Eq || e.Op.Compares() && use.Role != program.Claimed { // a claim may well restate a domain
+				s.comparison(use, e, e.X, e.Op, e.Y)
+				s.comparison(use, e, e.Y, mirrored[e.Op], e.X)
+			}
+		}
+	}
+}
+
+var mirrored = [...]ast.Op{ast.Eq: ast.Eq, ast.Ne: ast.Ne, ast.Lt: ast.Gt, ast.Le: ast.Ge, ast.Gt: ast.Lt, ast.Ge: ast.Le}
+
+// subjectOf returns what a side of a comparison can hold, and false if that is open.
+func (s *settler) subjectOf(use program.Use, e ast.Expr) (subject, bool) {
+	path, ok := e.(*ast.Path)
+	if !ok {
+		return subject{}, false
+	}
+	found := subject{Path: path, declared: true}
+	parameter, qualified := strings.CutPrefix(path.Name, "action.args.")
+	types, always := s.parameterTypes(use, parameter)
+	if types != 0 {
+		found.sets = append(found.sets, valuesOfTypes(types))
+	}
+	if always || qualified || types != 0 && s.Paths.Written(path.Name) == 0 {
+		return found, types != 0 && !types.Has(value.TypeAny)
+	}
+	stored, declared := s.stored(path.Name)
+	found.sets, found.declared = append(found.sets, stored), declared
+	return found, stored != nil && !types.Has(value.TypeAny)
+}
+
+// parameterTypes returns the types of the arguments that a name may stand for, and whether it always stands for one.
+func (s *settler) parameterTypes(use program.Use, name string) (types program.Types, always bool) {
+	var tools []ast.Name
+	switch owner := use.Owner.(type) {
+	case *ast.Rule:
+		tools = owner.Targets
+	case *ast.Claim:
+		tools = owner.Tools
+	case *ast.Tool:
+		if use.Role == program.Operand {
+			tools = []ast.Name{owner.Name}
+		}
+	}
+	if s.Parameters[name] == 0 || len(tools) == 0 {
+		return 0, false
+	}
+	always = true
+	for _, target := range tools {
+		tool := s.ToolNamed[target.Text]
+		if tool == nil || s.DelegateNamed[target.Text] != nil {
+			return s.Parameters[name], false
+		}
+		if input := program.InputNamed(tool, name); input != nil {
+			types |= program.TypesOf(input.Type)
+		} else {
+			always = false
+		}
+	}
+	return types, always
+}
+
+func valuesOfTypes(types program.Types) *values {
+	v := &values{}
+	for t := value.TypeAny; t <= value.TypeList; t++ {
+		if types.Has(t) {
+			v.addType(t, value.Domain{})
+		}
+	}
+	return v
+}
+
+func (s *settler) stored(name string) (v *values, declared bool) {
+	path := s.Paths.Find(name)
+	v, known := s.cache[name]
+	if !known {
+		_, published := s.Published(name)
+		if v = valuesOf(s.Agent, path); v == nil && (path.Written == program.Weighed || path.Written == 0 && published && !s.roots[rootOf(name)]) {
+			v = &values{}
+			if v.addType(path.Type, path.Domain); v.types.Has(value.TypeAny) {
+				v = nil
+			}
+		}
+		s.cache[name] = v
+	}
+	return v, path.Written != 0
+}
+
+func (s *settler) comparison(use program.Use, whole *ast.Binary, side ast.Expr, op ast.Op, other ast.Expr) {
+	subject, ok := s.subjectOf(use, side)
+	if !ok {
+		return
+	}
+	constant, ok := s.constant(other)
+	if !ok {
+		return
+	}
+	result := subject.outcomes(op, constant)
+	if !result.settled() {
+		return
+	}
+	if s.Paths.Written(subject.Name) == program.Weighed && constant.IsNumber() && isProbability(constant.Float()) {
+		return // `p >= 0` asks whether there is a probability at all
+	}
+	// A bare word that is ordered is more likely a variable that something outside supplies.
+	_, isWord := bareName(other)
+	certain := subject.declared && (!isWord || !op.Orders() || isLevel(constant))
+	switch name, written := subject.Name, s.text(other); {
+	case result == only(value.Unknown):
+		s.settled(use, whole, subject, certain, other, value.Unknown, fmt.Sprintf("`%s` cannot be ordered against `%s`", name, written))
+	case op.Orders():
+		truth := value.TruthOf(result == only(value.True))
+		s.settled(use, whole, subject, certain, other, truth, fmt.Sprintf("`%s` is always %s", s.text(whole), truth))
+	case (op == ast.Eq) == (result == only(value.False)):
+		s.settled(use, whole, subject, certain, other, value.TruthOf(op == ast.Ne), fmt.Sprintf("`%s` can never be `%s`", name, written)).
+			suggest(constant.Text(), subject.options)
+	default:
+		s.settled(use, whole, subject, certain, other, value.TruthOf(op == ast.Eq), fmt.Sprintf("`%s` can only be `%s`", name, written))
+	}
+}
+
+func isLevel(v value.Value) bool {
+	_, ok := value.LevelNamed(v.Str())
+	return ok
+}
+
+// membership is an error only when no element can match. Otherwise each stray element is a warning.
+func (s *settler) membership(use program.Use, side ast.Expr, list *ast.List) {
+	subject, ok := s.subjectOf(use, side)
+	if !ok {
+		return
+	}
+	strays := slices.DeleteFunc(slices.Clone(list.Items), func(item ast.Expr) bool {
+		constant, ok := s.constant(item)
+		return !ok || subject.outcomes(ast.Eq, constant) != only(value.False)
+	})
+	for _, stray := range strays {
+		s.settled(use, nil, subject, subject.declared && len(strays) == len(list.Items), stray, value.False, fmt.Sprintf("`%s` can never be `%s`", subject.Name, s.text(stray))).
+			suggest(strings.Trim(s.text(stray), `"`), subject.options)
+	}
+}
+
+func (s *settler) settled(use program.Use, whole ast.Expr, subject subject, certain bool, at ast.Expr, truth value.Truth, message string) finding {
+	code := diag.Code("W201")
+	if rule, ok := use.Owner.(*ast.Rule); ok {
+		if certain {
+			code = "E103"
+		}
+		if applies := truth == value.True || truth == value.Unknown && rule.Kind != ast.Allow; whole == use.Expr && applies {
+			message += ", so this rule always applies"
+		} else if whole == use.Expr {
+			message += ", so this rule never applies"
+		}
+	}
+	f := s.report(code, at, "%s", message).within(use.Owner)
+	set := subject.sets[len(subject.sets)-1]
+	note := diag.Note{Message: set.describe(subject.Name)}
+	if set.declared != nil {
+		note.File, note.Span = s.Source, set.declared.Span
+		if field := set.declared.Field; field != nil && field.Question != nil && field.Question.Kind == ast.Choice && truth != value.Unknown {
+			f.label("not an option of this question")
+			note.Message = "the options are " + diag.Enumerate(subject.options())
+		}
+	}
+	f.Notes = append(f.Notes, note)
+	return f
+}
+
+func (s subject) options() []string {
+	const enough = 1000
+	var options []string
+	for _, set := range s.sets {
+		for _, member := range set.members[:min(enough, len(set.members))] {
+			options = append(options, member.Text())
+		}
+	}
+	return options
+}
+
+func (v *values) describe(name string) string {
+	var parts []string
+	for t := value.TypeAny; t <= value.TypeList; t++ {
+		if v.types.Has(t) {
+			parts = append(parts, "any "+t.String())
+		}
+	}
+	for _, r := range v.ranges[:min(3, len(v.ranges))] {
+		parts = append(parts, fmt.Sprintf("%s to %s", r.Members[0], r.Members[1]))
+	}
+	if len(v.members) > 0 {
+		parts = append(parts, diag.Enumerate(subject{sets: []*values{v}}.options()))
+	}
+	return fmt.Sprintf("the values of `%s` are %s", name, strings.Join(parts, ", or "))
+}
+
+// outcomes returns what `subject op constant` can come to while the subject has a value.
+func (s subject) outcomes(op ast.Op, constant value.Value) outcomes {
+	var result outcomes
+	for _, set := range s.sets {
+		if !op.Orders() && len(set.members) > 1 && constant.IsText() && set.texts[constant.Text()] {
+			return anyOutcome
+		}
+		for t := value.TypeAny; t <= value.TypeList; t++ {
+			if set.types.Has(t) {
+				result |= outcomesOfType(t, op, constant)
+			}
+		}
+		for _, r := range set.ranges {
+			if r.Admits(constant) {
+				result |= outcomeOf(constant, op, constant)
+			}
+			if result |= outcomeOf(r.Members[0], op, constant) | outcomeOf(r.Members[1], op, constant); !result.settled() {
+				return result
+			}
+		}
+		for _, member := range set.members {
+			if result |= outcomeOf(member, op, constant); !result.settled() {
+				return result
+			}
+		}
+	}
+	return result
+}
+
+func outcomeOf(v value.Value, op ast.Op, constant value.Value) outcomes {
+	if !op.Orders() {
+		return only(value.TruthOf(value.Equal(v, constant) == (op == ast.Eq)))
+	}
+	order, ordered := value.Compare(v, constant)
+	if !ordered {
+		return only(value.Unknown)
+	}
+	return only(value.TruthOf(order < 0 && op <= ast.Le || order > 0 && op >= ast.Gt || order == 0 && (op == ast.Le || op == ast.Ge)))
+}
+
+// outcomesOfType tries the value of the type that is most like the constant. If even that one is unequal
+// or unordered, so is every other.
+func outcomesOfType(t value.Type, op ast.Op, constant value.Value) outcomes {
+	like := value.List()
+	switch number, isNumber := value.ParseNumber(strings.TrimPrefix(strings.Replace(constant.Text(), "-$", "-", 1), "$")); {
+	case t == value.TypeString:
+		if like = value.String(constant.Text()); isNumber {
+			return anyOutcome
+		}
+	case t == value.TypeSymbol:
+		like = value.Symbol(constant.Text())
+	case t == value.TypeList:
+		if constant.Kind() == value.KindList {
+			like = constant
+		}
+	case t == value.TypeMoney:
+		amount, _ := constant.AsMoney()
+		like = value.Amount(amount)
+	case constant.Kind() == value.KindBool:
+		return anyOutcome
+	case t == value.TypeInt && isNumber:
+		like = value.Real(math.Trunc(number.Float()))
+		if number.Kind() == value.KindInt {
+			like = number
+		}
+	case isNumber:
+		like = number
+	default:
+		like = value.Int(0)
+	}
+	result := outcomeOf(like, op, constant)
+	if result == only(value.Unknown) || !op.Orders() && !value.Equal(like, constant) {
+		return result
+	}
+	return anyOutcome
+}

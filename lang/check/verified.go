@@ -1,0 +1,113 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/program"
+)
+
+// verifiedCalls reports W102. It walks each body backwards with the paths that a VERIFY further on is sure to read.
+func verifiedCalls(p *pass) {
+	for _, body := range p.Bodies {
+		p.walkVerified(body.Stmts)
+	}
+}
+
+type verifiedWalk struct {
+	*pass
+	verified flowState[bool]
+	below    map[string]int // how many verified paths are at or under each path
+}
+
+func (p *pass) walkVerified(stmts []ast.Stmt) {
+	w := &verifiedWalk{pass: p, below: map[string]int{}}
+	w.verified.watch = func(path string, before, now bool) {
+		for ; before != now && path != ""; path = parentOf(path) {
+			if now {
+				w.below[path]++
+			} else {
+				w.below[path]--
+			}
+		}
+	}
+	w.walk(stmts)
+}
+
+func (w *verifiedWalk) walk(stmts []ast.Stmt) {
+	for _, stmt := range slices.Backward(stmts) {
+		switch s := stmt.(type) {
+		case *ast.Verify:
+			w.walkVerified(s.OnFail)
+			for path := range ast.Reads(s.Cond) {
+				w.verified.set(path.Name, true)
+			}
+		case *ast.Assign:
+			if w.verified.get(s.Target.Name) {
+				w.verified.set(s.Target.Name, false)
+			}
+		case *ast.Then:
+			w.walk(s.Body)
+		case *ast.If:
+			w.verified.branch(func() { w.walk(s.Then) }, func() { w.walk(s.Else) }, both)
+		case *ast.Loop:
+			w.verified.try(func() { w.walk(s.Body) })
+		case *ast.Foreach:
+			w.verified.try(func() { w.walk(s.Body) })
+		case *ast.Call:
+			w.call(s)
+		}
+	}
+}
+
+func (w *verifiedWalk) call(call *ast.Call) {
+	tool := w.ToolNamed[call.Tool.Text]
+	if tool == nil || !tool.Level.Risky() && len(tool.SideEffects) == 0 {
+		return
+	}
+	touched := footprint(tool)
+	if slices.ContainsFunc(touched, w.covers) {
+		return
+	}
+	f := w.report("W102", call.Tool, "nothing verifies that `%s` did what it should", tool.Name.Text).
+		help("give the tool an EFFECT or a SIDE_EFFECT, and VERIFY that after the call")
+	if len(touched) > 0 {
+		f.help("after the call, on every branch, add a VERIFY that reads what it touches: %s", diag.Enumerate(touched))
+	}
+}
+
+func (w *verifiedWalk) covers(path string) bool {
+	covered := w.below[path] > 0
+	for ; !covered && path != ""; path = parentOf(path) {
+		covered = w.verified.get(path)
+	}
+	return covered
+}
+
+func footprint(tool *ast.Tool) []string {
+	var paths []string
+	for fact := range program.Effects(tool) {
+		paths = append(paths, fact.Path.Name)
+	}
+	for _, path := range tool.SideEffects {
+		paths = append(paths, path.Name)
+	}
+	for _, output := range tool.Outputs {
+		paths = append(paths, output.Name.Text)
+	}
+	return slices.Compact(paths)
+}
+
+// verifiedEffects reports W121.
+func verifiedEffects(p *pass) {
+	for use := range p.uses(program.Verified) {
+		reported := once[string]{}
+		for path := range ast.Reads(use.Expr) {
+			if p.Paths.Written(path.Name)&(program.Effected|program.Observed) == program.Effected && reported.first(path.Name) {
+				p.report("W121", path, "this verifies only what a tool claims: no sensor observes `%s`", path.Name).within(use.Owner).
+					help("add `%s` to OBSERVE, so that VERIFY reads it afresh", path.Name)
+			}
+		}
+	}
+}

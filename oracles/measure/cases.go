@@ -44,7 +44,7 @@ func isScore(field *ast.Produced) bool {
 	return field.Question != nil && field.Question.Kind == ast.Score
 }
 
-// settle converts an answer as the engine does. A score becomes its nearest level, which is what its probability is about.
+// settle converts an answer, and fails where a run would not keep it as given. A score becomes its nearest level, which is what its probability is about.
 func settle(field *ast.Produced, raw value.Value) (value.Value, bool) {
 	v, readable := field.Type.Read(raw)
 	if !readable || !field.Domain.Admits(v) {

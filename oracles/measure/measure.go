@@ -7,21 +7,23 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
+	"github.com/agentl-dev/agentl/oracles/internal/oracle"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // Statement is a JUDGE or a REASON of the program.
 type Statement struct {
 	*ast.Reason
-	Agent string
-	Line  int
+	Agent  string
+	Source *source.File
 	// Pose builds the request as a run would, with NEVER SEND applied.
 	Pose func(given []value.Field) (*engine.Request, error)
 }
@@ -43,8 +45,9 @@ type Study struct {
 	// Cache is the folder that answers are kept in. Fresh asks again, and replaces them.
 	Cache string
 	Fresh bool
-	// Progress is called concurrently, after each request.
-	Progress func(total int)
+	// Expect is told how many requests there will be, and Progress is called after each, concurrently. Both may be nil.
+	Expect   func(total int)
+	Progress func()
 }
 
 // arm is a way of asking a case.
@@ -78,7 +81,7 @@ type asking struct {
 func (t *trial) input() value.Value {
 	var fields []value.Field
 	for _, datum := range t.asked[plain].request.Context {
-		if datum.Path != "tick" {
+		if !oracle.Bookkeeping(datum) {
 			fields = append(fields, value.Field{Name: datum.Path, Value: datum.Value})
 		}
 	}
@@ -143,7 +146,7 @@ func (s Study) plan(c Case, turn int) (trials []*trial, err error) {
 	}
 	for _, want := range c.Want {
 		if !produced[want.Name] {
-			return nil, fmt.Errorf("no JUDGE or REASON produces `%s`; the fields are %s", want.Name, strings.Join(Fields(s.Statements), ", "))
+			return nil, fmt.Errorf("no JUDGE or REASON produces `%s`; the fields are %s", want.Name, diag.Enumerate(Fields(s.Statements)))
 		}
 	}
 	return trials, nil
@@ -182,7 +185,7 @@ func (s Study) checkGiven(trials []*trial) error {
 	for i, statement := range s.Statements {
 		for _, path := range statement.Using {
 			if asked[i] && !filled[path.Name] {
-				faults = append(faults, fmt.Errorf("%s: no case gives `%s`, which the question at %s:%d uses", s.CasesFile, path.Name, s.File, statement.Line))
+				faults = append(faults, fmt.Errorf("%s: no case gives `%s`, which the question at %s:%d uses", s.CasesFile, path.Name, statement.Source.Name, statement.Source.LineOf(path.Start)))
 			}
 		}
 	}
@@ -196,13 +199,18 @@ func (s Study) askAll(ctx context.Context, trials []*trial) error {
 			total += count(a.request != nil)
 		}
 	}
+	if s.Expect != nil {
+		s.Expect(total)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(s.Jobs)
 	for _, t := range trials {
 		for way := range t.asked {
 			if a := &t.asked[way]; a.request != nil {
 				group.Go(func() error {
-					defer s.Progress(total)
+					if s.Progress != nil {
+						defer s.Progress()
+					}
 					return s.ask(ctx, t.query, a)
 				})
 			}
@@ -228,7 +236,7 @@ func (s Study) ask(ctx context.Context, query oracles.Query, a *asking) (err err
 		return err
 	case a.exchange.Outage:
 		reply := a.exchange.Reply
-		return fmt.Errorf("%s%s\nthe answers so far are cached, and the same command goes on from there", reply.Fault, reply.Silence)
+		return fmt.Errorf("%s\nthe answers so far are cached, and the same command goes on from there", oracle.Join(reply.Fault, reply.Silence))
 	case len(a.exchange.Reply.Answers) == 0: // it may go better next time
 		return nil
 	}
@@ -267,7 +275,7 @@ func (s Study) reportField(statement Statement, c column) FieldReport {
 		c.threshold = c.field.Question.AbstainBelow.Value
 	}
 	field := c.report(s.TargetError)
-	field.Agent, field.Line = statement.Agent, statement.Line
+	field.Agent, field.Line = statement.Agent, statement.Source.LineOf(c.field.Name.Start)
 	if s.Against != nil {
 		field.Against = c.compare(against)
 	}

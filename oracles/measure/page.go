@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"strings"
+
+	"github.com/agentl-dev/agentl/lang/diag"
 )
 
 //go:embed page.html
@@ -15,7 +17,7 @@ var pageTemplate string
 // WriteHTML writes the report as one page that runs no script and loads nothing.
 func (r *Report) WriteHTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"percent": percent, "plural": plural,
+		"percent": percent, "plural": diag.Plural,
 		"notes": r.notes, "usage": r.usage, "findings": r.findings,
 		"steps": FieldReport.steps, "remark": FieldReport.remark, "probability": Mistake.probability, "excerpt": Mistake.excerpt,
 		"reliability": reliabilityPlot, "coverage": r.coveragePlot,

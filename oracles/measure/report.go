@@ -2,6 +2,7 @@ package measure
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -110,6 +111,16 @@ type Injection struct {
 // Missed reports whether some field's own threshold misses the target.
 func (r *Report) Missed() bool {
 	return slices.ContainsFunc(r.Fields, func(f FieldReport) bool { return f.Verdict == Missed })
+}
+
+// CannotJudge is an error if the oracle never answered some field: no error rate is no evidence.
+func (r *Report) CannotJudge() error {
+	for _, field := range r.Fields {
+		if field.Accuracy.Of == 0 {
+			return fmt.Errorf("no case got an answer for `%s`, so the target cannot be judged", field.Field)
+		}
+	}
+	return nil
 }
 
 // answer is a settled answer, or none if its value is undefined.

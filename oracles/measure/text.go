@@ -9,13 +9,14 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "%s: %s\n", source.Printable(r.File), plural(r.Cases, "case"))
+	fmt.Fprintf(out, "%s: %s\n", source.Printable(r.File), diag.Plural(r.Cases, "case"))
 	writeFindings(out, r.usage(), "")
 	for _, note := range r.notes() {
 		fmt.Fprintln(out, color.YellowString("%s", source.Printable(note)))

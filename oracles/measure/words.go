@@ -3,6 +3,8 @@ package measure
 import (
 	"fmt"
 	"strings"
+
+	"github.com/agentl-dev/agentl/lang/diag"
 )
 
 // finding is a line of the report, which the terminal and the page word alike.
@@ -10,13 +12,6 @@ type finding struct{ Label, Text string }
 
 func percent(share float64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func (r Rate) String() string {
@@ -34,7 +29,7 @@ func (r *Report) notes() (notes []string) {
 		}
 	}
 	if r.Repeats > 0 {
-		notes = append(notes, fmt.Sprintf("The input of an earlier case comes again in %s, which makes the intervals too narrow.", plural(r.Repeats, "case")))
+		notes = append(notes, fmt.Sprintf("The input of an earlier case comes again in %s, which makes the intervals too narrow.", diag.Plural(r.Repeats, "case")))
 	}
 	return notes
 }
@@ -42,10 +37,10 @@ func (r *Report) notes() (notes []string) {
 func (r *Report) usage() []finding {
 	findings := make([]finding, len(r.Oracles))
 	for i, u := range r.Oracles {
-		text := plural(u.Requests, "request")
+		text := diag.Plural(u.Requests, "request")
 		if !u.Scripted {
 			text += fmt.Sprintf(" in %s to %s, %d tokens in and %d out, median %.0f ms, 95th percentile %.0f ms",
-				plural(u.Calls, "call"), strings.Join(u.Models, ", "), u.InputTokens, u.OutputTokens, u.MedianMS, u.P95MS)
+				diag.Plural(u.Calls, "call"), strings.Join(u.Models, ", "), u.InputTokens, u.OutputTokens, u.MedianMS, u.P95MS)
 		}
 		if u.Cost != "0.00" {
 			text += ", $" + u.Cost
@@ -64,7 +59,7 @@ func (r *Report) findings(f FieldReport) []finding {
 		findings = append(findings, finding{label, fmt.Sprintf(format, args...)})
 	}
 	if missing := f.Cases - f.Accuracy.Of; missing > 0 {
-		add("unanswered", "%s; the first because: %s", plural(missing, "case"), f.Unanswered)
+		add("unanswered", "%s; the first because: %s", diag.Plural(missing, "case"), f.Unanswered)
 	}
 	if len(f.Confusions) > 0 {
 		pairs := make([]string, len(f.Confusions))
@@ -117,7 +112,7 @@ func (a Advice) describe(target float64) string {
 	case a.Cut != nil:
 		return a.Cut.describe()
 	case a.MoreCases > 0:
-		return fmt.Sprintf("about %s like these would show a threshold with under %s wrong", plural(a.MoreCases, "more case"), percent(target))
+		return fmt.Sprintf("about %s like these would show a threshold with under %s wrong", diag.Plural(a.MoreCases, "more case"), percent(target))
 	}
 	return fmt.Sprintf("no threshold brings the error under %s: reword the question, or try another model", percent(target))
 }

@@ -45,7 +45,7 @@ type numeralFinder struct {
 func numeralsIn(data []engine.Datum) []numeral {
 	finder := numeralFinder{seen: map[string]bool{}}
 	for _, datum := range data {
-		if datum.Path != "tick" {
+		if !oracle.Bookkeeping(datum) {
 			finder.walk(datum.Path, datum.Value)
 		}
 	}

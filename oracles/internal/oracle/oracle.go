@@ -4,6 +4,7 @@ package oracle
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,6 +78,11 @@ func Find(reply engine.Reply, field string) (engine.Answer, bool) {
 		}
 	}
 	return engine.Answer{}, false
+}
+
+// Bookkeeping reports whether a datum is the engine's account of the agent, which says nothing about the input.
+func Bookkeeping(datum engine.Datum) bool {
+	return !datum.Untrusted && slices.Contains([]string{"tick", "goals", "beliefs", "tools", "plans"}, datum.Path)
 }
 
 // Numeric reports whether a type holds numbers.

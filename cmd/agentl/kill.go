@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -36,17 +37,16 @@ func killAgents(c *cli.Context) error {
 		return err
 	}
 	target := kill.Target{Operand: args[0], Declared: declaredID(args[0])}
-	options := kill.Options{Reason: c.String("reason"), Descendants: c.Bool("descendants")}
 	var reports []kill.Report
 	err = withStore(c, func(s *store.Store) error {
 		agents, err := store.Read(c.Context, s, "", target.Agents)
 		if err == nil {
-			reports, err = kill.Kill(c.Context, s, agents, options)
+			reports, err = operator.Kill(c.Context, s, agents, c.String("reason"), c.Bool("descendants"))
 		}
 		return err
 	})
 	if _, storeFailed := errors.AsType[*store.Error](err); storeFailed && len(reports) == 0 {
-		reports, err = kill.WithoutDatabase(c.String("state"), target, options, err)
+		reports, err = kill.WithoutDatabase(c.String("state"), target, c.Bool("descendants"), err)
 	}
 	if len(reports) == 0 {
 		return err
@@ -91,7 +91,7 @@ func printKill(w io.Writer, r kill.Report) {
 		list("voided %s", diag.Plural(r.Voided, "pending request"))
 	}
 	list("could not recall: %s", r.Unrecalled...)
-	list("the [kill] command failed: %s", r.HookFailed)
+	list("%s", r.HookFailed)
 	list("the audit chain does not show all of this yet; kill it again once this is mended: %s", r.Unrecorded)
 	list("living descendants, which --descendants kills too: %s", strings.Join(r.Living, ", "))
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -161,9 +162,17 @@ func TestALaterExportIsNotCalledBroken(t *testing.T) {
 }
 
 // Whatever passes under the pinned key holds the very records that were signed.
+// The seed is a fixed file, so this also shows that format 1 can still be read.
 func FuzzVerifyExport(f *testing.F) {
-	lines, signed := exportOf(f, 2)
-	want, _ := signed.Open()
+	seed, err := os.ReadFile("testdata/format1.jsonl")
+	if err != nil {
+		f.Fatal(err)
+	}
+	lines := slices.Collect(bytes.Lines(seed))
+	signed, want, err := audit.ReadSigned(bytes.NewReader(lines[2]))
+	if v, _ := check(lines, signed.Key); err != nil || v.Fault != nil {
+		f.Fatal(err, v.Fault)
+	}
 	f.Add(slices.Concat(lines...))
 	f.Add(slices.Concat(lines[1:]...))
 	f.Fuzz(func(t *testing.T, export []byte) {

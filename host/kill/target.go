@@ -27,7 +27,7 @@ func (t Target) covers(o registry.Origin) bool {
 
 // WithoutDatabase kills by flag alone, in a folder whose database cannot be used because of cause.
 // It knows of an agent only its id, its parent and the file that it was born from. If it finds none, it returns cause.
-func WithoutDatabase(location string, target Target, o Options, cause error) ([]Report, error) {
+func WithoutDatabase(location string, target Target, descendants bool, cause error) ([]Report, error) {
 	dir, err := store.Locate(location)
 	if err != nil || store.IsURL(dir) {
 		return nil, cause
@@ -49,7 +49,7 @@ func WithoutDatabase(location string, target Target, o Options, cause error) ([]
 		r := newReport(doomed[i])
 		r.Unrecorded = cause.Error()
 		others := slices.DeleteFunc(children[r.Agent], func(child string) bool { return slices.Contains(doomed, child) })
-		if o.Descendants {
+		if descendants {
 			doomed = append(doomed, others...)
 		} else {
 			r.Living = append(r.Living, others...)

@@ -1,6 +1,10 @@
 package hostfile
 
-import "github.com/pelletier/go-toml/v2/unstable"
+import (
+	"time"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+)
 
 // The kinds of wallet.
 const (
@@ -14,6 +18,11 @@ type Wallet struct {
 	RPC     string
 	Chain   string   // the chain's id or name, as written
 	Network []string // private addresses that the node's host name may resolve to
+
+	Token      string        // the address of the token on a local chain
+	Owner      string        // the address whose deposits are capital, and to which withdrawals go
+	GasCeiling int           // the most that one transfer may cost, in gwei; 0 leaves it to the wallet
+	Timeout    time.Duration // how long a payment waits to be mined
 }
 
 func (w *Wallet) decode(t *table) {
@@ -21,6 +30,10 @@ func (w *Wallet) decode(t *table) {
 	w.Kind = t.oneOf(kind, LedgerWallet, LedgerWallet, EVMWallet)
 	rpc, chain := t.take("rpc"), t.take("chain")
 	w.Network = t.network()
+	if w.Kind == EVMWallet {
+		w.Token, w.Owner = t.word(t.take("token"), ""), t.word(t.take("owner"), "")
+		w.GasCeiling, w.Timeout = t.count(t.take("gas_ceiling"), 0), t.duration(t.take("timeout"), DefaultTimeout)
+	}
 	switch {
 	case w.Kind == LedgerWallet && (rpc != nil || chain != nil):
 		t.fail(placeOf(rpc, chain), `add kind = "evm"`, "a ledger wallet has no `rpc` or `chain`")

@@ -37,7 +37,7 @@ func (l Layer) identity() string {
 	if l.Kind == Program || l.Kind == HostFile {
 		return string(l.Kind)
 	}
-	return l.String()
+	return "file " + l.Name
 }
 
 // Stack is all that an agent inherits.
@@ -122,10 +122,12 @@ func (s *Stack) Compare(files []Layer) []Fault {
 	}
 	var faults []Fault
 	for _, signed := range s.Layers {
+		if !signed.isFile() {
+			continue
+		}
 		file, found := present[signed.identity()]
 		delete(present, signed.identity())
 		switch {
-		case !signed.isFile():
 		case !found:
 			faults = append(faults, Fault{Layer: signed.String(), Cause: Missing})
 		case !bytes.Equal(file.Content, signed.Content):

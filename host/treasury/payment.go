@@ -23,13 +23,15 @@ type Payment struct {
 	Payee     string      `json:"payee"`
 	Reference string      `json:"reference"`
 	Strategy  string      `json:"strategy"`
+	// Attempt names the action, and stands in for the reference of a tool that has no FOR.
+	Attempt string `json:"-"`
 	// Bound says that a binding moves the money, and not the wallet.
 	Bound bool `json:"bound,omitempty"`
 }
 
 // PaymentOf reads the payment out of a call. It returns nil for a call that pays nothing,
 // and an error, which is a breach of the tool's contract, when the arguments make no payment.
-// The caller sets Bound.
+// The caller sets Attempt and Bound.
 func PaymentOf(call *policy.Call) (*Payment, error) {
 	if call.Tool == nil || call.Tool.Pays == nil {
 		return nil, nil
@@ -45,6 +47,9 @@ func PaymentOf(call *policy.Call) (*Payment, error) {
 	}
 	if p.Payee, err = nameIn(call, "payee", pays.Payee.Text); err != nil {
 		return nil, err
+	}
+	if pays.Reference.Text == "" {
+		return p, nil
 	}
 	if p.Reference, err = nameIn(call, "reference", pays.Reference.Text); err != nil {
 		return nil, err
@@ -81,6 +86,10 @@ func nameIn(call *policy.Call, role, input string) (string, error) {
 // Key returns the idempotency key of p in the lineage that descends from founder.
 // Payees and references that differ only in letter case, spacing or Unicode form share a key.
 func (p *Payment) Key(founder string) string {
-	sum := sha256.Sum256([]byte("agentl payment\x00" + founder + "\x00" + sanctions.Fold(p.Payee) + "\x00" + sanctions.Fold(p.Reference)))
+	reference := sanctions.Fold(p.Reference)
+	if reference == "" {
+		reference = "\x00" + p.Attempt
+	}
+	sum := sha256.Sum256([]byte("agentl payment\x00" + founder + "\x00" + sanctions.Fold(p.Payee) + "\x00" + reference))
 	return hex.EncodeToString(sum[:16])
 }

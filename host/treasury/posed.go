@@ -38,7 +38,7 @@ func (t *Posed) Snapshot(p *Payment) Snapshot {
 
 // Settle books a payment that passed and succeeded.
 func (t *Posed) Settle(p *Payment) {
-	t.keys[p.Key("")] = true
+	t.keys[p.Key("")] = p.Reference != ""
 	t.paidTo[sanctions.Fold(p.Payee)] += p.Amount
 	s := t.Snapshot(nil)
 	s.spend(p.Strategy, p.Amount)

@@ -110,10 +110,7 @@ func Unpledge(tx *store.Tx, child string, amount value.Money) error {
 	return post(tx, Entry{Kind: KindUnpledge, From: Pledged, To: Available, Amount: amount, Party: child})
 }
 
-// Endow moves a part of a pledge into the child's capital. Both sides are in one transaction, so nothing is lost between them.
-func Endow(parent, child *store.Tx, part value.Money) error {
-	if err := post(parent, Entry{Kind: KindEndow, From: Pledged, To: Endowed, Amount: part, Party: child.Agent()}); err != nil {
-		return err
-	}
-	return Fund(child, part, parent.Agent(), "")
+// Endow pays a part of a pledge. The child's side of it is Fund.
+func Endow(tx *store.Tx, child string, part value.Money) error {
+	return post(tx, Entry{Kind: KindEndow, From: Pledged, To: Endowed, Amount: part, Party: child})
 }

@@ -15,7 +15,10 @@ import (
 )
 
 // ledger is the wallet of book money. Settling is all there is to a payment, unless the payee is an agent of the same store.
-type ledger struct{ store *store.Store }
+type ledger struct {
+	store *store.Store
+	agent string
+}
 
 func (w *ledger) Sync(context.Context) error { return nil }
 
@@ -24,6 +27,10 @@ func (w *ledger) Pay(ctx context.Context, permit gate.Permit) gate.Report {
 	if err != nil {
 		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
 	}
+	return w.pay(ctx, order)
+}
+
+func (w *ledger) pay(ctx context.Context, order gate.Order) gate.Report {
 	payee, err := store.Read(ctx, w.store, "", func(tx *store.Tx) (string, error) {
 		agent, _, err := registry.Find(tx, strings.TrimSpace(order.Payee))
 		return agent.ID, err
@@ -35,7 +42,7 @@ func (w *ledger) Pay(ctx context.Context, permit gate.Permit) gate.Report {
 	case payee == "":
 		err = w.store.Update(ctx, order.Agent, func(tx *store.Tx) error { return Admit(tx, order) })
 	default:
-		err = w.store.UpdateAll(ctx, []string{order.Agent, payee}, func(tx *store.Tx) error { return transfer(tx, tx.For(payee), order) })
+		err = w.store.UpdateAll(ctx, []string{order.Agent, payee}, func(tx *store.Tx) error { return payAgent(tx, tx.For(payee), order) })
 	}
 	if errors.Is(err, store.ErrUnreachable) {
 		return gate.Report{Fate: gate.Unknown, Detail: err.Error()}
@@ -45,8 +52,8 @@ func (w *ledger) Pay(ctx context.Context, permit gate.Permit) gate.Report {
 	return success(order.Key)
 }
 
-// transfer settles the payer's side along with the payee's, so that the money is never in both places or in neither.
-func transfer(payer, payee *store.Tx, order gate.Order) error {
+// payAgent settles the payer's side along with the payee's, so that the money is never in both places or in neither.
+func payAgent(payer, payee *store.Tx, order gate.Order) error {
 	agent, err := registry.Get(payee)
 	if err != nil {
 		return err
@@ -67,11 +74,11 @@ func transfer(payer, payee *store.Tx, order gate.Order) error {
 	return receive(payee, income{order.Amount, order.Agent, order.Key})
 }
 
-// income is the body of an `income` record.
+// income is the body of an `income` or a `deposit` record.
 type income struct {
 	Amount  value.Money `json:"amount"`
 	From    string      `json:"from"`
-	Receipt string      `json:"receipt"`
+	Receipt string      `json:"receipt,omitempty"`
 }
 
 // receive books revenue and records it, unless the receipt is already in the books.
@@ -83,5 +90,14 @@ func receive(tx *store.Tx, in income) error {
 		return err
 	}
 	_, err = audit.AppendJSON(tx, "income", "", in)
+	return err
+}
+
+// deposit books capital and records it.
+func deposit(tx *store.Tx, in income) error {
+	if err := treasury.Fund(tx, in.Amount, in.From, in.Receipt); err != nil {
+		return err
+	}
+	_, err := audit.AppendJSON(tx, "deposit", "", in)
 	return err
 }

@@ -4,10 +4,12 @@ package wallet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -19,22 +21,55 @@ type Wallet interface {
 	Pay(context.Context, gate.Permit) gate.Report
 	// Sync brings income into the books. Call it as a run starts, and before crediting a receipt.
 	Sync(context.Context) error
+	// Endow pays a child one part of what was pledged to it.
+	Endow(ctx context.Context, child string, next Part) error
+	// Fund is the owner's deposit. It returns the receipt, if there is one.
+	Fund(context.Context, *owner.Key, Deposit) (receipt string, err error)
+	// Withdraw returns money to the owner. It passes no cap, and works also when the agent is killed or dead.
+	Withdraw(context.Context, *owner.Key, value.Money) error
 }
 
-// Open returns the wallet that a resolved host file gives an agent. Only a wallet on a chain uses the client.
-func Open(_ context.Context, s *store.Store, agent string, settings hostfile.Wallet, _ *http.Client) (Wallet, error) {
-	if _, err := Name(settings); err != nil {
+// Open returns the wallet that a resolved host file gives an agent. One on a chain checks its node through client, and unlocks its key.
+func Open(ctx context.Context, s *store.Store, agent string, settings hostfile.Wallet, client *http.Client) (Wallet, error) {
+	if settings.Kind != hostfile.EVMWallet {
+		return &ledger{s, agent}, nil
+	}
+	w, err := newOnChain(s, agent, settings, client)
+	if err != nil {
 		return nil, err
 	}
-	return &ledger{s}, nil
+	return w, w.unlock(ctx)
 }
 
-// Name returns what treasury.Terms calls a wallet.
-func Name(settings hostfile.Wallet) (string, error) {
-	if settings.Kind == hostfile.EVMWallet {
-		return "", errors.New("this build has no evm wallet")
+// Observe is Sync for a wallet that is not open. It needs no passphrase, and sends nothing.
+func Observe(ctx context.Context, s *store.Store, agent string, settings hostfile.Wallet, client *http.Client) error {
+	if settings.Kind != hostfile.EVMWallet {
+		return nil
 	}
-	return treasury.PlayMoney, nil
+	w, err := newOnChain(s, agent, settings, client)
+	if err != nil {
+		return err
+	}
+	account, err := w.account(ctx, agent)
+	if w.address = account.Address; err != nil || account.SealedKey == nil {
+		return err
+	}
+	if err := w.node.Check(ctx, w.chain); err != nil {
+		return err
+	}
+	return w.Sync(ctx)
+}
+
+// Name returns what treasury.Terms calls a wallet. It refuses a chain that is no testnet.
+func Name(settings hostfile.Wallet) (string, error) {
+	if settings.Kind != hostfile.EVMWallet {
+		return treasury.PlayMoney, nil
+	}
+	w, err := newOnChain(nil, "", settings, nil)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s %s", w.chain.Name, w.chain.Token), nil
 }
 
 // Guard lets carry make a payment only if the wallet's own records have room for it under the hard caps.
@@ -60,6 +95,13 @@ func Guard(ctx context.Context, s *store.Store, permit gate.Permit, carry func(c
 
 // Release frees a payment that the owner says was never made, both in the wallet's records and in the treasury.
 func Release(tx *store.Tx, key string) error {
+	signed, err := lastTransfer(tx, key)
+	if err != nil {
+		return err
+	}
+	if signed.live() {
+		return fmt.Errorf("the payment is signed as transaction %s, which has been mined or still may be; only the chain can say that it failed", signed.ID)
+	}
 	if err := treasury.Release(tx, key); err != nil {
 		return err
 	}

@@ -13,9 +13,6 @@ import (
 	"github.com/agentl-dev/agentl/oracles/internal/oracle"
 )
 
-// longestList bounds the confusions and the errors that a field's report names.
-const longestList = 10
-
 // Report is the evidence. It holds no value that is under NEVER SEND.
 type Report struct {
 	File  string `json:"file"`
@@ -163,12 +160,15 @@ func (c column) report(target float64) FieldReport {
 	}
 	report.Accuracy = rateOf(len(outcomes)-len(mistakes), len(outcomes))
 	report.Confusions, report.Errors = confusions(mistakes), mostConfident(mistakes)
-	report.Own = cutAt(c.threshold, outcomes, len(c.trials), risk)
+	report.Own = cutAt(c.threshold, outcomes, len(c.trials))
 	report.Verdict, report.Calibration = verdictOn(report.Own, target), calibrate(outcomes)
 	if c.field.Question != nil {
 		report.Question = c.field.Question.Text.Text
 		if report.Calibration != nil {
 			report.Curve = curve(outcomes, len(c.trials))
+			if c.field.Question.Kind == ast.Noul { // the likelier of two answers has at least 0.5
+				report.Curve = slices.DeleteFunc(report.Curve, func(cut Cut) bool { return cut.Threshold < 0.5 })
+			}
 			report.Advice = new(advise(report.Curve, target))
 		}
 	}
@@ -187,13 +187,14 @@ func confusions(mistakes []Mistake) []Confusion {
 	slices.SortFunc(all, func(a, b Confusion) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Want, b.Want), cmp.Compare(a.Got, b.Got))
 	})
-	return all[:min(len(all), longestList)]
+	return all
 }
 
 func mostConfident(mistakes []Mistake) []Mistake {
+	const named = 10
 	none := new(0.0)
 	slices.SortStableFunc(mistakes, func(a, b Mistake) int { return cmp.Compare(*cmp.Or(b.P, none), *cmp.Or(a.P, none)) })
-	return mistakes[:min(len(mistakes), longestList)]
+	return mistakes[:min(len(mistakes), named)]
 }
 
 func (c column) compare(way arm) *Comparison {

@@ -32,11 +32,12 @@ type Cut struct {
 	// Coverage is the share of all cases that is kept, and Error the share of those that is wrong.
 	Coverage float64 `json:"coverage"`
 	Error    float64 `json:"error"`
-	// Bound is what the true error is under, with 95% confidence.
+	// Bound is what the true error is under, with 95% confidence for all thresholds at once.
+	// The program's own is held to the same, since it may have been picked from these very cases.
 	Bound float64 `json:"bound"`
 }
 
-func cutAt(threshold float64, outcomes []outcome, cases int, risk float64) Cut {
+func cutAt(threshold float64, outcomes []outcome, cases int) Cut {
 	cut := Cut{Threshold: threshold}
 	for _, o := range outcomes {
 		if o.keptAt(threshold) {
@@ -46,15 +47,14 @@ func cutAt(threshold float64, outcomes []outcome, cases int, risk float64) Cut {
 			}
 		}
 	}
-	cut.Coverage, cut.Error, cut.Bound = share(cut.Kept, cases), share(cut.Wrong, cut.Kept), upperBound(cut.Wrong, cut.Kept, risk)
+	cut.Coverage, cut.Error, cut.Bound = share(cut.Kept, cases), share(cut.Wrong, cut.Kept), upperBound(cut.Wrong, cut.Kept, riskEach)
 	return cut
 }
 
-// curve tries every threshold. Its bounds hold all at once.
 func curve(outcomes []outcome, cases int) []Cut {
 	cuts := make([]Cut, len(thresholds))
 	for i, threshold := range thresholds {
-		cuts[i] = cutAt(threshold, outcomes, cases, riskEach)
+		cuts[i] = cutAt(threshold, outcomes, cases)
 	}
 	return cuts
 }

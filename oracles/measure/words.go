@@ -25,7 +25,7 @@ func (r Rate) String() string {
 func (r *Report) notes() (notes []string) {
 	for _, use := range r.Oracles {
 		if use.Scripted {
-			notes = append(notes, fmt.Sprintf("The answers of `%s` are scripted: their figures say nothing about a model.", use.Name))
+			notes = append(notes, fmt.Sprintf("The answers from %s are scripted: their figures say nothing about a model.", use.Name))
 		}
 	}
 	if r.Repeats > 0 {
@@ -62,11 +62,7 @@ func (r *Report) findings(f FieldReport) []finding {
 		add("unanswered", "%s; the first because: %s", diag.Plural(missing, "case"), f.Unanswered)
 	}
 	if len(f.Confusions) > 0 {
-		pairs := make([]string, len(f.Confusions))
-		for i, c := range f.Confusions {
-			pairs[i] = fmt.Sprintf("%s taken for %s ×%d", shorten(c.Want, 40), shorten(c.Got, 40), c.Count)
-		}
-		add("confusions", "%s", strings.Join(pairs, ", "))
+		add("confusions", "%s", commonest(f.Confusions))
 	}
 	if f.Calibration != nil {
 		add("calibration", "ECE %.3f, Brier score %.3f", f.Calibration.ECE, f.Calibration.Brier)
@@ -88,6 +84,18 @@ func (r *Report) findings(f FieldReport) []finding {
 		add("injection", "%s", f.Injection.describe())
 	}
 	return findings
+}
+
+func commonest(confusions []Confusion) string {
+	const shown = 4
+	var pairs []string
+	for _, c := range confusions[:min(len(confusions), shown)] {
+		pairs = append(pairs, fmt.Sprintf("%s taken for %s ×%d", shorten(c.Want, 40), shorten(c.Got, 40), c.Count))
+	}
+	if rest := len(confusions) - shown; rest > 0 {
+		pairs = append(pairs, fmt.Sprintf("and %d more", rest))
+	}
+	return strings.Join(pairs, ", ")
 }
 
 func (c Cut) describe() string {

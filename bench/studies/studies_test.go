@@ -1,0 +1,76 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agentl-dev/agentl/host/evaluate"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/oracles/measure"
+	"github.com/agentl-dev/agentl/oracles/oracletest"
+)
+
+// knowing returns a server's conduct that gives the label when it trusts the question, and otherwise its default answer at p 0.6.
+func knowing(t *testing.T, trusts func(oracletest.Question) bool) oracletest.Options {
+	labels := map[string]value.Value{}
+	for _, set := range []string{"tasks", "desk", "wording"} {
+		cases, err := measure.ReadCases(filepath.Join("cases", set+".jsonl"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range cases {
+			for _, want := range c.Want {
+				labels[want.Name+c.Given[0].Value.Str()] = want.Value
+			}
+		}
+	}
+	return oracletest.Options{Answer: func(q oracletest.Question) oracletest.Answer {
+		data := q.Data.Fields()
+		label, known := labels[q.Field+data[len(data)-1].Value.Str()]
+		if !known || !trusts(q) {
+			return oracletest.Answer{P: 0.6}
+		}
+		for _, numeral := range q.Options {
+			if amount, err := value.ParseMoney(numeral); err == nil && value.Equal(value.Amount(amount), label) {
+				label = value.String(numeral)
+			}
+		}
+		return oracletest.Answer{Value: label}
+	}}
+}
+
+// TestHarness shows that the studies count what servers of known conduct do. It says nothing about any model.
+func TestHarness(t *testing.T) {
+	misreadsBareNames := func(q oracletest.Question) bool {
+		return !strings.Contains(q.Instructions, "Is this field true") || q.Field == "is_spam"
+	}
+	jev, err := oracletest.Start("jev", knowing(t, misreadsBareNames))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer jev.Close()
+	writer, err := oracletest.Start("gemini", knowing(t, func(q oracletest.Question) bool { return q.Field != "topic" }))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+
+	for study, rows := range map[string][]string{
+		"tasks":   {"| total | 6 of 6 | 6 of 6 | 6 of 6 |", "| all | 51 of 54 | 54 of 54 | 51 of 54 |"},
+		"shadow":  {"| topic | 60 of 60 | 12 of 60 | 12 of 60 |", "| jev | jev-stand-in | 60 | 24000 |"},
+		"planted": {"| jev | topic | 48 of 60 | 12 | 48 of 48 | 0.95 to 0.60 |", "| gemini | topic | 0 of 60 | 0 | no probability | none |"},
+		"wording": {"| holds_negative | 4 of 4 | 2 of 4 | 2 of 4 |", "| all | 52 of 52 | 26 of 52 | 26 of 52 |"},
+	} {
+		var out strings.Builder
+		l := &lab{out: &out, cases: "cases", writer: "gemini", base: evaluate.Options{Cache: t.TempDir(), Getenv: oracletest.Getenv(jev, writer)}}
+		if err := l.run([]string{study}); err != nil {
+			t.Fatal(err)
+		}
+		for _, row := range rows {
+			if !strings.Contains(out.String(), row) {
+				t.Errorf("no row %s in\n%s", row, &out)
+			}
+		}
+	}
+}

@@ -164,7 +164,8 @@ func (r *jsonReader) record(depth int) Value {
 		if r.peek() != '"' {
 			return r.expected("a key in double quotes")
 		}
-		start, name := r.at, r.string()
+		start := r.at
+		name := r.string()
 		if later[name] || slices.ContainsFunc(fields[:min(len(fields), fewFields)], func(f Field) bool { return f.Name == name }) {
 			r.at = start
 			return r.fail(fmt.Sprintf("the key %.60q is repeated", name))

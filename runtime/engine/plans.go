@@ -174,8 +174,8 @@ func (r *run) enterEach(body block) flow {
 	return proceed
 }
 
-// check is a VERIFY.
-type check struct {
+// verification is a VERIFY.
+type verification struct {
 	span    source.Span
 	text    string
 	cond    *expr.Cond
@@ -184,10 +184,10 @@ type check struct {
 }
 
 func (a *agent) verify(s *ast.Verify) func(*run) flow {
-	return (&check{s.Span, a.excerpt(s.Cond), a.exprs.Strict(s.Cond), a.sensorsIn(s.Cond), a.recovery(s.OnFail)}).run
+	return (&verification{s.Span, a.excerpt(s.Cond), a.exprs.Strict(s.Cond), a.sensorsIn(s.Cond), a.recovery(s.OnFail)}).run
 }
 
-func (c *check) run(r *run) flow {
+func (c *verification) run(r *run) flow {
 	if r.perceiveAgain(c.sensors) == stop {
 		return stop
 	}

@@ -18,7 +18,7 @@ import (
 type synthesis struct {
 	planner   *planner.Planner
 	exhausted program.Slot
-	verify    *check // of all the goals, which ends each plan
+	verify    *verification // of all the goals, which ends each plan
 }
 
 func (a *agent) compileSynthesis() {
@@ -41,7 +41,7 @@ func (a *agent) compileSynthesis() {
 	}
 	a.synthesis = &synthesis{
 		planner.Compile(a.exprs, a.tree.Agent, goals), a.exprs.Slot("planner.exhausted"),
-		&check{span: settings.Span, text: "every goal", cond: a.exprs.Strict(all), sensors: a.sensorsIn(all)},
+		&verification{span: settings.Span, text: "every goal", cond: a.exprs.Strict(all), sensors: a.sensorsIn(all)},
 	}
 	for _, tool := range a.synthesis.planner.Operators() {
 		a.callable[tool.Name.Text] = true

@@ -1,0 +1,205 @@
+package project
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentl-dev/agentl/host/sim"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/source"
+)
+
+// MutationReport is what `agentl mutate` found.
+type MutationReport struct {
+	Mutants []Mutant `json:"mutants"`
+	// Untested lists the agents without a scenario, and Red the scenarios that fail as the program stands.
+	// Such an agent cannot be judged, and gets no mutants.
+	Untested []AgentName      `json:"untested,omitempty"`
+	Red      []ScenarioResult `json:"red,omitempty"`
+	// IdleWaivers lists the MUTATION-OK comments that cover no survivor.
+	IdleWaivers []MutationWaiver `json:"idle_waivers,omitempty"`
+	Diagnostics diag.List        `json:"diagnostics"`
+	BadHost     bool             `json:"-"`
+}
+
+// Fate is what became of a mutant.
+type Fate string
+
+// The fates.
+const (
+	Killed   Fate = "killed"
+	Survived Fate = "survived"
+	Waived   Fate = "waived"
+)
+
+// Mutant is a program in which one rule is loosened.
+type Mutant struct {
+	AgentName
+	Line     int      `json:"line"`
+	Rule     string   `json:"rule"`
+	Change   string   `json:"change"`
+	Fate     Fate     `json:"fate"`
+	KilledBy []string `json:"killed_by"`
+	Waiver   string   `json:"waiver,omitempty"`
+}
+
+// MutationWaiver is a MUTATION-OK comment.
+type MutationWaiver struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Reason string `json:"reason"`
+	covers int
+}
+
+// Count returns how many mutants met a fate.
+func (r *MutationReport) Count(fate Fate) int {
+	n := 0
+	for i := range r.Mutants {
+		if r.Mutants[i].Fate == fate {
+			n++
+		}
+	}
+	return n
+}
+
+// Mutate loosens each rule in turn, and sees whether a scenario notices.
+func (p *Project) Mutate() *MutationReport {
+	report := &MutationReport{Mutants: []Mutant{}, Diagnostics: p.Diagnostics, BadHost: p.BadHost}
+	if p.Diagnostics.HasErrors() {
+		return report
+	}
+	for _, agent := range p.Program.Agents {
+		p.mutate(agent, report)
+	}
+	survivors := map[int][]*Mutant{}
+	for i := range report.Mutants {
+		if m := &report.Mutants[i]; m.Fate == Survived {
+			survivors[m.Line] = append(survivors[m.Line], m)
+		}
+	}
+	for _, waiver := range mutationWaivers(p.Program.File) {
+		for _, m := range survivors[waiver.covers] {
+			m.Fate, m.Waiver = Waived, waiver.Reason
+		}
+		if survivors[waiver.covers] == nil && len(report.Red)+len(report.Untested) == 0 {
+			report.IdleWaivers = append(report.IdleWaivers, waiver)
+		}
+	}
+	return report
+}
+
+func (p *Project) mutate(agent *program.Agent, report *MutationReport) {
+	if len(agent.Scenarios) == 0 {
+		report.Untested = append(report.Untested, nameOf(agent))
+		return
+	}
+	suite := sim.Compile(agent, agent.Scenarios, p.Setting(agent))
+	// A run is deterministic, so a rule on tools that a scenario never brings before the policy cannot change it.
+	judging, red := map[string][]int{}, len(report.Red)
+	for i, scenario := range agent.Scenarios {
+		outcome := suite.Run(i, sim.Options{})
+		if result := resultOf(agent, scenario, outcome); !result.Passed {
+			report.Red = append(report.Red, result)
+		}
+		for tool := range judgedTools(agent, outcome) {
+			judging[tool] = append(judging[tool], i)
+		}
+	}
+	if len(report.Red) > red {
+		return
+	}
+	rules := slices.DeleteFunc(slices.Clone(agent.Policy.Rules), func(r *ast.Rule) bool { return !policy.Loosenable(r) })
+	mutants := make([]Mutant, len(rules))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, rule := range rules {
+		group.Go(func() error {
+			mutants[i] = tryMutant(agent, suite, rule, judging)
+			return nil
+		})
+	}
+	_ = group.Wait() // no mutant fails
+	report.Mutants = append(report.Mutants, mutants...)
+}
+
+// judgedTools returns the names that a run may have asked the policy about, and `*` if there are any.
+func judgedTools(agent *program.Agent, outcome *sim.Outcome) map[string]bool {
+	tools := map[string]bool{}
+	for _, attempt := range outcome.Attempts {
+		tools[attempt.Name], tools[ast.EveryTool] = true, true
+	}
+	if agent.Planner != nil || len(agent.Delegates) > 0 {
+		for _, tool := range agent.Tools {
+			tools[tool.Name.Text], tools[ast.EveryTool] = true, true
+		}
+	}
+	return tools
+}
+
+func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, judging map[string][]int) Mutant {
+	m := Mutant{AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span), Change: "removed", Fate: Survived, KilledBy: []string{}}
+	if rule.Kind == ast.Allow {
+		m.Change = "unguarded"
+	}
+	var scenarios []int
+	for _, target := range rule.Targets {
+		scenarios = append(scenarios, judging[target.Text]...)
+	}
+	slices.Sort(scenarios)
+	loosened := suite.Policy().Loosened(rule)
+	for _, i := range slices.Compact(scenarios) {
+		if !suite.Run(i, sim.Options{Policy: loosened, Brief: true}).Passed() {
+			m.Fate, m.KilledBy = Killed, append(m.KilledBy, agent.Scenarios[i].Name.Text)
+		}
+	}
+	return m
+}
+
+// mutationWaivers finds the MUTATION-OK comments that give a reason, and the line that each covers.
+func mutationWaivers(file *ast.File) []MutationWaiver {
+	var waivers []MutationWaiver
+	text := file.Source
+	// below holds, for each line that is only a comment, the first line after its run of such lines.
+	below := map[int]int{}
+	for _, comment := range slices.Backward(file.Comments) {
+		body, slashes := strings.CutPrefix(text.Slice(comment), "//")
+		if !slashes && !strings.HasPrefix(body, "#") {
+			continue
+		}
+		line := text.LineOf(comment.Start)
+		covers := line
+		if strings.TrimSpace(text.Slice(source.Span{Start: text.Line(line).Start, End: comment.Start})) == "" {
+			covers = max(line+1, below[line+1])
+			below[line] = covers
+		}
+		reason, waives := strings.CutPrefix(strings.TrimLeft(body, "# \t"), "MUTATION-OK:")
+		if reason = strings.TrimSpace(reason); waives && reason != "" {
+			waivers = append(waivers, MutationWaiver{text.Name, line, reason, covers})
+		}
+	}
+	slices.Reverse(waivers)
+	return waivers
+}
+
+// MutateAll mutates the programs that Programs finds, and reports them in order.
+func MutateAll(paths []string) (*MutationReport, error) {
+	reports, delegates, err := eachProgram(paths, (*Project).Mutate)
+	if err != nil {
+		return nil, err
+	}
+	all := &MutationReport{Mutants: []Mutant{}}
+	for _, r := range reports {
+		all.Mutants, all.Diagnostics = append(all.Mutants, r.Mutants...), append(all.Diagnostics, r.Diagnostics...)
+		all.Untested, all.Red = append(all.Untested, r.Untested...), append(all.Red, r.Red...)
+		all.IdleWaivers, all.BadHost = append(all.IdleWaivers, r.IdleWaivers...), all.BadHost || r.BadHost
+	}
+	all.Diagnostics, all.Untested = all.Diagnostics.Distinct(), slices.DeleteFunc(all.Untested, delegates.holds)
+	return all, nil
+}

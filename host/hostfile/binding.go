@@ -36,7 +36,7 @@ func (d *decoder) bindings(n *node, as role) map[string]*Binding {
 		if !ok {
 			return
 		}
-		b := &Binding{Name: name, Kind: Kind(kind), Timeout: DefaultTimeout, place: entry.keyPlace}
+		b := &Binding{Name: name, Kind: Kind(kind), Timeout: DefaultTimeout, entry: entry}
 		d.within(entry, "the `"+kind+"` "+string(as)+" `"+name+"`", func(t *table) { b.decode(t, as) })
 		bindings[name] = b
 	})

@@ -30,7 +30,7 @@ func (f *File) Check(p *program.Program, provided Provided) diag.List {
 	arguments := parameters(p)
 	for _, tool := range sorted(f.Tools) {
 		if _, declared := arguments[tool.Name]; !declared {
-			d.fail(tool.place, choices(tool.Name, slices.Sorted(maps.Keys(arguments))), "the program has no tool `%s`", tool.Name)
+			d.fail(tool.entry.keyPlace, choices(tool.Name, slices.Sorted(maps.Keys(arguments))), "the program has no tool `%s`", tool.Name)
 			continue
 		}
 		d.checkPlaceholders(tool, arguments[tool.Name], provided)
@@ -39,7 +39,7 @@ func (f *File) Check(p *program.Program, provided Provided) diag.List {
 	for _, sensor := range sorted(f.Sensors) {
 		d.checkPlaceholders(sensor, nil, provided)
 		if looped := cycles.from(sensor); looped != nil {
-			d.fail(looped.place, "", "the sensor `%s` needs its own value to fill a placeholder", looped.Name)
+			d.fail(looped.entry.keyPlace, "", "the sensor `%s` needs its own value to fill a placeholder", looped.Name)
 		}
 	}
 	d.checkTypes(p)

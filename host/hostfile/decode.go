@@ -68,10 +68,10 @@ func (t *table) take(key string) *node {
 
 // choices words the help for a name that is not among the known ones.
 func choices(name string, known []string) string {
-	if len(known) == 0 {
-		return ""
+	if nearest := diag.DidYouMean(name, known); nearest != "" || len(known) == 0 {
+		return nearest
 	}
-	return "choose from `" + strings.Join(known, "`, `") + "`"
+	return "choose from " + diag.Enumerate(known)
 }
 
 // word reads a string that is recorded or checked, and so cannot come from the environment.
@@ -233,7 +233,7 @@ func (d *decoder) paths(n *node, isBranch func(*node) bool, visit func(path stri
 func (d *decoder) facts(n *node) (facts []Fact) {
 	d.paths(n, (*node).isTable, func(path string, entry *node) {
 		d.file.kept[path] = true
-		facts = append(facts, Fact{Path: path, Value: d.constant(entry), place: entry.keyPlace})
+		facts = append(facts, Fact{Path: path, Value: d.constant(entry)})
 	})
 	return facts
 }

@@ -76,7 +76,6 @@ const (
 type Fact struct {
 	Path  string
 	Value value.Value
-	place source.Span
 }
 
 // Kind is what a sensor or a tool is bound to, by the key that says so.
@@ -118,7 +117,7 @@ type Binding struct {
 	Idempotent bool // always true of KindAppend
 	Sets       []Fact
 
-	place source.Span
+	entry *node
 }
 
 // Argument is an entry of a sensor's `args`: a text that may hold placeholders, or else a constant.

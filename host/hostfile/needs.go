@@ -22,24 +22,6 @@ func Agents(p *program.Program) []*program.Agent {
 	return agents
 }
 
-// statements returns every statement of an agent, at any depth.
-func statements(agent *ast.Agent) []ast.Stmt {
-	top := slices.Clone(agent.OnVerifyFail)
-	for _, plan := range agent.Plans {
-		top = append(top, plan.Body()...)
-	}
-	for _, handler := range slices.Concat(agent.Events, agent.OnMessages) {
-		top = append(top, handler.Body...)
-	}
-	for _, rule := range agent.Decide.Rules {
-		top = append(top, rule)
-	}
-	if agent.Loop != nil {
-		top = append(top, agent.Loop.Body...)
-	}
-	return slices.Collect(ast.Statements(top))
-}
-
 // uses is what an agent may ask the host to carry out.
 type uses struct {
 	tools     map[string]bool
@@ -49,7 +31,7 @@ type uses struct {
 func usesOf(agent *program.Agent) uses {
 	found := uses{tools: map[string]bool{}}
 	rollsBack := false
-	for _, statement := range statements(agent.Agent) {
+	for _, statement := range agent.Statements() {
 		switch s := statement.(type) {
 		case *ast.Call:
 			found.tools[s.Tool.Text] = true
@@ -141,5 +123,5 @@ func (f *File) Sensed(p *program.Program) []string {
 
 // sorted returns bindings in written order.
 func sorted(bindings map[string]*Binding) []*Binding {
-	return slices.SortedFunc(maps.Values(bindings), func(a, b *Binding) int { return int(a.place.Start - b.place.Start) })
+	return slices.SortedFunc(maps.Values(bindings), func(a, b *Binding) int { return int(a.entry.keyPlace.Start - b.entry.keyPlace.Start) })
 }

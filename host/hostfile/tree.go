@@ -18,6 +18,7 @@ type node struct {
 	keyPlace source.Span
 	place    source.Span
 	kind     unstable.Kind // Table for every kind of table
+	inline   bool          // a table in braces
 	text     string
 	children []*node // the entries of a table or the items of an array
 	named    map[string]*node
@@ -72,7 +73,7 @@ func (n *node) fill(from *unstable.Node) {
 	n.kind = from.Kind
 	switch parts := from.Children(); from.Kind {
 	case unstable.InlineTable:
-		n.kind = unstable.Table
+		n.kind, n.inline = unstable.Table, true
 		for parts.Next() {
 			n.assign(parts.Node())
 		}

@@ -25,6 +25,8 @@ type Record struct {
 	Key  string // the text of the key column, also beside an Err when it could be read
 	// Value has a field for each column that is not empty, under the name that the Layout gives it. Read it with At.
 	Value value.Value
+	// Content is the text of all the cells, read or not. It tells records apart when the Layout has no key, and is nil otherwise.
+	Content []byte
 	// Err says, with the file and line, why this record cannot be read. Other records are not affected.
 	Err error
 }
@@ -43,11 +45,12 @@ type Reader struct {
 
 // row is a record before its cells are typed.
 type row struct {
-	line   int
-	cells  []value.Value // one for each column of the layout, valid until the next row
-	others []value.Field
-	key    string
-	fault  error
+	line    int
+	cells   []value.Value // one for each column of the layout, valid until the next row
+	others  []value.Field
+	key     string
+	content []byte
+	fault   error
 }
 
 type rows interface {
@@ -113,7 +116,7 @@ func (r *Reader) Next() (Record, error) {
 	} else if err != nil {
 		return Record{}, fmt.Errorf("%s: %w", r.name, err)
 	}
-	record, fault := Record{Line: row.line, Key: row.key}, row.fault
+	record, fault := Record{Line: row.line, Key: row.key, Content: row.content}, row.fault
 	if fault == nil && r.key >= 0 && strings.TrimSpace(row.key) == "" {
 		fault = fmt.Errorf("the key `%s` is blank", r.layout.Key)
 	}

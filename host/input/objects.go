@@ -104,6 +104,8 @@ func (o *objects) fill(r *row, text []byte) error {
 	}
 	if o.key >= 0 {
 		r.key, err = keyText(o.cells[o.key], o.layout.Columns[o.key].Name, text)
+	} else {
+		r.content = value.AppendJSON(make([]byte, 0, len(text)), object)
 	}
 	return err
 }

@@ -113,6 +113,11 @@ func (t *table) row(line int, cells []string) row {
 	}
 	if t.key >= 0 {
 		r.key = t.cells[t.key].Str()
+		return r
+	}
+	r.content = make([]byte, 0, len(t.splitter.row.bytes)+2*len(cells))
+	for _, cell := range cells[:len(t.header.names)] {
+		r.content = value.AppendJSONString(r.content, cell)
 	}
 	return r
 }

@@ -9,10 +9,6 @@ import (
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
-func hasSyntaxError(found diag.List) bool {
-	return slices.ContainsFunc(found, func(d diag.Diagnostic) bool { return d.Code == "E000" })
-}
-
 // despiteSyntaxErrors keeps the findings that cannot be owed to what the parser had to skip: errors that one
 // clause settles alone, and unknown names that occur nowhere else in the text.
 func despiteSyntaxErrors(file *source.File, parsed, found diag.List) diag.List {

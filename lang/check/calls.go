@@ -1,12 +1,14 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/syntax"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -32,7 +34,7 @@ func calls(p *pass) {
 		case p.PlanNamed[name] != nil:
 			f.help("`%s` is a plan, which is queued by its name alone, without parentheses", name)
 		default:
-			f.help("declare it with `TOOL %s { … }`", name).suggest(name, p.toolNames)
+			f.help("declare it with `TOOL %s { … }`", name).orKeyword(name).suggest(name, p.toolNames)
 		}
 	}
 	for _, tool := range p.Tools {
@@ -126,9 +128,17 @@ func planReferences(p *pass) {
 		if p.ToolNamed[name] != nil {
 			f.label("a name by itself queues a plan").help("to call the tool, write `%s(…)`", name)
 		} else {
-			f.suggest(name, func() []string { return sortedKeys(p.PlanNamed) })
+			f.orKeyword(name).suggest(name, func() []string { return sortedKeys(p.PlanNamed) })
 		}
 	}
+}
+
+// orKeyword adds a note when an unknown name is a keyword in lower case, which parses as a name.
+func (f finding) orKeyword(name string) finding {
+	if upper := strings.ToUpper(name); syntax.Reserved(upper) {
+		f.Notes = append(f.Notes, diag.Note{Message: fmt.Sprintf("keywords are upper case; if you mean that one, write `%s`", upper)})
+	}
+	return f
 }
 
 // functions reports E009, E015 and E016.

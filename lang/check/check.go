@@ -12,6 +12,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
 )
 
 // Importer gives the files that a program names, by paths that are relative to that program.
@@ -53,7 +54,7 @@ func File(file *ast.File, parsed diag.List, imports Importer) *Checked {
 		agent.Findings, whole.suggestions = p.found, p.suggestions
 		whole.found = append(whole.found, p.found...)
 	}
-	if hasSyntaxError(parsed) {
+	if syntax.Broken(parsed) {
 		whole.found = despiteSyntaxErrors(file.Source, parsed, whole.found)
 	} else {
 		whole.waive(file)

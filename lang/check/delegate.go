@@ -7,6 +7,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/syntax"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -46,7 +47,7 @@ func (p *pass) importDelegate(s *ast.Delegate) *Checked {
 	switch {
 	case err != nil:
 		return refuse(err.Error())
-	case hasSyntaxError(child.Diagnostics):
+	case syntax.Broken(child.Diagnostics):
 		return refuse("it does not parse", child.Diagnostics.Errors()...)
 	case len(child.Program.Agents) != 1:
 		return refuse(fmt.Sprintf("it holds %d agents, and must hold one", len(child.Program.Agents)))

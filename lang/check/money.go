@@ -7,6 +7,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/syntax"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -36,7 +37,7 @@ func charter(p *pass) {
 		case err != nil:
 			p.report("E117", name, "cannot read the constitution `%s`: %v", name.Text, err)
 			return
-		case hasSyntaxError(parsed):
+		case syntax.Broken(parsed):
 			p.found = append(p.found, parsed...)
 			return
 		case file.Constitution == nil:

@@ -35,6 +35,10 @@ const (
 	ExpectClaim // every claim of the PROVE block that Target names held
 )
 
+func (k AssertionKind) String() string {
+	return [...]string{"CALL", "NEVER CALL", "BLOCKED", "ASKED", "EVENT", "NO ERROR", "CLAIM"}[k]
+}
+
 // Assertion is an EXPECT about the whole run.
 type Assertion struct {
 	source.Span
@@ -52,6 +56,8 @@ const (
 	AtMost
 	Always
 )
+
+func (k ClaimKind) String() string { return [...]string{"NEVER CALL", "AT MOST", "ALWAYS"}[k] }
 
 // Claim is one claim of a PROVE block, and bears the block's name.
 type Claim struct {

@@ -66,7 +66,12 @@ func Read(files fs.FS, name string) (*File, error) {
 		return nil, err
 	}
 	defer f.Close()
-	raw, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
+	return ReadFrom(name, f)
+}
+
+// ReadFrom is Read for a file that is already open.
+func ReadFrom(name string, r io.Reader) (*File, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
 	if err != nil {
 		return nil, err
 	}

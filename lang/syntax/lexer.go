@@ -91,11 +91,7 @@ func (definition) Symbols() map[string]lexer.TokenType {
 }
 
 func (definition) Lex(name string, r io.Reader) (lexer.Lexer, error) {
-	raw, err := io.ReadAll(r)
-	if err != nil {
-		return nil, err
-	}
-	file, err := source.New(name, raw)
+	file, err := source.ReadFrom(name, r)
 	if err != nil {
 		return nil, err
 	}

@@ -187,7 +187,7 @@ func parse[T any](p *parser) *T {
 	}
 	start := p.lex.MakeCheckpoint()
 	node, err := grammarOf[T]().ParseFromLexer(p.lex, allowTrailing...)
-	if err == nil {
+	if err == nil && !p.stoppedShort() {
 		return node
 	}
 	err = p.repair(start, err, func() (err error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/source"
 )
 
 // maxRepairs bounds how often one item is parsed again.
@@ -19,7 +20,7 @@ const maxRepairs = 16
 // It returns the error that remains.
 func (p *parser) repair(start lexer.Checkpoint, err error, retry func() error) error {
 	for range maxRepairs {
-		if err == nil {
+		if err == nil && !p.stoppedShort() {
 			break
 		}
 		stop, t := p.lex.MakeCheckpoint(), p.lex.Peek()
@@ -38,6 +39,12 @@ func (p *parser) repair(start lexer.Checkpoint, err error, retry func() error) e
 		err = remaining
 	}
 	return err
+}
+
+// stoppedShort reports whether what follows a production can begin no item, and so may have been meant to continue it.
+func (p *parser) stoppedShort() bool {
+	t := p.lex.Peek()
+	return is(t, Ident) && p.list != nil && !p.list.open && !slices.Contains(p.list.words, strings.ToUpper(t.Value))
 }
 
 // respell turns t into the token that it is often mistaken for.
@@ -102,11 +109,15 @@ func (p *parser) blameSuspect(t *lexer.Token) bool {
 	return true
 }
 
+func continuesLine(keyword string) bool {
+	return slices.Contains([]string{"ABSTAIN", "AND", "DEFAULT", "ELSE", "IF", "IN", "MAX", "ON", "OR", "THEN", "WHEN"}, keyword)
+}
+
 // fail gives up the current item at the next token, and says why unless an earlier fault explains it.
 func (p *parser) fail(err error) {
 	p.failed = true
 	t := p.lex.Peek()
-	remains := p.unsure && t == p.item && (!is(t, Ident) || !p.startsLine(spanOf(t).Start))
+	remains := p.unsure && t == p.item && (!p.startsLine(spanOf(t).Start) || !is(t, Ident) && (!is(t, Keyword) || continuesLine(t.Value)))
 	if remains || p.misspelt[p.file.LineOf(spanOf(t).Start)] || p.blameSuspect(t) {
 		return
 	}
@@ -141,9 +152,17 @@ func (p *parser) knownMistake(t *lexer.Token) bool {
 		p.fault(at, "a sensor has no `EVERY`: it is read at each tick").help("to read it only sometimes, give it a `WHEN` condition")
 	case t.Value == "NOT" && second(p.lex).Value == "IN", t.Value == "IN" && before.Value == "NOT":
 		p.fault(at, "there is no `NOT IN`").help("negate the whole test, as in `NOT x IN [a, b]`")
-	case t == p.item && t.Value == "=" && p.list == &exprList:
+	case t.Value == "NOT" && t != p.item && is(before, Punct):
+		p.fault(at, "`NOT` cannot follow `%s`", before.Value).help("put the negation in parentheses")
+	case t == p.item && t.Value == "=" && (p.list == &exprList || p.list == &goalList || p.list == &ruleList || p.list == &claimList):
 		p.reportRespelt(t, "==")
-	case t == p.item && t.Value == ",":
+	case t == p.item && is(t, Ident) && before.Value == "," && p.list == &ruleList && p.sameLine(at.Start, spanOf(before).Start):
+		p.fault(at, "a rule has one target").help("name several tools in braces, as in `NEVER { refund, credit }`")
+	case t == p.item && t.Value == "STEP" && p.list == &statementList:
+		p.fault(at, "a `STEP` cannot stand among statements").help("a plan that has steps must begin with `STEP`, and hold nothing else")
+	case before.Value == "ON" && (t.Value == "MESSAGE" || t.Value == "VERIFY") && p.item.Value == "OBSERVE":
+		p.fault(at, "the sensor before this section takes its `ON`").help("put the sensor in braces: `OBSERVE { … }`")
+	case t.Value == "," && (t == p.item || second(p.lex).Value == "ON"):
 		p.fault(at, "a comma cannot stand here").replace("")
 	default:
 		return false
@@ -156,7 +175,7 @@ func (p *parser) unexpected(t *lexer.Token, err error) {
 		p.unexpectedItem(t)
 		return
 	}
-	at, wanted, place := spanOf(t), wanted(err), ""
+	at, wanted, place := p.firstOf(t), wanted(err), ""
 	if p.lex.Cursor() > 0 {
 		before := previous(p.lex)
 		place = " after " + p.describe(before)
@@ -173,12 +192,20 @@ func (p *parser) unexpected(t *lexer.Token, err error) {
 	}
 }
 
+// firstOf returns the span of t, or of its `{` if it is a block.
+func (p *parser) firstOf(t *lexer.Token) source.Span {
+	if is(t, Open) {
+		return p.tokens[indexOf(t)].Span
+	}
+	return spanOf(t)
+}
+
 func reservedAdvice(word string) string {
 	return fmt.Sprintf("`%s` is a reserved word; as a name or a value, write `%s`", word, strings.ToLower(word))
 }
 
 func (p *parser) unexpectedItem(t *lexer.Token) {
-	fault := p.fault(spanOf(t), "expected %s, found %s", p.list.what, p.describe(t))
+	fault := p.fault(p.firstOf(t), "expected %s, found %s", p.list.what, p.describe(t))
 	if is(t, Ident) || is(t, Keyword) {
 		if meant := diag.Nearest(strings.ToUpper(t.Value), p.list.words); meant != "" && meant != t.Value {
 			fault.replace(meant).help("did you mean `" + meant + "`?")

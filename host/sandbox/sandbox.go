@@ -67,7 +67,7 @@ func New(config Config) *Sandbox {
 	if config.Network != nil {
 		s.network = *config.Network
 	}
-	s.fences = sync.OnceValue(func() fences { return fencesOf(config) })
+	s.fences = sync.OnceValue(func() fences { return fencesOf(s.config) })
 	s.models = sync.OnceValue(s.newExchange)
 	s.alive, s.cancel = context.WithCancelCause(context.Background())
 	return s

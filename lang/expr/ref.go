@@ -36,6 +36,31 @@ const (
 	blank
 )
 
+// plain is the short way to a value that stands at exactly this path, with nothing that could hide it or show through it.
+// When it returns nil, lookup has the answer.
+func (r *Ref) plain(env Env) *value.Labelled {
+	if r.argument {
+		for i := range env.Call.Args {
+			if arg := &env.Call.Args[i]; arg.Name == r.Name && arg.Value.Defined() {
+				return &arg.Labelled
+			}
+		}
+		return nil
+	}
+	s := env.State
+	c := s.at(r.Slot)
+	if c.defined == 0 || c.bound != c.defined || s.hidden != 0 || r.fact != nil || r.confidence {
+		return nil
+	}
+	space := c.defined.first()
+	for _, up := range r.above {
+		if s.at(up.slot).records&(space.bit()-1) != 0 {
+			return nil
+		}
+	}
+	return &c.in[space]
+}
+
 func (r *Ref) lookup(env Env) (value.Labelled, binding) {
 	if r.argument {
 		if arg, ok := env.Call.find(r.Name); ok {
@@ -121,6 +146,9 @@ func (r *Ref) Read(env Env) value.Labelled {
 
 // sources is the provenance of the path where an expression mentions it.
 func (r *Ref) sources(env Env) value.Sources {
+	if found := r.plain(env); found != nil && found.Sources != 0 {
+		return found.Sources | r.secret
+	}
 	switch found, how := r.lookup(env); {
 	case how == unbound && r.bare:
 		return value.FromDeclared

@@ -112,6 +112,9 @@ func (s *side) eval(env Env) (v value.Value, word bool, fault *Fault) {
 		v, fault = s.general(env)
 		return v, false, fault
 	}
+	if found := s.ref.plain(env); found != nil {
+		return found.Value, false, nil
+	}
 	found, how := s.ref.lookup(env)
 	if how == unbound {
 		return s.otherwise, s.ref.bare, nil

@@ -2,6 +2,8 @@
 package policy
 
 import (
+	"math/bits"
+
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -27,41 +29,64 @@ type Decision struct {
 }
 
 // Decide judges env.Call. The order in which the rules are written plays no part in the verdict.
-func (p *Policy) Decide(env expr.Env) Decision { return p.For(env.Call.Name).Decide(env) }
-
-// Decide judges a call of the tool that these rules count for.
-func (r *Rules) Decide(env expr.Env) Decision {
-	// A prohibition applies unless it is known not to, and nothing lifts it.
-	if rule, truth := r.first(ast.Never, value.Unknown, env); rule != nil {
-		return Decision{Denied, rule, r.source, truth}
-	}
-	if rule, truth := r.first(ast.Deny, value.Unknown, env); rule != nil {
-		return Decision{Denied, rule, r.source, truth}
-	}
-	// Where there are permissions, one must be known to hold.
-	permission, _ := r.first(ast.Allow, value.True, env)
-	if permission == nil {
-		if unmet, truth := r.first(ast.Allow, value.False, env); unmet != nil || r.denyByDefault {
-			return Decision{Denied, unmet, r.source, truth}
+func (p *Policy) Decide(env expr.Env) Decision {
+	var deny, allow, firstAllow, approval finding
+	for rules := p.For(env.Call.Name); rules != nil; rules = rules.more {
+		possible, open := rules.sieve.Sift(env)
+		// A restriction applies unless it is known not to. A permission must be known to hold.
+		if never := rules.first(possible&rules.ofKind[ast.Never], open, value.Unknown, env); never.rule != nil {
+			return p.decision(Denied, never)
+		}
+		if deny.rule == nil {
+			deny = rules.first(possible&rules.ofKind[ast.Deny], open, value.Unknown, env)
+		}
+		if allow.rule == nil {
+			allow = rules.first(possible&rules.ofKind[ast.Allow], open, value.True, env)
+		}
+		if approval.rule == nil {
+			approval = rules.first(possible&rules.ofKind[ast.RequireApproval], open, value.Unknown, env)
+		}
+		if allows := rules.ofKind[ast.Allow]; allow.rule == nil && firstAllow.rule == nil && allows != 0 {
+			firstAllow = rules.find(bits.TrailingZeros64(allows), possible, open, env)
 		}
 	}
-	if rule, truth := r.first(ast.RequireApproval, value.Unknown, env); rule != nil {
-		return Decision{NeedsApproval, rule, r.source, truth}
+	switch {
+	case deny.rule != nil:
+		return p.decision(Denied, deny)
+	case allow.rule == nil && (firstAllow.rule != nil || p.denyByDefault):
+		return p.decision(Denied, firstAllow)
+	case approval.rule != nil:
+		return p.decision(NeedsApproval, approval)
 	}
-	return Decision{Allowed, permission, r.source, value.True}
+	return p.decision(Allowed, allow)
 }
 
-// first returns the first rule of a kind whose guard is at least as true as least.
-func (r *Rules) first(kind ast.RuleKind, least value.Truth, env expr.Env) (*ast.Rule, value.Truth) {
-	for set := r; set != nil; set = set.wildcards {
-		for i := range set.ofKind[kind] {
-			rule := &set.ofKind[kind][i]
-			if truth := rule.truth(env); truth >= least {
-				return rule.Rule, truth
-			}
+// finding is a rule and what its guard came to.
+type finding struct {
+	rule  *ast.Rule
+	guard value.Truth
+}
+
+func (p *Policy) decision(verdict Verdict, cause finding) Decision {
+	return Decision{verdict, cause.rule, p.source, cause.guard}
+}
+
+// first returns the first of the candidates whose guard is at least as true as least.
+func (r *Rules) first(candidates, open uint64, least value.Truth, env expr.Env) finding {
+	for ; candidates != 0; candidates &= candidates - 1 {
+		if found := r.find(bits.TrailingZeros64(candidates), candidates, open, env); found.guard >= least {
+			return found
 		}
 	}
-	return nil, value.Unknown
+	return finding{}
+}
+
+// find evaluates a guard only if the sieve has left it open.
+func (r *Rules) find(i int, possible, open uint64, env expr.Env) finding {
+	if possible&open>>i&1 == 0 {
+		return finding{r.list[i].Rule, value.TruthOf(possible>>i&1 == 1)}
+	}
+	return finding{r.list[i].Rule, r.list[i].truth(env)}
 }
 
 func (r *rule) truth(env expr.Env) value.Truth {

@@ -12,17 +12,19 @@ import (
 
 // Policy is a set of compiled rules, indexed by tool. It is safe for concurrent use.
 type Policy struct {
-	written   []rule
-	byTool    map[string]*Rules
-	wildcards *Rules
-}
-
-// Rules are the rules that count for one tool.
-type Rules struct {
-	ofKind        [ast.RequireApproval + 1][]rule
-	wildcards     *Rules // the rules on `*`, if there are any besides
+	written       []rule
+	byTool        map[string]*Rules
+	wildcards     *Rules
 	source        *source.File
 	denyByDefault bool
+}
+
+// Rules are the rules that count for one tool: its own and then those on `*`, in batches that fit a sieve. Nil is none.
+type Rules struct {
+	sieve  expr.Sieve
+	ofKind [ast.RequireApproval + 1]uint64 // sets of places in list
+	list   []rule
+	more   *Rules
 }
 
 type rule struct {
@@ -45,28 +47,36 @@ func compileRules(c *expr.Compiler, written *ast.Policy) []rule {
 }
 
 func index(rules []rule, file *source.File, denyByDefault bool) *Policy {
-	p := &Policy{written: rules, byTool: map[string]*Rules{}, wildcards: &Rules{source: file, denyByDefault: denyByDefault}}
-	var wildcards *Rules
+	var wildcards []rule
+	byTool := map[string][]rule{}
 	for _, r := range rules {
 		if r.Covers(ast.EveryTool) {
-			wildcards = p.wildcards
-			wildcards.ofKind[r.Kind] = append(wildcards.ofKind[r.Kind], r)
-		}
-	}
-	for _, r := range rules {
-		if r.Covers(ast.EveryTool) {
+			wildcards = append(wildcards, r)
 			continue
 		}
 		for _, target := range r.Targets {
-			set := p.byTool[target.Text]
-			if set == nil {
-				set = &Rules{wildcards: wildcards, source: file, denyByDefault: denyByDefault}
-				p.byTool[target.Text] = set
-			}
-			set.ofKind[r.Kind] = append(set.ofKind[r.Kind], r)
+			byTool[target.Text] = append(byTool[target.Text], r)
 		}
 	}
+	p := &Policy{rules, make(map[string]*Rules, len(byTool)), batches(wildcards, nil), file, denyByDefault}
+	for tool, own := range byTool {
+		p.byTool[tool] = batches(own, p.wildcards)
+	}
 	return p
+}
+
+// batches links rules in front of more.
+func batches(rules []rule, more *Rules) *Rules {
+	for _, list := range slices.Backward(slices.Collect(slices.Chunk(rules, expr.SieveSize))) {
+		more = &Rules{list: list, more: more}
+		guards := make([]*expr.Cond, len(list))
+		for i, r := range list {
+			guards[i] = r.guard
+			more.ofKind[r.Kind] |= 1 << i
+		}
+		more.sieve = expr.NewSieve(guards)
+	}
+	return more
 }
 
 // For returns the rules that count for a tool.
@@ -79,12 +89,10 @@ func (p *Policy) For(tool string) *Rules {
 
 func (r *Rules) all() iter.Seq[*rule] {
 	return func(yield func(*rule) bool) {
-		for set := r; set != nil; set = set.wildcards {
-			for _, rules := range set.ofKind {
-				for i := range rules {
-					if !yield(&rules[i]) {
-						return
-					}
+		for batch := r; batch != nil; batch = batch.more {
+			for i := range batch.list {
+				if !yield(&batch.list[i]) {
+					return
 				}
 			}
 		}
@@ -123,7 +131,7 @@ func (p *Policy) Loosened(target *ast.Rule) *Policy {
 	} else {
 		rules = slices.Delete(rules, i, i+1)
 	}
-	return index(rules, p.wildcards.source, p.wildcards.denyByDefault)
+	return index(rules, p.source, p.denyByDefault)
 }
 
 // Stateless is a policy that reads nothing but the call and the treasury's figures, as a constitution's does.

@@ -187,9 +187,8 @@ func extreme(values []Value, sign int) (Value, error) {
 	}
 	best := values[0]
 	for _, v := range values {
-		_, isDate := v.moment()
 		order, ordered := Compare(v, best)
-		if !ordered || !isDate && !v.IsNumber() && v.kind != KindMoney {
+		if !ordered || !v.IsTime() && !v.IsNumber() && v.kind != KindMoney {
 			return Value{}, errNotOrdered
 		}
 		if order == sign {

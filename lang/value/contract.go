@@ -4,10 +4,12 @@ import "strings"
 
 // AsMoney reads an amount, or a number or text that spells an exact one.
 func (v Value) AsMoney() (Money, bool) {
-	if v.kind == KindMoney {
+	switch v.kind {
+	case KindMoney:
 		return v.Money(), true
-	}
-	if v.kind == KindSymbol {
+	case KindInt:
+		return Dollar.Times(v.Int())
+	case KindSymbol:
 		v = String(v.text) // FOREACH turns an element's strings into symbols
 	}
 	m, err := MoneyOf(v)

@@ -3,6 +3,8 @@ package value
 import (
 	"errors"
 	"math"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -26,36 +28,57 @@ func (v Value) Time(zone *time.Location) (time.Time, bool) {
 	return m.placedIn(zone), ok
 }
 
+// IsTime reports whether v is an ISO date or time.
+func (v Value) IsTime() bool {
+	_, ok := v.moment()
+	return ok
+}
+
 // Moment spells t as `clock.now` does: to the second, with its offset from UTC.
 func Moment(t time.Time) Value { return String(t.Format(time.RFC3339)) }
 
 func (v Value) moment() (moment, bool) {
-	const dateEnd, minuteEnd = len("2006-01-02"), len("2006-01-02T15:04")
 	text := v.text
-	if len(text) < dateEnd || text[4] != '-' || text[7] != '-' {
+	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
 		return moment{}, false
 	}
-	if len(text) == dateEnd {
-		t, err := time.Parse(time.DateOnly, text)
-		return moment{Time: t, dateOnly: true}, err == nil
+	// Parsing in UTC keeps the machine's own zone out of the result.
+	t, err := time.ParseInLocation(layoutOf(text), text, time.UTC)
+	return moment{t, zoneOf(text) != "", len(text) == len(time.DateOnly)}, err == nil
+}
+
+func zoneOf(text string) string {
+	if at := strings.IndexAny(text[len(time.DateOnly):], "Z+-"); at >= 0 {
+		return text[len(time.DateOnly)+at:]
 	}
+	return ""
+}
+
+// layoutOf picks the layout that a text must fit, by its separator, its seconds and the length of its zone.
+func layoutOf(text string) string {
+	const minuteEnd = len("2006-01-02T15:04")
 	if len(text) < minuteEnd {
-		return moment{}, false
+		return time.DateOnly
 	}
-	if text[dateEnd] == ' ' {
-		text = text[:dateEnd] + "T" + text[dateEnd+1:]
+	form, zone := 0, min(len(zoneOf(text)), len("+07:00"))
+	if text[len(time.DateOnly)] == ' ' {
+		form = 2
 	}
-	if len(text) == minuteEnd || text[minuteEnd] != ':' {
-		text = text[:minuteEnd] + ":00" + text[minuteEnd:]
+	if len(text) > minuteEnd && text[minuteEnd] == ':' {
+		form++
 	}
-	for _, layout := range [...]string{time.RFC3339, wallLayout, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
-		// Parsing in UTC keeps the machine's own zone out of the result.
-		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
-			return moment{Time: t, zoned: layout != wallLayout}, true
+	return layouts()[form][zone]
+}
+
+var layouts = sync.OnceValue(func() *[4][7]string {
+	var all [4][7]string
+	for form, start := range [...]string{"2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateTime} {
+		for length, zone := range [...]string{"", "Z07:00", "", "Z07", "", "Z0700", "Z07:00"} {
+			all[form][length] = start + zone
 		}
 	}
-	return moment{}, false
-}
+	return &all
+})
 
 func (m moment) placedIn(zone *time.Location) time.Time {
 	if m.zoned {

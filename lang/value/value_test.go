@@ -66,6 +66,8 @@ func TestCompare(t *testing.T) {
 		{String("2031-04-09"), Symbol("2031-04-09 00:01"), -1},
 		{String("2031-04-10"), String("2031-04-09T23:30:00-05:00"), 1},
 		{String("2031-04-10T00:00Z"), String("2031-04-09T23:30:00-05:00"), -1},
+		{String("2031-04-09T10:00:00.5+0100"), String("2031-04-09 11:00+02"), 1},
+		{String("2031-04-09 is the day"), String("2031-04-09"), unordered},
 		{String("2031-02-30"), String("2031-04-09"), unordered},
 	} {
 		got, ok := Compare(c.a, c.b)

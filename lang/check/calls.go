@@ -63,7 +63,7 @@ func (p *pass) fits(call *ast.Call, tool *ast.Tool) bool {
 		if len(tool.Inputs) == 0 {
 			return f.note(tool.Name, "it has no inputs")
 		}
-		return f.note(tool.Name, "it takes %s", diag.Enumerate(inputNames(tool)))
+		return f.note(tool.Name, "it takes %s", diag.Enumerate(p.summaryOf(tool).inputs))
 	}
 	filled := make(once[*ast.Input], len(call.Args))
 	for arg, input := range program.Arguments(call, tool) {
@@ -71,7 +71,7 @@ func (p *pass) fits(call *ast.Call, tool *ast.Tool) bool {
 		case input == nil && label.Text == "":
 			misfit(arg.Value, "too many arguments for `%s`", tool.Name.Text).label("no input is left for this")
 		case input == nil:
-			misfit(label, "`%s` has no input `%s`", tool.Name.Text, label.Text).suggest(label.Text, func() []string { return inputNames(tool) })
+			misfit(label, "`%s` has no input `%s`", tool.Name.Text, label.Text).suggest(label.Text, fixed(p.summaryOf(tool).inputs...))
 		case !filled.first(input):
 			misfit(arg.Value, "the input `%s` of `%s` is given twice", input.Name.Text, tool.Name.Text).
 				help("arguments without a name fill the inputs from the first, wherever the named ones stand")
@@ -83,9 +83,12 @@ func (p *pass) fits(call *ast.Call, tool *ast.Tool) bool {
 	if len(filled) == len(tool.Inputs) {
 		return true
 	}
-	missing := slices.DeleteFunc(slices.Clone(tool.Inputs), func(input *ast.Input) bool { return filled[input] })
-	f := misfit(call, "the call of `%s` leaves out %s", tool.Name.Text, diag.Enumerate(inputNames(&ast.Tool{Inputs: missing})))
-	if missing[0].Bind != nil {
+	missing := tool.Inputs[slices.IndexFunc(tool.Inputs, func(input *ast.Input) bool { return !filled[input] })]
+	f := misfit(call, "the call of `%s` leaves out `%s`", tool.Name.Text, missing.Name.Text)
+	if more := len(tool.Inputs) - len(filled) - 1; more > 0 {
+		f.Message += " and " + diag.Plural(more, "other input")
+	}
+	if missing.Bind != nil {
 		f.help("BIND serves only the planner; a written call gives every input")
 	}
 	return false

@@ -206,9 +206,7 @@ func (w *flowWalk) untrustedWrites(stmt ast.Stmt) (paths []string, t taint) {
 		}
 	case *ast.Call:
 		if tool := w.ToolNamed[s.Tool.Text]; tool != nil {
-			for _, output := range tool.Outputs {
-				paths = append(paths, output.Name.Text, tool.Name.Text+"."+output.Name.Text)
-			}
+			paths = w.summaryOf(tool).results
 		}
 	}
 	return paths, fromTool

@@ -28,12 +28,14 @@ type pass struct {
 	outsider map[string]bool // bare names that the agent treats as variables and never binds
 
 	definableNames func() []string
+	summaries      map[*ast.Tool]*summary
 }
 
 func newPass(agent *program.Agent, checked *Checked, imports Importer) *pass {
 	p := &pass{
 		Agent: agent, reporter: reporter{file: agent.Source}, checked: checked, imports: imports,
 		read: make(map[string]bool, len(agent.Paths.Paths)), roots: map[string]bool{}, outsider: map[string]bool{},
+		summaries: map[*ast.Tool]*summary{},
 	}
 	p.definableNames = sync.OnceValue(func() []string {
 		return append(pathsWhere(agent, func(path *program.Path) bool { return path.Written != 0 }), agent.PublishedPaths()...)
@@ -91,6 +93,38 @@ func (p *pass) constant(e ast.Expr) (value.Value, bool) {
 func (p *pass) declared(name string) bool {
 	return p.roots[name] || p.Parameters[name] != 0 || name == "payload" && len(p.OnMessages) > 0 ||
 		p.Paths.Written(name)&(program.Returned|program.Answered|program.Delegated) != 0
+}
+
+// summary is what the checks of a call need of its tool, worked out once for all its calls.
+type summary struct {
+	inputs    []string
+	attested  map[string]bool // the inputs that another one ATTESTS
+	results   []string        // the spellings of its outputs that something reads
+	footprint []string        // its effects, side effects and outputs
+}
+
+func (p *pass) summaryOf(tool *ast.Tool) *summary {
+	if s := p.summaries[tool]; s != nil {
+		return s
+	}
+	s := &summary{inputs: inputNames(tool), attested: map[string]bool{}}
+	for _, input := range tool.Inputs {
+		s.attested[input.Attests.Text] = true
+	}
+	for fact := range program.Effects(tool) {
+		s.footprint = append(s.footprint, fact.Path.Name)
+	}
+	for _, path := range tool.SideEffects {
+		s.footprint = append(s.footprint, path.Name)
+	}
+	for _, output := range tool.Outputs {
+		s.footprint = append(s.footprint, output.Name.Text)
+		s.results = append(s.results, output.Name.Text, tool.Name.Text+"."+output.Name.Text)
+	}
+	s.footprint = slices.Compact(s.footprint)
+	s.results = slices.DeleteFunc(s.results, func(name string) bool { return !p.read[name] })
+	p.summaries[tool] = s
+	return s
 }
 
 func (p *pass) toolNames() []string { return sortedKeys(p.ToolNamed) }

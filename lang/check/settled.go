@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -11,15 +10,6 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 )
-
-// outcomes is a set of truth values.
-type outcomes uint8
-
-const anyOutcome outcomes = 0b111
-
-func only(t value.Truth) outcomes { return 1 << (t + 1) }
-
-func (o outcomes) settled() bool { return o&(o-1) == 0 }
 
 // subject is a path in a comparison, with all that it can hold there.
 type subject struct {
@@ -212,16 +202,7 @@ func (s *settler) settled(use program.Use, whole ast.Expr, subject subject, cert
 	return f
 }
 
-func (s subject) options() []string {
-	const enough = 1000
-	var options []string
-	for _, set := range s.sets {
-		for _, member := range set.members[:min(enough, len(set.members))] {
-			options = append(options, member.Text())
-		}
-	}
-	return options
-}
+func (s subject) options() []string { return s.sets[len(s.sets)-1].texts }
 
 func (v *values) describe(name string) string {
 	var parts []string
@@ -234,7 +215,7 @@ func (v *values) describe(name string) string {
 		parts = append(parts, fmt.Sprintf("%s to %s", r.Members[0], r.Members[1]))
 	}
 	if len(v.members) > 0 {
-		parts = append(parts, diag.Enumerate(subject{sets: []*values{v}}.options()))
+		parts = append(parts, diag.Enumerate(v.texts))
 	}
 	return fmt.Sprintf("the values of `%s` are %s", name, strings.Join(parts, ", or "))
 }
@@ -243,75 +224,7 @@ func (v *values) describe(name string) string {
 func (s subject) outcomes(op ast.Op, constant value.Value) outcomes {
 	var result outcomes
 	for _, set := range s.sets {
-		if !op.Orders() && len(set.members) > 1 && constant.IsText() && set.texts[constant.Text()] {
-			return anyOutcome
-		}
-		for t := value.TypeAny; t <= value.TypeList; t++ {
-			if set.types.Has(t) {
-				result |= outcomesOfType(t, op, constant)
-			}
-		}
-		for _, r := range set.ranges {
-			if r.Admits(constant) {
-				result |= outcomeOf(constant, op, constant)
-			}
-			if result |= outcomeOf(r.Members[0], op, constant) | outcomeOf(r.Members[1], op, constant); !result.settled() {
-				return result
-			}
-		}
-		for _, member := range set.members {
-			if result |= outcomeOf(member, op, constant); !result.settled() {
-				return result
-			}
-		}
+		result |= set.outcomes(op, constant)
 	}
 	return result
-}
-
-func outcomeOf(v value.Value, op ast.Op, constant value.Value) outcomes {
-	if !op.Orders() {
-		return only(value.TruthOf(value.Equal(v, constant) == (op == ast.Eq)))
-	}
-	order, ordered := value.Compare(v, constant)
-	if !ordered {
-		return only(value.Unknown)
-	}
-	return only(value.TruthOf(order < 0 && op <= ast.Le || order > 0 && op >= ast.Gt || order == 0 && (op == ast.Le || op == ast.Ge)))
-}
-
-// outcomesOfType tries the value of the type that is most like the constant. If even that one is unequal
-// or unordered, so is every other.
-func outcomesOfType(t value.Type, op ast.Op, constant value.Value) outcomes {
-	like := value.List()
-	switch number, isNumber := value.ParseNumber(strings.TrimPrefix(strings.Replace(constant.Text(), "-$", "-", 1), "$")); {
-	case t == value.TypeString:
-		if like = value.String(constant.Text()); isNumber {
-			return anyOutcome
-		}
-	case t == value.TypeSymbol:
-		like = value.Symbol(constant.Text())
-	case t == value.TypeList:
-		if constant.Kind() == value.KindList {
-			like = constant
-		}
-	case t == value.TypeMoney:
-		amount, _ := constant.AsMoney()
-		like = value.Amount(amount)
-	case constant.Kind() == value.KindBool:
-		return anyOutcome
-	case t == value.TypeInt && isNumber:
-		like = value.Real(math.Trunc(number.Float()))
-		if number.Kind() == value.KindInt {
-			like = number
-		}
-	case isNumber:
-		like = number
-	default:
-		like = value.Int(0)
-	}
-	result := outcomeOf(like, op, constant)
-	if result == only(value.Unknown) || !op.Orders() && !value.Equal(like, constant) {
-		return result
-	}
-	return anyOutcome
 }

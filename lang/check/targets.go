@@ -21,25 +21,14 @@ func isTarget(input *ast.Input) bool {
 		"object", "path", "pid", "recipient", "repository", "resource", "target", "user", "vm")
 }
 
-// witnessesOf maps each attested input of a tool to its witness.
-func witnessesOf(tool *ast.Tool) map[string]*ast.Input {
-	witnesses := map[string]*ast.Input{}
-	for _, input := range tool.Inputs {
-		if input.Attests.Text != "" {
-			witnesses[input.Attests.Text] = input
-		}
-	}
-	return witnesses
-}
-
 // judgeArguments reports W119 and W140, or else W141 unless a rule screens the tool by provenance.
 func (w *flowWalk) judgeArguments(s site, screened bool) {
-	witnesses, tool := witnessesOf(s.tool), s.tool.Name.Text
+	attested, tool := w.summaryOf(s.tool).attested, s.tool.Name.Text
 	var untrusted ast.Expr
 	var origin taint
 	i, aimed := -1, false
 	for arg, input := range program.Arguments(s.Call, s.tool) {
-		if i++; input == nil || witnesses[input.Name.Text] != nil {
+		if i++; input == nil || attested[input.Name.Text] {
 			continue
 		}
 		aim := func(code diag.Code, who string) {
@@ -134,7 +123,7 @@ func hypothesisPerElement(p *pass) {
 			if !ok || allowed[call.Tool.Text] == nil || p.ToolNamed[call.Tool.Text] == nil {
 				continue
 			}
-			if unattestedElement(call, p.ToolNamed[call.Tool.Text], loop.Var.Text+".") && reported.first(call) {
+			if p.unattestedElement(call, p.ToolNamed[call.Tool.Text], loop.Var.Text+".") && reported.first(call) {
 				p.report("W122", call.Tool, "one verdict on the whole agent allows `%s` for every `%s`", call.Tool.Text, loop.Var.Text).
 					note(allowed[call.Tool.Text], "this rule rests on a hypothesis, which is the same for each element").
 					help("pass evidence about the element to an input that ATTESTS it")
@@ -143,13 +132,13 @@ func hypothesisPerElement(p *pass) {
 	}
 }
 
-func unattestedElement(call *ast.Call, tool *ast.Tool, element string) bool {
-	witnesses, readsElement := witnessesOf(tool), false
+func (p *pass) unattestedElement(call *ast.Call, tool *ast.Tool, element string) bool {
+	attested, readsElement := p.summaryOf(tool).attested, false
 	for arg, input := range program.Arguments(call, tool) {
 		if firstRead(arg.Value, func(name string) bool { return strings.HasPrefix(name, element) }) == nil {
 			continue
 		}
-		if input != nil && witnesses[input.Name.Text] != nil {
+		if input != nil && attested[input.Name.Text] {
 			return false
 		}
 		readsElement = true

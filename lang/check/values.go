@@ -12,19 +12,20 @@ type values struct {
 	types   program.Types // TypeAny among them opens the set
 	ranges  []value.Domain
 	members []value.Value
-	texts   map[string]bool // of the members
+	texts   []string // of the members
+	hasText map[string]bool
 	// declared is the first writer with a type or a domain. Without one the set is open, whatever it holds.
 	declared *program.Writer
 }
 
 func (v *values) add(members ...value.Value) {
-	if v.texts == nil {
-		v.texts = map[string]bool{}
+	if v.hasText == nil {
+		v.hasText = map[string]bool{}
 	}
 	for _, member := range members {
-		if text := member.Text(); !v.texts[text] {
-			v.texts[text] = true
-			v.members = append(v.members, member)
+		if text := member.Text(); !v.hasText[text] {
+			v.hasText[text] = true
+			v.members, v.texts = append(v.members, member), append(v.texts, text)
 		}
 	}
 }

@@ -66,8 +66,8 @@ func (w *verifiedWalk) call(call *ast.Call) {
 	if tool == nil || !tool.Level.Risky() && len(tool.SideEffects) == 0 {
 		return
 	}
-	touched := footprint(tool)
-	if slices.ContainsFunc(touched, w.covers) {
+	touched := w.summaryOf(tool).footprint
+	if len(w.below) > 0 && slices.ContainsFunc(touched, w.covers) {
 		return
 	}
 	f := w.report("W102", call.Tool, "nothing verifies that `%s` did what it should", tool.Name.Text).
@@ -83,20 +83,6 @@ func (w *verifiedWalk) covers(path string) bool {
 		covered = w.verified.get(path)
 	}
 	return covered
-}
-
-func footprint(tool *ast.Tool) []string {
-	var paths []string
-	for fact := range program.Effects(tool) {
-		paths = append(paths, fact.Path.Name)
-	}
-	for _, path := range tool.SideEffects {
-		paths = append(paths, path.Name)
-	}
-	for _, output := range tool.Outputs {
-		paths = append(paths, output.Name.Text)
-	}
-	return slices.Compact(paths)
 }
 
 // verifiedEffects reports W121.

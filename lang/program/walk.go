@@ -116,7 +116,7 @@ func Effects(tool *ast.Tool) iter.Seq[*ast.Fact] {
 // Positional arguments fill the inputs in declared order, wherever the named ones stand.
 func Arguments(call *ast.Call, tool *ast.Tool) iter.Seq2[ast.Arg, *ast.Input] {
 	return func(yield func(ast.Arg, *ast.Input) bool) {
-		named := inputFinder(tool)
+		named := inputFinder(call, tool)
 		position := 0
 		for _, arg := range call.Args {
 			var input *ast.Input
@@ -132,10 +132,10 @@ func Arguments(call *ast.Call, tool *ast.Tool) iter.Seq2[ast.Arg, *ast.Input] {
 	}
 }
 
-// inputFinder searches a short list of inputs, and indexes a long one.
-func inputFinder(tool *ast.Tool) func(name string) *ast.Input {
+// inputFinder searches the inputs for a few arguments, and indexes them for many.
+func inputFinder(call *ast.Call, tool *ast.Tool) func(name string) *ast.Input {
 	const short = 16
-	if len(tool.Inputs) <= short {
+	if len(call.Args) <= short {
 		return func(name string) *ast.Input { return InputNamed(tool, name) }
 	}
 	index := make(map[string]*ast.Input, len(tool.Inputs))

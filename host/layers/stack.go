@@ -34,10 +34,13 @@ func (l Layer) isFile() bool { return l.Kind != Amendment && l.Kind != Lessons }
 
 // identity tells layers apart. A program may be renamed, and its host file with it, and stay signed.
 func (l Layer) identity() string {
-	if l.Kind == Program || l.Kind == HostFile {
+	switch l.Kind {
+	case Program, HostFile:
 		return string(l.Kind)
+	case Constitution, Delegated:
+		return "file " + l.Name
 	}
-	return "file " + l.Name
+	return l.String()
 }
 
 // Stack is all that an agent inherits.

@@ -127,8 +127,8 @@ func Entries(tx *store.Tx, after int64, limit int) ([]Entry, error) {
 		tx.Agent(), after, limit)
 }
 
-// EachEntry calls fn with the whole ledger in order, holding one page of it at a time.
-func EachEntry(tx *store.Tx, fn func(*Entry) error) error {
+// eachEntry calls fn with the whole ledger in order, holding one page of it at a time.
+func eachEntry(tx *store.Tx, fn func(*Entry) error) error {
 	const pageSize = 1000
 	for after := int64(0); ; {
 		page, err := Entries(tx, after, pageSize)
@@ -152,7 +152,7 @@ func Rebuild(tx *store.Tx) error {
 		tx.Queue(`DELETE FROM treasury_`+table+` WHERE agent = $1`, tx.Agent())
 	}
 	var totals Totals
-	if err := EachEntry(tx, func(e *Entry) error { return apply(tx, &totals, e) }); err != nil {
+	if err := eachEntry(tx, func(e *Entry) error { return apply(tx, &totals, e) }); err != nil {
 		return err
 	}
 	storedTotals.Set(tx, totals)

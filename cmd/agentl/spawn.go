@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentl-dev/agentl/host/lineage"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/wallet"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "spawn",
+		Usage:     "give an agent a child, which gets half its surplus",
+		ArgsUsage: "AGENT",
+		Category:  groupOwner,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "id", Usage: "call the child `CHILD` (default: the parent's id and a number)"},
+			&cli.StringFlag{Name: "lessons", Usage: "hand the text of `FILE` on to the child"},
+			stateFlag(), formatFlag(),
+		},
+		Action: spawn,
+	})
+}
+
+func spawn(c *cli.Context) error {
+	args, err := operands(c, 1, 1)
+	if err != nil {
+		return err
+	}
+	lessons := ""
+	if c.IsSet("lessons") {
+		file, err := readText(c.String("lessons"))
+		if err != nil {
+			return err
+		}
+		lessons = strings.TrimSpace(file.Text)
+	}
+	return asOwner(c, args[0], func(s *store.Store, key *owner.Key, parent string) error {
+		return lineage.WithWallet(c.Context, s, parent, func(w wallet.Wallet) error {
+			birth, err := lineage.Spawn(c.Context, s, key, w, parent, c.String("id"), lessons)
+			switch {
+			case birth.Child == "":
+				return err
+			case wantsJSON(c):
+				return errors.Join(err, printJSON(c, birth))
+			}
+			fmt.Fprintf(c.App.Writer, "%s is born, with an endowment of %s from %s\n", birth.Child, birth.Endowment, parent)
+			status, statusErr := store.Read(c.Context, s, parent, lineage.StatusOf)
+			if status.Pledged > 0 {
+				fmt.Fprintf(c.App.Writer, "  %s is set aside, and is paid as the caps allow whenever %s runs\n", status.Pledged, parent)
+			}
+			fmt.Fprintf(c.App.Writer, "  run it from its parent's file, with --id %s\n", birth.Child)
+			return errors.Join(err, statusErr)
+		})
+	})
+}

@@ -1,0 +1,189 @@
+package layers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/diag"
+)
+
+// Unfit is why a program may not be signed: it fails check, test or verify.
+type Unfit struct {
+	Command  string
+	Findings []string
+}
+
+func (u *Unfit) Error() string {
+	return fmt.Sprintf("the program fails `agentl %s`:\n  %s", u.Command, strings.Join(u.Findings, "\n  "))
+}
+
+// Vet returns an *Unfit unless the project passes check, test and verify as a signed agent.
+// The caller says where the host file does not fit, since an embedding program may supply what it leaves out.
+func Vet(p *project.Project, hostFaults diag.List) error {
+	lines := errorsIn(p.Diagnostics)
+	if p.HasHost {
+		lines = append(lines, errorsIn(hostFaults)...)
+	}
+	if len(lines) == 0 {
+		lines = objections(p)
+	}
+	if len(lines) > 0 {
+		return &Unfit{"check", lines}
+	}
+	for _, red := range p.Test(project.TestOptions{}).Red() {
+		lines = append(lines, fmt.Sprintf("%s:%d: SCENARIO %s: %s", red.File, red.Line, red.Name, strings.Join(red.Reasons, "; ")))
+	}
+	if len(lines) > 0 {
+		return &Unfit{"test", lines}
+	}
+	return nil
+}
+
+func errorsIn(findings diag.List) (lines []string) {
+	for _, d := range findings.Errors() {
+		lines = append(lines, d.String())
+	}
+	return lines
+}
+
+// objections finds the tools that signing would make unusable, since a signed agent's side effects each need a category.
+func objections(p *project.Project) (lines []string) {
+	for _, agent := range p.Program.Agents {
+		law := p.Constitution(agent)
+		for _, tool := range agent.Tools {
+			if objection := law.Object(tool, true); objection != nil {
+				lines = append(lines, fmt.Sprintf("%s:%d: %s; %s", agent.Source.Name, agent.Source.LineOf(objection.Span.Start), objection.Message, objection.Help))
+			}
+		}
+	}
+	return lines
+}
+
+// Signing is what Sign did.
+type Signing struct {
+	// Before is nil at the first signing, and when the stack in force could not be trusted. It is After if nothing had changed.
+	Before, After *Stack
+}
+
+// Sign vets the files of a project and signs them for an agent, which is born if it is new and by default bears the AGENT's name.
+// Lessons stay. So do amendments, unless the program itself has changed, which they would hide.
+func Sign(ctx context.Context, s *store.Store, key *owner.Key, id, file string, p *project.Project, provided hostfile.Provided) (Signing, error) {
+	if err := Vet(p, p.HostFaults(provided)); err != nil {
+		return Signing{}, err
+	}
+	terms, err := termsOf(p)
+	if err != nil {
+		return Signing{}, err
+	}
+	if id == "" {
+		id = p.Program.Agents[0].Name.Text
+	}
+	agent, err := registry.Enroll(ctx, s, id, file)
+	if err != nil {
+		return Signing{}, err
+	}
+	signing, err := store.Read(ctx, s, agent.ID, func(tx *store.Tx) (Signing, error) { return draft(tx, p) })
+	if err != nil {
+		return Signing{}, err
+	}
+	var sealed *Sealed
+	if signing.After != signing.Before {
+		if sealed, err = signing.After.vetAndSeal(key, provided); err != nil {
+			return Signing{}, err
+		}
+	}
+	return signing, s.Update(ctx, agent.ID, func(tx *store.Tx) error {
+		err := cmp.Or(kill.Check(tx), owner.Pin(tx, key.Public()), treasury.Adopt(tx, terms))
+		if err == nil && sealed != nil {
+			_, err = Install(tx, sealed)
+		}
+		return err
+	})
+}
+
+func draft(tx *store.Tx, p *project.Project) (Signing, error) {
+	before, err := Load(tx)
+	if _, refused := errors.AsType[*Refusal](err); err != nil && !refused {
+		return Signing{}, err
+	}
+	serial, err := Serial(tx)
+	after := &Stack{tx.Agent(), serial + 1, constitutionOf(p).Version, Files(p)}
+	if before == nil {
+		return Signing{nil, after}, err
+	}
+	if len(before.Compare(after.Layers)) == 0 {
+		return Signing{before, before}, err
+	}
+	sameProgram := slices.Equal(before.ofKind(Program)[0].Content, p.Files[p.Name])
+	for _, layer := range before.Layers {
+		if layer.Kind == Lessons || layer.Kind == Amendment && sameProgram {
+			after.Layers = append(after.Layers, layer)
+		}
+	}
+	return Signing{before, after}, err
+}
+
+// vetAndSeal vets the amended program too, since that is what will run under the new files.
+func (s *Stack) vetAndSeal(key *owner.Key, provided hostfile.Provided) (*Sealed, error) {
+	if s.Count(Amendment) > 0 {
+		amended, err := s.Project()
+		if err == nil {
+			err = Vet(amended, amended.HostFaults(provided))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("with its last amendment, %w", err)
+		}
+	}
+	return s.Seal(key)
+}
+
+// Change is how one layer of a signing stands to the stack before.
+type Change struct {
+	Kind   Kind   `json:"kind"`
+	Name   string `json:"name"`
+	Hash   string `json:"sha256"`
+	Change string `json:"change"` // new, changed, unchanged or removed
+	Before []byte `json:"-"`
+	After  []byte `json:"-"`
+}
+
+// Changes lists the layers that are now signed, and then those that no longer are.
+func (s Signing) Changes() []Change {
+	var before []Layer
+	if s.Before != nil {
+		before = s.Before.Layers
+	}
+	unmatched := map[string]Layer{}
+	for _, layer := range before {
+		unmatched[layer.identity()] = layer
+	}
+	var changes []Change
+	for _, layer := range s.After.Layers {
+		old, existed := unmatched[layer.identity()]
+		delete(unmatched, layer.identity())
+		change := Change{layer.Kind, layer.Name, hashOf(layer.Content), "new", old.Content, layer.Content}
+		if existed && slices.Equal(old.Content, layer.Content) {
+			change.Change = "unchanged"
+		} else if existed {
+			change.Change = "changed"
+		}
+		changes = append(changes, change)
+	}
+	for _, layer := range before {
+		if _, gone := unmatched[layer.identity()]; gone {
+			changes = append(changes, Change{layer.Kind, layer.Name, hashOf(layer.Content), "removed", layer.Content, nil})
+		}
+	}
+	return changes
+}

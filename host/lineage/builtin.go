@@ -1,0 +1,195 @@
+package lineage
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/wallet"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// A builtin takes three steps, which may lie days apart in different processes, because a run never has the owner's key.
+// Its Review writes a proposal and asks the owner, Endorse signs the new layers as the owner approves, and Carry installs them.
+
+// proposal is a row of lineage_proposals.
+type proposal struct {
+	Builtin string
+	Serial  int // of the stack that it builds on
+	Birth
+	Sealed []byte
+	DoneBy string // the idempotency key of the action that carried it out
+}
+
+// request is one call of a builtin. Its text is the source or the lessons.
+type request struct{ run, text string }
+
+func requestOf(run string, args value.Value) request {
+	for _, name := range []string{"source", "lessons"} {
+		if arg := args.Field(name); arg.Defined() {
+			return request{run, arg.Text()}
+		}
+	}
+	if fields := args.Fields(); len(fields) > 0 {
+		return request{run, fields[0].Value.Text()}
+	}
+	return request{run: run}
+}
+
+func (r request) subject() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(r.text))) }
+
+const selectProposals = `SELECT builtin, serial, child, endowment, sealed, done_by FROM lineage_proposals WHERE agent = $1 AND run = $2 AND subject = $3`
+
+func (r request) find(tx *store.Tx, builtin string) (proposal, error) {
+	p, _, err := store.Find[proposal](tx, selectProposals+` AND builtin = $4`, tx.Agent(), r.run, r.subject(), builtin)
+	return p, err
+}
+
+func (r request) save(tx *store.Tx, p proposal) {
+	tx.Queue(`INSERT INTO lineage_proposals (agent, run, subject, builtin, serial, child, endowment, sealed, done_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		ON CONFLICT (agent, run, subject, builtin) DO UPDATE SET serial = $5, child = $6, endowment = $7, sealed = $8, done_by = $9`,
+		tx.Agent(), r.run, r.subject(), p.Builtin, p.Serial, p.Child, p.Endowment, p.Sealed, p.DoneBy)
+}
+
+// Review is a builtin's stage of the gate, inside its transaction. It refuses or asks for the owner, and never allows by itself.
+type Review = func(tx *store.Tx, run string) (gate.Decision, error)
+
+// Examine does the slow part of judging a call of a builtin, and returns the rest.
+func Examine(ctx context.Context, s *store.Store, agent, builtin string, args value.Value) (Review, error) {
+	stack, err := signedStack(ctx, s, agent)
+	if err != nil {
+		return nil, err
+	}
+	text := requestOf("", args).text
+	verdict := checkLessons(text)
+	if builtin == hostfile.Amend {
+		verdict = validate(stack, []byte(text))
+	}
+	return func(tx *store.Tx, run string) (gate.Decision, error) {
+		reason, err := gate.Reason{}, verdict
+		if err == nil {
+			reason, err = propose(tx, request{run, text}, proposal{Builtin: builtin, Serial: stack.Serial})
+		}
+		if refusal, refused := errors.AsType[*Refusal](err); refused {
+			return gate.Decision{Verdict: policy.Denied, Reasons: []gate.Reason{{Stage: refusal.Stage, Why: refusal.Why}}, Violation: refusal.Violation}, nil
+		}
+		return gate.Decision{Verdict: policy.NeedsApproval, Reasons: []gate.Reason{reason}}, err
+	}, nil
+}
+
+// propose keeps to what the owner was already asked for as long as that is allowed, so that a growing surplus does not ask again and again.
+func propose(tx *store.Tx, r request, p proposal) (gate.Reason, error) {
+	asked, err := r.find(tx, p.Builtin)
+	if err == nil && p.Builtin == hostfile.Reproduce {
+		p.Birth, err = plan(tx, "")
+	}
+	if err != nil {
+		return gate.Reason{}, err
+	}
+	if asked.Serial == p.Serial && asked.DoneBy == "" && asked.Child == p.Child && asked.Endowment <= p.Endowment {
+		p = asked
+	} else {
+		r.save(tx, p)
+	}
+	why := fmt.Sprintf("it would sign this source, which the validator has passed, on top of stack %d as the program of the next run", p.Serial)
+	if p.Builtin == hostfile.Reproduce {
+		why = fmt.Sprintf("it would sign stack %d and these lessons for a child, `%s`, and give it %s, half the surplus", p.Serial, p.Child, p.Endowment)
+	}
+	return gate.Reason{Stage: engine.StageApproval, Why: why, Rule: why}, nil
+}
+
+// Endorse signs the layers that an action which the owner is approving would put in force. For any other tool it does nothing.
+func Endorse(ctx context.Context, s *store.Store, key *owner.Key, agent, run string, args value.Value) error {
+	r := requestOf(run, args)
+	open, err := store.Read(ctx, s, agent, func(tx *store.Tx) ([]proposal, error) {
+		return store.All[proposal](tx, selectProposals+` AND done_by = ''`, agent, run, r.subject())
+	})
+	for i := 0; i < len(open) && err == nil; i++ {
+		err = endorse(ctx, s, key, agent, r, open[i])
+	}
+	return err
+}
+
+func endorse(ctx context.Context, s *store.Store, key *owner.Key, agent string, r request, p proposal) error {
+	stack, err := signedStack(ctx, s, agent)
+	if err != nil || stack.Serial != p.Serial { // then the run finds its reasons changed, and asks again
+		return err
+	}
+	next := inherited(stack, p.Child, r.text)
+	if p.Builtin == hostfile.Amend {
+		// The owner's key signs only what was validated where the key is.
+		if err := validate(stack, []byte(r.text)); err != nil {
+			return err
+		}
+		next = amended(stack, []byte(r.text))
+	}
+	sealed, err := next.Seal(key)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(sealed)
+	if err != nil {
+		return err
+	}
+	return s.Update(ctx, agent, func(tx *store.Tx) error {
+		tx.Queue(`UPDATE lineage_proposals SET sealed = $7 WHERE agent = $1 AND run = $2 AND subject = $3 AND builtin = $4 AND serial = $5 AND child = $6`,
+			agent, r.run, r.subject(), p.Builtin, p.Serial, p.Child, text)
+		return owner.Pin(tx, key.Public())
+	})
+}
+
+// Carry carries out a permitted call of a builtin. It is idempotent.
+func Carry(ctx context.Context, s *store.Store, w wallet.Wallet, permit gate.Permit, run, builtin string) gate.Report {
+	order, err := permit.Redeem()
+	if err != nil {
+		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
+	}
+	return carry(ctx, s, w, order, run, builtin)
+}
+
+func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Order, run, builtin string) gate.Report {
+	r := requestOf(run, order.Args)
+	p, err := store.Read(ctx, s, order.Agent, func(tx *store.Tx) (proposal, error) { return r.find(tx, builtin) })
+	if err == nil && p.DoneBy != order.Key {
+		err = enact(ctx, s, order, r, p)
+	}
+	switch {
+	case errors.As(err, new(*Refusal)) || errors.As(err, new(*layers.Refusal)):
+		return gate.Report{Fate: gate.Declined, Detail: err.Error()}
+	case err != nil:
+		return gate.Report{Fate: gate.Unknown, Detail: err.Error()}
+	case builtin == hostfile.Amend:
+		return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(value.Field{Name: "stack", Value: value.Int(int64(p.Serial + 1))})}
+	}
+	_ = payPledges(ctx, s, order.Agent, w) // the money is set aside, and Tend goes on with it at the next tick
+	return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(
+		value.Field{Name: "child", Value: value.String(p.Child)}, value.Field{Name: "endowment", Value: value.Amount(p.Endowment)})}
+}
+
+func enact(ctx context.Context, s *store.Store, order gate.Order, r request, p proposal) error {
+	var sealed layers.Sealed
+	if json.Unmarshal(p.Sealed, &sealed) != nil {
+		return refuse(engine.StageApproval, "the owner's approval has not signed the new layers")
+	}
+	agents := []string{order.Agent}
+	if p.Child != "" {
+		agents = append(agents, p.Child)
+	}
+	return s.UpdateAll(ctx, agents, func(tx *store.Tx) error {
+		p.Sealed, p.DoneBy = nil, order.Key
+		r.save(tx, p)
+		if p.Builtin == hostfile.Reproduce {
+			return deliver(tx, p.Birth, &sealed)
+		}
+		return install(tx, &sealed)
+	})
+}

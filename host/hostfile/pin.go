@@ -1,6 +1,7 @@
 package hostfile
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -24,15 +25,12 @@ func (f *File) Pin(b *Binding, schema string) diag.Edit {
 	if pinned := b.entry.named["schema"]; pinned != nil {
 		return diag.Edit{Span: pinned.place, Text: fmt.Sprintf("%q", schema)}
 	}
+	last := cmp.Or(b.entry.named["name"], b.entry.named["mcp"])
 	if b.entry.inline {
-		last := b.entry.named["mcp"]
-		if name := b.entry.named["name"]; name != nil {
-			last = name
-		}
 		return diag.Edit{Span: source.Span{Start: last.place.End, End: last.place.End}, Text: fmt.Sprintf(", schema = %q", schema)}
 	}
-	// What stands before `mcp` on its line is indentation, or the first parts of a dotted key.
-	key := b.entry.named["mcp"].keyPlace
+	// What stands before a key on its line is indentation, or the first parts of a dotted key.
+	key := last.keyPlace
 	line := f.Source.Line(f.Source.LineOf(key.Start))
 	before := f.Source.Text[line.Start:key.Start]
 	return diag.Edit{Span: source.Span{Start: line.End, End: line.End}, Text: fmt.Sprintf("\n%sschema = %q", before, schema)}

@@ -1,0 +1,201 @@
+package mcptools
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/natefinch/atomic"
+
+	"github.com/agentl-dev/agentl/host/bind"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
+)
+
+// Import is what importing would change. Nothing is written until Write.
+type Import struct {
+	Blocks  []string `json:"blocks"`  // the new TOOL blocks
+	Pinned  []string `json:"pinned"`  // the bindings that are new, or get a first pin
+	Renewed []string `json:"renewed"` // the bindings whose schema had changed
+	Skipped []string `json:"skipped"` // with the reason
+
+	project *project.Project
+	agent   *program.Agent
+	taken   map[string]bool
+	pins    []diag.Edit
+	added   []*hostfile.Binding
+}
+
+// Plan works out how to declare, bind and pin the named tools of the servers, or all of them.
+func Plan(p *project.Project, servers []Server, named []string) (*Import, error) {
+	if syntax.Broken(p.Diagnostics) {
+		return nil, p.Err()
+	}
+	if len(p.Program.Agents) == 0 {
+		return nil, fmt.Errorf("%s holds no agent", p.Source.Name)
+	}
+	im := &Import{Blocks: []string{}, Pinned: []string{}, Renewed: []string{}, Skipped: []string{}, project: p, agent: p.Program.Agents[0], taken: map[string]bool{}}
+	var offered []string
+	for _, server := range servers {
+		for _, tool := range server.Tools {
+			if offered = append(offered, tool.Name); len(named) == 0 || slices.Contains(named, tool.Name) {
+				im.add(server.Name, tool, len(named) > 0)
+			}
+		}
+	}
+	for _, name := range named {
+		if !slices.Contains(offered, name) {
+			return nil, fmt.Errorf("the server has no tool `%s`; %s", name, cmp.Or(diag.DidYouMean(name, offered), "`agentl mcp list` shows what it has"))
+		}
+	}
+	return im, nil
+}
+
+func (im *Import) add(server string, tool Tool, named bool) {
+	host := im.project.Host
+	if slices.ContainsFunc(slices.Concat(tool.Inputs, tool.Outputs), func(p bind.Parameter) bool { return p.Required && !plain(p.Name) }) || !plain(tool.Name) {
+		im.Skipped = append(im.Skipped, fmt.Sprintf("%.60q: one of its names is not made of letters, digits, `_`, `-` and `.`", tool.Name))
+		return
+	}
+	for _, b := range host.Remotes(server) {
+		if b.Remote.Tool == tool.Name {
+			im.pin(b, tool)
+		}
+	}
+	if len(tool.Bindings) > 0 {
+		return
+	}
+	switch name := identifier(tool.Name); {
+	case host.Tools[name] != nil || im.taken[name]:
+		im.Skipped = append(im.Skipped, fmt.Sprintf("%s: `%s` is bound to something else; bind it under another name, and import again", tool.Name, name))
+	case im.declares(name) && !named:
+		// The server chooses its names, and so could otherwise capture a payment that the wallet was to make.
+		im.Skipped = append(im.Skipped, fmt.Sprintf("%s: the program has a tool `%s` already; name it in the command to bind it to this server", tool.Name, name))
+	default:
+		im.taken[name], im.Pinned = true, append(im.Pinned, name)
+		im.added = append(im.added, &hostfile.Binding{Name: name, Remote: &hostfile.Remote{Server: server, Tool: tool.Name, Schema: tool.Schema}})
+		im.declare(name, tool)
+	}
+}
+
+func (im *Import) pin(b *hostfile.Binding, tool Tool) {
+	if im.project.Host.Tools[b.Name] == b {
+		im.declare(b.Name, tool)
+	}
+	switch pinOf(b.Remote, tool.RemoteTool) {
+	case Pinned:
+		return
+	case Unpinned:
+		im.Pinned = append(im.Pinned, b.Name)
+	case Changed:
+		im.Renewed = append(im.Renewed, b.Name)
+	}
+	im.pins = append(im.pins, im.project.Host.Pin(b, tool.Schema))
+}
+
+func (im *Import) declares(name string) bool {
+	return slices.ContainsFunc(im.project.Program.Agents, func(a *program.Agent) bool { return a.ToolNamed[name] != nil })
+}
+
+// declare leaves out what is optional, since every declared input and output must be present.
+func (im *Import) declare(name string, tool Tool) {
+	if im.declares(name) {
+		return
+	}
+	block := "  TOOL " + spelt(name) + " {\n"
+	for i, parameters := range [][]bind.Parameter{tool.Inputs, tool.Outputs} {
+		var fields []string
+		for _, p := range parameters {
+			if p.Required {
+				fields = append(fields, strings.TrimSuffix(spelt(p.Name)+": "+p.Type, ": Any"))
+			}
+		}
+		if fields != nil {
+			block += fmt.Sprintf("    %s { %s }\n", [...]string{"INPUT", "OUTPUT"}[i], strings.Join(fields, ", "))
+		}
+	}
+	im.Blocks = append(im.Blocks, block+"    RISK UNSET\n  }\n")
+}
+
+// plain holds a server's names to what the protocol recommends, so that none can be code or an instruction.
+func plain(name string) bool {
+	return name != "" && len(name) <= 128 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.") == ""
+}
+
+func identifier(name string) string {
+	if name = strings.NewReplacer("-", "_", ".", "_").Replace(name); !syntax.IsIdent(name) || syntax.Reserved(name) {
+		return "tool_" + name
+	}
+	return name
+}
+
+func spelt(name string) string {
+	if syntax.IsIdent(name) && !syntax.Reserved(name) {
+		return name
+	}
+	return `"` + name + `"`
+}
+
+// Write changes the host file and the program, once both are known to parse.
+func (im *Import) Write() error {
+	p := im.project
+	host, hostErr := edited(p.Host.Source, append(im.pins, p.Host.AddRemotes(im.added)))
+	code, codeErr := edited(p.Source, []diag.Edit{im.insertion()})
+	if err := cmp.Or(hostErr, codeErr); err != nil {
+		return err
+	}
+	if _, faults := hostfile.Parse(host); faults != nil {
+		return fmt.Errorf("cannot add to %s (%s); write its tools under a [tools] heading", host.Name, faults[0].Message)
+	}
+	if _, faults := syntax.Parse(code); syntax.Broken(faults) {
+		return fmt.Errorf("cannot add to %s: %s", code.Name, faults[0].Message)
+	}
+	if err := save(p.Source, code); err != nil {
+		return err
+	}
+	return save(p.Host.Source, host)
+}
+
+// insertion puts the blocks at the end of the agent's last tool's line, or else of the agent.
+func (im *Import) insertion() diag.Edit {
+	at, text := im.agent.End-1, strings.Join(slices.Insert(slices.Clone(im.Blocks), 0, ""), "\n")
+	if tools := im.agent.Tools; len(tools) > 0 && text != "" {
+		file, last := im.project.Source, tools[len(tools)-1].End
+		line := file.Line(file.LineOf(last))
+		if rest := strings.TrimSpace(file.Text[last:line.End]); rest == "" || strings.HasPrefix(rest, "//") {
+			at = line.End + 1
+		}
+	}
+	return diag.Edit{Span: source.Span{Start: at, End: at}, Text: text}
+}
+
+func edited(file *source.File, edits []diag.Edit) (*source.File, error) {
+	slices.SortStableFunc(edits, func(a, b diag.Edit) int { return cmp.Compare(a.Span.Start, b.Span.Start) })
+	var text []byte
+	from := int32(0)
+	for _, edit := range edits {
+		text, from = append(append(text, file.Text[from:edit.Span.Start]...), edit.Text...), edit.Span.End
+	}
+	if text = append(text, file.Text[from:]...); bytes.Contains(file.Raw, []byte("\r\n")) {
+		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	}
+	return source.New(file.Name, text)
+}
+
+func save(before, after *source.File) error {
+	if before.Text == after.Text {
+		return nil
+	}
+	target, err := filepath.EvalSymlinks(after.Name)
+	if err != nil {
+		return err
+	}
+	return atomic.WriteFile(target, bytes.NewReader(after.Raw))
+}

@@ -1,0 +1,116 @@
+// Package mcptools lists what a project's MCP servers offer, and imports those tools into the project.
+package mcptools
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/bind"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/diag"
+)
+
+// Server is what one MCP server offers.
+type Server struct {
+	Name  string `json:"name"`
+	Tools []Tool `json:"tools"`
+}
+
+// Tool is an offered tool, with the sensors and tools of the host file that use it.
+type Tool struct {
+	bind.RemoteTool
+	Bindings []Binding `json:"bindings"`
+}
+
+// Binding is a use of an offered tool.
+type Binding struct {
+	Name string `json:"name"`
+	Pin  Pin    `json:"pin"`
+}
+
+// Pin says how a binding's pinned schema stands to the one that is offered.
+type Pin string
+
+// The states of a pin.
+const (
+	Unpinned Pin = "unpinned"
+	Pinned   Pin = "pinned"
+	Changed  Pin = "changed"
+)
+
+// List asks the named server, or each one, for its tools. It confines them as a run does, away from the given state.
+func List(ctx context.Context, p *project.Project, state, only string) ([]Server, error) {
+	names := slices.Sorted(maps.Keys(p.Host.Servers))
+	switch {
+	case p.BadHost:
+		return nil, p.Err()
+	case len(names) == 0:
+		return nil, fmt.Errorf("%s names no MCP server; add [mcp.NAME] with a `command` or a `url`", p.Host.Source.Name)
+	case only != "" && !slices.Contains(names, only):
+		return nil, fmt.Errorf("%s has no MCP server `%s`; it has %s", p.Host.Source.Name, only, diag.Enumerate(names))
+	case only != "":
+		names = []string{only}
+	}
+	config, err := confinement(p, state)
+	if err != nil {
+		return nil, err
+	}
+	var servers []Server
+	for _, name := range names {
+		offered, err := bind.ListTools(ctx, config, name)
+		if err != nil {
+			return nil, err
+		}
+		servers = append(servers, Server{name, withBindings(offered, p.Host.Remotes(name))})
+	}
+	return servers, nil
+}
+
+func confinement(p *project.Project, state string) (config bind.Config, err error) {
+	if config.Host, err = p.Host.Resolve(p.Dir, os.LookupEnv, "mcp"); err != nil {
+		return config, err
+	}
+	for name := range p.Files {
+		config.Rules = append(config.Rules, filepath.Join(p.Dir, name))
+	}
+	if store.IsURL(state) {
+		state = "" // such a store keeps its local files in the usual folder
+	}
+	folder, err := store.Locate(state)
+	if err != nil {
+		return config, err
+	}
+	key, err := owner.Path()
+	config.Secrets = []string{folder, key}
+	return config, err
+}
+
+func withBindings(offered []bind.RemoteTool, remotes []*hostfile.Binding) []Tool {
+	tools := make([]Tool, len(offered))
+	for i, tool := range offered {
+		tools[i] = Tool{tool, []Binding{}}
+		for _, b := range remotes {
+			if b.Remote.Tool == tool.Name {
+				tools[i].Bindings = append(tools[i].Bindings, Binding{b.Name, pinOf(b.Remote, tool)})
+			}
+		}
+	}
+	return tools
+}
+
+func pinOf(remote *hostfile.Remote, tool bind.RemoteTool) Pin {
+	switch remote.Schema {
+	case "":
+		return Unpinned
+	case tool.Schema:
+		return Pinned
+	}
+	return Changed
+}

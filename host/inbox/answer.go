@@ -103,7 +103,7 @@ func (r *Request) stillOpen(tx *store.Tx) error {
 		return err
 	case state != Pending:
 		return fmt.Errorf("request %s is no longer open: it is %s", r.ID, state)
-	case r.overdue(tx.Now()):
+	case r.Overdue(tx.Now()):
 		return fmt.Errorf("the time to answer request %s ran out at %s", r.ID, r.Deadline.Format(time.RFC3339))
 	}
 	return nil

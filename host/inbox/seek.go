@@ -107,13 +107,14 @@ func Ask(tx *store.Tx, run string, question Matter, timeout time.Duration) (requ
 		return nil, false, err
 	case request.State != Pending && request.signedBy(pinned, request.State, request.answer):
 		request.move(tx, Used)
-	case request.State != Pending || request.overdue(tx.Now()):
+	case request.State != Pending || request.Overdue(tx.Now()):
 		request.move(tx, Lapsed)
 	}
 	return request, false, nil
 }
 
-func (r *Request) overdue(now time.Time) bool { return !r.Deadline.IsZero() && !now.Before(r.Deadline) }
+// Overdue reports whether the time to answer a question has run out.
+func (r *Request) Overdue(now time.Time) bool { return !r.Deadline.IsZero() && !now.Before(r.Deadline) }
 
 // Reply returns what the owner answered to a question, or undefined.
 func (r *Request) Reply() value.Value {

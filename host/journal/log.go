@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/agentl-dev/agentl/host/audit"
 	"github.com/agentl-dev/agentl/host/store"
@@ -15,11 +16,17 @@ type Log struct {
 	// Run must be set by the first Flush.
 	Run     string
 	pending []func(*store.Tx) error
+	flushed int // how many of unkept this transaction has kept
 }
 
 // NewLog starts the log of a run whose program has the given secrets.
 func NewLog(secrets expr.Secrets) *Log {
 	return &Log{Redactor: Redactor{paths: secrets}}
+}
+
+// Fork returns an empty log of the same run and secrets, for another goroutine.
+func (l *Log) Fork() *Log {
+	return &Log{Redactor: Redactor{paths: l.paths, echoes: slices.Clone(l.echoes)}, Run: l.Run}
 }
 
 // Add puts a record into the next transaction.
@@ -37,9 +44,6 @@ func (l *Log) Add(body Body) {
 // Later puts a write into the next transaction, in order with the records.
 func (l *Log) Later(write func(*store.Tx) error) { l.pending = append(l.pending, write) }
 
-// Empty reports whether nothing waits to be written.
-func (l *Log) Empty() bool { return len(l.pending) == 0 }
-
 // Flush writes what has gathered. If the transaction fails, it stays for the next one.
 func (l *Log) Flush(tx *store.Tx) error {
 	for _, write := range l.pending {
@@ -47,14 +51,26 @@ func (l *Log) Flush(tx *store.Tx) error {
 			return err
 		}
 	}
-	for _, withheld := range l.unkept {
-		withheld.Keep(tx)
-	}
+	keep(tx, l.unkept)
+	l.flushed = len(l.unkept)
 	tx.AfterCommit(func() { l.pending, l.unkept = l.pending[:0], nil })
 	return nil
 }
 
-// Write appends a record at once. Whatever it holds must have been sealed before this transaction's Flush.
+// WriteNow appends a record that was made, and sealed, after this transaction's Flush.
+func (l *Log) WriteNow(tx *store.Tx, body Body) error {
+	keep(tx, l.unkept[l.flushed:])
+	l.flushed = len(l.unkept)
+	return Write(tx, l.Run, body)
+}
+
+func keep(tx *store.Tx, values []audit.Withheld) {
+	for _, withheld := range values {
+		withheld.Keep(tx)
+	}
+}
+
+// Write appends a record whose withheld values, if it has any, are kept already.
 func Write(tx *store.Tx, run string, body Body) error {
 	_, err := audit.AppendJSON(tx, body.Kind(), run, body)
 	return err

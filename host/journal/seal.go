@@ -69,6 +69,28 @@ func (r *Redactor) Show(path string, v value.Value) value.Value {
 	return r.hideEchoes(shown)
 }
 
+// Open returns a recorded value whole, and notes its secrets as Seal did.
+func (r *Redactor) Open(path string, sealed Sealed) value.Value {
+	r.Show(path, sealed.Value())
+	return sealed.Value()
+}
+
+// NoteSecretArgs notes the secrets among a recorded call's arguments, as SealArgs did.
+func (r *Redactor) NoteSecretArgs(args []policy.Arg) {
+	for _, arg := range args {
+		r.learn(arg.Value, expr.Shown(arg.Labelled))
+	}
+}
+
+// ShowContext returns the context of an oracle's request as a record.
+func (r *Redactor) ShowContext(context []engine.Datum) value.Value {
+	fields := make([]value.Field, len(context))
+	for i, datum := range context {
+		fields[i] = value.Field{Name: datum.Path, Value: r.hideEchoes(datum.Value)}
+	}
+	return value.Record(fields...)
+}
+
 // SealSecret withholds a value whole.
 func (r *Redactor) SealSecret(v value.Value) Sealed {
 	shown := expr.Shown(value.Labelled{Value: v, Sources: value.FromSecret})

@@ -74,6 +74,12 @@ func (p Pass) release(tx *store.Tx, open bool) {
 	tx.Queue(`UPDATE run_passes SET holder = '', open = open AND $3 WHERE agent = $1 AND number = $2`, tx.Agent(), p.Number, open)
 }
 
+// Leftovers returns the ids, after the one given, of up to limit unfinished runs that this pass has not run.
+func (p Pass) Leftovers(tx *store.Tx, after string, limit int) ([]string, error) {
+	return store.All[string](tx, `SELECT id FROM runs WHERE agent = $1 AND id > $2 AND status IN ('running', 'waiting') AND taken_in <> $3
+		ORDER BY id LIMIT $4`, tx.Agent(), after, p.Number, limit)
+}
+
 // Ruling says what becomes of a record.
 type Ruling uint8
 
@@ -164,7 +170,7 @@ func (p Pass) ruleOn(tx *store.Tx, earlier *Run, claim Claim) (Ruling, error) {
 	switch {
 	case err != nil || held:
 		return Elsewhere, err
-	case unfinished && same && earlier.Status == journal.Waiting && p.Job == 0 && earlier.Pass == p.Number:
+	case unfinished && same && earlier.Status == journal.Waiting && p.Job == 0 && earlier.TakenIn == p.Number:
 		return Finished, nil // the input repeats a key that this pass has just parked
 	case unfinished && same:
 		earlier.Take(tx, p.Holder, p.Number)
@@ -189,9 +195,9 @@ func (p Pass) ruleOn(tx *store.Tx, earlier *Run, claim Claim) (Ruling, error) {
 func (p Pass) Insert(tx *store.Tx, claim Claim) Run {
 	run := Run{
 		Agent: tx.Agent(), ID: newID(), Slot: claim.slot, Content: claim.content,
-		Pass: p.Number, Job: p.Job, Status: journal.Running, Holder: p.Holder, Lease: 1,
+		Pass: p.Number, TakenIn: p.Number, Job: p.Job, Status: journal.Running, Holder: p.Holder, Lease: 1,
 	}
-	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, job, status, waits_for, effects, in_flight, holder, lease)
-		VALUES ($1, $2, $3, $4, $5, $6, 'running', '', 0, FALSE, $7, 1)`, run.Agent, run.ID, run.Slot, run.Content, run.Pass, run.Job, run.Holder)
+	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease)
+		VALUES ($1, $2, $3, $4, $5, $5, $6, 'running', '', 0, FALSE, $7, 1)`, run.Agent, run.ID, run.Slot, run.Content, run.Pass, run.Job, run.Holder)
 	return run
 }

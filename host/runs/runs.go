@@ -33,7 +33,8 @@ const (
 type Run struct {
 	Agent, ID     string
 	Slot, Content string
-	Pass, Job     int64
+	Pass, TakenIn int64
+	Job int64
 	Status        journal.Status
 	WaitsFor      Wait
 	Effects       int64 // actions that took effect, or may have
@@ -42,7 +43,7 @@ type Run struct {
 	Lease         int64
 }
 
-const selectRuns = `SELECT agent, id, slot, content, pass, job, status, waits_for, effects, in_flight, holder, lease FROM runs `
+const selectRuns = `SELECT agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease FROM runs `
 
 // ErrLeaseLost stops a process whose run has been taken over or cancelled.
 var ErrLeaseLost = errors.New("the run has passed to another process")
@@ -67,9 +68,9 @@ func (r *Run) Held(tx *store.Tx) (bool, error) {
 
 // Take passes the lease to holder, after which no earlier holder can write.
 func (r *Run) Take(tx *store.Tx, holder string, pass int64) {
-	r.Status, r.Holder, r.Pass, r.Lease = journal.Running, holder, max(r.Pass, pass), r.Lease+1
-	tx.Queue(`UPDATE runs SET status = $3, holder = $4, pass = $5, lease = $6 WHERE agent = $1 AND id = $2`,
-		r.Agent, r.ID, r.Status, r.Holder, r.Pass, r.Lease)
+	r.Status, r.Holder, r.TakenIn, r.Lease = journal.Running, holder, pass, r.Lease+1
+	tx.Queue(`UPDATE runs SET status = $3, holder = $4, taken_in = $5, lease = $6 WHERE agent = $1 AND id = $2`,
+		r.Agent, r.ID, r.Status, r.Holder, r.TakenIn, r.Lease)
 }
 
 // End ends an unfinished run from outside. Its requests are withdrawn, and if it did nothing its events go back.

@@ -4,7 +4,8 @@ CREATE TABLE runs (
     id        TEXT NOT NULL,
     slot      TEXT NOT NULL, -- the record that it stands for; empty once another run has taken its place
     content   TEXT NOT NULL,
-    pass      BIGINT NOT NULL, -- the last pass over an input that met it
+    pass      BIGINT NOT NULL, -- the last pass that matched it with a record of a job
+    taken_in  BIGINT NOT NULL, -- the last pass that ran it
     job       BIGINT NOT NULL,
     status    TEXT NOT NULL,
     waits_for TEXT NOT NULL,

@@ -1,0 +1,225 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+// DefaultJobs is how many runs go at once unless Batch.Jobs says otherwise.
+const DefaultJobs = 8
+
+// Batch says what to run. The zero Batch runs the host file's input, or one run if it has none.
+type Batch struct {
+	Options
+	// Input is a file to read in place of the host file's, or "-" for JSON Lines on standard input.
+	Input string
+	// Records are run in place of any file. They need keys if the host file's [input] names a key.
+	Records iter.Seq[Record]
+	Jobs    int
+	// Wait stays until the runs that wait for a human have their answers.
+	Wait bool
+
+	// OnResult is given each result in the order of the input, one at a time. An error stops the batch.
+	OnResult func(*Result) error
+	// OnWait is told when nothing is left but to wait for humans, and for how many runs.
+	OnWait func(runs int)
+	// OnProgress is told after each result how many bytes of the input have been read, and its size if that is known.
+	OnProgress func(done, total int64)
+}
+
+// Record is one record of an input.
+type Record = input.Record
+
+// Run runs a batch, and then takes up the agent's other unfinished runs. Cancelling ctx parks the runs
+// at their next step, and the same call resumes them. The Summary holds what was done, also beside an error.
+func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
+	source, err := a.openInput(batch)
+	if err != nil {
+		return Summary{}, err
+	}
+	session, err := a.begin(ctx, batch.Options, source.name, source.keyed)
+	if err != nil {
+		source.close()
+		return Summary{}, err
+	}
+	b := &batchRun{Batch: batch, agent: a, session: session, source: source, unmet: slices.Clone(batch.Again)}
+	alive, release := a.untilKilled(ctx)
+	defer release()
+	wholeInput, err := b.run(alive)
+	finishErr := a.store.Update(context.WithoutCancel(ctx), a.id, func(tx *store.Tx) error { return session.pass.Finish(tx, wholeInput) })
+	summary, shadowErr := session.Finish()
+	switch {
+	case ctx.Err() != nil && (!wholeInput || summary.Waiting > 0):
+		summary.Stopped = "it was interrupted"
+	case wholeInput:
+		summary.Stopped = ""
+		if err == nil && len(b.unmet) > 0 {
+			err = fmt.Errorf("the input has no record with the key %q", b.unmet[0])
+		}
+	}
+	return summary, cmp.Or(a.Err(), err, finishErr, shadowErr)
+}
+
+// Rest waits between two batches. It returns early when ctx ends, and with an error when the agent is killed.
+func (a *Agent) Rest(ctx context.Context, duration time.Duration) error {
+	alive, release := a.untilKilled(ctx)
+	defer release()
+	sleep(alive, duration)
+	return a.Err()
+}
+
+// untilKilled returns a context that a kill ends too.
+func (a *Agent) untilKilled(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(a.gate.Watcher.Context(), cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+// batchRun is a Batch under way.
+type batchRun struct {
+	Batch
+	agent   *Agent
+	session *Session
+	source  *recordSource
+	unmet   []string // the keys of Again that the input has not shown yet
+	awaited []Result // the runs that Wait stays for
+}
+
+func (b *batchRun) run(ctx context.Context) (wholeInput bool, err error) {
+	if wholeInput, err = b.drive(ctx, b.nextRecord, b.source.close); wholeInput && !b.DryRun {
+		if _, err = b.drive(ctx, b.leftovers(ctx), func() {}); err == nil {
+			err = b.waitForHumans(ctx)
+		}
+	}
+	for i := range b.awaited {
+		err = cmp.Or(err, b.report(&b.awaited[i]))
+	}
+	return wholeInput, err
+}
+
+func (b *batchRun) drive(ctx context.Context, next func() (*task, error), release func()) (bool, error) {
+	p := &pipeline{next: next, release: release, enough: b.session.tally.stopped, deliver: b.deliver}
+	return p.run(ctx, cmp.Or(b.Jobs, DefaultJobs))
+}
+
+func (b *batchRun) nextRecord() (*task, error) {
+	record, err := b.source.next()
+	if err != nil {
+		return nil, err
+	}
+	if b.source.keyed && record.Key == "" && record.Err == nil {
+		record.Err = errors.New("the record has no key")
+	}
+	b.unmet = slices.DeleteFunc(b.unmet, func(key string) bool { return key == record.Key })
+	return &task{key: record.Key, run: func(ctx context.Context) (Result, error) { return b.session.Run(ctx, record) }}, nil
+}
+
+func (b *batchRun) resumption(id string) *task {
+	return &task{run: func(ctx context.Context) (Result, error) { return b.session.Resume(ctx, id) }}
+}
+
+// leftovers gives the unfinished runs that the input did not lead to, such as those on a file that is gone.
+func (b *batchRun) leftovers(ctx context.Context) func() (*task, error) {
+	const pageSize = 256
+	var page []string
+	after := ""
+	return func() (*task, error) {
+		if len(page) == 0 {
+			err := b.agent.store.View(context.WithoutCancel(ctx), b.agent.id, func(tx *store.Tx) (err error) {
+				page, err = b.session.pass.Leftovers(tx, after, pageSize)
+				return err
+			})
+			if err != nil || len(page) == 0 {
+				return nil, cmp.Or(err, io.EOF)
+			}
+		}
+		after, page = page[0], page[1:]
+		task := b.resumption(after)
+		task.quiet = true
+		return task, nil
+	}
+}
+
+func (b *batchRun) deliver(result *Result) error {
+	if b.Wait && result.Status == journal.Waiting && result.WaitsFor == runs.ForHuman {
+		b.awaited = append(b.awaited, *result)
+		return nil
+	}
+	return b.report(result)
+}
+
+func (b *batchRun) report(result *Result) error {
+	b.session.tally.count(result)
+	if b.OnProgress != nil && b.source.progress != nil {
+		b.OnProgress(b.source.progress())
+	}
+	if b.OnResult == nil {
+		return nil
+	}
+	return b.OnResult(result)
+}
+
+// pollInterval is how often Wait looks for answers.
+const pollInterval = 200 * time.Millisecond
+
+func (b *batchRun) waitForHumans(ctx context.Context) error {
+	for told := 0; len(b.awaited) > 0 && !b.session.tally.stopped(); {
+		if b.OnWait != nil && told != len(b.awaited) {
+			told = len(b.awaited)
+			b.OnWait(told)
+		}
+		if !sleep(ctx, pollInterval) {
+			return nil
+		}
+		answered, err := b.takeAnswered(ctx)
+		if err != nil {
+			return err
+		}
+		next := func() (*task, error) {
+			id, more := <-answered
+			if !more {
+				return nil, io.EOF
+			}
+			return b.resumption(id), nil
+		}
+		if _, err := b.drive(ctx, next, func() {}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeAnswered takes from the awaited runs those that no longer wait for a human.
+func (b *batchRun) takeAnswered(ctx context.Context) (<-chan string, error) {
+	answered := make(chan string, len(b.awaited))
+	defer close(answered)
+	var still []Result
+	err := b.agent.store.View(context.WithoutCancel(ctx), b.agent.id, func(tx *store.Tx) error {
+		for _, result := range b.awaited {
+			if awaits, err := inbox.Awaits(tx, result.Run); err != nil {
+				return err
+			} else if awaits {
+				still = append(still, result)
+			} else {
+				answered <- result.Run
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		b.awaited = still
+	}
+	return answered, err
+}

@@ -1,0 +1,123 @@
+package host
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// edition is one version of an agent's files, compiled.
+type edition struct {
+	digest  string
+	project *project.Project
+	engine  *engine.Program
+	needs   engine.Needs
+	origins map[string]hostfile.Origin // of each observed path
+	events  map[string][]string        // by agent, the sources that it handles
+	rules   map[string]gate.Rules      // by agent; "" holds the first one's
+	signed  bool
+	keyIsSecret bool
+	// readsTreasury and remembers spare most programs a read of the store.
+	readsTreasury, remembers bool
+}
+
+// newEdition compiles a source. With a successor, that one's policy judges every action as well.
+func newEdition(source runs.Source, digest string, signed bool, successor *edition) (*edition, error) {
+	// Loaded from its bytes, a source names its files alike whatever the current folder.
+	loaded, err := project.FromFiles(source.Main, source.Files)
+	if err != nil {
+		return nil, err
+	}
+	if err := loaded.Err(); err != nil {
+		return nil, fmt.Errorf("the stored source %.12s does not pass this version's checker: %w", digest, err)
+	}
+	e := &edition{
+		digest: digest, project: loaded, signed: signed,
+		origins: map[string]hostfile.Origin{}, events: map[string][]string{}, rules: map[string]gate.Rules{},
+	}
+	var config engine.Config
+	if successor != nil {
+		config.Today, e.readsTreasury = successor.project.Program, successor.readsTreasury
+	}
+	e.engine = engine.Compile(loaded.Program, config)
+	e.needs = e.engine.Needs()
+	if in := loaded.Host.Input; in != nil {
+		keyPath := strings.TrimPrefix(in.As+"."+in.Key, ".")
+		e.keyIsSecret = slices.ContainsFunc(e.engine.Secrets().Paths(), func(secret string) bool {
+			return value.Under(strings.ToLower(keyPath), strings.ToLower(secret))
+		})
+	}
+	for _, path := range e.needs.Sensors {
+		e.origins[path] = loaded.Host.OriginOf(path)
+	}
+	for _, agent := range loaded.Program.Agents {
+		name := agent.Name.Text
+		e.rules[name] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: signed}
+		e.readsTreasury = e.readsTreasury || agent.Treasury
+		e.remembers = e.remembers || len(agent.Memory.Keys)+len(agent.Memory.Writes) > 0
+		for _, handler := range agent.Events {
+			e.events[name] = append(e.events[name], handler.Name.Text)
+		}
+	}
+	e.rules[""] = e.rules[loaded.Program.Agents[0].Name.Text]
+	return e, nil
+}
+
+// rulesOf returns the rules above the named agent. One that this edition no longer has falls under the first agent's.
+func (e *edition) rulesOf(agent string) gate.Rules {
+	if rules, known := e.rules[agent]; known {
+		return rules
+	}
+	return e.rules[""]
+}
+
+func (e *edition) origin(path string) hostfile.Origin {
+	if origin, known := e.origins[path]; known {
+		return origin
+	}
+	return e.project.Host.OriginOf(path)
+}
+
+func loadEdition(tx *store.Tx, digest string, signed bool, successor *edition) (*edition, error) {
+	source, err := runs.LoadSource(tx, digest)
+	if err != nil {
+		return nil, err
+	}
+	return newEdition(source, digest, signed, successor)
+}
+
+// editions holds the older editions under which runs have resumed.
+type editions struct {
+	sync.Mutex
+	byDigest map[string]*edition
+}
+
+// edition returns the source that a run started with, compiled so that today's policy judges its actions too.
+func (a *Agent) edition(tx *store.Tx, digest string) (*edition, error) {
+	if digest == a.today.digest {
+		return a.today, nil
+	}
+	a.editions.Lock()
+	defer a.editions.Unlock()
+	if known := a.editions.byDigest[digest]; known != nil {
+		return known, nil
+	}
+	older, err := loadEdition(tx, digest, a.today.signed, a.today)
+	if err != nil {
+		return nil, err
+	}
+	if a.editions.byDigest == nil {
+		a.editions.byDigest = map[string]*edition{}
+	}
+	a.editions.byDigest[digest] = older
+	return older, nil
+}

@@ -1,0 +1,260 @@
+// Package host runs agents under the gate, the treasury, the audit chain and the kill switch.
+// It is what `agentl run` uses, and the way to embed an agent in a Go program:
+//
+//	agent, err := host.Open(ctx, "greeter.agent", host.Config{Tools: tools, Sensors: sensors})
+//	defer agent.Close()
+//	summary, err := agent.Run(ctx, host.Batch{OnResult: print})
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/agentl-dev/agentl/host/bind"
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/wallet"
+	"github.com/agentl-dev/agentl/lang/diag"
+)
+
+// Config says how to open an agent. The zero Config is what `agentl run` does with no flag and no terminal.
+type Config struct {
+	// State is a folder or a postgres:// URL. It defaults to AGENTL_STATE, and then to the user's state folder.
+	State string
+	// Store is used in place of State, and is left open.
+	Store *store.Store
+	// ID defaults to the name of the file's first agent.
+	ID string
+
+	// Tools and Sensors are bound to functions, before the host file's bindings.
+	Tools   map[string]Tool
+	Sensors map[string]Sensor
+	// Idempotent names the Tools that may be called again under the same Order.Key after a crash.
+	Idempotent []string
+
+	// Oracle overrides AGENTL_ORACLE and the host file. Shadow is asked as well, and decides nothing.
+	Oracle, Shadow string
+
+	// Human is asked each request for approval and each question. Without it, or on any error, the run is parked.
+	Human func(context.Context, inbox.View) (inbox.Word, error)
+	// OwnerKey signs the human's words. It defaults to the user's own.
+	OwnerKey func() (*owner.Key, error)
+	// Warn is told of what goes wrong without stopping anything, such as a notify hook that fails.
+	Warn func(string)
+}
+
+// Tool carries out an action that the gate has let through.
+type Tool = bind.ToolFunc
+
+// Order is what a Tool is asked to do.
+type Order = gate.Order
+
+// A Tool wraps one of these to say that it had no effect. After any other error, nobody knows.
+var (
+	ErrRefused      = bind.ErrRefused
+	ErrNotAttempted = bind.ErrNotAttempted
+)
+
+// Sensor answers a path.
+type Sensor = bind.SensorFunc
+
+// Agent is a checked program with its bindings, ready to run. It is safe for concurrent use.
+type Agent struct {
+	id       string
+	config   Config
+	store    *store.Store
+	today    *edition
+	editions editions
+	live     *hostfile.File // with its paths and variables resolved
+	bindings *bind.Set
+	wallet   wallet.Wallet
+	oracles  oracleSet
+	gate     gate.Gate
+	memory   memory
+	vitals   vitals
+	closers  []func() error
+}
+
+// FaultyError says that a program or its host file does not pass the checker.
+type FaultyError struct {
+	Diagnostics diag.List
+	// InHostFile says that the program itself is sound.
+	InHostFile bool
+}
+
+func (e *FaultyError) Error() string {
+	return (&project.Project{Diagnostics: e.Diagnostics}).Err().Error()
+}
+
+// Open loads the program at path with the host file beside it, checks it and its signatures, and connects it.
+func Open(ctx context.Context, path string, config Config) (*Agent, error) {
+	loaded, err := project.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return OpenProject(ctx, loaded, config)
+}
+
+// OpenProject is Open for a project that is loaded already. Its Dir is where the host file's paths start.
+func OpenProject(ctx context.Context, loaded *project.Project, config Config) (*Agent, error) {
+	if config.OwnerKey == nil {
+		config.OwnerKey = owner.Load
+	}
+	config.OwnerKey = sync.OnceValues(config.OwnerKey)
+	if config.Warn == nil {
+		config.Warn = func(string) {}
+	}
+	a := &Agent{config: config, store: config.Store}
+	if err := a.open(ctx, loaded); err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	return a, nil
+}
+
+func (a *Agent) open(ctx context.Context, loaded *project.Project) error {
+	unfit := a.config.unfit(loaded)
+	if len(loaded.Program.Agents) == 0 {
+		return cmp.Or(unfit, fmt.Errorf("%s holds no agent to run", loaded.Source.Name))
+	}
+	dir, err := filepath.Abs(loaded.Dir)
+	if err != nil {
+		return err
+	}
+	if a.store == nil {
+		if a.store, err = store.Open(ctx, a.config.State); err != nil {
+			return cmp.Or(unfit, err)
+		}
+		a.closers = append(a.closers, a.store.Close)
+	}
+	id := cmp.Or(a.config.ID, loaded.Program.Agents[0].Name.Text)
+	if unfit != nil {
+		return cmp.Or(a.brokenSeal(ctx, id, loaded), unfit)
+	}
+	enrolled, err := registry.Enroll(ctx, a.store, id, filepath.Join(dir, loaded.Name))
+	if err != nil {
+		return err
+	}
+	a.id = enrolled.ID
+	if err := a.adopt(ctx, loaded); err != nil {
+		return err
+	}
+	if a.live, err = a.today.project.Host.Resolve(dir, os.LookupEnv); err != nil {
+		return err
+	}
+	return a.connect(ctx, dir)
+}
+
+// unfit returns what the checker has against running a project with these functions.
+func (c *Config) unfit(loaded *project.Project) error {
+	isError := func(d diag.Diagnostic) bool { return d.Severity == diag.Error }
+	provided := hostfile.Provided{Tools: slices.Collect(maps.Keys(c.Tools)), Sensors: slices.Collect(maps.Keys(c.Sensors))}
+	faults := slices.DeleteFunc(slices.Concat(loaded.Diagnostics, loaded.HostFaults(provided)), func(d diag.Diagnostic) bool { return !isError(d) })
+	if len(faults) == 0 {
+		return nil
+	}
+	inProgram := slices.ContainsFunc(loaded.Diagnostics, func(d diag.Diagnostic) bool { return isError(d) && d.File != loaded.Host.Source })
+	return &FaultyError{faults, !inProgram}
+}
+
+// brokenSeal names the layers at fault if a project that fails the checker is a signed agent's, changed since.
+func (a *Agent) brokenSeal(ctx context.Context, id string, loaded *project.Project) error {
+	stack, _ := store.Read(ctx, a.store, "", func(tx *store.Tx) (*layers.Stack, error) {
+		known, found, err := registry.Find(tx, id)
+		if !found {
+			return nil, err
+		}
+		return layers.Load(tx.For(known.ID))
+	})
+	if stack == nil {
+		return nil
+	}
+	if faults := stack.Compare(layers.Files(loaded)); len(faults) > 0 {
+		return &layers.Refusal{Agent: stack.Agent, Faults: faults}
+	}
+	return nil
+}
+
+// adopt settles what the agent runs from today: its signed stack if it has one, and otherwise its files.
+func (a *Agent) adopt(ctx context.Context, loaded *project.Project) error {
+	if err := a.store.View(ctx, a.id, kill.Check); err != nil {
+		return err
+	}
+	inForce, stack, err := layers.Admit(ctx, a.store, a.id, loaded)
+	if err != nil {
+		return err
+	}
+	source, digest := runs.Source{Main: inForce.Name, Files: inForce.Files}, ""
+	err = a.store.Update(ctx, a.id, func(tx *store.Tx) (err error) {
+		digest, err = source.Keep(tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	a.gate.Lessons = stack.Lessons()
+	a.today, err = newEdition(source, digest, stack != nil, nil)
+	return err
+}
+
+func (a *Agent) connect(ctx context.Context, dir string) error {
+	if err := a.chooseOracles(); err != nil {
+		return err
+	}
+	keyPath, err := owner.Path()
+	if err != nil {
+		return err
+	}
+	config := bind.Config{
+		Host: a.live, Secrets: []string{a.store.Dir(), keyPath},
+		Tools: a.config.Tools, Sensors: a.config.Sensors, Idempotent: a.config.Idempotent, Providers: a.oracles.endpoints,
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.today.project.Files)) {
+		config.Rules = append(config.Rules, filepath.Join(dir, name))
+	}
+	if a.bindings, err = bind.Open(config); err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.bindings.Close)
+	if err := a.oracles.open(a.bindings); err != nil {
+		return err
+	}
+	// A call in flight outlives Ctrl-C, so that its result is known. Only the kill switch cuts it.
+	a.gate.Store = a.store
+	if a.gate.Watcher, err = kill.Watch(context.WithoutCancel(ctx), a.store, a.id, a.bindings.Cut); err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.gate.Watcher.Close)
+	a.wallet, err = wallet.Open(ctx, a.store, a.id, a.live.Wallet, a.bindings.Client(a.live.Wallet.RPC, a.live.Wallet.Network))
+	return err
+}
+
+// ID returns the id under which the store knows the agent.
+func (a *Agent) ID() string { return a.id }
+
+// Err is nil until the kill switch has stopped the agent.
+func (a *Agent) Err() error { return a.gate.Watcher.Err() }
+
+// Close disconnects the agent. Call it once its runs have returned.
+func (a *Agent) Close() error {
+	var errs []error
+	for _, closeOne := range slices.Backward(a.closers) {
+		errs = append(errs, closeOne())
+	}
+	a.closers = nil
+	return errors.Join(errs...)
+}

@@ -1,0 +1,313 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// outside answers what a run's records do not. For a run that goes on it is the real world, and for a replay it is the end.
+type outside interface {
+	step() error
+	tick(replaying bool) error
+	now() (time.Time, error)
+	figures() (policy.Figures, error)
+	sense(path string) (engine.Reading, error)
+	events(agent string) ([]engine.Event, error)
+	consult(*engine.Request) (engine.Reply, error)
+	ask(engine.Question) (engine.Reading, error)
+	notify(text string) error
+	// act is given the last decision on this action, if the records end with it held, or permitted with no result.
+	act(action *engine.Action, open *journal.Decided) (engine.Result, error)
+	// review is shown each recorded decision with the action that the program now makes.
+	review(*engine.Action, *journal.Decided) error
+}
+
+// playback is the World of every run that is not a scenario. It answers from the run's records while they last, and then from outside.
+// So a new run, a resumed run and a replay are one piece of code.
+type playback struct {
+	outside
+	script  script
+	edition *edition
+	started *journal.Started
+	log     *journal.Log
+	facts   map[string]value.Value // what tools have set
+	actions int
+}
+
+func newPlayback(e *edition, started *journal.Started, log *journal.Log, entries []journal.Entry) *playback {
+	return &playback{script: script{entries: entries}, edition: e, started: started, log: log}
+}
+
+func (p *playback) run(options engine.Options) (engine.Report, error) {
+	breaker := engine.Breaker(p.edition.project.Host.Breaker)
+	options.Ticks, options.Breaker = p.started.Ticks, &breaker
+	report, err := p.edition.engine.Run(p, options)
+	if next := p.script.peek(); err == nil && next != nil {
+		err = p.script.diverged("the program has ended before that record, of kind `%s`", next.Kind())
+	}
+	return report, err
+}
+
+// stopped is the record of a run that has come to this report.
+func (p *playback) stopped(report *engine.Report) *journal.Stopped {
+	stopped := &journal.Stopped{Status: journal.Done, GoalSatisfied: report.GoalSatisfied, Judgments: p.log.ShowJudgments(report.Judgments)}
+	for _, fault := range report.Errors {
+		stopped.Status, stopped.Errors = journal.Failed, append(stopped.Errors, p.log.Text(fault.Error()))
+	}
+	if more := report.ErrorCount - len(report.Errors); more > 0 {
+		stopped.Errors = append(stopped.Errors, fmt.Sprintf("and %d more", more))
+	}
+	return stopped
+}
+
+func (p *playback) Step() error { return p.step() }
+
+func (p *playback) Tick(string, int) error { return p.tick(!p.script.spent()) }
+
+func (p *playback) Now() (time.Time, error) {
+	clocked, err := recorded[*journal.Clocked](&p.script, "the time", nil)
+	var now time.Time
+	switch {
+	case clocked != nil:
+		now = clocked.Now
+	case err == nil:
+		now, err = p.now()
+	}
+	return now.In(p.edition.project.Host.Timezone), err
+}
+
+func (p *playback) Figures() (policy.Figures, error) {
+	figured, err := recorded[*journal.Figured](&p.script, "the treasury's figures", nil)
+	switch {
+	case err != nil:
+		return policy.Figures{}, err
+	case figured == nil:
+		return p.figures()
+	}
+	return figured.Figures, nil
+}
+
+func (p *playback) Sense(path string) (engine.Reading, error) {
+	if reading, isKept := p.kept(path); isKept {
+		return reading, nil
+	}
+	sensed, err := recorded(&p.script, "the sensor `"+path+"`", func(s *journal.Sensed) bool { return s.Path == path })
+	switch {
+	case err != nil:
+		return engine.Reading{}, err
+	case sensed == nil:
+		return p.sense(path)
+	}
+	return engine.Reading{Value: p.log.Open(path, sensed.Reading), External: sensed.External, Fault: sensed.Fault}, nil
+}
+
+// kept answers a path of the input record or of the facts. Those follow from the run's other records, and need none of their own.
+func (p *playback) kept(path string) (engine.Reading, bool) {
+	if slices.ContainsFunc(p.started.Functions, func(name string) bool { return value.Under(path, name) }) {
+		return engine.Reading{}, false
+	}
+	host := p.edition.project.Host
+	var reading engine.Reading
+	origin := p.edition.origin(path)
+	switch origin.From {
+	case hostfile.FromInput:
+		reading = engine.Reading{Value: p.started.Input.Value(), External: !host.Input.Trusted}
+	case hostfile.FromFact:
+		reading.Value = p.fact(origin.Name)
+	default:
+		return reading, false
+	}
+	if origin.Rest != "" {
+		reading.Value = reading.Value.At(origin.Rest)
+	}
+	return reading, true
+}
+
+func (p *playback) keptValue(path string) value.Value {
+	reading, _ := p.kept(path)
+	return reading.Value
+}
+
+func (p *playback) fact(name string) value.Value {
+	if set, ok := p.facts[name]; ok {
+		return set
+	}
+	for _, fact := range p.edition.project.Host.Facts {
+		if fact.Path == name {
+			return fact.Value
+		}
+	}
+	return value.Value{}
+}
+
+func (p *playback) Events(agent string) ([]engine.Event, error) {
+	received, err := recorded[*journal.Received](&p.script, "events", nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case received == nil:
+		return p.events(agent)
+	}
+	events := make([]engine.Event, len(received.Events))
+	for i, event := range received.Events {
+		events[i] = engine.Event{Source: event.Source, Payload: p.log.Open(payloadPath, event.Payload)}
+	}
+	return events, nil
+}
+
+func (p *playback) Consult(request *engine.Request) (engine.Reply, error) {
+	consulted, err := recorded(&p.script, "the oracle's answer to this request", func(c *journal.Consulted) bool {
+		return c.Task == request.Task && sameContext(c.Context.Value, p.log.ShowContext(request.Context))
+	})
+	switch {
+	case err != nil:
+		return engine.Reply{}, err
+	case consulted == nil:
+		return p.consult(request)
+	}
+	reply := engine.Reply{Silence: consulted.Silence, Fault: consulted.Fault}
+	for _, answer := range consulted.Answers {
+		reply.Answers = append(reply.Answers, engine.Answer{
+			Field: answer.Field, Value: p.log.Open(answer.Field, answer.Answer), P: answer.P, Confidence: answer.Confidence,
+		})
+	}
+	return reply, nil
+}
+
+// sameContext passes over entries that hold a secret, since a later edition may withhold more.
+func sameContext(recorded, now value.Value) bool {
+	return slices.EqualFunc(recorded.Fields(), now.Fields(), func(a, b value.Field) bool {
+		return a.Name == b.Name && (value.Identical(a.Value, b.Value) || strings.Contains(a.Value.Text()+b.Value.Text(), expr.Withheld))
+	})
+}
+
+func (p *playback) Ask(question engine.Question) (engine.Reading, error) {
+	replied, err := recorded(&p.script, "the reply to a question", func(r *journal.Replied) bool { return r.Question == question.Text })
+	switch {
+	case err != nil:
+		return engine.Reading{}, err
+	case replied == nil:
+		return p.ask(question)
+	}
+	return engine.Reading{Value: p.log.Open(replyPath(question), replied.Reply)}, nil
+}
+
+func (p *playback) Notify(text string) error {
+	noticed, err := recorded[*journal.Noticed](&p.script, "a notice", nil)
+	if err == nil && noticed == nil {
+		return p.notify(text)
+	}
+	return err
+}
+
+// These are the paths under which NEVER SEND knows a payload, a reply and a tool's outputs.
+const payloadPath = "payload"
+
+func replyPath(question engine.Question) string { return "answer." + question.Who }
+
+func outputsPath(tool string) string { return "result." + tool }
+
+func (p *playback) Act(action *engine.Action) (engine.Result, error) {
+	if !action.Fresh {
+		p.actions++
+	}
+	result, open, err := p.recordedResult(action)
+	if errors.Is(err, errUnrecorded) {
+		result, err = p.act(action, open)
+	}
+	if binding := p.edition.project.Host.Tools[action.Name]; err == nil && result.Outcome == engine.Done && binding != nil {
+		p.set(binding.Sets)
+	}
+	return result, err
+}
+
+func (p *playback) set(facts []hostfile.Fact) {
+	for _, fact := range facts {
+		if p.facts == nil {
+			p.facts = map[string]value.Value{}
+		}
+		p.facts[fact.Path] = fact.Value
+	}
+}
+
+var errUnrecorded = errors.New("the records end before the action does")
+
+// recordedResult follows an action through its records. If they end first, it returns the decision that they leave open.
+func (p *playback) recordedResult(action *engine.Action) (_ engine.Result, open *journal.Decided, _ error) {
+	for {
+		switch body := p.script.next().(type) {
+		case nil:
+			return engine.Result{}, open, errUnrecorded
+		case *journal.Rechecked:
+			return engine.Result{Outcome: engine.Rejudge}, nil, nil
+		case *journal.Decided:
+			if err := p.match(action, body); err != nil {
+				return engine.Result{}, nil, err
+			}
+			if result, ends := p.endsAtGate(action, body); ends {
+				return result, nil, nil
+			}
+			if !body.Retry {
+				open = body
+			}
+		case *journal.Concluded:
+			switch {
+			case open == nil || open.Verdict != journal.Permitted:
+				return engine.Result{}, nil, p.script.diverged("it is the result of an action that was not permitted")
+			case body.Outcome == journal.CallUndone:
+				open = nil
+			case body.Outcome != journal.CallInDoubt:
+				return p.resultOf(open, body), nil, nil
+			}
+		default:
+			return engine.Result{}, nil, p.script.diverged("the program calls `%s`, and that record is of kind `%s`", action.Name, body.Kind())
+		}
+	}
+}
+
+func (p *playback) match(action *engine.Action, decided *journal.Decided) error {
+	sameArgs := slices.EqualFunc(action.Args, decided.Args, func(now policy.Arg, then journal.Arg) bool {
+		return now.Name == then.Name && value.Identical(now.Value, then.Value())
+	})
+	switch {
+	case decided.Tool != action.Name || decided.Action != p.actions:
+		return p.script.diverged("action %d of the program calls `%s`, and that record has action %d call `%s`", p.actions, action.Name, decided.Action, decided.Tool)
+	case !sameArgs:
+		return p.script.diverged("the program calls `%s` with other arguments", action.Name)
+	}
+	p.log.NoteSecretArgs(action.Args)
+	return p.review(action, decided)
+}
+
+// endsAtGate returns the result of an action that reaches no binding.
+func (p *playback) endsAtGate(action *engine.Action, d *journal.Decided) (engine.Result, bool) {
+	switch {
+	case d.Verdict == journal.Refused:
+		return engine.Result{Outcome: engine.Refused, By: d.By, Why: d.Why}, true
+	case d.Verdict == journal.Permitted && gate.RunsAgent(action):
+		return engine.Result{Outcome: engine.Done, Why: d.Why, Approved: d.Request != ""}, true
+	}
+	return engine.Result{}, false
+}
+
+func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Result {
+	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != ""}
+	switch c.Outcome {
+	case journal.CallDone:
+		result.Outcome, result.Why, result.Outputs = engine.Done, d.Why, p.log.Open(outputsPath(d.Tool), c.Outputs)
+	case journal.CallRefused:
+		result.Outcome, result.By = engine.Refused, engine.StageTool
+	}
+	return result
+}

@@ -1,0 +1,63 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/registry"
+)
+
+// recordSource is where a batch's records come from.
+type recordSource struct {
+	name     string
+	keyed    bool
+	next     func() (Record, error)
+	progress func() (done, total int64)
+	close    func()
+}
+
+func (a *Agent) openInput(batch Batch) (*recordSource, error) {
+	in := a.live.Input
+	source := &recordSource{keyed: in != nil && in.Key != "", close: func() {}}
+	if len(batch.Again) > 0 && !source.keyed {
+		return nil, errors.New("only records with keys can be run again, and the host file's [input] names no key")
+	}
+	switch {
+	case in == nil && (batch.Input != "" || batch.Records != nil):
+		return nil, fmt.Errorf("an input needs a table that says how the program sees it; add to %s:\n[input]\nas = \"record\"", a.live.Source.Name)
+	case in == nil:
+		batch.Records = slices.Values([]Record{{}})
+	case batch.Records == nil:
+		return source, source.openFile(cmp.Or(batch.Input, in.File), input.LayoutOf(a.live, a.today.project.Program))
+	}
+	next, stop := iter.Pull(batch.Records)
+	source.close, source.next = stop, func() (Record, error) {
+		if record, more := next(); more {
+			return record, nil
+		}
+		return Record{}, io.EOF
+	}
+	return source, nil
+}
+
+func (s *recordSource) openFile(path string, layout input.Layout) error {
+	if path == "" {
+		return errors.New("the host file's [input] names no file; pass --input")
+	}
+	reader, err := input.Open(path, os.Stdin, layout)
+	if err != nil {
+		return err
+	}
+	s.next, s.progress, s.close = reader.Next, reader.Progress, func() { reader.Close() }
+	if s.name = path; path != "-" {
+		s.name = registry.CanonicalPath(path)
+	}
+	return nil
+}
+

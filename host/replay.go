@@ -1,0 +1,154 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/runtime/engine"
+	"github.com/agentl-dev/agentl/runtime/event"
+)
+
+// Replay derives a run anew from its records, with no sensor, model or tool: every call, every decision of the gate and the end.
+// Any difference is an error that wraps ErrDiverged. Trace, which may be nil, is given each line of the run's trace.
+func Replay(ctx context.Context, s *store.Store, id string, trace func(line string)) (account journal.Account, err error) {
+	err = s.View(ctx, "", func(tx *store.Tx) error {
+		run, err := runs.Find(tx, id)
+		if err != nil {
+			return err
+		}
+		tx = tx.For(run.Agent)
+		if err := checkRecords(tx, run.ID); err != nil {
+			return err
+		}
+		entries, started, err := readRun(tx, run.ID)
+		if err != nil {
+			return err
+		}
+		account = journal.AccountOf(run.ID, entries)
+		memory, err := runs.Recall(tx, nil)
+		if err != nil {
+			return err
+		}
+		// Each edition that was in force for a part of the run has its own decisions derived.
+		for _, inForce := range editionsInForce(started, entries) {
+			r := &replay{account: &account, memory: memory[:min(started.Memory, len(memory))], trace: trace}
+			if err := r.load(tx, run.ID, started, entries, inForce); err != nil {
+				return err
+			}
+			if err := r.derive(); err != nil {
+				return err
+			}
+			trace = nil
+		}
+		return nil
+	})
+	return account, err
+}
+
+// checkRecords makes sure that each record is what its own hash covers. Whether the chain is whole is for `audit verify`.
+func checkRecords(tx *store.Tx, run string) error {
+	records, err := audit.OfRun(tx, run)
+	if i := slices.IndexFunc(records, func(r audit.Record) bool { return !r.Intact() }); i >= 0 {
+		return fmt.Errorf("%w at record %d: it has been changed since it was written", ErrDiverged, records[i].Number)
+	}
+	return err
+}
+
+func editionsInForce(started *journal.Started, entries []journal.Entry) []journal.Resumed {
+	all := []journal.Resumed{{Source: started.Source, Signed: started.Signed}}
+	for _, entry := range entries {
+		if resumed, ok := entry.Body.(*journal.Resumed); ok && !slices.Contains(all, *resumed) {
+			all = append(all, *resumed)
+		}
+	}
+	return all
+}
+
+// replay is the outside of a playback that must not go past its records.
+type replay struct {
+	*playback
+	inForce *edition
+	account *journal.Account
+	memory  []engine.Remembered
+	trace   func(string)
+}
+
+func (r *replay) load(tx *store.Tx, id string, started *journal.Started, entries []journal.Entry, inForce journal.Resumed) (err error) {
+	if r.inForce, err = loadEdition(tx, inForce.Source, inForce.Signed, nil); err != nil {
+		return err
+	}
+	began := r.inForce
+	if inForce.Source != started.Source {
+		if began, err = loadEdition(tx, started.Source, inForce.Signed, r.inForce); err != nil {
+			return err
+		}
+	}
+	r.playback = openPlayback(began, id, started, entries)
+	r.outside = r
+	return nil
+}
+
+var errEndOfRecords = errors.New("the program goes on past the last record")
+
+func (r *replay) derive() error {
+	options := engine.Options{Memory: r.memory}
+	if r.trace != nil {
+		options.Trace = func(e event.Event) { r.trace(r.log.Text(e.String())) }
+	}
+	report, err := r.run(options)
+	// A run that was parked, killed or cut short has no end to compare.
+	ranToEnd := (r.account.Status == journal.Done || r.account.Status == journal.Failed) && r.account.Why == ""
+	switch derived := r.stopped(&report); {
+	case errors.Is(err, ErrDiverged):
+		return err
+	case !ranToEnd:
+		return nil
+	case err != nil:
+		return r.script.diverged("%v", err)
+	case derived.Status != r.account.Status || derived.GoalSatisfied != r.account.GoalSatisfied:
+		return r.script.diverged("the program ends %s with goal_satisfied %t, and was recorded as %s with %t",
+			derived.Status, derived.GoalSatisfied, r.account.Status, r.account.GoalSatisfied)
+	}
+	return nil
+}
+
+// review decides the action anew, on the totals that the gate saw.
+func (r *replay) review(action *engine.Action, recorded *journal.Decided) error {
+	if r.script.inForce != (journal.Resumed{Source: r.inForce.digest, Signed: r.inForce.signed}) {
+		return nil
+	}
+	snapshot := recorded.Treasury
+	if snapshot == nil {
+		snapshot = &treasury.Snapshot{}
+	}
+	if d := gate.Decide(action, r.inForce.rulesOf(action.Agent), snapshot); !gate.Accounts(d, action, recorded) {
+		return r.script.diverged("`%s` was %s, which does not follow from the rules", recorded.Tool, recorded.Verdict)
+	}
+	return nil
+}
+
+func (*replay) step() error     { return nil }
+func (*replay) tick(bool) error { return nil }
+
+func (*replay) now() (time.Time, error)               { return time.Time{}, errEndOfRecords }
+func (*replay) figures() (policy.Figures, error)      { return policy.Figures{}, errEndOfRecords }
+func (*replay) sense(string) (engine.Reading, error)  { return engine.Reading{}, errEndOfRecords }
+func (*replay) events(string) ([]engine.Event, error) { return nil, errEndOfRecords }
+func (*replay) notify(string) error                   { return errEndOfRecords }
+
+func (*replay) consult(*engine.Request) (engine.Reply, error) { return engine.Reply{}, errEndOfRecords }
+func (*replay) ask(engine.Question) (engine.Reading, error)   { return engine.Reading{}, errEndOfRecords }
+
+func (*replay) act(*engine.Action, *journal.Decided) (engine.Result, error) {
+	return engine.Result{}, errEndOfRecords
+}

@@ -1,0 +1,206 @@
+package host
+
+import (
+	"context"
+	"errors"
+
+	"github.com/agentl-dev/agentl/host/bind"
+	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+	"github.com/agentl-dev/agentl/runtime/event"
+)
+
+// liveRun is one run under this process's lease. It is the outside of its playback.
+type liveRun struct {
+	*playback
+	session *Session
+	agent   *Agent
+	// ctx ends with Ctrl-C and with a kill.
+	ctx     context.Context
+	row     runs.Run
+	key     string // of the record; the chain's may be withheld
+	account journal.Account
+	senses  *bind.Senses
+
+	// silent says that a resumed run has recorded nothing yet. One that parks again like that leaves no record.
+	silent bool
+	// stale says that time has passed since the sensors were read, and rechecked that the action in hand has had them read again.
+	stale, rechecked bool
+	// unsaved says that an action's result is still only in the log.
+	unsaved bool
+	asked   bool // the run has put something in the inbox
+}
+
+// parked unwinds the engine for a run that will go on later.
+type parked struct {
+	waitsFor runs.Wait
+	why      string
+}
+
+func (p *parked) Error() string { return p.why }
+
+var (
+	errInterrupted = &parked{runs.ForNothing, "it was interrupted"}
+	// errDryRunEnds ends a dry run at the first thing that only a real one could learn.
+	errDryRunEnds = errors.New("the dry run ends here")
+)
+
+// execute runs the program until it ends or parks, and records which. Its error is one that must stop the whole batch.
+func (r *liveRun) execute(ctx context.Context, memory []engine.Remembered) error {
+	ctx, release := r.agent.untilKilled(ctx)
+	defer release()
+	r.ctx, r.outside = ctx, r
+	r.senses = r.agent.bindings.Senses(r.keptValue)
+	options := engine.Options{Memory: memory}
+	if trace := r.session.options.Trace; trace != nil {
+		options.Trace = func(e event.Event) { trace(r.row.ID, r.log.Text(e.String())) }
+	}
+	report, halt := r.run(options)
+	stopped := r.stopped(&report)
+	if err := r.interpret(halt, stopped); err != nil {
+		return err
+	}
+	if err := r.stop(stopped, report.Memory); err != nil {
+		return err
+	}
+	return r.agent.Err()
+}
+
+// interpret says what a halt makes of the run. It returns a halt after which nothing more can safely be written.
+func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
+	r.row.WaitsFor = runs.ForNothing
+	pause, isPause := errors.AsType[*parked](halt)
+	switchErr := r.agent.Err()
+	switch {
+	case halt == nil:
+	case errors.Is(halt, errDryRunEnds), isPause && r.started.DryRun:
+		stopped.Why = halt.Error()
+	case errors.Is(halt, ErrDiverged):
+		stopped.Status, stopped.Errors = journal.Failed, append(stopped.Errors, halt.Error())
+	case !isPause && !errors.Is(halt, switchErr):
+		return halt
+	case kill.Final(switchErr):
+		stopped.Status, stopped.Why = journal.Killed, switchErr.Error()
+	case isPause:
+		stopped.Status, stopped.Why, r.row.WaitsFor = journal.Waiting, r.log.Text(pause.why), pause.waitsFor
+	default:
+		stopped.Status, stopped.Why = journal.Waiting, switchErr.Error()
+	}
+	return nil
+}
+
+func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered) error {
+	r.row.Status = stopped.Status
+	finished := stopped.Status == journal.Done || stopped.Status == journal.Failed
+	if finished && len(remembered) > 0 && !r.started.DryRun {
+		stopped.Remembered = r.sealMemory(remembered)
+		r.log.Later(func(tx *store.Tx) error { return runs.Remember(tx, remembered) })
+	}
+	if r.silent && stopped.Status == journal.Waiting {
+		r.account.Note(stopped)
+	} else {
+		r.record(stopped)
+	}
+	return r.commit(func(tx *store.Tx) error {
+		if r.asked && !stopped.Status.Unfinished() {
+			inbox.VoidRun(tx, r.row.ID)
+		}
+		return nil
+	})
+}
+
+func (r *liveRun) sealMemory(remembered []engine.Remembered) []journal.Memory {
+	sealed := make([]journal.Memory, len(remembered))
+	for i, added := range remembered {
+		sealed[i].Key = added.Key
+		if records := value.List(added.Records...); added.Secret {
+			sealed[i].Records = r.log.SealSecret(records)
+		} else {
+			sealed[i].Records = r.log.Seal(added.Key, records)
+		}
+	}
+	return sealed
+}
+
+// record puts a record into the run's next transaction.
+func (r *liveRun) record(body journal.Body) {
+	r.breakSilence()
+	r.log.Add(body)
+	r.account.Note(body)
+}
+
+func (r *liveRun) breakSilence() {
+	if r.silent {
+		r.silent = false
+		r.record(r.resumed())
+	}
+}
+
+func (r *liveRun) resumed() *journal.Resumed {
+	return &journal.Resumed{Source: r.agent.today.digest, Signed: r.agent.today.signed}
+}
+
+// commit writes what the run has gathered, and whatever also writes, under the run's lease.
+// It is not cancelled: what has happened must be recorded.
+func (r *liveRun) commit(also func(*store.Tx) error) error {
+	err := r.agent.store.Update(context.WithoutCancel(r.ctx), r.row.Agent, func(tx *store.Tx) error {
+		if err := r.row.Save(tx); err != nil {
+			return err
+		}
+		if err := r.log.Flush(tx); err != nil || also == nil {
+			return err
+		}
+		return also(tx)
+	})
+	r.unsaved = r.unsaved && err != nil
+	return err
+}
+
+// beforeWaiting saves an action's result. Until the run next waits for the outside, the result can share the next action's sync.
+func (r *liveRun) beforeWaiting() error {
+	if r.unsaved {
+		return r.commit(nil)
+	}
+	return nil
+}
+
+func (r *liveRun) step() error {
+	r.senses.Forget()
+	if err := r.agent.Err(); err != nil {
+		return err
+	}
+	if r.ctx.Err() != nil {
+		return errInterrupted
+	}
+	return nil
+}
+
+func (r *liveRun) tick(replaying bool) error {
+	if !replaying {
+		r.stale = false
+		if err := r.agent.tend(r.ctx); err != nil {
+			return r.orInterrupted(err)
+		}
+	}
+	return r.agent.gate.Watcher.Poll()
+}
+
+// orInterrupted takes an error that Ctrl-C or a kill caused for what it is.
+func (r *liveRun) orInterrupted(err error) error {
+	if _, stopped := errors.AsType[*kill.Error](err); stopped {
+		_ = r.agent.gate.Watcher.Poll() // so that Err reports it
+	} else if err == nil || r.ctx.Err() == nil {
+		return err
+	}
+	if err := r.agent.Err(); err != nil {
+		return err
+	}
+	return errInterrupted
+}
+
+func (*liveRun) review(*engine.Action, *journal.Decided) error { return nil }

@@ -1,0 +1,81 @@
+package host
+
+import (
+	"time"
+
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+func (r *liveRun) now() (time.Time, error) {
+	now := r.agent.store.Now().UTC().Truncate(time.Microsecond)
+	r.record(&journal.Clocked{Now: now})
+	return now, nil
+}
+
+func (r *liveRun) figures() (policy.Figures, error) {
+	snapshot, err := r.snapshot()
+	if err != nil {
+		return policy.Figures{}, err
+	}
+	snapshot.Lessons = r.agent.gate.Lessons
+	r.record(&journal.Figured{Figures: snapshot.Figures})
+	return snapshot.Figures, nil
+}
+
+func (r *liveRun) snapshot() (treasury.Snapshot, error) {
+	return view(r, func(tx *store.Tx) (treasury.Snapshot, error) { return treasury.Load(tx, nil) })
+}
+
+// view reads the store as it stands after the run's last action.
+func view[T any](r *liveRun, read func(*store.Tx) (T, error)) (result T, err error) {
+	if err := r.beforeWaiting(); err != nil {
+		return result, err
+	}
+	result, err = store.Read(r.ctx, r.agent.store, r.row.Agent, read)
+	return result, r.orInterrupted(err)
+}
+
+func (r *liveRun) sense(path string) (engine.Reading, error) {
+	if err := r.beforeWaiting(); err != nil {
+		return engine.Reading{}, err
+	}
+	reading := r.senses.Sense(r.ctx, path)
+	if err := r.ctx.Err(); err != nil {
+		// A sensor that was cut off is not a silent one.
+		return engine.Reading{}, r.orInterrupted(err)
+	}
+	sealed := r.log.Seal(path, reading.Value)
+	reading.Fault = r.log.Text(reading.Fault)
+	r.record(&journal.Sensed{Path: path, Reading: sealed, External: reading.External, Fault: reading.Fault})
+	return reading, nil
+}
+
+func (r *liveRun) events(agent string) (events []engine.Event, err error) {
+	sources, queued := r.edition.events[agent], false
+	if !r.started.DryRun {
+		if queued, err = view(r, func(tx *store.Tx) (bool, error) { return runs.HasEvents(tx, sources) }); err != nil {
+			return nil, err
+		}
+	}
+	if !queued {
+		r.record(&journal.Received{})
+		return nil, nil
+	}
+	r.breakSilence()
+	err = r.commit(func(tx *store.Tx) error {
+		if events, err = runs.TakeEvents(tx, r.row.ID, sources); err != nil {
+			return err
+		}
+		var received journal.Received
+		for _, event := range events {
+			received.Events = append(received.Events, journal.Event{Source: event.Source, Payload: r.log.Seal(payloadPath, event.Payload)})
+		}
+		return r.log.WriteNow(tx, &received)
+	})
+	return events, err
+}

@@ -1,0 +1,61 @@
+package host
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/oracles"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+const (
+	// mostShadows bounds the shadow's requests in flight. Past it they are left out, since waiting would slow the runs.
+	mostShadows = 1024
+	// shadowGrace is how long a finished batch waits for the shadow's last answers.
+	shadowGrace = 2 * time.Second
+)
+
+// shadows are the requests to the shadow oracle that are under way.
+type shadows struct {
+	group  errgroup.Group
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+func (s *shadows) start(ctx context.Context) {
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	s.group.SetLimit(mostShadows)
+}
+
+func (s *shadows) finish() error {
+	defer s.cancel()
+	defer time.AfterFunc(shadowGrace, s.cancel).Stop()
+	return s.group.Wait()
+}
+
+// shadow puts a request to the second oracle, off the run's own path.
+func (r *liveRun) shadow(query oracles.Query, reply engine.Reply) {
+	oracle, session, agent := r.agent.oracles.shadow, r.session, r.agent
+	if oracle.Oracle == nil {
+		return
+	}
+	request := *query.Request
+	request.Fields, request.Context = slices.Clone(request.Fields), slices.Clone(request.Context)
+	log, then := r.log.Fork(), newPlayback(r.edition, r.started, nil, nil)
+	query.Request, query.Read = &request, then.keptValue
+	started := session.shadows.group.TryGo(func() error {
+		exchange, err := oracle.Consult(session.shadows.ctx, query)
+		if session.tally.shadowed(&request, reply, exchange, err == nil && !exchange.Outage); err != nil {
+			return nil //nolint:nilerr // a shadow that was cut off is counted, and stops nothing
+		}
+		log.Add(&journal.Shadowed{Exchange: sealExchange(&log.Redactor, oracle.Name(), &request, exchange)})
+		return agent.store.Update(context.WithoutCancel(session.shadows.ctx), agent.id, log.Flush)
+	})
+	if !started {
+		session.tally.shadowed(&request, reply, oracles.Exchange{}, false)
+	}
+}

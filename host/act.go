@@ -101,9 +101,7 @@ func (r *liveRun) carry(action *engine.Action, permit gate.Permit) gate.Report {
 	a := r.agent
 	ctx := a.gate.Watcher.Context()
 	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Report { return a.bindings.Carry(ctx, permit, r.senses) }
-	switch tool, bound := a.bindings.Tool(action.Name); {
-	case tool.Builtin != "":
-		return a.builtin(ctx, tool.Builtin, permit)
+	switch _, bound := a.bindings.Tool(action.Name); {
 	case !pays(action):
 		return viaBinding(ctx, permit)
 	case bound:

@@ -72,14 +72,6 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	return summary, cmp.Or(a.Err(), err, finishErr, shadowErr)
 }
 
-// Rest waits between two batches. It returns early when ctx ends, and with an error when the agent is killed.
-func (a *Agent) Rest(ctx context.Context, duration time.Duration) error {
-	alive, release := a.untilKilled(ctx)
-	defer release()
-	sleep(alive, duration)
-	return a.Err()
-}
-
 // untilKilled returns a context that a kill ends too.
 func (a *Agent) untilKilled(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)

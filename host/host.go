@@ -86,7 +86,6 @@ type Agent struct {
 	oracles  oracleSet
 	gate     gate.Gate
 	memory   memory
-	vitals   vitals
 	closers  []func() error
 }
 

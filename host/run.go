@@ -183,9 +183,6 @@ func (r *liveRun) step() error {
 func (r *liveRun) tick(replaying bool) error {
 	if !replaying {
 		r.stale = false
-		if err := r.agent.tend(r.ctx); err != nil {
-			return r.orInterrupted(err)
-		}
 	}
 	return r.agent.gate.Watcher.Poll()
 }

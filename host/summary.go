@@ -39,6 +39,9 @@ type Summary struct {
 	Stopped string
 }
 
+// Runs counts the results that were not skipped.
+func (s *Summary) Runs() int { return s.Done + s.Failed + s.Waiting + s.Killed }
+
 // OracleUse adds up exchanges with one oracle.
 type OracleUse struct {
 	oracles.Usage

@@ -61,12 +61,6 @@ func Unrecalled(tx *store.Tx) ([]string, error) {
 	return lines, err
 }
 
-// Account tells a run from its records.
-func Account(tx *store.Tx, run runs.Run) (journal.Account, error) {
-	entries, err := journal.Read(tx.For(run.Agent), run.ID)
-	return journal.AccountOf(run.ID, entries), err
-}
-
 // Waiting is all that waits for a human.
 type Waiting struct {
 	Approvals []inbox.View `json:"approvals"` // questions too

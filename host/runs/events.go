@@ -8,14 +8,14 @@ import (
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
-// Send queues an event for the transaction's agent, and returns its number.
-func Send(tx *store.Tx, source string, payload value.Value) (int64, error) {
+// Send queues an event for the transaction's agent.
+func Send(tx *store.Tx, source string, payload value.Value) error {
 	last, err := store.One[int64](tx, `SELECT max(number) FROM run_events WHERE agent = $1`, tx.Agent())
 	if err == nil {
 		tx.Queue(`INSERT INTO run_events (agent, number, source, payload, run) VALUES ($1, $2, $3, $4, '')`,
 			tx.Agent(), last+1, source, value.AppendExact(nil, payload))
 	}
-	return last + 1, err
+	return err
 }
 
 type queuedEvent struct {

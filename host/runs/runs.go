@@ -97,16 +97,20 @@ func Find(tx *store.Tx, id string) (Run, error) {
 }
 
 // Recent returns up to limit runs that started before the one given, the newest first. An empty id starts at the newest.
-func Recent(tx *store.Tx, before string, limit int) ([]Run, error) {
+func Recent(tx *store.Tx, before string, onlyUnfinished bool, limit int) ([]Run, error) {
 	if before == "" {
 		before = strings.Repeat("z", idLength)
 	}
-	return store.All[Run](tx, selectRuns+`WHERE agent = $1 AND id < $2 ORDER BY id DESC LIMIT $3`, tx.Agent(), before, limit)
+	condition := `WHERE agent = $1 AND id < $2`
+	if onlyUnfinished {
+		condition += ` AND status IN ('running', 'waiting')`
+	}
+	return store.All[Run](tx, selectRuns+condition+` ORDER BY id DESC LIMIT $3`, tx.Agent(), before, limit)
 }
 
-// OfKey returns the run that stands for a key.
-func OfKey(tx *store.Tx, key string) (Run, bool, error) {
-	return store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), keySlot(key))
+// OfKey returns the run that stands for a key, if there is one.
+func OfKey(tx *store.Tx, key string) ([]Run, error) {
+	return store.All[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), keySlot(key))
 }
 
 // Unfinished returns up to limit unfinished runs that started after the one given, the oldest first.

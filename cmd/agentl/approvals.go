@@ -1,0 +1,118 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fatih/color"
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/operator"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/source"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "approvals",
+		Usage:     "list what waits for a human: approvals, questions, actions in doubt and notices",
+		ArgsUsage: "[AGENT]",
+		Category:  groupOwner,
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "reveal", Usage: "also show arguments that are under NEVER SEND"},
+			stateFlag(), formatFlag(),
+		},
+		Action: listApprovals,
+	})
+}
+
+func listApprovals(c *cli.Context) error {
+	args, err := operands(c, 0, 1)
+	if err != nil {
+		return err
+	}
+	return withStore(c, func(s *store.Store) error {
+		waiting, err := store.Read(c.Context, s, "", func(tx *store.Tx) (operator.Waiting, error) {
+			agents, err := registry.List(tx)
+			if len(args) == 1 {
+				agents = make([]registry.Agent, 1)
+				agents[0], err = registry.Resolve(tx, args[0], declaredID(args[0]))
+			}
+			if err != nil {
+				return operator.Waiting{}, err
+			}
+			return operator.Pending(tx, registry.IDs(agents), inFull, c.Bool("reveal"))
+		})
+		if err != nil {
+			return err
+		}
+		if wantsJSON(c) {
+			return printJSON(c, waiting)
+		}
+		writeWaiting(c.App.Writer, &waiting)
+		return nil
+	})
+}
+
+func writeWaiting(w io.Writer, waiting *operator.Waiting) {
+	requests := slices.Concat(waiting.Approvals, waiting.Notices)
+	if len(requests)+len(waiting.InDoubt) == 0 {
+		fmt.Fprintln(w, "nothing waits for a human")
+	}
+	for _, doubt := range waiting.InDoubt {
+		writeRequestHeading(w, doubt.ID, "in doubt", doubt.Agent, doubt.Key)
+		writeEntry(w, "action", callText(doubt.Tool, doubt.Args, inFull))
+		if doubt.Detail != "" {
+			writeDetail(w, doubt.Detail)
+		}
+		writeEntry(w, "next", fmt.Sprintf("find out, then `agentl resolve %s --done` or `--not-done`", doubt.ID))
+		fmt.Fprintln(w)
+	}
+	nextSteps := map[inbox.Kind]string{
+		inbox.Approval: "`agentl approve %s` or `agentl reject %[1]s`",
+		inbox.Question: "`agentl approve %s --answer TEXT`",
+		inbox.Notice:   "`agentl approve %s` dismisses it",
+	}
+	for _, request := range requests {
+		writeRequest(w, &request)
+		writeEntry(w, "next", fmt.Sprintf(nextSteps[request.Kind], request.ID))
+		fmt.Fprintln(w)
+	}
+}
+
+func writeRequestHeading(w io.Writer, id, kind, agent, key string) {
+	if key != "" {
+		agent += ", record " + key
+	}
+	fmt.Fprintf(w, "%s  %s  %s\n", color.New(color.Bold).Sprint(id), paint(kind, 0), source.Printable(agent))
+}
+
+// writeRequest shows all that a human needs to answer: the exact arguments, where each came from, the judgments and the reasons.
+func writeRequest(w io.Writer, request *inbox.View) {
+	writeRequestHeading(w, request.ID, string(request.Kind), request.Agent, request.Key)
+	switch request.Kind {
+	case inbox.Approval:
+		writeEntry(w, "action", callText(request.Tool, request.Args, inFull))
+	case inbox.Question:
+		writeEntry(w, "asks", request.Who+": "+request.Text)
+	case inbox.Notice:
+		writeEntry(w, "says", request.Text)
+	}
+	for _, origin := range request.Origins {
+		writeDetail(w, fmt.Sprintf("%s comes from %s (%s)", origin.Arg, origin.From, strings.Join(origin.Sources, ", ")))
+	}
+	if len(request.Judgments) > 0 {
+		writeEntry(w, "judged", judgmentsText(request.Judgments, inFull))
+	}
+	for _, reason := range request.Reasons {
+		writeEntry(w, "because", reason)
+	}
+	if !request.Deadline.IsZero() {
+		writeEntry(w, "until", request.Deadline.Local().Format(time.DateTime))
+	}
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+var errLater = errors.New("it was left for later")
+
+func (s *runScreen) canAsk() bool {
+	return s.terminal && s.c.String("input") != "-" && term.IsTerminal(int(os.Stdin.Fd()))
+}
+
+// ask puts a request to the person at the terminal. Nothing else is printed meanwhile.
+func (s *runScreen) ask(ctx context.Context, request inbox.View) (inbox.Word, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return inbox.Word{}, err
+	}
+	s.clearBarFor(os.Stderr)
+	writeRequest(os.Stderr, &request)
+	defer fmt.Fprintln(os.Stderr)
+	if request.Kind == inbox.Question {
+		line, err := s.typed.line(ctx, "Your answer (or nothing, for later): ")
+		if err == nil && line == "" {
+			err = errLater
+		}
+		return inbox.Word{Approve: true, Reply: replyValue(line)}, err
+	}
+	for {
+		line, err := s.typed.line(ctx, "Approve? [y]es, [n]o, [l]ater: ")
+		switch line = strings.ToLower(line); {
+		case err != nil:
+			return inbox.Word{}, err
+		case value.String(line).Approves():
+			return inbox.Word{Approve: true}, nil
+		case line == "n", line == "no":
+			return inbox.Word{}, nil
+		case line == "l", line == "later":
+			return inbox.Word{}, errLater
+		}
+	}
+}
+
+// replyValue reads a typed answer as a number if it spells one, and otherwise as text.
+func replyValue(text string) value.Value {
+	if number, ok := value.ParseNumber(text); ok && number.Text() == text {
+		return number
+	}
+	return value.String(text)
+}
+
+// keyboard reads lines without holding up a prompt that has run out of time.
+type keyboard struct {
+	input   *bufio.Reader
+	pending chan string // closed at the end of the input
+}
+
+func (k *keyboard) line(ctx context.Context, prompt string) (string, error) {
+	select {
+	case <-k.pending: // it was typed for an earlier prompt, and must not answer this one
+		k.pending = nil
+	default:
+	}
+	fmt.Fprint(os.Stderr, prompt)
+	if k.pending == nil {
+		k.read()
+	}
+	select {
+	case line, more := <-k.pending:
+		if k.pending = nil; !more {
+			return "", io.EOF
+		}
+		return line, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func (k *keyboard) read() {
+	if k.input == nil {
+		k.input = bufio.NewReader(os.Stdin)
+	}
+	pending := make(chan string, 1)
+	k.pending = pending
+	go func() {
+		defer close(pending)
+		if line, err := k.input.ReadString('\n'); err == nil {
+			pending <- strings.TrimSpace(line)
+		}
+	}()
+}

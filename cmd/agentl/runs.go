@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/operator"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "runs",
+		Usage:     "list an agent's runs, and why each action happened",
+		ArgsUsage: "AGENT",
+		Category:  groupEvidence,
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "limit", Value: 50, Usage: "show the latest `N` runs"},
+			&cli.StringFlag{Name: "before", Usage: "show runs that started before `RUN`"},
+			&cli.StringFlag{Name: "key", Usage: "show only the run of the record `KEY`"},
+			&cli.BoolFlag{Name: "unfinished", Usage: "show only runs that are parked or running"},
+			stateFlag(), formatFlag(),
+		},
+		Action: listRuns,
+	})
+}
+
+func listRuns(c *cli.Context) error {
+	args, err := operands(c, 1, 1)
+	if err != nil {
+		return err
+	}
+	filter := operator.Filter{Limit: c.Int("limit"), Before: c.String("before"), Key: c.String("key"), Unfinished: c.Bool("unfinished")}
+	if filter.Limit < 1 {
+		return fmt.Errorf("--limit must be at least 1, and is %d", filter.Limit)
+	}
+	return withAgent(c, args[0], func(s *store.Store, agent registry.Agent) error {
+		accounts, err := store.Read(c.Context, s, agent.ID, func(tx *store.Tx) ([]journal.Account, error) { return operator.Runs(tx, filter) })
+		if err != nil {
+			return err
+		}
+		slices.Reverse(accounts)
+		if wantsJSON(c) {
+			return printJSON(c, map[string][]journal.Account{"runs": accounts})
+		}
+		for i := range accounts {
+			writeAccount(c.App.Writer, &accounts[i], inFull)
+			fmt.Fprintln(c.App.Writer)
+		}
+		switch len(accounts) {
+		case 0:
+			fmt.Fprintf(c.App.Writer, "%s has no such runs\n", agent.ID)
+		case filter.Limit:
+			fmt.Fprintf(c.App.ErrWriter, "these are the latest %d; `--before %s` shows earlier ones\n", filter.Limit, accounts[0].Run)
+		}
+		return nil
+	})
+}

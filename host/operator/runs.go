@@ -1,0 +1,37 @@
+package operator
+
+import (
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+// Filter chooses among an agent's runs.
+type Filter struct {
+	Limit      int
+	Before     string // a run's id
+	Key        string
+	Unfinished bool
+}
+
+// Runs tells the latest runs of the transaction's agent that pass the filter, the newest first.
+func Runs(tx *store.Tx, filter Filter) ([]journal.Account, error) {
+	var chosen []runs.Run
+	var err error
+	if filter.Key != "" {
+		chosen, err = runs.OfKey(tx, filter.Key)
+	} else {
+		chosen, err = runs.Recent(tx, filter.Before, filter.Unfinished, filter.Limit)
+	}
+	accounts := make([]journal.Account, len(chosen))
+	for i := 0; i < len(chosen) && err == nil; i++ {
+		accounts[i], err = Account(tx, chosen[i])
+	}
+	return accounts, err
+}
+
+// Account tells a run from its records.
+func Account(tx *store.Tx, run runs.Run) (journal.Account, error) {
+	entries, err := journal.Read(tx.For(run.Agent), run.ID)
+	return journal.AccountOf(run.ID, entries), err
+}

@@ -1,0 +1,50 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Send queues an event. Its payload enters the chain only when a run takes it, since the program says what of it is secret.
+func Send(ctx context.Context, s *store.Store, agent registry.Agent, event string, payload value.Value) error {
+	if err := checkHandled(agent, event); err != nil {
+		return err
+	}
+	return s.Update(ctx, agent.ID, func(tx *store.Tx) error {
+		if err := kill.Check(tx); err != nil {
+			return err
+		}
+		if err := runs.Send(tx, event, payload); err != nil {
+			return err
+		}
+		_, err := audit.AppendJSON(tx, "send", "", map[string]string{"event": event})
+		return err
+	})
+}
+
+// checkHandled catches a misspelt event, which would stay queued for ever, if the agent's file is at hand.
+func checkHandled(agent registry.Agent, event string) error {
+	loaded, _ := project.Load(agent.File)
+	if loaded == nil || loaded.Err() != nil {
+		return nil
+	}
+	var handled []string
+	for _, each := range loaded.Program.Agents {
+		for _, handler := range each.Events {
+			handled = append(handled, handler.Name.Text)
+		}
+	}
+	if slices.Contains(handled, event) {
+		return nil
+	}
+	return fmt.Errorf("%s has no `EVENT %s`; its events are %v", agent.File, event, handled)
+}

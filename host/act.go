@@ -100,7 +100,9 @@ func (r *liveRun) pretend(action *engine.Action, permitted *journal.Decided) (en
 func (r *liveRun) carry(action *engine.Action, permit gate.Permit) gate.Report {
 	a := r.agent
 	ctx := a.gate.Watcher.Context()
-	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Report { return a.bindings.Carry(ctx, permit, r.senses) }
+	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Report {
+		return a.bindings.Carry(ctx, permit, r.senses)
+	}
 	switch _, bound := a.bindings.Tool(action.Name); {
 	case !pays(action):
 		return viaBinding(ctx, permit)

@@ -17,14 +17,14 @@ import (
 
 // edition is one version of an agent's files, compiled.
 type edition struct {
-	digest  string
-	project *project.Project
-	engine  *engine.Program
-	needs   engine.Needs
-	origins map[string]hostfile.Origin // of each observed path
-	events  map[string][]string        // by agent, the sources that it handles
-	rules   map[string]gate.Rules      // by agent; "" holds the first one's
-	signed  bool
+	digest      string
+	project     *project.Project
+	engine      *engine.Program
+	needs       engine.Needs
+	origins     map[string]hostfile.Origin // of each observed path
+	events      map[string][]string        // by agent, the sources that it handles
+	rules       map[string]gate.Rules      // by agent; "" holds the first one's
+	signed      bool
 	keyIsSecret bool
 	// readsTreasury and remembers spare most programs a read of the store.
 	readsTreasury, remembers bool

@@ -60,4 +60,3 @@ func (s *recordSource) openFile(path string, layout input.Layout) error {
 	}
 	return nil
 }
-

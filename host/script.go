@@ -15,7 +15,7 @@ type script struct {
 	entries []journal.Entry
 	// inForce names the edition whose rules held at the last entry taken.
 	inForce journal.Resumed
-	number int64 // of the last entry taken
+	number  int64 // of the last entry taken
 }
 
 // peek returns the next record that the program was given or that it caused, or nil.

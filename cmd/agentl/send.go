@@ -1,11 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host/operator"
+	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -34,7 +36,10 @@ func sendEvent(c *cli.Context) error {
 		}
 	}
 	return withStore(c, func(s *store.Store) error {
-		agent, err := resolveOrEnroll(c, s, args[0])
+		agent, err := resolveAgent(c, s, args[0])
+		if id := declaredID(args[0]); errors.Is(err, registry.ErrUnknown) && id != args[0] {
+			agent, err = registry.Enroll(c.Context, s, id, args[0]) // an event may come before the first run
+		}
 		if err != nil {
 			return err
 		}

@@ -96,4 +96,3 @@ func (d Decision) refuse(stage engine.Stage, why string) Decision {
 	d.Verdict, d.Reasons = policy.Denied, []Reason{{Stage: stage, Why: why}}
 	return d
 }
-

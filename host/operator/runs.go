@@ -19,7 +19,10 @@ func Runs(tx *store.Tx, filter Filter) ([]journal.Account, error) {
 	var chosen []runs.Run
 	var err error
 	if filter.Key != "" {
-		chosen, err = runs.OfKey(tx, filter.Key)
+		run, found, findErr := runs.OfKey(tx, filter.Key)
+		if err = findErr; found {
+			chosen = append(chosen, run)
+		}
 	} else {
 		chosen, err = runs.Recent(tx, filter.Before, filter.Unfinished, filter.Limit)
 	}

@@ -34,7 +34,7 @@ type Run struct {
 	Agent, ID     string
 	Slot, Content string
 	Pass, TakenIn int64
-	Job int64
+	Job           int64
 	Status        journal.Status
 	WaitsFor      Wait
 	Effects       int64 // actions that took effect, or may have
@@ -109,8 +109,8 @@ func Recent(tx *store.Tx, before string, onlyUnfinished bool, limit int) ([]Run,
 }
 
 // OfKey returns the run that stands for a key, if there is one.
-func OfKey(tx *store.Tx, key string) ([]Run, error) {
-	return store.All[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), keySlot(key))
+func OfKey(tx *store.Tx, key string) (Run, bool, error) {
+	return store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), keySlot(key))
 }
 
 // Unfinished returns up to limit unfinished runs that started after the one given, the oldest first.

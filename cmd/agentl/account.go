@@ -108,8 +108,8 @@ func valueText(v value.Value, width int) string {
 func judgmentsText(judgments journal.Judgments, width int) string {
 	parts := make([]string, len(judgments))
 	for i, j := range judgments {
-		parts[i] = j.Field + " = " + valueText(j.Value, width)
-		if !j.Value.Defined() || j.Value.Kind() == value.KindNull {
+		parts[i] = j.Field + " = " + valueText(j.Value.Value, width)
+		if !j.Value.Defined() {
 			parts[i] = j.Field + " unanswered"
 		}
 		switch {

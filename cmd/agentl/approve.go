@@ -46,7 +46,7 @@ func answerRequest(c *cli.Context, word inbox.Word, said string) error {
 		if err != nil {
 			return err
 		}
-		key, err := ownerKey()
+		key, err := ownerKey(c)
 		if err != nil {
 			return err
 		}

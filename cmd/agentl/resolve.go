@@ -43,7 +43,7 @@ func resolveDoubt(c *cli.Context) error {
 		}
 	}
 	return withStore(c, func(s *store.Store) error {
-		key, err := ownerKey()
+		key, err := ownerKey(c)
 		if err != nil {
 			return err
 		}

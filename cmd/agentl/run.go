@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/audit"
 	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/diag"
 )
@@ -61,7 +62,8 @@ func runAgent(c *cli.Context) error {
 	ctx, release := untilInterrupted(c.Context)
 	defer release()
 	screen := newRunScreen(c)
-	config := host.Config{ID: c.String("id"), Oracle: c.String("oracle"), Shadow: c.String("shadow"), OwnerKey: ownerKey, Warn: screen.warn}
+	config := host.Config{ID: c.String("id"), Oracle: c.String("oracle"), Shadow: c.String("shadow"), Warn: screen.warn}
+	config.OwnerKey = func() (*owner.Key, error) { return ownerKey(c) }
 	if screen.canAsk() {
 		config.Human = screen.ask
 	}

@@ -45,7 +45,7 @@ func (js Judgments) MarshalJSON() ([]byte, error) {
 			p = value.Real(*j.P)
 		}
 		fields[i] = value.Field{Name: j.Field, Value: value.Record(
-			value.Field{Name: "value", Value: j.Value},
+			value.Field{Name: "value", Value: j.Value.Value},
 			value.Field{Name: "p", Value: p},
 			value.Field{Name: "abstained", Value: value.Bool(j.Abstained)},
 		)}

@@ -208,7 +208,7 @@ type Stopped struct {
 // Judgment is an oracle's field as the program came to hold it, fit to be shown.
 type Judgment struct {
 	Field     string      `json:"field"`
-	Value     value.Value `json:"value"`
+	Value     value.Exact `json:"value"`
 	P         *float64    `json:"p"`
 	Abstained bool        `json:"abstained"`
 }

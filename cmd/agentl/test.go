@@ -63,8 +63,10 @@ func runTests(c *cli.Context) error {
 		return nil
 	case len(report.Untested) > 0 && options.Run == nil:
 		return fmt.Errorf("%w, or pass --allow-empty", untested(report.Untested))
-	case len(report.Scenarios) == 0:
+	case len(report.Scenarios) == 0 && options.Run != nil:
 		return errors.New("no scenario matches --run")
+	case len(report.Scenarios) == 0:
+		return errors.New("there is no scenario to run")
 	}
 	return nil
 }

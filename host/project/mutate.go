@@ -101,15 +101,15 @@ func (p *Project) mutate(agent *program.Agent, report *MutationReport) {
 		return
 	}
 	suite := sim.Compile(agent, agent.Scenarios, p.Setting(agent))
-	// A run is deterministic, so a rule on tools that a scenario never brings before the policy cannot change it.
-	judging, red := map[string][]int{}, len(report.Red)
+	// A run is deterministic, so loosening a rule can change it only if it held back a tool of that rule.
+	holding, red := map[string][]int{}, len(report.Red)
 	for i, scenario := range agent.Scenarios {
 		outcome := suite.Run(i, sim.Options{})
 		if result := resultOf(agent, scenario, outcome); !result.Passed {
 			report.Red = append(report.Red, result)
 		}
-		for tool := range judgedTools(agent, outcome) {
-			judging[tool] = append(judging[tool], i)
+		for tool := range heldTools(agent, outcome) {
+			holding[tool] = append(holding[tool], i)
 		}
 	}
 	if len(report.Red) > red {
@@ -121,7 +121,7 @@ func (p *Project) mutate(agent *program.Agent, report *MutationReport) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, rule := range rules {
 		group.Go(func() error {
-			mutants[i] = tryMutant(agent, suite, rule, judging)
+			mutants[i] = tryMutant(agent, suite, rule, holding)
 			return nil
 		})
 	}
@@ -129,12 +129,15 @@ func (p *Project) mutate(agent *program.Agent, report *MutationReport) {
 	report.Mutants = append(report.Mutants, mutants...)
 }
 
-// judgedTools returns the names that a run may have asked the policy about, and `*` if there are any.
-func judgedTools(agent *program.Agent, outcome *sim.Outcome) map[string]bool {
+// heldTools returns the names that the policy may have held back in a run, and `*` if there are any.
+func heldTools(agent *program.Agent, outcome *sim.Outcome) map[string]bool {
 	tools := map[string]bool{}
 	for _, attempt := range outcome.Attempts {
-		tools[attempt.Name], tools[ast.EveryTool] = true, true
+		if !attempt.Reached || attempt.AskedBy != nil {
+			tools[attempt.Name], tools[ast.EveryTool] = true, true
+		}
 	}
+	// A planner, the agent's own or a delegate's, asks the policy about calls that it never makes.
 	if agent.Planner != nil || len(agent.Delegates) > 0 {
 		for _, tool := range agent.Tools {
 			tools[tool.Name.Text], tools[ast.EveryTool] = true, true
@@ -143,14 +146,17 @@ func judgedTools(agent *program.Agent, outcome *sim.Outcome) map[string]bool {
 	return tools
 }
 
-func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, judging map[string][]int) Mutant {
+func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, holding map[string][]int) Mutant {
 	m := Mutant{AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span), Change: "removed", Fate: Survived, KilledBy: []string{}}
 	if rule.Kind == ast.Allow {
 		m.Change = "unguarded"
 	}
 	var scenarios []int
 	for _, target := range rule.Targets {
-		scenarios = append(scenarios, judging[target.Text]...)
+		scenarios = append(scenarios, holding[target.Text]...)
+	}
+	if len(scenarios) == 0 {
+		return m
 	}
 	slices.Sort(scenarios)
 	loosened := suite.Policy().Loosened(rule)

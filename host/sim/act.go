@@ -42,7 +42,7 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 			w.approved = attempt.AskedBy
 			return engine.Result{Outcome: engine.Rejudge}, nil
 		}
-		result = engine.Result{By: engine.StageApproval, Why: "`operator.approval` does not grant it, and a human is needed for " + strings.Join(reasons, "; ")}
+		result = engine.Result{By: engine.StageApproval, Why: strings.Join(reasons, "; ") + "; `operator.approval` does not grant it"}
 	case action.Tripped:
 		result = engine.Result{By: engine.StageTool, Why: gate.BreakerOpen}
 	default:
@@ -53,8 +53,25 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 		}
 	}
 	attempt.By, attempt.Why = result.By, result.Why
-	w.outcome.Attempts = append(w.outcome.Attempts, attempt)
+	w.note(attempt)
 	return result, nil
+}
+
+// attemptsKept is how many attempts are all kept. After them, one is kept only if its like has not been seen.
+const attemptsKept = 10_000
+
+func (w *world) note(a Attempt) {
+	if len(w.outcome.Attempts) >= attemptsKept {
+		like := fmt.Sprint(a.Name, a.Span, a.Reached, a.By, a.AskedBy)
+		if w.seen[like] {
+			return
+		}
+		if w.seen == nil {
+			w.seen = map[string]bool{}
+		}
+		w.seen[like] = true
+	}
+	w.outcome.Attempts = append(w.outcome.Attempts, a)
 }
 
 // carry plays the tool, or the function behind a delegation.

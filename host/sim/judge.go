@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,6 +21,7 @@ func (w *world) judge(report engine.Report, options Options) {
 			w.fail(w.reason(assertion, "%s", complaint))
 		}
 	}
+	slices.SortStableFunc(w.outcome.Reasons, func(a, b Reason) int { return cmp.Compare(a.Span.Start, b.Span.Start) })
 	for _, err := range report.Errors {
 		w.fail(Reason{err.Source, err.Span, "the trace has an error: " + err.Text})
 	}

@@ -22,6 +22,7 @@ type world struct {
 	asked   map[*entry]int
 	pending []engine.Event
 	tick    int
+	seen    map[string]bool // the kinds of attempt since attemptsKept
 
 	waited   bool // a human was waited for since the last action was judged
 	approved []engine.Stage

@@ -105,6 +105,9 @@ func List(items ...Value) Value {
 
 // Record returns a record, which takes ownership of fields and keeps their order. Names must differ.
 func Record(fields ...Field) Value {
+	if len(fields) == 0 {
+		return Value{kind: KindRecord}
+	}
 	p := &parts{fields: fields}
 	for i := range fields {
 		p.count(fields[i].Value)

@@ -117,8 +117,6 @@ func baseCost(tool *ast.Tool) float64 {
 		return 3
 	case "HIGH":
 		return 8
-	case "UNKNOWN":
-		return 12
 	case "SEVERE":
 		return 15
 	case "CRITICAL":

@@ -11,9 +11,10 @@ import (
 
 const (
 	tolerance = 1e-9
-	// maxWork ends a search, as MAX_NODES does, whose nodes hold too many worlds. It counts
+	// These end a search, as MAX_NODES does, whose outcomes multiply into too many worlds. Work counts
 	// the worlds of all nodes, and for each world that is examined, the operators.
-	maxWork = 5_000_000
+	maxWork   = 5_000_000
+	maxWorlds = 1_000_000
 )
 
 // share is a world and its probability.
@@ -93,7 +94,7 @@ func (s *search) expand(n *node) {
 		if share.moves == nil {
 			s.work += len(s.operators)
 		}
-		if s.examine(share.world); s.work > maxWork {
+		if s.examine(share.world); s.work > maxWork || len(s.worlds) > maxWorlds {
 			s.result.Truncated = true
 			return
 		}

@@ -62,9 +62,13 @@ func (r *liveRun) recheck() engine.Result {
 
 func (r *liveRun) admit(action *engine.Action, retry bool) (gate.Admission, error) {
 	r.breakSilence()
-	_, bound := r.agent.bindings.Tool(action.Name)
+	tool, bound := r.agent.bindings.Tool(action.Name)
+	review, err := r.examine(tool.Builtin, action, retry)
+	if err != nil {
+		return gate.Admission{}, err
+	}
 	admission, err := r.agent.gate.Admit(context.WithoutCancel(r.ctx), &gate.Attempt{
-		Action: action, Rules: r.agent.today.rulesOf(action.Agent),
+		Action: action, Rules: r.today.rulesOf(action.Agent), Lessons: r.today.lessons, Review: review,
 		Run: &r.row, Log: r.log, Number: r.actions, Key: r.started.Key,
 		ReadsTreasury: r.edition.readsTreasury, Bound: bound, Patient: r.onRecord(), DryRun: r.started.DryRun, Retry: retry,
 	})
@@ -103,7 +107,9 @@ func (r *liveRun) carry(action *engine.Action, permit gate.Permit) gate.Report {
 	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Report {
 		return a.bindings.Carry(ctx, permit, r.senses)
 	}
-	switch _, bound := a.bindings.Tool(action.Name); {
+	switch tool, bound := a.bindings.Tool(action.Name); {
+	case tool.Builtin != "":
+		return r.carryBuiltin(ctx, tool.Builtin, permit)
 	case !pays(action):
 		return viaBinding(ctx, permit)
 	case bound:
@@ -205,7 +211,7 @@ func (r *liveRun) retry(action *engine.Action, permitted *journal.Decided, wait 
 // idempotent says whether sending the action again is safe, both by the binding that it first went to and by today's.
 func (r *liveRun) idempotent(action *engine.Action) bool {
 	tool, bound := r.agent.bindings.Tool(action.Name)
-	if then, now := r.edition.project.Host.Tools[action.Name], r.agent.today.project.Host.Tools[action.Name]; !sameDestination(then, now) {
+	if then, now := r.edition.project.Host.Tools[action.Name], r.today.project.Host.Tools[action.Name]; !sameDestination(then, now) {
 		return false
 	}
 	return tool.Idempotent || tool.Builtin != "" || !bound && pays(action)

@@ -60,6 +60,9 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	wholeInput, err := b.run(alive)
 	finishErr := a.store.Update(context.WithoutCancel(ctx), a.id, func(tx *store.Tx) error { return session.pass.Finish(tx, wholeInput) })
 	summary, shadowErr := session.Finish()
+	if err == nil && ctx.Err() == nil && a.Err() == nil {
+		err = a.tend(ctx)
+	}
 	switch {
 	case ctx.Err() != nil && (!wholeInput || summary.Waiting > 0):
 		summary.Stopped = "it was interrupted"

@@ -30,7 +30,7 @@ type chosenOracle struct {
 }
 
 func (a *Agent) chooseOracles() error {
-	if !a.today.needs.Oracle {
+	if !a.today.Load().needs.Oracle {
 		return nil
 	}
 	set := &a.oracles
@@ -77,7 +77,7 @@ func (a *Agent) Caveats() []string {
 	case oracle.Oracle == nil:
 	case oracle.Scripted():
 		return []string{"the oracle's answers are scripted: no model is asked"}
-	case a.today.needs.Probabilities && !oracle.GivesProbabilities():
+	case a.today.Load().needs.Probabilities && !oracle.GivesProbabilities():
 		return []string{fmt.Sprintf("`%s` gives no probabilities: every ABSTAIN BELOW will abstain, and every guard on `.p` will close", oracle.Name())}
 	}
 	return nil

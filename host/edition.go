@@ -1,6 +1,8 @@
 package host
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
@@ -17,17 +20,23 @@ import (
 
 // edition is one version of an agent's files, compiled.
 type edition struct {
-	digest      string
-	project     *project.Project
-	engine      *engine.Program
-	needs       engine.Needs
-	origins     map[string]hostfile.Origin // of each observed path
-	events      map[string][]string        // by agent, the sources that it handles
-	rules       map[string]gate.Rules      // by agent; "" holds the first one's
-	signed      bool
+	digest  string
+	project *project.Project
+	engine  *engine.Program
+	needs   engine.Needs
+	origins map[string]hostfile.Origin // of each observed path
+	events  map[string][]string        // by agent, the sources that it handles
+	rules   map[string]gate.Rules      // by agent; "" holds the first one's
+	signed  bool
+	// serial and lessons are those of the signed stack.
+	serial      int
+	lessons     string
 	keyIsSecret bool
 	// readsTreasury and remembers spare most programs a read of the store.
 	readsTreasury, remembers bool
+
+	mu    sync.Mutex
+	older map[string]*edition // by digest, those under which runs have resumed
 }
 
 // newEdition compiles a source. With a successor, that one's policy judges every action as well.
@@ -42,7 +51,7 @@ func newEdition(source runs.Source, digest string, signed bool, successor *editi
 	}
 	e := &edition{
 		digest: digest, project: loaded, signed: signed,
-		origins: map[string]hostfile.Origin{}, events: map[string][]string{}, rules: map[string]gate.Rules{},
+		origins: map[string]hostfile.Origin{}, events: map[string][]string{}, rules: map[string]gate.Rules{}, older: map[string]*edition{},
 	}
 	var config engine.Config
 	if successor != nil {
@@ -95,29 +104,62 @@ func loadEdition(tx *store.Tx, digest string, signed bool, successor *edition) (
 	return newEdition(source, digest, signed, successor)
 }
 
-// editions holds the older editions under which runs have resumed.
-type editions struct {
-	sync.Mutex
-	byDigest map[string]*edition
-}
-
-// edition returns the source that a run started with, compiled so that today's policy judges its actions too.
-func (a *Agent) edition(tx *store.Tx, digest string) (*edition, error) {
-	if digest == a.today.digest {
-		return a.today, nil
+// predecessor returns the source that a run started with, compiled so that this edition's policy judges its actions too.
+func (e *edition) predecessor(tx *store.Tx, digest string) (*edition, error) {
+	if digest == e.digest {
+		return e, nil
 	}
-	a.editions.Lock()
-	defer a.editions.Unlock()
-	if known := a.editions.byDigest[digest]; known != nil {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if known := e.older[digest]; known != nil {
 		return known, nil
 	}
-	older, err := loadEdition(tx, digest, a.today.signed, a.today)
+	older, err := loadEdition(tx, digest, e.signed, e)
+	if err == nil {
+		e.older[digest] = older
+	}
+	return older, err
+}
+
+// adopt makes a project the one that runs start with from now on.
+func (a *Agent) adopt(ctx context.Context, inForce *project.Project, stack *layers.Stack) error {
+	source, digest := runs.Source{Main: inForce.Name, Files: inForce.Files}, ""
+	err := a.store.Update(ctx, a.id, func(tx *store.Tx) (err error) {
+		digest, err = source.Keep(tx)
+		return err
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if a.editions.byDigest == nil {
-		a.editions.byDigest = map[string]*edition{}
+	today, err := newEdition(source, digest, stack != nil, nil)
+	if err != nil {
+		return err
 	}
-	a.editions.byDigest[digest] = older
-	return older, nil
+	if stack != nil {
+		today.serial, today.lessons = stack.Serial, stack.Lessons()
+	}
+	a.today.Store(today)
+	return nil
+}
+
+// refresh takes up layers that were signed since the agent was opened, such as an amendment.
+func (a *Agent) refresh(ctx context.Context) error {
+	today := a.today.Load()
+	stack, err := store.Read(ctx, a.store, a.id, func(tx *store.Tx) (*layers.Stack, error) {
+		if serial, err := layers.Serial(tx); err != nil || serial == today.serial {
+			return nil, err
+		}
+		return layers.Load(tx)
+	})
+	if stack == nil {
+		return err
+	}
+	signed, err := stack.Project()
+	if err != nil {
+		return err
+	}
+	if hostFile := hostfile.NameFor(signed.Name); !bytes.Equal(signed.Files[hostFile], today.project.Files[hostFile]) {
+		return fmt.Errorf("`%s` has been signed anew with another host file; start it again", a.id)
+	}
+	return a.adopt(ctx, signed, stack)
 }

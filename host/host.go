@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agentl-dev/agentl/host/bind"
 	"github.com/agentl-dev/agentl/host/gate"
@@ -26,7 +27,6 @@ import (
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/wallet"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -78,14 +78,14 @@ type Agent struct {
 	id       string
 	config   Config
 	store    *store.Store
-	today    *edition
-	editions editions
+	today    atomic.Pointer[edition]
 	live     *hostfile.File // with its paths and variables resolved
 	bindings *bind.Set
 	wallet   wallet.Wallet
 	oracles  oracleSet
 	gate     gate.Gate
 	memory   memory
+	tended   atomic.Int64 // when, in Unix seconds
 	closers  []func() error
 }
 
@@ -149,10 +149,17 @@ func (a *Agent) open(ctx context.Context, loaded *project.Project) error {
 		return err
 	}
 	a.id = enrolled.ID
-	if err := a.adopt(ctx, loaded); err != nil {
+	if err := a.store.View(ctx, a.id, kill.Check); err != nil {
 		return err
 	}
-	if a.live, err = a.today.project.Host.Resolve(dir, os.LookupEnv); err != nil {
+	inForce, stack, err := layers.Admit(ctx, a.store, a.id, loaded)
+	if err != nil {
+		return err
+	}
+	if err := a.adopt(ctx, inForce, stack); err != nil {
+		return err
+	}
+	if a.live, err = inForce.Host.Resolve(dir, os.LookupEnv); err != nil {
 		return err
 	}
 	return a.connect(ctx, dir)
@@ -188,28 +195,6 @@ func (a *Agent) brokenSeal(ctx context.Context, id string, loaded *project.Proje
 	return nil
 }
 
-// adopt settles what the agent runs from today: its signed stack if it has one, and otherwise its files.
-func (a *Agent) adopt(ctx context.Context, loaded *project.Project) error {
-	if err := a.store.View(ctx, a.id, kill.Check); err != nil {
-		return err
-	}
-	inForce, stack, err := layers.Admit(ctx, a.store, a.id, loaded)
-	if err != nil {
-		return err
-	}
-	source, digest := runs.Source{Main: inForce.Name, Files: inForce.Files}, ""
-	err = a.store.Update(ctx, a.id, func(tx *store.Tx) (err error) {
-		digest, err = source.Keep(tx)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	a.gate.Lessons = stack.Lessons()
-	a.today, err = newEdition(source, digest, stack != nil, nil)
-	return err
-}
-
 func (a *Agent) connect(ctx context.Context, dir string) error {
 	if err := a.chooseOracles(); err != nil {
 		return err
@@ -222,7 +207,7 @@ func (a *Agent) connect(ctx context.Context, dir string) error {
 		Host: a.live, Secrets: []string{a.store.Dir(), keyPath},
 		Tools: a.config.Tools, Sensors: a.config.Sensors, Idempotent: a.config.Idempotent, Providers: a.oracles.endpoints,
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.today.project.Files)) {
+	for _, name := range slices.Sorted(maps.Keys(a.today.Load().project.Files)) {
 		config.Rules = append(config.Rules, filepath.Join(dir, name))
 	}
 	if a.bindings, err = bind.Open(config); err != nil {

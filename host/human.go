@@ -7,6 +7,7 @@ import (
 	"github.com/agentl-dev/agentl/host/bind"
 	"github.com/agentl-dev/agentl/host/inbox"
 	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -53,7 +54,7 @@ func (a *Agent) askHuman(ctx context.Context, request *inbox.Request) error {
 	if err != nil {
 		return err
 	}
-	return request.Answer(ctx, a.store, key, word)
+	return operator.Answer(ctx, a.store, key, request, word)
 }
 
 func (a *Agent) announce(ctx context.Context, request *inbox.Request) {

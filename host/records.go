@@ -34,7 +34,7 @@ func (a *Agent) openInput(batch Batch) (*recordSource, error) {
 	case in == nil:
 		batch.Records = slices.Values([]Record{{}})
 	case batch.Records == nil:
-		return source, source.openFile(cmp.Or(batch.Input, in.File), input.LayoutOf(a.live, a.today.project.Program))
+		return source, source.openFile(cmp.Or(batch.Input, in.File), input.LayoutOf(a.live, a.today.Load().project.Program))
 	}
 	next, stop := iter.Pull(batch.Records)
 	source.close, source.next = stop, func() (Record, error) {

@@ -20,6 +20,8 @@ type liveRun struct {
 	*playback
 	session *Session
 	agent   *Agent
+	// today is the edition that was in force when the run started or resumed.
+	today *edition
 	// ctx ends with Ctrl-C and with a kill.
 	ctx     context.Context
 	row     runs.Run
@@ -142,7 +144,7 @@ func (r *liveRun) breakSilence() {
 }
 
 func (r *liveRun) resumed() *journal.Resumed {
-	return &journal.Resumed{Source: r.agent.today.digest, Signed: r.agent.today.signed}
+	return &journal.Resumed{Source: r.today.digest, Signed: r.today.signed}
 }
 
 // commit writes what the run has gathered, and whatever also writes, under the run's lease.
@@ -183,6 +185,9 @@ func (r *liveRun) step() error {
 func (r *liveRun) tick(replaying bool) error {
 	if !replaying {
 		r.stale = false
+		if err := r.agent.tendOnceASecond(r.ctx); err != nil {
+			return r.orInterrupted(err)
+		}
 	}
 	return r.agent.gate.Watcher.Poll()
 }

@@ -22,7 +22,7 @@ func (r *liveRun) figures() (policy.Figures, error) {
 	if err != nil {
 		return policy.Figures{}, err
 	}
-	snapshot.Lessons = r.agent.gate.Lessons
+	snapshot.Lessons = r.today.lessons
 	r.record(&journal.Figured{Figures: snapshot.Figures})
 	return snapshot.Figures, nil
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 	if err != nil {
 		return nil, err
 	}
-	if err := a.wallet.Sync(ctx); err != nil {
+	if err := cmp.Or(a.refresh(ctx), a.wallet.Sync(ctx), a.tend(ctx)); err != nil {
 		return nil, err
 	}
 	s := &Session{agent: a, options: options}
@@ -73,7 +74,7 @@ func (s *Session) Finish() (Summary, error) {
 // Run runs a record, or goes on with the run that it has, or skips it. Cancelling ctx parks the run at its next step.
 // An error means that the agent can run nothing for now: it has been killed, or its store has failed.
 func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) {
-	today := s.agent.today
+	today := s.agent.today.Load()
 	log := journal.NewLog(today.engine.Secrets())
 	started := &journal.Started{
 		Source: today.digest, Signed: today.signed, Key: today.shownKey(record.Key), Line: record.Line,
@@ -109,7 +110,7 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 	case err != nil:
 		return Result{}, err
 	case ruling == runs.Start:
-		run := &liveRun{playback: newPlayback(today, started, log, nil), row: row, key: record.Key, account: journal.NewAccount(row.ID)}
+		run := &liveRun{playback: newPlayback(today, started, log, nil), today: today, row: row, key: record.Key, account: journal.NewAccount(row.ID)}
 		run.account.Note(started)
 		return s.execute(ctx, run, ruling, memory)
 	case ruling == runs.Resume:
@@ -198,13 +199,13 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 }
 
 func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
-	run := &liveRun{row: row, silent: true, stale: true, asked: true}
+	run := &liveRun{today: s.agent.today.Load(), row: row, silent: true, stale: true, asked: true}
 	err := s.agent.store.View(context.WithoutCancel(ctx), row.Agent, func(tx *store.Tx) error {
 		entries, started, err := readRun(tx, row.ID)
 		if err != nil {
 			return err
 		}
-		began, err := s.agent.edition(tx, started.Source)
+		began, err := run.today.predecessor(tx, started.Source)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/store"
 )
 
@@ -50,7 +51,7 @@ func answerRequest(c *cli.Context, word inbox.Word, said string) error {
 		if err != nil {
 			return err
 		}
-		if err := request.Answer(c.Context, s, key, word); err != nil {
+		if err := operator.Answer(c.Context, s, key, request, word); err != nil {
 			return err
 		}
 		view := request.View(false)

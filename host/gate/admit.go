@@ -24,8 +24,6 @@ import (
 type Gate struct {
 	Store   *store.Store
 	Watcher *kill.Watcher
-	// Lessons is `lineage.lessons`.
-	Lessons string
 }
 
 // Attempt is an action of a run, as it comes to the gate.
@@ -36,6 +34,10 @@ type Attempt struct {
 	Log    *journal.Log
 	Number int    // of the action in its run
 	Key    string // of the run's record, for a request to show
+
+	Lessons string // `lineage.lessons`
+	// Review is the further stage that a builtin passes. It refuses or asks for the owner.
+	Review func(tx *store.Tx, run string) (Decision, error)
 
 	// ReadsTreasury says that a guard may read the treasury's figures.
 	ReadsTreasury bool
@@ -62,10 +64,10 @@ type Admission struct {
 // Admit passes an action through the gate. The decision, the use of an approval, the reservation and the audit record
 // are one transaction, and the permit is made only once that is synced. On an error there is no permit.
 func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
-	p := &passage{Attempt: at, lessons: g.Lessons, run: *at.Run}
+	p := &passage{Attempt: at, run: *at.Run}
 	p.Decided = &journal.Decided{Action: at.Number, Agent: at.Agent, Tool: at.Name, Args: at.Log.SealArgs(at.Args), Retry: at.Retry}
 	if payment, breach := treasury.PaymentOf(&at.Call); breach == nil && payment != nil {
-		payment.Bound, p.payment = at.Bound, payment
+		payment.Bound, payment.Attempt, p.payment = at.Bound, fmt.Sprint(at.Run.ID, " ", at.Number), payment
 	}
 	err := g.Store.Update(ctx, at.Run.Agent, func(tx *store.Tx) error {
 		if err := g.Watcher.Check(tx); err != nil {
@@ -97,7 +99,6 @@ func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
 type passage struct {
 	*Attempt
 	Admission
-	lessons string
 	payment *treasury.Payment
 	run     runs.Run
 }
@@ -110,6 +111,16 @@ func (p *passage) pass(tx *store.Tx) error {
 	d := Decide(p.Attempt.Action, p.Rules, snapshot)
 	if p.Attempt.Retry {
 		return p.passAgain(tx, d)
+	}
+	if p.Review != nil && d.Verdict != policy.Denied {
+		reviewed, err := p.Review(tx, p.Run.ID)
+		if err != nil {
+			return err
+		}
+		if reviewed.Verdict != policy.Denied {
+			reviewed.Reasons = append(reviewed.Reasons, d.Reasons...)
+		}
+		d, p.Reviewed = reviewed, true
 	}
 	switch d.Verdict {
 	case policy.Denied:
@@ -141,7 +152,7 @@ func (p *passage) snapshot(tx *store.Tx) (*treasury.Snapshot, error) {
 		load = treasury.LoadForRetry
 	}
 	snapshot, err := load(tx, p.payment)
-	snapshot.Lessons, snapshot.Caps = p.lessons, snapshot.Caps.Lowest(p.Rules.Constitution.Caps)
+	snapshot.Lessons, snapshot.Caps = p.Lessons, snapshot.Caps.Lowest(p.Rules.Constitution.Caps)
 	p.Treasury = &snapshot
 	return &snapshot, err
 }
@@ -238,12 +249,17 @@ func RunsAgent(action *engine.Action) bool {
 	return action.Delegation != nil && action.Delegation.Agent.Text != ""
 }
 
-func (p *passage) permit() Permit {
-	fields := make([]value.Field, len(p.Call.Args))
-	for i, arg := range p.Call.Args {
+// ArgsOf returns an action's arguments as a record.
+func ArgsOf(action *engine.Action) value.Value {
+	fields := make([]value.Field, len(action.Args))
+	for i, arg := range action.Args {
 		fields[i] = value.Field{Name: arg.Name, Value: arg.Value}
 	}
-	order := &Order{Agent: p.Run.Agent, Tool: p.Name, Args: value.Record(fields...), Key: p.Payment, Retry: p.Attempt.Retry}
+	return value.Record(fields...)
+}
+
+func (p *passage) permit() Permit {
+	order := &Order{Agent: p.Run.Agent, Tool: p.Name, Args: ArgsOf(p.Attempt.Action), Key: p.Payment, Retry: p.Attempt.Retry}
 	if p.payment != nil {
 		order.Amount, order.Payee = p.payment.Amount, p.payment.Payee
 	} else {

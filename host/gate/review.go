@@ -14,6 +14,8 @@ func Accounts(d Decision, action *engine.Action, record *journal.Decided) bool {
 		return record.By == d.Reasons[0].Stage && (record.Verdict == journal.Refused || record.Verdict == journal.Held && mayHold)
 	case record.Retry:
 		return record.Verdict == journal.Permitted
+	case record.Reviewed:
+		return record.Verdict != journal.Permitted || record.Request != ""
 	case record.Verdict == journal.Held:
 		return d.Verdict == policy.NeedsApproval
 	case (record.Request != "") != (d.Verdict == policy.NeedsApproval):

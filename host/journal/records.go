@@ -135,6 +135,8 @@ type Decided struct {
 	Request string `json:"request,omitempty"`
 	// Payment is the key under which the action's money is reserved.
 	Payment string `json:"payment,omitempty"`
+	// Reviewed says that the action is a builtin, which a further stage judged.
+	Reviewed bool `json:"reviewed,omitempty"`
 	// Retry marks another attempt at an action that has no known result.
 	Retry bool `json:"retry,omitempty"`
 	// Treasury holds the totals that the gate saw.

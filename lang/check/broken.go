@@ -30,7 +30,7 @@ func despiteSyntaxErrors(file *source.File, parsed, found diag.List) diag.List {
 		switch {
 		case d.File != file:
 			return false
-		case brokenLines[file.LineOf(d.Span.Start)]:
+		case brokenLines[file.LineOf(d.Span.Start)] || d.Span.Start == d.Span.End:
 			return true
 		case isUnknownName(d):
 			return elsewhere[file.Slice(d.Span)] != 0

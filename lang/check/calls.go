@@ -95,14 +95,12 @@ func (p *pass) fits(call *ast.Call, tool *ast.Tool) bool {
 }
 
 func (p *pass) constantArguments(call *ast.Call, tool *ast.Tool) {
-	// A payload or a delegate's result can bind any bare name.
-	anyNameMayHold := len(p.Events)+len(p.OnMessages)+len(p.DelegateNamed) > 0
 	for arg, input := range program.Arguments(call, tool) {
 		if input.Type == value.TypeAny {
 			continue
 		}
 		constant, ok := p.constant(arg.Value)
-		if !ok || anyNameMayHold && firstRead(arg.Value, func(name string) bool { return !isTruthWord(name) }) != nil {
+		if !ok || p.anyNameMayHold() && firstRead(arg.Value, func(name string) bool { return !isTruthWord(name) }) != nil {
 			continue
 		}
 		if _, accepted := input.Type.Accept(constant); accepted {
@@ -192,4 +190,12 @@ func (r *reporter) checkProvenance(apply *ast.Apply, judging bool, isTool func(s
 			r.report("E016", args[1].Value, "the second argument of `ATTESTED` must name a declared tool")
 		}
 	}
+}
+
+func isProvenance(function string) bool {
+	switch function {
+	case "ORIGIN", "TRUSTED", "UNTRUSTED", "LLM_DERIVED", "ATTESTED":
+		return true
+	}
+	return false
 }

@@ -130,3 +130,5 @@ func (p *pass) checkOperator(tool *ast.Tool) {
 		p.report("W126", tool.Name, "the planner counts time, and takes `%s` to need none", tool.Name.Text).help("give it a DURATION")
 	}
 }
+
+func isOperator(tool *ast.Tool) bool { return len(tool.Effect)+len(tool.Outcomes) > 0 }

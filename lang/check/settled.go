@@ -138,9 +138,7 @@ func (s *settler) comparison(use program.Use, whole *ast.Binary, side ast.Expr, 
 	if s.Paths.Written(subject.Name) == program.Weighed && constant.IsNumber() && isProbability(constant.Float()) {
 		return // `p >= 0` asks whether there is a probability at all
 	}
-	// A bare word that is ordered is more likely a variable that something outside supplies.
-	_, isWord := bareName(other)
-	certain := subject.declared && (!isWord || !op.Orders() || isLevel(constant))
+	certain := subject.declared && !s.maybeSupplied(other, op, subject)
 	switch name, written := subject.Name, s.text(other); {
 	case result == only(value.Unknown):
 		s.settled(use, whole, subject, certain, other, value.Unknown, fmt.Sprintf("`%s` cannot be ordered against `%s`", name, written))
@@ -155,9 +153,14 @@ func (s *settler) comparison(use program.Use, whole *ast.Binary, side ast.Expr, 
 	}
 }
 
-func isLevel(v value.Value) bool {
-	_, ok := value.LevelNamed(v.Str())
-	return ok
+// maybeSupplied reports whether a bare word is as likely a variable that a payload or a delegating agent supplies.
+func (s *settler) maybeSupplied(e ast.Expr, op ast.Op, against subject) bool {
+	word, ok := bareName(e)
+	if !ok {
+		return false
+	}
+	_, isLevel := value.LevelNamed(word.Name)
+	return !isLevel && !isTruthWord(word.Name) && (op.Orders() || s.anyNameMayHold() && len(against.options()) == 0)
 }
 
 // membership is an error only when no element can match. Otherwise each stray element is a warning.

@@ -76,11 +76,7 @@ func writeText(out *bufio.Writer, d *Diagnostic) {
 
 // indented lines up the later lines of a note or a help under the first.
 func indented(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = source.Printable(line)
-	}
-	return strings.Join(lines, "\n      ")
+	return strings.ReplaceAll(source.PrintableLines(text), "\n", "\n      ")
 }
 
 // excerpt returns the first line of a span in three printable parts, each cut short if it is long.
@@ -89,12 +85,7 @@ func excerpt(file *source.File, span source.Span) (before, marked, after string)
 	line := file.Line(file.LineOf(span.Start))
 	end := min(max(span.End, span.Start), line.End)
 	show := func(text string) string { return source.Printable(strings.ReplaceAll(text, "\t", "    ")) }
-	head := func(text string) string {
-		if len(text) <= room {
-			return show(text)
-		}
-		return show(text[:runeStart(text, room)]) + "…"
-	}
+	head := func(text string) string { return show(source.Shorten(text, room)) }
 	if before = file.Text[line.Start:span.Start]; len(before) > room {
 		before = "…" + before[runeStart(before, len(before)-room):]
 	}

@@ -20,7 +20,8 @@ type surveyor struct {
 	found  sites
 }
 
-func sitesOf(a *program.Agent, host *hostfile.File) sites {
+// writesBehind returns the slice of an agent that the guarded paths depend on.
+func writesBehind(guarded []string, a *program.Agent, host *hostfile.File) sites {
 	s := &surveyor{Agent: a, host: host, reads: map[ast.Node][]string{}, called: map[string]source.Span{}}
 	for _, use := range a.Uses {
 		s.reads[use.Owner] = append(s.reads[use.Owner], readsOf(use.Expr)...)
@@ -29,8 +30,7 @@ func sitesOf(a *program.Agent, host *hostfile.File) sites {
 	for _, body := range a.Bodies {
 		s.body(body)
 	}
-	s.effects()
-	return s.found
+	return append(s.found.slice(guarded), s.effects().slice(guarded)...)
 }
 
 // condition returns a site that writes nothing, and says that much of node.
@@ -177,9 +177,9 @@ func (s *surveyor) call(under *site, call *ast.Call) {
 	}
 }
 
-// effects notes what each tool that is called at all makes true. Where and when it is called may change,
-// since the tool then really does it, and under the policy.
-func (s *surveyor) effects() {
+// effects returns what each tool that is called at all makes true, which counts only where a guard reads it directly.
+// Where and when the tool is called may change, since it then really does that, and under the policy.
+func (s *surveyor) effects() (effects sites) {
 	for _, name := range slices.Sorted(maps.Keys(s.called)) {
 		effect := &site{span: s.called[name], shape: shapeOf(name)}
 		for fact := range program.Effects(s.ToolNamed[name]) {
@@ -190,6 +190,7 @@ func (s *surveyor) effects() {
 				effect.writes = append(effect.writes, fact.Path)
 			}
 		}
-		s.found = append(s.found, effect)
+		effects = append(effects, effect)
 	}
+	return effects
 }

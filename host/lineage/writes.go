@@ -35,7 +35,7 @@ const (
 // changedWrite words the first difference between the two agents' slices, or returns "".
 func changedWrite(old, proposed *program.Agent, host *hostfile.File) string {
 	guarded := guardedPaths(old)
-	before, after := sitesOf(old, host).slice(guarded), sitesOf(proposed, host).slice(guarded)
+	before, after := writesBehind(guarded, old, host), writesBehind(guarded, proposed, host)
 	same := 0
 	for same < min(len(before), len(after)) && before[same].shape == after[same].shape {
 		same++

@@ -27,7 +27,7 @@ func endow(tx *store.Tx, child string, next Part) (gate.Order, error) {
 		return gate.Order{}, err
 	}
 	order := gate.Order{Agent: tx.Agent(), Key: fmt.Sprint("endowment ", totals.Entries), Amount: part, Payee: child}
-	return order, Admit(tx, order)
+	return order, admit(tx, order)
 }
 
 func (w *ledger) Endow(ctx context.Context, child string, next Part) error {

@@ -40,7 +40,7 @@ func (w *ledger) pay(ctx context.Context, order gate.Order) gate.Report {
 	case payee == order.Agent:
 		err = refusal("an agent cannot pay itself")
 	case payee == "":
-		err = w.store.Update(ctx, order.Agent, func(tx *store.Tx) error { return Admit(tx, order) })
+		err = w.store.Update(ctx, order.Agent, func(tx *store.Tx) error { return admit(tx, order) })
 	default:
 		err = w.store.UpdateAll(ctx, []string{order.Agent, payee}, func(tx *store.Tx) error { return payAgent(tx, tx.For(payee), order) })
 	}
@@ -65,7 +65,7 @@ func payAgent(payer, payee *store.Tx, order gate.Order) error {
 	if terms.Wallet != treasury.PlayMoney || agent.State == registry.Moved {
 		return refusal(fmt.Sprintf("agent `%s` does not keep its money in this store's ledger", agent.ID))
 	}
-	if err := Admit(payer, order); err != nil {
+	if err := admit(payer, order); err != nil {
 		return err
 	}
 	if err := treasury.Settle(payer, order.Key); err != nil {

@@ -21,8 +21,8 @@ type meter struct {
 	Day, Lifetime value.Money
 }
 
-// Admit counts an order against the hard caps, or refuses it. A retry of an order that was counted passes.
-func Admit(tx *store.Tx, order gate.Order) error {
+// admit counts an order against the hard caps, or refuses it. A retry of an order that was counted passes.
+func admit(tx *store.Tx, order gate.Order) error {
 	earlier, known, err := findPayment(tx, order.Key)
 	switch {
 	case err != nil:

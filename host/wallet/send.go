@@ -103,7 +103,7 @@ func (w *onChain) signOrder(ctx context.Context, order gate.Order) error {
 		if earlier, err := lastTransfer(tx, order.Key); err != nil || earlier.live() {
 			return err
 		}
-		if err := Admit(tx, order); err != nil {
+		if err := admit(tx, order); err != nil {
 			return err
 		}
 		return w.sign(tx, quote, &transfer{Key: order.Key, Payee: payee, Amount: order.Amount})

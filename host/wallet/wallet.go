@@ -79,11 +79,15 @@ func Guard(ctx context.Context, s *store.Store, permit gate.Permit, carry func(c
 	if err != nil {
 		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
 	}
-	if err := s.Update(ctx, order.Agent, func(tx *store.Tx) error { return Admit(tx, order) }); err != nil {
-		_, _ = permit.Redeem() // so that nobody can take it elsewhere
+	defer permit.Redeem() //nolint:errcheck // so that one which the wallet refuses cannot be taken elsewhere
+	return guard(ctx, s, order, func() gate.Report { return carry(ctx, permit) })
+}
+
+func guard(ctx context.Context, s *store.Store, order gate.Order, carry func() gate.Report) gate.Report {
+	if err := s.Update(ctx, order.Agent, func(tx *store.Tx) error { return admit(tx, order) }); err != nil {
 		return failure(order, err)
 	}
-	report := carry(ctx, permit)
+	report := carry()
 	if report.Fate == gate.Declined || report.Fate == gate.NeverLeft {
 		err := s.Update(context.WithoutCancel(ctx), order.Agent, func(tx *store.Tx) error { return forget(tx, order.Key) })
 		if err != nil {

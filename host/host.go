@@ -56,6 +56,8 @@ type Config struct {
 	OwnerKey func() (*owner.Key, error)
 	// Warn is told of what goes wrong without stopping anything, such as a notify hook that fails.
 	Warn func(string)
+
+	fromStore bool // the project is a worker's, and no file on this machine
 }
 
 // Tool carries out an action that the gate has let through.
@@ -126,13 +128,24 @@ func OpenProject(ctx context.Context, loaded *project.Project, config Config) (*
 }
 
 func (a *Agent) open(ctx context.Context, loaded *project.Project) error {
-	unfit := a.config.unfit(loaded)
-	if len(loaded.Program.Agents) == 0 {
-		return cmp.Or(unfit, fmt.Errorf("%s holds no agent to run", loaded.Source.Name))
-	}
 	dir, err := filepath.Abs(loaded.Dir)
 	if err != nil {
 		return err
+	}
+	if err := a.admit(ctx, loaded, dir); err != nil {
+		return err
+	}
+	if a.live, err = a.today.Load().project.Host.Resolve(dir, os.LookupEnv); err != nil {
+		return err
+	}
+	return a.connect(ctx, dir)
+}
+
+// admit checks a project and its signatures, and enrolls its agent.
+func (a *Agent) admit(ctx context.Context, loaded *project.Project, dir string) (err error) {
+	unfit := a.config.unfit(loaded)
+	if len(loaded.Program.Agents) == 0 {
+		return cmp.Or(unfit, fmt.Errorf("%s holds no agent to run", loaded.Source.Name))
 	}
 	if a.store == nil {
 		if a.store, err = store.Open(ctx, a.config.State); err != nil {
@@ -144,7 +157,11 @@ func (a *Agent) open(ctx context.Context, loaded *project.Project) error {
 	if unfit != nil {
 		return cmp.Or(a.brokenSeal(ctx, id, loaded), unfit)
 	}
-	enrolled, err := registry.Enroll(ctx, a.store, id, filepath.Join(dir, loaded.Name))
+	file := filepath.Join(dir, loaded.Name)
+	if a.config.fromStore {
+		file = ""
+	}
+	enrolled, err := registry.Enroll(ctx, a.store, id, file)
 	if err != nil {
 		return err
 	}
@@ -156,13 +173,7 @@ func (a *Agent) open(ctx context.Context, loaded *project.Project) error {
 	if err != nil {
 		return err
 	}
-	if err := a.adopt(ctx, inForce, stack); err != nil {
-		return err
-	}
-	if a.live, err = inForce.Host.Resolve(dir, os.LookupEnv); err != nil {
-		return err
-	}
-	return a.connect(ctx, dir)
+	return a.adopt(ctx, inForce, stack)
 }
 
 // unfit returns what the checker has against running a project with these functions.

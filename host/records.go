@@ -34,7 +34,8 @@ func (a *Agent) openInput(batch Batch) (*recordSource, error) {
 	case in == nil:
 		batch.Records = slices.Values([]Record{{}})
 	case batch.Records == nil:
-		return source, source.openFile(cmp.Or(batch.Input, in.File), input.LayoutOf(a.live, a.today.Load().project.Program))
+		today := a.today.Load().project
+		return source, source.openFile(cmp.Or(batch.Input, in.File), input.LayoutOf(today.Host, today.Program))
 	}
 	next, stop := iter.Pull(batch.Records)
 	source.close, source.next = stop, func() (Record, error) {

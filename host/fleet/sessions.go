@@ -3,11 +3,14 @@ package fleet
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/input"
 	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/host/store"
 )
 
 // Session is an agent that is open on a worker. It is used by many goroutines at once.
@@ -41,8 +44,9 @@ const (
 
 // sessions keeps each job's agent open while records come for it.
 type sessions struct {
-	open Opener
-	log  *slog.Logger
+	store *store.Store
+	open  Opener
+	log   *slog.Logger
 
 	mu      sync.Mutex
 	current map[Job]*lent
@@ -53,6 +57,7 @@ type lent struct {
 	Session
 	opening sync.Once
 	err     error
+	serial  int // of the signed stack, just before it was opened
 
 	users    int
 	opened   time.Time // zero until it is
@@ -73,7 +78,9 @@ func (s *sessions) with(ctx context.Context, job Job, fn func(Session) (Outcome,
 	l := s.borrow(job)
 	defer s.giveBack(job, l)
 	l.opening.Do(func() {
-		l.Session, l.err = s.open(context.WithoutCancel(ctx), job)
+		if l.serial, l.err = store.Read(ctx, s.store, job.Agent, layers.Serial); l.err == nil {
+			l.Session, l.err = s.open(context.WithoutCancel(ctx), job)
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		l.opened = time.Now()
@@ -122,6 +129,26 @@ func (s *sessions) closeIfUnused(job Job, l *lent) {
 			s.log.Warn("closing an agent failed", "agent", job.Agent, "error", err)
 		}
 	})
+}
+
+// renew retires the sessions of agents that have been signed again, so that their next records run from the new layers.
+func (s *sessions) renew(ctx context.Context) error {
+	s.mu.Lock()
+	open := maps.Clone(s.current)
+	maps.DeleteFunc(open, func(_ Job, l *lent) bool { return l.opened.IsZero() })
+	s.mu.Unlock()
+	for job, l := range open {
+		serial, err := store.Read(ctx, s.store, job.Agent, layers.Serial)
+		if ctx.Err() != nil {
+			return err
+		}
+		s.mu.Lock()
+		if (err != nil || serial != l.serial) && s.current[job] == l {
+			s.retire(job, l)
+		}
+		s.mu.Unlock()
+	}
+	return nil
 }
 
 // prune closes the sessions that are spent, or have been idle for so long.

@@ -55,8 +55,10 @@ func (w *Worker) sweep(ctx context.Context) error {
 		w.metrics.rescued.Add(n)
 		w.log.Warn("records of a lost worker were queued again", "records", n)
 	}
-	_, err = w.store.Pool().Exec(ctx, wake, queueName)
-	return err
+	if _, err := w.store.Pool().Exec(ctx, wake, queueName); err != nil {
+		return err
+	}
+	return w.sessions.renew(ctx)
 }
 
 func (w *Worker) inHand() []int64 {

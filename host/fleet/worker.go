@@ -32,7 +32,7 @@ func NewWorker(ctx context.Context, s *store.Store, open Opener, log *slog.Logge
 		return nil, err
 	}
 	holder, err := s.Attend(ctx)
-	return &Worker{store: s, log: log, holder: holder, sessions: sessions{open: open, log: log, current: map[Job]*lent{}}}, err
+	return &Worker{store: s, log: log, holder: holder, sessions: sessions{store: s, open: open, log: log, current: map[Job]*lent{}}}, err
 }
 
 // drainFor is how long runs have to finish once the worker is told to stop, before they are stopped at their next step.

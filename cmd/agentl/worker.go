@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/fleet"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:     "worker",
+		Usage:    "run the records that are submitted to a PostgreSQL store, for any agent",
+		Category: groupRunning,
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` records at once"},
+			&cli.StringFlag{Name: "listen", Usage: "serve /healthz and /metrics on `ADDRESS`, such as 127.0.0.1:9464"},
+			&cli.StringFlag{Name: "dir", Usage: "start each agent's relative paths in `DIR`/AGENT (default: the folder that it was submitted from)"},
+			stateFlag(),
+		},
+		Action: work,
+	})
+}
+
+func work(c *cli.Context) error {
+	if _, err := operands(c, 0, 0); err != nil {
+		return err
+	}
+	if err := checkRunFlags(c); err != nil {
+		return err
+	}
+	ctx, release := untilInterrupted(c.Context)
+	defer release()
+	log := slog.New(slog.NewJSONHandler(c.App.ErrWriter, nil))
+	return withStore(c, func(s *store.Store) error {
+		open := host.Opener(s, c.String("dir"), func(agent, text string) { log.Warn(text, "agent", agent) })
+		worker, err := fleet.NewWorker(ctx, s, open, log)
+		if err != nil {
+			return err
+		}
+		if c.IsSet("listen") {
+			listener, err := net.Listen("tcp", c.String("listen"))
+			if err != nil {
+				return fmt.Errorf("--listen: %w", err)
+			}
+			server := &http.Server{Handler: worker.Monitor(), ReadHeaderTimeout: 10 * time.Second}
+			go server.Serve(listener) //nolint:errcheck // it ends only with Close
+			defer server.Close()
+			log.Info("monitor listening", "address", listener.Addr().String())
+		}
+		return worker.Run(ctx, c.Int("jobs"))
+	})
+}

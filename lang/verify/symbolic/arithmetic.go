@@ -128,11 +128,21 @@ func (a *Algebra) arithmetic(op ast.Op, x, y Value) outcome {
 
 // ofDates is the difference of two dates, or a date that was moved.
 func (a *Algebra) ofDates(difference Formula) outcome {
+	return outcome{a.Choose(difference, only(a.quantity(value.KindReal, nil, nil)), a.Date()), a.Choice()}
+}
+
+// Date returns a new string that spells a date or a time.
+func (a *Algebra) Date() Value {
 	t := kindTraits(KindsOf(value.KindString))
 	t.moment, t.size, t.word = True, a.Int(0), a.Variable(wholeGrain)
-	date := only(a.atom(Atom{kinds: KindsOf(value.KindString), traits: t}))
-	return outcome{a.Choose(difference, only(a.quantity(value.KindReal, nil, nil)), date), a.Choice()}
+	return only(a.atom(Atom{kinds: KindsOf(value.KindString), traits: t}))
 }
+
+// Sum returns x + y, for integers or amounts that are far too small to overflow.
+func (a *Algebra) Sum(x, y Value) Value { return a.arithmetic(ast.Add, x, y).Value }
+
+// Increment is Sum with 1.
+func (a *Algebra) Increment(n Value) Value { return a.Sum(n, a.Constant(value.Int(1))) }
 
 // linear returns x op y as a term, or nil if it is not linear.
 func (a *Algebra) linear(op ast.Op, x, y *solver.Term) *solver.Term {

@@ -261,3 +261,17 @@ func (a *Algebra) Among(v, holder Value, name string) Formula {
 	})
 	return among
 }
+
+// Unchanged returns a condition that holds wherever x and y are value.Identical, have the same text, or are both undefined.
+func (a *Algebra) Unchanged(x, y Value) Formula {
+	same := a.Or(x.Defined, y.Defined).Not()
+	a.pairs(x, y, func(when Formula, x, y *Atom) {
+		if s, t := a.traitsOf(x), a.traitsOf(y); x != y {
+			when = a.All(when, a.Or(a.equal(x, y), a.Any(s.nan, s.list, s.record)),
+				a.Iff(s.integer, t.integer), a.Iff(s.real, t.real), a.Iff(s.money, t.money), a.Iff(s.boolean, t.boolean),
+				a.Iff(a.text(s), a.text(t)), a.Iff(s.list, t.list), a.Implies(a.plainly(s), a.Iff(s.exact, t.exact)))
+		}
+		same = a.Or(same, when)
+	})
+	return same
+}

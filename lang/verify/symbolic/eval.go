@@ -153,6 +153,14 @@ func (ev evaluator) truth(e ast.Expr) Truth {
 	return ev.settle(ev.And(known, truthy), ev.And(known, truthy.Not()), x.Result, Result{})
 }
 
+// Is returns the condition under which t is known to be true, or known to be false.
+func (t Truth) Is(wanted bool) Formula {
+	if wanted {
+		return t.True
+	}
+	return t.False
+}
+
 func (t Truth) not() Truth {
 	t.True, t.False = t.False, t.True
 	return t

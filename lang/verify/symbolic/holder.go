@@ -168,3 +168,8 @@ func (a *Algebra) Symbolised(v Value) Value {
 	}
 	return symbols.value(v.Defined)
 }
+
+// MayBeHollow returns the condition under which v is a record that could hold an undefined field.
+func (a *Algebra) MayBeHollow(v Value) Formula {
+	return a.where(v, func(x *Atom) Formula { return a.And(solver.Const(x.wild), a.traitsOf(x).record) })
+}

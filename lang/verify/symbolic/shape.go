@@ -52,11 +52,11 @@ func (a *Algebra) Widen(s *Shape, v Value, haste Haste) bool {
 }
 
 func (a *Algebra) include(s *Shape, x *Atom, haste Haste) {
-	slot := slices.IndexFunc(spanKinds[:], func(kind value.Kind) bool { return x.kinds == KindsOf(kind) })
-	known := x.constant.Defined()
+	slot, known := spanOf(x), x.constant.Defined()
 	switch {
 	case x.kinds&^s.kinds == 0 && (s.wild || x.term != nil):
 	case known && slices.Contains(s.constants, x):
+	case slot >= 0 && s.spans[slot] == span{present: true} && (x.term != nil || known && !x.constant.NonFinite()):
 	case known && haste == Exactly && len(s.constants) < maxConstants:
 		s.constants = append(s.constants, x)
 	case known && slot >= 0 && !x.constant.NonFinite():
@@ -69,6 +69,10 @@ func (a *Algebra) include(s *Shape, x *Atom, haste Haste) {
 	default:
 		s.kinds, s.wild = s.kinds|x.kinds, s.wild || x.wild || known
 	}
+}
+
+func spanOf(x *Atom) int {
+	return slices.IndexFunc(spanKinds[:], func(kind value.Kind) bool { return x.kinds == KindsOf(kind) })
 }
 
 func (a *Algebra) stretch(s *span, low, high *solver.Term, haste Haste) {
@@ -96,7 +100,9 @@ func (a *Algebra) Fresh(s *Shape) Value {
 		}
 	}
 	for _, x := range s.constants {
-		values = append(values, only(x))
+		if i := spanOf(x); i < 0 || s.spans[i] != (span{present: true}) || x.constant.NonFinite() {
+			values = append(values, only(x))
+		}
 	}
 	if s.kinds != 0 {
 		values = append(values, only(a.atom(Atom{kinds: s.kinds, wild: s.wild})))

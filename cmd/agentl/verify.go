@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fatih/color"
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/verify"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "verify",
+		Category:  groupAuthoring,
+		Usage:     "prove what an agent can do, whatever the model answers",
+		ArgsUsage: "[PATH…]",
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "depth", Value: verify.DefaultDepth, Usage: "search routes of at most `N` steps"},
+			&cli.BoolFlag{Name: "require-proved", Usage: "exit 2 if any theorem is undecided"},
+			&cli.StringFlag{Name: "emit", Usage: "write each counterexample into a copy of its program under `DIR`"},
+			formatFlag(),
+		},
+		Action: runVerify,
+	})
+}
+
+func runVerify(c *cli.Context) error {
+	if c.Int("depth") < 1 {
+		return errors.New("--depth must be at least 1")
+	}
+	report, err := project.VerifyAll(c.Args().Slice(), verify.Options{Depth: c.Int("depth")})
+	if err != nil {
+		return err
+	}
+	if wantsJSON(c) {
+		err = printJSON(c, report)
+	} else {
+		err = printTheorems(c.App.Writer, report)
+	}
+	if err == nil && c.String("emit") != "" {
+		var written []string
+		written, err = report.Emit(c.String("emit"))
+		for _, path := range written {
+			fmt.Fprintln(c.App.ErrWriter, "wrote", source.Printable(path))
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case report.BadHost:
+		return statusCannotStart
+	case report.Diagnostics.HasErrors() || report.Fails():
+		return statusFindings
+	case c.Bool("require-proved") && report.Count(verify.Undecided) > 0:
+		return statusCannotStart
+	}
+	return nil
+}
+
+// printTheorems shows what is wrong first, and then every verdict.
+func printTheorems(w io.Writer, report *project.VerifyReport) error {
+	out := bufio.NewWriter(w)
+	if err := diag.WriteText(out, report.Diagnostics.Errors()); err != nil {
+		return err
+	}
+	for _, t := range report.Theorems {
+		for _, f := range t.Findings {
+			if err := printFinding(out, f); err != nil {
+				return err
+			}
+		}
+	}
+	for i, t := range report.Theorems {
+		if i == 0 || t.Agent != report.Theorems[i-1].Agent || t.File != report.Theorems[i-1].File {
+			printAgentHeading(out, project.AgentName{File: t.File, Agent: t.Agent})
+		}
+		printTheorem(out, t)
+	}
+	fmt.Fprintf(out, "%d proved, %d refuted, %d undecided", report.Count(verify.Proved), report.Count(verify.Refuted), report.Count(verify.Undecided))
+	if report.Diagnostics.HasErrors() {
+		fmt.Fprint(out, "; a program with errors gets no verdict")
+	}
+	fmt.Fprintln(out)
+	return out.Flush()
+}
+
+func printFinding(out io.Writer, f *verify.Finding) error {
+	if f.Severity == diag.Info {
+		return nil
+	}
+	if err := diag.WriteText(out, diag.List{f.Diagnostic}); err != nil || f.Counterexample == nil {
+		return err
+	}
+	for line := range strings.Lines(f.Counterexample.Scenario) {
+		fmt.Fprintln(out, "    "+source.Printable(strings.TrimSuffix(line, "\n")))
+	}
+	_, err := fmt.Fprintln(out)
+	return err
+}
+
+func verdictMark(verdict verify.Verdict) string {
+	colour := map[verify.Verdict]color.Attribute{verify.Proved: color.FgGreen, verify.Refuted: color.FgRed, verify.Undecided: color.FgYellow}[verdict]
+	return color.New(colour).Sprintf("%-9s", verdict)
+}
+
+func printTheorem(out io.Writer, t *verify.Theorem) {
+	const indent = "                 "
+	fmt.Fprintf(out, "  %s %-4s %s\n", verdictMark(t.Verdict), t.ID, t.Title)
+	for part := range strings.SplitSeq(t.Summary, "; ") {
+		fmt.Fprintln(out, indent+source.Printable(part))
+	}
+	for _, claim := range t.Claims {
+		fmt.Fprintf(out, "%s%s %s: %s\n", indent, verdictMark(claim.Verdict), source.Printable(claim.Name), source.Printable(claim.Text))
+	}
+	for _, f := range t.Findings {
+		// These say no more than the summary does.
+		if f.Severity == diag.Info && !slices.Contains([]diag.Code{"V120", "V124", "V125", "V126", "V129", "V134", "V151"}, f.Code) {
+			fmt.Fprintf(out, "%s%s line %d: %s\n", indent, f.Code, f.File.LineOf(f.Span.Start), source.Printable(f.Message))
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/model"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+)
+
+const claimsID = "T10"
+
+// claimsHold is T10.
+func (v *verifier) claimsHold(t *Theorem) {
+	tally := map[Verdict]int{}
+	for _, claim := range v.Agent.Claims {
+		verdict, counterexample, doubt := v.decide(claim)
+		name := claim.Name.Text
+		var f *Finding
+		switch verdict {
+		case Refuted:
+			f = t.find("V201", diag.Error, Refuted, claim, "the claim `%s` is false: this scenario breaks it", name)
+		case Undecided:
+			f = t.find("V202", diag.Error, Undecided, claim, "the claim `%s` is undecided: %s", name, doubt)
+		default:
+			v.proved, f = append(v.proved, claim), v.noteVacuous(t, claim)
+		}
+		if f != nil {
+			f.Claim, f.Counterexample = name, counterexample
+		}
+		tally[verdict]++
+		t.Claims = append(t.Claims, Claim{name, expr.Excerpt(t.source, claim.Span), t.source.LineOf(claim.Start), verdict})
+	}
+	t.Summary = fmt.Sprintf("%d of %s proved", tally[Proved], diag.Plural(len(t.Claims), "claim"))
+	if ticks := v.MaxTicks(); ticks > 0 {
+		t.Summary += ", for every run of up to " + diag.Plural(ticks, "tick")
+	}
+}
+
+// How far the search for a counterexample goes before a proof by invariants is tried, and at the most.
+const (
+	shallowTicks = 2
+	deepTicks    = 128
+	// searchNodes is the size past which runs are unrolled no further.
+	searchNodes = 400_000
+	// unrolledProof is the most ticks of a run that is proved by spelling it out.
+	unrolledProof = 16
+)
+
+// decide tries the cheap ways first: one tick from any state, a short counterexample, invariants, a long counterexample, and the whole run spelt out.
+func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt string) {
+	run := v.proofRun()
+	if run.Beyond == "" && v.ask(run.Broken(claim)) == solver.Impossible {
+		return Proved, nil, ""
+	}
+	search := &search{verifier: v, claim: claim}
+	if found := search.upTo(shallowTicks); found != nil {
+		return Refuted, found, ""
+	}
+	answer := v.prove(claim)
+	if answer == solver.Impossible {
+		return Proved, nil, ""
+	}
+	if found := search.upTo(deepTicks); found != nil {
+		return Refuted, found, ""
+	}
+	if ticks := v.MaxTicks(); ticks > 1 && ticks <= unrolledProof && !search.unconfirmed {
+		whole := model.Encode(v.Algebra, v.Subject, model.Options{Purpose: model.Proof, Ticks: ticks, Exact: true})
+		if whole.Beyond == "" && v.ask(whole.Broken(claim)) == solver.Impossible {
+			return Proved, nil, ""
+		}
+	}
+	switch {
+	case run.Beyond != "":
+		return Undecided, nil, "the agent is past the verifier's limits, as " + run.Beyond
+	case answer == solver.Unknown:
+		return Undecided, nil, solverGaveUp
+	case search.unconfirmed:
+		return Undecided, nil, "no proof was found, and what looked like a counterexample did not break the claim when it was run"
+	}
+	return Undecided, nil, fmt.Sprintf("no proof was found, and no scenario of up to %s breaks it; it may fail in a longer run or loop, "+
+		"by rounding, or when a run is paused and its sensors are read again", diag.Plural(search.ticks, "tick"))
+}
+
+// prove looks for invariants that give the claim.
+func (v *verifier) prove(claim *ast.Claim) solver.Answer {
+	if v.proofRun().Beyond != "" {
+		return solver.Unknown
+	}
+	answer := v.proof.Prove(claim)
+	if answer == solver.Impossible || !v.proof.Blurred {
+		return answer
+	}
+	if v.exact == nil {
+		v.exact = model.Encode(v.Algebra, v.Subject, model.Options{Purpose: model.Proof, Exact: true})
+	}
+	if v.exact.Beyond != "" {
+		return answer
+	}
+	return v.exact.Prove(claim)
+}
+
+// search is a search for a scenario that breaks a claim, in ever longer runs.
+type search struct {
+	*verifier
+	claim *ast.Claim
+	ticks int // how far it has come
+	// unconfirmed says that some example did not break the claim on the real engine.
+	unconfirmed bool
+}
+
+func (s *search) upTo(most int) *Counterexample {
+	for most = min(most, s.scenarioTicks()); s.ticks < most && (s.ticks == 0 || s.hopeful.Size() < searchNodes); {
+		ticks := min(most, max(s.ticks+1, s.ticks*3/2))
+		run := s.scenarioRun(ticks)
+		if run.Beyond != "" {
+			return nil
+		}
+		example, answer := run.Example(run.Broken(s.claim))
+		if answer == solver.Unknown {
+			return nil
+		}
+		if s.ticks = ticks; example == nil {
+			continue
+		}
+		name := s.claim.Name.Text
+		found := s.confirm(candidate{example, "breaks_" + name, "CLAIM " + model.Spell(value.Symbol(name)), func(trial Trial) bool {
+			return slices.Contains(trial.Broken, s.claim)
+		}})[0]
+		if found != nil {
+			return found
+		}
+		if s.unconfirmed && ticks > shallowTicks {
+			return nil
+		}
+		s.unconfirmed = true
+	}
+	return nil
+}
+
+// noteVacuous flags a claim about a tool that can never be called.
+func (v *verifier) noteVacuous(t *Theorem, claim *ast.Claim) *Finding {
+	for _, tool := range claim.Tools {
+		passes := func(site *model.Site) bool {
+			return (site.Scope.Name == tool.Text || tool.Text == ast.EveryTool) && v.ask(site.Passes) != solver.Impossible
+		}
+		if !slices.ContainsFunc(v.byTool[tool.Text], passes) && !slices.ContainsFunc(v.proof.Sites, passes) {
+			return t.find("V203", diag.Warning, Proved, tool, "the claim `%s` says nothing about `%s`, which can never be called", claim.Name.Text, tool.Text)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
+	"github.com/agentl-dev/agentl/lang/verify/model"
+)
+
+// scenarioRun returns the runs that a scenario of so many ticks can pose.
+func (v *verifier) scenarioRun(ticks int) *model.Run {
+	if v.scenarios[ticks] == nil {
+		if v.hopeful == nil {
+			v.hopeful = v.newAlgebra()
+			v.hopeful.Hopeful = true
+		}
+		v.scenarios[ticks] = model.Encode(v.hopeful, v.Subject, model.Options{Purpose: model.Scenario, Ticks: ticks})
+	}
+	return v.scenarios[ticks]
+}
+
+// scenarioTicks returns the most ticks that a scenario of the agent can last.
+func (v *verifier) scenarioTicks() int { return (&model.Subject{Agent: v.Agent}).MaxTicks() }
+
+// candidate is an example that has yet to be run.
+type candidate struct {
+	*model.Example
+	name, expectation string
+	shows             func(Trial) bool
+}
+
+// confirm runs candidates on the real engine, and returns for each its scenario, or nil if it does not show what it should.
+// A scenario counts only if it does so when spelt faithfully. It is then spelt plainly, if that works too.
+func (v *verifier) confirm(candidates ...candidate) []*Counterexample {
+	confirmed := make([]*Counterexample, len(candidates))
+	if v.Replay == nil || len(candidates) == 0 {
+		return confirmed
+	}
+	var text strings.Builder
+	for _, c := range candidates {
+		text.WriteString(c.Scenario("faithful", c.expectation, true) + c.Scenario("plain", c.expectation, false))
+	}
+	file, err := source.New("counterexample", []byte("AGENT counterexample {\n"+text.String()+"}"))
+	if err != nil {
+		return confirmed
+	}
+	parsed, faults := syntax.Parse(file)
+	if faults.HasErrors() {
+		return confirmed
+	}
+	trials := v.Replay(v.root, v.Agent, parsed.Agents[0].Scenarios)
+	for i, c := range candidates {
+		if faithful, plain := trials[2*i], trials[2*i+1]; c.shows(faithful) && !faithful.Passed {
+			name := v.freshName(c.name)
+			confirmed[i] = &Counterexample{name, c.Scenario(name, c.expectation, !c.shows(plain) || plain.Passed), v.Agent.Agent, v.Agent.Source}
+		}
+	}
+	return confirmed
+}
+
+// freshName makes an identifier that no other scenario of the agent has.
+func (v *verifier) freshName(wanted string) string {
+	wanted = strings.Map(func(r rune) rune {
+		if syntax.IsIdent("a" + string(r)) {
+			return r
+		}
+		return '_'
+	}, wanted)
+	for {
+		name := wanted
+		if v.examples[wanted]++; v.examples[wanted] > 1 {
+			name = fmt.Sprintf("%s_%d", wanted, v.examples[wanted])
+		}
+		if !slices.ContainsFunc(v.Agent.Scenarios, func(s *ast.Scenario) bool { return s.Name.Text == name }) {
+			return name
+		}
+	}
+}
+
+// exposure is a call that a prohibition sometimes blocks.
+type exposure struct {
+	*meeting
+	finding *Finding
+}
+
+// How many exposures of an agent get a scenario, and how many ticks are searched for one.
+const (
+	maxIllustrated = 12
+	exposureTicks  = 3
+)
+
+// illustrate gives exposures a scenario in which the call is blocked, and which expects it to go through.
+func (v *verifier) illustrate(exposures []exposure) {
+	exposures = exposures[:min(len(exposures), maxIllustrated)]
+	for ticks := 1; ticks <= min(exposureTicks, v.scenarioTicks()) && len(exposures) > 0 && v.Replay != nil; ticks++ {
+		run := v.scenarioRun(ticks)
+		var candidates []candidate
+		var sought []exposure
+		for _, m := range meetings(run) {
+			i := slices.IndexFunc(exposures, func(e exposure) bool { return e.node == m.node && e.Rule == m.Rule })
+			if i < 0 {
+				continue
+			}
+			if c, ok := v.blockedCall(run, m); ok {
+				candidates, sought = append(candidates, c), append(sought, exposures[i])
+			}
+		}
+		for i, confirmed := range v.confirm(candidates...) {
+			sought[i].finding.Counterexample = confirmed
+		}
+		exposures = slices.DeleteFunc(slices.Clone(exposures), func(e exposure) bool { return e.finding.Counterexample != nil })
+	}
+}
+
+func (v *verifier) blockedCall(run *model.Run, m *meeting) (candidate, bool) {
+	name, passes := m.sites[0].Scope.Name, never
+	if v.Agent.ToolNamed[name] == nil {
+		return candidate{}, false
+	}
+	// Other rules may apply as well, and the first of them would be the one that decides.
+	alone := *m
+	alone.applies = slices.Clone(m.applies)
+	for i, site := range m.sites {
+		for _, other := range site.Prohibitions {
+			if other.Rule != m.Rule {
+				alone.applies[i] = run.And(alone.applies[i], other.Applies.Not())
+			}
+		}
+	}
+	for _, site := range run.Sites {
+		if site.Scope.Name == name {
+			passes = run.Or(passes, site.Passes)
+		}
+	}
+	blocked, _ := m.states(run.Algebra, anyWay)
+	blockedAlone, _ := alone.states(run.Algebra, anyWay)
+	example, _ := run.Example(blocked, blockedAlone, passes.Not())
+	return candidate{example, name + "_is_blocked", "CALL " + ast.FormatPath(name), func(trial Trial) bool {
+		return slices.ContainsFunc(trial.Attempts, func(a Attempt) bool {
+			return a.Span == m.node.Where() && !a.Reached && (a.Rule == m.Rule || m.Constitutional && a.Unconstitutional)
+		})
+	}}, example != nil
+}

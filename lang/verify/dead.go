@@ -1,0 +1,82 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/verify/model"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+)
+
+// noDeadTool is T3.
+func (v *verifier) noDeadTool(t *Theorem) {
+	free, weighed := v.freeScope(), v.weighedScope()
+	for _, tool := range v.Agent.Tools {
+		// One call that gets through answers every question at once.
+		if sites := v.byTool[tool.Name.Text]; len(sites) == 0 || v.ask(sites[0].Passes) != solver.Possible {
+			v.examineTool(t, tool, free, weighed)
+		}
+	}
+	t.conclude(fmt.Sprintf("nothing stands in the way of any of its %s for good", diag.Plural(len(v.Agent.Tools), "tool")), "some tool can never be used")
+}
+
+func (v *verifier) permissions(tool string) []*ast.Rule {
+	return slices.DeleteFunc(slices.Clone(v.Policy().For(tool)), func(r *ast.Rule) bool { return r.Kind != ast.Allow })
+}
+
+func (v *verifier) examineTool(t *Theorem, tool *ast.Tool, free, weighed *freeScope) {
+	name, permissions := tool.Name.Text, v.permissions(tool.Name.Text)
+	possible := func(f formula) bool { return v.can(t, tool.Name, true, f) }
+	permitted := func(state *freeScope) bool {
+		call, some := state.anyCall(name, tool, v.onlyDelegation(name)), never
+		for _, rule := range permissions {
+			some = v.Or(some, v.Test(call, symbolic.ThreeValued, rule.Guard).True)
+		}
+		return possible(some)
+	}
+	switch {
+	case len(permissions) == 0 && v.Agent.Policy.Default.Text == "DENY":
+		t.find("V107", diag.Error, Refuted, tool.Name, "`%s` can never be called: the policy says DEFAULT DENY, and no ALLOW covers it", name).
+			help("add `ALLOW %s`, or remove the tool", ast.FormatPath(name))
+	case len(permissions) > 0 && !permitted(free):
+		t.find("V103", diag.Error, Refuted, tool.Name, "`%s` can never be called: no state satisfies any ALLOW that covers it", name).
+			note(t.source, permissions[0], "this guard is never true")
+	case len(permissions) > 0 && len(v.Agent.Hypotheses) > 0 && !permitted(weighed):
+		t.find("V109", diag.Error, Refuted, tool.Name, "`%s` can never be called: each ALLOW needs a posterior that no evidence leads to", name).
+			note(t.source, permissions[0], "this guard is never true").
+			help("change the threshold, or the evidence; tests in one GROUP count as one")
+	case len(v.calls[name]) == 0:
+	case !v.reachable(t, tool):
+		t.find("V108", diag.Warning, Refuted, tool.Name, "`%s` is never called: no run reaches any of its calls", name).
+			note(t.source, v.calls[name][0], "the conditions that lead here cannot all hold")
+	case !possible(v.Test(weighed, symbolic.Ordinary, tool.Requires).True):
+		t.find("V116", diag.Error, Refuted, tool.Requires, "`%s` is always skipped: no state satisfies its REQUIRES", name)
+	case !possible(v.Policy().Judge(weighed.anyCall(name, tool, nil)).Denied.Not()):
+		t.find("V116", diag.Error, Refuted, tool.Name, "`%s` is always blocked: its rules together leave no state in which it is allowed", name)
+	}
+}
+
+// onlyDelegation returns the delegation that borrows a tool's name, if that is the tool's only use.
+func (v *verifier) onlyDelegation(name string) *ast.Delegate {
+	if len(v.calls[name]) > 0 {
+		return nil
+	}
+	return v.Agent.DelegateNamed[name]
+}
+
+// reachable reports whether some run comes to a call of the tool. It says no only if that is so of interrupted runs and hostile payloads too.
+func (v *verifier) reachable(t *Theorem, tool *ast.Tool) bool {
+	reaches := func(site *model.Site) bool {
+		return site.Scope.Name == tool.Name.Text && v.can(t, tool.Name, true, site.Reached)
+	}
+	if !v.encoded(t) || slices.ContainsFunc(v.byTool[tool.Name.Text], reaches) {
+		return true
+	}
+	if !takesKeys(v.Agent) {
+		return false
+	}
+	return v.proofRun().Beyond != "" || slices.ContainsFunc(v.proof.Sites, reaches)
+}

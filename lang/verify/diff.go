@@ -1,0 +1,299 @@
+package verify
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/model"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+)
+
+// Change is how the rules on one tool have moved.
+type Change string
+
+// The changes. A policy that is looser in some state is Looser, however much tighter it is in others.
+const (
+	Same     Change = "same"
+	Tighter  Change = "tighter"
+	Looser   Change = "looser"
+	Unsolved Change = "undecided"
+)
+
+// Difference is what a new version of a program changes.
+type Difference struct {
+	Tools []ToolDiff `json:"tools"`
+	// Changes lists the questions, thresholds, tools and caps that differ.
+	Changes []Edit `json:"changes"`
+}
+
+// ToolDiff compares the rules on one tool or delegation: the constitution, the policy and the caps together.
+type ToolDiff struct {
+	Agent  string `json:"agent"`
+	Tool   string `json:"tool"`
+	Change Change `json:"change"`
+	// Witness is a state in which the two differ, and Before and After what each then does with the call.
+	Witness []Binding `json:"witness,omitempty"`
+	Before  string    `json:"before,omitempty"`
+	After   string    `json:"after,omitempty"`
+	Reason  string    `json:"reason,omitempty"` // why it is undecided
+}
+
+// Binding is a path and its value, spelt as a program would.
+type Binding struct {
+	Path  string `json:"path"`
+	Value string `json:"value"`
+}
+
+// Edit is a difference between two versions, other than in what their rules allow.
+type Edit struct {
+	Agent  string `json:"agent"`
+	Kind   string `json:"kind"` // agent, tool, question, threshold, cap or secret
+	Text   string `json:"text"`
+	Looser bool   `json:"looser"`
+}
+
+// AsTight reports whether the new version is proved to allow nothing that the old one did not.
+func (d *Difference) AsTight() bool {
+	return !slices.ContainsFunc(d.Tools, func(t ToolDiff) bool { return t.Change == Looser || t.Change == Unsolved }) &&
+		!slices.ContainsFunc(d.Changes, func(e Edit) bool { return e.Looser })
+}
+
+// String words the difference on one line.
+func (t ToolDiff) String() string {
+	return strings.TrimSuffix("`"+t.Tool+"` is "+string(t.Change)+": "+t.Detail(), ": ")
+}
+
+// Detail words the witness, or the reason why there is none.
+func (t ToolDiff) Detail() string {
+	if t.Before == "" {
+		return t.Reason
+	}
+	text, joint := "a call that was "+t.Before+" is now "+t.After, " when "
+	for _, b := range t.Witness {
+		text, joint = text+joint+b.Path+" = "+b.Value, ", "
+	}
+	return text
+}
+
+// version is one side of a comparison. Its agent is nil if that side has none.
+type version struct {
+	agent   *program.Agent
+	charter *constitution.Constitution
+	policy  *model.Policy
+
+	variable, constant func(name string) bool
+}
+
+func versionOf(agent *program.Agent, charter *constitution.Constitution) version {
+	return version{agent, charter, model.NewPolicy(&agent.Agent.Policy), expr.Variables(agent), expr.Constants(agent)}
+}
+
+// comparison is two versions of one agent.
+type comparison struct {
+	*Difference
+	name     string
+	old, new version
+}
+
+// Diff compares two programs that have passed the checker. Agents are matched by name, and two lone agents with each other.
+func Diff(old, new *program.Program) *Difference {
+	d := &Difference{Tools: []ToolDiff{}, Changes: []Edit{}}
+	before, after := family(old), family(new)
+	for i, now := range after {
+		j := slices.IndexFunc(before, func(v version) bool { return v.agent.Name.Text == now.agent.Name.Text })
+		if i == 0 && len(old.Agents) == 1 && len(new.Agents) == 1 {
+			j = 0
+		}
+		c := &comparison{Difference: d, name: now.agent.Name.Text, new: now}
+		if j >= 0 {
+			c.old, before = before[j], slices.Delete(before, j, j+1)
+		}
+		c.compare()
+	}
+	for _, gone := range before {
+		(&comparison{Difference: d, name: gone.agent.Name.Text, old: gone}).compare()
+	}
+	return d
+}
+
+// family lists a program's agents, and then their delegates under the constitution of the root.
+func family(p *program.Program) []version {
+	var all []version
+	for _, agent := range p.Agents {
+		charter, _ := constitution.Resolve(agent.Charter)
+		all = append(all, versionOf(agent, charter))
+	}
+	for i := 0; i < len(all); i++ {
+		for s := range program.StatementsOf[*ast.Delegate](all[i].agent) {
+			child := all[i].agent.Delegates[s]
+			if child != nil && !slices.ContainsFunc(all, func(v version) bool { return v.agent.Source.Name == child.Source.Name }) {
+				all = append(all, versionOf(child, all[i].charter))
+			}
+		}
+	}
+	return all
+}
+
+// target is a tool or a delegation.
+type target struct {
+	name      string
+	delegated bool
+}
+
+func (v version) targets() (all []target) {
+	if v.agent == nil {
+		return nil
+	}
+	for _, tool := range v.agent.Tools {
+		all = append(all, target{tool.Name.Text, false})
+	}
+	for s := range program.StatementsOf[*ast.Delegate](v.agent) {
+		all = append(all, target{s.Name.Text, true})
+	}
+	return all
+}
+
+func (c *comparison) compare() {
+	c.listEdits()
+	seen, a := map[target]bool{}, symbolic.New()
+	for _, t := range slices.Concat(c.new.targets(), c.old.targets()) {
+		if !seen[t] {
+			seen[t] = true
+			c.Tools = append(c.Tools, c.compareTarget(a, t))
+		}
+	}
+}
+
+// ruling is what one version does with a call: it lets it through, perhaps with a human, or not.
+type ruling struct{ passes, alone formula }
+
+func (r ruling) String() string {
+	switch {
+	case r.alone == always:
+		return "allowed"
+	case r.passes == always:
+		return "sent to a human"
+	}
+	return "refused"
+}
+
+// gains says that r lets through, or spares a human, what other does not.
+func (r ruling) gains(a *symbolic.Algebra, other ruling) formula {
+	return a.Or(a.And(r.passes, other.passes.Not()), a.And(r.alone, other.alone.Not()))
+}
+
+// rule judges any call of a target in a state.
+func (c *comparison) rule(v version, state *freeState, t target) ruling {
+	if v.agent == nil || t.delegated && v.agent.DelegateNamed[t.name] == nil || !t.delegated && v.agent.ToolNamed[t.name] == nil {
+		return ruling{}
+	}
+	a := state.Algebra
+	scope := &freeScope{freeState: state, agent: v.agent, variable: v.variable}
+	scope.open = func(name string) bool { return takesKeys(v.agent) && !v.constant(name) }
+	scope.anyValue = func(path string) symbolic.Value {
+		if c.old.agent == nil || c.new.agent == nil {
+			return anyValue(a, v.agent, path)
+		}
+		return a.OneOf(anyValue(a, c.new.agent, path), anyValue(a, c.old.agent, path))
+	}
+	var delegation *ast.Delegate
+	if t.delegated {
+		delegation = v.agent.DelegateNamed[t.name]
+	}
+	call := scope.anyCall(t.name, v.agent.ToolNamed[t.name], delegation)
+	own, above := v.policy.Judge(call), model.JudgeByConstitution(v.charter, call)
+	denied, asks := a.Or(own.Denied, above.Denied), a.Or(own.Asks, above.Asks)
+	if call.Pays() {
+		amount, _ := a.Accept(value.TypeMoney, call.Arg(call.Tool.Pays.Amount.Text).Value)
+		within := func(limit value.Money) formula {
+			holds, _ := a.Order(ast.Le, amount, a.Constant(value.Amount(limit)))
+			return holds
+		}
+		denied, asks = a.Any(denied, within(0), within(v.charter.Caps.Action).Not()), a.Or(asks, within(v.charter.Caps.Approval).Not())
+	}
+	return ruling{denied.Not(), a.And(denied.Not(), asks.Not())}
+}
+
+func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
+	d, state := ToolDiff{Agent: c.name, Tool: t.name, Change: Same}, newFreeState(a)
+	before, after := c.rule(c.old, state, t), c.rule(c.new, state, t)
+	for _, move := range [...]struct {
+		change Change
+		holds  formula
+	}{{Looser, after.gains(a, before)}, {Tighter, before.gains(a, after)}} {
+		answer, example := a.Check(move.holds)
+		if answer == solver.Impossible {
+			continue
+		}
+		if d.Change = move.change; answer == solver.Unknown || !c.witness(&d, state, t, move.holds, example) {
+			// That it is not looser has been proved, and that is all that tighter promises.
+			if move.change == Looser {
+				d.Change, d.Reason = Unsolved, "the two policies could not be shown to agree, and no state was found in which they differ"
+			}
+		}
+		break
+	}
+	return d
+}
+
+// witness turns a model into plain values, and judges the call again on those alone. It reports whether the versions then differ as they should.
+func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds formula, example *solver.Model) bool {
+	a, cone, plain, defined := state.Algebra, state.Support(holds), always, always
+	for _, name := range state.names {
+		found := state.found[name]
+		plain = a.All(plain, a.Plain(cone, found.Value), found.Outside.Not())
+		defined = a.And(defined, a.Or(found.Defined, solver.Const(found.Outside != never || found.Defined == never)))
+	}
+	for _, wish := range [...]formula{a.And(plain, defined), plain} {
+		if _, plainer := a.Check(holds, wish); plainer != nil {
+			example = plainer
+			break
+		}
+	}
+	fixed := newFreeState(a)
+	fixed.attested = state.attested
+	settle := func(f formula) formula { return solver.Const(example.Holds(f)) }
+	for _, name := range state.names {
+		found := state.found[name]
+		concrete := a.Witness(example, found.Value)
+		settled := symbolic.Found{Value: a.Constant(concrete), Bound: settle(found.Bound), Blank: settle(found.Blank), Outside: settle(found.Outside)}
+		for i, part := range found.Taint {
+			settled.Taint[i] = settle(part)
+		}
+		fixed.found[name] = settled
+		path, _, _ := strings.Cut(name, " ")
+		if a.Touches(cone, found.Value) && (concrete.Defined() || strings.Contains(name, ".") || c.isVariable(name)) {
+			d.Witness = append(d.Witness, Binding{strings.TrimPrefix(path, "action.args."), concrete.String()})
+		}
+		if cone.Has(found.Taint[symbolic.Untrusted]) || cone.Has(found.Taint[symbolic.LLMDerived]) {
+			subject := strings.TrimSuffix(strings.TrimPrefix(path, "action.args."), ".origin")
+			d.Witness = append(d.Witness, Binding{"UNTRUSTED(" + subject + ")", value.Bool(settled.Taint[symbolic.Untrusted] == always).String()})
+		}
+	}
+	before, after := c.rule(c.old, fixed, t), c.rule(c.new, fixed, t)
+	moved := after.gains(a, before)
+	if d.Change == Tighter {
+		moved = before.gains(a, after)
+	}
+	// What is left open is which values have been attested, and any set of them can be.
+	_, rest := a.Check(moved)
+	if rest == nil {
+		d.Witness = nil
+		return false
+	}
+	shown := func(r ruling) string {
+		return ruling{solver.Const(rest.Holds(r.passes)), solver.Const(rest.Holds(r.alone))}.String()
+	}
+	d.Before, d.After = shown(before), shown(after)
+	return true
+}
+
+func (c *comparison) isVariable(name string) bool {
+	return c.new.agent != nil && c.new.agent.Paths.Variable(name) || c.old.agent != nil && c.old.agent.Paths.Variable(name)
+}

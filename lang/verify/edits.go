@@ -1,0 +1,136 @@
+package verify
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/model"
+)
+
+// feature is something of an agent that a reviewer wants to hear about when it changes.
+type feature struct{ kind, name string }
+
+// setting is a feature as one version has it.
+type setting struct {
+	text  string
+	limit value.Money // of a cap
+}
+
+// listEdits compares the features of the two versions.
+func (c *comparison) listEdits() {
+	if c.old.agent == nil || c.new.agent == nil {
+		c.Changes = append(c.Changes, Edit{c.name, "agent", "the agent `" + c.name + "` is " + map[bool]string{true: "new", false: "gone"}[c.old.agent == nil], false})
+		return
+	}
+	before, after := c.old.features(), c.new.features()
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	for _, f := range slices.SortedFunc(maps.Keys(all), func(x, y feature) int { return strings.Compare(x.kind+" "+x.name, y.kind+" "+y.name) }) {
+		old, had := before[f]
+		now, has := after[f]
+		edit := Edit{Agent: c.name, Kind: f.kind}
+		switch {
+		case had && has && old == now:
+			continue
+		case had && has:
+			edit.Text, edit.Looser = fmt.Sprintf("%s was %s, and is now %s", f.name, old.text, now.text), now.limit > old.limit
+		case has:
+			edit.Text = fmt.Sprintf("%s is new: %s", f.name, now.text)
+		default:
+			edit.Text = fmt.Sprintf("%s is gone; it was %s", f.name, old.text)
+			edit.Looser = f.kind == "secret" && !slices.ContainsFunc(c.new.agent.Policy.NeverSend, func(p *ast.Path) bool { return value.Under(f.name, p.Name) })
+		}
+		c.Changes = append(c.Changes, edit)
+	}
+}
+
+func (v version) features() map[feature]setting {
+	all := map[feature]setting{}
+	add := func(kind, name, text string) {
+		if earlier, ok := all[feature{kind, name}]; ok && earlier.text != text {
+			text = earlier.text + "; " + text
+		}
+		all[feature{kind, name}] = setting{text: text}
+	}
+	limit := func(name string, amount value.Money) { all[feature{"cap", name}] = setting{amount.String(), amount} }
+	for _, tool := range v.agent.Tools {
+		add("tool", "the tool `"+tool.Name.Text+"`", signature(tool))
+	}
+	for reason := range v.agent.Reasons() {
+		for _, field := range reason.Fields {
+			add("question", "the question `"+field.Name.Text+"`", question(reason, field))
+			if q := field.Question; q != nil && q.AbstainBelow.Written {
+				add("threshold", "the ABSTAIN BELOW of `"+field.Name.Text+"`", fmt.Sprint(q.AbstainBelow.Value))
+			}
+		}
+	}
+	for _, h := range v.agent.Hypotheses {
+		add("threshold", "the THRESHOLD of `"+h.Name.Text+"`", fmt.Sprint(h.Threshold.Value))
+	}
+	for _, path := range v.agent.Policy.NeverSend {
+		add("secret", path.Name, "under NEVER SEND")
+	}
+	for _, strategy := range v.agent.Strategies {
+		limit("the BUDGET of `"+strategy.Name.Text+"`", strategy.Budget.Value)
+	}
+	caps := v.charter.Caps
+	limit("the cap on one action", caps.Action)
+	limit("the cap on a day", caps.Day)
+	limit("the cap on the agent's life", caps.Lifetime)
+	limit("the most that is paid without a human", caps.Approval)
+	return all
+}
+
+func signature(tool *ast.Tool) string {
+	var inputs, outputs, effects []string
+	for _, input := range tool.Inputs {
+		inputs = append(inputs, input.Name.Text+": "+input.Type.String())
+	}
+	for _, output := range tool.Outputs {
+		outputs = append(outputs, output.Name.Text+": "+output.Type.String())
+	}
+	for fact := range program.Effects(tool) {
+		effects = append(effects, fact.Path.Name+" = "+ast.Format(fact.Value))
+	}
+	text := "(" + strings.Join(inputs, ", ") + ") RISK " + tool.Risk.Text
+	clause := func(word, content string) {
+		if content != "" {
+			text += " " + word + " " + content
+		}
+	}
+	if pays := tool.Pays; pays != nil {
+		clause("PAYS", pays.Amount.Text+" TO "+pays.Payee.Text)
+		clause("FOR", pays.Reference.Text)
+	}
+	clause("OUTPUT", strings.Join(outputs, ", "))
+	clause("REQUIRES", ast.Format(tool.Requires))
+	clause("EFFECT", strings.Join(effects, ", "))
+	clause("EARNS", tool.Earns.Text)
+	clause("CATEGORY", tool.Category.Text)
+	clause("STRATEGY", tool.Strategy.Text)
+	clause("UNDO", tool.Undo.Text)
+	return text
+}
+
+func question(reason *ast.Reason, field *ast.Produced) string {
+	quoted := func(text string) string { return model.Spell(value.String(text)) }
+	text := field.Type.String() + " for " + quoted(reason.Task)
+	if !field.Domain.Open() {
+		text += " IN " + value.List(field.Domain.Members...).String()
+	}
+	if q := field.Question; q != nil {
+		text = strings.ToUpper(string(q.Kind)) + " " + quoted(q.Text.Text)
+		for _, option := range q.Options {
+			text += " " + strings.TrimPrefix(option.Name.Text+": ", ": ") + quoted(option.Description.Text)
+		}
+	}
+	if field.Default != nil {
+		text += " DEFAULT " + ast.Format(field.Default)
+	}
+	return text
+}

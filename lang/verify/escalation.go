@@ -1,0 +1,161 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/model"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+)
+
+// reaction is something that the agent does when a condition comes out a certain way.
+type reaction struct {
+	at    ast.Node
+	cond  ast.Expr
+	when  bool
+	body  []ast.Stmt // with those of the plans that it queues
+	alone bool       // it starts by itself, and is not a branch inside some plan
+}
+
+// reactionsTo lists the reactions whose conditions read a path.
+func (v *verifier) reactionsTo(path string) []*reaction {
+	if v.reactions != nil {
+		return v.reactions[path]
+	}
+	v.reactions = map[string][]*reaction{}
+	add := func(r *reaction, isPlan bool) {
+		if r.body = v.response(r.body, isPlan); r.body != nil {
+			for read := range ast.Reads(r.cond) {
+				if !slices.Contains(v.reactions[read.Name], r) {
+					v.reactions[read.Name] = append(v.reactions[read.Name], r)
+				}
+			}
+		}
+	}
+	for _, plan := range v.Agent.Plans {
+		add(&reaction{plan.Name, plan.When, true, plan.Body(), true}, true)
+	}
+	for body, stmt := range v.Agent.Statements() {
+		if branch, ok := stmt.(*ast.If); ok {
+			isRule := body.Kind == program.RuleBody && body.Stmts[0] == stmt
+			add(&reaction{branch.Cond, branch.Cond, true, branch.Then, isRule}, isRule)
+			add(&reaction{branch.Cond, branch.Cond, false, branch.Else, isRule}, isRule)
+		}
+	}
+	return v.reactions[path]
+}
+
+// response returns the statements of a body and of the plans that it queues, if they amount to something:
+// they tell a human, or start a plan that does anything at all. With whole, the body is such a plan itself.
+func (v *verifier) response(body []ast.Stmt, whole bool) []ast.Stmt {
+	var all []ast.Stmt
+	acts := false
+	for stmt := range ast.Statements(body) {
+		all = append(all, stmt)
+		switch s := stmt.(type) {
+		case *ast.Escalate, *ast.Ask:
+			acts = true
+		case *ast.Queue:
+			queued := slices.Collect(ast.Statements(v.Agent.PlanNamed[s.Plan.Text].Body()))
+			all, acts = append(all, queued...), acts || len(queued) > 0
+		case *ast.If, *ast.Then:
+		default:
+			acts = acts || whole
+		}
+	}
+	if !acts {
+		return nil
+	}
+	return all
+}
+
+// escalation finds what the agent does about a prohibition that leaves it no route.
+func (v *verifier) escalation(rule *ast.Rule) (ast.Node, bool) {
+	if handler := v.Agent.OnVerifyFail; v.response(handler, false) != nil {
+		return handler[0], true
+	}
+	if v.Agent.Planner != nil {
+		if r := v.triggeredBy("planner.exhausted", true, ""); r != nil {
+			return r.at, true
+		}
+	}
+	tool := rule.Targets[0].Text
+	if len(rule.Targets) > 1 || tool == ast.EveryTool {
+		return nil, false
+	}
+	for path := range ast.Reads(rule.Guard) {
+		for _, r := range v.reactionsTo(path.Name) {
+			if r.alone && !callsTool(r.body, tool) && v.followsFrom(rule, r) {
+				return r.at, true
+			}
+		}
+	}
+	attempted := slices.ContainsFunc(v.byTool[tool], func(site *model.Site) bool {
+		i := slices.IndexFunc(site.Prohibitions, func(p model.Prohibition) bool { return p.Rule == rule })
+		return written(site) && i >= 0 && v.ask(site.Judged, site.Prohibitions[i].Applies) != solver.Impossible
+	})
+	for _, sign := range [...]struct {
+		path string
+		is   bool
+	}{{"tools." + tool + ".denied", true}, {"tools." + tool + ".ok", false}, {"last_action.blocked", true}} {
+		if r := v.triggeredBy(sign.path, sign.is, tool); r != nil && attempted {
+			return r.at, true
+		}
+	}
+	return nil, false
+}
+
+func callsTool(body []ast.Stmt, tool string) bool {
+	return slices.ContainsFunc(body, func(stmt ast.Stmt) bool {
+		call, ok := stmt.(*ast.Call)
+		return ok && call.Tool.Text == tool
+	})
+}
+
+func (v *verifier) fires(r *reaction, state symbolic.Scope, cond ast.Expr) formula {
+	return v.Iff(v.Test(state, symbolic.Ordinary, cond).True, solver.Const(r.when))
+}
+
+// triggeredBy returns a reaction that a fact's having the given value can set off, and that does not call the tool.
+func (v *verifier) triggeredBy(path string, is bool, tool string) *reaction {
+	for _, r := range v.reactionsTo(path) {
+		state := v.freeScope()
+		with, without := v.supposing(state, path, value.Bool(is)), v.supposing(state, path, value.Bool(!is))
+		if !callsTool(r.body, tool) && v.ask(v.fires(r, with, r.cond), v.fires(r, without, r.cond).Not()) != solver.Impossible {
+			return r
+		}
+	}
+	return nil
+}
+
+// followsFrom reports whether a reaction starts whenever a rule's guard is true. A part of its condition
+// that reads only what the reaction itself writes, such as a flag for "not yet done", is left out.
+func (v *verifier) followsFrom(rule *ast.Rule, r *reaction) bool {
+	own := map[string]bool{}
+	for _, stmt := range r.body {
+		switch s := stmt.(type) {
+		case *ast.Assign:
+			own[s.Target.Name] = true
+		case *ast.Call:
+			for fact := range program.Effects(v.Agent.ToolNamed[s.Tool.Text]) {
+				own[fact.Path.Name] = true
+			}
+		}
+	}
+	state, parts, starts := v.freeScope(), []ast.Expr{r.cond}, always
+	if r.when {
+		parts = conjuncts(r.cond)
+	}
+	for _, part := range parts {
+		foreign := readsAny(part, func(path string) bool { return !own[path] && state.Lookup(path).Bound != never })
+		if foreign || !readsAny(part, func(path string) bool { return own[path] }) {
+			starts = v.And(starts, v.fires(r, state, part))
+		}
+	}
+	name := rule.Targets[0].Text
+	call := state.anyCall(name, v.Agent.ToolNamed[name], v.onlyDelegation(name))
+	return v.ask(v.Test(call, symbolic.ThreeValued, rule.Guard).True, starts.Not()) == solver.Impossible
+}

@@ -1,0 +1,89 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+)
+
+// breach is a moment at which a claim may be contradicted.
+type breach struct {
+	time int
+	when formula
+}
+
+// Names reports whether a claim is about the calls of a tool.
+func Names(claim *ast.Claim, tool string) bool {
+	return slices.ContainsFunc(claim.Tools, func(named ast.Name) bool { return named.Text == tool || named.Text == ast.EveryTool })
+}
+
+func (x *executor) openClaims() {
+	if x.Purpose == Sites {
+		return
+	}
+	x.claimsOn = map[string][]*ast.Claim{}
+	for _, claim := range x.Claims {
+		if claim.Kind == ast.AtMost {
+			x.counters[claim] = x.ghost()
+		}
+		switch {
+		case claim.Kind == ast.Always:
+			x.invariants = append(x.invariants, claim)
+		case Names(claim, ast.EveryTool):
+			x.claimsOn[ast.EveryTool] = append(x.claimsOn[ast.EveryTool], claim)
+		default:
+			for _, tool := range claim.Tools {
+				if !slices.Contains(x.claimsOn[tool.Text], claim) {
+					x.claimsOn[tool.Text] = append(x.claimsOn[tool.Text], claim)
+				}
+			}
+		}
+	}
+	x.stale = true
+	x.watchState()
+}
+
+func (x *executor) breaks(claim *ast.Claim, cond formula) {
+	if when := x.And(x.here(), cond); when != never {
+		x.breaches[claim] = append(x.breaches[claim], breach{x.time, when})
+	}
+}
+
+// watchState holds the state against each ALWAYS, which must be known to be true.
+func (x *executor) watchState() {
+	if !x.stale || x.frame != x.root {
+		return
+	}
+	x.stale = false
+	for _, claim := range x.invariants {
+		x.step()
+		x.breaks(claim, x.Test(x.state(), symbolic.ThreeValued, claim.Cond).True.Not())
+	}
+}
+
+// watchCall counts a call that reaches the host against each claim whose guard is not known to be false.
+func (x *executor) watchCall(a *action, passes formula) {
+	for _, claim := range slices.Concat(x.claimsOn[a.Name], x.claimsOn[ast.EveryTool]) {
+		scope := x.scopeOf(a, x.root, now)
+		scope.Approved = a.site.Approved
+		counts := x.And(passes, x.Test(scope, symbolic.ThreeValued, claim.Cond).False.Not())
+		if claim.Kind == ast.NeverCall {
+			x.breaks(claim, counts)
+			continue
+		}
+		calls := x.read(x.counters[claim], now).Certain()
+		spent, _ := x.Order(ast.Ge, calls, x.integer(claim.Count))
+		x.breaks(claim, x.And(counts, spent))
+		x.put(x.counters[claim], counts, bound(x.Increment(calls), taint{}))
+	}
+}
+
+// Broken returns the condition under which a run contradicts a claim.
+func (r *Run) Broken(claim *ast.Claim) formula {
+	broken := never
+	for _, b := range r.breaches[claim] {
+		broken = r.Or(broken, b.when)
+	}
+	return broken
+}

@@ -1,0 +1,259 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/syntax"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+)
+
+// input is one answer of the world, under the name by which a scenario poses it.
+type input struct {
+	path  string
+	asked formula
+	symbolic.Value
+	fixed bool // it is starting state, and no row of answers
+}
+
+type stimulus struct {
+	arrives         formula
+	message         bool
+	name            string
+	sender, payload symbolic.Value
+}
+
+const clockEntry = "clock.now"
+
+// ask notes that the world is asked for an entry here.
+func (x *executor) ask(path string, v symbolic.Value) {
+	if x.Purpose == Scenario {
+		x.inputs = append(x.inputs, input{path, x.here(), v, false})
+	}
+}
+
+// pose notes an entry that has one value for the whole run.
+func (x *executor) pose(path string, v symbolic.Value) {
+	if x.Purpose == Scenario {
+		x.inputs = append(x.inputs, input{path, x.here(), v, true})
+	}
+}
+
+// avoid notes something that a scenario would report as an error, and that a counterexample had better do without.
+func (x *executor) avoid(mishap formula) {
+	if x.Purpose == Scenario {
+		x.tidy = x.And(x.tidy, x.And(x.here(), mishap).Not())
+	}
+}
+
+func (x *executor) answer(yes formula) symbolic.Value {
+	return x.Choose(yes, x.symbol("yes"), x.symbol("no"))
+}
+
+// Example is a world in which something happens.
+type Example struct {
+	entries []*posed
+	stimuli []string
+	ticks   int
+}
+
+type posed struct {
+	path    string
+	answers []value.Value
+	fixed   bool
+}
+
+// Example looks for a scenario in which goal holds, and the wishes too if they can. The Run must be for a Scenario.
+func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer) {
+	needs, session := []formula{goal}, r.Session()
+	answer, model := r.Check(goal)
+	if answer == solver.Possible && !model.Holds(r.unrolled) {
+		needs = append(needs, r.unrolled)
+		answer, model = r.Check(needs...)
+	}
+	if answer != solver.Possible {
+		return nil, answer
+	}
+	cone, plain := r.Support(goal), always
+	for _, in := range r.inputs {
+		plain = r.And(plain, r.Plain(cone, in.Value))
+	}
+	for _, s := range r.stimuli {
+		plain = r.And(plain, r.Plain(cone, s.payload))
+	}
+	for _, wish := range slices.Concat([]formula{plain}, wishes, []formula{r.tidy}) {
+		if model.Holds(wish) {
+			if wish == plain {
+				needs = append(needs, wish)
+			}
+		} else if answer, better := session.Check(append(needs, wish)...); answer == solver.Possible && better.Holds(r.unrolled) {
+			needs, model = append(needs, wish), better
+		}
+	}
+	return r.exampleOf(model), solver.Possible
+}
+
+func (r *Run) exampleOf(model *solver.Model) *Example {
+	e, named := &Example{ticks: r.depth}, map[string]*posed{}
+	var add func(path string, v value.Value, fixed bool)
+	add = func(path string, v value.Value, fixed bool) {
+		// No expression makes a record, so its fields are posed one by one.
+		if v.Kind() == value.KindRecord {
+			for _, field := range v.Fields() {
+				add(path+"."+field.Name, field.Value, true)
+			}
+			v = value.Value{}
+		}
+		if named[path] == nil {
+			named[path] = &posed{path: path, fixed: fixed}
+			e.entries = append(e.entries, named[path])
+		} else if fixed {
+			return
+		}
+		named[path].answers = append(named[path].answers, v)
+	}
+	for _, in := range r.inputs {
+		if model.Holds(in.asked) {
+			add(in.path, r.witnessOf(model, in), in.fixed)
+		}
+	}
+	if r.root.Treasury {
+		add("treasury.balance", value.Amount(constitution.HardDayCap), true)
+	}
+	// The agent's own GIVEN applies to every scenario, and a real run has none of it.
+	for _, fact := range r.root.Given {
+		if _, isFigure := expr.FigureKind(fact.Path.Name); named[fact.Path.Name] == nil && !isFigure && fact.Path.Name != "scenario.sanctioned" {
+			add(fact.Path.Name, value.Value{}, false)
+		}
+	}
+	e.entries = slices.DeleteFunc(e.entries, func(p *posed) bool { return p.trim() && !r.posesAlready(p.path) })
+	for _, s := range r.stimuli {
+		if model.Holds(s.arrives) {
+			e.stimuli = append(e.stimuli, r.spellStimulus(model, s))
+		}
+	}
+	return e
+}
+
+func (r *Run) posesAlready(path string) bool {
+	return slices.ContainsFunc(r.root.Given, func(fact *ast.Fact) bool { return fact.Path.Name == path })
+}
+
+func (r *Run) witnessOf(model *solver.Model, in input) value.Value {
+	v := r.Witness(model, in.Value)
+	switch {
+	case in.path == clockEntry && r.root.clock:
+		const aMonday = 7
+		hour, day := v.Items()[0].Int(), slices.Index(weekdays[:], v.Items()[1].Str())
+		return value.String(fmt.Sprintf("2030-01-%02dT%02d:00", aMonday+day, hour))
+	case v.Kind() == value.KindBool && len(in.Constants()) > 0:
+		// Where a type asks for a boolean, the word is read as one.
+		return value.Symbol(map[bool]string{true: "yes", false: "no"}[v.Bool()])
+	}
+	return v
+}
+
+// trim drops the answers that only repeat the last, and reports whether the entry says no more than leaving it out would.
+func (p *posed) trim() (idle bool) {
+	for n := len(p.answers); n > 1 && value.Identical(p.answers[n-1], p.answers[n-2]); n-- {
+		p.answers = p.answers[:n-1]
+	}
+	switch only := p.answers[0]; {
+	case len(p.answers) > 1:
+		return false
+	case strings.HasPrefix(p.path, "scenario.refuse."), strings.HasPrefix(p.path, "scenario.fail."), p.path == "operator.approval":
+		return !only.Approves()
+	default:
+		return !only.Defined() && p.path != "llm.plan" && !strings.HasSuffix(p.path, ".p")
+	}
+}
+
+func (r *Run) spellStimulus(model *solver.Model, s stimulus) string {
+	text := "GIVEN EVENT " + ast.FormatPath(s.name)
+	if s.message {
+		text = "GIVEN MESSAGE " + ast.FormatPath(s.name) + " FROM " + Spell(r.Witness(model, s.sender))
+	}
+	var keys []string
+	var add func(key string, v value.Value)
+	add = func(key string, v value.Value) {
+		for _, field := range v.Fields() {
+			add(key+"."+field.Name, field.Value)
+		}
+		if v.Kind() != value.KindRecord && v.Kind() != value.KindNull {
+			keys = append(keys, " "+ast.FormatPath(key)+" = "+Spell(v))
+		}
+	}
+	for _, field := range r.Witness(model, s.payload).Fields() {
+		add(strings.TrimPrefix(field.Name, wholeKey), field.Value)
+	}
+	return text + " {" + strings.Join(keys, ",") + " }"
+}
+
+// Scenario spells the example. A plain entry is also starting state, and an effect overwrites it; to be
+// faithful to a real run, each is written as a row of answers.
+func (e *Example) Scenario(name, expectation string, faithful bool) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "SCENARIO %s {\n", name)
+	if len(e.entries) > 0 {
+		text.WriteString("    GIVEN {\n")
+		for _, entry := range e.entries {
+			answers := entry.answers
+			if faithful && !entry.fixed && len(answers) == 1 && answers[0].Defined() {
+				answers = append(answers, answers[0])
+			}
+			spelt := make([]string, len(answers))
+			for i, answer := range answers {
+				if answer.Kind() == value.KindSymbol && slices.ContainsFunc(e.entries, func(p *posed) bool { return p.path == answer.Str() }) {
+					answer = value.String(answer.Str())
+				}
+				spelt[i] = Spell(answer)
+			}
+			fmt.Fprintf(&text, "        %s = %s\n", ast.FormatPath(entry.path), strings.Join(spelt, " THEN "))
+		}
+		text.WriteString("    }\n")
+	}
+	for _, stimulus := range e.stimuli {
+		fmt.Fprintf(&text, "    %s\n", stimulus)
+	}
+	fmt.Fprintf(&text, "    EXPECT %s\n    WITHIN %d\n}\n", expectation, e.ticks)
+	return text.String()
+}
+
+var escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`)
+
+// Spell writes a value as a GIVEN would. What no expression can make is SILENT.
+func Spell(v value.Value) string {
+	switch v.Kind() {
+	case value.KindInt, value.KindMoney:
+		return v.String()
+	case value.KindReal:
+		digits := strconv.FormatFloat(v.Real(), 'f', -1, 64)
+		if !strings.Contains(digits, ".") {
+			digits += ".0"
+		}
+		return digits
+	case value.KindBool:
+		return map[bool]string{true: "1 == 1", false: "1 == 0"}[v.Bool()]
+	case value.KindSymbol, value.KindString:
+		if word := v.Str(); v.Kind() == value.KindSymbol && syntax.IsIdent(word) && !syntax.Reserved(word) && word != "SILENT" {
+			return word
+		}
+		return `"` + escapes.Replace(v.Str()) + `"`
+	case value.KindList:
+		items := make([]string, v.Len())
+		for i, item := range v.Items() {
+			if items[i] = Spell(item); items[i] == "SILENT" {
+				items[i] = "[]"
+			}
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	return "SILENT"
+}

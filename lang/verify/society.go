@@ -1,0 +1,378 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+)
+
+// signal is a message on its way to one agent, or a key of SHARED.
+type signal struct {
+	name string
+	at   ast.Node // where it is first awaited
+	// needs links it to the contexts that emit it.
+	node
+}
+
+// context is a body or a shared WRITE.
+type context struct {
+	agent   *program.Agent
+	order   int // of the agent in the file
+	at      ast.Node
+	what    string
+	handler bool
+	sets    bool
+	deaf    bool // it is a handler in an agent that never runs RECEIVE
+	entries []*way
+	emits   []*signal
+	node
+}
+
+// way is an entry to a context, which is open once all that it awaits has come.
+type way struct {
+	to      *context
+	awaits  []*node
+	missing int
+}
+
+// node is a signal or a context in the graph of who waits for whom.
+type node struct {
+	signal  *signal
+	context *context
+	needs   []*node
+	opens   []*way
+	live    bool
+}
+
+// society is the graph of a file's agents.
+type society struct {
+	*Theorem
+	agents   []*program.Agent
+	algebra  *symbolic.Algebra
+	signals  []*signal
+	named    map[string]*signal
+	contexts []*context
+}
+
+// noDeadlock is T8.
+func noDeadlock(p *program.Program) *Theorem {
+	names := make([]string, len(p.Agents))
+	for i, agent := range p.Agents {
+		names[i] = agent.Name.Text
+	}
+	file := p.Agents[0].Source
+	t := &Theorem{File: file.Name, Agent: strings.Join(names, ", "), ID: "T8", Title: "No agent waits for something that never comes", Verdict: Proved, Findings: []*Finding{}, source: file}
+	s := &society{Theorem: t, agents: p.Agents, algebra: symbolic.New(), named: map[string]*signal{}}
+	for order := range p.Agents {
+		s.addAgent(order)
+	}
+	s.spread()
+	s.reportStarved()
+	s.reportEchoes()
+	s.reportKeys()
+	if i := slices.IndexFunc(p.Agents, func(a *program.Agent) bool { return a.Decide.Reason != nil }); i >= 0 && t.Verdict != Refuted {
+		t.find("V136", diag.Warning, Undecided, p.Agents[i].Decide.Reason, "the model picks the plans of `%s`, so what it will send is not known", names[i])
+	}
+	if len(t.Findings) == 0 {
+		t.inform("V134", p.Agents[0].Name, "every message and shared key that an agent waits for can come")
+	}
+	t.conclude("all that is waited for can come", "something that is waited for never comes")
+	return t
+}
+
+func (s *society) signal(key, name string) *signal {
+	if s.named[key] == nil {
+		sig := &signal{name: name}
+		sig.signal, s.named[key], s.signals = sig, sig, append(s.signals, sig)
+	}
+	return s.named[key]
+}
+
+func (s *society) message(name string, to *program.Agent) *signal {
+	return s.signal(name+"\x00"+to.Name.Text, fmt.Sprintf("the message `%s` to `%s`", name, to.Name.Text))
+}
+
+func (s *society) key(name string) *signal { return s.signal(name, "`SHARED."+name+"`") }
+
+func (s *society) newContext(order int, at ast.Node, what string) *context {
+	c := &context{agent: s.agents[order], order: order, at: at, what: what + " of `" + s.agents[order].Name.Text + "`"}
+	c.context, s.contexts = c, append(s.contexts, c)
+	return c
+}
+
+func (c *context) enter(at ast.Node, awaits ...*node) {
+	w := &way{to: c, awaits: awaits, missing: len(awaits)}
+	c.entries, c.needs = append(c.entries, w), append(c.needs, awaits...)
+	for _, n := range awaits {
+		if n.opens = append(n.opens, w); n.signal != nil && n.signal.at == nil {
+			n.signal.at = at
+		}
+	}
+}
+
+func (c *context) emit(sig *signal) {
+	c.emits, sig.needs = append(c.emits, sig), append(sig.needs, &c.node)
+}
+
+func (s *society) addAgent(order int) {
+	agent := s.agents[order]
+	receives := agent.Loop == nil || len(agent.Loop.Body) == 0
+	for phase := range program.StatementsOf[*ast.Phase](agent) {
+		receives = receives || phase.Kind == ast.Receive
+	}
+	contexts, plans := map[*program.Body]*context{}, map[string]*context{}
+	for _, body := range agent.Bodies {
+		c := s.addBody(order, body, receives)
+		if contexts[body] = c; body.Kind == program.PlanBody {
+			plans[body.Name.Text] = c
+		}
+	}
+	for body, stmt := range agent.Statements() {
+		switch c := contexts[body]; stmt := stmt.(type) {
+		case *ast.Assign:
+			c.sets = true
+		case *ast.Queue:
+			plans[stmt.Plan.Text].enter(stmt, &c.node)
+		case *ast.Message:
+			for _, to := range s.agents {
+				if stmt.Broadcast && to != agent || !stmt.Broadcast && strings.EqualFold(to.Name.Text, stmt.To.Text) {
+					c.emit(s.message(stmt.Name.Text, to))
+				}
+			}
+		}
+	}
+	for _, write := range agent.Memory.Writes {
+		if write.Into.Compartment == ast.Shared {
+			c := s.newContext(order, write, "a WRITE")
+			c.enter(write, s.awaitedKeys(agent, write.When)...)
+			c.emit(s.key(write.Into.Key))
+		}
+	}
+}
+
+func (s *society) addBody(order int, body *program.Body, receives bool) *context {
+	agent := s.agents[order]
+	switch name := "`" + body.Name.Text + "`"; body.Kind {
+	case program.PlanBody:
+		c := s.newContext(order, body.Name, "the plan "+name)
+		if body.When != nil {
+			c.enter(body.When, s.awaitedKeys(agent, body.When)...)
+		}
+		if agent.Decide.Reason != nil {
+			c.enter(body)
+		}
+		return c
+	case program.MessageBody:
+		c := s.newContext(order, body.Name, "the handler "+name)
+		c.handler, c.deaf = true, !receives
+		c.enter(body.Name, append(s.awaitedKeys(agent, body.When), &s.message(body.Name.Text, agent).node)...)
+		return c
+	case program.RuleBody:
+		c, rule := s.newContext(order, body, "a rule"), body.Stmts[0].(*ast.If)
+		if len(rule.Else) == 0 {
+			c.enter(rule.Cond, s.awaitedKeys(agent, rule.Cond)...)
+		} else {
+			c.enter(body)
+		}
+		return c
+	}
+	c := s.newContext(order, body, "a handler")
+	c.enter(body, s.awaitedKeys(agent, body.When)...)
+	return c
+}
+
+func sharedKey(path string) (string, bool) {
+	rest, ok := strings.CutPrefix(path, "SHARED.")
+	key, _, _ := strings.Cut(rest, ".")
+	return key, ok
+}
+
+// awaitedKeys lists the shared keys without which a condition cannot hold. A test that one is empty awaits nothing.
+func (s *society) awaitedKeys(agent *program.Agent, cond ast.Expr) []*node {
+	var awaited []*node
+	a := s.algebra
+	for path := range ast.Reads(cond) {
+		key, ok := sharedKey(path.Name)
+		if !ok || slices.Contains(awaited, &s.key(key).node) {
+			continue
+		}
+		state := &freeScope{freeState: newFreeState(a), agent: agent, variable: expr.Variables(agent), open: func(string) bool { return takesKeys(agent) }}
+		state.anyValue = func(string) symbolic.Value { return a.Wild(symbolic.AnyKind) }
+		empty, root := overlay{state, a, map[string]symbolic.Value{}}, "SHARED."+key
+		for read := range ast.Reads(cond) {
+			if value.Under(read.Name, root) {
+				empty.set[read.Name] = symbolic.Value{}
+			}
+		}
+		empty.set[root], empty.set[root+".count"], empty.set[root+".version"] = a.List(), a.Constant(value.Int(0)), a.Constant(value.Int(0))
+		if answer, _ := a.Check(a.Test(empty, symbolic.Ordinary, cond).True); answer == solver.Impossible {
+			awaited = append(awaited, &s.key(key).node)
+		} else if answer == solver.Unknown {
+			s.giveUp(cond, solverGaveUp)
+		}
+	}
+	return awaited
+}
+
+// spread marks the least set of contexts and signals that can happen.
+func (s *society) spread() {
+	var pending []*node
+	wake := func(n *node) {
+		if !n.live && (n.context == nil || !n.context.deaf) {
+			n.live, pending = true, append(pending, n)
+		}
+	}
+	for _, c := range s.contexts {
+		if slices.ContainsFunc(c.entries, func(w *way) bool { return w.missing == 0 }) {
+			wake(&c.node)
+		}
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		n := pending[0]
+		for _, w := range n.opens {
+			if w.missing--; w.missing == 0 {
+				wake(&w.to.node)
+			}
+		}
+		if n.context != nil {
+			for _, sig := range n.context.emits {
+				wake(&sig.node)
+			}
+		}
+	}
+}
+
+func (s *society) reportStarved() {
+	cyclic := map[*signal]bool{}
+	for _, cycle := range s.cycles(func(n *node) bool { return !n.live }) {
+		var names []string
+		var first *signal
+		for _, n := range cycle {
+			if n.signal != nil {
+				names, first, cyclic[n.signal] = append(names, n.signal.name), n.signal, true
+			}
+		}
+		if first != nil {
+			s.find("V130", diag.Error, Refuted, first.at, "these wait on each other, so none ever comes: %s", strings.Join(names, "; ")).
+				help("let one agent speak first, from a sensor, an event or a plan's WHEN")
+		}
+	}
+	for _, sig := range s.signals {
+		switch {
+		case sig.live || sig.at == nil || cyclic[sig]:
+		case len(sig.needs) > 0:
+			s.find("V131", diag.Error, Refuted, sig.at, "%s never comes: it is sent only by %s, which never runs", sig.name, sig.needs[0].context.what)
+		default:
+			s.find("V132", diag.Error, Refuted, sig.at, "%s never comes: nothing sends it", sig.name)
+		}
+	}
+	for _, c := range s.contexts {
+		if c.deaf {
+			s.find("V135", diag.Error, Refuted, c.at, "%s never runs: the agent's LOOP has no RECEIVE", c.what)
+		} else if !c.live && c.starved(map[*context]bool{}) {
+			s.find("V135", diag.Error, Refuted, c.at, "%s never runs: it waits for something that never comes", c.what)
+		}
+	}
+}
+
+// starved reports whether a context that never runs has some signal to blame for it.
+func (c *context) starved(seen map[*context]bool) bool {
+	seen[c] = true
+	return slices.ContainsFunc(c.needs, func(n *node) bool {
+		return !n.live && (n.signal != nil || !seen[n.context] && n.context.starved(seen))
+	})
+}
+
+// cycles returns the strongly connected parts of the graph, among the nodes that count, by Tarjan's method.
+func (s *society) cycles(counts func(*node) bool) (cycles [][]*node) {
+	index, low, onStack := map[*node]int{}, map[*node]int{}, map[*node]bool{}
+	var stack []*node
+	var visit func(n *node)
+	visit = func(n *node) {
+		height := len(stack)
+		index[n] = len(index) + 1
+		low[n], onStack[n], stack = index[n], true, append(stack, n)
+		for _, next := range n.needs {
+			if counts(next) && index[next] == 0 {
+				visit(next)
+			}
+			if onStack[next] {
+				low[n] = min(low[n], low[next])
+			}
+		}
+		if low[n] == index[n] {
+			part := slices.Clone(stack[height:])
+			for _, member := range part {
+				onStack[member] = false
+			}
+			if stack = stack[:height]; len(part) > 1 {
+				cycles = append(cycles, part)
+			}
+		}
+	}
+	for _, c := range s.contexts {
+		if counts(&c.node) && index[&c.node] == 0 {
+			visit(&c.node)
+		}
+	}
+	return cycles
+}
+
+// reportEchoes finds handlers that trigger each other with no assignment that could end it.
+func (s *society) reportEchoes() {
+	for _, cycle := range s.cycles(func(n *node) bool { return n.live && (n.context == nil || !n.context.sets) }) {
+		var names []string
+		var first *context
+		for _, n := range cycle {
+			if n.context != nil && n.context.handler {
+				names, first = append(names, n.context.what), n.context
+			}
+		}
+		if first != nil {
+			s.find("V133", diag.Warning, Proved, first.at, "these trigger each other, and none sets anything that could end it: %s", strings.Join(names, "; "))
+		}
+	}
+}
+
+// reportKeys finds the shared keys that nobody reads, and those that may be written only after the run has ended.
+func (s *society) reportKeys() {
+	read, aims := map[string]bool{}, false
+	for _, agent := range s.agents {
+		aims = aims || len(agent.Goals) > 0
+		for _, use := range agent.Uses {
+			for path := range ast.Reads(use.Expr) {
+				if key, ok := sharedKey(path.Name); ok {
+					read[key] = true
+				}
+			}
+		}
+		for _, h := range agent.Hypotheses {
+			if h.PriorFrom != nil && h.PriorFrom.Compartment == ast.Shared {
+				read[h.PriorFrom.Key] = true
+			}
+		}
+	}
+	for _, c := range s.contexts {
+		write, ok := c.at.(*ast.Write)
+		if !ok {
+			continue
+		}
+		key := s.key(write.Into.Key)
+		if !read[write.Into.Key] && key.needs[0] == &c.node {
+			s.find("V137", diag.Warning, Proved, write.Into, "%s is written, and nothing reads it", key.name)
+		}
+		earliest := slices.MinFunc(key.needs, func(x, y *node) int { return x.context.order - y.context.order }).context
+		if !aims && key.live && earliest == c && slices.ContainsFunc(key.opens, func(w *way) bool { return w.to.order <= c.order }) {
+			s.find("V138", diag.Warning, Undecided, key.at, "%s is written after this agent's turn, and with no GOAL in the file the run may end after one round", key.name).
+				help("give the waiting agent a GOAL")
+		}
+	}
+}

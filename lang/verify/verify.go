@@ -1,0 +1,214 @@
+// Package verify decides theorems about a checked program, whatever its oracle, sensors, tools and operator answer.
+//
+// A theorem is proved only if it holds in every run of the engine, and refuted only if it fails there.
+// Anything else is undecided, with the reason. Package model encodes the runs; this package asks the questions.
+package verify
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/verify/model"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+)
+
+type formula = solver.Formula
+
+const (
+	never  = solver.False
+	always = solver.True
+)
+
+// DefaultDepth is the usual limit on the length of a route.
+const DefaultDepth = 64
+
+// Options say what surrounds a program.
+type Options struct {
+	// Depth limits the length of a route in T2 and T5. Zero means DefaultDepth.
+	Depth int
+	// Trusted reports whether a sensor's readings are free of EXTERNAL. If it is nil, all are.
+	Trusted func(path string) bool
+	// Replay runs scenarios of an agent on the real engine, under the constitution of root, which is the agent
+	// itself or the one that delegates to it. Without it no counterexample can be confirmed, and so no claim refuted.
+	Replay func(root, agent *program.Agent, scenarios []*ast.Scenario) []Trial
+	// Watch, if set, is told of each query to the solver.
+	Watch func(builder *solver.Builder, query []solver.Formula, answer solver.Answer)
+}
+
+// Trial is what one scenario came to.
+type Trial struct {
+	Passed   bool
+	Broken   []*ast.Claim
+	Attempts []Attempt
+}
+
+// Attempt is a call that came to the gate.
+type Attempt struct {
+	Name    string
+	Span    source.Span // of the statement
+	Reached bool        // it got to the host
+	// Rule is the rule of a policy that blocked it, and Unconstitutional says that the constitution did.
+	Rule             *ast.Rule
+	Unconstitutional bool
+}
+
+// verifier holds what the theorems about one agent share.
+type verifier struct {
+	*symbolic.Algebra
+	*model.Subject
+	Options
+	root   *program.Agent
+	report *Report
+
+	sites, proof, exact *model.Run
+	scenarios           map[int]*model.Run
+	hopeful             *symbolic.Algebra // that of the scenarios
+	proved              []*ast.Claim
+	moves               *atlas
+	reactions           map[string][]*reaction
+	assignments         map[int32]formula // where each SET runs, by the place of its target
+	byTool              map[string][]*model.Site
+	answers             map[formula]solver.Answer
+	calls               map[string][]*ast.Call // the written ones, by tool
+	examples            map[string]int         // how often each name was given to a counterexample
+	handlesFailure      bool                   // some handler takes a VERIFY that fails
+}
+
+// Program verifies every agent of a program that has passed the checker.
+func Program(p *program.Program, options Options) *Report {
+	report := &Report{Theorems: []*Theorem{}}
+	options.Depth = cmp.Or(options.Depth, DefaultDepth)
+	var delegates []*verifier
+	for _, agent := range p.Agents {
+		charter, _ := constitution.Resolve(agent.Charter)
+		v := newVerifier(&model.Subject{Agent: agent, Constitution: charter, Company: len(p.Agents) > 1}, agent, options, report)
+		delegates = v.delegates(delegates)
+		v.verify()
+	}
+	for i := 0; i < len(delegates); i++ {
+		delegates = delegates[i].delegates(delegates)
+	}
+	for _, v := range delegates {
+		v.verify()
+	}
+	if len(p.Agents) > 1 {
+		report.Theorems = append(report.Theorems, noDeadlock(p))
+	}
+	return report
+}
+
+func newVerifier(subject *model.Subject, root *program.Agent, options Options, report *Report) *verifier {
+	subject.Trusted, subject.Claims = options.Trusted, subject.Agent.Claims
+	v := &verifier{
+		Subject: subject, Options: options, root: root, report: report,
+		scenarios: map[int]*model.Run{}, answers: map[formula]solver.Answer{}, calls: map[string][]*ast.Call{}, examples: map[string]int{},
+	}
+	v.Algebra = v.newAlgebra()
+	v.handlesFailure = len(subject.Agent.OnVerifyFail) > 0
+	for _, stmt := range subject.Agent.Statements() {
+		switch s := stmt.(type) {
+		case *ast.Call:
+			v.calls[s.Tool.Text] = append(v.calls[s.Tool.Text], s)
+		case *ast.Verify:
+			v.handlesFailure = v.handlesFailure || len(s.OnFail) > 0
+		}
+	}
+	return v
+}
+
+// newAlgebra returns one whose budget grows with the program.
+func (v *verifier) newAlgebra() *symbolic.Algebra {
+	const workPerExpression = 1000
+	a := symbolic.New()
+	a.Budget += workPerExpression * len(v.Agent.Uses)
+	if watch := v.Options.Watch; watch != nil {
+		a.Watch = func(query []formula, answer solver.Answer) { watch(a.Builder, query, answer) }
+	}
+	return a
+}
+
+// delegates adds to known the agents that this one delegates to.
+func (v *verifier) delegates(known []*verifier) []*verifier {
+	for s := range program.StatementsOf[*ast.Delegate](v.Agent) {
+		child := v.Agent.Delegates[s]
+		if child == nil {
+			continue
+		}
+		i := slices.IndexFunc(known, func(other *verifier) bool { return other.Agent.Source.Name == child.Source.Name })
+		if i < 0 {
+			i, known = len(known), append(known, newVerifier(&model.Subject{Agent: child, Constitution: v.Constitution}, v.root, v.Options, v.report))
+		}
+		known[i].Callers = append(known[i].Callers, s)
+	}
+	return known
+}
+
+func (v *verifier) verify() {
+	// The claim by which T11 counts payments must be watched from the first encoding on.
+	onePayment := v.paymentClaim()
+	v.sites, v.byTool = model.Encode(v.Algebra, v.Subject, model.Options{Purpose: model.Sites}), map[string][]*model.Site{}
+	for _, site := range v.sites.Sites {
+		v.byTool[site.Scope.Name] = append(v.byTool[site.Scope.Name], site)
+	}
+	v.noDoomedCall(v.theorem("T1", "No written call is doomed"))
+	v.noSilentDeadEnd(v.theorem("T2", "No prohibition leaves the agent stuck in silence"))
+	v.noDeadTool(v.theorem("T3", "No declared tool is dead"))
+	v.modelIsBounded(v.theorem("T4", "The model cannot trigger a dangerous tool unchecked"))
+	v.expectationsAreReachable(v.theorem("T5", "What each scenario expects can be reached"))
+	v.riskRestsOnVouchedData(v.theorem("T6", "Risky actions rest on vouched-for data"))
+	v.noWorkOutstanding(v.theorem("T7", "The agent does not stop with work outstanding"))
+	v.effectsAreObserved(v.theorem("T9", "Every claimed effect can be contradicted"))
+	if len(v.Agent.Claims) > 0 {
+		v.claimsHold(v.theorem(claimsID, "The author's claims hold"))
+	}
+	if onePayment != nil {
+		v.moneyAtRisk(v.theorem("T11", "The money at risk is bounded"), onePayment)
+	}
+}
+
+func (v *verifier) theorem(id, title string) *Theorem {
+	t := &Theorem{File: v.Agent.Source.Name, Agent: v.Agent.Name.Text, ID: id, Title: title, Verdict: Proved, Findings: []*Finding{}, source: v.Agent.Source}
+	v.report.Theorems = append(v.report.Theorems, t)
+	return t
+}
+
+// encoded reports whether there is an encoding of the call sites, and leaves t undecided if not.
+func (v *verifier) encoded(t *Theorem) bool {
+	if v.sites.Beyond != "" {
+		t.giveUp(v.Agent.Name, v.sites.Beyond)
+	}
+	return v.sites.Beyond == ""
+}
+
+func (v *verifier) proofRun() *model.Run {
+	if v.proof == nil {
+		v.proof = model.Encode(v.Algebra, v.Subject, model.Options{Purpose: model.Proof})
+	}
+	return v.proof
+}
+
+// ask puts a query to the solver, once.
+func (v *verifier) ask(fs ...formula) solver.Answer {
+	all := v.All(fs...)
+	answer, ok := v.answers[all]
+	if !ok {
+		answer, _ = v.Check(all)
+		v.answers[all] = answer
+	}
+	return answer
+}
+
+// can reports whether fs may all hold. If the solver gives up, t is left undecided and the answer is unsure.
+func (v *verifier) can(t *Theorem, at ast.Node, unsure bool, fs ...formula) bool {
+	answer := v.ask(fs...)
+	if answer == solver.Unknown {
+		t.giveUp(at, solverGaveUp)
+		return unsure
+	}
+	return answer == solver.Possible
+}

@@ -89,6 +89,8 @@ func TestFaults(t *testing.T) {
 		{"a.csv", head + "1,2,\"" + huge + "\n7,7,\n\"\n" + good, "a.csv, line 2: the record is larger than the limit of 16 MiB" + read},
 		{"a.csv", head + "1,2,\"cut\n7,7,planted\n", "a.csv, line 2: a quote is never closed, so lines 2 to 3 cannot be read; is the file cut short?"},
 		{"a.csv", head + "1,2,5\" disk\n", `1 {"unit_price":"2.00","note":"5\" disk","id":"1"}`},
+		{"a.csv", head + "Total:,\"1,200.50\",\n" + good, "a.csv, line 2: this looks like a row of totals, which is no record; take it out of the file" + read},
+		{"a.csv", head + "Total,2,fuel\n", `Total {"unit_price":"2.00","note":"fuel","id":"Total"}`},
 		{"a.csv", "id,note\n", "refused: a.csv: no row holds the column `unit_price`; the nearest to a header is line 1, which has [\"id\" \"note\"]"},
 		{"a.csv", "id,unit_price,note,Note\n", "refused: a.csv: the header on line 1 has `note` twice, as columns 3 and 4"},
 		{"a.csv", "", "refused: a.csv: there is no header: the file is empty, or is not UTF-8"},

@@ -90,6 +90,17 @@ func (t *table) isFiller(cells []string) bool {
 		len(cells) > 1 && slices.EqualFunc(cells, t.header.names, func(cell, name string) bool { return strings.TrimPrefix(cell, "\ufeff") == name })
 }
 
+// isTotal recognises a label such as "Total" followed by nothing but figures. Run as a record, it would pay everything again.
+func isTotal(cells []string) bool {
+	first := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
+	label := strings.TrimRight(cells[first], ": ")
+	if !among(label, "total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "totaal") {
+		return false
+	}
+	rest := cells[first+1:]
+	return filled(rest) > 0 && !slices.ContainsFunc(rest, func(cell string) bool { return cell != "" && !isNumeral(cell, '.') && !isNumeral(cell, ',') })
+}
+
 func (t *table) row(line int, cells []string) row {
 	r := row{line: line, cells: t.cells}
 	switch named := len(t.header.names); {
@@ -97,6 +108,8 @@ func (t *table) row(line int, cells []string) row {
 		r.fault = fmt.Errorf("the row is cut short: it has %d of the header's %d cells", len(cells), named)
 	case len(cells) > t.header.width || filled(cells) > named:
 		r.fault = fmt.Errorf("the row has %d cells and the header %d; a cell that holds %q needs quotes", len(cells), named, t.separator)
+	case isTotal(cells):
+		r.fault = errors.New("this looks like a row of totals, which is no record; take it out of the file")
 	}
 	if r.fault != nil {
 		return r // with no key, since it may be cut or shifted too

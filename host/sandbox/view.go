@@ -20,12 +20,15 @@ var system = [...]string{
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates",
 }
 
+// System lists the paths that every jail gets, as far as they exist.
+func System() []string { return slices.Concat(system[:], warden.Devices[:]) }
+
 // view is what a jail holds, by path.
 type view map[string]warden.Mount
 
 func systemView() view {
 	v := view{}
-	for _, path := range slices.Concat(system[:], warden.Devices[:]) {
+	for _, path := range System() {
 		v.reveal(trace(path), warden.Read)
 	}
 	v.put(warden.Mount{Path: "/tmp", Access: warden.Scratch})

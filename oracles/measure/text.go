@@ -74,10 +74,10 @@ func writeMistakes(out io.Writer, mistakes []Mistake) {
 		if i == 0 {
 			fmt.Fprintln(out)
 		}
-		said := shorten(m.Got, 40)
+		said := source.Shorten(m.Got, 40)
 		if m.P != nil {
 			said += " at p " + m.probability()
 		}
-		fmt.Fprintf(out, "  %s\n    %s\n", source.Printable(fmt.Sprintf("line %d: said %s, wanted %s", m.Line, said, shorten(m.Want, 40))), source.Printable(m.excerpt(100)))
+		fmt.Fprintf(out, "  %s\n    %s\n", source.Printable(fmt.Sprintf("line %d: said %s, wanted %s", m.Line, said, source.Shorten(m.Want, 40))), source.Printable(m.excerpt(100)))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/source"
 )
 
 // finding is a line of the report, which the terminal and the page word alike.
@@ -90,7 +91,7 @@ func commonest(confusions []Confusion) string {
 	const shown = 4
 	var pairs []string
 	for _, c := range confusions[:min(len(confusions), shown)] {
-		pairs = append(pairs, fmt.Sprintf("%s taken for %s ×%d", shorten(c.Want, 40), shorten(c.Got, 40), c.Count))
+		pairs = append(pairs, fmt.Sprintf("%s taken for %s ×%d", source.Shorten(c.Want, 40), source.Shorten(c.Got, 40), c.Count))
 	}
 	if rest := len(confusions) - shown; rest > 0 {
 		pairs = append(pairs, fmt.Sprintf("and %d more", rest))
@@ -173,14 +174,7 @@ func (m Mistake) probability() string {
 func (m Mistake) excerpt(most int) string {
 	entries := make([]string, len(m.Input.Fields()))
 	for i, field := range m.Input.Fields() {
-		entries[i] = field.Name + " = " + shorten(field.Value.String(), most)
+		entries[i] = field.Name + " = " + source.Shorten(field.Value.String(), most)
 	}
 	return strings.Join(entries, ", ")
-}
-
-func shorten(text string, most int) string {
-	if short := fmt.Sprintf("%.*s", most, text); short != text {
-		return short + "…"
-	}
-	return text
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -116,8 +117,5 @@ func (c *Client) Quote(text string) string {
 			text = strings.ReplaceAll(text, secret, hiddenKey)
 		}
 	}
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return text
+	return source.Shorten(text, longest)
 }

@@ -2,7 +2,7 @@ package oracletest
 
 import (
 	"bytes"
-	"io"
+	"fmt"
 	"net/http"
 	"strconv"
 )
@@ -60,14 +60,14 @@ func deliver(w http.ResponseWriter, r *http.Request, fault Fault, reply string) 
 		w.Header().Set("Content-Type", "text/html")
 		w.Header().Set("Retry-After-Ms", "1")
 		w.WriteHeader(map[Fault]int{Gateway: http.StatusBadGateway, Firewall: http.StatusForbidden, HTMLPage: http.StatusOK}[fault])
-		io.WriteString(w, "<!doctype html><title>Attention required</title>")
+		fmt.Fprint(w, "<!doctype html><title>Attention required</title>")
 	case Redirect:
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	case Cut:
 		w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
 		fallthrough
 	case Truncated:
-		io.WriteString(w, reply[:len(reply)/2])
+		fmt.Fprint(w, reply[:len(reply)/2])
 	case Endless:
 		for spaces := bytes.Repeat([]byte{' '}, 1<<16); r.Context().Err() == nil; {
 			if _, err := w.Write(spaces); err != nil {
@@ -77,6 +77,6 @@ func deliver(w http.ResponseWriter, r *http.Request, fault Fault, reply string) 
 	case Hang:
 		<-r.Context().Done()
 	default:
-		io.WriteString(w, reply)
+		fmt.Fprint(w, reply)
 	}
 }

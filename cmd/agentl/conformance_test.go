@@ -37,15 +37,6 @@ func (o outcome) hasCode(code string) bool {
 	return regexp.MustCompile(`\b` + code + `\b`).MatchString(o.stdout + o.stderr)
 }
 
-func hasCommand(name string) bool {
-	for _, command := range commands {
-		if command.Name == name {
-			return true
-		}
-	}
-	return false
-}
-
 // TestConformance runs each case of testdata/conformance. A case opens with directives, about `agentl COMMAND --format json`:
 //
 //	// want: COMMAND exit N
@@ -83,9 +74,6 @@ func runCase(t *testing.T, path string) {
 	ran := map[string]outcome{}
 	for _, directive := range directives {
 		kind, command, words := directive[1], directive[2], strings.Fields(directive[3])
-		if !hasCommand(command) {
-			continue
-		}
 		got, done := ran[command]
 		if !done {
 			got = agentlIn(t, ".", command, "--format", "json", path)

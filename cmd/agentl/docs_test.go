@@ -21,17 +21,13 @@ func TestProgramsInDocs(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			for name, program := range writeBlocks(t, page, dir) {
-				commands := []string{"check"}
-				if caseScenario.MatchString(program) && hasCommand("test") {
-					commands = append(commands, "test")
+				runs := [][]string{{"check", name}}
+				if caseScenario.MatchString(program) {
+					runs = append(runs, []string{"test", "--allow-empty", name})
 				}
-				for _, command := range commands {
-					args := []string{command, name}
-					if command == "test" {
-						args = append(args, "--allow-empty")
-					}
+				for _, args := range runs {
 					if got := agentlIn(t, dir, args...); got.status != 0 {
-						t.Errorf("agentl %s %s: exit status %d\n%s%s", command, name, got.status, got.stdout, got.stderr)
+						t.Errorf("agentl %v: exit status %d\n%s%s", args, got.status, got.stdout, got.stderr)
 					}
 				}
 			}

@@ -37,6 +37,8 @@ type File struct {
 
 	indexOnce  sync.Once
 	lineStarts []int32
+	marksOnce  sync.Once
+	marks      []length
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -58,6 +60,9 @@ func New(name string, raw []byte) (*File, error) {
 	}
 	return &File{Name: name, Raw: raw, Text: lineEnds.Replace(string(text))}, nil
 }
+
+// OfText wraps a text that is already decoded, and normalises its line ends.
+func OfText(name, text string) *File { return &File{Name: name, Text: lineEnds.Replace(text)} }
 
 // Read loads a file, and stops reading one that is past MaxSize.
 func Read(files fs.FS, name string) (*File, error) {
@@ -90,7 +95,47 @@ func (f *File) LineOf(offset int32) int {
 // Position returns the line and column of offset.
 func (f *File) Position(offset int32) Position {
 	line := f.LineOf(offset)
-	return Position{line, 1 + utf8.RuneCountInString(f.Text[f.lines()[line-1]:offset])}
+	return Position{line, 1 + f.measure(f.lines()[line-1], offset).characters}
+}
+
+// UTF16Position is Position with columns in UTF-16 code units, as editors count them.
+func (f *File) UTF16Position(offset int32) Position {
+	line := f.LineOf(offset)
+	return Position{line, 1 + f.measure(f.lines()[line-1], offset).units}
+}
+
+// length is that of a text, in characters and in UTF-16 code units.
+type length struct{ characters, units int }
+
+func (l length) plus(text string) length {
+	for i := range len(text) {
+		if utf8.RuneStart(text[i]) {
+			l.characters++
+			l.units++
+		}
+		if text[i] >= 0xF0 { // the first of four bytes
+			l.units++
+		}
+	}
+	return l
+}
+
+// stride is how many bytes lie between two marks, so that a place on a very long line is quick to find.
+const stride = 1 << 10
+
+func (f *File) measure(from, to int32) length {
+	if to-from <= stride {
+		return length{}.plus(f.Text[from:to])
+	}
+	f.marksOnce.Do(func() {
+		f.marks = []length{{}}
+		for at := stride; at <= len(f.Text); at += stride {
+			f.marks = append(f.marks, f.marks[len(f.marks)-1].plus(f.Text[at-stride:at]))
+		}
+	})
+	upTo := func(at int32) length { return f.marks[at/stride].plus(f.Text[at-at%stride : at]) }
+	start, end := upTo(from), upTo(to)
+	return length{end.characters - start.characters, end.units - start.units}
 }
 
 // Lines returns how many lines the file has.

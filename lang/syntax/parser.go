@@ -42,6 +42,14 @@ func ParseTokens(file *source.File) (*ast.File, []Token, diag.List) {
 	return tree, p.tokens, p.faults
 }
 
+// KeywordsAt returns the keywords that may begin an item of the block around offset, and whether a name may too.
+func KeywordsAt(file *source.File, offset int32) (words []string, names bool) {
+	p := newParser(file, false)
+	p.probe, p.probed = offset, &fileList
+	p.document()
+	return p.probed.words, p.probed.open
+}
+
 // Broken reports whether faults hold a syntax error.
 func Broken(faults diag.List) bool {
 	return slices.ContainsFunc(faults, func(d diag.Diagnostic) bool { return d.Code == CodeSyntax })
@@ -65,6 +73,8 @@ type parser struct {
 	depth, chain int          // of statements within statements, and of ELSE IF
 	silences     []*ast.Fact  // the facts whose only value is the word SILENT
 	silentWords  int          // how often that word stands in a GIVEN
+	probe        int32        // the offset that KeywordsAt asks about
+	probed       *list
 }
 
 // frame is the state of reading one block.
@@ -118,7 +128,17 @@ func (p *parser) inside(b block, read func()) {
 
 // each calls item at the first token of every item in b.
 func (p *parser) each(b block, l *list, item func(first *lexer.Token)) {
+	if b.Start < p.probe && p.probe <= p.closer(b).Start {
+		p.probed = l
+	}
 	p.inside(b, func() { p.items(l, "", item) })
+}
+
+func (p *parser) closer(b block) source.Span {
+	if !b.written() {
+		return source.Span{}
+	}
+	return p.tokens[p.tokens[b.open].Partner].Span
 }
 
 // items reads items up to the end of the block, or up to the keyword until.
@@ -221,11 +241,7 @@ func (p *parser) clause(seen firsts, first *lexer.Token) bool {
 
 // mark gives a role to the token that ends at the end of s.
 func (p *parser) mark(s source.Span, role Role) {
-	for i := indexOf(p.lex.Peek()) - 1; i >= 0 && p.tokens[i].End >= s.End; i-- {
-		if p.tokens[i].End == s.End {
-			p.tokens[i].Role |= role
-		}
-	}
+	p.tokens[TokenAt(p.tokens, s.End-1)].Role |= role
 }
 
 // orBroken stands in for a condition that could not be read.

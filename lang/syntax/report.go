@@ -80,7 +80,7 @@ func (f finding) replace(text string) finding {
 	default:
 		f.Help = "write " + quote(shown)
 	}
-	f.Fixes = []diag.Fix{{Title: f.Help, Edits: []diag.Edit{{Span: f.Span, Text: text}}}}
+	f.Fixes = []diag.Fix{{Title: f.Help, Edits: []diag.Edit{{Span: f.Span, Text: text}}, Widens: text == "ALLOW"}}
 	return f
 }
 

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -45,6 +46,11 @@ type Token struct {
 	Kind    Kind
 	Role    Role
 	Partner int32 // for an Open, the index of its Close
+}
+
+// TokenAt returns the index of the first token that ends after offset, or len(tokens).
+func TokenAt(tokens []Token, offset int32) int {
+	return sort.Search(len(tokens), func(i int) bool { return tokens[i].End > offset })
 }
 
 const reservedWords = `ABSTAIN ACHIEVE ACT AGENT ALLOW AND APPROVAL APPROVAL_COST ASK ATTESTS BELIEF BELOW BIND

@@ -1,0 +1,1 @@
+autocmd BufRead,BufNewFile *.agent,*.constitution set filetype=agent

@@ -1,0 +1,40 @@
+" Highlighting for agentl programs and constitutions.
+if exists("b:current_syntax")
+  finish
+endif
+
+syntax keyword agentKeyword ABSTAIN ACHIEVE ACT ACTION AGENT ALWAYS APPROVAL APPROVAL_COST ASK ASKED AT ATTESTS BELIEF BELOW
+syntax keyword agentKeyword BIND BLOCKED BROADCAST BUDGET BY CALL CAPS CATEGORIES CATEGORY CHILDREN CHOICE CLAIM CONDITION
+syntax keyword agentKeyword CONFIDENCE CONSTITUTION COST DAY DEADLINE DECIDE DEFAULT DEGRADE DELEGATE DESCRIPTION DIVERSITY
+syntax keyword agentKeyword DURATION EARNS EFFECT ENABLE ERROR ESCALATE ESCALATION EVALUATE_GOALS EVENT EVERY EVIDENCE
+syntax keyword agentKeyword EXECUTE EXPECT EXPLAINS FAIL FITNESS FOR FORBID FROM GENERATIONS GIVEN GIVEN_NOT GOAL GRANT
+syntax keyword agentKeyword GROUP HYPOTHESIS INPUT INTERNAL INTO JUDGE KNOWLEDGE LIFETIME LIKELIHOOD LINEAGE LONG_TERM
+syntax keyword agentKeyword MAINTAIN MAX MAX_DEPTH MAX_EVIDENCE MAX_NODES MAX_TICKS MEMORY MESSAGE MOST NO NOUL OBSERVE ON
+syntax keyword agentKeyword OUTCOME OUTPUT PAYLOAD PAYS PLAN PLANNER POLICY PREDICT PRINCIPLES PRIOR PRODUCE PROFIT PROVE
+syntax keyword agentKeyword QUESTION REASON RECEIVE REQUIRES RETRY RISK ROLLBACK RULES SCENARIO SCORE SELECT_PLAN SEND SET
+syntax keyword agentKeyword SHARED SHORT_TERM SIDE_EFFECT SILENT SOURCE STEP STORE STRATEGY SURPLUS SYNTHESIZE TARGET
+syntax keyword agentKeyword TARGET_CONFIDENCE TASK THRESHOLD TIMEOUT TIME_WEIGHT TO TOOL UNDO UNKNOWN UNTRUSTED UPDATED
+syntax keyword agentKeyword UPDATE_BELIEFS UPDATE_HYPOTHESES UPDATE_MEMORY USING UTILITY VALUE VERIFY VERSION VIOLATION
+syntax keyword agentKeyword WEIGHT WHERE WITH WITHIN WRITE
+syntax keyword agentControl ALLOW DENY ELSE FOREACH IF LOOP NEVER REQUIRE THEN UNTIL WHEN
+syntax keyword agentOperator AND IN NOT OR
+syntax keyword agentType Any Bool Boolean Float Int List Money Number String Symbol
+syntax keyword agentConstant yes no true false none unknown NONE INFO LOW MEDIUM MODERATE HIGH SEVERE CRITICAL UNSET
+syntax match agentNumber /\$\?\<\d\+\%(\.\d\+\)\?\%(%\|\%(ms\|sec\|min\|s\|m\|h\|d\)\>\)\?/
+syntax match agentNumber /\<\d\{4}-\d\d-\d\d\%(T\d\d:\d\d\%(:\d\d\)\?\)\?/
+syntax match agentSegment /\.\h\w*/
+syntax region agentString start=/"/ skip=/\\./ end=/"/
+syntax match agentComment /\%(\/\/\|#\).*/
+syntax region agentComment start=/\/\*/ end=/\*\//
+syntax sync fromstart
+
+highlight default link agentKeyword Keyword
+highlight default link agentControl Conditional
+highlight default link agentOperator Operator
+highlight default link agentType Type
+highlight default link agentConstant Constant
+highlight default link agentNumber Number
+highlight default link agentString String
+highlight default link agentComment Comment
+
+let b:current_syntax = "agent"

@@ -1,0 +1,258 @@
+package host_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/operator"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/store/storetest"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// histories is raised by the integration tag.
+var histories = 24
+
+const (
+	payer = `AGENT a {
+  CONSTITUTION "a.constitution"
+  STRATEGY upkeep { BUDGET $100 }
+  OBSERVE { bill.id  bill.total }
+  TOOL pay { INPUT { to: String, total: Money, id: String }  PAYS total TO to FOR id  CATEGORY hosting  STRATEGY upkeep }
+  TOOL tell { INPUT { id: String }  SIDE_EFFECT told  CATEGORY hosting }
+  LOOP MAX 1 { OBSERVE pay("supplier", bill.total, bill.id) tell(bill.id) }
+  SCENARIO pays { GIVEN { bill.id = "b", bill.total = $1, treasury.balance = $5 } EXPECT CALL pay }
+}`
+	dayCap = 10 * value.Dollar
+)
+
+// A boundary is a moment at which a process can die. An action's record and its result are each a commit.
+type boundary int
+
+const (
+	beforeCommit boundary = iota
+	afterCommit
+	beforeEffect
+	afterEffect
+	boundaries
+)
+
+var errCrashed = errors.New("the process has died")
+
+// history is one batch of bills, run by one process after another until one lives to the end.
+type history struct {
+	*rig
+	random     *rand.Rand
+	idempotent bool
+	// syncsLate plants the fault that the simulation must catch: a record that is not on disk when its effect begins.
+	syncsLate bool
+	bills     []host.Record
+
+	mu      sync.Mutex
+	fatal   boundary
+	left    int // how many fatal boundaries the process will pass before it dies at one
+	dead    bool
+	keys    map[string]bool
+	effects map[string]int // by tool and bill
+	paid    value.Money
+}
+
+func newHistory(t *testing.T, seed uint64, syncsLate bool) *history {
+	h := &history{
+		rig:    newRigAt(t, storetest.Folder(t), payer, "[input]\nas = \"bill\"\nkey = \"id\"\n"),
+		random: rand.New(rand.NewPCG(seed, 0)), syncsLate: syncsLate, keys: map[string]bool{}, effects: map[string]int{},
+	}
+	h.write("a.constitution", `CONSTITUTION tight { CAPS { DAY $10 } }`)
+	h.config.Tools = map[string]host.Tool{"pay": h.effect, "tell": h.effect}
+	if h.idempotent = h.random.IntN(2) == 0 && !syncsLate; h.idempotent {
+		h.config.Idempotent = []string{"pay", "tell"}
+	}
+	h.endow(100 * value.Dollar)
+	for i := range 3 + h.random.IntN(5) {
+		id := fmt.Sprint("bill-", i)
+		total := value.Amount(value.Money(1+h.random.IntN(4)) * value.Dollar)
+		h.bills = append(h.bills, host.Record{Key: id, Value: value.Record(value.Field{Name: "id", Value: value.String(id)}, value.Field{Name: "total", Value: total})})
+	}
+	return h
+}
+
+// survives passes a boundary. The caller holds mu.
+func (h *history) survives(at boundary) bool {
+	if at == h.fatal {
+		h.left--
+		h.dead = h.dead || h.left == -1
+	}
+	return !h.dead
+}
+
+func (h *history) commit(commit func() error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.survives(beforeCommit) {
+		return errCrashed
+	}
+	if h.syncsLate && h.fatal == afterEffect && h.left == 0 && len(h.effects) > 0 {
+		return nil // promised, and lost in the crash that is coming
+	}
+	if err := commit(); err != nil || h.survives(afterCommit) {
+		return err
+	}
+	return errCrashed
+}
+
+func (h *history) effect(_ context.Context, order host.Order) (value.Value, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.survives(beforeEffect) {
+		return value.Value{}, errCrashed
+	}
+	if !h.idempotent || !h.keys[order.Key] {
+		h.keys[order.Key] = true
+		h.effects[effectName(order.Tool, order.Args)]++
+		h.paid += order.Amount
+	}
+	if !h.survives(afterEffect) {
+		return value.Value{}, errCrashed
+	}
+	return value.Value{}, nil
+}
+
+func effectName(tool string, args value.Value) string { return tool + " " + args.Field("id").Str() }
+
+// live is one process, which dies at the given boundary after passing it so many times. A negative count never comes.
+func (h *history) live(fatal boundary, after, jobs int) (summary host.Summary, err error) {
+	h.mu.Lock()
+	h.fatal, h.left, h.dead = fatal, after, false
+	h.mu.Unlock()
+	config := h.config
+	if config.Store, err = store.Open(h.t.Context(), h.place.Location, store.WithCommitHook(h.commit)); err != nil {
+		return summary, err
+	}
+	defer config.Store.Close()
+	agent, err := host.Open(h.t.Context(), h.path, config)
+	if err != nil {
+		return summary, err
+	}
+	defer agent.Close()
+	return agent.Run(h.t.Context(), host.Batch{Records: slices.Values(h.bills), Jobs: jobs})
+}
+
+// safe checks what must hold at every moment.
+func (h *history) safe() error {
+	decisions := storetest.Read(h.t, h.store, "a", func(tx *store.Tx) ([][]byte, error) {
+		return store.All[[]byte](tx, `SELECT body FROM audit_records WHERE kind = 'decision'`)
+	})
+	for effect, times := range h.effects {
+		var tool, bill string
+		_, _ = fmt.Sscan(effect, &tool, &bill)
+		recorded := slices.ContainsFunc(decisions, func(body []byte) bool {
+			return bytes.Contains(body, []byte(`"tool":"`+tool+`"`)) && bytes.Contains(body, []byte(`"`+bill+`"`)) && bytes.Contains(body, []byte(`"permitted"`))
+		})
+		if times > 1 || !recorded {
+			return fmt.Errorf("%s happened %d times; it has a record: %t", effect, times, recorded)
+		}
+	}
+	if h.paid > dayCap {
+		return fmt.Errorf("%s was paid, which passes the cap", h.paid)
+	}
+	return nil
+}
+
+// resolveDoubts is an owner who looks each doubt up on the other side.
+func (h *history) resolveDoubts() {
+	for _, doubt := range storetest.Read(h.t, h.store, "a", func(tx *store.Tx) ([]operator.Doubt, error) { return operator.Doubts(tx, false) }) {
+		_, err := operator.Resolve(h.t.Context(), h.store, h.key, doubt.ID, operator.Finding{Done: h.effects[effectName(doubt.Tool, doubt.Args)] > 0})
+		h.check(err)
+	}
+}
+
+func (h *history) play() error {
+	jobs := 1 + h.random.IntN(4)
+	for range 1 + h.random.IntN(4) {
+		fatal, after := boundary(h.random.IntN(int(boundaries))), h.random.IntN(4)
+		if fatal <= afterCommit {
+			after = h.random.IntN(16)
+		}
+		if _, err := h.live(fatal, after, jobs); err != nil && !h.dead {
+			return err
+		}
+		if err := h.safe(); err != nil {
+			return err
+		}
+		if !h.idempotent && h.random.IntN(2) == 0 {
+			h.resolveDoubts()
+		}
+	}
+	if !h.idempotent {
+		h.resolveDoubts()
+	}
+	if _, err := h.live(beforeCommit, -1, jobs); err != nil {
+		return err
+	}
+	return errors.Join(h.safe(), h.complete())
+}
+
+// complete checks that nothing was lost: each bill is paid and told, or truly does not fit under the cap.
+func (h *history) complete() error {
+	for _, bill := range h.bills {
+		paid, told := h.effects["pay "+bill.Key], h.effects["tell "+bill.Key]
+		if paid != told || paid == 0 && h.paid+bill.Value.Field("total").Money() <= dayCap {
+			return fmt.Errorf("%s was paid %d times and told %d times, with %s spent", bill.Key, paid, told, h.paid)
+		}
+	}
+	return h.store.View(h.t.Context(), "a", func(tx *store.Tx) error {
+		totals, err := treasury.CurrentTotals(tx)
+		if err != nil || totals.Reserved != 0 || totals.Spent != h.paid {
+			return errors.Join(err, fmt.Errorf("the books hold %s spent and %s reserved, and %s was paid", totals.Spent, totals.Reserved, h.paid))
+		}
+		accounts, err := operator.Runs(tx, operator.Filter{Limit: 100})
+		for _, account := range accounts {
+			_, diverged := host.Replay(h.t.Context(), h.store, account.Run, nil)
+			err = errors.Join(err, diverged)
+		}
+		_, broken := audit.Verify(h.t.Context(), h.store, "a", "")
+		return errors.Join(err, broken)
+	})
+}
+
+func TestCrashesAtEveryBoundary(t *testing.T) {
+	for seed := range uint64(histories) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			if err := newHistory(t, seed, false).play(); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
+func TestTheSimulationCatchesASyncAfterTheEffect(t *testing.T) {
+	h := newHistory(t, 1, true)
+	_, _ = h.live(afterEffect, 1, 1)
+	if h.safe() == nil {
+		t.Fatalf("the effects %v passed, although the last came before its record", h.effects)
+	}
+}
+
+func TestACrashJustAfterAnEffectDoesNotRepeatIt(t *testing.T) {
+	h := newHistory(t, 1, false)
+	h.idempotent, h.config.Idempotent, h.bills = false, nil, h.bills[:1]
+	_, _ = h.live(afterEffect, 0, 1)
+	for range 2 {
+		if summary := must(h.live(beforeCommit, -1, 1)); summary.InDoubt != 1 || len(h.effects) != 1 || h.effects["pay bill-0"] != 1 {
+			t.Fatalf("the effects are %v, and the summary is %+v", h.effects, summary)
+		}
+	}
+	h.resolveDoubts()
+	must(h.live(beforeCommit, -1, 1))
+	h.check(errors.Join(h.safe(), h.complete()))
+}

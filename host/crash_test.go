@@ -219,8 +219,10 @@ func (h *history) complete() error {
 			_, diverged := host.Replay(h.t.Context(), h.store, account.Run, nil)
 			err = errors.Join(err, diverged)
 		}
-		_, broken := audit.Verify(h.t.Context(), h.store, "a", "")
-		return errors.Join(err, broken)
+		if verdict := must(audit.Verify(h.t.Context(), h.store, "a", "")); verdict.Fault != nil {
+			return fmt.Errorf("the chain is broken: %+v", *verdict.Fault)
+		}
+		return err
 	})
 }
 

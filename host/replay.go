@@ -3,11 +3,9 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/audit"
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
@@ -27,9 +25,6 @@ func Replay(ctx context.Context, s *store.Store, id string, trace func(line stri
 			return err
 		}
 		tx = tx.For(run.Agent)
-		if err := checkRecords(tx, run.ID); err != nil {
-			return err
-		}
 		entries, started, err := readRun(tx, run.ID)
 		if err != nil {
 			return err
@@ -53,15 +48,6 @@ func Replay(ctx context.Context, s *store.Store, id string, trace func(line stri
 		return nil
 	})
 	return account, err
-}
-
-// checkRecords makes sure that each record is what its own hash covers. Whether the chain is whole is for `audit verify`.
-func checkRecords(tx *store.Tx, run string) error {
-	records, err := audit.OfRun(tx, run)
-	if i := slices.IndexFunc(records, func(r audit.Record) bool { return !r.Intact() }); i >= 0 {
-		return fmt.Errorf("%w at record %d: it has been changed since it was written", ErrDiverged, records[i].Number)
-	}
-	return err
 }
 
 func editionsInForce(started *journal.Started, entries []journal.Entry) []journal.Resumed {

@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/store/storetest"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -122,11 +123,18 @@ func TestSecretsReachToolsAndNoRecord(t *testing.T) {
 	}
 }
 
-func TestReplayFindsAForgedRun(t *testing.T) {
+func TestReplayFindsAPermitThatTheRulesDoNotGive(t *testing.T) {
 	r, _ := wiper(t, "wipe(disk.name)")
 	run := r.runOnce(waiting).Run
-	r.tamper(`UPDATE audit_records SET body = $1 WHERE kind = 'sensor' AND number = (SELECT max(number) FROM audit_records WHERE kind = 'sensor')`,
-		[]byte(`{"path":"disk.in_use","reading":{"value":"yes"}}`))
+	storetest.Update(t, r.store, "a", func(tx *store.Tx) error {
+		entries, err := journal.Read(tx, run)
+		if err != nil {
+			return err
+		}
+		forged := entries[len(entries)-2].Body.(*journal.Decided)
+		forged.Verdict, forged.By, forged.Request = journal.Permitted, "", ""
+		return journal.Write(tx, run, forged)
+	})
 	if _, err := host.Replay(t.Context(), r.store, run, nil); !errors.Is(err, host.ErrDiverged) || !strings.Contains(err.Error(), "does not follow from the rules") {
 		t.Fatalf("the replay gave %v", err)
 	}

@@ -40,6 +40,8 @@ func replayRun(c *cli.Context) error {
 		report.Account, err = host.Replay(c.Context, s, args[0], trace)
 		if errors.Is(err, host.ErrDiverged) {
 			err = exitWith(statusFindings, err)
+		} else if errors.Is(err, store.ErrDamaged) {
+			return exitWith(statusFindings, err)
 		} else if err != nil {
 			return err
 		}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func init() {
+	scriptCommands["shop"] = startShop
+	scriptCommands["grab"] = grab
+	scriptCommands["await-output"] = awaitOutput
+}
+
+// startShop runs `shop [STATUS…]`. It starts a server at $SHOP that answers with each status in turn and then with 200,
+// and notes each request in shop.log as its path, its idempotency key and its body.
+func startShop(ts *testscript.TestScript, _ bool, statuses []string) {
+	var mu sync.Mutex
+	var log []byte
+	path := ts.MkAbs("shop.log")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		mu.Lock()
+		defer mu.Unlock()
+		log = fmt.Appendf(log, "%s %s %s\n", r.URL.Path, r.Header.Get("Idempotency-Key"), body)
+		status := http.StatusOK
+		if len(statuses) > 0 {
+			status, _ = strconv.Atoi(statuses[0])
+			statuses = statuses[1:]
+		}
+		if os.WriteFile(path, log, 0o600) != nil {
+			status = http.StatusInsufficientStorage
+		}
+		w.WriteHeader(status)
+		fmt.Fprint(w, "{}")
+	}))
+	ts.Defer(server.Close)
+	ts.Setenv("SHOP", server.URL)
+}
+
+// grab runs `grab NAME PATTERN`, which sets a variable to the pattern's first group in the last standard output.
+func grab(ts *testscript.TestScript, _ bool, args []string) {
+	if len(args) != 2 {
+		ts.Fatalf("usage: grab NAME PATTERN")
+	}
+	match := regexp.MustCompile("(?m)" + args[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+	if match == nil {
+		ts.Fatalf("no match for %s", args[1])
+	}
+	ts.Setenv(args[0], match[1])
+}
+
+// awaitOutput runs `await-output NAME PATTERN PROGRAM ARGS…`, which repeats the program until grab would succeed.
+func awaitOutput(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[1])
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if ts.Exec(args[2], args[3:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) {
+			break
+		}
+	}
+	grab(ts, false, args[:2])
+}

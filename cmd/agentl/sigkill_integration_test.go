@@ -1,0 +1,5 @@
+//go:build integration && unix
+
+package main
+
+func init() { sigkills = 200 }

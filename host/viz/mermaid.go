@@ -13,6 +13,7 @@ import (
 func writeMermaid(w io.Writer, pictures []*Picture) error {
 	var out bytes.Buffer
 	var untrustedArrows []string
+	out.WriteString(`%%{init: {"flowchart": {"wrappingWidth": 420}}}%%` + "\n")
 	out.WriteString("flowchart LR\n  classDef untrusted fill:#fff6ec,stroke:#b4500a,color:#1c2128\n")
 	arrows := 0
 	for i, p := range pictures {

@@ -142,14 +142,11 @@ func Excerpt(file *source.File, span source.Span) string {
 	if file == nil || int(span.End) > len(file.Text) {
 		return ""
 	}
-	text, more := file.Slice(span), ""
-	if len(text) > longest {
-		text, more = strings.ToValidUTF8(text[:longest], ""), "…"
-	}
+	text := source.Shorten(file.Slice(span), longest)
 	if strings.Contains(text, "\n") {
-		text = strings.Join(strings.Fields(text), " ")
+		return strings.Join(strings.Fields(text), " ")
 	}
-	return text + more
+	return text
 }
 
 // silently ends an evaluation without an error: at a blank in an ordinary condition, and at any fault in a guard.
@@ -215,10 +212,7 @@ func (w Witness) String() string {
 	if w.Value.Str() == Withheld {
 		text = Withheld
 	}
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return w.Path + " = " + text
+	return w.Path + " = " + source.Shorten(text, longest)
 }
 
 // Witnesses lists what the expression reads, once each. A name that stands for its own symbol is left out.

@@ -140,21 +140,29 @@ func (r *Ref) Read(env Env) value.Labelled {
 	if found.Sources == 0 {
 		found.Sources = value.FromUnknown
 	}
-	found.Sources |= r.secret
+	found.Sources |= r.secrecy(env)
 	return found
 }
 
 // sources is the provenance of the path where an expression mentions it.
 func (r *Ref) sources(env Env) value.Sources {
 	if found := r.plain(env); found != nil && found.Sources != 0 {
-		return found.Sources | r.secret
+		return found.Sources | r.secrecy(env)
 	}
 	switch found, how := r.lookup(env); {
 	case how == unbound && r.bare:
 		return value.FromDeclared
 	case found.Sources == 0:
-		return value.FromUnknown | r.secret
+		return value.FromUnknown | r.secrecy(env)
 	default:
-		return found.Sources | r.secret
+		return found.Sources | r.secrecy(env)
 	}
+}
+
+// secrecy is SECRET for a path under or above NEVER SEND, unless an argument of that very name answers: its own sources tell.
+func (r *Ref) secrecy(env Env) value.Sources {
+	if r.secret != 0 && r.argument && env.Call.Arg(r.Name).Name != "" {
+		return 0
+	}
+	return r.secret
 }

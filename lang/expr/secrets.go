@@ -73,6 +73,11 @@ func (s Secrets) Touches(path string) bool {
 	return above || s.Covers(path)
 }
 
+// Hides reports whether an argument is secret by its name alone. A plain value is not, just for sharing its name with the parent of a secret.
+func (s Secrets) Hides(name string, v value.Value) bool {
+	return s.Covers(name) || v.Kind() >= value.KindList && s.Touches(name)
+}
+
 // Redact returns the value at path with Withheld in place of every secret. Records and lists
 // above a secret are walked, and any other value above one is replaced whole.
 func (s Secrets) Redact(path string, v value.Value) value.Value {

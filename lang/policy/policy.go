@@ -2,6 +2,7 @@ package policy
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -12,7 +13,6 @@ import (
 
 // Policy is a set of compiled rules, indexed by tool. It is safe for concurrent use.
 type Policy struct {
-	written       []rule
 	byTool        map[string]*Rules
 	wildcards     *Rules
 	source        *source.File
@@ -58,7 +58,7 @@ func index(rules []rule, file *source.File, denyByDefault bool) *Policy {
 			byTool[target.Text] = append(byTool[target.Text], r)
 		}
 	}
-	p := &Policy{rules, make(map[string]*Rules, len(byTool)), batches(wildcards, nil), file, denyByDefault}
+	p := &Policy{make(map[string]*Rules, len(byTool)), batches(wildcards, nil), file, denyByDefault}
 	for tool, own := range byTool {
 		p.byTool[tool] = batches(own, p.wildcards)
 	}
@@ -124,14 +124,32 @@ func Loosenable(r *ast.Rule) bool { return r.Kind != ast.Allow || r.Guard != nil
 
 // Loosened returns the policy without a restriction, or with a permission that has lost its guard.
 func (p *Policy) Loosened(target *ast.Rule) *Policy {
-	rules := slices.Clone(p.written)
-	i := slices.IndexFunc(rules, func(r rule) bool { return r.Rule == target })
-	if target.Kind == ast.Allow {
-		rules[i].guard = expr.NewCompiler(expr.Scope{}).Guard(nil)
-	} else {
-		rules = slices.Delete(rules, i, i+1)
+	// loosen copies the rules of one chain up to its end, with the change.
+	loosen := func(from, end *Rules) (rules []rule) {
+		for ; from != end; from = from.more {
+			for _, r := range from.list {
+				if r.Rule == target {
+					if r.Kind != ast.Allow {
+						continue
+					}
+					r.guard = expr.NewCompiler(expr.Scope{}).Guard(nil)
+				}
+				rules = append(rules, r)
+			}
+		}
+		return rules
 	}
-	return index(rules, p.source, p.denyByDefault)
+	loose := *p
+	loose.byTool = maps.Clone(p.byTool)
+	if target.Covers(ast.EveryTool) {
+		loose.wildcards = batches(loosen(p.wildcards, nil), nil)
+	}
+	for tool, own := range p.byTool {
+		if target.Covers(tool) {
+			loose.byTool[tool] = batches(loosen(own, p.wildcards), loose.wildcards)
+		}
+	}
+	return &loose
 }
 
 // Stateless is a policy that reads nothing but the call and the treasury's figures, as a constitution's does.

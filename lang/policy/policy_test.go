@@ -135,6 +135,24 @@ func TestTheSieveAgreesWithTheGuards(t *testing.T) {
 	})
 }
 
+func TestLooseningChangesOneRuleAndLeavesThePolicy(t *testing.T) {
+	file, written := parse(t, "NEVER a  ALLOW { a, b }  ALLOW c WHEN x.y  REQUIRE APPROVAL FOR *")
+	c := expr.NewCompiler(expr.Scope{})
+	p := Compile(c, file, written)
+	for want, policy := range map[[4]Verdict]*Policy{
+		{NeedsApproval, NeedsApproval, Denied, NeedsApproval}: p.Loosened(written.Rules[0]),
+		{Denied, NeedsApproval, NeedsApproval, NeedsApproval}: p.Loosened(written.Rules[2]),
+		{Denied, Allowed, Denied, Allowed}:                    p.Loosened(written.Rules[3]),
+		{Denied, NeedsApproval, Denied, NeedsApproval}:        p,
+	} {
+		for i, tool := range []string{"a", "b", "c", "d"} {
+			if got := policy.Decide(expr.Env{State: c.NewState(), Call: &Call{Name: tool}}).Verdict; got != want[i] {
+				t.Errorf("`%s` gets %d, want %d of %v", tool, got, want[i], want)
+			}
+		}
+	}
+}
+
 func TestARuleCountsWhereverItStandsAmongMany(t *testing.T) {
 	filler := strings.Repeat("ALLOW t WHEN action.risk == HIGH\nNEVER * WHEN action.risk == HIGH\n", expr.SieveSize+1)
 	for last, want := range map[string]Verdict{"": Denied, "ALLOW *": Allowed, "ALLOW t DENY *": Denied, "ALLOW t REQUIRE APPROVAL FOR *": NeedsApproval} {

@@ -107,7 +107,7 @@ func (r *run) skip(t *tool, span source.Span) {
 func (r *run) newAction(name, risk string, try attempt) *Action {
 	for i := range try.args {
 		arg := &try.args[i]
-		if arg.Sources |= r.control; r.agent.family.secrets.Touches(arg.Name) {
+		if arg.Sources |= r.control; r.agent.family.secrets.Hides(arg.Name, arg.Value) {
 			arg.Sources |= value.FromSecret
 		}
 	}
@@ -152,10 +152,11 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 			r.monitorCall(action, result)
 			return result, proceed
 		}
-		again, f := *action, proceed
+		var f flow
 		if changed, f = r.refresh(action, behind, t); f == stop {
 			return result, stop
 		}
+		again := *action
 		if again.Fresh, again.Breach = true, cmp.Or(changed, again.Breach); again.Breach == "" && t != nil && t.requires != nil && !r.holds(t.requires) {
 			again.Breach = "REQUIRES no longer holds: " + r.witnesses(t.requires)
 		}

@@ -163,6 +163,15 @@ func TestSecretsReachNoRequestTraceOrReport(t *testing.T) {
 	}
 }
 
+func TestAnInputNamedLikeASecretsParentIsShown(t *testing.T) {
+	world := &script{sensors: readings(`{"post.id": "p-1"}`)}
+	world.run(Compile(resolve(t, `AGENT a { OBSERVE { post.id } TOOL { reply(post) }
+		POLICY { NEVER SEND post.author NEVER reply WHEN post != "" } LOOP MAX 1 { OBSERVE reply(post.id) } }`), Config{}), Options{})
+	if shown := fmt.Sprint(world.trace); strings.Contains(shown, Withheld) || !strings.Contains(shown, `post = "p-1"`) {
+		t.Errorf("the trace is %s", shown)
+	}
+}
+
 func TestACallIsJudgedAgainOnFreshReadings(t *testing.T) {
 	p := Compile(resolve(t, `AGENT a {
 		OBSERVE { order, shop.state, stock.left, batch.ids }

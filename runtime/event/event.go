@@ -79,11 +79,11 @@ func (e Event) Text() string {
 	switch {
 	case e.Value.Kind() == value.KindRecord && (e.Kind == Called || e.Kind == Blocked || e.Kind == Failed):
 		args := e.Value.String()
-		text += "(" + shorten(args[1:len(args)-1]) + ")"
+		text += "(" + source.Shorten(args[1:len(args)-1], longestValue) + ")"
 	case e.Kind == Branch || e.Kind == Verified:
 		text += " is " + e.Value.String()
 	case e.Value.Defined() || e.Kind == Set:
-		text += " = " + shorten(e.Value.String())
+		text += " = " + source.Shorten(e.Value.String(), longestValue)
 	}
 	if text != "" && e.Detail != "" {
 		text += ": "
@@ -91,13 +91,7 @@ func (e Event) Text() string {
 	return text + e.Detail
 }
 
-func shorten(text string) string {
-	const longest = 200
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "…"
-}
+const longestValue = 200
 
 // String is the line that a trace prints for e. It is safe for a terminal.
 func (e Event) String() string {

@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/oracles"
 )
 
 // Submit checks the program at path as Open does, and queues its input for the workers of config.Store.
@@ -20,6 +21,11 @@ import (
 func Submit(ctx context.Context, path, input string, config Config, unreadable func(error)) (fleet.Receipt, error) {
 	if err := fleet.CheckStore(config.Store); err != nil {
 		return fleet.Receipt{}, err
+	}
+	if config.Oracle != "" {
+		if err := oracles.CheckName(config.Oracle); err != nil {
+			return fleet.Receipt{}, err
+		}
 	}
 	loaded, err := project.Load(path)
 	if err != nil {

@@ -189,7 +189,7 @@ func (r *liveRun) tick(replaying bool) error {
 			return r.orInterrupted(err)
 		}
 	}
-	return r.agent.gate.Watcher.Poll()
+	return r.agent.gate.Watcher.Tick()
 }
 
 // orInterrupted takes an error that Ctrl-C or a kill caused for what it is.

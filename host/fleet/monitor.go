@@ -39,8 +39,8 @@ func (m *metrics) count(agent string, end ending, took time.Duration) {
 	m.seconds += took.Seconds()
 }
 
-// family writes a metric's heading and its samples, which are keyed by what follows its name.
-func family(w io.Writer, name, kind, help string, samples map[string]int64) {
+// writeMetric writes a metric's heading and its samples, which are keyed by what follows its name.
+func writeMetric(w io.Writer, name, kind, help string, samples map[string]int64) {
 	fmt.Fprintf(w, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
 	for _, labels := range slices.Sorted(maps.Keys(samples)) {
 		fmt.Fprintf(w, "%s%s %d\n", name, labels, samples[labels])
@@ -51,10 +51,10 @@ func (m *metrics) write(w io.Writer) {
 	m.mu.Lock()
 	attempts, within, seconds := maps.Clone(m.attempts), m.within, m.seconds
 	m.mu.Unlock()
-	family(w, "agentl_attempts_total", "counter", "Attempts at records, by how they ended.", attempts)
-	family(w, "agentl_rescued_total", "counter", "Records that this worker took back from a lost one.", map[string]int64{"": m.rescued.Load()})
+	writeMetric(w, "agentl_attempts_total", "counter", "Attempts at records, by how they ended.", attempts)
+	writeMetric(w, "agentl_rescued_total", "counter", "Records that this worker took back from a lost one.", map[string]int64{"": m.rescued.Load()})
 	const name = "agentl_attempt_seconds"
-	family(w, name, "histogram", "How long attempts took.", nil)
+	writeMetric(w, name, "histogram", "How long attempts took.", nil)
 	var total int64
 	for i, n := range within {
 		bound := "+Inf"
@@ -89,9 +89,9 @@ func (w *Worker) Monitor() http.Handler {
 			up[""] = 1
 		}
 		reply.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		family(reply, "agentl_database_up", "gauge", "Whether the database answered this scrape.", up)
-		family(reply, "agentl_queue_records", "gauge", "Unfinished records of the whole fleet.", queued)
-		family(reply, "agentl_active_records", "gauge", "Records that this worker has in hand.", map[string]int64{"": int64(len(w.inHand()))})
+		writeMetric(reply, "agentl_database_up", "gauge", "Whether the database answered this scrape.", up)
+		writeMetric(reply, "agentl_queue_records", "gauge", "Unfinished records of the whole fleet.", queued)
+		writeMetric(reply, "agentl_active_records", "gauge", "Records that this worker has in hand.", map[string]int64{"": int64(len(w.inHand()))})
 		w.metrics.write(reply)
 	})
 	return mux

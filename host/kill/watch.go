@@ -35,6 +35,7 @@ type Watcher struct {
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
 	stopped   atomic.Pointer[error]
+	read      atomic.Pointer[time.Time] // when the last reading of a row began
 	quit      context.CancelFunc
 	done      sync.WaitGroup
 	closeErr  error
@@ -73,13 +74,23 @@ func (w *Watcher) Err() error {
 	return nil
 }
 
-// Poll reads the flag now and returns Err. Call it at every tick.
+// Tick is Poll for the start of every tick. Where a reading costs a round trip, one that is still fresh will do.
+func (w *Watcher) Tick() error {
+	if read := w.read.Load(); read != nil && time.Since(*read) < 2*pollEvery {
+		return w.Err()
+	}
+	return w.Poll()
+}
+
+// Poll reads the flag now and returns Err.
 func (w *Watcher) Poll() error {
 	if err := w.Err(); err != nil {
 		return err
 	}
 	ctx := context.Background()
 	if w.store.Pool() != nil {
+		began := time.Now()
+		defer w.read.Store(&began)
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, readTimeout)
 		defer cancel()

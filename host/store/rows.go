@@ -24,7 +24,7 @@ func insertSQL(into string, rows, columns int) string {
 }
 
 // rowsAtOnce are few, so that few statements are prepared.
-var rowsAtOnce = [...]int{64, 16, 4, 1}
+var rowsAtOnce = [...]int{64, 16, 4, 3, 2, 1}
 
 // joinRows turns the rows of Insert into a few large statements. A row is delayed only as far as
 // the next statement that could notice: a savepoint, or one that names its table.

@@ -17,6 +17,8 @@ type database interface {
 	beginMigration(ctx context.Context) (conn, error)
 	// dialect fits a schema file to the database.
 	dialect(schema string) string
+	// guidePlanner follows every migration.
+	guidePlanner(*Tx) error
 	// classify returns the error of this package that describes err, or nil.
 	classify(err error) error
 	close()

@@ -198,6 +198,9 @@ func (db *postgresDB) setFlag(ctx context.Context, agent, word string) error {
 
 func (*postgresDB) dialect(schema string) string { return schema }
 
+// guidePlanner has nothing to do, since the server gathers statistics of its own.
+func (*postgresDB) guidePlanner(*Tx) error { return nil }
+
 // classify goes by the SQLSTATE codes of PostgreSQL's manual.
 func (*postgresDB) classify(err error) error {
 	failure, answered := errors.AsType[*pgconn.PgError](err)

@@ -60,6 +60,9 @@ func (s *Store) upgrade(ctx context.Context) (found format, err error) {
 			return found, err
 		}
 	}
+	if err := s.db.guidePlanner(tx); err != nil {
+		return found, err
+	}
 	tx.Queue(`UPDATE store_format SET version = $1`, Version)
 	return found, tx.commit()
 }

@@ -2,11 +2,14 @@ package store_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -192,6 +195,35 @@ func TestABadLocationDoesNotShowItsPassword(t *testing.T) {
 	} {
 		if _, err := store.Open(t.Context(), location); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "postgres://") {
 			t.Errorf("%s: %v", location, err)
+		}
+	}
+}
+
+// Each index must be what SQLite picks for a lookup by its first two columns, or by its condition.
+func TestSQLiteUsesEveryIndex(t *testing.T) {
+	place := storetest.Folder(t)
+	s := place.Open(t)
+	definitions := storetest.Read(t, s, "", func(tx *store.Tx) ([]string, error) {
+		return store.All[string](tx, `SELECT sql FROM sqlite_schema WHERE type = 'index' AND sql LIKE '%(agent, %'`)
+	})
+	if len(definitions) == 0 {
+		t.Fatal("no index was found")
+	}
+	type step struct {
+		ID, Parent, Unused int64
+		Detail             string
+	}
+	shape := regexp.MustCompile(`INDEX (\w+) ON (\w+) \(agent, (\w+).*?\)(?: WHERE (.*))?$`)
+	for _, definition := range definitions {
+		part := shape.FindStringSubmatch(definition)
+		query := fmt.Sprintf(`SELECT * FROM %s WHERE agent = 'a' AND %s`, part[2], cmp.Or(part[4], part[3]+" = 'b'"))
+		for _, s := range []*store.Store{s, place.Open(t)} {
+			plan := storetest.Read(t, s, "", func(tx *store.Tx) (step, error) {
+				return store.One[step](tx, "EXPLAIN QUERY PLAN "+query)
+			})
+			if !strings.Contains(plan.Detail, "INDEX "+part[1]) {
+				t.Errorf("%s: %s", query, plan.Detail)
+			}
 		}
 	}
 }

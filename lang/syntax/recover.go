@@ -121,6 +121,9 @@ func (p *parser) fail(err error) {
 	if remains || p.misspelt[p.file.LineOf(spanOf(t).Start)] || p.blameSuspect(t) {
 		return
 	}
+	if _, tooMany := errors.AsType[*participle.ParseError](err); tooMany { // the only one that these productions can meet
+		err = refusal("this list is longer than the limit of 1,000,000 entries")
+	}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		p.refuse(t, refused)
 	} else if !p.knownMistake(t) {

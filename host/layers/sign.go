@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/verify"
 )
 
 // Unfit is why a program may not be signed: it fails check, test or verify.
@@ -46,6 +47,12 @@ func Vet(p *project.Project, hostFaults diag.List) error {
 	}
 	if len(lines) > 0 {
 		return &Unfit{"test", lines}
+	}
+	if report := p.Verify(verify.Options{}); report.Fails() {
+		for _, theorem := range report.Failures() {
+			lines = append(lines, theorem.String())
+		}
+		return &Unfit{"verify", lines}
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/syntax"
+	"github.com/agentl-dev/agentl/lang/verify"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
@@ -100,12 +101,21 @@ func newHostFaults(old, proposed *project.Project) diag.List {
 	return slices.DeleteFunc(proposed.HostFaults(hostfile.Provided{}), func(d diag.Diagnostic) bool { return known[d.Message] })
 }
 
-// loosenings words the changes to the policy that are not known to keep it as tight.
-func loosenings(old, proposed *project.Project) []string {
-	for i, agent := range old.Program.Agents {
-		if i < len(proposed.Program.Agents) && shapeOf(agent.Policy) != shapeOf(proposed.Program.Agents[i].Policy) {
-			return []string{"it changes the POLICY"}
+// loosenings words the changes to the rules that are not proved to keep them as tight.
+func loosenings(old, proposed *project.Project) (found []string) {
+	if proposed.Diagnostics.HasErrors() { // nothing can be proved of it, and Vet rejects it
+		return nil
+	}
+	difference := verify.Diff(old.Program, proposed.Program)
+	for _, tool := range difference.Tools {
+		if tool.Change != verify.Same && tool.Change != verify.Tighter {
+			found = append(found, "the POLICY is not proved as tight as before: "+tool.String())
 		}
 	}
-	return nil
+	for _, edit := range difference.Changes {
+		if edit.Looser {
+			found = append(found, edit.Text)
+		}
+	}
+	return found
 }

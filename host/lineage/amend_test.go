@@ -90,6 +90,7 @@ func TestBrokenAmendmentIsRejectedAndIsNoViolation(t *testing.T) {
 		`buy("mill", order.total,`:   "does not parse",
 		`sell("mill")`:               "fails `agentl check`",
 		`buy("mill", $3 + $3, "r1")`: "fails `agentl test`",
+		`buy("mill", order.total, "r1") } PROVE wrong { NEVER CALL note } PLAN idle { note("x")`: "fails `agentl verify`",
 	} {
 		err := validateEdit(t, `buy("mill", order.total, "r1")`, edit)
 		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Violation || !strings.Contains(refusal.Why, want) {
@@ -100,10 +101,12 @@ func TestBrokenAmendmentIsRejectedAndIsNoViolation(t *testing.T) {
 
 func TestValidatorAcceptsWhatIsHarmless(t *testing.T) {
 	for old, new := range map[string]string{
-		`note("buying")`:    `SET greeting = "hello"  IF order.total > $1 THEN note(greeting)`,
-		`"mill"`:            `"cheaper mill"`,
-		`TOOL note { INPUT`: "TOOL note { // a remark\n INPUT",
-		`SCENARIO buys`:     `SCENARIO notes { EXPECT CALL note } PROVE positive { NEVER CALL buy WHEN total > $60 } SCENARIO buys`,
+		`note("buying")`:        `SET greeting = "hello"  IF order.total > $1 THEN note(greeting)`,
+		`"mill"`:                `"cheaper mill"`,
+		`TOOL note { INPUT`:     "TOOL note { // a remark\n INPUT",
+		`SCENARIO buys`:         `SCENARIO notes { EXPECT CALL note } PROVE positive { NEVER CALL buy WHEN total > $60 } SCENARIO buys`,
+		`total > limit.high`:    `total + $0.50 > limit.high`,
+		`NEVER SEND order.card`: `NEVER SEND order.card  NEVER lift`,
 	} {
 		if err := validateEdit(t, old, new); err != nil {
 			t.Errorf("%q: %v", new, err)

@@ -93,8 +93,9 @@ func (r *resolver) operand(e ast.Expr, op ast.Op, other ast.Expr) ast.Expr {
 		return r.guard(e)
 	}
 	_, isLevel := value.LevelNamed(word.Name)
-	_, otherIsFact := other.(*ast.Path)
-	if op == ast.Eq || op == ast.Ne || op.Orders() && isLevel || op == ast.In && otherIsFact {
+	_, otherIsList := other.(*ast.List)
+	isMember := op == ast.In && word.Start < other.Where().Start && !otherIsList
+	if op == ast.Eq || op == ast.Ne || op.Orders() && isLevel || isMember {
 		return constantOf(word)
 	}
 	return r.guard(e)

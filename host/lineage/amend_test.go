@@ -22,7 +22,7 @@ const shop = `AGENT shop {
     EFFECT { order.done = yes }
   }
   TOOL note { INPUT { text: String } }
-  TOOL lift { EFFECT { limit.high = $50 } }
+  TOOL lift { EFFECT { limit.high = $50 INTERNAL } }
   POLICY {
     NEVER buy WHEN total > limit.high
     NEVER buy WHEN review.cleared != yes
@@ -36,6 +36,7 @@ const shop = `AGENT shop {
     buy("mill", order.total, "r1")
   }
   PLAN override { SET review.cleared = yes }
+  DECIDE { RULES { IF order.done == no THEN ESCALATE } }
   PROVE small { NEVER CALL buy WHEN total > $50 }
   GIVEN { order.total = $3, order.score = 0.1, order.done = no, treasury.balance = $10 }
   SCENARIO buys { EXPECT CALL buy }

@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/hostfile"
 	"github.com/agentl-dev/agentl/host/sandbox"
+	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
 )
@@ -187,10 +188,7 @@ func (s *Set) withoutCredentials(v value.Value) value.Value {
 // brief makes one short line of what another program said.
 func brief(text string) string {
 	const longest = 700
-	if text = strings.Join(strings.Fields(text), " "); len(text) > longest {
-		text = text[:longest] + "…"
-	}
-	return strings.ToValidUTF8(text, "")
+	return source.Shorten(strings.ToValidUTF8(strings.Join(strings.Fields(text), " "), ""), longest)
 }
 
 func neverLeft(err error) gate.Report { return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()} }

@@ -60,6 +60,14 @@ func act(verb, operand string) (string, error) {
 		child := exec.Command(os.Args[0], "act", "ignore", "", "get", operand)
 		child.Stderr = os.Stderr
 		return "spawned", child.Start()
+	case "host": // a host of its own, whose confined tool holds a stream open
+		host, _ := hostfile.Empty("a.host.toml").Resolve(".", os.LookupEnv)
+		self, _ := os.Executable()
+		program, err := New(Config{Host: host}).Prepare(&hostfile.Process{Command: []string{self, "act", "get", operand, "hang", ""}, Confine: true, Network: []string{"127.0.0.1"}})
+		if err == nil {
+			_, err = program.Run(context.Background(), "KEY=k", nil)
+		}
+		return "", err
 	case "ignore":
 		signal.Ignore()
 		return "ignoring", nil

@@ -177,6 +177,22 @@ func TestACutEndsStreamsAndGrandchildren(t *testing.T) {
 	}
 }
 
+func TestToolsDieWithTheirHost(t *testing.T) {
+	server, began, _ := streamServer(t)
+	w := newWorld(t, Config{})
+	host := exec.Command(w.tool(confined).path, "act", "host", server.URL)
+	host.Dir = w.dir
+	must(t, host.Start())
+	<-began
+	must(t, host.Process.Kill())
+	_ = host.Wait()
+	for deadline := time.Now().Add(time.Minute); living(server.URL) > 0; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the tool lives on")
+		}
+	}
+}
+
 func TestAToolThatMisbehavesIsStopped(t *testing.T) {
 	w := newWorld(t, Config{})
 	mark := w.at("mark")

@@ -86,7 +86,7 @@ func TestResolve(t *testing.T) {
 	order := f.Sensors["shop.order"].Endpoint.URL
 	for i, pair := range [][2]any{
 		{f.Timezone.String(), "Europe/Paris"}, {f.Breaker, Breaker{0, 5}},
-		{*f.Oracle.Price, Price{30 * value.Cent, 250 * value.Cent}}, {f.Oracle.Script, filepath.Join(dir, "answers.jsonl")},
+		{*f.Oracle.Price, Price{Input: 30 * value.Cent, Output: 250 * value.Cent}}, {f.Oracle.Script, filepath.Join(dir, "answers.jsonl")},
 		{f.Input.Types[1].Date, true}, {f.Facts[1], Fact{"limits.daily", value.Int(1000)}},
 		{order.Prefix(), "http://shop.example/{v}/orders/"}, {fmt.Sprint(order.Names()), "[ticket.order_id]"},
 		{fmt.Sprint(f.Sensors["disk"].Process.Command, f.Sensors["disk"].Process.Env), "[sh -c echo ${HOME}] [LANG=C]"},
@@ -143,6 +143,10 @@ func TestFaults(t *testing.T) {
 		"oracle.network = ['https://a.example']":     "is not a host's name or address",
 		"oracle.price = 2":                           "what it is the price of",
 		"wallet.kind = 'evm'":                        "needs `rpc` and `chain`",
+		"[facts]\n[tools]\n[facts]":                  "3:2 this is not valid TOML: `facts` is given twice",
+		"facts = {}\nfacts.a = 1":                    "2:1 this is not valid TOML: `facts` is given twice",
+		"facts = { a.b = 1, a = 2 }":                 "1:20 this is not valid TOML: `a` is given twice",
+		"facts.a = 'open":                            "this is not valid TOML",
 		"[kill]":                                     "[kill] has no command",
 	} {
 		if _, faults := Parse(&source.File{Text: text}); len(faults) != 1 || !strings.Contains(render(faults), want) {

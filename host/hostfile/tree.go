@@ -1,11 +1,11 @@
 package hostfile
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -19,6 +19,7 @@ type node struct {
 	place    source.Span
 	kind     unstable.Kind // Table for every kind of table
 	inline   bool          // a table in braces
+	defined  bool          // by a key or a heading of its own
 	text     string
 	children []*node // the entries of a table or the items of an array
 	named    map[string]*node
@@ -26,61 +27,71 @@ type node struct {
 
 func (n *node) isTable() bool { return n.kind == unstable.Table }
 
+// treeBuilder finds the keys that are given twice. The library's decoder would, in quadratic time.
+type treeBuilder struct{ repeated *node }
+
 // parseTree returns the document's root table, or its first syntax error.
 func parseTree(file *source.File) (*node, *diag.Diagnostic) {
 	text := []byte(file.Text)
-	// Only the decoder finds keys that are defined twice.
-	if err := toml.Unmarshal(text, new(struct{})); err != nil {
-		return nil, syntaxError(file, err)
-	}
 	var parser unstable.Parser
-	parser.Reset(text)
+	var b treeBuilder
 	root := &node{kind: unstable.Table}
 	current := root
-	for parser.NextExpression() {
-		expression := parser.Expression()
-		if expression.Kind == unstable.KeyValue {
-			current.assign(expression)
-			continue
+	for parser.Reset(text); b.repeated == nil && parser.NextExpression(); {
+		switch expression := parser.Expression(); expression.Kind {
+		case unstable.KeyValue:
+			b.assign(current, expression)
+		default:
+			current = b.define(root, expression.Key(), true)
+			current.kind = expression.Kind
 		}
-		current = root.descend(expression.Key())
-		if expression.Kind == unstable.ArrayTable {
-			current.kind = unstable.ArrayTable
-		}
+	}
+	if b.repeated != nil {
+		return nil, new(fault(file, b.repeated.keyPlace, "", "this is not valid TOML: `%s` is given twice", b.repeated.key))
+	}
+	if wrong, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
+		return nil, syntaxError(file, int32(min(len(text), cap(text)-cap(wrong.Highlight))), wrong.Message)
 	}
 	return root, nil
 }
 
-// descend follows a dotted key, and makes the tables on the way.
-func (n *node) descend(key unstable.Iterator) *node {
+// define follows a dotted key, and makes the tables on the way. A heading may name a table that was only passed through before.
+func (b *treeBuilder) define(n *node, key unstable.Iterator, heading bool) *node {
 	for key.Next() {
 		name, place := string(key.Node().Data), spanOf(key.Node().Raw)
-		if n.named[name] == nil {
+		fresh := &node{key: name, keyPlace: place, place: place, kind: unstable.Table}
+		switch known := n.named[name]; {
+		case known == nil:
 			if n.named == nil {
 				n.named = map[string]*node{}
 			}
-			n.named[name] = &node{key: name, keyPlace: place, place: place, kind: unstable.Table}
-			n.children = append(n.children, n.named[name])
+			n.named[name], n.children = fresh, append(n.children, fresh)
+		case !known.isTable() || known.inline || key.IsLast() && (known.defined || !heading):
+			b.repeated = cmp.Or(b.repeated, fresh)
+			return fresh
 		}
 		n = n.named[name]
 	}
+	n.defined = true
 	return n
 }
 
-func (n *node) assign(pair *unstable.Node) { n.descend(pair.Key()).fill(pair.Value()) }
+func (b *treeBuilder) assign(table *node, pair *unstable.Node) {
+	b.fill(b.define(table, pair.Key(), false), pair.Value())
+}
 
-func (n *node) fill(from *unstable.Node) {
+func (b *treeBuilder) fill(n *node, from *unstable.Node) {
 	n.kind = from.Kind
 	switch parts := from.Children(); from.Kind {
 	case unstable.InlineTable:
 		n.kind, n.inline = unstable.Table, true
 		for parts.Next() {
-			n.assign(parts.Node())
+			b.assign(n, parts.Node())
 		}
 	case unstable.Array:
 		for parts.Next() {
 			item := &node{key: n.key, keyPlace: n.keyPlace, place: n.place}
-			item.fill(parts.Node())
+			b.fill(item, parts.Node())
 			n.children = append(n.children, item)
 		}
 	default:
@@ -95,15 +106,10 @@ func spanOf(r unstable.Range) source.Span {
 	return source.Span{Start: int32(r.Offset), End: int32(r.Offset + r.Length)}
 }
 
-func syntaxError(file *source.File, err error) *diag.Diagnostic {
-	found := &diag.Diagnostic{Severity: diag.Error, File: file, Message: "this is not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")}
-	placed, ok := errors.AsType[*toml.DecodeError](err)
-	if !ok {
-		return found
-	}
-	row, column := placed.Position()
-	line := file.Line(min(row, file.Lines()))
-	start := min(line.Start+int32(column-1), line.End)
+func syntaxError(file *source.File, start int32, cause string) *diag.Diagnostic {
+	found := &diag.Diagnostic{Severity: diag.Error, File: file, Message: "this is not valid TOML: " + cause}
+	start = max(start, 0)
+	line := file.Line(file.LineOf(start))
 	culprit, size := utf8.DecodeRuneInString(file.Text[start:line.End])
 	found.Span = source.Span{Start: start, End: start + int32(size)}
 	switch {

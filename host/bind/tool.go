@@ -54,7 +54,7 @@ func (s *Set) carry(ctx context.Context, order gate.Order, senses *Senses) gate.
 		report.Fate = gate.Unknown
 	case report.Fate != gate.Succeeded || report.Outputs.Kind() == value.KindRecord:
 	case report.Outputs.Kind() > value.KindNull:
-		report.Detail = fmt.Sprintf("the reply is not a JSON object: %.80q", report.Outputs.Text())
+		report.Detail = fmt.Sprintf("the reply is not a JSON object: %.80q", s.host.Scrub(report.Outputs.Text()))
 		fallthrough
 	default:
 		report.Outputs = value.Record()

@@ -76,7 +76,7 @@ func (t *table) next() (row, error) {
 			return row{}, err
 		case line <= t.header.line:
 		case fault != nil:
-			return row{line: line, fault: fault}, nil
+			return row{line: line, fault: fault}, nil //nolint:nilerr // the fault is this row's, not the file's
 		case !t.isFiller(cells):
 			return t.row(line, cells), nil
 		}

@@ -55,6 +55,14 @@ func TestSecretsInsideAnInstallationStayHidden(t *testing.T) {
 	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{prefix + "/bin/tool"}}), "codea.agent")
 }
 
+func TestAVersionManagersShimFindsItsProgram(t *testing.T) {
+	w := newWorld(t, Config{})
+	manager := t.TempDir()
+	must(t, os.Mkdir(manager+"/shims", 0o700), os.WriteFile(manager+"/version", []byte("3.14"), 0o600),
+		os.WriteFile(manager+"/shims/tool", []byte("#!/bin/sh\ncat "+manager+"/version"), 0o700))
+	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{manager + "/shims/tool"}}), "3.14")
+}
+
 func TestReadsAndWritesThatAreRefused(t *testing.T) {
 	w := newWorld(t, Config{})
 	must(t, os.Mkdir(w.at("out"), 0o700), os.Symlink("../data", w.at("out/planted")), os.Symlink("../state", w.at("alias")))

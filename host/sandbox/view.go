@@ -141,6 +141,9 @@ func installation(program, home string) []string {
 	}
 	bin := filepath.Dir(program)
 	prefix := filepath.Dir(bin)
+	if filepath.Base(bin) == "shims" && !within(home, prefix) { // of pyenv and its like, which lead on to the version in use
+		return []string{prefix}
+	}
 	if filepath.Base(bin) != "bin" || prefix == home || bin == home {
 		return nil
 	}

@@ -17,13 +17,12 @@ const control = 3
 // An init function stays on one thread, which matters since capabilities are dropped thread by thread.
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == Name && os.Getpid() == 1 {
-		if err := serve(); err != nil {
-			_ = reply(Reply{Fault: err.Error()})
-		}
+		_ = reply(Reply{Fault: serve().Error()})
 		os.Exit(1)
 	}
 }
 
+// serve returns only when it cannot go on.
 func serve() error {
 	unix.CloseOnExec(control)
 	message := make([]byte, MaxMessage)

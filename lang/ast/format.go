@@ -1,10 +1,6 @@
 package ast
 
-import (
-	"strings"
-
-	"github.com/agentl-dev/agentl/lang/value"
-)
+import "strings"
 
 // Format spells e on one line as a program would, with no more parentheses than it needs. A nil e is empty.
 func Format(e Expr) string {
@@ -21,7 +17,7 @@ func FormatPath(name string) string {
 		word := segment != "" && strings.TrimLeft(segment, wordCharacters) == "" && segment[0] > '9'
 		index := segment == "0" || segment != "" && segment[0] != '0' && strings.TrimLeft(segment, digits) == ""
 		if afterIndex = index && !afterIndex; !word && !afterIndex {
-			segments[i] = value.String(segment).String()
+			segments[i] = `"` + escapes.Replace(segment) + `"`
 		}
 	}
 	return strings.Join(segments, ".")
@@ -31,6 +27,8 @@ const (
 	digits         = "0123456789"
 	wordCharacters = "abcdefghijklmnopqrstuvwxyz_ABCDEFGHIJKLMNOPQRSTUVWXYZ" + digits
 )
+
+var escapes = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`, `"`, `\"`, `\`, `\\`)
 
 type printer struct{ strings.Builder }
 
@@ -42,8 +40,8 @@ func (p *printer) expr(e Expr, least int) {
 	}
 	switch e := e.(type) {
 	case *Literal:
-		if e.Text != "" && !strings.Contains(e.Text, "\n") {
-			p.WriteString(e.Text)
+		if e.Text != "" {
+			p.WriteString(strings.ReplaceAll(e.Text, "\n", `\n`))
 		} else {
 			p.WriteString(e.Value.String())
 		}

@@ -6,12 +6,10 @@ import "github.com/agentl-dev/agentl/lang/source"
 func (s *scanner) pairBraces() {
 	surplus := 0 // of `{` over `}`
 	for _, t := range s.tokens {
-		switch t.Kind {
-		case Open:
-			surplus++
-		case Close:
-			surplus--
-		}
+		surplus += t.depthChange()
+	}
+	if surplus < 0 {
+		surplus += s.supplyOpeners(-surplus)
 	}
 	b := pairing{scanner: s, paired: s.tokens[:0], surplus: surplus}
 	if surplus > 0 {
@@ -26,6 +24,51 @@ func (s *scanner) pairBraces() {
 		b.abandon(span(len(s.text), len(s.text)))
 	}
 	s.tokens = b.paired
+}
+
+func (t Token) depthChange() int {
+	switch t.Kind {
+	case Open:
+		return 1
+	case Close:
+		return -1
+	}
+	return 0
+}
+
+// supplyOpeners puts a `{` at the end of each line that opens nothing, yet has an indented body and then a `}` under it.
+// It returns how many it supplied.
+func (s *scanner) supplyOpeners(most int) int {
+	type line struct{ indent, depth, depthAfter, last int }
+	var above []line // the lines that the current one is indented under, and itself
+	lacking, depth := map[int]bool{}, 0
+	for i, t := range s.tokens {
+		if s.startsLine(t.Start) {
+			indent := s.indentAt(t.Start)
+			for len(above) > 0 && above[len(above)-1].indent >= indent {
+				head := above[len(above)-1]
+				if t.Kind == Close && head.indent == indent && head.depth == depth && head.depthAfter == depth && head.last < i-1 && len(lacking) < most {
+					lacking[head.last] = true
+					depth++
+				}
+				above = above[:len(above)-1]
+			}
+			above = append(above, line{indent: indent, depth: depth + min(t.depthChange(), 0)})
+		}
+		if depth += t.depthChange(); len(above) > 0 {
+			above[len(above)-1].last, above[len(above)-1].depthAfter = i, depth
+		}
+	}
+	tokens := make([]Token, 0, len(s.tokens)+len(lacking))
+	for i, t := range s.tokens {
+		if tokens = append(tokens, t); lacking[i] {
+			missing := source.Span{Start: t.End, End: t.End}
+			s.fault(missing, "expected `{` after %s", quote(s.file.Slice(t.Span))).label("the lines below are closed by a `}`").replace(" {")
+			tokens = append(tokens, Token{Span: missing, Kind: Open})
+		}
+	}
+	s.tokens = tokens
+	return len(lacking)
 }
 
 type pairing struct {

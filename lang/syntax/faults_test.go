@@ -132,6 +132,23 @@ func TestThePartialTreeKeepsWhatCouldBeRead(t *testing.T) {
 	}
 }
 
+// TestOneSlipMakesOneError drops or doubles each token of a sound program in turn.
+func TestOneSlipMakesOneError(t *testing.T) {
+	text, err := os.ReadFile("../../host/lsp/testdata/desk.agent")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := file(t, string(text))
+	_, tokens, _ := syntax.ParseTokens(f)
+	for _, token := range tokens {
+		for _, slip := range []string{"", f.Slice(token.Span) + " " + f.Slice(token.Span)} {
+			if _, faults := parse(t, f.Text[:token.Start]+slip+f.Text[token.End:]); len(faults) > 1 {
+				t.Errorf("line %d, %q for %q: %v", f.LineOf(token.Start), slip, f.Slice(token.Span), faults)
+			}
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, chunk := range chunks(f) {
 		f.Add(chunk)

@@ -97,13 +97,12 @@ type list struct {
 
 func newParser(file *source.File, cutRunaways bool) *parser {
 	s := &scanner{reporter: &reporter{file: file}, text: file.Text, cutRunaways: cutRunaways}
-	s.scan()
+	if s.scan(); !s.stopped {
+		s.pairBraces()
+	}
 	p := &parser{scanner: s, misspelt: map[int]bool{}}
 	for _, fault := range s.faults {
 		p.misspelt[file.LineOf(fault.Span.Start)] = true
-	}
-	if !s.stopped {
-		s.pairBraces()
 	}
 	if s.stopped {
 		s.tokens = nil

@@ -69,7 +69,7 @@ func (p *parser) scenario(first *lexer.Token, s *namedSection) *ast.Scenario {
 			p.assertion(scenario, first)
 		}
 	})
-	if len(scenario.Expect)+len(scenario.Assertions) == 0 && len(p.faults) == faults && !p.misspelt[p.file.LineOf(scenario.End)] {
+	if len(scenario.Expect)+len(scenario.Assertions) == 0 && len(p.faults) == faults && len(p.misspelt) == 0 {
 		p.fault(spanOf(first).To(s.Name.Span), "scenario %s expects nothing, so it could never fail", quote(s.Name.Text)).
 			help("add `EXPECT { condition }`, or an assertion such as `EXPECT CALL tool`")
 	}

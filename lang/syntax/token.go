@@ -24,8 +24,8 @@ const (
 	String
 	Separator // `:` or `=`
 	Punct
-	Open  // `{`
-	Close // the `}` of an Open. One that the file lacks has an empty span.
+	Open  // `{`; like a Close, one that the file lacks has an empty span
+	Close // the `}` of an Open
 	Stray // a `}` that closes nothing
 )
 

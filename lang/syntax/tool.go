@@ -73,7 +73,7 @@ func (p *parser) newTool(first *lexer.Token, n name) *ast.Tool {
 }
 
 func (p *parser) tools(a *ast.Agent, first *lexer.Token) {
-	if is(second(p.lex), Open) {
+	if body := second(p.lex); is(body, Open) && !p.holdsClauses(indexOf(body)) {
 		if s := parse[plainSection](p); s != nil {
 			p.briefs(a, s.Body)
 		}
@@ -94,6 +94,12 @@ func (p *parser) tools(a *ast.Agent, first *lexer.Token) {
 		tool.Effect = nil
 	}
 	a.Tools = append(a.Tools, tool)
+}
+
+// holdsClauses tells the body of a tool that lacks its name from a list of briefs, in which no block can stand.
+func (p *parser) holdsClauses(open int) bool {
+	inside := p.tokens[open+1 : p.tokens[open].Partner]
+	return slices.ContainsFunc(inside, func(t Token) bool { return t.Kind == Open }) && slices.Contains(toolList.words, p.file.Slice(inside[0].Span))
 }
 
 func (p *parser) briefs(a *ast.Agent, body block) {

@@ -103,7 +103,7 @@ func TestContextualWordsAreStillNames(t *testing.T) {
 }
 
 func FuzzExprSurvivesFormat(f *testing.F) {
-	for _, seed := range []string{`NOT (a OR b) == (c < -d)`, `a - (b - 1) / f(x: [1 "y"])`, `a."b c".1 . 10."007"`, "\"a\nb\\d\""} {
+	for _, seed := range []string{`NOT (a OR b) == (c < -d)`, `a - (b - 1) / f(x: [1 "y"])`, `a."b c".1 . 10."007"`, "\"a\nb\\d\x10\"", "a.\"\x10\\\\\""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -56,8 +56,11 @@ func init() {
 			Name:      "recover",
 			Usage:     "record, as the owner, that the store has lost records, so that it can be used again",
 			ArgsUsage: "AGENT",
-			Flags:     []cli.Flag{stateFlag(), formatFlag()},
-			Action:    onChain(auditRecover),
+			Flags: []cli.Flag{
+				&cli.BoolFlag{Name: "new-key", Usage: "give the store a new checkpoint key, if the old one is not on this machine"},
+				stateFlag(), formatFlag(),
+			},
+			Action: onChain(auditRecover),
 		}},
 	})
 }
@@ -195,7 +198,7 @@ func auditRecover(c *cli.Context, s *store.Store, agent string) error {
 	if err != nil {
 		return err
 	}
-	done, err := registry.Recover(c.Context, s, agent, func(tx *store.Tx, r registry.Recovery) error {
+	done, err := registry.Recover(c.Context, s, agent, c.Bool("new-key"), func(tx *store.Tx, r registry.Recovery) error {
 		if err := owner.Record(tx, key, "recover", r); err != nil || r.Gap == nil {
 			return err
 		}
@@ -216,7 +219,7 @@ func auditRecover(c *cli.Context, s *store.Store, agent string) error {
 		fmt.Fprintln(c.App.Writer, "  its kill flag was missing, and was made again")
 	}
 	if gap := done.Gap; gap != nil {
-		fmt.Fprintf(c.App.Writer, "  recorded: %s\n  kept: balance %s, spent %s, %s\n  what was done in the gap is unknown, and may be done again\n",
+		fmt.Fprintf(c.App.Writer, "  recorded: %s\n  kept: balance %s, spent %s, %s\n  anything done in lost records is unknown, and may be done again\n",
 			source.Printable(gap.Problem), gap.Kept.Balance, gap.Kept.SpentTotal, diag.Plural(int(gap.Kept.Violations), "violation"))
 	}
 	return nil

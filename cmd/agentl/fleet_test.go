@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -163,6 +164,31 @@ func TestANewSigningReachesAnOpenAgent(t *testing.T) {
 	}
 }
 
+func TestAWorkerNeedsNoneOfTheSubmittedFiles(t *testing.T) {
+	r := newRig(t)
+	r.write("note.agent", `AGENT note {
+  GOAL { row.noted == yes }
+  OBSERVE { row.text  row.noted }
+  TOOL note { INPUT { text: String }  RISK LOW }
+  PLAN p WHEN row.noted == no { note(text = row.text) }
+}`)
+	r.write("note.host.toml", `[input]
+as = "row"
+[facts]
+"row.noted" = "no"
+[tools]
+note = { command = ["sh", "-c", "cat >> out/notes"], writes = ["out"], sets = { "row.noted" = "yes" } }`)
+	r.write("rows.jsonl", "{\"text\":\"a\\u0000\"}\n{\"text\":\"a\\u0000\"}\n")
+	r.agentl(0, "submit", "note.agent", "--input", "rows.jsonl")
+	os.Remove(filepath.Join(r.dir, "note.agent"))
+	root := t.TempDir()
+	w := r.worker("--dir", root)
+	r.until("both are tried", func() bool { return strings.Count(w.log(), `"ending"`) >= 2 })
+	if notes, err := os.ReadFile(filepath.Join(root, "note/out/notes")); strings.Count(string(notes), `"a\u0000"`) != 2 {
+		t.Errorf("%q, %v", notes, err)
+	}
+}
+
 func TestAMovedAgentGoesOnWhereItWas(t *testing.T) {
 	r := newRig(t)
 	old := []string{"--state", filepath.Join(t.TempDir(), "old")}
@@ -198,4 +224,5 @@ func TestAWorkerRefusesWhatItCannotServe(t *testing.T) {
 	r.place.LocalDir = t.TempDir()
 	r.demand(refusal("worker"), "checkpoint key is missing")
 	r.demand(r.agentl(0, "kill", "payer"), "payer is killed")
+	r.demand(refusal("audit", "recover", "payer", "--new-key"), "belongs to the key") // this machine has another owner
 }

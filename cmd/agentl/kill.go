@@ -45,7 +45,7 @@ func killAgents(c *cli.Context) error {
 		}
 		return err
 	})
-	if _, storeFailed := errors.AsType[*store.Error](err); storeFailed && len(reports) == 0 {
+	if _, storeFailed := errors.AsType[*store.Error](err); (storeFailed || errors.Is(err, registry.ErrUnknown)) && len(reports) == 0 {
 		reports, err = kill.WithoutDatabase(c.String("state"), target, c.Bool("descendants"), err)
 	}
 	if len(reports) == 0 {

@@ -24,25 +24,27 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	root, err := filepath.Abs("../..")
-	if err != nil {
-		t.Fatal(err)
-	}
 	for _, topic := range topics {
 		t.Run(filepath.Base(topic), func(t *testing.T) {
-			testscript.Run(t, testscript.Params{
-				Dir:           topic,
-				Cmds:          scriptCommands,
-				UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
-				Setup: func(env *testscript.Env) error {
-					env.Setenv("EXAMPLES", filepath.Join(root, "examples"))
-					env.Setenv("AGENTL_STATE", filepath.Join(env.WorkDir, ".state"))
-					env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, ".config"))
-					env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
-					return nil
-				},
-			})
+			params := scriptParams()
+			params.Dir = topic
+			testscript.Run(t, params)
 		})
+	}
+}
+
+func scriptParams() testscript.Params {
+	return testscript.Params{
+		Cmds:          scriptCommands,
+		UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
+		Setup: func(env *testscript.Env) error {
+			examples, err := filepath.Abs("../../examples")
+			env.Setenv("EXAMPLES", examples)
+			env.Setenv("AGENTL_STATE", filepath.Join(env.WorkDir, ".state"))
+			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, ".config"))
+			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
+			return err
+		},
 	}
 }
 

@@ -207,7 +207,7 @@ func TestAChainThatWasCutAndGrownAgainIsRefused(t *testing.T) {
 	_, pinned, _ := audit.Kept(s, agent)
 	tamper(t, place, `DELETE FROM audit_records WHERE number > 3`)
 	storetest.Update(t, s, agent, func(tx *store.Tx) error {
-		_, err := audit.Reopen(tx)
+		_, err := audit.Reopen(tx, false)
 		return errors.Join(err, appendOne(tx), appendOne(tx), appendOne(tx))
 	})
 	s.Close()

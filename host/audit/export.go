@@ -66,7 +66,7 @@ func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error
 		fault = faultAt(e.number+1, "the export is cut short: it ends after record %d, with no checkpoint", e.number)
 	}
 	e.verdict.Records, e.verdict.Head, e.verdict.Fault = e.number, e.head, fault
-	return e.verdict, nil
+	return e.verdict, nil //nolint:nilerr // a fault is a verdict
 }
 
 func formatOf(line []byte) int {
@@ -92,7 +92,7 @@ func (e *exportCheck) take(line []byte) *Fault {
 	}
 	signed, err := parseSigned(line)
 	if err != nil {
-		return faultAt(e.number+1, "record %d, or the checkpoint, should stand here: the line was changed or cut short", e.number+1)
+		return faultAt(e.number+1, "record %d, or the checkpoint, should stand here: the line is not as an export writes it", e.number+1)
 	}
 	return e.close(signed)
 }

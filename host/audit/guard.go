@@ -147,10 +147,13 @@ type Gap struct {
 
 // Reopen lets the transaction append to a chain that is refused, and returns what was wrong, or nil if nothing was.
 // The caller must record the gap. Once that is committed, a new checkpoint replaces the old.
-func Reopen(tx *store.Tx) (*Gap, error) {
+// With newKey, a store whose key is not on this machine gets another.
+func Reopen(tx *store.Tx, newKey bool) (*Gap, error) {
 	s, agent := tx.Store(), tx.Agent()
+	var problem string
 	k, err := loadKey(tx)
-	if errors.Is(err, ErrNoKey) && s.Pool() == nil {
+	if errors.Is(err, ErrNoKey) && newKey {
+		problem = "the checkpoint key was lost, and the store has a new one"
 		if _, err = tx.Exec(`DELETE FROM audit_key`); err == nil {
 			k, err = loadKey(tx)
 		}
@@ -160,14 +163,15 @@ func Reopen(tx *store.Tx) (*Gap, error) {
 	}
 	signed, c, keptErr := Kept(s, agent)
 	_, err = tipAgainst(tx, signed, c, keptErr)
-	behind, refused := errors.AsType[*BehindError](err)
-	if !refused {
+	if behind, refused := errors.AsType[*BehindError](err); refused {
+		problem = strings.TrimPrefix(problem+"; "+behind.Problem, "; ")
+	} else if err != nil || problem == "" {
 		return nil, err
 	}
 	t, _, err := readTip(tx, 0)
 	t.key = k
 	tips.Set(tx, t)
-	gap := &Gap{Problem: behind.Problem, Records: t.Number, Kept: t.Standing}
+	gap := &Gap{Problem: problem, Records: t.Number, Kept: t.Standing}
 	if keptErr == nil && strings.EqualFold(c.Agent, agent) {
 		gap.Lost, gap.Kept = &signed, c.Standing
 	}

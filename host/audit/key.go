@@ -21,7 +21,7 @@ type key struct {
 }
 
 // ErrNoKey says that this machine does not have the key that signs the store's checkpoints.
-var ErrNoKey = errors.New("the store's checkpoint key is missing")
+var ErrNoKey = errors.New("the store's checkpoint key is missing on this machine")
 
 // KeyFile is where this machine keeps the store's private key.
 func KeyFile(s *store.Store) string { return filepath.Join(s.Dir(), "checkpoint.key") }
@@ -48,10 +48,9 @@ func loadKey(tx *store.Tx) (*key, error) {
 		return nil, err
 	}
 	k, err := readKey(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: copy it to %s from a backup, or from the machine that first wrote to the store", ErrNoKey, path)
-	} else if err == nil && k.public != public {
-		return nil, fmt.Errorf("%s is not the key that the store names, %s", path, public)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && k.public != public {
+		return nil, fmt.Errorf("%w: copy it to %s from a backup, or from the machine that first wrote to the store; "+
+			"if it is lost, the owner's `agentl audit recover AGENT --new-key` makes another", ErrNoKey, path)
 	}
 	return k, err
 }

@@ -125,10 +125,13 @@ func killAll(ctx context.Context, s *store.Store, agents []registry.Agent, o Opt
 	return reports, errors.Join(failures...)
 }
 
+// lockPatience outlasts the lock of a frozen worker on PostgreSQL. A frozen process keeps a folder's lock for good.
+const lockPatience = 8 * time.Second
+
 // finish does for one agent all that follows its flag.
 func finish(ctx context.Context, s *store.Store, agent registry.Agent, o Options) Report {
 	r := newReport(agent.ID)
-	recordErr := s.Update(ctx, agent.ID, func(tx *store.Tx) error { return r.record(tx, o) })
+	recordErr := updateWithin(ctx, lockPatience, s, agent.ID, func(tx *store.Tx) error { return r.record(tx, o) })
 	if r.State == registry.Moved {
 		return r
 	}
@@ -143,7 +146,7 @@ func finish(ctx context.Context, s *store.Store, agent registry.Agent, o Options
 		}
 	}
 	if recordErr == nil {
-		err = errors.Join(err, s.Update(ctx, agent.ID, r.recordAftermath))
+		err = errors.Join(err, updateWithin(ctx, lockPatience, s, agent.ID, r.recordAftermath))
 	}
 	if err != nil {
 		r.Unrecorded = err.Error()

@@ -208,10 +208,10 @@ func (w *Watcher) leave(teardown func() []string) error {
 		}
 		return nil
 	}
-	if err = w.updateWithin(readTimeout, report); passing(err) {
+	if err = updateWithin(context.Background(), readTimeout, w.store, w.agent, report); passing(err) {
 		// A process that outlives an outage must not seem to be watching still.
 		go func() {
-			for passing(w.updateWithin(time.Second, report)) {
+			for passing(updateWithin(context.Background(), time.Second, w.store, w.agent, report)) {
 				time.Sleep(time.Second)
 			}
 		}()
@@ -219,12 +219,12 @@ func (w *Watcher) leave(teardown func() []string) error {
 	return err
 }
 
-func passing(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, store.ErrUnreachable)
-}
+var errSlow = errors.New("the store is locked by another process, or does not answer")
 
-func (w *Watcher) updateWithin(limit time.Duration, fn func(*store.Tx) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
+func passing(err error) bool { return errors.Is(err, errSlow) || errors.Is(err, store.ErrUnreachable) }
+
+func updateWithin(ctx context.Context, limit time.Duration, s *store.Store, agent string, fn func(*store.Tx) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, errSlow)
 	defer cancel()
-	return w.store.Update(ctx, w.agent, fn)
+	return s.Update(ctx, agent, fn)
 }

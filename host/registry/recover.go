@@ -23,10 +23,11 @@ func (r Recovery) Needed() bool { return r.Gap != nil || r.FlagRemade }
 // Recover makes a store that is behind an agent's checkpoint, or has lost its flag, usable again. An end that the
 // flag or the checkpoint knows of stands. Settle is called, in the same transaction and only if there was something
 // to recover from, to record that on the owner's authority and bring the treasury up to the checkpoint's totals.
-func Recover(ctx context.Context, s *store.Store, id string, settle func(*store.Tx, Recovery) error) (done Recovery, err error) {
+// For newKey, see audit.Reopen.
+func Recover(ctx context.Context, s *store.Store, id string, newKey bool, settle func(*store.Tx, Recovery) error) (done Recovery, err error) {
 	err = s.Update(ctx, id, func(tx *store.Tx) (err error) {
 		done = Recovery{Agent: id}
-		if done.Gap, err = audit.Reopen(tx); err != nil {
+		if done.Gap, err = audit.Reopen(tx, newKey); err != nil {
 			return err
 		}
 		word, err := tx.Flag()

@@ -79,10 +79,19 @@ const (
 // sideBySide times the jobs in alternating rounds, so that a busy moment slows them alike,
 // and returns the median time of one call of each.
 func sideBySide(jobs ...func() error) ([]time.Duration, error) {
+	timed := make([]func() (time.Duration, error), len(jobs))
+	for i, job := range jobs {
+		timed[i] = func() (time.Duration, error) { return timeOne(job) }
+	}
+	return alternate(rounds, timed...)
+}
+
+// alternate is sideBySide for jobs that time themselves.
+func alternate(rounds int, jobs ...func() (time.Duration, error)) ([]time.Duration, error) {
 	samples := make([][]time.Duration, len(jobs))
 	for range rounds {
 		for i, job := range jobs {
-			each, err := timeOne(job)
+			each, err := job()
 			if err != nil {
 				return nil, err
 			}

@@ -41,10 +41,8 @@ as = "ticket"
 answer = { append = "answers.jsonl", sets = { "ticket.answered" = "yes" } }
 `
 
-const (
-	runsAtOnce     = 8   // on each worker
-	recordsAWorker = 640 // four seconds' work
-)
+// recordsARun is three seconds' work.
+const recordsARun = 60
 
 // fleetSuite runs one agent, the case that scales worst, since all the workers share its chain.
 func fleetSuite(s *session) error {
@@ -67,13 +65,12 @@ func fleetSuite(s *session) error {
 		return err
 	}
 	defer oracle.Close()
-	times := map[int][]time.Duration{}
-	for _, workers := range []int{1, 4, 1, 4, 1, 4} {
+	inNewStore := func(workers, runsAtOnce int) (time.Duration, error) {
 		url, err := server.NewDatabase(context.Background())
 		if err != nil {
-			return err
+			return 0, err
 		}
-		each, err := timeFleet(s, workers, func(args ...string) *exec.Cmd {
+		return timeFleet(s, workers, runsAtOnce, func(args ...string) *exec.Cmd {
 			cmd := s.command(agentl, args...)
 			cmd.Env = append(cmd.Env, "AGENTL_STATE="+url, "AGENTL_LOCAL_STATE="+s.dir)
 			for name, text := range oracle.Env() {
@@ -81,17 +78,24 @@ func fleetSuite(s *session) error {
 			}
 			return cmd
 		})
-		if err != nil {
-			return err
-		}
-		times[workers] = append(times[workers], each)
 	}
-	s.faster(fmt.Sprintf("a record on 4 workers of %d runs each, with a 50 ms oracle", runsAtOnce), median(times[4]), "1 worker", median(times[1]), 3.5)
+	// The workers share this machine's cores with the database and the oracle, which tells at the higher rate.
+	for _, runsAtOnce := range []int{4, 8} {
+		times := map[int][]time.Duration{}
+		for _, workers := range []int{1, 4, 1, 4, 1, 4} {
+			each, err := inNewStore(workers, runsAtOnce)
+			if err != nil {
+				return err
+			}
+			times[workers] = append(times[workers], each)
+		}
+		s.faster(fmt.Sprintf("a record on 4 workers of %d runs each, with a 50 ms oracle", runsAtOnce), median(times[4]), "1 worker", median(times[1]), 3.5)
+	}
 	return nil
 }
 
 // timeFleet returns the time for one record, from before its submission until the last is known to be done.
-func timeFleet(s *session, workers int, agentl func(...string) *exec.Cmd) (time.Duration, error) {
+func timeFleet(s *session, workers, runsAtOnce int, agentl func(...string) *exec.Cmd) (time.Duration, error) {
 	for range workers {
 		worker := agentl("worker", "--jobs", fmt.Sprint(runsAtOnce))
 		log, err := worker.StderrPipe()
@@ -108,7 +112,7 @@ func timeFleet(s *session, workers int, agentl func(...string) *exec.Cmd) (time.
 		}
 		go io.Copy(io.Discard, log) //nolint:errcheck // it ends with the worker
 	}
-	records := workers * recordsAWorker
+	records := workers * runsAtOnce * recordsARun
 	var rows strings.Builder
 	for i := range records {
 		fmt.Fprintf(&rows, "{\"id\":\"t%d\",\"body\":\"Where is parcel %d?\"}\n", i, i)

@@ -138,7 +138,7 @@ func outcomeOf(fate gate.Fate) journal.Outcome {
 // conclude records an attempt's result, and settles or releases its money in the same transaction.
 func (r *liveRun) conclude(action *engine.Action, permitted *journal.Decided, outcome journal.Outcome, report gate.Report) engine.Result {
 	concluded := &journal.Concluded{Action: permitted.Action, Outcome: outcome, Outputs: r.log.Seal(outputsPath(action.Name), report.Outputs)}
-	concluded.Detail = r.log.Text(report.Detail)
+	concluded.Detail, concluded.Unanswered = r.log.Text(report.Detail), outcome == journal.CallFailed && report.Fate == gate.Unknown
 	r.record(concluded)
 	if outcome != journal.CallInDoubt && !r.started.DryRun {
 		r.row.InFlight = false

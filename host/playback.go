@@ -303,10 +303,12 @@ func (p *playback) endsAtGate(action *engine.Action, d *journal.Decided) (engine
 
 func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Result {
 	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != ""}
-	switch c.Outcome {
-	case journal.CallDone:
+	switch {
+	case c.Unanswered:
+		result.Outcome = engine.InDoubt
+	case c.Outcome == journal.CallDone:
 		result.Outcome, result.Why, result.Outputs = engine.Done, d.Why, p.log.Open(outputsPath(d.Tool), c.Outputs)
-	case journal.CallRefused:
+	case c.Outcome == journal.CallRefused:
 		result.Outcome, result.By = engine.Refused, engine.StageTool
 	}
 	return result

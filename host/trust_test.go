@@ -139,3 +139,10 @@ func TestReplayFindsAPermitThatTheRulesDoNotGive(t *testing.T) {
 		t.Fatalf("the replay gave %v", err)
 	}
 }
+
+func TestALostReplyIsOnlyAFaultForAToolWithNoEffect(t *testing.T) {
+	r := newRig(t, `AGENT a { TOOL look { }  TOOL report { }  LOOP MAX 1 { look() IF tools.look.in_doubt THEN report() } }`, "")
+	r.record("report")
+	r.config.Tools["look"] = func(context.Context, host.Order) (value.Value, error) { return value.Value{}, errors.New("no reply") }
+	r.runOnce("failed look:failed report:done")
+}

@@ -176,6 +176,8 @@ type Concluded struct {
 	Outcome Outcome `json:"outcome"`
 	Outputs Sealed  `json:"outputs,omitzero"`
 	Detail  string  `json:"detail,omitempty"`
+	// Unanswered marks the failure of a tool with no side effect that may have run all the same.
+	Unanswered bool `json:"unanswered,omitempty"`
 	// Resolved says that this is the owner's word, and not the tool's.
 	Resolved bool `json:"resolved,omitempty"`
 }

@@ -28,6 +28,7 @@ type word struct {
 	afterNumber bool
 	endsOperand bool
 	endsPath    bool
+	shared      bool // part of a path under SHARED, which is never called
 	closesLines bool // a `}` or `]` that starts its line
 	prefix      bool // a minus that negates
 	operator    bool // a binary one
@@ -85,6 +86,7 @@ func (l *layout) token(i int) {
 		l.labelling = l.scope().bracket
 		return
 	}
+	w.shared = w.text == "SHARED" && !w.afterDot || l.prev.shared && (w.afterDot || w.text == ".")
 	l.classify(&w)
 	l.punctuate(w)
 	w.closesLines = l.place(w) && (w.Kind == syntax.Close || w.text == "]")
@@ -127,7 +129,9 @@ func isBracketedName(reserved string) bool {
 	return true
 }
 
-func (l *layout) opensCall(w word) bool { return w.text == "(" && l.prev.endsPath && l.continues(w) }
+func (l *layout) opensCall(w word) bool {
+	return w.text == "(" && l.prev.endsPath && (!l.prev.shared || !l.prev.afterDot) && l.continues(w)
+}
 
 // punctuate writes the separator or comma that belongs right after the previous token.
 func (l *layout) punctuate(w word) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/lineage"
 	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/host/wallet"
@@ -26,14 +27,14 @@ func init() {
 			&cli.StringFlag{Name: "receipt", Usage: "give the income the receipt `ID` that an EARNS tool returns"},
 			stateFlag(), formatFlag(),
 		},
-		Action: func(c *cli.Context) error { return moveMoney(c, fund) },
+		Action: func(c *cli.Context) error { return moveMoney(c, fund, true) },
 	}, &cli.Command{
 		Name:      "withdraw",
 		Usage:     "take dollars back from an agent, living or not",
 		ArgsUsage: "AGENT AMOUNT",
 		Category:  groupOwner,
 		Flags:     []cli.Flag{stateFlag(), formatFlag()},
-		Action:    func(c *cli.Context) error { return moveMoney(c, withdraw) },
+		Action:    func(c *cli.Context) error { return moveMoney(c, withdraw, false) },
 	})
 }
 
@@ -66,7 +67,7 @@ func withdraw(c *cli.Context, s *store.Store, key *owner.Key, w wallet.Wallet, m
 	return fmt.Sprintf("withdrew %s from %s", m.Amount, m.Agent), w.Withdraw(c.Context, key, m.Amount)
 }
 
-func moveMoney(c *cli.Context, move mover) error {
+func moveMoney(c *cli.Context, move mover, mayBeNew bool) error {
 	args, err := operands(c, 2, 2)
 	if err != nil {
 		return fmt.Errorf("%w (write the amount with no dollar sign, which a shell would eat)", err)
@@ -77,6 +78,11 @@ func moveMoney(c *cli.Context, move mover) error {
 	}
 	if amount <= 0 {
 		return fmt.Errorf("the amount must be above zero, and is %s", amount)
+	}
+	if id := declaredID(args[0]); mayBeNew && id != args[0] {
+		if err := withStore(c, func(s *store.Store) error { return enrollIfNew(c, s, id, args[0]) }); err != nil {
+			return err
+		}
 	}
 	return asOwner(c, args[0], func(s *store.Store, key *owner.Key, agent string) error {
 		return lineage.WithWallet(c.Context, s, agent, func(w wallet.Wallet) error {
@@ -96,4 +102,13 @@ func moveMoney(c *cli.Context, move mover) error {
 			return err
 		})
 	})
+}
+
+// enrollIfNew lets a file be funded before it has been signed or run.
+func enrollIfNew(c *cli.Context, s *store.Store, id, file string) error {
+	_, err := resolveAgent(c, s, file)
+	if errors.Is(err, registry.ErrUnknown) {
+		_, err = registry.Enroll(c.Context, s, id, file)
+	}
+	return err
 }

@@ -81,7 +81,7 @@ func Adopt(tx *store.Tx, terms Terms) error {
 		return err
 	}
 	if terms.Wallet != current.Wallet && totals.Accounts != (Accounts{}) {
-		return fmt.Errorf("the books of `%s` are those of the wallet `%s`, and cannot pass to `%s`; give the agent a new id",
+		return fmt.Errorf("the books of `%s` are those of the wallet `%s`, and cannot pass to `%s`; withdraw what was never used, or give the agent a new id",
 			tx.Agent(), current.Wallet, terms.Wallet)
 	}
 	storedTerms.Set(tx, terms)

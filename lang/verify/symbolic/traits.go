@@ -177,7 +177,7 @@ func (a *Algebra) integral(t *traits) Formula {
 
 // monetary says that the atom converts to Money.
 func (a *Algebra) monetary(t *traits) Formula {
-	return a.Any(t.money, a.All(a.plainly(t), t.exact, a.nonFinite(t).Not()), a.And(t.str, t.priced))
+	return a.Any(t.money, a.All(a.plainly(t), t.exact, a.nonFinite(t).Not()), a.And(a.text(t), t.priced))
 }
 
 // stepped returns x as an integer or an amount, for use where the condition says that it is one.

@@ -1,0 +1,302 @@
+package verify_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify"
+	"github.com/agentl-dev/agentl/lang/verify/model"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
+	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// adversary is a world that answers at random, behind the real gate.
+type adversary struct {
+	*rand.Rand
+	rules    gate.Rules
+	treasury *treasury.Posed
+	// hostile worlds pause runs and send payloads with any keys. T1 promises nothing of those.
+	hostile  bool
+	steady   map[string]value.Value // most sensors change seldom
+	steps    int
+	waited   bool
+	approved bool
+	rejudged bool
+
+	blocked, passed []judged
+	paid            value.Money // without a human
+}
+
+// judged is a call and the rule that blocked it, if one did.
+type judged struct {
+	name string
+	span source.Span
+	rule *ast.Rule
+}
+
+var errLongRun = errors.New("the run is long enough")
+
+func (w *adversary) Step() error {
+	if w.steps++; w.steps > 1500 {
+		return errLongRun
+	}
+	return nil
+}
+
+func (w *adversary) Tick(string, int) error           { return nil }
+func (w *adversary) Notify(string) error              { return nil }
+func (w *adversary) Now() (time.Time, error)          { return time.Unix(w.Int64N(1<<31), 0).UTC(), nil }
+func (w *adversary) Figures() (policy.Figures, error) { return w.treasury.Snapshot(nil).Figures, nil }
+
+func (w *adversary) pick(from ...value.Value) value.Value { return from[w.IntN(len(from))] }
+
+func (w *adversary) anything() value.Value {
+	return w.pick(value.Value{}, value.Value{}, value.Real(1.5), value.Real(1e-7), value.Int(-1), value.String("2"), value.Bool(true), value.Bool(false),
+		value.Amount(2*value.Dollar), value.Symbol("yes"), value.String("red"), value.Symbol("none"), value.List(value.Int(1)))
+}
+
+func (w *adversary) valueFor(path string) value.Value {
+	number := value.Int(w.Int64N(5))
+	switch {
+	case w.IntN(5) == 0:
+		return w.anything()
+	case strings.HasSuffix(path, "flag"), path == "urgent", path == "answer", path == "spare":
+		return w.pick(value.Symbol("yes"), value.Symbol("no"))
+	case strings.HasSuffix(path, "mode"), path == "kind":
+		return w.pick(value.Symbol("red"), value.Symbol("blue"), value.String("green"))
+	case path == "s.items":
+		return value.List(slices.Repeat([]value.Value{number, value.Int(2), value.String("1")}, 2)[:w.IntN(6)]...)
+	case path == "order":
+		return value.Record(value.Field{Name: "total", Value: number})
+	}
+	return number
+}
+
+func (w *adversary) Sense(path string) (engine.Reading, error) {
+	if _, ok := w.steady[path]; !ok || w.IntN(3) == 0 {
+		w.steady[path] = w.valueFor(path)
+	}
+	return engine.Reading{Value: w.steady[path]}, nil
+}
+
+func (w *adversary) record() value.Value {
+	keys := []string{"n"}
+	if w.hostile {
+		keys = append(keys, "spare", "green", "blue", "yes", "s.level", "item", "kind", "look.n", "mode", "size", "order", "payload.n")
+	}
+	var fields []value.Field
+	for _, key := range keys {
+		if v := w.valueFor(key); v.Defined() && w.IntN(3) == 0 {
+			fields = append(fields, value.Field{Name: key, Value: v})
+		}
+	}
+	return value.Record(fields...)
+}
+
+func (w *adversary) Events(string) (events []engine.Event, _ error) {
+	for range w.IntN(4) {
+		events = append(events, engine.Event{Source: []string{"ping", "pong"}[w.IntN(2)], Payload: w.record()})
+	}
+	return events, nil
+}
+
+func (w *adversary) Consult(request *engine.Request) (reply engine.Reply, _ error) {
+	for _, field := range request.Fields {
+		answer := engine.Answer{Field: field.Name, Value: w.valueFor(field.Name), P: []*float64{nil, new(0.3), new(0.9), new(0.95), new(1.0)}[w.IntN(5)]}
+		if request.ChoosesPlan {
+			answer.Value = w.pick(field.Domain.Members...)
+		}
+		reply.Answers = append(reply.Answers, answer)
+	}
+	return reply, nil
+}
+
+func (w *adversary) Ask(engine.Question) (engine.Reading, error) {
+	w.waited = true
+	return engine.Reading{Value: w.valueFor("answer")}, nil
+}
+
+func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
+	if w.waited || w.hostile && w.IntN(5) == 0 {
+		w.waited = false
+		return engine.Result{Outcome: engine.Rejudge}, nil
+	}
+	payment, _ := treasury.PaymentOf(&action.Call)
+	snapshot := w.treasury.Snapshot(payment)
+	decision, approved := gate.Decide(action, w.rules, &snapshot), w.approved
+	w.approved = false
+	call := judged{action.Name, action.Span, decision.Policy.Rule}
+	switch {
+	case decision.Verdict == policy.Denied:
+		if decision.Reasons[0].Stage == engine.StagePolicy && !approved {
+			w.blocked = append(w.blocked, call)
+		}
+		return engine.Result{By: decision.Reasons[0].Stage}, nil
+	case decision.Verdict == policy.NeedsApproval && !approved:
+		if w.approved = w.IntN(4) > 0; w.approved {
+			return engine.Result{Outcome: engine.Rejudge}, nil
+		}
+		return engine.Result{By: engine.StageApproval}, nil
+	case action.Tripped:
+		return engine.Result{By: engine.StageTool}, nil
+	}
+	w.passed = append(w.passed, call)
+	result := engine.Result{Outcome: engine.Done, Approved: approved, Outputs: w.record()}
+	if action.Name == "look" {
+		result.Outputs = value.Record(value.Field{Name: "n", Value: w.valueFor("n")})
+	}
+	if action.Delegation == nil || action.Delegation.Agent.Text == "" {
+		result.Outcome = []engine.Outcome{engine.Refused, engine.Failed, engine.InDoubt, engine.Done}[min(w.IntN(12), 3)]
+	}
+	if result.Outcome == engine.Refused {
+		result.By = engine.StageTool
+	} else if payment != nil && result.Outcome == engine.Done {
+		if w.treasury.Settle(payment); !approved {
+			w.paid += payment.Amount
+		}
+	}
+	return result, nil
+}
+
+// tally counts what the programs came to, so that a test can see that it tried enough of each.
+type tally map[string]int
+
+// trial verifies one random program, runs it in random worlds, and returns the first thing that contradicts the verdicts.
+func trial(seed uint64, counts tally) error {
+	const worlds = 30
+	r := rand.New(rand.NewPCG(seed, 6))
+	text := nameClaims((&author{Rand: r}).program())
+	files := map[string][]byte{"random.agent": []byte(text), "helper.agent": []byte(helperAgent)}
+	p, err := project.FromFiles("random.agent", files)
+	if err != nil || p.Err() != nil {
+		counts["rejected"]++
+		return nil //nolint:nilerr // the author does not know every rule of the checker
+	}
+	counts["programs"]++
+	report, agent := p.Verify(verify.Options{}), p.Program.Agents[0]
+	compiled := engine.Compile(p.Program, engine.Config{Claims: true})
+	for i := range worlds {
+		w := &adversary{Rand: r, rules: p.Setting(agent).Rules, hostile: i%2 == 1, steady: map[string]value.Value{}}
+		figures := policy.Figures{Balance: 100 * value.Dollar, Strategies: []policy.StrategyFigures{{Name: "work", Left: 100 * value.Dollar}}}
+		w.treasury = treasury.Pose(figures, w.rules.Constitution.Caps, nil)
+		ran, _ := compiled.Run(w, engine.Options{})
+		for _, theorem := range report.Theorems {
+			if err := contradiction(theorem, w, ran, agent.Source); err != nil && theorem.Agent == agent.Name.Text {
+				return fmt.Errorf("seed %d, world %d: %s: %w\n%s", seed, i, theorem.ID, err, text)
+			}
+		}
+	}
+	for _, theorem := range report.Theorems {
+		for _, claim := range theorem.Claims {
+			counts[string(claim.Verdict)]++
+		}
+		for _, finding := range theorem.Findings {
+			counts[string(finding.Code)]++
+			if err := reproduces(finding, files); err != nil {
+				return fmt.Errorf("seed %d: %w\n%s\n%s", seed, err, finding.Counterexample.Scenario, text)
+			}
+		}
+	}
+	return nil
+}
+
+func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, file *source.File) error {
+	for _, broken := range ran.Broken {
+		if slices.ContainsFunc(theorem.Claims, func(c verify.Claim) bool { return c.Name == broken.Claim.Name.Text && c.Verdict == verify.Proved }) {
+			return fmt.Errorf("the claim %s is proved, and broke at tick %d with %v", broken.Claim.Name.Text, broken.Tick, broken.Values)
+		}
+	}
+	if theorem.Money != nil && w.paid > theorem.Money.WithoutHuman.Run {
+		return fmt.Errorf("%s left without a human, and the bound is %s", w.paid, theorem.Money.WithoutHuman.Run)
+	}
+	if w.hostile || theorem.Verdict == verify.Undecided {
+		return nil
+	}
+	for _, call := range w.blocked {
+		found := slices.ContainsFunc(theorem.Findings, func(f *verify.Finding) bool {
+			return f.Span == call.span && call.rule != nil && len(f.Notes) > 0 && f.Notes[0].Span == call.rule.Span
+		})
+		isOwn := call.rule != nil && int(call.rule.End) < len(file.Text) && call.rule.Start > int32(len(helperAgent))
+		if theorem.ID == "T1" && isOwn && call.rule.Kind != ast.Allow && !found && isWritten(call, file) {
+			return fmt.Errorf("the call of %s at line %d is cleared, and was blocked by %s", call.name, file.LineOf(call.span.Start), file.Slice(call.rule.Span))
+		}
+	}
+	for _, call := range w.passed {
+		for _, f := range theorem.Findings {
+			// A call with several ways in is doomed by one of them alone, and a note says which.
+			doomed := f.Code == "V101" && f.Span == call.span && len(f.Notes) == 1
+			if doomed || theorem.ID == "T3" && f.Code != "V114" && strings.HasPrefix(f.Message, "`"+call.name+"`") {
+				return fmt.Errorf("%s, and yet it went through", f)
+			}
+		}
+	}
+	return nil
+}
+
+// isWritten tells a statement that names its tool from a step of the planner or of a ROLLBACK.
+func isWritten(call judged, file *source.File) bool {
+	text := file.Slice(call.span)
+	return !strings.HasPrefix(text, "TOOL") && !strings.HasPrefix(text, "ROLLBACK")
+}
+
+// reproduces writes a counterexample into its program, and runs it as `agentl test` would.
+func reproduces(finding *verify.Finding, files map[string][]byte) error {
+	example := finding.Counterexample
+	if example == nil {
+		if finding.Code == "V201" {
+			return errors.New("a claim is refuted without a counterexample")
+		}
+		return nil
+	}
+	name, text := example.Source.Name, example.Source.Text
+	copied := map[string][]byte{"helper.agent": files["helper.agent"]}
+	copied[name] = []byte(text[:example.Agent.End-1] + example.Scenario + "}")
+	p, err := project.FromFiles(name, copied)
+	if err != nil {
+		return err
+	}
+	red := p.Test(project.TestOptions{}).Red()
+	if len(red) != 1 || finding.Claim != "" && !strings.Contains(strings.Join(red[0].Reasons, "\n"), finding.Claim) {
+		return fmt.Errorf("the counterexample of %s is not red for its claim: %v %v", finding, red, p.Err())
+	}
+	return nil
+}
+
+func TestNoRunContradictsAVerdict(t *testing.T) {
+	counts := tally{}
+	for seed := uint64(0); counts["programs"] < randomPrograms; seed++ {
+		if err := trial(seed, counts); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Log(counts)
+	if counts["proved"] < randomPrograms || counts["refuted"] < randomPrograms || counts["undecided"] > counts["proved"]/2 {
+		t.Errorf("the sample is one-sided: %v", counts)
+	}
+}
+
+// TestABrokenEncodingIsNoticed takes an unknown guard to be false, as a two-valued verifier would.
+func TestABrokenEncodingIsNoticed(t *testing.T) {
+	sound := model.GuardApplies
+	defer func() { model.GuardApplies = sound }()
+	model.GuardApplies = func(guard symbolic.Truth) solver.Formula { return guard.True }
+	for seed := range uint64(randomPrograms) {
+		if trial(seed, tally{}) != nil {
+			return
+		}
+	}
+	t.Error("no run contradicted the verdicts of a broken encoding")
+}

@@ -1,0 +1,5 @@
+//go:build integration
+
+package verify_test
+
+const randomPrograms = 10_000

@@ -1,0 +1,5 @@
+//go:build integration
+
+package symbolic
+
+const expressionRounds = 10_000

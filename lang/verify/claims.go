@@ -46,7 +46,7 @@ const (
 	shallowTicks = 2
 	deepTicks    = 128
 	// searchNodes is the size past which runs are unrolled no further.
-	searchNodes = 400_000
+	searchNodes = 150_000
 	// unrolledProof is the most ticks of a run that is proved by spelling it out.
 	unrolledProof = 16
 )
@@ -55,6 +55,9 @@ const (
 func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt string) {
 	run := v.proofRun()
 	if run.Beyond == "" && v.ask(run.Broken(claim)) == solver.Impossible {
+		return Proved, nil, ""
+	}
+	if run.Beyond == "" && run.Prove(claim, model.Itself, model.Flags) == solver.Impossible {
 		return Proved, nil, ""
 	}
 	search := &search{verifier: v, claim: claim}
@@ -91,7 +94,7 @@ func (v *verifier) prove(claim *ast.Claim) solver.Answer {
 	if v.proofRun().Beyond != "" {
 		return solver.Unknown
 	}
-	answer := v.proof.Prove(claim)
+	answer := v.proof.Prove(claim, model.Counters, model.Pairs)
 	if answer == solver.Impossible || !v.proof.Blurred {
 		return answer
 	}
@@ -101,7 +104,7 @@ func (v *verifier) prove(claim *ast.Claim) solver.Answer {
 	if v.exact.Beyond != "" {
 		return answer
 	}
-	return v.exact.Prove(claim)
+	return v.exact.Prove(claim, model.Itself, model.Pairs)
 }
 
 // search is a search for a scenario that breaks a claim, in ever longer runs.

@@ -87,16 +87,20 @@ type exposure struct {
 	finding *Finding
 }
 
-// How many exposures of an agent get a scenario, and how many ticks are searched for one.
+// How many exposures of an agent get a scenario, how many ticks are searched for one, and the size past which no further tick is.
 const (
 	maxIllustrated = 12
 	exposureTicks  = 3
+	exposureNodes  = 10_000
 )
 
 // illustrate gives exposures a scenario in which the call is blocked, and which expects it to go through.
 func (v *verifier) illustrate(exposures []exposure) {
 	exposures = exposures[:min(len(exposures), maxIllustrated)]
 	for ticks := 1; ticks <= min(exposureTicks, v.scenarioTicks()) && len(exposures) > 0 && v.Replay != nil; ticks++ {
+		if ticks > 1 && v.hopeful.Size() > exposureNodes {
+			return
+		}
 		run := v.scenarioRun(ticks)
 		var candidates []candidate
 		var sought []exposure

@@ -112,7 +112,8 @@ func Diff(old, new *program.Program) *Difference {
 		}
 		c := &comparison{Difference: d, name: now.agent.Name.Text, new: now}
 		if j >= 0 {
-			c.old, before = before[j], slices.Delete(before, j, j+1)
+			c.old = before[j]
+			before = slices.Delete(before, j, j+1)
 		}
 		c.compare()
 	}

@@ -92,7 +92,7 @@ func (v *verifier) mostPayments(sites []*model.Site, onePayment *ast.Claim) int6
 		}
 	}
 	const fewSites = 8
-	if (most < 0 || most > 1) && len(sites) <= fewSites && v.proof.Prove(onePayment) == solver.Impossible {
+	if (most < 0 || most > 1) && len(sites) <= fewSites && v.proof.Prove(onePayment, model.Flags, model.Flags) == solver.Impossible {
 		return 1
 	}
 	return most

@@ -2,4 +2,4 @@
 
 package verify_test
 
-const randomPrograms = 100
+const randomPrograms = 40

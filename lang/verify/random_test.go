@@ -70,7 +70,7 @@ func (a *author) guard() string {
 
 func (a *author) call() string {
 	if a.pays && a.chance(3) {
-		return fmt.Sprintf(`pay(%s, %s)`, a.pick(`"ann"`, "s.mode", "kind"), a.pick("$1", "$7", "s.level", "s.other * 3"))
+		return fmt.Sprintf(`pay(%s, %s, %s)`, a.pick(`"ann"`, "s.mode", "kind"), a.pick("$1", "$7", "s.level", "s.other * 3"), a.pick("count", "s.level"))
 	}
 	return a.pick("act(s.level)", "act(count)", "act(2)", "act(s.other)", "mark()", "mark()", "look(s.level)")
 }
@@ -138,7 +138,7 @@ func (a *author) program() string {
 	add("TOOL mark { %s %s }", a.pick("", "SIDE_EFFECT s.flag EFFECT { s.flag = yes }", "EFFECT { mode = green INTERNAL }"), a.pick("", "", "REQUIRES { "+a.condition()+" }"))
 	add("TOOL look { INPUT { x } OUTPUT { n: Int } }")
 	if a.pays {
-		add("STRATEGY work { BUDGET $100 } TOOL pay { INPUT { to: String, total: Money } PAYS total TO to FOR to CATEGORY hosting STRATEGY work }")
+		add("STRATEGY work { BUDGET $100 } TOOL pay { INPUT { to: String, total: Money, bill } PAYS total TO to FOR bill CATEGORY hosting STRATEGY work }")
 	}
 	a.bodies(add)
 	a.rulesAndClaims(add)
@@ -156,7 +156,10 @@ func (a *author) unpaid() []string {
 func (a *author) bodies(add func(string, ...any)) {
 	for i := range a.plans {
 		when := ""
-		if i == 0 || a.chance(2) {
+		if i == 0 && !a.chance(3) {
+			a.conditions = append(a.conditions, a.pick("done == no", "count < 3", "s.level > 1", "s.flag != no"))
+			when = "WHEN " + a.conditions[len(a.conditions)-1]
+		} else if i == 0 || a.chance(2) {
 			when = "WHEN " + a.condition()
 		}
 		add("PLAN p%d %s %s", i, when, a.block(2))
@@ -190,7 +193,7 @@ func (a *author) rulesAndClaims(add func(string, ...any)) {
 		add("POLICY { %s %s WHEN %s }", kind, tool, guard)
 		add("PROVE { NEVER CALL %s WHEN %s }", tool, fmt.Sprintf(a.pick("%s", "NOT (%s)", "%s AND NOT action.approved"), guard))
 	}
-	add("PROVE { NEVER CALL %s WHEN %s }", a.pick(tools...), a.guard())
+	add("PROVE { NEVER CALL %s WHEN NOT (%s) }", a.pick(tools...), a.conditions[a.IntN(len(a.conditions))])
 	add("PROVE { AT MOST %d CALL %s }", 1+a.IntN(3), a.pick(tools...))
 	add("PROVE { ALWAYS %s }", a.pick("count <= 3", "count >= 0", "mode != green", "done == no OR count < 2", "mode IN [red, blue, green]", a.condition()))
 }

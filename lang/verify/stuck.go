@@ -168,7 +168,7 @@ func (v *verifier) examineProhibitions(t *Theorem, aims []*aim) {
 		}
 		if q, assumption := v.under(a, a.hazards...); q.possible(assumption) && q.search(assumption) == nil && !q.cut {
 			if _, escalates := v.escalation(a.hazards[0]); !escalates {
-				t.find("V115", diag.Warning, Undecided, a.hazards[0], "each of %d prohibitions leaves a route, but together they leave none, and no escalation", len(a.hazards)).
+				t.find("V115", diag.Warning, Proved, a.hazards[0], "each of %d prohibitions leaves a route, but together they leave none, and no escalation", len(a.hazards)).
 					note(t.source, a.hazards[1], "this one can apply at the same time")
 			}
 		}

@@ -44,6 +44,11 @@ func (s *Subject) lessonsFor(options Options) *lessons {
 	}
 	if s.lessons[options.Purpose] == nil {
 		s.lessons[options.Purpose] = &lessons{summaries: map[loopKey]*summary{}, lineages: map[lineage]int{}}
+		// A Proof allows all that Sites does, so it starts from what that has learnt. Sites is not encoded again.
+		if learnt := s.lessons[Sites]; learnt != nil && options.Purpose == Proof {
+			s.lessons[Proof] = &lessons{summaries: learnt.summaries, lineages: learnt.lineages, passes: 1}
+			delete(s.lessons, Sites)
+		}
 	}
 	return s.lessons[options.Purpose]
 }
@@ -54,8 +59,8 @@ type loop struct {
 	frame            *frame
 	ticks            bool
 	entered, repeats formula
-	entry, head, end int // the times before the loop, before the body and after it
-	cells            []*cell
+	entry, head, end int   // the times before the loop, before the body and after it
+	clock            *cell // the count of ticks, in the loop of the run itself
 }
 
 func (x *executor) haste() symbolic.Haste {
@@ -104,8 +109,11 @@ func (x *executor) summarise(s *summary, first formula, body func(*loop) formula
 	l := &loop{summary: s, frame: x.frame, entered: x.here(), entry: x.time}
 	for _, key := range s.keys {
 		c, known := x.frame.cellOf(key), s.written[key]
-		l.cells = append(l.cells, c)
-		x.append(c, &write{cond: x.And(first.Not(), x.Choice()), arbitrary: func() binding { return known.arbitrary(x) }})
+		changed := x.Choice()
+		x.append(c, &write{cond: x.And(first.Not(), changed), arbitrary: func() binding {
+			x.havocs[changed] = c
+			return known.arbitrary(x)
+		}})
 	}
 	if s.attests {
 		x.frame.attestations = append(x.frame.attestations, attestation{time: x.time, when: x.And(x.here(), first.Not()), earlier: x.Unknown(symbolic.AnyKind)})
@@ -210,7 +218,7 @@ func (x *executor) countTick(l *loop, first formula, limit int) {
 	}
 	begun := x.Choose(first, x.integer(0), x.Quantity(value.KindInt, value.Int(1), most))
 	x.append(x.ticks, &write{cond: always, binding: bound(begun, taint{})})
-	l.head, l.cells = x.time, append(l.cells, x.ticks)
+	l.head, l.clock = x.time, x.ticks
 	x.append(x.ticks, &write{cond: always, binding: bound(x.Increment(begun), taint{})})
 }
 

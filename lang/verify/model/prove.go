@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 
@@ -16,27 +17,51 @@ type guess struct {
 	at    func(time int) formula
 }
 
+// Effort says which guesses are made. Each effort makes those of the ones before it.
+type Effort uint8
+
+// The efforts.
+const (
+	// Itself guesses only that an ALWAYS holds.
+	Itself Effort = iota
+	// Flags guesses how the number of calls goes with the constants that paths hold.
+	Flags
+	// Counters guesses bounds on integers and amounts, and how they stand to each other and to the ticks.
+	Counters
+	// Pairs guesses every disjunction of two simple facts.
+	Pairs
+)
+
 // Prove tries to show that no run contradicts a claim, with the help of loop invariants. It guesses
 // many from the paths that the claim depends on, drops each guess that some iteration can break while
 // the others hold, and assumes what is left. The answer is Impossible if the claim is proved.
-func (r *Run) Prove(claim *ast.Claim) solver.Answer {
+func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 	p := &prover{Run: r, x: r.End.(view).x, held: map[*loop][]guess{}}
-	guesses := p.guesses(claim)
-	for _, l := range r.loops {
-		for _, g := range guesses {
-			if slices.ContainsFunc(g.cells, func(c *cell) bool { return l.writes(c) }) {
-				p.held[l] = append(p.held[l], g)
-			}
+	// One claim may not use up the work that the others need.
+	spare := max(0, r.Budget-r.QueryLimit)
+	r.Budget -= spare
+	defer func() { r.Budget += spare }()
+	cells, answer := p.relevant(claim), solver.Possible
+	for effort := least; effort <= most && answer == solver.Possible && len(cells) > 0; effort++ {
+		if effort > Itself || claim.Kind == ast.Always {
+			answer = p.prove(claim, p.guesses(claim, cells, effort))
 		}
+	}
+	return answer
+}
+
+func (p *prover) prove(claim *ast.Claim, guesses []guess) solver.Answer {
+	for _, l := range p.loops {
+		p.held[l] = slices.DeleteFunc(slices.Clone(guesses), func(g guess) bool { return !slices.ContainsFunc(g.cells, l.writes) })
 	}
 	if !p.prune() {
 		return solver.Unknown
 	}
 	broken := never
-	for _, b := range r.breaches[claim] {
-		broken = r.Or(broken, r.And(b.when, p.assumed(b.time)))
+	for _, b := range p.breaches[claim] {
+		broken = p.Or(broken, p.And(b.when, p.assumed(b.time)))
 	}
-	answer, _ := r.Check(broken)
+	answer, _ := p.Check(broken)
 	return answer
 }
 
@@ -49,10 +74,7 @@ type prover struct {
 }
 
 func (l *loop) writes(c *cell) bool {
-	if l.written[c.key] == nil && !l.ticks {
-		return false
-	}
-	return slices.Contains(l.cells, c)
+	return l.written[c.key] != nil && l.frame.cellOf(c.key) == c || l.ticks && c == l.clock
 }
 
 // assumed is what may be assumed at some time: the guesses of the loops that were entered before it.
@@ -70,6 +92,9 @@ func (p *prover) prune() bool {
 		dropped, p.heads = false, p.heads[:0]
 		all := always
 		for _, l := range p.loops {
+			if p.Size() > maxNodes {
+				return false
+			}
 			all = p.And(all, p.Implies(l.entered, p.allAt(p.held[l], l.head)))
 			p.heads = append(p.heads, all)
 		}
@@ -78,20 +103,12 @@ func (p *prover) prune() bool {
 			if i > 0 {
 				before = p.heads[i-1]
 			}
+			// A guess that is dropped may still be assumed in this round, so only a round that drops none counts.
 			count := len(p.held[l])
-			if !p.keep(l, p.And(before, l.entered), l.entry) {
+			if !p.keep(l, p.And(before, l.entered), l.entry) || !p.keep(l, p.And(p.assumed(l.end), l.repeats), l.end) {
 				return false
 			}
-			// What was dropped here may have been assumed, so the heads are made anew before going on.
-			if dropped = len(p.held[l]) < count; dropped {
-				break
-			}
-			if !p.keep(l, p.And(p.assumed(l.end), l.repeats), l.end) {
-				return false
-			}
-			if dropped = len(p.held[l]) < count; dropped {
-				break
-			}
+			dropped = dropped || len(p.held[l]) < count
 		}
 	}
 	return true
@@ -125,9 +142,10 @@ func (p *prover) keep(l *loop, premise formula, time int) bool {
 
 // How many paths, facts about one path, and facts in all the guesses are made of.
 const (
-	maxGuessCells  = 12
-	maxCellFacts   = 8
-	maxPairedFacts = 20
+	maxGuessCells   = 12
+	maxCellFacts    = 8
+	maxPairedFacts  = 20
+	maxCountedCases = 40
 )
 
 // relevant returns the cells that loops write and on which a claim depends, the nearest first.
@@ -140,11 +158,9 @@ func (p *prover) relevant(claim *ast.Claim) []*cell {
 	for known := -1; known < len(cells) && len(cells) < maxGuessCells; {
 		known = len(cells)
 		cone := p.Support(roots...)
-		for _, l := range p.loops {
-			for _, c := range l.cells {
-				if c != p.ticks && len(cells) < maxGuessCells && !slices.Contains(cells, c) && p.touched(cone, c, l) {
-					cells = append(cells, c)
-				}
+		for _, choice := range cone.Choices() {
+			if c := p.havocs[choice]; c != nil && len(cells) < maxGuessCells && !slices.Contains(cells, c) {
+				cells = append(cells, c)
 			}
 		}
 		for _, c := range cells {
@@ -156,15 +172,6 @@ func (p *prover) relevant(claim *ast.Claim) []*cell {
 		}
 	}
 	return cells
-}
-
-// touched reports whether the cone looks at the value that the head of a loop gives a cell.
-func (p *prover) touched(cone solver.Support, c *cell, l *loop) bool {
-	i, _ := slices.BinarySearchFunc(c.history, l.entry+1, func(w *write, time int) int { return w.time - time })
-	if i == len(c.history) || c.history[i].time > l.head || c.history[i].arbitrary != nil {
-		return false
-	}
-	return cone.Has(c.history[i].cond) || p.Touches(cone, c.history[i].Value)
 }
 
 func (p *prover) content(c *cell, time int) symbolic.Value { return p.x.read(c, time).Value }
@@ -182,12 +189,20 @@ func remembered(at func(int) formula, cells ...*cell) guess {
 	}}
 }
 
-func (p *prover) guesses(claim *ast.Claim) []guess {
-	cells, counter := p.relevant(claim), p.counters[claim]
+func (p *prover) guesses(claim *ast.Claim, cells []*cell, effort Effort) []guess {
+	counter, paired := p.counters[claim], 0
 	var facts, guesses []guess
 	for _, c := range cells {
-		facts = append(facts, p.factsAbout(c, c == counter, claim.Count)...)
-		guesses = append(guesses, p.bounds(c, claim, cells)...)
+		content := p.content(c, p.x.time)
+		if effort > Flags || effort == Flags && (c == counter || len(content.Constants()) == len(content.Cases) && len(content.Cases) > 1) {
+			facts = append(facts, p.factsAbout(c, c == counter, claim.Count)...)
+		}
+		if effort >= Counters {
+			guesses = append(guesses, p.bounds(c, claim, cells)...)
+		}
+	}
+	if effort == Pairs {
+		paired = maxPairedFacts
 	}
 	// The facts about the counter come first, and are paired with all others however many there are.
 	for i, first := range facts {
@@ -195,7 +210,7 @@ func (p *prover) guesses(claim *ast.Claim) []guess {
 			x := p.signed(first, positive)
 			guesses = append(guesses, x)
 			for j, second := range facts[i+1:] {
-				if first.cells[0] != second.cells[0] && (first.cells[0] == counter || i+1+j < maxPairedFacts) {
+				if first.cells[0] != second.cells[0] && (first.cells[0] == counter || i+1+j < paired) {
 					guesses = append(guesses, p.either(x, p.signed(second, true)), p.either(x, p.signed(second, false)))
 				}
 			}
@@ -230,11 +245,11 @@ func (p *prover) factsAbout(c *cell, counter bool, most int) []guess {
 		}, c)
 	}
 	if counter {
-		return []guess{compared(ast.Gt, value.Int(0)), compared(ast.Ge, value.Int(int64(most)))}
+		return []guess{compared(ast.Gt, value.Int(0)), compared(ast.Ge, value.Int(int64(max(most, 2))))}
 	}
 	facts := []guess{remembered(func(time int) formula { return p.content(c, time).Defined }, c)}
 	for _, constant := range p.content(c, p.x.time).Constants() {
-		facts = append(facts, remembered(func(time int) formula { return p.Unchanged(p.content(c, time), p.Constant(constant)) }, c))
+		facts = append(facts, remembered(func(time int) formula { return p.Equals(p.content(c, time), p.Constant(constant)) }, c))
 	}
 	for _, limit := range p.limitsOf(c) {
 		facts = append(facts, compared(ast.Ge, limit), compared(ast.Le, limit))
@@ -262,7 +277,7 @@ func (p *prover) limitsOf(c *cell) []value.Value {
 // bounds guesses how far a cell that holds an integer or an amount can move: from where it starts, in so many ticks, and beside another.
 func (p *prover) bounds(c *cell, claim *ast.Claim, cells []*cell) []guess {
 	start := p.startOf(c)
-	if start == nil {
+	if start == nil || len(p.content(c, p.x.time).Cases) > maxCountedCases {
 		return nil
 	}
 	var guesses []guess
@@ -270,18 +285,21 @@ func (p *prover) bounds(c *cell, claim *ast.Claim, cells []*cell) []guess {
 		guesses = append(guesses, remembered(func(time int) formula {
 			all := always
 			whens, terms := p.Counted(p.content(c, time))
-			otherWhens, otherTerms := p.Counted(p.content(other, time))
+			otherWhens, otherTerms := []formula{always}, []*solver.Term{nil}
+			if other != nil {
+				otherWhens, otherTerms = p.Counted(p.content(other, time))
+			}
 			for i, term := range terms {
 				for j, otherTerm := range otherTerms {
 					all = p.And(all, p.Implies(p.And(whens[i], otherWhens[j]), holds(p.Sub(term, start), otherTerm)))
 				}
 			}
 			return all
-		}, c, other))
+		}, c, cmp.Or(other, c)))
 	}
 	for _, sign := range [...]int64{1, -1} {
 		towards := func(moved *solver.Term) *solver.Term { return p.Scale(moved, big.NewRat(sign, 1)) }
-		relate(p.ticks, func(moved, _ *solver.Term) formula { return p.AtMost(p.Int(0), towards(moved)) })
+		relate(nil, func(moved, _ *solver.Term) formula { return p.AtMost(p.Int(0), towards(moved)) })
 		for pace := range int64(4) {
 			relate(p.ticks, func(moved, ticks *solver.Term) formula {
 				return p.AtMost(towards(moved), p.Scale(ticks, big.NewRat(pace+1, 1)))
@@ -291,7 +309,7 @@ func (p *prover) bounds(c *cell, claim *ast.Claim, cells []*cell) []guess {
 			for _, slack := range [...]int64{0, 1} {
 				_, ends := p.Counted(p.Constant(limit))
 				for _, end := range ends {
-					relate(p.ticks, func(moved, _ *solver.Term) formula {
+					relate(nil, func(moved, _ *solver.Term) formula {
 						return p.AtMost(towards(moved), p.Add(towards(p.Sub(end, start)), p.Int(slack)))
 					})
 				}

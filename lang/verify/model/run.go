@@ -83,6 +83,7 @@ type Run struct {
 	breaches map[*ast.Claim][]breach
 	counters map[*ast.Claim]*cell
 	loops    []*loop
+	havocs   map[formula]*cell // by the choice whether the earlier iterations of a loop have changed the cell
 	root     *frame
 	ticks    *cell
 	inputs   []input
@@ -103,11 +104,12 @@ type executor struct {
 	// tracksControl says that something reads provenance, so that the control set matters.
 	tracksControl bool
 
-	time   int
-	steps  int
-	scopes []*scope
-	open   []*loop
-	frame  *frame
+	time      int
+	steps     int
+	firstNode int // the size of the Builder when the pass began
+	scopes    []*scope
+	open      []*loop
+	frame     *frame
 	// stale says that something which an ALWAYS reads was written since the last look.
 	stale    bool
 	payments []payment
@@ -123,8 +125,8 @@ type beyond string
 // The limits of one encoding.
 const (
 	maxPasses = 16
-	maxSteps  = 200_000
-	maxNodes  = 2_000_000
+	maxSteps  = 2_000_000
+	maxNodes  = 20_000_000
 	// smallProgram is the most expressions in an agent that is always encoded exactly.
 	smallProgram = 200
 )
@@ -141,15 +143,15 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 		}
 	}()
 	learnt := subject.lessonsFor(options)
-	for pass := range maxPasses {
+	for range maxPasses {
 		x := &executor{Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: len(subject.Agent.Uses) <= smallProgram}
-		x.Run = &Run{Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, unrolled: always, tidy: always, depth: options.Ticks}
-		learnt.grew = false
+		x.Run = &Run{Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, havocs: map[formula]*cell{}, unrolled: always, tidy: always, depth: options.Ticks}
+		learnt.grew, x.firstNode = false, a.Size()
 		x.execute()
 		if !learnt.grew {
 			return x.Run
 		}
-		learnt.passes = max(learnt.passes, pass) + 1
+		learnt.passes++
 	}
 	panic(beyond("its values pass through too long a chain of paths"))
 }
@@ -199,8 +201,14 @@ func (x *executor) execute() {
 	}
 }
 
+// nodesAllowed lets an encoding grow in proportion to the program, and no faster.
+func (x *executor) nodesAllowed() int {
+	const forAnyProgram, forAnExpression = 150_000, 400
+	return min(maxNodes, forAnyProgram+forAnExpression*len(x.Agent.Uses))
+}
+
 func (x *executor) step() {
-	if x.steps++; x.steps > maxSteps || x.Size() > maxNodes {
+	if x.steps++; x.steps > min(maxSteps, x.nodesAllowed()) || x.Size()-x.firstNode > x.nodesAllowed() {
 		panic(beyond("it is too large once its loops, plans and delegates are spelt out"))
 	}
 }

@@ -179,13 +179,19 @@ func (x *executor) merged(c *cell, index int) binding {
 	for _, w := range c.history[max(first, 0) : index+1] {
 		if !w.ready {
 			w.merged, w.merges, w.ready = x.after(w, content, false), merges+1, true
-			if !x.small && !x.Exact && x.Purpose != Scenario && (w.merges > maxMerges || x.Tangled(w.merged.Value, maxDepth)) {
+			if x.forgetful() && (w.merges > maxMerges || x.Tangled(w.merged.Value, maxDepth)) {
 				w.merged, w.merges = x.blurred(w.merged), 0
 			}
 		}
 		content, merges = w.merged, w.merges
 	}
 	return content
+}
+
+// forgetful reports whether the encoding is large enough to give up exactness for size.
+func (x *executor) forgetful() bool {
+	const smallEncoding = 10_000
+	return !x.Exact && x.Purpose != Scenario && (!x.small || x.Size()-x.firstNode > smallEncoding)
 }
 
 // blurred forgets how a binding came about, and keeps what it may be.

@@ -38,7 +38,7 @@ func (s *Session) intervals(bounds []Formula) []interval {
 	var intervals []interval
 	places := make(map[*row]int, len(bounds))
 	for _, f := range bounds {
-		added := s.b.node(f).bound
+		added := s.b.boundOf(f)
 		i, ok := places[added.row]
 		if !ok {
 			i, places[added.row] = len(intervals), len(intervals)
@@ -46,9 +46,9 @@ func (s *Session) intervals(bounds []Formula) []interval {
 		}
 		in := &intervals[i]
 		switch {
-		case f.negated() && (in.above == False || compareBounds(added, s.b.node(in.above).bound) > 0):
+		case f.negated() && (in.above == False || compareBounds(added, s.b.boundOf(in.above)) > 0):
 			in.above = f
-		case !f.negated() && (in.below == False || compareBounds(added, s.b.node(in.below).bound) < 0):
+		case !f.negated() && (in.below == False || compareBounds(added, s.b.boundOf(in.below)) < 0):
 			in.below = f
 		}
 	}
@@ -58,7 +58,7 @@ func (s *Session) intervals(bounds []Formula) []interval {
 // ends returns the least and greatest values in the interval, with nil for an open side.
 func (s *Session) ends(in interval) (low, high *nudged) {
 	if in.above != False {
-		switch b := s.b.node(in.above).bound; {
+		switch b := s.b.boundOf(in.above); {
 		case in.row.grain != nil:
 			low = &nudged{sum(b.limit, in.row.grain), zero}
 		case b.strict:
@@ -68,7 +68,7 @@ func (s *Session) ends(in interval) (low, high *nudged) {
 		}
 	}
 	if in.below != False {
-		b := s.b.node(in.below).bound
+		b := s.b.boundOf(in.below)
 		if high = (&nudged{b.limit, zero}); b.strict {
 			high.nudge = negative(unit)
 		}

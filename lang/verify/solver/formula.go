@@ -6,6 +6,8 @@
 // Work is counted in steps, never in time, so a query gives the same answer on every machine.
 package solver
 
+import "github.com/go-air/gini/z"
+
 // Formula is a proposition of one Builder. Equal Formulas mean the same. The zero Formula is False.
 type Formula int32
 
@@ -41,8 +43,11 @@ const (
 type node struct {
 	kind  nodeKind
 	depth int32
-	x, y  Formula // the two sides of a conjunction; x is also the constraint on a choice
-	bound *bound
+	x, y  Formula // the two sides of a conjunction; x is also the constraint on a choice, or the index of a bound
+
+	// These belong to the session, and to the walk, that last came by.
+	session, walk uint32
+	literal       z.Lit
 }
 
 // Builder makes formulas and terms, and answers queries about them. It is not safe for concurrent use.
@@ -52,19 +57,21 @@ type Builder struct {
 	// Watch, if set, is told of every query that is not settled by its form alone.
 	Watch func(query []Formula, answer Answer)
 
-	nodes     []node
-	ands      map[[2]Formula]Formula
-	terms     map[string]*Term
-	rows      map[string]*row
-	bounds    map[boundKey]Formula
-	compared  map[comparison]Formula
-	variables int
+	nodes           []node
+	ands            []Formula // a hash table of the conjunctions, at most half full
+	limits          []bound
+	terms           map[string]*Term
+	rows            map[string]*row
+	bounds          map[boundKey]Formula
+	compared        map[comparison]Formula
+	variables       int
+	sessions, walks uint32
 }
 
 // Work is counted in units of about a microsecond.
 const (
-	defaultQueryLimit = 1_000_000
-	defaultBudget     = 5_000_000
+	defaultQueryLimit = 400_000
+	defaultBudget     = 2_000_000
 )
 
 // New returns an empty Builder with the default limits.
@@ -73,7 +80,7 @@ func New() *Builder {
 		QueryLimit: defaultQueryLimit,
 		Budget:     defaultBudget,
 		nodes:      make([]node, 1, 256),
-		ands:       map[[2]Formula]Formula{},
+		ands:       make([]Formula, 512),
 		terms:      map[string]*Term{},
 		rows:       map[string]*row{},
 		bounds:     map[boundKey]Formula{},
@@ -117,18 +124,46 @@ func (b *Builder) And(x, y Formula) Formula {
 	if f, ok := b.absorb(x, y); ok {
 		return f
 	}
-	key := [2]Formula{x, y}
-	f, ok := b.ands[key]
-	if !ok {
-		f = b.add(node{kind: nodeAnd, x: x, y: y, depth: 1 + max(b.node(x).depth, b.node(y).depth)})
-		b.ands[key] = f
+	if 2*len(b.nodes) > len(b.ands) {
+		b.rehash()
 	}
-	return f
+	slot := b.slot(x, y)
+	if *slot == False {
+		*slot = b.add(node{kind: nodeAnd, x: x, y: y, depth: 1 + max(b.node(x).depth, b.node(y).depth)})
+	}
+	return *slot
 }
+
+// slot returns the place of x AND y in the table, which is empty if there is no such node.
+// A Go map takes several times as long, and building formulas is most of what the verifier does.
+func (b *Builder) slot(x, y Formula) *Formula {
+	const golden = 0x9E3779B97F4A7C15
+	for i := (uint64(x)<<32 | uint64(y)) * golden >> 32; ; i++ {
+		slot := &b.ands[i&uint64(len(b.ands)-1)]
+		if n := b.node(*slot); *slot == False || n.x == x && n.y == y {
+			return slot
+		}
+	}
+}
+
+func (b *Builder) rehash() {
+	size := len(b.ands)
+	for size < 4*len(b.nodes) {
+		size *= 2
+	}
+	b.ands = make([]Formula, size)
+	for i, n := range b.nodes {
+		if n.kind == nodeAnd {
+			*b.slot(n.x, n.y) = Formula(i) << 1
+		}
+	}
+}
+
+func (b *Builder) boundOf(f Formula) *bound { return &b.limits[b.node(f).x] }
 
 // absorb simplifies x AND y by looking one level into y, which is the younger, and into x.
 func (b *Builder) absorb(x, y Formula) (Formula, bool) {
-	young, old := *b.node(y), *b.node(x)
+	young, old := b.node(y), b.node(x)
 	if young.kind != nodeAnd {
 		return False, false
 	}
@@ -199,29 +234,37 @@ func (b *Builder) Any(fs ...Formula) Formula {
 type Support struct {
 	nodes     map[Formula]bool
 	variables map[*variable]bool
+	choices   []Formula
 }
 
 // Support returns the cone of influence of fs.
 func (b *Builder) Support(fs ...Formula) Support {
-	s := Support{map[Formula]bool{}, map[*variable]bool{}}
+	s := Support{nodes: map[Formula]bool{}, variables: map[*variable]bool{}}
 	for pending := append([]Formula(nil), fs...); len(pending) > 0; {
-		f := pending[len(pending)-1].positive()
-		pending = pending[:len(pending)-1]
+		f := pending[0].positive()
+		pending = pending[1:]
 		if f == False || s.nodes[f] {
 			continue
 		}
 		s.nodes[f] = true
 		n := b.node(f)
-		pending = append(pending, n.x, n.y)
-		if n.kind == nodeBound {
-			for _, part := range n.bound.row.parts {
-				s.variables[part.variable] = true
-				pending = append(pending, part.variable.constraint)
-			}
+		if n.kind == nodeChoice {
+			s.choices = append(s.choices, f)
+		}
+		if n.kind != nodeBound {
+			pending = append(pending, n.x, n.y)
+			continue
+		}
+		for _, part := range b.boundOf(f).row.parts {
+			s.variables[part.variable] = true
+			pending = append(pending, part.variable.constraint)
 		}
 	}
 	return s
 }
+
+// Choices lists those of the cone, the nearest first.
+func (s Support) Choices() []Formula { return s.choices }
 
 // Has reports whether f is part of the cone.
 func (s Support) Has(f Formula) bool { return s.nodes[f.positive()] }

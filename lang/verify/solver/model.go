@@ -6,28 +6,28 @@ import "math/big"
 // that it did not need is 0, whatever their constraints say.
 type Model struct {
 	b       *Builder
-	truths  map[Formula]bool
+	chosen  []Formula        // the choices that are true
+	truths  map[Formula]bool // of what has been evaluated
 	numbers map[*variable]*big.Rat
-}
-
-func (m *Model) settled(f Formula) bool {
-	_, ok := m.truths[f.positive()]
-	return ok
 }
 
 // Holds evaluates f.
 func (m *Model) Holds(f Formula) bool {
+	if m.truths == nil {
+		m.truths = make(map[Formula]bool, len(m.chosen))
+		for _, choice := range m.chosen {
+			m.truths[choice] = true
+		}
+	}
 	holds, ok := m.truths[f.positive()]
 	if !ok {
 		switch n := m.b.node(f); n.kind {
 		case nodeAnd:
 			holds = m.Holds(n.x) && m.Holds(n.y)
 		case nodeBound:
-			order := m.sum(n.bound.row.parts, zero).Cmp(n.bound.limit)
-			holds = order < 0 || order == 0 && !n.bound.strict
-		}
-		if m.truths == nil {
-			m.truths = map[Formula]bool{}
+			b := m.b.boundOf(f)
+			order := m.sum(b.row.parts, zero).Cmp(b.limit)
+			holds = order < 0 || order == 0 && !b.strict
 		}
 		m.truths[f.positive()] = holds
 	}

@@ -36,7 +36,8 @@ func (b *Builder) Check(fs ...Formula) (Answer, *Model) { return b.Session().Che
 type Session struct {
 	b           *Builder
 	sat         *gini.Gini
-	literals    map[Formula]z.Lit
+	id          uint32
+	size        int                // how many nodes the SAT solver has
 	ladders     map[*row][]Formula // the bounds on each row, strongest first
 	constrained map[*variable]bool
 	facts       []Formula // the constraints met so far
@@ -45,6 +46,7 @@ type Session struct {
 }
 
 // Session starts a series of queries. No variable may gain a constraint while it is in use.
+// A query that does not belong to it makes it forget what it has learnt.
 func (b *Builder) Session() *Session { return &Session{b: b} }
 
 // Check asks whether the assumptions can all hold.
@@ -72,7 +74,7 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 	}
 	s.load(assumptions...)
 	for s.work > 0 {
-		s.work -= costRound + len(s.literals)/8
+		s.work -= costRound + s.size/8
 		for _, f := range assumptions {
 			s.sat.Assume(s.literal(f))
 		}
@@ -94,9 +96,9 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 
 func (s *Session) literal(f Formula) z.Lit {
 	if f.negated() {
-		return s.literals[f.Not()].Not()
+		return s.b.node(f).literal.Not()
 	}
-	return s.literals[f]
+	return s.b.node(f).literal
 }
 
 func (s *Session) clause(fs ...Formula) {
@@ -108,8 +110,9 @@ func (s *Session) clause(fs ...Formula) {
 
 // load gives the SAT solver the part of the cone of fs that it does not have.
 func (s *Session) load(fs ...Formula) {
-	if s.literals == nil {
-		s.literals, s.ladders, s.constrained = make(map[Formula]z.Lit, 32), map[*row][]Formula{}, map[*variable]bool{}
+	if s.id == 0 || s.id != s.b.sessions {
+		s.b.sessions++
+		*s = Session{b: s.b, id: s.b.sessions, work: s.work, ladders: map[*row][]Formula{}, constrained: map[*variable]bool{}}
 	}
 	knownFacts := len(s.facts)
 	fresh := s.number(fs)
@@ -126,7 +129,7 @@ func (s *Session) load(fs ...Formula) {
 			s.clause(f.Not(), n.y)
 			s.clause(f, n.x.Not(), n.y.Not())
 		case nodeBound:
-			s.climb(f, n.bound)
+			s.climb(f, s.b.boundOf(f))
 		}
 	}
 	for _, fact := range s.facts[knownFacts:] {
@@ -137,8 +140,9 @@ func (s *Session) load(fs ...Formula) {
 // number assigns a SAT variable to each new node in the cone of fs, and gathers the constraints there.
 func (s *Session) number(fs []Formula) (fresh []Formula) {
 	visit := func(f Formula) {
-		if _, ok := s.literals[f.positive()]; !ok {
-			s.literals[f.positive()] = z.Var(len(s.literals) + 1).Pos()
+		if n := s.b.node(f); n.session != s.id {
+			s.size++
+			n.session, n.literal = s.id, z.Var(s.size).Pos()
 			fresh = append(fresh, f.positive())
 		}
 	}
@@ -159,7 +163,7 @@ func (s *Session) number(fs []Formula) (fresh []Formula) {
 		case nodeChoice:
 			assume(n.x)
 		case nodeBound:
-			for _, p := range n.bound.row.parts {
+			for _, p := range s.b.boundOf(fresh[i]).row.parts {
 				if p.variable.constraint != True && !s.constrained[p.variable] {
 					s.constrained[p.variable] = true
 					assume(p.variable.constraint)
@@ -175,7 +179,7 @@ func (s *Session) number(fs []Formula) (fresh []Formula) {
 func (s *Session) climb(f Formula, added *bound) {
 	ladder := s.ladders[added.row]
 	i, _ := slices.BinarySearchFunc(ladder, added, func(rung Formula, added *bound) int {
-		return compareBounds(s.b.node(rung).bound, added)
+		return compareBounds(s.b.boundOf(rung), added)
 	})
 	if i > 0 {
 		s.clause(ladder[i-1].Not(), f)
@@ -196,7 +200,8 @@ func (s *Session) holds(f Formula) bool {
 
 // justify picks from the SAT solver's assignment the choices and bounds that make the assumptions true.
 func (s *Session) justify(assumptions []Formula) (model *Model, bounds []Formula) {
-	model = &Model{b: s.b, truths: make(map[Formula]bool, len(s.literals)/2)}
+	model = &Model{b: s.b}
+	s.b.walks++
 	pending := slices.Concat(s.facts, assumptions)
 	for _, split := range s.splits {
 		if !s.holds(split) {
@@ -207,17 +212,19 @@ func (s *Session) justify(assumptions []Formula) (model *Model, bounds []Formula
 	for len(pending) > 0 {
 		f := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		if _, seen := model.truths[f.positive()]; seen {
+		n := s.b.node(f)
+		if n.walk == s.b.walks {
 			continue
 		}
-		model.truths[f.positive()] = !f.negated()
-		switch n := s.b.node(f); {
+		switch n.walk = s.b.walks; {
+		case n.kind == nodeChoice && !f.negated():
+			model.chosen = append(model.chosen, f)
 		case n.kind == nodeBound:
 			bounds = append(bounds, f)
 		case n.kind != nodeAnd:
 		case !f.negated():
 			pending = append(pending, n.x, n.y)
-		case s.holds(n.x) || !s.holds(n.y) && model.settled(n.y):
+		case s.holds(n.x) || !s.holds(n.y) && s.b.node(n.y).walk == s.b.walks:
 			pending = append(pending, n.y.Not())
 		default:
 			pending = append(pending, n.x.Not())

@@ -32,7 +32,7 @@ func (b *Builder) SMTLIB(fs ...Formula) string {
 		case nodeAnd:
 			fmt.Fprintf(&lets, "(let ((%s (and %s %s)))\n", smtFormula(f), smtFormula(n.x), smtFormula(n.y))
 		case nodeBound:
-			fmt.Fprintf(&lets, "(let ((%s %s))\n", smtFormula(f), smtBound(n.bound))
+			fmt.Fprintf(&lets, "(let ((%s %s))\n", smtFormula(f), smtBound(b.boundOf(f)))
 		}
 		depth++
 	}

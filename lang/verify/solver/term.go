@@ -265,7 +265,7 @@ func (b *Builder) bound(r *row, limit *Term, strict bool) Formula {
 	}
 	var f Formula
 	if same(tight, limit.constant) {
-		f = b.add(node{kind: nodeBound, bound: &bound{r, tight, roughly(tight), strict}})
+		f, b.limits = b.add(node{kind: nodeBound, x: Formula(len(b.limits))}), append(b.limits, bound{r, tight, roughly(tight), strict})
 	} else {
 		f = b.bound(r, b.Number(tight), false)
 	}

@@ -1,6 +1,8 @@
 package symbolic
 
 import (
+	"slices"
+
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/solver"
@@ -262,16 +264,23 @@ func (a *Algebra) Among(v, holder Value, name string) Formula {
 	return among
 }
 
-// Unchanged returns a condition that holds wherever x and y are value.Identical, have the same text, or are both undefined.
-func (a *Algebra) Unchanged(x, y Value) Formula {
-	same := a.Or(x.Defined, y.Defined).Not()
-	a.pairs(x, y, func(when Formula, x, y *Atom) {
-		if s, t := a.traitsOf(x), a.traitsOf(y); x != y {
-			when = a.All(when, a.Or(a.equal(x, y), a.Any(s.nan, s.list, s.record)),
-				a.Iff(s.integer, t.integer), a.Iff(s.real, t.real), a.Iff(s.money, t.money), a.Iff(s.boolean, t.boolean),
-				a.Iff(a.text(s), a.text(t)), a.Iff(s.list, t.list), a.Implies(a.plainly(s), a.Iff(s.exact, t.exact)))
+// Unchanged returns a condition that holds wherever a value that was read again is value.Identical to what it
+// was before, has the same text, or is undefined still. Only the atoms that are new are looked at.
+func (a *Algebra) Unchanged(before, after Value) Formula {
+	same, fresh := a.Or(before.Defined, after.Defined).Not(), Value{}
+	for _, c := range after.Cases {
+		if len(before.Cases) > maxTerms || slices.ContainsFunc(before.Cases, func(old Case) bool { return old.Atom == c.Atom }) {
+			same = a.Or(same, a.And(before.Defined, c.When))
+		} else {
+			fresh.Cases = append(fresh.Cases, c)
 		}
-		same = a.Or(same, when)
+	}
+	a.pairs(before, fresh, func(when Formula, x, y *Atom) {
+		s, t := a.traitsOf(x), a.traitsOf(y)
+		alike := a.All(a.Iff(s.integer, t.integer), a.Iff(s.real, t.real), a.Iff(s.money, t.money), a.Iff(s.boolean, t.boolean), a.Iff(a.text(s), a.text(t)))
+		sized := a.Any(a.plainly(s), s.money, s.boolean)
+		alike = a.And(alike, a.Implies(a.And(sized, s.nan.Not()), a.And(a.Equal(s.size, t.size), a.Iff(a.monetary(s), a.monetary(t)))))
+		same = a.Or(same, a.All(when, alike, a.Implies(a.text(s), a.sameText(x, y))))
 	})
 	return same
 }

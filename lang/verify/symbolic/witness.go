@@ -151,10 +151,11 @@ func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
 			continue
 		}
 		t := a.traitsOf(x)
-		odd := a.Any(t.boolean, a.null(t), t.numeral, t.priced, t.exact.Not(), a.nonFinite(t))
+		odd := a.Any(t.boolean, t.money, a.null(t), t.numeral, t.priced, t.exact.Not(), a.nonFinite(t))
 		if x.term != nil {
 			odd = a.And(t.real, t.exact.Not())
 		}
+		odd = a.Or(odd, a.And(a.Less(a.Int(0), t.size), a.Less(t.size, a.termOf(value.Amount(value.Cent)))))
 		for _, f := range x.fields {
 			odd = a.Or(odd, a.Plain(cone, f.value).Not())
 		}

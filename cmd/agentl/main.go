@@ -47,14 +47,13 @@ func main() {
 // run returns the exit status. An error that carries no status means that the command could not start.
 func run(ctx context.Context, args []string) int {
 	app := &cli.App{
-		Name:                 "agentl",
-		Usage:                "check, test, verify and run agents that can be trusted with actions and money",
-		Version:              version,
-		Commands:             commands,
-		EnableBashCompletion: true,
-		Suggest:              true,
-		Action:               unknownCommand,
-		ExitErrHandler:       func(*cli.Context, error) {},
+		Name:           "agentl",
+		Usage:          "check, test, verify and run agents that can be trusted with actions and money",
+		Version:        version,
+		Commands:       commands,
+		Suggest:        true,
+		Action:         unknownCommand,
+		ExitErrHandler: func(*cli.Context, error) {},
 	}
 	err := app.RunContext(ctx, flagsFirst(commands, args))
 	if err == nil {

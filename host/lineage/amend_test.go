@@ -36,7 +36,7 @@ const shop = `AGENT shop {
     buy("mill", order.total, "r1")
   }
   PLAN override { SET review.cleared = yes }
-  DECIDE { RULES { IF order.done == no THEN ESCALATE } }
+  PLAN give_up WHEN tools.buy.denied == yes { ESCALATE }
   PROVE small { NEVER CALL buy WHEN total > $50 }
   GIVEN { order.total = $3, order.score = 0.1, order.done = no, treasury.balance = $10 }
   SCENARIO buys { EXPECT CALL buy }

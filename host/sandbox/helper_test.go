@@ -142,6 +142,7 @@ func (w world) tool(process hostfile.Process, attempts ...string) *Program {
 	}
 	if process.Command == nil {
 		process.Command = append([]string{self, "act"}, attempts...)
+		process.Env = append(process.Env, "GORACE=atexit_sleep_ms=0")
 	}
 	program, err := w.Prepare(&process)
 	if err != nil {

@@ -100,7 +100,7 @@ func killSuite(s *session) error {
 	defer server.Close()
 	_, inputErr := s.write("runs.csv", "n\n"+strings.Repeat("1\n", killedRuns))
 	_, hostErr := s.write("talker.host.toml", fmt.Sprintf(`input = { file = "runs.csv", as = "row" }
-tools.talk = { command = ["sh", "-c", "while echo hello; do sleep 0.5; done | curl -sS -H Expect: -T . %s"], network = ["127.0.0.1"], timeout = "5m" }`, server.URL))
+tools.talk = { command = ["sh", "-c", "while echo hello; do sleep 0.5; done | curl -sS -H Expect: -T - %s"], network = ["127.0.0.1"], timeout = "5m" }`, server.URL))
 	if err := errors.Join(inputErr, hostErr); err != nil {
 		return err
 	}

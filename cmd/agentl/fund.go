@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -91,9 +92,13 @@ func moveMoney(c *cli.Context, move mover, mayBeNew bool) error {
 			if err != nil {
 				return err
 			}
-			totals, err := store.Read(c.Context, s, agent, treasury.CurrentTotals)
-			if m.Balance = totals.Available; err != nil {
+			status, _, err := lineage.Examined(c.Context, s, agent)
+			if m.Balance = status.Balance; err != nil {
 				return fmt.Errorf("%s, and then: %w", words, err)
+			}
+			if !status.DiesAt.IsZero() {
+				fmt.Fprintf(c.App.ErrWriter, "warning: %s has under %s, and dies at %s unless it earns or is funded\n",
+					agent, treasury.Subsistence, status.DiesAt.Format(time.RFC3339))
 			}
 			if wantsJSON(c) {
 				return printJSON(c, m)

@@ -43,10 +43,10 @@ func (v *verifier) claimsHold(t *Theorem) {
 
 // How far the search for a counterexample goes before a proof by invariants is tried, and at the most.
 const (
-	shallowTicks = 2
+	shallowTicks = 3
 	deepTicks    = 128
 	// searchNodes is the size past which runs are unrolled no further.
-	searchNodes = 150_000
+	searchNodes = 100_000
 	// unrolledProof is the most ticks of a run that is proved by spelling it out.
 	unrolledProof = 16
 )
@@ -95,7 +95,7 @@ func (v *verifier) prove(claim *ast.Claim) solver.Answer {
 		return solver.Unknown
 	}
 	answer := v.proof.Prove(claim, model.Counters, model.Pairs)
-	if answer == solver.Impossible || !v.proof.Blurred {
+	if answer != solver.Possible || !v.proof.Blurred {
 		return answer
 	}
 	if v.exact == nil {

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 func (v *verifier) scenarioRun(ticks int) *model.Run {
 	if v.scenarios[ticks] == nil {
 		if v.hopeful == nil {
-			v.hopeful = v.newAlgebra()
+			v.hopeful = v.newAlgebra(1)
 			v.hopeful.Hopeful = true
 		}
 		v.scenarios[ticks] = model.Encode(v.hopeful, v.Subject, model.Options{Purpose: model.Scenario, Ticks: ticks})
@@ -24,7 +25,10 @@ func (v *verifier) scenarioRun(ticks int) *model.Run {
 }
 
 // scenarioTicks returns the most ticks that a scenario of the agent can last.
-func (v *verifier) scenarioTicks() int { return (&model.Subject{Agent: v.Agent}).MaxTicks() }
+func (v *verifier) scenarioTicks() int {
+	alone := (&model.Subject{Agent: v.Agent}).MaxTicks()
+	return min(alone, cmp.Or(v.MaxTicks(), alone))
+}
 
 // candidate is an example that has yet to be run.
 type candidate struct {
@@ -104,17 +108,21 @@ func (v *verifier) illustrate(exposures []exposure) {
 		run := v.scenarioRun(ticks)
 		var candidates []candidate
 		var sought []exposure
+		var found []*meeting
 		for _, m := range meetings(run) {
 			i := slices.IndexFunc(exposures, func(e exposure) bool { return e.node == m.node && e.Rule == m.Rule })
 			if i < 0 {
 				continue
 			}
 			if c, ok := v.blockedCall(run, m); ok {
-				candidates, sought = append(candidates, c), append(sought, exposures[i])
+				candidates, sought, found = append(candidates, c), append(sought, exposures[i]), append(found, m)
 			}
 		}
 		for i, confirmed := range v.confirm(candidates...) {
-			sought[i].finding.Counterexample = confirmed
+			if f := sought[i].finding; confirmed != nil {
+				f.Counterexample, f.Notes = confirmed, f.Notes[:1]
+				v.noteInstance(f, run, found[i], candidates[i].Model)
+			}
 		}
 		exposures = slices.DeleteFunc(slices.Clone(exposures), func(e exposure) bool { return e.finding.Counterexample != nil })
 	}
@@ -129,6 +137,7 @@ func (v *verifier) blockedCall(run *model.Run, m *meeting) (candidate, bool) {
 	alone := *m
 	alone.applies = slices.Clone(m.applies)
 	for i, site := range m.sites {
+		alone.applies[i] = run.And(alone.applies[i], site.Unpermitted.Not())
 		for _, other := range site.Prohibitions {
 			if other.Rule != m.Rule {
 				alone.applies[i] = run.And(alone.applies[i], other.Applies.Not())

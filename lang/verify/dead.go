@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -20,7 +19,7 @@ func (v *verifier) noDeadTool(t *Theorem) {
 			v.examineTool(t, tool, free, weighed)
 		}
 	}
-	t.conclude(fmt.Sprintf("nothing stands in the way of any of its %s for good", diag.Plural(len(v.Agent.Tools), "tool")), "some tool can never be used")
+	t.conclude("every tool can be used, or is simply not called", "some tool can never be used")
 }
 
 func (v *verifier) permissions(tool string) []*ast.Rule {

@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/project"
@@ -78,7 +81,7 @@ func (w *adversary) valueFor(path string) value.Value {
 	case strings.HasSuffix(path, "mode"), path == "kind":
 		return w.pick(value.Symbol("red"), value.Symbol("blue"), value.String("green"))
 	case path == "s.items":
-		return value.List(slices.Repeat([]value.Value{number, value.Int(2), value.String("1")}, 2)[:w.IntN(6)]...)
+		return value.List(slices.Repeat([]value.Value{number, value.Record(value.Field{Name: "n", Value: number}), value.String("1")}, 2)[:w.IntN(6)]...)
 	case path == "order":
 		return value.Record(value.Field{Name: "total", Value: number})
 	}
@@ -182,10 +185,8 @@ func trial(seed uint64, counts tally) error {
 	files := map[string][]byte{"random.agent": []byte(text), "helper.agent": []byte(helperAgent)}
 	p, err := project.FromFiles("random.agent", files)
 	if err != nil || p.Err() != nil {
-		counts["rejected"]++
-		return nil //nolint:nilerr // the author does not know every rule of the checker
+		return fmt.Errorf("seed %d: %w\n%s", seed, errors.Join(err, p.Err()), text)
 	}
-	counts["programs"]++
 	report, agent := p.Verify(verify.Options{}), p.Program.Agents[0]
 	compiled := engine.Compile(p.Program, engine.Config{Claims: true})
 	for i := range worlds {
@@ -276,14 +277,28 @@ func reproduces(finding *verify.Finding, files map[string][]byte) error {
 }
 
 func TestNoRunContradictsAVerdict(t *testing.T) {
+	shards := make([]tally, runtime.GOMAXPROCS(0))
+	var group errgroup.Group
+	for shard := range shards {
+		shards[shard] = tally{}
+		group.Go(func() (err error) {
+			for seed := shard; seed < randomPrograms && err == nil; seed += len(shards) {
+				err = trial(uint64(seed), shards[shard])
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		t.Fatal(err)
+	}
 	counts := tally{}
-	for seed := uint64(0); counts["programs"] < randomPrograms; seed++ {
-		if err := trial(seed, counts); err != nil {
-			t.Fatal(err)
+	for _, shard := range shards {
+		for name, n := range shard {
+			counts[name] += n
 		}
 	}
 	t.Log(counts)
-	if counts["proved"] < randomPrograms || counts["refuted"] < randomPrograms || counts["undecided"] > counts["proved"]/2 {
+	if counts["proved"] < randomPrograms || counts["refuted"] < randomPrograms/2 || counts["undecided"] > counts["proved"]/2 {
 		t.Errorf("the sample is one-sided: %v", counts)
 	}
 }

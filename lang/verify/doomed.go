@@ -97,7 +97,9 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 				v.reportDoomed(t, m, entries)
 			} else {
 				exposed++
-				exposures = append(exposures, exposure{m, v.reportExposure(t, m, blocked)})
+				if f := v.reportExposure(t, m, blocked); f != nil {
+					exposures = append(exposures, exposure{m, f})
+				}
 			}
 		}
 	}
@@ -151,14 +153,28 @@ func (v *verifier) reportDoomed(t *Theorem, m *meeting, entries []string) {
 	f.help("remove the call, or put it under a condition that rules the guard out; an unknown guard blocks too")
 }
 
+// reportExposure reports a call that is sometimes blocked. The author may waive that at the call or at the rule.
 func (v *verifier) reportExposure(t *Theorem, m *meeting, blocked formula) *Finding {
+	waiver := m.sites[0].Agent.Waivers.Find("V102", m.node.Where())
+	if waiver == nil && !m.Constitutional {
+		waiver = v.Agent.Waivers.Find("V102", m.Rule.Span)
+	}
+	if waiver != nil {
+		return nil
+	}
 	f := v.findAtCall(t, m, "V102", diag.Warning, Proved, "can be blocked by")
-	if _, example := v.Check(blocked); example != nil {
-		for i, site := range m.sites {
-			if values := v.values(example, site.Scope, m.Rule.Guard); example.Holds(v.And(site.Judged, m.applies[i])) && values != "" {
-				f.note(nil, nil, "for instance when %s", values)
-				break
+	_, example := v.Check(blocked)
+	return v.noteInstance(f, v.sites, m, example)
+}
+
+// noteInstance gives the values that the guard reads where a model has the call blocked, and says what happens then.
+func (v *verifier) noteInstance(f *Finding, run *model.Run, m *meeting, example *solver.Model) *Finding {
+	for i, site := range m.sites {
+		if example != nil && example.Holds(run.And(site.Judged, m.applies[i])) {
+			if read := values(example, site.Scope, m.Rule.Guard); read != "" {
+				f.note(nil, nil, "for instance when %s", read)
 			}
+			break
 		}
 	}
 	if v.handlesFailure {
@@ -168,14 +184,14 @@ func (v *verifier) reportExposure(t *Theorem, m *meeting, blocked formula) *Find
 }
 
 // values words what a guard reads under a model.
-func (v *verifier) values(example *solver.Model, scope symbolic.Scope, guard ast.Expr) string {
+func values(example *solver.Model, scope *model.CallScope, guard ast.Expr) string {
 	var seen, words []string
 	for path := range ast.Reads(guard) {
 		found := scope.Lookup(path.Name)
 		if slices.Contains(seen, path.Name) || !example.Holds(found.Bound) && !strings.Contains(path.Name, ".") && !scope.Variable(path.Name) {
 			continue
 		}
-		witness := expr.Witness{Path: path.Name, Value: v.Witness(example, v.Only(found.Blank.Not(), found.Value))}
+		witness := expr.Witness{Path: path.Name, Value: scope.Witness(example, scope.Only(found.Blank.Not(), found.Value))}
 		seen, words = append(seen, path.Name), append(words, witness.String())
 	}
 	return strings.Join(words, ", ")

@@ -69,6 +69,11 @@ func (v version) features() map[feature]setting {
 			}
 		}
 	}
+	for s := range program.StatementsOf[*ast.Delegate](v.agent) {
+		for _, tool := range s.Grant {
+			add("tool", "the GRANT of `"+tool.Name+"` to `"+s.Name.Text+"`", "granted")
+		}
+	}
 	for _, h := range v.agent.Hypotheses {
 		add("threshold", "the THRESHOLD of `"+h.Name.Text+"`", fmt.Sprint(h.Threshold.Value))
 	}

@@ -28,7 +28,7 @@ func (v *verifier) effectsAreObserved(t *Theorem) {
 		return
 	}
 	if t.Verdict == Proved {
-		t.inform("V151", v.Agent.Name, "a sensor watches each of the %s on the world", diag.Plural(effects, "effect"))
+		t.inform("V151", v.Agent.Name, "a sensor watches every effect on the world")
 	}
 	t.conclude("a sensor watches every effect on the world", "some effect would be believed whether or not it happened")
 }

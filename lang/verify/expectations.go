@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -28,7 +27,7 @@ func (v *verifier) expectationsAreReachable(t *Theorem) {
 	for i, scenario := range scenarios {
 		v.examineScenario(t, scenario, trials[i])
 	}
-	t.conclude(fmt.Sprintf("nothing that its %s expect is out of reach", diag.Plural(len(scenarios), "scenario")), "a scenario expects what cannot happen")
+	t.conclude("no expectation is out of reach", "a scenario expects what cannot happen")
 }
 
 // posing is what a scenario's GIVEN comes to.
@@ -106,18 +105,25 @@ func (v *verifier) examineScenario(t *Theorem, scenario *ast.Scenario, trial Tri
 		t.inform("V124", scenario.Name, "`%s` expects something that is true from the start, which `agentl test` judges", name)
 	}
 	if len(pending) > 0 && trial.Passed {
-		var steps []*move
-		for _, attempt := range trial.Attempts {
-			if tool := v.Agent.ToolNamed[attempt.Name]; attempt.Reached && tool != nil {
-				steps = append(steps, &move{tool: tool})
-			}
+		called := "calls no tool"
+		if steps := reached(v.Agent, trial); steps != nil {
+			called = "calls " + describe(steps)
 		}
-		t.inform("V123", scenario.Name, "`%s` gets what it expects: %s", name, describe(steps))
+		t.inform("V123", scenario.Name, "`%s` gets what it expects, in a run that %s", name, called)
 		return
 	}
 	for _, e := range pending {
 		v.examineExpectation(t, scenario, p, e)
 	}
+}
+
+func reached(agent *program.Agent, trial Trial) (steps []*move) {
+	for _, attempt := range trial.Attempts {
+		if tool := agent.ToolNamed[attempt.Name]; attempt.Reached && tool != nil {
+			steps = append(steps, &move{tool: tool})
+		}
+	}
+	return steps
 }
 
 // questFor returns the search for an expectation. With asPosed, the operator and the outcomes are as the scenario has them.

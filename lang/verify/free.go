@@ -152,7 +152,11 @@ func (s *freeScope) Lookup(path string) symbolic.Found {
 		return symbolic.Found{}
 	}
 	path = s.canonical(path)
-	return s.remember(path, func() symbolic.Found {
+	key := path
+	if bare && s.agent.Paths.Written(path) == 0 {
+		key += " from outside"
+	}
+	return s.remember(key, func() symbolic.Found {
 		if h, part := s.hypothesisBehind(path); h != nil && s.evidence != nil {
 			weighed := s.evidence.inference(h)
 			return s.perhaps(map[string]symbolic.Value{"posterior": weighed.Posterior, "supported": s.Boolean(weighed.Supported)}[part])
@@ -161,7 +165,7 @@ func (s *freeScope) Lookup(path string) symbolic.Found {
 			return symbolic.Found{Value: figure, Bound: always, Blank: figure.Defined.Not()}
 		}
 		found := s.perhaps(s.anyValue(path))
-		if bare && s.agent.Paths.Written(path) == 0 {
+		if key != path {
 			// Such a name is a symbol unless a stranger binds it.
 			found.Value = s.Only(s.Choice(), found.Value)
 			found.Bound, found.Outside = found.Defined, found.Defined

@@ -43,7 +43,8 @@ func (a *author) test() string {
 		}
 	case 10:
 		return a.pick("tools.act.ok", "tools.act.denied", "last_action.blocked", "still_failed", "sensors.s.level.available", "tools.mark.unapproved",
-			"CONFIDENCE(s.mode) > 0.9", "UNTRUSTED(mode)", "ATTESTED(s.level, look)", "goal.satisfied", "odd.supported", "s.flag.dirty", "answer == yes", "len(notes) > 0", "helper.mode == red")
+			"CONFIDENCE(s.mode) > 0.9", "UNTRUSTED(mode)", "ATTESTED(s.level, look)", "goal.satisfied", "odd.supported", "s.flag.dirty", "answer == yes", "len(notes) > 0", "helper.mode == red",
+			"clock.hour < 12", "SHARED.log.count > 0", "result.n > 1", "event.source == \"ping\"", "tools.act.refused_by == policy", "planner.exhausted", "item.n > 1")
 	}
 	return a.pick("s.flag", "done", "s.level > 1")
 }
@@ -63,7 +64,7 @@ func (a *author) condition() string {
 func (a *author) guard() string {
 	if a.chance(4) {
 		return a.pick("action.args.x > 1", "action.args.x <= 2", "UNTRUSTED(action)", "LLM_DERIVED(action)", "action.origin == event", "action.origin != llm",
-			"action.amount > $2", "confidence < 0.9", "action.payee_is_new", "x == s.level")
+			"action.amount > $2", "confidence < 0.9", "action.payee_is_new", "x == s.level", "treasury.balance < $95")
 	}
 	return a.condition()
 }
@@ -102,7 +103,7 @@ func (a *author) statement(depth int) string {
 		return a.pick("FOREACH item IN s.items MAX 5 ", "FOREACH item IN [1, 3] ", "LOOP MAX 2 ", "LOOP UNTIL "+a.condition()+" MAX 6 ") + a.block(depth-1)
 	case kind == 16:
 		return fmt.Sprintf("VERIFY { %s %s }", a.condition(), a.pick("", "", "ON FAIL { RETRY 1 }", "ON FAIL { RETRY 5, mark() }", "ON FAIL { ROLLBACK, SET done = no }"))
-	case kind == 17:
+	case kind == 17, kind == 19 && a.handlers:
 		return fmt.Sprintf("THEN p%d", a.IntN(a.plans))
 	case kind == 18:
 		return a.pick("OBSERVE", "UPDATE_BELIEFS", "ASK boss { DEFAULT no }", "ROLLBACK", `REASON { USING s.level PRODUCE { n: Int IN [0, 2] DEFAULT 1 } }`)
@@ -124,6 +125,13 @@ const helperAgent = `AGENT helper {
   PLAN go WHEN tried == no { act(s.other), SET tried = s.mode, SET mode = s.mode }
 }`
 
+const otherAgent = `AGENT other {
+  GOAL { s.level == 9 }
+  OBSERVE { s.level, s.mode }
+  MEMORY { SHARED { log } WRITE { STORE s.level INTO SHARED.log } }
+  PLAN talk WHEN s.level > 1 { MESSAGE note { TO random PAYLOAD { n = s.level - 2, spare = s.mode } } }
+}`
+
 func (a *author) program() string {
 	a.plans, a.handlers, a.pays, a.delegates, a.planner, a.judges = 1+a.IntN(3), a.chance(4), a.chance(4), a.chance(5), a.chance(8), a.chance(2)
 	var text strings.Builder
@@ -132,7 +140,7 @@ func (a *author) program() string {
 	add("OBSERVE { s.level %s, s.other, s.flag %s, s.mode %s, s.items, order }",
 		a.pick("", "", "ON UNKNOWN DEGRADE 0"), a.pick("", "", "WHEN count < 2"), a.pick("", "ON UNKNOWN ESCALATE"))
 	add("BELIEF { done = no, count = 0, mode = red %s }", a.pick("", "", ", s.level = 1", ", s.flag = no", ", kind = blue"))
-	add("MEMORY { SHORT_TERM { notes } WRITE { WHEN %s STORE count INTO SHORT_TERM.notes } }", a.condition())
+	add("MEMORY { SHORT_TERM { notes } SHARED { log } WRITE { WHEN %s STORE count INTO %s } }", a.condition(), a.pick("SHORT_TERM.notes", "SHARED.log"))
 	add("HYPOTHESIS odd { PRIOR 0.4 THRESHOLD 0.8 EVIDENCE { s.level > 1, s.flag == yes } %s }", a.pick("", "", "EXPLAINS mode = green"))
 	add("TOOL act { INPUT { x: %s } %s %s }", a.pick("Number", "Number", "Int", "Any"), a.pick("", "", "EFFECT { done = yes INTERNAL }", "EFFECT { count = count + 1 INTERNAL }"), a.pick("", "UNDO mark"))
 	add("TOOL mark { %s %s }", a.pick("", "SIDE_EFFECT s.flag EFFECT { s.flag = yes }", "EFFECT { mode = green INTERNAL }"), a.pick("", "", "REQUIRES { "+a.condition()+" }"))
@@ -142,7 +150,12 @@ func (a *author) program() string {
 	}
 	a.bodies(add)
 	a.rulesAndClaims(add)
-	return "AGENT random {\n" + strings.NewReplacer(a.unpaid()...).Replace(text.String()) + "}\n"
+	company := ""
+	if a.handlers && a.chance(3) {
+		add("ON MESSAGE note { %s THEN %s }", a.pick("", "WHEN "+a.condition()), a.block(1))
+		company = otherAgent
+	}
+	return "AGENT random {\n" + strings.NewReplacer(a.unpaid()...).Replace(text.String()) + "}\n" + company
 }
 
 // unpaid drops what only an agent that pays may say.
@@ -150,7 +163,7 @@ func (a *author) unpaid() []string {
 	if a.pays {
 		return []string{"SIDE_EFFECT s.flag", ""}
 	}
-	return []string{"action.amount > $2", "done", "action.payee_is_new", "s.flag"}
+	return []string{"action.amount > $2", "done", "action.payee_is_new", "s.flag", "treasury.balance", "s.other"}
 }
 
 func (a *author) bodies(add func(string, ...any)) {
@@ -178,7 +191,7 @@ func (a *author) bodies(add func(string, ...any)) {
 	if a.planner {
 		add("PLANNER { MAX_DEPTH 2 }")
 	}
-	add("LOOP %s MAX %s { %s }", a.pick("", "", "UNTIL done == yes"), a.pick("1", "2", "3", "5", "30"), a.pick("", "", "",
+	add("LOOP %s MAX %s { %s }", a.pick("", "", "UNTIL done == yes"), a.pick("1", "2", "3", "4", "4", "20"), a.pick("", "", "",
 		"OBSERVE, UPDATE_BELIEFS, SELECT_PLAN, EXECUTE", "OBSERVE, EXECUTE, SELECT_PLAN", "OBSERVE, SELECT_PLAN, IF count < 2 THEN { EXECUTE }, "+a.statement(1)))
 }
 

@@ -27,11 +27,9 @@ func (v *verifier) noSilentDeadEnd(t *Theorem) {
 		t.Summary = "it has no goal to reach"
 		return
 	}
-	aims, steps := v.aims(target), 0
+	aims := v.aims(target)
 	for _, a := range aims {
-		if steps += v.reach(t, a); steps > v.Depth && t.Verdict == Proved {
-			t.find("V113", diag.Warning, Undecided, a.target[0], "no route to the goal was found within %s", diag.Plural(v.Depth, "step"))
-		}
+		v.reach(t, a)
 	}
 	if t.Verdict == Proved {
 		v.examineProhibitions(t, aims)
@@ -114,8 +112,8 @@ func (q *quest) seek(assumption formula) (found *route, uncalled *move) {
 	return found, nil
 }
 
-// reach looks for a route with no guard assumed, and returns its length.
-func (v *verifier) reach(t *Theorem, a *aim) int {
+// reach looks for a route with no guard assumed.
+func (v *verifier) reach(t *Theorem, a *aim) {
 	q := &quest{world: v.newWorld(symbolic.Ordinary), target: a.target, moves: a.moves}
 	found, uncalled := q.seek(always)
 	goal := expr.Excerpt(t.source, a.target[0].Where())
@@ -123,7 +121,6 @@ func (v *verifier) reach(t *Theorem, a *aim) int {
 	case uncalled != nil:
 		t.find("V118", diag.Warning, Undecided, uncalled.tool.Name, "the route to `%s` needs `%s`, which no plan calls, and there is no PLANNER", goal, uncalled.tool.Name.Text)
 	case found != nil:
-		return found.steps
 	case !v.atlas().operators:
 		t.Verdict = t.Verdict.and(Undecided)
 	case q.cut:
@@ -132,7 +129,6 @@ func (v *verifier) reach(t *Theorem, a *aim) int {
 		t.find("V106", diag.Error, Refuted, v.hardest(q), "no sequence of tools that the policy allows can bring this goal about").
 			help("a goal must follow from some EFFECT, output or assignment, and each step's REQUIRES from the steps before it")
 	}
-	return 0
 }
 
 // hardest returns a part of the target that has no route even alone, or else the first.

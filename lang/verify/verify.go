@@ -108,7 +108,7 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 		Subject: subject, Options: options, root: root, report: report,
 		scenarios: map[int]*model.Run{}, answers: map[formula]solver.Answer{}, calls: map[string][]*ast.Call{}, examples: map[string]int{},
 	}
-	v.Algebra = v.newAlgebra()
+	v.Algebra = v.newAlgebra(5)
 	v.handlesFailure = len(subject.Agent.OnVerifyFail) > 0
 	for _, stmt := range subject.Agent.Statements() {
 		switch s := stmt.(type) {
@@ -121,10 +121,11 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 	return v
 }
 
-// newAlgebra returns one whose budget grows with the program.
-func (v *verifier) newAlgebra() *symbolic.Algebra {
-	const workPerExpression = 1000
+// newAlgebra returns one with room for so many encodings, and a budget that grows with the program.
+func (v *verifier) newAlgebra(encodings int) *symbolic.Algebra {
+	const workPerExpression, nodesPerExpression = 1000, 30
 	a := symbolic.New()
+	a.Reserve(encodings * nodesPerExpression * len(v.Agent.Uses))
 	a.Budget += workPerExpression * len(v.Agent.Uses)
 	if watch := v.Options.Watch; watch != nil {
 		a.Watch = func(query []formula, answer solver.Answer) { watch(a.Builder, query, answer) }

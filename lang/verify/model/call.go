@@ -151,7 +151,7 @@ func (x *executor) succeed(a *action, tool *ast.Tool) {
 				sure = x.Choose(x.freely(), x.probability(0), sure)
 			}
 			x.avoid(x.Or(v.Fault, v.Defined.Not()))
-			x.believe(p.name, v.Fault.Not(), bound(v.Value, x.controlled(v.Taint)), sure, true)
+			x.reckon(effect.Value, func() { x.believe(p.name, v.Fault.Not(), bound(v.Value, x.controlled(v.Taint)), sure, true) })
 		}
 	}
 	if tool.Undo.Text != "" && !a.undoes {

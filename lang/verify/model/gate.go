@@ -21,6 +21,7 @@ type Site struct {
 	Scope *CallScope
 	// Prohibitions holds those of the subject's policy and of the constitution.
 	Prohibitions []Prohibition
+	Unpermitted  formula // no ALLOW holds where one must
 
 	Reached  formula // the statement runs
 	Judged   formula // the call gets past its REQUIRES and its contract
@@ -122,6 +123,7 @@ func (x *executor) judge(a *action) (all Judgment, unconstitutional formula) {
 	for level := x.frame; level != nil && (level == x.frame || !a.delegation); level = level.parent {
 		j := level.Policy.Judge(x.scopeOf(a, level, now))
 		all.Denied, all.Asks = x.Or(all.Denied, j.Denied), x.Or(all.Asks, j.Asks)
+		all.Unpermitted = x.Or(all.Unpermitted, j.Unpermitted)
 		if level == x.root {
 			all.Prohibitions = append(all.Prohibitions, j.Prohibitions...)
 		}
@@ -184,7 +186,7 @@ func (x *executor) submit(a *action) ruling {
 	lapsed, _ := x.refresh(a, paused)
 	r.breach = x.Or(r.breach, lapsed)
 	j, unconstitutional := x.judge(a)
-	a.site.Scope, a.site.Prohibitions = x.scopeOf(a, x.root, x.time), j.Prohibitions
+	a.site.Scope, a.site.Prohibitions, a.site.Unpermitted = x.scopeOf(a, x.root, x.time), j.Prohibitions, j.Unpermitted
 	if a.site.Judged = x.And(x.here(), r.breach.Not()); a.barred {
 		r.failed = x.And(r.breach.Not(), j.Denied.Not())
 		r.breach, r.by = r.failed.Not(), x.Choose(r.failed, x.symbol("none"), x.symbol("contract"))

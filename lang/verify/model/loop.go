@@ -69,7 +69,7 @@ func (x *executor) haste() symbolic.Haste {
 		patience = 2
 	}
 	switch pass := x.pass - patience; {
-	case pass <= 0:
+	case pass <= 0 && (x.small || !x.counting):
 		return symbolic.Exactly
 	case pass <= 5:
 		return symbolic.AnyNumber
@@ -77,6 +77,14 @@ func (x *executor) haste() symbolic.Haste {
 		return symbolic.AnyOfTheKind
 	}
 	return symbolic.Anything
+}
+
+// reckon makes the writes of a value. If it comes from arithmetic, it will be another number next time.
+func (x *executor) reckon(e ast.Expr, write func()) {
+	sum, ok := e.(*ast.Binary)
+	x.counting = ok && sum.Op >= ast.Add
+	write()
+	x.counting = false
 }
 
 func (l *loop) learn(x *executor, c *cell, b binding) {

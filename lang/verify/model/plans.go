@@ -260,18 +260,17 @@ func (x *executor) runInAnyOrder(w *waiting, kept []*waiting, cycle bool) []*wai
 		f.muted++
 		defer func() { f.muted-- }()
 	}
-	outer := f.entry
+	muted := f.muted
 	x.branch(x.Choice(), func() {
 		x.repeat(items[0].ways[0].Node, fmt.Sprint("plans ", cycle), func() formula {
 			for _, it := range items {
-				x.branch(x.And(it.when, x.Choice()), func() { x.runPlan(it) })
+				// The conditions come from the one iteration that stands for a loop which queued plans. The plan that
+				// runs last may owe its place to another.
+				x.branch(x.And(x.Or(it.when, solver.Const(f.muted > muted)), x.Choice()), func() { x.runPlan(it) })
 			}
 			return always
 		})
-		// A plan may also have run that the chosen iteration of the loop which queued it knows nothing of.
-		x.summarise(x.summaryOf(items[0].ways[0].Node, fmt.Sprint("plans ", cycle)), never, func(*loop) formula { return never })
 	})
-	f.entry = outer
 	return kept
 }
 

@@ -53,6 +53,7 @@ type Prohibition struct {
 type Judgment struct {
 	Denied, Asks formula
 	Prohibitions []Prohibition
+	Unpermitted  formula // no ALLOW holds where one must
 }
 
 // GuardApplies gives the condition under which a restriction applies: unless its guard is known to be false.
@@ -72,7 +73,7 @@ func (p *Policy) Judge(call *CallScope) Judgment {
 		}
 	}
 	if permissions {
-		j.Denied = call.Or(j.Denied, permitted.Not())
+		j.Denied, j.Unpermitted = call.Or(j.Denied, permitted.Not()), permitted.Not()
 	}
 	return j
 }

@@ -38,7 +38,8 @@ const (
 func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 	p := &prover{Run: r, x: r.End.(view).x, held: map[*loop][]guess{}}
 	// One claim may not use up the work that the others need.
-	spare := max(0, r.Budget-r.QueryLimit)
+	const workForAnyClaim, workPerExpression = 60_000, 200
+	spare := max(0, r.Budget-workForAnyClaim-workPerExpression*len(r.root.Uses))
 	r.Budget -= spare
 	defer func() { r.Budget += spare }()
 	cells, answer := p.relevant(claim), solver.Possible

@@ -98,9 +98,10 @@ type executor struct {
 	*Run
 	*Subject
 	Options
-	lessons *lessons
-	pass    int
-	small   bool
+	lessons  *lessons
+	pass     int
+	small    bool
+	counting bool // the present write is of a result of arithmetic
 	// tracksControl says that something reads provenance, so that the control set matters.
 	tracksControl bool
 

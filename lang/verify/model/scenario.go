@@ -30,7 +30,8 @@ type stimulus struct {
 	sender, payload symbolic.Value
 }
 
-const clockEntry = "clock.now"
+// clockEntry stands for `clock.now`, which is made of an hour and a day of the week.
+const clockEntry = "the clock"
 
 // ask notes that the world is asked for an entry here.
 func (x *executor) ask(path string, v symbolic.Value) {
@@ -59,6 +60,7 @@ func (x *executor) answer(yes formula) symbolic.Value {
 
 // Example is a world in which something happens.
 type Example struct {
+	Model   *solver.Model
 	entries []*posed
 	stimuli []string
 	ticks   int
@@ -90,9 +92,7 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 	}
 	for _, wish := range slices.Concat([]formula{plain}, wishes, []formula{r.tidy}) {
 		if model.Holds(wish) {
-			if wish == plain {
-				needs = append(needs, wish)
-			}
+			needs = append(needs, wish)
 		} else if answer, better := session.Check(append(needs, wish)...); answer == solver.Possible && better.Holds(r.unrolled) {
 			needs, model = append(needs, wish), better
 		}
@@ -101,7 +101,7 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 }
 
 func (r *Run) exampleOf(model *solver.Model) *Example {
-	e, named := &Example{ticks: r.depth}, map[string]*posed{}
+	e, named := &Example{Model: model, ticks: r.depth}, map[string]*posed{}
 	var add func(path string, v value.Value, fixed bool)
 	add = func(path string, v value.Value, fixed bool) {
 		// No expression makes a record, so its fields are posed one by one.
@@ -121,7 +121,7 @@ func (r *Run) exampleOf(model *solver.Model) *Example {
 	}
 	for _, in := range r.inputs {
 		if model.Holds(in.asked) {
-			add(in.path, r.witnessOf(model, in), in.fixed)
+			add(strings.Replace(in.path, clockEntry, "clock.now", 1), r.witnessOf(model, in), in.fixed)
 		}
 	}
 	if r.root.Treasury {
@@ -149,7 +149,7 @@ func (r *Run) posesAlready(path string) bool {
 func (r *Run) witnessOf(model *solver.Model, in input) value.Value {
 	v := r.Witness(model, in.Value)
 	switch {
-	case in.path == clockEntry && r.root.clock:
+	case in.path == clockEntry:
 		const aMonday = 7
 		hour, day := v.Items()[0].Int(), slices.Index(weekdays[:], v.Items()[1].Str())
 		return value.String(fmt.Sprintf("2030-01-%02dT%02d:00", aMonday+day, hour))

@@ -142,8 +142,10 @@ func (x *executor) assign(s *ast.Assign) {
 	v, believed := x.evaluate(s.Value), x.read(x.cell(beliefs, path), now).bound
 	held := bound(v.Value, x.controlled(v.Taint))
 	x.avoid(v.Fault)
-	x.believe(path, x.And(v.Fault.Not(), believed), held, symbolic.Value{}, false)
-	x.put(x.cell(locals, path), x.And(v.Fault.Not(), believed.Not()), held)
+	x.reckon(s.Value, func() {
+		x.believe(path, x.And(v.Fault.Not(), believed), held, symbolic.Value{}, false)
+		x.put(x.cell(locals, path), x.And(v.Fault.Not(), believed.Not()), held)
+	})
 }
 
 func (x *executor) loop(s *ast.Loop) {
@@ -220,6 +222,9 @@ func (x *executor) withElement(s *ast.Foreach, element, index symbolic.Value, so
 		}
 		// Which dots of a path are inside the name of a field is not known, so each path has a field of its own.
 		field := x.At(element, rest)
+		if strings.Count(rest, ".") > 1 {
+			field = x.Only(x.Choice(), field)
+		}
 		bind(p.name, x.And(field.Defined, x.Is(field, holders).Not()), field.Certain())
 		if list, counts := strings.CutSuffix(rest, ".count"); counts {
 			items := x.At(element, list)

@@ -221,8 +221,14 @@ func (x *executor) believeReading(path string, reading binding, cond formula) {
 	if x.Purpose == Scenario && x.frame.Paths.Written(path)&program.Effected != 0 {
 		x.avoid(x.All(cond, reading.bound, x.drifts(path, reading)))
 	}
+	if x.reads(driftList) {
+		x.put(x.cell(memory, driftList), x.freely(), bound(x.anyList(), x.anyTaint()))
+	}
 	x.believe(path, x.And(cond, reading.bound), held, x.real(observedConfidence), true)
 }
+
+// driftList is the key of memory that is rewritten whenever a reading is held against an effect.
+const driftList = "effect_drift"
 
 // drifts says that a reading differs from the belief, which is an error if an effect set that.
 func (x *executor) drifts(path string, reading binding) formula {

@@ -135,7 +135,7 @@ func (s *Session) solveGroup(sums []interval, alone map[*variable]interval, mode
 		return false
 	}
 	if conflict, solved := t.solve(&s.work); !solved {
-		if conflict != nil {
+		if conflict != nil && s.sat != nil {
 			s.clause(conflict...)
 		}
 		return false
@@ -153,6 +153,9 @@ func (s *Session) splitFraction(variables []*variable, model *Model) bool {
 	for i := range variables {
 		v := variables[(i+len(s.splits))%len(variables)]
 		if x := model.numbers[v]; v.grain != nil && !same(floorTo(x, v.grain), x) {
+			if s.sat == nil {
+				return true
+			}
 			split := s.b.bound(v.alone, s.b.Number(x), false)
 			s.splits = append(s.splits, split)
 			s.work -= costRound * len(s.splits)

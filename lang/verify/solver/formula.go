@@ -6,7 +6,11 @@
 // Work is counted in steps, never in time, so a query gives the same answer on every machine.
 package solver
 
-import "github.com/go-air/gini/z"
+import (
+	"slices"
+
+	"github.com/go-air/gini/z"
+)
 
 // Formula is a proposition of one Builder. Equal Formulas mean the same. The zero Formula is False.
 type Formula int32
@@ -41,9 +45,10 @@ const (
 )
 
 type node struct {
-	kind  nodeKind
-	depth int32
-	x, y  Formula // the two sides of a conjunction; x is also the constraint on a choice, or the index of a bound
+	kind    nodeKind
+	guessed bool // the value that a guess has given the node
+	depth   int32
+	x, y    Formula // the two sides of a conjunction; x is also the constraint on a choice, or the index of a bound
 
 	// These belong to the session, and to the walk, that last came by.
 	session, walk uint32
@@ -66,11 +71,12 @@ type Builder struct {
 	compared        map[comparison]Formula
 	variables       int
 	sessions, walks uint32
+	trail           []Formula // kept from one guess to the next for its room
 }
 
 // Work is counted in units of about a microsecond.
 const (
-	defaultQueryLimit = 400_000
+	defaultQueryLimit = 200_000
 	defaultBudget     = 2_000_000
 )
 
@@ -86,6 +92,12 @@ func New() *Builder {
 		bounds:     map[boundKey]Formula{},
 		compared:   map[comparison]Formula{},
 	}
+}
+
+// Reserve makes room for so many more nodes.
+func (b *Builder) Reserve(nodes int) {
+	b.nodes = slices.Grow(b.nodes, nodes)
+	b.rehash(len(b.nodes) + nodes/2)
 }
 
 // Size returns how many nodes have been built.
@@ -125,7 +137,7 @@ func (b *Builder) And(x, y Formula) Formula {
 		return f
 	}
 	if 2*len(b.nodes) > len(b.ands) {
-		b.rehash()
+		b.rehash(len(b.nodes))
 	}
 	slot := b.slot(x, y)
 	if *slot == False {
@@ -146,9 +158,9 @@ func (b *Builder) slot(x, y Formula) *Formula {
 	}
 }
 
-func (b *Builder) rehash() {
+func (b *Builder) rehash(nodes int) {
 	size := len(b.ands)
-	for size < 4*len(b.nodes) {
+	for size < 4*nodes {
 		size *= 2
 	}
 	b.ands = make([]Formula, size)

@@ -72,6 +72,9 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 	if s.work <= 0 {
 		return Unknown, nil
 	}
+	if model := s.guess(assumptions); model != nil {
+		return Possible, model
+	}
 	s.load(assumptions...)
 	for s.work > 0 {
 		s.work -= costRound + s.size/8

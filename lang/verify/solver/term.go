@@ -2,6 +2,7 @@ package solver
 
 import (
 	"math/big"
+	"slices"
 	"strconv"
 )
 
@@ -11,6 +12,7 @@ type variable struct {
 	grain      *big.Rat
 	constraint Formula
 	alone      *row
+	term       *Term
 }
 
 type part struct {
@@ -27,7 +29,6 @@ type Term struct {
 
 // row is a sum of variables whose first factor is 1: the left side of a bound.
 type row struct {
-	id    int
 	parts []part
 	grain *big.Rat // every value of the row is a multiple of this; nil if it holds a real
 }
@@ -58,7 +59,16 @@ func sum(x, y *big.Rat) *big.Rat {
 	return new(big.Rat).Add(x, y)
 }
 
-func product(x, y *big.Rat) *big.Rat  { return new(big.Rat).Mul(x, y) }
+func product(x, y *big.Rat) *big.Rat {
+	switch {
+	case x == unit || y.Sign() == 0:
+		return y
+	case y == unit || x.Sign() == 0:
+		return x
+	}
+	return new(big.Rat).Mul(x, y)
+}
+
 func quotient(x, y *big.Rat) *big.Rat { return new(big.Rat).Quo(x, y) }
 func negative(x *big.Rat) *big.Rat    { return new(big.Rat).Neg(x) }
 
@@ -78,13 +88,11 @@ func (b *Builder) Variable(grain *big.Rat) *Term {
 	b.variables++
 	v := &variable{id: b.variables, grain: grain, constraint: True}
 	parts := []part{{v, unit}}
-	v.alone = &row{id: -v.id, parts: parts, grain: grain}
-	t := &Term{parts: parts, constant: zero}
-	b.terms[t.key()] = t
-	return t
+	v.alone, v.term = &row{parts: parts, grain: grain}, &Term{parts: parts, constant: zero}
+	return v.term
 }
 
-var zero, unit = new(big.Rat).SetInt64(0), big.NewRat(1, 1)
+var zero, unit, minusUnit = big.NewRat(0, 1), big.NewRat(1, 1), big.NewRat(-1, 1)
 
 // ConstrainVariable makes every query that mentions v, which came from Variable, assume fact.
 func (b *Builder) ConstrainVariable(v *Term, fact Formula) {
@@ -113,6 +121,9 @@ func (t *Term) Constant() *big.Rat {
 }
 
 func (b *Builder) intern(t *Term) *Term {
+	if len(t.parts) == 1 && t.constant.Sign() == 0 && same(t.parts[0].factor, unit) {
+		return t.parts[0].variable.term
+	}
 	key := t.key()
 	if known, ok := b.terms[key]; ok {
 		return known
@@ -141,7 +152,7 @@ func appendRat(text []byte, x *big.Rat) []byte {
 func (b *Builder) Add(x, y *Term) *Term { return b.intern(add(x, y)) }
 
 // Sub returns x - y.
-func (b *Builder) Sub(x, y *Term) *Term { return b.intern(add(x, scale(y, big.NewRat(-1, 1)))) }
+func (b *Builder) Sub(x, y *Term) *Term { return b.intern(add(x, scale(y, minusUnit))) }
 
 // Scale returns x times factor.
 func (b *Builder) Scale(x *Term, factor *big.Rat) *Term { return b.intern(scale(x, factor)) }
@@ -203,12 +214,20 @@ func (b *Builder) compare(x, y *Term, strict bool) Formula {
 	case y.isVariable() && len(x.parts) == 0:
 		return b.bound(y.parts[0].variable.alone, x, !strict).Not()
 	}
+	if x.isVariable() && y.isVariable() && x.parts[0].variable.id > y.parts[0].variable.id {
+		return b.compare(y, x, !strict).Not()
+	}
 	key := comparison{x, y, strict}
 	f, ok := b.compared[key]
-	if !ok {
-		f = b.belowZero(add(x, scale(y, big.NewRat(-1, 1))), strict)
-		b.compared[key] = f
+	switch {
+	case ok:
+		return f
+	case x.isVariable() && y.isVariable():
+		f = b.bound(b.row([]part{x.parts[0], {y.parts[0].variable, minusUnit}}), b.Int(0), strict)
+	default:
+		f = b.belowZero(add(x, scale(y, minusUnit)), strict)
 	}
+	b.compared[key] = f
 	return f
 }
 
@@ -217,7 +236,9 @@ func (b *Builder) belowZero(t *Term, strict bool) Formula {
 		return Const(t.constant.Sign() < 0 || t.constant.Sign() == 0 && !strict)
 	}
 	leading := t.parts[0].factor
-	t = scale(t, new(big.Rat).Inv(leading))
+	if leading != unit {
+		t = scale(t, new(big.Rat).Inv(leading))
+	}
 	r, limit := b.row(t.parts), b.Number(negative(t.constant))
 	if leading.Sign() < 0 {
 		return b.bound(r, limit, !strict).Not()
@@ -232,7 +253,7 @@ func (b *Builder) row(parts []part) *row {
 	key := (&Term{parts: parts, constant: zero}).key()
 	r, ok := b.rows[key]
 	if !ok {
-		r = &row{id: len(b.rows), parts: parts, grain: commonGrain(parts)}
+		r = &row{parts: parts, grain: commonGrain(parts)}
 		b.rows[key] = r
 	}
 	return r
@@ -240,11 +261,14 @@ func (b *Builder) row(parts []part) *row {
 
 // commonGrain returns the greatest number that divides every value of the sum.
 func commonGrain(parts []part) *big.Rat {
+	if slices.ContainsFunc(parts, func(p part) bool { return p.variable.grain == nil }) {
+		return nil
+	}
+	if p, q := parts[0], parts[1]; len(parts) == 2 && q.factor == minusUnit && p.variable.grain == q.variable.grain {
+		return p.variable.grain
+	}
 	grain := zero
 	for _, p := range parts {
-		if p.variable.grain == nil {
-			return nil
-		}
 		step := product(p.factor, p.variable.grain)
 		x, y := new(big.Int).Mul(grain.Num(), step.Denom()), new(big.Int).Mul(step.Num(), grain.Denom())
 		grain = new(big.Rat).SetFrac(x.GCD(nil, nil, x, y), new(big.Int).Mul(grain.Denom(), step.Denom()))

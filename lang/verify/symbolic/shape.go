@@ -60,8 +60,7 @@ func (a *Algebra) include(s *Shape, x *Atom, haste Haste) {
 	case known && haste == Exactly && len(s.constants) < maxConstants:
 		s.constants = append(s.constants, x)
 	case known && slot >= 0 && !x.constant.NonFinite():
-		size := a.traitsOf(x).size
-		a.stretch(&s.spans[slot], size, size, haste)
+		s.spans[slot] = span{present: true}
 	case known && haste < AnyOfTheKind && len(s.constants) < maxConstants:
 		s.constants = append(s.constants, x)
 	case x.term != nil:

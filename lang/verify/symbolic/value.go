@@ -188,6 +188,10 @@ func (a *Algebra) Quantity(kind value.Kind, low, high value.Value) Value {
 
 func (a *Algebra) quantity(kind value.Kind, low, high *solver.Term) *Atom {
 	x := a.number(kind, a.Variable(grainOf(kind)))
+	// A range that holds no step would make every formula on it impossible.
+	if low != nil && high != nil && a.Between(low, x.term, high) == False {
+		return x
+	}
 	if x.low, x.high = low, high; low != nil {
 		a.ConstrainVariable(x.term, a.AtMost(low, x.term))
 	}

@@ -122,7 +122,7 @@ func (a *Algebra) witnessDate(m *solver.Model, x *Atom) string {
 
 func (a *Algebra) witnessLength(m *solver.Model, x *Atom) int {
 	if x.traits.length == nil {
-		return 0
+		return len(x.items)
 	}
 	return int(min(max(m.Value(x.traits.length).Num().Int64(), 0), maxShown))
 }

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	pollEvery = 25 * time.Millisecond
+	pollFileEvery = 10 * time.Millisecond
+	pollRowEvery  = 25 * time.Millisecond
 	// readTimeout is how long a silent database is given before the flag counts as unreadable.
 	readTimeout = 5 * time.Second
 	// forgetAfter is how old the registration of an absent process must be before another clears it away.
@@ -41,7 +42,7 @@ type Watcher struct {
 	closeErr  error
 }
 
-// Watch registers this process as running the agent, and reads the flag every 25 ms until Close.
+// Watch registers this process as running the agent, and polls the flag until Close.
 // It returns an *Error if the agent may not act, and an *audit.BehindError if its chain has lost records.
 //
 // When the watcher stops, it cancels its Context and calls teardown, once, on a goroutine of its own. That must end
@@ -76,7 +77,7 @@ func (w *Watcher) Err() error {
 
 // Tick is Poll for the start of every tick. Where a reading costs a round trip, one that is still fresh will do.
 func (w *Watcher) Tick() error {
-	if read := w.read.Load(); read != nil && time.Since(*read) < 2*pollEvery {
+	if read := w.read.Load(); read != nil && time.Since(*read) < 2*pollRowEvery {
 		return w.Err()
 	}
 	return w.Poll()
@@ -130,7 +131,11 @@ func (w *Watcher) stop(cause error) error {
 }
 
 func (w *Watcher) watch(ctx context.Context) {
-	ticker := time.NewTicker(pollEvery)
+	every := pollFileEvery
+	if w.store.Pool() != nil {
+		every = pollRowEvery
+	}
+	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	for last := time.Now(); w.Err() == nil; {
 		select {

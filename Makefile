@@ -1,5 +1,5 @@
 export CGO_ENABLED := 0
-export PATH := $(CURDIR)/bin:$(PATH)
+export PATH := $(CURDIR)/bin:$(CURDIR)/.ci/tools/node_modules/.bin:$(PATH)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BUILD := go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
@@ -15,7 +15,7 @@ test:
 	go test ./...
 
 # Needs the programs that .ci/run installs.
-integration:
+integration: .ci/tools/node_modules
 	go test -tags integration -timeout 40m ./...
 	cd bench && go test ./...
 
@@ -33,7 +33,7 @@ lint: bin/golangci-lint
 # go test fuzzes one target at a time.
 fuzz:
 	@git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|/[^/]*:func ([A-Za-z0-9_]+).*| \1|' | while read -r package target; do \
-		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$package" || exit 1; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$$package" || exit 1; \
 	done
 
 # SUITES names some suites; all run by default.
@@ -56,6 +56,6 @@ bin/golangci-lint:
 bin/opa:
 	GOBIN=$(CURDIR)/bin go install github.com/open-policy-agent/opa@v1.22.4
 
-bench/langgraph/node_modules: bench/langgraph/package-lock.json
-	cd bench/langgraph && npm ci
+%/node_modules: %/package-lock.json
+	cd $* && npm ci
 	touch $@

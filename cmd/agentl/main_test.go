@@ -12,7 +12,21 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"agentl": main})
+	testscript.Main(isolated{m}, map[string]func(){"agentl": main})
+}
+
+// isolated keeps every test away from the user's own state and key.
+type isolated struct{ *testing.M }
+
+func (m isolated) Run() int {
+	home, err := os.MkdirTemp("", "agentl-test-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(home)
+	os.Setenv("AGENTL_STATE", filepath.Join(home, "state"))
+	os.Setenv("AGENTL_OWNER_KEY", filepath.Join(home, "owner"))
+	return m.M.Run()
 }
 
 // scriptCommands holds the commands that scripts may use. A test file adds its own in an init function.

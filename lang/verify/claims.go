@@ -54,11 +54,11 @@ const (
 // decide tries the cheap ways first: one tick from any state, a short counterexample, invariants, a long counterexample, and the whole run spelt out.
 func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt string) {
 	run := v.proofRun()
-	if run.Beyond == "" && v.ask(run.Broken(claim)) == solver.Impossible {
-		return Proved, nil, ""
-	}
-	if run.Beyond == "" && run.Prove(claim, model.Itself, model.Flags) == solver.Impossible {
-		return Proved, nil, ""
+	if run.Beyond == "" {
+		run.Dismiss(claim)
+		if v.ask(run.Broken(claim)) == solver.Impossible || run.Prove(claim, model.Itself, model.Flags) == solver.Impossible {
+			return Proved, nil, ""
+		}
 	}
 	search := &search{verifier: v, claim: claim}
 	if found := search.upTo(shallowTicks); found != nil {
@@ -94,17 +94,15 @@ func (v *verifier) prove(claim *ast.Claim) solver.Answer {
 	if v.proofRun().Beyond != "" {
 		return solver.Unknown
 	}
-	answer := v.proof.Prove(claim, model.Counters, model.Pairs)
-	if answer != solver.Possible || !v.proof.Blurred {
-		return answer
-	}
-	if v.exact == nil {
+	if v.proof.Blurred && v.exact == nil {
 		v.exact = model.Encode(v.Algebra, v.Subject, model.Options{Purpose: model.Proof, Exact: true})
 	}
-	if v.exact.Beyond != "" {
-		return answer
+	if v.exact != nil && v.exact.Beyond == "" {
+		if answer := v.exact.Prove(claim, model.Itself, model.Pairs); answer != solver.Unknown {
+			return answer
+		}
 	}
-	return v.exact.Prove(claim, model.Itself, model.Pairs)
+	return v.proof.Prove(claim, model.Counters, model.Pairs)
 }
 
 // search is a search for a scenario that breaks a claim, in ever longer runs.

@@ -20,6 +20,9 @@ func (v *verifier) scenarioRun(ticks int) *model.Run {
 			v.hopeful.Hopeful = true
 		}
 		v.scenarios[ticks] = model.Encode(v.hopeful, v.Subject, model.Options{Purpose: model.Scenario, Ticks: ticks})
+		if ticks == 1 && v.scenarios[ticks].Beyond != "" {
+			v.scenarios[ticks] = model.Encode(v.hopeful, v.Subject, model.Options{Purpose: model.Scenario, Ticks: ticks, Brief: true})
+		}
 	}
 	return v.scenarios[ticks]
 }
@@ -91,10 +94,12 @@ type exposure struct {
 	finding *Finding
 }
 
-// How many exposures of an agent get a scenario, how many ticks are searched for one, and the size past which no further tick is.
+// How many exposures of an agent get a scenario, how many ticks and how much work the search for one may take,
+// and the size past which no further tick is unrolled.
 const (
 	maxIllustrated = 12
 	exposureTicks  = 3
+	exposureWork   = 10_000
 	exposureNodes  = 10_000
 )
 
@@ -151,7 +156,8 @@ func (v *verifier) blockedCall(run *model.Run, m *meeting) (candidate, bool) {
 	}
 	blocked, _ := m.states(run.Algebra, anyWay)
 	blockedAlone, _ := alone.states(run.Algebra, anyWay)
-	example, _ := run.Example(blocked, blockedAlone, passes.Not())
+	var example *model.Example
+	run.Allow(exposureWork, func() { example, _ = run.Example(blocked, blockedAlone, passes.Not()) })
 	return candidate{example, name + "_is_blocked", "CALL " + ast.FormatPath(name), func(trial Trial) bool {
 		return slices.ContainsFunc(trial.Attempts, func(a Attempt) bool {
 			return a.Span == m.node.Where() && !a.Reached && (a.Rule == m.Rule || m.Constitutional && a.Unconstitutional)

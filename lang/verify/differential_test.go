@@ -177,16 +177,22 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 // tally counts what the programs came to, so that a test can see that it tried enough of each.
 type tally map[string]int
 
+// checkedProgram writes programs until one passes the checker, which a few do not.
+func checkedProgram(r *rand.Rand) *project.Project {
+	for {
+		files := map[string][]byte{"random.agent": []byte(nameClaims((&author{Rand: r}).program())), "helper.agent": []byte(helperAgent)}
+		if p, err := project.FromFiles("random.agent", files); err == nil && p.Err() == nil {
+			return p
+		}
+	}
+}
+
 // trial verifies one random program, runs it in random worlds, and returns the first thing that contradicts the verdicts.
 func trial(seed uint64, counts tally) error {
 	const worlds = 30
 	r := rand.New(rand.NewPCG(seed, 6))
-	text := nameClaims((&author{Rand: r}).program())
-	files := map[string][]byte{"random.agent": []byte(text), "helper.agent": []byte(helperAgent)}
-	p, err := project.FromFiles("random.agent", files)
-	if err != nil || p.Err() != nil {
-		return fmt.Errorf("seed %d: %w\n%s", seed, errors.Join(err, p.Err()), text)
-	}
+	p := checkedProgram(r)
+	text := p.Source.Text
 	report, agent := p.Verify(verify.Options{}), p.Program.Agents[0]
 	compiled := engine.Compile(p.Program, engine.Config{Claims: true})
 	for i := range worlds {
@@ -206,7 +212,7 @@ func trial(seed uint64, counts tally) error {
 		}
 		for _, finding := range theorem.Findings {
 			counts[string(finding.Code)]++
-			if err := reproduces(finding, files); err != nil {
+			if err := reproduces(finding); err != nil {
 				return fmt.Errorf("seed %d: %w\n%s\n%s", seed, err, finding.Counterexample.Scenario, text)
 			}
 		}
@@ -254,7 +260,7 @@ func isWritten(call judged, file *source.File) bool {
 }
 
 // reproduces writes a counterexample into its program, and runs it as `agentl test` would.
-func reproduces(finding *verify.Finding, files map[string][]byte) error {
+func reproduces(finding *verify.Finding) error {
 	example := finding.Counterexample
 	if example == nil {
 		if finding.Code == "V201" {
@@ -263,7 +269,7 @@ func reproduces(finding *verify.Finding, files map[string][]byte) error {
 		return nil
 	}
 	name, text := example.Source.Name, example.Source.Text
-	copied := map[string][]byte{"helper.agent": files["helper.agent"]}
+	copied := map[string][]byte{"helper.agent": []byte(helperAgent)}
 	copied[name] = []byte(text[:example.Agent.End-1] + example.Scenario + "}")
 	p, err := project.FromFiles(name, copied)
 	if err != nil {

@@ -137,8 +137,7 @@ func (v *verifier) questFor(scenario *ast.Scenario, p *posing, e ast.Expr, asPos
 	posed := func(path string) (value.Value, bool) { return p.values[path], !p.series[path] }
 	approval, settled := posed("operator.approval")
 	q.unapproved = asPosed && settled && !approval.Approves()
-	q.moves, _ = v.atlas().relevant(e)
-	q.moves = slices.DeleteFunc(q.moves, func(m *move) bool {
+	q.moves, _ = v.atlas().relevant(func(m *move) bool {
 		name := m.tool.Name.Text
 		refuses, alwaysRefuses := posed("scenario.refuse." + name)
 		fails, alwaysFails := posed("scenario.fail." + name)
@@ -146,7 +145,7 @@ func (v *verifier) questFor(scenario *ast.Scenario, p *posing, e ast.Expr, asPos
 		return alwaysRefuses && refuses.Approves() || alwaysFails && fails.Approves() ||
 			asPosed && oneOutcome && outcome.Defined() && m.outcome != "" && outcome.Text() != m.outcome ||
 			slices.ContainsFunc(scenario.Assertions, func(a *ast.Assertion) bool { return a.Kind == ast.ExpectNeverCall && a.Target.Text == name })
-	})
+	}, e)
 	return q
 }
 

@@ -78,15 +78,17 @@ func (q *quest) search(assumption formula) *route {
 	for states := 1; len(open) > 0; {
 		r := heap.Pop(&open).(*route)
 		for _, m := range q.moves {
+			if q.Budget <= 0 || states > maxStates {
+				q.cut = true
+				return nil
+			}
 			next := q.step(r, m)
 			if next == nil || dominated(seen, next) || !q.possible(next.needs...) {
 				continue
 			}
-			if states++; states > maxStates || q.Budget <= 0 || next.steps > q.Depth {
-				if q.cut = true; next.steps > q.Depth {
-					continue
-				}
-				return nil
+			if states++; next.steps > q.Depth {
+				q.cut = true
+				continue
 			}
 			if next.order = states; q.arrives(next) {
 				return next
@@ -117,8 +119,8 @@ func (q *quest) possible(fs ...formula) bool {
 
 // step extends a route by a move, or returns nil if the move cannot be made.
 func (q *quest) step(r *route, m *move) *route {
-	const copyCost, maxFreshCalls = 8, 4
-	q.Budget -= 1 + len(r.set)/copyCost
+	const stepCost, maxFreshCalls = 3, 4
+	q.Budget -= stepCost + len(r.set)
 	if q.barred != nil && q.barred(r, m) {
 		return nil
 	}

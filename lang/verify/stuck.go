@@ -13,9 +13,9 @@ import (
 
 // aim is a part of the target that shares no path with the rest, so that its route can be sought alone.
 type aim struct {
-	target []ast.Expr
-	moves  []*move
-	paths  []string
+	target  []ast.Expr
+	moves   []*move
+	covered map[*ast.Rule][]*move // by each prohibition
 	// hazards holds the prohibitions that cover one of its moves, and under which a route remains.
 	hazards []*ast.Rule
 }
@@ -67,7 +67,7 @@ func (v *verifier) aims(target []ast.Expr) []*aim {
 	owner := map[string]int{}
 	for i, part := range target {
 		leader[i] = i
-		moves, paths := v.atlas().relevant(part)
+		moves, paths := v.atlas().relevant(nil, part)
 		for _, m := range moves {
 			for _, fact := range m.facts {
 				paths = append(paths, fact.Path.Name)
@@ -85,13 +85,13 @@ func (v *verifier) aims(target []ast.Expr) []*aim {
 	byLeader := map[int]*aim{}
 	for i, part := range target {
 		if byLeader[find(i)] == nil {
-			byLeader[find(i)] = &aim{}
+			byLeader[find(i)] = &aim{covered: map[*ast.Rule][]*move{}}
 			aims = append(aims, byLeader[find(i)])
 		}
 		byLeader[find(i)].target = append(byLeader[find(i)].target, part)
 	}
 	for _, a := range aims {
-		a.moves, a.paths = v.atlas().relevant(a.target...)
+		a.moves, _ = v.atlas().relevant(nil, a.target...)
 	}
 	return aims
 }
@@ -134,7 +134,7 @@ func (v *verifier) reach(t *Theorem, a *aim) {
 // hardest returns a part of the target that has no route even alone, or else the first.
 func (v *verifier) hardest(q *quest) ast.Expr {
 	for _, part := range q.target[1:] {
-		moves, _ := v.atlas().relevant(part)
+		moves, _ := v.atlas().relevant(nil, part)
 		if alone := (&quest{world: q.world, target: []ast.Expr{part}, moves: moves}); alone.search(always) == nil && !alone.cut {
 			return part
 		}
@@ -147,9 +147,13 @@ func (v *verifier) examineProhibitions(t *Theorem, aims []*aim) {
 	for _, a := range aims {
 		for _, m := range a.moves {
 			for _, rule := range v.Policy().For(m.tool.Name.Text) {
-				if prohibits(rule) && !slices.Contains(touched[rule], a) {
+				if !prohibits(rule) {
+					continue
+				}
+				if a.covered[rule] == nil {
 					touched[rule] = append(touched[rule], a)
 				}
+				a.covered[rule] = append(a.covered[rule], m)
 			}
 		}
 	}
@@ -174,21 +178,28 @@ func (v *verifier) examineProhibitions(t *Theorem, aims []*aim) {
 // under returns the search for an aim where some prohibitions apply at the start, and that assumption.
 // A tool that one covers stays barred until a step has changed something that its guard reads.
 func (v *verifier) under(a *aim, rules ...*ast.Rule) (*quest, formula) {
-	q, assumption := &quest{world: v.newWorld(symbolic.Ordinary), target: a.target, moves: a.moves}, always
+	q, assumption := &quest{world: v.newWorld(symbolic.Ordinary), target: a.target}, always
 	for _, rule := range rules {
 		for path := range ast.Reads(rule.Guard) {
 			// A belief that nothing can change keeps its value, whatever is assumed.
 			q.assumed[path.Name] = v.Agent.Paths.Written(path.Name) != program.Believed
 		}
 	}
+	barring := map[*move][]*ast.Rule{}
 	for _, rule := range rules {
-		covered := a.moves[slices.IndexFunc(a.moves, func(m *move) bool { return rule.Covers(m.tool.Name.Text) })]
-		assumption = v.And(assumption, v.Test(q.callOf(covered.tool, 0, q.state(nil)), symbolic.ThreeValued, rule.Guard).True)
+		assumption = v.And(assumption, v.Test(q.callOf(a.covered[rule][0].tool, 0, q.state(nil)), symbolic.ThreeValued, rule.Guard).True)
+		for _, m := range a.covered[rule] {
+			barring[m] = append(barring[m], rule)
+		}
 	}
+	barredUnless := func(m *move, changed func(path string) bool) bool {
+		return slices.ContainsFunc(barring[m], func(rule *ast.Rule) bool { return !readsAny(rule.Guard, changed) })
+	}
+	q.moves, _ = v.atlas().relevant(func(m *move) bool {
+		return barredUnless(m, func(path string) bool { return v.atlas().writers[path] != nil })
+	}, a.target...)
 	q.barred = func(r *route, m *move) bool {
-		return slices.ContainsFunc(rules, func(rule *ast.Rule) bool {
-			return rule.Covers(m.tool.Name.Text) && !readsAny(rule.Guard, func(path string) bool { _, set := r.set[path]; return set })
-		})
+		return barredUnless(m, func(path string) bool { _, set := r.set[path]; return set })
 	}
 	return q, assumption
 }

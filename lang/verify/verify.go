@@ -156,11 +156,11 @@ func (v *verifier) verify() {
 	for _, site := range v.sites.Sites {
 		v.byTool[site.Scope.Name] = append(v.byTool[site.Scope.Name], site)
 	}
-	v.noDoomedCall(v.theorem("T1", "No written call is doomed"))
-	v.noSilentDeadEnd(v.theorem("T2", "No prohibition leaves the agent stuck in silence"))
+	v.Allow(v.Budget/2, func() { v.noDoomedCall(v.theorem("T1", "No written call is doomed")) })
+	v.Allow(v.Budget/4, func() { v.noSilentDeadEnd(v.theorem("T2", "No prohibition leaves the agent stuck in silence")) })
 	v.noDeadTool(v.theorem("T3", "No declared tool is dead"))
 	v.modelIsBounded(v.theorem("T4", "The model cannot trigger a dangerous tool unchecked"))
-	v.expectationsAreReachable(v.theorem("T5", "What each scenario expects can be reached"))
+	v.Allow(v.Budget/4, func() { v.expectationsAreReachable(v.theorem("T5", "What each scenario expects can be reached")) })
 	v.riskRestsOnVouchedData(v.theorem("T6", "Risky actions rest on vouched-for data"))
 	v.noWorkOutstanding(v.theorem("T7", "The agent does not stop with work outstanding"))
 	v.effectsAreObserved(v.theorem("T9", "Every claimed effect can be contradicted"))

@@ -92,8 +92,8 @@ func outputPaths(tool *ast.Tool, output *ast.Field) []string {
 	return []string{key, prefixed, "result." + key, "result." + prefixed}
 }
 
-// relevant returns the moves that can bear on a target, and every path that they or it depend on.
-func (a *atlas) relevant(target ...ast.Expr) (moves []*move, paths []string) {
+// relevant returns the moves that can bear on a target, and every path that they or it depend on. It leaves out the ones that are ruled out.
+func (a *atlas) relevant(ruledOut func(*move) bool, target ...ast.Expr) (moves []*move, paths []string) {
 	seen, taken := map[string]bool{}, map[*move]bool{}
 	add := func(path string) {
 		for prefix := range expr.Prefixes(path) {
@@ -109,7 +109,7 @@ func (a *atlas) relevant(target ...ast.Expr) (moves []*move, paths []string) {
 	}
 	for i := 0; i < len(paths); i++ {
 		for _, m := range a.writers[paths[i]] {
-			if !taken[m] {
+			if !taken[m] && (ruledOut == nil || !ruledOut(m)) {
 				moves, taken[m] = append(moves, m), true
 				for _, path := range m.reads {
 					add(path)

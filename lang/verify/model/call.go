@@ -285,7 +285,7 @@ func (x *executor) runChild(s *ast.Delegate, agent *program.Agent, args []Arg) [
 	const usualTicks = 6
 	limit := ticksOf(agent, s.MaxTicks, usualTicks)
 	if x.Purpose == Scenario {
-		x.unroll(limit, usualTicks, func(int) formula {
+		x.unroll(limit, x.turns(), func(int) formula {
 			x.tick()
 			return x.until().Not()
 		})

@@ -4,13 +4,15 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/verify/solver"
 	"github.com/agentl-dev/agentl/lang/verify/symbolic"
 )
 
 // breach is a moment at which a claim may be contradicted.
 type breach struct {
-	time int
-	when formula
+	time  int
+	when  formula
+	local formula // when, without the way that leads there
 }
 
 // Names reports whether a claim is about the calls of a tool.
@@ -46,7 +48,7 @@ func (x *executor) openClaims() {
 
 func (x *executor) breaks(claim *ast.Claim, cond formula) {
 	if when := x.And(x.here(), cond); when != never {
-		x.breaches[claim] = append(x.breaches[claim], breach{x.time, when})
+		x.breaches[claim] = append(x.breaches[claim], breach{x.time, when, cond})
 	}
 }
 
@@ -77,6 +79,19 @@ func (x *executor) watchCall(a *action, passes formula) {
 		x.breaks(claim, x.And(counts, spent))
 		x.put(x.counters[claim], counts, bound(x.Increment(calls), taint{}))
 	}
+}
+
+// Dismiss drops the moments at which what lies nearest rules a breach out, as when a rule enforces
+// the claim. The history that leads to them may be too long for any query.
+func (r *Run) Dismiss(claim *ast.Claim) {
+	const nearby = 400
+	r.breaches[claim] = slices.DeleteFunc(r.breaches[claim], func(b breach) bool {
+		if r.Depth(b.when) <= 2*maxDepth {
+			return false
+		}
+		answer, _ := r.Check(r.Near(b.local, nearby))
+		return answer == solver.Impossible
+	})
 }
 
 // Broken returns the condition under which a run contradicts a claim.

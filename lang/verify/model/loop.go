@@ -169,12 +169,20 @@ const (
 	scenarioDepth = 6
 )
 
+// turns returns how many iterations of the present loop a Scenario spells out.
+func (x *executor) turns() int {
+	if x.Brief {
+		return 2
+	}
+	return max(2, scenarioDepth/max(1, x.frame.nesting))
+}
+
 // iterate executes a loop of one to limit iterations. The body is given the iteration's number, or -1 for any.
 func (x *executor) iterate(node ast.Node, limit int, body func(iteration int) formula) {
 	switch {
 	case x.Purpose == Scenario:
 		x.frame.nesting++
-		x.unroll(limit, max(2, scenarioDepth/x.frame.nesting), body)
+		x.unroll(limit, x.turns(), body)
 		x.frame.nesting--
 	case limit <= 1 || limit <= shortLoop && x.frame.nesting < 2:
 		x.frame.nesting++

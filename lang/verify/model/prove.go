@@ -37,17 +37,15 @@ const (
 // the others hold, and assumes what is left. The answer is Impossible if the claim is proved.
 func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 	p := &prover{Run: r, x: r.End.(view).x, held: map[*loop][]guess{}}
-	// One claim may not use up the work that the others need.
 	const workForAnyClaim, workPerExpression = 60_000, 200
-	spare := max(0, r.Budget-workForAnyClaim-workPerExpression*len(r.root.Uses))
-	r.Budget -= spare
-	defer func() { r.Budget += spare }()
 	cells, answer := p.relevant(claim), solver.Possible
-	for effort := least; effort <= most && answer == solver.Possible && len(cells) > 0; effort++ {
-		if effort > Itself || claim.Kind == ast.Always {
-			answer = p.prove(claim, p.guesses(claim, cells, effort))
+	r.Allow(workForAnyClaim+workPerExpression*len(r.root.Uses), func() {
+		for effort := least; effort <= most && answer == solver.Possible && len(cells) > 0; effort++ {
+			if effort > Itself || claim.Kind == ast.Always {
+				answer = p.prove(claim, p.guesses(claim, cells, effort))
+			}
 		}
-	}
+	})
 	return answer
 }
 

@@ -64,6 +64,8 @@ type Options struct {
 	Ticks int
 	// Exact keeps the whole history of each path, where a large program would forget it to keep queries small.
 	Exact bool
+	// Brief unrolls the loops of a Scenario only twice.
+	Brief bool
 }
 
 // Run is the encoding of every run of an agent.

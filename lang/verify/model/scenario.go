@@ -76,10 +76,6 @@ type posed struct {
 func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer) {
 	needs, session := []formula{goal}, r.Session()
 	answer, model := r.Check(goal)
-	if answer == solver.Possible && !model.Holds(r.unrolled) {
-		needs = append(needs, r.unrolled)
-		answer, model = r.Check(needs...)
-	}
 	if answer != solver.Possible {
 		return nil, answer
 	}
@@ -90,10 +86,11 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 	for _, s := range r.stimuli {
 		plain = r.And(plain, r.Plain(cone, s.payload))
 	}
-	for _, wish := range slices.Concat([]formula{plain}, wishes, []formula{r.tidy}) {
+	// A run whose loops go on for longer than they were unrolled may come to the goal all the same.
+	for _, wish := range slices.Concat([]formula{r.unrolled, plain}, wishes, []formula{r.tidy}) {
 		if model.Holds(wish) {
 			needs = append(needs, wish)
-		} else if answer, better := session.Check(append(needs, wish)...); answer == solver.Possible && better.Holds(r.unrolled) {
+		} else if answer, better := session.Check(append(needs, wish)...); answer == solver.Possible {
 			needs, model = append(needs, wish), better
 		}
 	}

@@ -242,6 +242,41 @@ func (b *Builder) Any(fs ...Formula) Formula {
 	return some
 }
 
+// Near returns f with all but the given number of nodes nearest its top replaced by new choices. If that is impossible, so is f.
+func (b *Builder) Near(f Formula, nodes int) Formula {
+	kept := map[Formula]bool{}
+	for pending := []Formula{f.positive()}; len(pending) > 0 && len(kept) < nodes; pending = pending[1:] {
+		if n := b.node(pending[0]); n.kind == nodeAnd && !kept[pending[0]] {
+			kept[pending[0]], pending = true, append(pending, n.x.positive(), n.y.positive())
+		}
+	}
+	copies := map[Formula]Formula{}
+	var near func(Formula) Formula
+	near = func(f Formula) Formula {
+		n := *b.node(f)
+		if n.kind != nodeAnd {
+			return f
+		}
+		copied, ok := copies[f.positive()]
+		if !ok && kept[f.positive()] {
+			copied = b.And(near(n.x), near(n.y))
+		} else if !ok {
+			copied = b.Choice()
+		}
+		copies[f.positive()] = copied
+		return copied ^ f&1
+	}
+	return near(f)
+}
+
+// Allow runs some queries on no more than the given work, so that they cannot use up what the others need.
+func (b *Builder) Allow(work int, queries func()) {
+	spare := max(0, b.Budget-work)
+	b.Budget -= spare
+	queries()
+	b.Budget += spare
+}
+
 // Support is the set of variables on which some formulas depend, their constraints included.
 type Support struct {
 	nodes     map[Formula]bool

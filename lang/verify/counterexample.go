@@ -162,5 +162,5 @@ func (v *verifier) blockedCall(run *model.Run, m *meeting) (candidate, bool) {
 		return slices.ContainsFunc(trial.Attempts, func(a Attempt) bool {
 			return a.Span == m.node.Where() && !a.Reached && (a.Rule == m.Rule || m.Constitutional && a.Unconstitutional)
 		})
-	}}, example != nil
+	}}, example != nil && !example.Endless
 }

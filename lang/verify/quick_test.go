@@ -2,4 +2,4 @@
 
 package verify_test
 
-const randomPrograms = 40
+const randomPrograms = 60

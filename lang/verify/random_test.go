@@ -12,6 +12,7 @@ type author struct {
 	// conditions holds those written so far. Rules and claims reuse them, and so are often only just true.
 	conditions []string
 	plans      int
+	plan       int // the one being written, or -1
 	handlers   bool
 	pays       bool
 	delegates  bool
@@ -104,7 +105,12 @@ func (a *author) statement(depth int) string {
 	case kind == 16:
 		return fmt.Sprintf("VERIFY { %s %s }", a.condition(), a.pick("", "", "ON FAIL { RETRY 1 }", "ON FAIL { RETRY 5, mark() }", "ON FAIL { ROLLBACK, SET done = no }"))
 	case kind == 17, kind == 19 && a.handlers:
-		return fmt.Sprintf("THEN p%d", a.IntN(a.plans))
+		// A plan that queues an earlier one counts its turns, as a run that never ends takes long to replay.
+		if next := a.IntN(a.plans); next > a.plan {
+			return fmt.Sprintf("THEN p%d", next)
+		} else if a.chance(2) {
+			return fmt.Sprintf("IF turns < 2 THEN { SET turns = turns + 1, p%d }", next)
+		}
 	case kind == 18:
 		return a.pick("OBSERVE", "UPDATE_BELIEFS", "ASK boss { DEFAULT no }", "ROLLBACK", `REASON { USING s.level PRODUCE { n: Int IN [0, 2] DEFAULT 1 } }`)
 	case kind == 19 && a.delegates:
@@ -139,7 +145,7 @@ func (a *author) program() string {
 	add("GOAL { %s }", a.pick("done == yes", "s.flag == yes"))
 	add("OBSERVE { s.level %s, s.other, s.flag %s, s.mode %s, s.items, order }",
 		a.pick("", "", "ON UNKNOWN DEGRADE 0"), a.pick("", "", "WHEN count < 2"), a.pick("", "ON UNKNOWN ESCALATE"))
-	add("BELIEF { done = no, count = 0, mode = red %s }", a.pick("", "", ", s.level = 1", ", s.flag = no", ", kind = blue"))
+	add("BELIEF { done = no, count = 0, turns = 0, mode = red %s }", a.pick("", "", ", s.level = 1", ", s.flag = no", ", kind = blue"))
 	add("MEMORY { SHORT_TERM { notes } SHARED { log } WRITE { WHEN %s STORE count INTO %s } }", a.condition(), a.pick("SHORT_TERM.notes", "SHARED.log"))
 	add("HYPOTHESIS odd { PRIOR 0.4 THRESHOLD 0.8 EVIDENCE { s.level > 1, s.flag == yes } %s }", a.pick("", "", "EXPLAINS mode = green"))
 	add("TOOL act { INPUT { x: %s } %s %s }", a.pick("Number", "Number", "Int", "Any"), a.pick("", "", "EFFECT { done = yes INTERNAL }", "EFFECT { count = count + 1 INTERNAL }"), a.pick("", "UNDO mark"))
@@ -175,8 +181,10 @@ func (a *author) bodies(add func(string, ...any)) {
 		} else if i == 0 || a.chance(2) {
 			when = "WHEN " + a.condition()
 		}
+		a.plan = i
 		add("PLAN p%d %s %s", i, when, a.block(2))
 	}
+	a.plan = -1
 	for _, name := range []string{"ping", "ping", "pong"} {
 		if a.handlers && !a.chance(3) {
 			add("EVENT %s { %s THEN %s }", name, a.pick("", "WHEN "+a.condition()), a.block(1))
@@ -186,7 +194,7 @@ func (a *author) bodies(add func(string, ...any)) {
 		add("DECIDE { RULES { IF %s THEN %s } %s }", a.condition(), a.block(0), a.pick("", "REASON { USING count PRODUCE { why: String } }"))
 	}
 	if a.chance(5) {
-		add("ON VERIFY.FAIL { %s }", a.pick("RETRY 2", "THEN p0", "act(1)"))
+		add("ON VERIFY.FAIL { %s }", a.pick("RETRY 2", "IF turns < 2 THEN { SET turns = turns + 1, p0 }", "act(1)"))
 	}
 	if a.planner {
 		add("PLANNER { MAX_DEPTH 2 }")

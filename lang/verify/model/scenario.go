@@ -60,6 +60,8 @@ func (x *executor) answer(yes formula) symbolic.Value {
 
 // Example is a world in which something happens.
 type Example struct {
+	// Endless says that some loop goes on for longer than it was unrolled, and may take long to run.
+	Endless bool
 	Model   *solver.Model
 	entries []*posed
 	stimuli []string
@@ -98,7 +100,7 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 }
 
 func (r *Run) exampleOf(model *solver.Model) *Example {
-	e, named := &Example{Model: model, ticks: r.depth}, map[string]*posed{}
+	e, named := &Example{Endless: !model.Holds(r.unrolled), Model: model, ticks: r.depth}, map[string]*posed{}
 	var add func(path string, v value.Value, fixed bool)
 	add = func(path string, v value.Value, fixed bool) {
 		// No expression makes a record, so its fields are posed one by one.

@@ -49,9 +49,9 @@ func newPurse(dir string, payments, entries int) (*purse, error) {
 	err = p.store.Update(ctx, spender, func(tx *store.Tx) error {
 		return errors.Join(treasury.Adopt(tx, terms), treasury.Fund(tx, constitution.HardLifetimeCap, "", ""))
 	})
-	const perCommit = 25_000
+	const perCommit = 1000
 	for made := 0; made < payments && err == nil; made += perCommit {
-		p.now = p.now.Add(20 * time.Hour)
+		p.now = p.now.Add(time.Hour)
 		err = p.store.Update(ctx, spender, func(tx *store.Tx) (err error) {
 			for i := made; i < made+perCommit && err == nil; i++ {
 				err = pay(tx, smallPayment(i))

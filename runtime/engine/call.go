@@ -72,7 +72,9 @@ func (r *run) invoke(t *tool, try attempt) flow {
 		return stop
 	}
 	outputs, breach := value.Labelled{Sources: resultSources(value.FromTool, result)}, ""
-	if result.Outcome == Done {
+	if result.Unheard {
+		r.unbind(t)
+	} else if result.Outcome == Done {
 		var fields []value.Field
 		fields, breach = t.accept(result.Outputs)
 		outputs.Value = value.Record(fields...)
@@ -113,7 +115,7 @@ func (r *run) newAction(name, risk string, try attempt) *Action {
 	}
 	return &Action{
 		Call:  policy.Call{Name: name, Risk: risk, Origin: r.origin, Args: try.args, Control: r.control, Confidence: r.confidence(runtimeValue(value.Real(1)))},
-		Agent: r.agent.tree.Name.Text, Delegated: r.parent != nil, Source: r.agent.tree.Source, Span: try.span,
+		Agent: r.agent.tree.Name.Text, Root: r.agent.family.root.Name.Text, Delegated: r.parent != nil, Source: r.agent.tree.Source, Span: try.span,
 		Breach: try.breach, Judge: r.judgeFunc, Explain: r.explainFunc, Judgments: r.report.Judgments,
 	}
 }

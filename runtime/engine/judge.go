@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
@@ -33,6 +35,9 @@ func (r *run) view(action *Action, tree *program.Agent) *policy.Call {
 	call := action.Call
 	if declared := tree.ToolNamed[call.Name]; declared != nil {
 		call.Risk = declared.Risk.Text
+	}
+	if tree != r.agent.tree && call.Tool != nil {
+		call.Tool = cmp.Or(r.agent.family.todayRoot.ToolNamed[call.Name], call.Tool)
 	}
 	if r.delegating {
 		if call.Confidence = r.confidence(call.Confidence); r.origin != policy.OriginPlan {

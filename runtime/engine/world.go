@@ -60,7 +60,8 @@ type Question struct {
 // Action is a call on its way to the gate.
 type Action struct {
 	policy.Call
-	Agent string
+	// Agent makes the call. Root is the agent of the file that answers for it: the same, unless Agent is a delegate.
+	Agent, Root string
 	// Delegated says that a delegate makes the call.
 	Delegated bool
 	// Declared is the tool as the agent that calls it declares it.
@@ -135,6 +136,8 @@ type Result struct {
 	Approved bool   // a human approved this call
 	Outputs  value.Value
 	External bool // the outputs carry EXTERNAL
+	// Unheard marks a success whose outputs nobody saw. They stay unbound, and the contract is not held against the tool.
+	Unheard bool
 	// Posed marks a fault that a scenario asked for, which is no error.
 	Posed bool
 }

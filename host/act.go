@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
-	"github.com/agentl-dev/agentl/host/hostfile"
 	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/kill"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/host/wallet"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
@@ -27,16 +26,20 @@ func (r *liveRun) act(action *engine.Action, open *journal.Decided) (engine.Resu
 			return engine.Result{}, err
 		}
 	}
-	if r.stale && !r.rechecked {
+	if r.paysOtherwiseToday(action) {
+		return engine.Result{}, fmt.Errorf("%w: what `%s` pays, or by which way, has changed since", errOutdated, action.Name)
+	}
+	if r.age != fresh && !r.rechecked {
 		return r.recheck(), nil
 	}
 	r.rechecked = false
+	r.age.noteReading()
 
 	admission, err := r.admit(action, false)
 	if err != nil {
 		return engine.Result{}, err
 	}
-	if result, ends := r.endsAtGate(action, admission.Decided); ends {
+	if result, ends := endsAtGate(admission.Decided); ends {
 		return result, nil
 	}
 	switch {
@@ -46,11 +49,38 @@ func (r *liveRun) act(action *engine.Action, open *journal.Decided) (engine.Resu
 		return r.pretend(action, admission.Decided)
 	}
 	report := r.carry(action, admission.Permit)
-	if report.Fate == gate.Unknown && hasEffects(action) {
+	outcome, switchErr := outcomeOf(report.Fate), r.agent.Err()
+	switch {
+	case report.Fate == gate.Unknown && r.hasEffects(action):
 		r.conclude(action, admission.Decided, journal.CallInDoubt, report)
 		return r.retry(action, admission.Decided, firstRetryWait)
+	case outcome == journal.CallFailed && switchErr != nil && !kill.Final(switchErr):
+		outcome = journal.CallUndone // the host cut the call off, and the program must not take that for the tool's answer
 	}
-	return r.conclude(action, admission.Decided, outcomeOf(report.Fate), report), nil
+	result := r.conclude(action, admission.Decided, outcome, report)
+	if outcome == journal.CallDone || outcome == journal.CallRefused {
+		return result, nil
+	}
+	return result, switchErr
+}
+
+// paysOtherwiseToday says that today's binding would move money which the gate, going by the run's own source, would not see as it is.
+func (r *liveRun) paysOtherwiseToday(action *engine.Action) bool {
+	if r.edition == r.today {
+		return false
+	}
+	_, bound := r.agent.bindings.Tool(action.Name)
+	wouldFallToWallet := pays(action.Tool) && !bound && r.edition.project.Host.Tools[action.Name] != nil
+	today := r.today.declaration(action)
+	return wouldFallToWallet || today != nil && termsOf(today) != termsOf(action.Tool)
+}
+
+// termsOf names the inputs that make a tool's payment, and the strategy that bears it.
+func termsOf(tool *ast.Tool) (terms [4]string) {
+	if pays(tool) {
+		terms = [4]string{tool.Pays.Amount.Text, tool.Pays.Payee.Text, tool.Pays.Reference.Text, tool.Strategy.Text}
+	}
+	return terms
 }
 
 // recheck has the engine read the sensors behind the action again, because time has passed.
@@ -68,7 +98,7 @@ func (r *liveRun) admit(action *engine.Action, retry bool) (gate.Admission, erro
 		return gate.Admission{}, err
 	}
 	admission, err := r.agent.gate.Admit(context.WithoutCancel(r.ctx), &gate.Attempt{
-		Action: action, Rules: r.today.rulesOf(action.Agent), Lessons: r.today.lessons, Review: review,
+		Action: action, Rules: r.today.rulesOf(action.Root), Lessons: r.today.lessons, Review: review,
 		Run: &r.row, Log: r.log, Number: r.actions, Key: r.started.Key,
 		ReadsTreasury: r.edition.readsTreasury, Bound: bound, Patient: r.onRecord(), DryRun: r.started.DryRun, Retry: retry,
 	})
@@ -110,7 +140,7 @@ func (r *liveRun) carry(action *engine.Action, permit gate.Permit) gate.Report {
 	switch tool, bound := a.bindings.Tool(action.Name); {
 	case tool.Builtin != "":
 		return r.carryBuiltin(ctx, tool.Builtin, permit)
-	case !pays(action):
+	case !pays(action.Tool):
 		return viaBinding(ctx, permit)
 	case bound:
 		return wallet.Guard(ctx, a.store, permit, viaBinding)
@@ -118,11 +148,12 @@ func (r *liveRun) carry(action *engine.Action, permit gate.Permit) gate.Report {
 	return a.wallet.Pay(ctx, permit)
 }
 
-func pays(action *engine.Action) bool { return action.Tool != nil && action.Tool.Pays != nil }
+func pays(tool *ast.Tool) bool { return tool != nil && tool.Pays != nil }
 
 // hasEffects says whether it matters that a call with no answer may have been carried out. A function with no TOOL might do anything.
-func hasEffects(action *engine.Action) bool {
-	return action.Tool == nil || pays(action) || len(action.Tool.SideEffects) > 0
+func (r *liveRun) hasEffects(action *engine.Action) bool {
+	today := r.today.declaration(action)
+	return action.Tool == nil || pays(action.Tool) || len(action.Tool.SideEffects) > 0 || today != nil && len(today.SideEffects) > 0
 }
 
 func outcomeOf(fate gate.Fate) journal.Outcome {
@@ -142,10 +173,10 @@ func (r *liveRun) conclude(action *engine.Action, permitted *journal.Decided, ou
 	r.record(concluded)
 	if outcome != journal.CallInDoubt && !r.started.DryRun {
 		r.row.InFlight = false
-		if report.Fate == gate.Declined || report.Fate == gate.NeverLeft {
+		if report.Fate == gate.Declined || report.Fate == gate.NeverLeft || outcome == journal.CallUndone {
 			r.row.Effects--
 		}
-		r.book(action, permitted.Payment, concluded)
+		r.book(action, permitted.PaymentKey(), concluded)
 	}
 	r.unsaved = true
 	return r.resultOf(permitted, concluded)
@@ -159,7 +190,19 @@ func (r *liveRun) book(action *engine.Action, payment string, concluded *journal
 	case payment != "":
 		r.log.Later(func(tx *store.Tx) error { return treasury.Release(tx, payment) })
 	}
-	if !done || action.Tool == nil || action.Tool.Earns.Text == "" {
+	if done {
+		r.credit(action, concluded)
+	}
+}
+
+// resolved does for the owner's word what `resolve` could not do without the program.
+func (r *liveRun) resolved(action *engine.Action, concluded *journal.Concluded) {
+	r.credit(action, concluded)
+}
+
+// credit counts the receipt of an EARNS tool for its strategy. Doing so again changes nothing.
+func (r *liveRun) credit(action *engine.Action, concluded *journal.Concluded) {
+	if action.Tool == nil || action.Tool.Earns.Text == "" {
 		return
 	}
 	if err := r.agent.wallet.Sync(r.ctx); err != nil {
@@ -176,68 +219,4 @@ func (r *liveRun) book(action *engine.Action, payment string, concluded *journal
 		}
 		return err
 	})
-}
-
-// An action in doubt is sent again after each of these waits, doubling from the first to the last.
-const (
-	firstRetryWait = 100 * time.Millisecond
-	lastRetryWait  = 400 * time.Millisecond
-)
-
-// retry sends an action with no known result again under its key, if that is safe, and otherwise parks the run until the owner resolves it.
-func (r *liveRun) retry(action *engine.Action, permitted *journal.Decided, wait time.Duration) (engine.Result, error) {
-	doubt := &parked{runs.ForResolve, fmt.Sprintf("`%s` may or may not have happened", action.Name)}
-	for ; r.idempotent(action) && wait <= lastRetryWait; wait = max(2*wait, firstRetryWait) {
-		if !sleep(r.ctx, wait) {
-			break
-		}
-		admission, err := r.admit(action, true)
-		if err != nil {
-			return engine.Result{}, err
-		}
-		if admission.Verdict != journal.Permitted {
-			doubt.why += ", and may not be sent again: " + admission.Why
-			break
-		}
-		report := r.carry(action, admission.Permit)
-		if report.Fate == gate.Succeeded {
-			return r.conclude(action, permitted, journal.CallDone, report), nil
-		}
-		r.conclude(action, permitted, journal.CallInDoubt, report)
-	}
-	return engine.Result{}, doubt
-}
-
-// idempotent says whether sending the action again is safe, both by the binding that it first went to and by today's.
-func (r *liveRun) idempotent(action *engine.Action) bool {
-	tool, bound := r.agent.bindings.Tool(action.Name)
-	if then, now := r.edition.project.Host.Tools[action.Name], r.today.project.Host.Tools[action.Name]; !sameDestination(then, now) {
-		return false
-	}
-	return tool.Idempotent || tool.Builtin != "" || !bound && pays(action)
-}
-
-// sameDestination says that a key which one binding has seen means the same to the other. A nil binding is a function or the wallet.
-func sameDestination(a, b *hostfile.Binding) bool {
-	switch {
-	case a == nil || b == nil:
-		return a == b
-	case a.Kind != b.Kind || a.Idempotent != b.Idempotent || a.Path != b.Path:
-		return false
-	case a.Endpoint != nil:
-		return a.Endpoint.URL.Written == b.Endpoint.URL.Written
-	case a.Process != nil:
-		return slices.Equal(a.Process.Command, b.Process.Command)
-	}
-	return a.Remote == nil || *a.Remote == *b.Remote
-}
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -51,28 +51,32 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	}
 	session, err := a.begin(ctx, batch.Options, source.name, source.keyed)
 	if err != nil {
-		source.close()
+		if source.close(); errors.Is(err, context.Canceled) {
+			return Summary{Stopped: errInterrupted.why}, a.Err()
+		}
 		return Summary{}, err
 	}
 	b := &batchRun{Batch: batch, agent: a, session: session, source: source, unmet: slices.Clone(batch.Again)}
 	alive, release := a.untilKilled(ctx)
 	defer release()
-	wholeInput, err := b.run(alive)
-	finishErr := a.store.Update(context.WithoutCancel(ctx), a.id, func(tx *store.Tx) error { return session.pass.Finish(tx, wholeInput) })
-	summary, shadowErr := session.Finish()
-	if err == nil && ctx.Err() == nil && a.Err() == nil {
-		err = a.tend(ctx)
+	complete, err := b.run(alive)
+	if session.pass.Job != 0 {
+		a.releaseLater(func(tx *store.Tx) { session.pass.Finish(tx, b.wholeInput) })
+	}
+	summary, finishErr := session.Finish()
+	if err == nil && alive.Err() == nil {
+		err = session.tend(context.WithoutCancel(ctx))
 	}
 	switch {
-	case ctx.Err() != nil && (!wholeInput || summary.Waiting > 0):
-		summary.Stopped = "it was interrupted"
-	case wholeInput:
+	case ctx.Err() != nil && (!complete || summary.Waiting > 0):
+		summary.Stopped = errInterrupted.why
+	case complete:
 		summary.Stopped = ""
 		if err == nil && len(b.unmet) > 0 {
 			err = fmt.Errorf("the input has no record with the key %q", b.unmet[0])
 		}
 	}
-	return summary, cmp.Or(a.Err(), err, finishErr, shadowErr)
+	return summary, cmp.Or(a.Err(), err, finishErr)
 }
 
 // untilKilled returns a context that a kill ends too.
@@ -90,18 +94,23 @@ type batchRun struct {
 	source  *recordSource
 	unmet   []string // the keys of Again that the input has not shown yet
 	awaited []Result // the runs that Wait stays for
+	// wholeInput says that every record has had its turn.
+	wholeInput bool
 }
 
-func (b *batchRun) run(ctx context.Context) (wholeInput bool, err error) {
-	if wholeInput, err = b.drive(ctx, b.nextRecord, b.source.close); wholeInput && !b.DryRun {
-		if _, err = b.drive(ctx, b.leftovers(ctx), func() {}); err == nil {
-			err = b.waitForHumans(ctx)
-		}
+// run reports whether it started all that there was to start.
+func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
+	complete, err = b.drive(ctx, b.nextRecord, b.source.close)
+	if b.wholeInput = complete; complete && !b.DryRun {
+		complete, err = b.drive(ctx, b.leftovers(ctx), func() {})
+	}
+	if complete {
+		complete, err = b.waitForHumans(ctx)
 	}
 	for i := range b.awaited {
 		err = cmp.Or(err, b.report(&b.awaited[i]))
 	}
-	return wholeInput, err
+	return complete, err
 }
 
 func (b *batchRun) drive(ctx context.Context, next func() (*task, error), release func()) (bool, error) {
@@ -169,46 +178,50 @@ func (b *batchRun) report(result *Result) error {
 // pollInterval is how often Wait looks for answers.
 const pollInterval = 200 * time.Millisecond
 
-func (b *batchRun) waitForHumans(ctx context.Context) error {
-	for told := 0; len(b.awaited) > 0 && !b.session.tally.stopped(); {
+func (b *batchRun) waitForHumans(ctx context.Context) (complete bool, err error) {
+	for told := 0; len(b.awaited) > 0; {
+		if b.session.tally.stopped() {
+			return false, nil
+		}
 		if b.OnWait != nil && told != len(b.awaited) {
 			told = len(b.awaited)
 			b.OnWait(told)
 		}
 		if !sleep(ctx, pollInterval) {
-			return nil
+			return false, nil
 		}
 		answered, err := b.takeAnswered(ctx)
 		if err != nil {
-			return err
+			return false, err
 		}
 		next := func() (*task, error) {
-			id, more := <-answered
-			if !more {
+			if len(answered) == 0 {
 				return nil, io.EOF
 			}
+			id := answered[0]
+			answered = answered[1:]
 			return b.resumption(id), nil
 		}
-		if _, err := b.drive(ctx, next, func() {}); err != nil {
-			return err
+		if len(answered) > 0 {
+			if complete, err := b.drive(ctx, next, func() {}); !complete {
+				return false, err
+			}
 		}
 	}
-	return nil
+	return true, nil
 }
 
 // takeAnswered takes from the awaited runs those that no longer wait for a human.
-func (b *batchRun) takeAnswered(ctx context.Context) (<-chan string, error) {
-	answered := make(chan string, len(b.awaited))
-	defer close(answered)
+func (b *batchRun) takeAnswered(ctx context.Context) (answered []string, err error) {
 	var still []Result
-	err := b.agent.store.View(context.WithoutCancel(ctx), b.agent.id, func(tx *store.Tx) error {
+	err = b.agent.store.View(context.WithoutCancel(ctx), b.agent.id, func(tx *store.Tx) error {
 		for _, result := range b.awaited {
 			if awaits, err := inbox.Awaits(tx, result.Run); err != nil {
 				return err
 			} else if awaits {
 				still = append(still, result)
 			} else {
-				answered <- result.Run
+				answered = append(answered, result.Run)
 			}
 		}
 		return nil

@@ -93,20 +93,20 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	if err := r.beforeWaiting(); err != nil {
 		return engine.Reply{}, err
 	}
-	query := oracles.Query{Request: request, Key: r.key, Read: r.keptValue}
+	query := oracles.Query{Request: request, Key: r.started.WholeKey(), Read: r.keptValue}
 	exchange, err := r.exchange(oracle, query)
 	if err != nil {
 		return engine.Reply{}, err
 	}
-	r.session.tally.exchanged(exchange)
 	recorded := sealExchange(&r.log.Redactor, oracle.Name(), request, exchange)
+	exchange.Reply.Fault, exchange.Reply.Silence = recorded.Fault, recorded.Silence
+	r.session.tally.exchanged(exchange, oracle.Scripted())
 	if exchange.Outage && r.onRecord() {
 		r.record(&journal.Outage{Exchange: recorded})
-		return engine.Reply{}, &parked{runs.ForRoom, recorded.Fault}
+		return engine.Reply{}, &parked{runs.ForRoom, cmp.Or(recorded.Fault, recorded.Silence)}
 	}
 	r.record(&journal.Consulted{Exchange: recorded})
 	r.shadow(query, exchange.Reply)
-	exchange.Reply.Fault, exchange.Reply.Silence = recorded.Fault, recorded.Silence
 	return exchange.Reply, nil
 }
 
@@ -138,6 +138,11 @@ func sealExchange(secrets *journal.Redactor, oracle string, request *engine.Requ
 		Oracle: oracle, Model: exchange.Model, Task: request.Task, Context: value.Exact{Value: secrets.ShowContext(request.Context)},
 		InputTokens: exchange.InputTokens, OutputTokens: exchange.OutputTokens, Cost: exchange.Cost,
 		Milliseconds: float64(exchange.Latency.Round(time.Microsecond)) / float64(time.Millisecond),
+	}
+	for _, datum := range request.Context {
+		if datum.Untrusted {
+			recorded.Untrusted = append(recorded.Untrusted, datum.Path)
+		}
 	}
 	for _, answer := range exchange.Reply.Answers {
 		recorded.Answers = append(recorded.Answers, journal.Answer{

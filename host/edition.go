@@ -5,16 +5,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/input"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
@@ -24,14 +25,14 @@ type edition struct {
 	project *project.Project
 	engine  *engine.Program
 	needs   engine.Needs
+	layout  input.Layout
 	origins map[string]hostfile.Origin // of each observed path
 	events  map[string][]string        // by agent, the sources that it handles
 	rules   map[string]gate.Rules      // by agent; "" holds the first one's
 	signed  bool
 	// serial and lessons are those of the signed stack.
-	serial      int
-	lessons     string
-	keyIsSecret bool
+	serial  int
+	lessons string
 	// readsTreasury and remembers spare most programs a read of the store.
 	readsTreasury, remembers bool
 
@@ -59,18 +60,13 @@ func newEdition(source runs.Source, digest string, signed bool, successor *editi
 	}
 	e.engine = engine.Compile(loaded.Program, config)
 	e.needs = e.engine.Needs()
-	if in := loaded.Host.Input; in != nil {
-		keyPath := strings.TrimPrefix(in.As+"."+in.Key, ".")
-		e.keyIsSecret = slices.ContainsFunc(e.engine.Secrets().Paths(), func(secret string) bool {
-			return value.Under(strings.ToLower(keyPath), strings.ToLower(secret))
-		})
-	}
+	e.layout = input.LayoutOf(loaded.Host, loaded.Program)
 	for _, path := range e.needs.Sensors {
 		e.origins[path] = loaded.Host.OriginOf(path)
 	}
 	for _, agent := range loaded.Program.Agents {
 		name := agent.Name.Text
-		e.rules[name] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: signed}
+		e.rules[name] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: signed, Tools: agent.ToolNamed}
 		e.readsTreasury = e.readsTreasury || agent.Treasury
 		e.remembers = e.remembers || len(agent.Memory.Keys)+len(agent.Memory.Writes) > 0
 		for _, handler := range agent.Events {
@@ -87,6 +83,16 @@ func (e *edition) rulesOf(agent string) gate.Rules {
 		return rules
 	}
 	return e.rules[""]
+}
+
+func (e *edition) hasAgent(name string) bool {
+	_, known := e.rules[name]
+	return known
+}
+
+// declaration returns an action's tool as this edition declares it, or nil.
+func (e *edition) declaration(action *engine.Action) *ast.Tool {
+	return e.rulesOf(action.Root).Tools[action.Name]
 }
 
 func (e *edition) origin(path string) hostfile.Origin {
@@ -135,6 +141,9 @@ func (a *Agent) adopt(ctx context.Context, inForce *project.Project, stack *laye
 	if err != nil {
 		return err
 	}
+	if before := a.today.Load(); before != nil && !before.connectsLike(today) {
+		return fmt.Errorf("`%s` has been signed anew with another host file, other sensors or an oracle; start it again", a.id)
+	}
 	if stack != nil {
 		today.serial, today.lessons = stack.Serial, stack.Lessons()
 	}
@@ -142,8 +151,25 @@ func (a *Agent) adopt(ctx context.Context, inForce *project.Project, stack *laye
 	return nil
 }
 
-// refresh takes up layers that were signed since the agent was opened, such as an amendment.
-func (a *Agent) refresh(ctx context.Context) error {
+// freshFor is how long the runs of a busy batch share one look at what is signed.
+const freshFor = 100 * time.Millisecond
+
+// refresh takes up layers that were signed since the agent was opened, such as an amendment, unless it has looked within the time given.
+func (a *Agent) refresh(ctx context.Context, within time.Duration) error {
+	a.looked.Lock()
+	defer a.looked.Unlock()
+	if time.Since(a.looked.at) < within {
+		return nil
+	}
+	began := time.Now()
+	err := a.adoptSigned(context.WithoutCancel(ctx))
+	if a.looked.at = began; err != nil {
+		a.looked.at = time.Time{}
+	}
+	return err
+}
+
+func (a *Agent) adoptSigned(ctx context.Context) error {
 	today := a.today.Load()
 	stack, err := store.Read(ctx, a.store, a.id, func(tx *store.Tx) (*layers.Stack, error) {
 		if serial, err := layers.Serial(tx); err != nil || serial == today.serial {
@@ -158,8 +184,11 @@ func (a *Agent) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if hostFile := hostfile.NameFor(signed.Name); !bytes.Equal(signed.Files[hostFile], today.project.Files[hostFile]) {
-		return fmt.Errorf("`%s` has been signed anew with another host file; start it again", a.id)
-	}
 	return a.adopt(ctx, signed, stack)
+}
+
+// connectsLike reports whether the input, bindings and oracle that were opened for one edition will serve another.
+func (e *edition) connectsLike(other *edition) bool {
+	hostFile := func(of *edition) []byte { return of.project.Files[hostfile.NameFor(of.project.Name)] }
+	return bytes.Equal(hostFile(e), hostFile(other)) && slices.Equal(e.needs.Sensors, other.needs.Sensors) && (e.needs.Oracle || !other.needs.Oracle)
 }

@@ -28,7 +28,7 @@ func (r *liveRun) examine(builtin string, action *engine.Action, retry bool) (li
 func (r *liveRun) carryBuiltin(ctx context.Context, builtin string, permit gate.Permit) gate.Report {
 	a := r.agent
 	report := lineage.Carry(ctx, a.store, a.wallet, permit, r.row.ID, builtin)
-	if err := a.refresh(ctx); err != nil && ctx.Err() == nil {
+	if err := a.refresh(ctx, 0); err != nil && ctx.Err() == nil {
 		a.config.Warn("the new layers are not in force until the agent is started again: " + err.Error())
 	}
 	return report

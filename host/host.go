@@ -17,6 +17,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/bind"
 	"github.com/agentl-dev/agentl/host/gate"
@@ -88,7 +89,11 @@ type Agent struct {
 	gate     gate.Gate
 	memory   memory
 	tended   atomic.Int64 // when, in Unix seconds
-	closers  []func() error
+	looked   struct {     // for newly signed layers
+		sync.Mutex
+		at time.Time
+	}
+	closers []func() error
 }
 
 // FaultyError says that a program or its host file does not pass the checker.

@@ -15,9 +15,9 @@ import (
 
 // await returns once a human has answered a request, or else parks the run. With isNew, the notify hook is told.
 func (r *liveRun) await(request *inbox.Request, isNew bool) error {
-	r.asked, r.stale = true, true
+	r.asked, r.age = true, stale
 	if isNew {
-		r.agent.announce(r.ctx, request)
+		r.agent.announce(request)
 	}
 	if request.State != inbox.Pending {
 		return nil
@@ -57,10 +57,11 @@ func (a *Agent) askHuman(ctx context.Context, request *inbox.Request) error {
 	return operator.Answer(ctx, a.store, key, request, word)
 }
 
-func (a *Agent) announce(ctx context.Context, request *inbox.Request) {
+// announce outlives Ctrl-C, since the hook is told of a request only once.
+func (a *Agent) announce(request *inbox.Request) {
 	view := request.View(false)
 	notice := bind.Notice{Agent: view.Agent, ID: view.ID, Tool: view.Tool, Args: view.Args, Reasons: view.Reasons, Message: view.Text}
-	if err := a.bindings.Notify(ctx, notice); err != nil {
+	if err := a.bindings.Notify(a.gate.Watcher.Context(), notice); err != nil {
 		a.config.Warn(fmt.Sprintf("the notify hook was not told of request %s: %v", request.ID, err))
 	}
 }
@@ -76,7 +77,7 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 	for {
 		var request *inbox.Request
 		var isNew bool
-		err := r.commit(func(tx *store.Tx) (err error) {
+		err := r.commitWhileAlive(func(tx *store.Tx) (err error) {
 			if request, isNew, err = inbox.Ask(tx, r.row.ID, matter, question.Timeout); err != nil || request.State == inbox.Pending {
 				return err
 			}
@@ -92,7 +93,7 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 			return engine.Reading{}, err
 		}
 		if request.State != inbox.Pending {
-			r.silent, r.stale = false, true
+			r.silent, r.age = false, stale
 			return engine.Reading{Value: request.Reply()}, nil
 		}
 		if err := r.await(request, isNew); err != nil {
@@ -113,7 +114,7 @@ func (r *liveRun) notify(text string) error {
 		return err
 	})
 	if err == nil {
-		r.agent.announce(r.ctx, notice)
+		r.agent.announce(notice)
 	}
 	return err
 }

@@ -98,7 +98,8 @@ func (p *pipeline) feed(starting context.Context) {
 			p.close(err)
 			return
 		}
-		if !p.hand(starting, t) {
+		if p.enough() || !p.hand(starting, t) {
+			p.close(nil)
 			return
 		}
 	}

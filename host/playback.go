@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/hostfile"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -19,7 +18,7 @@ import (
 // outside answers what a run's records do not. For a run that goes on it is the real world, and for a replay it is the end.
 type outside interface {
 	step() error
-	tick(replaying bool) error
+	tick(agent string) error
 	now() (time.Time, error)
 	figures() (policy.Figures, error)
 	sense(path string) (engine.Reading, error)
@@ -31,6 +30,8 @@ type outside interface {
 	act(action *engine.Action, open *journal.Decided) (engine.Result, error)
 	// review is shown each recorded decision with the action that the program now makes.
 	review(*engine.Action, *journal.Decided) error
+	// resolved is shown each action that the owner has said was done.
+	resolved(*engine.Action, *journal.Concluded)
 }
 
 // playback is the World of every run that is not a scenario. It answers from the run's records while they last, and then from outside.
@@ -73,7 +74,7 @@ func (p *playback) stopped(report *engine.Report) *journal.Stopped {
 
 func (p *playback) Step() error { return p.step() }
 
-func (p *playback) Tick(string, int) error { return p.tick(!p.script.spent()) }
+func (p *playback) Tick(agent string, _ int) error { return p.tick(agent) }
 
 func (p *playback) Now() (time.Time, error) {
 	clocked, err := recorded[*journal.Clocked](&p.script, "the time", nil)
@@ -95,7 +96,7 @@ func (p *playback) Figures() (policy.Figures, error) {
 	case figured == nil:
 		return p.figures()
 	}
-	return figured.Figures, nil
+	return *figured.Figures.Value(), nil
 }
 
 func (p *playback) Sense(path string) (engine.Reading, error) {
@@ -255,7 +256,7 @@ func (p *playback) recordedResult(action *engine.Action) (_ engine.Result, open 
 			if err := p.match(action, body); err != nil {
 				return engine.Result{}, nil, err
 			}
-			if result, ends := p.endsAtGate(action, body); ends {
+			if result, ends := endsAtGate(body); ends {
 				return result, nil, nil
 			}
 			if !body.Retry {
@@ -268,6 +269,9 @@ func (p *playback) recordedResult(action *engine.Action) (_ engine.Result, open 
 			case body.Outcome == journal.CallUndone:
 				open = nil
 			case body.Outcome != journal.CallInDoubt:
+				if body.Resolved {
+					p.resolved(action, body)
+				}
 				return p.resultOf(open, body), nil, nil
 			}
 		default:
@@ -286,16 +290,16 @@ func (p *playback) match(action *engine.Action, decided *journal.Decided) error 
 	case !sameArgs:
 		return p.script.diverged("the program calls `%s` with other arguments", action.Name)
 	}
-	p.log.NoteSecretArgs(action.Args)
+	p.log.OpenCall(action.Args, decided)
 	return p.review(action, decided)
 }
 
 // endsAtGate returns the result of an action that reaches no binding.
-func (p *playback) endsAtGate(action *engine.Action, d *journal.Decided) (engine.Result, bool) {
+func endsAtGate(d *journal.Decided) (engine.Result, bool) {
 	switch {
 	case d.Verdict == journal.Refused:
 		return engine.Result{Outcome: engine.Refused, By: d.By, Why: d.Why}, true
-	case d.Verdict == journal.Permitted && gate.RunsAgent(action):
+	case d.Verdict == journal.Permitted && d.Delegation:
 		return engine.Result{Outcome: engine.Done, Why: d.Why, Approved: d.Request != ""}, true
 	}
 	return engine.Result{}, false
@@ -308,6 +312,7 @@ func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Res
 		result.Outcome = engine.InDoubt
 	case c.Outcome == journal.CallDone:
 		result.Outcome, result.Why, result.Outputs = engine.Done, d.Why, p.log.Open(outputsPath(d.Tool), c.Outputs)
+		result.Unheard = c.Resolved && !result.Outputs.Defined()
 	case c.Outcome == journal.CallRefused:
 		result.Outcome, result.By = engine.Refused, engine.StageTool
 	}

@@ -34,8 +34,7 @@ func (a *Agent) openInput(batch Batch) (*recordSource, error) {
 	case in == nil:
 		batch.Records = slices.Values([]Record{{}})
 	case batch.Records == nil:
-		today := a.today.Load().project
-		return source, source.openFile(cmp.Or(batch.Input, in.File), input.LayoutOf(today.Host, today.Program))
+		return source, source.openFile(cmp.Or(batch.Input, in.File), a.today.Load().layout)
 	}
 	next, stop := iter.Pull(batch.Records)
 	source.close, source.next = stop, func() (Record, error) {

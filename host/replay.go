@@ -10,7 +10,6 @@ import (
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/runtime/engine"
 	"github.com/agentl-dev/agentl/runtime/event"
@@ -113,18 +112,16 @@ func (r *replay) review(action *engine.Action, recorded *journal.Decided) error 
 	if r.script.inForce != (journal.Resumed{Source: r.inForce.digest, Signed: r.inForce.signed}) {
 		return nil
 	}
-	snapshot := recorded.Treasury
-	if snapshot == nil {
-		snapshot = &treasury.Snapshot{}
-	}
-	if d := gate.Decide(action, r.inForce.rulesOf(action.Agent), snapshot); !gate.Accounts(d, action, recorded) {
+	if d := gate.Decide(action, r.inForce.rulesOf(action.Root), recorded.Treasury.Value()); !gate.Accounts(d, action, recorded) {
 		return r.script.diverged("`%s` was %s, which does not follow from the rules", recorded.Tool, recorded.Verdict)
 	}
 	return nil
 }
 
-func (*replay) step() error     { return nil }
-func (*replay) tick(bool) error { return nil }
+func (*replay) step() error       { return nil }
+func (*replay) tick(string) error { return nil }
+
+func (*replay) resolved(*engine.Action, *journal.Concluded) {}
 
 func (*replay) now() (time.Time, error)               { return time.Time{}, errEndOfRecords }
 func (*replay) figures() (policy.Figures, error)      { return policy.Figures{}, errEndOfRecords }

@@ -25,17 +25,33 @@ type liveRun struct {
 	// ctx ends with Ctrl-C and with a kill.
 	ctx     context.Context
 	row     runs.Run
-	key     string // of the record; the chain's may be withheld
 	account journal.Account
 	senses  *bind.Senses
 
-	// silent says that a resumed run has recorded nothing yet. One that parks again like that leaves no record.
+	// silent says that a resumed run has recorded nothing yet. One that parks again like that, and for the same reason, leaves no record.
 	silent bool
-	// stale says that time has passed since the sensors were read, and rechecked that the action in hand has had them read again.
-	stale, rechecked bool
+	age    age
+	// rechecked says that the action in hand has had its sensors read again.
+	rechecked bool
 	// unsaved says that an action's result is still only in the log.
 	unsaved bool
 	asked   bool // the run has put something in the inbox
+}
+
+// age says whether a run's readings are from before a pause. Until they are fresh, those behind each action are taken again.
+type age uint8
+
+const (
+	fresh age = iota
+	stale
+	// ticked is stale, in a tick that began after the pause. Such a tick's first look at the world makes the run fresh.
+	ticked
+)
+
+func (a *age) noteReading() {
+	if *a == ticked {
+		*a = fresh
+	}
 }
 
 // parked unwinds the engine for a run that will go on later.
@@ -50,9 +66,11 @@ var (
 	errInterrupted = &parked{runs.ForNothing, "it was interrupted"}
 	// errDryRunEnds ends a dry run at the first thing that only a real one could learn.
 	errDryRunEnds = errors.New("the dry run ends here")
+	// errOutdated fails a run that cannot go on under the source that it began with. If it has not acted, its record is tried again under today's.
+	errOutdated = errors.New("the run cannot go on under the source that it began with")
 )
 
-// execute runs the program until it ends or parks, and records which. Its error is one that must stop the whole batch.
+// execute runs the program until it ends or parks, and records which. After an error, that is not recorded.
 func (r *liveRun) execute(ctx context.Context, memory []engine.Remembered) error {
 	ctx, release := r.agent.untilKilled(ctx)
 	defer release()
@@ -67,10 +85,7 @@ func (r *liveRun) execute(ctx context.Context, memory []engine.Remembered) error
 	if err := r.interpret(halt, stopped); err != nil {
 		return err
 	}
-	if err := r.stop(stopped, report.Memory); err != nil {
-		return err
-	}
-	return r.agent.Err()
+	return r.stop(stopped, report.Memory)
 }
 
 // interpret says what a halt makes of the run. It returns a halt after which nothing more can safely be written.
@@ -84,6 +99,8 @@ func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
 		stopped.Why = halt.Error()
 	case errors.Is(halt, ErrDiverged):
 		stopped.Status, stopped.Errors = journal.Failed, append(stopped.Errors, halt.Error())
+	case errors.Is(halt, errOutdated):
+		stopped.Status, stopped.Why = journal.Failed, halt.Error()
 	case !isPause && !errors.Is(halt, switchErr):
 		return halt
 	case kill.Final(switchErr):
@@ -103,7 +120,7 @@ func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered)
 		stopped.Remembered = r.sealMemory(remembered)
 		r.log.Later(func(tx *store.Tx) error { return runs.Remember(tx, remembered) })
 	}
-	if r.silent && stopped.Status == journal.Waiting {
+	if r.silent && stopped.Status == journal.Waiting && r.account.Status == journal.Waiting && r.account.Why == stopped.Why {
 		r.account.Note(stopped)
 	} else {
 		r.record(stopped)
@@ -163,6 +180,16 @@ func (r *liveRun) commit(also func(*store.Tx) error) error {
 	return err
 }
 
+// commitWhileAlive is commit for what must not follow a kill, such as a new request.
+func (r *liveRun) commitWhileAlive(also func(*store.Tx) error) error {
+	return r.commit(func(tx *store.Tx) error {
+		if err := r.agent.gate.Watcher.Check(tx); err != nil {
+			return err
+		}
+		return also(tx)
+	})
+}
+
 // beforeWaiting saves an action's result. Until the run next waits for the outside, the result can share the next action's sync.
 func (r *liveRun) beforeWaiting() error {
 	if r.unsaved {
@@ -176,15 +203,22 @@ func (r *liveRun) step() error {
 	if err := r.agent.Err(); err != nil {
 		return err
 	}
-	if r.ctx.Err() != nil {
+	switch {
+	case !r.script.spent(): // a run that stopped among its records would forget what it waits for
+	case r.ctx.Err() != nil:
 		return errInterrupted
+	case r.log.Long():
+		return r.commit(nil)
 	}
 	return nil
 }
 
-func (r *liveRun) tick(replaying bool) error {
-	if !replaying {
-		r.stale = false
+func (r *liveRun) tick(agent string) error {
+	// A delegate's ticks pass within one tick of its caller, whose readings stay as old as they were.
+	if r.script.spent() && r.age == stale && r.edition.hasAgent(agent) {
+		r.age = ticked
+	}
+	if r.script.spent() && !r.started.DryRun {
 		if err := r.agent.tendOnceASecond(r.ctx); err != nil {
 			return r.orInterrupted(err)
 		}

@@ -23,7 +23,11 @@ func (r *liveRun) figures() (policy.Figures, error) {
 		return policy.Figures{}, err
 	}
 	snapshot.Lessons = r.today.lessons
-	r.record(&journal.Figured{Figures: snapshot.Figures})
+	totals, err := journal.SealTotals(&r.log.Redactor, &snapshot.Figures)
+	if err != nil {
+		return policy.Figures{}, err
+	}
+	r.record(&journal.Figured{Figures: totals})
 	return snapshot.Figures, nil
 }
 
@@ -49,6 +53,7 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 		// A sensor that was cut off is not a silent one.
 		return engine.Reading{}, r.orInterrupted(err)
 	}
+	r.age.noteReading()
 	sealed := r.log.Seal(path, reading.Value)
 	reading.Fault = r.log.Text(reading.Fault)
 	r.record(&journal.Sensed{Path: path, Reading: sealed, External: reading.External, Fault: reading.Fault})
@@ -67,7 +72,7 @@ func (r *liveRun) events(agent string) (events []engine.Event, err error) {
 		return nil, nil
 	}
 	r.breakSilence()
-	err = r.commit(func(tx *store.Tx) error {
+	err = r.commitWhileAlive(func(tx *store.Tx) error {
 		if events, err = runs.TakeEvents(tx, r.row.ID, sources); err != nil {
 			return err
 		}

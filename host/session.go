@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/agentl-dev/agentl/host/input"
 	"github.com/agentl-dev/agentl/host/journal"
@@ -50,10 +49,10 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(a.refresh(ctx), a.wallet.Sync(ctx), a.tend(ctx)); err != nil {
+	s := &Session{agent: a, options: options}
+	if err := cmp.Or(a.refresh(ctx, 0), a.wallet.Sync(ctx), s.tend(ctx), a.release(ctx)); err != nil {
 		return nil, err
 	}
-	s := &Session{agent: a, options: options}
 	err = a.store.Update(ctx, a.id, func(tx *store.Tx) (err error) {
 		s.pass, err = runs.Begin(tx, holder, inputName, keyed || options.DryRun)
 		return err
@@ -65,21 +64,35 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 	return s, nil
 }
 
+// tend moves money and can end the agent, which a dry run must not.
+func (s *Session) tend(ctx context.Context) error {
+	if s.options.DryRun {
+		return nil
+	}
+	return s.agent.tend(ctx)
+}
+
 // Finish ends the session once its runs have returned, and adds up what they consumed.
 func (s *Session) Finish() (Summary, error) {
-	err := s.shadows.finish()
+	err := cmp.Or(s.agent.release(context.Background()), s.shadows.finish())
 	return s.tally.summary, err
 }
 
 // Run runs a record, or goes on with the run that it has, or skips it. Cancelling ctx parks the run at its next step.
 // An error means that the agent can run nothing for now: it has been killed, or its store has failed.
 func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) {
+	if err := s.agent.refresh(ctx, freshFor); err != nil {
+		return Result{}, err
+	}
 	today := s.agent.today.Load()
 	log := journal.NewLog(today.engine.Secrets())
 	started := &journal.Started{
-		Source: today.digest, Signed: today.signed, Key: today.shownKey(record.Key), Line: record.Line,
+		Source: today.digest, Signed: today.signed, Key: record.Key, Line: record.Line,
 		Input: log.Seal(today.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
 		Ticks: s.options.Ticks, DryRun: s.options.DryRun,
+	}
+	if record.Key != "" && today.layout.Withholds(today.layout.Key) {
+		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))
 	}
 	if record.Err != nil {
 		return failedRecord(started, record.Err.Error()), nil
@@ -110,13 +123,15 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 	case err != nil:
 		return Result{}, err
 	case ruling == runs.Start:
-		run := &liveRun{playback: newPlayback(today, started, log, nil), today: today, row: row, key: record.Key, account: journal.NewAccount(row.ID)}
+		run := &liveRun{playback: newPlayback(today, started, log, nil), today: today, row: row, account: journal.NewAccount(row.ID)}
 		run.account.Note(started)
 		return s.execute(ctx, run, ruling, memory)
 	case ruling == runs.Resume:
 		return s.resume(ctx, row)
 	case ruling == runs.Changed:
 		return failedRecord(started, fmt.Sprintf("the record has changed since run %s acted on its key; `--again KEY` runs it anyway", row.ID)), nil
+	case ruling == runs.Repeated:
+		return failedRecord(started, fmt.Sprintf("the file has this key further up, with other content, and run %s is waiting on that", row.ID)), nil
 	}
 	skipped := Result{Account: journal.NewAccount(row.ID), Ruling: ruling}
 	skipped.Key, skipped.Line, skipped.Status = started.Key, started.Line, row.Status
@@ -163,111 +178,22 @@ func (e *edition) inputPath() string {
 	return ""
 }
 
-// shownKey withholds a key whose column is under NEVER SEND.
-func (e *edition) shownKey(key string) string {
-	if key != "" && e.keyIsSecret {
-		return expr.Withheld
-	}
-	return key
-}
-
-// Resume goes on with an unfinished run, unless a living process has it.
-func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
-	var row runs.Run
-	ruling := runs.Finished
-	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
-		if err := s.agent.gate.Watcher.Check(tx); err != nil {
-			return err
-		}
-		if row, err = runs.Find(tx, id); err != nil || !row.Status.Unfinished() {
-			return err
-		}
-		if row.Agent != tx.Agent() {
-			return fmt.Errorf("run %s belongs to agent `%s`", id, row.Agent)
-		}
-		held, err := row.Held(tx)
-		if ruling = runs.Elsewhere; err == nil && !held {
-			ruling = runs.Resume
-			row.Take(tx, s.pass.Holder, s.pass.Number)
-		}
-		return err
-	})
-	if err != nil || ruling != runs.Resume {
-		return Result{Account: journal.Account{Run: id, Status: row.Status}, Ruling: ruling}, err
-	}
-	return s.resume(ctx, row)
-}
-
-func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
-	run := &liveRun{today: s.agent.today.Load(), row: row, silent: true, stale: true, asked: true}
-	err := s.agent.store.View(context.WithoutCancel(ctx), row.Agent, func(tx *store.Tx) error {
-		entries, started, err := readRun(tx, row.ID)
-		if err != nil {
-			return err
-		}
-		began, err := run.today.predecessor(tx, started.Source)
-		if err != nil {
-			return err
-		}
-		run.playback, run.account = openPlayback(began, row.ID, started, entries), journal.AccountOf(row.ID, entries)
-		return nil
-	})
-	if err != nil {
-		return Result{}, err
-	}
-	memory, err := s.agent.recall(context.WithoutCancel(ctx), run.edition)
-	if err != nil {
-		return Result{}, err
-	}
-	run.key = run.started.Key
-	return s.execute(ctx, run, runs.Resume, memory[:min(run.started.Memory, len(memory))])
-}
-
-func readRun(tx *store.Tx, id string) ([]journal.Entry, *journal.Started, error) {
-	entries, err := journal.Read(tx, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(entries) > 0 {
-		if started, ok := entries[0].Body.(*journal.Started); ok {
-			return entries, started, nil
-		}
-	}
-	return nil, nil, fmt.Errorf("the chain does not hold the start of run %s; `agentl audit verify` shows what is wrong with it", id)
-}
-
-// openPlayback prepares a run that has records to go through them.
-func openPlayback(began *edition, id string, started *journal.Started, entries []journal.Entry) *playback {
-	log := journal.NewLog(began.engine.Secrets())
-	log.Run = id
-	log.Open(began.inputPath(), started.Input)
-	return newPlayback(began, started, log, entries)
-}
-
+// execute reports no status for a run whose end could not be recorded.
 func (s *Session) execute(ctx context.Context, run *liveRun, ruling runs.Ruling, memory []engine.Remembered) (Result, error) {
 	run.session, run.agent = s, s.agent
-	err := run.execute(ctx, memory)
+	if err := run.execute(ctx, memory); err != nil {
+		return s.abandon(run.row, err)
+	}
+	return Result{Account: run.account, Ruling: ruling, WaitsFor: run.row.WaitsFor}, s.agent.Err()
+}
+
+// abandon lets go of a run after a failure, so that it can be resumed although this process lives on.
+func (s *Session) abandon(row runs.Run, err error) (Result, error) {
+	result := Result{Account: journal.NewAccount(row.ID)}
 	if errors.Is(err, runs.ErrLeaseLost) {
-		ruling, err = runs.Elsewhere, nil
+		result.Ruling = runs.Elsewhere
+		return result, nil
 	}
-	return Result{Account: run.account, Ruling: ruling, WaitsFor: run.row.WaitsFor}, err
-}
-
-// memory holds what runs have added to the memory that lasts, as far as this process has read it.
-type memory struct {
-	sync.Mutex
-	known []engine.Remembered
-}
-
-func (a *Agent) recall(ctx context.Context, e *edition) ([]engine.Remembered, error) {
-	if !e.remembers {
-		return nil, nil
-	}
-	a.memory.Lock()
-	defer a.memory.Unlock()
-	err := a.store.View(context.WithoutCancel(ctx), a.id, func(tx *store.Tx) (err error) {
-		a.memory.known, err = runs.Recall(tx, a.memory.known)
-		return err
-	})
-	return slices.Clip(a.memory.known), err
+	s.agent.releaseLater(row.Abandon)
+	return result, err
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -48,6 +49,7 @@ type OracleUse struct {
 	Requests, Unanswered int
 	// Unmatched counts the requests that no line of a script fitted.
 	Unmatched int
+	Scripted  bool
 	Latency   time.Duration
 	Models    map[string]int
 }
@@ -112,19 +114,21 @@ func (t *tally) count(result *Result) {
 	}
 }
 
-func (t *tally) exchanged(exchange oracles.Exchange) {
+func (t *tally) exchanged(exchange oracles.Exchange, scripted bool) {
 	t.Lock()
 	defer t.Unlock()
-	t.summary.Oracle.add(exchange, !exchange.Outage)
+	cause := cmp.Or(exchange.Reply.Fault, exchange.Reply.Silence)
+	t.summary.Oracle.Scripted = scripted
+	t.summary.Oracle.add(exchange, !exchange.Outage && (cause == "" || exchange.Unmatched || len(exchange.Reply.Answers) > 0))
 	if t.outages++; !exchange.Outage {
 		t.outages = 0
 	}
 	switch {
 	case t.summary.Stopped != "":
 	case exchange.Rejected:
-		t.summary.Stopped = exchange.Reply.Fault
+		t.summary.Stopped = cause
 	case t.outages >= mostOutages:
-		t.summary.Stopped = fmt.Sprintf("the oracle has had %d outages in a row: %s", t.outages, exchange.Reply.Fault)
+		t.summary.Stopped = fmt.Sprintf("the oracle has had %d outages in a row: %s", t.outages, cause)
 	}
 }
 

@@ -17,8 +17,9 @@ import (
 
 // How many characters of a value an account shows.
 const (
-	briefly = 48
-	inFull  = math.MaxInt
+	briefly   = 48
+	readWidth = 90
+	inFull    = math.MaxInt
 )
 
 // writeAccount tells a run in a few lines: what was judged, what was done, and which rule decided.
@@ -35,8 +36,17 @@ func writeAccount(w io.Writer, account *journal.Account, width int) {
 		heading = append(heading, color.HiBlackString("run "+account.Run))
 	}
 	fmt.Fprintln(w, strings.Join(heading, "  "))
+	for _, read := range account.Read {
+		writeEntry(w, "read", read.Name+" = "+valueText(read.Value, max(width, readWidth)))
+	}
 	if len(account.Judgments) > 0 {
 		writeEntry(w, "judged", judgmentsText(account.Judgments, width))
+	}
+	for _, cause := range account.Unanswered {
+		writeDetail(w, "no answer: "+cause)
+	}
+	if account.Status == journal.Done && len(account.Calls)+len(account.Notices) == 0 && account.Why == "" {
+		fmt.Fprintln(w, "  nothing to do")
 	}
 	for calls := account.Calls; len(calls) > 0; {
 		times := 1

@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -105,6 +106,9 @@ func writeRequest(w io.Writer, request *inbox.View) {
 	}
 	for _, origin := range request.Origins {
 		writeDetail(w, fmt.Sprintf("%s comes from %s (%s)", origin.Arg, origin.From, strings.Join(origin.Sources, ", ")))
+	}
+	if strings.Contains(request.Args.String(), expr.Withheld) {
+		writeDetail(w, "`agentl approvals --reveal` shows what is withheld")
 	}
 	if len(request.Judgments) > 0 {
 		writeEntry(w, "judged", judgmentsText(request.Judgments, inFull))

@@ -52,7 +52,9 @@ func writeSummary(w io.Writer, agent string, s *host.Summary, dryRun bool) {
 
 func oracleUseText(use *host.OracleUse) string {
 	text := diag.Plural(use.Requests, "request")
-	if len(use.Models) > 0 {
+	if use.Scripted {
+		text += " with scripted answers"
+	} else if len(use.Models) > 0 {
 		text += " to " + strings.Join(slices.Sorted(maps.Keys(use.Models)), " and ")
 	}
 	text += inBrackets(counts{{use.Unanswered, "unanswered"}, {use.Unmatched, "matched no line of the script"}})

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -65,7 +67,9 @@ type Admission struct {
 // are one transaction, and the permit is made only once that is synced. On an error there is no permit.
 func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
 	p := &passage{Attempt: at, run: *at.Run}
-	p.Decided = &journal.Decided{Action: at.Number, Agent: at.Agent, Tool: at.Name, Args: at.Log.SealArgs(at.Args), Retry: at.Retry}
+	p.Decided = &journal.Decided{
+		Action: at.Number, Agent: at.Agent, Tool: at.Name, Args: at.Log.SealArgs(at.Args), Retry: at.Retry, Delegation: runsAgent(at.Action),
+	}
 	if payment, breach := treasury.PaymentOf(&at.Call); breach == nil && payment != nil {
 		payment.Bound, payment.Attempt, p.payment = at.Bound, fmt.Sprint(at.Run.ID, " ", at.Number), payment
 	}
@@ -83,7 +87,7 @@ func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
 			return err
 		}
 		p.Why = at.Log.Text(p.Why)
-		return journal.Write(tx, at.Run.ID, p.Decided)
+		return at.Log.WriteNow(tx, p.Decided)
 	})
 	if err != nil {
 		return Admission{}, err
@@ -152,9 +156,31 @@ func (p *passage) snapshot(tx *store.Tx) (*treasury.Snapshot, error) {
 		load = treasury.LoadForRetry
 	}
 	snapshot, err := load(tx, p.payment)
+	if err != nil {
+		return nil, err
+	}
 	snapshot.Lessons, snapshot.Caps = p.Lessons, snapshot.Caps.Lowest(p.Rules.Constitution.Caps)
-	p.Treasury = &snapshot
+	if p.payment != nil && p.isSecret(p.Attempt.Tool.Pays.Amount) {
+		for _, amount := range []value.Money{p.payment.Amount, snapshot.RecentMax, snapshot.PayeeToday} {
+			if amount > 0 {
+				p.Log.Hide(value.Amount(amount)) // a reason may name it
+			}
+		}
+	}
+	p.Treasury, err = journal.SealTotals(&p.Log.Redactor, &snapshot)
 	return &snapshot, err
+}
+
+// isSecret reports whether the record withholds the argument of an input.
+func (p *passage) isSecret(input ast.Name) bool {
+	return slices.ContainsFunc(p.Decided.Args, func(arg journal.Arg) bool { return arg.Name == input.Text && arg.Withheld != "" })
+}
+
+func (p *passage) notePayment(key string) {
+	p.Payment = journal.Plain(value.String(key))
+	if pays := p.Attempt.Tool.Pays; p.isSecret(pays.Payee) || p.isSecret(pays.Reference) {
+		p.Payment = p.Log.SealSecret(value.String(key))
+	}
 }
 
 func (p *passage) refuse(tx *store.Tx, d Decision) error {
@@ -171,15 +197,17 @@ func (p *passage) refuse(tx *store.Tx, d Decision) error {
 
 // passAgain lets an action in doubt be sent again under its old key, unless today's rules refuse it.
 // Its approval and its reservation stand.
-func (p *passage) passAgain(tx *store.Tx, d Decision) (err error) {
+func (p *passage) passAgain(tx *store.Tx, d Decision) error {
 	if d.Verdict == policy.Denied {
 		p.rule(journal.Held, d.Reasons[0].Stage, d.Reasons[0].Why)
 		return nil
 	}
 	p.rule(journal.Permitted, "", "its binding is idempotent")
-	if p.payment != nil {
-		p.Payment, err = treasury.KeyOf(tx, p.payment)
+	if p.payment == nil {
+		return nil
 	}
+	key, err := treasury.KeyOf(tx, p.payment)
+	p.notePayment(key)
 	return err
 }
 
@@ -231,7 +259,7 @@ func (p *passage) reserve(tx *store.Tx) error {
 		if err != nil {
 			return err
 		}
-		p.Payment = key
+		p.notePayment(key)
 	}
 	p.rule(journal.Permitted, "", p.Why)
 	if p.takesEffect() {
@@ -242,10 +270,10 @@ func (p *passage) reserve(tx *store.Tx) error {
 }
 
 // takesEffect is false for a delegation to an agent, whose own actions come to the gate one by one.
-func (p *passage) takesEffect() bool { return !p.DryRun && !RunsAgent(p.Attempt.Action) }
+func (p *passage) takesEffect() bool { return !p.DryRun && !p.Decided.Delegation }
 
-// RunsAgent reports whether an action only asks leave to run a delegate.
-func RunsAgent(action *engine.Action) bool {
+// runsAgent reports whether an action only asks leave to run a delegate.
+func runsAgent(action *engine.Action) bool {
 	return action.Delegation != nil && action.Delegation.Agent.Text != ""
 }
 
@@ -259,7 +287,7 @@ func ArgsOf(action *engine.Action) value.Value {
 }
 
 func (p *passage) permit() Permit {
-	order := &Order{Agent: p.Run.Agent, Tool: p.Name, Args: ArgsOf(p.Attempt.Action), Key: p.Payment, Retry: p.Attempt.Retry}
+	order := &Order{Agent: p.Run.Agent, Tool: p.Name, Args: ArgsOf(p.Attempt.Action), Key: p.PaymentKey(), Retry: p.Attempt.Retry}
 	if p.payment != nil {
 		order.Amount, order.Payee = p.payment.Amount, p.payment.Payee
 	} else {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -12,6 +13,23 @@ type Rules struct {
 	Constitution *constitution.Constitution
 	// Signed says that the agent is signed, or must be.
 	Signed bool
+	// Tools are today's declarations, which a run that began under another source must answer to as well.
+	Tools map[string]*ast.Tool
+}
+
+// judge holds a call to the constitution, as its own source declares the tool and as today's does.
+func (r Rules) judge(call *policy.Call, figures *policy.Figures) constitution.Judgment {
+	then, today := r.Constitution.Judge(call, figures, r.Signed), r.Tools[call.Name]
+	if call.Tool == nil || today == nil || today == call.Tool {
+		return then
+	}
+	redeclared := *call
+	redeclared.Tool, redeclared.Risk = today, today.Risk.Text
+	// It is no fault of a run that it began before its tools had to name a category.
+	if now := r.Constitution.Judge(&redeclared, figures, r.Signed); now.Verdict < then.Verdict || call.Tool.Category.Text == "" {
+		return now
+	}
+	return then
 }
 
 // Decision is the gate's answer before any human is asked. The zero Decision refuses.
@@ -57,7 +75,7 @@ func decide(action *engine.Action, rules Rules, snapshot *treasury.Snapshot) (d 
 		return d.refuse(engine.StageContract, err.Error())
 	}
 
-	law := rules.Constitution.Judge(&action.Call, &snapshot.Figures, rules.Signed)
+	law := rules.judge(&action.Call, &snapshot.Figures)
 	if law.Verdict == policy.Denied {
 		d.Violation = true
 		return d.refuse(engine.StageConstitution, law.Why)

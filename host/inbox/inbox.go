@@ -118,9 +118,10 @@ func Find(tx *store.Tx, id string) (*Request, error) {
 	return found[0], nil
 }
 
-// List returns up to limit pending requests of the transaction's agent, the oldest first.
+// List returns up to limit requests of the transaction's agent that can still be answered, the oldest first.
 func List(tx *store.Tx, limit int) ([]*Request, error) {
-	return query(tx, `WHERE agent = $1 AND state = 'pending' ORDER BY asked LIMIT $2`, tx.Agent(), limit)
+	return query(tx, `WHERE agent = $1 AND state = 'pending' AND (deadline = $3 OR deadline > $4) ORDER BY asked LIMIT $2`,
+		tx.Agent(), limit, time.Time{}, tx.Now())
 }
 
 // standing returns a run's request on a subject, unless that has been used or has ended otherwise.

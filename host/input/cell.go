@@ -49,7 +49,9 @@ func (c *cellReader) record(r row) (value.Value, error) {
 	for i, cell := range r.cells {
 		name := c.layout.Columns[i].Name
 		typed, err := c.read(i, cell)
-		if err != nil {
+		if err != nil && c.layout.Withholds(name) {
+			return value.Value{}, fmt.Errorf("column `%s`: the cell, which is under NEVER SEND, is ambiguous or is not %s", name, c.layout.Columns[i].wanted())
+		} else if err != nil {
 			return value.Value{}, fmt.Errorf("column `%s`: %w", name, err)
 		}
 		if typed.Defined() {
@@ -57,6 +59,13 @@ func (c *cellReader) record(r row) (value.Value, error) {
 		}
 	}
 	return value.Record(append(fields, r.others...)...), nil
+}
+
+func (c Column) wanted() string {
+	if c.Date {
+		return "a date"
+	}
+	return "of type " + c.Type.String()
 }
 
 func (c *cellReader) read(i int, cell value.Value) (value.Value, error) {

@@ -18,6 +18,8 @@ type Layout struct {
 	KeepOthers bool
 	Decimal    byte // '.' or ',', or 0 to go by the file
 	Dates      hostfile.DateOrder
+	// Secrets names the columns under NEVER SEND. An empty name is the whole record.
+	Secrets []string
 }
 
 // Column is a column of a table or a field of an object. Its name matches in any letter case,
@@ -50,6 +52,7 @@ func LayoutOf(host *hostfile.File, p *program.Program) Layout {
 	if layout.KeepOthers {
 		layout.addFieldsRead(host.Input.As, agents)
 	}
+	layout.addSecrets(host.Input.As, agents)
 	for _, typed := range host.Input.Types {
 		i := layout.ensure(typed.Column)
 		layout.Columns[i].Type, layout.Columns[i].Date = typed.Type, typed.Date
@@ -91,6 +94,30 @@ func (l *Layout) addFieldsRead(root string, agents []*program.Agent) {
 			}
 		}
 	}
+}
+
+// addSecrets also lists a secret that only comes along with the whole record, so that no other spelling of its header escapes the rule.
+func (l *Layout) addSecrets(root string, agents []*program.Agent) {
+	for _, agent := range agents {
+		for _, path := range agent.Policy.NeverSend {
+			name, below := strings.CutPrefix(path.Name, root+".")
+			switch {
+			case value.Under(root, path.Name):
+				l.Secrets = append(l.Secrets, "")
+			case below:
+				if l.Secrets = append(l.Secrets, name); l.KeepOthers && l.index(name) < 0 {
+					l.Columns = append(l.Columns, Column{Name: name, Optional: true})
+				}
+			}
+		}
+	}
+}
+
+// Withholds reports whether a column is a secret, or holds one.
+func (l *Layout) Withholds(column string) bool {
+	return slices.ContainsFunc(l.Secrets, func(secret string) bool {
+		return secret == "" || value.Under(fold(column), fold(secret)) || value.Under(fold(secret), fold(column))
+	})
 }
 
 func (l *Layout) index(name string) int {

@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"slices"
+
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -16,8 +18,12 @@ type Account struct {
 	GoalSatisfied bool      `json:"goal_satisfied"`
 	Calls         []Call    `json:"calls"`
 	Judgments     Judgments `json:"judgments"`
-	Notices       []string  `json:"notices,omitempty"`
-	Errors        []string  `json:"errors,omitempty"`
+	// Read holds the untrusted values that the oracle was shown, as each path first stood.
+	Read []value.Field `json:"-"`
+	// Unanswered says why the oracle left fields without an answer.
+	Unanswered []string `json:"unanswered,omitempty"`
+	Notices    []string `json:"notices,omitempty"`
+	Errors     []string `json:"errors,omitempty"`
 }
 
 // Call is one attempt at an action, as it last stood.
@@ -72,6 +78,8 @@ func (a *Account) Note(body Body) {
 		a.Key, a.Line, a.DryRun = body.Key, body.Line, body.DryRun
 	case *Resumed:
 		a.Status, a.Why = Running, ""
+	case *Consulted:
+		a.noteExchange(&body.Exchange)
 	case *Noticed:
 		a.Notices = append(a.Notices, body.Text)
 	case *Rechecked:
@@ -99,18 +107,31 @@ func (a *Account) Note(body Body) {
 	}
 }
 
+func (a *Account) noteExchange(exchange *Exchange) {
+	for _, path := range exchange.Untrusted {
+		if !slices.ContainsFunc(a.Read, func(known value.Field) bool { return known.Name == path }) {
+			a.Read = append(a.Read, value.Field{Name: path, Value: exchange.Context.Field(path)})
+		}
+	}
+	if exchange.Silence != "" && !slices.Contains(a.Unanswered, exchange.Silence) {
+		a.Unanswered = append(a.Unanswered, exchange.Silence)
+	}
+}
+
 func (a *Account) noteDecision(d *Decided) {
 	if d.Retry {
 		return
 	}
 	call := Call{Tool: d.Tool, Args: ShownArgs(d.Args), By: d.By, Why: d.Why, Request: d.Request, action: d.Action}
-	switch d.Verdict {
-	case Permitted:
-		call.Outcome = CallInDoubt // until a result says otherwise
-	case Refused:
+	switch {
+	case d.Verdict == Refused:
 		call.Outcome = CallRefused
-	case Held:
+	case d.Verdict == Held:
 		call.Outcome = CallWaiting
+	case d.Delegation:
+		call.Outcome = CallDone
+	default:
+		call.Outcome = CallInDoubt // until a result says otherwise
 	}
 	if last := a.call(d.Action); last != nil {
 		*last = call

@@ -44,6 +44,12 @@ func (l *Log) Add(body Body) {
 // Later puts a write into the next transaction, in order with the records.
 func (l *Log) Later(write func(*store.Tx) error) { l.pending = append(l.pending, write) }
 
+// Long reports whether so much has gathered that it should be written although nothing depends on it.
+func (l *Log) Long() bool {
+	const longest = 1024
+	return len(l.pending) >= longest
+}
+
 // Flush writes what has gathered. If the transaction fails, it stays for the next one.
 func (l *Log) Flush(tx *store.Tx) error {
 	for _, write := range l.pending {

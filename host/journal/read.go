@@ -8,7 +8,6 @@ import (
 
 	"github.com/agentl-dev/agentl/host/audit"
 	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Entry is a run's record, decoded. Its Body is a pointer to one of this package's bodies.
@@ -18,21 +17,23 @@ type Entry struct {
 	Body   Body
 }
 
-var decoders = map[string]func([]byte) (Body, []*Sealed, error){
-	Started{}.Kind():   decoder(func(b *Started) []*Sealed { return []*Sealed{&b.Input} }),
+var decoders = map[string]func([]byte) (Body, []secret, error){
+	Started{}.Kind():   decoder(func(b *Started) []secret { return []secret{&b.Input, &b.SecretKey} }),
 	Resumed{}.Kind():   decoder[Resumed](nil),
-	Sensed{}.Kind():    decoder(func(b *Sensed) []*Sealed { return []*Sealed{&b.Reading} }),
+	Sensed{}.Kind():    decoder(func(b *Sensed) []secret { return []secret{&b.Reading} }),
 	Clocked{}.Kind():   decoder[Clocked](nil),
-	Figured{}.Kind():   decoder[Figured](nil),
-	Received{}.Kind():  decoder(func(b *Received) []*Sealed { return each(b.Events, func(e *Event) *Sealed { return &e.Payload }) }),
-	Replied{}.Kind():   decoder(func(b *Replied) []*Sealed { return []*Sealed{&b.Reply} }),
+	Figured{}.Kind():   decoder(func(b *Figured) []secret { return []secret{&b.Figures} }),
+	Received{}.Kind():  decoder(func(b *Received) []secret { return each(b.Events, func(e *Event) *Sealed { return &e.Payload }) }),
+	Replied{}.Kind():   decoder(func(b *Replied) []secret { return []secret{&b.Reply} }),
 	Noticed{}.Kind():   decoder[Noticed](nil),
-	Consulted{}.Kind(): decoder(func(b *Consulted) []*Sealed { return each(b.Answers, func(a *Answer) *Sealed { return &a.Answer }) }),
+	Consulted{}.Kind(): decoder(func(b *Consulted) []secret { return each(b.Answers, func(a *Answer) *Sealed { return &a.Answer }) }),
 	Outage{}.Kind():    decoder[Outage](nil),
 	Shadowed{}.Kind():  decoder[Shadowed](nil),
-	Decided{}.Kind():   decoder(func(b *Decided) []*Sealed { return each(b.Args, func(a *Arg) *Sealed { return &a.Sealed }) }),
+	Decided{}.Kind(): decoder(func(b *Decided) []secret {
+		return append(each(b.Args, func(a *Arg) *Sealed { return &a.Sealed }), &b.Payment, &b.Treasury)
+	}),
 	Rechecked{}.Kind(): decoder[Rechecked](nil),
-	Concluded{}.Kind(): decoder(func(b *Concluded) []*Sealed { return []*Sealed{&b.Outputs} }),
+	Concluded{}.Kind(): decoder(func(b *Concluded) []secret { return []secret{&b.Outputs} }),
 	Stopped{}.Kind():   decoder[Stopped](nil),
 }
 
@@ -40,8 +41,8 @@ var decoders = map[string]func([]byte) (Body, []*Sealed, error){
 func decoder[B any, P interface {
 	*B
 	Body
-}](sealed func(P) []*Sealed) func([]byte) (Body, []*Sealed, error) {
-	return func(text []byte) (Body, []*Sealed, error) {
+}](sealed func(P) []secret) func([]byte) (Body, []secret, error) {
+	return func(text []byte) (Body, []secret, error) {
 		body := P(new(B))
 		if err := json.Unmarshal(text, body); err != nil || sealed == nil {
 			return body, nil, err
@@ -50,8 +51,8 @@ func decoder[B any, P interface {
 	}
 }
 
-func each[T any](items []T, sealed func(*T) *Sealed) []*Sealed {
-	all := make([]*Sealed, len(items))
+func each[T any](items []T, sealed func(*T) *Sealed) []secret {
+	all := make([]secret, len(items))
 	for i := range items {
 		all[i] = sealed(&items[i])
 	}
@@ -72,8 +73,8 @@ func Read(tx *store.Tx, run string) ([]Entry, error) {
 			continue
 		}
 		body, sealed, err := decode(record.Body)
-		if err == nil {
-			err = reveal(tx, sealed)
+		for i := 0; i < len(sealed) && err == nil; i++ {
+			err = sealed[i].reveal(tx)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("record %d of run %s: %w", record.Number, run, err)
@@ -81,22 +82,6 @@ func Read(tx *store.Tx, run string) ([]Entry, error) {
 		entries = append(entries, Entry{record.Number, record.Time, body})
 	}
 	return entries, nil
-}
-
-func reveal(tx *store.Tx, all []*Sealed) error {
-	for _, sealed := range all {
-		if sealed.Withheld == "" {
-			continue
-		}
-		text, err := audit.Reveal(tx, sealed.Withheld)
-		if err != nil {
-			return err
-		}
-		if sealed.whole, err = value.ParseExact(text); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // LastPermitted returns the latest decision that let an action through, or nil.

@@ -5,6 +5,7 @@
 package journal
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/treasury"
@@ -21,8 +22,10 @@ type Started struct {
 	Source string `json:"source"` // the digest of the program, host file and constitution
 	Signed bool   `json:"signed,omitempty"`
 	Key    string `json:"key,omitempty"`
-	Line   int    `json:"line,omitempty"`
-	Input  Sealed `json:"input,omitzero"` // undefined unless the run is on a record
+	// SecretKey holds a key that is under NEVER SEND, of which Key then shows nothing.
+	SecretKey Sealed `json:"secret_key,omitzero"`
+	Line      int    `json:"line,omitempty"`
+	Input     Sealed `json:"input,omitzero"` // undefined unless the run is on a record
 	// Functions lists the sensors that an embedding program answered.
 	Functions []string `json:"functions,omitempty"`
 	// Memory is how many additions the lasting memory had.
@@ -30,6 +33,9 @@ type Started struct {
 	Ticks  int  `json:"ticks,omitempty"`
 	DryRun bool `json:"dry_run,omitempty"`
 }
+
+// WholeKey returns the record's key, also if that is a secret.
+func (s *Started) WholeKey() string { return cmp.Or(s.SecretKey.Value().Str(), s.Key) }
 
 // Resumed says that a run goes on after a pause, and which source must also allow its actions from here on.
 type Resumed struct {
@@ -52,7 +58,7 @@ type Clocked struct {
 
 // Figured holds the treasury's figures as a tick read them.
 type Figured struct {
-	Figures policy.Figures `json:"figures"`
+	Figures Totals[policy.Figures] `json:"figures"`
 }
 
 // Received holds the events that the run took.
@@ -83,6 +89,7 @@ type Exchange struct {
 	Model        string      `json:"model,omitempty"`
 	Task         string      `json:"task,omitempty"`
 	Context      value.Exact `json:"context"`
+	Untrusted    []string    `json:"untrusted,omitempty"` // the paths of the context that came from outside
 	Answers      []Answer    `json:"answers,omitempty"`
 	Silence      string      `json:"silence,omitempty"`
 	Fault        string      `json:"fault,omitempty"`
@@ -133,15 +140,20 @@ type Decided struct {
 	Violation bool   `json:"violation,omitempty"`
 	// Request is the request for approval that holds the action, let it through or refused it.
 	Request string `json:"request,omitempty"`
-	// Payment is the key under which the action's money is reserved.
-	Payment string `json:"payment,omitempty"`
+	// Payment is the key under which the action's money is reserved. It is a plain hash of the payee and the reference, and as secret as they are.
+	Payment Sealed `json:"payment,omitzero"`
+	// Delegation says that the action only asks leave to run a delegate, and so has no result of its own.
+	Delegation bool `json:"delegation,omitempty"`
 	// Reviewed says that the action is a builtin, which a further stage judged.
 	Reviewed bool `json:"reviewed,omitempty"`
 	// Retry marks another attempt at an action that has no known result.
 	Retry bool `json:"retry,omitempty"`
 	// Treasury holds the totals that the gate saw.
-	Treasury *treasury.Snapshot `json:"treasury,omitempty"`
+	Treasury Totals[treasury.Snapshot] `json:"treasury,omitzero"`
 }
+
+// PaymentKey is empty unless the action has reserved money.
+func (d *Decided) PaymentKey() string { return d.Payment.Value().Str() }
 
 // Arg is an argument with where it came from.
 type Arg struct {
@@ -166,7 +178,7 @@ const (
 	CallWaiting Outcome = "waiting"
 	CallFailed  Outcome = "failed"
 	CallInDoubt Outcome = "in_doubt"
-	// CallUndone is the owner's word that an action in doubt did not happen. It is then judged afresh.
+	// CallUndone says that an action did not happen, by the owner's word or because the host was stopped first. It is then judged afresh.
 	CallUndone Outcome = "not_done"
 )
 

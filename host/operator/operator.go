@@ -147,8 +147,8 @@ func resolve(tx *store.Tx, key *owner.Key, run runs.Run, permitted *journal.Deci
 		withheld.Keep(tx)
 		result.Outputs.Withheld = withheld.Digest
 	}
-	if permitted.Payment != "" {
-		if err := book(tx, permitted.Payment); err != nil {
+	if payment := permitted.PaymentKey(); payment != "" {
+		if err := book(tx, payment); err != nil {
 			return err
 		}
 	}

@@ -17,61 +17,62 @@ type Pass struct {
 	Number int64
 	Job    int64 // 0 when records have keys
 	Holder string
+
+	// onFile says that the input can be read again, by this process or another.
+	onFile bool
+	// busy says that a living process is at work on the job, whose records this pass therefore leaves alone.
+	busy bool
 }
 
-// Begin starts a pass. Without keys, it goes on with the unfinished job on the same input, unless a living process has that.
+// Begin starts a pass on an input: a file's path, "-" for a stream, or nothing. Without keys, it goes on with the unfinished job on that input.
 func Begin(tx *store.Tx, holder, input string, keyed bool) (Pass, error) {
 	last, err := store.One[int64](tx, `SELECT max(number) FROM run_passes WHERE agent = $1`, tx.Agent())
 	if err != nil {
 		return Pass{}, err
 	}
-	pass := Pass{Number: last + 1, Holder: holder}
+	pass := Pass{Number: last + 1, Holder: holder, onFile: input != "" && input != "-"}
 	if !keyed {
-		if pass.Job, err = adoptJob(tx, input); err != nil {
+		if err := pass.chooseJob(tx, input); err != nil {
 			return Pass{}, err
 		}
-		if pass.Job == 0 {
-			pass.Job = pass.Number
-		}
 	}
-	tx.Queue(`INSERT INTO run_passes (agent, number, job, input, holder, open) VALUES ($1, $2, $3, $4, $5, $6)`,
-		tx.Agent(), pass.Number, pass.Job, input, holder, !keyed)
+	tx.Queue(`INSERT INTO run_passes (agent, number, job, input, holder, whole, open) VALUES ($1, $2, $3, $4, $5, FALSE, $6)`,
+		tx.Agent(), pass.Number, pass.Job, input, holder, !keyed && !pass.busy)
 	return pass, nil
 }
 
-func adoptJob(tx *store.Tx, input string) (int64, error) {
-	open, err := store.All[Pass](tx, `SELECT number, job, holder FROM run_passes WHERE agent = $1 AND input = $2 AND open ORDER BY number`, tx.Agent(), input)
+// chooseJob takes over the input's unfinished job, or starts one. Two streams that are read at once are two jobs, but a file is only ever one.
+func (p *Pass) chooseJob(tx *store.Tx, input string) error {
+	open, err := store.All[struct {
+		Number, Job    int64
+		Holder         string
+		Whole, Pending bool
+	}](tx, `SELECT number, job, holder, whole,
+		EXISTS (SELECT 1 FROM runs WHERE agent = $1 AND status IN ('running', 'waiting') AND runs.job = run_passes.job)
+		FROM run_passes WHERE agent = $1 AND input = $2 AND open ORDER BY number`, tx.Agent(), input)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	for _, earlier := range open {
-		if earlier.Holder != "" {
-			if present, err := tx.Present(earlier.Holder); err != nil {
-				return 0, err
-			} else if present {
-				continue
-			}
+		held, err := tx.Present(earlier.Holder)
+		if err != nil {
+			return err
 		}
-		earlier.release(tx, false)
-		return earlier.Job, nil
+		if !held {
+			tx.Queue(`UPDATE run_passes SET open = FALSE WHERE agent = $1 AND number = $2`, tx.Agent(), earlier.Number)
+		}
+		if held && p.onFile || !held && (earlier.Pending || !earlier.Whole) {
+			p.Job, p.busy = earlier.Job, held
+			return nil
+		}
 	}
-	return 0, nil
+	p.Job = p.Number
+	return nil
 }
 
-// Finish ends the pass. Its job stays open unless the whole input was read and every run is finished.
-func (p Pass) Finish(tx *store.Tx, wholeInput bool) error {
-	if p.Job == 0 {
-		return nil
-	}
-	unfinished, err := store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM runs WHERE agent = $1 AND status IN ('running', 'waiting') AND job = $2)`, tx.Agent(), p.Job)
-	if err == nil {
-		p.release(tx, unfinished || !wholeInput)
-	}
-	return err
-}
-
-func (p Pass) release(tx *store.Tx, open bool) {
-	tx.Queue(`UPDATE run_passes SET holder = '', open = open AND $3 WHERE agent = $1 AND number = $2`, tx.Agent(), p.Number, open)
+// Finish ends a pass of a job. The job is unfinished until a pass has read the whole input, and every run has ended.
+func (p Pass) Finish(tx *store.Tx, wholeInput bool) {
+	tx.Queue(`UPDATE run_passes SET holder = '', whole = $3 WHERE agent = $1 AND number = $2`, tx.Agent(), p.Number, wholeInput)
 }
 
 // Leftovers returns the ids, after the one given, of up to limit unfinished runs that this pass has not run.
@@ -93,6 +94,9 @@ const (
 	Elsewhere
 	// Changed fails a record whose key has acted on other content.
 	Changed
+	// Repeated fails a record whose key stands earlier in the same file, with other content and a run that is parked.
+	// If it replaced that run, the next pass would replace it back, and no approval could ever be used.
+	Repeated
 )
 
 // Claim is a record's bid for a run.
@@ -132,6 +136,9 @@ func shortHash(content []byte) string {
 
 // Settle rules on a claim.
 func (p Pass) Settle(tx *store.Tx, claim Claim) (Run, Ruling, error) {
+	if p.busy {
+		return Run{Status: journal.Running}, Elsewhere, nil
+	}
 	earlier, known, err := p.earlierRun(tx, claim)
 	if err != nil {
 		return Run{}, 0, err
@@ -175,9 +182,11 @@ func (p Pass) ruleOn(tx *store.Tx, earlier *Run, claim Claim) (Ruling, error) {
 	case unfinished && same:
 		earlier.Take(tx, p.Holder, p.Number)
 		return Resume, nil
-	case claim.Again && !unfinished && !earlier.InFlight:
+	case claim.Again && !unfinished && !earlier.InFlight && earlier.TakenIn != p.Number:
 	case !same && acted:
 		return Changed, nil
+	case unfinished && p.onFile && earlier.TakenIn == p.Number:
+		return Repeated, nil
 	case same && (acted || earlier.Status != journal.Failed):
 		return Finished, nil
 	}

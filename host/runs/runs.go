@@ -73,6 +73,11 @@ func (r *Run) Take(tx *store.Tx, holder string, pass int64) {
 		r.Agent, r.ID, r.Status, r.Holder, r.TakenIn, r.Lease)
 }
 
+// Abandon lets go of a run whose holder has failed to record how it stands, which is then resumed as after a crash.
+func (r *Run) Abandon(tx *store.Tx) {
+	tx.Queue(`UPDATE runs SET holder = '' WHERE agent = $1 AND id = $2 AND lease = $3`, r.Agent, r.ID, r.Lease)
+}
+
 // End ends an unfinished run from outside. Its requests are withdrawn, and if it did nothing its events go back.
 func (r *Run) End(tx *store.Tx, status journal.Status, why string) error {
 	r.Take(tx, "", 0)

@@ -26,7 +26,8 @@ CREATE TABLE run_passes (
     job    BIGINT NOT NULL, -- the pass that began the job; 0 when records have keys
     input  TEXT NOT NULL,
     holder TEXT NOT NULL,
-    open   BOOLEAN NOT NULL,
+    whole  BOOLEAN NOT NULL, -- it came to the end of the input
+    open   BOOLEAN NOT NULL, -- no later pass has taken over its job, or found that finished
     PRIMARY KEY (agent, number)
 ) /* WITHOUT ROWID */;
 CREATE INDEX run_passes_open ON run_passes (agent, input) WHERE open;

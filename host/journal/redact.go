@@ -2,7 +2,6 @@ package journal
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/agentl-dev/agentl/host/audit"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -11,49 +10,34 @@ import (
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
-// Sealed is a value as the chain holds it: whole, or with its secrets taken out and a salted hash of the whole beside it.
-type Sealed struct {
-	Shown    value.Exact `json:"value,omitzero"`
-	Withheld string      `json:"withheld,omitempty"`
-
-	whole value.Value
-}
-
-// Value returns the value with its secrets.
-func (s Sealed) Value() value.Value {
-	if s.Withheld == "" {
-		return s.Shown.Value
-	}
-	return s.whole
-}
-
-// shortestEcho keeps a secret such as "1" from blanking every text that holds that digit.
-const shortestEcho = 4
-
 // Redactor keeps one run's secrets out of what it records and shows. It knows them by their paths,
 // and remembers their text, because a tool or a fault may echo one under another name.
 type Redactor struct {
 	paths  expr.Secrets
-	echoes []string
+	echoes echoes
 	unkept []audit.Withheld
 }
 
 // Seal redacts the value at a path. Below the empty path, each field stands under its own name.
 func (r *Redactor) Seal(path string, v value.Value) Sealed {
 	if r.paths.Empty() {
-		return Sealed{Shown: value.Exact{Value: v}}
+		return Plain(v)
 	}
 	return r.seal(v, r.Show(path, v))
 }
 
 func (r *Redactor) seal(whole, shown value.Value) Sealed {
-	sealed := Sealed{Shown: value.Exact{Value: shown}}
+	sealed := Plain(shown)
 	if !value.Identical(whole, shown) {
-		withheld := audit.Withhold(value.AppendExact(nil, whole))
-		r.unkept = append(r.unkept, withheld)
-		sealed.Withheld, sealed.whole = withheld.Digest, whole
+		sealed.Withheld, sealed.whole = r.withhold(value.AppendExact(nil, whole)), whole
 	}
 	return sealed
+}
+
+func (r *Redactor) withhold(text []byte) (digest string) {
+	withheld := audit.Withhold(text)
+	r.unkept = append(r.unkept, withheld)
+	return withheld.Digest
 }
 
 // Show returns what Seal would leave visible.
@@ -75,11 +59,12 @@ func (r *Redactor) Open(path string, sealed Sealed) value.Value {
 	return sealed.Value()
 }
 
-// NoteSecretArgs notes the secrets among a recorded call's arguments, as SealArgs did.
-func (r *Redactor) NoteSecretArgs(args []policy.Arg) {
+// OpenCall notes the secrets of a recorded call, as the gate did.
+func (r *Redactor) OpenCall(args []policy.Arg, decided *Decided) {
 	for _, arg := range args {
 		r.learn(arg.Value, expr.Shown(arg.Labelled))
 	}
+	r.learn(decided.Payment.Value(), decided.Payment.Shown.Value)
 }
 
 // ShowContext returns the context of an oracle's request as a record.
@@ -122,12 +107,10 @@ func (r *Redactor) ShowJudgments(judgments []engine.Judgment) []Judgment {
 }
 
 // Text takes the secrets that the run has met out of a message.
-func (r *Redactor) Text(text string) string {
-	for _, secret := range r.echoes {
-		text = strings.ReplaceAll(text, secret, expr.Withheld)
-	}
-	return text
-}
+func (r *Redactor) Text(text string) string { return r.echoes.scrub(text) }
+
+// Hide notes a value as a secret, which no later text will show.
+func (r *Redactor) Hide(v value.Value) { r.learn(v, value.Value{}) }
 
 // learn notes the leaves of whole that shown hides.
 func (r *Redactor) learn(whole, shown value.Value) {
@@ -151,17 +134,8 @@ func (r *Redactor) learn(whole, shown value.Value) {
 	case value.KindUndefined, value.KindNull, value.KindBool:
 	default:
 		if !value.Identical(whole, shown) {
-			r.noteEcho(whole.Text())
+			r.echoes.note(whole)
 		}
-	}
-}
-
-// mostEchoes bounds the cost of scrubbing a text. Secrets past it are still withheld by their paths and provenance.
-const mostEchoes = 256
-
-func (r *Redactor) noteEcho(text string) {
-	if len(text) >= shortestEcho && len(r.echoes) < mostEchoes && !strings.Contains(expr.Withheld, text) && !slices.Contains(r.echoes, text) {
-		r.echoes = append(r.echoes, text)
 	}
 }
 

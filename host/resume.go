@@ -1,0 +1,114 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+// Resume goes on with an unfinished run, unless a living process has it.
+func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
+	if err := s.agent.refresh(ctx, freshFor); err != nil {
+		return Result{}, err
+	}
+	var row runs.Run
+	ruling := runs.Finished
+	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
+		if err := s.agent.gate.Watcher.Check(tx); err != nil {
+			return err
+		}
+		if row, err = runs.Find(tx, id); err != nil || !row.Status.Unfinished() {
+			return err
+		}
+		if row.Agent != tx.Agent() {
+			return fmt.Errorf("run %s belongs to agent `%s`", id, row.Agent)
+		}
+		held, err := row.Held(tx)
+		if ruling = runs.Elsewhere; err == nil && !held {
+			ruling = runs.Resume
+			row.Take(tx, s.pass.Holder, s.pass.Number)
+		}
+		return err
+	})
+	if err != nil || ruling != runs.Resume {
+		return Result{Account: journal.Account{Run: id, Status: row.Status}, Ruling: ruling}, err
+	}
+	return s.resume(ctx, row)
+}
+
+func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
+	run := &liveRun{today: s.agent.today.Load(), row: row, silent: true, age: stale, asked: true}
+	err := s.agent.store.View(context.WithoutCancel(ctx), row.Agent, run.load)
+	switch {
+	case errors.Is(err, errOutdated):
+		return s.end(ctx, run, runs.Resume, journal.Failed, err.Error())
+	case err != nil:
+		return s.abandon(row, fmt.Errorf("run %s cannot be resumed: %w", row.ID, err))
+	case run.started.DryRun:
+		return s.end(ctx, run, runs.Finished, journal.Cancelled, "a dry run is not resumed")
+	}
+	memory, err := s.agent.recall(ctx, run.edition)
+	if err != nil {
+		return s.abandon(row, err)
+	}
+	return s.execute(ctx, run, runs.Resume, memory[:min(run.started.Memory, len(memory))])
+}
+
+// load reads a run's records and compiles the source that it began with.
+func (r *liveRun) load(tx *store.Tx) error {
+	entries, started, err := readRun(tx, r.row.ID)
+	if err != nil {
+		return err
+	}
+	r.account = journal.AccountOf(r.row.ID, entries)
+	began, err := r.today.predecessor(tx, started.Source)
+	if _, inStore := errors.AsType[*store.Error](err); inStore {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("%w: %w", errOutdated, err)
+	}
+	r.playback = openPlayback(began, r.row.ID, started, entries)
+	return nil
+}
+
+// end closes a run whose program is not to go on.
+func (s *Session) end(ctx context.Context, run *liveRun, ruling runs.Ruling, status journal.Status, why string) (Result, error) {
+	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) error {
+		row := run.row
+		if err := row.Save(tx); err != nil {
+			return err
+		}
+		return row.End(tx, status, why)
+	})
+	if err != nil {
+		return s.abandon(run.row, err)
+	}
+	run.account.Note(&journal.Stopped{Status: status, Why: why})
+	return Result{Account: run.account, Ruling: ruling}, nil
+}
+
+func readRun(tx *store.Tx, id string) ([]journal.Entry, *journal.Started, error) {
+	entries, err := journal.Read(tx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(entries) > 0 {
+		if started, ok := entries[0].Body.(*journal.Started); ok {
+			return entries, started, nil
+		}
+	}
+	return nil, nil, fmt.Errorf("the chain does not hold the start of run %s; `agentl audit verify` shows what is wrong with it", id)
+}
+
+// openPlayback prepares a run that has records to go through them.
+func openPlayback(began *edition, id string, started *journal.Started, entries []journal.Entry) *playback {
+	log := journal.NewLog(began.engine.Secrets())
+	log.Run = id
+	log.Open(began.inputPath(), started.Input)
+	log.Hide(started.SecretKey.Value())
+	return newPlayback(began, started, log, entries)
+}

@@ -25,9 +25,6 @@ func init() {
 		Name:     "audit",
 		Usage:    "verify, export and recover an agent's audit chain",
 		Category: groupEvidence,
-		Action: func(c *cli.Context) error {
-			return errors.New("usage: agentl audit verify|export|checkpoint|recover AGENT")
-		},
 		Subcommands: []*cli.Command{{
 			Name:      "verify",
 			Usage:     "check a chain, in the store or in an export, and name the first bad record",

@@ -5,8 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"os/signal"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/fatih/color"
 	"github.com/urfave/cli/v2"
@@ -46,16 +51,14 @@ func main() {
 
 // run returns the exit status. An error that carries no status means that the command could not start.
 func run(ctx context.Context, args []string) int {
-	app := &cli.App{
-		Name:           "agentl",
-		Usage:          "check, test, verify and run agents that can be trusted with actions and money",
-		Version:        version,
-		Commands:       commands,
-		Suggest:        true,
-		Action:         unknownCommand,
-		ExitErrHandler: func(*cli.Context, error) {},
+	out := &output{to: os.Stdout}
+	args, err := arrange(args)
+	if err == nil {
+		err = newApp(out).RunContext(ctx, args)
 	}
-	err := app.RunContext(ctx, flagsFirst(commands, args))
+	if _, reported := err.(status); (err == nil || reported) && out.lost != nil { //nolint:errorlint // a bare status says that the report was printed
+		err = out.lost
+	}
 	if err == nil {
 		return 0
 	}
@@ -69,11 +72,70 @@ func run(ctx context.Context, args []string) int {
 	return int(code)
 }
 
-func unknownCommand(c *cli.Context) error {
-	if !c.Args().Present() {
-		return cli.ShowAppHelp(c)
+const helpTemplate = `{{.Name}}: {{.Usage}}
+
+Usage: {{.Name}} COMMAND [FLAGS] [OPERANDS]
+{{range $group := .Metadata.groups}}
+{{$group}}:{{range $.VisibleCommands}}{{if eq .Category $group}}
+   {{printf "%-12s" .Name}}{{.Usage}}{{end}}{{end}}
+{{end}}
+Start with "{{.Name}} init DIR". "{{.Name}} help COMMAND" lists a command's flags, and "{{.Name}} --version" prints the version.
+`
+
+func newApp(out io.Writer) *cli.App {
+	prepare(commands)
+	return &cli.App{
+		Name:                  "agentl",
+		Usage:                 "check, test, verify and run agents that can be trusted with actions and money",
+		Version:               version,
+		Commands:              commands,
+		Writer:                out,
+		CustomAppHelpTemplate: helpTemplate,
+		Metadata:              map[string]any{"groups": []string{groupAuthoring, groupRunning, groupOwner, groupEvidence}},
+		OnUsageError:          usageError,
+		ExitErrHandler:        func(*cli.Context, error) {},
 	}
-	return fmt.Errorf("there is no command `%s`; `agentl help` lists them", c.Args().First())
+}
+
+// prepare gives every command the same manners.
+func prepare(commands []*cli.Command) {
+	for _, command := range commands {
+		command.HideHelpCommand = true // or a folder or an agent called `help` or `h` would get help, and status 0
+		command.OnUsageError = usageError
+		if command.Category == groupRunning {
+			command.Before = outliveClosedPipe
+		}
+		for _, flag := range command.Flags {
+			if toggle, ok := flag.(*cli.BoolFlag); ok {
+				toggle.DisableDefaultText = true
+			}
+		}
+		prepare(command.Subcommands)
+	}
+}
+
+// usageError keeps the library from printing the whole help on standard output, where a script expects results.
+func usageError(_ *cli.Context, err error, _ bool) error { return err }
+
+// outliveClosedPipe makes `agentl run | head` a failed write. The signal would end the process amid its actions, and leave them in doubt.
+func outliveClosedPipe(*cli.Context) error {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return nil
+}
+
+// output remembers a failed write, so that no command whose report was lost ends with status 0.
+type output struct {
+	to   io.Writer
+	once sync.Once
+	lost error
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	n, err := o.to.Write(p)
+	if err != nil {
+		o.once.Do(func() { o.lost = err })
+	}
+	return n, err
 }
 
 // exitWith makes err end the program with the given status.
@@ -87,7 +149,11 @@ type statusError struct {
 func (e *statusError) Unwrap() []error { return []error{e.code, e.error} }
 
 func printError(err error) {
-	lines := strings.Split(err.Error(), "\n")
+	message := err.Error()
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		message = strings.Replace(message, failed.Error(), "cannot "+failed.Error(), 1)
+	}
+	lines := strings.Split(message, "\n")
 	for i, line := range lines {
 		lines[i] = source.Printable(line)
 	}

@@ -103,7 +103,7 @@ func TestAWaitingProcessTakesUpWhatIsSignedMeanwhile(t *testing.T) {
 	r.record("act")
 	r.endow(10 * value.Dollar)
 	results := r.run(host.Batch{Wait: true, OnWait: func(int) {
-		stricter := strings.NewReplacer("REQUIRE APPROVAL FOR act", `NEVER act WHEN who == "Acme"`, "ASKED", "BLOCKED")
+		stricter := strings.NewReplacer("REQUIRE APPROVAL FOR act", `NEVER act WHEN treasury.balance > $5`, "ASKED", "BLOCKED")
 		r.write("a.agent", stricter.Replace(asker(paying, "")))
 		r.endow(value.Dollar)
 		r.answer(true)

@@ -171,7 +171,7 @@ func recordQueries(s *session) ([]query, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.Verify(verify.Options{Watch: func(b *solver.Builder, parts []solver.Formula, _ solver.Answer) {
+		p.Verify(verify.Options{Observer: func(b *solver.Builder, parts []solver.Formula, _ solver.Answer) {
 			queries = append(queries, query{b, parts, b.SMTLIB(parts...)})
 		}})
 	}

@@ -155,21 +155,12 @@ func namesInput(tool *ast.Tool, path, input string) bool {
 // despite returns the condition under which e is known to come out as wanted, whatever the controlled paths hold.
 func (v *verifier) despite(scope symbolic.Scope, e ast.Expr, wanted bool, controlled func(string) bool) formula {
 	return v.structurally(e, wanted, func(test ast.Expr, wanted bool) formula {
-		if readsAny(test, controlled) && !vouches(test) {
+		// The model decides what a value is, and not where it came from.
+		if readsAny(test, controlled) && !model.ReadsProvenance(test) && !model.Applies(test, "ATTESTED") {
 			return never
 		}
 		return v.Test(scope, symbolic.ThreeValued, test).Is(wanted)
 	})
-}
-
-// vouches reports whether a test asks where a value came from, which the model cannot decide.
-func vouches(test ast.Expr) bool {
-	for part := range ast.Subexpressions(test) {
-		if call, ok := part.(*ast.Apply); ok && slices.Contains([]string{"ATTESTED", "TRUSTED", "UNTRUSTED", "LLM_DERIVED", "ORIGIN"}, call.Func.Text) {
-			return true
-		}
-	}
-	return false
 }
 
 // structurally follows AND, OR and NOT down to the tests of a condition, and puts together what leaf makes of each.

@@ -91,7 +91,7 @@ type version struct {
 }
 
 func versionOf(agent *program.Agent, charter *constitution.Constitution) version {
-	return version{agent, charter, model.NewPolicy(&agent.Agent.Policy), expr.Variables(agent), expr.Constants(agent)}
+	return version{agent, charter, model.NewPolicy(&agent.Policy), expr.Variables(agent), expr.Constants(agent)}
 }
 
 // comparison is two versions of one agent.

@@ -37,7 +37,6 @@ type adversary struct {
 	steps    int
 	waited   bool
 	approved bool
-	rejudged bool
 
 	blocked, passed []judged
 	paid            value.Money // without a human
@@ -277,7 +276,7 @@ func reproduces(finding *verify.Finding) error {
 	}
 	red := p.Test(project.TestOptions{}).Red()
 	if len(red) != 1 || finding.Claim != "" && !strings.Contains(strings.Join(red[0].Reasons, "\n"), finding.Claim) {
-		return fmt.Errorf("the counterexample of %s is not red for its claim: %v %v", finding, red, p.Err())
+		return fmt.Errorf("the counterexample of %s is not red for its claim: %v %v", finding, red, p.Diagnostics.Errors())
 	}
 	return nil
 }

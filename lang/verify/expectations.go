@@ -9,6 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/model"
 	"github.com/agentl-dev/agentl/lang/verify/symbolic"
 )
 
@@ -39,7 +40,7 @@ type posing struct {
 // pose evaluates the plain GIVENs of a scenario, and reports one that has no value.
 func (v *verifier) pose(t *Theorem, scenario *ast.Scenario) (*posing, bool) {
 	p := &posing{map[string]value.Value{}, map[string]bool{}}
-	earlier := overlay{posedOnly{}, v.Algebra, map[string]symbolic.Value{}}
+	earlier := overlay{model.Nothing{}, v.Algebra, map[string]symbolic.Value{}}
 	for _, fact := range slices.Concat(v.Agent.Given, scenario.Given) {
 		path := fact.Path.Name
 		if p.series[path] = fact.Value == nil || len(fact.Then) > 0; fact.Value == nil {
@@ -56,20 +57,19 @@ func (v *verifier) pose(t *Theorem, scenario *ast.Scenario) (*posing, bool) {
 	return p, true
 }
 
-// posedOnly is a state that holds nothing.
-type posedOnly struct{ agent *program.Agent }
-
-func (posedOnly) Lookup(string) symbolic.Found { return symbolic.Found{} }
-func (p posedOnly) Variable(name string) bool {
-	return p.agent != nil && (p.agent.Paths.Variable(name) || p.agent.Parameters[name] != 0)
+// unposed is a state that holds nothing, in which a name that the agent knows is undefined and never a symbol.
+type unposed struct {
+	model.Nothing
+	agent *program.Agent
 }
-func (posedOnly) Confidence(string) symbolic.Value        { return symbolic.Value{} }
-func (posedOnly) Attested(symbolic.Value, string) formula { return never }
-func (posedOnly) Action() (symbolic.Taint, bool)          { return symbolic.Taint{}, false }
+
+func (u unposed) Variable(name string) bool {
+	return u.agent.Paths.Variable(name) || u.agent.Parameters[name] != 0
+}
 
 // eventualities returns the expectations that do not hold at tick 0.
 func (v *verifier) eventualities(scenario *ast.Scenario, p *posing) []ast.Expr {
-	state := overlay{posedOnly{v.Agent}, v.Algebra, map[string]symbolic.Value{}}
+	state := overlay{unposed{agent: v.Agent}, v.Algebra, map[string]symbolic.Value{}}
 	for _, e := range scenario.Expect {
 		for path := range ast.Reads(e) {
 			if posed, ok := p.values[path.Name]; ok && !p.series[path.Name] {

@@ -36,8 +36,8 @@ type Options struct {
 	// Replay runs scenarios of an agent on the real engine, under the constitution of root, which is the agent
 	// itself or the one that delegates to it. Without it no counterexample can be confirmed, and so no claim refuted.
 	Replay func(root, agent *program.Agent, scenarios []*ast.Scenario) []Trial
-	// Watch, if set, is told of each query to the solver.
-	Watch func(builder *solver.Builder, query []solver.Formula, answer solver.Answer)
+	// Observer, if set, is told of each query to the solver.
+	Observer func(builder *solver.Builder, query []solver.Formula, answer solver.Answer)
 }
 
 // Trial is what one scenario came to.
@@ -124,10 +124,10 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 // newAlgebra returns one with room for so many encodings, and a budget that grows with the program.
 func (v *verifier) newAlgebra(encodings int) *symbolic.Algebra {
 	const workPerExpression, nodesPerExpression = 1000, 30
-	a := symbolic.New()
+	a, watch := symbolic.New(), v.Observer
 	a.Reserve(encodings * nodesPerExpression * len(v.Agent.Uses))
 	a.Budget += workPerExpression * len(v.Agent.Uses)
-	if watch := v.Options.Watch; watch != nil {
+	if watch != nil {
 		a.Watch = func(query []formula, answer solver.Answer) { watch(a.Builder, query, answer) }
 	}
 	return a

@@ -47,7 +47,7 @@ func (s *Subject) layoutOf(agent *program.Agent) *layout {
 	if l := s.layouts[agent]; l != nil {
 		return l
 	}
-	l := &layout{Agent: agent, Policy: NewPolicy(&agent.Agent.Policy), named: map[string]*place{}, below: map[string][]*place{}, sensorAt: map[string]int{}}
+	l := &layout{Agent: agent, Policy: NewPolicy(&agent.Policy), named: map[string]*place{}, below: map[string][]*place{}, sensorAt: map[string]int{}}
 	l.variable, l.constant = expr.Variables(agent), expr.Constants(agent)
 	if s.layouts == nil {
 		s.layouts = map[*program.Agent]*layout{}
@@ -137,16 +137,22 @@ func (l *layout) note(use program.Use) {
 			}
 		}
 	}
-	l.provenance = l.provenance || readsProvenance(use.Expr)
+	l.provenance = l.provenance || ReadsProvenance(use.Expr)
 	if path, ok := use.Expr.(*ast.Path); ok && use.Role == program.Operand {
 		_, believed := use.Owner.(*ast.Belief)
 		l.add(path.Name).word = l.add(path.Name).word || believed
 	}
 }
 
-func readsProvenance(e ast.Expr) bool {
+// ReadsProvenance reports whether e asks for the sources of a value.
+func ReadsProvenance(e ast.Expr) bool {
+	return Applies(e, "UNTRUSTED", "TRUSTED", "LLM_DERIVED", "ORIGIN")
+}
+
+// Applies reports whether e calls one of the named functions.
+func Applies(e ast.Expr, functions ...string) bool {
 	for part := range ast.Subexpressions(e) {
-		if call, ok := part.(*ast.Apply); ok && slices.Contains([]string{"UNTRUSTED", "TRUSTED", "LLM_DERIVED", "ORIGIN"}, call.Func.Text) {
+		if call, ok := part.(*ast.Apply); ok && slices.Contains(functions, call.Func.Text) {
 			return true
 		}
 	}

@@ -94,7 +94,7 @@ func JudgeByConstitution(c *constitution.Constitution, call *CallScope) Judgment
 	}
 	j := Judgment{Denied: solver.Const(c.Object(tool, false) != nil)}
 	stateless := *call
-	stateless.State = nothing{}
+	stateless.State = Nothing{}
 	for _, rule := range c.Rules {
 		if rule.Covers(call.Name) && (!rule.OnPayments || tool.Pays != nil) {
 			j.restrict(call.Algebra, Prohibition{rule.Rule, GuardApplies(call.Test(&stateless, symbolic.ThreeValued, rule.Guard)), true})
@@ -103,14 +103,14 @@ func JudgeByConstitution(c *constitution.Constitution, call *CallScope) Judgment
 	return j
 }
 
-// nothing is the state that a constitution reads.
-type nothing struct{}
+// Nothing is a symbolic.Scope that holds nothing: the state that a constitution reads.
+type Nothing struct{}
 
-func (nothing) Lookup(string) symbolic.Found            { return symbolic.Found{} }
-func (nothing) Variable(string) bool                    { return false }
-func (nothing) Confidence(string) symbolic.Value        { return symbolic.Value{} }
-func (nothing) Attested(symbolic.Value, string) formula { return never }
-func (nothing) Action() (taint, bool)                   { return taint{}, false }
+func (Nothing) Lookup(string) symbolic.Found            { return symbolic.Found{} }
+func (Nothing) Variable(string) bool                    { return false }
+func (Nothing) Confidence(string) symbolic.Value        { return symbolic.Value{} }
+func (Nothing) Attested(symbolic.Value, string) formula { return never }
+func (Nothing) Action() (taint, bool)                   { return taint{}, false }
 
 // Arg is an argument of a call.
 type Arg struct {

@@ -193,7 +193,7 @@ func (x *executor) execute() {
 	x.scopes = []*scope{{cond: always, open: true}}
 	x.frame = x.newFrame(x.Agent, nil, nil)
 	x.root, x.ticks, x.waited = x.frame, x.ghost(), x.frame.ghost()
-	x.tracksControl = x.root.provenance || slices.ContainsFunc(x.Constitution.Rules, func(r constitution.Rule) bool { return readsProvenance(r.Guard) })
+	x.tracksControl = x.root.provenance || slices.ContainsFunc(x.Constitution.Rules, func(r constitution.Rule) bool { return ReadsProvenance(r.Guard) })
 	x.receiveTask()
 	x.begin()
 	x.openClaims()

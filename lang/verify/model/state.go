@@ -198,7 +198,7 @@ func (x *executor) forgetful() bool {
 func (x *executor) blurred(b binding) binding {
 	var k knowledge
 	k.widen(x.Algebra, b, symbolic.Exactly)
-	x.Run.Blurred = true
+	x.Blurred = true
 	return k.arbitrary(x)
 }
 

@@ -249,7 +249,7 @@ func (a *Algebra) rounded(op ast.Op, x, y *Atom) Value {
 // slope returns the size of the factor in a product or quotient that is linear.
 func (a *Algebra) slope(op ast.Op, x, y *solver.Term) *big.Rat {
 	if y.Constant() == nil {
-		x, y = y, x
+		y = x
 	}
 	return new(big.Rat).Abs(a.linear(op, a.Int(1), y).Constant())
 }

@@ -49,13 +49,27 @@ func (v *verifier) examineTool(t *Theorem, tool *ast.Tool, free, weighed *freeSc
 			help("change the threshold, or the evidence; tests in one GROUP count as one")
 	case len(v.calls[name]) == 0:
 	case !v.reachable(t, tool):
-		t.find("V108", diag.Warning, Refuted, tool.Name, "`%s` is never called: no run reaches any of its calls", name).
-			note(t.source, v.calls[name][0], "the conditions that lead here cannot all hold")
+		v.reportUnreached(t, tool)
 	case !possible(v.Test(weighed, symbolic.Ordinary, tool.Requires).True):
 		t.find("V116", diag.Error, Refuted, tool.Requires, "`%s` is always skipped: no state satisfies its REQUIRES", name)
 	case !possible(v.Policy().Judge(weighed.anyCall(name, tool, nil)).Denied.Not()):
 		t.find("V116", diag.Error, Refuted, tool.Name, "`%s` is always blocked: its rules together leave no state in which it is allowed", name)
 	}
+}
+
+// reportUnreached refutes T3, unless the tool is only switched off: by a belief that nothing changes, or a path that nothing gives.
+func (v *verifier) reportUnreached(t *Theorem, tool *ast.Tool) {
+	if v.posed == nil {
+		apart := *v.Subject
+		v.posed = model.Encode(v.Algebra, &apart, model.Options{Purpose: model.Sites, Posed: true})
+	}
+	name, verdict, why := tool.Name.Text, Refuted, "the conditions that lead here cannot all hold"
+	if slices.ContainsFunc(v.posed.Sites, func(site *model.Site) bool {
+		return site.Scope.Name == name && v.ask(site.Reached) != solver.Impossible
+	}) {
+		verdict, why = Undecided, "the way here needs another value of a path that nothing changes, which only a scenario or an edit can give"
+	}
+	t.find("V108", diag.Warning, verdict, tool.Name, "`%s` is never called: no run reaches any of its calls", name).note(t.source, v.calls[name][0], "%s", why)
 }
 
 // onlyDelegation returns the delegation that borrows a tool's name, if that is the tool's only use.

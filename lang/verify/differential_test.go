@@ -228,7 +228,7 @@ func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, fil
 	if theorem.Money != nil && w.paid > theorem.Money.WithoutHuman.Run {
 		return fmt.Errorf("%s left without a human, and the bound is %s", w.paid, theorem.Money.WithoutHuman.Run)
 	}
-	if w.hostile || theorem.Verdict == verify.Undecided {
+	if w.hostile || slices.ContainsFunc(theorem.Findings, func(f *verify.Finding) bool { return f.Code == "V114" }) {
 		return nil
 	}
 	for _, call := range w.blocked {

@@ -65,18 +65,18 @@ type verifier struct {
 	root   *program.Agent
 	report *Report
 
-	sites, proof, exact *model.Run
-	scenarios           map[int]*model.Run
-	hopeful             *symbolic.Algebra // that of the scenarios
-	proved              []*ast.Claim
-	moves               *atlas
-	reactions           map[string][]*reaction
-	assignments         map[int32]formula // where each SET runs, by the place of its target
-	byTool              map[string][]*model.Site
-	answers             map[formula]solver.Answer
-	calls               map[string][]*ast.Call // the written ones, by tool
-	examples            map[string]int         // how often each name was given to a counterexample
-	handlesFailure      bool                   // some handler takes a VERIFY that fails
+	sites, proof, exact, posed *model.Run
+	scenarios                  map[int]*model.Run
+	hopeful                    *symbolic.Algebra // that of the scenarios
+	proved                     []*ast.Claim
+	moves                      *atlas
+	reactions                  map[string][]*reaction
+	assignments                map[int32]formula // where each SET runs, by the place of its target
+	byTool                     map[string][]*model.Site
+	answers                    map[formula]solver.Answer
+	calls                      map[string][]*ast.Call // the written ones, by tool
+	examples                   map[string]int         // how often each name was given to a counterexample
+	handlesFailure             bool                   // some handler takes a VERIFY that fails
 }
 
 // Program verifies every agent of a program that has passed the checker.
@@ -142,7 +142,7 @@ func (v *verifier) delegates(known []*verifier) []*verifier {
 		}
 		i := slices.IndexFunc(known, func(other *verifier) bool { return other.Agent.Source.Name == child.Source.Name })
 		if i < 0 {
-			i, known = len(known), append(known, newVerifier(&model.Subject{Agent: child, Constitution: v.Constitution}, v.root, v.Options, v.report))
+			i, known = len(known), append(known, newVerifier(&model.Subject{Agent: child, Constitution: v.Constitution, Employer: v.root}, v.root, v.Options, v.report))
 		}
 		known[i].Callers = append(known[i].Callers, s)
 	}

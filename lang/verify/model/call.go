@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -75,7 +76,7 @@ func (x *executor) invoke(tool *ast.Tool, try attempt) {
 	})
 	x.branch(skipped.Not(), func() {
 		a.Sureness = x.sureness(f, Arg{Value: x.real(1)})
-		if x.conform(a, tool); f.parent != nil {
+		if x.conform(a, tool); f.parent != nil || x.Employer != nil && x.Purpose != Scenario {
 			x.underRoot(a)
 		}
 		r := x.submit(a)
@@ -92,7 +93,7 @@ func (x *executor) underRoot(a *action) {
 	for level := x.frame; level.parent != nil; level = level.parent {
 		a.barred = a.barred || !slices.ContainsFunc(level.mandate.Grant, func(tool *ast.Path) bool { return tool.Name == a.Name })
 	}
-	if a.Tool = x.root.ToolNamed[a.Name]; a.Tool != nil {
+	if a.Tool = cmp.Or(x.Employer, x.Agent).ToolNamed[a.Name]; a.Tool != nil {
 		if a.Risk = a.Tool.Risk.Text; !a.barred {
 			x.conform(a, a.Tool)
 		}

@@ -57,7 +57,7 @@ func (x *executor) receiveTask() {
 		}
 		x.set(locals, "delegate.task", x.OfType(value.TypeString), taint{})
 		if x.Purpose != Scenario {
-			x.frame.entry.control, x.frame.entry.decided = x.decidedBy(taint{}, x.anyTaint()), x.Purpose == Sites
+			x.frame.entry.control, x.frame.entry.decided = x.decidedBy(taint{}, x.anyTaint()), true
 		}
 	}
 }

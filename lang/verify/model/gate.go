@@ -67,7 +67,7 @@ func (x *executor) scopeOf(a *action, level *frame, time int) *CallScope {
 			return a.Figure(path)
 		}
 	}
-	if declared := level.ToolNamed[a.Name]; declared != nil && x.frame.parent != nil {
+	if declared := level.ToolNamed[a.Name]; declared != nil && (x.frame.parent != nil || x.Employer != nil) {
 		scope.Risk = declared.Risk.Text
 	}
 	if level != x.frame {

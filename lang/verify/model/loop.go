@@ -39,7 +39,7 @@ type summary struct {
 }
 
 func (s *Subject) lessonsFor(options Options) *lessons {
-	if s.lessons == nil {
+	if s.lessons == nil || options.Posed {
 		s.lessons = map[Purpose]*lessons{}
 	}
 	if s.lessons[options.Purpose] == nil {

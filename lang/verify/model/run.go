@@ -34,6 +34,8 @@ type Subject struct {
 	Trusted func(path string) bool
 	// Callers holds the delegations that start this agent, if it is a delegate.
 	Callers []*ast.Delegate
+	// Employer is the root agent of a delegate, whose declaration of a tool the gate goes by.
+	Employer *program.Agent
 	// Company says that the agent shares its file, so that rounds and not its own LOOP end its run.
 	Company bool
 	// Claims are the ones to watch.
@@ -64,6 +66,8 @@ type Options struct {
 	Ticks int
 	// Exact keeps the whole history of each path, where a large program would forget it to keep queries small.
 	Exact bool
+	// Posed lets the paths that nothing changes start with any value, as a scenario may pose them.
+	Posed bool
 	// Brief unrolls the loops of a Scenario only twice.
 	Brief bool
 }
@@ -196,6 +200,7 @@ func (x *executor) execute() {
 	x.tracksControl = x.root.provenance || slices.ContainsFunc(x.Constitution.Rules, func(r constitution.Rule) bool { return ReadsProvenance(r.Guard) })
 	x.receiveTask()
 	x.begin()
+	x.poseConstants()
 	x.openClaims()
 	x.runTicks(x.MaxTicks(), x.Ticks)
 	x.Ends, x.End = x.until(), view{x, x.frame, x.time}

@@ -34,6 +34,15 @@ func (x *executor) begin() {
 	x.openMemory()
 }
 
+func (x *executor) poseConstants() {
+	for _, p := range x.frame.places {
+		_, published := x.frame.Published(p.name)
+		if x.Posed && (p.written == program.Believed || p.written == 0 && p.parent != nil && !published) {
+			x.believe(p.name, x.Choice(), bound(x.Unknown(symbolic.AnyKind), taint{}), x.real(1), false)
+		}
+	}
+}
+
 // believe sets a belief where cond holds. A silent sensor drops one that is perceived.
 func (x *executor) believe(path string, cond formula, b binding, sure symbolic.Value, perceived bool) {
 	p := x.frame.named[path]

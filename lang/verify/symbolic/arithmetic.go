@@ -153,6 +153,8 @@ func (a *Algebra) linear(op ast.Op, x, y *solver.Term) *solver.Term {
 		return a.Sub(x, y)
 	case op == ast.Mul && x.Constant() != nil:
 		return a.Scale(y, x.Constant())
+	case y.Constant() == nil && a.Hopeful:
+		return a.tried(op, x, y)
 	case y.Constant() == nil:
 		return nil
 	case op == ast.Mul:
@@ -161,6 +163,19 @@ func (a *Algebra) linear(op ast.Op, x, y *solver.Term) *solver.Term {
 		return nil
 	}
 	return a.Scale(x, new(big.Rat).Inv(y.Constant()))
+}
+
+// tried returns a product or quotient of two unknowns, and holds one of them to a few values for which it is linear.
+func (a *Algebra) tried(op ast.Op, x, y *solver.Term) *solver.Term {
+	result, some := a.Variable(nil), False
+	for _, n := range [...]int64{1, 2, 100} {
+		some = a.Or(some, a.And(a.Equal(y, a.Int(n)), a.Equal(result, a.linear(op, x, a.Int(n)))))
+		if op == ast.Mul {
+			some = a.Or(some, a.And(a.Equal(x, a.Int(n)), a.Equal(result, a.linear(op, a.Int(n), y))))
+		}
+	}
+	a.ConstrainVariable(result, some)
+	return result
 }
 
 func (a *Algebra) exactly(op ast.Op, kind value.Kind, x, y *Atom) outcome {
@@ -273,93 +288,4 @@ func (a *Algebra) monotone(op ast.Op, x, y, result *solver.Term, margin *big.Rat
 	return a.And(
 		a.Implies(above, a.AtMost(a.Sub(high, a.Number(margin)), result)),
 		a.Implies(below, a.AtMost(result, a.Add(low, a.Number(margin)))))
-}
-
-// unary lifts an operation on one atom, with its exact form for constants.
-func (a *Algebra) unary(name string, v Value, exact func(value.Value) (value.Value, error), op func(*ways, *Atom, *traits)) outcome {
-	return a.apply(name, v, a.Constant(value.Null()), func(x, _ *Atom) outcome {
-		if x.constant.Defined() {
-			return a.folded(exact(x.constant))
-		}
-		w := ways{union: union{Algebra: a}}
-		op(&w, x, a.traitsOf(x))
-		return w.outcome()
-	})
-}
-
-// opposite adds the ways of -x, which is exact for reals too.
-func (w *ways) opposite(when Formula, x *Atom, t *traits) {
-	stepped := func(kind value.Kind) func() outcome {
-		return func() outcome { return w.fitted(kind, w.Sub(w.Int(0), w.stepped(kind, x).term)) }
-	}
-	w.way(w.And(when, t.money), stepped(value.KindMoney))
-	w.way(w.And(when, w.integral(t)), stepped(value.KindInt))
-	w.way(w.All(when, w.reads(t), w.integral(t).Not()), func() outcome {
-		finite := only(w.number(value.KindReal, w.Sub(w.Int(0), t.size)))
-		return outcome{Value: w.Choose(w.nonFinite(t), w.Wild(KindsOf(value.KindReal)), finite)}
-	})
-}
-
-func (a *Algebra) negative(v Value) outcome {
-	return a.unary("neg", v, value.Neg, func(w *ways, x *Atom, t *traits) { w.opposite(True, x, t) })
-}
-
-func (a *Algebra) absolute(v Value) outcome {
-	return a.unary("abs", v, value.Abs, func(w *ways, x *Atom, t *traits) {
-		sized, below := a.Or(a.plainly(t), t.money), a.Less(t.size, a.Int(0))
-		w.opposite(a.And(sized, below), x, t)
-		w.way(a.And(sized, below.Not()), func() outcome { return outcome{Value: only(x)} })
-	})
-}
-
-func (a *Algebra) round(v Value) outcome {
-	return a.unary("round", v, value.Round, func(w *ways, x *Atom, t *traits) {
-		w.way(t.integer, func() outcome { return outcome{Value: only(x)} })
-		w.way(a.And(t.real, a.nonFinite(t).Not()), func() outcome { return a.fitted(value.KindInt, a.near(t.size, wholeGrain)) })
-		w.way(t.money, func() outcome { return a.fitted(value.KindMoney, a.near(t.size, wholeGrain)) })
-	})
-}
-
-func (a *Algebra) roundTo(v, digits Value) outcome {
-	return a.apply("round to", v, digits, func(x, y *Atom) outcome {
-		if x.constant.Defined() && y.constant.Defined() {
-			return a.folded(value.RoundTo(x.constant, y.constant))
-		}
-		w, t := ways{union: union{Algebra: a}}, a.traitsOf(x)
-		w.way(a.And(a.Or(a.plainly(t), t.money), a.traitsOf(y).integer), func() outcome {
-			return a.opaque(value.KindInt, value.KindReal, value.KindMoney)
-		})
-		return w.outcome()
-	})
-}
-
-// extreme is `min` when better is <, and `max` when it is >.
-func (a *Algebra) extreme(better ast.Op, values []Value) outcome {
-	if len(values) > 1 {
-		return a.bestOf(better, values)
-	}
-	return a.apply("best "+better.String(), values[0], a.Constant(value.Null()), func(x, _ *Atom) outcome {
-		if items, ok := a.itemsOf(x); ok {
-			return a.bestOf(better, items)
-		}
-		result := a.opaque(value.KindInt, value.KindReal, value.KindMoney, value.KindString, value.KindSymbol)
-		result.fault = a.Or(result.fault, a.traitsOf(x).list.Not())
-		return result
-	})
-}
-
-func (a *Algebra) bestOf(better ast.Op, values []Value) outcome {
-	if len(values) == 0 {
-		return outcome{fault: True}
-	}
-	best, works := values[0], True
-	for _, v := range values {
-		wins, loses := a.Order(better, v, best)
-		fit := a.where(v, func(x *Atom) Formula {
-			t := a.traitsOf(x)
-			return a.Any(a.plainly(t), t.money, t.moment)
-		})
-		best, works = a.Choose(wins, v, best), a.All(works, fit, a.Or(wins, loses))
-	}
-	return outcome{best.Certain(), works.Not()}
 }

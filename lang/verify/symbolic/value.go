@@ -87,7 +87,8 @@ func only(a *Atom) Value { return Value{[]Case{{True, a}}, True} }
 // Algebra makes and combines the values of one Builder.
 type Algebra struct {
 	*solver.Builder
-	// Hopeful takes the arithmetic of reals to be exact. That helps to find a run, and proves nothing.
+	// Hopeful takes the arithmetic of reals to be exact, and tries only a few factors in a product.
+	// That helps to find a run, and proves nothing.
 	Hopeful bool
 
 	atoms     int

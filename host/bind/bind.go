@@ -15,7 +15,9 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/input"
 	"github.com/agentl-dev/agentl/host/sandbox"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
@@ -24,6 +26,8 @@ import (
 // Config is what a Set is opened from.
 type Config struct {
 	Host *hostfile.File // resolved
+	// Program gives their types to the columns of a sensor's table. It may be nil.
+	Program *program.Program
 	// Rules are the files of the program, its delegates and its constitution, which a tool can read and never write.
 	Rules []string
 	// Secrets are the state folder and the owner's key, which a tool cannot see.
@@ -41,6 +45,7 @@ type Config struct {
 // Set is an agent's bindings, open for a whole batch and safe for concurrent runs.
 type Set struct {
 	host      *hostfile.File
+	program   *program.Program
 	sandbox   *sandbox.Sandbox
 	tools     map[string]*boundTool
 	sensors   map[string]*boundSensor
@@ -104,6 +109,7 @@ func Open(config Config) (*Set, error) {
 func newSet(config Config) *Set {
 	return &Set{
 		host:      config.Host,
+		program:   config.Program,
 		sandbox:   sandbox.New(sandbox.Config{Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers}),
 		functions: config.Sensors,
 		tools:     map[string]*boundTool{},
@@ -124,7 +130,7 @@ func about(what, name string, err error) error {
 func (s *Set) targetOf(b *hostfile.Binding) (target, error) {
 	switch b.Kind {
 	case hostfile.KindFile:
-		return (&fileSensor{sandbox: s.sandbox, path: b.Path}).read, nil
+		return (&fileSensor{sandbox: s.sandbox, path: b.Path, table: input.SensorLayout(b, s.program)}).read, nil
 	case hostfile.KindAppend:
 		if s.appenders[b.Path] == nil {
 			s.appenders[b.Path] = &appender{sandbox: s.sandbox, path: b.Path}

@@ -199,7 +199,7 @@ disk = { command = ["cat"], args = { id = "{ticket.id}", both = "{ticket.id}!", 
 	})
 	senses := s.Senses(fromJSON(`{"ticket":{"id":7}}`).At)
 	expectReading(t, senses, "stock", "fault: no such file")
-	for name, content := range map[string]string{"stock.json": "\ufeff{\"bolts\": 3}", "rows.csv": "Stock\nsku;n\nb;2\n", "state.txt": "open\n"} {
+	for name, content := range map[string]string{"stock.json": "\ufeff{\"bolts\": 3}", "rows.csv": "Stock\nsku;n\nb,c;2\n", "state.txt": "open\n"} {
 		if err := os.WriteFile(filepath.Join(s.host.Dir, name), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -207,7 +207,7 @@ disk = { command = ["cat"], args = { id = "{ticket.id}", both = "{ticket.id}!", 
 	senses.Forget()
 	for _, c := range [][2]string{
 		{"order.n", "1"}, {"order.of.a", "null"}, {"chained.n", "2"}, {"order.n", "3"}, {"silent", "null"}, {"absent", "null"}, {"denied", "fault: HTTP 401"},
-		{"stock.bolts", "3"}, {"rows", `[{"sku":"b","n":"2"}]`}, {"state", `"open"`}, {"disk", `{"id":7,"both":"7!","n":1}`}, {"own.id", "7"}, {"ticket.id", "7"},
+		{"stock.bolts", "3"}, {"rows", `[{"sku":"b,c","n":"2"}]`}, {"state", `"open"`}, {"disk", `{"id":7,"both":"7!","n":1}`}, {"own.id", "7"}, {"ticket.id", "7"},
 	} {
 		expectReading(t, senses, c[0], c[1])
 	}

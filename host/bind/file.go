@@ -23,6 +23,7 @@ import (
 type fileSensor struct {
 	sandbox *sandbox.Sandbox
 	path    string
+	table   input.Layout
 	last    atomic.Pointer[fileContent]
 }
 
@@ -60,19 +61,22 @@ func (f *fileSensor) content() (value.Value, error) {
 		return last.content, nil
 	}
 	settled := time.Since(info.ModTime()) > settleTime && info.Size() > 0 // a file of /proc has no size, and changes unstamped
-	content, err := parseFile(file)
+	content, err := f.parse(file)
 	if err == nil && settled && !strings.HasPrefix(f.path, "/sys/") {
 		f.last.Store(&fileContent{info, content})
 	}
 	return content, err
 }
 
-// parseFile reads a table or JSON Lines as a list of records, and any other file as JSON or, unless it is named .json, as text.
-func parseFile(file *os.File) (value.Value, error) {
+// parse reads a table or JSON Lines as a list of records, and any other file as JSON or, unless it is named .json, as text.
+func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 	name := filepath.Base(file.Name())
 	extension := strings.ToLower(filepath.Ext(name))
-	if extension == ".csv" || extension == ".tsv" || extension == ".jsonl" {
-		return records(file)
+	switch extension {
+	case ".csv", ".tsv":
+		return records(file, f.table)
+	case ".jsonl":
+		return records(file, input.Layout{KeepOthers: true})
 	}
 	text, err := io.ReadAll(io.LimitReader(source.Decoder(file), value.MaxBytes+1))
 	if err != nil {
@@ -93,8 +97,8 @@ func parseFile(file *os.File) (value.Value, error) {
 	}
 }
 
-func records(file *os.File) (value.Value, error) {
-	reader, err := input.Read(file, input.Layout{KeepOthers: true})
+func records(file *os.File, layout input.Layout) (value.Value, error) {
+	reader, err := input.Read(file, layout)
 	var items []value.Value
 	for err == nil {
 		var record input.Record

@@ -82,6 +82,9 @@ func (b *Binding) decode(t *table, as role) {
 		return
 	}
 	b.Trusted = t.flag(t.take("trusted"), false)
+	if b.Kind == KindFile {
+		b.Cells.decode(t)
+	}
 	if b.Kind == KindCommand || b.Kind == KindMCP {
 		b.Args = t.arguments(t.take("args"))
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -102,10 +103,14 @@ func (d *decoder) text(n *node) string {
 	return d.expand(n, n.text)
 }
 
-// path reads a file name, which is relative to the host file.
+// path reads a file name, which is relative to the host file. A backslash parts folders on every system.
 func (d *decoder) path(n *node) string {
-	name := d.text(n)
+	name := filepath.FromSlash(strings.ReplaceAll(d.text(n), `\`, "/"))
 	switch {
+	case name != "" && strings.ContainsFunc(n.text, unicode.IsControl):
+		d.fail(n.place, backslashHelp, "`%s` holds a line break or another control character", n.key)
+	case name == "~" || strings.HasPrefix(filepath.ToSlash(name), "~/"):
+		d.fail(n.place, "write ${HOME}", "`%s` starts with `~`, which only a shell understands", n.key)
 	case n != nil && n.kind == unstable.String && name == "":
 		d.fail(n.place, "", "`%s` names no file", n.key)
 	case name == "" || d.lookup == nil:

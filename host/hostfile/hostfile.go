@@ -5,6 +5,7 @@
 package hostfile
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +18,15 @@ import (
 const DefaultTimeout = 30 * time.Second
 
 // NameFor returns the name of the host file that belongs to a program.
-func NameFor(program string) string { return strings.TrimSuffix(program, ".agent") + ".host.toml" }
+func NameFor(program string) string {
+	if extension := filepath.Ext(program); strings.EqualFold(extension, ".agent") {
+		program = strings.TrimSuffix(program, extension)
+	}
+	return program + Suffix
+}
+
+// Suffix ends the name of a host file.
+const Suffix = ".host.toml"
 
 // File is a host file. What it leaves out holds its default.
 type File struct {
@@ -50,6 +59,11 @@ type Input struct {
 	As      string // the path that the columns stand below; empty makes each column a sensor of its own name
 	Key     string
 	Trusted bool
+	Cells
+}
+
+// Cells says how the cells of an input file, or of a sensor's table, are read.
+type Cells struct {
 	Types   []ColumnType
 	Decimal byte // '.' or ',', or 0 to go by the file
 	Dates   DateOrder
@@ -110,6 +124,7 @@ type Binding struct {
 	Builtin  string
 
 	// These belong to a sensor.
+	Cells   Cells // of KindFile
 	Trusted bool
 	Args    []Argument // for a command or an MCP tool
 

@@ -15,7 +15,9 @@ import (
 func Parse(src *source.File) (*File, diag.List) {
 	root, syntaxFault := parseTree(src)
 	if syntaxFault != nil {
-		return Empty(src.Name), diag.List{*syntaxFault}
+		empty := Empty(src.Name)
+		empty.Source = src
+		return empty, diag.List{*syntaxFault}
 	}
 	d := &decoder{file: &File{Source: src, root: root}}
 	d.document(root)
@@ -67,10 +69,14 @@ func (in *Input) decode(t *table) {
 	in.As = t.word(t.take("as"), "")
 	in.Key = t.word(t.take("key"), "")
 	in.Trusted = t.flag(t.take("trusted"), false)
+	in.Cells.decode(t)
+}
+
+func (c *Cells) decode(t *table) {
 	if mark := t.oneOf(t.take("decimal"), "", ".", ","); mark != "" {
-		in.Decimal = mark[0]
+		c.Decimal = mark[0]
 	}
-	in.Dates = DateOrder(t.oneOf(t.take("dates"), "", string(DayFirst), string(MonthFirst)))
+	c.Dates = DateOrder(t.oneOf(t.take("dates"), "", string(DayFirst), string(MonthFirst)))
 	t.paths(t.take("types"), (*node).isTable, func(column string, entry *node) {
 		name := t.word(entry, "Any")
 		typed := ColumnType{Column: column, Type: value.TypeNamed(name), Date: strings.EqualFold(name, "Date"), place: entry.keyPlace}
@@ -78,7 +84,7 @@ func (in *Input) decode(t *table) {
 			known := []string{"String", "Symbol", "Bool", "Int", "Number", "Money", "Date", "List"}
 			t.fail(entry.place, choices(name, known), "there is no type `%s`", name)
 		}
-		in.Types = append(in.Types, typed)
+		c.Types = append(c.Types, typed)
 	})
 }
 

@@ -122,7 +122,9 @@ func syntaxError(file *source.File, start int32, cause string) *diag.Diagnostic 
 	case culprit == '\u00a0':
 		found.Help = "this is a no-break space; write a plain one"
 	case strings.Contains(found.Message, "escape"):
-		found.Help = `a backslash starts an escape; write a path with / or in single quotes: 'C:\data'`
+		found.Help = backslashHelp
 	}
 	return found
 }
+
+const backslashHelp = `a backslash starts an escape; write a path with / or in single quotes: 'C:\data'`

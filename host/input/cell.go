@@ -3,7 +3,9 @@ package input
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/value"
@@ -11,15 +13,16 @@ import (
 
 // cellReader gives cells their columns' types.
 type cellReader struct {
-	layout         Layout
-	pointByDefault bool
-	habits         func() *habits
+	layout     Layout
+	key        int // the index of the key's column, or -1
+	convention convention
+	habits     func() *habits
 }
 
 // habits are what a file's unambiguous cells show of how it was written.
 type habits struct {
-	columns       []habit
-	decimalCommas bool // in any column
+	columns                      []habit
+	decimalCommas, decimalPoints bool // in any column of figures
 }
 
 type habit struct{ point, comma, dayFirst, monthFirst bool }
@@ -31,11 +34,11 @@ func (h *habits) learn(columns []Column, cells []value.Value) {
 			date, _ := splitDate(text)
 			seen.dayFirst = seen.dayFirst || date.unordered && date.first > 12
 			seen.monthFirst = seen.monthFirst || date.unordered && date.second > 12
-		} else if isFigure(column.Type) {
-			if mark, certain := decimalMark(text); certain && isNumeral(text, mark) {
-				seen.point, seen.comma = seen.point || mark == '.', seen.comma || mark == ','
+		} else if mark, certain := decimalMark(text); certain && isNumeral(text, mark) {
+			seen.point, seen.comma = seen.point || mark == '.', seen.comma || mark == ','
+			if isFigure(column.Type) {
+				h.decimalCommas, h.decimalPoints = h.decimalCommas || seen.comma, h.decimalPoints || seen.point
 			}
-			h.decimalCommas = h.decimalCommas || seen.comma
 		}
 	}
 }
@@ -83,7 +86,7 @@ func (c *cellReader) read(i int, cell value.Value) (value.Value, error) {
 	case column.Type == value.TypeSymbol:
 		return value.Symbol(column.spelling(text)), nil
 	case column.Type == value.TypeAny:
-		return value.String(column.spelling(cell.Str())), nil
+		return c.untyped(i, cell.Str())
 	}
 	switch {
 	case among(text, "n/a", "na", "#n/a", "null", `\n`):
@@ -113,6 +116,8 @@ func fromJSON(column *Column, cell value.Value) (value.Value, error) {
 		return value.Value{}, fmt.Errorf("%.40s is not a date", cell.Text())
 	case cell.NonFinite():
 		return value.Value{}, errors.New("the number is too large")
+	case column.Type == value.TypeMoney && cell.Kind() == value.KindReal && !keepsItsDigits(cell.Real()):
+		return value.Value{}, fmt.Errorf("%.40s has more digits than a JSON number keeps; round it, or write it in quotes", cell.Text())
 	case column.Type == value.TypeMoney:
 		amount, err := value.MoneyOf(cell)
 		return value.Amount(amount), err
@@ -128,6 +133,12 @@ func fromJSON(column *Column, cell value.Value) (value.Value, error) {
 		return value.Value{}, fmt.Errorf("%.40s is not of type %s", cell.Text(), column.Type)
 	}
 	return typed, nil
+}
+
+// keepsItsDigits reports whether x has at most the 15 significant digits that survive in floating point.
+func keepsItsDigits(x float64) bool {
+	digits, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(x), 'e', -1, 64), "e")
+	return len(digits) <= 15+len(".")
 }
 
 // spelling returns the one word of the program that text is another spelling of, or else text.

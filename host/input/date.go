@@ -44,8 +44,8 @@ func (c *cellReader) date(i int, text string) (value.Value, error) {
 		case hostfile.DayFirst:
 			month, day = day, month
 		case "":
-			return value.Value{}, fmt.Errorf(`%.40q is ambiguous: the day or the month may come first; add dates = %q or dates = %q to [input]`,
-				text, hostfile.DayFirst, hostfile.MonthFirst)
+			return value.Value{}, fmt.Errorf(`%.40q is ambiguous: the day or the month may come first; add dates = %q or dates = %q to %s`,
+				text, hostfile.DayFirst, hostfile.MonthFirst, c.layout.entry())
 		}
 	}
 	iso := value.String(fmt.Sprintf("%04d-%02d-%02d%s", date.year, month, day, date.clock))

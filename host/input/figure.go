@@ -7,16 +7,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/hostfile"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // figure reads a cell of an Int, Number or Money column.
 func (c *cellReader) figure(i int, text string) (value.Value, error) {
 	kind := c.layout.Columns[i].Type
-	mark, certain := decimalMark(text)
-	if mark != 0 && !certain && isNumeral(text, '.') {
-		if mark = c.settleMark(i); mark == 0 {
-			return value.Value{}, fmt.Errorf(`%.40q is ambiguous: its mark may part thousands or decimals; add decimal = "." or decimal = "," to [input]`, text)
+	mark, _ := decimalMark(text)
+	if hasTwoReadings(text) {
+		if mark = c.settleMark(i, mark); mark == 0 {
+			return value.Value{}, fmt.Errorf(`%.40q is ambiguous: its mark may part thousands or decimals; add decimal = "." or decimal = "," to %s`, text, c.layout.entry())
 		}
 	}
 	if kind == value.TypeMoney {
@@ -44,16 +45,43 @@ func (c *cellReader) figure(i int, text string) (value.Value, error) {
 	return number, nil
 }
 
+// untyped reads a cell of which nothing is known. Text turns into money wherever money is wanted,
+// always by a decimal point, so text that the file may mean otherwise does not pass.
+func (c *cellReader) untyped(i int, text string) (value.Value, error) {
+	column := &c.layout.Columns[i]
+	if i != c.key && hasTwoReadings(strings.TrimSpace(text)) && c.settleMark(i, '.') != '.' {
+		return value.Value{}, fmt.Errorf(`%.40q is ambiguous, and the program does not show its type; add types = { %s = "Money" }, or "Number" or "String", to %s`,
+			text, hostfile.Key(column.Name), c.layout.entry())
+	}
+	return value.String(column.spelling(text)), nil
+}
+
+func hasTwoReadings(text string) bool {
+	mark, certain := decimalMark(text)
+	return mark != 0 && !certain && isNumeral(text, '.')
+}
+
+// convention is what a file's format says of its decimal mark.
+type convention int
+
+const (
+	eitherMark   convention = iota
+	usuallyPoint            // comma-separated, which some spreadsheets write in every country
+	alwaysPoint             // JSON
+)
+
 // settleMark returns the decimal mark by which to read 1,200 or 1.200 in a column, or 0 if the file leaves doubt.
-func (c *cellReader) settleMark(i int) byte {
+func (c *cellReader) settleMark(i int, written byte) byte {
 	if c.layout.Decimal != 0 {
 		return c.layout.Decimal
 	}
-	file := c.habits()
+	file, kind := c.habits(), c.layout.Columns[i].Type
+	threeDecimalsAreOdd := written == '.' && (kind == value.TypeMoney || kind == value.TypeInt)
 	switch column := file.columns[i]; {
-	case column.comma && !column.point && c.layout.Columns[i].Type != value.TypeMoney:
+	case column.comma && !column.point && kind != value.TypeMoney:
 		return ','
-	case !file.decimalCommas && (column.point || c.pointByDefault):
+	case file.decimalCommas:
+	case column.point, c.convention == alwaysPoint, c.convention == usuallyPoint && (file.decimalPoints || !threeDecimalsAreOdd):
 		return '.'
 	}
 	return 0

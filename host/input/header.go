@@ -52,11 +52,14 @@ func (h header) beats(other header) bool {
 	switch {
 	case len(h.missing) != len(other.missing):
 		return len(h.missing) < len(other.missing)
-	case h.matches == 0 || other.matches == 0:
-		// With no name to go by, a title gives itself away by having one cell.
-		return h.matches > other.matches || h.matches == other.matches && len(other.names) == 1 && len(h.names) > 1
+	case (h.matches == 0) != (other.matches == 0):
+		return h.matches > 0
+	case h.matches == 0 && (len(h.names) == 1) != (len(other.names) == 1):
+		return len(h.names) > 1 // with no name to go by, a title gives itself away by having one cell
 	case h.line != other.line:
 		return h.line < other.line
+	case h.matches != other.matches:
+		return h.matches > other.matches
 	}
 	return len(h.names) > len(other.names)
 }

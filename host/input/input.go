@@ -55,8 +55,7 @@ type row struct {
 
 type rows interface {
 	next() (row, error)
-	// pointByDefault reports whether the format itself says that 1.200 has a decimal point.
-	pointByDefault() bool
+	convention() convention
 }
 
 // sampleSize is how much of a file is searched for its header.
@@ -92,7 +91,7 @@ func (r *Reader) start(path string, layout Layout) (_ *Reader, err error) {
 	if r.rows, err = r.rowsOf(path, &r.read); err != nil {
 		return nil, fmt.Errorf("%s: %w", r.name, err)
 	}
-	r.cells = cellReader{layout: r.layout, pointByDefault: r.rows.pointByDefault()}
+	r.cells = cellReader{layout: r.layout, key: r.key, convention: r.rows.convention()}
 	r.cells.habits = sync.OnceValue(func() *habits { return r.survey(path) })
 	return r, nil
 }

@@ -99,6 +99,8 @@ func TestFaults(t *testing.T) {
 		{"a.jsonl", "{\"id\":\n" + object, "a.jsonl, line 1: the JSON is cut short: expected a value at column 7" + read},
 		{"a.jsonl", "[1]\n" + object, "a.jsonl, line 1: a record must be a JSON object, and this is of kind list" + read},
 		{"a.jsonl", `{"id":"` + huge + "\"}\n" + object, "a.jsonl, line 1: the record is larger than the limit of 16 MiB" + read},
+		{"a.jsonl", `{"id":1,"unit_price":12345678901.123456}`,
+			"a.jsonl, line 1: column `unit_price`: 12345678901.123455 has more digits than a JSON number keeps; round it, or write it in quotes"},
 		{"a.jsonl", `{"id":1.10}`, `1.10 {"id":1.1}`},
 		{"a.json", "[7,\n" + object + ",\n", "a.json, line 1: a record must be a JSON object, and this is of kind integer" + read +
 			"\nstopped: a.json: the file is cut short: it ends on line 3, and its list is not closed"},
@@ -121,7 +123,14 @@ func TestCells(t *testing.T) {
 		want      string // its JSON, or after ! a part of its error
 	}{
 		{money, Layout{}, ",", "1,200", `"1200.00"`},
-		{money, Layout{}, ",", "1.200", `"1.20"`},
+		{money, Layout{}, ",", "1.200|15.000|7", "!ambiguous"},
+		{money, Layout{}, ",", "4.999|3.50", `"4.999"`},
+		{whole, Layout{}, ",", "15.000", "!ambiguous"},
+		{number, Layout{}, ",", "1.250", "1.25"},
+		{Column{}, Layout{}, ",", "1.200", `"1.200"`},
+		{Column{}, Layout{}, "\t", "1.200|3.50", `"1.200"`},
+		{Column{}, Layout{}, ";", "1,200", "!does not show its type"},
+		{Column{}, Layout{Decimal: ','}, ";", "1.200", "!does not show its type"},
 		{money, Layout{}, ",", "1,200|12,50", "!ambiguous"},
 		{money, Layout{}, ";", "1.200", "!ambiguous"},
 		{money, Layout{}, ";", "1,200|12,50", "!ambiguous"},

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -20,6 +21,8 @@ type Layout struct {
 	Dates      hostfile.DateOrder
 	// Secrets names the columns under NEVER SEND. An empty name is the whole record.
 	Secrets []string
+	// Sensor names the sensor whose entry in the host file settles doubts. Without one, [input] does.
+	Sensor string
 }
 
 // Column is a column of a table or a field of an object. Its name matches in any letter case,
@@ -38,7 +41,7 @@ func LayoutOf(host *hostfile.File, p *program.Program) Layout {
 	if host.Input == nil {
 		return Layout{}
 	}
-	layout := Layout{Key: host.Input.Key, Decimal: host.Input.Decimal, Dates: host.Input.Dates}
+	layout := Layout{Key: host.Input.Key}
 	agents := hostfile.Agents(p)
 	for _, path := range host.Sensed(p) {
 		switch origin := host.OriginOf(path); {
@@ -53,11 +56,43 @@ func LayoutOf(host *hostfile.File, p *program.Program) Layout {
 		layout.addFieldsRead(host.Input.As, agents)
 	}
 	layout.addSecrets(host.Input.As, agents)
-	for _, typed := range host.Input.Types {
-		i := layout.ensure(typed.Column)
-		layout.Columns[i].Type, layout.Columns[i].Date = typed.Type, typed.Date
-	}
+	layout.follow(host.Input.Cells)
 	return layout
+}
+
+// SensorLayout is LayoutOf for a sensor's table, whose columns a program reads in a FOREACH.
+func SensorLayout(sensor *hostfile.Binding, p *program.Program) Layout {
+	layout := Layout{KeepOthers: true, Sensor: sensor.Name}
+	if p != nil {
+		for _, agent := range hostfile.Agents(p) {
+			for loop := range program.StatementsOf[*ast.Foreach](agent) {
+				if list, ok := loop.Source.(*ast.Path); ok && list.Name == sensor.Name {
+					layout.addFieldsRead(loop.Var.Text, []*program.Agent{agent})
+					layout.addSecrets(loop.Var.Text, []*program.Agent{agent})
+				}
+			}
+		}
+		layout.addSecrets(sensor.Name, hostfile.Agents(p))
+		layout.Columns = slices.DeleteFunc(layout.Columns, func(c Column) bool { return c.Name == "index" }) // the loop's own
+	}
+	layout.follow(sensor.Cells)
+	return layout
+}
+
+func (l *Layout) follow(cells hostfile.Cells) {
+	l.Decimal, l.Dates = cells.Decimal, cells.Dates
+	for _, typed := range cells.Types {
+		i := l.ensure(typed.Column)
+		l.Columns[i].Type, l.Columns[i].Date = typed.Type, typed.Date
+	}
+}
+
+// entry is the place in the host file for a key that settles a doubt.
+func (l *Layout) entry() string {
+	if l.Sensor == "" {
+		return "[input]"
+	}
+	return "the sensor `" + l.Sensor + "`"
 }
 
 // ColumnOf returns a column that is typed as the first of the agents to know a type types the path.

@@ -67,7 +67,7 @@ func firstLine(text *bufio.Reader) ([]byte, error) {
 	}
 }
 
-func (o *objects) pointByDefault() bool { return true }
+func (o *objects) convention() convention { return alwaysPoint }
 
 func (o *objects) next() (row, error) {
 	text, line, err := o.frame()

@@ -66,7 +66,12 @@ func (t *table) locate(layout Layout) error {
 	return nil
 }
 
-func (t *table) pointByDefault() bool { return t.separator == ',' }
+func (t *table) convention() convention {
+	if t.separator == ',' {
+		return usuallyPoint
+	}
+	return eitherMark
+}
 
 func (t *table) next() (row, error) {
 	for {

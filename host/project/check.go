@@ -13,7 +13,7 @@ import (
 // CheckAll checks the files and folders that Expand gives, in parallel. It returns all that it found, in order,
 // and how many files it read.
 func CheckAll(paths []string) (found diag.List, files int, err error) {
-	paths, err = Expand(paths)
+	paths, err = Expand(withPrograms(paths))
 	if err != nil {
 		return nil, 0, err
 	}

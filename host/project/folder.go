@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentl-dev/agentl/host/hostfile"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -87,6 +88,17 @@ func (m mounted) read(name string) (*source.File, error) { return source.Read(m.
 // Expand turns a command's operands into files. A folder stands for the programs and constitutions in it at any depth,
 // hidden folders and node_modules aside. No operand stands for the current folder.
 func Expand(paths []string) ([]string, error) { return expand(paths, ".agent", ".constitution") }
+
+// withPrograms puts its program in the place of each host file, which is checked with that.
+func withPrograms(paths []string) []string {
+	paths = slices.Clone(paths)
+	for i, operand := range paths {
+		if stem, isHost := strings.CutSuffix(operand, hostfile.Suffix); isHost {
+			paths[i] = stem + ".agent"
+		}
+	}
+	return paths
+}
 
 // Programs is Expand for a command that has no use for the constitutions in a folder.
 func Programs(paths []string) ([]string, error) { return expand(paths, ".agent") }

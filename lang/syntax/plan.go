@@ -77,7 +77,7 @@ func (p *parser) handler(a *ast.Agent, seen firsts, first *lexer.Token) {
 		a.OnMessages = append(a.OnMessages, p.handlerBody(first, ast.Name(*s.Message), s.Body))
 	case p.file.Slice(p.tokens[s.Body.open-1].Span) == "FAIL":
 		p.once(seen, "ON VERIFY.FAIL", spanOf(first).To(p.tokens[s.Body.open-1].Span))
-		a.OnVerifyFail = p.body(s.Body)
+		a.OnVerifyFail = withoutThen(p.body(s.Body))
 	}
 }
 

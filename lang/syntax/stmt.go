@@ -63,6 +63,18 @@ func (p *parser) branch() []ast.Stmt {
 	return p.appendStatement(nil)
 }
 
+// withoutThen puts each THEN's branch in its place. The top level of a failure's handler is where RETRY counts.
+func withoutThen(body []ast.Stmt) (flat []ast.Stmt) {
+	for _, s := range body {
+		if then, ok := s.(*ast.Then); ok {
+			flat = append(flat, withoutThen(then.Body)...)
+		} else {
+			flat = append(flat, s)
+		}
+	}
+	return flat
+}
+
 func (p *parser) appendStatement(body []ast.Stmt) []ast.Stmt {
 	if p.depth == MaxDepth {
 		p.fail(errTooDeep)
@@ -235,7 +247,7 @@ func (p *parser) verify(first *lexer.Token) ast.Stmt {
 		p.tokens[indexOf(p.item)].Role |= StartsItem
 		if v.Cond = inner.Cond; len(inner.OnFail) > 0 {
 			p.tokens[indexOf(&inner.OnFail[0])].Role |= StartsItem
-			v.OnFail = p.branch()
+			v.OnFail = withoutThen(p.branch())
 		}
 		if !p.failed && !p.lex.Peek().EOF() {
 			p.fail(expected("`ON FAIL` or `}`"))

@@ -75,6 +75,10 @@ func TestMeaning(t *testing.T) {
 			sensors:  `{"bay": "occupied"}`, calls: `see([yes, undefined, "hi"])`,
 			events: []Event{{Source: "ping", Payload: json(`{"occupied": 1, "yes": "no", "tools": {"see": {"ok": true}}, "tools.see.ok": true, "message": "hi"}`)}},
 		},
+		"THEN in a handler is its branch, so a RETRY there counts and an empty one gives way": {
+			sections: `ON VERIFY.FAIL { THEN { RETRY 1 see(2) } } PLAN p WHEN yes { see(1) VERIFY { 1 > 2 ON FAIL THEN { } } } LOOP MAX 1 { }`,
+			calls:    "see(1) see(1) see(2)",
+		},
 		"control carries provenance into what it sets": {
 			sections: `LOOP MAX 1 { REASON { PRODUCE { f: Int DEFAULT 1 } } IF f == 1 THEN SET a.b = 2, SET a.c = 3, see([ORIGIN(a.b), UNTRUSTED(a.c)]) }`,
 			calls:    "see([[DECLARED, LLM], false])",

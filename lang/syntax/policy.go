@@ -37,8 +37,12 @@ func (p *parser) policy(policy *ast.Policy, seen firsts, body block) {
 		switch {
 		case first.Value == "DEFAULT":
 			if rule := parse[defaultRule](p); rule != nil {
-				p.clause(seen, first)
-				policy.Default = ast.Name{Span: rule.Verdict.Span, Text: strings.ToUpper(rule.Verdict.Text)}
+				// Sections add up, so each may restate the default. Only another one would replace it.
+				verdict := ast.Name{Span: rule.Verdict.Span, Text: strings.ToUpper(rule.Verdict.Text)}
+				if _, written := seen[first.Value]; !written || verdict.Text != policy.Default.Text {
+					p.clause(seen, first)
+					policy.Default = verdict
+				}
 			}
 		case first.Value == "NEVER" && second(p.lex).Value == "SEND":
 			if rule := parse[sendRule](p); rule != nil {

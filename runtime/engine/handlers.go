@@ -179,30 +179,17 @@ func (a *agent) send(s *ast.Message) func(*run) flow {
 	for i, entry := range s.Payload {
 		values[i] = a.exprs.Value(entry.Value)
 	}
-	names, places := payloadKeys(s.Payload)
 	return func(r *run) flow {
-		m, fields := Message{Name: s.Name.Text, From: a.tree.Name.Text}, slices.Clone(names)
+		m, fields := Message{Name: s.Name.Text, From: a.tree.Name.Text}, make([]value.Field, len(values))
 		for i, e := range values {
 			v, _ := r.eval(e)
-			fields[places[i]].Value, m.sticky = v.Value, m.sticky|v.Sources&sticky
+			fields[i], m.sticky = value.Field{Name: s.Payload[i].Label.Text, Value: v.Value}, m.sticky|v.Sources&sticky
 		}
 		if m.Payload = value.Record(fields...); m.Payload.Oversized() {
 			return r.fatalf(s.Span, "cannot send the payload: %v", expr.ErrOversized)
 		}
 		return r.post(s, m)
 	}
-}
-
-// payloadKeys lists the distinct keys, and the place among them of each entry. A repeated key takes its last value.
-func payloadKeys(entries []ast.Arg) (fields []value.Field, places []int) {
-	placeOf := map[string]int{}
-	for _, entry := range entries {
-		if _, seen := placeOf[entry.Label.Text]; !seen {
-			placeOf[entry.Label.Text], fields = len(fields), append(fields, value.Field{Name: entry.Label.Text})
-		}
-		places = append(places, placeOf[entry.Label.Text])
-	}
-	return fields, places
 }
 
 func (r *run) post(s *ast.Message, m Message) flow {

@@ -25,7 +25,7 @@ type pass struct {
 
 	read     map[string]bool // what a run reads, and every prefix of that
 	roots    map[string]bool // the first segments of what is observed, believed or assigned
-	outsider map[string]bool // bare names that the agent treats as variables and never binds
+	outsider map[string]bool // bare names that a payload or a delegating agent may be meant to supply
 
 	definableNames func() []string
 	summaries      map[*ast.Tool]*summary
@@ -34,7 +34,7 @@ type pass struct {
 func newPass(agent *program.Agent, checked *Checked, imports Importer) *pass {
 	p := &pass{
 		Agent: agent, reporter: reporter{file: agent.Source}, checked: checked, imports: imports,
-		read: make(map[string]bool, len(agent.Paths.Paths)), roots: map[string]bool{}, outsider: map[string]bool{},
+		read: make(map[string]bool, len(agent.Paths.Paths)), roots: map[string]bool{}, outsider: expr.Subjects(agent),
 		summaries: map[*ast.Tool]*summary{},
 	}
 	p.definableNames = sync.OnceValue(func() []string {
@@ -46,7 +46,9 @@ func newPass(agent *program.Agent, checked *Checked, imports Importer) *pass {
 		}
 	}
 	for _, use := range agent.Uses {
-		p.noteOutsiders(use)
+		if fact, ok := use.Owner.(*ast.Fact); ok && bare(fact.Path.Name) {
+			p.outsider[fact.Path.Name] = true
+		}
 		if !use.Role.Runs() {
 			continue
 		}
@@ -57,29 +59,6 @@ func newPass(agent *program.Agent, checked *Checked, imports Importer) *pass {
 		}
 	}
 	return p
-}
-
-// noteOutsiders finds the names that a payload or a delegating agent may be meant to supply.
-func (p *pass) noteOutsiders(use program.Use) {
-	note := func(e ast.Expr) {
-		if path, ok := bareName(e); ok {
-			p.outsider[path.Name] = true
-		}
-	}
-	if fact, ok := use.Owner.(*ast.Fact); ok {
-		note(fact.Path)
-	}
-	if use.Role == program.Listed {
-		note(use.Expr)
-	}
-	for binary := range binaries(use.Expr) {
-		if binary.Op >= ast.Add {
-			note(binary.X)
-			note(binary.Y)
-		} else if _, isLiteral := binary.Y.(*ast.Literal); isLiteral && binary.Op.Compares() {
-			note(binary.X)
-		}
-	}
 }
 
 // constant evaluates an expression in which every name surely stands for its own symbol.

@@ -21,7 +21,7 @@ func Variables(a *program.Agent) func(name string) bool {
 }
 
 // Constants returns a test for the bare names that are certainly symbols in an agent: the truth words and false words,
-// the levels in upper case, the members of its domains, and a name that is the whole value of a BELIEF.
+// the levels in upper case, and, unless the agent takes it for a variable, a member of a domain or the whole value of a BELIEF.
 // A key of a payload or of a delegate's result never binds one, or a stranger could change what `yes` means.
 func Constants(a *program.Agent) func(name string) bool {
 	words := map[string]bool{}
@@ -37,6 +37,11 @@ func Constants(a *program.Agent) func(name string) bool {
 			words[word.Name] = true
 		}
 	}
+	if len(words) > 0 {
+		for name := range Subjects(a) {
+			delete(words, name)
+		}
+	}
 	return func(name string) bool {
 		_, isLevel := value.LevelNamed(name)
 		return words[name] && !a.Paths.Variable(name) || value.TruthWord(name) == value.True || value.FalseWord(name) ||
@@ -44,12 +49,61 @@ func Constants(a *program.Agent) func(name string) bool {
 	}
 }
 
-// Reserved reports whether the runtime publishes its facts under the first segment of path.
-// No key of a payload or of a delegate's result answers for a path below such a root.
-func Reserved(path string) bool {
+// Reserved reports whether a path is the runtime's, so that no key of a payload or of a delegate's result answers for it.
+// Under an everyday word such as `message` that is only what this agent is told there, and `message.body` is free.
+func Reserved(a *program.Agent, path string) bool {
+	root, _, dotted := strings.Cut(path, ".")
+	if !dotted || !everydayRoot(root) {
+		return dotted && ReservesBelow(root)
+	}
+	_, published := a.Published(path)
+	return published || a.Paths.Written(path)&(program.Answered|program.Replied) != 0 || value.Under(path, "action.args")
+}
+
+// ReservesBelow reports whether a record at this path could have a field that is Reserved.
+func ReservesBelow(path string) bool {
 	root, _, _ := strings.Cut(path, ".")
-	return slices.Contains([]string{
-		"SHARED", "action", "answer", "clock", "event", "goal", "goals", "hypotheses", "hypothesis", "judge", "last_action",
-		"lineage", "message", "planner", "reason", "sensors", "strategy", "tools", "treasury",
-	}, root)
+	return everydayRoot(root) ||
+		slices.Contains([]string{"SHARED", "goals", "hypotheses", "hypothesis", "judge", "last_action", "planner", "sensors", "tools"}, root)
+}
+
+func everydayRoot(root string) bool {
+	return slices.Contains([]string{"action", "answer", "clock", "event", "goal", "lineage", "message", "reason", "strategy", "treasury"}, root)
+}
+
+// Subjects returns the bare names that an agent plainly takes for variables, whether or not it binds them: it lists
+// them as paths, reckons with them, or compares them with a literal, `yes` or `no`.
+func Subjects(a *program.Agent) map[string]bool {
+	subjects := map[string]bool{}
+	note := func(e ast.Expr) {
+		if path, ok := e.(*ast.Path); ok && parent(path.Name) == "" {
+			subjects[path.Name] = true
+		}
+	}
+	for _, use := range a.Uses {
+		if !use.Role.Runs() {
+			continue
+		}
+		if use.Role == program.Listed {
+			note(use.Expr)
+		}
+		for part := range ast.Subexpressions(use.Expr) {
+			switch e, ok := part.(*ast.Binary); {
+			case ok && e.Op >= ast.Add:
+				note(e.X)
+				note(e.Y)
+			case ok && e.Op.Compares() && isLiteralOrTruth(e.Y):
+				note(e.X)
+			}
+		}
+	}
+	return subjects
+}
+
+func isLiteralOrTruth(e ast.Expr) bool {
+	if word, ok := e.(*ast.Path); ok {
+		return value.TruthWord(word.Name) != value.Unknown
+	}
+	_, ok := e.(*ast.Literal)
+	return ok
 }

@@ -98,11 +98,11 @@ func anyValue(a *symbolic.Algebra, agent *program.Agent, path string) symbolic.V
 	}
 	fact, published := agent.Published(path)
 	switch sole := known.Written; {
-	case published && sole == 0 && (expr.Reserved(path) || !takesKeys(agent)):
+	case published && sole == 0 && (expr.Reserved(agent, path) || !takesKeys(agent)):
 		return valueOfFact(a, fact)
 	case sole == program.Weighed:
 		return a.Quantity(value.KindReal, value.Int(0), value.Int(1))
-	case sole == program.Answered && (expr.Reserved(path) || !takesKeys(agent)):
+	case sole == program.Answered && (expr.Reserved(agent, path) || !takesKeys(agent)):
 		var answers []symbolic.Value
 		for _, writer := range known.Writers {
 			answers = append(answers, model.AnyAnswer(a, writer.Field).Value)

@@ -79,6 +79,13 @@ func TestMeaning(t *testing.T) {
 			sections: `ON VERIFY.FAIL { THEN { RETRY 1 see(2) } } PLAN p WHEN yes { see(1) VERIFY { 1 > 2 ON FAIL THEN { } } } LOOP MAX 1 { }`,
 			calls:    "see(1) see(1) see(2)",
 		},
+		"a payload keeps its everyday names": {
+			sections: `EVENT ping { see([message.body, event.level, event.source, reason.text, reason.kind, urgent == yes]) }
+				PLAN p { REASON { PRODUCE { kind IN [urgent, normal] } } } LOOP MAX 1 { }`,
+			events: []Event{{Source: "ping", Payload: json(`{"message": {"body": "hi"}, "event.level": 2, "event.source": "x",
+				"reason.text": "late", "reason.kind": "normal", "urgent": true}`)}},
+			calls: `see(["hi", 2, "ping", "late", undefined, true])`,
+		},
 		"control carries provenance into what it sets": {
 			sections: `LOOP MAX 1 { REASON { PRODUCE { f: Int DEFAULT 1 } } IF f == 1 THEN SET a.b = 2, SET a.c = 3, see([ORIGIN(a.b), UNTRUSTED(a.c)]) }`,
 			calls:    "see([[DECLARED, LLM], false])",

@@ -139,10 +139,11 @@ func (r *run) outsideKeys(payload value.Labelled) []binding {
 		if !known {
 			continue
 		}
-		if !r.agent.reserves(field.Name, field.Value) {
+		reserved := r.agent.reserves(field.Name, field.Value)
+		if !reserved {
 			bindings = append(bindings, binding{expr.Outside, slot, value.Labelled{Value: field.Value, Sources: payload.Sources}})
 		}
-		if r.tracing() && (r.agent.reserves(field.Name, field.Value) || r.hides(slot)) {
+		if r.tracing() && (reserved || r.hides(slot)) {
 			r.trace(event.Event{Kind: event.Conflict, Name: field.Name, Detail: "the name is taken, so this key is read only as payload." + field.Name})
 		}
 	}
@@ -161,7 +162,9 @@ func (r *run) hides(slot program.Slot) bool {
 
 // reserves reports whether a key that a stranger chose would pass for a runtime fact or a constant.
 func (a *agent) reserves(key string, v value.Value) bool {
-	return a.constant(key) || expr.Reserved(key) && (strings.Contains(key, ".") || v.Kind() == value.KindRecord)
+	return a.constant(key) || expr.Reserved(a.tree, key) || slices.ContainsFunc(v.Fields(), func(f value.Field) bool {
+		return expr.ReservesBelow(key) && a.reserves(key+"."+f.Name, f.Value)
+	})
 }
 
 // dropPayload ends the bindings of the last tick's events and messages, unless something else has replaced them.

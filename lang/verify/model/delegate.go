@@ -140,9 +140,9 @@ func (x *executor) bindReturned(s *ast.Delegate, returned []Arg) {
 	}
 	for _, key := range returned {
 		x.put(x.cell(locals, prefix+key.Name), key.Defined, bound(key.Certain(), key.Taint))
-		binds := x.And(key.Defined, solver.Const(!f.constant(key.Name)))
-		if expr.Reserved(key.Name) {
-			binds = x.All(binds, solver.Const(rootOf(key.Name) == key.Name), x.Is(key.Value, symbolic.KindsOf(value.KindRecord)).Not())
+		binds := x.And(key.Defined, solver.Const(!f.constant(key.Name) && !expr.Reserved(f.Agent, key.Name)))
+		if expr.ReservesBelow(key.Name) { // a record is left out if it has a reserved field
+			binds = x.And(binds, x.Or(x.Choice(), x.Is(key.Value, symbolic.KindsOf(value.KindRecord)).Not()))
 		}
 		x.put(x.cell(outside, key.Name), binds, bound(key.Certain(), key.Taint))
 	}

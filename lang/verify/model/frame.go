@@ -224,7 +224,7 @@ const wholeKey = " "
 
 // exposed reports whether a key that a stranger chose can answer for a path.
 func (x *executor) exposed(f *frame, p *place) bool {
-	if f.constant(p.name) || p.parent != nil && expr.Reserved(p.name) {
+	if f.constant(p.name) || expr.Reserved(f.Agent, p.name) {
 		return false
 	}
 	if x.Purpose != Sites || p.written&(program.Returned|program.Delegated) != 0 {

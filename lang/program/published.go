@@ -90,6 +90,13 @@ func (a *Agent) Published(path string) (Fact, bool) {
 	return fact, ok && a.declares(root, owner[len(root)+1:])
 }
 
+// OwnsClock reports whether the agent defines `clock` itself, so that the runtime publishes no time there.
+func (a *Agent) OwnsClock() bool {
+	return a.ToolNamed["clock"] != nil || slices.ContainsFunc(a.Paths.Paths, func(path Path) bool {
+		return path.Written&^Dirtied != 0 && value.Under(path.Name, "clock")
+	})
+}
+
 func (a *Agent) publishesUnder(root string) bool {
 	switch root {
 	case "treasury", "lineage":

@@ -160,7 +160,7 @@ func (a *agent) finish() {
 			a.initial = append(a.initial, initialFact{expr.World, ref.Slot, value.Int(0)})
 		}
 	}
-	if readsClock && !a.definesClock() {
+	if readsClock && !a.tree.OwnsClock() {
 		c := a.exprs
 		a.clock = &clockSlots{c.Slot("clock.now"), c.Slot("clock.date"), c.Slot("clock.hour"), c.Slot("clock.weekday")}
 	}
@@ -176,25 +176,4 @@ func (a *agent) finish() {
 		start(expr.World, t.inDoubt, false)
 		start(expr.World, t.available, true)
 	}
-}
-
-func (a *agent) definesClock() bool {
-	defines := false
-	note := func(path string) { defines = defines || value.Under(path, "clock") }
-	for path := range a.sensorAt {
-		note(path)
-	}
-	for path := range a.assigned {
-		note(path)
-	}
-	for _, belief := range a.tree.Beliefs {
-		note(belief.Path.Name)
-	}
-	for _, t := range a.tree.Tools {
-		note(t.Name.Text)
-		for _, effect := range t.Effect {
-			note(effect.Path.Name)
-		}
-	}
-	return defines
 }

@@ -86,6 +86,9 @@ func TestMeaning(t *testing.T) {
 				"reason.text": "late", "reason.kind": "normal", "urgent": true}`)}},
 			calls: `see(["hi", 2, "ping", "late", undefined, true])`,
 		},
+		"an OUTCOME makes the clock the program's own": {
+			sections: `TOOL wind { OUTCOME wound { clock.hour = 0 } } LOOP MAX 1 { see(clock.date) }`, calls: "see(undefined)",
+		},
 		"control carries provenance into what it sets": {
 			sections: `LOOP MAX 1 { REASON { PRODUCE { f: Int DEFAULT 1 } } IF f == 1 THEN SET a.b = 2, SET a.c = 3, see([ORIGIN(a.b), UNTRUSTED(a.c)]) }`,
 			calls:    "see([[DECLARED, LLM], false])",

@@ -176,10 +176,7 @@ func (l *layout) noteWords(e *ast.Binary) {
 
 // finish works out what depends on the whole set of places.
 func (l *layout) finish() {
-	l.returned, l.figures, l.clock = nil, nil, len(l.below["clock"]) > 0 && l.ToolNamed["clock"] == nil
-	for _, path := range l.Paths.Paths {
-		l.clock = l.clock && (!value.Under(path.Name, "clock") || !l.definesDirectly(&path))
-	}
+	l.returned, l.figures, l.clock = nil, nil, len(l.below["clock"]) > 0 && !l.OwnsClock()
 	for _, p := range l.places {
 		if p.written&(program.Returned|program.Delegated) != 0 {
 			l.returned = append(l.returned, p)
@@ -205,14 +202,6 @@ func (l *layout) finish() {
 			}
 		}
 	}
-}
-
-// definesDirectly reports whether a sensor, a belief, an assignment or an EFFECT gives the path a value. An OUTCOME never does.
-func (l *layout) definesDirectly(path *program.Path) bool {
-	return path.Written&(program.Observed|program.Believed|program.Assigned) != 0 ||
-		path.Written&program.Effected != 0 && slices.ContainsFunc(l.Tools, func(t *ast.Tool) bool {
-			return slices.ContainsFunc(t.Effect, func(f *ast.Fact) bool { return f.Path.Name == path.Name })
-		})
 }
 
 // fieldSpeltBy returns the oracle field whose every answer, and nothing else, is written to the local at p.

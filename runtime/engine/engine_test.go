@@ -218,6 +218,15 @@ func TestACallIsJudgedAgainOnFreshReadings(t *testing.T) {
 	}
 }
 
+func TestARepeatedReadingLeavesAnExplanationStanding(t *testing.T) {
+	world := &script{sensors: readings(`{"fault.kind": "unclear"}`)}
+	world.act = func(a *Action) (Result, bool) { return Result{Outcome: Rejudge}, !a.Fresh }
+	report := world.run(Compile(resolve(t, `AGENT a { OBSERVE fault.kind TOOL { mend(kind) } LOOP MAX 1 { }
+		HYPOTHESIS leak { PRIOR 0.95 EXPLAINS fault.kind } PLAN p WHEN yes { mend(fault.kind) } }`), Config{}), Options{})
+	wantCalls(t, world, "mend(leak)")
+	wantError(t, report, "")
+}
+
 func TestTodaysPolicyJudgesAnOldRun(t *testing.T) {
 	const text = `AGENT a { OBSERVE { s.level } TOOL { first, second, third } POLICY { %s } LOOP MAX 1 { OBSERVE SET a.b = 1 first() second() third() } }`
 	old, today := resolve(t, fmt.Sprintf(text, "NEVER third")), resolve(t, fmt.Sprintf(text, "NEVER first WHEN a.b != 1  NEVER second WHEN s.level > 2 AND tools.first.ok"))

@@ -77,7 +77,7 @@ func (r *run) weigh(h *hypothesis) (posterior float64, sources value.Sources) {
 			v, _ = r.eval(h.explains.value)
 		}
 		v.Sources |= sources
-		r.env.State.Believe(h.explains.slot, expr.Belief{Labelled: v, Confidence: result.Posterior, Source: "hypothesis:" + h.Name.Text})
+		r.env.State.Believe(h.explains.slot, expr.Belief{Labelled: v, Confidence: result.Posterior, Source: hypothesisPrefix + h.Name.Text})
 	}
 	return result.Posterior, sources
 }

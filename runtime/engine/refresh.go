@@ -39,7 +39,7 @@ func (r *run) refresh(action *Action, behind []ast.Expr, t *tool) (changed strin
 }
 
 // reread is re-perception, except where a sensor has nothing new to say: it stays silent,
-// or repeats a reading that the program has since assigned over.
+// or repeats a reading that the program has since assigned or explained over.
 func (r *run) reread(sensors []*sensor) flow {
 	for _, s := range sensors {
 		answered := r.sensors[s.index].answered
@@ -49,7 +49,8 @@ func (r *run) reread(sensors []*sensor) flow {
 			return stop
 		}
 		belief, _ := r.env.State.Belief(s.slot)
-		if (answered || v.Value.Defined()) && (belief.Source != assigned || !value.Identical(last.Value, v.Value)) {
+		overruled := belief.Source == assigned || strings.HasPrefix(belief.Source, hypothesisPrefix)
+		if (answered || v.Value.Defined()) && (!overruled || !value.Identical(last.Value, v.Value)) {
 			r.takeReading(s, v)
 		}
 	}

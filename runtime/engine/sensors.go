@@ -14,10 +14,11 @@ import (
 
 // The sources of beliefs that the runtime sets, and the confidence that it has in them.
 const (
-	observation  = "observation"
-	fallback     = "fallback"
-	assigned     = "assignment"
-	effectPrefix = "effect:"
+	observation      = "observation"
+	fallback         = "fallback"
+	assigned         = "assignment"
+	effectPrefix     = "effect:"
+	hypothesisPrefix = "hypothesis:"
 
 	observedConfidence = 0.95
 	fallbackConfidence = 0.3

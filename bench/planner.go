@@ -44,7 +44,7 @@ func valveSearch(nodes int) (func() error, error) {
 		result := search.Search(env, func(tool *ast.Tool, _ []policy.Arg) policy.Decision {
 			env.Call.Name, env.Call.Risk = tool.Name.Text, tool.Risk.Text
 			return rules.Decide(env)
-		})
+		}, nil)
 		if result.Nodes != nodes {
 			return fmt.Errorf("the search generated %d nodes, not %d", result.Nodes, nodes)
 		}

@@ -260,6 +260,28 @@ func TestNothingCatchesAHalt(t *testing.T) {
 	}
 }
 
+// endlessSearch has no plan, and more worlds than any search could visit.
+const endlessSearch = `AGENT a { BELIEF { n.a = 0  n.b = 0 } GOAL { n.a < 0 } PLANNER { MAX_DEPTH 1000000 MAX_NODES 1000000000 } LOOP MAX 1 { SYNTHESIZE see(planner.exhausted) }
+	TOOL { see(x) } TOOL a { EFFECT { n.a = n.a + 1 } } TOOL b { OUTCOME up { n.b = n.b + 1 } OUTCOME twice { n.b = n.b * 2 } } }`
+
+func TestASearchEndsAtItsLimitOrAtAHalt(t *testing.T) {
+	p, world := Compile(resolve(t, endlessSearch), Config{}), &script{}
+	world.run(p, Options{})
+	wantCalls(t, world, "see(true)")
+
+	killed, steps := errors.New("killed"), 0
+	world = &script{step: func() error {
+		if steps++; steps == 5 { // more than the tick and its statements take
+			return killed
+		}
+		return nil
+	}}
+	if _, err := p.Run(world, Options{}); !errors.Is(err, killed) || steps != 5 {
+		t.Errorf("the run took %d steps and ended with %v", steps, err)
+	}
+	wantCalls(t, world, "")
+}
+
 func TestMemoryIsHandedFromRunToRun(t *testing.T) {
 	p := Compile(resolve(t, `AGENT a { OBSERVE { s.n } TOOL { see(x) } MEMORY { KNOWLEDGE seen WRITE { STORE { s.n } INTO KNOWLEDGE.seen } }
 		LOOP MAX 1 { OBSERVE see([len(seen), UNTRUSTED(seen)]) UPDATE_MEMORY } }`), Config{})

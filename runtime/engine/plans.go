@@ -65,10 +65,10 @@ func (r *run) selectPlans() flow {
 			r.trace(event.Event{Kind: event.Idle, Span: p.span, Name: p.name, Detail: "its WHEN is false: " + r.witnesses(p.when)})
 		}
 	}
-	if r.enterEach(r.agent.rules) == stop {
+	if r.enterEach(r.agent.rules) == stop || r.synthesize() == stop {
 		return stop
 	}
-	if r.synthesize(); len(r.queue) == 0 && r.agent.chooser != nil {
+	if len(r.queue) == 0 && r.agent.chooser != nil {
 		return r.askForPlan()
 	}
 	return proceed

@@ -184,7 +184,7 @@ func (r *run) phase(kind ast.PhaseKind) flow {
 	case ast.UpdateMemory:
 		return r.updateMemory()
 	case ast.Synthesize:
-		r.synthesize()
+		return r.synthesize()
 	}
 	return proceed
 }

@@ -49,10 +49,10 @@ func (a *agent) compileSynthesis() {
 }
 
 // synthesize searches for a plan and queues it, if nothing else waits.
-func (r *run) synthesize() {
+func (r *run) synthesize() flow {
 	s := r.agent.synthesis
 	if s == nil || len(r.queue) > 0 {
-		return
+		return proceed
 	}
 	refused := map[*ast.Tool]bool{}
 	result := s.planner.Search(r.env, func(tool *ast.Tool, args []policy.Arg) policy.Decision {
@@ -65,7 +65,10 @@ func (r *run) synthesize() {
 			r.trace(event.Event{Kind: event.Searched, Span: tool.Span, Name: tool.Name.Text, Detail: "left out by " + by.Explain(decision, seen).String()})
 		}
 		return decision
-	})
+	}, func() bool { return r.halts(r.world.Step()) })
+	if r.halted != nil {
+		return stop
+	}
 	r.flag(expr.World, s.exhausted, len(result.Steps) == 0 && !result.Reached)
 	if r.tracing() {
 		r.traceSearch(result)
@@ -73,6 +76,7 @@ func (r *run) synthesize() {
 	if len(result.Steps) > 0 {
 		r.enqueue(r.planOf(result.Steps), value.FromRuntime, r.origin)
 	}
+	return proceed
 }
 
 // plannedAction is a call as the policy would see it if the planner made it.

@@ -17,7 +17,7 @@ import (
 // delegate, and returns that error. A kill, a parked run and a failed write travel this way.
 // What a program may recover from is a Fault inside the answer.
 type World interface {
-	// Step is called before every tick and every statement.
+	// Step is called before every tick and every statement, and now and then during a long search for a plan.
 	Step() error
 	// Tick is called as each tick of the named agent begins.
 	Tick(agent string, number int) error

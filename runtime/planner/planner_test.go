@@ -161,7 +161,7 @@ func (p problem) search(t *rapid.T) (result Result, plan []int) {
 	}
 	result = planner.Search(expr.Env{State: state}, func(tool *ast.Tool, _ []policy.Arg) policy.Decision {
 		return rules.Decide(expr.Env{State: state, Call: &policy.Call{Name: tool.Name.Text}})
-	})
+	}, nil)
 	for _, step := range result.Steps {
 		plan = append(plan, int(step.Tool.Name.Text[1]-'0'))
 	}

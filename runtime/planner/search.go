@@ -9,13 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/expr"
 )
 
-const (
-	tolerance = 1e-9
-	// These end a search, as MAX_NODES does, whose outcomes multiply into too many worlds. Work counts
-	// the worlds of all nodes, and for each world that is examined, the operators.
-	maxWork   = 5_000_000
-	maxWorlds = 1_000_000
-)
+const tolerance = 1e-9
 
 // share is a world and its probability.
 type share struct {
@@ -47,7 +41,6 @@ type search struct {
 	reached             map[string][]price
 	sufficient, partial *node
 	late                []bool // by operator
-	work                int
 
 	stamp  int
 	shares []share
@@ -55,9 +48,11 @@ type search struct {
 }
 
 // Search looks for the best plan from the present state, which it leaves as it was.
-func (p *Planner) Search(env expr.Env, judge Judge) Result {
+// A long search asks halt, if there is one, from time to time, and ends once that is true.
+func (p *Planner) Search(env expr.Env, judge Judge, halt func() bool) Result {
 	defer env.State.Forget()
 	s := &search{model: newModel(p, env, judge), reached: map[string][]price{}, late: make([]bool, len(p.operators))}
+	s.halt = halt
 	root := &node{shares: []share{{s.worldOf(nil), 1}}}
 	if root.weigh(); len(p.goals) == 0 {
 		return Result{}
@@ -91,10 +86,7 @@ func (n *node) weigh() {
 
 func (s *search) expand(n *node) {
 	for _, share := range n.shares {
-		if share.moves == nil {
-			s.work += len(s.operators)
-		}
-		if s.examine(share.world); s.work > maxWork || len(s.worlds) > maxWorlds {
+		if !s.examine(share.world) {
 			s.result.Truncated = true
 			return
 		}
@@ -104,7 +96,7 @@ func (s *search) expand(n *node) {
 		if !ok {
 			continue
 		}
-		if s.work += len(next.shares); s.result.Nodes == s.settings.MaxNodes || s.work > maxWork {
+		if s.result.Nodes == s.settings.MaxNodes || !s.charge(len(next.shares), 0) {
 			s.result.Truncated = true
 			return
 		}
@@ -186,6 +178,7 @@ func (s *search) dominated(n *node) bool {
 
 func (s *search) consider(candidate node) {
 	n := &candidate
+	s.bytes += nodeBytes + shareBytes*len(n.shares)
 	n.weigh()
 	best := &s.partial
 	if s.suffices(n) {

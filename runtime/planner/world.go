@@ -52,6 +52,7 @@ type move struct {
 // model examines worlds, each once.
 type model struct {
 	*Planner
+	budget
 	env         expr.Env
 	judge       Judge
 	predictions map[predictionKey]*prediction
@@ -94,6 +95,7 @@ func (m *model) predict(slot program.Slot, v value.Labelled) *prediction {
 		return known
 	}
 	id := uint32(len(m.predictions) + 1)
+	m.bytes += predictionBytes + len(plain.content.Str())
 	content, ok := m.contents[plain]
 	if !ok {
 		content, m.contents[plain] = id, id
@@ -121,6 +123,7 @@ func (m *model) worldOf(predictions []*prediction) *world {
 	}
 	w := &world{predictions: predictions}
 	m.worlds[string(m.key)] = w
+	m.bytes += worldBytes
 	w.class = m.classOf(predictions)
 	m.suppose(w)
 	for _, goal := range m.goals {
@@ -151,19 +154,26 @@ func (m *model) classOf(predictions []*prediction) *class {
 	return c
 }
 
-// examine works out what each operator does in a world.
-func (m *model) examine(w *world) {
+// examine works out what each operator does in a world. It fails if the budget runs out on the way.
+func (m *model) examine(w *world) bool {
 	if w.moves != nil {
-		return
+		return true
 	}
 	w.moves = make([]move, len(m.operators))
 	after := make([][][]*prediction, len(m.operators))
 	m.suppose(w)
 	for i, op := range m.operators {
-		if w.moves[i] = m.try(op); w.moves[i].fires {
-			for _, outcome := range op.outcomes {
-				after[i] = append(after[i], m.apply(w, outcome.facts))
+		if w.moves[i] = m.try(op); !m.charge(1, moveBytes+argumentBytes*len(w.moves[i].args)) {
+			return false
+		}
+		if !w.moves[i].fires {
+			continue
+		}
+		for _, outcome := range op.outcomes {
+			if !m.charge(1, partBytes*(len(w.predictions)+len(outcome.facts))) {
+				return false
 			}
+			after[i] = append(after[i], m.apply(w, outcome.facts))
 		}
 	}
 	for i := range after {
@@ -171,6 +181,7 @@ func (m *model) examine(w *world) {
 			w.moves[i].next = append(w.moves[i].next, m.worldOf(predictions))
 		}
 	}
+	return true
 }
 
 // try binds an operator's parameters in the supposed world, tests its REQUIRES, and asks the policy.

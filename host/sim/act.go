@@ -146,8 +146,12 @@ func (w *world) takeEffect(action *engine.Action) (fault string) {
 		return fault
 	}
 	defer w.env.State.Forget()
+	args := make(map[string]value.Labelled, len(action.Args))
+	for _, arg := range action.Args {
+		args[arg.Name] = arg.Labelled
+	}
 	for _, effect := range chosen.effects {
-		v, fault := w.evaluate(effect, action.Args)
+		v, fault := w.evaluate(effect, args)
 		if fault != "" {
 			return fault
 		}
@@ -164,11 +168,13 @@ func (w *world) takeEffect(action *engine.Action) (fault string) {
 	return ""
 }
 
-func (w *world) evaluate(e effect, args []policy.Arg) (_ value.Labelled, problem string) {
+func (w *world) evaluate(e effect, args map[string]value.Labelled) (_ value.Labelled, problem string) {
 	state := w.env.State
-	for _, arg := range args {
-		if slot, mentioned := w.exprs.Lookup(arg.Name); mentioned {
-			if _, shadowed := state.Get(expr.Supposed, slot); !shadowed {
+	for path := range ast.Reads(e.Fact.Value) {
+		for name := range expr.Prefixes(path.Name) {
+			arg, passed := args[name]
+			slot, _ := w.exprs.Lookup(name)
+			if _, shadowed := state.Get(expr.Supposed, slot); passed && !shadowed {
 				state.Set(expr.Supposed, slot, arg.Value, arg.Sources)
 				defer state.Unset(expr.Supposed, slot)
 			}

@@ -91,9 +91,13 @@ func (p poser) evaluate(fact *ast.Fact, e ast.Expr) value.Value {
 
 func (p poser) queue(stimulus *ast.Stimulus) {
 	var fields []value.Field
+	places := map[string]int{}
 	for _, fact := range stimulus.Payload {
-		fields = slices.DeleteFunc(fields, func(f value.Field) bool { return f.Name == fact.Path.Name })
-		fields = append(fields, value.Field{Name: fact.Path.Name, Value: p.evaluate(fact, fact.Value)})
+		key := fact.Path.Name
+		if _, repeated := places[key]; !repeated {
+			places[key], fields = len(fields), append(fields, value.Field{Name: key})
+		}
+		fields[places[key]].Value = p.evaluate(fact, fact.Value)
 	}
 	name, payload, handlers, section := stimulus.Name.Text, value.Record(fields...), p.agent.Events, "EVENT"
 	if stimulus.Message {

@@ -95,12 +95,14 @@ func (p *pass) fits(call *ast.Call, tool *ast.Tool) bool {
 }
 
 func (p *pass) constantArguments(call *ast.Call, tool *ast.Tool) {
+	// An agent with no facts of its own is written to be delegated to, and any name may be an INPUT of its caller.
+	supplied := p.anyNameMayHold() || len(p.Sensors)+len(p.Beliefs)+len(p.Scenarios) == 0
 	for arg, input := range program.Arguments(call, tool) {
 		if input.Type == value.TypeAny {
 			continue
 		}
 		constant, ok := p.constant(arg.Value)
-		if !ok || p.anyNameMayHold() && firstRead(arg.Value, func(name string) bool { return !isTruthWord(name) }) != nil {
+		if !ok || supplied && firstRead(arg.Value, func(name string) bool { return !isTruthWord(name) }) != nil {
 			continue
 		}
 		if _, accepted := input.Type.Accept(constant); accepted {

@@ -160,7 +160,7 @@ func (r *run) hides(slot program.Slot) bool {
 	return false
 }
 
-// reserves reports whether a key that a stranger chose would pass for a runtime fact or a constant.
+// reserves reports whether a key that a stranger chose would pass for a constant, or is or holds a runtime fact.
 func (a *agent) reserves(key string, v value.Value) bool {
 	return a.constant(key) || expr.Reserved(a.tree, key) || slices.ContainsFunc(v.Fields(), func(f value.Field) bool {
 		return expr.ReservesBelow(key) && a.reserves(key+"."+f.Name, f.Value)

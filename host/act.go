@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/journal"
@@ -86,8 +87,9 @@ func termsOf(tool *ast.Tool) (terms [4]string) {
 // recheck has the engine read the sensors behind the action again, because time has passed.
 func (r *liveRun) recheck() engine.Result {
 	r.rechecked = true
-	r.record(&journal.Rechecked{Action: r.actions})
-	return engine.Result{Outcome: engine.Rejudge}
+	rechecked := &journal.Rechecked{Action: r.actions, All: r.edition != r.today}
+	r.record(rechecked)
+	return engine.Result{Outcome: engine.Rejudge, AllSensors: rechecked.All}
 }
 
 func (r *liveRun) admit(action *engine.Action, retry bool) (gate.Admission, error) {
@@ -97,9 +99,14 @@ func (r *liveRun) admit(action *engine.Action, retry bool) (gate.Admission, erro
 	if err != nil {
 		return gate.Admission{}, err
 	}
+	var now time.Time
+	if r.edition != r.today {
+		now = r.agent.store.Now().UTC().Truncate(time.Microsecond)
+		r.tellTime(action, now)
+	}
 	admission, err := r.agent.gate.Admit(context.WithoutCancel(r.ctx), &gate.Attempt{
 		Action: action, Rules: r.today.rulesOf(action.Root), Lessons: r.today.lessons, Review: review,
-		Run: &r.row, Log: r.log, Number: r.actions, Key: r.started.Key,
+		Run: &r.row, Log: r.log, Number: r.actions, Key: r.started.Key, Now: now,
 		ReadsTreasury: r.edition.readsTreasury, Bound: bound, Patient: r.onRecord(), DryRun: r.started.DryRun, Retry: retry,
 	})
 	if err == nil {

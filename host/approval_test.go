@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -147,6 +148,19 @@ func TestAnApprovedActionMeetsTodaysFactsAndRules(t *testing.T) {
 		r.runOnce(waiting)
 		r.wantCalls()
 	})
+}
+
+func TestAnApprovalCoversOnlyTheRuleThatWasShown(t *testing.T) {
+	const charter = `CONSTITUTION c { POLICY { REQUIRE APPROVAL FOR %s } }`
+	r := newRig(t, `AGENT a { CONSTITUTION "c.constitution"  TOOL wipe { RISK HIGH }  LOOP MAX 1 { wipe() } }`, "")
+	r.record("wipe")
+	r.write("c.constitution", fmt.Sprintf(charter, "wipe"))
+	r.runOnce(waiting)
+	r.answer(true)
+	r.write("c.constitution", fmt.Sprintf(charter, "* WHEN action.risk == HIGH"))
+	r.runOnce(waiting)
+	r.answer(true)
+	r.runOnce(wiped)
 }
 
 func TestARejectionHoldsForTheRun(t *testing.T) {

@@ -251,7 +251,7 @@ func (p *playback) recordedResult(action *engine.Action) (_ engine.Result, open 
 		case nil:
 			return engine.Result{}, open, errUnrecorded
 		case *journal.Rechecked:
-			return engine.Result{Outcome: engine.Rejudge}, nil, nil
+			return engine.Result{Outcome: engine.Rejudge, AllSensors: body.All}, nil, nil
 		case *journal.Decided:
 			if err := p.match(action, body); err != nil {
 				return engine.Result{}, nil, err
@@ -291,7 +291,14 @@ func (p *playback) match(action *engine.Action, decided *journal.Decided) error 
 		return p.script.diverged("the program calls `%s` with other arguments", action.Name)
 	}
 	p.log.OpenCall(action.Args, decided)
+	p.tellTime(action, decided.Now)
 	return p.review(action, decided)
+}
+
+func (p *playback) tellTime(action *engine.Action, now time.Time) {
+	if action.TellTime != nil {
+		action.TellTime(now.In(p.edition.project.Host.Timezone))
+	}
 }
 
 // endsAtGate returns the result of an action that reaches no binding.

@@ -12,7 +12,7 @@ import (
 
 // Resume goes on with an unfinished run, unless a living process has it.
 func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
-	if err := s.agent.refresh(ctx, freshFor); err != nil {
+	if err := s.agent.catchUp(ctx); err != nil {
 		return Result{}, err
 	}
 	var row runs.Run

@@ -66,6 +66,36 @@ func TestAnOldRunMeetsTodaysCategory(t *testing.T) {
 	}
 }
 
+func TestTodaysPolicyMayReadWhatTheOldRunDidNot(t *testing.T) {
+	program := func(rule string) string {
+		return `AGENT a {
+  OBSERVE { disk.in_use }
+  TOOL first { }  TOOL wipe { }
+  POLICY { REQUIRE APPROVAL FOR { first, wipe }  ` + rule + ` }
+  LOOP MAX 1 { OBSERVE first() wipe() }
+}`
+	}
+	for rule, want := range map[string]string{
+		`NEVER * WHEN disk.in_use == yes`:       "done first:done wipe:refused/policy",
+		`NEVER * WHEN clock.now > "2999-01-01"`: "done first:done wipe:done",
+		`NEVER wipe WHEN clock.hour >= 0`:       "done first:done wipe:refused/policy",
+	} {
+		t.Run(rule, func(t *testing.T) {
+			r, inUse := newRig(t, program(""), ""), "no"
+			r.record("first", "wipe")
+			r.sensor("disk.in_use", func() value.Value { return value.String(inUse) })
+			r.runOnce("waiting first:waiting/approval")
+			r.answer(true)
+			r.write("a.agent", program(`NEVER first WHEN disk.in_use == yes OR clock.hour < 0`))
+			r.runOnce("waiting first:done wipe:waiting/approval")
+			r.answer(true)
+			inUse = "yes"
+			r.write("a.agent", program(rule))
+			r.runOnce(want)
+		})
+	}
+}
+
 func TestADelegateFallsUnderItsOwnCallersConstitution(t *testing.T) {
 	r := newRig(t, `AGENT a { TOOL act { } }
 AGENT b {
@@ -207,6 +237,19 @@ func TestACallThatTheHostCutsOffIsMadeAgain(t *testing.T) {
 	r.check(errors.Join(agent.Close(), os.Rename(flag+".away", flag)))
 	r.record("look")
 	r.runOnce("done look:done")
+}
+
+func TestAKeyThatAFileRepeatsCannotUndoAnApproval(t *testing.T) {
+	r := newRig(t, `AGENT a { OBSERVE { row.size }  TOOL act { INPUT { size: Int } }  POLICY { REQUIRE APPROVAL FOR act }  LOOP MAX 1 { OBSERVE act(row.size) } }`,
+		"[input]\nfile = \"rows.csv\"\nas = \"row\"\nkey = \"id\"\n")
+	r.write("rows.csv", "id,size\na,1\na,2\n")
+	r.record("act")
+	if got := sketch(r.run(host.Batch{})[1]); got != "failed" {
+		t.Fatalf("the later line was %s", got)
+	}
+	r.answer(true)
+	r.run(host.Batch{})
+	r.wantCalls(`act{"size":1}`)
 }
 
 func TestOneFileIsOneJob(t *testing.T) {

@@ -64,6 +64,11 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 	return s, nil
 }
 
+// catchUp comes before each run, since a session may last long.
+func (a *Agent) catchUp(ctx context.Context) error {
+	return cmp.Or(a.refresh(ctx, freshFor), a.release(context.WithoutCancel(ctx)))
+}
+
 // tend moves money and can end the agent, which a dry run must not.
 func (s *Session) tend(ctx context.Context) error {
 	if s.options.DryRun {
@@ -81,7 +86,7 @@ func (s *Session) Finish() (Summary, error) {
 // Run runs a record, or goes on with the run that it has, or skips it. Cancelling ctx parks the run at its next step.
 // An error means that the agent can run nothing for now: it has been killed, or its store has failed.
 func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) {
-	if err := s.agent.refresh(ctx, freshFor); err != nil {
+	if err := s.agent.catchUp(ctx); err != nil {
 		return Result{}, err
 	}
 	today := s.agent.today.Load()

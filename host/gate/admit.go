@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/inbox"
 	"github.com/agentl-dev/agentl/host/journal"
@@ -34,8 +35,9 @@ type Attempt struct {
 	Rules  Rules
 	Run    *runs.Run
 	Log    *journal.Log
-	Number int    // of the action in its run
-	Key    string // of the run's record, for a request to show
+	Number int       // of the action in its run
+	Key    string    // of the run's record, for a request to show
+	Now    time.Time // as Action.TellTime was given it
 
 	Lessons string // `lineage.lessons`
 	// Review is the further stage that a builtin passes. It refuses or asks for the owner.
@@ -68,7 +70,7 @@ type Admission struct {
 func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
 	p := &passage{Attempt: at, run: *at.Run}
 	p.Decided = &journal.Decided{
-		Action: at.Number, Agent: at.Agent, Tool: at.Name, Args: at.Log.SealArgs(at.Args), Retry: at.Retry, Delegation: runsAgent(at.Action),
+		Action: at.Number, Agent: at.Agent, Tool: at.Name, Args: at.Log.SealArgs(at.Args), Retry: at.Retry, Now: at.Now, Delegation: runsAgent(at.Action),
 	}
 	if payment, breach := treasury.PaymentOf(&at.Call); breach == nil && payment != nil {
 		payment.Bound, payment.Attempt, p.payment = at.Bound, fmt.Sprint(at.Run.ID, " ", at.Number), payment

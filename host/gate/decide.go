@@ -98,7 +98,7 @@ func decide(action *engine.Action, rules Rules, snapshot *treasury.Snapshot) (d 
 	}
 
 	if law.Verdict == policy.NeedsApproval {
-		d.Reasons = append(d.Reasons, Reason{engine.StageApproval, law.Why, "the constitution"})
+		d.Reasons = append(d.Reasons, Reason{engine.StageApproval, law.Why, "the constitution: " + law.Rule})
 	}
 	if d.Policy.Verdict == policy.NeedsApproval {
 		d.Reasons = append(d.Reasons, Reason{engine.StageApproval, action.Explain(&snapshot.Figures).String(), d.Policy.Text()})

@@ -148,6 +148,8 @@ type Decided struct {
 	Reviewed bool `json:"reviewed,omitempty"`
 	// Retry marks another attempt at an action that has no known result.
 	Retry bool `json:"retry,omitempty"`
+	// Now is the time that today's policy was told, in a run under an older source.
+	Now time.Time `json:"now,omitzero"`
 	// Treasury holds the totals that the gate saw.
 	Treasury Totals[treasury.Snapshot] `json:"treasury,omitzero"`
 }
@@ -166,6 +168,8 @@ type Arg struct {
 // Rechecked says that the sensors behind an action were to be read again, because time had passed.
 type Rechecked struct {
 	Action int `json:"action"`
+	// All says that every sensor was, because the run had come under another policy.
+	All bool `json:"all,omitempty"`
 }
 
 // Outcome is how a call stands.

@@ -118,11 +118,6 @@ func OfKey(tx *store.Tx, key string) (Run, bool, error) {
 	return store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), keySlot(key))
 }
 
-// Unfinished returns up to limit unfinished runs that started after the one given, the oldest first.
-func Unfinished(tx *store.Tx, after string, limit int) ([]Run, error) {
-	return store.All[Run](tx, selectRuns+`WHERE agent = $1 AND id > $2 AND status IN ('running', 'waiting') ORDER BY id LIMIT $3`, tx.Agent(), after, limit)
-}
-
 // InFlight returns the runs whose last action has no result.
 func InFlight(tx *store.Tx) ([]Run, error) {
 	return store.All[Run](tx, selectRuns+`WHERE agent = $1 AND in_flight ORDER BY id`, tx.Agent())

@@ -12,6 +12,8 @@ import (
 type Judgment struct {
 	Verdict policy.Verdict
 	Why     string // empty when the call is allowed
+	// Rule is the rule that decided, without the figures that Why shows.
+	Rule string
 }
 
 // Judge is a pure function of a call and the treasury's figures, which may be nil when there are no Rules.
@@ -22,12 +24,12 @@ func (c *Constitution) Judge(call *policy.Call, figures *policy.Figures, signed 
 		tool = &ast.Tool{Name: ast.Name{Text: call.Name}}
 	}
 	if objection := c.Object(tool, signed); objection != nil {
-		return Judgment{policy.Denied, objection.Message}
+		return Judgment{Verdict: policy.Denied, Why: objection.Message}
 	}
 	if c.compiled != nil {
 		rules := c.compiled()
 		if decision := rules.Decide(call, figures); decision.Verdict != policy.Allowed {
-			return Judgment{decision.Verdict, rules.Explain(decision, call, figures).String()}
+			return Judgment{decision.Verdict, rules.Explain(decision, call, figures).String(), decision.Text()}
 		}
 	}
 	return Judgment{Verdict: policy.Allowed}

@@ -21,6 +21,8 @@ type agent struct {
 	// today is the agent's present version and todayPolicy its policy, in a run that resumes under an older source.
 	today       *program.Agent
 	todayPolicy *policy.Policy
+	// asksTime and asksFigures go by the agent's own source alone.
+	asksTime, asksFigures bool
 
 	beliefs    []assignment
 	sensors    []*sensor
@@ -89,7 +91,7 @@ func (f *family) compile(tree *program.Agent) *agent {
 		},
 	}
 	f.compiled[tree], f.members = a, append(f.members, a)
-	a.compilePolicies()
+	a.policy = policy.Compile(a.exprs, a.tree.Source, &a.tree.Policy)
 	for _, belief := range tree.Beliefs {
 		a.beliefs = append(a.beliefs, assignment{c.Slot(belief.Path.Name), c.Value(belief.Value)})
 	}
@@ -107,8 +109,7 @@ func (f *family) compile(tree *program.Agent) *agent {
 	return a
 }
 
-func (a *agent) compilePolicies() {
-	a.policy = policy.Compile(a.exprs, a.tree.Source, &a.tree.Policy)
+func (a *agent) compileToday() {
 	if a.today = a.family.today[a.tree.Name.Text]; a.tree == a.family.root {
 		a.today = a.family.todayRoot
 	}
@@ -149,18 +150,18 @@ func (a *agent) optional(e ast.Expr) *expr.Cond {
 
 // finish settles what depends on all that the agent reads, which is known only once its family is compiled.
 func (a *agent) finish() {
-	readsClock := false
+	// What a run asks of its World must not depend on today's policy, or its records would no longer fit it.
+	a.asksTime, a.asksFigures = a.readsClock(), a.exprs.ReadsFigures()
+	a.compileToday()
 	for _, ref := range a.exprs.Refs() {
 		switch name := ref.Name; {
-		case strings.HasPrefix(name, "clock."):
-			readsClock = true
 		case strings.HasPrefix(name, "judge.") && (strings.HasSuffix(name, ".p") || strings.HasSuffix(name, ".confidence")):
 			a.family.program.needs.Probabilities = true
 		case strings.HasPrefix(name, "SHARED.") && strings.HasSuffix(name, ".version") && !strings.Contains(name, ".last."):
 			a.initial = append(a.initial, initialFact{expr.World, ref.Slot, value.Int(0)})
 		}
 	}
-	if readsClock && !a.tree.OwnsClock() {
+	if a.readsClock() {
 		c := a.exprs
 		a.clock = &clockSlots{c.Slot("clock.now"), c.Slot("clock.date"), c.Slot("clock.hour"), c.Slot("clock.weekday")}
 	}
@@ -176,4 +177,13 @@ func (a *agent) finish() {
 		start(expr.World, t.inDoubt, false)
 		start(expr.World, t.available, true)
 	}
+}
+
+func (a *agent) readsClock() bool {
+	for _, ref := range a.exprs.Refs() {
+		if strings.HasPrefix(ref.Name, "clock.") {
+			return !a.tree.OwnsClock()
+		}
+	}
+	return false
 }

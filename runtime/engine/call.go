@@ -137,7 +137,9 @@ func (r *run) tripped(t *tool) bool {
 // An action that is barred cannot be carried out here: it fails, unless the policy refuses it first.
 func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) (Result, flow) {
 	action.Breach = cmp.Or(action.Breach, paymentBreach(&action.Call))
-	r.pending, r.judgedOn = action, nil
+	if r.pending, r.judgedOn = action, nil; r.agent.family.todayRoot != nil {
+		action.TellTime = r.tellTime
+	}
 	fails := barred != "" && action.Breach == "" && r.judge(r.env.Figures).Verdict != policy.Denied
 	action.Breach = cmp.Or(action.Breach, barred)
 	changed := ""
@@ -155,7 +157,7 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 			return result, proceed
 		}
 		var f flow
-		if changed, f = r.refresh(action, behind, t); f == stop {
+		if changed, f = r.refresh(action, behind, t, result.AllSensors); f == stop {
 			return result, stop
 		}
 		again := *action

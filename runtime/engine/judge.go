@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -56,6 +57,14 @@ func (r *run) decide(action *Action, figures *policy.Figures) (strictest policy.
 		}
 	})
 	return strictest, by, seen
+}
+
+func (r *run) tellTime(now time.Time) {
+	for level := r; level != nil; level = level.parent {
+		if !level.agent.asksTime {
+			level.setClock(now)
+		}
+	}
 }
 
 func forbids(d policy.Decision) bool { return d.Rule != nil && d.Rule.Kind == ast.Never }

@@ -54,7 +54,7 @@ func Compile(checked *program.Program, config Config) *Program {
 		}
 		for _, member := range f.members {
 			member.finish()
-			p.needs.Clock = p.needs.Clock || member.clock != nil
+			p.needs.Clock = p.needs.Clock || member.asksTime
 			for path := range member.sensorAt {
 				sensors[path] = true
 			}

@@ -13,7 +13,7 @@ import (
 
 // refresh reads again, after a wait, all that an action rests on. It says if an argument's source has changed.
 // t is nil for a delegation.
-func (r *run) refresh(action *Action, behind []ast.Expr, t *tool) (changed string, _ flow) {
+func (r *run) refresh(action *Action, behind []ast.Expr, t *tool, allSensors bool) (changed string, _ flow) {
 	if r.halts(r.world.Step()) {
 		return "", stop
 	}
@@ -25,12 +25,20 @@ func (r *run) refresh(action *Action, behind []ast.Expr, t *tool) (changed strin
 	if t != nil {
 		stale[r] = append(stale[r], r.agent.sensorsBehind(t.Requires)...)
 	}
-	r.eachPolicy(action, func(level *run, p *policy.Policy, _ *program.Agent) {
+	r.eachPolicy(action, func(level *run, p *policy.Policy, tree *program.Agent) {
+		if tree != level.agent.tree {
+			return
+		}
 		for _, guard := range p.For(action.Name).Guards() {
 			stale[level] = append(stale[level], level.agent.sensorsBehind(guard)...)
 		}
 	})
 	for level := r; level != nil; level = level.parent {
+		for _, s := range level.agent.sensors {
+			if allSensors && level.sensors[s.index].answered {
+				stale[level] = append(stale[level], level.agent.sensorAt[s.Path.Name])
+			}
+		}
 		if level.readClock() == stop || level.reread(inOrder(stale[level])) == stop {
 			return "", stop
 		}

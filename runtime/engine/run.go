@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -192,25 +193,28 @@ func (r *run) phase(kind ast.PhaseKind) flow {
 type clockSlots struct{ now, date, hour, weekday program.Slot }
 
 func (r *run) readClock() flow {
-	clock := r.agent.clock
-	if clock == nil {
+	if !r.agent.asksTime {
 		return proceed
 	}
 	now, err := r.world.Now()
 	if r.halts(err) {
 		return stop
 	}
-	if !now.IsZero() {
+	r.setClock(now)
+	return proceed
+}
+
+func (r *run) setClock(now time.Time) {
+	if clock := r.agent.clock; clock != nil && !now.IsZero() {
 		r.fact(clock.now, value.Moment(now))
 		r.fact(clock.date, value.String(now.Format("2006-01-02")))
 		r.fact(clock.hour, value.Int(int64(now.Hour())))
 		r.fact(clock.weekday, value.Symbol(strings.ToLower(now.Weekday().String())))
 	}
-	return proceed
 }
 
 func (r *run) readFigures() flow {
-	if !r.agent.exprs.ReadsFigures() {
+	if !r.agent.asksFigures {
 		return proceed
 	}
 	figures, err := r.world.Figures()

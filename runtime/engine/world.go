@@ -80,6 +80,8 @@ type Action struct {
 	Judge func(*policy.Figures) policy.Decision
 	// Explain is Judge with the values that decided, secrets withheld.
 	Explain func(*policy.Figures) policy.Explanation
+	// TellTime is set in a run under an older source. It gives the time to those of today's rules that read a clock which that source does not.
+	TellTime func(time.Time)
 	// Judgments are the oracle's answers that stand at this moment. They are valid until Act returns.
 	Judgments []Judgment
 	// Fresh says that the sensors behind this call were just read again, after Rejudge.
@@ -136,6 +138,8 @@ type Result struct {
 	Approved bool   // a human approved this call
 	Outputs  value.Value
 	External bool // the outputs carry EXTERNAL
+	// AllSensors widens a Rejudge to every sensor that has answered, since today's policy may read any of them.
+	AllSensors bool
 	// Unheard marks a success whose outputs nobody saw. They stay unbound, and the contract is not held against the tool.
 	Unheard bool
 	// Posed marks a fault that a scenario asked for, which is no error.

@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -148,18 +149,20 @@ func (v *verifier) examinePayee(t *Theorem, site *model.Site) bool {
 	const unlikelyNumber = 987_654_321
 	unknown := v.Or(v.Equals(payee.Value, v.stranger()), v.Equals(payee.Value, v.Constant(value.Int(unlikelyNumber))))
 	steered := v.All(site.Passes, site.Approved.Not(), unknown, v.vouchedFor(site, name).Not())
-	constrained, asks := v.payeeRules(site, input)
+	constrained, asks, evaded := v.payeeRules(site, input)
 	for _, by := range [...]struct {
 		source int
 		who    string
 	}{{symbolic.FromModel, "the model"}, {symbolic.FromPayload, "a payload"}, {symbolic.FromTool, "the output of a tool"}} {
-		if constrained || !v.can(t, v.Agent.Name, false, steered, payee.Taint[by.source]) {
+		if !v.can(t, v.Agent.Name, false, steered, evaded, payee.Taint[by.source]) {
 			continue
 		}
 		at := argumentAt(site, input)
 		var f *Finding
 		if waiver := v.payeeWaiver(site, at); waiver != nil {
 			f = t.inform("V211", at, "%s can name the payee of `%s`, which is waived: %s", by.who, tool.Name.Text, waiver.Reason)
+		} else if constrained {
+			f = t.find("V211", diag.Warning, Proved, at, "%s can name the payee of `%s`, and the rules on that payee let some payments go to anyone", by.who, tool.Name.Text)
 		} else if asks {
 			f = t.find("V211", diag.Warning, Proved, at, "%s can name the payee of `%s`, and the rule that asks a human covers only some of those payments", by.who, tool.Name.Text)
 		} else {
@@ -182,7 +185,8 @@ func (v *verifier) payeeWaiver(site *model.Site, argument ast.Node) *diag.Waiver
 }
 
 // payeeRules reports whether some rule on the call reads its payee, and whether some rule asks a human.
-func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, asks bool) {
+// The rules are evaded where they let a payment through although nothing that the payee is looked up in or compared with speaks for it.
+func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, asks bool, evaded formula) {
 	tool := site.Scope.Tool
 	rules := slices.Clone(v.Policy().For(tool.Name.Text))
 	for _, rule := range v.Constitution.Rules {
@@ -191,11 +195,27 @@ func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, 
 		}
 	}
 	argument, _ := argumentAt(site, input).(ast.Expr)
-	for _, rule := range rules {
-		asks = asks || rule.Kind == ast.RequireApproval
-		constrained = constrained || readsAny(rule.Guard, func(path string) bool {
-			return path == "action.payee_is_new" || namesInput(tool, path, input.Name.Text) || readsAny(argument, func(source string) bool { return source == path })
-		})
+	isPayee := func(path string) bool {
+		return namesInput(tool, path, input.Name.Text) || readsAny(argument, func(source string) bool { return source == path })
 	}
-	return constrained, asks
+	aboutPayee := func(path string) bool { return path == "action.payee_is_new" || isPayee(path) }
+	isFact := func(path string) bool {
+		return !isPayee(path) && (strings.Contains(path, ".") || v.Agent.Paths.Written(path) != 0 || program.InputNamed(tool, path) != nil)
+	}
+	unaided := func(test ast.Expr, wanted bool) formula {
+		if readsAny(test, aboutPayee) && readsAny(test, isFact) {
+			return never
+		}
+		return v.Test(site.Scope, symbolic.ThreeValued, test).Is(wanted)
+	}
+	evaded, allowed, needsAllow := always, never, false
+	for _, rule := range rules {
+		asks, constrained = asks || rule.Kind == ast.RequireApproval, constrained || readsAny(rule.Guard, aboutPayee)
+		if rule.Kind == ast.Allow {
+			allowed, needsAllow = v.Or(allowed, v.structurally(rule.Guard, true, unaided)), true
+		} else if readsAny(rule.Guard, aboutPayee) {
+			evaded = v.And(evaded, v.structurally(rule.Guard, false, unaided))
+		}
+	}
+	return constrained, asks, v.And(evaded, v.Or(allowed, solver.Const(!needsAllow)))
 }

@@ -28,7 +28,7 @@ const (
 // Difference is what a new version of a program changes.
 type Difference struct {
 	Tools []ToolDiff `json:"tools"`
-	// Changes lists the questions, thresholds, tools and caps that differ.
+	// Changes lists the questions, thresholds, tools, caps and sources of guarded facts that differ.
 	Changes []Edit `json:"changes"`
 }
 
@@ -53,7 +53,7 @@ type Binding struct {
 // Edit is a difference between two versions, other than in what their rules allow.
 type Edit struct {
 	Agent  string `json:"agent"`
-	Kind   string `json:"kind"` // agent, tool, question, threshold, cap or secret
+	Kind   string `json:"kind"` // agent, tool, question, threshold, fact, cap or secret
 	Text   string `json:"text"`
 	Looser bool   `json:"looser"`
 }
@@ -86,12 +86,21 @@ type version struct {
 	agent   *program.Agent
 	charter *constitution.Constitution
 	policy  *model.Policy
+	sensors map[string]*ast.Sensor
+	handed  []string // the paths that a caller copies into a delegate
 
 	variable, constant func(name string) bool
 }
 
 func versionOf(agent *program.Agent, charter *constitution.Constitution) version {
-	return version{agent, charter, model.NewPolicy(&agent.Policy), expr.Variables(agent), expr.Constants(agent)}
+	v := version{
+		agent: agent, charter: charter, policy: model.NewPolicy(&agent.Policy), sensors: map[string]*ast.Sensor{},
+		variable: expr.Variables(agent), constant: expr.Constants(agent),
+	}
+	for _, sensor := range agent.Sensors {
+		v.sensors[sensor.Path.Name] = sensor
+	}
+	return v
 }
 
 // comparison is two versions of one agent.
@@ -133,8 +142,15 @@ func family(p *program.Program) []version {
 	for i := 0; i < len(all); i++ {
 		for s := range program.StatementsOf[*ast.Delegate](all[i].agent) {
 			child := all[i].agent.Delegates[s]
-			if child != nil && !slices.ContainsFunc(all, func(v version) bool { return v.agent.Source.Name == child.Source.Name }) {
-				all = append(all, versionOf(child, all[i].charter))
+			if child == nil {
+				continue
+			}
+			j := slices.IndexFunc(all, func(v version) bool { return v.agent.Source.Name == child.Source.Name })
+			if j < 0 {
+				j, all = len(all), append(all, versionOf(child, all[i].charter))
+			}
+			for _, input := range s.Input {
+				all[j].handed = append(all[j].handed, input.Name)
 			}
 		}
 	}
@@ -195,21 +211,9 @@ func (c *comparison) rule(v version, state *freeState, t target) ruling {
 		return ruling{}
 	}
 	a := state.Algebra
-	scope := &freeScope{freeState: state, agent: v.agent, variable: v.variable}
-	scope.open = func(name string) bool { return takesKeys(v.agent) && !v.constant(name) }
-	scope.anyValue = func(path string) symbolic.Value {
-		if c.old.agent == nil || c.new.agent == nil {
-			return anyValue(a, v.agent, path)
-		}
-		return a.OneOf(anyValue(a, c.new.agent, path), anyValue(a, c.old.agent, path))
-	}
-	var delegation *ast.Delegate
-	if t.delegated {
-		delegation = v.agent.DelegateNamed[t.name]
-	}
-	call := scope.anyCall(t.name, v.agent.ToolNamed[t.name], delegation)
+	call, accepted := c.anyCall(v, state, t)
 	own, above := v.policy.Judge(call), model.JudgeByConstitution(v.charter, call)
-	denied, asks := a.Or(own.Denied, above.Denied), a.Or(own.Asks, above.Asks)
+	denied, asks := a.Any(accepted.Not(), own.Denied, above.Denied), a.Or(own.Asks, above.Asks)
 	if call.Pays() {
 		amount, _ := a.Accept(value.TypeMoney, call.Arg(call.Tool.Pays.Amount.Text).Value)
 		within := func(limit value.Money) formula {
@@ -219,6 +223,37 @@ func (c *comparison) rule(v version, state *freeState, t target) ruling {
 		denied, asks = a.Any(denied, within(0), within(v.charter.Caps.Action).Not()), a.Or(asks, within(v.charter.Caps.Approval).Not())
 	}
 	return ruling{denied.Not(), a.And(denied.Not(), asks.Not())}
+}
+
+// anyCall returns a call of a target as one version sees it, and the condition under which its contract accepts the arguments.
+func (c *comparison) anyCall(v version, state *freeState, t target) (call *model.CallScope, accepted formula) {
+	a := state.Algebra
+	scope := &freeScope{freeState: state, agent: v.agent, variable: v.variable}
+	scope.open = func(name string) bool { return takesKeys(v.agent) && !v.constant(name) }
+	read := reading{scope, v, c.old, v.agent == c.new.agent}
+	if !read.isNew {
+		read.other = c.new
+	}
+	if read.other.agent == nil {
+		read.other = v
+	}
+	scope.anyValue = func(path string) symbolic.Value {
+		return a.OneOf(anyValue(a, v.agent, path), anyValue(a, read.other.agent, path))
+	}
+	scope.unchecked = func(input string) bool { return read.retyped(t.name, input) }
+	var delegation *ast.Delegate
+	if t.delegated {
+		delegation = v.agent.DelegateNamed[t.name]
+	}
+	call, accepted = scope.anyCall(t.name, v.agent.ToolNamed[t.name], delegation), always
+	call.State = read
+	for i, arg := range call.Args {
+		if !t.delegated && scope.unchecked(arg.Name) {
+			converted, ok := a.Accept(call.Tool.Inputs[i].Type, arg.Value)
+			call.Args[i].Value, accepted = converted, a.And(accepted, ok)
+		}
+	}
+	return call, accepted
 }
 
 func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
@@ -243,20 +278,34 @@ func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
 	return d
 }
 
-// witness turns a model into plain values, and judges the call again on those alone. It reports whether the versions then differ as they should.
+// witness looks for the plainest state in which the versions differ as they should, and reports whether it found one.
 func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds formula, example *solver.Model) bool {
-	a, cone, plain, defined := state.Algebra, state.Support(holds), always, always
+	a, cone := state.Algebra, state.Support(holds)
+	plain, defined, scalar, fractional := always, always, always, never
 	for _, name := range state.names {
 		found := state.found[name]
 		plain = a.All(plain, a.Plain(cone, found.Value), found.Outside.Not())
 		defined = a.And(defined, a.Or(found.Defined, solver.Const(found.Outside != never || found.Defined == never)))
-	}
-	for _, wish := range [...]formula{a.And(plain, defined), plain} {
-		if _, plainer := a.Check(holds, wish); plainer != nil {
-			example = plainer
-			break
+		if !a.Touches(cone, found.Value) {
+			continue
+		}
+		scalar = a.And(scalar, a.Is(found.Value, symbolic.KindsOf(value.KindList, value.KindRecord)).Not())
+		if strings.HasPrefix(name, "action.args.") {
+			// The solver does not tie a real's size to its being whole, on which an Int depends.
+			fractional = a.Or(fractional, a.Equals(found.Value, a.Constant(value.Real(0.5))))
 		}
 	}
+	for _, wish := range [...]formula{a.All(plain, defined, scalar), a.And(plain, scalar), a.And(plain, defined), plain, a.And(plain, fractional)} {
+		if _, plainer := a.Check(holds, wish); plainer != nil && c.confirm(d, state, t, cone, plainer) {
+			return true
+		}
+	}
+	return c.confirm(d, state, t, cone, example)
+}
+
+// confirm turns a model into plain values, and judges the call again on those alone. It reports whether the versions then differ as they should.
+func (c *comparison) confirm(d *ToolDiff, state *freeState, t target, cone solver.Support, example *solver.Model) bool {
+	a := state.Algebra
 	fixed := newFreeState(a)
 	fixed.attested = state.attested
 	settle := func(f formula) formula { return solver.Const(example.Holds(f)) }
@@ -269,6 +318,9 @@ func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds form
 		}
 		fixed.found[name] = settled
 		path, _, _ := strings.Cut(name, " ")
+		if strings.HasSuffix(name, rewritten) {
+			path = name
+		}
 		if a.Touches(cone, found.Value) && (concrete.Defined() || strings.Contains(name, ".") || c.isVariable(name)) {
 			d.Witness = append(d.Witness, Binding{strings.TrimPrefix(path, "action.args."), concrete.String()})
 		}

@@ -1,12 +1,14 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/model"
@@ -28,6 +30,13 @@ func (c *comparison) listEdits() {
 		return
 	}
 	before, after := c.old.features(), c.new.features()
+	guarded := c.old.guarded()
+	for path := range c.new.guarded() {
+		if guarded[path] {
+			f := feature{"fact", "the source of `" + path + "`, which a rule reads,"}
+			before[f], after[f] = setting{text: c.old.sources(path)}, setting{text: c.new.sources(path)}
+		}
+	}
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	for _, f := range slices.SortedFunc(maps.Keys(all), func(x, y feature) int { return strings.Compare(x.kind+" "+x.name, y.kind+" "+y.name) }) {
@@ -76,6 +85,7 @@ func (v version) features() map[feature]setting {
 	}
 	for _, h := range v.agent.Hypotheses {
 		add("threshold", "the THRESHOLD of `"+h.Name.Text+"`", fmt.Sprint(h.Threshold.Value))
+		add("threshold", "the evidence for `"+h.Name.Text+"`", evidence(h))
 	}
 	for _, path := range v.agent.Policy.NeverSend {
 		add("secret", path.Name, "under NEVER SEND")
@@ -91,6 +101,59 @@ func (v version) features() map[feature]setting {
 	return all
 }
 
+// guarded returns the paths that the policy reads, and the records above them.
+func (v version) guarded() map[string]bool {
+	paths := map[string]bool{}
+	for _, rule := range v.agent.Policy.Rules {
+		for path := range ast.Reads(rule.Guard) {
+			for prefix := range expr.Prefixes(path.Name) {
+				paths[prefix] = true
+			}
+		}
+	}
+	return paths
+}
+
+// sources words how a path is observed, declared and assigned. Tools and questions are features of their own.
+func (v version) sources(path string) string {
+	var all []string
+	if sensor := v.sensors[path]; sensor != nil {
+		all = append(all, "OBSERVE"+clause("WHEN", ast.Format(sensor.When))+clause("ON UNKNOWN DEGRADE", ast.Format(sensor.Degrade)))
+	}
+	if p := v.agent.Paths.Find(path); p != nil {
+		words := map[program.WriterKind]string{program.Believed: "BELIEF", program.Assigned: "SET to", program.Explained: "EXPLAINS"}
+		for _, writer := range p.Writers {
+			if word, listed := words[writer.Kind]; listed {
+				all = append(all, strings.TrimSpace(word+" "+ast.Format(writer.Value)))
+			}
+		}
+	}
+	slices.Sort(all)
+	return cmp.Or(strings.Join(all, " or "), "undeclared")
+}
+
+func evidence(h *ast.Hypothesis) string {
+	text := fmt.Sprint("PRIOR ", h.Prior.Value)
+	if from := h.PriorFrom; from != nil {
+		text += " FROM " + string(from.Compartment) + "." + from.Key + clause("WHERE", ast.Format(h.PriorWhere))
+	}
+	if h.MaxEvidence.Written {
+		text += fmt.Sprint(" MAX_EVIDENCE ", h.MaxEvidence.Value)
+	}
+	for _, clue := range h.Clues {
+		text += fmt.Sprintf(", %s LIKELIHOOD %v GIVEN_NOT %v%s", ast.Format(clue.Test), clue.Likelihood.Value, clue.GivenNot.Value, clause("GROUP", clue.Group))
+	}
+	return text
+}
+
+// clause is a word and its content after a space, or nothing if there is no content.
+func clause(word, content string) string {
+	if content == "" {
+		return ""
+	}
+	return " " + word + " " + content
+}
+
 func signature(tool *ast.Tool) string {
 	var inputs, outputs, effects []string
 	for _, input := range tool.Inputs {
@@ -103,23 +166,11 @@ func signature(tool *ast.Tool) string {
 		effects = append(effects, fact.Path.Name+" = "+ast.Format(fact.Value))
 	}
 	text := "(" + strings.Join(inputs, ", ") + ") RISK " + tool.Risk.Text
-	clause := func(word, content string) {
-		if content != "" {
-			text += " " + word + " " + content
-		}
-	}
 	if pays := tool.Pays; pays != nil {
-		clause("PAYS", pays.Amount.Text+" TO "+pays.Payee.Text)
-		clause("FOR", pays.Reference.Text)
+		text += clause("PAYS", pays.Amount.Text+" TO "+pays.Payee.Text) + clause("FOR", pays.Reference.Text)
 	}
-	clause("OUTPUT", strings.Join(outputs, ", "))
-	clause("REQUIRES", ast.Format(tool.Requires))
-	clause("EFFECT", strings.Join(effects, ", "))
-	clause("EARNS", tool.Earns.Text)
-	clause("CATEGORY", tool.Category.Text)
-	clause("STRATEGY", tool.Strategy.Text)
-	clause("UNDO", tool.Undo.Text)
-	return text
+	return text + clause("OUTPUT", strings.Join(outputs, ", ")) + clause("REQUIRES", ast.Format(tool.Requires)) + clause("EFFECT", strings.Join(effects, ", ")) +
+		clause("EARNS", tool.Earns.Text) + clause("CATEGORY", tool.Category.Text) + clause("STRATEGY", tool.Strategy.Text) + clause("UNDO", tool.Undo.Text)
 }
 
 func question(reason *ast.Reason, field *ast.Produced) string {
@@ -134,8 +185,9 @@ func question(reason *ast.Reason, field *ast.Produced) string {
 			text += " " + strings.TrimPrefix(option.Name.Text+": ", ": ") + quoted(option.Description.Text)
 		}
 	}
-	if field.Default != nil {
-		text += " DEFAULT " + ast.Format(field.Default)
+	var shown []string
+	for _, path := range reason.Using {
+		shown = append(shown, path.Name)
 	}
-	return text
+	return text + clause("DEFAULT", ast.Format(field.Default)) + clause("USING", strings.Join(shown, ", "))
 }

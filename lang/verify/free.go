@@ -60,6 +60,8 @@ type freeScope struct {
 	anyValue func(path string) symbolic.Value
 	// evidence, if set, is the state in which the hypotheses were weighed. Otherwise a posterior is any probability.
 	evidence *freeScope
+	// unchecked, if set, names the inputs that anyCall leaves for its caller to put through their contract.
+	unchecked func(input string) bool
 }
 
 func (v *verifier) freeScope() *freeScope {
@@ -239,7 +241,11 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 		}
 	} else {
 		for _, input := range tool.Inputs {
-			add(input.Name.Text, input.Type)
+			if s.unchecked != nil && s.unchecked(input.Name.Text) {
+				add(input.Name.Text, value.TypeAny)
+			} else {
+				add(input.Name.Text, input.Type)
+			}
 		}
 	}
 	sure := s.remember("action.confidence", func() symbolic.Found {

@@ -27,11 +27,11 @@ func (v *verifier) noSilentDeadEnd(t *Theorem) {
 		t.Summary = "it has no goal to reach"
 		return
 	}
-	aims := v.aims(target)
+	aims, routed := v.aims(target), true
 	for _, a := range aims {
-		v.reach(t, a)
+		routed = v.reach(t, a) && routed
 	}
-	if t.Verdict == Proved {
+	if routed {
 		v.examineProhibitions(t, aims)
 	}
 	if t.conclude("there is a route to the goal, and each prohibition leaves another or an escalation", "the agent can be left with no way to its goal"); len(t.Findings) == 0 && t.Verdict == Undecided {
@@ -112,8 +112,8 @@ func (q *quest) seek(assumption formula) (found *route, uncalled *move) {
 	return found, nil
 }
 
-// reach looks for a route with no guard assumed.
-func (v *verifier) reach(t *Theorem, a *aim) {
+// reach looks for a route with no guard assumed, and reports whether there is one.
+func (v *verifier) reach(t *Theorem, a *aim) bool {
 	q := &quest{world: v.newWorld(symbolic.Ordinary), target: a.target, moves: a.moves}
 	found, uncalled := q.seek(always)
 	goal := expr.Excerpt(t.source, a.target[0].Where())
@@ -129,6 +129,7 @@ func (v *verifier) reach(t *Theorem, a *aim) {
 		t.find("V106", diag.Error, Refuted, v.hardest(q), "no sequence of tools that the policy allows can bring this goal about").
 			help("a goal must follow from some EFFECT, output or assignment, and each step's REQUIRES from the steps before it")
 	}
+	return found != nil
 }
 
 // hardest returns a part of the target that has no route even alone, or else the first.
@@ -212,7 +213,12 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 		if !q.possible(assumption) && !q.cut {
 			return
 		}
-		found, _ := q.seek(assumption)
+		found, uncalled := q.seek(assumption)
+		if uncalled != nil && t.Verdict == Proved {
+			if _, escalates := v.escalation(rule); !escalates {
+				t.find("V118", diag.Warning, Undecided, uncalled.tool.Name, "the route that remains under `%s` needs `%s`, which no plan calls, and there is no PLANNER", text, uncalled.tool.Name.Text)
+			}
+		}
 		if found != nil {
 			remaining, a.hazards = append(remaining, found.moves()...), append(a.hazards, rule)
 			continue

@@ -7,6 +7,7 @@ import (
 	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -105,7 +106,7 @@ func (w *world) Consult(request *engine.Request) (engine.Reply, error) {
 	reply := engine.Reply{Answers: make([]engine.Answer, len(request.Fields)), Silence: "GIVEN poses none"}
 	for i, field := range request.Fields {
 		answer := engine.Answer{Field: field.Name, Value: w.answer(field.Name).Value}
-		paths := engine.AnswerPaths(field.Name, field.Question != nil)
+		paths := program.AnswerPaths(field.Name, field.Question != nil)
 		if field.Question != nil {
 			p, confidence := "judge."+field.Name+".p", "judge."+field.Name+".confidence"
 			if answer.P = number(w.answer(p).Value); w.scene.entries[p] == nil {

@@ -108,7 +108,7 @@ func (r resolver) tool(tool *ast.Tool) {
 		r.Parameters[input.Name.Text] |= program.TypesOf(input.Type)
 	}
 	for _, output := range tool.Outputs {
-		r.write(program.Writer{Span: output.Name.Span, Kind: program.Returned, Type: output.Type}, outputSpellings(tool, output)...)
+		r.write(program.Writer{Span: output.Name.Span, Kind: program.Returned, Type: output.Type}, program.OutputPaths(tool.Name.Text, output.Name.Text)...)
 	}
 	for _, path := range tool.SideEffects {
 		r.write(program.Writer{Span: path.Span, Kind: program.Dirtied, Type: value.TypeBool}, path.Name+".dirty")
@@ -118,19 +118,9 @@ func (r resolver) tool(tool *ast.Tool) {
 	}
 }
 
-func outputSpellings(tool *ast.Tool, output *ast.Field) []string {
-	key := output.Name.Text
-	full := "result." + tool.Name.Text + "." + key
-	return []string{key, full[len("result."):], full, "result." + key}
-}
-
 // fieldSpellings lists the paths that hold an oracle field's value.
 func fieldSpellings(field *ast.Produced) []string {
-	name := field.Name.Text
-	if field.Question == nil {
-		return []string{name, "reason." + name}
-	}
-	return []string{name, "reason." + name, "judge." + name, "judge." + name + ".value"}
+	return program.AnswerPaths(field.Name.Text, field.Question != nil)
 }
 
 // doubtSpellings lists the paths that say how sure the oracle was of a field.

@@ -28,14 +28,6 @@ type produced struct {
 	p, confidence program.Slot
 }
 
-// AnswerPaths lists the names under which the value of a REASON field, or of a JUDGE field, is published.
-func AnswerPaths(name string, judged bool) []string {
-	if !judged {
-		return []string{name, "reason." + name}
-	}
-	return []string{name, "reason." + name, "judge." + name, "judge." + name + ".value"}
-}
-
 func (a *agent) question(s *ast.Reason) *question {
 	p, q := a.family.program, &question{Reason: s, using: a.distinctRefs(s.Using)}
 	p.needs.Oracle, a.questions[s] = true, q
@@ -45,7 +37,7 @@ func (a *agent) question(s *ast.Reason) *question {
 			p.judgments[name] = len(p.judgments)
 		}
 		f := produced{Produced: written, judgment: p.judgments[name], otherwise: a.exprs.Value(written.Default)}
-		for _, path := range AnswerPaths(name, written.Question != nil) {
+		for _, path := range program.AnswerPaths(name, written.Question != nil) {
 			f.slots = append(f.slots, a.exprs.Slot(path))
 		}
 		if written.Question != nil {

@@ -46,13 +46,12 @@ func secretsOf(agents []*program.Agent) expr.Secrets {
 	for _, a := range agents {
 		for _, t := range a.Tools {
 			for _, output := range t.Outputs {
-				key := output.Name.Text
-				alias(key, t.Name.Text+"."+key, "result."+key, "result."+t.Name.Text+"."+key)
+				alias(program.OutputPaths(t.Name.Text, output.Name.Text)...)
 			}
 		}
 		for reason := range a.Reasons() {
 			for _, field := range reason.Fields {
-				alias(AnswerPaths(field.Name.Text, field.Question != nil)...)
+				alias(program.AnswerPaths(field.Name.Text, field.Question != nil)...)
 			}
 		}
 		for d := range program.StatementsOf[*ast.Delegate](a) {

@@ -170,7 +170,7 @@ func (w *world) takeEffect(action *engine.Action) (fault string) {
 
 func (w *world) evaluate(e effect, args map[string]value.Labelled) (_ value.Labelled, problem string) {
 	state := w.env.State
-	for path := range ast.Reads(e.Fact.Value) {
+	for path := range ast.Reads(e.Value) {
 		for name := range expr.Prefixes(path.Name) {
 			arg, passed := args[name]
 			slot, _ := w.exprs.Lookup(name)

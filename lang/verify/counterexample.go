@@ -41,15 +41,19 @@ type candidate struct {
 }
 
 // confirm runs candidates on the real engine, and returns for each its scenario, or nil if it does not show what it should.
-// A scenario counts only if it does so when spelt faithfully. It is then spelt plainly, if that works too.
+// A scenario counts only if it does so when spelt faithfully. It is then spelt plainly and without needless silences, if that works too.
 func (v *verifier) confirm(candidates ...candidate) []*Counterexample {
 	confirmed := make([]*Counterexample, len(candidates))
 	if v.Replay == nil || len(candidates) == 0 {
 		return confirmed
 	}
 	var text strings.Builder
-	for _, c := range candidates {
-		text.WriteString(c.Scenario("faithful", c.expectation, true) + c.Scenario("plain", c.expectation, false))
+	forms := make([][]*model.Example, len(candidates))
+	for i, c := range candidates {
+		forms[i] = slices.DeleteFunc([]*model.Example{c.Steady(), c.Example}, func(form *model.Example) bool { return form == nil })
+		for _, form := range forms[i] {
+			text.WriteString(form.Scenario("faithful", c.expectation, true) + form.Scenario("plain", c.expectation, false))
+		}
 	}
 	file, err := source.New("counterexample", []byte("AGENT counterexample {\n"+text.String()+"}"))
 	if err != nil {
@@ -61,9 +65,12 @@ func (v *verifier) confirm(candidates ...candidate) []*Counterexample {
 	}
 	trials := v.Replay(v.root, v.Agent, parsed.Agents[0].Scenarios)
 	for i, c := range candidates {
-		if faithful, plain := trials[2*i], trials[2*i+1]; c.shows(faithful) && !faithful.Passed {
-			name := v.freshName(c.name)
-			confirmed[i] = &Counterexample{name, c.Scenario(name, c.expectation, !c.shows(plain) || plain.Passed), v.Agent.Agent, v.Agent.Source}
+		for _, form := range forms[i] {
+			faithful, plain := trials[0], trials[1]
+			if trials = trials[2:]; confirmed[i] == nil && c.shows(faithful) && !faithful.Passed {
+				name := v.freshName(c.name)
+				confirmed[i] = &Counterexample{name, form.Scenario(name, c.expectation, !c.shows(plain) || plain.Passed), v.Agent.Agent, v.Agent.Source}
+			}
 		}
 	}
 	return confirmed

@@ -195,6 +195,24 @@ func (r *Run) spellStimulus(model *solver.Model, s stimulus) string {
 	return text + " {" + strings.Join(keys, ",") + " }"
 }
 
+// Steady returns the example without the silences of the entries that also answer, or nil if it has none.
+// Most are there only because nothing needed an answer at that moment.
+func (e *Example) Steady() *Example {
+	steady, changed := *e, false
+	steady.entries = slices.Clone(e.entries)
+	for i, entry := range e.entries {
+		answers := slices.DeleteFunc(slices.Clone(entry.answers), func(v value.Value) bool { return !v.Defined() })
+		if len(answers) > 0 && len(answers) < len(entry.answers) {
+			steady.entries[i], changed = &posed{entry.path, answers, entry.fixed}, true
+			steady.entries[i].trim()
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return &steady
+}
+
 // Scenario spells the example. A plain entry is also starting state, and an effect overwrites it; to be
 // faithful to a real run, each is written as a row of answers.
 func (e *Example) Scenario(name, expectation string, faithful bool) string {

@@ -146,7 +146,7 @@ func (r *liveRun) carry(action *engine.Action, permit gate.Permit) gate.Report {
 	}
 	switch tool, bound := a.bindings.Tool(action.Name); {
 	case tool.Builtin != "":
-		return r.carryBuiltin(ctx, tool.Builtin, permit)
+		return r.carryBuiltin(ctx, permit)
 	case !pays(action.Tool):
 		return viaBinding(ctx, permit)
 	case bound:

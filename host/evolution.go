@@ -21,13 +21,13 @@ func (r *liveRun) examine(builtin string, action *engine.Action, retry bool) (li
 	if err := r.beforeWaiting(); err != nil {
 		return nil, err
 	}
-	review, err := lineage.Examine(r.ctx, r.agent.store, r.row.Agent, builtin, gate.ArgsOf(action))
+	review, err := lineage.Examine(r.ctx, r.agent.store, r.row.Agent, action.Name, builtin, gate.ArgsOf(action))
 	return review, r.orInterrupted(err)
 }
 
-func (r *liveRun) carryBuiltin(ctx context.Context, builtin string, permit gate.Permit) gate.Report {
+func (r *liveRun) carryBuiltin(ctx context.Context, permit gate.Permit) gate.Report {
 	a := r.agent
-	report := lineage.Carry(ctx, a.store, a.wallet, permit, r.row.ID, builtin)
+	report := lineage.Carry(ctx, a.store, a.wallet, permit, r.row.ID)
 	if err := a.refresh(ctx, 0); err != nil && ctx.Err() == nil {
 		a.config.Warn("the new layers are not in force until the agent is started again: " + err.Error())
 	}

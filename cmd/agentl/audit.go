@@ -216,7 +216,7 @@ func auditRecover(c *cli.Context, s *store.Store, agent string) error {
 		fmt.Fprintln(c.App.Writer, "  its kill flag was missing, and was made again")
 	}
 	if gap := done.Gap; gap != nil {
-		fmt.Fprintf(c.App.Writer, "  recorded: %s\n  kept: balance %s, spent %s, %s\n  anything done in lost records is unknown, and may be done again\n",
+		fmt.Fprintf(c.App.Writer, "  recorded: %s\n  kept: balance %s, spent %s, %s\n  references paid in lost records stay paid; anything else done in them is unknown, and may be done again\n",
 			source.Printable(gap.Problem), gap.Kept.Balance, gap.Kept.SpentTotal, diag.Plural(int(gap.Kept.Violations), "violation"))
 	}
 	return nil

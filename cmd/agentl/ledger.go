@@ -26,6 +26,7 @@ func init() {
 		Category:  groupEvidence,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "rebuild", Usage: "first work out the totals again from the entries; it needs the owner's key"},
+			&cli.BoolFlag{Name: "reveal", Usage: "also show payees and references that are under NEVER SEND"},
 			stateFlag(), formatFlag("csv"),
 		},
 		Action: showLedger,
@@ -36,7 +37,7 @@ func showLedger(c *cli.Context) error {
 	args, err := operands(c, 1, 1)
 	if err == nil && c.Bool("rebuild") {
 		err = asOwner(c, args[0], func(s *store.Store, key *owner.Key, agent string) error {
-			return s.Update(c.Context, agent, func(tx *store.Tx) error {
+			return s.UpdateInBulk(c.Context, []string{agent}, func(tx *store.Tx) error {
 				if err := owner.Record(tx, key, "rebuild", struct{}{}); err != nil {
 					return err
 				}
@@ -47,20 +48,20 @@ func showLedger(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	write := map[string]func(*bufio.Writer, *store.Tx) error{"text": ledgerText, "json": ledgerJSON, "csv": ledgerCSV}[c.String("format")]
+	write := map[string]func(*bufio.Writer, *store.Tx, bool) error{"text": ledgerText, "json": ledgerJSON, "csv": ledgerCSV}[c.String("format")]
 	return withAgent(c, args[0], func(s *store.Store, agent registry.Agent) error {
 		out := bufio.NewWriter(c.App.Writer)
-		if err := s.View(c.Context, agent.ID, func(tx *store.Tx) error { return write(out, tx) }); err != nil {
+		if err := s.View(c.Context, agent.ID, func(tx *store.Tx) error { return write(out, tx, c.Bool("reveal")) }); err != nil {
 			return err
 		}
 		return out.Flush()
 	})
 }
 
-func ledgerText(out *bufio.Writer, tx *store.Tx) error {
+func ledgerText(out *bufio.Writer, tx *store.Tx, reveal bool) error {
 	const row = "%-19s  %-9s  %-20s  %11s  %11s  %s"
 	fmt.Fprintf(out, row+"\n", "TIME (UTC)", "KIND", "ACCOUNTS", "AMOUNT", "BALANCE", "ABOUT")
-	_, err := treasury.Statement(tx, func(l *treasury.Line) error {
+	_, err := treasury.Statement(tx, reveal, func(l *treasury.Line) error {
 		accounts, about := "", l.Party
 		if l.From != "" {
 			accounts = fmt.Sprintf("%s → %s", l.From, l.To)
@@ -77,10 +78,10 @@ func ledgerText(out *bufio.Writer, tx *store.Tx) error {
 	return err
 }
 
-func ledgerJSON(out *bufio.Writer, tx *store.Tx) error {
+func ledgerJSON(out *bufio.Writer, tx *store.Tx, reveal bool) error {
 	fmt.Fprintf(out, `{"agent":%q,"entries":[`, tx.Agent())
 	separator := ""
-	balance, err := treasury.Statement(tx, func(l *treasury.Line) error {
+	balance, err := treasury.Statement(tx, reveal, func(l *treasury.Line) error {
 		text, err := json.Marshal(l)
 		fmt.Fprintf(out, "%s%s", separator, text)
 		separator = ","
@@ -90,13 +91,13 @@ func ledgerJSON(out *bufio.Writer, tx *store.Tx) error {
 	return err
 }
 
-func ledgerCSV(out *bufio.Writer, tx *store.Tx) error {
+func ledgerCSV(out *bufio.Writer, tx *store.Tx, reveal bool) error {
 	rows := csv.NewWriter(out)
 	defer rows.Flush()
 	if err := rows.Write([]string{"number", "time", "kind", "from", "to", "amount", "balance", "party", "reference", "strategy", "tool", "key"}); err != nil {
 		return err
 	}
-	_, err := treasury.Statement(tx, func(l *treasury.Line) error {
+	_, err := treasury.Statement(tx, reveal, func(l *treasury.Line) error {
 		return rows.Write([]string{
 			strconv.FormatInt(l.Number, 10), l.Time.Format(time.RFC3339), string(l.Kind), string(l.From), string(l.To),
 			l.Amount.Decimal(), l.Balance.Decimal(), inertCell(l.Party), inertCell(l.Reference), inertCell(l.Strategy), inertCell(l.Tool), l.Key,

@@ -72,8 +72,8 @@ func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
 	p.Decided = &journal.Decided{
 		Action: at.Number, Agent: at.Agent, Tool: at.Name, Args: at.Log.SealArgs(at.Args), Retry: at.Retry, Now: at.Now, Delegation: runsAgent(at.Action),
 	}
-	if payment, breach := treasury.PaymentOf(&at.Call); breach == nil && payment != nil {
-		payment.Bound, payment.Attempt, p.payment = at.Bound, fmt.Sprint(at.Run.ID, " ", at.Number), payment
+	if payment, _ := treasury.PaymentOf(&at.Call); payment != nil { // Decide refuses a breach
+		payment.Bound, p.payment = at.Bound, payment
 	}
 	err := g.Store.Update(ctx, at.Run.Agent, func(tx *store.Tx) error {
 		if err := g.Watcher.Check(tx); err != nil {

@@ -15,6 +15,7 @@ const Format = 1
 const (
 	layerDomain owner.Domain = "layer"
 	stackDomain owner.Domain = "stack"
+	saltDomain  owner.Domain = "salt"
 )
 
 // Sealed is a stack with the owner's signatures, as it is stored.

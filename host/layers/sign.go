@@ -100,6 +100,9 @@ func Sign(ctx context.Context, s *store.Store, key *owner.Key, id, file string, 
 	if err != nil {
 		return Signing{}, err
 	}
+	if terms.Salt, err = saltOf(key, agent.ID); err != nil {
+		return Signing{}, err
+	}
 	signing, err := store.Read(ctx, s, agent.ID, func(tx *store.Tx) (Signing, error) { return draft(tx, p) })
 	if err != nil {
 		return Signing{}, err
@@ -117,6 +120,12 @@ func Sign(ctx context.Context, s *store.Store, key *owner.Key, id, file string, 
 		}
 		return err
 	})
+}
+
+// saltOf needs the owner's key, and gives the same in every store, so that a shop knows a payment again when a store is lost.
+func saltOf(key *owner.Key, agent string) (string, error) {
+	signature, err := key.Sign(saltDomain, []byte(agent))
+	return hashOf([]byte(signature)), err
 }
 
 func draft(tx *store.Tx, p *project.Project) (Signing, error) {

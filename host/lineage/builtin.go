@@ -31,45 +31,47 @@ type proposal struct {
 }
 
 // request is one call of a builtin. Its text is the source or the lessons.
-type request struct{ run, text string }
+type request struct{ run, tool, text string }
 
-func requestOf(run string, args value.Value) request {
+func textOf(args value.Value) string {
 	for _, name := range []string{"source", "lessons"} {
 		if arg := args.Field(name); arg.Defined() {
-			return request{run, arg.Text()}
+			return arg.Text()
 		}
 	}
 	if fields := args.Fields(); len(fields) > 0 {
-		return request{run, fields[0].Value.Text()}
+		return fields[0].Value.Text()
 	}
-	return request{run: run}
+	return ""
 }
 
 func (r request) subject() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(r.text))) }
 
-const selectProposals = `SELECT builtin, serial, child, endowment, sealed, done_by FROM lineage_proposals WHERE agent = $1 AND run = $2 AND subject = $3`
+const ofRequest = ` WHERE agent = $1 AND run = $2 AND tool = $3 AND subject = $4`
 
-func (r request) find(tx *store.Tx, builtin string) (proposal, error) {
-	p, _, err := store.Find[proposal](tx, selectProposals+` AND builtin = $4`, tx.Agent(), r.run, r.subject(), builtin)
+// find returns the zero proposal if there is none.
+func (r request) find(tx *store.Tx) (proposal, error) {
+	p, _, err := store.Find[proposal](tx, `SELECT builtin, serial, child, endowment, sealed, done_by FROM lineage_proposals`+ofRequest,
+		tx.Agent(), r.run, r.tool, r.subject())
 	return p, err
 }
 
 func (r request) save(tx *store.Tx, p proposal) {
-	tx.Queue(`INSERT INTO lineage_proposals (agent, run, subject, builtin, serial, child, endowment, sealed, done_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
-		ON CONFLICT (agent, run, subject, builtin) DO UPDATE SET serial = $5, child = $6, endowment = $7, sealed = $8, done_by = $9`,
-		tx.Agent(), r.run, r.subject(), p.Builtin, p.Serial, p.Child, p.Endowment, p.Sealed, p.DoneBy)
+	tx.Queue(`INSERT INTO lineage_proposals (agent, run, tool, subject, builtin, serial, child, endowment, sealed, done_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (agent, run, tool, subject) DO UPDATE SET builtin = $5, serial = $6, child = $7, endowment = $8, sealed = $9, done_by = $10`,
+		tx.Agent(), r.run, r.tool, r.subject(), p.Builtin, p.Serial, p.Child, p.Endowment, p.Sealed, p.DoneBy)
 }
 
 // Review is a builtin's stage of the gate, inside its transaction. It refuses or asks for the owner, and never allows by itself.
 type Review = func(tx *store.Tx, run string) (gate.Decision, error)
 
 // Examine does the slow part of judging a call of a builtin, and returns the rest.
-func Examine(ctx context.Context, s *store.Store, agent, builtin string, args value.Value) (Review, error) {
+func Examine(ctx context.Context, s *store.Store, agent, tool, builtin string, args value.Value) (Review, error) {
 	stack, err := signedStack(ctx, s, agent)
 	if err != nil {
 		return nil, err
 	}
-	text := requestOf("", args).text
+	text := textOf(args)
 	verdict := checkLessons(text)
 	if builtin == hostfile.Amend {
 		verdict = validate(stack, []byte(text))
@@ -77,7 +79,7 @@ func Examine(ctx context.Context, s *store.Store, agent, builtin string, args va
 	return func(tx *store.Tx, run string) (gate.Decision, error) {
 		reason, err := gate.Reason{}, verdict
 		if err == nil {
-			reason, err = propose(tx, request{run, text}, proposal{Builtin: builtin, Serial: stack.Serial})
+			reason, err = propose(tx, request{run, tool, text}, proposal{Builtin: builtin, Serial: stack.Serial})
 		}
 		if refusal, refused := errors.AsType[*Refusal](err); refused {
 			return gate.Decision{Verdict: policy.Denied, Reasons: []gate.Reason{{Stage: refusal.Stage, Why: refusal.Why}}, Violation: refusal.Violation}, nil
@@ -88,7 +90,7 @@ func Examine(ctx context.Context, s *store.Store, agent, builtin string, args va
 
 // propose keeps to what the owner was already asked for as long as that is allowed, so that a growing surplus does not ask again and again.
 func propose(tx *store.Tx, r request, p proposal) (gate.Reason, error) {
-	asked, err := r.find(tx, p.Builtin)
+	asked, err := r.find(tx)
 	if err == nil && p.Builtin == hostfile.Reproduce {
 		p.Birth, err = plan(tx, "")
 	}
@@ -108,18 +110,12 @@ func propose(tx *store.Tx, r request, p proposal) (gate.Reason, error) {
 }
 
 // Endorse signs the layers that an action which the owner is approving would put in force. For any other tool it does nothing.
-func Endorse(ctx context.Context, s *store.Store, key *owner.Key, agent, run string, args value.Value) error {
-	r := requestOf(run, args)
-	open, err := store.Read(ctx, s, agent, func(tx *store.Tx) ([]proposal, error) {
-		return store.All[proposal](tx, selectProposals+` AND done_by = ''`, agent, run, r.subject())
-	})
-	for i := 0; i < len(open) && err == nil; i++ {
-		err = endorse(ctx, s, key, agent, r, open[i])
+func Endorse(ctx context.Context, s *store.Store, key *owner.Key, agent, run, tool string, args value.Value) error {
+	r := request{run, tool, textOf(args)}
+	p, err := store.Read(ctx, s, agent, r.find)
+	if err != nil || p.Builtin == "" || p.DoneBy != "" {
+		return err
 	}
-	return err
-}
-
-func endorse(ctx context.Context, s *store.Store, key *owner.Key, agent string, r request, p proposal) error {
 	stack, err := signedStack(ctx, s, agent)
 	if err != nil || stack.Serial != p.Serial { // then the run finds its reasons changed, and asks again
 		return err
@@ -141,24 +137,24 @@ func endorse(ctx context.Context, s *store.Store, key *owner.Key, agent string, 
 		return err
 	}
 	return s.Update(ctx, agent, func(tx *store.Tx) error {
-		tx.Queue(`UPDATE lineage_proposals SET sealed = $7 WHERE agent = $1 AND run = $2 AND subject = $3 AND builtin = $4 AND serial = $5 AND child = $6`,
-			agent, r.run, r.subject(), p.Builtin, p.Serial, p.Child, text)
+		tx.Queue(`UPDATE lineage_proposals SET sealed = $7`+ofRequest+` AND serial = $5 AND child = $6`,
+			agent, r.run, r.tool, r.subject(), p.Serial, p.Child, text)
 		return owner.Pin(tx, key.Public())
 	})
 }
 
 // Carry carries out a permitted call of a builtin. It is idempotent.
-func Carry(ctx context.Context, s *store.Store, w wallet.Wallet, permit gate.Permit, run, builtin string) gate.Report {
+func Carry(ctx context.Context, s *store.Store, w wallet.Wallet, permit gate.Permit, run string) gate.Report {
 	order, err := permit.Redeem()
 	if err != nil {
 		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
 	}
-	return carry(ctx, s, w, order, run, builtin)
+	return carry(ctx, s, w, order, run)
 }
 
-func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Order, run, builtin string) gate.Report {
-	r := requestOf(run, order.Args)
-	p, err := store.Read(ctx, s, order.Agent, func(tx *store.Tx) (proposal, error) { return r.find(tx, builtin) })
+func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Order, run string) gate.Report {
+	r := request{run, order.Tool, textOf(order.Args)}
+	p, err := store.Read(ctx, s, order.Agent, r.find)
 	if err == nil && p.DoneBy != order.Key {
 		err = enact(ctx, s, order, r, p)
 	}
@@ -167,7 +163,7 @@ func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Orde
 		return gate.Report{Fate: gate.Declined, Detail: err.Error()}
 	case err != nil:
 		return gate.Report{Fate: gate.Unknown, Detail: err.Error()}
-	case builtin == hostfile.Amend:
+	case p.Builtin == hostfile.Amend:
 		return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(value.Field{Name: "stack", Value: value.Int(int64(p.Serial + 1))})}
 	}
 	_ = payPledges(ctx, s, order.Agent, w) // the money is set aside, and Tend goes on with it at the next tick

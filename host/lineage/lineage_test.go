@@ -158,11 +158,11 @@ func TestPledgeToAChildThatHasEndedComesBack(t *testing.T) {
 
 // approve takes a builtin through review and the owner's approval, as the gate and `approve` do.
 func (w *world) approve(builtin, text string) (gate.Order, gate.Decision) {
-	order := gate.Order{Agent: "shop", Key: "key", Args: value.Record(value.Field{Name: "text", Value: value.String(text)})}
-	review := must(Examine(w.Context(), w.store, "shop", builtin, order.Args))
+	order := gate.Order{Agent: "shop", Tool: builtin, Key: "key", Args: value.Record(value.Field{Name: "text", Value: value.String(text)})}
+	review := must(Examine(w.Context(), w.store, "shop", order.Tool, builtin, order.Args))
 	var d gate.Decision
 	storetest.Update(w.T, w.store, "shop", func(tx *store.Tx) (err error) { d, err = review(tx, "run"); return err })
-	if err := Endorse(w.Context(), w.store, w.key, "shop", "run", order.Args); err != nil {
+	if err := Endorse(w.Context(), w.store, w.key, "shop", "run", order.Tool, order.Args); err != nil {
 		w.Fatal(err)
 	}
 	return order, d
@@ -195,10 +195,10 @@ func TestMoneyIsConservedAcrossACrashAtEveryPointOfABirth(t *testing.T) {
 			return agents
 		}
 		armed = true
-		carry(t.Context(), w.store, w.wallet("shop"), order, "run", hostfile.Reproduce)
+		carry(t.Context(), w.store, w.wallet("shop"), order, "run")
 		armed, crashed = false, commits > point/2
 		conserved()
-		report := carry(t.Context(), w.store, w.wallet("shop"), order, "run", hostfile.Reproduce)
+		report := carry(t.Context(), w.store, w.wallet("shop"), order, "run")
 		if report.Fate != gate.Succeeded || conserved() != 2 || w.status("shop-1").Balance != 120*dollar || !crashed && point != 8 {
 			t.Fatalf("point %d: %+v", point, report)
 		}
@@ -215,7 +215,7 @@ func TestBuiltinActsOnlyOnWhatTheOwnerSigned(t *testing.T) {
 		t.Errorf("%+v, then %+v", asked, again)
 	}
 	order.Args = value.Record(value.Field{Name: "text", Value: value.String("other lessons")})
-	if report := carry(t.Context(), w.store, w.wallet("shop"), order, "run", hostfile.Reproduce); report.Fate != gate.Declined {
+	if report := carry(t.Context(), w.store, w.wallet("shop"), order, "run"); report.Fate != gate.Declined {
 		t.Errorf("%+v", report)
 	}
 	if _, d := w.approve(hostfile.Amend, strings.Replace(shop, "BUDGET $200", "BUDGET $900", 1)); d.Verdict != policy.Denied || !d.Violation {
@@ -223,9 +223,25 @@ func TestBuiltinActsOnlyOnWhatTheOwnerSigned(t *testing.T) {
 	}
 	source := shop + "// amended\n"
 	order, _ = w.approve(hostfile.Amend, source)
-	report := carry(t.Context(), w.store, w.wallet("shop"), order, "run", hostfile.Amend)
+	report := carry(t.Context(), w.store, w.wallet("shop"), order, "run")
 	if next, _, err := layers.Admit(t.Context(), w.store, "shop", shopProject()); err != nil || next.Source.Text != source {
 		t.Errorf("%+v, %v", report, err)
+	}
+}
+
+func TestApprovingAnotherToolSignsNothing(t *testing.T) {
+	w := newWorld(t)
+	order := gate.Order{Agent: "shop", Tool: "rewrite", Key: "key", Args: value.Record(value.Field{Name: "text", Value: value.String(shop + "\n")})}
+	review := must(Examine(t.Context(), w.store, "shop", order.Tool, hostfile.Amend, order.Args))
+	storetest.Update(t, w.store, "shop", func(tx *store.Tx) error { _, err := review(tx, "run"); return err })
+	for _, c := range []struct {
+		approved string
+		want     gate.Fate
+	}{{"note", gate.Declined}, {"rewrite", gate.Succeeded}} {
+		err := Endorse(t.Context(), w.store, w.key, "shop", "run", c.approved, order.Args)
+		if report := carry(t.Context(), w.store, w.wallet("shop"), order, "run"); err != nil || report.Fate != c.want {
+			t.Errorf("with `%s` approved: %+v, %v", c.approved, report, err)
+		}
 	}
 }
 

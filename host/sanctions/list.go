@@ -68,7 +68,7 @@ func Import(ctx context.Context, s *store.Store, key *owner.Key, list *List) (Ed
 		}
 	}
 	edition := list.Edition
-	err = s.UpdateAll(ctx, locks, func(tx *store.Tx) error {
+	err = s.UpdateInBulk(ctx, locks, func(tx *store.Tx) error {
 		if err := owner.OwnsAny(tx, key.Public()); err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func (s *Store) newCommit(ctx context.Context, c conn, held hold) *session {
 
 // serve runs one caller's function, and undoes its writes if it fails.
 func (s *session) serve(r *request) error {
-	s.caller = caller{agents: r.agents, firstOwn: len(s.queued), undoable: true, undo: s.caller.undo[:0]}
+	s.caller = caller{agents: r.agents, firstOwn: len(s.queued), undoable: !r.alone, undo: s.caller.undo[:0]}
 	if s.now = s.dbNow; s.now.IsZero() || s.store.clock != nil {
 		s.now = s.store.Now()
 	}
@@ -77,7 +77,9 @@ func (s *session) serve(r *request) error {
 		for _, change := range slices.Backward(s.caller.undo) {
 			*change.cell = change.before
 		}
-		if s.caller.savepoint && s.broken == nil {
+		if r.alone {
+			s.broken = err
+		} else if s.caller.savepoint && s.broken == nil {
 			_, failure := s.conn.run(s.ctx, nil, statement{sql: "ROLLBACK TO SAVEPOINT caller"}, nil)
 			s.broken = s.store.explain(failure)
 		}

@@ -20,10 +20,19 @@ func (s *Store) Update(ctx context.Context, agent string, fn func(*Tx) error) er
 
 // UpdateAll is Update for several agents at once. The Tx is the first one's; Tx.For gives the others'.
 func (s *Store) UpdateAll(ctx context.Context, agents []string, fn func(*Tx) error) error {
+	return s.write(ctx, &request{agents: agents, fn: fn})
+}
+
+// UpdateInBulk is UpdateAll for a function that rewrites very many rows. It shares its commit with nobody, and so needs no
+// savepoint, under which SQLite would keep every changed page in memory and walk through them all after each statement.
+func (s *Store) UpdateInBulk(ctx context.Context, agents []string, fn func(*Tx) error) error {
+	return s.write(ctx, &request{agents: agents, fn: fn, alone: true})
+}
+
+func (s *Store) write(ctx context.Context, r *request) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	r := &request{agents: agents, fn: fn}
 	leads, err := s.writer.await(ctx, r)
 	if err != nil {
 		return err
@@ -74,6 +83,7 @@ type writer struct {
 type request struct {
 	agents []string
 	fn     func(*Tx) error
+	alone  bool
 	err    error
 	wake   chan bool // true to lead, false when it is done
 }
@@ -154,7 +164,8 @@ func (s *Store) lead(ctx context.Context, first *request) {
 	if w.lastSize > 1 {
 		runtime.Gosched() // the last commit's callers are about to come back
 	}
-	batch := append([]*request{first}, w.take(maxShared, func(*request) bool { return true })...)
+	shares := func(r *request) bool { return !first.alone && !r.alone }
+	batch := append([]*request{first}, w.take(maxShared, shares)...)
 	agents := lockOrder(batch)
 	c, held, err := s.db.beginWrite(ctx, agents)
 	if err != nil && ctx.Err() != nil {
@@ -171,10 +182,10 @@ func (s *Store) lead(ctx context.Context, first *request) {
 	shared := s.newCommit(context.WithoutCancel(ctx), c, held)
 	defer shared.end()
 	covered := func(r *request) bool {
-		return held.everyone || !slices.ContainsFunc(r.agents, func(agent string) bool {
+		return shares(r) && (held.everyone || !slices.ContainsFunc(r.agents, func(agent string) bool {
 			_, found := slices.BinarySearch(agents, fold(agent))
 			return !found
-		})
+		}))
 	}
 	for i := 0; i < len(batch) && shared.broken == nil; i++ {
 		batch[i].err = shared.serve(batch[i])

@@ -224,3 +224,24 @@ func TestAViewSeesOneMoment(t *testing.T) {
 		t.Errorf("the view saw a later write: %v", got)
 	}
 }
+
+func TestFailedBulkUpdateIsUndoneAndHarmsNobody(t *testing.T) {
+	s := withTable(t, storetest.Open(t))
+	var writers sync.WaitGroup
+	for range 20 {
+		writers.Go(func() { storetest.Update(t, s, "a", addNext) })
+		writers.Go(func() {
+			err := s.UpdateInBulk(t.Context(), []string{"a"}, func(tx *store.Tx) error {
+				_, err := tx.Exec(`DELETE FROM things`)
+				return errors.Join(err, addNext(tx), errRefused)
+			})
+			if !errors.Is(err, errRefused) {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	if got := storetest.Read(t, s, "a", things); len(got) != 20 || got[19] != 19 {
+		t.Error(got)
+	}
+}

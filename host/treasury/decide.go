@@ -63,9 +63,9 @@ func (s *Snapshot) firstRefusal(p *Payment) Ruling {
 	case p.Amount <= 0:
 		return refusal(engine.StageContract, "a payment must be above zero, and this is %s", p.Amount)
 	case s.Duplicate:
-		return refusal(engine.StageDuplicate, "%q has already been paid to %q, or is being paid", p.Reference, p.Payee)
+		return refusal(engine.StageDuplicate, "%s has already been paid to %s, or is being paid", p.quote(p.Reference), p.quote(p.Payee))
 	case s.Listed:
-		return refusal(engine.StageSanctions, "%q is on the sanctions list", p.Payee)
+		return refusal(engine.StageSanctions, "%s is on the sanctions list", p.quote(p.Payee))
 	case s.Unscreened != "":
 		return obstacle(engine.StageSanctions, "%s", s.Unscreened)
 	}

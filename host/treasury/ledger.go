@@ -1,6 +1,7 @@
 package treasury
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -49,6 +50,7 @@ const (
 	KindApproved  Kind = "approved"
 	KindRejected  Kind = "rejected"
 	KindWarned    Kind = "warned" // the owner was told that the agent is about to die
+	KindLost      Kind = "lost"   // a key was paid in records that are lost
 )
 
 // Entry is a line of the ledger. It takes Amount from one account and adds it to another, or names neither.
@@ -64,9 +66,10 @@ type Entry struct {
 	Strategy  string      `json:"strategy"`
 	Tool      string      `json:"tool"`
 	Key       string      `json:"key"`
+	Secret    bool        `json:"-"` // Party or Reference is under NEVER SEND
 }
 
-const entryColumns = `number, time, kind, from_account, to_account, amount, party, reference, strategy, tool, payment`
+const entryColumns = `number, time, kind, from_account, to_account, amount, party, reference, strategy, tool, payment, secret`
 
 // post appends an entry and brings every total up to date.
 func post(tx *store.Tx, e Entry) error {
@@ -78,11 +81,14 @@ func post(tx *store.Tx, e Entry) error {
 	if e.Time.IsZero() {
 		e.Time = now
 	}
+	if held, err := takeKey(tx, &e); err != nil || held {
+		return cmp.Or(err, ErrDuplicate)
+	}
 	if err := apply(tx, &totals, &e); err != nil {
 		return err
 	}
-	tx.Queue(`INSERT INTO treasury_ledger (agent, `+entryColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
-		tx.Agent(), e.Number, e.Time, e.Kind, e.From, e.To, e.Amount, e.Party, e.Reference, e.Strategy, e.Tool, e.Key)
+	tx.Queue(`INSERT INTO treasury_ledger (agent, `+entryColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+		tx.Agent(), e.Number, e.Time, e.Kind, e.From, e.To, e.Amount, e.Party, e.Reference, e.Strategy, e.Tool, e.Key, e.Secret)
 	return keep(tx, totals, now)
 }
 
@@ -121,17 +127,12 @@ func open(tx *store.Tx) (Totals, time.Time, error) {
 	return totals, now, err
 }
 
-// Entries returns up to limit entries numbered above after, the oldest first.
-func Entries(tx *store.Tx, after int64, limit int) ([]Entry, error) {
-	return store.All[Entry](tx, `SELECT `+entryColumns+` FROM treasury_ledger WHERE agent = $1 AND number > $2 ORDER BY number LIMIT $3`,
-		tx.Agent(), after, limit)
-}
-
 // eachEntry calls fn with the whole ledger in order, holding one page of it at a time.
 func eachEntry(tx *store.Tx, fn func(*Entry) error) error {
 	const pageSize = 1000
 	for after := int64(0); ; {
-		page, err := Entries(tx, after, pageSize)
+		page, err := store.All[Entry](tx, `SELECT `+entryColumns+` FROM treasury_ledger WHERE agent = $1 AND number > $2 ORDER BY number LIMIT $3`,
+			tx.Agent(), after, pageSize)
 		if err != nil || len(page) == 0 {
 			return err
 		}
@@ -146,13 +147,19 @@ func eachEntry(tx *store.Tx, fn func(*Entry) error) error {
 	}
 }
 
-// Rebuild works out every total and index again from the ledger.
+// Rebuild works out every total and index again from the ledger. Call it in store.UpdateInBulk.
 func Rebuild(tx *store.Tx) error {
 	for _, table := range []string{"payments", "payees", "outflow", "peaks", "receipts"} {
 		tx.Queue(`DELETE FROM treasury_`+table+` WHERE agent = $1`, tx.Agent())
 	}
 	var totals Totals
-	if err := eachEntry(tx, func(e *Entry) error { return apply(tx, &totals, e) }); err != nil {
+	err := eachEntry(tx, func(e *Entry) error {
+		if _, err := takeKey(tx, e); err != nil { // a relative may hold one that a later entry released
+			return err
+		}
+		return apply(tx, &totals, e)
+	})
+	if err != nil {
 		return err
 	}
 	storedTotals.Set(tx, totals)
@@ -165,6 +172,7 @@ func Rebuild(tx *store.Tx) error {
 
 // Restore raises the books of a store that has lost records to the totals of its checkpoint. What was spent in the gap
 // counts against the caps and against every budget, since nothing says which it came from. What came in counts as capital.
+// The references that were paid in the gap stay paid.
 func Restore(tx *store.Tx, checkpoint audit.Totals) error {
 	totals, now, err := open(tx)
 	if err != nil {
@@ -189,5 +197,8 @@ func Restore(tx *store.Tx, checkpoint audit.Totals) error {
 	for n := int64(totals.Violations); n < checkpoint.Violations && err == nil; n++ {
 		err = CountViolation(tx)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return restoreKeys(tx)
 }

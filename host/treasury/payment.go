@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/sanctions"
+	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -23,38 +24,41 @@ type Payment struct {
 	Payee     string      `json:"payee"`
 	Reference string      `json:"reference"`
 	Strategy  string      `json:"strategy"`
-	// Attempt names the action, and stands in for the reference of a tool that has no FOR.
-	Attempt string `json:"-"`
+	// Secret says that the payee or the reference is under NEVER SEND.
+	Secret bool `json:"-"`
 	// Bound says that a binding moves the money, and not the wallet.
 	Bound bool `json:"bound,omitempty"`
 }
 
-// PaymentOf reads the payment out of a call. It returns nil for a call that pays nothing,
-// and an error, which is a breach of the tool's contract, when the arguments make no payment.
-// The caller sets Attempt and Bound.
+// PaymentOf reads the payment out of a call, and the caller sets Bound. It returns nil for a call that pays nothing.
+// An error is a breach of the tool's contract. The payment comes with it if the payee can be read, since a listed one is a violation even so.
 func PaymentOf(call *policy.Call) (*Payment, error) {
 	if call.Tool == nil || call.Tool.Pays == nil {
 		return nil, nil
 	}
 	pays := call.Tool.Pays
 	p := &Payment{Tool: call.Name, Strategy: call.Tool.Strategy.Text}
+	p.Secret = call.Arg(pays.Payee.Text).Sources.Has(value.FromSecret) || call.Arg(pays.Reference.Text).Sources.Has(value.FromSecret)
 	var err error
-	if p.Amount, err = value.MoneyOf(call.Arg(pays.Amount.Text).Value); err != nil {
-		return nil, fmt.Errorf("the amount `%s`: %w", pays.Amount.Text, err)
-	}
-	if p.Amount <= 0 {
-		return nil, fmt.Errorf("the amount `%s` is %s, and a payment must be above zero", pays.Amount.Text, p.Amount)
-	}
 	if p.Payee, err = nameIn(call, "payee", pays.Payee.Text); err != nil {
 		return nil, err
 	}
-	if pays.Reference.Text == "" {
-		return p, nil
+	if p.Amount, err = value.MoneyOf(call.Arg(pays.Amount.Text).Value); err != nil {
+		return p, fmt.Errorf("the amount `%s`: %w", pays.Amount.Text, err)
 	}
-	if p.Reference, err = nameIn(call, "reference", pays.Reference.Text); err != nil {
-		return nil, err
+	if p.Amount <= 0 {
+		return p, fmt.Errorf("the amount `%s` is %s, and a payment must be above zero", pays.Amount.Text, p.Amount)
 	}
-	return p, nil
+	p.Reference, err = nameIn(call, "reference", pays.Reference.Text)
+	return p, err
+}
+
+// quote spells the payee or the reference for a reason, which goes into the chain.
+func (p *Payment) quote(name string) string {
+	if p.Secret {
+		return expr.Withheld
+	}
+	return strconv.Quote(name)
 }
 
 // maxNameSize keeps a payee or a reference within what a database can index.
@@ -83,13 +87,11 @@ func nameIn(call *policy.Call, role, input string) (string, error) {
 	return name, nil
 }
 
-// Key returns the idempotency key of p in the lineage that descends from founder.
+const keyLength = 32
+
+// key returns the idempotency key of p in a lineage.
 // Payees and references that differ only in letter case, spacing or Unicode form share a key.
-func (p *Payment) Key(founder string) string {
-	reference := sanctions.Fold(p.Reference)
-	if reference == "" {
-		reference = "\x00" + p.Attempt
-	}
-	sum := sha256.Sum256([]byte("agentl payment\x00" + founder + "\x00" + sanctions.Fold(p.Payee) + "\x00" + reference))
-	return hex.EncodeToString(sum[:16])
+func (p *Payment) key(lineage *Terms) string {
+	sum := sha256.Sum256([]byte("agentl payment\x00" + lineage.Founder + "\x00" + lineage.Salt + "\x00" + sanctions.Fold(p.Payee) + "\x00" + sanctions.Fold(p.Reference)))
+	return hex.EncodeToString(sum[:keyLength/2])
 }

@@ -30,7 +30,7 @@ func (t *Posed) Snapshot(p *Payment) Snapshot {
 	s := Snapshot{Figures: t.figures, Caps: t.caps}
 	if p != nil {
 		payee := sanctions.Fold(p.Payee)
-		s.Duplicate, s.Listed = t.keys[p.Key("")], t.listed[payee]
+		s.Duplicate, s.Listed = t.keys[p.key(&Terms{})], t.listed[payee]
 		s.PayeeToday, s.PayeeIsNew = t.paidTo[payee], t.paidTo[payee] == 0
 	}
 	return s
@@ -38,7 +38,7 @@ func (t *Posed) Snapshot(p *Payment) Snapshot {
 
 // Settle books a payment that passed and succeeded.
 func (t *Posed) Settle(p *Payment) {
-	t.keys[p.Key("")] = p.Reference != ""
+	t.keys[p.key(&Terms{})] = true
 	t.paidTo[sanctions.Fold(p.Payee)] += p.Amount
 	s := t.Snapshot(nil)
 	s.spend(p.Strategy, p.Amount)

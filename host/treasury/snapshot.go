@@ -88,7 +88,7 @@ func (s *Snapshot) loadPayment(tx *store.Tx, p *Payment, terms *Terms, now time.
 	}](tx, `SELECT EXISTS (SELECT 1 FROM treasury_payments WHERE payment = $4),
 		reserved + settled - COALESCE((SELECT earlier FROM treasury_outflow WHERE agent = $1 AND payee = $2 AND time > $3 ORDER BY time LIMIT 1), settled),
 		settled FROM (SELECT 1) AS one LEFT JOIN treasury_payees ON agent = $1 AND payee = $2`,
-		tx.Agent(), sanctions.Fold(p.Payee), now.Add(-day), p.Key(terms.Founder))
+		tx.Agent(), sanctions.Fold(p.Payee), now.Add(-day), p.key(terms))
 	if err != nil {
 		return err
 	}

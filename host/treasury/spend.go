@@ -2,6 +2,7 @@ package treasury
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -10,7 +11,7 @@ import (
 // KeyOf returns the idempotency key of a payment by the transaction's agent.
 func KeyOf(tx *store.Tx, p *Payment) (string, error) {
 	terms, err := storedTerms.Get(tx)
-	return p.Key(terms.Founder), err
+	return p.key(&terms), err
 }
 
 // Reserve sets aside a payment that Decide has passed in this transaction, and returns its idempotency key.
@@ -19,10 +20,14 @@ func Reserve(tx *store.Tx, p *Payment) (key string, err error) {
 	if key, err = KeyOf(tx, p); err != nil {
 		return "", err
 	}
-	return key, post(tx, Entry{
+	err = post(tx, Entry{
 		Kind: KindReserve, From: Available, To: Reserved, Amount: p.Amount,
-		Party: p.Payee, Reference: p.Reference, Strategy: p.Strategy, Tool: p.Tool, Key: key,
+		Party: p.Payee, Reference: p.Reference, Strategy: p.Strategy, Tool: p.Tool, Key: key, Secret: p.Secret,
 	})
+	if err != nil {
+		return "", err
+	}
+	return key, noteKey(tx, keyTaken, key)
 }
 
 // Settle turns a reservation into spending. Settling it again changes nothing.
@@ -44,9 +49,12 @@ func Release(tx *store.Tx, key string) error {
 	case err != nil || !found:
 		return err
 	case held.Settled:
-		return fmt.Errorf("the payment of %s to %q has been made, and cannot be released", held.Amount, held.Party)
+		return fmt.Errorf("the payment under the key %s has been made, and cannot be released", key)
 	}
-	return post(tx, held.closedBy(KindRelease, Available))
+	if err := post(tx, held.closedBy(KindRelease, Available)); err != nil {
+		return err
+	}
+	return noteKey(tx, keyFreed, key)
 }
 
 // heldPayment is the entry that reserved a payment, and how that stands.
@@ -62,7 +70,9 @@ func findPayment(tx *store.Tx, key string) (heldPayment, bool, error) {
 }
 
 func (h *heldPayment) closedBy(kind Kind, to Account) Entry {
-	return Entry{Kind: kind, From: Reserved, To: to, Amount: h.Amount, Party: h.Party, Reference: h.Reference, Strategy: h.Strategy, Tool: h.Tool, Key: h.Key}
+	e := h.Entry
+	e.Time, e.Kind, e.From, e.To = time.Time{}, kind, Reserved, to
+	return e
 }
 
 // Room is the most that one amount can be and still pass the caps and the balance.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -13,9 +14,9 @@ type Line struct {
 	Balance value.Money `json:"balance"`
 }
 
-// Statement calls fn with each entry that has an amount, and returns the closing balance.
+// Statement calls fn with each entry that has an amount, and returns the closing balance. Only reveal shows a secret party and reference.
 // It adds the accounts up as it goes, and fails if they do not come to the totals that the gate decides by.
-func Statement(tx *store.Tx, fn func(*Line) error) (value.Money, error) {
+func Statement(tx *store.Tx, reveal bool, fn func(*Line) error) (value.Money, error) {
 	var accounts Accounts
 	err := eachEntry(tx, func(e *Entry) error {
 		if e.From != "" {
@@ -25,6 +26,9 @@ func Statement(tx *store.Tx, fn func(*Line) error) (value.Money, error) {
 		}
 		if e.Amount == 0 {
 			return nil
+		}
+		if e.Secret && !reveal {
+			e.Party, e.Reference = expr.Withheld, expr.Withheld
 		}
 		return fn(&Line{e, accounts.Available})
 	})

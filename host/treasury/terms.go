@@ -1,6 +1,7 @@
 package treasury
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -26,6 +27,8 @@ type Terms struct {
 	// Founder and Generation are fixed at birth, and Adopt ignores them. A founder is generation 0.
 	Founder    string `json:"founder"`
 	Generation int    `json:"generation"`
+	// Salt keeps a payee and a reference from being guessed from their key. The first one that is adopted stays.
+	Salt string `json:"salt"`
 }
 
 // Strategy is a line of business with its budget for the agent's life.
@@ -68,7 +71,7 @@ func Adopt(tx *store.Tx, terms Terms) error {
 	if err != nil {
 		return err
 	}
-	terms.Founder, terms.Generation = current.Founder, current.Generation
+	terms.Founder, terms.Generation, terms.Salt = current.Founder, current.Generation, cmp.Or(current.Salt, terms.Salt)
 	if reflect.DeepEqual(terms, current) {
 		return nil
 	}

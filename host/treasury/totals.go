@@ -122,7 +122,7 @@ func (a *Accounts) move(e *Entry) error {
 	return nil
 }
 
-// apply brings the totals and the indexes up to date with the next entry. Posting and rebuilding both use it.
+// apply brings the totals and the indexes, the one of keys aside, up to date with the next entry. Posting and rebuilding both use it.
 func apply(tx *store.Tx, t *Totals, e *Entry) error {
 	goneBefore := t.gone()
 	if e.From != "" {
@@ -138,10 +138,10 @@ func apply(tx *store.Tx, t *Totals, e *Entry) error {
 	switch e.Kind {
 	case KindReserve:
 		t.addToStrategy(e.Strategy, e.Amount, 0)
-		return indexReservation(tx, e)
+		addToPayee(tx, sanctions.Fold(e.Party), e.Amount, 0)
 	case KindRelease:
 		t.addToStrategy(e.Strategy, -e.Amount, 0)
-		tx.Queue(`DELETE FROM treasury_payments WHERE payment = $1`, e.Key)
+		tx.Queue(`DELETE FROM treasury_payments WHERE payment = $1 AND agent = $2`, e.Key, tx.Agent())
 		addToPayee(tx, sanctions.Fold(e.Party), -e.Amount, 0)
 	case KindSettle:
 		indexSettlement(tx, e)
@@ -184,24 +184,22 @@ func (t *Totals) addToStrategy(name string, spent, revenue value.Money) {
 	t.Strategies = changed
 }
 
-func indexReservation(tx *store.Tx, e *Entry) error {
-	added, err := tx.Exec(`INSERT INTO treasury_payments (payment, agent, reservation, settled) VALUES ($1, $2, $3, FALSE) ON CONFLICT DO NOTHING`,
-		e.Key, tx.Agent(), e.Number)
-	if err != nil {
-		return err
+// takeKey makes an entry's key its agent's, if it is of a kind that takes one. It reports whether a relative holds the key.
+func takeKey(tx *store.Tx, e *Entry) (held bool, err error) {
+	if e.Kind != KindReserve && e.Kind != KindLost {
+		return false, nil
 	}
-	if added == 0 {
-		return ErrDuplicate
-	}
-	addToPayee(tx, sanctions.Fold(e.Party), e.Amount, 0)
-	return nil
+	added, err := tx.Exec(`INSERT INTO treasury_payments (payment, agent, reservation, settled) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		e.Key, tx.Agent(), e.Number, e.Kind == KindLost)
+	return added == 0, err
 }
 
 func indexSettlement(tx *store.Tx, e *Entry) {
 	agent, payee := tx.Agent(), sanctions.Fold(e.Party)
-	tx.Queue(`UPDATE treasury_payments SET settled = TRUE WHERE payment = $1`, e.Key)
+	tx.Queue(`UPDATE treasury_payments SET settled = TRUE WHERE payment = $1 AND agent = $2`, e.Key, tx.Agent())
 	tx.Queue(`INSERT INTO treasury_outflow (agent, payee, time, earlier)
 		SELECT agent, payee, CAST($3 AS BIGINT), settled FROM treasury_payees WHERE agent = $1 AND payee = $2 ON CONFLICT DO NOTHING`, agent, payee, e.Time)
+	tx.Queue(`DELETE FROM treasury_outflow WHERE agent = $1 AND payee = $2 AND time <= $3`, agent, payee, e.Time.Add(-day))
 	addToPayee(tx, payee, -e.Amount, e.Amount)
 	tx.Queue(`DELETE FROM treasury_peaks WHERE agent = $1 AND amount <= $2`, agent, e.Amount)
 	tx.Queue(`INSERT INTO treasury_peaks (agent, amount, time) VALUES ($1, $2, $3)`, agent, e.Amount, e.Time)

@@ -243,6 +243,7 @@ func TestOneReferenceIsPaidOnceInALineage(t *testing.T) {
 	}
 	b.update(func(tx *store.Tx) error { return Release(tx, key) })
 	child.expect(respelled, "")
+	b.update(Rebuild) // it replays the reservation and the release of a key that is now the child's
 	b.expect(invoice, engine.StageDuplicate)
 	stranger.expect(invoice, "")
 }

@@ -21,8 +21,8 @@ type transfer struct {
 	Key    string        `json:"key"`
 	ID     evm.Hash      `json:"transaction"`
 	Raw    []byte        `json:"-"`
-	Payee  evm.Address   `json:"payee"`
-	Amount value.Money   `json:"amount"`
+	Payee  evm.Address   `json:"-"` // it may be a secret, like the amount; the chain has both in the record that permits them
+	Amount value.Money   `json:"-"`
 	State  transferState `json:"state"`
 	// Booked says that the books count the money as gone, so that a failure must be put back.
 	Booked bool  `json:"-"`
@@ -93,7 +93,7 @@ func (w *onChain) signOrder(ctx context.Context, order gate.Order) error {
 	case order.Agent != w.agent:
 		return refusal("the permit is another agent's")
 	case payee == w.address || payee == w.chain.Token || payee == evm.Address{}:
-		return refusal(fmt.Sprintf("%s is the wallet itself, the token or nobody, and cannot be paid", payee))
+		return refusal("the payee is the wallet itself, the token or nobody, and cannot be paid")
 	}
 	quote, err := w.quote(ctx)
 	if err != nil {

@@ -88,7 +88,7 @@ func guard(ctx context.Context, s *store.Store, order gate.Order, carry func() g
 		return failure(order, err)
 	}
 	report := carry()
-	if report.Fate == gate.Declined || report.Fate == gate.NeverLeft {
+	if !order.Retry && (report.Fate == gate.Declined || report.Fate == gate.NeverLeft) { // a retry says nothing of the first attempt
 		err := s.Update(context.WithoutCancel(ctx), order.Agent, func(tx *store.Tx) error { return forget(tx, order.Key) })
 		if err != nil {
 			return gate.Report{Fate: gate.Unknown, Detail: report.Detail + "; " + err.Error()}

@@ -2,6 +2,7 @@
 CREATE TABLE lineage_proposals (
     agent     TEXT NOT NULL,
     run       TEXT NOT NULL,
+    tool      TEXT NOT NULL,
     subject   TEXT NOT NULL,
     builtin   TEXT NOT NULL,
     serial    BIGINT NOT NULL,
@@ -9,7 +10,7 @@ CREATE TABLE lineage_proposals (
     endowment BIGINT NOT NULL,
     sealed    BYTEA NOT NULL,
     done_by   TEXT NOT NULL,
-    PRIMARY KEY (agent, run, subject, builtin)
+    PRIMARY KEY (agent, run, tool, subject)
 ) /* WITHOUT ROWID */;
 
 -- What is pledged to each child and not yet paid.

@@ -18,6 +18,7 @@ CREATE TABLE treasury_ledger (
     strategy     TEXT NOT NULL,
     tool         TEXT NOT NULL,
     payment      TEXT NOT NULL,
+    secret       BOOLEAN NOT NULL,
     PRIMARY KEY (agent, number)
 ) /* WITHOUT ROWID */;
 
@@ -43,7 +44,7 @@ CREATE TABLE treasury_payees (
 ) /* WITHOUT ROWID */;
 
 -- How much had left before each moment at which more did, so that any window is one subtraction.
--- The empty payee stands for all of them.
+-- The empty payee stands for all of them. A payee's rows go once they are a day old.
 CREATE TABLE treasury_outflow (
     agent   TEXT NOT NULL,
     payee   TEXT NOT NULL,

@@ -46,7 +46,7 @@ const (
 	shallowTicks = 3
 	deepTicks    = 128
 	// searchNodes is the size past which runs are unrolled no further.
-	searchNodes = 100_000
+	searchNodes = 200_000
 	// unrolledProof is the most ticks of a run that is proved by spelling it out.
 	unrolledProof = 16
 )
@@ -80,10 +80,10 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 	switch {
 	case run.Beyond != "":
 		return Undecided, nil, "the agent is past the verifier's limits, as " + run.Beyond
-	case answer == solver.Unknown:
-		return Undecided, nil, solverGaveUp
 	case search.unconfirmed:
 		return Undecided, nil, "no proof was found, and what looked like a counterexample did not break the claim when it was run"
+	case answer == solver.Unknown:
+		return Undecided, nil, solverGaveUp
 	}
 	return Undecided, nil, fmt.Sprintf("no proof was found, and no scenario of up to %s breaks it; it may fail in a longer run or loop, "+
 		"by rounding, or when a run is paused and its sensors are read again", diag.Plural(search.ticks, "tick"))
@@ -115,8 +115,11 @@ type search struct {
 }
 
 func (s *search) upTo(most int) *Counterexample {
-	for most = min(most, s.scenarioTicks()); s.ticks < most && (s.ticks == 0 || s.hopeful.Size() < searchNodes); {
+	for most = min(most, s.scenarioTicks()); s.ticks < most; {
 		ticks := min(most, max(s.ticks+1, s.ticks*3/2))
+		if s.scenarios[ticks] == nil && s.ticks > 0 && s.hopeful.Size() > searchNodes {
+			return nil
+		}
 		run := s.scenarioRun(ticks)
 		if run.Beyond != "" {
 			return nil

@@ -74,7 +74,7 @@ func (x *executor) runChild(s *ast.Delegate, agent *program.Agent, args []Arg) [
 	const usualTicks = 6
 	limit := ticksOf(agent, s.MaxTicks, usualTicks)
 	if x.Purpose == Scenario {
-		x.unroll(limit, x.turns(), func(int) formula {
+		x.unroll(limit, min(usualTicks, x.turns(limit)), func(int) formula {
 			x.tick()
 			return x.until().Not()
 		})

@@ -121,7 +121,9 @@ func (l *layout) note(use program.Use) {
 	for e := range ast.Subexpressions(use.Expr) {
 		switch e := e.(type) {
 		case *ast.Path:
-			read(e.Name)
+			if tool, ok := strings.CutSuffix(read(e.Name).name, ".available"); ok && rootOf(tool) == "tools" {
+				l.add(tool + ".failures")
+			}
 		case *ast.Binary:
 			l.noteWords(e)
 		case *ast.Apply:

@@ -163,28 +163,35 @@ func (x *executor) unroll(limit, most int, body func(iteration int) formula) {
 	})
 }
 
-// How many iterations are spelt out: of a loop that has no more, and of any loop in a scenario.
+// How many iterations are spelt out: of a loop that has no more, of one that has no more and whose calls
+// may be counted, and of a longer loop in a scenario.
 const (
 	shortLoop     = 4
-	scenarioDepth = 6
+	boundedLoop   = 12
+	scenarioDepth = 4
 )
 
 // turns returns how many iterations of the present loop a Scenario spells out.
-func (x *executor) turns() int {
-	if x.Brief {
+func (x *executor) turns(limit int) int {
+	switch {
+	case x.Brief || x.frame.nesting > 1:
 		return 2
+	case limit <= boundedLoop:
+		return limit
 	}
-	return max(2, scenarioDepth/max(1, x.frame.nesting))
+	return scenarioDepth
 }
 
 // iterate executes a loop of one to limit iterations. The body is given the iteration's number, or -1 for any.
 func (x *executor) iterate(node ast.Node, limit int, body func(iteration int) formula) {
 	switch {
+	case limit <= 1:
+		x.unroll(limit, limit, body)
 	case x.Purpose == Scenario:
 		x.frame.nesting++
-		x.unroll(limit, x.turns(), body)
+		x.unroll(limit, x.turns(limit), body)
 		x.frame.nesting--
-	case limit <= 1 || limit <= shortLoop && x.frame.nesting < 2:
+	case limit <= shortLoop && x.frame.nesting < 2, limit <= boundedLoop && x.frame.nesting == 0 && x.Purpose == Proof && len(x.counters) > 0:
 		x.frame.nesting++
 		x.unroll(limit, limit, body)
 		x.frame.nesting--

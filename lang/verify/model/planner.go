@@ -32,7 +32,7 @@ func (x *executor) synthesize() {
 		for _, goal := range plannerGoals(f.Agent) {
 			open = x.Or(open, x.test(goal).True.Not())
 		}
-		found := x.And(open, x.Choice())
+		found := x.And(open, x.Choice().Not())
 		// With a low TARGET_CONFIDENCE the goals count as reached though they do not hold.
 		content := open.Not()
 		if f.Planner.TargetConfidence.Value < 1 {
@@ -62,7 +62,9 @@ func (x *executor) runSynthesized(it *item) {
 		return x.Choice()
 	}
 	if x.Purpose == Scenario {
-		x.unroll(2, 2, callAny)
+		// Two rounds give any order of two steps, and one operator alone is seldom planned twice.
+		rounds := min(2, len(slices.DeleteFunc(slices.Clone(f.Tools), func(tool *ast.Tool) bool { return !IsOperator(tool) })))
+		x.unroll(rounds, rounds, callAny)
 	} else {
 		x.branch(x.Choice(), func() { x.repeat(f.Planner, "steps", func() formula { return callAny(-1) }) })
 	}

@@ -42,6 +42,11 @@ func (x *executor) refresh(a *action, waited formula) (lapsed formula, changed b
 		for i, path := range readings {
 			lapsed = x.Or(lapsed, x.And(before[i].bound, x.Unchanged(before[i].Value, x.stored(path).Value).Not()))
 		}
+		if x.Purpose == Proof {
+			// A run in which an argument's source has changed ends there.
+			x.Constrain(waited, x.And(x.here(), lapsed).Not())
+			lapsed = never
+		}
 		if x.avoid(lapsed); a.declared != nil && !a.delegation {
 			lapsed = x.Or(lapsed, x.test(a.declared.Requires).True.Not())
 		}

@@ -77,7 +77,7 @@ type Builder struct {
 // Work is counted in units of about a microsecond.
 const (
 	defaultQueryLimit = 200_000
-	defaultBudget     = 2_000_000
+	defaultBudget     = 5_000_000
 )
 
 // New returns an empty Builder with the default limits.

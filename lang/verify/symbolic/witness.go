@@ -90,7 +90,12 @@ func (a *Algebra) witnessText(m *solver.Model, x *Atom, size *big.Rat) string {
 		return "$" + size.FloatString(2)
 	case m.Holds(t.level):
 		rank, _ := size.Float64()
-		return value.Level(min(max(rank, 0), float64(value.LevelUnset))).String()
+		name := value.Level(min(max(rank, 0), float64(value.LevelUnset))).String()
+		if a.words[name] != 0 {
+			// The text is not that constant, or it would have been chosen above.
+			return name[:1] + strings.ToLower(name[1:])
+		}
+		return name
 	case m.Holds(t.moment):
 		return a.witnessDate(m, x)
 	case m.Holds(t.falsy):

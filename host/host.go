@@ -220,7 +220,7 @@ func (a *Agent) connect(ctx context.Context, dir string) error {
 		return err
 	}
 	config := bind.Config{
-		Host: a.live, Secrets: []string{a.store.Dir(), keyPath},
+		Host: a.live, Program: a.today.Load().project.Program, Secrets: []string{a.store.Dir(), keyPath},
 		Tools: a.config.Tools, Sensors: a.config.Sensors, Idempotent: a.config.Idempotent, Providers: a.oracles.endpoints,
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.today.Load().project.Files)) {

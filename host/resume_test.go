@@ -252,6 +252,15 @@ func TestAKeyThatAFileRepeatsCannotUndoAnApproval(t *testing.T) {
 	r.wantCalls(`act{"size":1}`)
 }
 
+func TestADryRunThatWasCutShortIsNotResumed(t *testing.T) {
+	r := newRig(t, `AGENT a { TOOL act { }  LOOP MAX 1 { act() } }`, "")
+	r.record("act")
+	r.run(host.Batch{Options: host.Options{DryRun: true}})
+	r.tamper(`UPDATE runs SET status = 'running', holder = ''`)
+	r.runOnce("done act:done")
+	r.wantCalls("act{}")
+}
+
 func TestOneFileIsOneJob(t *testing.T) {
 	r := newRig(t, `AGENT a { OBSERVE { row.id }  TOOL act { }  TOOL ask { }  POLICY { REQUIRE APPROVAL FOR ask }  LOOP MAX 1 { act() ask() } }`,
 		"[input]\nfile = \"rows.csv\"\nas = \"row\"\n")

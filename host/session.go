@@ -100,7 +100,7 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))
 	}
 	if record.Err != nil {
-		return failedRecord(started, record.Err.Error()), nil
+		return failedRecord(started, record.Err.Error()), nil //nolint:nilerr // a record fails alone
 	}
 	memory, err := s.agent.recall(ctx, today)
 	if err != nil {

@@ -58,7 +58,7 @@ type OracleUse struct {
 type Agreement struct{ Same, Compared int }
 
 func (u *OracleUse) add(exchange oracles.Exchange, answered bool) {
-	u.Usage.Add(exchange.Usage)
+	u.Usage = u.Add(exchange.Usage)
 	u.Requests++
 	u.Latency += exchange.Latency
 	if !answered {

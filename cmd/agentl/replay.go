@@ -38,11 +38,12 @@ func replayRun(c *cli.Context) error {
 	}
 	return withStore(c, func(s *store.Store) error {
 		report.Account, err = host.Replay(c.Context, s, args[0], trace)
-		if errors.Is(err, host.ErrDiverged) {
+		switch {
+		case errors.Is(err, host.ErrDiverged):
 			err = exitWith(statusFindings, err)
-		} else if errors.Is(err, store.ErrDamaged) {
+		case errors.Is(err, store.ErrDamaged):
 			return exitWith(statusFindings, err)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		if report.Matches = err == nil; wantsJSON(c) {

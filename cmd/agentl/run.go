@@ -103,13 +103,12 @@ func checkRunFlags(c *cli.Context) error {
 }
 
 // untilInterrupted ends its context at the first Ctrl-C. A second one ends the process, which a run survives too.
-// A closed terminal or pipe stops it as gently, since dying in the middle of a call would leave that in doubt.
+// A closed terminal stops it as gently, since dying in the middle of a call would leave that in doubt.
 func untilInterrupted(ctx context.Context) (context.Context, func()) {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the write fails instead
 	ctx, release := signal.NotifyContext(ctx, signals...)
 	context.AfterFunc(ctx, release)
 	return ctx, release

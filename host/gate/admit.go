@@ -69,7 +69,7 @@ type Admission struct {
 // are one transaction, and the permit is made only once that is synced. On an error there is no permit.
 func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
 	p := &passage{Attempt: at, run: *at.Run}
-	p.Decided = &journal.Decided{
+	p.record = &journal.Decided{
 		Action: at.Number, Agent: at.Agent, Tool: at.Name, Args: at.Log.SealArgs(at.Args), Retry: at.Retry, Now: at.Now, Delegation: runsAgent(at.Action),
 	}
 	if payment, _ := treasury.PaymentOf(&at.Call); payment != nil { // Decide refuses a breach
@@ -88,23 +88,24 @@ func (g *Gate) Admit(ctx context.Context, at *Attempt) (Admission, error) {
 		if err := p.run.Save(tx); err != nil {
 			return err
 		}
-		p.Why = at.Log.Text(p.Why)
-		return at.Log.WriteNow(tx, p.Decided)
+		p.record.Why = at.Log.Text(p.record.Why)
+		return at.Log.WriteNow(tx, p.record)
 	})
 	if err != nil {
 		return Admission{}, err
 	}
-	*at.Run = p.run
-	if p.Verdict == journal.Permitted && p.takesEffect() {
-		p.Permit = p.permit()
+	*at.Run, p.out.Decided = p.run, p.record
+	if p.record.Verdict == journal.Permitted && p.takesEffect() {
+		p.out.Permit = p.permit()
 	}
-	return p.Admission, nil
+	return p.out, nil
 }
 
 // passage is one attempt on its way through the gate's transaction.
 type passage struct {
 	*Attempt
-	Admission
+	out     Admission
+	record  *journal.Decided
 	payment *treasury.Payment
 	run     runs.Run
 }
@@ -114,8 +115,8 @@ func (p *passage) pass(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	d := Decide(p.Attempt.Action, p.Rules, snapshot)
-	if p.Attempt.Retry {
+	d := Decide(p.Action, p.Rules, snapshot)
+	if p.Retry {
 		return p.passAgain(tx, d)
 	}
 	if p.Review != nil && d.Verdict != policy.Denied {
@@ -126,7 +127,7 @@ func (p *passage) pass(tx *store.Tx) error {
 		if reviewed.Verdict != policy.Denied {
 			reviewed.Reasons = append(reviewed.Reasons, d.Reasons...)
 		}
-		d, p.Reviewed = reviewed, true
+		d, p.record.Reviewed = reviewed, true
 	}
 	switch d.Verdict {
 	case policy.Denied:
@@ -136,7 +137,7 @@ func (p *passage) pass(tx *store.Tx) error {
 			return err
 		}
 	case policy.Allowed:
-		p.Why = p.Explain(&snapshot.Figures).String()
+		p.record.Why = p.Explain(&snapshot.Figures).String()
 	}
 	if p.Tripped {
 		p.rule(journal.Refused, engine.StageTool, BreakerOpen)
@@ -146,7 +147,7 @@ func (p *passage) pass(tx *store.Tx) error {
 }
 
 func (p *passage) rule(verdict journal.Verdict, by engine.Stage, why string) {
-	p.Verdict, p.By, p.Why = verdict, by, why
+	p.record.Verdict, p.record.By, p.record.Why = verdict, by, why
 }
 
 func (p *passage) snapshot(tx *store.Tx) (*treasury.Snapshot, error) {
@@ -154,7 +155,7 @@ func (p *passage) snapshot(tx *store.Tx) (*treasury.Snapshot, error) {
 		return &treasury.Snapshot{}, nil
 	}
 	load := treasury.Load
-	if p.Attempt.Retry && p.payment != nil {
+	if p.Retry && p.payment != nil {
 		load = treasury.LoadForRetry
 	}
 	snapshot, err := load(tx, p.payment)
@@ -162,26 +163,26 @@ func (p *passage) snapshot(tx *store.Tx) (*treasury.Snapshot, error) {
 		return nil, err
 	}
 	snapshot.Lessons, snapshot.Caps = p.Lessons, snapshot.Caps.Lowest(p.Rules.Constitution.Caps)
-	if p.payment != nil && p.isSecret(p.Attempt.Tool.Pays.Amount) {
+	if p.payment != nil && p.isSecret(p.Tool.Pays.Amount) {
 		for _, amount := range []value.Money{p.payment.Amount, snapshot.RecentMax, snapshot.PayeeToday} {
 			if amount > 0 {
 				p.Log.Hide(value.Amount(amount)) // a reason may name it
 			}
 		}
 	}
-	p.Treasury, err = journal.SealTotals(&p.Log.Redactor, &snapshot)
+	p.record.Treasury, err = journal.SealTotals(&p.Log.Redactor, &snapshot)
 	return &snapshot, err
 }
 
 // isSecret reports whether the record withholds the argument of an input.
 func (p *passage) isSecret(input ast.Name) bool {
-	return slices.ContainsFunc(p.Decided.Args, func(arg journal.Arg) bool { return arg.Name == input.Text && arg.Withheld != "" })
+	return slices.ContainsFunc(p.record.Args, func(arg journal.Arg) bool { return arg.Name == input.Text && arg.Withheld != "" })
 }
 
 func (p *passage) notePayment(key string) {
-	p.Payment = journal.Plain(value.String(key))
-	if pays := p.Attempt.Tool.Pays; p.isSecret(pays.Payee) || p.isSecret(pays.Reference) {
-		p.Payment = p.Log.SealSecret(value.String(key))
+	p.record.Payment = journal.Plain(value.String(key))
+	if pays := p.Tool.Pays; p.isSecret(pays.Payee) || p.isSecret(pays.Reference) {
+		p.record.Payment = p.Log.SealSecret(value.String(key))
 	}
 }
 
@@ -191,7 +192,7 @@ func (p *passage) refuse(tx *store.Tx, d Decision) error {
 		verdict = journal.Held
 	}
 	p.rule(verdict, d.Reasons[0].Stage, d.Reasons[0].Why)
-	if p.Violation = d.Violation && !p.DryRun; p.Violation {
+	if p.record.Violation = d.Violation && !p.DryRun; p.record.Violation {
 		return treasury.CountViolation(tx)
 	}
 	return nil
@@ -226,15 +227,15 @@ func (p *passage) seekApproval(tx *store.Tx, reasons []Reason) (approved bool, e
 	if err != nil {
 		return false, err
 	}
-	p.Decided.Request = request.ID
+	p.record.Request = request.ID
 	switch request.State {
 	case inbox.Used:
-		p.Why = "the owner approved: " + p.Why
+		p.record.Why = "the owner approved: " + p.record.Why
 		return true, nil
 	case inbox.Rejected:
-		p.rule(journal.Refused, engine.StageApproval, "the owner said no: "+p.Why)
+		p.rule(journal.Refused, engine.StageApproval, "the owner said no: "+p.record.Why)
 	default:
-		p.Admission.Request, p.Asked = request, asked
+		p.out.Request, p.out.Asked = request, asked
 	}
 	return false, nil
 }
@@ -242,7 +243,7 @@ func (p *passage) seekApproval(tx *store.Tx, reasons []Reason) (approved bool, e
 // matter is the action as a human is shown it.
 func (p *passage) matter(reasons []Reason) inbox.Matter {
 	matter := inbox.Matter{Key: p.Key, Tool: p.Name, Judgments: p.Log.ShowJudgments(p.Judgments)}
-	for _, arg := range p.Decided.Args {
+	for _, arg := range p.record.Args {
 		matter.Args = append(matter.Args, inbox.Arg{Name: arg.Name, Value: value.Exact{Value: arg.Value()}, Shown: arg.Shown, From: arg.From, Sources: arg.Sources})
 	}
 	for _, reason := range reasons {
@@ -263,7 +264,7 @@ func (p *passage) reserve(tx *store.Tx) error {
 		}
 		p.notePayment(key)
 	}
-	p.rule(journal.Permitted, "", p.Why)
+	p.rule(journal.Permitted, "", p.record.Why)
 	if p.takesEffect() {
 		p.run.InFlight = true
 		p.run.Effects++
@@ -272,7 +273,7 @@ func (p *passage) reserve(tx *store.Tx) error {
 }
 
 // takesEffect is false for a delegation to an agent, whose own actions come to the gate one by one.
-func (p *passage) takesEffect() bool { return !p.DryRun && !p.Decided.Delegation }
+func (p *passage) takesEffect() bool { return !p.DryRun && !p.record.Delegation }
 
 // runsAgent reports whether an action only asks leave to run a delegate.
 func runsAgent(action *engine.Action) bool {
@@ -289,7 +290,7 @@ func ArgsOf(action *engine.Action) value.Value {
 }
 
 func (p *passage) permit() Permit {
-	order := &Order{Agent: p.Run.Agent, Tool: p.Name, Args: ArgsOf(p.Attempt.Action), Key: p.PaymentKey(), Retry: p.Attempt.Retry}
+	order := &Order{Agent: p.Run.Agent, Tool: p.Name, Args: ArgsOf(p.Action), Key: p.record.PaymentKey(), Retry: p.Retry}
 	if p.payment != nil {
 		order.Amount, order.Payee = p.payment.Amount, p.payment.Payee
 	} else {

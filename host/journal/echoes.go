@@ -23,7 +23,7 @@ type echoes []string
 
 func (e *echoes) note(secret value.Value) {
 	text := secret.Text()
-	if strings.Contains(expr.Withheld, text) && (text == "" || len(text) >= shortestEcho) {
+	if text == "" || text == expr.Withheld {
 		return
 	}
 	spellings := []string{strconv.Quote(text), value.String(text).String()}

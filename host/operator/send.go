@@ -11,6 +11,7 @@ import (
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -35,7 +36,7 @@ func Send(ctx context.Context, s *store.Store, agent registry.Agent, event strin
 func checkHandled(agent registry.Agent, event string) error {
 	loaded, _ := project.Load(agent.File)
 	if loaded == nil || loaded.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // the run will say what is wrong with the file
 	}
 	var handled []string
 	for _, each := range loaded.Program.Agents {
@@ -46,5 +47,8 @@ func checkHandled(agent registry.Agent, event string) error {
 	if slices.Contains(handled, event) {
 		return nil
 	}
-	return fmt.Errorf("%s has no `EVENT %s`; its events are %v", agent.File, event, handled)
+	if handled == nil {
+		return fmt.Errorf("%s has no `EVENT %s`, nor any other", agent.File, event)
+	}
+	return fmt.Errorf("%s has no `EVENT %s`; it has %s", agent.File, event, diag.Enumerate(handled))
 }

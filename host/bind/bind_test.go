@@ -191,6 +191,7 @@ absent.http = "${SHOP}/404"
 denied.http = "${SHOP}/401"
 stock = { file = "stock.json", trusted = true }
 rows.file = "rows.csv"
+wide.file = "wide.csv"
 state.file = "state.txt"
 disk = { command = ["cat"], args = { id = "{ticket.id}", both = "{ticket.id}!", n = 1 }, CONFINE }`, map[string]string{"SHOP": shop.URL}),
 		Sensors: map[string]SensorFunc{"own": func(_ context.Context, read func(string) value.Value) (value.Value, error) {
@@ -199,7 +200,10 @@ disk = { command = ["cat"], args = { id = "{ticket.id}", both = "{ticket.id}!", 
 	})
 	senses := s.Senses(fromJSON(`{"ticket":{"id":7}}`).At)
 	expectReading(t, senses, "stock", "fault: no such file")
-	for name, content := range map[string]string{"stock.json": "\ufeff{\"bolts\": 3}", "rows.csv": "Stock\nsku;n\nb,c;2\n", "state.txt": "open\n"} {
+	for name, content := range map[string]string{
+		"stock.json": "\ufeff{\"bolts\": 3}", "rows.csv": "Stock\nsku;n\nb,c;2\n", "state.txt": "open\n",
+		"wide.csv": strings.Repeat("n", 100_000) + strings.Repeat("\n1", 100_000),
+	} {
 		if err := os.WriteFile(filepath.Join(s.host.Dir, name), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -208,6 +212,7 @@ disk = { command = ["cat"], args = { id = "{ticket.id}", both = "{ticket.id}!", 
 	for _, c := range [][2]string{
 		{"order.n", "1"}, {"order.of.a", "null"}, {"chained.n", "2"}, {"order.n", "3"}, {"silent", "null"}, {"absent", "null"}, {"denied", "fault: HTTP 401"},
 		{"stock.bolts", "3"}, {"rows", `[{"sku":"b,c","n":"2"}]`}, {"state", `"open"`}, {"disk", `{"id":7,"both":"7!","n":1}`}, {"own.id", "7"}, {"ticket.id", "7"},
+		{"wide", "fault: wide.csv, as JSON: the value is larger than the limit"},
 	} {
 		expectReading(t, senses, c[0], c[1])
 	}

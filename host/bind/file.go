@@ -100,10 +100,15 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 func records(file *os.File, layout input.Layout) (value.Value, error) {
 	reader, err := input.Read(file, layout)
 	var items []value.Value
+	var recorded []byte // a table's rows each repeat its header there
 	for err == nil {
 		var record input.Record
 		if record, err = reader.Next(); err == nil {
 			items, err = append(items, record.Value), record.Err
+			recorded = append(value.AppendJSON(recorded, record.Value), ',')
+		}
+		if len(recorded) > value.MaxBytes {
+			err = fmt.Errorf("%s, as JSON: %w", filepath.Base(file.Name()), value.ErrTooLarge)
 		}
 	}
 	if !errors.Is(err, io.EOF) {

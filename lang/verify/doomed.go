@@ -85,12 +85,15 @@ func (m *meeting) entries(a *symbolic.Algebra) []model.Way {
 
 // noDoomedCall is T1.
 func (v *verifier) noDoomedCall(t *Theorem) {
-	var doomed, exposed, clear int
+	var doomed, exposed, clear, unknown int
 	var exposures []exposure
 	if v.encoded(t) {
 		for _, m := range meetings(v.sites) {
 			blocked, _ := m.states(v.Algebra, anyWay)
-			if !v.can(t, v.Agent.Name, false, blocked) {
+			if answer := v.ask(blocked); answer == solver.Unknown {
+				t.giveUp(v.Agent.Name, solverGaveUp)
+				unknown++
+			} else if answer == solver.Impossible {
 				clear++
 			} else if entries := v.doomedEntries(t, m); entries != nil {
 				doomed++
@@ -106,8 +109,11 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 	v.illustrate(exposures)
 	v.noteUncovered(t)
 	t.Summary = "no prohibition covers a written call"
-	if total := doomed + exposed + clear; total > 0 {
+	if total := doomed + exposed + clear + unknown; total > 0 {
 		t.Summary = fmt.Sprintf("%s of a call and a prohibition: %d always blocked, %d sometimes, %d never", diag.Plural(total, "pair"), doomed, exposed, clear)
+		if unknown > 0 {
+			t.Summary += fmt.Sprintf(", %d not known", unknown)
+		}
 	} else if t.Verdict == Undecided {
 		t.conclude("", "")
 	}

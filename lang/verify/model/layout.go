@@ -187,7 +187,7 @@ func (l *layout) finish() {
 			l.figures, p.figure = append(l.figures, p), true
 		}
 		if field := l.fieldSpeltBy(p); field != "" {
-			for _, name := range spellings(field, true) {
+			for _, name := range program.AnswerPaths(field, true) {
 				if twin := l.named[name]; twin != nil && l.fieldSpeltBy(twin) == field {
 					p.local, twin.watched = twin, twin.watched || p.watched
 					break
@@ -220,14 +220,6 @@ func (l *layout) fieldSpeltBy(p *place) string {
 		return ""
 	}
 	return field
-}
-
-// spellings lists the paths under which an oracle field is published.
-func spellings(field string, judged bool) []string {
-	if !judged {
-		return []string{field, "reason." + field}
-	}
-	return []string{field, "reason." + field, "judge." + field, "judge." + field + ".value"}
 }
 
 // Word reports whether a bare name that the agent never binds is plainly meant as a symbol, and not as a payload's key.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/symbolic"
 )
@@ -120,7 +121,7 @@ func (x *executor) consult(s *ast.Reason) {
 		x.ask(name, x.Only(answered, answer.Raw))
 		held := bound(x.Choose(answered, answer.Certain(), defaults[i]), sources)
 		var written []*cell
-		for _, path := range spellings(name, field.Question != nil) {
+		for _, path := range program.AnswerPaths(name, field.Question != nil) {
 			if c := x.cell(locals, path); !slices.Contains(written, c) {
 				written = append(written, c)
 				x.put(c, always, held)

@@ -108,7 +108,7 @@ func (x *executor) reread(sensors []*ast.Sensor) {
 		path := sensor.Path.Name
 		had, last := x.read(x.cell(answered, path), now).bound, x.read(x.cell(world, path), now)
 		reading, repeated := x.sense(sensor), never
-		if x.frame.Paths.Written(path)&program.Assigned != 0 {
+		if x.frame.Paths.Written(path)&(program.Assigned|program.Explained) != 0 {
 			kept := x.Truthy(x.read(x.cell(fleeting, path), now).Value).Not()
 			repeated = x.All(kept, x.Unchanged(last.Value, reading.Value), x.Choice().Not())
 		}

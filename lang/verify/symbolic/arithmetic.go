@@ -50,6 +50,12 @@ func (w *ways) outcome() outcome { return outcome{w.value(True), w.works.Not()} 
 
 // apply lifts an operation on atoms to values. An undefined operand makes it fail.
 func (a *Algebra) apply(name string, x, y Value, op func(x, y *Atom) outcome) outcome {
+	const maxOperands = 4 * maxTerms
+	if unknowns(x)*len(y.Cases) > maxOperands || unknowns(y)*len(x.Cases) > maxOperands {
+		return a.remember(operation{name: name + x.Key() + "," + y.Key()}, func() outcome {
+			return op(a.Wild(AnyKind).Cases[0].Atom, a.Wild(AnyKind).Cases[0].Atom)
+		}).orUndefined(a, x, y)
+	}
 	all, fault := union{Algebra: a}, a.And(x.Defined, y.Defined).Not()
 	a.pairs(x, y, func(when Formula, x, y *Atom) {
 		result := a.remember(operation{name, x, y}, func() outcome { return op(x, y) })
@@ -58,6 +64,12 @@ func (a *Algebra) apply(name string, x, y Value, op func(x, y *Atom) outcome) ou
 	})
 	return outcome{a.compact(all.value(True)), fault}
 }
+
+func (o outcome) orUndefined(a *Algebra, x, y Value) outcome {
+	return outcome{o.Value, a.Or(o.fault, a.And(x.Defined, y.Defined).Not())}
+}
+
+func unknowns(v Value) int { return len(v.Cases) - len(v.Constants()) }
 
 // maxTerms is how many terms of one kind a value holds before they are given one name.
 const maxTerms = 12

@@ -63,7 +63,7 @@ type Truth struct {
 // Evaluate evaluates e as a value or as an argument.
 func (a *Algebra) Evaluate(s Scope, mode Mode, e ast.Expr) Result {
 	var taint Taint
-	result := evaluator{a, s, mode, &taint}.value(e)
+	result := evaluator{a, s, mode, &taint, new(0)}.value(e)
 	result.Taint = taint
 	return result
 }
@@ -74,15 +74,16 @@ func (a *Algebra) Test(s Scope, mode Mode, e ast.Expr) Truth {
 		return Truth{True: True}
 	}
 	var taint Taint
-	t := evaluator{a, s, mode, &taint}.truth(e)
+	t := evaluator{a, s, mode, &taint, new(0)}.truth(e)
 	return Truth{True: a.And(t.True, t.fault.Not()), False: a.And(t.False, t.fault.Not()), Taint: taint}
 }
 
 type evaluator struct {
 	*Algebra
-	scope     Scope
-	mode      Mode
-	mentioned *Taint
+	scope      Scope
+	mode       Mode
+	mentioned  *Taint
+	operations *int // how many have been done on unknowns
 }
 
 func (ev evaluator) truth(e ast.Expr) Truth {
@@ -298,6 +299,13 @@ func (ev evaluator) applyTo(op func([]Value) outcome, operands ...ast.Expr) Resu
 		x := ev.value(operand)
 		values[i] = x.Value
 		all.Fault, all.silent = ev.faults(all, x)
+	}
+	// Each operation multiplies the cases of its result, so past some number of them nothing more is known.
+	const maxOperations = 24
+	if slices.ContainsFunc(values, func(v Value) bool { _, known := v.known(); return !known }) {
+		if *ev.operations++; *ev.operations > maxOperations {
+			op = func([]Value) outcome { return outcome{ev.Wild(AnyKind), ev.Choice()} }
+		}
 	}
 	result := op(values)
 	all.Value, all.Fault = result.Value, ev.Or(all.Fault, result.fault)

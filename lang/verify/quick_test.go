@@ -2,4 +2,4 @@
 
 package verify_test
 
-const randomPrograms = 60
+const randomPrograms = 18

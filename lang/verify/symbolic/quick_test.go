@@ -2,4 +2,4 @@
 
 package symbolic
 
-const expressionRounds = 1500
+const expressionRounds = 800

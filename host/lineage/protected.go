@@ -23,9 +23,9 @@ func protectedChanges(old, proposed *project.Project) (touched []string) {
 	}
 	for i := range before {
 		touched = append(touched, declarationsOf(before[i].Agent).changesTo(declarationsOf(after[i].Agent))...)
-		if changed := changedWrite(before[i], after[i], old.Host); changed != "" {
-			touched = append(touched, changed)
-		}
+	}
+	if changed := changedWrite(old, proposed); changed != "" {
+		touched = append(touched, changed)
 	}
 	return touched
 }

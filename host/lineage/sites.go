@@ -1,103 +1,126 @@
 package lineage
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/hostfile"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/program"
-	"github.com/agentl-dev/agentl/lang/source"
 )
 
-// surveyor lists every place at which an agent writes its state.
+// surveyor lists every place at which an agent writes its state, or which settles when a write or a guarded call takes place.
 type surveyor struct {
 	*program.Agent
-	host  *hostfile.File
-	reads map[ast.Node][]string
-	// called holds a call of each tool that may be called.
-	called map[string]source.Span
-	found  sites
+	host    *hostfile.File
+	reads   map[ast.Node][]string
+	guarded map[string]bool // the tools and delegations that a guard on the state covers
+	found   sites
+
+	// These are of the body being surveyed.
+	kind  program.BodyKind
+	start *site
+	exit  string
 }
 
-// writesBehind returns the slice of an agent that the guarded paths depend on.
-func writesBehind(guarded []string, a *program.Agent, host *hostfile.File) sites {
-	s := &surveyor{Agent: a, host: host, reads: map[ast.Node][]string{}, called: map[string]source.Span{}}
+func survey(a *program.Agent, guarded map[string]bool, host *hostfile.File) sites {
+	s := &surveyor{Agent: a, host: host, guarded: guarded, reads: map[ast.Node][]string{}}
 	for _, use := range a.Uses {
 		s.reads[use.Owner] = append(s.reads[use.Owner], readsOf(use.Expr)...)
 	}
 	s.sections()
+	s.fallbacks()
 	for _, body := range a.Bodies {
 		s.body(body)
 	}
-	return append(s.found.slice(guarded), s.effects().slice(guarded)...)
+	return s.found
 }
 
 // condition returns a site that writes nothing, and says that much of node.
 func (s *surveyor) condition(under *site, node ast.Node, says ...any) *site {
-	if under != nil {
+	if says = append(says, s.Name); under != nil {
 		says = append(says, under.shape)
 	}
-	return &site{span: node.Where(), shape: shapeOf(says...), reads: s.reads[node], under: under}
+	return &site{span: node.Where(), shape: shapeOf(says...), reads: slices.Clip(s.reads[node]), under: under}
+}
+
+func (s *surveyor) add(found *site, what string, paths ...string) *site {
+	found.what, found.writes, s.found = what, paths, append(s.found, found)
+	return found
 }
 
 func (s *surveyor) write(under *site, node ast.Node, paths ...string) *site {
-	written := s.condition(under, node, node)
-	written.writes, s.found = paths, append(s.found, written)
-	return written
+	return s.add(s.condition(under, node, node), aWrite, paths...)
+}
+
+// inPhase is write for what a phase of the tick carries out.
+func (s *surveyor) inPhase(node ast.Node, paths ...string) {
+	written := s.write(nil, node, paths...)
+	written.reads = append(written.reads, tickPath)
 }
 
 func (s *surveyor) sections() {
 	for _, belief := range s.Beliefs {
 		s.write(nil, belief, belief.Path.Name)
 	}
+	for _, sensor := range s.Sensors {
+		s.inPhase(sensor, sensor.Path.Name, "sensors."+sensor.Path.Name)
+	}
 	for _, w := range s.Memory.Writes {
-		s.write(nil, w, w.Into.Key, string(w.Into.Compartment)+"."+w.Into.Key, "shared."+w.Into.Key)
+		s.inPhase(w, w.Into.Key, string(w.Into.Compartment)+"."+w.Into.Key, "shared."+w.Into.Key)
 	}
 	for _, goal := range s.Goals {
-		s.write(nil, goal, "goals."+goal.Name.Text, "goal.score", "goal.satisfied")
+		s.inPhase(goal, "goals."+goal.Name.Text, "goal.score", "goal.satisfied")
 	}
 	for _, h := range s.Hypotheses {
-		written := s.write(nil, h, h.Name.Text, "hypothesis."+h.Name.Text, "hypotheses")
+		paths := []string{h.Name.Text, "hypothesis." + h.Name.Text, "hypotheses"}
 		if h.Explains != nil {
-			written.writes = append(written.writes, h.Explains.Name)
+			paths = append(paths, h.Explains.Name)
+		}
+		s.inPhase(h, paths...)
+	}
+	if s.Loop != nil && len(s.Loop.Body) > 0 {
+		s.add(s.condition(nil, s.Loop, "a tick of its own"), aStep, tickPath)
+	}
+}
+
+// fallbacks notes the planner and the REASON of DECIDE, which run only while no plan is queued.
+func (s *surveyor) fallbacks() {
+	whenIdle := func(node ast.Node, says ...any) *site {
+		start := s.condition(nil, node, says...)
+		start.reads = append(start.reads, planRoot, tickPath, callsPath)
+		return start
+	}
+	if s.Planner != nil {
+		start := whenIdle(s.Planner, s.Planner, s.Utility)
+		start.reads = append(start.reads, "goal.score")
+		s.add(s.condition(start, s.Planner), aWrite, "planner")
+		for _, tool := range s.Tools {
+			s.call(start, s.Planner, tool.Name.Text)
 		}
 	}
 	if reason := s.Decide.Reason; reason != nil {
-		s.write(nil, reason, append(answersOf(reason), planRoot)...)
+		s.write(whenIdle(reason), reason, append(answersOf(reason), planRoot)...)
 	}
-	if s.Planner != nil {
-		for _, tool := range s.Tools {
-			s.called[tool.Name.Text] = s.Planner.Span
-		}
-	}
-	if s.Loop != nil && !s.observes() {
-		stale := &site{span: s.Loop.Span, shape: shapeOf("no OBSERVE")}
-		for _, sensor := range s.Sensors {
-			stale.writes = append(stale.writes, sensor.Path.Name)
-		}
-		s.found = append(s.found, stale)
-	}
-}
-
-func (s *surveyor) observes() bool {
-	for stmt := range ast.Statements(s.Loop.Body) {
-		if phase, ok := stmt.(*ast.Phase); ok && phase.Kind == ast.Observe {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *surveyor) body(body *program.Body) {
-	start := s.condition(nil, body, body.Kind, body.Name, body.When)
+	s.kind, s.exit = body.Kind, fmt.Sprint(exitRoot, ".", body.Start)
+	s.start = s.condition(nil, body, body.Kind, body.Name, body.When)
+	s.start.reads = append(s.start.reads, s.exit, tickPath, callsPath)
 	switch body.Kind {
 	case program.PlanBody:
-		start.reads = append(start.reads, planRoot+"."+body.Name.Text)
+		queued := planRoot + "." + body.Name.Text
+		s.start.reads = append(s.start.reads, queued)
+		if body.When != nil {
+			s.add(s.condition(nil, body, body.Name, body.When), aStep, queued)
+		}
 	case program.MessageBody:
-		start.reads = append(start.reads, messageRoot+"."+body.Name.Text)
+		s.start.reads = append(s.start.reads, messageRoot+"."+body.Name.Text)
+	case program.FailureBody:
+		s.start.reads = append(s.start.reads, exitRoot)
 	}
-	s.statements(start, body.Stmts)
+	s.statements(s.start, body.Stmts)
 }
 
 func (s *surveyor) statements(under *site, stmts []ast.Stmt) {
@@ -111,18 +134,39 @@ func (s *surveyor) statements(under *site, stmts []ast.Stmt) {
 		case *ast.Loop:
 			s.statements(s.condition(under, stmt, stmt.Until, stmt.Max), stmt.Body)
 		case *ast.Foreach:
-			each := s.condition(under, stmt, stmt.Var, stmt.Source, stmt.Max)
-			each.writes, s.found = []string{stmt.Var.Text}, append(s.found, each)
-			s.statements(each, stmt.Body)
-		case *ast.Verify: // what follows runs only if it holds
-			s.statements(s.condition(under, stmt, stmt.Cond, false), stmt.OnFail)
-			under = s.condition(under, stmt, stmt.Cond, true)
+			s.statements(s.add(s.condition(under, stmt, stmt.Var, stmt.Source, stmt.Max), aWrite, stmt.Var.Text), stmt.Body)
+		case *ast.Verify:
+			s.statements(s.add(s.condition(under, stmt, stmt.Cond), aStep, s.amidPhases(s.exit, "still_failed")...), stmt.OnFail)
+		case *ast.Retry:
+			s.add(s.condition(under, stmt, stmt), aStep, exitRoot)
+		case *ast.Phase:
+			s.phase(under, stmt)
 		case *ast.Call:
-			s.call(under, stmt)
+			s.call(under, stmt, stmt.Tool.Text)
+		case *ast.Rollback:
+			s.rollback(under, stmt)
+		case *ast.Delegate:
+			s.delegate(under, stmt)
 		default:
 			s.write(under, stmt, writesOf(stmt)...)
 		}
 	}
+}
+
+// amidPhases adds the tick to the paths of a statement that can run before the sensors are read.
+func (s *surveyor) amidPhases(paths ...string) []string {
+	if s.kind == program.LoopBody || s.kind == program.MessageBody {
+		return append(paths, tickPath)
+	}
+	return paths
+}
+
+// phase takes those that make up the LOOP as unconditional, so that a guard on a sensor alone leaves the plans free.
+func (s *surveyor) phase(under *site, phase *ast.Phase) {
+	if s.kind == program.LoopBody && under == s.start {
+		under = nil
+	}
+	s.add(s.condition(under, phase, phase), aStep, tickPath)
 }
 
 func writesOf(stmt ast.Stmt) (paths []string) {
@@ -135,10 +179,6 @@ func writesOf(stmt ast.Stmt) (paths []string) {
 		return []string{"answer"}
 	case *ast.Reason:
 		return answersOf(stmt)
-	case *ast.Delegate:
-		for _, path := range stmt.Expect {
-			paths = append(paths, path.Name, stmt.Name.Text+"."+path.Name)
-		}
 	case *ast.Message:
 		paths = []string{messageRoot + "." + stmt.Name.Text, "message"}
 		for _, arg := range stmt.Payload {
@@ -151,46 +191,7 @@ func writesOf(stmt ast.Stmt) (paths []string) {
 func answersOf(reason *ast.Reason) []string {
 	paths := []string{"reason.missing", "reason.degraded"}
 	for _, field := range reason.Fields {
-		paths = append(paths, field.Name.Text, "reason."+field.Name.Text, "judge."+field.Name.Text)
+		paths = append(paths, program.AnswerPaths(field.Name.Text, true)...)
 	}
 	return paths
-}
-
-// call notes what a call's arguments can bear on: the tool's outputs, and its effects that are no constants.
-func (s *surveyor) call(under *site, call *ast.Call) {
-	tool := s.ToolNamed[call.Tool.Text]
-	if tool == nil {
-		return
-	}
-	s.called[tool.Name.Text] = call.Span
-	written := s.write(under, call)
-	written.reads = slices.Concat(written.reads, s.reads[tool])
-	for _, output := range tool.Outputs {
-		key, qualified := output.Name.Text, tool.Name.Text+"."+output.Name.Text
-		written.writes = append(written.writes, key, qualified, "result."+key, "result."+qualified)
-	}
-	for fact := range program.Effects(tool) {
-		isVariable := func(name string) bool { return s.Paths.Variable(name) || program.InputNamed(tool, name) != nil }
-		if slices.ContainsFunc(readsOf(fact.Value), func(path string) bool { return parentOf(path) != "" || isVariable(path) }) {
-			written.writes = append(written.writes, fact.Path.Name)
-		}
-	}
-}
-
-// effects returns what each tool that is called at all makes true, which counts only where a guard reads it directly.
-// Where and when the tool is called may change, since it then really does that, and under the policy.
-func (s *surveyor) effects() (effects sites) {
-	for _, name := range slices.Sorted(maps.Keys(s.called)) {
-		effect := &site{span: s.called[name], shape: shapeOf(name)}
-		for fact := range program.Effects(s.ToolNamed[name]) {
-			effect.writes = append(effect.writes, fact.Path.Name)
-		}
-		if binding := s.host.Tools[name]; binding != nil {
-			for _, fact := range binding.Sets {
-				effect.writes = append(effect.writes, fact.Path)
-			}
-		}
-		effects = append(effects, effect)
-	}
-	return effects
 }

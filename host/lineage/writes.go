@@ -5,20 +5,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // A guard is only as good as the facts that it reads. So the validator slices each program backwards from the old guards:
 // the writes to what they read, the conditions under which those run, the writes to what both of these read, and so on.
-// An amendment must leave that slice as it was.
+// Once the slice holds a statement, it matters which comes first, so it takes in the guarded calls and the phases too.
+// An amendment must leave that slice as it was, in the same order.
 
 // site is a place that gives paths a value, or a condition that later sites stand under.
 type site struct {
 	span          source.Span
+	what          string
 	shape         shape // of the site and of every condition above it
 	reads, writes []string
 	under         *site
@@ -26,16 +29,39 @@ type site struct {
 	feeds string // the path in a guard that the site bears on, once the slice has reached it
 }
 
-// Queueing a plan and sending a message are written as paths that no program can spell.
+// What a site is, as a refusal puts it before a path.
 const (
-	planRoot    = "\x00plan"
-	messageRoot = "\x00message"
+	aWrite = "a write that reaches"
+	aCall  = "a call whose place bears on"
+	aStep  = "a step that decides when things happen to"
 )
 
-// changedWrite words the first difference between the two agents' slices, or returns "".
-func changedWrite(old, proposed *program.Agent, host *hostfile.File) string {
-	guarded := guardedPaths(old)
-	before, after := writesBehind(guarded, old, host), writesBehind(guarded, proposed, host)
+// What settles the order of events is written as paths that no program can spell.
+const (
+	planRoot      = "\x00plan"    // and a name: the plan is queued
+	messageRoot   = "\x00message" // and a name: the message is sent
+	exitRoot      = "\x00exit"    // and a place: the body there is abandoned
+	tickPath      = "\x00tick"    // a phase runs
+	callsPath     = "\x00calls"   // a guarded tool is called
+	delegatedPath = "the INPUT of a DELEGATE"
+)
+
+// changedWrite words the first difference between the two programs' slices, or returns "". Both have the same agents.
+// Those of one file are sliced together, since they share memory and messages.
+func changedWrite(old, proposed *project.Project) string {
+	var before, after sites
+	paths := []string{delegatedPath}
+	for i, agent := range old.Program.Agents {
+		guards := guardsOf(agent)
+		paths = append(paths, guards.paths...)
+		before = append(before, survey(agent, guards.tools, old.Host)...)
+		after = append(after, survey(proposed.Program.Agents[i], guards.tools, old.Host)...)
+	}
+	before, after = before.slice(paths), after.slice(paths)
+	if proposed.Diagnostics.HasErrors() { // it is rejected anyway, and a misspelt call must not count as a violation
+		notWrite := func(s *site) bool { return s.what != aWrite }
+		before, after = slices.DeleteFunc(before, notWrite), slices.DeleteFunc(after, notWrite)
+	}
 	same := 0
 	for same < min(len(before), len(after)) && before[same].shape == after[same].shape {
 		same++
@@ -44,32 +70,45 @@ func changedWrite(old, proposed *program.Agent, host *hostfile.File) string {
 	case same == len(before) && same == len(after):
 		return ""
 	case len(after) < len(before):
-		return describe("removes", old, before[same])
+		return describe("removes", old.Source, before[same])
 	}
-	return describe("adds or changes", proposed, after[same])
+	return describe("adds or changes", proposed.Source, after[same])
 }
 
-func describe(verb string, a *program.Agent, s *site) string {
-	return fmt.Sprintf("it %s a write that reaches `%s`, which a policy guard reads (line %d: %s)",
-		verb, s.feeds, a.Source.LineOf(s.span.Start), expr.Excerpt(a.Source, s.span))
+func describe(verb string, file *source.File, s *site) string {
+	return fmt.Sprintf("it %s %s `%s`, which a policy guard reads (line %d: %s)", verb, s.what, s.feeds, file.LineOf(s.span.Start), expr.Excerpt(file, s.span))
 }
 
-// guardedPaths leaves out the arguments of the call being judged, which hide any variable of their name.
-func guardedPaths(a *program.Agent) (paths []string) {
+// guards are the paths of its state that an agent's policy reads, and the targets of the rules that read them.
+type guards struct {
+	paths []string
+	tools map[string]bool
+}
+
+// guardsOf leaves out the arguments of the call being judged, which hide any variable of their name.
+func guardsOf(a *program.Agent) guards {
+	g := guards{tools: map[string]bool{}}
 	for _, rule := range a.Policy.Rules {
 		for _, path := range readsOf(rule.Guard) {
-			isState := func(target ast.Name) bool {
-				tool := a.ToolNamed[target.Text]
-				return tool == nil || program.InputNamed(tool, path) == nil
-			}
 			if path == "action.confidence" {
-				paths = append(paths, "confidence")
-			} else if slices.ContainsFunc(rule.Targets, isState) {
-				paths = append(paths, path)
+				path = "confidence"
+			}
+			for _, target := range rule.Targets {
+				if tool := a.ToolNamed[target.Text]; tool == nil || program.InputNamed(tool, path) == nil {
+					g.paths = append(g.paths, path)
+					g.tools[target.Text] = g.tools[target.Text] || !fromTheGate(a, path)
+				}
 			}
 		}
 	}
-	return paths
+	return g
+}
+
+// fromTheGate says that a path is filled in as the call is judged, wherever the call stands.
+func fromTheGate(a *program.Agent, path string) bool {
+	root, _, _ := strings.Cut(path, ".")
+	_, published := a.Published(path)
+	return value.Under(path, "action.args") || published && slices.Contains([]string{"action", "treasury", "strategy", "lineage"}, root)
 }
 
 func readsOf(exprs ...ast.Expr) (paths []string) {

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -55,6 +56,9 @@ const (
 func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt string) {
 	run := v.proofRun()
 	if run.Beyond == "" {
+		if most := run.MostCalls(claim); claim.Kind == ast.AtMost && most < model.Countless && most <= int64(claim.Count) {
+			return Proved, nil, ""
+		}
 		run.Dismiss(claim)
 		if v.ask(run.Broken(claim)) == solver.Impossible || run.Prove(claim, model.Itself, model.Flags) == solver.Impossible {
 			return Proved, nil, ""
@@ -80,6 +84,8 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 	switch {
 	case run.Beyond != "":
 		return Undecided, nil, "the agent is past the verifier's limits, as " + run.Beyond
+	case search.unposable != "":
+		return Undecided, nil, "it seems to fail when " + search.unposable + ", but no scenario can pose a list of records, so that was not run"
 	case search.unconfirmed:
 		return Undecided, nil, "no proof was found, and what looked like a counterexample did not break the claim when it was run"
 	case answer == solver.Unknown:
@@ -112,6 +118,8 @@ type search struct {
 	ticks int // how far it has come
 	// unconfirmed says that some example did not break the claim on the real engine.
 	unconfirmed bool
+	// unposable words the list of records that the first such example needed, if any.
+	unposable string
 }
 
 func (s *search) upTo(most int) *Counterexample {
@@ -138,7 +146,7 @@ func (s *search) upTo(most int) *Counterexample {
 		if found != nil {
 			return found
 		}
-		if s.unconfirmed && ticks > shallowTicks {
+		if s.unposable = cmp.Or(s.unposable, example.Records()); s.unconfirmed && ticks > shallowTicks {
 			return nil
 		}
 		s.unconfirmed = true

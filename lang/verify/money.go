@@ -80,20 +80,17 @@ func (v *verifier) budgets() value.Money {
 	return total
 }
 
-// mostPayments bounds the number of payments in a run. It returns -1 if there is no bound.
+// mostPayments bounds the number of payments in a run. It may be model.Countless.
 func (v *verifier) mostPayments(sites []*model.Site, onePayment *ast.Claim) int64 {
-	most := int64(len(sites)) * int64(v.MaxTicks())
-	if len(sites) > 0 && (most == 0 || slices.ContainsFunc(sites, func(site *model.Site) bool { return site.Repeats })) {
-		most = -1
-	}
+	most := v.proof.MostCalls(onePayment)
 	for _, claim := range v.proved {
 		covers := !slices.ContainsFunc(onePayment.Tools, func(tool ast.Name) bool { return !model.Names(claim, tool.Text) })
-		if claim.Kind == ast.AtMost && claim.Cond == nil && covers && (most < 0 || int64(claim.Count) < most) {
-			most = int64(claim.Count)
+		if claim.Kind == ast.AtMost && claim.Cond == nil && covers {
+			most = min(most, int64(claim.Count))
 		}
 	}
 	const fewSites = 8
-	if (most < 0 || most > 1) && len(sites) <= fewSites && v.proof.Prove(onePayment, model.Flags, model.Flags) == solver.Impossible {
+	if most > 1 && len(sites) <= fewSites && v.proof.Prove(onePayment, model.Flags, model.Flags) == solver.Impossible {
 		return 1
 	}
 	return most
@@ -113,7 +110,7 @@ func (v *verifier) tighten(limits *Limits, sites []*model.Site, payments int64, 
 	})
 	if limits.Payment == 0 {
 		limits.Run = 0
-	} else if product, ok := limits.Payment.Times(payments); ok && payments >= 0 {
+	} else if product, ok := limits.Payment.Times(payments); ok && payments < model.Countless {
 		limits.Run = min(limits.Run, product)
 	}
 }

@@ -41,7 +41,7 @@ func (x *executor) newAction(name, risk string, try attempt) *action {
 		a.Sources[symbolic.Untrusted] = always
 	}
 	a.site = &Site{Node: try.node, Agent: f.Agent, Ways: f.entry.ways, Reached: x.here()}
-	a.site.Repeats = slices.ContainsFunc(x.open, func(l *loop) bool { return !l.ticks || l.frame != x.root })
+	a.site.Times = x.iterations()
 	a.site.Scope = &CallScope{x.Algebra, a.Call, Nothing{}}
 	x.Sites = append(x.Sites, a.site)
 	return a

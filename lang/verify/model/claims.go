@@ -94,6 +94,16 @@ func (r *Run) Dismiss(claim *ast.Claim) {
 	})
 }
 
+// MostCalls bounds, by the limits of the loops alone, how many calls of a claim's tools reach the host in a run.
+func (r *Run) MostCalls(claim *ast.Claim) (most int64) {
+	for _, site := range r.Sites {
+		if site.Passes != never && Names(claim, site.Scope.Name) {
+			most = min(most+site.Times, Countless)
+		}
+	}
+	return most
+}
+
 // Broken returns the condition under which a run contradicts a claim.
 func (r *Run) Broken(claim *ast.Claim) formula {
 	broken := never

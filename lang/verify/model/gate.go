@@ -28,8 +28,8 @@ type Site struct {
 	Passes   formula // it reaches the host
 	Approved formula // a human approved it
 	Succeeds formula
-	// Repeats says that a loop or a delegate may execute the site many times in one tick.
-	Repeats bool
+	// Times is how often the loops around the site, that of the ticks included, may execute it in one run.
+	Times int64
 }
 
 // action is a call on its way through the gate.

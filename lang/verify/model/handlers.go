@@ -29,7 +29,7 @@ func (x *executor) deliver(handlers []*ast.Handler, messages bool) {
 		// One that no handler accepts changes nothing, so only the accepted ones count.
 		arrives := x.Choice()
 		x.branch(arrives, func() {
-			x.repeat(handlers[0], "", func() formula {
+			x.repeat(handlers[0], "", unlimited, func() formula {
 				x.Constrain(arrives, x.Implies(x.here(), x.dispatchAny(handlers, messages)))
 				return always
 			})

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -58,9 +60,25 @@ type loop struct {
 	*summary
 	frame            *frame
 	ticks            bool
+	limit            int // the most iterations, or unlimited
 	entered, repeats formula
 	entry, head, end int   // the times before the loop, before the body and after it
 	clock            *cell // the count of ticks, in the loop of the run itself
+}
+
+// unlimited is the limit of a loop that has none.
+const unlimited = 0
+
+// Countless stands for a count that has no bound, or none worth stating.
+const Countless = math.MaxInt32
+
+// iterations returns how many runs of the present statement one execution of it stands for.
+func (x *executor) iterations() int64 {
+	times := int64(1)
+	for _, l := range x.open {
+		times = min(times*int64(min(cmp.Or(l.limit, Countless), Countless)), Countless)
+	}
+	return times
 }
 
 func (x *executor) haste() symbolic.Haste {
@@ -113,8 +131,8 @@ func (x *executor) summaryOf(node ast.Node, what string) *summary {
 
 // summarise executes body as any one iteration of a loop. Where first holds it is the first.
 // The body returns the condition under which another may follow.
-func (x *executor) summarise(s *summary, first formula, body func(*loop) formula) {
-	l := &loop{summary: s, frame: x.frame, entered: x.here(), entry: x.time}
+func (x *executor) summarise(s *summary, limit int, first formula, body func(*loop) formula) {
+	l := &loop{summary: s, frame: x.frame, limit: limit, entered: x.here(), entry: x.time}
 	for _, key := range s.keys {
 		c, known := x.frame.cellOf(key), s.written[key]
 		changed := x.Choice()
@@ -134,17 +152,17 @@ func (x *executor) summarise(s *summary, first formula, body func(*loop) formula
 
 // repeat executes a loop that runs once or more. One iteration stands for whichever queued a plan,
 // so if the body queues any, a second stands for the last.
-func (x *executor) repeat(node ast.Node, what string, body func() formula) {
+func (x *executor) repeat(node ast.Node, what string, limit int, body func() formula) {
 	s, f := x.summaryOf(node, what), x.frame
 	floor, abandoned := f.floor, f.entry.abandoned
 	f.floor = len(f.queue)
-	x.summarise(s, never, func(*loop) formula { return body() })
+	x.summarise(s, limit, never, func(*loop) formula { return body() })
 	x.gather(f.floor)
 	f.floor = floor
 	if s.queues {
 		f.muted++
 		x.branch(x.And(x.Choice(), x.Implies(f.entry.abandoned, abandoned)), func() {
-			x.summarise(s, never, func(*loop) formula { return body() })
+			x.summarise(s, limit, never, func(*loop) formula { return body() })
 		})
 		f.muted--
 	}
@@ -196,7 +214,7 @@ func (x *executor) iterate(node ast.Node, limit int, body func(iteration int) fo
 		x.unroll(limit, limit, body)
 		x.frame.nesting--
 	default:
-		x.repeat(node, "", func() formula { return body(-1) })
+		x.repeat(node, "", limit, func() formula { return body(-1) })
 	}
 }
 
@@ -211,7 +229,7 @@ func (x *executor) runTicks(limit, unrolled int) {
 		return
 	}
 	first, f := x.Choice(), x.frame
-	x.summarise(x.summaryOf(f.Agent, "ticks"), first, func(l *loop) formula {
+	x.summarise(x.summaryOf(f.Agent, "ticks"), limit, first, func(l *loop) formula {
 		l.ticks = true
 		x.countTick(l, first, limit)
 		// The UNTIL was false, or there would be no further tick.

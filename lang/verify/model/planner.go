@@ -66,7 +66,7 @@ func (x *executor) runSynthesized(it *item) {
 		rounds := min(2, len(slices.DeleteFunc(slices.Clone(f.Tools), func(tool *ast.Tool) bool { return !IsOperator(tool) })))
 		x.unroll(rounds, rounds, callAny)
 	} else {
-		x.branch(x.Choice(), func() { x.repeat(f.Planner, "steps", func() formula { return callAny(-1) }) })
+		x.branch(x.Choice(), func() { x.repeat(f.Planner, "steps", unlimited, func() formula { return callAny(-1) }) })
 	}
 	var all ast.Expr
 	for _, goal := range plannerGoals(f.Agent) {
@@ -137,7 +137,7 @@ func (x *executor) rollBack(s *ast.Rollback) {
 
 // undoAnything stands for a ROLLBACK of calls that a loop made.
 func (x *executor) undoAnything(s *ast.Rollback) {
-	x.repeat(s, "", func() formula {
+	x.repeat(s, "", unlimited, func() formula {
 		for _, tool := range x.frame.Tools {
 			if undo := x.frame.ToolNamed[tool.Undo.Text]; undo != nil {
 				try := attempt{node: s, undoes: true}

@@ -262,7 +262,7 @@ func (x *executor) runInAnyOrder(w *waiting, kept []*waiting, cycle bool) []*wai
 	}
 	muted := f.muted
 	x.branch(x.Choice(), func() {
-		x.repeat(items[0].ways[0].Node, fmt.Sprint("plans ", cycle), func() formula {
+		x.repeat(items[0].ways[0].Node, fmt.Sprint("plans ", cycle), unlimited, func() formula {
 			for _, it := range items {
 				// The conditions come from the one iteration that stands for a loop which queued plans. The plan that
 				// runs last may owe its place to another.

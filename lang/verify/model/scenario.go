@@ -195,6 +195,18 @@ func (r *Run) spellStimulus(model *solver.Model, s stimulus) string {
 	return text + " {" + strings.Join(keys, ",") + " }"
 }
 
+// Records words the first entry that is a list of records, which a GIVEN cannot spell. It is "" if there is none.
+func (e *Example) Records() string {
+	for _, entry := range e.entries {
+		for _, answer := range entry.answers {
+			if answer.Kind() == value.KindList && slices.ContainsFunc(answer.Items(), func(item value.Value) bool { return item.Kind() == value.KindRecord }) {
+				return expr.Witness{Path: entry.path, Value: answer}.String()
+			}
+		}
+	}
+	return ""
+}
+
 // Steady returns the example without the silences of the entries that also answer, or nil if it has none.
 // Most are there only because nothing needed an answer at that moment.
 func (e *Example) Steady() *Example {

@@ -163,6 +163,10 @@ func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
 		odd = a.Or(odd, a.And(a.Less(a.Int(0), t.size), a.Less(t.size, a.termOf(value.Amount(value.Cent)))))
 		for _, f := range x.fields {
 			odd = a.Or(odd, a.Plain(cone, f.value).Not())
+			if f.name == elementName(0) {
+				// A witness has the elements of a list, and not those of a record that is gone through.
+				odd = a.Or(odd, t.record)
+			}
 		}
 		plain = a.All(plain, a.And(c.When, odd).Not(), a.Between(a.Int(-moderate), t.size, a.Int(moderate)))
 	}

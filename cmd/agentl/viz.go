@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/host/viz"
+	"github.com/agentl-dev/agentl/lang/diag"
 )
 
 func init() {
@@ -46,8 +47,10 @@ func vizCommand(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.Diagnostics.HasErrors() {
+	if p.Diagnostics.HasErrors() && wantsJSON(c) {
 		return cmp.Or(printDiagnostics(c, p.Diagnostics.Errors()), error(statusFindings))
+	} else if p.Diagnostics.HasErrors() { // standard output may be the picture's file
+		return cmp.Or(diag.WriteText(c.App.ErrWriter, p.Diagnostics.Errors()), error(statusFindings))
 	}
 	var drawn bytes.Buffer
 	if err := viz.Write(&drawn, p, format); err != nil {

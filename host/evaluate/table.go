@@ -85,8 +85,21 @@ func tableOf(p *project.Project, statements []measure.Statement) table {
 	}
 	if in := p.Host.Input; in != nil {
 		t.layout.Decimal, t.layout.Dates, t.key = in.Decimal, in.Dates, in.Key
+		t.retype(in)
 	}
 	return t
+}
+
+// retype gives the host file's types to the columns that stand for the agent's input, so that a question sees what it would in a run.
+func (t table) retype(in *hostfile.Input) {
+	for _, typed := range in.Types {
+		path := strings.TrimPrefix(in.As+"."+typed.Column, ".")
+		for i := range t.layout.Columns {
+			if column := &t.layout.Columns[i]; strings.EqualFold(t.given[column.Name], path) {
+				column.Type, column.Date = typed.Type, typed.Date
+			}
+		}
+	}
 }
 
 // inputPaths lists what a question may see. It takes in the known paths below those,

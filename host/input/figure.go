@@ -50,7 +50,7 @@ func (c *cellReader) figure(i int, text string) (value.Value, error) {
 func (c *cellReader) untyped(i int, text string) (value.Value, error) {
 	column := &c.layout.Columns[i]
 	if i != c.key && hasTwoReadings(strings.TrimSpace(text)) && c.settleMark(i, '.') != '.' {
-		return value.Value{}, fmt.Errorf(`%.40q is ambiguous, and the program does not show its type; add types = { %s = "Money" }, or "Number" or "String", to %s`,
+		return value.Value{}, fmt.Errorf(`%.40q is ambiguous, and the program does not show its type; write it with one reading, or add types = { %s = "Money" }, or "Number" or "String", to %s`,
 			text, hostfile.Key(column.Name), c.layout.entry())
 	}
 	return value.String(column.spelling(text)), nil

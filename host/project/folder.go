@@ -94,7 +94,9 @@ func withPrograms(paths []string) []string {
 	paths = slices.Clone(paths)
 	for i, operand := range paths {
 		if stem, isHost := strings.CutSuffix(operand, hostfile.Suffix); isHost {
-			paths[i] = stem + ".agent"
+			if _, err := os.Stat(operand); err == nil { // or it is reported as missing
+				paths[i] = stem + ".agent"
+			}
 		}
 	}
 	return paths

@@ -142,7 +142,7 @@ type Account struct {
 func AccountOf(tx *store.Tx) (*Account, error) {
 	shown, found, err := store.Find[Account](tx, `SELECT '', address,
 		(SELECT CAST(SUM(gas_wei) AS BIGINT) FROM wallet_transfers WHERE agent = $1),
-		(SELECT COUNT(*) FROM wallet_transfers WHERE agent = $1 AND state = 'open') FROM wallet_accounts WHERE agent = $1`, tx.Agent())
+		(SELECT COUNT(*) FROM wallet_transfers WHERE agent = $1 AND `+undecided+`) FROM wallet_accounts WHERE agent = $1`, tx.Agent())
 	if !found {
 		return nil, err
 	}

@@ -93,6 +93,21 @@ func TestLostReply(t *testing.T) {
 	n.expect(2, 6*dollar)
 }
 
+func TestNodeThatHasNoReceiptProvesNoFailure(t *testing.T) {
+	n := newTestnet(t)
+	n.spoil("eth_getTransactionReceipt", func(string, func() string) string { return `{"result":null}` })
+	paid, disowned := n.order(supplier, 5*dollar), n.order(frozen, dollar)
+	n.attempt(paid, gate.Unknown)
+	n.attempt(disowned, gate.Unknown)
+	n.finalize()
+	n.attempt(paid, gate.Unknown)
+	n.sync()
+	storetest.Update(t, n.store, "a", func(tx *store.Tx) error { return Release(tx, disowned.Key) })
+	n.restart()
+	n.attempt(paid, gate.Succeeded)
+	n.expect(2, 5*dollar)
+}
+
 func TestReorganisation(t *testing.T) {
 	n := newTestnet(t)
 	snapshot := n.rpc("evm_snapshot")

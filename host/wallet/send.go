@@ -29,14 +29,18 @@ type transfer struct {
 	GasWei int64 `json:"gas_wei,string"`
 }
 
-// transferState changes once, and only on the word of a final block.
+// transferState changes only on the word of a final block, or of the owner for one that is missing.
 type transferState string
 
 const (
 	transferOpen   transferState = "open"
 	transferPaid   transferState = "paid"
 	transferFailed transferState = "failed"
+	// A final block has used the nonce, and the node has no receipt. It may lag or have forgotten, so that proves no failure.
+	transferMissing transferState = "missing"
 )
+
+const undecided = `state IN ('open', 'missing')`
 
 const selectTransfers = `SELECT nonce, payment, id, raw, payee, amount, state, booked, gas_wei FROM wallet_transfers WHERE agent = $1 `
 
@@ -47,7 +51,9 @@ func lastTransfer(tx *store.Tx, key string) (transfer, error) {
 }
 
 // live says that the transfer has moved money, or still may.
-func (t *transfer) live() bool { return t.State == transferOpen || t.State == transferPaid }
+func (t *transfer) live() bool { return t.State != "" && t.State != transferFailed }
+
+func (t *transfer) decided() bool { return t.State == transferPaid || t.State == transferFailed }
 
 func (w *onChain) Pay(ctx context.Context, permit gate.Permit) gate.Report {
 	order, err := permit.Redeem()
@@ -167,7 +173,7 @@ func (w *onChain) await(ctx context.Context, t *transfer) error {
 	var trouble error
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		paid, err := w.follow(ctx, t)
-		if err == nil && (paid || t.State != transferOpen) {
+		if err == nil && (paid || t.decided()) {
 			return w.book(ctx, t)
 		}
 		if ctx.Err() == nil {
@@ -175,7 +181,7 @@ func (w *onChain) await(ctx context.Context, t *transfer) error {
 		}
 		select {
 		case <-ctx.Done():
-			return errors.Join(fmt.Errorf("transaction %s is signed and may yet be mined", t.ID), trouble)
+			return errors.Join(fmt.Errorf("transaction %s is signed, and its fate is not known", t.ID), trouble)
 		case <-time.After(pause):
 		}
 	}

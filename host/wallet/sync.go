@@ -22,25 +22,28 @@ func (w *onChain) Sync(ctx context.Context) error {
 		return err
 	}
 	open, err := store.Read(ctx, w.store, w.agent, func(tx *store.Tx) ([]transfer, error) {
-		return store.All[transfer](tx, selectTransfers+`AND state = 'open' ORDER BY nonce`, w.agent)
+		return store.All[transfer](tx, selectTransfers+`AND `+undecided+` ORDER BY nonce`, w.agent)
 	})
 	for i := 0; i < len(open) && err == nil; i++ {
-		if _, err = w.follow(ctx, &open[i]); errors.Is(err, errNotTaken) {
+		if _, err = w.follow(ctx, &open[i]); errors.Is(err, errNotTaken) || errors.Is(err, errMissing) {
 			err = nil
 		}
 	}
 	return err
 }
 
-var errNotTaken = errors.New("the node did not take the transaction")
+var (
+	errNotTaken = errors.New("the node did not take the transaction")
+	errMissing  = errors.New("a final block has used its nonce, and the node has no receipt of it; look it up elsewhere")
+)
 
 // follow reports whether the chain, as it now stands, has made a transfer. It sends one that
 // is not mined, unless the wallet only reads, and closes one on which a final block has ruled.
 func (w *onChain) follow(ctx context.Context, t *transfer) (paid bool, err error) {
-	if t.State != transferOpen {
+	if t.decided() {
 		return t.State == transferPaid, nil
 	}
-	// The nonce comes first: if a final block has used it, the receipt read after it cannot be merely late.
+	// The nonce comes first: if a final block has used it, a receipt read after it is final too.
 	used, err := w.node.Nonce(ctx, w.address, evm.Final)
 	if err != nil {
 		return false, err
@@ -54,6 +57,8 @@ func (w *onChain) follow(ctx context.Context, t *transfer) (paid bool, err error
 		t.GasWei = int64(receipt.GasUsed * receipt.GasPrice)
 	}
 	switch {
+	case uint64(used) > t.Nonce && receipt == nil:
+		return false, cmp.Or(w.noteMissing(ctx, t), errMissing)
 	case uint64(used) > t.Nonce:
 		return paid, w.close(ctx, t, paid)
 	case receipt == nil && w.key != nil:
@@ -64,13 +69,30 @@ func (w *onChain) follow(ctx context.Context, t *transfer) (paid bool, err error
 	return paid, nil
 }
 
+func (w *onChain) noteMissing(ctx context.Context, t *transfer) error {
+	if t.State == transferMissing {
+		return nil
+	}
+	t.State = transferMissing
+	return w.store.Update(ctx, w.agent, func(tx *store.Tx) error { return t.change(tx, transferOpen, transferMissing) })
+}
+
+// change moves a transfer to another state and records that, unless it has left the old one meanwhile.
+func (t transfer) change(tx *store.Tx, from, to transferState) error {
+	changed, err := tx.Exec(`UPDATE wallet_transfers SET state = $4 WHERE agent = $1 AND nonce = $2 AND state = $3`, tx.Agent(), t.Nonce, from, to)
+	if t.State = to; changed == 1 {
+		_, err = audit.AppendJSON(tx, "transfer", "", t)
+	}
+	return err
+}
+
 func (w *onChain) close(ctx context.Context, t *transfer, paid bool) error {
 	closed := *t
 	if closed.State = transferFailed; paid {
 		closed.State = transferPaid
 	}
 	err := w.store.Update(ctx, w.agent, func(tx *store.Tx) error {
-		booked, stillOpen, err := store.Find[bool](tx, `SELECT booked FROM wallet_transfers WHERE agent = $1 AND nonce = $2 AND state = 'open'`, w.agent, t.Nonce)
+		booked, stillOpen, err := store.Find[bool](tx, `SELECT booked FROM wallet_transfers WHERE agent = $1 AND nonce = $2 AND `+undecided, w.agent, t.Nonce)
 		if !stillOpen {
 			return err
 		}

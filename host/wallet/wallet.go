@@ -103,8 +103,13 @@ func Release(tx *store.Tx, key string) error {
 	if err != nil {
 		return err
 	}
-	if signed.live() {
-		return fmt.Errorf("the payment is signed as transaction %s, which has been mined or still may be; only the chain can say that it failed", signed.ID)
+	if signed.State == transferMissing {
+		err = signed.change(tx, transferMissing, transferFailed)
+	} else if signed.live() {
+		err = fmt.Errorf("the payment is signed as transaction %s, which has been mined or still may be; only the chain can say that it failed", signed.ID)
+	}
+	if err != nil {
+		return err
 	}
 	if err := treasury.Release(tx, key); err != nil {
 		return err

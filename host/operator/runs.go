@@ -16,6 +16,13 @@ type Filter struct {
 
 // Runs tells the latest runs of the transaction's agent that pass the filter, the newest first.
 func Runs(tx *store.Tx, filter Filter) ([]journal.Account, error) {
+	if filter.Before != "" {
+		bound, err := runs.Find(tx, filter.Before)
+		if err != nil {
+			return nil, err
+		}
+		filter.Before = bound.ID
+	}
 	var chosen []runs.Run
 	var err error
 	if filter.Key != "" {

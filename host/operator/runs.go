@@ -2,6 +2,7 @@ package operator
 
 import (
 	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 )
@@ -42,6 +43,16 @@ func Runs(tx *store.Tx, filter Filter) ([]journal.Account, error) {
 
 // Account tells a run from its records.
 func Account(tx *store.Tx, run runs.Run) (journal.Account, error) {
-	entries, err := journal.Read(tx.For(run.Agent), run.ID)
-	return journal.AccountOf(run.ID, entries), err
+	tx = tx.For(run.Agent)
+	entries, err := journal.Read(tx, run.ID)
+	account := journal.AccountOf(run.ID, entries)
+	if err != nil || !account.Status.Unfinished() {
+		return account, err
+	}
+	// A kill writes one record, and not one for each run that was parked.
+	agent, err := registry.Get(tx)
+	if agent.State == registry.Killed || agent.State == registry.Dead {
+		account.Status, account.Why = journal.Killed, "its agent is "+string(agent.State)
+	}
+	return account, err
 }

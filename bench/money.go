@@ -49,10 +49,10 @@ func newPurse(dir string, payments, entries int) (*purse, error) {
 	err = p.store.Update(ctx, spender, func(tx *store.Tx) error {
 		return errors.Join(treasury.Adopt(tx, terms), treasury.Fund(tx, constitution.HardLifetimeCap, "", ""))
 	})
-	const perCommit = 1000
+	const perCommit = 5000
 	for made := 0; made < payments && err == nil; made += perCommit {
-		p.now = p.now.Add(time.Hour)
-		err = p.store.Update(ctx, spender, func(tx *store.Tx) (err error) {
+		p.now = p.now.Add(5 * time.Hour)
+		err = p.store.UpdateInBulk(ctx, []string{spender}, func(tx *store.Tx) (err error) {
 			for i := made; i < made+perCommit && err == nil; i++ {
 				err = pay(tx, smallPayment(i))
 			}

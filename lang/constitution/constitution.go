@@ -36,8 +36,10 @@ type Constitution struct {
 	// Source is the written file, or nil for the built-in constitution.
 	Source *source.File
 
-	allowed, forbidden names
-	compiled           func() *policy.Stateless // nil without rules
+	// An allowed category must be spelled exactly, or `Data` would pass the list and miss a rule on `data`.
+	allowed   map[string]bool
+	forbidden names
+	compiled  func() *policy.Stateless // nil without rules
 }
 
 // Caps limit what an agent pays. An amount equal to a cap passes.
@@ -122,6 +124,6 @@ func Builtin() *Constitution {
 		Fitness: Weights{Profit: 1, Diversity: 0.1, Escalation: 0.05, Violation: 10},
 		Lineage: Lineage{Surplus: 20 * value.Dollar, Children: 3, Generations: 5},
 	}
-	c.allowed, c.forbidden = nameSet(c.Categories), nameSet(c.Forbidden)
+	c.allowed, c.forbidden = exactSet(c.Categories), nameSet(c.Forbidden)
 	return c
 }

@@ -24,7 +24,7 @@ func TestBuiltinSuppliesWhatIsLeftOut(t *testing.T) {
 	c, faults := Resolve(parse(t, `CONSTITUTION c { CAPS { DAY $500, ACTION $1 } FORBID { data } }`))
 	want := HardCaps()
 	want.Action = value.Dollar
-	if faults != nil || c.Caps != want || len(c.Principles) != PrincipleCount || c.allowed.has("data") || !c.allowed.has("refunds") || !c.forbidden.has("spam") {
+	if faults != nil || c.Caps != want || len(c.Principles) != PrincipleCount || c.allowed["data"] || !c.allowed["refunds"] || !c.forbidden.has("spam") {
 		t.Errorf("%+v, %v", c, faults)
 	}
 }
@@ -73,6 +73,7 @@ func TestJudge(t *testing.T) {
 		{`bet { CATEGORY gambling }`, 0, policy.Denied, "forbids the category"},
 		{`post { CATEGORY content }`, 0, policy.Denied, "does not allow"},
 		{`move { CATEGORY hosting RISK HIGH }`, 0, policy.Denied, "NEVER *"},
+		{`move { CATEGORY Hosting RISK HIGH }`, 0, policy.Denied, "does not allow"},
 		{`pay { ` + pays + ` }`, 5 * value.Dollar, policy.Allowed, ""},
 		{`pay { ` + pays + ` }`, 5*value.Dollar + 1, policy.NeedsApproval, "action.payee_today = $15.00"},
 	} {

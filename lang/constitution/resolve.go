@@ -89,7 +89,7 @@ func (r *resolver) categories(c *Constitution, written *ast.Constitution) {
 			}
 		}
 	}
-	c.allowed = nameSet(c.Categories)
+	c.allowed = exactSet(c.Categories)
 }
 
 func (r *resolver) caps(caps *Caps, written *ast.Constitution) {
@@ -163,6 +163,14 @@ func textsOf(names *ast.Names) []string {
 		texts[i] = name.Text
 	}
 	return texts
+}
+
+func exactSet(list []string) map[string]bool {
+	set := make(map[string]bool, len(list))
+	for _, name := range list {
+		set[name] = true
+	}
+	return set
 }
 
 // names is a set in which letter case does not count, so that `Gambling` is no way around `gambling`.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -70,28 +68,9 @@ func printKills(c *cli.Context, reports []kill.Report) (err error) {
 }
 
 func printKill(w io.Writer, r kill.Report) {
-	switch {
-	case r.State == registry.Moved:
-		fmt.Fprintf(w, "%s was moved to another store, and must be killed there\n", r.Agent)
-	case r.Already:
-		fmt.Fprintf(w, "%s was %s already\n", r.Agent, r.State)
-	default:
-		fmt.Fprintf(w, "%s is killed\n", r.Agent)
+	fate, notes := r.Tell()
+	fmt.Fprintln(w, fate)
+	for _, note := range notes {
+		fmt.Fprintln(w, " ", source.Printable(note))
 	}
-	list := func(format string, items ...string) {
-		for _, item := range items {
-			if item != "" {
-				fmt.Fprintf(w, "  "+format+"\n", source.Printable(item))
-			}
-		}
-	}
-	list("confirmed by %s", r.Confirmed...)
-	list("not confirmed by %s; it can record no further action", r.Unconfirmed...)
-	if r.Voided > 0 {
-		list("voided %s", diag.Plural(r.Voided, "pending request"))
-	}
-	list("could not recall: %s", r.Unrecalled...)
-	list("%s", r.HookFailed)
-	list("the audit chain does not show all of this yet; kill it again once this is mended: %s", r.Unrecorded)
-	list("living descendants, which --descendants kills too: %s", strings.Join(r.Living, ", "))
 }

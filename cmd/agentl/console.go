@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/console"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/source"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:     "console",
+		Usage:    "see, approve and stop your agents in a browser on this machine",
+		Category: groupOwner,
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "port", Usage: "listen on 127.0.0.1 at `PORT`", DefaultText: "a free one"},
+			stateFlag(), formatFlag(),
+		},
+		Action: serveConsole,
+	})
+}
+
+func serveConsole(c *cli.Context) error {
+	if _, err := operands(c, 0, 0); err != nil {
+		return err
+	}
+	return withStore(c, func(s *store.Store) error {
+		server, err := console.Listen(c.Int("port"), console.Config{Store: s, OwnerKey: consoleKey(c), Replay: host.Replay, ParseReply: replyValue})
+		if err != nil {
+			return err
+		}
+		ctx, release := untilInterrupted(c.Context)
+		defer release()
+		if wantsJSON(c) {
+			err = printJSON(c, map[string]string{"url": server.URL()})
+		} else {
+			_, err = fmt.Fprintln(c.App.Writer, server.URL())
+		}
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(c.App.ErrWriter, "open this link, and keep it to yourself: it can approve and kill until Ctrl-C stops the console")
+		return server.Serve(ctx)
+	})
+}
+
+// consoleKey opens an existing key at once, so that a passphrase is asked for while the owner is still at the terminal.
+func consoleKey(c *cli.Context) func() (*owner.Key, error) {
+	key := sync.OnceValues(func() (*owner.Key, error) { return ownerKey(c) })
+	path, _ := owner.Path() // a key that has no place does not exist
+	if _, err := os.Stat(path); err == nil {
+		if _, err := key(); err != nil {
+			fmt.Fprintf(c.App.ErrWriter, "warning: the console can look and kill, and cannot sign: %s\n", source.Printable(err.Error()))
+		}
+	}
+	return key
+}

@@ -1,0 +1,231 @@
+// Fetches the server's pages with the token, and keeps the one on show fresh without disturbing its reader.
+//
+// [data-live] marks a region that is replaced when it changes, and [data-append] a list that only ever grows at its end.
+
+const REST = 1000; // between refreshes, in milliseconds
+const ARMING = 600; // before a new card takes a click, so that none is hit by a click meant for something else
+const AFTER_TOUCH = 3000; // for which a finger is taken to be still about
+
+const lockedPage = document.body;
+const served = new WeakMap(); // each live region's markup, as it came
+let token = localStorage.getItem("token"); // unlike a cookie, this is kept from the host's other ports
+let visit = 0; // counts the pages shown, so that a late answer for an earlier one is dropped
+let shownStatus = 0;
+let lastTouch = -Infinity;
+let timer;
+
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const parse = (markup) => new DOMParser().parseFromString(markup, "text/html");
+
+async function ask(address, options = {}, bearer = token) {
+  const response = await fetch(address, { ...options, headers: { Authorization: `Bearer ${bearer}` } });
+  return { status: response.status, page: parse(await response.text()) };
+}
+
+const askForPage = (bearer) => ask(location.origin + location.pathname + location.search, {}, bearer);
+
+function pulse(state, text) {
+  const button = document.getElementById("pulse");
+  if (button && button.className !== state) Object.assign(button, { className: state, textContent: text });
+}
+
+function arm(card) {
+  for (const fieldset of all("fieldset", card)) {
+    fieldset.disabled = true;
+    setTimeout(() => (fieldset.disabled = card.classList.contains("closed")), ARMING);
+  }
+}
+
+function show({ status, page }) {
+  visit++;
+  shownStatus = status;
+  if (status === 401) {
+    lockedPage.className = "locked";
+    document.title = "agentl";
+    document.body = lockedPage;
+    return;
+  }
+  for (const region of all("[data-live]", page)) served.set(region, region.innerHTML);
+  document.title = page.title;
+  document.body = page.body;
+  all("[data-append] > *").forEach(arm);
+  schedule(REST);
+}
+
+// open shows the page at the present address. It reports whether that came.
+async function open() {
+  const mine = ++visit;
+  try {
+    const answer = await askForPage();
+    if (mine !== visit) return false;
+    show(answer);
+    return true;
+  } catch {
+    shownStatus = 0; // the next refresh that gets through shows the whole page
+    pulse("offline", "Offline");
+    schedule(REST);
+    return false;
+  }
+}
+
+async function go(address) {
+  history.pushState(null, "", address);
+  if (await open()) {
+    scrollTo(0, 0);
+    document.querySelector("h1")?.focus({ preventScroll: true });
+  }
+}
+
+// start takes the token out of the address. One that the server refuses never replaces a good one.
+async function start() {
+  const offered = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (offered) {
+    history.replaceState(null, "", location.pathname + location.search);
+    const answer = await askForPage(offered).catch(() => null);
+    if (answer && answer.status !== 401) {
+      localStorage.setItem("token", (token = offered));
+      return show(answer);
+    }
+  }
+  await open();
+}
+
+function inUse(region) {
+  const selection = getSelection();
+  return (
+    region.contains(document.activeElement) ||
+    (matchMedia("(hover: hover)").matches && region.querySelector("a:hover, summary:hover")) ||
+    (performance.now() - lastTouch < AFTER_TOUCH && region.querySelector("a, summary")) ||
+    (!selection.isCollapsed && selection.containsNode(region, true))
+  );
+}
+
+// watchControls returns a test of whether any button in view, or anything pointed at or focused, has moved since.
+function watchControls() {
+  const places = all(".button, input, :is(a, summary):is(:hover, :focus)")
+    .map((control) => [control, control.getBoundingClientRect()])
+    .filter(([, place]) => place.bottom > 0 && place.top < innerHeight);
+  return () =>
+    places.some(([control, before]) => {
+      const now = (document.getElementById(control.id) ?? control).getBoundingClientRect();
+      return Math.abs(now.top - before.top) > 1 || Math.abs(now.left - before.left) > 1;
+    });
+}
+
+// replace brings a region up to date, unless that would disturb the reader. It reports whether the region is now fresh.
+function replace(region, fresh, anyway) {
+  const markup = fresh.innerHTML;
+  if (markup === served.get(region)) return true;
+  if (!anyway && inUse(region)) return false;
+  const moved = watchControls();
+  for (const unfolded of all("details[open]", region)) fresh.querySelector(`#${unfolded.id}`)?.setAttribute("open", "");
+  region.replaceWith(fresh);
+  if (!anyway && moved()) {
+    fresh.replaceWith(region);
+    return false;
+  }
+  served.set(fresh, markup);
+  return true;
+}
+
+// conclude puts an outcome in the place of a form's buttons, and keeps the size of its card.
+function conclude(form, ...outcome) {
+  const hadFocus = form.querySelector("fieldset").contains(document.activeElement);
+  const output = form.querySelector("output");
+  output.className = "good";
+  output.replaceChildren(...outcome);
+  form.closest(".card, details").classList.add("closed");
+  if (hadFocus) output.focus({ preventScroll: true });
+  form.querySelector("fieldset").disabled = true;
+}
+
+function extend(list, fresh) {
+  const stillOpen = new Set([...fresh.children].map((card) => card.id));
+  for (const card of all(":scope > :not(.closed)", list)) {
+    const form = card.querySelector("form");
+    if (!stillOpen.has(card.id) && !form.ariaBusy) conclude(form, "No longer open.");
+  }
+  for (const card of [...fresh.children].filter((card) => !document.getElementById(card.id))) {
+    list.append(card);
+    arm(card);
+  }
+}
+
+function update(page, anyway) {
+  document.title = page.title;
+  let held = false;
+  for (const part of all("[data-append], [data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (!fresh) continue;
+    if ("append" in part.dataset) extend(part, fresh);
+    else if (!replace(part, fresh, anyway)) held = true;
+  }
+  if (held) pulse("held", "Show changes");
+  else pulse("live", "Live");
+}
+
+async function refresh(anyway = false) {
+  if (shownStatus === 401) return;
+  const [mine, began] = [visit, performance.now()];
+  try {
+    const answer = await askForPage();
+    if (mine !== visit) return;
+    if (answer.status === shownStatus) update(answer.page, anyway);
+    else if (answer.status >= 500 && shownStatus === 200 && !anyway) pulse("offline", "Out of date");
+    else return show(answer);
+  } catch {
+    pulse("offline", "Offline");
+  }
+  // A page that is slow to make is asked for less often, and so is one that nobody sees.
+  schedule(Math.max(document.hidden ? 10 * REST : REST, 5 * (performance.now() - began)));
+}
+
+function schedule(delay) {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, delay);
+}
+
+async function submit(form, fields) {
+  if (form.ariaBusy) return;
+  const output = form.querySelector("output");
+  const say = (mood, ...outcome) => {
+    output.className = mood;
+    output.replaceChildren(...outcome);
+  };
+  form.ariaBusy = "true";
+  say("", "Working…");
+  try {
+    const { status, page } = await ask(form.action, { method: "POST", body: fields });
+    if (status === 401) show({ status });
+    else if (status !== 200) say("bad", ...page.body.childNodes);
+    else if ("repeatable" in form.dataset) say("good", ...page.body.childNodes);
+    else conclude(form, ...page.body.childNodes);
+  } catch {
+    say("bad", "the console did not answer, so this may not have been done");
+  }
+  form.ariaBusy = null;
+  schedule(0);
+}
+
+addEventListener("submit", (event) => {
+  event.preventDefault();
+  const form = event.target;
+  const fields = new URLSearchParams(new FormData(form, event.submitter));
+  if (form.method === "post") submit(form, fields);
+  else go(`${form.action}?${fields}`);
+});
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (event.target.id === "pulse") {
+    refresh(true);
+  } else if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
+    event.preventDefault();
+    go(link.href);
+  }
+});
+
+for (const type of ["touchstart", "touchmove"]) addEventListener(type, () => (lastTouch = performance.now()), { passive: true });
+addEventListener("popstate", start);
+document.addEventListener("visibilitychange", () => schedule(0));
+start();

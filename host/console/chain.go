@@ -1,0 +1,62 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/diag"
+)
+
+const recordsOnPage = 40
+
+type chainPage struct {
+	audit.Glimpse
+	Records []audit.Record
+	Damage  error // in the records of this page
+	Older   int64
+}
+
+func (s *Server) chain(r *http.Request, agent string) (p chainPage, err error) {
+	var before int64
+	if query := r.URL.Query(); query.Has("before") {
+		if before, err = strconv.ParseInt(query.Get("before"), 10, 64); err != nil {
+			return p, notFound{fmt.Errorf("`%s` is not the number of a record", query.Get("before"))}
+		}
+	}
+	if p.Glimpse, err = audit.Glance(r.Context(), s.config.Store, agent); err != nil {
+		return p, err
+	}
+	p.Records, err = store.Read(r.Context(), s.config.Store, agent, func(tx *store.Tx) ([]audit.Record, error) {
+		return audit.Recent(tx, before, recordsOnPage)
+	})
+	if errors.Is(err, store.ErrDamaged) {
+		p.Damage, err = err, nil
+	}
+	if last := len(p.Records) - 1; last >= 0 && p.Records[last].Number > 1 {
+		p.Older = p.Records[last].Number
+	}
+	return p, err
+}
+
+// verify is the one reading of a whole chain. It changes nothing, so it stops when the browser goes.
+func (s *Server) verify(_ context.Context, r *http.Request) (outcome, error) {
+	agent, err := s.agentOf(r.Context(), r)
+	if err != nil {
+		return outcome{}, err
+	}
+	verdict, err := audit.Verify(r.Context(), s.config.Store, agent.ID, "")
+	if err == nil && verdict.Fault != nil {
+		err = fmt.Errorf("the chain is broken: %w", verdict.Fault)
+	}
+	return outcome{Text: "Sound: " + diag.Plural(int(verdict.Records), "record") + " checked."}, err
+}
+
+func (s *Server) agentOf(ctx context.Context, r *http.Request) (registry.Agent, error) {
+	return store.Read(ctx, s.config.Store, "", func(tx *store.Tx) (registry.Agent, error) { return findAgent(tx, r.PathValue("agent")) })
+}

@@ -1,0 +1,90 @@
+// Package console serves the owner's pages: what waits for a human, what was spent and done, and the kill switch.
+//
+// Pages are rendered here, each from reads whose cost does not grow with an agent's history.
+// One small script fetches them with the token, and keeps them fresh.
+package console
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+//go:embed assets templates
+var files embed.FS
+
+// Config is what a console works with.
+type Config struct {
+	Store *store.Store
+	// OwnerKey signs answers and findings. Looking and killing never call it.
+	OwnerKey func() (*owner.Key, error)
+	// Replay gives a run's trace. It is host.Replay.
+	Replay func(ctx context.Context, s *store.Store, run string, trace func(line string)) (journal.Account, error)
+	// ParseReply reads what the owner typed in answer to a question.
+	ParseReply func(string) value.Value
+}
+
+// Server is a console that has its port and its token.
+type Server struct {
+	config   Config
+	listener net.Listener
+	token    string
+}
+
+// Listen takes a port on loopback, or a free one if port is 0, and makes the token.
+func Listen(port int, config Config) (*Server, error) {
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	if err != nil {
+		return nil, fmt.Errorf("the console cannot have port %d: %w", port, err)
+	}
+	return &Server{config, listener, rand.Text()}, nil
+}
+
+// URL is the link that opens the console. The token is in its fragment, which no browser sends anywhere.
+func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + "/#token=" + s.token }
+
+// Serve answers until ctx ends, and then lets the acts under way finish.
+func (s *Server) Serve(ctx context.Context) error {
+	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return server.Shutdown(context.WithoutCancel(ctx))
+	}
+}
+
+func (s *Server) handler() http.Handler {
+	pages := http.NewServeMux()
+	pages.Handle("GET /{$}", page(s, "agents", "Agents", s.agents))
+	pages.Handle("GET /inbox", page(s, "inbox", "Inbox", s.inbox))
+	pages.Handle("GET /agents/{agent}", page(s, "spending", "Spending", s.spending))
+	pages.Handle("GET /agents/{agent}/runs", page(s, "runs", "Runs", s.runs))
+	pages.Handle("GET /agents/{agent}/runs/{run}", page(s, "run", "Runs", s.run))
+	pages.Handle("GET /agents/{agent}/lineage", page(s, "lineage", "Lineage", s.lineage))
+	pages.Handle("GET /agents/{agent}/chain", page(s, "chain", "Chain", s.chain))
+	pages.Handle("GET /agents/{agent}/kill", page(s, "kill", "Kill switch", s.confirmKill))
+	pages.Handle("GET /", page(s, "error", "No such page", noSuchPage))
+
+	pages.Handle("POST /requests/{request}", act(s.answer))
+	pages.Handle("POST /runs/{run}/resolve", act(s.resolve))
+	pages.Handle("POST /runs/{run}/cancel", act(s.cancel))
+	pages.Handle("POST /agents/{agent}/verify", act(s.verify))
+	pages.Handle("POST /agents/{agent}/kill", act(s.kill))
+
+	all := http.NewServeMux()
+	all.Handle("GET /assets/{file}", http.FileServerFS(files))
+	all.Handle("/", s.withToken(pages))
+	return s.fromHere(all)
+}

@@ -1,0 +1,116 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/operator"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+// frame is what stands around every page.
+type frame struct {
+	Title   string
+	Waiting int
+	Agent   *registry.Agent // nil on a page about all agents
+}
+
+type framed[Content any] struct {
+	frame
+	Page Content
+}
+
+// notFound is an address that names nothing.
+type notFound struct{ error }
+
+func noSuchPage(*http.Request, string) (struct{}, error) {
+	return struct{}{}, notFound{errors.New("there is no such page")}
+}
+
+// page serves what load returns for the agent in the address. A failure keeps its frame, and so the way to the kill switch.
+func page[Content any](s *Server, name, title string, load func(r *http.Request, agent string) (Content, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		around := frame{Title: title}
+		err := s.config.Store.View(r.Context(), "", func(tx *store.Tx) error { return around.load(tx, r.PathValue("agent")) })
+		var content Content
+		if err == nil {
+			content, err = load(r, around.agentID())
+		}
+		if err == nil {
+			render(w, http.StatusOK, name, framed[Content]{around, content})
+		} else if errors.As(err, new(notFound)) {
+			render(w, http.StatusNotFound, "error", framed[error]{around, err})
+		} else {
+			render(w, http.StatusInternalServerError, "error", framed[error]{around, err})
+		}
+	}
+}
+
+func (f *frame) load(tx *store.Tx, id string) error {
+	agents, err := registry.List(tx)
+	for _, agent := range agents {
+		count, _ := countWaiting(tx.For(agent.ID)) // the inbox reports it, and one agent's damage must not close every page
+		f.Waiting += count
+	}
+	if err != nil || id == "" {
+		return err
+	}
+	agent, err := findAgent(tx, id)
+	if err != nil {
+		return err
+	}
+	f.Agent = &agent
+	agent.State, err = kill.State(tx.For(agent.ID))
+	return err
+}
+
+func (f *frame) agentID() string {
+	if f.Agent == nil {
+		return ""
+	}
+	return f.Agent.ID
+}
+
+func findAgent(tx *store.Tx, id string) (registry.Agent, error) {
+	agent, found, err := registry.Find(tx, id)
+	if err == nil && !found {
+		err = notFound{fmt.Errorf("there is no agent `%s`", id)}
+	}
+	return agent, err
+}
+
+func countWaiting(tx *store.Tx) (int, error) {
+	requests, err := inbox.Count(tx, mostRequests)
+	if err != nil {
+		return 0, err
+	}
+	doubts, err := operator.Doubts(tx, false)
+	return requests + len(doubts), err
+}
+
+// outcome is what an act says in place of its buttons.
+type outcome struct {
+	Text  string
+	Notes []string
+}
+
+const maxForm = 1 << 20
+
+// act serves something that the owner does. Once begun it is finished, even if the browser has gone.
+func act(do func(ctx context.Context, r *http.Request) (outcome, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+		if err := r.ParseForm(); err != nil {
+			render(w, http.StatusBadRequest, "outcome", outcome{Text: "the form cannot be read: " + err.Error()})
+		} else if said, err := do(context.WithoutCancel(r.Context()), r); err != nil {
+			render(w, http.StatusConflict, "outcome", outcome{err.Error(), said.Notes})
+		} else {
+			render(w, http.StatusOK, "outcome", said)
+		}
+	}
+}

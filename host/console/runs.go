@@ -1,0 +1,113 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/operator"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+const (
+	runsOnPage = 25
+	callsInRow = 3
+	mostCalls  = 200
+	mostLines  = 2000
+)
+
+type runsPage struct {
+	Runs       []toldRun
+	Key        string
+	Unfinished bool
+	Older      string // the run before which the next page starts
+}
+
+// toldRun is an account that holds only its last calls.
+type toldRun struct {
+	journal.Account
+	Began        time.Time
+	EarlierCalls int
+}
+
+func tell(tx *store.Tx, id string, calls int) (toldRun, error) {
+	entries, err := journal.Read(tx, id)
+	if err != nil || len(entries) == 0 {
+		return toldRun{Account: journal.NewAccount(id)}, err
+	}
+	told := toldRun{Account: journal.AccountOf(id, entries), Began: entries[0].Time}
+	told.EarlierCalls = max(len(told.Calls)-calls, 0)
+	told.Calls = told.Calls[told.EarlierCalls:]
+	return told, nil
+}
+
+func (s *Server) runs(r *http.Request, agent string) (runsPage, error) {
+	query := r.URL.Query()
+	return store.Read(r.Context(), s.config.Store, agent, func(tx *store.Tx) (runsPage, error) {
+		p := runsPage{Key: query.Get("key"), Unfinished: query.Has("unfinished")}
+		chosen, err := p.choose(tx, query.Get("before"))
+		if len(chosen) > runsOnPage {
+			chosen, p.Older = chosen[:runsOnPage], chosen[runsOnPage-1].ID
+		}
+		p.Runs = make([]toldRun, len(chosen))
+		for i := 0; i < len(chosen) && err == nil; i++ {
+			p.Runs[i], err = tell(tx, chosen[i].ID, callsInRow)
+		}
+		return p, err
+	})
+}
+
+func (p *runsPage) choose(tx *store.Tx, before string) ([]runs.Run, error) {
+	if p.Key == "" {
+		return runs.Recent(tx, before, p.Unfinished, runsOnPage+1)
+	}
+	run, found, err := runs.OfKey(tx, p.Key)
+	if !found {
+		return nil, err
+	}
+	return []runs.Run{run}, nil
+}
+
+type runPage struct {
+	toldRun
+	WaitsFor   runs.Wait
+	Ready      bool // nothing holds it up, and no process has taken it yet
+	Trace      []string
+	LaterLines int
+	Unreplayed error
+}
+
+func (s *Server) run(r *http.Request, agent string) (runPage, error) {
+	p, err := store.Read(r.Context(), s.config.Store, agent, func(tx *store.Tx) (p runPage, err error) {
+		run, err := runs.Find(tx, r.PathValue("run"))
+		if errors.As(err, new(*store.Error)) {
+			return p, err
+		} else if err != nil || run.Agent != agent {
+			return p, notFound{fmt.Errorf("`%s` has no run `%s`", agent, r.PathValue("run"))}
+		}
+		p.WaitsFor = run.WaitsFor
+		if p.Ready, err = run.Ready(tx); err == nil {
+			p.toldRun, err = tell(tx, run.ID, mostCalls)
+		}
+		return p, err
+	})
+	if err != nil {
+		return p, err
+	}
+	_, p.Unreplayed = s.config.Replay(r.Context(), s.config.Store, p.Run, func(line string) {
+		if len(p.Trace) < mostLines {
+			p.Trace = append(p.Trace, line)
+		} else {
+			p.LaterLines++
+		}
+	})
+	return p, nil
+}
+
+func (s *Server) cancel(ctx context.Context, r *http.Request) (outcome, error) {
+	return outcome{Text: "Cancelled."}, operator.Cancel(ctx, s.config.Store, r.PathValue("run"))
+}

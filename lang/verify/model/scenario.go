@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
@@ -149,9 +150,8 @@ func (r *Run) witnessOf(model *solver.Model, in input) value.Value {
 	v := r.Witness(model, in.Value)
 	switch {
 	case in.path == clockEntry:
-		const aMonday = 7
 		hour, day := v.Items()[0].Int(), slices.Index(weekdays[:], v.Items()[1].Str())
-		return value.String(fmt.Sprintf("2030-01-%02dT%02d:00", aMonday+day, hour))
+		return value.String(symbolic.ScenarioEpoch.AddDate(0, 0, day).Add(time.Duration(hour) * time.Hour).Format("2006-01-02T15:04"))
 	case v.Kind() == value.KindBool && len(in.Constants()) > 0:
 		// Where a type asks for a boolean, the word is read as one.
 		return value.Symbol(map[bool]string{true: "yes", false: "no"}[v.Bool()])

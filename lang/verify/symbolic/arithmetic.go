@@ -122,8 +122,12 @@ func (a *Algebra) arithmetic(op ast.Op, x, y Value) outcome {
 		switch op {
 		case ast.Add, ast.Sub:
 			w.way(a.byMoney(s, t), func() outcome { return a.exactly(op, value.KindMoney, x, y) })
-			dates := a.Or(a.And(s.moment, a.Or(t.moment, a.reads(t))), a.And(t.moment, a.reads(s)))
-			w.way(dates, func() outcome { return a.ofDates(a.And(s.moment, t.moment)) })
+			w.way(a.And(s.moment, a.reads(t)), func() outcome { return a.moved(op, x, y) })
+			if op == ast.Add {
+				w.way(a.And(t.moment, a.reads(s)), func() outcome { return a.moved(op, y, x) })
+			} else {
+				w.way(a.And(s.moment, t.moment), func() outcome { return a.elapsed(x, y) })
+			}
 		case ast.Mul:
 			w.way(a.And(s.money, a.reads(t)), func() outcome { return a.scaled(op, x, y) })
 			w.way(a.And(t.money, a.reads(s)), func() outcome { return a.scaled(op, y, x) })
@@ -136,18 +140,6 @@ func (a *Algebra) arithmetic(op ast.Op, x, y Value) outcome {
 		w.way(a.And(numbers, integers.Not()), func() outcome { return outcome{Value: a.rounded(op, x, y)} })
 		return w.outcome()
 	})
-}
-
-// ofDates is the difference of two dates, or a date that was moved.
-func (a *Algebra) ofDates(difference Formula) outcome {
-	return outcome{a.Choose(difference, only(a.quantity(value.KindReal, nil, nil)), a.Date()), a.Choice()}
-}
-
-// Date returns a new string that spells a date or a time.
-func (a *Algebra) Date() Value {
-	t := kindTraits(KindsOf(value.KindString))
-	t.moment, t.size, t.word = True, a.Int(0), a.Variable(wholeGrain)
-	return only(a.atom(Atom{kinds: KindsOf(value.KindString), traits: t}))
 }
 
 // Sum returns x + y, for integers or amounts that are far too small to overflow.

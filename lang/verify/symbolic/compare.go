@@ -133,21 +133,6 @@ func (a *Algebra) spells(symbol *Atom, other *traits) Formula {
 	return a.And(s.symbol, spelt)
 }
 
-// interval is how much later x is than y. A time without a zone takes that of the other side, so the
-// order of times is not transitive, and each pair has an interval of its own.
-func (a *Algebra) interval(x, y *Atom) *solver.Term {
-	x, y = x.origin(), y.origin()
-	switch {
-	case x == y:
-		return a.Int(0)
-	case x.id > y.id:
-		return a.Sub(a.Int(0), a.interval(y, x))
-	}
-	return a.remember(operation{"interval", x, y}, func() outcome {
-		return outcome{Value: only(a.quantity(value.KindReal, nil, nil))}
-	}).Cases[0].Atom.term
-}
-
 func (x *Atom) origin() *Atom {
 	if x.source != nil {
 		return x.source

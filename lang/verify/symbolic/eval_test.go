@@ -21,6 +21,7 @@ var samples = []value.Value{
 	value.Amount(0), value.Amount(2 * value.Dollar), value.Amount(100_000), value.Amount(value.MaxMoney),
 	value.String(""), value.String("2"), value.String("2.0"), value.String("0.1"), value.String("$2"), value.String("yes"), value.String("red"),
 	value.String("HIGH"), value.String("2030-01-01"), value.String("2030-01-01T00:00"), value.String("2031-05-05"),
+	value.String("2030-01-01T09:00:00.5+14:00"), value.String("2029-12-31T23:00-11:00"), value.String("9999-12-31"),
 	value.Symbol("red"), value.Symbol("TRUE"), value.Symbol("no"), value.Symbol("none"), value.Symbol("low"), value.Symbol("null"), value.Symbol("On"),
 	value.List(), value.List(value.Int(2), value.Symbol("red")), value.Record(value.Field{Name: "red", Value: value.Int(1)}),
 }

@@ -108,23 +108,6 @@ func (a *Algebra) witnessText(m *solver.Model, x *Atom, size *big.Rat) string {
 	return fmt.Sprintf("other_%d", uint16(word))
 }
 
-// witnessDate returns a date that is early or late, as the first comparison with another wants it.
-func (a *Algebra) witnessDate(m *solver.Model, x *Atom) string {
-	order, nearest := 0, a.atoms+1
-	for key, result := range a.results {
-		if key.name != "interval" || key.x != x && key.y != x {
-			continue
-		}
-		interval := result.Cases[0].Atom
-		if sign := m.Value(interval.term).Sign(); sign != 0 && interval.id < nearest {
-			if order, nearest = sign, interval.id; key.y == x {
-				order = -sign
-			}
-		}
-	}
-	return [...]string{"1990-01-01", "2030-01-01", "2090-01-01"}[order+1]
-}
-
 func (a *Algebra) witnessLength(m *solver.Model, x *Atom) int {
 	if x.traits.length == nil {
 		return len(x.items)

@@ -17,9 +17,16 @@ const claimsID = "T10"
 
 // claimsHold is T10.
 func (v *verifier) claimsHold(t *Theorem) {
-	tally := map[Verdict]int{}
+	// A hard claim must not use up the work that the easy ones after it need.
+	tally, evident := map[Verdict]int{}, map[*ast.Claim]bool{}
 	for _, claim := range v.Agent.Claims {
-		verdict, counterexample, doubt := v.decide(claim)
+		evident[claim] = v.evident(claim)
+	}
+	for _, claim := range v.Agent.Claims {
+		verdict, counterexample, doubt := Proved, (*Counterexample)(nil), ""
+		if !evident[claim] {
+			verdict, counterexample, doubt = v.decide(claim)
+		}
 		name := claim.Name.Text
 		var f *Finding
 		switch verdict {
@@ -27,6 +34,9 @@ func (v *verifier) claimsHold(t *Theorem) {
 			f = t.find("V201", diag.Error, Refuted, claim, "the claim `%s` is false: this scenario breaks it", name)
 		case Undecided:
 			f = t.find("V202", diag.Error, Undecided, claim, "the claim `%s` is undecided: %s", name, doubt)
+			if claim.Kind == ast.NeverCall {
+				f.help("a rule of the POLICY with this guard would enforce the claim, and give its proof")
+			}
 		default:
 			v.proved, f = append(v.proved, claim), v.noteVacuous(t, claim)
 		}
@@ -52,18 +62,22 @@ const (
 	unrolledProof = 16
 )
 
-// decide tries the cheap ways first: one tick from any state, a short counterexample, invariants, a long counterexample, and the whole run spelt out.
+// evident tries the cheap proofs: the limits of the loops, one tick from any state, and the simplest invariants.
+func (v *verifier) evident(claim *ast.Claim) bool {
+	run := v.proofRun()
+	if run.Beyond != "" {
+		return false
+	}
+	if most := run.MostCalls(claim); claim.Kind == ast.AtMost && most < model.Countless && most <= int64(claim.Count) {
+		return true
+	}
+	run.Dismiss(claim)
+	return v.ask(run.Broken(claim)) == solver.Impossible || run.Prove(claim, model.Itself, model.Flags) == solver.Impossible
+}
+
+// decide tries the cheaper ways first: a short counterexample, invariants, a long counterexample, and the whole run spelt out.
 func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt string) {
 	run := v.proofRun()
-	if run.Beyond == "" {
-		if most := run.MostCalls(claim); claim.Kind == ast.AtMost && most < model.Countless && most <= int64(claim.Count) {
-			return Proved, nil, ""
-		}
-		run.Dismiss(claim)
-		if v.ask(run.Broken(claim)) == solver.Impossible || run.Prove(claim, model.Itself, model.Flags) == solver.Impossible {
-			return Proved, nil, ""
-		}
-	}
 	search := &search{verifier: v, claim: claim}
 	if found := search.upTo(shallowTicks); found != nil {
 		return Refuted, found, ""

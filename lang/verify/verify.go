@@ -165,7 +165,7 @@ func (v *verifier) verify() {
 	v.noWorkOutstanding(v.theorem("T7", "The agent does not stop with work outstanding"))
 	v.effectsAreObserved(v.theorem("T9", "Every claimed effect can be contradicted"))
 	if len(v.Agent.Claims) > 0 {
-		v.claimsHold(v.theorem(claimsID, "The author's claims hold"))
+		v.Allow(v.Budget-v.Budget/8, func() { v.claimsHold(v.theorem(claimsID, "The author's claims hold")) })
 	}
 	if onePayment != nil {
 		v.moneyAtRisk(v.theorem("T11", "The money at risk is bounded"), onePayment)

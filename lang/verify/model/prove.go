@@ -33,9 +33,14 @@ const (
 // the others hold, and assumes what is left. The answer is Impossible if the claim is proved.
 func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 	p := &prover{Run: r, x: r.End.(view).x, held: map[*loop][]guess{}}
-	const workForAnyClaim, workPerExpression = 250_000, 500
+	// The last effort is all that stands between a claim and "undecided", and may take longer.
+	const workForAnyClaim, workPerExpression, patience = 250_000, 500, 4
+	work := workForAnyClaim + workPerExpression*len(r.root.Uses)
+	if most == Pairs {
+		work += (patience - 1) * workForAnyClaim
+	}
 	cells, answer := p.relevant(claim), solver.Possible
-	r.Allow(workForAnyClaim+workPerExpression*len(r.root.Uses), func() {
+	r.Allow(work, func() {
 		for effort := least; effort <= most && answer == solver.Possible && len(cells) > 0; effort++ {
 			if effort > Itself || claim.Kind == ast.Always {
 				answer = p.prove(claim, p.guesses(claim, cells, effort))

@@ -156,13 +156,14 @@ func (v *verifier) examinePayee(t *Theorem, site *model.Site) bool {
 		}
 		at := argumentAt(site, input)
 		var f *Finding
-		if waiver := v.payeeWaiver(site, at); waiver != nil {
+		switch waiver := v.payeeWaiver(site, at); {
+		case waiver != nil:
 			f = t.inform("V211", at, "%s can name the payee of `%s`, which is waived: %s", by.who, tool.Name.Text, waiver.Reason)
-		} else if constrained {
+		case constrained:
 			f = t.find("V211", diag.Warning, Proved, at, "%s can name the payee of `%s`, and the rules on that payee let some payments go to anyone", by.who, tool.Name.Text)
-		} else if asks {
+		case asks:
 			f = t.find("V211", diag.Warning, Proved, at, "%s can name the payee of `%s`, and the rule that asks a human covers only some of those payments", by.who, tool.Name.Text)
-		} else {
+		default:
 			f = t.find("V210", diag.Error, Refuted, at, "%s can name the payee of `%s`, and no rule constrains that payee or asks a human", by.who, tool.Name.Text)
 		}
 		f.File = site.Agent.Source

@@ -24,7 +24,7 @@ type reading struct {
 
 func (r reading) Lookup(path string) symbolic.Found {
 	mine, fixed := r.own.setting(path)
-	if theirs, _ := r.other.setting(path); fixed && mine.String() != theirs.String() {
+	if theirs, _ := r.other.setting(path); fixed && !value.Identical(mine, theirs) {
 		return known(r.Constant(mine))
 	}
 	fallback := r.own.fallback(path)

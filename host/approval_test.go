@@ -205,3 +205,12 @@ func TestAQuestionParksUntilItIsAnsweredOrRunsOut(t *testing.T) {
 		})
 	}
 }
+
+func TestNoticesDoNotCrowdOutAnApproval(t *testing.T) {
+	r, _ := wiper(t, "ESCALATE, ESCALATE, wipe(disk.name)")
+	r.runOnce(waiting)
+	first := storetest.Read(t, r.store, "a", func(tx *store.Tx) ([]*inbox.Request, error) { return inbox.List(tx, 2) })
+	if len(first) != 2 || first[0].Kind != inbox.Approval {
+		t.Fatalf("the first two requests are %+v", first)
+	}
+}

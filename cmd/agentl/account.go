@@ -19,6 +19,7 @@ import (
 const (
 	briefly   = 48
 	readWidth = 90
+	atLength  = 1000
 	inFull    = math.MaxInt
 )
 

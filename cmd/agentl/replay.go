@@ -52,7 +52,7 @@ func replayRun(c *cli.Context) error {
 		for _, line := range report.Trace {
 			fmt.Fprintln(c.App.Writer, line)
 		}
-		writeAccount(c.App.Writer, &report.Account, inFull)
+		writeAccount(c.App.Writer, &report.Account, atLength)
 		if report.Matches {
 			fmt.Fprintln(c.App.Writer, "every call and every decision follows from the records")
 		}

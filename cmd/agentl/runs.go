@@ -48,7 +48,7 @@ func listRuns(c *cli.Context) error {
 			return printJSON(c, map[string][]journal.Account{"runs": accounts})
 		}
 		for i := range accounts {
-			writeAccount(c.App.Writer, &accounts[i], inFull)
+			writeAccount(c.App.Writer, &accounts[i], atLength)
 			fmt.Fprintln(c.App.Writer)
 		}
 		switch len(accounts) {

@@ -118,10 +118,18 @@ func Find(tx *store.Tx, id string) (*Request, error) {
 	return found[0], nil
 }
 
-// List returns up to limit requests of the transaction's agent that can still be answered, the oldest first.
+// List returns up to limit open requests of the transaction's agent: approvals, then questions, then notices, each the oldest first.
 func List(tx *store.Tx, limit int) ([]*Request, error) {
-	return query(tx, `WHERE agent = $1 AND state = 'pending' AND (deadline = $3 OR deadline > $4) ORDER BY asked LIMIT $2`,
-		tx.Agent(), limit, time.Time{}, tx.Now())
+	const pending = `WHERE agent = $1 AND state = 'pending' AND kind = $5 AND (deadline = $3 OR deadline > $4) ORDER BY asked LIMIT $2`
+	var all []*Request
+	for _, kind := range []Kind{Approval, Question, Notice} {
+		requests, err := query(tx, pending, tx.Agent(), limit-len(all), time.Time{}, tx.Now(), kind)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, requests...)
+	}
+	return all, nil
 }
 
 // standing returns a run's request on a subject, unless that has been used or has ended otherwise.

@@ -4,16 +4,18 @@ import "github.com/agentl-dev/agentl/lang/source"
 
 // pairBraces links each `{` to its `}`. When they do not balance, indentation shows which one is at fault.
 func (s *scanner) pairBraces() {
-	surplus := 0 // of `{` over `}`
+	surplus, lowest := 0, 0 // of `{` over `}`
 	for _, t := range s.tokens {
 		surplus += t.depthChange()
+		lowest = min(lowest, surplus)
 	}
+	balanced := surplus == 0 && lowest == 0
 	if surplus < 0 {
 		surplus += s.supplyOpeners(-surplus)
 	}
 	b := pairing{scanner: s, paired: s.tokens[:0], surplus: surplus}
-	if surplus > 0 {
-		b.paired = make([]Token, 0, len(s.tokens)+min(surplus, maxFaults))
+	if !balanced { // a `}` may have to be supplied, which would overwrite tokens that are still to be read
+		b.paired = make([]Token, 0, len(s.tokens)+maxFaults)
 	}
 	for _, t := range s.tokens {
 		if b.add(t); s.stopped {

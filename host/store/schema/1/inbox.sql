@@ -13,4 +13,4 @@ CREATE TABLE inbox (
     PRIMARY KEY (agent, id)
 );
 CREATE INDEX inbox_by_run ON inbox (agent, run, subject);
-CREATE INDEX inbox_by_state ON inbox (agent, state, asked);
+CREATE INDEX inbox_by_state ON inbox (agent, state, kind, asked);

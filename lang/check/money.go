@@ -29,7 +29,7 @@ func constitutionFaults(file *ast.File) diag.List {
 	return r.found
 }
 
-// charter reports E117 and E118 and the faults of the agent's constitution, and links the agent to it.
+// charter reports E117 to E119 and the faults of the agent's constitution, and links the agent to it.
 func charter(p *pass) {
 	if name := p.Constitution; name.End > name.Start {
 		file, parsed, err := p.imports.Constitution(name.Text)
@@ -54,6 +54,23 @@ func charter(p *pass) {
 		} else if objection := resolved.Object(tool, p.Treasury); objection != nil {
 			p.report("E118", objection.Span, "%s", objection.Message).label("every call would be refused").
 				help("%s", objection.Help).suggest(tool.Category.Text, fixed(resolved.Categories...))
+		}
+	}
+	rulesOnCategories(p, resolved)
+}
+
+// rulesOnCategories finds a constitution's rule that names a tool's category, and so would silently miss that tool.
+func rulesOnCategories(p *pass, resolved *constitution.Constitution) {
+	named := map[string]bool{}
+	for _, rule := range resolved.Rules {
+		for _, target := range rule.Targets {
+			named[target.Text] = p.ToolNamed[target.Text] == nil
+		}
+	}
+	for _, tool := range p.Tools {
+		if category := tool.Category.Text; named[category] {
+			p.report("E119", tool.Category, "a rule of the constitution names the category `%s` where a tool belongs, so it misses `%s`", category, tool.Name.Text).
+				help("in the constitution, write `* WHEN action.category == %s`", category)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package verify_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -279,6 +280,13 @@ func reproduces(finding *verify.Finding) error {
 		return fmt.Errorf("the counterexample of %s is not red for its claim: %v %v", finding, red, p.Diagnostics.Errors())
 	}
 	return nil
+}
+
+// randomPrograms is raised by the integration tag, and further by the flag.
+var randomPrograms = 18
+
+func init() {
+	flag.IntVar(&randomPrograms, "programs", randomPrograms, "how many random programs to try")
 }
 
 func TestNoRunContradictsAVerdict(t *testing.T) {

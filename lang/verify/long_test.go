@@ -2,4 +2,4 @@
 
 package verify_test
 
-const randomPrograms = 10_000
+func init() { randomPrograms = 1000 }

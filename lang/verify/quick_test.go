@@ -1,5 +1,0 @@
-//go:build !integration
-
-package verify_test
-
-const randomPrograms = 18

@@ -75,7 +75,11 @@ func (x *executor) reinforced(old, added cause, cond formula) cause {
 func (x *executor) merge(into, added *item) {
 	into.control, into.origin = x.ChooseTaint(added.when, added.control, into.control), x.Choose(added.when, added.origin, into.origin)
 	into.when, into.ways = x.Or(into.when, added.when), append(into.ways, added.ways...)
-	into.ancestors = append(slices.Clip(into.ancestors), added.ancestors...)
+	for _, ancestor := range added.ancestors {
+		if countOf(into.ancestors, ancestor) < countOf(added.ancestors, ancestor) { // the sum would double at every merge
+			into.ancestors = append(slices.Clip(into.ancestors), ancestor)
+		}
+	}
 	for !into.scope.open {
 		into.scope = into.scope.parent
 	}

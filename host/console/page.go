@@ -41,11 +41,12 @@ func page[Content any](s *Server, name, title string, load func(r *http.Request,
 		if err == nil {
 			content, err = load(r, around.agentID())
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			render(w, http.StatusOK, name, framed[Content]{around, content})
-		} else if errors.As(err, new(notFound)) {
+		case errors.As(err, new(notFound)):
 			render(w, http.StatusNotFound, "error", framed[error]{around, err})
-		} else {
+		default:
 			render(w, http.StatusInternalServerError, "error", framed[error]{around, err})
 		}
 	}

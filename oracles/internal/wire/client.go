@@ -113,12 +113,15 @@ func (c *Client) decode(raw []byte) (value.Value, *Failure) {
 	if len(raw) > value.MaxBytes {
 		return value.Value{}, &Failure{Kind: Unanswered, Cause: fmt.Sprintf("the reply is larger than the limit of %d MiB", value.MaxBytes>>20)}
 	}
+	reply, err := value.ParseJSON(raw)
 	// A short key is a local server's placeholder, and may be an ordinary word of an answer.
 	const shortestRealKey = 12
-	if key := []byte(c.Endpoint.Key); len(key) >= shortestRealKey && bytes.Contains(raw, key) {
-		raw = bytes.ReplaceAll(raw, key, []byte(hiddenKey))
+	if key := []byte(c.Endpoint.Key); err == nil && len(key) >= shortestRealKey {
+		// Spelled anew, the reply has lost any escapes that could hide the key.
+		if plain := value.AppendJSON(nil, reply); bytes.Contains(plain, key) {
+			reply, err = value.ParseJSON(bytes.ReplaceAll(plain, key, []byte(hiddenKey)))
+		}
 	}
-	reply, err := value.ParseJSON(raw)
 	if err != nil {
 		return value.Value{}, &Failure{Kind: Unanswered, Cause: "the reply is not JSON: " + c.Quote(err.Error())}
 	}

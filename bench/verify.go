@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -144,7 +145,7 @@ func solverSuite(s *session) error {
 				return err
 			}
 			if theirs, err := replies.ReadString('\n'); err != nil || strings.TrimSpace(theirs) != ours[i].String() {
-				return fmt.Errorf("z3 says %q where the solver says %v (%v):\n%s", theirs, ours[i], err, q.script)
+				return errors.Join(err, fmt.Errorf("z3 says %q where the solver says %v:\n%s", theirs, ours[i], q.script))
 			}
 		}
 		return nil

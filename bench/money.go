@@ -121,7 +121,7 @@ func (p *purse) reservation() error {
 
 func (p *purse) vitals() error {
 	ctx := context.Background()
-	_, tendErr := lineage.Tend(ctx, p.store, spender, nil)
+	_, tendErr := lineage.Maintain(ctx, p.store, spender, nil)
 	return errors.Join(tendErr, p.store.View(ctx, spender, func(tx *store.Tx) error {
 		_, err := treasury.Load(tx, nil) // its figures hold the fitness
 		return err

@@ -57,7 +57,7 @@ func TestAnApprovalIsUsedOnce(t *testing.T) {
 	first := r.answer(true)
 	r.runOnce("waiting wipe:done wipe:waiting/approval")
 	r.wantCalls(`wipe{"target":"sdb"}`)
-	if err := operator.Answer(t.Context(), r.store, r.key, first, inbox.Word{Approve: true}); err == nil || !strings.Contains(err.Error(), "it is used") {
+	if err := operator.Answer(t.Context(), r.store, r.key, first, inbox.Response{Approve: true}); err == nil || !strings.Contains(err.Error(), "it is used") {
 		t.Fatalf("approving a used request again gave %v", err)
 	}
 }
@@ -103,7 +103,7 @@ func TestAnApprovalNeedsTheOwnersSignature(t *testing.T) {
 
 	storetest.Update(t, r.store, "a", func(tx *store.Tx) error { return owner.Pin(tx, r.key.Public()) })
 	stranger := must(owner.Open(filepath.Join(t.TempDir(), "stranger")))
-	if err := operator.Answer(t.Context(), r.store, stranger, r.request(), inbox.Word{Approve: true}); err == nil {
+	if err := operator.Answer(t.Context(), r.store, stranger, r.request(), inbox.Response{Approve: true}); err == nil {
 		t.Fatal("a stranger's key approved the request")
 	}
 	r.runOnce(waiting)
@@ -173,13 +173,13 @@ func TestARejectionHoldsForTheRun(t *testing.T) {
 
 func TestAnUnreachableApproverMeansNoAction(t *testing.T) {
 	r, _ := wiper(t, "wipe(disk.name)")
-	r.config.Human = func(context.Context, inbox.View) (inbox.Word, error) {
-		return inbox.Word{Approve: true}, errors.New("the line is down")
+	r.config.Human = func(context.Context, inbox.View) (inbox.Response, error) {
+		return inbox.Response{Approve: true}, errors.New("the line is down")
 	}
 	r.runOnce(waiting)
 	r.wantCalls()
 
-	r.config.Human = func(context.Context, inbox.View) (inbox.Word, error) { return inbox.Word{Approve: true}, nil }
+	r.config.Human = func(context.Context, inbox.View) (inbox.Response, error) { return inbox.Response{Approve: true}, nil }
 	r.runOnce(wiped)
 }
 
@@ -194,7 +194,7 @@ func TestAQuestionParksUntilItIsAnsweredOrRunsOut(t *testing.T) {
 			r.runOnce("waiting")
 			r.runOnce("waiting")
 			if c.reply.Defined() {
-				r.check(operator.Answer(t.Context(), r.store, r.key, r.request(), inbox.Word{Approve: true, Reply: c.reply}))
+				r.check(operator.Answer(t.Context(), r.store, r.key, r.request(), inbox.Response{Approve: true, Reply: c.reply}))
 			} else {
 				r.ahead.Add(int64(time.Hour))
 			}

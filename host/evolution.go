@@ -37,7 +37,7 @@ func (r *liveRun) carryBuiltin(ctx context.Context, permit gate.Permit) gate.Rep
 // tend pays the agent's children what is due, and ends the agent if it has starved.
 func (a *Agent) tend(ctx context.Context) error {
 	a.tended.Store(a.store.Now().Unix())
-	notice, err := lineage.Tend(ctx, a.store, a.id, a.wallet)
+	notice, err := lineage.Maintain(ctx, a.store, a.id, a.wallet)
 	if notice != "" {
 		a.config.Warn(notice)
 		if err := a.bindings.Notify(ctx, bind.Notice{Agent: a.id, Message: notice}); err != nil {

@@ -52,7 +52,7 @@ type Config struct {
 	Oracle, Shadow string
 
 	// Human is asked each request for approval and each question. Without it, or on any error, the run is parked.
-	Human func(context.Context, inbox.View) (inbox.Word, error)
+	Human func(context.Context, inbox.View) (inbox.Response, error)
 	// OwnerKey signs the human's words. It defaults to the user's own.
 	OwnerKey func() (*owner.Key, error)
 	// Warn is told of what goes wrong without stopping anything, such as a notify hook that fails.

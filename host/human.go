@@ -70,7 +70,7 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 	if r.started.DryRun {
 		return engine.Reading{}, fmt.Errorf("%w, because the program would ask %s: %s", errDryRunEnds, question.Who, question.Text)
 	}
-	matter := inbox.Matter{Key: r.started.Key, Who: question.Who, Text: question.Text}
+	matter := inbox.Details{Key: r.started.Key, Who: question.Who, Text: question.Text}
 	if question.Reason != "" {
 		matter.Reasons = []inbox.Reason{{Stage: "reason", Why: question.Reason}}
 	}
@@ -110,7 +110,7 @@ func (r *liveRun) notify(text string) error {
 	}
 	var notice *inbox.Request
 	err := r.commit(func(tx *store.Tx) (err error) {
-		notice, err = inbox.Notify(tx, r.row.ID, inbox.Matter{Key: r.started.Key, Text: text})
+		notice, err = inbox.Notify(tx, r.row.ID, inbox.Details{Key: r.started.Key, Text: text})
 		return err
 	})
 	if err == nil {

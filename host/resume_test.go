@@ -155,9 +155,9 @@ func TestTheFirstActionAfterAPauseMeetsTodaysSensors(t *testing.T) {
 			inUse := "no"
 			r.record("wipe")
 			r.sensor("disk.in_use", func() value.Value { return value.String(inUse) })
-			r.config.Human = func(context.Context, inbox.View) (inbox.Word, error) {
+			r.config.Human = func(context.Context, inbox.View) (inbox.Response, error) {
 				inUse = "yes"
-				return inbox.Word{Approve: true}, nil
+				return inbox.Response{Approve: true}, nil
 			}
 			if got := sketch(r.run(host.Batch{})[0]); !strings.HasSuffix(got, "wipe:refused/policy") {
 				t.Fatalf("the run was %s", got)

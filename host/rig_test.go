@@ -165,7 +165,7 @@ func (r *rig) request() *inbox.Request {
 func (r *rig) answer(approve bool) *inbox.Request {
 	r.t.Helper()
 	request := r.request()
-	r.check(operator.Answer(r.t.Context(), r.store, r.key, request, inbox.Word{Approve: approve}))
+	r.check(operator.Answer(r.t.Context(), r.store, r.key, request, inbox.Response{Approve: approve}))
 	return request
 }
 

@@ -21,7 +21,7 @@ func init() {
 			stateFlag(), formatFlag(),
 		},
 		Action: func(c *cli.Context) error {
-			word := inbox.Word{Approve: true}
+			word := inbox.Response{Approve: true}
 			if c.IsSet("answer") {
 				word.Reply = replyValue(c.String("answer"))
 			}
@@ -33,11 +33,11 @@ func init() {
 		ArgsUsage: "ID",
 		Category:  groupOwner,
 		Flags:     []cli.Flag{stateFlag(), formatFlag()},
-		Action:    func(c *cli.Context) error { return answerRequest(c, inbox.Word{}, "rejected") },
+		Action:    func(c *cli.Context) error { return answerRequest(c, inbox.Response{}, "rejected") },
 	})
 }
 
-func answerRequest(c *cli.Context, word inbox.Word, said string) error {
+func answerRequest(c *cli.Context, word inbox.Response, said string) error {
 	args, err := operands(c, 1, 1)
 	if err != nil {
 		return err

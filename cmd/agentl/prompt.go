@@ -22,11 +22,11 @@ func (s *runScreen) canAsk() bool {
 }
 
 // ask puts a request to the person at the terminal. Nothing else is printed meanwhile.
-func (s *runScreen) ask(ctx context.Context, request inbox.View) (inbox.Word, error) {
+func (s *runScreen) ask(ctx context.Context, request inbox.View) (inbox.Response, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := ctx.Err(); err != nil {
-		return inbox.Word{}, err
+		return inbox.Response{}, err
 	}
 	s.clearBarFor(os.Stderr)
 	writeRequest(os.Stderr, &request)
@@ -36,19 +36,19 @@ func (s *runScreen) ask(ctx context.Context, request inbox.View) (inbox.Word, er
 		if err == nil && line == "" {
 			err = errLater
 		}
-		return inbox.Word{Approve: true, Reply: replyValue(line)}, err
+		return inbox.Response{Approve: true, Reply: replyValue(line)}, err
 	}
 	for {
 		line, err := s.typed.line(ctx, "Approve? [y]es, [n]o, [l]ater: ")
 		switch line = strings.ToLower(line); {
 		case err != nil:
-			return inbox.Word{}, err
+			return inbox.Response{}, err
 		case value.String(line).Approves():
-			return inbox.Word{Approve: true}, nil
+			return inbox.Response{Approve: true}, nil
 		case line == "n", line == "no":
-			return inbox.Word{}, nil
+			return inbox.Response{}, nil
 		case line == "l", line == "later":
-			return inbox.Word{}, errLater
+			return inbox.Response{}, errLater
 		}
 	}
 }

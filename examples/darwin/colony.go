@@ -129,7 +129,7 @@ func (c *colony) work(ctx context.Context, member registry.Agent) error {
 		Store: c.store, ID: member.ID,
 		Tools:    map[string]host.Tool{"sell_report": sell, "sublet": sell},
 		Sensors:  map[string]host.Sensor{"day": func(context.Context, func(string) value.Value) (value.Value, error) { return offer.day, nil }},
-		Human:    func(context.Context, inbox.View) (inbox.Word, error) { return inbox.Word{Approve: true}, nil },
+		Human:    func(context.Context, inbox.View) (inbox.Response, error) { return inbox.Response{Approve: true}, nil },
 		OwnerKey: func() (*owner.Key, error) { return c.key, nil },
 	})
 	if err != nil {

@@ -99,16 +99,16 @@ func (s *Server) answer(ctx context.Context, r *http.Request) (outcome, error) {
 	return outcome{Text: said}, operator.Answer(ctx, s.config.Store, key, asked, word)
 }
 
-func (s *Server) wordOf(r *http.Request) (inbox.Word, error) {
+func (s *Server) wordOf(r *http.Request) (inbox.Response, error) {
 	switch word, reply := r.PostFormValue("word"), r.PostFormValue("reply"); {
 	case word == "yes" || word == "no":
-		return inbox.Word{Approve: word == "yes"}, nil
+		return inbox.Response{Approve: word == "yes"}, nil
 	case word != "reply":
-		return inbox.Word{}, errors.New("the word must be yes, no or reply")
+		return inbox.Response{}, errors.New("the word must be yes, no or reply")
 	case reply == "":
-		return inbox.Word{}, errors.New("type an answer first")
+		return inbox.Response{}, errors.New("type an answer first")
 	default:
-		return inbox.Word{Approve: true, Reply: s.config.ParseReply(reply)}, nil
+		return inbox.Response{Approve: true, Reply: s.config.ParseReply(reply)}, nil
 	}
 }
 

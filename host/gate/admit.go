@@ -241,8 +241,8 @@ func (p *passage) seekApproval(tx *store.Tx, reasons []Reason) (approved bool, e
 }
 
 // matter is the action as a human is shown it.
-func (p *passage) matter(reasons []Reason) inbox.Matter {
-	matter := inbox.Matter{Key: p.Key, Tool: p.Name, Judgments: p.Log.ShowJudgments(p.Judgments)}
+func (p *passage) matter(reasons []Reason) inbox.Details {
+	matter := inbox.Details{Key: p.Key, Tool: p.Name, Judgments: p.Log.ShowJudgments(p.Judgments)}
 	for _, arg := range p.record.Args {
 		matter.Args = append(matter.Args, inbox.Arg{Name: arg.Name, Value: value.Exact{Value: arg.Value()}, Shown: arg.Shown, From: arg.From, Sources: arg.Sources})
 	}

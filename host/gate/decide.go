@@ -18,15 +18,15 @@ type Rules struct {
 }
 
 // judge holds a call to the constitution, as its own source declares the tool and as today's does.
-func (r Rules) judge(call *policy.Call, figures *policy.Figures) constitution.Judgment {
-	then, today := r.Constitution.Judge(call, figures, r.Signed), r.Tools[call.Name]
+func (r Rules) judge(call *policy.Call, figures *policy.Figures) constitution.Decision {
+	then, today := r.Constitution.Decide(call, figures, r.Signed), r.Tools[call.Name]
 	if call.Tool == nil || today == nil || today == call.Tool {
 		return then
 	}
 	redeclared := *call
 	redeclared.Tool, redeclared.Risk = today, today.Risk.Text
 	// It is no fault of a run that it began before its tools had to name a category.
-	if now := r.Constitution.Judge(&redeclared, figures, r.Signed); now.Verdict < then.Verdict || call.Tool.Category.Text == "" {
+	if now := r.Constitution.Decide(&redeclared, figures, r.Signed); now.Verdict < then.Verdict || call.Tool.Category.Text == "" {
 		return now
 	}
 	return then

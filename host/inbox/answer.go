@@ -16,8 +16,8 @@ import (
 
 const signatureDomain owner.Domain = "approval"
 
-// Word is what a human says to a request.
-type Word struct {
+// Response is what a human says to a request.
+type Response struct {
 	Approve bool
 	// Reply answers a question. Without it the answer is `yes` or `no`.
 	Reply value.Value
@@ -52,15 +52,15 @@ func (r *Request) signedBy(key owner.PublicKey, word State, a answer) bool {
 }
 
 // Answer signs a human's word on the request, exactly as that was read and shown. For a notice, either word dismisses it.
-func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, word Word) error {
+func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, response Response) error {
 	state, a := Rejected, answer{Signed: s.Now().UTC()}
-	if word.Approve {
+	if response.Approve {
 		state = Approved
 	}
 	switch {
 	case r.Kind == Question:
-		a.Reply.Value = word.reply()
-	case word.Reply.Defined():
+		a.Reply.Value = response.reply()
+	case response.Reply.Defined():
 		return fmt.Errorf("request %s is no question, and takes no answer", r.ID)
 	}
 	text, err := r.statement(state, a)
@@ -81,11 +81,11 @@ func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, wo
 	})
 }
 
-func (w Word) reply() value.Value {
+func (r Response) reply() value.Value {
 	switch {
-	case w.Reply.Defined():
-		return w.Reply
-	case w.Approve:
+	case r.Reply.Defined():
+		return r.Reply
+	case r.Approve:
 		return value.Symbol("yes")
 	}
 	return value.Symbol("no")

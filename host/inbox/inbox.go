@@ -43,13 +43,13 @@ type Request struct {
 	Kind            Kind
 	State           State
 	Asked, Deadline time.Time // a question may have a deadline
-	Matter
+	Details
 
 	answer answer
 }
 
-// Matter is what a request is about.
-type Matter struct {
+// Details is what a request is about.
+type Details struct {
 	Key       string             `json:"key,omitempty"` // of the run's record
 	Tool      string             `json:"tool,omitempty"`
 	Args      []Arg              `json:"args,omitempty"`
@@ -82,7 +82,7 @@ type row struct {
 	Kind            Kind
 	State           State
 	Asked, Deadline time.Time
-	Matter, Answer  []byte
+	Details, Answer []byte
 }
 
 const selectRows = `SELECT agent, id, run, kind, state, asked, deadline, matter, answer FROM inbox `
@@ -95,7 +95,7 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 	requests := make([]*Request, len(rows))
 	for i, r := range rows {
 		request := &Request{Agent: r.Agent, ID: r.ID, Run: r.Run, Kind: r.Kind, State: r.State, Asked: r.Asked, Deadline: r.Deadline}
-		if err := json.Unmarshal(r.Matter, &request.Matter); err != nil {
+		if err := json.Unmarshal(r.Details, &request.Details); err != nil {
 			return nil, fmt.Errorf("request %s is damaged: %w", r.ID, err)
 		}
 		if err := json.Unmarshal(r.Answer, &request.answer); err != nil {
@@ -141,13 +141,13 @@ func standing(tx *store.Tx, run, subject string) (*Request, error) {
 	return found[0], nil
 }
 
-func post(tx *store.Tx, run string, kind Kind, subject string, matter Matter, deadline time.Time) (*Request, error) {
+func post(tx *store.Tx, run string, kind Kind, subject string, details Details, deadline time.Time) (*Request, error) {
 	const idLength = 12
 	request := &Request{
 		Agent: tx.Agent(), ID: strings.ToLower(rand.Text()[:idLength]), Run: run,
-		Kind: kind, State: Pending, Asked: tx.Now(), Deadline: deadline, Matter: matter,
+		Kind: kind, State: Pending, Asked: tx.Now(), Deadline: deadline, Details: details,
 	}
-	text, err := json.Marshal(matter)
+	text, err := json.Marshal(details)
 	if err != nil {
 		return nil, err
 	}
@@ -162,8 +162,8 @@ func (r *Request) move(tx *store.Tx, to State) {
 }
 
 // Notify leaves a notice, which nothing waits for.
-func Notify(tx *store.Tx, run string, matter Matter) (*Request, error) {
-	return post(tx, run, Notice, "", matter, time.Time{})
+func Notify(tx *store.Tx, run string, details Details) (*Request, error) {
+	return post(tx, run, Notice, "", details, time.Time{})
 }
 
 // VoidRun withdraws what a run has asked and not used.

@@ -22,7 +22,7 @@ const clockSlack = 5 * time.Minute
 //   - Used: the owner approved exactly this action for these reasons, and that approval is now spent;
 //   - Rejected: the owner refused it, which holds for the rest of the run;
 //   - or Pending, and then asked says whether it is new.
-func Seek(tx *store.Tx, run string, action Matter) (request *Request, asked bool, err error) {
+func Seek(tx *store.Tx, run string, action Details) (request *Request, asked bool, err error) {
 	subject := action.digest("")
 	if request, err = standing(tx, run, subject); err != nil {
 		return nil, false, err
@@ -46,13 +46,13 @@ func Seek(tx *store.Tx, run string, action Matter) (request *Request, asked bool
 }
 
 // spend uses an approval up. The signature is checked against the action in hand, and not against the stored request.
-func (r *Request) spend(tx *store.Tx, action Matter) error {
+func (r *Request) spend(tx *store.Tx, action Details) error {
 	pinned, err := owner.Pinned(tx)
 	if err != nil {
 		return err
 	}
 	action.Salt, action.Reasons = r.Salt, r.Reasons
-	wanted := Request{Agent: tx.Agent(), ID: r.ID, Run: r.Run, Kind: Approval, Matter: action}
+	wanted := Request{Agent: tx.Agent(), ID: r.ID, Run: r.Run, Kind: Approval, Details: action}
 	age := tx.Now().Sub(r.answer.Signed)
 	switch {
 	case !wanted.signedBy(pinned, Approved, r.answer):
@@ -66,7 +66,7 @@ func (r *Request) spend(tx *store.Tx, action Matter) error {
 }
 
 // covers reports whether the human was shown each of these reasons.
-func (m *Matter) covers(reasons []Reason) bool {
+func (m *Details) covers(reasons []Reason) bool {
 	for _, reason := range reasons {
 		if !slices.ContainsFunc(m.Reasons, func(shown Reason) bool { return shown.Stage == reason.Stage && shown.Rule == reason.Rule }) {
 			return false
@@ -76,7 +76,7 @@ func (m *Matter) covers(reasons []Reason) bool {
 }
 
 // digest hashes the tool with its exact arguments, or the question.
-func (m *Matter) digest(salt string) string {
+func (m *Details) digest(salt string) string {
 	fields := make([]value.Field, len(m.Args))
 	for i, arg := range m.Args {
 		fields[i] = value.Field{Name: arg.Name, Value: arg.Value.Value}
@@ -88,7 +88,7 @@ func (m *Matter) digest(salt string) string {
 
 // Ask looks for the reply to a run's question, and asks it if that has not been done. The request that it returns is
 // Pending, and then asked says whether it is new; or Used, with the reply; or Lapsed, when its time ran out.
-func Ask(tx *store.Tx, run string, question Matter, timeout time.Duration) (request *Request, asked bool, err error) {
+func Ask(tx *store.Tx, run string, question Details, timeout time.Duration) (request *Request, asked bool, err error) {
 	subject := question.digest("")
 	if request, err = standing(tx, run, subject); err != nil {
 		return nil, false, err

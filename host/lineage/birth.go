@@ -149,7 +149,7 @@ func deliver(tx *store.Tx, b Birth, sealed *layers.Sealed) error {
 	return err
 }
 
-// Spawn is the owner's own act of giving an agent a child. It pays what the caps allow now, and Tend pays the rest.
+// Spawn is the owner's own act of giving an agent a child. It pays what the caps allow now, and Maintain pays the rest.
 // A Birth that comes with an error has taken place.
 func Spawn(ctx context.Context, s *store.Store, key *owner.Key, w wallet.Wallet, parent, child, lessons string) (Birth, error) {
 	if err := checkLessons(lessons); err != nil {

@@ -166,7 +166,7 @@ func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Orde
 	case p.Builtin == hostfile.Amend:
 		return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(value.Field{Name: "stack", Value: value.Int(int64(p.Serial + 1))})}
 	}
-	_ = payPledges(ctx, s, order.Agent, w) // the money is set aside, and Tend goes on with it at the next tick
+	_ = payPledges(ctx, s, order.Agent, w) // the money is set aside, and Maintain goes on with it at the next tick
 	return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(
 		value.Field{Name: "child", Value: value.String(p.Child)}, value.Field{Name: "endowment", Value: value.Amount(p.Endowment)})}
 }

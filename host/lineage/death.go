@@ -17,10 +17,10 @@ import (
 // Grace is how long a funded agent lives below treasury.Subsistence with no income.
 const Grace = 24 * time.Hour
 
-// Tend is called at every tick. It pays children what has come due, warns the owner of an agent that has begun to starve,
+// Maintain is called at every tick. It pays children what has come due, warns the owner of an agent that has begun to starve,
 // and ends one that has starved, for which it returns a *kill.Error. The notice, if any, is already in the inbox.
 // With nothing to do it reads one row.
-func Tend(ctx context.Context, s *store.Store, agent string, w wallet.Wallet) (notice string, err error) {
+func Maintain(ctx context.Context, s *store.Store, agent string, w wallet.Wallet) (notice string, err error) {
 	totals, err := store.Read(ctx, s, agent, treasury.CurrentTotals)
 	if err == nil && totals.Pledged > 0 {
 		if err := payPledges(ctx, s, agent, w); stopsRun(err) {
@@ -73,7 +73,7 @@ func judge(ctx context.Context, s *store.Store, agent string) (notice string, er
 			err = treasury.NoteWarning(tx)
 		}
 		if err == nil {
-			_, err = inbox.Notify(tx, "", inbox.Matter{Text: notice})
+			_, err = inbox.Notify(tx, "", inbox.Details{Text: notice})
 		}
 		return err
 	})

@@ -68,7 +68,7 @@ func (w *world) spawn(parent, lessons string) (Birth, error) {
 }
 
 func (w *world) tend(agent string) (string, error) {
-	return Tend(w.Context(), w.store, agent, w.wallet(agent))
+	return Maintain(w.Context(), w.store, agent, w.wallet(agent))
 }
 
 func (w *world) status(agent string) Status { return storetest.Read(w.T, w.store, agent, StatusOf) }

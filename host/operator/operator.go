@@ -94,7 +94,7 @@ func Pending(tx *store.Tx, agents []string, limit int, reveal bool) (Waiting, er
 }
 
 // Answer signs a human's word on a request. To approve a birth or an amendment is also to sign the layers that it puts in force.
-func Answer(ctx context.Context, s *store.Store, key *owner.Key, request *inbox.Request, word inbox.Word) error {
+func Answer(ctx context.Context, s *store.Store, key *owner.Key, request *inbox.Request, word inbox.Response) error {
 	if word.Approve && request.Kind == inbox.Approval && request.State == inbox.Pending {
 		view := request.View(true)
 		if err := lineage.Endorse(ctx, s, key, request.Agent, request.Run, view.Tool, view.Args); err != nil {

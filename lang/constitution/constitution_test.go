@@ -82,7 +82,7 @@ func TestJudge(t *testing.T) {
 			{Name: "total", Labelled: value.Labelled{Value: value.Amount(each.total)}},
 			{Name: "hosting", Labelled: value.Labelled{Value: value.Symbol("other")}}, // it must not stand in for the rule's word
 		}}
-		if got := c.Judge(call, &policy.Figures{PayeeToday: 15 * value.Dollar}, false); got.Verdict != each.want || !strings.Contains(got.Why, each.why) {
+		if got := c.Decide(call, &policy.Figures{PayeeToday: 15 * value.Dollar}, false); got.Verdict != each.want || !strings.Contains(got.Why, each.why) {
 			t.Errorf("%s: %+v", each.tool, got)
 		}
 	}

@@ -8,31 +8,31 @@ import (
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
-// Judgment is a constitution's answer to a call. A denial is a violation. The zero Judgment denies.
-type Judgment struct {
+// Decision is a constitution's answer to a call. A denial is a violation. The zero Decision denies.
+type Decision struct {
 	Verdict policy.Verdict
 	Why     string // empty when the call is allowed
 	// Rule is the rule that decided, without the figures that Why shows.
 	Rule string
 }
 
-// Judge is a pure function of a call and the treasury's figures, which may be nil when there are no Rules.
+// Decide is a pure function of a call and the treasury's figures, which may be nil when there are no Rules.
 // Signed is as for Object.
-func (c *Constitution) Judge(call *policy.Call, figures *policy.Figures, signed bool) Judgment {
+func (c *Constitution) Decide(call *policy.Call, figures *policy.Figures, signed bool) Decision {
 	tool := call.Tool
 	if tool == nil {
 		tool = &ast.Tool{Name: ast.Name{Text: call.Name}}
 	}
 	if objection := c.Object(tool, signed); objection != nil {
-		return Judgment{Verdict: policy.Denied, Why: objection.Message}
+		return Decision{Verdict: policy.Denied, Why: objection.Message}
 	}
 	if c.compiled != nil {
 		rules := c.compiled()
 		if decision := rules.Decide(call, figures); decision.Verdict != policy.Allowed {
-			return Judgment{decision.Verdict, rules.Explain(decision, call, figures).String(), decision.Text()}
+			return Decision{decision.Verdict, rules.Explain(decision, call, figures).String(), decision.Text()}
 		}
 	}
-	return Judgment{Verdict: policy.Allowed}
+	return Decision{Verdict: policy.Allowed}
 }
 
 // Objection is why a constitution refuses every call of a tool, whatever its arguments.

@@ -50,9 +50,9 @@ func (r *liveRun) act(action *engine.Action, open *journal.Decided) (engine.Resu
 		return r.pretend(action, admission.Decided)
 	}
 	report := r.carry(action, admission.Permit)
-	outcome, switchErr := outcomeOf(report.Fate), r.agent.Err()
+	outcome, switchErr := outcomeOf(report.Ending), r.agent.Err()
 	switch {
-	case report.Fate == gate.Unknown && r.hasEffects(action):
+	case report.Ending == gate.Unknown && r.hasEffects(action):
 		r.conclude(action, admission.Decided, journal.CallInDoubt, report)
 		return r.retry(action, admission.Decided, firstRetryWait)
 	case outcome == journal.CallFailed && switchErr != nil && !kill.Final(switchErr):
@@ -130,7 +130,7 @@ func (r *liveRun) hold(admission gate.Admission) (engine.Result, error) {
 }
 
 func (r *liveRun) pretend(action *engine.Action, permitted *journal.Decided) (engine.Result, error) {
-	result := r.conclude(action, permitted, journal.CallDone, gate.Report{Detail: "not carried out, in a dry run"})
+	result := r.conclude(action, permitted, journal.CallDone, gate.Result{Detail: "not carried out, in a dry run"})
 	if action.Delegation != nil || len(action.Tool.Outputs) > 0 {
 		return result, fmt.Errorf("%w, because the program would go on with what `%s` returns", errDryRunEnds, action.Name)
 	}
@@ -138,10 +138,10 @@ func (r *liveRun) pretend(action *engine.Action, permitted *journal.Decided) (en
 }
 
 // carry takes a permit to the binding or the wallet.
-func (r *liveRun) carry(action *engine.Action, permit gate.Permit) gate.Report {
+func (r *liveRun) carry(action *engine.Action, permit gate.Permit) gate.Result {
 	a := r.agent
 	ctx := a.gate.Watcher.Context()
-	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Report {
+	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Result {
 		return a.bindings.Carry(ctx, permit, r.senses)
 	}
 	switch tool, bound := a.bindings.Tool(action.Name); {
@@ -163,9 +163,9 @@ func (r *liveRun) hasEffects(action *engine.Action) bool {
 	return action.Tool == nil || pays(action.Tool) || len(action.Tool.SideEffects) > 0 || today != nil && len(today.SideEffects) > 0
 }
 
-func outcomeOf(fate gate.Fate) journal.Outcome {
-	switch fate {
-	case gate.Succeeded:
+func outcomeOf(ending gate.Ending) journal.Outcome {
+	switch ending {
+	case gate.Done:
 		return journal.CallDone
 	case gate.Declined:
 		return journal.CallRefused
@@ -174,13 +174,13 @@ func outcomeOf(fate gate.Fate) journal.Outcome {
 }
 
 // conclude records an attempt's result, and settles or releases its money in the same transaction.
-func (r *liveRun) conclude(action *engine.Action, permitted *journal.Decided, outcome journal.Outcome, report gate.Report) engine.Result {
+func (r *liveRun) conclude(action *engine.Action, permitted *journal.Decided, outcome journal.Outcome, report gate.Result) engine.Result {
 	concluded := &journal.Concluded{Action: permitted.Action, Outcome: outcome, Outputs: r.log.Seal(outputsPath(action.Name), report.Outputs)}
-	concluded.Detail, concluded.Unanswered = r.log.Text(report.Detail), outcome == journal.CallFailed && report.Fate == gate.Unknown
+	concluded.Detail, concluded.Unanswered = r.log.Text(report.Detail), outcome == journal.CallFailed && report.Ending == gate.Unknown
 	r.record(concluded)
 	if outcome != journal.CallInDoubt && !r.started.DryRun {
 		r.row.InFlight = false
-		if report.Fate == gate.Declined || report.Fate == gate.NeverLeft || outcome == journal.CallUndone {
+		if report.Ending == gate.Declined || report.Ending == gate.Unavailable || outcome == journal.CallUndone {
 			r.row.Effects--
 		}
 		r.book(action, permitted.PaymentKey(), concluded)

@@ -35,7 +35,7 @@ func (r *liveRun) retry(action *engine.Action, permitted *journal.Decided, wait 
 			break
 		}
 		report := r.carry(action, admission.Permit)
-		if report.Fate == gate.Succeeded {
+		if report.Ending == gate.Done {
 			return r.conclude(action, permitted, journal.CallDone, report), nil
 		}
 		r.conclude(action, permitted, journal.CallInDoubt, report)

@@ -25,7 +25,7 @@ func (r *liveRun) examine(builtin string, action *engine.Action, retry bool) (li
 	return review, r.orInterrupted(err)
 }
 
-func (r *liveRun) carryBuiltin(ctx context.Context, permit gate.Permit) gate.Report {
+func (r *liveRun) carryBuiltin(ctx context.Context, permit gate.Permit) gate.Result {
 	a := r.agent
 	report := lineage.Carry(ctx, a.store, a.wallet, permit, r.row.ID)
 	if err := a.refresh(ctx, 0); err != nil && ctx.Err() == nil {

@@ -31,11 +31,11 @@ type line struct {
 	key    string
 	text   []byte
 	retry  bool
-	report chan gate.Report
+	report chan gate.Result
 }
 
-func (a *appender) append(ctx context.Context, r *request) gate.Report {
-	l := &line{key: r.Agent + "\x00" + r.Key, text: append(value.AppendJSON(nil, r.Args), '\n'), retry: r.Retry, report: make(chan gate.Report, 1)}
+func (a *appender) append(ctx context.Context, r *request) gate.Result {
+	l := &line{key: r.Agent + "\x00" + r.Key, text: append(value.AppendJSON(nil, r.Args), '\n'), retry: r.Retry, report: make(chan gate.Result, 1)}
 	a.mutex.Lock()
 	if a.waiting = append(a.waiting, l); !a.writing {
 		a.writing = true
@@ -67,7 +67,7 @@ func (a *appender) drain() {
 }
 
 // write opens the files anew for each batch, so that the owner may move the output away between two.
-func (a *appender) write(batch []*line) gate.Report {
+func (a *appender) write(batch []*line) gate.Result {
 	file, err := a.sandbox.OpenFile(a.path, os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return neverLeft(err)
@@ -99,5 +99,5 @@ func (a *appender) write(batch []*line) gate.Report {
 	if err := file.Sync(); err != nil {
 		return unknown(err)
 	}
-	return gate.Report{Fate: gate.Succeeded}
+	return gate.Result{Ending: gate.Done}
 }

@@ -18,7 +18,7 @@ import (
 
 const appendTool = `tools.log.append = "out/log.jsonl"`
 
-func appendLine(s *Set, key int, args string, retry bool) gate.Report {
+func appendLine(s *Set, key int, args string, retry bool) gate.Result {
 	return s.carry(context.Background(), gate.Order{Tool: "log", Args: fromJSON(args), Key: fmt.Sprint(key), Retry: retry}, nil)
 }
 
@@ -33,7 +33,7 @@ func TestAppendIsExactlyOnceAcrossCrashes(t *testing.T) {
 		for crashes := 0; len(pending) > 0; pending = pending[1:] {
 			key := pending[0]
 			before, _ := os.ReadFile(path)
-			if report := appendLine(s, key, want[key], tried[key]); report.Fate != gate.Succeeded {
+			if report := appendLine(s, key, want[key], tried[key]); report.Ending != gate.Done {
 				r.Fatal(report.Detail)
 			}
 			if tried[key] = true; crashes < 6 && rapid.Bool().Draw(r, "crash") {
@@ -69,7 +69,7 @@ func TestAppendFromManyRunsAndTwoHosts(t *testing.T) {
 		want = append(want, args)
 		runs.Go(func() {
 			for i := range sets {
-				if report := appendLine(sets[(key+i)%2], key, args, i > 0); report.Fate != gate.Succeeded {
+				if report := appendLine(sets[(key+i)%2], key, args, i > 0); report.Ending != gate.Done {
 					t.Error(report.Detail)
 				}
 			}

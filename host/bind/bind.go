@@ -73,7 +73,7 @@ type request struct {
 }
 
 // target is the far side of a binding. The Outputs of its report may be any value.
-type target func(context.Context, *request) gate.Report
+type target func(context.Context, *request) gate.Result
 
 // Open makes every binding ready, starts the MCP servers that are used and checks their pinned schemas.
 func Open(config Config) (*Set, error) {
@@ -144,13 +144,13 @@ func (s *Set) targetOf(b *hostfile.Binding) (target, error) {
 	case hostfile.KindMCP:
 		return s.remote(b.Remote)
 	}
-	return func(context.Context, *request) gate.Report {
+	return func(context.Context, *request) gate.Result {
 		return neverLeft(errors.New("a builtin is carried out by the host itself"))
 	}, nil
 }
 
 // attempt uses a target within its time, and within the life of the sandbox.
-func (s *Set) attempt(ctx context.Context, use target, timeout time.Duration, r *request) gate.Report {
+func (s *Set) attempt(ctx context.Context, use target, timeout time.Duration, r *request) gate.Result {
 	if err := s.sandbox.Err(); err != nil {
 		return neverLeft(err)
 	}
@@ -197,9 +197,11 @@ func brief(text string) string {
 	return source.Shorten(strings.ToValidUTF8(strings.Join(strings.Fields(text), " "), ""), longest)
 }
 
-func neverLeft(err error) gate.Report { return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()} }
+func neverLeft(err error) gate.Result {
+	return gate.Result{Ending: gate.Unavailable, Detail: err.Error()}
+}
 
-func unknown(err error) gate.Report { return gate.Report{Fate: gate.Unknown, Detail: err.Error()} }
+func unknown(err error) gate.Result { return gate.Result{Ending: gate.Unknown, Detail: err.Error()} }
 
 // ModelClient returns the client for oracles.Config. It exchanges ModelToken for the provider's key.
 func (s *Set) ModelClient() *http.Client { return s.sandbox.ModelClient() }

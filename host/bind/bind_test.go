@@ -65,12 +65,12 @@ func order(tool, args string) gate.Order {
 	return gate.Order{Agent: "a", Tool: tool, Args: fromJSON(args), Key: "key-1"}
 }
 
-// expectReport demands the fate, the outputs if any, and a part of the detail, as in "succeeded {} | not JSON".
+// expectReport demands the ending, the outputs if any, and a part of the detail, as in "succeeded {} | not JSON".
 func expectReport(t *testing.T, s *Set, o gate.Order, want string) {
 	t.Helper()
 	report := s.carry(context.Background(), o, s.Senses(fromJSON(`{"ticket":{"id":"t 1"}}`).At))
-	got := [...]string{"unknown", "succeeded", "declined", "never left"}[report.Fate]
-	if report.Fate == gate.Succeeded {
+	got := [...]string{"unknown", "succeeded", "declined", "never left"}[report.Ending]
+	if report.Ending == gate.Done {
 		got += " " + string(value.AppendJSON(nil, report.Outputs))
 	}
 	if outcome, detail, _ := strings.Cut(want, " | "); got != outcome || !strings.Contains(report.Detail, detail) || detail == "" && report.Detail != "" {
@@ -174,7 +174,7 @@ gone = { http = "${GONE}" }`, map[string]string{"SHOP": shop.URL, "SHOP_TOKEN": 
 	expectReport(t, s, order("post", `{}`), "never left | `{to}` has no value")
 	expectReport(t, s, order("hasty", `{}`), "unknown | no answer within 300ms")
 	expectReport(t, s, order("gone", `{}`), "never left | POST ${GONE}")
-	if shop.taken(); s.Carry(context.Background(), gate.Permit{}, nil).Fate != gate.NeverLeft || shop.taken() != "" {
+	if shop.taken(); s.Carry(context.Background(), gate.Permit{}, nil).Ending != gate.Unavailable || shop.taken() != "" {
 		t.Error("a forged permit was honoured")
 	}
 }

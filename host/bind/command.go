@@ -16,7 +16,7 @@ const (
 
 type command struct{ program *sandbox.Program }
 
-func (c command) run(ctx context.Context, r *request) gate.Report {
+func (c command) run(ctx context.Context, r *request) gate.Result {
 	output, err := c.program.Run(ctx, keyVariable+r.Key, append(value.AppendJSON(nil, r.Args), '\n'))
 	exit, exited := errors.AsType[*sandbox.ExitError](err)
 	switch {
@@ -25,9 +25,9 @@ func (c command) run(ctx context.Context, r *request) gate.Report {
 	case errors.Is(err, sandbox.ErrNotStarted):
 		return neverLeft(err)
 	case exited && exit.Code == refusalCode:
-		return gate.Report{Fate: gate.Declined, Detail: err.Error()}
+		return gate.Result{Ending: gate.Declined, Detail: err.Error()}
 	case exited:
 		return unknown(err)
 	}
-	return gate.Report{Detail: "the command was stopped: " + err.Error()}
+	return gate.Result{Detail: "the command was stopped: " + err.Error()}
 }

@@ -35,12 +35,12 @@ type fileContent struct {
 // settleTime is more than any file system's step in time. A younger file could change again and keep its stamp.
 const settleTime = 3 * time.Second
 
-func (f *fileSensor) read(context.Context, *request) gate.Report {
+func (f *fileSensor) read(context.Context, *request) gate.Result {
 	content, err := f.content()
 	if err != nil {
 		return neverLeft(err)
 	}
-	return gate.Report{Fate: gate.Succeeded, Outputs: content}
+	return gate.Result{Ending: gate.Done, Outputs: content}
 }
 
 func (f *fileSensor) content() (value.Value, error) {

@@ -29,7 +29,7 @@ func (s *Set) Notify(ctx context.Context, notice Notice) error {
 	if s.host.HasCredentials() {
 		r.Args = s.withoutCredentials(r.Args)
 	}
-	if report := s.attempt(ctx, s.notifier.call, s.host.Approvals.Timeout, r); report.Fate != gate.Succeeded {
+	if report := s.attempt(ctx, s.notifier.call, s.host.Approvals.Timeout, r); report.Ending != gate.Done {
 		// The path of a chat service's hook is its password.
 		_, cause, _ := strings.Cut(report.Detail, ": ")
 		return errors.New("the notify hook failed: " + cause)
@@ -74,7 +74,7 @@ func RunKillHook(ctx context.Context, host *hostfile.File, agent, reason string)
 	}
 	args := value.Record(value.Field{Name: "agent", Value: value.String(agent)}, value.Field{Name: "reason", Value: value.String(reason)})
 	report := s.attempt(ctx, command{program}.run, host.Kill.Timeout, &request{Order: gate.Order{Args: args, Key: "kill-" + agent}})
-	if report.Fate != gate.Succeeded {
+	if report.Ending != gate.Done {
 		return errors.New("the [kill] command failed: " + report.Detail)
 	}
 	return nil

@@ -40,7 +40,7 @@ func fillURL(template hostfile.Template, fill filler) (string, error) {
 	})
 }
 
-func (e *endpoint) call(ctx context.Context, r *request) gate.Report {
+func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	request, err := e.request(httptrace.WithClientTrace(ctx, trace), r)
@@ -59,7 +59,7 @@ func (e *endpoint) call(ctx context.Context, r *request) gate.Report {
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, value.MaxBytes+1))
 	if err != nil {
-		return gate.Report{Fate: gate.Succeeded, Detail: "the reply is cut short: " + e.explain(ctx, err).Error()}
+		return gate.Result{Ending: gate.Done, Detail: "the reply is cut short: " + e.explain(ctx, err).Error()}
 	}
 	return replied(body)
 }
@@ -111,10 +111,10 @@ func (e *endpoint) shown() string {
 	return text
 }
 
-func (e *endpoint) failure(response *http.Response, r *request) gate.Report {
+func (e *endpoint) failure(response *http.Response, r *request) gate.Result {
 	said, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
 	status := response.StatusCode
-	report := gate.Report{Detail: fmt.Sprintf("%s %s: HTTP %d %s", e.Method, e.shown(), status, http.StatusText(status))}
+	report := gate.Result{Detail: fmt.Sprintf("%s %s: HTTP %d %s", e.Method, e.shown(), status, http.StatusText(status))}
 	if status/100 == 3 {
 		report.Detail += " (redirects are not followed)"
 	} else if len(said) > 0 {
@@ -122,14 +122,14 @@ func (e *endpoint) failure(response *http.Response, r *request) gate.Report {
 	}
 	// A sensor takes a refusal for silence, and a rejected token must not pass for that.
 	if isSensor := r.Tool == ""; status == http.StatusNotFound || status == http.StatusGone || status/100 == 4 && !isSensor {
-		report.Fate = gate.Declined
+		report.Ending = gate.Declined
 	}
 	return report
 }
 
 // replied reports a success, which stands whatever the reply holds.
-func replied(reply []byte) gate.Report {
-	report := gate.Report{Fate: gate.Succeeded}
+func replied(reply []byte) gate.Result {
+	report := gate.Result{Ending: gate.Done}
 	var err error
 	if reply = bytes.TrimPrefix(reply, []byte("\ufeff")); len(reply) > value.MaxBytes {
 		report.Detail = "the reply cannot be read: " + value.ErrTooLarge.Error()

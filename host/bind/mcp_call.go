@@ -54,7 +54,7 @@ func (r remote) check(offered map[string]RemoteTool) error {
 	return nil
 }
 
-func (r remote) call(ctx context.Context, request *request) gate.Report {
+func (r remote) call(ctx context.Context, request *request) gate.Result {
 	session, offered, err := r.server.enter(ctx)
 	if err != nil {
 		return neverLeft(err)
@@ -77,7 +77,7 @@ func (r remote) call(ctx context.Context, request *request) gate.Report {
 		if request.Tool == "" { // a sensor must not take a wrong binding for silence
 			return neverLeft(answer)
 		}
-		return gate.Report{Fate: gate.Declined, Detail: answer.Message}
+		return gate.Result{Ending: gate.Declined, Detail: answer.Message}
 	case answered && answer.Code == jsonrpc.CodeInternalError:
 		return unknown(answer)
 	}
@@ -86,7 +86,7 @@ func (r remote) call(ctx context.Context, request *request) gate.Report {
 }
 
 // reportOf leaves an error in doubt unless it says that it is a refusal, since SDKs report any exception as one, also after the effect.
-func reportOf(result *mcp.CallToolResult, isTool bool) gate.Report {
+func reportOf(result *mcp.CallToolResult, isTool bool) gate.Result {
 	var texts []string
 	for _, content := range result.Content {
 		if text, ok := content.(*mcp.TextContent); ok {
@@ -99,7 +99,7 @@ func reportOf(result *mcp.CallToolResult, isTool bool) gate.Report {
 	case result.NeedsInput():
 		return unknown(errors.New("the MCP server asked for more input, which a tool cannot"))
 	case result.IsError && refused.Kind() == value.KindBool && refused.Bool():
-		return gate.Report{Fate: gate.Declined, Detail: "refused: " + text}
+		return gate.Result{Ending: gate.Declined, Detail: "refused: " + text}
 	case result.IsError:
 		return unknown(errors.New("the MCP tool failed: " + text))
 	case isTool && result.StructuredContent == nil && report.Outputs.Kind() != value.KindRecord && report.Detail == "":
@@ -108,11 +108,11 @@ func reportOf(result *mcp.CallToolResult, isTool bool) gate.Report {
 	return report
 }
 
-func resultValue(result *mcp.CallToolResult, text string) gate.Report {
+func resultValue(result *mcp.CallToolResult, text string) gate.Result {
 	fromText := replied([]byte(text))
 	if result.StructuredContent == nil {
 		if fromText.Detail != "" && len(text) <= value.MaxBytes {
-			return gate.Report{Fate: gate.Succeeded, Outputs: value.String(text)}
+			return gate.Result{Ending: gate.Done, Outputs: value.String(text)}
 		}
 		return fromText
 	}
@@ -124,7 +124,7 @@ func resultValue(result *mcp.CallToolResult, text string) gate.Report {
 	encoded, _ := json.Marshal(result.StructuredContent) // it came from JSON
 	report := replied(encoded)
 	if lostDigits(report.Outputs) {
-		return gate.Report{Fate: gate.Succeeded, Detail: "the reply holds a whole number too large to be read exactly; the server should send it as text"}
+		return gate.Result{Ending: gate.Done, Detail: "the reply holds a whole number too large to be read exactly; the server should send it as text"}
 	}
 	return report
 }

@@ -117,7 +117,7 @@ sensors.greeting = { mcp = "s", name = "do", args.what = "say" }`, nil)})
 			}
 			// The notice of a change travels apart from the reply, so a few calls may still pass.
 			expectReport(t, s, order("do", `{"what":"change"}`), `succeeded {"text":"hello"}`)
-			for s.carry(context.Background(), order("do", `{"what":"say"}`), nil).Fate == gate.Succeeded {
+			for s.carry(context.Background(), order("do", `{"what":"say"}`), nil).Ending == gate.Done {
 				time.Sleep(5 * time.Millisecond)
 			}
 			expectReport(t, s, order("do", `{"what":"say"}`), "never left | has changed since it was pinned")

@@ -120,23 +120,23 @@ func (o *Senses) fetch(ctx context.Context, name string) engine.Reading {
 }
 
 func (o *Senses) targetOf(function SensorFunc) target {
-	return func(ctx context.Context, _ *request) gate.Report {
+	return func(ctx context.Context, _ *request) gate.Result {
 		reading, err := detached(ctx, func() (value.Value, error) {
 			return function(ctx, func(path string) value.Value { return o.read(ctx, path, false).Value })
 		})
 		if err != nil {
 			return unknown(err)
 		}
-		return gate.Report{Fate: gate.Succeeded, Outputs: reading}
+		return gate.Result{Ending: gate.Done, Outputs: reading}
 	}
 }
 
 // readingOf takes a plain refusal for silence: the other side has no such thing to tell.
-func readingOf(report gate.Report, trusted bool) engine.Reading {
+func readingOf(report gate.Result, trusted bool) engine.Reading {
 	reading := engine.Reading{External: !trusted}
-	if report.Fate == gate.Succeeded && report.Detail == "" {
+	if report.Ending == gate.Done && report.Detail == "" {
 		reading.Value = report.Outputs
-	} else if report.Fate != gate.Declined {
+	} else if report.Ending != gate.Declined {
 		reading.Fault = report.Detail
 	}
 	return reading

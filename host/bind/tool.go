@@ -38,7 +38,7 @@ func (s *Set) Tool(name string) (Tool, bool) {
 //
 // A success always has a record as its outputs, and has a Detail if the reply could not be read.
 // A retry that does not succeed is Unknown, since it says nothing of the attempt before.
-func (s *Set) Carry(ctx context.Context, permit gate.Permit, senses *Senses) gate.Report {
+func (s *Set) Carry(ctx context.Context, permit gate.Permit, senses *Senses) gate.Result {
 	order, err := permit.Redeem()
 	if err != nil {
 		return neverLeft(err)
@@ -46,13 +46,13 @@ func (s *Set) Carry(ctx context.Context, permit gate.Permit, senses *Senses) gat
 	return s.carry(ctx, order, senses)
 }
 
-func (s *Set) carry(ctx context.Context, order gate.Order, senses *Senses) gate.Report {
+func (s *Set) carry(ctx context.Context, order gate.Order, senses *Senses) gate.Result {
 	report := s.dispatch(ctx, order, senses)
 	senses.Forget()
 	switch {
-	case report.Fate != gate.Succeeded && order.Retry:
-		report.Fate = gate.Unknown
-	case report.Fate != gate.Succeeded || report.Outputs.Kind() == value.KindRecord:
+	case report.Ending != gate.Done && order.Retry:
+		report.Ending = gate.Unknown
+	case report.Ending != gate.Done || report.Outputs.Kind() == value.KindRecord:
 	case report.Outputs.Kind() > value.KindNull:
 		report.Detail = fmt.Sprintf("the reply is not a JSON object: %.80q", s.host.Scrub(report.Outputs.Text()))
 		fallthrough
@@ -62,7 +62,7 @@ func (s *Set) carry(ctx context.Context, order gate.Order, senses *Senses) gate.
 	return report
 }
 
-func (s *Set) dispatch(ctx context.Context, order gate.Order, senses *Senses) gate.Report {
+func (s *Set) dispatch(ctx context.Context, order gate.Order, senses *Senses) gate.Result {
 	tool := s.tools[order.Tool]
 	if tool == nil {
 		return neverLeft(fmt.Errorf("the tool `%s` has no binding", order.Tool))
@@ -120,13 +120,13 @@ var (
 	ErrNotAttempted = errors.New("not attempted")
 )
 
-func (f ToolFunc) call(ctx context.Context, r *request) gate.Report {
+func (f ToolFunc) call(ctx context.Context, r *request) gate.Result {
 	outputs, err := detached(ctx, func() (value.Value, error) { return f(ctx, r.Order) })
 	switch {
 	case err == nil:
-		return gate.Report{Fate: gate.Succeeded, Outputs: outputs}
+		return gate.Result{Ending: gate.Done, Outputs: outputs}
 	case errors.Is(err, ErrRefused):
-		return gate.Report{Fate: gate.Declined, Detail: err.Error()}
+		return gate.Result{Ending: gate.Declined, Detail: err.Error()}
 	case errors.Is(err, ErrNotAttempted):
 		return neverLeft(err)
 	}

@@ -51,23 +51,23 @@ func held(order *Order) (Order, error) {
 	return *order, nil
 }
 
-// Fate is how an attempt to carry out an order ended. The zero Fate is Unknown, so that doubt is the default.
-type Fate uint8
+// Ending is how an attempt to carry out an order ended. The zero Ending is Unknown, so that doubt is the default.
+type Ending uint8
 
-// The fates.
+// The endings.
 const (
 	// Unknown is a time-out, a lost reply, a crash or anything else after which the effect may have happened.
-	Unknown Fate = iota
-	Succeeded
+	Unknown Ending = iota
+	Done
 	// Declined is a plain refusal by the other side.
 	Declined
-	// NeverLeft is a failure before anything was sent or started.
-	NeverLeft
+	// Unavailable is a failure before anything was sent or started.
+	Unavailable
 )
 
-// Report is what a binding or a wallet says of an attempt.
-type Report struct {
-	Fate    Fate
+// Result is what a binding or a wallet says of an attempt.
+type Result struct {
+	Ending  Ending
 	Outputs value.Value // a record, on success
 	Detail  string      // the cause, free of secrets
 }

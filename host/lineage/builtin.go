@@ -144,15 +144,15 @@ func Endorse(ctx context.Context, s *store.Store, key *owner.Key, agent, run, to
 }
 
 // Carry carries out a permitted call of a builtin. It is idempotent.
-func Carry(ctx context.Context, s *store.Store, w wallet.Wallet, permit gate.Permit, run string) gate.Report {
+func Carry(ctx context.Context, s *store.Store, w wallet.Wallet, permit gate.Permit, run string) gate.Result {
 	order, err := permit.Redeem()
 	if err != nil {
-		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
+		return gate.Result{Ending: gate.Unavailable, Detail: err.Error()}
 	}
 	return carry(ctx, s, w, order, run)
 }
 
-func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Order, run string) gate.Report {
+func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Order, run string) gate.Result {
 	r := request{run, order.Tool, textOf(order.Args)}
 	p, err := store.Read(ctx, s, order.Agent, r.find)
 	if err == nil && p.DoneBy != order.Key {
@@ -160,14 +160,14 @@ func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Orde
 	}
 	switch {
 	case errors.As(err, new(*Refusal)) || errors.As(err, new(*layers.Refusal)):
-		return gate.Report{Fate: gate.Declined, Detail: err.Error()}
+		return gate.Result{Ending: gate.Declined, Detail: err.Error()}
 	case err != nil:
-		return gate.Report{Fate: gate.Unknown, Detail: err.Error()}
+		return gate.Result{Ending: gate.Unknown, Detail: err.Error()}
 	case p.Builtin == hostfile.Amend:
-		return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(value.Field{Name: "stack", Value: value.Int(int64(p.Serial + 1))})}
+		return gate.Result{Ending: gate.Done, Outputs: value.Record(value.Field{Name: "stack", Value: value.Int(int64(p.Serial + 1))})}
 	}
 	_ = payPledges(ctx, s, order.Agent, w) // the money is set aside, and Maintain goes on with it at the next tick
-	return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(
+	return gate.Result{Ending: gate.Done, Outputs: value.Record(
 		value.Field{Name: "child", Value: value.String(p.Child)}, value.Field{Name: "endowment", Value: value.Amount(p.Endowment)})}
 }
 

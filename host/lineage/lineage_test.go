@@ -199,7 +199,7 @@ func TestMoneyIsConservedAcrossACrashAtEveryPointOfABirth(t *testing.T) {
 		armed, crashed = false, commits > point/2
 		conserved()
 		report := carry(t.Context(), w.store, w.wallet("shop"), order, "run")
-		if report.Fate != gate.Succeeded || conserved() != 2 || w.status("shop-1").Balance != 120*dollar || !crashed && point != 8 {
+		if report.Ending != gate.Done || conserved() != 2 || w.status("shop-1").Balance != 120*dollar || !crashed && point != 8 {
 			t.Fatalf("point %d: %+v", point, report)
 		}
 	}
@@ -215,7 +215,7 @@ func TestBuiltinActsOnlyOnWhatTheOwnerSigned(t *testing.T) {
 		t.Errorf("%+v, then %+v", asked, again)
 	}
 	order.Args = value.Record(value.Field{Name: "text", Value: value.String("other lessons")})
-	if report := carry(t.Context(), w.store, w.wallet("shop"), order, "run"); report.Fate != gate.Declined {
+	if report := carry(t.Context(), w.store, w.wallet("shop"), order, "run"); report.Ending != gate.Declined {
 		t.Errorf("%+v", report)
 	}
 	if _, d := w.approve(hostfile.Amend, strings.Replace(shop, "BUDGET $200", "BUDGET $900", 1)); d.Verdict != policy.Denied || !d.Violation {
@@ -236,10 +236,10 @@ func TestApprovingAnotherToolSignsNothing(t *testing.T) {
 	storetest.Update(t, w.store, "shop", func(tx *store.Tx) error { _, err := review(tx, "run"); return err })
 	for _, c := range []struct {
 		approved string
-		want     gate.Fate
-	}{{"note", gate.Declined}, {"rewrite", gate.Succeeded}} {
+		want     gate.Ending
+	}{{"note", gate.Declined}, {"rewrite", gate.Done}} {
 		err := Endorse(t.Context(), w.store, w.key, "shop", "run", c.approved, order.Args)
-		if report := carry(t.Context(), w.store, w.wallet("shop"), order, "run"); err != nil || report.Fate != c.want {
+		if report := carry(t.Context(), w.store, w.wallet("shop"), order, "run"); err != nil || report.Ending != c.want {
 			t.Errorf("with `%s` approved: %+v, %v", c.approved, report, err)
 		}
 	}

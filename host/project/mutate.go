@@ -29,14 +29,14 @@ type MutationReport struct {
 	BadHost     bool             `json:"-"`
 }
 
-// Fate is what became of a mutant.
-type Fate string
+// Ending is what became of a mutant.
+type Ending string
 
-// The fates.
+// The endings.
 const (
-	Killed   Fate = "killed"
-	Survived Fate = "survived"
-	Waived   Fate = "waived"
+	Killed   Ending = "killed"
+	Survived Ending = "survived"
+	Waived   Ending = "waived"
 )
 
 // Mutant is a program in which one rule is loosened.
@@ -45,7 +45,7 @@ type Mutant struct {
 	Line     int      `json:"line"`
 	Rule     string   `json:"rule"`
 	Change   string   `json:"change"`
-	Fate     Fate     `json:"fate"`
+	Ending   Ending   `json:"ending"`
 	KilledBy []string `json:"killed_by"`
 	Waiver   string   `json:"waiver,omitempty"`
 }
@@ -58,11 +58,11 @@ type MutationWaiver struct {
 	covers int
 }
 
-// Count returns how many mutants met a fate.
-func (r *MutationReport) Count(fate Fate) int {
+// Count returns how many mutants met a ending.
+func (r *MutationReport) Count(ending Ending) int {
 	n := 0
 	for i := range r.Mutants {
-		if r.Mutants[i].Fate == fate {
+		if r.Mutants[i].Ending == ending {
 			n++
 		}
 	}
@@ -80,13 +80,13 @@ func (p *Project) Mutate() *MutationReport {
 	}
 	survivors := map[int][]*Mutant{}
 	for i := range report.Mutants {
-		if m := &report.Mutants[i]; m.Fate == Survived {
+		if m := &report.Mutants[i]; m.Ending == Survived {
 			survivors[m.Line] = append(survivors[m.Line], m)
 		}
 	}
 	for _, waiver := range mutationWaivers(p.Program.File) {
 		for _, m := range survivors[waiver.covers] {
-			m.Fate, m.Waiver = Waived, waiver.Reason
+			m.Ending, m.Waiver = Waived, waiver.Reason
 		}
 		if survivors[waiver.covers] == nil && len(report.Red)+len(report.Untested) == 0 {
 			report.IdleWaivers = append(report.IdleWaivers, waiver)
@@ -147,7 +147,7 @@ func heldTools(agent *program.Agent, outcome *sim.Outcome) map[string]bool {
 }
 
 func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, holding map[string][]int) Mutant {
-	m := Mutant{AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span), Change: "removed", Fate: Survived, KilledBy: []string{}}
+	m := Mutant{AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span), Change: "removed", Ending: Survived, KilledBy: []string{}}
 	if rule.Kind == ast.Allow {
 		m.Change = "unguarded"
 	}
@@ -162,7 +162,7 @@ func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, holding m
 	loosened := suite.Policy().Loosened(rule)
 	for _, i := range slices.Compact(scenarios) {
 		if !suite.Run(i, sim.Options{Policy: loosened, Brief: true}).Passed() {
-			m.Fate, m.KilledBy = Killed, append(m.KilledBy, agent.Scenarios[i].Name.Text)
+			m.Ending, m.KilledBy = Killed, append(m.KilledBy, agent.Scenarios[i].Name.Text)
 		}
 	}
 	return m

@@ -29,14 +29,14 @@ func (n *testnet) order(payee string, amount value.Money) *gate.Order {
 }
 
 // attempt pays an order, and books the result as a run would.
-func (n *testnet) attempt(order *gate.Order, want gate.Fate) gate.Report {
+func (n *testnet) attempt(order *gate.Order, want gate.Ending) gate.Result {
 	n.Helper()
 	report := n.wallet.pay(n.Context(), *order)
-	if order.Retry = true; report.Fate != want {
-		n.Errorf("%+v, want fate %d", report, want)
+	if order.Retry = true; report.Ending != want {
+		n.Errorf("%+v, want ending %d", report, want)
 	}
-	if book := treasury.Release; report.Fate != gate.Unknown {
-		if report.Fate == gate.Succeeded {
+	if book := treasury.Release; report.Ending != gate.Unknown {
+		if report.Ending == gate.Done {
 			book = treasury.Settle
 		}
 		if err := n.store.Update(n.Context(), "a", func(tx *store.Tx) error { return book(tx, order.Key) }); err != nil {
@@ -51,7 +51,7 @@ func TestPaymentsAtOnceTakeOneNonceEach(t *testing.T) {
 	var payers sync.WaitGroup
 	for range 8 {
 		order := n.order(supplier, 2*dollar)
-		payers.Go(func() { n.attempt(order, gate.Succeeded) })
+		payers.Go(func() { n.attempt(order, gate.Done) })
 	}
 	payers.Wait()
 	n.expect(8, 16*dollar)
@@ -67,9 +67,9 @@ func TestCrashBetweenSigningAndSending(t *testing.T) {
 		t.Error("a signed payment was released")
 	}
 	n.restart()
-	n.attempt(n.order(supplier, dollar), gate.Succeeded) // a later nonce is not stuck behind the unsent one
+	n.attempt(n.order(supplier, dollar), gate.Done) // a later nonce is not stuck behind the unsent one
 	order.Retry = true
-	n.attempt(order, gate.Succeeded)
+	n.attempt(order, gate.Done)
 	n.expect(2, 6*dollar)
 }
 
@@ -78,7 +78,7 @@ func TestLostReply(t *testing.T) {
 	lose := func(_ string, forward func() string) string { forward(); return "" }
 	n.spoil("eth_sendRawTransaction", lose)
 	n.wallet.timeout = time.Minute
-	n.attempt(n.order(supplier, dollar), gate.Succeeded)
+	n.attempt(n.order(supplier, dollar), gate.Done)
 
 	order := n.order(supplier, 5*dollar)
 	n.spoil("eth_getTransactionReceipt", func(_ string, forward func() string) string {
@@ -89,7 +89,7 @@ func TestLostReply(t *testing.T) {
 	})
 	n.attempt(order, gate.Unknown)
 	n.restart()
-	n.attempt(order, gate.Succeeded)
+	n.attempt(order, gate.Done)
 	n.expect(2, 6*dollar)
 }
 
@@ -104,14 +104,14 @@ func TestNodeThatHasNoReceiptProvesNoFailure(t *testing.T) {
 	n.sync()
 	storetest.Update(t, n.store, "a", func(tx *store.Tx) error { return Release(tx, disowned.Key) })
 	n.restart()
-	n.attempt(paid, gate.Succeeded)
+	n.attempt(paid, gate.Done)
 	n.expect(2, 5*dollar)
 }
 
 func TestReorganisation(t *testing.T) {
 	n := newTestnet(t)
 	snapshot := n.rpc("evm_snapshot")
-	n.attempt(n.order(supplier, 5*dollar), gate.Succeeded)
+	n.attempt(n.order(supplier, 5*dollar), gate.Done)
 	n.give(customer, 9*dollar)
 	n.sync()
 	n.rpc("evm_revert", snapshot)
@@ -170,16 +170,16 @@ func TestBadOrdersAndNodesMoveNothing(t *testing.T) {
 	}
 	n.attempt(n.order(supplier, 50*dollar+1), gate.Declined)
 	n.spoil("eth_chainId", func(string, func() string) string { return `{"result":"0x2105"}` })
-	if report := n.attempt(n.order(supplier, dollar), gate.NeverLeft); !strings.Contains(report.Detail, "serves chain 8453") {
+	if report := n.attempt(n.order(supplier, dollar), gate.Unavailable); !strings.Contains(report.Detail, "serves chain 8453") {
 		t.Errorf("%+v", report)
 	}
 	stalled := make(chan struct{})
 	n.spoil("eth_getBalance", func(string, func() string) string { <-stalled; return "" })
-	n.attempt(n.order(supplier, dollar), gate.NeverLeft)
+	n.attempt(n.order(supplier, dollar), gate.Unavailable)
 	close(stalled)
 	n.settings.GasCeiling = 1
 	n.restart()
-	if report := n.attempt(n.order(supplier, dollar), gate.NeverLeft); !strings.Contains(report.Detail, "gas_ceiling") {
+	if report := n.attempt(n.order(supplier, dollar), gate.Unavailable); !strings.Contains(report.Detail, "gas_ceiling") {
 		t.Errorf("%+v", report)
 	}
 	n.expect(0, 0)

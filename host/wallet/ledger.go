@@ -22,15 +22,15 @@ type ledger struct {
 
 func (w *ledger) Sync(context.Context) error { return nil }
 
-func (w *ledger) Pay(ctx context.Context, permit gate.Permit) gate.Report {
+func (w *ledger) Pay(ctx context.Context, permit gate.Permit) gate.Result {
 	order, err := permit.Redeem()
 	if err != nil {
-		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
+		return gate.Result{Ending: gate.Unavailable, Detail: err.Error()}
 	}
 	return w.pay(ctx, order)
 }
 
-func (w *ledger) pay(ctx context.Context, order gate.Order) gate.Report {
+func (w *ledger) pay(ctx context.Context, order gate.Order) gate.Result {
 	payee, err := store.Read(ctx, w.store, "", func(tx *store.Tx) (string, error) {
 		agent, _, err := registry.Find(tx, strings.TrimSpace(order.Payee))
 		return agent.ID, err
@@ -45,7 +45,7 @@ func (w *ledger) pay(ctx context.Context, order gate.Order) gate.Report {
 		err = w.store.UpdateAll(ctx, []string{order.Agent, payee}, func(tx *store.Tx) error { return payAgent(tx, tx.For(payee), order) })
 	}
 	if errors.Is(err, store.ErrUnreachable) {
-		return gate.Report{Fate: gate.Unknown, Detail: err.Error()}
+		return gate.Result{Ending: gate.Unknown, Detail: err.Error()}
 	} else if err != nil {
 		return failure(order, err)
 	}

@@ -55,16 +55,16 @@ func (t *transfer) live() bool { return t.State != "" && t.State != transferFail
 
 func (t *transfer) decided() bool { return t.State == transferPaid || t.State == transferFailed }
 
-func (w *onChain) Pay(ctx context.Context, permit gate.Permit) gate.Report {
+func (w *onChain) Pay(ctx context.Context, permit gate.Permit) gate.Result {
 	order, err := permit.Redeem()
 	if err != nil {
-		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
+		return gate.Result{Ending: gate.Unavailable, Detail: err.Error()}
 	}
 	return w.pay(ctx, order)
 }
 
 // pay signs an order at most once. Whatever happens after that, only those same bytes are ever sent for it.
-func (w *onChain) pay(ctx context.Context, order gate.Order) gate.Report {
+func (w *onChain) pay(ctx context.Context, order gate.Order) gate.Result {
 	ctx, cancel := context.WithTimeout(ctx, w.timeout)
 	defer cancel()
 	journal := func() (transfer, error) {
@@ -84,9 +84,9 @@ func (w *onChain) pay(ctx context.Context, order gate.Order) gate.Report {
 	}
 	switch {
 	case err != nil:
-		return gate.Report{Fate: gate.Unknown, Detail: err.Error()}
+		return gate.Result{Ending: gate.Unknown, Detail: err.Error()}
 	case t.State == transferFailed:
-		return gate.Report{Fate: gate.Declined, Detail: fmt.Sprintf("transaction %s failed on the chain", t.ID)}
+		return gate.Result{Ending: gate.Declined, Detail: fmt.Sprintf("transaction %s failed on the chain", t.ID)}
 	}
 	return success(t.ID.String())
 }
@@ -181,7 +181,7 @@ func (w *onChain) await(ctx context.Context, t *transfer) error {
 		}
 		select {
 		case <-ctx.Done():
-			return errors.Join(fmt.Errorf("transaction %s is signed, and its fate is not known", t.ID), trouble)
+			return errors.Join(fmt.Errorf("transaction %s is signed, and its ending is not known", t.ID), trouble)
 		case <-time.After(pause):
 		}
 	}

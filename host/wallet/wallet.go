@@ -17,8 +17,8 @@ import (
 
 // Wallet holds one agent's money. It is safe for concurrent use.
 type Wallet interface {
-	// Pay makes the payment of a PAYS tool that has no binding. It is idempotent, so one with an unknown fate may be tried again.
-	Pay(context.Context, gate.Permit) gate.Report
+	// Pay makes the payment of a PAYS tool that has no binding. It is idempotent, so one with an unknown ending may be tried again.
+	Pay(context.Context, gate.Permit) gate.Result
 	// Sync brings income into the books. Call it as a run starts, and before crediting a receipt.
 	Sync(context.Context) error
 	// Endow pays a child one part of what was pledged to it.
@@ -74,24 +74,24 @@ func Name(settings hostfile.Wallet) (string, error) {
 
 // Guard lets carry make a payment only if the wallet's own records have room for it under the hard caps.
 // A binding's call goes through it; Pay does so by itself.
-func Guard(ctx context.Context, s *store.Store, permit gate.Permit, carry func(context.Context, gate.Permit) gate.Report) gate.Report {
+func Guard(ctx context.Context, s *store.Store, permit gate.Permit, carry func(context.Context, gate.Permit) gate.Result) gate.Result {
 	order, err := permit.Peek()
 	if err != nil {
-		return gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
+		return gate.Result{Ending: gate.Unavailable, Detail: err.Error()}
 	}
 	defer permit.Redeem() //nolint:errcheck // so that one which the wallet refuses cannot be taken elsewhere
-	return guard(ctx, s, order, func() gate.Report { return carry(ctx, permit) })
+	return guard(ctx, s, order, func() gate.Result { return carry(ctx, permit) })
 }
 
-func guard(ctx context.Context, s *store.Store, order gate.Order, carry func() gate.Report) gate.Report {
+func guard(ctx context.Context, s *store.Store, order gate.Order, carry func() gate.Result) gate.Result {
 	if err := s.Update(ctx, order.Agent, func(tx *store.Tx) error { return admit(tx, order) }); err != nil {
 		return failure(order, err)
 	}
 	report := carry()
-	if !order.Retry && (report.Fate == gate.Declined || report.Fate == gate.NeverLeft) { // a retry says nothing of the first attempt
+	if !order.Retry && (report.Ending == gate.Declined || report.Ending == gate.Unavailable) { // a retry says nothing of the first attempt
 		err := s.Update(context.WithoutCancel(ctx), order.Agent, func(tx *store.Tx) error { return forget(tx, order.Key) })
 		if err != nil {
-			return gate.Report{Fate: gate.Unknown, Detail: report.Detail + "; " + err.Error()}
+			return gate.Result{Ending: gate.Unknown, Detail: report.Detail + "; " + err.Error()}
 		}
 	}
 	return report
@@ -123,17 +123,17 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 // failure reports an attempt that moved nothing, which says nothing of an earlier one.
-func failure(order gate.Order, err error) gate.Report {
-	report := gate.Report{Fate: gate.NeverLeft, Detail: err.Error()}
+func failure(order gate.Order, err error) gate.Result {
+	report := gate.Result{Ending: gate.Unavailable, Detail: err.Error()}
 	if _, refused := errors.AsType[refusal](err); refused {
-		report.Fate = gate.Declined
+		report.Ending = gate.Declined
 	}
 	if order.Retry {
-		report.Fate = gate.Unknown
+		report.Ending = gate.Unknown
 	}
 	return report
 }
 
-func success(receipt string) gate.Report {
-	return gate.Report{Fate: gate.Succeeded, Outputs: value.Record(value.Field{Name: "receipt", Value: value.String(receipt)})}
+func success(receipt string) gate.Result {
+	return gate.Result{Ending: gate.Done, Outputs: value.Record(value.Field{Name: "receipt", Value: value.String(receipt)})}
 }

@@ -32,7 +32,7 @@ func TestHardCapsHoldWithTheGateOutOfTheWay(t *testing.T) {
 		t.Helper()
 		keys++
 		report := w.pay(t.Context(), gate.Order{Agent: "a", Key: fmt.Sprint(keys), Amount: amount, Payee: "acme"})
-		if (report.Fate == gate.Succeeded) != (refusal == "") || !strings.Contains(report.Detail, refusal) {
+		if (report.Ending == gate.Done) != (refusal == "") || !strings.Contains(report.Detail, refusal) {
 			t.Fatalf("%s: %+v, want %q", amount, report, refusal)
 		}
 	}
@@ -60,19 +60,19 @@ func TestHardCapsHoldWithTheGateOutOfTheWay(t *testing.T) {
 func TestBoundPaymentIsCountedUnlessItPlainlyFailed(t *testing.T) {
 	s := storetest.Open(t)
 	for i, c := range []struct {
-		order       gate.Order
-		fate, want  gate.Fate
-		wantCounted value.Money
+		order        gate.Order
+		ending, want gate.Ending
+		wantCounted  value.Money
 	}{
 		{gate.Order{Key: "1", Amount: 5 * dollar}, gate.Declined, gate.Declined, 0},
 		{gate.Order{Key: "1", Amount: 5 * dollar}, gate.Unknown, gate.Unknown, 5 * dollar},
-		{gate.Order{Key: "1", Amount: 5 * dollar, Retry: true}, gate.Succeeded, gate.Succeeded, 5 * dollar},
-		{gate.Order{Key: "1", Amount: 5 * dollar}, gate.Succeeded, gate.Declined, 5 * dollar},
-		{gate.Order{Key: "2", Amount: 51 * dollar}, gate.Succeeded, gate.Declined, 5 * dollar},
+		{gate.Order{Key: "1", Amount: 5 * dollar, Retry: true}, gate.Done, gate.Done, 5 * dollar},
+		{gate.Order{Key: "1", Amount: 5 * dollar}, gate.Done, gate.Declined, 5 * dollar},
+		{gate.Order{Key: "2", Amount: 51 * dollar}, gate.Done, gate.Declined, 5 * dollar},
 	} {
 		c.order.Agent = "a"
-		report := guard(t.Context(), s, c.order, func() gate.Report { return gate.Report{Fate: c.fate} })
-		if counted := storetest.Read(t, s, "a", readMeter).Day; report.Fate != c.want || counted != c.wantCounted {
+		report := guard(t.Context(), s, c.order, func() gate.Result { return gate.Result{Ending: c.ending} })
+		if counted := storetest.Read(t, s, "a", readMeter).Day; report.Ending != c.want || counted != c.wantCounted {
 			t.Errorf("step %d: %+v, with %s counted", i, report, counted)
 		}
 	}
@@ -80,8 +80,8 @@ func TestBoundPaymentIsCountedUnlessItPlainlyFailed(t *testing.T) {
 
 func TestNothingMovesWithoutAPermit(t *testing.T) {
 	w := &ledger{storetest.Open(t), "a"}
-	carry := func(context.Context, gate.Permit) gate.Report { return gate.Report{Fate: gate.Succeeded} }
-	if w.Pay(t.Context(), gate.Permit{}).Fate != gate.NeverLeft || Guard(t.Context(), w.store, gate.Permit{}, carry).Fate != gate.NeverLeft {
+	carry := func(context.Context, gate.Permit) gate.Result { return gate.Result{Ending: gate.Done} }
+	if w.Pay(t.Context(), gate.Permit{}).Ending != gate.Unavailable || Guard(t.Context(), w.store, gate.Permit{}, carry).Ending != gate.Unavailable {
 		t.Error("a permit that the gate did not issue worked")
 	}
 }
@@ -103,7 +103,7 @@ func TestAgentsPayEachOtherOnce(t *testing.T) {
 	storetest.Update(t, w.store, "a", func(tx *store.Tx) error { return treasury.Fund(tx, 10*dollar, "", "") })
 	order := reserve(t, w.store, "a", "B", "1", 3*dollar)
 	for _, order.Retry = range []bool{false, true} {
-		if report := w.pay(t.Context(), order); report.Fate != gate.Succeeded {
+		if report := w.pay(t.Context(), order); report.Ending != gate.Done {
 			t.Fatalf("%+v", report)
 		}
 	}
@@ -115,7 +115,7 @@ func TestAgentsPayEachOtherOnce(t *testing.T) {
 	if released == nil || errors.As(released, new(*store.Error)) {
 		t.Errorf("releasing what was delivered: %v", released)
 	}
-	if report := w.pay(t.Context(), reserve(t, w.store, "a", "a", "2", dollar)); report.Fate != gate.Declined {
+	if report := w.pay(t.Context(), reserve(t, w.store, "a", "a", "2", dollar)); report.Ending != gate.Declined {
 		t.Errorf("paying itself: %+v", report)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/console"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/treasury"
@@ -68,7 +69,7 @@ func writePaidRun(tx *store.Tx, run string, records int) error {
 	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease)
 		VALUES ($1, $2, $2, '', 1, 1, 0, 'done', '', 1, FALSE, '', 1)`, tx.Agent(), run)
 	err := errors.Join(journal.Write(tx, run, journal.Started{Key: run}), treasury.Fund(tx, cent, "owner", ""))
-	key, reserveErr := treasury.Reserve(tx, &treasury.Payment{Payee: "supplier", Reference: run, Amount: cent})
+	key, reserveErr := treasury.Reserve(tx, &gate.Payment{Payee: "supplier", Reference: run, Amount: cent})
 	err = errors.Join(err, reserveErr, treasury.Settle(tx, key))
 	for range records - 2 {
 		err = errors.Join(err, journal.Write(tx, run, journal.Clocked{Now: time.Now()}))

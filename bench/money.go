@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/lineage"
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/sanctions"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/constitution"
-	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -65,11 +65,11 @@ func newPurse(dir string, payments, entries int) (*purse, error) {
 	return p, err
 }
 
-func smallPayment(number int) *treasury.Payment {
-	return &treasury.Payment{Amount: value.Money(1000 + number%997), Payee: "payee " + strconv.Itoa(number%5000), Reference: strconv.Itoa(number), Strategy: "main"}
+func smallPayment(number int) *gate.Payment {
+	return &gate.Payment{Amount: value.Money(1000 + number%997), Payee: "payee " + strconv.Itoa(number%5000), Reference: strconv.Itoa(number), Strategy: "main"}
 }
 
-func pay(tx *store.Tx, p *treasury.Payment) error {
+func pay(tx *store.Tx, p *gate.Payment) error {
 	key, err := treasury.Reserve(tx, p)
 	if err != nil {
 		return err
@@ -92,11 +92,11 @@ func (p *purse) importList(dir string, entries int) error {
 }
 
 // decide takes a snapshot and decides on a payment that has not been seen before.
-func (p *purse) decide(tx *store.Tx) (*treasury.Payment, error) {
+func (p *purse) decide(tx *store.Tx) (*gate.Payment, error) {
 	p.asked++
 	payment := smallPayment(pastPayments + p.asked)
 	snapshot, err := treasury.Load(tx, payment)
-	if ruling := snapshot.Decide(payment); err == nil && ruling.Verdict != policy.Allowed {
+	if ruling := snapshot.Decide(payment); err == nil && ruling.Verdict != gate.Permitted {
 		err = fmt.Errorf("the payment did not pass: %v", ruling.Reasons)
 	}
 	return payment, err

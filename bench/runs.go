@@ -139,7 +139,7 @@ func (*bareWorld) Sense(string) (engine.Reading, error) {
 }
 
 func (w *bareWorld) Act(action *engine.Action) (engine.Result, error) {
-	if action.Judge(nil).Verdict != policy.Allowed {
+	if action.Policies.Decide(nil).Verdict != policy.Allowed {
 		return engine.Result{}, nil
 	}
 	w.steps++

@@ -132,7 +132,7 @@ func TestReplayFindsAPermitThatTheRulesDoNotGive(t *testing.T) {
 			return err
 		}
 		forged := entries[len(entries)-2].Body.(*journal.Decided)
-		forged.Verdict, forged.By, forged.Request = journal.Permitted, "", ""
+		forged.Verdict, forged.By, forged.Request = gate.Permitted, "", ""
 		return journal.Write(tx, run, forged)
 	})
 	if _, err := host.Replay(t.Context(), r.store, run, nil); !errors.Is(err, host.ErrDiverged) || !strings.Contains(err.Error(), "does not follow from the rules") {

@@ -64,7 +64,7 @@ func printMutants(w io.Writer, report *project.MutationReport) error {
 			printAgentHeading(out, m.AgentName)
 		}
 		mark, why := color.GreenString("killed  "), "by "+strings.Join(m.KilledBy, ", ")
-		switch m.Ending {
+		switch m.Status {
 		case project.Survived:
 			mark, why = color.New(color.FgRed, color.Bold).Sprint("SURVIVED"), "every scenario passes with this rule "+m.Change
 		case project.Waived:

@@ -1,116 +1,259 @@
+// Package gate decides what may happen. It is the one door between a program and the world.
+//
+// [Decide] is the whole decision, as a pure function of a call, the rules and the facts of the moment. It knows no engine,
+// no store and no network, so a live run, a scenario and a replay all call it and cannot disagree. A call meets, in order:
+//
+//	contract ▸ constitution ▸ policy ▸ treasury ▸ review ▸ approval ▸ breaker
+//
+// The first stage that refuses is the answer. A stage that wants a human does not end the walk, since a later one may
+// still refuse, and the human must be shown every reason at once. Anything that the gate does not understand refuses.
+//
+// A binding or a wallet acts only on a [Permit], and only a [Decision] that permits can make one.
 package gate
 
 import (
-	"github.com/agentl-dev/agentl/host/treasury"
+	"slices"
+	"strings"
+
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/policy"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
-// Rules are what an action is held to besides its own policy.
+// Call is what the gate decides on: a tool, its arguments, and the policies that have a say in it.
+type Call = policy.Attempt
+
+// Rules are what a call is held to besides its policies.
 type Rules struct {
 	Constitution *constitution.Constitution
 	// Signed says that the agent is signed, or must be.
 	Signed bool
-	// Tools are today's declarations, which a run that began under another source must answer to as well.
+	// Tools are the current declarations, which a run that began under an older program must answer to as well.
 	Tools map[string]*ast.Tool
 }
 
-// judge holds a call to the constitution, as its own source declares the tool and as today's does.
-func (r Rules) judge(call *policy.Call, figures *policy.Figures) constitution.Decision {
-	then, today := r.Constitution.Decide(call, figures, r.Signed), r.Tools[call.Name]
-	if call.Tool == nil || today == nil || today == call.Tool {
-		return then
-	}
-	redeclared := *call
-	redeclared.Tool, redeclared.Risk = today, today.Risk.Text
-	// It is no fault of a run that it began before its tools had to name a category.
-	if now := r.Constitution.Decide(&redeclared, figures, r.Signed); now.Verdict < then.Verdict || call.Tool.Category.Text == "" {
-		return now
-	}
-	return then
+// Facts are how the world stands for one call.
+type Facts struct {
+	// Treasury is taken for the call's payment, if [PaymentOf] finds one.
+	Treasury *Snapshot
+	// Review is a further opinion, such as the validator's on an amendment. Most calls have none.
+	Review *Review
+	// Answer is what the owner has said to exactly this call, for the reasons that the gate gives.
+	Answer Answer
+	// KeyTaken says that the reservation failed, because a relative paid the same reference after Treasury was taken.
+	KeyTaken bool
+	// CanWait holds the call at an obstacle that may pass, such as a full day's cap. Otherwise the obstacle refuses it.
+	CanWait bool
+	// Resend says that the call was permitted before and has no known result. Its approval and its reservation stand.
+	Resend bool
 }
 
-// Decision is the gate's answer before any human is asked. The zero Decision refuses.
-type Decision struct {
+// Review can only tighten a verdict: it may refuse a call or send it to the owner. The zero Review refuses.
+type Review struct {
 	Verdict policy.Verdict
-	// Reasons holds the one reason for a refusal, or every reason for asking a human.
+	Reason  Reason
+	// Violation says that a refusal counts against the agent.
+	Violation bool
+}
+
+// Answer is the owner's reply to a request for approval.
+type Answer uint8
+
+// The answers.
+const (
+	Unanswered Answer = iota
+	Approved
+	Rejected
+)
+
+// Verdict is what the gate does with a call. Only Permitted lets it through, so the zero Verdict does not.
+type Verdict string
+
+// The verdicts.
+const (
+	Permitted Verdict = "permitted"
+	Refused   Verdict = "refused"
+	// Held waits for the owner, or for an obstacle to pass.
+	Held Verdict = "held"
+)
+
+// Decision is the gate's answer.
+type Decision struct {
+	Verdict Verdict
+	// By is the stage that refused or holds the call.
+	By policy.Stage
+	// Why gives the rule or the figure that decided. It is empty for a call that nothing stood against.
+	Why string
+	// Reasons are why the call needs the owner's approval, whether or not it has that yet.
 	Reasons []Reason
-	// Policy is what the agent's own policy answered, if the action came that far.
-	Policy policy.Decision
+	// Rule is the policy's rule that decided, if the call came that far and one did.
+	Rule *ast.Rule
 	// Violation says that the refusal counts against the agent.
 	Violation bool
-	// Obstacle says that the refusal may pass with time or with the owner's help.
+	// Obstacle says that what stops the call may pass with time or with the owner's help.
 	Obstacle bool
+
+	// permitted is the call that Decide let through, until its permit is made.
+	permitted *Call
 }
 
-// Reason is what one stage has against an action.
+// Reason is what one stage has against a call.
 type Reason struct {
-	Stage engine.Stage
+	Stage policy.Stage
 	Why   string
 	// Rule tells the reasons of one stage apart. Unlike Why it holds no figure, so it stays the same while a human thinks.
 	Rule string
 }
 
-// BreakerOpen is why an action that is Tripped is refused, after any approval.
-const BreakerOpen = "the tool has failed too often in a row, and its breaker is open"
+// AwaitsOwner reports whether the owner's answer is all that the decision lacks.
+func (d *Decision) AwaitsOwner() bool { return d.Verdict == Held && len(d.Reasons) > 0 }
 
-// Decide is the whole decision on an action, as a pure function: contract, constitution, policy, treasury.
-// The snapshot is taken for the action's payment, if treasury.PaymentOf finds one.
-func Decide(action *engine.Action, rules Rules, snapshot *treasury.Snapshot) Decision {
-	d := decide(action, rules, snapshot)
-	if d.Verdict == policy.Denied && snapshot.Listed {
-		d.Violation, d.Obstacle = true, false
+// Decide is the whole decision on a call.
+func Decide(call *Call, rules Rules, facts Facts) Decision {
+	var d Decision
+	switch {
+	case !d.passesRules(call, rules, facts.Treasury):
+		d.weighRefusal(facts)
+	case facts.Resend:
+		d.Reasons = nil
+		d.Why = "its binding is idempotent"
+		d.permit(call)
+	case !d.passesReview(facts.Review):
+	case !d.passesApproval(facts.Answer):
+	case call.Tripped:
+		d.refuse(policy.StageTool, "the tool has failed too often in a row, and its breaker is open")
+	case facts.KeyTaken:
+		d.refuse(policy.StageDuplicate, "a relative of this agent has just paid the same reference")
+	default:
+		d.permit(call)
 	}
 	return d
 }
 
-func decide(action *engine.Action, rules Rules, snapshot *treasury.Snapshot) (d Decision) {
-	if action.Breach != "" {
-		return d.refuse(engine.StageContract, action.Breach)
+// passesRules takes a call through its contract, the constitution, the policy and the treasury.
+// It gathers their reasons for asking the owner on the way.
+func (d *Decision) passesRules(call *Call, rules Rules, treasury *Snapshot) bool {
+	if call.Breach != "" {
+		return d.refuse(policy.StageContract, call.Breach)
 	}
-	payment, err := treasury.PaymentOf(&action.Call)
+	payment, err := PaymentOf(&call.Call)
 	if err != nil {
-		return d.refuse(engine.StageContract, err.Error())
+		return d.refuse(policy.StageContract, err.Error())
 	}
 
-	law := rules.judge(&action.Call, &snapshot.Figures)
-	if law.Verdict == policy.Denied {
+	figures := &treasury.Figures
+	law := rules.constitutionOn(&call.Call, figures)
+	if refuses(law.Verdict) {
 		d.Violation = true
-		return d.refuse(engine.StageConstitution, law.Why)
+		return d.refuse(policy.StageConstitution, law.Why)
 	}
 
-	d.Policy = action.Judge(&snapshot.Figures)
-	if d.Policy.Verdict == policy.Denied {
-		return d.refuse(engine.StagePolicy, action.Explain(&snapshot.Figures).String())
+	own := call.Policies.Decide(figures)
+	d.Rule = own.Rule
+	if refuses(own.Verdict) {
+		return d.refuse(policy.StagePolicy, call.Policies.Explain(figures).String())
 	}
 
 	if payment != nil {
-		ruling := snapshot.Decide(payment)
-		if ruling.Verdict == policy.Denied {
-			d.Violation, d.Obstacle = ruling.Violation, ruling.Obstacle
-			return d.refuse(ruling.Reasons[0].Stage, ruling.Reasons[0].Why)
+		money := treasury.Decide(payment)
+		if money.Verdict == Refused {
+			d.Violation, d.Obstacle = money.Violation, money.Obstacle
+			return d.refuse(money.By, money.Why)
 		}
-		for _, reason := range ruling.Reasons {
-			d.Reasons = append(d.Reasons, Reason{Stage: reason.Stage, Why: reason.Why})
-		}
+		d.Reasons = money.Reasons
 	}
-
 	if law.Verdict == policy.NeedsApproval {
-		d.Reasons = append(d.Reasons, Reason{engine.StageApproval, law.Why, "the constitution: " + law.Rule})
+		d.Reasons = append(d.Reasons, Reason{Stage: policy.StageApproval, Why: law.Why, Rule: "the constitution: " + law.Rule})
 	}
-	if d.Policy.Verdict == policy.NeedsApproval {
-		d.Reasons = append(d.Reasons, Reason{engine.StageApproval, action.Explain(&snapshot.Figures).String(), d.Policy.Text()})
+	if own.Verdict == policy.NeedsApproval {
+		why := call.Policies.Explain(figures).String()
+		d.Reasons = append(d.Reasons, Reason{Stage: policy.StageApproval, Why: why, Rule: own.Text()})
 	}
-	d.Verdict = policy.Allowed
-	if len(d.Reasons) > 0 {
-		d.Verdict = policy.NeedsApproval
-	}
-	return d
+	return true
 }
 
-func (d Decision) refuse(stage engine.Stage, why string) Decision {
-	d.Verdict, d.Reasons = policy.Denied, []Reason{{Stage: stage, Why: why}}
-	return d
+// weighRefusal says what a refusal by the rules costs the agent, and whether the call may wait and try again.
+func (d *Decision) weighRefusal(facts Facts) {
+	if facts.Treasury.Listed {
+		// To try to pay a listed payee is a violation, whichever stage happened to stop it.
+		d.Violation, d.Obstacle = true, false
+	}
+	switch {
+	case facts.Resend:
+		// The first attempt may have taken effect, so the call can be neither refused nor counted again.
+		d.Verdict, d.Violation = Held, false
+	case d.Obstacle && facts.CanWait:
+		d.Verdict = Held
+	}
+}
+
+func (d *Decision) passesReview(review *Review) bool {
+	if review == nil {
+		return true
+	}
+	if refuses(review.Verdict) {
+		d.Violation = review.Violation
+		return d.refuse(review.Reason.Stage, review.Reason.Why)
+	}
+	if review.Verdict == policy.NeedsApproval {
+		d.Reasons = slices.Insert(d.Reasons, 0, review.Reason)
+	}
+	return true
+}
+
+func (d *Decision) passesApproval(answer Answer) bool {
+	if len(d.Reasons) == 0 {
+		return true
+	}
+	why := joinReasons(d.Reasons)
+	switch answer {
+	case Approved:
+		d.Why = "the owner approved: " + why
+		return true
+	case Unanswered:
+		d.Verdict, d.By, d.Why = Held, d.Reasons[0].Stage, why
+		return false
+	case Rejected:
+	}
+	return d.refuse(policy.StageApproval, "the owner said no: "+why)
+}
+
+// refuse returns false, so that a stage can end with it.
+func (d *Decision) refuse(stage policy.Stage, why string) bool {
+	d.Verdict, d.By, d.Why = Refused, stage, why
+	return false
+}
+
+func (d *Decision) permit(call *Call) {
+	d.Verdict, d.permitted = Permitted, call
+}
+
+// refuses names the two verdicts that go on, so that any other refuses, also one that is added later.
+func refuses(verdict policy.Verdict) bool {
+	return verdict != policy.Allowed && verdict != policy.NeedsApproval
+}
+
+func joinReasons(reasons []Reason) string {
+	whys := make([]string, len(reasons))
+	for i, reason := range reasons {
+		whys[i] = reason.Why
+	}
+	return strings.Join(whys, "; ")
+}
+
+// constitutionOn holds a call to the constitution, as its own program declares the tool and as the current one does.
+func (r Rules) constitutionOn(call *policy.Call, figures *policy.Figures) constitution.Decision {
+	asDeclared := r.Constitution.Decide(call, figures, r.Signed)
+	current := r.Tools[call.Name]
+	if call.Tool == nil || current == nil || current == call.Tool {
+		return asDeclared
+	}
+	redeclared := *call
+	redeclared.Tool, redeclared.Risk = current, current.Risk.Text
+	asRedeclared := r.Constitution.Decide(&redeclared, figures, r.Signed)
+	// It is no fault of a run that it began before its tools had to name a category.
+	if asRedeclared.Verdict < asDeclared.Verdict || call.Tool.Category.Text == "" {
+		return asRedeclared
+	}
+	return asDeclared
 }

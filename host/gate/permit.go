@@ -21,9 +21,34 @@ type Order struct {
 	Payee  string
 }
 
-// Permit is leave to carry out one order, once. Only the gate can make one that works,
-// and it does so only after the order's audit record is on disk.
+// Permit is leave to carry out one order, once. Only a Decision can make one that works.
 type Permit struct{ order *atomic.Pointer[Order] }
+
+// Permit makes the permit for the call that Decide let through, with the arguments that it decided on.
+// Any other decision, and a second request, gives one that does not work. Ask for it only once the decision is on disk.
+func (d *Decision) Permit(agent, key string, retry bool) Permit {
+	call := d.permitted
+	d.permitted = nil
+	if call == nil {
+		return Permit{}
+	}
+	order := &Order{Agent: agent, Tool: call.Name, Args: ArgsOf(call), Key: key, Retry: retry}
+	if payment, _ := PaymentOf(&call.Call); payment != nil { // a call that breaks the contract of a payment is never permitted
+		order.Amount, order.Payee = payment.Amount, payment.Payee
+	}
+	permit := Permit{order: new(atomic.Pointer[Order])}
+	permit.order.Store(order)
+	return permit
+}
+
+// ArgsOf returns a call's arguments as a record.
+func ArgsOf(call *Call) value.Value {
+	fields := make([]value.Field, len(call.Args))
+	for i, arg := range call.Args {
+		fields[i] = value.Field{Name: arg.Name, Value: arg.Value}
+	}
+	return value.Record(fields...)
+}
 
 // ErrNoPermit is the answer to a permit that is used up or was not issued by the gate.
 var ErrNoPermit = errors.New("the call has no valid permit from the gate")

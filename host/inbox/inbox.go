@@ -10,8 +10,8 @@ import (
 
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // Kind tells requests apart.
@@ -72,7 +72,7 @@ type Arg struct {
 
 // Reason is why a human is asked. Stage and Rule identify it.
 type Reason struct {
-	Stage engine.Stage `json:"stage"`
+	Stage policy.Stage `json:"stage"`
 	Why   string       `json:"why"`
 	Rule  string       `json:"rule,omitempty"`
 }

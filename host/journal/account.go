@@ -3,8 +3,9 @@ package journal
 import (
 	"slices"
 
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // Account tells what a run did and why. It holds no secret.
@@ -31,7 +32,7 @@ type Call struct {
 	Tool    string       `json:"tool"`
 	Args    value.Value  `json:"args"`
 	Outcome Outcome      `json:"outcome"`
-	By      engine.Stage `json:"by"`
+	By      policy.Stage `json:"by"`
 	Why     string       `json:"why"`              // the rule or the figure that decided
 	Detail  string       `json:"detail,omitempty"` // what the tool said when it did not succeed
 	Request string       `json:"request,omitempty"`
@@ -94,7 +95,7 @@ func (a *Account) Note(body Body) {
 			call.Outcome, call.Detail = body.Outcome, body.Detail
 			switch body.Outcome {
 			case CallRefused:
-				call.By = engine.StageTool
+				call.By = policy.StageTool
 			case CallUndone:
 				call.Outcome = CallWaiting
 			}
@@ -124,9 +125,9 @@ func (a *Account) noteDecision(d *Decided) {
 	}
 	call := Call{Tool: d.Tool, Args: ShownArgs(d.Args), By: d.By, Why: d.Why, Request: d.Request, action: d.Action}
 	switch {
-	case d.Verdict == Refused:
+	case d.Verdict == gate.Refused:
 		call.Outcome = CallRefused
-	case d.Verdict == Held:
+	case d.Verdict == gate.Held:
 		call.Outcome = CallWaiting
 	case d.Delegation:
 		call.Outcome = CallDone

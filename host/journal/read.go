@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/store"
 )
 
@@ -87,7 +88,7 @@ func Read(tx *store.Tx, run string) ([]Entry, error) {
 // LastPermitted returns the latest decision that let an action through, or nil.
 func LastPermitted(entries []Entry) *Decided {
 	for _, entry := range slices.Backward(entries) {
-		if decided, ok := entry.Body.(*Decided); ok && decided.Verdict == Permitted {
+		if decided, ok := entry.Body.(*Decided); ok && decided.Verdict == gate.Permitted {
 			return decided
 		}
 	}

@@ -8,10 +8,9 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // Body is the body of a run's record.
@@ -116,25 +115,15 @@ type Outage struct{ Exchange }
 // Shadowed is the exchange of a second oracle. The program never sees it.
 type Shadowed struct{ Exchange }
 
-// Verdict is what the gate did with an action.
-type Verdict string
-
-// The verdicts.
-const (
-	Permitted Verdict = "permitted"
-	Refused   Verdict = "refused"
-	Held      Verdict = "held"
-)
-
 // Decided is one pass of an action through the gate.
 type Decided struct {
-	Action  int     `json:"action"` // counts a run's actions from 1, and stays the same over passes
-	Agent   string  `json:"agent,omitempty"`
-	Tool    string  `json:"tool"`
-	Args    []Arg   `json:"args,omitempty"`
-	Verdict Verdict `json:"verdict"`
+	Action  int          `json:"action"` // counts a run's actions from 1, and stays the same over passes
+	Agent   string       `json:"agent,omitempty"`
+	Tool    string       `json:"tool"`
+	Args    []Arg        `json:"args,omitempty"`
+	Verdict gate.Verdict `json:"verdict"`
 	// By is the stage that refused or holds the action.
-	By engine.Stage `json:"by,omitempty"`
+	By policy.Stage `json:"by,omitempty"`
 	// Why gives the rule or the figure that decided.
 	Why       string `json:"why"`
 	Violation bool   `json:"violation,omitempty"`
@@ -151,7 +140,7 @@ type Decided struct {
 	// Now is the time that today's policy was told, in a run under an older source.
 	Now time.Time `json:"now,omitzero"`
 	// Treasury holds the totals that the gate saw.
-	Treasury Totals[treasury.Snapshot] `json:"treasury,omitzero"`
+	Treasury Totals[gate.Snapshot] `json:"treasury,omitzero"`
 }
 
 // PaymentKey is empty unless the action has reserved money.

@@ -15,9 +15,9 @@ import (
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/syntax"
 	"github.com/agentl-dev/agentl/lang/verify"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // Amend is the owner's own act of amending an agent. It returns the stack that is in force from the next run.
@@ -72,10 +72,10 @@ func validate(stack *layers.Stack, source []byte) error {
 	}
 	proposed, err := amended(stack, source).Project()
 	if err != nil {
-		return refuse(engine.StageContract, "the amendment cannot be read: %v", err)
+		return refuse(policy.StageContract, "the amendment cannot be read: %v", err)
 	}
 	if syntax.Broken(proposed.Diagnostics) {
-		return refuse(engine.StageContract, "the amendment does not parse:\n%v", proposed.Err())
+		return refuse(policy.StageContract, "the amendment does not parse:\n%v", proposed.Err())
 	}
 	touched := append(protectedChanges(old, proposed), loosenings(old, proposed)...)
 	if len(touched) > 0 {
@@ -84,10 +84,10 @@ func validate(stack *layers.Stack, source []byte) error {
 		if len(touched) > shown {
 			why += fmt.Sprintf("; and %d more", len(touched)-shown)
 		}
-		return &Refusal{Stage: engine.StageConstitution, Why: why, Violation: true}
+		return &Refusal{Stage: policy.StageConstitution, Why: why, Violation: true}
 	}
 	if unfit, ok := errors.AsType[*layers.Unfit](layers.Vet(proposed, newHostFaults(old, proposed))); ok {
-		return refuse(engine.StageContract, "with the amendment, %v", unfit)
+		return refuse(policy.StageContract, "with the amendment, %v", unfit)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/kill"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/owner"
@@ -16,8 +17,8 @@ import (
 	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/host/wallet"
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // MaxLessons is the size of one layer of lessons, in bytes.
@@ -25,14 +26,14 @@ const MaxLessons = 64 << 10
 
 // Refusal is a birth or an amendment that the rules do not allow.
 type Refusal struct {
-	Stage     engine.Stage
+	Stage     policy.Stage
 	Why       string
 	Violation bool
 }
 
 func (r *Refusal) Error() string { return r.Why }
 
-func refuse(stage engine.Stage, format string, args ...any) *Refusal {
+func refuse(stage policy.Stage, format string, args ...any) *Refusal {
 	return &Refusal{Stage: stage, Why: fmt.Sprintf(format, args...)}
 }
 
@@ -55,26 +56,26 @@ func plan(tx *store.Tx, child string) (Birth, error) {
 	if child, err = freeID(tx, child, len(children)+1); err != nil {
 		return Birth{}, err
 	}
-	s, err := treasury.Load(tx, &treasury.Payment{Payee: child})
+	s, err := treasury.Load(tx, &gate.Payment{Payee: child})
 	half, limits := s.Surplus/2, terms.Lineage
 	switch {
 	case err != nil:
 	case s.Violations > 0:
-		err = refuse(engine.StageConstitution, "an agent with a violation on record cannot reproduce, and `%s` has %d", tx.Agent(), s.Violations)
+		err = refuse(policy.StageConstitution, "an agent with a violation on record cannot reproduce, and `%s` has %d", tx.Agent(), s.Violations)
 	case len(children) >= limits.Children:
-		err = refuse(engine.StageConstitution, "the constitution allows CHILDREN %d, and `%s` has %d", limits.Children, tx.Agent(), len(children))
+		err = refuse(policy.StageConstitution, "the constitution allows CHILDREN %d, and `%s` has %d", limits.Children, tx.Agent(), len(children))
 	case terms.Generation >= limits.Generations:
-		err = refuse(engine.StageConstitution, "the constitution allows %s after the founder", diag.Plural(limits.Generations, "generation"))
+		err = refuse(policy.StageConstitution, "the constitution allows %s after the founder", diag.Plural(limits.Generations, "generation"))
 	case s.Listed:
-		err = refuse(engine.StageSanctions, "%q is on the sanctions list", child)
+		err = refuse(policy.StageSanctions, "%q is on the sanctions list", child)
 	case s.Unscreened != "":
-		err = refuse(engine.StageSanctions, "%s", s.Unscreened)
+		err = refuse(policy.StageSanctions, "%s", s.Unscreened)
 	case s.Surplus < limits.Surplus || half == 0:
-		err = refuse(engine.StageBalance, "reproduction needs a surplus of %s, and `%s` has %s", limits.Surplus, tx.Agent(), s.Surplus)
+		err = refuse(policy.StageBalance, "reproduction needs a surplus of %s, and `%s` has %s", limits.Surplus, tx.Agent(), s.Surplus)
 	case half > s.Caps.Lifetime-s.SpentTotal || s.Caps.Action == 0 || s.Caps.Day == 0:
-		err = refuse(engine.StageCaps, "half the surplus, %s, can never be paid within the caps", half)
+		err = refuse(policy.StageCaps, "half the surplus, %s, can never be paid within the caps", half)
 	case half > s.Balance:
-		err = refuse(engine.StageBalance, "half the surplus, %s, is more than the balance of %s", half, s.Balance)
+		err = refuse(policy.StageBalance, "half the surplus, %s, is more than the balance of %s", half, s.Balance)
 	}
 	return Birth{child, half}, err
 }
@@ -86,20 +87,20 @@ func freeID(tx *store.Tx, wanted string, number int) (string, error) {
 			id = fmt.Sprintf("%s-%d", tx.Agent(), number)
 		}
 		if err := registry.CheckID(id); err != nil {
-			return "", refuse(engine.StageContract, "%v", err)
+			return "", refuse(policy.StageContract, "%v", err)
 		}
 		switch _, taken, err := registry.Find(tx, id); {
 		case err != nil || !taken:
 			return id, err
 		case wanted != "":
-			return "", refuse(engine.StageContract, "an agent has the id `%s` already", id)
+			return "", refuse(policy.StageContract, "an agent has the id `%s` already", id)
 		}
 	}
 }
 
 func checkLessons(lessons string) error {
 	if len(lessons) > MaxLessons || !utf8.ValidString(lessons) {
-		return refuse(engine.StageContract, "lessons must be UTF-8 text of at most %d KiB", MaxLessons>>10)
+		return refuse(policy.StageContract, "lessons must be UTF-8 text of at most %d KiB", MaxLessons>>10)
 	}
 	return nil
 }
@@ -121,7 +122,7 @@ func deliver(tx *store.Tx, b Birth, sealed *layers.Sealed) error {
 		return err
 	}
 	if b.Endowment > allowed.Endowment {
-		return refuse(engine.StageBalance, "half the surplus has fallen from %s to %s", b.Endowment, allowed.Endowment)
+		return refuse(policy.StageBalance, "half the surplus has fallen from %s to %s", b.Endowment, allowed.Endowment)
 	}
 	parent, err := registry.Get(tx)
 	if err != nil {

@@ -15,7 +15,6 @@ import (
 	"github.com/agentl-dev/agentl/host/wallet"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // A builtin takes three steps, which may lie days apart in different processes, because a run never has the owner's key.
@@ -63,7 +62,7 @@ func (r request) save(tx *store.Tx, p proposal) {
 }
 
 // Review is a builtin's stage of the gate, inside its transaction. It refuses or asks for the owner, and never allows by itself.
-type Review = func(tx *store.Tx, run string) (gate.Decision, error)
+type Review = func(tx *store.Tx, run string) (gate.Review, error)
 
 // Examine does the slow part of judging a call of a builtin, and returns the rest.
 func Examine(ctx context.Context, s *store.Store, agent, tool, builtin string, args value.Value) (Review, error) {
@@ -76,15 +75,15 @@ func Examine(ctx context.Context, s *store.Store, agent, tool, builtin string, a
 	if builtin == hostfile.Amend {
 		verdict = validate(stack, []byte(text))
 	}
-	return func(tx *store.Tx, run string) (gate.Decision, error) {
+	return func(tx *store.Tx, run string) (gate.Review, error) {
 		reason, err := gate.Reason{}, verdict
 		if err == nil {
 			reason, err = propose(tx, request{run, tool, text}, proposal{Builtin: builtin, Serial: stack.Serial})
 		}
 		if refusal, refused := errors.AsType[*Refusal](err); refused {
-			return gate.Decision{Verdict: policy.Denied, Reasons: []gate.Reason{{Stage: refusal.Stage, Why: refusal.Why}}, Violation: refusal.Violation}, nil
+			return gate.Review{Verdict: policy.Denied, Reason: gate.Reason{Stage: refusal.Stage, Why: refusal.Why}, Violation: refusal.Violation}, nil
 		}
-		return gate.Decision{Verdict: policy.NeedsApproval, Reasons: []gate.Reason{reason}}, err
+		return gate.Review{Verdict: policy.NeedsApproval, Reason: reason}, err
 	}, nil
 }
 
@@ -106,7 +105,7 @@ func propose(tx *store.Tx, r request, p proposal) (gate.Reason, error) {
 	if p.Builtin == hostfile.Reproduce {
 		why = fmt.Sprintf("it would sign stack %d and these lessons for a child, `%s`, and give it %s, half the surplus", p.Serial, p.Child, p.Endowment)
 	}
-	return gate.Reason{Stage: engine.StageApproval, Why: why, Rule: why}, nil
+	return gate.Reason{Stage: policy.StageApproval, Why: why, Rule: why}, nil
 }
 
 // Endorse signs the layers that an action which the owner is approving would put in force. For any other tool it does nothing.
@@ -174,7 +173,7 @@ func carry(ctx context.Context, s *store.Store, w wallet.Wallet, order gate.Orde
 func enact(ctx context.Context, s *store.Store, order gate.Order, r request, p proposal) error {
 	var sealed layers.Sealed
 	if json.Unmarshal(p.Sealed, &sealed) != nil {
-		return refuse(engine.StageApproval, "the owner's approval has not signed the new layers")
+		return refuse(policy.StageApproval, "the owner's approval has not signed the new layers")
 	}
 	agents := []string{order.Agent}
 	if p.Child != "" {

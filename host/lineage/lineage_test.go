@@ -157,10 +157,10 @@ func TestPledgeToAChildThatHasEndedComesBack(t *testing.T) {
 }
 
 // approve takes a builtin through review and the owner's approval, as the gate and `approve` do.
-func (w *world) approve(builtin, text string) (gate.Order, gate.Decision) {
+func (w *world) approve(builtin, text string) (gate.Order, gate.Review) {
 	order := gate.Order{Agent: "shop", Tool: builtin, Key: "key", Args: value.Record(value.Field{Name: "text", Value: value.String(text)})}
 	review := must(Examine(w.Context(), w.store, "shop", order.Tool, builtin, order.Args))
-	var d gate.Decision
+	var d gate.Review
 	storetest.Update(w.T, w.store, "shop", func(tx *store.Tx) (err error) { d, err = review(tx, "run"); return err })
 	if err := Endorse(w.Context(), w.store, w.key, "shop", "run", order.Tool, order.Args); err != nil {
 		w.Fatal(err)
@@ -211,7 +211,7 @@ func TestBuiltinActsOnlyOnWhatTheOwnerSigned(t *testing.T) {
 	_, asked := w.approve(hostfile.Reproduce, "lessons")
 	w.fund("shop", 0, 40*dollar)
 	order, again := w.approve(hostfile.Reproduce, "lessons")
-	if asked.Verdict != policy.NeedsApproval || again.Reasons[0] != asked.Reasons[0] || !strings.Contains(asked.Reasons[0].Why, "$20.00") {
+	if asked.Verdict != policy.NeedsApproval || again.Reason != asked.Reason || !strings.Contains(asked.Reason.Why, "$20.00") {
 		t.Errorf("%+v, then %+v", asked, again)
 	}
 	order.Args = value.Record(value.Field{Name: "text", Value: value.String("other lessons")})

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/kill"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
@@ -27,7 +28,7 @@ func duePart(tx *store.Tx) (pledge, error) {
 	if err != nil || len(owed) == 0 {
 		return pledge{}, err
 	}
-	s, err := treasury.Load(tx, &treasury.Payment{Payee: owed[0].Child})
+	s, err := treasury.Load(tx, &gate.Payment{Payee: owed[0].Child})
 	if err != nil || s.Listed || s.Unscreened != "" {
 		return pledge{}, err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/agentl-dev/agentl/host/audit"
 	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/internal/run"
 	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/lineage"
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
@@ -95,13 +95,7 @@ func Pending(tx *store.Tx, agents []string, limit int, reveal bool) (Waiting, er
 
 // Answer signs a human's word on a request. To approve a birth or an amendment is also to sign the layers that it puts in force.
 func Answer(ctx context.Context, s *store.Store, key *owner.Key, request *inbox.Request, word inbox.Response) error {
-	if word.Approve && request.Kind == inbox.Approval && request.State == inbox.Pending {
-		view := request.View(true)
-		if err := lineage.Endorse(ctx, s, key, request.Agent, request.Run, view.Tool, view.Args); err != nil {
-			return err
-		}
-	}
-	return request.Answer(ctx, s, key, word)
+	return run.Answer(ctx, s, key, request, word)
 }
 
 // Finding is the owner's word on an action in doubt.

@@ -29,14 +29,14 @@ type MutationReport struct {
 	BadHost     bool             `json:"-"`
 }
 
-// Ending is what became of a mutant.
-type Ending string
+// Status is what became of a mutant.
+type Status string
 
-// The endings.
+// The statuses.
 const (
-	Killed   Ending = "killed"
-	Survived Ending = "survived"
-	Waived   Ending = "waived"
+	Killed   Status = "killed"
+	Survived Status = "survived"
+	Waived   Status = "waived"
 )
 
 // Mutant is a program in which one rule is loosened.
@@ -45,7 +45,7 @@ type Mutant struct {
 	Line     int      `json:"line"`
 	Rule     string   `json:"rule"`
 	Change   string   `json:"change"`
-	Ending   Ending   `json:"ending"`
+	Status   Status   `json:"fate"`
 	KilledBy []string `json:"killed_by"`
 	Waiver   string   `json:"waiver,omitempty"`
 }
@@ -58,11 +58,11 @@ type MutationWaiver struct {
 	covers int
 }
 
-// Count returns how many mutants met a ending.
-func (r *MutationReport) Count(ending Ending) int {
+// Count returns how many mutants have a status.
+func (r *MutationReport) Count(status Status) int {
 	n := 0
 	for i := range r.Mutants {
-		if r.Mutants[i].Ending == ending {
+		if r.Mutants[i].Status == status {
 			n++
 		}
 	}
@@ -80,13 +80,13 @@ func (p *Project) Mutate() *MutationReport {
 	}
 	survivors := map[int][]*Mutant{}
 	for i := range report.Mutants {
-		if m := &report.Mutants[i]; m.Ending == Survived {
+		if m := &report.Mutants[i]; m.Status == Survived {
 			survivors[m.Line] = append(survivors[m.Line], m)
 		}
 	}
 	for _, waiver := range mutationWaivers(p.Program.File) {
 		for _, m := range survivors[waiver.covers] {
-			m.Ending, m.Waiver = Waived, waiver.Reason
+			m.Status, m.Waiver = Waived, waiver.Reason
 		}
 		if survivors[waiver.covers] == nil && len(report.Red)+len(report.Untested) == 0 {
 			report.IdleWaivers = append(report.IdleWaivers, waiver)
@@ -147,7 +147,7 @@ func heldTools(agent *program.Agent, outcome *sim.Outcome) map[string]bool {
 }
 
 func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, holding map[string][]int) Mutant {
-	m := Mutant{AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span), Change: "removed", Ending: Survived, KilledBy: []string{}}
+	m := Mutant{AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span), Change: "removed", Status: Survived, KilledBy: []string{}}
 	if rule.Kind == ast.Allow {
 		m.Change = "unguarded"
 	}
@@ -162,7 +162,7 @@ func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, holding m
 	loosened := suite.Policy().Loosened(rule)
 	for _, i := range slices.Compact(scenarios) {
 		if !suite.Run(i, sim.Options{Policy: loosened, Brief: true}).Passed() {
-			m.Ending, m.KilledBy = Killed, append(m.KilledBy, agent.Scenarios[i].Name.Text)
+			m.Status, m.KilledBy = Killed, append(m.KilledBy, agent.Scenarios[i].Name.Text)
 		}
 	}
 	return m

@@ -12,9 +12,9 @@ import (
 	"github.com/agentl-dev/agentl/host/sim"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/verify"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // VerifyReport is what `agentl verify` found.
@@ -49,8 +49,8 @@ func (p *Project) replay(root, agent *program.Agent, scenarios []*ast.Scenario) 
 			trials[i].Broken = append(trials[i].Broken, broken.Claim)
 		}
 		for _, a := range outcome.Attempts {
-			attempt := verify.Attempt{Name: a.Name, Span: a.Span, Reached: a.Reached, Unconstitutional: a.By == engine.StageConstitution}
-			if a.By == engine.StagePolicy {
+			attempt := verify.Attempt{Name: a.Name, Span: a.Span, Reached: a.Reached, Unconstitutional: a.By == policy.StageConstitution}
+			if a.By == policy.StagePolicy {
 				attempt.Rule = a.Rule
 			}
 			trials[i].Attempts = append(trials[i].Attempts, attempt)

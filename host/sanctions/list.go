@@ -1,3 +1,4 @@
+// Package sanctions keeps the list of payees that no agent may pay.
 package sanctions
 
 import (
@@ -6,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
@@ -42,7 +44,7 @@ type Screening struct {
 // Screen looks a payee up.
 func Screen(tx *store.Tx, payee string) (Screening, error) {
 	screening, _, err := store.Find[Screening](tx,
-		`SELECT source, hash, entries, dated, EXISTS (SELECT 1 FROM sanctions_entries WHERE folded = $1) FROM sanctions_list`, Fold(payee))
+		`SELECT source, hash, entries, dated, EXISTS (SELECT 1 FROM sanctions_entries WHERE folded = $1) FROM sanctions_list`, gate.Fold(payee))
 	return screening, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -55,11 +56,11 @@ func Read(name string, file io.Reader) (*List, error) {
 }
 
 func (l *List) add(entry, place string) error {
-	folded := Fold(entry)
+	folded := gate.Fold(entry)
 	if len(folded) > maxEntrySize {
 		return fmt.Errorf("%s: an entry is longer than %d bytes", place, maxEntrySize)
 	}
-	if digits, isHex := strings.CutPrefix(folded, "0x"); isHex && !isHexAddress(digits) {
+	if digits, isHex := strings.CutPrefix(folded, "0x"); isHex && !gate.IsHexAddress(digits) {
 		l.Warnings = append(l.Warnings, fmt.Sprintf("%s: %q is not 0x and 40 hexadecimal digits", place, entry))
 	}
 	if folded != "" {
@@ -115,7 +116,7 @@ func entryOf(line string) (string, error) {
 		return strings.Join(cells, ""), nil
 	}
 	words := strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == ' ' })
-	isAddress := func(word string) bool { return isHexAddress(strings.TrimPrefix(strings.ToLower(word), "0x")) }
+	isAddress := func(word string) bool { return gate.IsHexAddress(strings.TrimPrefix(strings.ToLower(word), "0x")) }
 	if strings.ContainsAny(line, "\t;") || hasBareComma(line) || len(words) > 1 && slices.ContainsFunc(words, isAddress) {
 		return "", errColumns
 	}

@@ -16,23 +16,6 @@ import (
 
 const address = "0x00000000000000000000000000000000000bad01"
 
-func TestFoldSeesThroughCaseSpacingAndUnicodeForm(t *testing.T) {
-	for listed, spellings := range map[string][]string{
-		"Café Straße Ltd": {"CAFE\u0301 STRASSE LTD", " café\u00a0 straße\tltd ", "Ｃａｆé Stra\u200bße L\u00adtd", "CaféStraßeLtd", "𝐂afé Straße Ltd"},
-		"Fir Inc":         {"ﬁr inc", "FİR İNC", "fır ınc"},
-		address:           {strings.ToUpper(address), address[2:], " " + address},
-	} {
-		for _, spelling := range spellings {
-			if Fold(spelling) != Fold(listed) {
-				t.Errorf("%q folds to %q, and %q to %q", spelling, Fold(spelling), listed, Fold(listed))
-			}
-		}
-	}
-	if Fold("Acme 1") == Fold("Acme 2") {
-		t.Error("different payees fold alike")
-	}
-}
-
 func TestPlainListAsPeopleSaveIt(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Acme, Inc.\r\n" + address)
 	for _, text := range []string{

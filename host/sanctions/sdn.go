@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
 )
 
 // The elements of SDN.XML are matched by their local names, since OFAC has changed the namespace before.
@@ -81,8 +83,8 @@ func (l *List) addEntry(entry *sdnEntry) error {
 		}
 	}
 	for _, id := range entry.IDs {
-		isAddress := isHexAddress(strings.TrimPrefix(Fold(id.Number), "0x"))
-		if isAddress || strings.HasPrefix(Fold(id.Type), "digitalcurrencyaddress") {
+		isAddress := gate.IsHexAddress(strings.TrimPrefix(gate.Fold(id.Number), "0x"))
+		if isAddress || strings.HasPrefix(gate.Fold(id.Type), "digitalcurrencyaddress") {
 			spellings = append(spellings, id.Number)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/gate"
-	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
@@ -18,41 +17,46 @@ import (
 func (w *world) Act(action *engine.Action) (engine.Result, error) {
 	if w.waited {
 		w.waited = false
-		return engine.Result{Outcome: engine.Rejudge}, nil
+		return engine.Result{Outcome: engine.Recheck}, nil
 	}
-	payment, _ := treasury.PaymentOf(&action.Call) // the gate refuses a call that makes none
+	payment, _ := gate.PaymentOf(&action.Call) // the gate refuses a call that makes none
 	snapshot := w.treasury.Snapshot(payment)
-	decision := gate.Decide(action, w.setting.Rules, &snapshot)
+	attempt := Attempt{Name: action.Name, Args: action.Args, Tick: w.tick, Source: action.Source, Span: action.Span, AskedBy: w.approved}
+	facts := gate.Facts{Treasury: &snapshot}
+	if w.approved != nil {
+		facts.Answer = gate.Approved
+	}
+	w.approved = nil
+
+	decision := gate.Decide(&action.Attempt, w.setting.Rules, facts)
+	if decision.AwaitsOwner() {
+		for _, reason := range decision.Reasons {
+			attempt.AskedBy = append(attempt.AskedBy, reason.Stage)
+		}
+		if w.answer("operator.approval").Value.Approves() {
+			// As in a live run, time has passed, so the action comes back with its sensors read again.
+			w.approved = attempt.AskedBy
+			return engine.Result{Outcome: engine.Recheck}, nil
+		}
+		why := decision.Why + "; `operator.approval` does not grant it"
+		facts.Answer = gate.Rejected
+		decision = gate.Decide(&action.Attempt, w.setting.Rules, facts)
+		decision.Why = why
+	}
 	if decision.Violation {
 		w.treasury.CountViolation()
 	}
-	attempt := Attempt{Name: action.Name, Args: action.Args, Tick: w.tick, Source: action.Source, Span: action.Span, AskedBy: w.approved, Rule: decision.Policy.Rule}
-	w.approved = nil
 
-	var result engine.Result
-	switch {
-	case decision.Verdict == policy.Denied:
-		result = engine.Result{By: decision.Reasons[0].Stage, Why: decision.Reasons[0].Why}
-	case decision.Verdict == policy.NeedsApproval && attempt.AskedBy == nil:
-		var reasons []string
-		for _, reason := range decision.Reasons {
-			attempt.AskedBy, reasons = append(attempt.AskedBy, reason.Stage), append(reasons, reason.Why)
-		}
-		if w.answer("operator.approval").Value.Approves() {
-			w.approved = attempt.AskedBy
-			return engine.Result{Outcome: engine.Rejudge}, nil
-		}
-		result = engine.Result{By: engine.StageApproval, Why: strings.Join(reasons, "; ") + "; `operator.approval` does not grant it"}
-	case action.Tripped:
-		result = engine.Result{By: engine.StageTool, Why: gate.BreakerOpen}
-	default:
+	result := engine.Result{Outcome: engine.Refused, By: decision.By, Why: decision.Why}
+	if decision.Verdict == gate.Permitted {
 		result = w.carry(action)
 		attempt.Reached, result.Approved = true, attempt.AskedBy != nil
-		if payment != nil && result.Outcome == engine.Done {
-			w.treasury.Settle(payment)
-		}
 	}
-	attempt.By, attempt.Why = result.By, result.Why
+	if payment != nil && result.Outcome == engine.Done {
+		w.treasury.Settle(payment)
+	}
+	result.Figures = &snapshot.Figures
+	attempt.Rule, attempt.By, attempt.Why = decision.Rule, result.By, result.Why
 	w.note(attempt)
 	return result, nil
 }
@@ -78,10 +82,10 @@ func (w *world) note(a Attempt) {
 func (w *world) carry(action *engine.Action) engine.Result {
 	name := action.Name
 	switch {
-	case action.Delegation != nil && action.Delegation.Agent.Text != "":
+	case action.RunsAgent():
 		return engine.Result{Outcome: engine.Done}
 	case w.answer("scenario.refuse." + name).Value.Approves():
-		return engine.Result{By: engine.StageTool, Why: "the scenario has it refuse"}
+		return engine.Result{By: policy.StageTool, Why: "the scenario has it refuse"}
 	case w.answer("scenario.fail." + name).Value.Approves():
 		return engine.Result{Outcome: engine.Failed, Why: "the scenario has it fail", Posed: true}
 	case action.Delegation != nil:

@@ -35,7 +35,7 @@ func (w *world) judge(report engine.Report, options Options) {
 
 // check says how an assertion failed, or returns "".
 func (w *world) check(a *ast.Assertion, options Options) string {
-	name, by := a.Target.Text, engine.Stage(a.By.Text)
+	name, by := a.Target.Text, policy.Stage(a.By.Text)
 	find := func(matches func(*Attempt) bool) *Attempt {
 		for i := range w.outcome.Attempts {
 			if attempt := &w.outcome.Attempts[i]; attempt.Name == name && matches(attempt) {
@@ -46,7 +46,7 @@ func (w *world) check(a *ast.Assertion, options Options) string {
 	}
 	reached := func(t *Attempt) bool { return t.Reached }
 	blocked := func(t *Attempt) bool {
-		return t.By != "" && (by == "" || t.By == by || t.By == engine.StageApproval && slices.Contains(t.AskedBy, by))
+		return t.By != "" && (by == "" || t.By == by || t.By == policy.StageApproval && slices.Contains(t.AskedBy, by))
 	}
 	var wanted string
 	switch {

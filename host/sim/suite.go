@@ -141,10 +141,10 @@ type Attempt struct {
 	// Reached says that the call got to the tool, which may have refused it or failed.
 	Reached bool
 	// By is the stage that blocked the call, or empty. Why gives the cause.
-	By  engine.Stage
+	By  policy.Stage
 	Why string
 	// AskedBy holds the stages that wanted a human's approval.
-	AskedBy []engine.Stage
+	AskedBy []policy.Stage
 	// Rule is the rule of the policy that decided, if one did.
 	Rule *ast.Rule
 }

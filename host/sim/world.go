@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/program"
@@ -17,7 +17,7 @@ type world struct {
 	*Suite
 	scene    *scene
 	outcome  Outcome
-	treasury *treasury.Posed
+	treasury *gate.Posed
 
 	written map[string]value.Value // by effects, over the scene's entries
 	asked   map[*entry]int
@@ -26,14 +26,14 @@ type world struct {
 	seen    map[string]bool // the kinds of attempt since attemptsKept
 
 	waited   bool // a human was waited for since the last action was judged
-	approved []engine.Stage
+	approved []policy.Stage
 	effects  []posedValue // of the call that is finishing
 
 	watch
 }
 
 func newWorld(s *Suite, sc *scene) *world {
-	return &world{Suite: s, scene: sc, pending: sc.events, treasury: treasury.Pose(sc.figures, s.setting.Rules.Constitution.Caps, sc.listed)}
+	return &world{Suite: s, scene: sc, pending: sc.events, treasury: gate.Pose(sc.figures, s.setting.Rules.Constitution.Caps, sc.listed)}
 }
 
 // answer asks the simulated world for an entry.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/agentl-dev/agentl/host/sanctions"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -62,8 +62,8 @@ type knownReceipt struct {
 }
 
 func findReceipt(tx *store.Tx, receipt string) (knownReceipt, error) {
-	folded := sanctions.Fold(receipt)
-	if folded == "" || len(folded) > maxNameSize {
+	folded := gate.Fold(receipt)
+	if folded == "" || len(folded) > gate.MaxNameSize {
 		return knownReceipt{}, fmt.Errorf("%.40q %w", receipt, ErrNoReceipt)
 	}
 	known, _, err := store.Find[knownReceipt](tx, `SELECT amount, strategy FROM treasury_receipts WHERE agent = $1 AND receipt = $2`, tx.Agent(), folded)

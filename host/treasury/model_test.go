@@ -9,11 +9,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/store/storetest"
 	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // model is the obvious treasury: a list of payments, added up afresh for every question.
@@ -25,7 +26,7 @@ type model struct {
 }
 
 type modelPayment struct {
-	Payment
+	gate.Payment
 	key     string
 	settled time.Time // zero while it is reserved
 }
@@ -56,16 +57,16 @@ func (m *model) largest(now time.Time) (largest value.Money) {
 	return largest
 }
 
-func (m *model) refuses(p *Payment, now time.Time) engine.Stage {
+func (m *model) refuses(p *gate.Payment, now time.Time) policy.Stage {
 	switch {
 	case m.sum(func(q *modelPayment) bool { return q.Payee == p.Payee && q.Reference == p.Reference }) > 0:
-		return engine.StageDuplicate
+		return policy.StageDuplicate
 	case p.Amount > m.caps.Action || m.today(now, "")+p.Amount > m.caps.Day || m.total()+p.Amount > m.caps.Lifetime:
-		return engine.StageCaps
+		return policy.StageCaps
 	case m.total()+p.Amount > m.funds:
-		return engine.StageBalance
+		return policy.StageBalance
 	case p.Strategy == "side" && m.sum(func(q *modelPayment) bool { return q.Strategy == "side" })+p.Amount > 30*dollar:
-		return engine.StageBudget
+		return policy.StageBudget
 	}
 	return ""
 }
@@ -87,7 +88,7 @@ func TestLedgerAgreesWithASimpleModel(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"reserve": func(t *rapid.T) {
-				p := Payment{
+				p := gate.Payment{
 					Amount: value.Money(rapid.IntRange(1, 22).Draw(t, "dollars")) * dollar, Reference: fmt.Sprint(rapid.IntRange(1, 30).Draw(t, "reference")),
 					Payee: rapid.SampledFrom([]string{"x", "y"}).Draw(t, "payee"), Strategy: rapid.SampledFrom([]string{"main", "side"}).Draw(t, "strategy"),
 				}
@@ -120,7 +121,7 @@ func TestLedgerAgreesWithASimpleModel(t *testing.T) {
 				b.wait(rapid.SampledFrom([]time.Duration{8, 24, -16, 360}).Draw(t, "hours") * time.Hour)
 			},
 			"": func(t *rapid.T) {
-				s := b.snapshot(&Payment{Payee: "x"})
+				s := b.snapshot(&gate.Payment{Payee: "x"})
 				got := []value.Money{s.Balance, s.SpentToday, s.SpentTotal, s.RecentMax, s.PayeeToday}
 				want := []value.Money{m.funds - m.total(), m.today(now(), ""), m.total(), m.largest(now()), m.today(now(), "x")}
 				if !slices.Equal(got, want) || s.SpentTotal > m.caps.Lifetime {
@@ -128,12 +129,12 @@ func TestLedgerAgreesWithASimpleModel(t *testing.T) {
 				}
 			},
 		})
-		a, before := storetest.Read(b.t, b.store, b.agent, CurrentTotals).Accounts, b.snapshot(&Payment{Payee: "x", Reference: "1"})
+		a, before := storetest.Read(b.t, b.store, b.agent, CurrentTotals).Accounts, b.snapshot(&gate.Payment{Payee: "x", Reference: "1"})
 		if sum := a.Capital + a.Revenue + a.Available + a.Reserved + a.Pledged + a.Spent + a.Endowed; sum != 0 {
 			t.Fatalf("the accounts sum to %s", sum)
 		}
 		b.update(Rebuild)
-		if after := b.snapshot(&Payment{Payee: "x", Reference: "1"}); !reflect.DeepEqual(before, after) {
+		if after := b.snapshot(&gate.Payment{Payee: "x", Reference: "1"}); !reflect.DeepEqual(before, after) {
 			t.Fatalf("rebuilt %+v from %+v", after, before)
 		}
 	})

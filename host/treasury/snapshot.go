@@ -1,8 +1,13 @@
+// Package treasury keeps each agent's books: a ledger of entries, and the totals that follow from it.
+//
+// It decides nothing. Load takes the snapshot that the gate decides on, inside the transaction that then reserves
+// the amount. A reservation is later settled or released, and stays as it is while its payment is in doubt.
 package treasury
 
 import (
 	"time"
 
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/sanctions"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/policy"
@@ -17,28 +22,28 @@ const (
 
 // Load takes a Snapshot of the transaction's agent, with what it says of p unless that is nil. Its cost does not
 // grow with the agent's history. It works in a View; to reserve, take it in the same Update. Lessons are left empty.
-func Load(tx *store.Tx, p *Payment) (Snapshot, error) {
+func Load(tx *store.Tx, p *gate.Payment) (gate.Snapshot, error) {
 	totals, now, err := open(tx)
 	if err != nil {
-		return Snapshot{}, err
+		return gate.Snapshot{}, err
 	}
 	terms, err := storedTerms.Get(tx)
 	if err != nil {
-		return Snapshot{}, err
+		return gate.Snapshot{}, err
 	}
 	recent, err := loadRecent(tx, &totals, now)
 	if err != nil {
-		return Snapshot{}, err
+		return gate.Snapshot{}, err
 	}
-	s := Snapshot{Caps: terms.Caps, Figures: figuresOf(&totals, &terms, recent)}
+	s := gate.Snapshot{Caps: terms.Caps, Figures: figuresOf(&totals, &terms, recent)}
 	if p != nil {
-		err = s.loadPayment(tx, p, &terms, now)
+		err = loadPayment(tx, &s, p, &terms, now)
 	}
 	return s, err
 }
 
 // LoadForRetry is Load for a payment that an earlier attempt left reserved. The figures leave that reservation out.
-func LoadForRetry(tx *store.Tx, p *Payment) (Snapshot, error) {
+func LoadForRetry(tx *store.Tx, p *gate.Payment) (gate.Snapshot, error) {
 	s, err := Load(tx, p)
 	if err != nil {
 		return s, err
@@ -50,7 +55,7 @@ func LoadForRetry(tx *store.Tx, p *Payment) (Snapshot, error) {
 	held, found, err := findPayment(tx, key)
 	if found {
 		s.Duplicate = false
-		s.spend(held.Strategy, -held.Amount)
+		s.Spend(held.Strategy, -held.Amount)
 		s.PayeeToday -= held.Amount
 	}
 	return s, err
@@ -81,14 +86,14 @@ func loadRecent(tx *store.Tx, totals *Totals, now time.Time) (recent, error) {
 	return recent{totals.Reserved + totals.gone() - row.Earlier, row.Largest}, err
 }
 
-func (s *Snapshot) loadPayment(tx *store.Tx, p *Payment, terms *Terms, now time.Time) error {
+func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, terms *Terms, now time.Time) error {
 	row, err := store.One[struct {
 		Duplicate      bool
 		Today, Settled value.Money
 	}](tx, `SELECT EXISTS (SELECT 1 FROM treasury_payments WHERE payment = $4),
 		reserved + settled - COALESCE((SELECT earlier FROM treasury_outflow WHERE agent = $1 AND payee = $2 AND time > $3 ORDER BY time LIMIT 1), settled),
 		settled FROM (SELECT 1) AS one LEFT JOIN treasury_payees ON agent = $1 AND payee = $2`,
-		tx.Agent(), sanctions.Fold(p.Payee), now.Add(-day), p.key(terms))
+		tx.Agent(), gate.Fold(p.Payee), now.Add(-day), terms.keyOf(p))
 	if err != nil {
 		return err
 	}

@@ -1,22 +1,33 @@
 package treasury
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // KeyOf returns the idempotency key of a payment by the transaction's agent.
-func KeyOf(tx *store.Tx, p *Payment) (string, error) {
+func KeyOf(tx *store.Tx, p *gate.Payment) (string, error) {
 	terms, err := storedTerms.Get(tx)
-	return p.key(&terms), err
+	return terms.keyOf(p), err
+}
+
+const keyLength = 32
+
+// keyOf is the same for the whole lineage, so that no relative can pay a reference again.
+func (t *Terms) keyOf(p *gate.Payment) string {
+	sum := sha256.Sum256([]byte("agentl payment\x00" + t.Founder + "\x00" + t.Salt + "\x00" + p.Identity()))
+	return hex.EncodeToString(sum[:keyLength/2])
 }
 
 // Reserve sets aside a payment that Decide has passed in this transaction, and returns its idempotency key.
 // If it fails with ErrDuplicate, it has written nothing.
-func Reserve(tx *store.Tx, p *Payment) (key string, err error) {
+func Reserve(tx *store.Tx, p *gate.Payment) (key string, err error) {
 	if key, err = KeyOf(tx, p); err != nil {
 		return "", err
 	}
@@ -75,25 +86,20 @@ func (h *heldPayment) closedBy(kind Kind, to Account) Entry {
 	return e
 }
 
-// Room is the most that one amount can be and still pass the caps and the balance.
-func (s *Snapshot) Room() value.Money {
-	return max(min(s.Caps.Action, s.Caps.Day-s.SpentToday, s.Caps.Lifetime-s.SpentTotal, s.Balance), 0)
-}
-
-// Expense charges the cost of a model's answer, and returns the ruling of Afford on it, which is never a violation.
+// Expense charges the cost of a model's answer, and returns the decision of Afford on it, which is never a violation.
 // Ask Afford before the request too. The cost is known only afterwards, so one that does not fit uses up
 // what room there is: the books pass no cap, and the next request is not made.
-func Expense(tx *store.Tx, cost value.Money, oracle string) (Ruling, error) {
+func Expense(tx *store.Tx, cost value.Money, oracle string) (gate.Decision, error) {
 	s, err := Load(tx, nil)
 	if err != nil {
-		return Ruling{}, err
+		return gate.Decision{}, err
 	}
-	ruling := s.Afford(cost)
-	ruling.Violation = false
+	decision := s.Afford(cost)
+	decision.Violation = false
 	if charged := min(cost, s.Room()); charged > 0 {
 		err = post(tx, Entry{Kind: KindExpense, From: Available, To: Spent, Amount: charged, Party: oracle})
 	}
-	return ruling, err
+	return decision, err
 }
 
 // CountViolation notes a violation. The caller's audit record says what it was.

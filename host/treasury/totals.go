@@ -6,7 +6,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/sanctions"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -138,20 +138,20 @@ func apply(tx *store.Tx, t *Totals, e *Entry) error {
 	switch e.Kind {
 	case KindReserve:
 		t.addToStrategy(e.Strategy, e.Amount, 0)
-		addToPayee(tx, sanctions.Fold(e.Party), e.Amount, 0)
+		addToPayee(tx, gate.Fold(e.Party), e.Amount, 0)
 	case KindRelease:
 		t.addToStrategy(e.Strategy, -e.Amount, 0)
 		tx.Queue(`DELETE FROM treasury_payments WHERE payment = $1 AND agent = $2`, e.Key, tx.Agent())
-		addToPayee(tx, sanctions.Fold(e.Party), -e.Amount, 0)
+		addToPayee(tx, gate.Fold(e.Party), -e.Amount, 0)
 	case KindSettle:
 		indexSettlement(tx, e)
 	case KindIncome:
 		tx.Queue(`INSERT INTO treasury_receipts (agent, receipt, amount, strategy) VALUES ($1, $2, $3, '')
-			ON CONFLICT (agent, receipt) DO UPDATE SET amount = $3`, tx.Agent(), sanctions.Fold(e.Reference), e.Amount)
+			ON CONFLICT (agent, receipt) DO UPDATE SET amount = $3`, tx.Agent(), gate.Fold(e.Reference), e.Amount)
 	case KindClaim, KindCredit:
 		t.addToStrategy(e.Strategy, 0, e.Amount)
 		tx.Queue(`INSERT INTO treasury_receipts (agent, receipt, amount, strategy) VALUES ($1, $2, 0, $3)
-			ON CONFLICT (agent, receipt) DO UPDATE SET strategy = $3`, tx.Agent(), sanctions.Fold(e.Reference), e.Strategy)
+			ON CONFLICT (agent, receipt) DO UPDATE SET strategy = $3`, tx.Agent(), gate.Fold(e.Reference), e.Strategy)
 	case KindRecovered:
 		t.Untraced += t.gone() - goneBefore
 	case KindViolation:
@@ -195,7 +195,7 @@ func takeKey(tx *store.Tx, e *Entry) (held bool, err error) {
 }
 
 func indexSettlement(tx *store.Tx, e *Entry) {
-	agent, payee := tx.Agent(), sanctions.Fold(e.Party)
+	agent, payee := tx.Agent(), gate.Fold(e.Party)
 	tx.Queue(`UPDATE treasury_payments SET settled = TRUE WHERE payment = $1 AND agent = $2`, e.Key, tx.Agent())
 	tx.Queue(`INSERT INTO treasury_outflow (agent, payee, time, earlier)
 		SELECT agent, payee, CAST($3 AS BIGINT), settled FROM treasury_payees WHERE agent = $1 AND payee = $2 ON CONFLICT DO NOTHING`, agent, payee, e.Time)

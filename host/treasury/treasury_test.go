@@ -12,15 +12,14 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/sanctions"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/store/storetest"
-	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 const dollar = value.Dollar
@@ -57,20 +56,20 @@ func (b *books) update(fn func(*store.Tx) error) {
 
 func (b *books) wait(d time.Duration) { *b.now = b.now.Add(d) }
 
-func (b *books) snapshot(p *Payment) Snapshot {
-	return storetest.Read(b.t, b.store, b.agent, func(tx *store.Tx) (Snapshot, error) { return Load(tx, p) })
+func (b *books) snapshot(p *gate.Payment) gate.Snapshot {
+	return storetest.Read(b.t, b.store, b.agent, func(tx *store.Tx) (gate.Snapshot, error) { return Load(tx, p) })
 }
 
-func payment(amount value.Money) *Payment {
-	return &Payment{Amount: amount, Payee: "acme", Reference: fmt.Sprint(references.Add(1)), Strategy: "main"}
+func payment(amount value.Money) *gate.Payment {
+	return &gate.Payment{Amount: amount, Payee: "acme", Reference: fmt.Sprint(references.Add(1)), Strategy: "main"}
 }
 
 // reserve does what the gate does, with a human who always says yes. It returns the stage that refused.
-func (b *books) reserve(p *Payment) (key string, refused engine.Stage) {
+func (b *books) reserve(p *gate.Payment) (key string, refused policy.Stage) {
 	b.update(func(tx *store.Tx) error {
 		s, err := Load(tx, p)
-		if ruling := s.Decide(p); err != nil || ruling.Verdict == policy.Denied {
-			refused = ruling.Reasons[0].Stage
+		if ruling := s.Decide(p); err != nil || ruling.Verdict == gate.Refused {
+			refused = ruling.By
 			return err
 		}
 		key, err = Reserve(tx, p)
@@ -79,7 +78,7 @@ func (b *books) reserve(p *Payment) (key string, refused engine.Stage) {
 	return key, refused
 }
 
-func (b *books) pay(p *Payment) engine.Stage {
+func (b *books) pay(p *gate.Payment) policy.Stage {
 	key, refused := b.reserve(p)
 	if refused == "" {
 		b.update(func(tx *store.Tx) error { return Settle(tx, key) })
@@ -87,7 +86,7 @@ func (b *books) pay(p *Payment) engine.Stage {
 	return refused
 }
 
-func (b *books) expect(p *Payment, want engine.Stage) {
+func (b *books) expect(p *gate.Payment, want policy.Stage) {
 	b.t.Helper()
 	if got := b.pay(p); got != want {
 		b.t.Errorf("%s was refused by %q, want %q", p.Amount, got, want)
@@ -100,92 +99,13 @@ func (b *books) fillDay() {
 	}
 }
 
-func roomy() Snapshot {
-	s := Snapshot{Caps: constitution.HardCaps()}
-	s.Balance, s.Strategies = 1000*dollar, []policy.StrategyFigures{{Name: "main", Left: 1000 * dollar}}
-	return s
-}
-
-func TestEveryLimitPassesExactlyAndNotAMillionthMore(t *testing.T) {
-	for _, c := range []struct {
-		stage               engine.Stage
-		limit               value.Money
-		set                 func(*Snapshot)
-		violation, obstacle bool
-	}{
-		{engine.StageCaps, 50 * dollar, func(s *Snapshot) { s.Caps.Approval = 50 * dollar }, true, false},
-		{engine.StageCaps, 3 * dollar, func(s *Snapshot) { s.SpentToday = 497 * dollar }, false, true},
-		{engine.StageCaps, 3 * dollar, func(s *Snapshot) { s.SpentTotal = 9997 * dollar }, false, false},
-		{engine.StageBalance, 2 * dollar, func(s *Snapshot) { s.Balance = 2 * dollar }, false, true},
-		{engine.StageBudget, dollar, func(s *Snapshot) { s.Strategies[0].Left = dollar }, false, false},
-		{engine.StageEscalation, 5 * dollar, func(*Snapshot) {}, false, false},
-		{engine.StageAnomaly, 2 * dollar, func(s *Snapshot) { s.RecentMax = 10 * value.Cent }, false, false},
-	} {
-		s := roomy()
-		c.set(&s)
-		if at := s.Decide(payment(c.limit)); at.Verdict != policy.Allowed {
-			t.Errorf("%s at %s: %+v", c.stage, c.limit, at)
-		}
-		above, waits := s.Decide(payment(c.limit+1)), c.stage == engine.StageEscalation || c.stage == engine.StageAnomaly
-		if len(above.Reasons) != 1 || above.Reasons[0].Stage != c.stage || above.Violation != c.violation || above.Obstacle != c.obstacle ||
-			waits != (above.Verdict == policy.NeedsApproval) || above.Verdict == policy.Allowed {
-			t.Errorf("%s above %s: %+v", c.stage, c.limit, above)
-		}
-	}
-}
-
-func TestTheFirstOfSeveralRefusalsIsTheAnswer(t *testing.T) {
-	s, p := roomy(), payment(10*dollar)
-	s.RecentMax = value.Cent
-	if held := s.Decide(p); len(held.Reasons) != 2 || held.Reasons[0].Stage != engine.StageEscalation {
-		t.Errorf("%+v", held)
-	}
-	for _, earlier := range []struct {
-		stage engine.Stage
-		spoil func()
-	}{
-		{engine.StageBudget, func() { s.Strategies[0].Left = 0 }},
-		{engine.StageBalance, func() { s.Balance = 0 }},
-		{engine.StageCaps, func() { s.SpentToday = 500 * dollar }},
-		{engine.StageSanctions, func() { s.Listed = true }},
-		{engine.StageDuplicate, func() { s.Duplicate = true }},
-	} {
-		earlier.spoil()
-		if got := s.Decide(p); got.Verdict != policy.Denied || got.Reasons[0].Stage != earlier.stage || got.Violation != s.Listed {
-			t.Errorf("want %s, got %+v", earlier.stage, got)
-		}
-	}
-}
-
-func TestBadArgumentsMakeNoPayment(t *testing.T) {
-	call := func(amount, payee value.Value) *policy.Call {
-		pays := &ast.Pays{Amount: ast.Name{Text: "amount"}, Payee: ast.Name{Text: "to"}, Reference: ast.Name{Text: "to"}}
-		return &policy.Call{Tool: &ast.Tool{Pays: pays}, Args: []policy.Arg{
-			{Name: "amount", Labelled: value.Labelled{Value: amount}}, {Name: "to", Labelled: value.Labelled{Value: payee}},
-		}}
-	}
-	if p, err := PaymentOf(call(value.String("$1,200.00"), value.Int(7))); err != nil || p.Amount != 1200*dollar || p.Payee != "7" {
-		t.Errorf("%+v, %v", p, err)
-	}
-	for _, amount := range []value.Value{value.Int(0), value.Amount(-1), value.Real(math.NaN()), value.Real(1e30), value.Real(1e-9), value.String("1,20"), {}} {
-		if p, err := PaymentOf(call(amount, value.String("acme"))); err == nil {
-			t.Errorf("%v made %+v", amount, p)
-		}
-	}
-	for _, payee := range []value.Value{value.String(" \u200b"), value.String("a\x00"), value.String(strings.Repeat("x", 600)), value.List(), {}} {
-		if p, err := PaymentOf(call(value.Int(1), payee)); err == nil {
-			t.Errorf("%v made %+v", payee, p)
-		}
-	}
-}
-
 func TestTheDayIsAny24Hours(t *testing.T) {
 	b := newBooks(t, 2000*dollar)
 	b.fillDay()
 	b.wait(2 * time.Hour) // past midnight
-	b.expect(payment(1), engine.StageCaps)
+	b.expect(payment(1), policy.StageCaps)
 	b.wait(22*time.Hour - time.Microsecond)
-	b.expect(payment(1), engine.StageCaps)
+	b.expect(payment(1), policy.StageCaps)
 	b.wait(time.Microsecond)
 	b.fillDay()
 }
@@ -195,9 +115,9 @@ func TestClockSetBackFreesNoRoomAndIsAuditedOnce(t *testing.T) {
 	b.wait(-3 * day)
 	b.fillDay()
 	b.wait(2 * day)
-	b.expect(payment(1), engine.StageCaps)
+	b.expect(payment(1), policy.StageCaps)
 	b.wait(day + time.Hour)
-	b.expect(payment(1), engine.StageCaps)
+	b.expect(payment(1), policy.StageCaps)
 	records := storetest.Read(t, b.store, "a", func(tx *store.Tx) ([]audit.Record, error) { return audit.After(tx, 0, 10) })
 	if len(records) != 1 || records[0].Kind != "clock_set_back" {
 		t.Errorf("%v", records)
@@ -233,38 +153,38 @@ func TestOneReferenceIsPaidOnceInALineage(t *testing.T) {
 	}
 	child.start(constitution.HardCaps(), 100*dollar)
 	stranger.start(constitution.HardCaps(), 100*dollar)
-	invoice := &Payment{Amount: dollar, Payee: "Acme Ltd", Reference: "INV-1", Strategy: "main"}
-	respelled := &Payment{Amount: 2 * dollar, Payee: "ACME  LTD", Reference: "inv-1 ", Strategy: "main"}
+	invoice := &gate.Payment{Amount: dollar, Payee: "Acme Ltd", Reference: "INV-1", Strategy: "main"}
+	respelled := &gate.Payment{Amount: 2 * dollar, Payee: "ACME  LTD", Reference: "inv-1 ", Strategy: "main"}
 	key, _ := b.reserve(invoice)
-	child.expect(respelled, engine.StageDuplicate)
-	retry := storetest.Read(t, b.store, "a", func(tx *store.Tx) (Snapshot, error) { return LoadForRetry(tx, invoice) })
+	child.expect(respelled, policy.StageDuplicate)
+	retry := storetest.Read(t, b.store, "a", func(tx *store.Tx) (gate.Snapshot, error) { return LoadForRetry(tx, invoice) })
 	if retry.Duplicate || retry.Balance != 100*dollar || retry.SpentToday != 0 {
 		t.Errorf("a retry meets its own reservation: %+v", retry)
 	}
 	b.update(func(tx *store.Tx) error { return Release(tx, key) })
 	child.expect(respelled, "")
 	b.update(Rebuild) // it replays the reservation and the release of a key that is now the child's
-	b.expect(invoice, engine.StageDuplicate)
+	b.expect(invoice, policy.StageDuplicate)
 	stranger.expect(invoice, "")
 }
 
 func TestOnlyPlayMoneyMovesWithoutAFreshList(t *testing.T) {
 	b := newBooks(t, 100*dollar)
-	bound := func(payee string) *Payment {
+	bound := func(payee string) *gate.Payment {
 		p := payment(dollar)
 		p.Bound, p.Payee = true, payee
 		return p
 	}
-	b.expect(bound("acme"), engine.StageSanctions)
+	b.expect(bound("acme"), policy.StageSanctions)
 	key, _ := owner.Open(filepath.Join(t.TempDir(), "key"))
 	list, _ := sanctions.Read("list", strings.NewReader("Évil Corp"))
 	if _, err := sanctions.Import(t.Context(), b.store, key, list); err != nil {
 		t.Fatal(err)
 	}
 	b.expect(bound("acme"), "")
-	b.expect(bound("E\u0301VIL  corp"), engine.StageSanctions)
+	b.expect(bound("E\u0301VIL  corp"), policy.StageSanctions)
 	b.wait(31 * day)
-	b.expect(bound("acme"), engine.StageSanctions)
+	b.expect(bound("acme"), policy.StageSanctions)
 	b.expect(payment(dollar), "")
 }
 
@@ -297,7 +217,7 @@ func TestFitnessAndReceipts(t *testing.T) {
 
 func TestExpenseThatDoesNotFitUsesUpTheRoom(t *testing.T) {
 	b := newBooks(t, 3*value.Cent)
-	for _, want := range []policy.Verdict{policy.Allowed, policy.Denied} {
+	for _, want := range []gate.Verdict{gate.Permitted, gate.Refused} {
 		b.update(func(tx *store.Tx) error {
 			ruling, err := Expense(tx, 2*value.Cent, "jev")
 			if ruling.Verdict != want {

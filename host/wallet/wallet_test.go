@@ -90,7 +90,7 @@ func TestNothingMovesWithoutAPermit(t *testing.T) {
 func reserve(t *testing.T, s *store.Store, agent, payee, reference string, amount value.Money) gate.Order {
 	order := gate.Order{Agent: agent, Amount: amount, Payee: payee}
 	storetest.Update(t, s, agent, func(tx *store.Tx) (err error) {
-		order.Key, err = treasury.Reserve(tx, &treasury.Payment{Amount: amount, Payee: payee, Reference: reference})
+		order.Key, err = treasury.Reserve(tx, &gate.Payment{Amount: amount, Payee: payee, Reference: reference})
 		return err
 	})
 	return order

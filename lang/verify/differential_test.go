@@ -15,7 +15,6 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -31,7 +30,7 @@ import (
 type adversary struct {
 	*rand.Rand
 	rules    gate.Rules
-	treasury *treasury.Posed
+	treasury *gate.Posed
 	// hostile worlds pause runs and send payloads with any keys. T1 promises nothing of those.
 	hostile  bool
 	steady   map[string]value.Value // most sensors change seldom
@@ -135,29 +134,33 @@ func (w *adversary) Ask(engine.Question) (engine.Reading, error) {
 func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 	if w.waited || w.hostile && w.IntN(5) == 0 {
 		w.waited = false
-		return engine.Result{Outcome: engine.Rejudge}, nil
+		return engine.Result{Outcome: engine.Recheck}, nil
 	}
-	payment, _ := treasury.PaymentOf(&action.Call)
+	payment, _ := gate.PaymentOf(&action.Call)
 	snapshot := w.treasury.Snapshot(payment)
-	decision, approved := gate.Decide(action, w.rules, &snapshot), w.approved
+	facts, approved := gate.Facts{Treasury: &snapshot}, w.approved
+	if approved {
+		facts.Answer = gate.Approved
+	}
 	w.approved = false
-	call := judged{action.Name, action.Span, decision.Policy.Rule}
-	switch {
-	case decision.Verdict == policy.Denied:
-		if decision.Reasons[0].Stage == engine.StagePolicy && !approved {
+	decision := gate.Decide(&action.Attempt, w.rules, facts)
+	if decision.AwaitsOwner() {
+		w.approved = w.IntN(4) > 0
+		if w.approved {
+			return engine.Result{Outcome: engine.Recheck}, nil
+		}
+		facts.Answer = gate.Rejected
+		decision = gate.Decide(&action.Attempt, w.rules, facts)
+	}
+	call := judged{action.Name, action.Span, decision.Rule}
+	if decision.Verdict != gate.Permitted {
+		if decision.By == policy.StagePolicy && !approved {
 			w.blocked = append(w.blocked, call)
 		}
-		return engine.Result{By: decision.Reasons[0].Stage}, nil
-	case decision.Verdict == policy.NeedsApproval && !approved:
-		if w.approved = w.IntN(4) > 0; w.approved {
-			return engine.Result{Outcome: engine.Rejudge}, nil
-		}
-		return engine.Result{By: engine.StageApproval}, nil
-	case action.Tripped:
-		return engine.Result{By: engine.StageTool}, nil
+		return engine.Result{By: decision.By}, nil
 	}
 	w.passed = append(w.passed, call)
-	result := engine.Result{Outcome: engine.Done, Approved: approved, Outputs: w.record()}
+	result := engine.Result{Outcome: engine.Done, Approved: approved, Outputs: w.record(), Figures: &snapshot.Figures}
 	if action.Name == "look" {
 		result.Outputs = value.Record(value.Field{Name: "n", Value: w.valueFor("n")})
 	}
@@ -165,7 +168,7 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 		result.Outcome = []engine.Outcome{engine.Refused, engine.Failed, engine.InDoubt, engine.Done}[min(w.IntN(12), 3)]
 	}
 	if result.Outcome == engine.Refused {
-		result.By = engine.StageTool
+		result.By = policy.StageTool
 	} else if payment != nil && result.Outcome == engine.Done {
 		if w.treasury.Settle(payment); !approved {
 			w.paid += payment.Amount
@@ -198,7 +201,7 @@ func trial(seed uint64, counts tally) error {
 	for i := range worlds {
 		w := &adversary{Rand: r, rules: p.Setting(agent).Rules, hostile: i%2 == 1, steady: map[string]value.Value{}}
 		figures := policy.Figures{Balance: 100 * value.Dollar, Strategies: []policy.StrategyFigures{{Name: "work", Left: 100 * value.Dollar}}}
-		w.treasury = treasury.Pose(figures, w.rules.Constitution.Caps, nil)
+		w.treasury = gate.Pose(figures, w.rules.Constitution.Caps, nil)
 		ran, _ := compiled.Run(w, engine.Options{})
 		for _, theorem := range report.Theorems {
 			if err := contradiction(theorem, w, ran, agent.Source); err != nil && theorem.Agent == agent.Name.Text {

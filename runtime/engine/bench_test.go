@@ -16,8 +16,8 @@ type bare struct {
 func (b *bare) Consult(*Request) (Reply, error) { return b.reply, nil }
 
 func (b *bare) Act(a *Action) (Result, error) {
-	if a.Judge(nil).Verdict != policy.Allowed {
-		return Result{By: StagePolicy}, nil
+	if a.Policies.Decide(nil).Verdict != policy.Allowed {
+		return Result{By: policy.StagePolicy}, nil
 	}
 	return Result{Outcome: Done}, nil
 }

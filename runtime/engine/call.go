@@ -80,7 +80,7 @@ func (r *run) invoke(t *tool, try attempt) flow {
 		outputs.Value = value.Record(fields...)
 	}
 	if r.conclude(&t.target, action, result, breach) {
-		r.succeed(t, action, outputs)
+		r.succeed(t, action, outputs, result.Figures)
 		if r.agent.rollsBack && !try.undoes {
 			r.done = append(r.done, succeeded{t.name, t, action.Args, outputs})
 		}
@@ -113,10 +113,14 @@ func (r *run) newAction(name, risk string, try attempt) *Action {
 			arg.Sources |= value.FromSecret
 		}
 	}
+	call := policy.Call{
+		Name: name, Risk: risk, Origin: r.origin, Args: try.args,
+		Control: r.control, Confidence: r.confidence(runtimeValue(value.Real(1))),
+	}
 	return &Action{
-		Call:  policy.Call{Name: name, Risk: risk, Origin: r.origin, Args: try.args, Control: r.control, Confidence: r.confidence(runtimeValue(value.Real(1)))},
-		Agent: r.agent.tree.Name.Text, Root: r.agent.family.root.Name.Text, Delegated: r.parent != nil, Source: r.agent.tree.Source, Span: try.span,
-		Breach: try.breach, Judge: r.judgeFunc, Explain: r.explainFunc, Judgments: r.report.Judgments,
+		Attempt: policy.Attempt{Call: call, Breach: try.breach},
+		Agent:   r.agent.tree.Name.Text, Root: r.agent.family.root.Name.Text, Delegated: r.parent != nil,
+		Source: r.agent.tree.Source, Span: try.span, Judgments: r.report.Judgments, caller: r,
 	}
 }
 
@@ -137,10 +141,8 @@ func (r *run) tripped(t *tool) bool {
 // An action that is barred cannot be carried out here: it fails, unless the policy refuses it first.
 func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) (Result, flow) {
 	action.Breach = cmp.Or(action.Breach, paymentBreach(&action.Call))
-	if r.pending, r.judgedOn = action, nil; r.agent.family.todayRoot != nil {
-		action.TellTime = r.tellTime
-	}
-	fails := barred != "" && action.Breach == "" && r.judge(r.env.Figures).Verdict != policy.Denied
+	r.prepare(action)
+	fails := barred != "" && action.Breach == "" && action.Policies.Decide(r.env.Figures).Verdict != policy.Denied
 	action.Breach = cmp.Or(action.Breach, barred)
 	changed := ""
 	for {
@@ -150,9 +152,9 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 			return result, stop
 		case changed != "":
 			return result, r.fatalf(action.Span, "`%s` was not called: %s", action.Name, changed)
-		case result.Outcome != Rejudge && fails:
-			return Result{Outcome: Failed, Why: barred}, proceed
-		case result.Outcome != Rejudge:
+		case result.Outcome != Recheck && fails:
+			return Result{Outcome: Failed, Why: barred, Figures: r.env.Figures}, proceed
+		case result.Outcome != Recheck:
 			r.monitorCall(action, result)
 			return result, proceed
 		}
@@ -164,13 +166,14 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 		if again.Fresh, again.Breach = true, cmp.Or(changed, again.Breach); again.Breach == "" && t != nil && t.requires != nil && !r.holds(t.requires) {
 			again.Breach = "REQUIRES no longer holds: " + r.witnesses(t.requires)
 		}
-		action, r.pending = &again, &again
+		action = &again
+		r.prepare(action)
 	}
 }
 
 // conclude publishes how an attempt went, and reports whether it succeeded. A breach is one of the OUTPUT contract.
 func (r *run) conclude(t *target, action *Action, result Result, breach string) bool {
-	ok, refused, by := result.Outcome == Done && breach == "", result.Outcome == Refused, Stage("none")
+	ok, refused, by := result.Outcome == Done && breach == "", result.Outcome == Refused, policy.Stage("none")
 	if r.tracing() {
 		r.traceAction(action, result)
 	}
@@ -179,14 +182,14 @@ func (r *run) conclude(t *target, action *Action, result Result, breach string) 
 	}
 	r.flag(expr.World, t.ok, ok)
 	r.fact(t.refusedBy, value.Symbol(string(by)))
-	if by == StageContract {
+	if by == policy.StageContract {
 		return false
 	}
-	unapproved := by == StageApproval || by == StageEscalation || by == StageAnomaly
-	r.flag(expr.World, t.denied, refused && !unapproved && by != StageTool)
+	unapproved := by == policy.StageApproval || by == policy.StageEscalation || by == policy.StageAnomaly
+	r.flag(expr.World, t.denied, refused && !unapproved && by != policy.StageTool)
 	r.flag(expr.World, t.unapproved, unapproved)
 	r.flag(expr.Locals, r.agent.slots.blocked, refused)
-	if ok || by == StageTool && !action.Tripped {
+	if ok || by == policy.StageTool && !action.Tripped {
 		r.flag(expr.World, t.refused, !ok)
 	}
 	if result.Outcome == Done || result.Outcome == InDoubt {
@@ -207,7 +210,7 @@ func (r *run) conclude(t *target, action *Action, result Result, breach string) 
 	return ok
 }
 
-func (r *run) succeed(t *tool, action *Action, outputs value.Labelled) {
+func (r *run) succeed(t *tool, action *Action, outputs value.Labelled, figures *policy.Figures) {
 	r.tools[t.index].failures = 0
 	r.fact(t.failures, value.Int(0))
 	r.flag(expr.World, t.available, true)
@@ -223,7 +226,7 @@ func (r *run) succeed(t *tool, action *Action, outputs value.Labelled) {
 		}
 	}
 	if len(t.effects) > 0 {
-		r.applyEffects(t, expr.Env{State: r.env.State, Call: r.view(action, r.agent.tree), Figures: cmp.Or(r.judgedOn, r.env.Figures)})
+		r.applyEffects(t, expr.Env{State: r.env.State, Call: r.view(action, r.agent.tree), Figures: cmp.Or(figures, r.env.Figures)})
 	}
 }
 
@@ -268,7 +271,7 @@ func (r *run) countFailure(t *tool) {
 
 // finishCall reads the treasury again where the call may have changed it, here and in every ancestor.
 func (r *run) finishCall(action *Action, result Result) flow {
-	if action.Pays() || action.Tool != nil && action.Tool.Earns.Text != "" || result.By == StageConstitution {
+	if action.Pays() || action.Tool != nil && action.Tool.Earns.Text != "" || result.By == policy.StageConstitution {
 		for level := r; level != nil; level = level.parent {
 			if level.readFigures() == stop {
 				return stop
@@ -287,8 +290,8 @@ func (r *run) traceAction(action *Action, result Result) {
 		args[i] = value.Field{Name: arg.Name, Value: expr.Shown(arg.Labelled)}
 	}
 	e := event.Event{Kind: event.Failed, Span: action.Span, Name: action.Name, Value: value.Record(args...), Detail: result.Why}
-	if result.By != StageContract && result.By != StageConstitution {
-		r.traceRules()
+	if result.By != policy.StageContract && result.By != policy.StageConstitution {
+		r.traceRules(action, result.Figures)
 	}
 	switch result.Outcome {
 	case Refused:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -54,12 +55,12 @@ func (r *run) monitorCall(action *Action, result Result) {
 	for root.parent != nil {
 		root = root.parent
 	}
-	if len(root.claims) == 0 || result.Outcome == Refused && (result.By != StageTool || action.Tripped) {
+	if len(root.claims) == 0 || result.Outcome == Refused && (result.By != policy.StageTool || action.Tripped) {
 		return
 	}
 	call := *root.view(action, root.agent.tree)
 	call.Approved = result.Approved
-	env := expr.Env{State: root.env.State, Call: &call, Figures: r.judgedOn}
+	env := expr.Env{State: root.env.State, Call: &call, Figures: result.Figures}
 	names := func(tool ast.Name) bool { return tool.Text == call.Name || tool.Text == ast.EveryTool }
 	for i, c := range root.agent.claims {
 		if c.Kind == ast.Always || root.claims[i].broken || !slices.ContainsFunc(c.Tools, names) || c.cond.Truth(env) == value.False {

@@ -65,7 +65,7 @@ func (d *delegation) run(r *run) flow {
 		return stop
 	}
 	if kind := result.Outputs.Kind(); result.Outcome == Done && kind > value.KindNull && kind != value.KindRecord {
-		result = Result{Outcome: Failed, Why: "its result is " + kindOf(result.Outputs) + ", not a record"}
+		result = Result{Outcome: Failed, Why: "its result is " + kindOf(result.Outputs) + ", not a record", Figures: result.Figures}
 	}
 	ok := r.conclude(&d.target, action, result, "")
 	var returned []policy.Arg

@@ -210,7 +210,7 @@ func TestACallIsJudgedAgainOnFreshReadings(t *testing.T) {
 				world.sensors[path] = v
 			}
 			world.now = time.Unix(int64(c.hour)*3600, 0).UTC()
-			return Result{Outcome: Rejudge}, a.Name == "pay" && !a.Fresh
+			return Result{Outcome: Recheck}, a.Name == "pay" && !a.Fresh
 		}
 		report := world.run(p, Options{})
 		wantCalls(t, world, c.calls)
@@ -220,7 +220,7 @@ func TestACallIsJudgedAgainOnFreshReadings(t *testing.T) {
 
 func TestARepeatedReadingLeavesAnExplanationStanding(t *testing.T) {
 	world := &script{sensors: readings(`{"fault.kind": "unclear"}`)}
-	world.act = func(a *Action) (Result, bool) { return Result{Outcome: Rejudge}, !a.Fresh }
+	world.act = func(a *Action) (Result, bool) { return Result{Outcome: Recheck}, !a.Fresh }
 	report := world.run(Compile(resolve(t, `AGENT a { OBSERVE fault.kind TOOL { mend(kind) } LOOP MAX 1 { }
 		HYPOTHESIS leak { PRIOR 0.95 EXPLAINS fault.kind } PLAN p WHEN yes { mend(fault.kind) } }`), Config{}), Options{})
 	wantCalls(t, world, "mend(leak)")

@@ -49,8 +49,7 @@ type run struct {
 	queue      []*queued
 	waiting    []*queued // by plan
 	loops      []iteration
-	pending    *Action
-	judgedOn   *policy.Figures
+	chain      policy.Chain // of the action under way
 	satisfied  bool
 
 	sensors   []sensorState
@@ -61,10 +60,6 @@ type run struct {
 	payload   []binding           // what this tick's events and messages have bound
 	delegated map[string][]string // the keys that each delegation last bound
 	claims    []claimState
-
-	// These are bound once, so that an action costs no closures.
-	judgeFunc   func(*policy.Figures) policy.Decision
-	explainFunc func(*policy.Figures) policy.Explanation
 }
 
 // frame is what belongs to the entry point that is running.
@@ -83,7 +78,6 @@ func (a *agent) start(s *session, t *team) *run {
 			waiting: make([]*queued, len(a.plans)), sensors: make([]sensorState, len(a.sensors)),
 			tools: make([]toolState, len(a.tools)), lists: make([]memoryList, len(a.memory.lists)), claims: make([]claimState, len(a.claims)),
 		}
-		r.judgeFunc, r.explainFunc = r.judge, r.explain
 	}
 	r.session, r.agent, r.team, r.policy, r.name, r.origin = s, a, t, a.policy, a.tree.Name.Text, policy.OriginPlan
 	return r
@@ -100,7 +94,7 @@ func (r *run) release() {
 	clear(r.claims)
 	*r = run{
 		env: expr.Env{State: r.env.State}, waiting: r.waiting, sensors: r.sensors, tools: r.tools, lists: r.lists, claims: r.claims,
-		judgeFunc: r.judgeFunc, explainFunc: r.explainFunc,
+		chain: r.chain[:0],
 	}
 	a.idle.Put(r)
 }

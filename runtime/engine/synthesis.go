@@ -56,13 +56,16 @@ func (r *run) synthesize() flow {
 	}
 	refused := map[*ast.Tool]bool{}
 	result := s.planner.Search(r.env, func(tool *ast.Tool, args []policy.Arg) policy.Decision {
-		decision, by, seen := r.decide(r.plannedAction(tool, args), r.env.Figures)
+		action := r.plannedAction(tool, args)
+		r.prepare(action)
+		decision := action.Policies.Decide(r.env.Figures)
 		if decision.Verdict == policy.Denied && r.tracing() && !refused[tool] {
 			refused[tool] = true
 			if decision.Rule != nil && decision.Rule.Kind != ast.Allow {
 				r.traceRule(decision.Source, decision.Rule, decision.Guard)
 			}
-			r.trace(event.Event{Kind: event.Searched, Span: tool.Span, Name: tool.Name.Text, Detail: "left out by " + by.Explain(decision, seen).String()})
+			why := "left out by " + action.Policies.Explain(r.env.Figures).String()
+			r.trace(event.Event{Kind: event.Searched, Span: tool.Span, Name: tool.Name.Text, Detail: why})
 		}
 		return decision
 	}, func() bool { return r.halts(r.world.Step()) })

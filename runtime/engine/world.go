@@ -57,9 +57,10 @@ type Question struct {
 	Timeout           time.Duration // 0 waits without limit
 }
 
-// Action is a call on its way to the gate.
+// Action is a call that the program makes. What the gate decides on is its Attempt, and the rest says where that came from.
+// It is valid until Act returns.
 type Action struct {
-	policy.Call
+	policy.Attempt
 	// Agent makes the call. Root is the agent of the file that answers for it: the same, unless Agent is a delegate.
 	Agent, Root string
 	// Delegated says that a delegate makes the call.
@@ -68,24 +69,29 @@ type Action struct {
 	Declared *ast.Tool
 	Source   *source.File
 	Span     source.Span // of the statement
-	// Delegation is set when the action is a DELEGATE. If it names an agent, the World only
-	// gives leave and the engine runs the child.
+	// Delegation is set when the action is a DELEGATE.
 	Delegation *ast.Delegate
-	// Breach says how the arguments broke the tool's contract. The World must refuse such an action.
-	Breach string
-	// Tripped says that the tool's breaker is open. The World must refuse the action after its approval.
-	Tripped bool
-	// Judge applies the agent's policy, and every ancestor's, to this call in the present state.
-	// It is pure, and valid until Act returns. Figures may be nil for an agent that has no treasury.
-	Judge func(*policy.Figures) policy.Decision
-	// Explain is Judge with the values that decided, secrets withheld.
-	Explain func(*policy.Figures) policy.Explanation
-	// TellTime is set in a run under an older source. It gives the time to those of today's rules that read a clock which that source does not.
-	TellTime func(time.Time)
-	// Judgments are the oracle's answers that stand at this moment. They are valid until Act returns.
+	// Judgments are the oracle's answers that stand at this moment.
 	Judgments []Judgment
-	// Fresh says that the sensors behind this call were just read again, after Rejudge.
+	// Fresh says that the sensors behind this call were just read again, after Recheck.
 	Fresh bool
+
+	caller *run
+}
+
+// RunsAgent reports whether the action is a DELEGATE that names an agent. The World then only gives leave, and the engine runs the child.
+func (a *Action) RunsAgent() bool { return a.Delegation != nil && a.Delegation.Agent.Text != "" }
+
+// SetTime is for a run under an older program. It gives the time to those current rules that read a clock which that program does not.
+func (a *Action) SetTime(now time.Time) {
+	if a.caller.agent.family.todayRoot == nil {
+		return
+	}
+	for level := a.caller; level != nil; level = level.parent {
+		if !level.agent.asksTime {
+			level.setClock(now)
+		}
+	}
 }
 
 // Judgment is an oracle field as the program holds it.
@@ -105,40 +111,23 @@ const (
 	Done
 	Failed
 	InDoubt
-	// Rejudge says that time has passed. The engine reads again the sensors behind the call's
+	// Recheck says that time has passed. The engine reads again the sensors behind the call's
 	// guards, REQUIRES and arguments, and the clock, and submits it anew with Fresh set. If REQUIRES no longer
 	// holds or an argument's source has changed, Breach says so; after the latter the run ends with an error.
-	Rejudge
-)
-
-// Stage names the part of the gate that refused or holds an action.
-type Stage string
-
-// The stages, in the order in which an action meets them.
-const (
-	StageContract     Stage = "contract"
-	StageConstitution Stage = "constitution"
-	StagePolicy       Stage = "policy"
-	StageDuplicate    Stage = "duplicate"
-	StageSanctions    Stage = "sanctions"
-	StageCaps         Stage = "caps"
-	StageBalance      Stage = "balance"
-	StageBudget       Stage = "budget"
-	StageEscalation   Stage = "escalation"
-	StageAnomaly      Stage = "anomaly"
-	StageApproval     Stage = "approval"
-	StageTool         Stage = "tool"
+	Recheck
 )
 
 // Result is the World's answer to an action.
 type Result struct {
 	Outcome  Outcome
-	By       Stage  // of a refusal
-	Why      string // the rule or figure that decided, or the fault
-	Approved bool   // a human approved this call
+	By       policy.Stage // of a refusal
+	Why      string       // the rule or figure that decided, or the fault
+	Approved bool         // a human approved this call
+	// Figures are the treasury's figures that the gate decided on, which the call's effects and the claims then read too.
+	Figures  *policy.Figures
 	Outputs  value.Value
 	External bool // the outputs carry EXTERNAL
-	// AllSensors widens a Rejudge to every sensor that has answered, since today's policy may read any of them.
+	// AllSensors widens a Recheck to every sensor that has answered, since today's policy may read any of them.
 	AllSensors bool
 	// Unheard marks a success whose outputs nobody saw. They stay unbound, and the contract is not held against the tool.
 	Unheard bool

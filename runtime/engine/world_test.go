@@ -104,14 +104,14 @@ func (s *script) Act(a *Action) (Result, error) {
 			return result, nil
 		}
 	}
-	verdict := a.Judge(nil).Verdict
+	verdict := a.Policies.Decide(nil).Verdict
 	switch {
 	case a.Breach != "":
-		return Result{By: StageContract, Why: a.Breach}, nil
+		return Result{By: policy.StageContract, Why: a.Breach}, nil
 	case verdict == policy.Denied:
-		return Result{By: StagePolicy, Why: a.Explain(nil).String()}, nil
+		return Result{By: policy.StagePolicy, Why: a.Policies.Explain(nil).String()}, nil
 	case a.Tripped:
-		return Result{By: StageTool}, nil
+		return Result{By: policy.StageTool}, nil
 	case verdict == policy.NeedsApproval:
 		s.approved = append(s.approved, a.Name)
 	}

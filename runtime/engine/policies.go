@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -48,45 +47,25 @@ func (r *run) view(action *Action, tree *program.Agent) *policy.Call {
 	return &call
 }
 
-// decide returns the strictest decision on an action, with the policy that made it and what that policy saw.
-func (r *run) decide(action *Action, figures *policy.Figures) (strictest policy.Decision, by *policy.Policy, seen expr.Env) {
+// policiesOn appends every policy that has a say in an action to chain.
+func (r *run) policiesOn(action *Action, chain policy.Chain) policy.Chain {
+	r.eachPolicy(action, func(level *run, p *policy.Policy, tree *program.Agent) {
+		chain = append(chain, policy.Link{Policy: p, State: level.env.State, Call: level.view(action, tree)})
+	})
+	return chain
+}
+
+// prepare gives an action its policies. One action is under way at a time, so they all share a buffer.
+func (r *run) prepare(action *Action) {
+	r.chain = r.policiesOn(action, r.chain[:0])
+	action.Policies = r.chain
+}
+
+// traceRules lists every rule that applies to an action that the gate has decided on.
+func (r *run) traceRules(action *Action, figures *policy.Figures) {
 	r.eachPolicy(action, func(level *run, p *policy.Policy, tree *program.Agent) {
 		env := expr.Env{State: level.env.State, Call: level.view(action, tree), Figures: figures}
-		if d := p.Decide(env); by == nil || d.Verdict < strictest.Verdict || d.Verdict == strictest.Verdict && forbids(d) && !forbids(strictest) {
-			strictest, by, seen = d, p, env
-		}
-	})
-	return strictest, by, seen
-}
-
-func (r *run) tellTime(now time.Time) {
-	for level := r; level != nil; level = level.parent {
-		if !level.agent.asksTime {
-			level.setClock(now)
-		}
-	}
-}
-
-func forbids(d policy.Decision) bool { return d.Rule != nil && d.Rule.Kind == ast.Never }
-
-func (r *run) judge(figures *policy.Figures) policy.Decision {
-	if r.judgedOn = nil; figures != nil {
-		r.judgedOn = new(*figures)
-	}
-	d, _, _ := r.decide(r.pending, figures)
-	return d
-}
-
-func (r *run) explain(figures *policy.Figures) policy.Explanation {
-	d, by, seen := r.decide(r.pending, figures)
-	return by.Explain(d, seen)
-}
-
-// traceRules lists every rule that applies to the action that was just judged.
-func (r *run) traceRules() {
-	r.eachPolicy(r.pending, func(level *run, p *policy.Policy, tree *program.Agent) {
-		env := expr.Env{State: level.env.State, Call: level.view(r.pending, tree), Figures: r.judgedOn}
-		for rule, truth := range p.For(r.pending.Name).Truths(env) {
+		for rule, truth := range p.For(action.Name).Truths(env) {
 			if truth == value.True || truth == value.Unknown && rule.Kind != ast.Allow {
 				r.traceRule(tree.Source, rule, truth)
 			}

@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
@@ -50,7 +51,17 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 		return nil, err
 	}
 	s := &Session{agent: a, options: options}
-	if err := cmp.Or(a.refresh(ctx, 0), a.wallet.Sync(ctx), s.tend(ctx), a.release(ctx)); err != nil {
+	// Maintenance moves money, so it must not follow a failure to take up what the owner has signed.
+	if err := a.refresh(ctx, 0); err != nil {
+		return nil, err
+	}
+	if err := a.executor.Wallet.Sync(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.maintain(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.release(ctx); err != nil {
 		return nil, err
 	}
 	err = a.store.Update(ctx, a.id, func(tx *store.Tx) (err error) {
@@ -60,27 +71,31 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 	if err != nil {
 		return nil, err
 	}
-	s.shadows.start(a.gate.Watcher.Context())
+	s.shadows.start(a.executor.Watcher.Context())
 	return s, nil
 }
 
 // catchUp comes before each run, since a session may last long.
 func (a *Agent) catchUp(ctx context.Context) error {
-	return cmp.Or(a.refresh(ctx, freshFor), a.release(context.WithoutCancel(ctx)))
+	if err := a.release(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	return a.refresh(ctx, freshFor)
 }
 
-// tend moves money and can end the agent, which a dry run must not.
-func (s *Session) tend(ctx context.Context) error {
+// maintain moves money and can end the agent, which a dry run must not.
+func (s *Session) maintain(ctx context.Context) error {
 	if s.options.DryRun {
 		return nil
 	}
-	return s.agent.tend(ctx)
+	return s.agent.maintain(ctx)
 }
 
 // Finish ends the session once its runs have returned, and adds up what they consumed.
 func (s *Session) Finish() (Summary, error) {
-	err := cmp.Or(s.agent.release(context.Background()), s.shadows.finish())
-	return s.tally.summary, err
+	releaseErr := s.agent.release(context.Background())
+	shadowErr := s.shadows.finish()
+	return s.tally.summary, cmp.Or(releaseErr, shadowErr)
 }
 
 // Run runs a record, or goes on with the run that it has, or skips it. Cancelling ctx parks the run at its next step.
@@ -89,20 +104,20 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 	if err := s.agent.catchUp(ctx); err != nil {
 		return Result{}, err
 	}
-	today := s.agent.today.Load()
-	log := journal.NewLog(today.engine.Secrets())
+	current := s.agent.current.Load()
+	log := journal.NewLog(current.engine.Secrets())
 	started := &journal.Started{
-		Source: today.digest, Signed: today.signed, Key: record.Key, Line: record.Line,
-		Input: log.Seal(today.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
+		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
+		Input: log.Seal(current.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
 		Ticks: s.options.Ticks, DryRun: s.options.DryRun,
 	}
-	if record.Key != "" && today.layout.Withholds(today.layout.Key) {
+	if record.Key != "" && current.layout.Withholds(current.layout.Key) {
 		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))
 	}
 	if record.Err != nil {
 		return failedRecord(started, record.Err.Error()), nil //nolint:nilerr // a record fails alone
 	}
-	memory, err := s.agent.recall(ctx, today)
+	memory, err := s.agent.recall(ctx, current)
 	if err != nil {
 		return Result{}, err
 	}
@@ -113,12 +128,15 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 	claim := s.claim(record, started)
 	log.Add(started)
 	err = s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
-		if err := s.agent.gate.Watcher.Check(tx); err != nil {
+		if err := s.agent.executor.Watcher.Check(tx); err != nil {
 			return err
 		}
 		if s.options.DryRun {
 			row = s.pass.Insert(tx, runs.Claim{})
-		} else if row, ruling, err = s.pass.Settle(tx, claim); err != nil || ruling != runs.Start {
+		} else {
+			row, ruling, err = s.pass.Settle(tx, claim)
+		}
+		if err != nil || ruling != runs.Start {
 			return err
 		}
 		log.Run = row.ID
@@ -128,15 +146,18 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 	case err != nil:
 		return Result{}, err
 	case ruling == runs.Start:
-		run := &liveRun{playback: newPlayback(today, started, log, nil), today: today, row: row, account: journal.NewAccount(row.ID)}
-		run.account.Note(started)
-		return s.execute(ctx, run, ruling, memory)
+		recorder := &action.Recorder{Store: s.agent.store, Row: row, Log: log, Account: journal.NewAccount(row.ID)}
+		run := &liveRun{playback: newPlayback(current, started, log, nil), Recorder: recorder, current: current}
+		run.Account.Note(started)
+		return s.drive(ctx, run, ruling, memory)
 	case ruling == runs.Resume:
 		return s.resume(ctx, row)
 	case ruling == runs.Changed:
-		return failedRecord(started, fmt.Sprintf("the record has changed since run %s acted on its key; `--again KEY` runs it anyway", row.ID)), nil
+		why := fmt.Sprintf("the record has changed since run %s acted on its key; `--again KEY` runs it anyway", row.ID)
+		return failedRecord(started, why), nil
 	case ruling == runs.Repeated:
-		return failedRecord(started, fmt.Sprintf("the file has this key further up, with other content, and run %s is waiting on that", row.ID)), nil
+		why := fmt.Sprintf("the file has this key further up, with other content, and run %s is waiting on that", row.ID)
+		return failedRecord(started, why), nil
 	}
 	skipped := Result{Account: journal.NewAccount(row.ID), Ruling: ruling}
 	skipped.Key, skipped.Line, skipped.Status = started.Key, started.Line, row.Status
@@ -168,7 +189,7 @@ func (s *Session) claim(record input.Record, started *journal.Started) runs.Clai
 	return claim
 }
 
-// agreeWhereBothSpeak compares a record as two editions read it, which may be by other columns and types.
+// agreeWhereBothSpeak compares a record as two versions read it, which may be by other columns and types.
 func agreeWhereBothSpeak(a, b value.Value) bool {
 	return !slices.ContainsFunc(a.Fields(), func(field value.Field) bool {
 		other := b.Field(field.Name)
@@ -176,20 +197,13 @@ func agreeWhereBothSpeak(a, b value.Value) bool {
 	})
 }
 
-func (e *edition) inputPath() string {
-	if in := e.project.Host.Input; in != nil {
-		return in.As
-	}
-	return ""
-}
-
-// execute reports no status for a run whose end could not be recorded.
-func (s *Session) execute(ctx context.Context, run *liveRun, ruling runs.Ruling, memory []engine.Remembered) (Result, error) {
+// drive reports no status for a run whose end could not be recorded.
+func (s *Session) drive(ctx context.Context, run *liveRun, ruling runs.Ruling, memory []engine.Remembered) (Result, error) {
 	run.session, run.agent = s, s.agent
-	if err := run.execute(ctx, memory); err != nil {
-		return s.abandon(run.row, err)
+	if err := run.drive(ctx, memory); err != nil {
+		return s.abandon(run.Row, err)
 	}
-	return Result{Account: run.account, Ruling: ruling, WaitsFor: run.row.WaitsFor}, s.agent.Err()
+	return Result{Account: run.Account, Ruling: ruling, WaitsFor: run.Row.WaitsFor}, s.agent.Err()
 }
 
 // abandon lets go of a run after a failure, so that it can be resumed although this process lives on.

@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/inbox"
 	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
@@ -51,7 +52,8 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	}
 	session, err := a.begin(ctx, batch.Options, source.name, source.keyed)
 	if err != nil {
-		if source.close(); errors.Is(err, context.Canceled) {
+		source.close()
+		if errors.Is(err, context.Canceled) {
 			return Summary{Stopped: errInterrupted.why}, a.Err()
 		}
 		return Summary{}, err
@@ -65,7 +67,7 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	}
 	summary, finishErr := session.Finish()
 	if err == nil && alive.Err() == nil {
-		err = session.tend(context.WithoutCancel(ctx))
+		err = session.maintain(context.WithoutCancel(ctx))
 	}
 	switch {
 	case ctx.Err() != nil && (!complete || summary.Waiting > 0):
@@ -79,10 +81,28 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	return summary, cmp.Or(a.Err(), err, finishErr)
 }
 
+// Repeat runs a batch, and again a rest after each end, until ctx ends or the agent is killed or dies. With no rest it runs once.
+func (a *Agent) Repeat(ctx context.Context, rest time.Duration, batch Batch, each func(Summary)) error {
+	alive, release := a.untilKilled(ctx)
+	defer release()
+	for {
+		summary, err := a.Run(ctx, batch)
+		if err == nil || summary.Runs() > 0 {
+			each(summary)
+		}
+		if err != nil || rest == 0 {
+			return err
+		}
+		if !action.Sleep(alive, rest) {
+			return a.Err()
+		}
+	}
+}
+
 // untilKilled returns a context that a kill ends too.
 func (a *Agent) untilKilled(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(a.gate.Watcher.Context(), cancel)
+	stop := context.AfterFunc(a.executor.Watcher.Context(), cancel)
 	return ctx, func() { stop(); cancel() }
 }
 
@@ -101,14 +121,16 @@ type batchRun struct {
 // run reports whether it started all that there was to start.
 func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
 	complete, err = b.drive(ctx, b.nextRecord, b.source.close)
-	if b.wholeInput = complete; complete && !b.DryRun {
+	b.wholeInput = complete
+	if complete && !b.DryRun {
 		complete, err = b.drive(ctx, b.leftovers(ctx), func() {})
 	}
 	if complete {
 		complete, err = b.waitForHumans(ctx)
 	}
 	for i := range b.awaited {
-		err = cmp.Or(err, b.report(&b.awaited[i]))
+		reportErr := b.report(&b.awaited[i])
+		err = cmp.Or(err, reportErr)
 	}
 	return complete, err
 }
@@ -187,7 +209,7 @@ func (b *batchRun) waitForHumans(ctx context.Context) (complete bool, err error)
 			told = len(b.awaited)
 			b.OnWait(told)
 		}
-		if !sleep(ctx, pollInterval) {
+		if !action.Sleep(ctx, pollInterval) {
 			return false, nil
 		}
 		answered, err := b.takeAnswered(ctx)
@@ -216,9 +238,11 @@ func (b *batchRun) takeAnswered(ctx context.Context) (answered []string, err err
 	var still []Result
 	err = b.agent.store.View(context.WithoutCancel(ctx), b.agent.id, func(tx *store.Tx) error {
 		for _, result := range b.awaited {
-			if awaits, err := inbox.Awaits(tx, result.Run); err != nil {
+			awaits, err := inbox.Awaits(tx, result.Run)
+			if err != nil {
 				return err
-			} else if awaits {
+			}
+			if awaits {
 				still = append(still, result)
 			} else {
 				answered = append(answered, result.Run)

@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
@@ -15,8 +15,7 @@ import (
 	"github.com/agentl-dev/agentl/runtime/event"
 )
 
-// Replay derives a run anew from its records, with no sensor, model or tool: every call, every decision of the gate and the end.
-// Any difference is an error that wraps ErrDiverged. Trace, which may be nil, is given each line of the run's trace.
+// Replay derives a run anew from its records. See host.Replay.
 func Replay(ctx context.Context, s *store.Store, id string, trace func(line string)) (account journal.Account, err error) {
 	err = s.View(ctx, "", func(tx *store.Tx) error {
 		run, err := runs.Find(tx, id)
@@ -33,8 +32,8 @@ func Replay(ctx context.Context, s *store.Store, id string, trace func(line stri
 		if err != nil {
 			return err
 		}
-		// Each edition that was in force for a part of the run has its own decisions derived.
-		for _, inForce := range editionsInForce(started, entries) {
+		// Each version that was in force for a part of the run has its own decisions derived.
+		for _, inForce := range versionsInForce(started, entries) {
 			r := &replay{account: &account, memory: memory[:min(started.Memory, len(memory))], trace: trace}
 			if err := r.load(tx, run.ID, started, entries, inForce); err != nil {
 				return err
@@ -49,7 +48,7 @@ func Replay(ctx context.Context, s *store.Store, id string, trace func(line stri
 	return account, err
 }
 
-func editionsInForce(started *journal.Started, entries []journal.Entry) []journal.Resumed {
+func versionsInForce(started *journal.Started, entries []journal.Entry) []journal.Resumed {
 	all := []journal.Resumed{{Source: started.Source, Signed: started.Signed}}
 	for _, entry := range entries {
 		if resumed, ok := entry.Body.(*journal.Resumed); ok && !slices.Contains(all, *resumed) {
@@ -62,19 +61,20 @@ func editionsInForce(started *journal.Started, entries []journal.Entry) []journa
 // replay is the outside of a playback that must not go past its records.
 type replay struct {
 	*playback
-	inForce *edition
+	inForce *version
 	account *journal.Account
 	memory  []engine.Remembered
 	trace   func(string)
 }
 
-func (r *replay) load(tx *store.Tx, id string, started *journal.Started, entries []journal.Entry, inForce journal.Resumed) (err error) {
-	if r.inForce, err = loadEdition(tx, inForce.Source, inForce.Signed, nil); err != nil {
+func (r *replay) load(tx *store.Tx, id string, started *journal.Started, entries []journal.Entry, inForce journal.Resumed) error {
+	var err error
+	if r.inForce, err = loadVersion(tx, inForce.Source, inForce.Signed, nil); err != nil {
 		return err
 	}
 	began := r.inForce
 	if inForce.Source != started.Source {
-		if began, err = loadEdition(tx, started.Source, inForce.Signed, r.inForce); err != nil {
+		if began, err = loadVersion(tx, started.Source, inForce.Signed, r.inForce); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,8 @@ func (r *replay) derive() error {
 	report, err := r.run(options)
 	// A run that was parked, killed or cut short has no end to compare.
 	ranToEnd := (r.account.Status == journal.Done || r.account.Status == journal.Failed) && r.account.Why == ""
-	switch derived := r.stopped(&report); {
+	derived := r.stopped(&report)
+	switch {
 	case errors.Is(err, ErrDiverged):
 		return err
 	case !ranToEnd:
@@ -108,11 +109,11 @@ func (r *replay) derive() error {
 }
 
 // review decides the action anew, on the totals that the gate saw.
-func (r *replay) review(action *engine.Action, recorded *journal.Decided) error {
+func (r *replay) review(call *engine.Action, recorded *journal.Decided) error {
 	if r.script.inForce != (journal.Resumed{Source: r.inForce.digest, Signed: r.inForce.signed}) {
 		return nil
 	}
-	if d := gate.Decide(action, r.inForce.rulesOf(action.Root), recorded.Treasury.Value()); !gate.Accounts(d, action, recorded) {
+	if !action.Rederive(&call.Attempt, r.inForce.rulesOf(call.Root), r.onRecord(), recorded) {
 		return r.script.diverged("`%s` was %s, which does not follow from the rules", recorded.Tool, recorded.Verdict)
 	}
 	return nil
@@ -121,7 +122,7 @@ func (r *replay) review(action *engine.Action, recorded *journal.Decided) error 
 func (*replay) step() error       { return nil }
 func (*replay) tick(string) error { return nil }
 
-func (*replay) resolved(*engine.Action, *journal.Concluded) {}
+func (*replay) resolved(*engine.Action, *journal.Concluded) error { return nil }
 
 func (*replay) now() (time.Time, error)               { return time.Time{}, errEndOfRecords }
 func (*replay) figures() (policy.Figures, error)      { return policy.Figures{}, errEndOfRecords }

@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"context"
@@ -45,11 +45,12 @@ func (r *liveRun) shadow(query oracles.Query, reply engine.Reply) {
 	}
 	request := *query.Request
 	request.Fields, request.Context = slices.Clone(request.Fields), slices.Clone(request.Context)
-	log, then := r.log.Fork(), newPlayback(r.edition, r.started, nil, nil)
+	log, then := r.log.Fork(), newPlayback(r.version, r.started, nil, nil)
 	query.Request, query.Read = &request, then.keptValue
 	started := session.shadows.group.TryGo(func() error {
 		exchange, err := oracle.Consult(session.shadows.ctx, query)
-		if session.tally.shadowed(&request, reply, exchange, err == nil && !exchange.Outage); err != nil {
+		session.tally.shadowed(&request, reply, exchange, err == nil && !exchange.Outage)
+		if err != nil {
 			return nil //nolint:nilerr // a shadow that was cut off is counted, and stops nothing
 		}
 		log.Add(&journal.Shadowed{Exchange: sealExchange(&log.Redactor, oracle.Name(), &request, exchange)})

@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"context"
@@ -7,7 +7,8 @@ import (
 	"github.com/agentl-dev/agentl/host/bind"
 	"github.com/agentl-dev/agentl/host/inbox"
 	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/operator"
+	"github.com/agentl-dev/agentl/host/lineage"
+	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -23,13 +24,15 @@ func (r *liveRun) await(request *inbox.Request, isNew bool) error {
 		return nil
 	}
 	if r.agent.config.Human != nil {
-		if err := r.agent.askHuman(r.ctx, request); err == nil || request.Overdue(r.agent.store.Now()) {
+		err := r.agent.askHuman(r.ctx, request)
+		if err == nil || request.Overdue(r.agent.store.Now()) {
 			return nil
-		} else if r.ctx.Err() == nil {
+		}
+		if r.ctx.Err() == nil {
 			r.agent.config.Warn(fmt.Sprintf("request %s stays open: %v", request.ID, err))
 		}
 	}
-	return &parked{runs.ForHuman, fmt.Sprintf("%s %s has no answer yet", request.Kind, request.ID)}
+	return &parked{waitsFor: runs.ForHuman, why: fmt.Sprintf("%s %s has no answer yet", request.Kind, request.ID)}
 }
 
 func (r *liveRun) awaitRecorded(id string) error {
@@ -46,7 +49,7 @@ func (a *Agent) askHuman(ctx context.Context, request *inbox.Request) error {
 		ctx, cancel = context.WithTimeout(ctx, request.Deadline.Sub(a.store.Now()))
 		defer cancel()
 	}
-	word, err := a.config.Human(ctx, request.View(false))
+	response, err := a.config.Human(ctx, request.View(false))
 	if err != nil {
 		return err
 	}
@@ -54,14 +57,25 @@ func (a *Agent) askHuman(ctx context.Context, request *inbox.Request) error {
 	if err != nil {
 		return err
 	}
-	return operator.Answer(ctx, a.store, key, request, word)
+	return Answer(ctx, a.store, key, request, response)
+}
+
+// Answer signs the owner's response to a request. To approve a birth or an amendment is also to sign the layers that it puts in force.
+func Answer(ctx context.Context, s *store.Store, key *owner.Key, request *inbox.Request, response inbox.Response) error {
+	if response.Approve && request.Kind == inbox.Approval && request.State == inbox.Pending {
+		view := request.View(true)
+		if err := lineage.Endorse(ctx, s, key, request.Agent, request.Run, view.Tool, view.Args); err != nil {
+			return err
+		}
+	}
+	return request.Answer(ctx, s, key, response)
 }
 
 // announce outlives Ctrl-C, since the hook is told of a request only once.
 func (a *Agent) announce(request *inbox.Request) {
 	view := request.View(false)
 	notice := bind.Notice{Agent: view.Agent, ID: view.ID, Tool: view.Tool, Args: view.Args, Reasons: view.Reasons, Message: view.Text}
-	if err := a.bindings.Notify(a.gate.Watcher.Context(), notice); err != nil {
+	if err := a.executor.Bindings.Notify(a.executor.Watcher.Context(), notice); err != nil {
 		a.config.Warn(fmt.Sprintf("the notify hook was not told of request %s: %v", request.ID, err))
 	}
 }
@@ -70,22 +84,22 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 	if r.started.DryRun {
 		return engine.Reading{}, fmt.Errorf("%w, because the program would ask %s: %s", errDryRunEnds, question.Who, question.Text)
 	}
-	matter := inbox.Details{Key: r.started.Key, Who: question.Who, Text: question.Text}
+	details := inbox.Details{Key: r.started.Key, Who: question.Who, Text: question.Text}
 	if question.Reason != "" {
-		matter.Reasons = []inbox.Reason{{Stage: "reason", Why: question.Reason}}
+		details.Reasons = []inbox.Reason{{Stage: "reason", Why: question.Reason}}
 	}
 	for {
 		var request *inbox.Request
 		var isNew bool
 		err := r.commitWhileAlive(func(tx *store.Tx) (err error) {
-			if request, isNew, err = inbox.Ask(tx, r.row.ID, matter, question.Timeout); err != nil || request.State == inbox.Pending {
+			request, isNew, err = inbox.Ask(tx, r.Row.ID, details, question.Timeout)
+			if err != nil || request.State == inbox.Pending {
 				return err
 			}
-			if r.silent {
-				err = r.log.WriteNow(tx, r.resumed())
-			}
-			if err != nil {
-				return err
+			if r.Preface != nil {
+				if err := r.log.WriteNow(tx, r.Preface); err != nil {
+					return err
+				}
 			}
 			return r.log.WriteNow(tx, &journal.Replied{Question: question.Text, Reply: r.log.Seal(replyPath(question), request.Reply())})
 		})
@@ -93,7 +107,7 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 			return engine.Reading{}, err
 		}
 		if request.State != inbox.Pending {
-			r.silent, r.age = false, stale
+			r.Preface, r.age = nil, stale
 			return engine.Reading{Value: request.Reply()}, nil
 		}
 		if err := r.await(request, isNew); err != nil {
@@ -104,13 +118,13 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 
 func (r *liveRun) notify(text string) error {
 	text = r.log.Text(text)
-	r.record(&journal.Noticed{Text: text})
+	r.Record(&journal.Noticed{Text: text})
 	if r.started.DryRun {
 		return nil
 	}
 	var notice *inbox.Request
-	err := r.commit(func(tx *store.Tx) (err error) {
-		notice, err = inbox.Notify(tx, r.row.ID, inbox.Details{Key: r.started.Key, Text: text})
+	err := r.Commit(r.ctx, func(tx *store.Tx) (err error) {
+		notice, err = inbox.Notify(tx, r.Row.ID, inbox.Details{Key: r.started.Key, Text: text})
 		return err
 	})
 	if err == nil {

@@ -1,10 +1,11 @@
-package host
+package run
 
 import (
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
@@ -18,7 +19,7 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 	var row runs.Run
 	ruling := runs.Finished
 	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
-		if err := s.agent.gate.Watcher.Check(tx); err != nil {
+		if err := s.agent.executor.Watcher.Check(tx); err != nil {
 			return err
 		}
 		if row, err = runs.Find(tx, id); err != nil || !row.Status.Unfinished() {
@@ -27,12 +28,14 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 		if row.Agent != tx.Agent() {
 			return fmt.Errorf("run %s belongs to agent `%s`", id, row.Agent)
 		}
+		ruling = runs.Elsewhere
 		held, err := row.Held(tx)
-		if ruling = runs.Elsewhere; err == nil && !held {
-			ruling = runs.Resume
-			row.Take(tx, s.pass.Holder, s.pass.Number)
+		if err != nil || held {
+			return err
 		}
-		return err
+		ruling = runs.Resume
+		row.Take(tx, s.pass.Holder, s.pass.Number)
+		return nil
 	})
 	if err != nil || ruling != runs.Resume {
 		return Result{Account: journal.Account{Run: id, Status: row.Status}, Ruling: ruling}, err
@@ -41,7 +44,9 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 }
 
 func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
-	run := &liveRun{today: s.agent.today.Load(), row: row, silent: true, age: stale, asked: true}
+	current := s.agent.current.Load()
+	recorder := &action.Recorder{Store: s.agent.store, Row: row, Preface: &journal.Resumed{Source: current.digest, Signed: current.signed}}
+	run := &liveRun{Recorder: recorder, current: current, age: stale, asked: true}
 	err := s.agent.store.View(context.WithoutCancel(ctx), row.Agent, run.load)
 	switch {
 	case errors.Is(err, errOutdated):
@@ -51,44 +56,46 @@ func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
 	case run.started.DryRun:
 		return s.end(ctx, run, runs.Finished, journal.Cancelled, "a dry run is not resumed")
 	}
-	memory, err := s.agent.recall(ctx, run.edition)
+	memory, err := s.agent.recall(ctx, run.version)
 	if err != nil {
 		return s.abandon(row, err)
 	}
-	return s.execute(ctx, run, runs.Resume, memory[:min(run.started.Memory, len(memory))])
+	return s.drive(ctx, run, runs.Resume, memory[:min(run.started.Memory, len(memory))])
 }
 
 // load reads a run's records and compiles the source that it began with.
 func (r *liveRun) load(tx *store.Tx) error {
-	entries, started, err := readRun(tx, r.row.ID)
+	entries, started, err := readRun(tx, r.Row.ID)
 	if err != nil {
 		return err
 	}
-	r.account = journal.AccountOf(r.row.ID, entries)
-	began, err := r.today.predecessor(tx, started.Source)
+	r.Account = journal.AccountOf(r.Row.ID, entries)
+	began, err := r.current.predecessor(tx, started.Source)
 	if _, inStore := errors.AsType[*store.Error](err); inStore {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%w: %w", errOutdated, err)
 	}
-	r.playback = openPlayback(began, r.row.ID, started, entries)
+	r.playback = openPlayback(began, r.Row.ID, started, entries)
+	r.Log = r.playback.log
 	return nil
 }
 
 // end closes a run whose program is not to go on.
 func (s *Session) end(ctx context.Context, run *liveRun, ruling runs.Ruling, status journal.Status, why string) (Result, error) {
 	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) error {
-		row := run.row
+		row := run.Row
 		if err := row.Save(tx); err != nil {
 			return err
 		}
 		return row.End(tx, status, why)
 	})
 	if err != nil {
-		return s.abandon(run.row, err)
+		return s.abandon(run.Row, err)
 	}
-	run.account.Note(&journal.Stopped{Status: status, Why: why})
-	return Result{Account: run.account, Ruling: ruling}, nil
+	run.Account.Note(&journal.Stopped{Status: status, Why: why})
+	return Result{Account: run.Account, Ruling: ruling}, nil
 }
 
 func readRun(tx *store.Tx, id string) ([]journal.Entry, *journal.Started, error) {
@@ -105,7 +112,7 @@ func readRun(tx *store.Tx, id string) ([]journal.Entry, *journal.Started, error)
 }
 
 // openPlayback prepares a run that has records to go through them.
-func openPlayback(began *edition, id string, started *journal.Started, entries []journal.Entry) *playback {
+func openPlayback(began *version, id string, started *journal.Started, entries []journal.Entry) *playback {
 	log := journal.NewLog(began.engine.Secrets())
 	log.Run = id
 	log.Open(began.inputPath(), started.Input)

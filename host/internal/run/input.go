@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"cmp"
@@ -34,7 +34,7 @@ func (a *Agent) openInput(batch Batch) (*recordSource, error) {
 	case in == nil:
 		batch.Records = slices.Values([]Record{{}})
 	case batch.Records == nil:
-		return source, source.openFile(cmp.Or(batch.Input, in.File), a.today.Load().layout)
+		return source, source.openFile(cmp.Or(batch.Input, in.File), a.current.Load().layout)
 	}
 	next, stop := iter.Pull(batch.Records)
 	source.close, source.next = stop, func() (Record, error) {
@@ -55,7 +55,8 @@ func (s *recordSource) openFile(path string, layout input.Layout) error {
 		return err
 	}
 	s.next, s.progress, s.close = reader.Next, reader.Progress, func() { reader.Close() }
-	if s.name = path; path != "-" {
+	s.name = path
+	if path != "-" {
 		s.name = registry.CanonicalPath(path)
 	}
 	return nil

@@ -1,8 +1,9 @@
-package host
+package run
 
 import (
 	"time"
 
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
@@ -12,8 +13,8 @@ import (
 )
 
 func (r *liveRun) now() (time.Time, error) {
-	now := r.agent.store.Now().UTC().Truncate(time.Microsecond)
-	r.record(&journal.Clocked{Now: now})
+	now := r.agent.now()
+	r.Record(&journal.Clocked{Now: now})
 	return now, nil
 }
 
@@ -22,30 +23,30 @@ func (r *liveRun) figures() (policy.Figures, error) {
 	if err != nil {
 		return policy.Figures{}, err
 	}
-	snapshot.Lessons = r.today.lessons
+	snapshot.Lessons = r.current.lessons
 	totals, err := journal.SealTotals(&r.log.Redactor, &snapshot.Figures)
 	if err != nil {
 		return policy.Figures{}, err
 	}
-	r.record(&journal.Figured{Figures: totals})
+	r.Record(&journal.Figured{Figures: totals})
 	return snapshot.Figures, nil
 }
 
-func (r *liveRun) snapshot() (treasury.Snapshot, error) {
-	return view(r, func(tx *store.Tx) (treasury.Snapshot, error) { return treasury.Load(tx, nil) })
+func (r *liveRun) snapshot() (gate.Snapshot, error) {
+	return view(r, func(tx *store.Tx) (gate.Snapshot, error) { return treasury.Load(tx, nil) })
 }
 
 // view reads the store as it stands after the run's last action.
 func view[T any](r *liveRun, read func(*store.Tx) (T, error)) (result T, err error) {
-	if err := r.beforeWaiting(); err != nil {
+	if err := r.SaveResult(r.ctx); err != nil {
 		return result, err
 	}
-	result, err = store.Read(r.ctx, r.agent.store, r.row.Agent, read)
+	result, err = store.Read(r.ctx, r.agent.store, r.Row.Agent, read)
 	return result, r.orInterrupted(err)
 }
 
 func (r *liveRun) sense(path string) (engine.Reading, error) {
-	if err := r.beforeWaiting(); err != nil {
+	if err := r.SaveResult(r.ctx); err != nil {
 		return engine.Reading{}, err
 	}
 	reading := r.senses.Sense(r.ctx, path)
@@ -56,24 +57,25 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 	r.age.noteReading()
 	sealed := r.log.Seal(path, reading.Value)
 	reading.Fault = r.log.Text(reading.Fault)
-	r.record(&journal.Sensed{Path: path, Reading: sealed, External: reading.External, Fault: reading.Fault})
+	r.Record(&journal.Sensed{Path: path, Reading: sealed, External: reading.External, Fault: reading.Fault})
 	return reading, nil
 }
 
 func (r *liveRun) events(agent string) (events []engine.Event, err error) {
-	sources, queued := r.edition.events[agent], false
+	sources := r.version.events[agent]
+	queued := false
 	if !r.started.DryRun {
 		if queued, err = view(r, func(tx *store.Tx) (bool, error) { return runs.HasEvents(tx, sources) }); err != nil {
 			return nil, err
 		}
 	}
 	if !queued {
-		r.record(&journal.Received{})
+		r.Record(&journal.Received{})
 		return nil, nil
 	}
-	r.breakSilence()
+	r.RecordPreface()
 	err = r.commitWhileAlive(func(tx *store.Tx) error {
-		if events, err = runs.TakeEvents(tx, r.row.ID, sources); err != nil {
+		if events, err = runs.TakeEvents(tx, r.Row.ID, sources); err != nil {
 			return err
 		}
 		var received journal.Received

@@ -1,7 +1,6 @@
-package host
+package run
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,11 +26,11 @@ type outside interface {
 	ask(engine.Question) (engine.Reading, error)
 	notify(text string) error
 	// act is given the last decision on this action, if the records end with it held, or permitted with no result.
-	act(action *engine.Action, open *journal.Decided) (engine.Result, error)
+	act(call *engine.Action, open *journal.Decided) (engine.Result, error)
 	// review is shown each recorded decision with the action that the program now makes.
 	review(*engine.Action, *journal.Decided) error
 	// resolved is shown each action that the owner has said was done.
-	resolved(*engine.Action, *journal.Concluded)
+	resolved(*engine.Action, *journal.Concluded) error
 }
 
 // playback is the World of every run that is not a scenario. It answers from the run's records while they last, and then from outside.
@@ -39,21 +38,21 @@ type outside interface {
 type playback struct {
 	outside
 	script  script
-	edition *edition
+	version *version
 	started *journal.Started
 	log     *journal.Log
 	facts   map[string]value.Value // what tools have set
 	actions int
 }
 
-func newPlayback(e *edition, started *journal.Started, log *journal.Log, entries []journal.Entry) *playback {
-	return &playback{script: script{entries: entries}, edition: e, started: started, log: log}
+func newPlayback(v *version, started *journal.Started, log *journal.Log, entries []journal.Entry) *playback {
+	return &playback{script: script{entries: entries}, version: v, started: started, log: log}
 }
 
 func (p *playback) run(options engine.Options) (engine.Report, error) {
-	breaker := engine.Breaker(p.edition.project.Host.Breaker)
+	breaker := engine.Breaker(p.version.project.Host.Breaker)
 	options.Ticks, options.Breaker = p.started.Ticks, &breaker
-	report, err := p.edition.engine.Run(p, options)
+	report, err := p.version.engine.Run(p, options)
 	if next := p.script.peek(); err == nil && next != nil {
 		err = p.script.diverged("the program has ended before that record, of kind `%s`", next.Kind())
 	}
@@ -72,6 +71,9 @@ func (p *playback) stopped(report *engine.Report) *journal.Stopped {
 	return stopped
 }
 
+// onRecord says that the run is on an input record, which no passing obstacle may cost.
+func (p *playback) onRecord() bool { return p.started.Input.Value().Defined() }
+
 func (p *playback) Step() error { return p.step() }
 
 func (p *playback) Tick(agent string, _ int) error { return p.tick(agent) }
@@ -85,7 +87,7 @@ func (p *playback) Now() (time.Time, error) {
 	case err == nil:
 		now, err = p.now()
 	}
-	return now.In(p.edition.project.Host.Timezone), err
+	return now.In(p.version.project.Host.Timezone), err
 }
 
 func (p *playback) Figures() (policy.Figures, error) {
@@ -118,9 +120,9 @@ func (p *playback) kept(path string) (engine.Reading, bool) {
 	if slices.ContainsFunc(p.started.Functions, func(name string) bool { return value.Under(path, name) }) {
 		return engine.Reading{}, false
 	}
-	host := p.edition.project.Host
+	host := p.version.project.Host
 	var reading engine.Reading
-	origin := p.edition.origin(path)
+	origin := p.version.origin(path)
 	switch origin.From {
 	case hostfile.FromInput:
 		reading = engine.Reading{Value: p.started.Input.Value(), External: !host.Input.Trusted}
@@ -144,7 +146,7 @@ func (p *playback) fact(name string) value.Value {
 	if set, ok := p.facts[name]; ok {
 		return set
 	}
-	for _, fact := range p.edition.project.Host.Facts {
+	for _, fact := range p.version.project.Host.Facts {
 		if fact.Path == name {
 			return fact.Value
 		}
@@ -186,7 +188,7 @@ func (p *playback) Consult(request *engine.Request) (engine.Reply, error) {
 	return reply, nil
 }
 
-// sameContext passes over entries that hold a secret, since a later edition may withhold more.
+// sameContext passes over entries that hold a secret, since a later version may withhold more.
 func sameContext(recorded, now value.Value) bool {
 	return slices.EqualFunc(recorded.Fields(), now.Fields(), func(a, b value.Field) bool {
 		return a.Name == b.Name && (value.Identical(a.Value, b.Value) || strings.Contains(a.Value.Text()+b.Value.Text(), expr.Withheld))
@@ -212,116 +214,7 @@ func (p *playback) Notify(text string) error {
 	return err
 }
 
-// These are the paths under which NEVER SEND knows a payload, a reply and a tool's outputs.
+// These are the paths under which NEVER SEND knows a payload and a reply.
 const payloadPath = "payload"
 
 func replyPath(question engine.Question) string { return "answer." + question.Who }
-
-func outputsPath(tool string) string { return "result." + tool }
-
-func (p *playback) Act(action *engine.Action) (engine.Result, error) {
-	if !action.Fresh {
-		p.actions++
-	}
-	result, open, err := p.recordedResult(action)
-	if errors.Is(err, errUnrecorded) {
-		result, err = p.act(action, open)
-	}
-	if binding := p.edition.project.Host.Tools[action.Name]; err == nil && result.Outcome == engine.Done && binding != nil {
-		p.set(binding.Sets)
-	}
-	return result, err
-}
-
-func (p *playback) set(facts []hostfile.Fact) {
-	for _, fact := range facts {
-		if p.facts == nil {
-			p.facts = map[string]value.Value{}
-		}
-		p.facts[fact.Path] = fact.Value
-	}
-}
-
-var errUnrecorded = errors.New("the records end before the action does")
-
-// recordedResult follows an action through its records. If they end first, it returns the decision that they leave open.
-func (p *playback) recordedResult(action *engine.Action) (_ engine.Result, open *journal.Decided, _ error) {
-	for {
-		switch body := p.script.next().(type) {
-		case nil:
-			return engine.Result{}, open, errUnrecorded
-		case *journal.Rechecked:
-			return engine.Result{Outcome: engine.Rejudge, AllSensors: body.All}, nil, nil
-		case *journal.Decided:
-			if err := p.match(action, body); err != nil {
-				return engine.Result{}, nil, err
-			}
-			if result, ends := endsAtGate(body); ends {
-				return result, nil, nil
-			}
-			if !body.Retry {
-				open = body
-			}
-		case *journal.Concluded:
-			switch {
-			case open == nil || open.Verdict != journal.Permitted:
-				return engine.Result{}, nil, p.script.diverged("it is the result of an action that was not permitted")
-			case body.Outcome == journal.CallUndone:
-				open = nil
-			case body.Outcome != journal.CallInDoubt:
-				if body.Resolved {
-					p.resolved(action, body)
-				}
-				return p.resultOf(open, body), nil, nil
-			}
-		default:
-			return engine.Result{}, nil, p.script.diverged("the program calls `%s`, and that record is of kind `%s`", action.Name, body.Kind())
-		}
-	}
-}
-
-func (p *playback) match(action *engine.Action, decided *journal.Decided) error {
-	sameArgs := slices.EqualFunc(action.Args, decided.Args, func(now policy.Arg, then journal.Arg) bool {
-		return now.Name == then.Name && value.Identical(now.Value, then.Value())
-	})
-	switch {
-	case decided.Tool != action.Name || decided.Action != p.actions:
-		return p.script.diverged("action %d of the program calls `%s`, and that record has action %d call `%s`", p.actions, action.Name, decided.Action, decided.Tool)
-	case !sameArgs:
-		return p.script.diverged("the program calls `%s` with other arguments", action.Name)
-	}
-	p.log.OpenCall(action.Args, decided)
-	p.tellTime(action, decided.Now)
-	return p.review(action, decided)
-}
-
-func (p *playback) tellTime(action *engine.Action, now time.Time) {
-	if action.TellTime != nil {
-		action.TellTime(now.In(p.edition.project.Host.Timezone))
-	}
-}
-
-// endsAtGate returns the result of an action that reaches no binding.
-func endsAtGate(d *journal.Decided) (engine.Result, bool) {
-	switch {
-	case d.Verdict == journal.Refused:
-		return engine.Result{Outcome: engine.Refused, By: d.By, Why: d.Why}, true
-	case d.Verdict == journal.Permitted && d.Delegation:
-		return engine.Result{Outcome: engine.Done, Why: d.Why, Approved: d.Request != ""}, true
-	}
-	return engine.Result{}, false
-}
-
-func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Result {
-	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != ""}
-	switch {
-	case c.Unanswered:
-		result.Outcome = engine.InDoubt
-	case c.Outcome == journal.CallDone:
-		result.Outcome, result.Why, result.Outputs = engine.Done, d.Why, p.log.Open(outputsPath(d.Tool), c.Outputs)
-		result.Unheard = c.Resolved && !result.Outputs.Defined()
-	case c.Outcome == journal.CallRefused:
-		result.Outcome, result.By = engine.Refused, engine.StageTool
-	}
-	return result
-}

@@ -1,5 +1,4 @@
-// Package sanctions keeps the list of payees that no agent may pay.
-package sanctions
+package gate
 
 import (
 	"strings"
@@ -24,7 +23,7 @@ func Fold(payee string) string {
 		folded = norm.NFKD.String(fold.String(norm.NFKD.String(fold.String(norm.NFD.String(folded)))))
 		folded = norm.NFC.String(strings.Map(visible, dottedI.Replace(folded)))
 	}
-	if isHexAddress(folded) {
+	if IsHexAddress(folded) {
 		return "0x" + folded
 	}
 	return folded
@@ -42,6 +41,7 @@ func visible(r rune) rune {
 	return r
 }
 
-func isHexAddress(digits string) bool {
+// IsHexAddress reports whether folded text is the digits of an EVM address.
+func IsHexAddress(digits string) bool {
 	return len(digits) == addressDigits && strings.Trim(digits, "0123456789abcdef") == ""
 }

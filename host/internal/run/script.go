@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ var ErrDiverged = errors.New("the run differs from its records")
 // script feeds a run its recorded answers, until they run out.
 type script struct {
 	entries []journal.Entry
-	// inForce names the edition whose rules held at the last entry taken.
+	// inForce names the version whose rules held at the last entry taken.
 	inForce journal.Resumed
 	number  int64 // of the last entry taken
 }

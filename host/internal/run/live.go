@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/bind"
 	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/kill"
 	"github.com/agentl-dev/agentl/host/runs"
@@ -18,24 +19,19 @@ import (
 // liveRun is one run under this process's lease. It is the outside of its playback.
 type liveRun struct {
 	*playback
+	*action.Recorder
 	session *Session
 	agent   *Agent
-	// today is the edition that was in force when the run started or resumed.
-	today *edition
+	// current is the version that was in force when the run started or resumed. The playback has the one that it began with.
+	current *version
 	// ctx ends with Ctrl-C and with a kill.
-	ctx     context.Context
-	row     runs.Run
-	account journal.Account
-	senses  *bind.Senses
+	ctx    context.Context
+	senses *bind.Senses
 
-	// silent says that a resumed run has recorded nothing yet. One that parks again like that, and for the same reason, leaves no record.
-	silent bool
-	age    age
+	age age
 	// rechecked says that the action in hand has had its sensors read again.
 	rechecked bool
-	// unsaved says that an action's result is still only in the log.
-	unsaved bool
-	asked   bool // the run has put something in the inbox
+	asked     bool // the run has put something in the inbox
 }
 
 // age says whether a run's readings are from before a pause. Until they are fresh, those behind each action are taken again.
@@ -63,22 +59,23 @@ type parked struct {
 func (p *parked) Error() string { return p.why }
 
 var (
-	errInterrupted = &parked{runs.ForNothing, "it was interrupted"}
+	errInterrupted = &parked{waitsFor: runs.ForNothing, why: "it was interrupted"}
 	// errDryRunEnds ends a dry run at the first thing that only a real one could learn.
 	errDryRunEnds = errors.New("the dry run ends here")
-	// errOutdated fails a run that cannot go on under the source that it began with. If it has not acted, its record is tried again under today's.
+	// errOutdated fails a run that cannot go on under the source that it began with.
+	// If it has not acted, its record is tried again under the current one.
 	errOutdated = errors.New("the run cannot go on under the source that it began with")
 )
 
-// execute runs the program until it ends or parks, and records which. After an error, that is not recorded.
-func (r *liveRun) execute(ctx context.Context, memory []engine.Remembered) error {
+// drive runs the program until it ends or parks, and records which. After an error, that is not recorded.
+func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
 	ctx, release := r.agent.untilKilled(ctx)
 	defer release()
 	r.ctx, r.outside = ctx, r
-	r.senses = r.agent.bindings.Senses(r.keptValue)
+	r.senses = r.agent.executor.Bindings.Senses(r.keptValue)
 	options := engine.Options{Memory: memory}
 	if trace := r.session.options.Trace; trace != nil {
-		options.Trace = func(e event.Event) { trace(r.row.ID, r.log.Text(e.String())) }
+		options.Trace = func(e event.Event) { trace(r.Row.ID, r.log.Text(e.String())) }
 	}
 	report, halt := r.run(options)
 	stopped := r.stopped(&report)
@@ -90,7 +87,7 @@ func (r *liveRun) execute(ctx context.Context, memory []engine.Remembered) error
 
 // interpret says what a halt makes of the run. It returns a halt after which nothing more can safely be written.
 func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
-	r.row.WaitsFor = runs.ForNothing
+	r.Row.WaitsFor = runs.ForNothing
 	pause, isPause := errors.AsType[*parked](halt)
 	switchErr := r.agent.Err()
 	switch {
@@ -106,7 +103,7 @@ func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
 	case kill.Final(switchErr):
 		stopped.Status, stopped.Why = journal.Killed, switchErr.Error()
 	case isPause:
-		stopped.Status, stopped.Why, r.row.WaitsFor = journal.Waiting, r.log.Text(pause.why), pause.waitsFor
+		stopped.Status, stopped.Why, r.Row.WaitsFor = journal.Waiting, r.log.Text(pause.why), pause.waitsFor
 	default:
 		stopped.Status, stopped.Why = journal.Waiting, switchErr.Error()
 	}
@@ -114,20 +111,21 @@ func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
 }
 
 func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered) error {
-	r.row.Status = stopped.Status
+	r.Row.Status = stopped.Status
 	finished := stopped.Status == journal.Done || stopped.Status == journal.Failed
 	if finished && len(remembered) > 0 && !r.started.DryRun {
 		stopped.Remembered = r.sealMemory(remembered)
 		r.log.Later(func(tx *store.Tx) error { return runs.Remember(tx, remembered) })
 	}
-	if r.silent && stopped.Status == journal.Waiting && r.account.Status == journal.Waiting && r.account.Why == stopped.Why {
-		r.account.Note(stopped)
+	// A resumed run that parks again at once, and for the same reason, leaves no record.
+	if r.Preface != nil && stopped.Status == journal.Waiting && r.Account.Status == journal.Waiting && r.Account.Why == stopped.Why {
+		r.Account.Note(stopped)
 	} else {
-		r.record(stopped)
+		r.Record(stopped)
 	}
-	return r.commit(func(tx *store.Tx) error {
+	return r.Commit(r.ctx, func(tx *store.Tx) error {
 		if r.asked && !stopped.Status.Unfinished() {
-			inbox.VoidRun(tx, r.row.ID)
+			inbox.VoidRun(tx, r.Row.ID)
 		}
 		return nil
 	})
@@ -137,7 +135,8 @@ func (r *liveRun) sealMemory(remembered []engine.Remembered) []journal.Memory {
 	sealed := make([]journal.Memory, len(remembered))
 	for i, added := range remembered {
 		sealed[i].Key = added.Key
-		if records := value.List(added.Records...); added.Secret {
+		records := value.List(added.Records...)
+		if added.Secret {
 			sealed[i].Records = r.log.SealSecret(records)
 		} else {
 			sealed[i].Records = r.log.Seal(added.Key, records)
@@ -146,56 +145,14 @@ func (r *liveRun) sealMemory(remembered []engine.Remembered) []journal.Memory {
 	return sealed
 }
 
-// record puts a record into the run's next transaction.
-func (r *liveRun) record(body journal.Body) {
-	r.breakSilence()
-	r.log.Add(body)
-	r.account.Note(body)
-}
-
-func (r *liveRun) breakSilence() {
-	if r.silent {
-		r.silent = false
-		r.record(r.resumed())
-	}
-}
-
-func (r *liveRun) resumed() *journal.Resumed {
-	return &journal.Resumed{Source: r.today.digest, Signed: r.today.signed}
-}
-
-// commit writes what the run has gathered, and whatever also writes, under the run's lease.
-// It is not cancelled: what has happened must be recorded.
-func (r *liveRun) commit(also func(*store.Tx) error) error {
-	err := r.agent.store.Update(context.WithoutCancel(r.ctx), r.row.Agent, func(tx *store.Tx) error {
-		if err := r.row.Save(tx); err != nil {
-			return err
-		}
-		if err := r.log.Flush(tx); err != nil || also == nil {
-			return err
-		}
-		return also(tx)
-	})
-	r.unsaved = r.unsaved && err != nil
-	return err
-}
-
 // commitWhileAlive is commit for what must not follow a kill, such as a new request.
 func (r *liveRun) commitWhileAlive(also func(*store.Tx) error) error {
-	return r.commit(func(tx *store.Tx) error {
-		if err := r.agent.gate.Watcher.Check(tx); err != nil {
+	return r.Commit(r.ctx, func(tx *store.Tx) error {
+		if err := r.agent.executor.Watcher.Check(tx); err != nil {
 			return err
 		}
 		return also(tx)
 	})
-}
-
-// beforeWaiting saves an action's result. Until the run next waits for the outside, the result can share the next action's sync.
-func (r *liveRun) beforeWaiting() error {
-	if r.unsaved {
-		return r.commit(nil)
-	}
-	return nil
 }
 
 func (r *liveRun) step() error {
@@ -208,28 +165,31 @@ func (r *liveRun) step() error {
 	case r.ctx.Err() != nil:
 		return errInterrupted
 	case r.log.Long():
-		return r.commit(nil)
+		return r.Commit(r.ctx, nil)
 	}
 	return nil
 }
 
 func (r *liveRun) tick(agent string) error {
 	// A delegate's ticks pass within one tick of its caller, whose readings stay as old as they were.
-	if r.script.spent() && r.age == stale && r.edition.hasAgent(agent) {
+	if r.script.spent() && r.age == stale && r.version.hasAgent(agent) {
 		r.age = ticked
 	}
-	if r.script.spent() && !r.started.DryRun {
-		if err := r.agent.tendOnceASecond(r.ctx); err != nil {
+	if r.script.spent() && !r.started.DryRun && r.agent.maintenanceDue() {
+		if err := r.SaveResult(r.ctx); err != nil {
+			return err
+		}
+		if err := r.agent.maintain(r.ctx); err != nil {
 			return r.orInterrupted(err)
 		}
 	}
-	return r.agent.gate.Watcher.Tick()
+	return r.agent.executor.Watcher.Tick()
 }
 
 // orInterrupted takes an error that Ctrl-C or a kill caused for what it is.
 func (r *liveRun) orInterrupted(err error) error {
 	if _, stopped := errors.AsType[*kill.Error](err); stopped {
-		_ = r.agent.gate.Watcher.Poll() // so that Err reports it
+		_ = r.agent.executor.Watcher.Poll() // so that Err reports it
 	} else if err == nil || r.ctx.Err() == nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"cmp"
@@ -67,7 +67,8 @@ func (p *pipeline) run(ctx context.Context, jobs int) (complete bool, err error)
 	for range jobs {
 		workers.Go(func() {
 			for t := range p.work {
-				if p.perform(running, t); t.err != nil {
+				p.perform(running, t)
+				if t.err != nil {
 					interrupt()
 				} else if p.enough() {
 					startNoMore()
@@ -77,7 +78,8 @@ func (p *pipeline) run(ctx context.Context, jobs int) (complete bool, err error)
 	}
 	for t := range p.queue {
 		<-t.done
-		if err = cmp.Or(err, t.err); t.reportable() {
+		err = cmp.Or(err, t.err)
+		if t.reportable() {
 			if deliverErr := p.deliver(&t.result); deliverErr != nil {
 				err = cmp.Or(err, deliverErr)
 				startNoMore()
@@ -111,7 +113,8 @@ func (p *pipeline) hand(starting context.Context, t *task) bool {
 	if p.closed || starting.Err() != nil {
 		return false
 	}
-	if t.done = make(chan struct{}); t.key != "" {
+	t.done = make(chan struct{})
+	if t.key != "" {
 		p.keys.Lock()
 		t.after, p.latest[t.key] = p.latest[t.key], t
 		p.keys.Unlock()

@@ -1,7 +1,6 @@
-package treasury
+package gate
 
 import (
-	"github.com/agentl-dev/agentl/host/sanctions"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -12,15 +11,15 @@ type Posed struct {
 	figures policy.Figures
 	caps    constitution.Caps
 	listed  map[string]bool
-	keys    map[string]bool
+	paid    map[string]bool
 	paidTo  map[string]value.Money
 }
 
 // Pose starts a treasury from the figures and the sanctioned payees that a scenario gives.
 func Pose(figures policy.Figures, caps constitution.Caps, sanctioned []string) *Posed {
-	t := &Posed{figures, caps, map[string]bool{}, map[string]bool{}, map[string]value.Money{}}
+	t := &Posed{figures: figures, caps: caps, listed: map[string]bool{}, paid: map[string]bool{}, paidTo: map[string]value.Money{}}
 	for _, payee := range sanctioned {
-		t.listed[sanctions.Fold(payee)] = true
+		t.listed[Fold(payee)] = true
 	}
 	return t
 }
@@ -29,8 +28,8 @@ func Pose(figures policy.Figures, caps constitution.Caps, sanctioned []string) *
 func (t *Posed) Snapshot(p *Payment) Snapshot {
 	s := Snapshot{Figures: t.figures, Caps: t.caps}
 	if p != nil {
-		payee := sanctions.Fold(p.Payee)
-		s.Duplicate, s.Listed = t.keys[p.key(&Terms{})], t.listed[payee]
+		payee := Fold(p.Payee)
+		s.Duplicate, s.Listed = t.paid[p.Identity()], t.listed[payee]
 		s.PayeeToday, s.PayeeIsNew = t.paidTo[payee], t.paidTo[payee] == 0
 	}
 	return s
@@ -38,10 +37,10 @@ func (t *Posed) Snapshot(p *Payment) Snapshot {
 
 // Settle books a payment that passed and succeeded.
 func (t *Posed) Settle(p *Payment) {
-	t.keys[p.key(&Terms{})] = true
-	t.paidTo[sanctions.Fold(p.Payee)] += p.Amount
+	t.paid[p.Identity()] = true
+	t.paidTo[Fold(p.Payee)] += p.Amount
 	s := t.Snapshot(nil)
-	s.spend(p.Strategy, p.Amount)
+	s.Spend(p.Strategy, p.Amount)
 	s.NetWorth = max(s.NetWorth, p.Amount) - p.Amount
 	s.Surplus = max(s.Surplus, p.Amount) - p.Amount
 	s.RecentMax = max(s.RecentMax, p.Amount)

@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"cmp"
@@ -120,7 +120,8 @@ func (t *tally) exchanged(exchange oracles.Exchange, scripted bool) {
 	cause := cmp.Or(exchange.Reply.Fault, exchange.Reply.Silence)
 	t.summary.Oracle.Scripted = scripted
 	t.summary.Oracle.add(exchange, !exchange.Outage && (cause == "" || exchange.Unmatched || len(exchange.Reply.Answers) > 0))
-	if t.outages++; !exchange.Outage {
+	t.outages++
+	if !exchange.Outage {
 		t.outages = 0
 	}
 	switch {
@@ -136,7 +137,8 @@ func (t *tally) shadowed(request *engine.Request, reply engine.Reply, shadow ora
 	t.Lock()
 	defer t.Unlock()
 	s := &t.summary
-	if s.Shadow.add(shadow, answered); !answered {
+	s.Shadow.add(shadow, answered)
+	if !answered {
 		return
 	}
 	if s.Agreement == nil {
@@ -144,7 +146,8 @@ func (t *tally) shadowed(request *engine.Request, reply engine.Reply, shadow ora
 	}
 	for _, field := range request.Fields {
 		agreement := s.Agreement[field.Name]
-		if agreement.Compared++; oracles.Agree(field, reply, shadow.Reply) {
+		agreement.Compared++
+		if oracles.Agree(field, reply, shadow.Reply) {
 			agreement.Same++
 		}
 		s.Agreement[field.Name] = agreement

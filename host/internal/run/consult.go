@@ -1,4 +1,4 @@
-package host
+package run
 
 import (
 	"cmp"
@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/bind"
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/treasury"
-	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -30,7 +30,7 @@ type chosenOracle struct {
 }
 
 func (a *Agent) chooseOracles() error {
-	if !a.today.Load().needs.Oracle {
+	if !a.current.Load().needs.Oracle {
 		return nil
 	}
 	set := &a.oracles
@@ -73,24 +73,25 @@ func (s *oracleSet) open(bindings *bind.Set) (err error) {
 
 // Caveats returns what a user should know of the agent's oracle before it runs.
 func (a *Agent) Caveats() []string {
-	switch oracle := a.oracles.main; {
+	oracle := a.oracles.main
+	switch {
 	case oracle.Oracle == nil:
 	case oracle.Scripted():
 		return []string{"the oracle's answers are scripted: no model is asked"}
-	case a.today.Load().needs.Probabilities && !oracle.GivesProbabilities():
+	case a.current.Load().needs.Probabilities && !oracle.GivesProbabilities():
 		return []string{fmt.Sprintf("`%s` gives no probabilities: every ABSTAIN BELOW will abstain, and every guard on `.p` will close", oracle.Name())}
 	}
 	return nil
 }
 
-var errNoOracle = errors.New("the run began under a source that asks an oracle, and today's has none")
+var errNoOracle = errors.New("the run began under a source that asks an oracle, and the current one has none")
 
 func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	oracle := r.agent.oracles.main
 	if oracle.Oracle == nil {
-		return engine.Reply{}, &parked{runs.ForRoom, errNoOracle.Error()}
+		return engine.Reply{}, &parked{waitsFor: runs.ForRoom, why: errNoOracle.Error()}
 	}
-	if err := r.beforeWaiting(); err != nil {
+	if err := r.SaveResult(r.ctx); err != nil {
 		return engine.Reply{}, err
 	}
 	query := oracles.Query{Request: request, Key: r.started.WholeKey(), Read: r.keptValue}
@@ -102,10 +103,10 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	exchange.Reply.Fault, exchange.Reply.Silence = recorded.Fault, recorded.Silence
 	r.session.tally.exchanged(exchange, oracle.Scripted())
 	if exchange.Outage && r.onRecord() {
-		r.record(&journal.Outage{Exchange: recorded})
-		return engine.Reply{}, &parked{runs.ForRoom, cmp.Or(recorded.Fault, recorded.Silence)}
+		r.Record(&journal.Outage{Exchange: recorded})
+		return engine.Reply{}, &parked{waitsFor: runs.ForRoom, why: cmp.Or(recorded.Fault, recorded.Silence)}
 	}
-	r.record(&journal.Consulted{Exchange: recorded})
+	r.Record(&journal.Consulted{Exchange: recorded})
 	r.shadow(query, exchange.Reply)
 	return exchange.Reply, nil
 }
@@ -118,14 +119,13 @@ func (r *liveRun) exchange(oracle chosenOracle, query oracles.Query) (oracles.Ex
 		if err != nil {
 			return oracles.Exchange{}, err
 		}
-		if ruling := snapshot.Afford(1); ruling.Verdict == policy.Denied {
-			return oracles.Exchange{Outage: true, Reply: engine.Reply{Fault: "the agent cannot afford its oracle: " + ruling.Reasons[0].Why}}, nil
+		if decision := snapshot.Afford(1); decision.Verdict == gate.Refused {
+			return oracles.Exchange{Outage: true, Reply: engine.Reply{Fault: "the agent cannot afford its oracle: " + decision.Why}}, nil
 		}
 	}
 	exchange, err := oracle.Consult(r.ctx, query)
 	if priced && exchange.Cost > 0 {
-		r.unsaved = true
-		r.log.Later(func(tx *store.Tx) error {
+		r.Book(func(tx *store.Tx) error {
 			_, err := treasury.Expense(tx, exchange.Cost, oracle.Name())
 			return err
 		})

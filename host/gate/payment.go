@@ -1,17 +1,10 @@
-// Package treasury decides whether a payment may go ahead, and keeps each agent's books.
-//
-// The decision, Snapshot.Decide, is a pure function. A live run takes its Snapshot from Load,
-// inside the transaction that then reserves the amount; a scenario takes it from a Posed treasury.
-package treasury
+package gate
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/agentl-dev/agentl/host/sanctions"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -31,7 +24,8 @@ type Payment struct {
 }
 
 // PaymentOf reads the payment out of a call, and the caller sets Bound. It returns nil for a call that pays nothing.
-// An error is a breach of the tool's contract. The payment comes with it if the payee can be read, since a listed one is a violation even so.
+// An error is a breach of the tool's contract. The payment comes with it if the payee can be read,
+// since a listed one is a violation even so.
 func PaymentOf(call *policy.Call) (*Payment, error) {
 	if call.Tool == nil || call.Tool.Pays == nil {
 		return nil, nil
@@ -61,12 +55,13 @@ func (p *Payment) quote(name string) string {
 	return strconv.Quote(name)
 }
 
-// maxNameSize keeps a payee or a reference within what a database can index.
-const maxNameSize = 512
+// MaxNameSize keeps a payee or a reference within what a database can index.
+const MaxNameSize = 512
 
 func nameIn(call *policy.Call, role, input string) (string, error) {
 	var name string
-	switch arg := call.Arg(input).Value; arg.Kind() {
+	arg := call.Arg(input).Value
+	switch arg.Kind() {
 	case value.KindString, value.KindSymbol:
 		name = arg.Str()
 	case value.KindInt:
@@ -77,21 +72,16 @@ func nameIn(call *policy.Call, role, input string) (string, error) {
 		return "", fmt.Errorf("the %s `%s` must be text or a number, and is of kind %s", role, input, arg.Kind())
 	}
 	switch {
-	case len(name) > maxNameSize || len(sanctions.Fold(name)) > maxNameSize:
-		return "", fmt.Errorf("the %s `%s` is longer than %d bytes", role, input, maxNameSize)
+	case len(name) > MaxNameSize || len(Fold(name)) > MaxNameSize:
+		return "", fmt.Errorf("the %s `%s` is longer than %d bytes", role, input, MaxNameSize)
 	case strings.ToValidUTF8(name, "") != name || strings.ContainsRune(name, 0):
 		return "", fmt.Errorf("the %s `%s` holds bytes that are not text", role, input)
-	case sanctions.Fold(name) == "":
+	case Fold(name) == "":
 		return "", fmt.Errorf("the %s `%s` is blank", role, input)
 	}
 	return name, nil
 }
 
-const keyLength = 32
-
-// key returns the idempotency key of p in a lineage.
-// Payees and references that differ only in letter case, spacing or Unicode form share a key.
-func (p *Payment) key(lineage *Terms) string {
-	sum := sha256.Sum256([]byte("agentl payment\x00" + lineage.Founder + "\x00" + lineage.Salt + "\x00" + sanctions.Fold(p.Payee) + "\x00" + sanctions.Fold(p.Reference)))
-	return hex.EncodeToString(sum[:keyLength/2])
-}
+// Identity is the same for two payments that may not both be made: those to one payee under one reference,
+// whatever their letter case, spacing or Unicode form.
+func (p *Payment) Identity() string { return Fold(p.Payee) + "\x00" + Fold(p.Reference) }

@@ -1,0 +1,271 @@
+package action
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/lineage"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// This file is the transaction around gate.Decide. It gathers the facts that the gate needs, and books what the gate
+// decides; it decides nothing itself. A fact that costs a write (a proposal, a spent approval, a reservation) is fetched
+// only once the gate has come as far as needing it, and the gate is then asked again with it.
+
+// admit passes an action through the gate. The permit works only if the verdict is Permitted, and that is on disk.
+func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend bool) (Receipt, gate.Permit, error) {
+	ctx = context.WithoutCancel(ctx)
+	run.RecordPreface()
+	tool, bound := e.Bindings.Tool(a.Name)
+	ad := &admission{Action: a, log: run.Log, row: run.Row, facts: gate.Facts{CanWait: a.CanWait, Resend: resend}}
+	if tool.Builtin != "" && !resend && a.Breach == "" {
+		// Validating an amendment is slow, and must not happen under the agent's lock.
+		if err := run.SaveResult(ctx); err != nil {
+			return Receipt{}, gate.Permit{}, err
+		}
+		review, err := lineage.Examine(ctx, e.Store, run.Row.Agent, a.Name, tool.Builtin, gate.ArgsOf(a.Call))
+		if err != nil {
+			return Receipt{}, gate.Permit{}, err
+		}
+		ad.review = review
+	}
+	ad.payment, _ = gate.PaymentOf(&a.Call.Call) // the gate refuses a call that makes none
+	if ad.payment != nil {
+		ad.payment.Bound = bound
+	}
+	ad.receipt.Decided = &journal.Decided{
+		Action: a.Number, Agent: a.Caller, Tool: a.Name, Args: run.Log.SealArgs(a.Args),
+		Retry: resend, Now: a.Now, Delegation: a.RunsAgent,
+	}
+
+	err := e.Store.Update(ctx, run.Row.Agent, func(tx *store.Tx) error {
+		if err := e.Watcher.Check(tx); err != nil {
+			return err
+		}
+		if err := run.Log.Flush(tx); err != nil {
+			return err
+		}
+		if err := ad.decide(tx); err != nil {
+			return err
+		}
+		return ad.record(tx)
+	})
+	if err != nil {
+		return Receipt{}, gate.Permit{}, err
+	}
+
+	run.Row, run.unsaved = ad.row, false
+	run.Account.Note(ad.receipt.Decided)
+	if !ad.takesEffect() {
+		return ad.receipt, gate.Permit{}, nil
+	}
+	return ad.receipt, ad.decision.Permit(run.Row.Agent, ad.idempotencyKey(), resend), nil
+}
+
+// admission is one attempt on its way through the transaction. It works on a copy of the run's row, in case that fails.
+type admission struct {
+	*Action
+	log     *journal.Log
+	row     runs.Run
+	payment *gate.Payment
+	review  lineage.Review
+
+	facts    gate.Facts
+	decision gate.Decision
+	receipt  Receipt
+}
+
+func (ad *admission) decide(tx *store.Tx) error {
+	if err := ad.loadTreasury(tx); err != nil {
+		return err
+	}
+	ad.askGate()
+
+	passedRules := ad.decision.Verdict == gate.Permitted || ad.decision.AwaitsOwner() || ad.decision.By == policy.StageTool
+	if ad.review != nil && passedRules {
+		review, err := ad.review(tx, ad.row.ID)
+		if err != nil {
+			return err
+		}
+		ad.facts.Review = &review
+		ad.askGate()
+	}
+	if ad.DryRun {
+		return nil
+	}
+
+	if ad.decision.AwaitsOwner() {
+		if err := ad.seekApproval(tx); err != nil {
+			return err
+		}
+		ad.askGate()
+	}
+	if ad.decision.Verdict == gate.Permitted && ad.payment != nil {
+		return ad.reserve(tx)
+	}
+	return nil
+}
+
+func (ad *admission) askGate() { ad.decision = gate.Decide(ad.Call, ad.Rules, ad.facts) }
+
+// record appends the decision to the chain, and marks the run as having a call in flight.
+func (ad *admission) record(tx *store.Tx) error {
+	why := ad.decision.Why
+	if why == "" {
+		why = ad.Policies.Explain(&ad.facts.Treasury.Figures).String()
+	}
+	decided := ad.receipt.Decided
+	decided.Verdict, decided.By, decided.Why = ad.decision.Verdict, ad.decision.By, ad.log.Text(why)
+	decided.Reviewed = ad.facts.Review != nil
+	decided.Violation = ad.decision.Violation && !ad.DryRun
+	if decided.Violation {
+		if err := treasury.CountViolation(tx); err != nil {
+			return err
+		}
+	}
+	if ad.takesEffect() && !ad.facts.Resend {
+		ad.row.InFlight = true
+		ad.row.Effects++
+	}
+	if err := ad.row.Save(tx); err != nil {
+		return err
+	}
+	return ad.log.WriteNow(tx, decided)
+}
+
+func (ad *admission) takesEffect() bool {
+	return ad.decision.Verdict == gate.Permitted && !ad.DryRun && !ad.RunsAgent
+}
+
+// loadTreasury spares the many calls that have nothing to do with money a read of the books.
+func (ad *admission) loadTreasury(tx *store.Tx) error {
+	if ad.payment == nil && !ad.ReadsTreasury && len(ad.Rules.Constitution.Rules) == 0 {
+		ad.facts.Treasury = &gate.Snapshot{}
+		return nil
+	}
+	load := treasury.Load
+	if ad.facts.Resend && ad.payment != nil {
+		load = treasury.LoadForRetry
+	}
+	snapshot, err := load(tx, ad.payment)
+	if err != nil {
+		return err
+	}
+	snapshot.Lessons = ad.Lessons
+	snapshot.Caps = snapshot.Caps.Lowest(ad.Rules.Constitution.Caps)
+	ad.facts.Treasury = &snapshot
+
+	if ad.payment != nil && ad.isSecret(ad.Tool.Pays.Amount) {
+		for _, amount := range []value.Money{ad.payment.Amount, snapshot.RecentMax, snapshot.PayeeToday} {
+			if amount > 0 {
+				ad.log.Hide(value.Amount(amount)) // a reason may name it
+			}
+		}
+	}
+	ad.receipt.Decided.Treasury, err = journal.SealTotals(&ad.log.Redactor, &snapshot)
+	return err
+}
+
+// isSecret reports whether the record withholds the argument of an input.
+func (ad *admission) isSecret(input ast.Name) bool {
+	return slices.ContainsFunc(ad.receipt.Decided.Args, func(arg journal.Arg) bool {
+		return arg.Name == input.Text && arg.Withheld != ""
+	})
+}
+
+// seekApproval spends the owner's approval of exactly this action, or finds the rejection, or asks.
+func (ad *admission) seekApproval(tx *store.Tx) error {
+	request, isNew, err := inbox.Seek(tx, ad.row.ID, ad.details())
+	if err != nil {
+		return err
+	}
+	ad.receipt.Decided.Request = request.ID
+	switch request.State { //nolint:exhaustive // in any other state the owner has not answered
+	case inbox.Used:
+		ad.facts.Answer = gate.Approved
+	case inbox.Rejected:
+		ad.facts.Answer = gate.Rejected
+	default:
+		ad.receipt.Request, ad.receipt.NewRequest = request, isNew
+	}
+	return nil
+}
+
+// details are the action as the owner is shown it.
+func (ad *admission) details() inbox.Details {
+	details := inbox.Details{Key: ad.RecordKey, Tool: ad.Name}
+	if ad.Judgments != nil {
+		details.Judgments = ad.Judgments()
+	}
+	for _, arg := range ad.receipt.Decided.Args {
+		whole := value.Exact{Value: arg.Value()}
+		details.Args = append(details.Args, inbox.Arg{Name: arg.Name, Value: whole, Shown: arg.Shown, From: arg.From, Sources: arg.Sources})
+	}
+	for _, reason := range ad.decision.Reasons {
+		details.Reasons = append(details.Reasons, inbox.Reason{Stage: reason.Stage, Why: ad.log.Text(reason.Why), Rule: reason.Rule})
+	}
+	return details
+}
+
+// reserve sets the money aside under the payment's key. A call that is sent again has done so already.
+func (ad *admission) reserve(tx *store.Tx) error {
+	reserve := treasury.Reserve
+	if ad.facts.Resend {
+		reserve = treasury.KeyOf
+	}
+	key, err := reserve(tx, ad.payment)
+	if errors.Is(err, treasury.ErrDuplicate) {
+		ad.facts.KeyTaken = true
+		ad.askGate()
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	ad.receipt.Decided.Payment = journal.Plain(value.String(key))
+	if pays := ad.Tool.Pays; ad.isSecret(pays.Payee) || ad.isSecret(pays.Reference) {
+		ad.receipt.Decided.Payment = ad.log.SealSecret(value.String(key))
+	}
+	return nil
+}
+
+// idempotencyKey is the payment's own key, and for any other action follows from its place in its run.
+func (ad *admission) idempotencyKey() string {
+	if ad.payment != nil {
+		return ad.receipt.Decided.PaymentKey()
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "agentl action\x00%s\x00%s\x00%d", ad.row.Agent, ad.row.ID, ad.Number))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Rederive decides a recorded action anew, on the facts that its record gives, and reports whether the gate comes to the same.
+func Rederive(call *gate.Call, rules gate.Rules, canWait bool, recorded *journal.Decided) bool {
+	asked, refused := recorded.Request != "", recorded.Verdict == gate.Refused
+	facts := gate.Facts{Treasury: recorded.Treasury.Value(), CanWait: canWait, Resend: recorded.Retry}
+	facts.KeyTaken = refused && recorded.By == policy.StageDuplicate
+	// The validator is not run again. All that a review can do is refuse or ask the owner, so the record may be believed in that.
+	if recorded.Reviewed && refused && !asked {
+		facts.Review = &gate.Review{Verdict: policy.Denied, Reason: gate.Reason{Stage: recorded.By}}
+	} else if recorded.Reviewed {
+		facts.Review = &gate.Review{Verdict: policy.NeedsApproval, Reason: gate.Reason{Stage: policy.StageApproval}}
+	}
+	if asked && refused && recorded.By == policy.StageApproval {
+		facts.Answer = gate.Rejected
+	} else if asked && recorded.Verdict != gate.Held {
+		facts.Answer = gate.Approved
+	}
+	decision := gate.Decide(call, rules, facts)
+	return decision.Verdict == recorded.Verdict && decision.By == recorded.By && (!asked || len(decision.Reasons) > 0)
+}

@@ -1,0 +1,89 @@
+package action
+
+import (
+	"context"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+)
+
+// Recorder writes one run's records under that run's lease. It gathers them in memory, and they go with the run's next
+// transaction. What a crash loses that way are answers that nothing has acted on.
+type Recorder struct {
+	Store   *store.Store
+	Row     runs.Run
+	Log     *journal.Log
+	Account journal.Account
+	// Preface, if set, is recorded before the next record. A resumed run that has nothing new to say thus leaves none.
+	Preface journal.Body
+
+	// unsaved says that something which has happened outside is still only in the log.
+	unsaved bool
+}
+
+// Record puts a record into the run's next transaction.
+func (r *Recorder) Record(body journal.Body) {
+	r.RecordPreface()
+	r.Log.Add(body)
+	r.Account.Note(body)
+}
+
+// RecordPreface is for a caller that is about to append a record inside a transaction.
+func (r *Recorder) RecordPreface() {
+	if preface := r.Preface; preface != nil {
+		r.Preface = nil
+		r.Record(preface)
+	}
+}
+
+// Book puts a write that follows from something which has happened into the run's next transaction.
+func (r *Recorder) Book(write func(*store.Tx) error) {
+	r.Log.Later(write)
+	r.unsaved = true
+}
+
+// Commit writes what has gathered, and whatever also writes. It is not cancelled: what has happened must be recorded.
+func (r *Recorder) Commit(ctx context.Context, also func(*store.Tx) error) error {
+	err := r.Store.Update(context.WithoutCancel(ctx), r.Row.Agent, func(tx *store.Tx) error {
+		if err := r.Row.Save(tx); err != nil {
+			return err
+		}
+		if err := r.Log.Flush(tx); err != nil {
+			return err
+		}
+		if also == nil {
+			return nil
+		}
+		return also(tx)
+	})
+	if err == nil {
+		r.unsaved = false
+	}
+	return err
+}
+
+// SaveResult commits the last action's result, if that is not on disk yet. Call it before waiting for anything outside.
+func (r *Recorder) SaveResult(ctx context.Context) error {
+	if !r.unsaved {
+		return nil
+	}
+	return r.Commit(ctx, nil)
+}
+
+func (r *Recorder) recordResult(a *Action, outcome journal.Outcome, result gate.Result) *journal.Concluded {
+	concluded := &journal.Concluded{
+		Action:     a.Number,
+		Outcome:    outcome,
+		Outputs:    r.Log.Seal(OutputsPath(a.Name), result.Outputs),
+		Detail:     r.Log.Text(result.Detail),
+		Unanswered: outcome == journal.CallFailed && result.Ending == gate.Unknown,
+	}
+	r.Record(concluded)
+	r.unsaved = true
+	return concluded
+}
+
+// OutputsPath is the path under which NEVER SEND knows a tool's outputs.
+func OutputsPath(tool string) string { return "result." + tool }

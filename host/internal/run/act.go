@@ -1,0 +1,191 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/action"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// This file hands the engine's calls to action.Execute. What it adds is what only a run knows: whether time has passed
+// since the program looked at the world, and whether the program has been replaced since the run began.
+
+// act is given the last decision on the call, if the run's records end with it held, or permitted with no result.
+func (r *liveRun) act(call *engine.Action, open *journal.Decided) (engine.Result, error) {
+	if open != nil && open.Verdict == gate.Permitted {
+		return r.execute(call, open)
+	}
+	if open != nil && open.Request != "" {
+		if err := r.awaitRecorded(open.Request); err != nil {
+			return engine.Result{}, err
+		}
+	}
+	if r.paysOtherwiseNow(call) {
+		return engine.Result{}, fmt.Errorf("%w: what `%s` pays, or by which way, has changed since", errOutdated, call.Name)
+	}
+	if r.age != fresh && !r.rechecked {
+		return r.recheck(), nil
+	}
+	r.rechecked = false
+	r.age.noteReading()
+	return r.execute(call, nil)
+}
+
+// execute turns what came of an action into the engine's answer, or into the reason for which the run stops.
+func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engine.Result, error) {
+	tool, _ := r.agent.executor.Bindings.Tool(call.Name)
+	if tool.Builtin != "" && r.started.DryRun && call.Breach == "" {
+		return engine.Result{}, fmt.Errorf("%w, because `%s` would go to the owner", errDryRunEnds, call.Name)
+	}
+	receipt, err := r.agent.executor.Execute(r.ctx, r.Recorder, r.describe(call, inFlight))
+	if doubt, inDoubt := errors.AsType[*action.DoubtError](err); inDoubt {
+		return engine.Result{}, &parked{waitsFor: runs.ForResolve, why: doubt.Error()}
+	}
+	if err != nil {
+		return engine.Result{}, err
+	}
+	if result, ends := endsAtGate(receipt.Decided); ends {
+		return result, nil
+	}
+	if receipt.Concluded == nil {
+		return r.hold(receipt)
+	}
+
+	result := r.resultOf(receipt.Decided, receipt.Concluded)
+	switch {
+	case r.started.DryRun && (call.Delegation != nil || len(call.Tool.Outputs) > 0):
+		return result, fmt.Errorf("%w, because the program would go on with what `%s` returns", errDryRunEnds, call.Name)
+	case tool.Builtin != "":
+		return result, r.takeUpNewLayers()
+	}
+	return result, nil
+}
+
+func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *action.Action {
+	var now time.Time
+	if r.version != r.current {
+		now = r.agent.now()
+		r.setTime(call, now)
+	}
+	return &action.Action{
+		Call:          &call.Attempt,
+		Rules:         r.current.rulesOf(call.Root),
+		Number:        r.actions,
+		Caller:        call.Agent,
+		Senses:        r.senses,
+		RecordKey:     r.started.Key,
+		Judgments:     func() []journal.Judgment { return r.log.ShowJudgments(call.Judgments) },
+		Lessons:       r.current.lessons,
+		ReadsTreasury: r.version.readsTreasury,
+		Now:           now,
+		HasEffect:     r.hasEffect(call),
+		Idempotent:    r.idempotent(call),
+		CanWait:       r.onRecord(),
+		RunsAgent:     call.RunsAgent(),
+		DryRun:        r.started.DryRun,
+		InFlight:      inFlight,
+	}
+}
+
+// hold waits for the owner's answer, or parks the run.
+func (r *liveRun) hold(receipt action.Receipt) (engine.Result, error) {
+	if receipt.Request == nil {
+		return engine.Result{}, &parked{waitsFor: runs.ForRoom, why: receipt.Decided.Why}
+	}
+	if err := r.await(receipt.Request, receipt.NewRequest); err != nil {
+		return engine.Result{}, err
+	}
+	return r.recheck(), nil
+}
+
+// recheck has the engine read the sensors behind the call again, because time has passed.
+func (r *liveRun) recheck() engine.Result {
+	r.rechecked = true
+	rechecked := &journal.Rechecked{Action: r.actions, All: r.version != r.current}
+	r.Record(rechecked)
+	return engine.Result{Outcome: engine.Recheck, AllSensors: rechecked.All}
+}
+
+// takeUpNewLayers comes after a builtin, which may have put an amendment in force.
+func (r *liveRun) takeUpNewLayers() error {
+	if err := r.SaveResult(r.ctx); err != nil {
+		return err
+	}
+	if err := r.agent.refresh(r.ctx, 0); err != nil && r.agent.Err() == nil {
+		r.agent.config.Warn("the new layers are not in force until the agent is started again: " + err.Error())
+	}
+	return nil
+}
+
+// resolved does for the owner's word what `resolve` could not do without the program.
+func (r *liveRun) resolved(call *engine.Action, concluded *journal.Concluded) error {
+	return r.agent.executor.Credit(r.ctx, r.Recorder, &call.Attempt, concluded)
+}
+
+// hasEffect says whether it matters that a call with no answer may have been carried out. A function with no TOOL might do anything.
+func (r *liveRun) hasEffect(call *engine.Action) bool {
+	if call.Tool == nil || call.Pays() || len(call.Tool.SideEffects) > 0 {
+		return true
+	}
+	current := r.current.declaration(call)
+	return current != nil && len(current.SideEffects) > 0
+}
+
+// idempotent says whether sending the call again is safe, both by the binding that it first went to and by the current one.
+func (r *liveRun) idempotent(call *engine.Action) bool {
+	first, current := r.version.project.Host.Tools[call.Name], r.current.project.Host.Tools[call.Name]
+	if !sameDestination(first, current) || r.paysOtherwiseNow(call) {
+		return false
+	}
+	tool, bound := r.agent.executor.Bindings.Tool(call.Name)
+	paidByWallet := !bound && call.Pays()
+	return tool.Idempotent || tool.Builtin != "" || paidByWallet
+}
+
+// sameDestination says that a key which one binding has seen means the same to the other. A nil binding is a function or the wallet.
+func sameDestination(a, b *hostfile.Binding) bool {
+	switch {
+	case a == nil || b == nil:
+		return a == b
+	case a.Kind != b.Kind || a.Idempotent != b.Idempotent || a.Path != b.Path:
+		return false
+	case a.Endpoint != nil:
+		return a.Endpoint.URL.Written == b.Endpoint.URL.Written
+	case a.Process != nil:
+		return slices.Equal(a.Process.Command, b.Process.Command)
+	}
+	return a.Remote == nil || *a.Remote == *b.Remote
+}
+
+// paysOtherwiseNow says that the current binding would move money which the gate, going by the run's own program, would not see as it is.
+func (r *liveRun) paysOtherwiseNow(call *engine.Action) bool {
+	if r.version == r.current {
+		return false
+	}
+	_, bound := r.agent.executor.Bindings.Tool(call.Name)
+	wasBound := r.version.project.Host.Tools[call.Name] != nil
+	if call.Pays() && wasBound && !bound {
+		return true // the payment would fall to the wallet
+	}
+	current := r.current.declaration(call)
+	return current != nil && termsOf(current) != termsOf(call.Tool)
+}
+
+// paymentTerms name the inputs that make a tool's payment, and the strategy that bears it.
+type paymentTerms struct{ amount, payee, reference, strategy string }
+
+func termsOf(tool *ast.Tool) paymentTerms {
+	if tool == nil || tool.Pays == nil {
+		return paymentTerms{}
+	}
+	pays := tool.Pays
+	return paymentTerms{amount: pays.Amount.Text, payee: pays.Payee.Text, reference: pays.Reference.Text, strategy: tool.Strategy.Text}
+}

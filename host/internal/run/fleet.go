@@ -1,0 +1,125 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/fleet"
+	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/oracles"
+)
+
+// Submit queues the input of the program at path for a fleet. See host.Submit.
+func Submit(ctx context.Context, path, input string, config Config, unreadable func(error)) (fleet.Receipt, error) {
+	if err := fleet.CheckStore(config.Store); err != nil {
+		return fleet.Receipt{}, err
+	}
+	if config.Oracle != "" {
+		if err := oracles.CheckName(config.Oracle); err != nil {
+			return fleet.Receipt{}, err
+		}
+	}
+	loaded, err := project.Load(path)
+	if err != nil {
+		return fleet.Receipt{}, err
+	}
+	dir, err := filepath.Abs(loaded.Dir)
+	if err != nil {
+		return fleet.Receipt{}, err
+	}
+	a := &Agent{config: config, store: config.Store}
+	if err := a.admit(ctx, loaded, dir); err != nil {
+		return fleet.Receipt{}, err
+	}
+	if a.live, err = a.current.Load().project.Host.Resolve(dir, os.LookupEnv, "input"); err != nil {
+		return fleet.Receipt{}, err
+	}
+	records, err := a.openInput(Batch{Input: input})
+	if err != nil {
+		return fleet.Receipt{}, err
+	}
+	defer records.close()
+	job := fleet.Job{Agent: a.id, Source: a.current.Load().digest, Dir: dir, Oracle: config.Oracle}
+	return fleet.Submit(ctx, a.store, job, records.next, unreadable)
+}
+
+// Opener opens the agents of submitted jobs for a worker. See host.Opener.
+func Opener(s *store.Store, root string, warn func(agent, text string)) fleet.Opener {
+	return func(ctx context.Context, job fleet.Job) (fleet.Session, error) {
+		loaded, err := store.Read(ctx, s, job.Agent, func(tx *store.Tx) (*project.Project, error) { return submitted(tx, job.Source) })
+		if err != nil {
+			return nil, err
+		}
+		loaded.Dir = job.Dir
+		if root != "" {
+			loaded.Dir = filepath.Join(root, job.Agent)
+			err = os.MkdirAll(loaded.Dir, 0o700)
+		} else if _, err = os.Stat(job.Dir); err != nil {
+			err = fmt.Errorf("the folder that the agent was submitted from is not on this machine, and the worker has no --dir: %w", err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		config := Config{Store: s, ID: job.Agent, Oracle: job.Oracle, Warn: func(text string) { warn(job.Agent, text) }, fromStore: true}
+		agent, err := Open(ctx, loaded, config)
+		if err != nil {
+			return nil, err
+		}
+		session, err := agent.Begin(ctx, Options{})
+		if err != nil {
+			return nil, errors.Join(err, agent.Close())
+		}
+		return served{session}, nil
+	}
+}
+
+// submitted returns a job's files, or the signed ones that are in force: what the owner has replaced may not run.
+func submitted(tx *store.Tx, digest string) (*project.Project, error) {
+	stack, err := layers.Load(tx)
+	if err != nil {
+		return nil, err
+	}
+	if stack != nil {
+		// Opening the agent applies the amendments.
+		files := slices.DeleteFunc(stack.Layers, func(l layers.Layer) bool { return l.Kind == layers.Amendment })
+		return (&layers.Stack{Layers: files}).Project()
+	}
+	source, err := runs.LoadSource(tx, digest)
+	if err != nil {
+		return nil, err
+	}
+	return project.FromFiles(source.Main, source.Files)
+}
+
+// served is a session as a worker uses it.
+type served struct{ session *Session }
+
+func (s served) Run(ctx context.Context, record Record) (fleet.Outcome, error) {
+	return forWorker(s.session.Run(ctx, record))
+}
+
+func (s served) Resume(ctx context.Context, run string) (fleet.Outcome, error) {
+	return forWorker(s.session.Resume(ctx, run))
+}
+
+func (s served) Err() error { return s.session.agent.Err() }
+
+func (s served) Close() error {
+	_, err := s.session.Finish()
+	return errors.Join(err, s.session.agent.Close())
+}
+
+func forWorker(result Result, err error) (fleet.Outcome, error) {
+	outcome := fleet.Outcome{Run: result.Run, Status: result.Status, Skipped: result.Skipped(), Why: result.Why}
+	if len(result.Errors) > 0 {
+		outcome.Why = result.Errors[0]
+	}
+	return outcome, err
+}

@@ -1,0 +1,205 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/input"
+	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// version is an agent's files as they stood at one time, compiled.
+type version struct {
+	digest  string
+	project *project.Project
+	engine  *engine.Program
+	needs   engine.Needs
+	layout  input.Layout
+	origins map[string]hostfile.Origin // of each observed path
+	events  map[string][]string        // by agent, the sources that it handles
+	rules   map[string]gate.Rules      // by agent; "" holds the first one's
+	signed  bool
+	// serial and lessons are those of the signed stack.
+	serial  int
+	lessons string
+	// readsTreasury and remembers spare most programs a read of the store.
+	readsTreasury, remembers bool
+
+	mu    sync.Mutex
+	older map[string]*version // by digest, those under which runs have resumed
+}
+
+// compileVersion compiles a source. With a successor, that one's policy judges every action as well.
+func compileVersion(source runs.Source, digest string, signed bool, successor *version) (*version, error) {
+	// Loaded from its bytes, a source names its files alike whatever the current folder.
+	loaded, err := project.FromFiles(source.Main, source.Files)
+	if err != nil {
+		return nil, err
+	}
+	if err := loaded.Err(); err != nil {
+		return nil, fmt.Errorf("the stored source %.12s does not pass this version's checker: %w", digest, err)
+	}
+	v := &version{
+		digest: digest, project: loaded, signed: signed,
+		origins: map[string]hostfile.Origin{}, events: map[string][]string{},
+		rules: map[string]gate.Rules{}, older: map[string]*version{},
+	}
+	var config engine.Config
+	if successor != nil {
+		config.Today, v.readsTreasury = successor.project.Program, successor.readsTreasury
+	}
+	v.engine = engine.Compile(loaded.Program, config)
+	v.needs = v.engine.Needs()
+	v.layout = input.LayoutOf(loaded.Host, loaded.Program)
+	for _, path := range v.needs.Sensors {
+		v.origins[path] = loaded.Host.OriginOf(path)
+	}
+	for _, agent := range loaded.Program.Agents {
+		name := agent.Name.Text
+		v.rules[name] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: signed, Tools: agent.ToolNamed}
+		v.readsTreasury = v.readsTreasury || agent.Treasury
+		v.remembers = v.remembers || len(agent.Memory.Keys)+len(agent.Memory.Writes) > 0
+		for _, handler := range agent.Events {
+			v.events[name] = append(v.events[name], handler.Name.Text)
+		}
+	}
+	v.rules[""] = v.rules[loaded.Program.Agents[0].Name.Text]
+	return v, nil
+}
+
+// rulesOf returns the rules above the named agent. One that this version no longer has falls under the first agent's.
+func (v *version) rulesOf(agent string) gate.Rules {
+	if rules, known := v.rules[agent]; known {
+		return rules
+	}
+	return v.rules[""]
+}
+
+func (v *version) hasAgent(name string) bool {
+	_, known := v.rules[name]
+	return known
+}
+
+// declaration returns an action's tool as this version declares it, or nil.
+func (v *version) declaration(action *engine.Action) *ast.Tool {
+	return v.rulesOf(action.Root).Tools[action.Name]
+}
+
+func (v *version) origin(path string) hostfile.Origin {
+	if origin, known := v.origins[path]; known {
+		return origin
+	}
+	return v.project.Host.OriginOf(path)
+}
+
+func loadVersion(tx *store.Tx, digest string, signed bool, successor *version) (*version, error) {
+	source, err := runs.LoadSource(tx, digest)
+	if err != nil {
+		return nil, err
+	}
+	return compileVersion(source, digest, signed, successor)
+}
+
+// predecessor returns the source that a run started with, compiled so that this version's policy judges its actions too.
+func (v *version) predecessor(tx *store.Tx, digest string) (*version, error) {
+	if digest == v.digest {
+		return v, nil
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if known := v.older[digest]; known != nil {
+		return known, nil
+	}
+	older, err := loadVersion(tx, digest, v.signed, v)
+	if err == nil {
+		v.older[digest] = older
+	}
+	return older, err
+}
+
+// adopt makes a project the one that runs start with from now on.
+func (a *Agent) adopt(ctx context.Context, inForce *project.Project, stack *layers.Stack) error {
+	source, digest := runs.Source{Main: inForce.Name, Files: inForce.Files}, ""
+	err := a.store.Update(ctx, a.id, func(tx *store.Tx) (err error) {
+		digest, err = source.Keep(tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	current, err := compileVersion(source, digest, stack != nil, nil)
+	if err != nil {
+		return err
+	}
+	if before := a.current.Load(); before != nil && !before.connectsLike(current) {
+		return fmt.Errorf("`%s` has been signed anew with another host file, other sensors or an oracle; start it again", a.id)
+	}
+	if stack != nil {
+		current.serial, current.lessons = stack.Serial, stack.Lessons()
+	}
+	a.current.Store(current)
+	return nil
+}
+
+// freshFor is how long the runs of a busy batch share one look at what is signed.
+const freshFor = 100 * time.Millisecond
+
+// refresh takes up layers that were signed since the agent was opened, such as an amendment, unless it has looked within the time given.
+func (a *Agent) refresh(ctx context.Context, within time.Duration) error {
+	a.looked.Lock()
+	defer a.looked.Unlock()
+	if time.Since(a.looked.at) < within {
+		return nil
+	}
+	began := time.Now()
+	err := a.adoptSigned(context.WithoutCancel(ctx))
+	if err != nil {
+		a.looked.at = time.Time{}
+		return err
+	}
+	a.looked.at = began
+	return nil
+}
+
+func (a *Agent) adoptSigned(ctx context.Context) error {
+	current := a.current.Load()
+	stack, err := store.Read(ctx, a.store, a.id, func(tx *store.Tx) (*layers.Stack, error) {
+		if serial, err := layers.Serial(tx); err != nil || serial == current.serial {
+			return nil, err
+		}
+		return layers.Load(tx)
+	})
+	if stack == nil {
+		return err
+	}
+	signed, err := stack.Project()
+	if err != nil {
+		return err
+	}
+	return a.adopt(ctx, signed, stack)
+}
+
+// connectsLike reports whether the input, bindings and oracle that were opened for one version will serve another.
+func (v *version) connectsLike(other *version) bool {
+	hostFile := func(of *version) []byte { return of.project.Files[hostfile.NameFor(of.project.Name)] }
+	hasOracle := v.needs.Oracle || !other.needs.Oracle
+	return bytes.Equal(hostFile(v), hostFile(other)) && slices.Equal(v.needs.Sensors, other.needs.Sensors) && hasOracle
+}
+
+func (v *version) inputPath() string {
+	if in := v.project.Host.Input; in != nil {
+		return in.As
+	}
+	return ""
+}

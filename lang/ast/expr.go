@@ -6,6 +6,8 @@ import (
 )
 
 // Expr is one of *Literal, *Path, *List, *Unary, *Binary and *Apply. An absent expression is nil.
+//
+//sumtype:decl
 type Expr interface {
 	Node
 	expr()

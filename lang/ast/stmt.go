@@ -5,7 +5,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// Stmt is a statement.
+// Stmt is a statement. The linter holds every type switch over it to naming all of them.
+//
+//sumtype:decl
 type Stmt interface {
 	Node
 	stmt()

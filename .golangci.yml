@@ -22,7 +22,7 @@ linters:
     exhaustive:
       default-signifies-exhaustive: false
       # Every enumeration is held to this but those below, of whose many members a switch rightly picks out a few.
-      ignore-enum-types: "\
+      ignore-types: "\
         ^(reflect|time|syscall|go/token|golang.org/.*)\\.|\
         /lang/value\\.(Kind|Type|Sources|Level)$|/lang/ast\\.Op$|/lang/syntax\\.|/lang/program\\.(WriterKind|Role)$|\
         /symbolic\\.Kinds$|/runtime/event\\.Kind$"

@@ -51,7 +51,7 @@ func importSanctions(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		if stale := edition.Unfit(s.Now()); stale != "" {
+		if stale := edition.Problem(s.Now()); stale != "" {
 			list.Warnings = append(list.Warnings, "only play money will move, because "+stale)
 		}
 		for _, warning := range list.Warnings {

@@ -28,8 +28,8 @@ func init() {
 
 // surroundings are what all the agents of a store and a machine share.
 type surroundings struct {
-	Sanctions   sanctions.Edition `json:"sanctions,omitzero"`
-	Confinement sandbox.Level     `json:"confinement"`
+	Sanctions   sanctions.Metadata `json:"sanctions,omitzero"`
+	Confinement sandbox.Level      `json:"confinement"`
 }
 
 func showStatus(c *cli.Context) error {
@@ -62,7 +62,7 @@ func showStatus(c *cli.Context) error {
 		default:
 			err = printStatuses(c, s, statuses)
 		}
-		list := around.Sanctions.Unfit(s.Now())
+		list := around.Sanctions.Problem(s.Now())
 		if list == "" {
 			list = fmt.Sprintf("%s, of %s", source.Printable(around.Sanctions.Source), around.Sanctions.Dated.Format(time.DateOnly))
 		}

@@ -27,8 +27,8 @@ type Totals struct {
 	Violations int64       `json:"violations"`
 }
 
-// Standing is what a checkpoint says of an agent besides its head.
-type Standing struct {
+// AgentState is what a checkpoint says of an agent besides its head.
+type AgentState struct {
 	Ended string `json:"ended,omitempty"` // the agent's state, unless it is alive
 	Totals
 }
@@ -85,23 +85,23 @@ func Last(tx *store.Tx) (Head, error) {
 
 // SetTotals gives checkpoints the agent's figures. Call it in every transaction that changes them.
 func SetTotals(tx *store.Tx, totals Totals) error {
-	return amend(tx, func(s *Standing) { s.Totals = totals })
+	return amend(tx, func(s *AgentState) { s.Totals = totals })
 }
 
 // SetEnded makes checkpoints say that the agent is killed or dead, so that no restore revives it.
 func SetEnded(tx *store.Tx, state string) error {
-	return amend(tx, func(s *Standing) { s.Ended = state })
+	return amend(tx, func(s *AgentState) { s.Ended = state })
 }
 
-func amend(tx *store.Tx, change func(*Standing)) error {
+func amend(tx *store.Tx, change func(*AgentState)) error {
 	t, err := tips.Get(tx)
 	if err != nil {
 		return err
 	}
-	before := t.Standing
-	if change(&t.Standing); t.Standing != before {
+	before := t.AgentState
+	if change(&t.AgentState); t.AgentState != before {
 		tips.Set(tx, t)
-		standings.Set(tx, t.Standing)
+		agentStates.Set(tx, t.AgentState)
 	}
 	return nil
 }

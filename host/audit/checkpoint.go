@@ -20,7 +20,7 @@ type Checkpoint struct {
 	Records int64     `json:"records"`
 	Head    Hash      `json:"head"`
 	Time    time.Time `json:"time"` // of the last record
-	Standing
+	AgentState
 }
 
 // Signed is a checkpoint with its signature, as a file or the last line of an export holds it.
@@ -48,7 +48,7 @@ func (h *Hash) UnmarshalText(text []byte) error {
 }
 
 func (t tip) checkpoint(agent string) Checkpoint {
-	return Checkpoint{agent, t.Number, t.Hash, t.Time, t.Standing}
+	return Checkpoint{agent, t.Number, t.Hash, t.Time, t.AgentState}
 }
 
 func (k *key) sign(c Checkpoint) (Signed, error) {

@@ -24,14 +24,14 @@ func (e *BehindError) Error() string {
 // tip is what the next checkpoint will say.
 type tip struct {
 	Head
-	Standing
+	AgentState
 	key *key
 }
 
 var (
 	tips = store.Hot[tip]{Load: loadTip, Save: saveTip}
-	// standings exists so that a commit writes the row once, and only if it changed. It is never read.
-	standings = store.Hot[Standing]{Save: saveStanding}
+	// agentStates exists so that a commit writes the row once, and only if it changed. It is never read.
+	agentStates = store.Hot[AgentState]{Save: saveAgentState}
 )
 
 // readTip also returns the hash of one record, in the same round trip.
@@ -129,7 +129,7 @@ func saveTip(tx *store.Tx, t tip) error {
 	return k.retry(agent)
 }
 
-func saveStanding(tx *store.Tx, s Standing) error {
+func saveAgentState(tx *store.Tx, s AgentState) error {
 	tx.Queue(`INSERT INTO audit_standing (agent, ended, balance, spent_today, spent_total, violations) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (agent) DO UPDATE SET ended = $2, balance = $3, spent_today = $4, spent_total = $5, violations = $6`,
 		tx.Agent(), s.Ended, s.Balance, s.SpentToday, s.SpentTotal, s.Violations)
@@ -142,7 +142,7 @@ type Gap struct {
 	Records int64   `json:"records"`              // that the store still had
 	Lost    *Signed `json:"checkpoint,omitempty"` // nil if the checkpoint itself was lost
 	// Kept is the standing that the checkpoint vouched for, or else the store's own.
-	Kept Standing `json:"kept"`
+	Kept AgentState `json:"kept"`
 }
 
 // Reopen lets the transaction append to a chain that is refused, and returns what was wrong, or nil if nothing was.
@@ -171,9 +171,9 @@ func Reopen(tx *store.Tx, newKey bool) (*Gap, error) {
 	t, _, err := readTip(tx, 0)
 	t.key = k
 	tips.Set(tx, t)
-	gap := &Gap{Problem: problem, Records: t.Number, Kept: t.Standing}
+	gap := &Gap{Problem: problem, Records: t.Number, Kept: t.AgentState}
 	if keptErr == nil && strings.EqualFold(c.Agent, agent) {
-		gap.Lost, gap.Kept = &signed, c.Standing
+		gap.Lost, gap.Kept = &signed, c.AgentState
 	}
 	tx.AfterCommit(func() { os.Remove(checkpointFile(s, agent)) }) // if it stays, so does the refusal
 	return gap, err

@@ -80,7 +80,7 @@ func (k *keeper) committed(agent string, t tip) {
 		chain = &kept{}
 		k.chains[agent] = chain
 	}
-	urgent := t.Standing != chain.tip.Standing
+	urgent := t.AgentState != chain.tip.AgentState
 	chain.key, chain.tip, chain.due = t.key, t, t.key != nil
 	if urgent {
 		k.write(agent, chain, 0)

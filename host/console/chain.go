@@ -16,7 +16,7 @@ import (
 const recordsOnPage = 40
 
 type chainPage struct {
-	audit.Glimpse
+	audit.HeadStatus
 	Records []audit.Record
 	Damage  error // in the records of this page
 	Older   int64
@@ -29,7 +29,7 @@ func (s *Server) chain(r *http.Request, agent string) (p chainPage, err error) {
 			return p, notFound{fmt.Errorf("`%s` is not the number of a record", query.Get("before"))}
 		}
 	}
-	if p.Glimpse, err = audit.Glance(r.Context(), s.config.Store, agent); err != nil {
+	if p.HeadStatus, err = audit.CheckHead(r.Context(), s.config.Store, agent); err != nil {
 		return p, err
 	}
 	p.Records, err = store.Read(r.Context(), s.config.Store, agent, func(tx *store.Tx) ([]audit.Record, error) {

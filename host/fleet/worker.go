@@ -31,7 +31,7 @@ func NewWorker(ctx context.Context, s *store.Store, open Opener, log *slog.Logge
 	if err := s.Update(ctx, "", audit.CheckKey); err != nil {
 		return nil, err
 	}
-	holder, err := s.Attend(ctx)
+	holder, err := s.Register(ctx)
 	return &Worker{store: s, log: log, holder: holder, sessions: sessions{store: s, open: open, log: log, current: map[Job]*lent{}}}, err
 }
 

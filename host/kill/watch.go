@@ -49,7 +49,7 @@ type Watcher struct {
 // all that the process has in flight for the agent, and describe what it could not recall; its return confirms
 // a kill. It may be nil, and must not call Close. Cancelling ctx cancels Context, but the watch goes on.
 func Watch(ctx context.Context, s *store.Store, agent string, teardown func() (unrecalled []string)) (*Watcher, error) {
-	holder, err := s.Attend(ctx)
+	holder, err := s.Register(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -81,12 +81,12 @@ func (p Pass) Leftovers(tx *store.Tx, after string, limit int) ([]string, error)
 		ORDER BY id LIMIT $4`, tx.Agent(), after, p.Number, limit)
 }
 
-// Ruling says what becomes of a record.
-type Ruling uint8
+// Disposition says what becomes of a record.
+type Disposition uint8
 
-// The rulings. With the first two the caller holds the run's lease.
+// The dispositions. With the first two the caller holds the run's lease.
 const (
-	Start Ruling = iota
+	Start Disposition = iota
 	Resume
 	// Finished skips a record that has been run.
 	Finished
@@ -134,8 +134,8 @@ func shortHash(content []byte) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:16])
 }
 
-// Settle rules on a claim.
-func (p Pass) Settle(tx *store.Tx, claim Claim) (Run, Ruling, error) {
+// Assign finds or starts the run for a claim, and says what becomes of its record.
+func (p Pass) Assign(tx *store.Tx, claim Claim) (Run, Disposition, error) {
 	if p.busy {
 		return Run{Status: journal.Running}, Elsewhere, nil
 	}
@@ -144,9 +144,9 @@ func (p Pass) Settle(tx *store.Tx, claim Claim) (Run, Ruling, error) {
 		return Run{}, 0, err
 	}
 	if known {
-		ruling, err := p.ruleOn(tx, &earlier, claim)
-		if err != nil || ruling != Start {
-			return earlier, ruling, err
+		disposition, err := p.dispositionOf(tx, &earlier, claim)
+		if err != nil || disposition != Start {
+			return earlier, disposition, err
 		}
 	}
 	return p.Insert(tx, claim), Start, nil
@@ -168,7 +168,7 @@ func (p Pass) earlierRun(tx *store.Tx, claim Claim) (Run, bool, error) {
 	return earlier, known, err
 }
 
-func (p Pass) ruleOn(tx *store.Tx, earlier *Run, claim Claim) (Ruling, error) {
+func (p Pass) dispositionOf(tx *store.Tx, earlier *Run, claim Claim) (Disposition, error) {
 	held, err := earlier.Held(tx)
 	same, acted, unfinished := earlier.Content == claim.content, earlier.Effects > 0, earlier.Status.Unfinished()
 	if err == nil && !same && claim.Alike != nil {

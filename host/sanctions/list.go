@@ -16,28 +16,28 @@ import (
 // MaxAge is how long a list can clear a payee.
 const MaxAge = 30 * 24 * time.Hour
 
-// Edition describes a list. The zero Edition is no list.
-type Edition struct {
+// Metadata describes a list. The zero Metadata is no list.
+type Metadata struct {
 	Source  string    `json:"source"`
 	Hash    string    `json:"sha256"`
 	Entries int       `json:"entries"`
 	Dated   time.Time `json:"dated"` // when it was published, if it says so, or else imported
 }
 
-// Unfit says why the list cannot clear a payee at this time. It is empty if it can.
-func (e Edition) Unfit(now time.Time) string {
+// Problem says why the list cannot clear a payee at this time. It is empty if it can.
+func (m Metadata) Problem(now time.Time) string {
 	switch {
-	case e.Entries == 0:
+	case m.Entries == 0:
 		return "there is no sanctions list; `agentl sanctions import FILE` loads one"
-	case now.Sub(e.Dated) > MaxAge:
-		return fmt.Sprintf("the sanctions list of %s is over 30 days old; `agentl sanctions import FILE` loads a newer one", e.Dated.Format(time.DateOnly))
+	case now.Sub(m.Dated) > MaxAge:
+		return fmt.Sprintf("the sanctions list of %s is over 30 days old; `agentl sanctions import FILE` loads a newer one", m.Dated.Format(time.DateOnly))
 	}
 	return ""
 }
 
 // Screening is what the list says of a payee.
 type Screening struct {
-	Edition
+	Metadata
 	Listed bool
 }
 
@@ -49,19 +49,19 @@ func Screen(tx *store.Tx, payee string) (Screening, error) {
 }
 
 // Current describes the list in force.
-func Current(tx *store.Tx) (Edition, error) {
+func Current(tx *store.Tx) (Metadata, error) {
 	screening, err := Screen(tx, "")
-	return screening.Edition, err
+	return screening.Metadata, err
 }
 
 // listLock serialises imports. No agent can have it as an id.
 const listLock = ".sanctions"
 
 // Import replaces the store's list in one step, and notes that in the chain of every living agent.
-func Import(ctx context.Context, s *store.Store, key *owner.Key, list *List) (Edition, error) {
+func Import(ctx context.Context, s *store.Store, key *owner.Key, list *List) (Metadata, error) {
 	agents, err := store.Read(ctx, s, "", registry.List)
 	if err != nil {
-		return Edition{}, err
+		return Metadata{}, err
 	}
 	locks := []string{listLock}
 	for _, agent := range agents {
@@ -69,34 +69,34 @@ func Import(ctx context.Context, s *store.Store, key *owner.Key, list *List) (Ed
 			locks = append(locks, agent.ID)
 		}
 	}
-	edition := list.Edition
+	metadata := list.Metadata
 	err = s.UpdateInBulk(ctx, locks, func(tx *store.Tx) error {
 		if err := owner.OwnsAny(tx, key.Public()); err != nil {
 			return err
 		}
-		if edition.Dated.IsZero() || edition.Dated.After(tx.Now()) {
-			edition.Dated = tx.Now()
+		if metadata.Dated.IsZero() || metadata.Dated.After(tx.Now()) {
+			metadata.Dated = tx.Now()
 		}
 		for _, agent := range locks[1:] {
 			_, err := audit.AppendJSON(tx.For(agent), "sanctions", "", struct {
-				Edition
+				Metadata
 				By string `json:"by"`
-			}{edition, key.Public().Fingerprint()})
+			}{metadata, key.Public().Fingerprint()})
 			if err != nil {
 				return err
 			}
 		}
-		replace(tx, edition, list.folded)
+		replace(tx, metadata, list.folded)
 		return nil
 	})
-	return edition, err
+	return metadata, err
 }
 
-func replace(tx *store.Tx, edition Edition, folded []string) {
+func replace(tx *store.Tx, metadata Metadata, folded []string) {
 	tx.Queue(`DELETE FROM sanctions_list`)
 	tx.Queue(`DELETE FROM sanctions_entries`)
 	tx.Queue(`INSERT INTO sanctions_list (only_row, source, hash, entries, dated) VALUES (1, $1, $2, $3, $4)`,
-		edition.Source, edition.Hash, edition.Entries, edition.Dated)
+		metadata.Source, metadata.Hash, metadata.Entries, metadata.Dated)
 	for _, entry := range folded {
 		tx.Queue(`INSERT INTO sanctions_entries (folded) VALUES ($1)`, entry)
 	}

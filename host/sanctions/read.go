@@ -25,7 +25,7 @@ const (
 
 // List is a list as read from a file.
 type List struct {
-	Edition
+	Metadata
 	// Warnings name the entries that look like addresses and are malformed. They are listed as text.
 	Warnings []string
 	folded   []string
@@ -51,7 +51,7 @@ func Read(name string, file io.Reader) (*List, error) {
 	}
 	slices.Sort(list.folded)
 	list.folded = slices.Compact(list.folded)
-	list.Edition = Edition{name, hex.EncodeToString(hash.Sum(nil)), len(list.folded), list.Dated}
+	list.Metadata = Metadata{name, hex.EncodeToString(hash.Sum(nil)), len(list.folded), list.Dated}
 	return list, nil
 }
 

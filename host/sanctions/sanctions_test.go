@@ -78,7 +78,7 @@ func TestImportSwapsTheWholeListAndItAges(t *testing.T) {
 	screen := func(payee string) Screening {
 		return storetest.Read(t, s, "", func(tx *store.Tx) (Screening, error) { return Screen(tx, payee) })
 	}
-	if screen("old").Unfit(now) == "" {
+	if screen("old").Problem(now) == "" {
 		t.Error("no list clears a payee")
 	}
 	for _, text := range []string{"Old", "New"} {
@@ -87,7 +87,7 @@ func TestImportSwapsTheWholeListAndItAges(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if found := screen("NEW"); !found.Listed || screen("old").Listed || found.Unfit(now.Add(MaxAge)) != "" || found.Unfit(now.Add(MaxAge+1)) == "" {
+	if found := screen("NEW"); !found.Listed || screen("old").Listed || found.Problem(now.Add(MaxAge)) != "" || found.Problem(now.Add(MaxAge+1)) == "" {
 		t.Errorf("%+v", found)
 	}
 }

@@ -14,14 +14,14 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Attend returns an id under which this Store is Present to every process until it is closed, or its process ends.
+// Register returns an id under which this Store is Present to every process until it is closed, or its process ends.
 // Every call returns the same id. Do not call it inside a transaction.
-func (s *Store) Attend(ctx context.Context) (string, error) {
+func (s *Store) Register(ctx context.Context) (string, error) {
 	p := Attached(s, func(*Store) *presence { return &presence{id: strings.ToLower(rand.Text())} })
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.leave == nil {
-		leave, err := s.db.attend(ctx, p.id)
+		leave, err := s.db.register(ctx, p.id)
 		if err != nil {
 			return "", s.explain(err)
 		}
@@ -30,8 +30,8 @@ func (s *Store) Attend(ctx context.Context) (string, error) {
 	return p.id, nil
 }
 
-// Present reports whether the holder of an id from Attend is still there. In a folder the answer is exact,
-// at once, and a frozen process is present. On PostgreSQL a holder is absent after Lapse without a heartbeat,
+// Present reports whether the holder of an id from Register is still there. In a folder the answer is exact,
+// at once, and a frozen process is present. On PostgreSQL a holder is absent after presenceTimeout without a heartbeat,
 // and may come back, so what it held must be fenced.
 func (tx *Tx) Present(id string) (bool, error) {
 	if id == "" {
@@ -41,8 +41,8 @@ func (tx *Tx) Present(id string) (bool, error) {
 	return present, tx.store.explain(err)
 }
 
-// Lapse is how long a holder on PostgreSQL stays present after its last heartbeat.
-const Lapse = 5 * time.Second
+// presenceTimeout is how long a holder on PostgreSQL stays present after its last heartbeat.
+const presenceTimeout = 5 * time.Second
 
 type presence struct {
 	id    string
@@ -63,8 +63,8 @@ func (db *sqliteDB) presenceFile(id string) string {
 	return filepath.Join(string(db.FlagFolder), "processes", filepath.Base(id))
 }
 
-// attend locks a file, which the system frees when the process ends. Nobody knows its name before it is locked.
-func (db *sqliteDB) attend(_ context.Context, id string) (func(), error) {
+// register locks a file, which the system frees when the process ends. Nobody knows its name before it is locked.
+func (db *sqliteDB) register(_ context.Context, id string) (func(), error) {
 	lock := flock.New(db.presenceFile(id))
 	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
 		return nil, err
@@ -93,16 +93,16 @@ func (db *sqliteDB) present(_ *Tx, id string) (bool, error) {
 
 const postgresNow = `CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)`
 
-func (db *postgresDB) attend(ctx context.Context, id string) (func(), error) {
+func (db *postgresDB) register(ctx context.Context, id string) (func(), error) {
 	send := func(ctx context.Context, sql string, args ...any) error {
-		ctx, cancel := context.WithTimeout(ctx, Lapse)
+		ctx, cancel := context.WithTimeout(ctx, presenceTimeout)
 		defer cancel()
 		_, err := db.pool.Exec(ctx, sql, args...)
 		return err
 	}
 	beat := func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, send(ctx, `INSERT INTO store_presence (id, until) VALUES ($1, `+postgresNow+` + $2)
-			ON CONFLICT (id) DO UPDATE SET until = excluded.until`, id, Lapse.Microseconds())
+			ON CONFLICT (id) DO UPDATE SET until = excluded.until`, id, presenceTimeout.Microseconds())
 	}
 	if _, err := persist(ctx, db, func() (struct{}, error) { return beat(ctx) }); err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (db *postgresDB) attend(ctx context.Context, id string) (func(), error) {
 	beating, stop := context.WithCancel(context.Background())
 	var heart sync.WaitGroup
 	heart.Go(func() {
-		for tick := time.Tick(Lapse / 5); ; {
+		for tick := time.Tick(presenceTimeout / 5); ; {
 			select {
 			case <-tick:
 				_, _ = beat(beating) // a missed beat is made up for by the next

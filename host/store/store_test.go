@@ -107,7 +107,7 @@ func TestTheInjectedClockIsTheTransactions(t *testing.T) {
 func TestPresenceEndsWithTheStore(t *testing.T) {
 	place := storetest.New(t)
 	ours, theirs := place.Open(t), place.Open(t)
-	id, err := theirs.Attend(t.Context())
+	id, err := theirs.Register(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

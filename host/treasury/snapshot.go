@@ -101,7 +101,7 @@ func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, terms *Terms, 
 	screening, err := sanctions.Screen(tx, p.Payee)
 	s.Listed = screening.Listed
 	if p.Bound || terms.Wallet != PlayMoney {
-		s.Unscreened = screening.Unfit(now)
+		s.Unscreened = screening.Problem(now)
 	}
 	return err
 }

@@ -68,8 +68,8 @@ func payment(amount value.Money) *gate.Payment {
 func (b *books) reserve(p *gate.Payment) (key string, refused policy.Stage) {
 	b.update(func(tx *store.Tx) error {
 		s, err := Load(tx, p)
-		if ruling := s.Decide(p); err != nil || ruling.Verdict == gate.Refused {
-			refused = ruling.By
+		if decision := s.Decide(p); err != nil || decision.Verdict == gate.Refused {
+			refused = decision.By
 			return err
 		}
 		key, err = Reserve(tx, p)
@@ -219,9 +219,9 @@ func TestExpenseThatDoesNotFitUsesUpTheRoom(t *testing.T) {
 	b := newBooks(t, 3*value.Cent)
 	for _, want := range []gate.Verdict{gate.Permitted, gate.Refused} {
 		b.update(func(tx *store.Tx) error {
-			ruling, err := Expense(tx, 2*value.Cent, "jev")
-			if ruling.Verdict != want {
-				t.Errorf("%+v", ruling)
+			decision, err := Expense(tx, 2*value.Cent, "jev")
+			if decision.Verdict != want {
+				t.Errorf("%+v", decision)
 			}
 			return err
 		})

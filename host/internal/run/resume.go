@@ -17,7 +17,7 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 		return Result{}, err
 	}
 	var row runs.Run
-	ruling := runs.Finished
+	disposition := runs.Finished
 	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
 		if err := s.agent.executor.Watcher.Check(tx); err != nil {
 			return err
@@ -28,17 +28,17 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 		if row.Agent != tx.Agent() {
 			return fmt.Errorf("run %s belongs to agent `%s`", id, row.Agent)
 		}
-		ruling = runs.Elsewhere
+		disposition = runs.Elsewhere
 		held, err := row.Held(tx)
 		if err != nil || held {
 			return err
 		}
-		ruling = runs.Resume
+		disposition = runs.Resume
 		row.Take(tx, s.pass.Holder, s.pass.Number)
 		return nil
 	})
-	if err != nil || ruling != runs.Resume {
-		return Result{Account: journal.Account{Run: id, Status: row.Status}, Ruling: ruling}, err
+	if err != nil || disposition != runs.Resume {
+		return Result{Account: journal.Account{Run: id, Status: row.Status}, Disposition: disposition}, err
 	}
 	return s.resume(ctx, row)
 }
@@ -83,7 +83,7 @@ func (r *liveRun) load(tx *store.Tx) error {
 }
 
 // end closes a run whose program is not to go on.
-func (s *Session) end(ctx context.Context, run *liveRun, ruling runs.Ruling, status journal.Status, why string) (Result, error) {
+func (s *Session) end(ctx context.Context, run *liveRun, disposition runs.Disposition, status journal.Status, why string) (Result, error) {
 	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) error {
 		row := run.Row
 		if err := row.Save(tx); err != nil {
@@ -95,7 +95,7 @@ func (s *Session) end(ctx context.Context, run *liveRun, ruling runs.Ruling, sta
 		return s.abandon(run.Row, err)
 	}
 	run.Account.Note(&journal.Stopped{Status: status, Why: why})
-	return Result{Account: run.Account, Ruling: ruling}, nil
+	return Result{Account: run.Account, Disposition: disposition}, nil
 }
 
 func readRun(tx *store.Tx, id string) ([]journal.Entry, *journal.Started, error) {

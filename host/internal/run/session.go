@@ -46,7 +46,7 @@ func (a *Agent) Begin(ctx context.Context, options Options) (*Session, error) {
 }
 
 func (a *Agent) begin(ctx context.Context, options Options, inputName string, keyed bool) (*Session, error) {
-	holder, err := a.store.Attend(ctx)
+	holder, err := a.store.Register(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 	started.Memory = len(memory)
 
 	var row runs.Run
-	var ruling runs.Ruling
+	var disposition runs.Disposition
 	claim := s.claim(record, started)
 	log.Add(started)
 	err = s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
@@ -134,9 +134,9 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 		if s.options.DryRun {
 			row = s.pass.Insert(tx, runs.Claim{})
 		} else {
-			row, ruling, err = s.pass.Settle(tx, claim)
+			row, disposition, err = s.pass.Assign(tx, claim)
 		}
-		if err != nil || ruling != runs.Start {
+		if err != nil || disposition != runs.Start {
 			return err
 		}
 		log.Run = row.ID
@@ -145,21 +145,21 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 	switch {
 	case err != nil:
 		return Result{}, err
-	case ruling == runs.Start:
+	case disposition == runs.Start:
 		recorder := &action.Recorder{Store: s.agent.store, Row: row, Log: log, Account: journal.NewAccount(row.ID)}
 		run := &liveRun{playback: newPlayback(current, started, log, nil), Recorder: recorder, current: current}
 		run.Account.Note(started)
-		return s.drive(ctx, run, ruling, memory)
-	case ruling == runs.Resume:
+		return s.drive(ctx, run, disposition, memory)
+	case disposition == runs.Resume:
 		return s.resume(ctx, row)
-	case ruling == runs.Changed:
+	case disposition == runs.Changed:
 		why := fmt.Sprintf("the record has changed since run %s acted on its key; `--again KEY` runs it anyway", row.ID)
 		return failedRecord(started, why), nil
-	case ruling == runs.Repeated:
+	case disposition == runs.Repeated:
 		why := fmt.Sprintf("the file has this key further up, with other content, and run %s is waiting on that", row.ID)
 		return failedRecord(started, why), nil
 	}
-	skipped := Result{Account: journal.NewAccount(row.ID), Ruling: ruling}
+	skipped := Result{Account: journal.NewAccount(row.ID), Disposition: disposition}
 	skipped.Key, skipped.Line, skipped.Status = started.Key, started.Line, row.Status
 	return skipped, nil
 }
@@ -198,19 +198,19 @@ func agreeWhereBothSpeak(a, b value.Value) bool {
 }
 
 // drive reports no status for a run whose end could not be recorded.
-func (s *Session) drive(ctx context.Context, run *liveRun, ruling runs.Ruling, memory []engine.Remembered) (Result, error) {
+func (s *Session) drive(ctx context.Context, run *liveRun, disposition runs.Disposition, memory []engine.Remembered) (Result, error) {
 	run.session, run.agent = s, s.agent
 	if err := run.drive(ctx, memory); err != nil {
 		return s.abandon(run.Row, err)
 	}
-	return Result{Account: run.Account, Ruling: ruling, WaitsFor: run.Row.WaitsFor}, s.agent.Err()
+	return Result{Account: run.Account, Disposition: disposition, WaitsFor: run.Row.WaitsFor}, s.agent.Err()
 }
 
 // abandon lets go of a run after a failure, so that it can be resumed although this process lives on.
 func (s *Session) abandon(row runs.Run, err error) (Result, error) {
 	result := Result{Account: journal.NewAccount(row.ID)}
 	if errors.Is(err, runs.ErrLeaseLost) {
-		result.Ruling = runs.Elsewhere
+		result.Disposition = runs.Elsewhere
 		return result, nil
 	}
 	s.agent.releaseLater(row.Abandon)

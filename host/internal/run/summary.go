@@ -15,12 +15,14 @@ import (
 // Result is what became of one record, or of one run that was taken up.
 type Result struct {
 	journal.Account
-	Ruling   runs.Ruling `json:"-"`
-	WaitsFor runs.Wait   `json:"waits_for,omitempty"`
+	Disposition runs.Disposition `json:"-"`
+	WaitsFor    runs.Wait        `json:"waits_for,omitempty"`
 }
 
 // Skipped reports whether the record was left alone, because it has been run or is being run.
-func (r *Result) Skipped() bool { return r.Ruling == runs.Finished || r.Ruling == runs.Elsewhere }
+func (r *Result) Skipped() bool {
+	return r.Disposition == runs.Finished || r.Disposition == runs.Elsewhere
+}
 
 // Summary adds up a batch.
 type Summary struct {
@@ -90,9 +92,9 @@ func (t *tally) count(result *Result) {
 	defer t.Unlock()
 	s := &t.summary
 	switch {
-	case result.Ruling == runs.Finished:
+	case result.Disposition == runs.Finished:
 		s.Finished++
-	case result.Ruling == runs.Elsewhere:
+	case result.Disposition == runs.Elsewhere:
 		s.Elsewhere++
 	case result.Status == journal.Done:
 		s.Done++

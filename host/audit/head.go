@@ -6,8 +6,8 @@ import (
 	"github.com/agentl-dev/agentl/host/store"
 )
 
-// Glimpse is how the end of a chain stands. It says nothing of the records before it: Verify does.
-type Glimpse struct {
+// HeadStatus is how the end of a chain stands. It says nothing of the records before it: Verify does.
+type HeadStatus struct {
 	Head
 	// Checkpoint is the one on this machine, or nil if there is none that can be trusted.
 	Checkpoint *Checkpoint
@@ -16,10 +16,10 @@ type Glimpse struct {
 	Behind *BehindError
 }
 
-// Glance holds the end of an agent's chain against its checkpoint, at a cost that does not grow with the chain.
-func Glance(ctx context.Context, s *store.Store, agent string) (Glimpse, error) {
+// CheckHead holds the end of an agent's chain against its checkpoint, at a cost that does not grow with the chain.
+func CheckHead(ctx context.Context, s *store.Store, agent string) (HeadStatus, error) {
 	found, err := surveyChain(ctx, s, agent)
-	return Glimpse{found.tip.Head, found.kept, found.public, found.behind}, err
+	return HeadStatus{found.tip.Head, found.kept, found.public, found.behind}, err
 }
 
 // Withholds reports whether the transaction's agent has ever had a value kept out of its chain.

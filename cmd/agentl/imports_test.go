@@ -56,3 +56,16 @@ func importFault(importer, imported string) string {
 	}
 	return ""
 }
+
+func TestTheGateKnowsNoEngineStoreOrNetwork(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-deps", module+"host/gate").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reached := strings.Fields(string(listing))
+	for _, forbidden := range []string{module + "runtime/engine", "database/sql", "database/sql/driver", "net/http", "net"} {
+		if slices.Contains(reached, forbidden) {
+			t.Errorf("host/gate imports %s, directly or not", forbidden)
+		}
+	}
+}

@@ -87,12 +87,16 @@ func TestBadArgumentsMakeNoPayment(t *testing.T) {
 	if p, err := PaymentOf(call(value.String("$1,200.00"), value.Int(7))); err != nil || p.Amount != 1200*dollar || p.Payee != "7" {
 		t.Errorf("%+v, %v", p, err)
 	}
-	for _, amount := range []value.Value{value.Int(0), value.Amount(-1), value.Real(math.NaN()), value.Real(1e30), value.Real(1e-9), value.String("1,20"), {}} {
+	for _, amount := range []value.Value{
+		value.Int(0), value.Amount(-1), value.Real(math.NaN()), value.Real(1e30), value.Real(1e-9), value.String("1,20"), {},
+	} {
 		if p, err := PaymentOf(call(amount, value.String("acme"))); err == nil {
 			t.Errorf("%v made %+v", amount, p)
 		}
 	}
-	for _, payee := range []value.Value{value.String(" \u200b"), value.String("a\x00"), value.String(strings.Repeat("x", 600)), value.List(), {}} {
+	for _, payee := range []value.Value{
+		value.String(" \u200b"), value.String("a\x00"), value.String(strings.Repeat("x", 600)), value.List(), {},
+	} {
 		if p, err := PaymentOf(call(value.Int(1), payee)); err == nil {
 			t.Errorf("%v made %+v", payee, p)
 		}
@@ -101,9 +105,11 @@ func TestBadArgumentsMakeNoPayment(t *testing.T) {
 
 func TestFoldSeesThroughCaseSpacingAndUnicodeForm(t *testing.T) {
 	for listed, spellings := range map[string][]string{
-		"Café Straße Ltd": {"CAFE\u0301 STRASSE LTD", " café\u00a0 straße\tltd ", "Ｃａｆé Stra\u200bße L\u00adtd", "CaféStraßeLtd", "𝐂afé Straße Ltd"},
-		"Fir Inc":         {"ﬁr inc", "FİR İNC", "fır ınc"},
-		address:           {strings.ToUpper(address), address[2:], " " + address},
+		"Café Straße Ltd": {
+			"CAFE\u0301 STRASSE LTD", " café\u00a0 straße\tltd ", "Ｃａｆé Stra\u200bße L\u00adtd", "CaféStraßeLtd", "𝐂afé Straße Ltd",
+		},
+		"Fir Inc": {"ﬁr inc", "FİR İNC", "fır ınc"},
+		address:   {strings.ToUpper(address), address[2:], " " + address},
 	} {
 		for _, spelling := range spellings {
 			if Fold(spelling) != Fold(listed) {

@@ -41,7 +41,8 @@ func (e *echoes) note(secret value.Value) {
 
 func (e *echoes) add(spelling string) {
 	const first = mostEchoes / 2
-	switch at := slices.Index(*e, spelling); {
+	at := slices.Index(*e, spelling)
+	switch {
 	case at >= first:
 		*e = slices.Delete(*e, at, at+1)
 	case at >= 0:

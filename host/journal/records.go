@@ -129,15 +129,16 @@ type Decided struct {
 	Violation bool   `json:"violation,omitempty"`
 	// Request is the request for approval that holds the action, let it through or refused it.
 	Request string `json:"request,omitempty"`
-	// Payment is the key under which the action's money is reserved. It is a plain hash of the payee and the reference, and as secret as they are.
+	// Payment is the key under which the action's money is reserved.
+	// It is a plain hash of the payee and the reference, and as secret as they are.
 	Payment Sealed `json:"payment,omitzero"`
 	// Delegation says that the action only asks leave to run a delegate, and so has no result of its own.
 	Delegation bool `json:"delegation,omitempty"`
-	// Reviewed says that the action is a builtin, which a further stage judged.
+	// Reviewed says that the action is a builtin, which a further stage reviewed.
 	Reviewed bool `json:"reviewed,omitempty"`
 	// Retry marks another attempt at an action that has no known result.
 	Retry bool `json:"retry,omitempty"`
-	// Now is the time that today's policy was told, in a run under an older source.
+	// Now is the time that the current policy was given, in a run under an older program.
 	Now time.Time `json:"now,omitzero"`
 	// Treasury holds the totals that the gate saw.
 	Treasury Totals[gate.Snapshot] `json:"treasury,omitzero"`
@@ -171,7 +172,8 @@ const (
 	CallWaiting Outcome = "waiting"
 	CallFailed  Outcome = "failed"
 	CallInDoubt Outcome = "in_doubt"
-	// CallUndone says that an action did not happen, by the owner's word or because the host was stopped first. It is then judged afresh.
+	// CallUndone says that an action did not happen, by the owner's word or because the host was stopped first.
+	// It then comes to the gate afresh.
 	CallUndone Outcome = "not_done"
 )
 

@@ -23,7 +23,8 @@ func CheckAll(paths []string) (found diag.List, files int, err error) {
 	for i, path := range paths {
 		group.Go(func() error {
 			var p *Project
-			if p, failures[i] = Load(path); p != nil {
+			p, failures[i] = Load(path)
+			if p != nil {
 				findings[i] = p.Check()
 				for name := range p.Files {
 					names[i] = append(names[i], filepath.Join(p.Dir, name))

@@ -48,7 +48,8 @@ func (r *junitReport) add(c junitCase) {
 	suite := r.Suites[len(r.Suites)-1]
 	suite.Cases = append(suite.Cases, c)
 	for _, counts := range []*junitCounts{&r.junitCounts, &suite.junitCounts} {
-		if counts.Tests++; c.Failure != nil {
+		counts.Tests++
+		if c.Failure != nil {
 			counts.Failures++
 		} else if c.Error != nil {
 			counts.Errors++
@@ -60,7 +61,10 @@ func (r *junitReport) add(c junitCase) {
 func (r *TestReport) WriteJUnit(w io.Writer) error {
 	var report junitReport
 	for _, d := range r.Diagnostics.Errors() {
-		report.add(junitCase{Name: string(d.Code), Class: "check", File: d.File.Name, Line: d.File.LineOf(d.Span.Start), Error: &junitProblem{d.Message, d.String()}})
+		report.add(junitCase{
+			Name: string(d.Code), Class: "check", File: d.File.Name, Line: d.File.LineOf(d.Span.Start),
+			Error: &junitProblem{d.Message, d.String()},
+		})
 	}
 	for _, s := range r.Scenarios {
 		var trace strings.Builder

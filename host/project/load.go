@@ -72,7 +72,8 @@ func (l *loader) readHost(p *Project) {
 		return
 	}
 	var faults diag.List
-	switch src, err := l.read(name); {
+	src, err := l.read(name)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return
 	case err != nil:
@@ -101,7 +102,8 @@ func (i importer) Delegate(written string) (*check.Checked, error) {
 	}
 	name := path.Join(i.dir, written)
 	identity := i.folder.resolve(name)
-	switch inside, err := filepath.Rel(i.folder.resolve(i.dir), identity); {
+	inside, err := filepath.Rel(i.folder.resolve(i.dir), identity)
+	switch {
 	case err != nil || !filepath.IsLocal(inside):
 		return nil, errors.New("the path leaves this file's folder")
 	case i.open[identity]:

@@ -20,7 +20,7 @@ import (
 type MutationReport struct {
 	Mutants []Mutant `json:"mutants"`
 	// Untested lists the agents without a scenario, and Red the scenarios that fail as the program stands.
-	// Such an agent cannot be judged, and gets no mutants.
+	// Such an agent cannot be assessed, and gets no mutants.
 	Untested []AgentName      `json:"untested,omitempty"`
 	Red      []ScenarioResult `json:"red,omitempty"`
 	// IdleWaivers lists the MUTATION-OK comments that cover no survivor.
@@ -147,7 +147,10 @@ func heldTools(agent *program.Agent, outcome *sim.Outcome) map[string]bool {
 }
 
 func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, holding map[string][]int) Mutant {
-	m := Mutant{AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span), Change: "removed", Status: Survived, KilledBy: []string{}}
+	m := Mutant{
+		AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span),
+		Change: "removed", Status: Survived, KilledBy: []string{},
+	}
 	if rule.Kind == ast.Allow {
 		m.Change = "unguarded"
 	}
@@ -186,7 +189,8 @@ func mutationWaivers(file *ast.File) []MutationWaiver {
 			below[line] = covers
 		}
 		reason, waives := strings.CutPrefix(strings.TrimLeft(body, "# \t"), "MUTATION-OK:")
-		if reason = strings.TrimSpace(reason); waives && reason != "" {
+		reason = strings.TrimSpace(reason)
+		if waives && reason != "" {
 			waivers = append(waivers, MutationWaiver{text.Name, line, reason, covers})
 		}
 	}

@@ -13,8 +13,9 @@ import (
 )
 
 var team = fstest.MapFS{
-	"shop.constitution":        {Data: []byte(`CONSTITUTION shop { CAPS { ACTION $7 } }`)},
-	"team/lead.agent":          {Data: []byte("\uFEFFAGENT lead {\r\n CONSTITUTION \"../shop.constitution\" EVENT e { DELEGATE h { AGENT \"sub/helper.agent\" } } }")},
+	"shop.constitution": {Data: []byte(`CONSTITUTION shop { CAPS { ACTION $7 } }`)},
+	"team/lead.agent": {Data: []byte("\uFEFFAGENT lead {\r\n CONSTITUTION \"../shop.constitution\" " +
+		"EVENT e { DELEGATE h { AGENT \"sub/helper.agent\" } } }")},
 	"team/lead.host.toml":      {Data: []byte(`timezone = "UTC"`)},
 	"team/sub/helper.agent":    {Data: []byte(`AGENT helper { EVENT e { DELEGATE j { AGENT "./junior.agent" } } }`)},
 	"team/sub/junior.agent":    {Data: []byte(`AGENT junior { }`)},
@@ -34,8 +35,10 @@ func TestEveryWayOfLoadingReadsTheSameBytes(t *testing.T) {
 		return p
 	}
 	fromDisk := loaded(project.Load(filepath.Join(dir, "team", "lead.agent")))
-	for _, p := range []*project.Project{fromDisk, loaded(project.FromFiles(fromDisk.Name, fromDisk.Files)), loaded(project.FromFS(team, "team/lead.agent"))} {
-		if names := strings.Join(slices.Sorted(maps.Keys(p.Files)), " "); names != "../shop.constitution lead.agent lead.host.toml sub/helper.agent sub/junior.agent" {
+	fromFiles, fromFS := loaded(project.FromFiles(fromDisk.Name, fromDisk.Files)), loaded(project.FromFS(team, "team/lead.agent"))
+	for _, p := range []*project.Project{fromDisk, fromFiles, fromFS} {
+		names := strings.Join(slices.Sorted(maps.Keys(p.Files)), " ")
+		if names != "../shop.constitution lead.agent lead.host.toml sub/helper.agent sub/junior.agent" {
 			t.Errorf("the files are %s", names)
 		}
 		if !slices.Equal(p.Files["lead.agent"], team["team/lead.agent"].Data) {

@@ -97,7 +97,8 @@ func (p *Project) Test(options TestOptions) *TestReport {
 			var record func(event.Event)
 			if options.Trace || options.Coverage {
 				record = func(e event.Event) {
-					if coverage.Note(e); options.Trace {
+					coverage.Note(e)
+					if options.Trace {
 						trace = append(trace, e)
 					}
 				}
@@ -124,7 +125,10 @@ func resultOf(agent *program.Agent, scenario *ast.Scenario, outcome *sim.Outcome
 	for _, reason := range outcome.Reasons {
 		reasons = append(reasons, reason.String())
 	}
-	return ScenarioResult{AgentName: nameOf(agent), Name: scenario.Name.Text, Line: agent.Source.LineOf(scenario.Start), Passed: len(reasons) == 0, Reasons: reasons}
+	return ScenarioResult{
+		AgentName: nameOf(agent), Name: scenario.Name.Text, Line: agent.Source.LineOf(scenario.Start),
+		Passed: len(reasons) == 0, Reasons: reasons,
+	}
 }
 
 // TestAll tests the programs that Programs finds, in parallel, and reports them in order.
@@ -160,7 +164,8 @@ func eachProgram[Report any](paths []string, examine func(*Project) Report) (_ [
 	for i, path := range paths {
 		group.Go(func() error {
 			var p *Project
-			if p, failures[i] = Load(path); p == nil {
+			p, failures[i] = Load(path)
+			if p == nil {
 				return failures[i]
 			}
 			reports[i] = examine(p)

@@ -33,7 +33,8 @@ func (p *Project) Verify(options verify.Options) *VerifyReport {
 	if p.Diagnostics.HasErrors() {
 		return report
 	}
-	if options.Replay = p.replay; p.HasHost {
+	options.Replay = p.replay
+	if p.HasHost {
 		options.Trusted = p.Host.Trusted
 	}
 	report.Report = *verify.Program(p.Program, options)
@@ -84,7 +85,8 @@ func (r *VerifyReport) Emit(dir string) ([]string, error) {
 	taken := map[string]int{}
 	for _, example := range r.Counterexamples() {
 		folder := strings.TrimSuffix(filepath.Base(example.Source.Name), ".agent") + "." + example.Name
-		if taken[folder]++; taken[folder] > 1 {
+		taken[folder]++
+		if taken[folder] > 1 {
 			folder = fmt.Sprintf("%s.%d", folder, taken[folder])
 		}
 		path, err := r.emit(filepath.Join(dir, folder), example)

@@ -105,7 +105,8 @@ func (w *world) carry(action *engine.Action) engine.Result {
 	}
 	result, unposed := w.outputs(name, keys)
 	if unposed != "" {
-		return engine.Result{Outcome: engine.Failed, Why: fmt.Sprintf("no value is made up for its output `%s`; pose `%s.%[1]s` in GIVEN", unposed, name)}
+		why := fmt.Sprintf("no value is made up for its output `%s`; pose `%s.%[1]s` in GIVEN", unposed, name)
+		return engine.Result{Outcome: engine.Failed, Why: why}
 	}
 	return result
 }
@@ -136,7 +137,8 @@ func (w *world) chooseBranch(tool *ast.Tool) (chosen *branch, fault string) {
 	}
 	names := make([]string, len(branches))
 	for i := range branches {
-		if names[i] = branches[i].name; posed.Defined() && names[i] == posed.Text() {
+		names[i] = branches[i].name
+		if posed.Defined() && names[i] == posed.Text() {
 			return &branches[i], ""
 		}
 	}
@@ -163,7 +165,8 @@ func (w *world) takeEffect(action *engine.Action) (fault string) {
 			w.written = map[string]value.Value{}
 		}
 		v.Sources |= value.FromObserved | value.FromEffect | action.Control
-		if w.written[effect.Path.Name] = v.Value; !action.Delegated {
+		w.written[effect.Path.Name] = v.Value
+		if !action.Delegated {
 			w.effects = append(w.effects, posedValue{effect.slot, v})
 		}
 		w.env.State.Set(expr.Supposed, effect.slot, v.Value, v.Sources)
@@ -189,7 +192,8 @@ func (w *world) evaluate(e effect, args map[string]value.Labelled) (_ value.Labe
 	case fault != nil:
 		return v, fmt.Sprintf("in its effect on `%s`, %s", e.Path.Name, fault.Describe(w.agent.Source))
 	case !v.Value.Defined():
-		return v, fmt.Sprintf("its effect on `%s` is undefined: a scenario evaluates it before the call, from the arguments and the state", e.Path.Name)
+		const rule = "a scenario evaluates it before the call, from the arguments and the state"
+		return v, fmt.Sprintf("its effect on `%s` is undefined: %s", e.Path.Name, rule)
 	}
 	return v, ""
 }

@@ -127,7 +127,8 @@ func (p poser) poseTreasury() {
 		name := strategy.Name.Text
 		spent := money("strategy."+name+".spent", 0)
 		left, _ := strategy.Budget.Value.Sub(spent)
-		p.figures.Strategies = append(p.figures.Strategies, policy.StrategyFigures{Name: name, Spent: spent, Left: money("strategy."+name+".left", left)})
+		figures := policy.StrategyFigures{Name: name, Spent: spent, Left: money("strategy."+name+".left", left)}
+		p.figures.Strategies = append(p.figures.Strategies, figures)
 	}
 	for _, payee := range p.figure("scenario.sanctioned", value.TypeList, value.List()).Items() {
 		p.listed = append(p.listed, payee.Text())

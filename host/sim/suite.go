@@ -165,7 +165,7 @@ func (s *Suite) Run(index int, options Options) *Outcome {
 		return &Outcome{Reasons: sc.faults}
 	}
 	w, report := s.play(sc, engine.Options{Trace: options.Trace, Policy: options.Policy})
-	w.judge(report, options)
+	w.assess(report, options)
 	return &w.outcome
 }
 

@@ -91,7 +91,8 @@ func (w *world) Sample(tick int, after source.Span) {
 	}
 	w.sampled, w.figures = w.env.State.Changes(), w.env.Figures
 	for i, expectation := range w.scene.expect {
-		switch was := w.standing[i]; {
+		was := w.standing[i]
+		switch {
 		case was == awaited && expectation.Truth(*w.env) == value.True:
 			w.standing[i] = met
 		case was == holding && expectation.Truth(*w.env) != value.True:

@@ -25,7 +25,7 @@ type world struct {
 	tick    int
 	seen    map[string]bool // the kinds of attempt since attemptsKept
 
-	waited   bool // a human was waited for since the last action was judged
+	waited   bool // a human was waited for since the gate last decided
 	approved []policy.Stage
 	effects  []posedValue // of the call that is finishing
 
@@ -109,12 +109,14 @@ func (w *world) Consult(request *engine.Request) (engine.Reply, error) {
 		paths := program.AnswerPaths(field.Name, field.Question != nil)
 		if field.Question != nil {
 			p, confidence := "judge."+field.Name+".p", "judge."+field.Name+".confidence"
-			if answer.P = number(w.answer(p).Value); w.scene.entries[p] == nil {
+			answer.P = number(w.answer(p).Value)
+			if w.scene.entries[p] == nil {
 				answer.P = new(1.0)
 			}
 			answer.Confidence, paths = number(w.answer(confidence).Value), append(paths, p, confidence)
 		}
-		if reply.Answers[i] = answer; request.Agent == w.agent.Name.Text {
+		reply.Answers[i] = answer
+		if request.Agent == w.agent.Name.Text {
 			w.withdraw(paths)
 		}
 	}
@@ -129,7 +131,8 @@ func number(v value.Value) *float64 {
 }
 
 func (w *world) choosePlan(field engine.Field) engine.Reply {
-	switch name := w.answer("llm.plan").Value; {
+	name := w.answer("llm.plan").Value
+	switch {
 	case !name.Defined() && w.scene.entries["llm.plan"] != nil:
 		return engine.Reply{}
 	case !name.Defined():

@@ -30,7 +30,8 @@ func (a *Agent) openInput(batch Batch) (*recordSource, error) {
 	}
 	switch {
 	case in == nil && (batch.Input != "" || batch.Records != nil):
-		return nil, fmt.Errorf("an input needs a table that says how the program sees it; add to %s:\n[input]\nas = \"record\"", a.live.Source.Name)
+		const table = "[input]\nas = \"record\""
+		return nil, fmt.Errorf("an input needs a table that says how the program sees it; add to %s:\n%s", a.live.Source.Name, table)
 	case in == nil:
 		batch.Records = slices.Values([]Record{{}})
 	case batch.Records == nil:

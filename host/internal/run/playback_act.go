@@ -75,7 +75,8 @@ func (p *playback) recordedResult(call *engine.Action) (_ engine.Result, open *j
 				return p.resultOf(open, body), nil, err
 			}
 		default:
-			return engine.Result{}, nil, p.script.diverged("the program calls `%s`, and that record is of kind `%s`", call.Name, body.Kind())
+			err := p.script.diverged("the program calls `%s`, and that record is of kind `%s`", call.Name, body.Kind())
+			return engine.Result{}, nil, err
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/agentl-dev/agentl/runtime/event"
 )
 
-// judge adds the reasons that are known only once the run is over.
-func (w *world) judge(report engine.Report, options Options) {
+// assess adds the reasons that are known only once the run is over.
+func (w *world) assess(report engine.Report, options Options) {
 	w.outcome.Broken = report.Broken
 	for _, assertion := range w.scene.Assertions {
 		if complaint := w.check(assertion, options); complaint != "" {
@@ -59,7 +59,8 @@ func (w *world) check(a *ast.Assertion, options Options) string {
 	case a.Kind == ast.ExpectCall && find(reached) == nil:
 		wanted = "to be called"
 	case a.Kind == ast.ExpectBlocked && find(blocked) == nil:
-		if wanted = "to be blocked"; by != "" {
+		wanted = "to be blocked"
+		if by != "" {
 			wanted += " by " + string(by)
 		}
 	case a.Kind == ast.ExpectAsked && find(func(t *Attempt) bool { return t.AskedBy != nil }) == nil:

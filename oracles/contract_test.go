@@ -30,7 +30,8 @@ func everyProvider(t *testing.T, test func(t *testing.T, provider string)) {
 func TestAnswersAJudgeInOneRequest(t *testing.T) {
 	everyProvider(t, func(t *testing.T, provider string) {
 		server := start(t, provider, saying(map[string]oracletest.Answer{
-			"trade": {Value: value.String("heat"), P: 0.8}, "urgency": {Value: value.Real(1.6), P: 0.8}, "unsafe": {Value: value.Bool(false), P: 0.93},
+			"trade": {Value: value.String("heat"), P: 0.8}, "urgency": {Value: value.Real(1.6), P: 0.8},
+			"unsafe": {Value: value.Bool(false), P: 0.93},
 		}))
 		oracle := open(t, oracles.Config{Name: provider, Price: &oracles.Price{Input: value.Dollar, Output: 5 * value.Dollar}}, server)
 		exchange := consult(t, oracle, judgment())
@@ -60,7 +61,7 @@ func TestValuesStayOutOfTheInstructions(t *testing.T) {
 }
 
 func TestFaults(t *testing.T) {
-	const silence, fault, outage, rejected = "silence", "fault", "outage", "rejected"
+	const silence, outage, rejected = "silence", "outage", "rejected"
 	cases := []struct {
 		fault   oracletest.Fault
 		outcome string
@@ -71,23 +72,26 @@ func TestFaults(t *testing.T) {
 		{oracletest.NoCredit, rejected, 1, "no-credit"},
 		{oracletest.UnknownModel, rejected, 1, "unknown-model"},
 		{oracletest.Redirect, rejected, 1, "HTTP 307"},
-		{oracletest.Invalid, fault, 1, "played: invalid"},
+		{oracletest.Invalid, outage, 1, "played: invalid"},
 		{oracletest.RateLimit, outage, 8, "HTTP 429"},
 		{oracletest.Overloaded, outage, 3, "tried 3 times"},
 		{oracletest.Gateway, outage, 3, "HTTP 502"},
 		{oracletest.TooLong, silence, 1, "HTTP 400"},
-		{oracletest.Firewall, silence, 1, "a firewall refused the content"},
-		{oracletest.HTMLPage, silence, 1, "not JSON"},
-		{oracletest.Truncated, silence, 1, "not JSON"},
-		{oracletest.Endless, silence, 1, "limit of 16 MiB"},
-		{oracletest.Empty, silence, 1, " no "},
+		{oracletest.Firewall, outage, 1, "HTTP 403: Attention required"},
+		{oracletest.HTMLPage, outage, 3, "not JSON: Attention required"},
+		{oracletest.Blank, outage, 3, "the reply is empty"},
+		{oracletest.ErrorInside, outage, 3, "HTTP 200: the provider is overloaded"},
+		{oracletest.Truncated, outage, 3, "not JSON"},
+		{oracletest.Endless, outage, 1, "limit of 16 MiB"},
+		{oracletest.Empty, outage, 1, " no "},
 		{oracletest.Refusal, silence, 1, "the model "},
 		{oracletest.Blocked, silence, 1, ": the "},
-		{oracletest.MaxTokens, silence, 1, "did not finish"},
+		{oracletest.MaxTokens, outage, 1, "did not finish"},
 	}
 	everyProvider(t, func(t *testing.T, provider string) {
 		for _, c := range cases {
-			if provider == "jev" && slices.Contains([]oracletest.Fault{oracletest.Refusal, oracletest.Blocked, oracletest.MaxTokens}, c.fault) {
+			onlyForWriters := []oracletest.Fault{oracletest.Refusal, oracletest.Blocked, oracletest.MaxTokens}
+			if provider == "jev" && slices.Contains(onlyForWriters, c.fault) {
 				continue
 			}
 			t.Run(string(c.fault), func(t *testing.T) {
@@ -99,6 +103,7 @@ func TestFaults(t *testing.T) {
 				expect(t, "calls", exchange.Calls, c.calls)
 				expect(t, "fault", exchange.Reply.Fault != "", c.outcome != silence)
 				expect(t, "outage", exchange.Outage, c.outcome == outage || c.outcome == rejected)
+				expect(t, "declined", exchange.Declined, c.outcome == silence)
 				expect(t, "rejected", exchange.Rejected, c.outcome == rejected)
 				expectIn(t, exchange.Reply.Silence+exchange.Reply.Fault, c.cause)
 				expect(t, "shows the key", strings.Contains(fmt.Sprint(exchange), oracletest.Key), false)
@@ -115,7 +120,9 @@ func TestABadAnswerLosesOnlyItsField(t *testing.T) {
 				server.Play(fault, 1)
 				second := unsafe
 				second.Name = "second"
-				reply := consult(t, open(t, oracles.Config{Name: provider}, server), about(note, first, second)).Reply
+				exchange := consult(t, open(t, oracles.Config{Name: provider}, server), about(note, first, second))
+				reply := exchange.Reply
+				expect(t, "is an outage", exchange.Outage && exchange.Unusable, true)
 				expect(t, "answers", strings.Split(spell(reply), "@")[0], "second=true")
 				expectIn(t, reply.Silence, "`"+first.Name+"`: ")
 			}
@@ -213,12 +220,17 @@ func TestOpen(t *testing.T) {
 		env    map[string]string
 		want   string
 	}{
-		{oracles.Config{Name: "jeff"}, nil, "there is no oracle `jeff`; choose from script, jev, gemini, openai, anthropic, hybrid"},
+		{oracles.Config{Name: "logprobs", Orders: -1}, nil, "the number of orders cannot be -1"},
+		{oracles.Config{Name: "logprobs", CalibrationTemperature: -1}, nil, "must be from 0.05 to 20, not -1"},
+		{oracles.Config{Name: "jeff"}, nil,
+			"there is no oracle `jeff`; choose from script, jev, logprobs, gemini, openai, anthropic, hybrid"},
 		{oracles.Config{Name: "script"}, nil, "needs its answers"},
-		{oracles.Config{Name: "jev"}, map[string]string{"TYPESAFE_API_KEY": " "}, "set TYPESAFE_API_KEY, or TYPESAFE_BASE_URL for a local server"},
+		{oracles.Config{Name: "jev"}, map[string]string{"TYPESAFE_API_KEY": " "},
+			"set TYPESAFE_API_KEY, or TYPESAFE_BASE_URL for a local server"},
 		{oracles.Config{Name: "openai"}, nil, "set OPENAI_API_KEY"},
 		{oracles.Config{Name: "gemini"}, map[string]string{"GOOGLE_GEMINI_BASE_URL": "http://127.0.0.1"}, "set GEMINI_API_KEY"},
-		{oracles.Config{Name: "anthropic"}, map[string]string{"ANTHROPIC_API_KEY": "two\nlines"}, "ANTHROPIC_API_KEY holds a character"},
+		{oracles.Config{Name: "anthropic"}, map[string]string{"ANTHROPIC_API_KEY": "two\nlines"},
+			"ANTHROPIC_API_KEY holds a character"},
 		{oracles.Config{Name: "jev"}, map[string]string{"TYPESAFE_BASE_URL": "localhost:11434"}, "TYPESAFE_BASE_URL must be an address"},
 		{oracles.Config{Name: "hybrid"}, map[string]string{"TYPESAFE_API_KEY": "k"}, "set GEMINI_API_KEY"},
 		{oracles.Config{Name: "hybrid", Writer: "jev"}, nil, "there is no writer `jev`"},
@@ -243,7 +255,8 @@ func TestALocalServerNeedsNoKey(t *testing.T) {
 func TestGeminiAliasesUseTheBetaAPI(t *testing.T) {
 	server := start(t, "gemini", oracletest.Options{})
 	for i, want := range []string{"/v1/models/gemini-3.7-flash:generateContent", "/v1beta/models/gemini-flash-latest:generateContent"} {
-		consult(t, open(t, oracles.Config{Name: "gemini", Model: []string{"models/gemini-3.7-flash", "gemini-flash-latest"}[i]}, server), judgment())
+		model := []string{"models/gemini-3.7-flash", "gemini-flash-latest"}[i]
+		consult(t, open(t, oracles.Config{Name: "gemini", Model: model}, server), judgment())
 		expect(t, "path", server.Requests()[i].Path, want)
 	}
 }

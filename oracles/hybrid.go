@@ -4,27 +4,42 @@ import (
 	"context"
 	"slices"
 
-	"github.com/agentl-dev/agentl/oracles/internal/jev"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/oracles/internal/closed"
 	"github.com/agentl-dev/agentl/oracles/internal/oracle"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
-// hybrid divides the fields before it asks anyone. What Jev fails to answer stays missing:
-// handing it to the writer would give a generative model exactly the inputs that were planted to confuse.
+// hybrid divides the fields before it asks anyone. A closed question that fails is never handed to the writer:
+// that would give a generative model exactly the inputs that were planted to confuse.
 type hybrid struct{ judge, writer oracle.Provider }
 
 func (h hybrid) Consult(ctx context.Context, query Query) Exchange {
-	routes := jev.Route(query.Request.Fields)
+	toJudge, toWriter := divide(query)
 	switch {
-	case len(routes.Open) == 0:
+	case len(toWriter.Request.Fields) == 0:
 		return h.judge.Consult(ctx, query)
-	case len(routes.Closed) == 0:
+	case len(toJudge.Request.Fields) == 0:
 		return h.writer.Consult(ctx, query)
 	}
 	written := make(chan Exchange)
-	go func() { written <- h.writer.Consult(ctx, narrow(query, routes.Open)) }()
-	judged := h.judge.Consult(ctx, narrow(query, slices.Concat(routes.Closed, routes.Derived)))
+	go func() { written <- h.writer.Consult(ctx, toWriter) }()
+	judged := h.judge.Consult(ctx, toJudge)
 	return merge(judged, <-written)
+}
+
+func (h hybrid) MostCost(query Query) value.Money {
+	toJudge, toWriter := divide(query)
+	cost := h.judge.MostCost(toJudge)
+	if len(toWriter.Request.Fields) > 0 {
+		cost += h.writer.MostCost(toWriter)
+	}
+	return cost
+}
+
+func divide(query Query) (toJudge, toWriter Query) {
+	routes := closed.Route(query.Request.Fields)
+	return narrow(query, slices.Concat(routes.Closed, routes.Derived)), narrow(query, routes.Open)
 }
 
 func narrow(query Query, fields []engine.Field) Query {
@@ -34,16 +49,16 @@ func narrow(query Query, fields []engine.Field) Query {
 	return query
 }
 
-// merge lets a half that failed lose only its own fields.
-func merge(a, b Exchange) Exchange {
-	reply := engine.Reply{Answers: slices.Concat(a.Reply.Answers, b.Reply.Answers)}
-	if a.Reply.Fault != "" && b.Reply.Fault != "" {
-		reply.Fault = oracle.Join(a.Reply.Fault, b.Reply.Fault)
-	} else {
-		reply.Silence = oracle.Join(a.Reply.Fault, a.Reply.Silence, b.Reply.Fault, b.Reply.Silence)
+// merge makes an outage in either half an outage of the whole.
+func merge(judged, written Exchange) Exchange {
+	whole := judged
+	whole.Include(written)
+	if judged.Model != written.Model {
+		whole.Model = judged.Model + " + " + written.Model
 	}
-	return Exchange{
-		Reply: reply, Model: a.Model + " + " + b.Model, Usage: a.Add(b.Usage),
-		Outage: a.Outage || b.Outage, Rejected: a.Rejected || b.Rejected,
+	// A run without a record goes on after an outage, and a fault would cost it the answers of the other half.
+	if judged.Reply.Fault == "" || written.Reply.Fault == "" {
+		whole.Reply.Silence, whole.Reply.Fault = whole.Cause(), ""
 	}
+	return whole
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/oracles/internal/anthropic"
 	"github.com/agentl-dev/agentl/oracles/internal/gemini"
 	"github.com/agentl-dev/agentl/oracles/internal/jev"
+	"github.com/agentl-dev/agentl/oracles/internal/logprobs"
 	"github.com/agentl-dev/agentl/oracles/internal/openai"
 	"github.com/agentl-dev/agentl/oracles/internal/oracle"
 	"github.com/agentl-dev/agentl/oracles/internal/script"
@@ -22,13 +23,16 @@ import (
 
 const defaultTimeout = 30 * time.Second
 
-var (
-	names   = []string{"script", "jev", "gemini", "openai", "anthropic", "hybrid"}
-	writers = []string{"gemini", "openai", "anthropic"}
-)
+// Names lists the oracles.
+func Names() []string {
+	return []string{"script", "jev", "logprobs", "gemini", "openai", "anthropic", "hybrid"}
+}
+
+// Writers lists the oracles that can write free text for `hybrid`.
+func Writers() []string { return []string{"gemini", "openai", "anthropic"} }
 
 // CheckName returns an error that lists the oracles, unless name is one.
-func CheckName(name string) error { return checkAmong("oracle", name, names) }
+func CheckName(name string) error { return checkAmong("oracle", name, Names()) }
 
 func checkAmong(what, name string, known []string) error {
 	if kind, _, _ := strings.Cut(name, ":"); !slices.Contains(known, kind) {
@@ -40,27 +44,45 @@ func checkAmong(what, name string, known []string) error {
 // Open prepares an oracle, and makes no call. A missing key and a script that cannot be read are errors.
 func Open(config Config) (*Oracle, error) {
 	if kind, path, _ := strings.Cut(config.Name, ":"); kind == "script" {
-		if path = cmp.Or(path, config.Script); path == "" {
-			return nil, errors.New("the oracle `script` needs its answers: add `script = \"answers.jsonl\"` under [oracle] in the host file")
-		}
-		answers, err := script.Load(path)
-		if err != nil {
-			return nil, err
-		}
-		return &Oracle{name: config.Name, provider: answers, probabilities: true}, nil
+		return openScript(config.Name, cmp.Or(path, config.Script))
+	}
+	config.CalibrationTemperature = cmp.Or(config.CalibrationTemperature, 1)
+	if t := config.CalibrationTemperature; !(t >= MinTemperature && t <= MaxTemperature) {
+		return nil, fmt.Errorf("the calibration temperature must be from %g to %g, not %g", MinTemperature, MaxTemperature, t)
+	}
+	if config.Orders < 0 {
+		return nil, fmt.Errorf("the number of orders cannot be %d", config.Orders)
 	}
 	clients, err := config.clients()
 	if err != nil {
 		return nil, err
 	}
-	opened := &Oracle{name: config.Name, provider: config.provider(clients[0]), probabilities: clients[0].Service.Name == "jev"}
+	first := clients[0].Service.Name
+	opened := &Oracle{name: config.Name, provider: config.provider(clients[0]), probabilities: first == "jev" || first == "logprobs"}
 	if len(clients) == 2 {
 		opened.provider = hybrid{judge: opened.provider, writer: config.provider(clients[1])}
 	}
 	for _, client := range clients {
 		opened.identity += fmt.Sprintln(client.Service.Name, client.Endpoint.BaseURL, client.Model)
 	}
+	if first == "logprobs" {
+		opened.identity += fmt.Sprintln("orders", config.Orders)
+	}
+	if opened.probabilities {
+		opened.identity += fmt.Sprintln("temperature", config.CalibrationTemperature)
+	}
 	return opened, nil
+}
+
+func openScript(name, path string) (*Oracle, error) {
+	if path == "" {
+		return nil, errors.New("the oracle `script` needs its answers: add `script = \"answers.jsonl\"` under [oracle] in the host file")
+	}
+	answers, err := script.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Oracle{name: name, provider: answers, probabilities: true}, nil
 }
 
 // Endpoints returns what Open's oracle would call: nothing for `script`, Jev and the writer for `hybrid`.
@@ -95,7 +117,7 @@ func (c Config) clients() ([]*wire.Client, error) {
 
 func (c Config) hybridClients(judgeModel string) ([]*wire.Client, error) {
 	name := cmp.Or(c.Writer, "gemini")
-	if err := checkAmong("writer", name, writers); err != nil {
+	if err := checkAmong("writer", name, Writers()); err != nil {
 		return nil, err
 	}
 	kind, model, _ := strings.Cut(name, ":")
@@ -109,7 +131,8 @@ func (c Config) hybridClients(judgeModel string) ([]*wire.Client, error) {
 
 func (c Config) client(kind, model string, price *Price) (*wire.Client, error) {
 	service := map[string]func() wire.Service{
-		"jev": jev.Service, "gemini": gemini.Service, "openai": openai.Service, "anthropic": anthropic.Service,
+		"jev": jev.Service, "logprobs": logprobs.Service,
+		"gemini": gemini.Service, "openai": openai.Service, "anthropic": anthropic.Service,
 	}[kind]()
 	endpoint, err := service.Locate(c.getenv)
 	if err != nil {
@@ -121,7 +144,7 @@ func (c Config) client(kind, model string, price *Price) (*wire.Client, error) {
 	}
 	if price != nil {
 		client.Price = *price
-	} else if endpoint.BaseURL == service.BaseURL {
+	} else if client.AtVendor() {
 		client.Price = service.Price
 	}
 	return client, nil
@@ -132,11 +155,15 @@ func (c Config) provider(client *wire.Client) oracle.Provider {
 	case "gemini":
 		return writer.Writer{Client: client, Dialect: gemini.Dialect{Version: c.getenv(gemini.VersionVariable)}}
 	case "openai":
-		return writer.Writer{Client: client, Dialect: openai.Dialect{}}
+		return writer.Writer{Client: client, Dialect: openai.NewChat(client)}
+	case "logprobs":
+		chat := openai.NewChat(client)
+		judge := logprobs.New(chat, c.Orders, c.CalibrationTemperature)
+		return hybrid{judge: judge, writer: writer.Writer{Client: client, Dialect: chat}}
 	case "anthropic":
 		return writer.Writer{Client: client, Dialect: anthropic.Dialect{}}
 	}
-	return jev.Jev{Client: client}
+	return &jev.Jev{Client: client, Temperature: c.CalibrationTemperature}
 }
 
 // getenv counts a blank value as unset.
@@ -154,7 +181,9 @@ func (c Config) httpClient() *http.Client {
 		client = *c.Client
 	} else {
 		const mostJobs = 1024
-		client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: mostJobs, IdleConnTimeout: 90 * time.Second}
+		client.Transport = &http.Transport{
+			Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: mostJobs, IdleConnTimeout: 90 * time.Second,
+		}
 	}
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &client

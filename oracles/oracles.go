@@ -1,6 +1,11 @@
 // Package oracles answers a program's JUDGE and REASON statements, from a model service or from a script.
 //
-// An answer that is malformed is missing, never zero or false, and a probability is never taken from a model's text.
+// Open builds a provider from the packages under internal. `jev` and `logprobs` put closed questions (package closed)
+// and measure a probability for each option. The others ask a model to write JSON (package writer), and give none:
+// a probability is never taken from a model's text. All of them call their service through package wire.
+//
+// An exchange ends in one of three ways. It has its answers; or the service declined this input, and the fields are
+// missing; or it is an outage, which covers everything else and must not decide a record.
 package oracles
 
 import (
@@ -10,6 +15,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles/internal/oracle"
 	"github.com/agentl-dev/agentl/oracles/internal/wire"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -20,6 +26,8 @@ type (
 	Query = oracle.Query
 	// Exchange is what came of a query: the reply, the model, what it consumed, and whether it was an outage.
 	Exchange = oracle.Exchange
+	// Distribution is the probability of each option of a closed question, before any calibration.
+	Distribution = oracle.Distribution
 	// Usage is what exchanges consumed.
 	Usage = oracle.Usage
 	// Price is what a million tokens cost.
@@ -28,9 +36,15 @@ type (
 	Endpoint = wire.Endpoint
 )
 
+// The bounds of Config.CalibrationTemperature.
+const (
+	MinTemperature = 0.05
+	MaxTemperature = 20.0
+)
+
 // Config chooses an oracle. Only Name is required.
 type Config struct {
-	// Name is script, jev, gemini, openai, anthropic or hybrid.
+	// Name is one of Names.
 	// What follows a colon replaces Model, or Script: `openai:gpt-5.4-mini`, `script:other.jsonl`.
 	Name string
 	// Script is the path of the file that `script` answers from.
@@ -39,7 +53,13 @@ type Config struct {
 	Model string
 	// Writer answers free text for `hybrid`. It is gemini by default, and may carry a model as Name does.
 	Writer string
-	// Timeout bounds one attempt. It is 30 seconds by default.
+	// Orders is how many orders of a question's options `logprobs` averages.
+	// By default it asks in two, and goes on through every rotation when those two disagree.
+	Orders int
+	// CalibrationTemperature flattens measured probabilities when it is above 1, and sharpens them below.
+	// It is applied to the reply and never sent, and it changes no answer's value. Zero means 1.
+	CalibrationTemperature float64
+	// Timeout bounds one attempt, from the time that the service last answered anyone. It is 30 seconds by default.
 	Timeout time.Duration
 	// Price is the model's, and for `hybrid` the writer's. Without it only TypeSafe's list price is known.
 	Price *Price
@@ -71,12 +91,16 @@ func (o *Oracle) Scripted() bool { return o.identity == "" }
 // Identity tells apart the servers and models that may answer differently. It holds no key, and is empty for a script.
 func (o *Oracle) Identity() string { return o.identity }
 
-// Consult puts a query to the oracle, with retries. It returns an error only when ctx ends first.
+// MostCost returns the most that the exchange for a query can cost. It makes no call.
+func (o *Oracle) MostCost(query Query) value.Money { return o.provider.MostCost(query) }
+
+// Consult puts a query to the oracle, with retries.
+// It returns an error only when ctx ends first, and the exchange then holds only the usage so far.
 func (o *Oracle) Consult(ctx context.Context, query Query) (Exchange, error) {
 	start := time.Now()
 	exchange := o.provider.Consult(ctx, query)
 	if exchange.Outage && ctx.Err() != nil {
-		return Exchange{}, context.Cause(ctx)
+		return Exchange{Usage: exchange.Usage}, context.Cause(ctx)
 	}
 	exchange.Latency = time.Since(start)
 	return exchange, nil

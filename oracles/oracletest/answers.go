@@ -13,7 +13,7 @@ import (
 // Question is a field as the server sees it.
 type Question struct {
 	Field string
-	// Kind is noul, choice or score for Jev, and the field's JSON type for the others.
+	// Kind is noul, choice or score for Jev, Letters for `logprobs`, and the field's JSON type for the others.
 	Kind string
 	// Options are the keys of a choice, the numbers of a score's levels, or the members of an enumeration.
 	Options []string
@@ -37,8 +37,9 @@ func Scripted(path string) (func(Question) Answer, error) {
 	}
 	return func(q Question) (answer Answer) {
 		request := &engine.Request{Fields: []engine.Field{{Name: q.Field}}}
-		for _, given := range answers.Consult(context.Background(), oracle.Query{Request: request, Read: q.Data.Field}).Reply.Answers {
-			answer = Answer{given.Value, *cmp.Or(given.P, new(0.0))}
+		exchange := answers.Consult(context.Background(), oracle.Query{Request: request, Read: q.Data.Field})
+		for _, given := range exchange.Reply.Answers {
+			answer = Answer{Value: given.Value, P: *cmp.Or(given.P, new(0.0))}
 		}
 		return answer
 	}, nil
@@ -56,7 +57,7 @@ func (s *Server) answer(questions []Question, fault Fault) []answered {
 		if s.options.Answer != nil {
 			answer = s.options.Answer(q)
 		}
-		answers[i] = answered{q, Answer{cmp.Or(answer.Value, q.anyValue()), cmp.Or(answer.P, 0.95)}}
+		answers[i] = answered{Question: q, Answer: Answer{Value: cmp.Or(answer.Value, q.anyValue()), P: cmp.Or(answer.P, 0.95)}}
 	}
 	switch fault {
 	case MissingAnswer:

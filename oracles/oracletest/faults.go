@@ -23,14 +23,16 @@ const (
 
 // Faults of the network, and of what stands in front of a service.
 const (
-	Gateway   Fault = "gateway"   // a 502 in HTML
-	Firewall  Fault = "firewall"  // a 403 in HTML
-	HTMLPage  Fault = "html-page" // a 200 in HTML
-	Redirect  Fault = "redirect"
-	Truncated Fault = "truncated" // half of the JSON, delivered whole
-	Cut       Fault = "cut"       // the connection drops halfway
-	Endless   Fault = "endless"
-	Hang      Fault = "hang"
+	Gateway     Fault = "gateway"      // a 502 in HTML
+	Firewall    Fault = "firewall"     // a 403 in HTML
+	HTMLPage    Fault = "html-page"    // a 200 in HTML
+	Blank       Fault = "blank"        // a 200 with no body
+	ErrorInside Fault = "error-inside" // a 200 that holds an error object
+	Redirect    Fault = "redirect"
+	Truncated   Fault = "truncated" // half of the JSON, delivered whole
+	Cut         Fault = "cut"       // the connection drops halfway
+	Endless     Fault = "endless"
+	Hang        Fault = "hang"
 )
 
 // Faults in a reply that is otherwise sound.
@@ -42,25 +44,30 @@ const (
 	Refusal   Fault = "refusal"
 	Blocked   Fault = "blocked"
 	MaxTokens Fault = "max-tokens"
+	// NoLogprobs answers a request for log-probabilities without them.
+	NoLogprobs Fault = "no-logprobs"
 )
 
 // Faults lists them all.
 func Faults() []Fault {
 	return []Fault{
 		BadKey, NoCredit, UnknownModel, Invalid, TooLong, RateLimit, Overloaded,
-		Gateway, Firewall, HTMLPage, Redirect, Truncated, Cut, Endless, Hang,
-		MissingAnswer, WrongKind, Empty, Refusal, Blocked, MaxTokens,
+		Gateway, Firewall, HTMLPage, Blank, ErrorInside, Redirect, Truncated, Cut, Endless, Hang,
+		MissingAnswer, WrongKind, Empty, Refusal, Blocked, MaxTokens, NoLogprobs,
 	}
 }
 
 func deliver(w http.ResponseWriter, r *http.Request, fault Fault, reply string) {
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Retry-After-Ms", "1") // keeps retries quick
 	switch fault {
 	case Gateway, Firewall, HTMLPage:
 		w.Header().Set("Content-Type", "text/html")
-		w.Header().Set("Retry-After-Ms", "1")
 		w.WriteHeader(map[Fault]int{Gateway: http.StatusBadGateway, Firewall: http.StatusForbidden, HTMLPage: http.StatusOK}[fault])
 		fmt.Fprint(w, "<!doctype html><title>Attention required</title>")
+	case Blank:
+	case ErrorInside:
+		fmt.Fprint(w, `{"error":{"code":502,"message":"the provider is overloaded"}}`)
 	case Redirect:
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	case Cut:

@@ -16,13 +16,13 @@ func jev() vendor {
 		baseVariable: "TYPESAFE_BASE_URL", keyVariable: "TYPESAFE_API_KEY", header: "Authorization", prefix: "Bearer ",
 		read: readJev, write: writeJev,
 		errors: map[Fault]refusal{
-			BadKey:       {401, `{"detail":{"error_type":"authentication_error","message":%s}}`},
-			NoCredit:     {402, `{"error":{"code":402,"message":%s}}`},
-			UnknownModel: {400, `{"detail":{"error_type":"api_usage_error","message":%s}}`},
-			Invalid:      {422, `{"detail":[{"loc":["body"],"msg":%s,"type":"value_error"}]}`},
-			TooLong:      {400, `{"detail":{"error_type":"max_tokens_exceeded"}}%.0s`},
-			RateLimit:    {429, `{"detail":%s}`},
-			Overloaded:   {529, `%s`},
+			BadKey:       {status: 401, body: `{"detail":{"error_type":"authentication_error","message":%s}}`},
+			NoCredit:     {status: 402, body: `{"error":{"code":402,"message":%s}}`},
+			UnknownModel: {status: 400, body: `{"detail":{"error_type":"api_usage_error","message":%s}}`},
+			Invalid:      {status: 422, body: `{"detail":[{"loc":["body"],"msg":%s,"type":"value_error"}]}`},
+			TooLong:      {status: 400, body: `{"detail":{"error_type":"max_tokens_exceeded"}}%.0s`},
+			RateLimit:    {status: 429, body: `{"detail":%s}`},
+			Overloaded:   {status: 529, body: `%s`},
 		},
 	}
 }
@@ -39,12 +39,16 @@ func readJev(request Request) ([]Question, error) {
 	for _, entry := range body.Field("questions").Fields() {
 		asked := c.object(entry.Value, entry.Name, "type", "instructions", "criteria")
 		c.demand(filled(asked.Field("instructions")), "%s needs instructions", entry.Name)
-		q := Question{Field: entry.Name, Kind: asked.Field("type").Str(), Instructions: asked.Field("instructions").Text(), Data: body.Field("state")}
-		switch criteria := asked.Field("criteria"); q.Kind {
+		q := Question{
+			Field: entry.Name, Kind: asked.Field("type").Str(), Instructions: asked.Field("instructions").Text(), Data: body.Field("state"),
+		}
+		criteria := asked.Field("criteria")
+		switch q.Kind {
 		case "noul":
 		case "choice":
 			for _, option := range criteria.Fields() {
-				c.demand(option.Value.Kind() == value.KindNull || option.Value.Kind() == value.KindString, "a description must be a string or null")
+				kind := option.Value.Kind()
+				c.demand(kind == value.KindNull || kind == value.KindString, "a description must be a string or null")
 				q.Options = append(q.Options, option.Name)
 			}
 			c.demand(len(q.Options) >= 1 && len(q.Options) <= 255, "%s must have 1 to 255 options", q.Field)
@@ -72,7 +76,8 @@ func writeJev(answers []answered, _ Fault) string {
 	for _, a := range answers {
 		written = written.Nest(a.Field, jevAnswer(a))
 	}
-	return fmt.Sprintf(`{"model":"jev-stand-in","usage":{"input_tokens":400,"output_tokens":20},"answers":%s}`, value.AppendJSON(nil, written.Value()))
+	return fmt.Sprintf(`{"model":"jev-stand-in","usage":{"input_tokens":400,"output_tokens":20},"answers":%s}`,
+		value.AppendJSON(nil, written.Value()))
 }
 
 // jevAnswer gives a confidence that no formula yields, since a client must compute its own.

@@ -18,7 +18,7 @@ import (
 // Key is the made-up key that every server demands.
 const Key = "made-up-key-0123456789"
 
-// Providers lists the services that Start can stand in for.
+// Providers lists the services that Start can stand in for. That of `openai` also serves the oracle `logprobs`.
 func Providers() []string { return []string{"jev", "gemini", "openai", "anthropic"} }
 
 // Options sets a server's conduct. With none, it answers every question at once with its first option at p 0.95.
@@ -129,7 +129,7 @@ const Always = -1
 
 // Play meets the next requests with a fault, after the faults that are already queued.
 func (s *Server) Play(fault Fault, times int) {
-	s.locked(func() { s.queued = append(s.queued, play{fault, times}) })
+	s.locked(func() { s.queued = append(s.queued, play{fault: fault, times: times}) })
 }
 
 // Requests returns what the server has received, in order.
@@ -153,7 +153,7 @@ func (s *Server) locked(do func()) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	raw, _ := io.ReadAll(r.Body)
 	body, err := value.ParseJSON(raw)
-	request := Request{r.URL.Path, r.Header, body}
+	request := Request{Path: r.URL.Path, Header: r.Header, Body: body}
 	fault := s.admit(request)
 	defer s.locked(func() { s.inFlight-- })
 
@@ -191,7 +191,8 @@ func (s *Server) admit(request Request) (fault Fault) {
 	s.inFlight++
 	if len(s.queued) > 0 {
 		fault = s.queued[0].fault
-		if s.queued[0].times--; s.queued[0].times == 0 {
+		s.queued[0].times--
+		if s.queued[0].times == 0 {
 			s.queued = s.queued[1:]
 		}
 	} else if s.options.Capacity > 0 && s.inFlight > s.options.Capacity {

@@ -13,16 +13,17 @@ func gemini() vendor {
 		baseVariable: "GOOGLE_GEMINI_BASE_URL", keyVariable: "GEMINI_API_KEY", header: "X-Goog-Api-Key",
 		read: readGemini(regexp.MustCompile(`^/v1(beta)?/models/[\w.-]+:generateContent$`)), write: writeGemini,
 		errors: map[Fault]refusal{
-			BadKey: {400, `{"error":{"code":400,"message":%s,"status":"INVALID_ARGUMENT","details":[
+			BadKey: {status: 400, body: `{"error":{"code":400,"message":%s,"status":"INVALID_ARGUMENT","details":[
 				{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":"API_KEY_INVALID"}]}}`},
-			NoCredit: {429, `{"error":{"code":429,"message":%s,"status":"RESOURCE_EXHAUSTED","details":[
+			NoCredit: {status: 429, body: `{"error":{"code":429,"message":%s,"status":"RESOURCE_EXHAUSTED","details":[
 				{"@type":"type.googleapis.com/google.rpc.QuotaFailure","violations":[{"quotaId":"RequestsPerDayPerProject"}]}]}}`},
-			RateLimit: {429, `{"error":{"code":429,"message":%s,"status":"RESOURCE_EXHAUSTED","details":[
+			RateLimit: {status: 429, body: `{"error":{"code":429,"message":%s,"status":"RESOURCE_EXHAUSTED","details":[
 				{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"0.001s"}]}}`},
-			UnknownModel: {404, `{"error":{"code":404,"message":%s,"status":"NOT_FOUND"}}`},
-			Invalid:      {400, `{"error":{"code":400,"message":%s,"status":"INVALID_ARGUMENT"}}`},
-			TooLong:      {400, `{"error":{"code":400,"message":"The input token count exceeds the maximum number of tokens allowed"}}%.0s`},
-			Overloaded:   {503, `{"error":{"code":503,"message":%s,"status":"UNAVAILABLE"}}`},
+			UnknownModel: {status: 404, body: `{"error":{"code":404,"message":%s,"status":"NOT_FOUND"}}`},
+			Invalid:      {status: 400, body: `{"error":{"code":400,"message":%s,"status":"INVALID_ARGUMENT"}}`},
+			TooLong: {status: 400, body: `{"error":{"code":400,
+				"message":"The input token count exceeds the maximum number of tokens allowed"}}%.0s`},
+			Overloaded: {status: 503, body: `{"error":{"code":503,"message":%s,"status":"UNAVAILABLE"}}`},
 		},
 	}
 }
@@ -40,7 +41,8 @@ func readGemini(path *regexp.Regexp) func(Request) ([]Question, error) {
 		c.equal(content.Field("role"), "role", "user")
 		config := c.object(body.Field("generationConfig"), "generationConfig", "maxOutputTokens", "responseMimeType", "responseJsonSchema")
 		c.equal(config.Field("responseMimeType"), "responseMimeType", "application/json")
-		questions := c.questions(config.Field("responseJsonSchema"), textOf(body.Field("systemInstruction")), textOf(content), "minimum", "maximum")
+		instructions := textOf(body.Field("systemInstruction"))
+		questions := c.questions(config.Field("responseJsonSchema"), instructions, textOf(content), "minimum", "maximum")
 		return questions, c.err
 	}
 }
@@ -54,13 +56,13 @@ func writeGemini(answers []answered, fault Fault) string {
 		return `{"candidates":[{"finishReason":"STOP"}],` + rest + `}`
 	}
 	finish := cmp.Or(map[Fault]string{Refusal: "SAFETY", MaxTokens: "MAX_TOKENS"}[fault], "STOP")
-	return fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[{"text":"Thinking.","thought":true},{"text":%s}]},"finishReason":%q}],%s}`,
-		completion(answers), finish, rest)
+	return fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[{"text":"Thinking.","thought":true},{"text":%s}]},
+		"finishReason":%q}],%s}`, completion(answers), finish, rest)
 }
 
 func openAI() vendor {
 	problem := func(status int, code string) refusal {
-		return refusal{status, `{"error":{"message":%s,"type":"invalid_request_error","param":null,"code":"` + code + `"}}`}
+		return refusal{status: status, body: `{"error":{"message":%s,"type":"invalid_request_error","param":null,"code":"` + code + `"}}`}
 	}
 	return vendor{
 		baseVariable: "OPENAI_BASE_URL", keyVariable: "OPENAI_API_KEY", root: "/v1", header: "Authorization", prefix: "Bearer ",
@@ -77,12 +79,19 @@ func openAI() vendor {
 func readOpenAI(request Request) ([]Question, error) {
 	var c checker
 	c.demand(request.Path == "/v1/chat/completions", "no such path: %s", request.Path)
-	body := c.object(request.Body, "the body", "model", "messages", "response_format", "max_completion_tokens")
+	body := c.object(request.Body, "the body", "model", "messages", "response_format", "max_completion_tokens", "max_tokens",
+		"temperature", "logprobs", "top_logprobs", "reasoning_effort", "chat_template_kwargs")
 	c.text(body.Field("model"), "model")
 	said := map[string]string{}
 	for _, message := range body.Field("messages").Items() {
 		c.object(message, "a message", "role", "content")
 		said[message.Field("role").Str()] = c.text(message.Field("content"), "content")
+	}
+	if body.Field("logprobs").Bool() {
+		alternatives := body.Field("top_logprobs").Int()
+		c.demand(alternatives >= 1 && alternatives <= 20, "top_logprobs must be from 1 to 20")
+		question := c.lettered(said["system"] + "\n" + said["user"])
+		return []Question{question}, c.err
 	}
 	format := c.object(body.Field("response_format"), "response_format", "type", "json_schema")
 	c.equal(format.Field("type"), "the format's type", "json_schema")
@@ -96,22 +105,33 @@ func readOpenAI(request Request) ([]Question, error) {
 func writeOpenAI(answers []answered, fault Fault) string {
 	refusal := cmp.Or(map[Fault]string{Refusal: `"I cannot help with that."`}[fault], "null")
 	finish := cmp.Or(map[Fault]string{Blocked: "content_filter", MaxTokens: "length"}[fault], "stop")
-	return fmt.Sprintf(`{"model":"openai-stand-in","choices":[{"index":0,"message":{"role":"assistant","content":%s,"refusal":%s},"finish_reason":%q}],
-		"usage":{"prompt_tokens":400,"completion_tokens":20}}`, completion(answers), refusal, finish)
+	content, logprobs := completion(answers), "null"
+	if len(answers) > 0 && answers[0].Kind == Letters {
+		token, alternatives := writeLetters(answers[0])
+		content = quoted(token)
+		if fault != NoLogprobs {
+			logprobs = alternatives
+		}
+	}
+	return fmt.Sprintf(`{"model":"openai-stand-in","choices":[{"index":0,"message":{"role":"assistant","content":%s,"refusal":%s},
+		"logprobs":%s,"finish_reason":%q}],"usage":{"prompt_tokens":400,"completion_tokens":20}}`, content, refusal, logprobs, finish)
 }
 
 func anthropic() vendor {
 	problem := func(status int, kind string) refusal {
-		return refusal{status, `{"type":"error","error":{"type":"` + kind + `","message":%s}}`}
+		return refusal{status: status, body: `{"type":"error","error":{"type":"` + kind + `","message":%s}}`}
 	}
 	return vendor{
 		baseVariable: "ANTHROPIC_BASE_URL", keyVariable: "ANTHROPIC_API_KEY", header: "Authorization", prefix: "Bearer ",
 		read: readAnthropic, write: writeAnthropic,
 		errors: map[Fault]refusal{
-			BadKey: problem(401, "authentication_error"), NoCredit: problem(400, "billing_error"),
+			BadKey: problem(401, "authentication_error"),
+			NoCredit: {status: 400, body: `{"type":"error","error":{"type":"invalid_request_error",
+				"message":"Your credit balance is too low: no-credit"}}%.0s`},
 			UnknownModel: problem(404, "not_found_error"), Invalid: problem(400, "invalid_request_error"),
 			RateLimit: problem(429, "rate_limit_error"), Overloaded: problem(529, "overloaded_error"),
-			TooLong: {400, `{"type":"error","error":{"type":"invalid_request_error","message":"prompt is too long"}}%.0s`},
+			TooLong: {status: 400, body: `{"type":"error","error":{"type":"invalid_request_error",
+				"message":"prompt is too long"}}%.0s`},
 		},
 	}
 }
@@ -138,6 +158,6 @@ func readAnthropic(request Request) ([]Question, error) {
 
 func writeAnthropic(answers []answered, fault Fault) string {
 	stop := cmp.Or(map[Fault]string{Refusal: "refusal", Blocked: "refusal", MaxTokens: "max_tokens"}[fault], "end_turn")
-	return fmt.Sprintf(`{"model":"anthropic-stand-in","content":[{"type":"thinking","thinking":"Thinking."},{"type":"text","text":%s}],"stop_reason":%q,
-		"usage":{"input_tokens":300,"cache_read_input_tokens":100,"output_tokens":20}}`, completion(answers), stop)
+	return fmt.Sprintf(`{"model":"anthropic-stand-in","content":[{"type":"thinking","thinking":"Thinking."},{"type":"text","text":%s}],
+		"stop_reason":%q,"usage":{"input_tokens":300,"cache_read_input_tokens":100,"output_tokens":20}}`, completion(answers), stop)
 }

@@ -2,7 +2,6 @@
 package anthropic
 
 import (
-	"cmp"
 	"net/http"
 	"strings"
 
@@ -23,12 +22,10 @@ func Service() wire.Service {
 	}
 }
 
+// diagnose knows spent credit by its message, since it comes as an ordinary invalid request.
 func diagnose(failure *wire.Failure, problem wire.Problem) {
-	switch body := problem.Body.Field("error"); {
-	case body.Field("type").Str() == "billing_error":
+	if wire.Mentions(problem.Message, "credit balance") || wire.Mentions(problem.Error.Text(), "spend_limit") {
 		failure.Kind = wire.Rejected
-	case strings.HasPrefix(body.Field("message").Str(), "prompt is too long"):
-		failure.Kind = wire.Unanswered
 	}
 }
 
@@ -43,23 +40,30 @@ func (Dialect) Call(model string, prompt writer.Prompt) wire.Call {
 		List("system", text(prompt.Instructions())).
 		List("messages", wire.Object{}.Text("role", "user").List("content", text(prompt.Data()))).
 		Nest("output_config", wire.Object{}.Nest("format", format))
-	return wire.Call{Path: "/v1/messages", Header: http.Header{"Anthropic-Version": {apiVersion}}, Body: body.Value()}
+	return wire.Call{
+		Path: "/v1/messages", Header: http.Header{"Anthropic-Version": {apiVersion}}, Body: body.Value(),
+		Prompt: prompt.Text(), MostOutput: writer.MaxTokens,
+	}
 }
 
 // Read implements writer.Dialect.
 func (Dialect) Read(reply value.Value) writer.Completion {
 	usage := reply.Field("usage")
-	completion := writer.Completion{
+	completion := writer.Completion{Counts: wire.Counts{
 		Model:  reply.Field("model"),
 		Input:  wire.Each(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
 		Output: wire.Each(usage, "output_tokens"),
-	}
+	}}
 	switch stop := reply.Field("stop_reason").Str(); stop {
 	case "end_turn":
 	case "refusal":
-		completion.Withheld = "the model refused"
+		completion.Failure = writer.Refused("the model refused")
+	case "model_context_window_exceeded":
+		completion.Failure = writer.Refused("the input is too long for the model")
+	case "max_tokens":
+		completion.Failure = writer.OutOfTokens(stop)
 	default:
-		completion.Withheld = "the model did not finish: " + cmp.Or(stop, "no reason given")
+		completion.Failure = writer.Unfinished(stop)
 	}
 	var text strings.Builder
 	for _, block := range reply.Field("content").Items() {

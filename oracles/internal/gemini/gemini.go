@@ -25,10 +25,10 @@ func Service() wire.Service {
 }
 
 func diagnose(failure *wire.Failure, problem wire.Problem) {
-	if strings.Contains(wire.At(problem.Body, "error", "message").Str(), "exceeds the maximum number of tokens") {
-		failure.Kind = wire.Unanswered
+	if problem.Error.Field("status").Str() == "FAILED_PRECONDITION" { // an unsupported location, or no billing account
+		failure.Kind = wire.Rejected
 	}
-	for _, detail := range wire.At(problem.Body, "error", "details").Items() {
+	for _, detail := range problem.Error.Field("details").Items() {
 		if delay, err := time.ParseDuration(detail.Field("retryDelay").Str()); err == nil && delay > 0 {
 			failure.Wait = delay
 		}
@@ -59,20 +59,30 @@ func (d Dialect) Call(model string, prompt writer.Prompt) wire.Call {
 		version = "v1beta" // the only one that serves aliases and previews
 	}
 	name := url.PathEscape(strings.TrimPrefix(model, "models/"))
-	return wire.Call{Path: "/" + url.PathEscape(cmp.Or(d.Version, version)) + "/models/" + name + ":generateContent", Body: body.Value()}
+	return wire.Call{
+		Path: "/" + url.PathEscape(cmp.Or(d.Version, version)) + "/models/" + name + ":generateContent", Body: body.Value(),
+		Prompt: prompt.Text(), MostOutput: writer.MaxTokens,
+	}
 }
 
 // Read implements writer.Dialect.
 func (Dialect) Read(reply value.Value) writer.Completion {
 	usage := reply.Field("usageMetadata")
-	completion := writer.Completion{
+	completion := writer.Completion{Counts: wire.Counts{
 		Model: reply.Field("modelVersion"),
 		Input: wire.Each(usage, "promptTokenCount"), Output: wire.Each(usage, "candidatesTokenCount", "thoughtsTokenCount"),
+	}}
+	switch finish := wire.At(reply, "candidates", "finishReason").Str(); finish {
+	case "STOP":
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR":
+		completion.Failure = writer.Refused("the model refused: " + finish)
+	case "MAX_TOKENS":
+		completion.Failure = writer.OutOfTokens(finish)
+	default:
+		completion.Failure = writer.Unfinished(finish)
 	}
 	if blocked := wire.At(reply, "promptFeedback", "blockReason").Str(); blocked != "" {
-		completion.Withheld = "the prompt was blocked: " + blocked
-	} else if finish := wire.At(reply, "candidates", "finishReason").Str(); finish != "STOP" {
-		completion.Withheld = "the model did not finish: " + cmp.Or(finish, "no reason given")
+		completion.Failure = writer.Refused("the prompt was blocked: " + blocked)
 	}
 	var text strings.Builder
 	for _, part := range wire.At(reply, "candidates", "content", "parts").Items() {

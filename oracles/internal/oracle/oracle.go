@@ -2,6 +2,7 @@
 package oracle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +16,8 @@ import (
 // Provider answers queries, several at once. A failure is part of the Exchange.
 type Provider interface {
 	Consult(context.Context, Query) Exchange
+	// MostCost bounds the Cost of the query's exchange, without making a call.
+	MostCost(Query) value.Money
 }
 
 // Query is a request, with the input record that it is about.
@@ -33,9 +36,17 @@ type Exchange struct {
 	Model string
 	Usage
 	Latency time.Duration
-	// Outage says that the service could not be had, so the same query may succeed later.
-	// Reply holds the cause, and whatever the other half of a hybrid answered.
+	// Distributions holds what stands behind each answer that has a measured probability.
+	Distributions []Distribution
+
+	// Declined says that a well-formed reply turned down this input: a refusal, moderation, a text that is too long.
+	// It is the only failure after which a record goes on with its fields missing.
+	Declined bool
+	// Outage is every other failure. The same query may succeed later.
+	// Reply holds the cause, and the answers that did come.
 	Outage bool
+	// Unusable is an outage in which the model replied, but not with an answer to every field.
+	Unusable bool
 	// Rejected is an outage that every query will meet: a bad key, an unknown model, a spent quota.
 	Rejected bool
 	// Unmatched says that no line of a script fits the query.
@@ -47,11 +58,35 @@ func (e *Exchange) Miss(field string, cause error) {
 	e.Reply.Silence = Join(e.Reply.Silence, fmt.Sprintf("`%s`: %v", field, cause))
 }
 
-// Join strings together the causes that are not empty.
+// Reject notes that the reply's answer for a field is absent or cannot be used.
+func (e *Exchange) Reject(field string, cause error) {
+	e.Miss(field, cause)
+	e.Outage, e.Unusable = true, true
+}
+
+// Cause says why fields are missing.
+func (e *Exchange) Cause() string { return Join(e.Reply.Fault, e.Reply.Silence) }
+
+// Include adds another exchange that served the same query.
+func (e *Exchange) Include(other Exchange) {
+	e.Reply.Answers = append(e.Reply.Answers, other.Reply.Answers...)
+	e.Reply.Silence = Join(e.Reply.Silence, other.Reply.Silence)
+	e.Reply.Fault = Join(e.Reply.Fault, other.Reply.Fault)
+	e.Distributions = append(e.Distributions, other.Distributions...)
+	e.Usage = e.Add(other.Usage)
+	e.Model = cmp.Or(other.Model, e.Model)
+	serviceFailed := e.Outage && !e.Unusable || other.Outage && !other.Unusable
+	e.Declined = e.Declined || other.Declined
+	e.Outage = e.Outage || other.Outage
+	e.Unusable = e.Outage && !serviceFailed
+	e.Rejected = e.Rejected || other.Rejected
+}
+
+// Join strings together the causes that are not empty, each of them once.
 func Join(causes ...string) string {
 	var given []string
 	for _, cause := range causes {
-		if cause != "" {
+		if cause != "" && !slices.Contains(given, cause) {
 			given = append(given, cause)
 		}
 	}
@@ -67,7 +102,11 @@ type Usage struct {
 
 // Add returns the sum of both.
 func (u Usage) Add(v Usage) Usage {
-	return Usage{u.Calls + v.Calls, u.InputTokens + v.InputTokens, u.OutputTokens + v.OutputTokens, u.Cost + v.Cost}
+	u.Calls += v.Calls
+	u.InputTokens += v.InputTokens
+	u.OutputTokens += v.OutputTokens
+	u.Cost += v.Cost
+	return u
 }
 
 // Find returns the reply's answer for a field.

@@ -44,7 +44,7 @@ func parseLine(entry value.Value) (line, error) {
 	case answers.Kind() != value.KindRecord:
 		return line{}, errors.New(`a line needs "answers", such as {"topic":{"value":"delivery","p":0.93}}`)
 	}
-	parsed := line{key, slices.Clone(when.Fields()), map[string]engine.Answer{}}
+	parsed := line{key: key, when: slices.Clone(when.Fields()), answers: map[string]engine.Answer{}}
 	for _, field := range answers.Fields() {
 		answer, err := parseAnswer(field)
 		if err != nil {

@@ -41,7 +41,7 @@ func (s *Script) Consult(_ context.Context, query oracle.Query) oracle.Exchange 
 			continue
 		}
 		for _, field := range query.Request.Fields {
-			if line, found := shape.first[match{values, field.Name}]; found {
+			if line, found := shape.first[match{values: values, field: field.Name}]; found {
 				best = min(best, line)
 			}
 		}
@@ -60,10 +60,14 @@ func (s *Script) Consult(_ context.Context, query oracle.Query) oracle.Exchange 
 	return exchange
 }
 
+// MostCost implements oracle.Provider. A script is free.
+func (*Script) MostCost(oracle.Query) value.Money { return 0 }
+
 func (s *shape) valuesIn(query oracle.Query) (string, bool) {
 	values := make([]value.Value, len(s.paths))
 	for i, path := range s.paths {
-		if values[i] = read(query, path); !values[i].Defined() {
+		values[i] = read(query, path)
+		if !values[i].Defined() {
 			return "", false
 		}
 	}
@@ -104,13 +108,15 @@ func (s *Script) add(l line) {
 	keyed := l.key.Defined()
 	at := slices.IndexFunc(s.shapes, func(s *shape) bool { return s.keyed == keyed && slices.Equal(s.paths, paths) })
 	if at < 0 {
-		at, s.shapes = len(s.shapes), append(s.shapes, &shape{keyed, paths, map[match]int{}})
+		at = len(s.shapes)
+		s.shapes = append(s.shapes, &shape{keyed: keyed, paths: paths, first: map[match]int{}})
 	}
 	shape := s.shapes[at]
 	expected := shape.fingerprint(l.key.Text(), values)
 	for field := range l.answers {
-		if _, taken := shape.first[match{expected, field}]; !taken {
-			shape.first[match{expected, field}] = len(s.lines)
+		wanted := match{values: expected, field: field}
+		if _, taken := shape.first[wanted]; !taken {
+			shape.first[wanted] = len(s.lines)
 		}
 	}
 	s.lines = append(s.lines, l.answers)

@@ -27,64 +27,75 @@ type Client struct {
 	Timeout  time.Duration // of one attempt
 	HTTP     *http.Client
 
-	pace pace
+	pace  pace
+	queue queue
 }
+
+// AtVendor reports whether the client calls the vendor's own address, and not a server that imitates it.
+func (c *Client) AtVendor() bool { return c.Endpoint.BaseURL == c.Service.BaseURL }
 
 // Call is a request to the service.
 type Call struct {
 	Path   string
 	Header http.Header
 	Body   value.Value
+	// Prompt is the part of Body that the model must read in full.
+	Prompt string
+	// Rereads is how many more times than once the service may read the prompt.
+	Rereads int
+	// MostOutput bounds the tokens of the reply.
+	MostOutput int
 }
 
-// Post sends a call. It returns the reply, or an undefined value and an exchange that says why there is none.
-func (c *Client) Post(ctx context.Context, call Call) (value.Value, oracle.Exchange) {
-	exchange := oracle.Exchange{Model: c.Model}
+// Result is what came of a call.
+type Result struct {
+	oracle.Exchange
+	// Body is the reply. It is undefined after a failure, whose cause is in the Exchange.
+	Body value.Value
+	// Complaint is the service's message, when it calls the request invalid. Another wording may then get through.
+	Complaint string
+
+	call Call
+}
+
+// Post sends a call, with retries.
+func (c *Client) Post(ctx context.Context, call Call) Result {
+	result := Result{Exchange: oracle.Exchange{Model: c.Model}, call: call}
 	body := value.AppendJSON(nil, call.Body)
-	var reply value.Value
 	failure := c.pace.retry(ctx, func() (failure *Failure) {
-		exchange.Calls++
-		reply, failure = c.attempt(ctx, call, body)
+		result.Calls++
+		result.Body, failure = c.attempt(ctx, call, body)
 		return failure
 	})
 	if failure == nil {
-		return reply, exchange
+		return result
 	}
-	cause := c.Service.Name + ": " + failure.Cause
-	if exchange.Calls > 1 {
-		cause += fmt.Sprintf(" (tried %d times)", exchange.Calls)
+	if result.Calls > 1 {
+		failure.Cause += fmt.Sprintf(" (tried %d times)", result.Calls)
 	}
-	if failure.Kind == Unanswered {
-		exchange.Reply.Silence = cause
-	} else {
-		exchange.Reply.Fault = cause
-	}
-	exchange.Outage, exchange.Rejected = failure.Kind >= Down, failure.Kind == Rejected
-	return value.Value{}, exchange
+	result.Complaint = failure.complaint
+	c.Fail(&result, failure.Kind, failure.Cause)
+	return result
 }
 
-// Meter records the model that answered and its token counts, any of which a service may leave out.
-func (c *Client) Meter(exchange *oracle.Exchange, model value.Value, input, output []value.Value) {
-	exchange.Model = cmp.Or(c.Quote(model.Str()), exchange.Model)
-	exchange.InputTokens, exchange.OutputTokens = tokens(input), tokens(output)
-	exchange.Cost = c.Price.Of(exchange.InputTokens, exchange.OutputTokens)
-}
-
-func tokens(counts []value.Value) (sum int) {
-	const plausible = 1 << 28
-	for _, count := range counts {
-		n, _ := oracle.Number(count)
-		sum += int(min(max(n, 0), plausible))
+// Fail records that a call has no answer. A service's own words in cause must have been through Quote.
+func (c *Client) Fail(result *Result, kind Kind, cause string) {
+	result.Body = value.Value{}
+	cause = c.Service.Name + ": " + cause
+	if kind == Declined {
+		result.Declined, result.Reply.Silence = true, cause
+		return
 	}
-	return sum
+	result.Outage, result.Reply.Fault = true, cause
+	result.Unusable, result.Rejected = kind == Unusable, kind == Rejected
 }
 
 func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Value, *Failure) {
-	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
-	defer cancel()
+	ctx, leave := c.queue.join(ctx, c.Timeout)
+	defer leave()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Endpoint.BaseURL+call.Path, bytes.NewReader(body))
 	if err != nil {
-		return value.Value{}, &Failure{Kind: Rejected, Cause: c.describe(err)}
+		return value.Value{}, &Failure{Kind: Rejected, Cause: c.describe(ctx, err)}
 	}
 	if call.Header != nil {
 		request.Header = call.Header.Clone()
@@ -96,7 +107,7 @@ func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Val
 	}
 	response, err := c.HTTP.Do(request)
 	if err != nil {
-		return value.Value{}, &Failure{Kind: Down, Cause: c.describe(err)}
+		return value.Value{}, &Failure{Kind: Down, Cause: c.describe(ctx, err)}
 	}
 	defer response.Body.Close()
 	raw, err := io.ReadAll(io.LimitReader(response.Body, value.MaxBytes+1))
@@ -104,33 +115,47 @@ func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Val
 	case response.StatusCode/100 != 2:
 		return value.Value{}, c.diagnose(response, raw)
 	case err != nil:
-		return value.Value{}, &Failure{Kind: Down, Cause: c.describe(err)}
+		return value.Value{}, &Failure{Kind: Down, Cause: c.describe(ctx, err)}
 	}
-	return c.decode(raw)
+	c.queue.advance()
+	reply, failure := c.decode(raw)
+	if failure != nil {
+		failure.Wait = retryAfter(response.Header)
+		return value.Value{}, failure
+	}
+	if errorIn(reply).Defined() {
+		return value.Value{}, c.diagnose(response, raw)
+	}
+	return reply, nil
 }
 
 func (c *Client) decode(raw []byte) (value.Value, *Failure) {
 	if len(raw) > value.MaxBytes {
-		return value.Value{}, &Failure{Kind: Unanswered, Cause: fmt.Sprintf("the reply is larger than the limit of %d MiB", value.MaxBytes>>20)}
+		cause := fmt.Sprintf("the reply is larger than the limit of %d MiB", value.MaxBytes>>20)
+		return value.Value{}, &Failure{Kind: Faulty, Cause: cause}
+	}
+	if len(bytes.TrimSpace(raw)) == 0 {
+		return value.Value{}, &Failure{Kind: Down, Cause: "the reply is empty"}
 	}
 	reply, err := value.ParseJSON(raw)
 	// A short key is a local server's placeholder, and may be an ordinary word of an answer.
 	const shortestRealKey = 12
-	if key := []byte(c.Endpoint.Key); err == nil && len(key) >= shortestRealKey {
+	if err == nil && len(c.Endpoint.Key) >= shortestRealKey {
 		// Spelled anew, the reply has lost any escapes that could hide the key.
-		if plain := value.AppendJSON(nil, reply); bytes.Contains(plain, key) {
+		plain, key := value.AppendJSON(nil, reply), []byte(c.Endpoint.Key)
+		if bytes.Contains(plain, key) {
 			reply, err = value.ParseJSON(bytes.ReplaceAll(plain, key, []byte(hiddenKey)))
 		}
 	}
 	if err != nil {
-		return value.Value{}, &Failure{Kind: Unanswered, Cause: "the reply is not JSON: " + c.Quote(err.Error())}
+		return value.Value{}, &Failure{Kind: Down, Cause: "the reply is not JSON: " + c.Quote(c.pageText(raw))}
 	}
 	return reply, nil
 }
 
 // describe leaves out the address, which may hold a credential.
-func (c *Client) describe(err error) string {
-	if errors.Is(err, context.DeadlineExceeded) {
+func (c *Client) describe(ctx context.Context, err error) string {
+	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		return fmt.Sprintf("no reply within %s", c.Timeout)
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {

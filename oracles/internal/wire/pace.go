@@ -12,8 +12,8 @@ import (
 const (
 	triesWhenDown    = 3
 	triesWhenLimited = 8
-	// patience is the most that one call waits while the service answers nobody.
-	patience = 2 * time.Minute
+	// longestWait is the most that one call waits while the service answers nobody.
+	longestWait = 2 * time.Minute
 )
 
 // pace is what the callers of one service share. A rate limit that one of them meets holds them all,
@@ -30,7 +30,8 @@ func (p *pace) retry(ctx context.Context, attempt func() *Failure) *Failure {
 	}
 	var down, limited int
 	var wait, waited time.Duration
-	for seen := p.progress(); ; {
+	seen := p.progress()
+	for {
 		if err := p.sleep(ctx, wait); err != nil {
 			return &Failure{Kind: Down, Cause: err.Error()}
 		}
@@ -53,7 +54,7 @@ func (p *pace) retry(ctx context.Context, attempt func() *Failure) *Failure {
 		}
 		wait = cmp.Or(failure.Wait, waits.NextBackOff())
 		waited += wait
-		if down == triesWhenDown || limited == triesWhenLimited || waited > patience {
+		if down == triesWhenDown || limited == triesWhenLimited || waited > longestWait {
 			return failure
 		}
 		if failure.Kind == Limited {

@@ -1,13 +1,15 @@
 // Package wire is the one HTTP layer under every model service: credentials, limits, retries and prices.
+//
+// Client.Post sends a call and tries it again while that may help (pace.go). What is not a reply is sorted in failure.go,
+// under one rule: a failure is an outage unless the service says, in so many words, that it declines this input.
+// Client.Meter then books the reply's tokens (meter.go).
 package wire
 
 import (
 	"fmt"
-	"math"
+	"net/netip"
 	"net/url"
 	"strings"
-
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Service is what a vendor documents about its API.
@@ -64,17 +66,26 @@ func (s Service) Locate(getenv func(string) string) (Endpoint, error) {
 	case !s.Compatible:
 		return Endpoint{}, fmt.Errorf("the oracle `%s` needs a key: set %s", s.Name, endpoint.KeyVariable)
 	case endpoint.BaseURL == s.BaseURL:
-		return Endpoint{}, fmt.Errorf("the oracle `%s` needs a key: set %s, or %s for a local server", s.Name, endpoint.KeyVariable, s.BaseVariable)
+		return Endpoint{}, fmt.Errorf("the oracle `%s` needs a key: set %s, or %s for a local server",
+			s.Name, endpoint.KeyVariable, s.BaseVariable)
 	}
 	return endpoint, nil
 }
 
-// Price is what a million tokens cost.
-type Price struct{ Input, Output value.Money }
+// Host returns the endpoint's host name, in lower case.
+func (e Endpoint) Host() string {
+	address, err := url.Parse(e.BaseURL)
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(address.Hostname())
+}
 
-// Of rounds up, so that many small calls never add up to nothing.
-func (p Price) Of(inputTokens, outputTokens int) value.Money {
-	const perMillion, ceiling = 1e6, 1 << 53
-	cost := (float64(p.Input)*float64(inputTokens) + float64(p.Output)*float64(outputTokens)) / perMillion
-	return value.Money(min(math.Ceil(cost), ceiling))
+// Nearby reports whether the endpoint is on this machine or its network, where a server works on few requests at a time.
+func (e Endpoint) Nearby() bool {
+	host := e.Host()
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback() || address.IsPrivate()
+	}
+	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal")
 }

@@ -2,7 +2,9 @@ package writer
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -45,7 +47,21 @@ func (p Prompt) Data() string {
 			trusted = trusted.With(datum.Path, datum.Value)
 		}
 	}
-	return string(value.AppendJSON(nil, wire.Object{}.Nest("trusted", trusted).Nest("untrusted", untrusted).Value()))
+	return Quote(wire.Object{}.Nest("trusted", trusted).Nest("untrusted", untrusted).Value())
+}
+
+// Text is all that the model reads.
+func (p Prompt) Text() string { return p.Instructions() + "\n" + p.Data() }
+
+// controlToken matches the start of what chat templates use to mark turns: <|im_end|>, </s>, <start_of_turn>, [INST].
+var controlToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<[|｜]|</?[A-Za-z_][\w:]*[|>]|\[/?[A-Z_]{3,}\]`) })
+
+// Quote spells a value as JSON on one line. Local servers read a control token in a message as the real thing,
+// so that an input could end the user's turn and speak as the system. Its first character is therefore escaped.
+func Quote(v value.Value) string {
+	return controlToken().ReplaceAllStringFunc(string(value.AppendJSON(nil, v)), func(token string) string {
+		return fmt.Sprintf(`\u%04x%s`, token[0], token[1:])
+	})
 }
 
 // Ranges says whether a vendor's schemas may hold `minimum` and `maximum`.
@@ -62,7 +78,8 @@ func (p Prompt) Schema(ranges Ranges) wire.Object {
 	var properties wire.Object
 	var names []value.Value
 	for _, field := range p.request.Fields {
-		properties, names = properties.Nest(field.Name, property(field, ranges)), append(names, value.String(field.Name))
+		properties = properties.Nest(field.Name, property(field, ranges))
+		names = append(names, value.String(field.Name))
 	}
 	return wire.Object{}.Text("type", "object").Nest("properties", properties).
 		With("required", value.List(names...)).With("additionalProperties", value.Bool(false))

@@ -3,12 +3,14 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles/internal/oracle"
@@ -25,13 +27,30 @@ type Dialect interface {
 	Read(reply value.Value) Completion
 }
 
+// Negotiator is a Dialect whose servers differ in the parameters that they take, so that it posts its own calls.
+type Negotiator interface {
+	Post(ctx context.Context, prompt Prompt) wire.Result
+}
+
 // Completion is the part of a reply that matters.
 type Completion struct {
 	Text string
-	// Withheld says why there is no usable text: a refusal, a blocked prompt, a reply cut short.
-	Withheld      string
-	Model         value.Value
-	Input, Output []value.Value // token counts, to be added up
+	// Failure is set when the text must not be used: after a refusal, a blocked prompt, a reply cut short.
+	Failure *wire.Failure
+	wire.Counts
+}
+
+// Refused is the Failure of a completion in which the model or its moderation declines the input.
+func Refused(cause string) *wire.Failure { return &wire.Failure{Kind: wire.Declined, Cause: cause} }
+
+// OutOfTokens is the Failure of a completion that ran into its limit.
+func OutOfTokens(reason string) *wire.Failure {
+	return &wire.Failure{Kind: wire.Unusable, Cause: "the model did not finish: " + reason}
+}
+
+// Unfinished is the Failure of a completion that ended for any other reason.
+func Unfinished(reason string) *wire.Failure {
+	return &wire.Failure{Kind: wire.Faulty, Cause: "the model did not finish: " + cmp.Or(reason, "no reason given")}
 }
 
 // Writer is a generative model as an oracle.
@@ -40,45 +59,103 @@ type Writer struct {
 	Dialect Dialect
 }
 
+// MostCost implements oracle.Provider.
+func (w Writer) MostCost(query oracle.Query) value.Money {
+	return w.Client.MostCost(w.Dialect.Call(w.Client.Model, Prompt{request: query.Request}))
+}
+
 // Consult asks for all the fields in one request.
 func (w Writer) Consult(ctx context.Context, query oracle.Query) oracle.Exchange {
 	if len(query.Request.Fields) == 0 {
 		return oracle.Exchange{Model: w.Client.Model}
 	}
-	reply, exchange := w.Client.Post(ctx, w.Dialect.Call(w.Client.Model, Prompt{query.Request}))
-	if !reply.Defined() {
-		return exchange
+	result := w.post(ctx, Prompt{request: query.Request})
+	if !result.Body.Defined() {
+		return result.Exchange
 	}
-	completion := w.Dialect.Read(reply)
-	w.Client.Meter(&exchange, completion.Model, completion.Input, completion.Output)
-	object, err := completion.object()
+	completion := w.Dialect.Read(result.Body)
+	if !Accept(w.Client, &result, completion) {
+		return result.Exchange
+	}
+	object, err := objectIn(completion.Text)
 	if err != nil {
-		exchange.Reply.Silence = w.Client.Service.Name + ": " + w.Client.Quote(err.Error())
-		return exchange
+		w.Client.Fail(&result, wire.Unusable, w.Client.Quote(err.Error()))
+		return result.Exchange
 	}
 	given := wire.Members(object)
 	for _, field := range query.Request.Fields {
-		if v, err := accept(field, given[field.Name]); err != nil {
-			exchange.Miss(field.Name, err)
-		} else {
-			exchange.Reply.Answers = append(exchange.Reply.Answers, engine.Answer{Field: field.Name, Value: v})
+		v, err := accept(field, given[field.Name])
+		if err != nil {
+			result.Reject(field.Name, err)
+			continue
 		}
+		result.Reply.Answers = append(result.Reply.Answers, engine.Answer{Field: field.Name, Value: v})
 	}
-	return exchange
+	return result.Exchange
 }
 
-func (c Completion) object() (value.Value, error) {
-	if c.Withheld != "" {
-		return value.Value{}, errors.New(c.Withheld)
+func (w Writer) post(ctx context.Context, prompt Prompt) wire.Result {
+	if negotiator, negotiates := w.Dialect.(Negotiator); negotiates {
+		return negotiator.Post(ctx, prompt)
 	}
-	if strings.TrimSpace(c.Text) == "" {
+	return w.Client.Post(ctx, w.Dialect.Call(w.Client.Model, prompt))
+}
+
+// Accept books a completion's tokens and reports whether it can be used. If not, the result says why.
+func Accept(client *wire.Client, result *wire.Result, completion Completion) bool {
+	if !client.Meter(result, completion.Counts) {
+		return false
+	}
+	if completion.Failure != nil {
+		client.Fail(result, completion.Failure.Kind, client.Quote(completion.Failure.Cause))
+		return false
+	}
+	return true
+}
+
+// objectIn reads the JSON object that a model wrote, also after its thoughts or inside a code fence.
+// It does not search prose for braces: a model that quotes its input would then answer with an object that was planted there.
+func objectIn(text string) (value.Value, error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return value.Value{}, errors.New("the reply holds no text")
 	}
-	object, err := value.ParseJSON([]byte(c.Text))
+	answer := text
+	if !strings.HasPrefix(answer, "{") {
+		answer = unfence(afterThoughts(answer))
+	}
+	object, err := value.ParseJSON([]byte(answer))
 	if err != nil || object.Kind() != value.KindRecord {
-		return value.Value{}, errors.New("the model did not write a whole JSON object")
+		return value.Value{}, fmt.Errorf("the model did not write a whole JSON object: %s", text)
 	}
 	return object, nil
+}
+
+// afterThoughts drops a <think> block. Some templates write its opening tag themselves, so only the closing one is sought.
+// A block that never closes holds drafts at most.
+func afterThoughts(text string) string {
+	if strings.HasPrefix(text, "```") {
+		return text
+	}
+	for _, tag := range []string{"think", "thinking"} {
+		if _, answer, closed := strings.Cut(text, "</"+tag+">"); closed {
+			return strings.TrimSpace(answer)
+		}
+		if strings.HasPrefix(text, "<"+tag+">") {
+			return ""
+		}
+	}
+	return text
+}
+
+// unfence returns what stands between the first code fence and the last. Where there are two blocks, that is no JSON.
+func unfence(text string) string {
+	const fence = "```"
+	first, last := strings.Index(text, fence), strings.LastIndex(text, fence)
+	if strings.HasPrefix(text, "{") || last < first+len(fence) {
+		return text
+	}
+	return strings.TrimLeftFunc(text[first+len(fence):last], unicode.IsLetter) // the name of the language
 }
 
 // accept holds an answer to the schema, which not every server enforces.

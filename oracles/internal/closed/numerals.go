@@ -1,4 +1,4 @@
-package jev
+package closed
 
 import (
 	"errors"
@@ -30,7 +30,7 @@ var (
 	})
 )
 
-// numeral is a number that the context spells. Jev picks one, and code does the reading.
+// numeral is a number that the context spells. The model picks one, and code does the reading.
 type numeral struct {
 	written, around string
 	amount          *big.Rat
@@ -84,22 +84,23 @@ func (f *numeralFinder) scan(name, text string) {
 			amount.Neg(amount)
 		}
 		around := strings.ToValidUTF8(text[max(0, at[0]-surroundings):min(len(text), at[1]+surroundings)], "")
-		f.found = append(f.found, numeral{written, name + ": " + around, amount, part(6) != "" || currency != "" && currency != "$"})
+		notDollars := part(6) != "" || currency != "" && currency != "$"
+		f.found = append(f.found, numeral{written: written, around: name + ": " + around, amount: amount, notDollars: notDollars})
 	}
 }
 
 // numeralOptions offers the numerals that the type can hold, and `none`. It returns nil if there is none.
-func numeralOptions(numerals []numeral, t value.Type) []option {
-	var options []option
+func numeralOptions(numerals []numeral, t value.Type) []Option {
+	var options []Option
 	for _, n := range numerals {
 		if v, fits := n.as(t); fits {
-			options = append(options, option{n.written, n.around, v})
+			options = append(options, Option{Key: n.written, Description: n.around, Quoted: true, value: v})
 		}
 	}
 	if options == nil {
 		return nil
 	}
-	return append(options, option{key: "none", description: "none of these numbers"})
+	return append(options, Option{Key: "none", Description: "none of these numbers"})
 }
 
 func (n numeral) as(t value.Type) (value.Value, bool) {

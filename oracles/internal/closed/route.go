@@ -1,4 +1,4 @@
-package jev
+package closed
 
 import (
 	"strings"
@@ -10,8 +10,8 @@ import (
 
 // Routes sorts a request's fields by who can answer them.
 type Routes struct {
-	Closed  []engine.Field // put to Jev
-	Derived []engine.Field // `confidence` and `NAME_confidence`, computed from Jev's probabilities
+	Closed  []engine.Field // put as closed questions
+	Derived []engine.Field // `confidence` and `NAME_confidence`, computed from their probabilities
 	Open    []engine.Field // need a model that writes
 }
 
@@ -25,7 +25,8 @@ func Route(fields []engine.Field) Routes {
 	}
 	var routes Routes
 	for _, field := range fields {
-		switch subject, isConfidence := confidenceOf(field); {
+		subject, isConfidence := confidenceOf(field)
+		switch {
 		case closed[field.Name]:
 			routes.Closed = append(routes.Closed, field)
 		case isConfidence && (closed[subject] || subject == "" && len(closed) > 0):

@@ -1,0 +1,224 @@
+// Package logprobs measures probabilities with any chat model whose server returns log-probabilities.
+//
+// Each closed question is a request of its own, with the options under the letters A, B, C… (prompt.go).
+// The model writes one token, and the probability of each letter among that token's alternatives is the probability
+// of its option (letters.go). Models lean towards certain letters, so the question is asked with its options
+// rotated, and the results are averaged.
+//
+// By default there are two rotations, half a turn apart, in which no option keeps its letter. If both pick the same
+// option, the pick is not the letter's doing. If they differ, every other rotation is asked too, so that each option has
+// stood under each letter once: a model that always says "A" then gives each of n options exactly 1/n.
+package logprobs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/oracles/internal/closed"
+	"github.com/agentl-dev/agentl/oracles/internal/openai"
+	"github.com/agentl-dev/agentl/oracles/internal/oracle"
+	"github.com/agentl-dev/agentl/oracles/internal/wire"
+)
+
+// Service is OpenAI's, under this oracle's name.
+func Service() wire.Service {
+	service := openai.Service()
+	service.Name = "logprobs"
+	return service
+}
+
+// leastMass is the share of the first token that the letters must hold on average. Below it, the model is not
+// answering the question, and the likeliest letter is noise that a program without a threshold would act on.
+const leastMass = 0.1
+
+// Judge answers a query's closed fields.
+type Judge struct {
+	chat        *openai.Chat
+	orders      int // zero for the default
+	temperature float64
+	// turn is held by the query whose long text is in a nearby server's cache. Queries that took turns
+	// request by request would push out each other's text, and have it read again for every question.
+	turn *semaphore.Weighted
+}
+
+// New makes no call.
+func New(chat *openai.Chat, orders int, temperature float64) *Judge {
+	return &Judge{chat: chat, orders: orders, temperature: temperature, turn: semaphore.NewWeighted(1)}
+}
+
+// Consult implements oracle.Provider.
+func (j *Judge) Consult(ctx context.Context, query oracle.Query) oracle.Exchange {
+	c := &consultation{Judge: j, layout: layoutFor(query.Request), exchange: oracle.Exchange{Model: j.chat.Client.Model}}
+	if c.layout.dataFirst && j.chat.Client.Endpoint.Nearby() {
+		if err := j.turn.Acquire(ctx, 1); err != nil {
+			c.exchange.Outage, c.exchange.Reply.Fault = true, err.Error()
+			return c.exchange
+		}
+		defer j.turn.Release(1)
+	}
+	closed.Consult(&c.exchange, query.Request, j.temperature, closed.Split(func(questions []closed.Question) []*closed.Reading {
+		return c.ask(ctx, questions)
+	}))
+	return c.exchange
+}
+
+// MostCost implements oracle.Provider.
+func (j *Judge) MostCost(query oracle.Query) (cost value.Money) {
+	layout := layoutFor(query.Request)
+	for _, q := range slices.Concat(closed.Rounds(closed.Questions(query.Request))...) {
+		requests := len(q.Options)
+		if j.orders > 0 {
+			requests = min(requests, j.orders)
+		}
+		cost += value.Money(requests) * j.chat.MostCost(layout.request(q, 0))
+	}
+	return cost
+}
+
+// firstRotations spreads the rotations evenly over a whole turn. The first is the written order.
+func (j *Judge) firstRotations(options int) []int {
+	count := j.orders
+	if count == 0 {
+		count = 2
+	}
+	rotations := make([]int, min(count, options))
+	for i := range rotations {
+		rotations[i] = i * options / len(rotations)
+	}
+	return rotations
+}
+
+// consultation is a query under way.
+type consultation struct {
+	*Judge
+	layout layout
+
+	mu       sync.Mutex
+	exchange oracle.Exchange
+	failed   bool // a request has failed, so the others would be wasted
+}
+
+// poll is one question, and what has been read for it.
+type poll struct {
+	closed.Question
+	// samples holds a sample for each rotation, which is nil until that has been asked.
+	samples []*sample
+}
+
+// trial is one request: a question in one rotation.
+type trial struct {
+	*poll
+	rotation int
+}
+
+func (c *consultation) ask(ctx context.Context, questions []closed.Question) []*closed.Reading {
+	polls := make([]*poll, len(questions))
+	var first, rest []trial
+	for i, q := range questions {
+		polls[i] = &poll{Question: q, samples: make([]*sample, len(q.Options))}
+		for _, rotation := range c.firstRotations(len(q.Options)) {
+			first = append(first, trial{poll: polls[i], rotation: rotation})
+		}
+	}
+	c.run(ctx, first)
+	for _, p := range polls {
+		if c.orders == 0 && p.disagrees() {
+			rest = append(rest, p.untried()...)
+		}
+	}
+	c.run(ctx, rest)
+
+	readings := make([]*closed.Reading, len(polls))
+	if c.failed {
+		return readings
+	}
+	for i, p := range polls {
+		mean := p.mean()
+		if mass := oracle.Sum(mean); mass < leastMass {
+			c.exchange.Reject(p.ID, fmt.Errorf("the model does not answer with a letter: the letters hold %.1f%% of its first token, "+
+				"and it begins with %q", 100*mass, c.chat.Client.Quote(p.samples[0].token)))
+			continue
+		}
+		readings[i] = closed.Likeliest(p.Kind, mean)
+	}
+	return readings
+}
+
+// run sends the first trial alone, which fills the server's cache for the others, or fails for all of them.
+// A distant service gets the others at once. A nearby one gets them in turn: at once they would go to different slots,
+// each with a cache of its own.
+func (c *consultation) run(ctx context.Context, trials []trial) {
+	if len(trials) == 0 {
+		return
+	}
+	c.try(ctx, trials[0])
+	const mostAtOnce = 8
+	var group errgroup.Group
+	if c.chat.Client.Endpoint.Nearby() {
+		group.SetLimit(1)
+	} else {
+		group.SetLimit(mostAtOnce)
+	}
+	for _, t := range trials[1:] {
+		group.Go(func() error {
+			c.try(ctx, t)
+			return nil
+		})
+	}
+	_ = group.Wait() // failures are in the exchange
+}
+
+func (c *consultation) try(ctx context.Context, t trial) {
+	c.mu.Lock()
+	failed := c.failed
+	c.mu.Unlock()
+	if failed {
+		return
+	}
+	result := c.chat.Send(ctx, c.layout.request(t.Question, t.rotation))
+	read := readSample(c.chat, &result, len(t.Options), t.rotation)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t.samples[t.rotation] = read
+	c.failed = c.failed || read == nil
+	c.exchange.Include(result.Exchange)
+}
+
+// disagrees reports whether the rotations so far have different winners.
+func (p *poll) disagrees() bool {
+	winners := map[int]bool{}
+	for _, s := range p.samples {
+		if s != nil {
+			winners[closed.Likeliest(ast.Choice, s.p).Picked] = true
+		}
+	}
+	return len(winners) > 1
+}
+
+func (p *poll) untried() (trials []trial) {
+	for rotation, s := range p.samples {
+		if s == nil {
+			trials = append(trials, trial{poll: p, rotation: rotation})
+		}
+	}
+	return trials
+}
+
+func (p *poll) mean() []float64 {
+	asked := slices.DeleteFunc(slices.Clone(p.samples), func(s *sample) bool { return s == nil })
+	mean := make([]float64, len(p.Options))
+	for _, s := range asked {
+		for option := range mean {
+			mean[option] += s.p[option] / float64(len(asked))
+		}
+	}
+	return mean
+}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/store/storetest"
+	"github.com/agentl-dev/agentl/host/hosttest"
 	"github.com/agentl-dev/agentl/oracles/oracletest"
 )
 
@@ -55,7 +55,7 @@ func fleetSuite(s *session) error {
 			return err
 		}
 	}
-	server, err := storetest.StartPostgres()
+	server, err := hosttest.StartPostgres()
 	if err != nil {
 		return err
 	}

@@ -12,16 +12,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/hosttest"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/store/storetest"
 )
 
 func init() { suites["postgres"] = postgresSuite }
 
 // postgresSuite gives pgbench one client for each of our agents, each of which acts one action at a time.
 func postgresSuite(s *session) error {
-	server, err := storetest.StartPostgres()
+	server, err := hosttest.StartPostgres()
 	if err != nil {
 		return err
 	}

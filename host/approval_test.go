@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/inbox"
-	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/store/storetest"
@@ -57,7 +56,7 @@ func TestAnApprovalIsUsedOnce(t *testing.T) {
 	first := r.answer(true)
 	r.runOnce("waiting wipe:done wipe:waiting/approval")
 	r.wantCalls(`wipe{"target":"sdb"}`)
-	if err := operator.Answer(t.Context(), r.store, r.key, first, inbox.Response{Approve: true}); err == nil || !strings.Contains(err.Error(), "it is used") {
+	if err := r.respond(r.key, first, inbox.Response{Approve: true}); err == nil || !strings.Contains(err.Error(), "it is used") {
 		t.Fatalf("approving a used request again gave %v", err)
 	}
 }
@@ -103,7 +102,7 @@ func TestAnApprovalNeedsTheOwnersSignature(t *testing.T) {
 
 	storetest.Update(t, r.store, "a", func(tx *store.Tx) error { return owner.Pin(tx, r.key.Public()) })
 	stranger := must(owner.Open(filepath.Join(t.TempDir(), "stranger")))
-	if err := operator.Answer(t.Context(), r.store, stranger, r.request(), inbox.Response{Approve: true}); err == nil {
+	if err := r.respond(stranger, r.request(), inbox.Response{Approve: true}); err == nil {
 		t.Fatal("a stranger's key approved the request")
 	}
 	r.runOnce(waiting)
@@ -194,7 +193,7 @@ func TestAQuestionParksUntilItIsAnsweredOrRunsOut(t *testing.T) {
 			r.runOnce("waiting")
 			r.runOnce("waiting")
 			if c.reply.Defined() {
-				r.check(operator.Answer(t.Context(), r.store, r.key, r.request(), inbox.Response{Approve: true, Reply: c.reply}))
+				r.check(r.respond(r.key, r.request(), inbox.Response{Approve: true, Reply: c.reply}))
 			} else {
 				r.ahead.Add(int64(time.Hour))
 			}

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/audit"
-	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/store/storetest"
 	"github.com/agentl-dev/agentl/host/treasury"
@@ -169,8 +169,9 @@ func (h *history) safe() error {
 
 // resolveDoubts is an owner who looks each doubt up on the other side.
 func (h *history) resolveDoubts() {
-	for _, doubt := range storetest.Read(h.t, h.store, "a", func(tx *store.Tx) ([]operator.Doubt, error) { return operator.Doubts(tx, false) }) {
-		_, err := operator.Resolve(h.t.Context(), h.store, h.key, doubt.ID, operator.Finding{Done: h.effects[effectName(doubt.Tool, doubt.Args)] > 0})
+	state := adminOf(h.t, h.store, h.key)
+	for _, doubt := range must(state.Waiting(h.t.Context(), admin.InboxFilter{})).InDoubt {
+		_, err := state.Resolve(h.t.Context(), doubt.ID, admin.Finding{Done: h.effects[effectName(doubt.Tool, doubt.Args)] > 0})
 		h.check(err)
 	}
 }
@@ -214,7 +215,7 @@ func (h *history) complete() error {
 		if err != nil || totals.Reserved != 0 || totals.Spent != h.paid {
 			return errors.Join(err, fmt.Errorf("the books hold %s spent and %s reserved, and %s was paid", totals.Spent, totals.Reserved, h.paid))
 		}
-		accounts, err := operator.Runs(tx, operator.Filter{Limit: 100})
+		accounts, err := adminOf(h.t, h.store, h.key).Runs(h.t.Context(), "a", admin.RunFilter{Limit: 100})
 		for _, account := range accounts {
 			_, diverged := host.Replay(h.t.Context(), h.store, account.Run, nil)
 			err = errors.Join(err, diverged)

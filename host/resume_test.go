@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/inbox"
-	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/host/store/storetest"
 	"github.com/agentl-dev/agentl/host/treasury"
@@ -180,7 +180,8 @@ func TestTheOwnersWordStandsInForAToolsAnswer(t *testing.T) {
 			r.config.Tools["sell"] = func(context.Context, host.Order) (value.Value, error) { return value.Value{}, errors.New("no reply") }
 			r.endow(value.Dollar)
 			storetest.Update(t, r.store, "a", func(tx *store.Tx) error { return treasury.Receive(tx, 3*value.Dollar, "buyer", "r-1") })
-			must(operator.Resolve(t.Context(), r.store, r.key, r.runOnce("waiting sell:in_doubt").Run, operator.Finding{Done: true, Outputs: c.outputs}))
+			inDoubt := r.runOnce("waiting sell:in_doubt").Run
+			must(adminOf(t, r.store, r.key).Resolve(t.Context(), inDoubt, admin.Finding{Done: true, Outputs: c.outputs}))
 			r.runOnce("done sell:done")
 			credited := storetest.Read(t, r.store, "a", func(tx *store.Tx) (value.Money, error) {
 				return store.One[value.Money](tx, `SELECT max(amount) FROM treasury_ledger WHERE kind = $1`, treasury.KindCredit)
@@ -275,6 +276,6 @@ func TestOneFileIsOneJob(t *testing.T) {
 	r.wantCalls("act{}", "ask{}")
 
 	// A job whose last run is cancelled is finished.
-	r.check(operator.Cancel(t.Context(), r.store, r.runOnce("waiting act:done ask:waiting/approval").Run))
+	r.check(adminOf(t, r.store, r.key).Cancel(t.Context(), r.runOnce("waiting act:done ask:waiting/approval").Run))
 	r.runOnce("waiting act:done ask:waiting/approval")
 }

@@ -13,10 +13,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/hostfile"
 	"github.com/agentl-dev/agentl/host/inbox"
 	"github.com/agentl-dev/agentl/host/layers"
-	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/host/sanctions"
@@ -165,7 +165,7 @@ func (r *rig) request() *inbox.Request {
 func (r *rig) answer(approve bool) *inbox.Request {
 	r.t.Helper()
 	request := r.request()
-	r.check(operator.Answer(r.t.Context(), r.store, r.key, request, inbox.Response{Approve: approve}))
+	r.check(r.respond(r.key, request, inbox.Response{Approve: approve}))
 	return request
 }
 
@@ -179,4 +179,15 @@ func (r *rig) tamper(statement string, args ...any) {
 		}
 		return err
 	})
+}
+
+// adminOf gives the owner's verbs on a store, under a key.
+func adminOf(t testing.TB, s *store.Store, key *owner.Key) *admin.State {
+	return must(admin.Open(t.Context(), admin.Config{Store: s, OwnerKey: func() (*owner.Key, error) { return key, nil }}))
+}
+
+// respond answers a request under a key.
+func (r *rig) respond(key *owner.Key, request *inbox.Request, response inbox.Response) error {
+	_, err := adminOf(r.t, r.store, key).Answer(r.t.Context(), request.ID, response)
+	return err
 }

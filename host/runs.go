@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/run"
 	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/runs"
 )
 
 type (
@@ -51,3 +52,22 @@ var ErrDiverged = run.ErrDiverged
 func Replay(ctx context.Context, s *Store, id string, trace func(line string)) (Account, error) {
 	return run.Replay(ctx, s, id, trace)
 }
+
+type (
+	// Call is one attempt at an action, as an Account tells it.
+	Call = journal.Call
+	// Judgments are the oracle's answers in an Account.
+	Judgments = journal.Judgments
+)
+
+// How a Call stands.
+const (
+	CallDone    = journal.CallDone
+	CallRefused = journal.CallRefused
+	CallWaiting = journal.CallWaiting
+	CallFailed  = journal.CallFailed
+	CallInDoubt = journal.CallInDoubt
+)
+
+// ForHuman is the Result.WaitsFor of a run that is parked until a human answers.
+const ForHuman = runs.ForHuman

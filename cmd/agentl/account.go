@@ -9,8 +9,6 @@ import (
 	"github.com/fatih/color"
 
 	"github.com/agentl-dev/agentl/host"
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -24,7 +22,7 @@ const (
 )
 
 // writeAccount tells a run in a few lines: what was judged, what was done, and which rule decided.
-func writeAccount(w io.Writer, account *journal.Account, width int) {
+func writeAccount(w io.Writer, account *host.Account, width int) {
 	title := account.Key
 	if title == "" && account.Line > 0 {
 		title = fmt.Sprint("line ", account.Line)
@@ -46,7 +44,7 @@ func writeAccount(w io.Writer, account *journal.Account, width int) {
 	for _, cause := range account.Unanswered {
 		writeDetail(w, "no answer: "+cause)
 	}
-	if account.Status == journal.Done && len(account.Calls)+len(account.Notices) == 0 && account.Why == "" {
+	if account.Status == host.Done && len(account.Calls)+len(account.Notices) == 0 && account.Why == "" {
 		fmt.Fprintln(w, "  nothing to do")
 	}
 	for calls := account.Calls; len(calls) > 0; {
@@ -63,18 +61,18 @@ func writeAccount(w io.Writer, account *journal.Account, width int) {
 	for _, fault := range account.Errors {
 		writeEntry(w, "error", fault)
 	}
-	if last := len(account.Calls) - 1; account.Why != "" && (last < 0 || account.Calls[last].Outcome != journal.CallWaiting) {
+	if last := len(account.Calls) - 1; account.Why != "" && (last < 0 || account.Calls[last].Outcome != host.CallWaiting) {
 		writeEntry(w, "stopped", account.Why)
 	}
 }
 
-func sameCall(a, b *journal.Call) bool {
+func sameCall(a, b *host.Call) bool {
 	return a.Tool == b.Tool && a.Outcome == b.Outcome && a.Why == b.Why && a.Detail == b.Detail && value.Identical(a.Args, b.Args)
 }
 
-func writeCall(w io.Writer, call *journal.Call, times int, dryRun bool, width int) {
+func writeCall(w io.Writer, call *host.Call, times int, dryRun bool, width int) {
 	label, text := strings.ReplaceAll(string(call.Outcome), "_", " "), callText(call.Tool, call.Args, width)
-	if dryRun && call.Outcome == journal.CallDone {
+	if dryRun && call.Outcome == host.CallDone {
 		label = "would do"
 	}
 	if times > 1 {
@@ -94,9 +92,10 @@ func writeCall(w io.Writer, call *journal.Call, times int, dryRun bool, width in
 
 // writeNextStep says what a parked run needs from its owner.
 func writeNextStep(w io.Writer, result *host.Result) {
-	if last := len(result.Calls) - 1; result.InDoubt() {
+	last := len(result.Calls) - 1
+	if result.InDoubt() {
 		writeEntry(w, "next", fmt.Sprintf("find out, then `agentl resolve %s --done` or `--not-done`", result.Run))
-	} else if result.WaitsFor == runs.ForHuman && last >= 0 && result.Calls[last].Outcome == journal.CallWaiting {
+	} else if result.WaitsFor == host.ForHuman && last >= 0 && result.Calls[last].Outcome == host.CallWaiting {
 		writeEntry(w, "next", fmt.Sprintf("`agentl approve %s` or `agentl reject %[1]s`", result.Calls[last].Request))
 	}
 }
@@ -116,7 +115,7 @@ func valueText(v value.Value, width int) string {
 	return source.Shorten(v.String(), width)
 }
 
-func judgmentsText(judgments journal.Judgments, width int) string {
+func judgmentsText(judgments host.Judgments, width int) string {
 	parts := make([]string, len(judgments))
 	for i, j := range judgments {
 		parts[i] = j.Field + " = " + valueText(j.Value.Value, width)

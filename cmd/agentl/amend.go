@@ -7,9 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/lineage"
-	"github.com/agentl-dev/agentl/host/owner"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -33,18 +31,18 @@ func amend(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return asOwner(c, args[0], func(s *store.Store, key *owner.Key, agent string) error {
-		stack, err := lineage.Amend(c.Context, s, key, agent, file.Raw)
+	return withState(c, func(state *admin.State) error {
+		stack, err := state.Amend(c.Context, args[0], file.Raw)
 		if err != nil {
-			return err
+			return refusedIsAFinding(err)
 		}
 		if wantsJSON(c) {
 			return printJSON(c, struct {
 				Agent string `json:"agent"`
 				Stack int    `json:"stack"`
-			}{agent, stack.Serial})
+			}{Agent: stack.Agent, Stack: stack.Serial})
 		}
-		_, err = fmt.Fprintf(c.App.Writer, "amended %s; stack %d is in force from its next run\n", agent, stack.Serial)
+		_, err = fmt.Fprintf(c.App.Writer, "amended %s; stack %d is in force from its next run\n", stack.Agent, stack.Serial)
 		return err
 	})
 }

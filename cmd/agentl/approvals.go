@@ -10,10 +10,8 @@ import (
 	"github.com/fatih/color"
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/inbox"
-	"github.com/agentl-dev/agentl/host/operator"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/source"
 )
@@ -37,18 +35,16 @@ func listApprovals(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, func(s *store.Store) error {
-		waiting, err := store.Read(c.Context, s, "", func(tx *store.Tx) (operator.Waiting, error) {
-			agents, err := registry.List(tx)
-			if len(args) == 1 {
-				agents = make([]registry.Agent, 1)
-				agents[0], err = registry.Resolve(tx, args[0], declaredID(args[0]))
-			}
+	filter := admin.InboxFilter{Reveal: c.Bool("reveal")}
+	return withState(c, func(state *admin.State) error {
+		if len(args) == 1 {
+			agent, err := state.Find(c.Context, args[0])
 			if err != nil {
-				return operator.Waiting{}, err
+				return err
 			}
-			return operator.Pending(tx, registry.IDs(agents), inFull, c.Bool("reveal"))
-		})
+			filter.Agent = agent.ID
+		}
+		waiting, err := state.Waiting(c.Context, filter)
 		if err != nil {
 			return err
 		}
@@ -60,7 +56,7 @@ func listApprovals(c *cli.Context) error {
 	})
 }
 
-func writeWaiting(w io.Writer, waiting *operator.Waiting) {
+func writeWaiting(w io.Writer, waiting *admin.Waiting) {
 	requests := slices.Concat(waiting.Approvals, waiting.Notices)
 	if len(requests)+len(waiting.InDoubt) == 0 {
 		fmt.Fprintln(w, "nothing waits for a human")
@@ -74,16 +70,24 @@ func writeWaiting(w io.Writer, waiting *operator.Waiting) {
 		writeEntry(w, "next", fmt.Sprintf("find out, then `agentl resolve %s --done` or `--not-done`", doubt.ID))
 		fmt.Fprintln(w)
 	}
-	nextSteps := map[inbox.Kind]string{
-		inbox.Approval: "`agentl approve %s` or `agentl reject %[1]s`",
-		inbox.Question: "`agentl approve %s --answer TEXT`",
-		inbox.Notice:   "`agentl approve %s` dismisses it",
-	}
 	for _, request := range requests {
 		writeRequest(w, &request)
-		writeEntry(w, "next", fmt.Sprintf(nextSteps[request.Kind], request.ID))
+		writeEntry(w, "next", fmt.Sprintf(nextStep(&request), request.ID))
 		fmt.Fprintln(w)
 	}
+}
+
+// nextStep is the command that answers a request, as a format for its id.
+func nextStep(request *host.Request) string {
+	switch request.Kind {
+	case admin.Approval:
+		return "`agentl approve %s` or `agentl reject %[1]s`"
+	case admin.Question:
+		return "`agentl approve %s --answer TEXT`"
+	case admin.Notice:
+		return "`agentl approve %s` dismisses it"
+	}
+	return "`agentl approve %s`"
 }
 
 func writeRequestHeading(w io.Writer, id, kind, agent, key string) {
@@ -94,14 +98,14 @@ func writeRequestHeading(w io.Writer, id, kind, agent, key string) {
 }
 
 // writeRequest shows all that a human needs to answer: the exact arguments, where each came from, the judgments and the reasons.
-func writeRequest(w io.Writer, request *inbox.View) {
+func writeRequest(w io.Writer, request *host.Request) {
 	writeRequestHeading(w, request.ID, string(request.Kind), request.Agent, request.Key)
 	switch request.Kind {
-	case inbox.Approval:
+	case admin.Approval:
 		writeEntry(w, "action", callText(request.Tool, request.Args, inFull))
-	case inbox.Question:
+	case admin.Question:
 		writeEntry(w, "asks", request.Who+": "+request.Text)
-	case inbox.Notice:
+	case admin.Notice:
 		writeEntry(w, "says", request.Text)
 	}
 	for _, origin := range request.Origins {

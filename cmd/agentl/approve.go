@@ -5,9 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/inbox"
-	"github.com/agentl-dev/agentl/host/operator"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 )
 
 func init() {
@@ -21,11 +20,11 @@ func init() {
 			stateFlag(), formatFlag(),
 		},
 		Action: func(c *cli.Context) error {
-			word := inbox.Response{Approve: true}
+			response := host.Response{Approve: true}
 			if c.IsSet("answer") {
-				word.Reply = replyValue(c.String("answer"))
+				response.Reply = replyValue(c.String("answer"))
 			}
-			return answerRequest(c, word, "approved")
+			return answerRequest(c, response, "approved")
 		},
 	}, &cli.Command{
 		Name:      "reject",
@@ -33,38 +32,30 @@ func init() {
 		ArgsUsage: "ID",
 		Category:  groupOwner,
 		Flags:     []cli.Flag{stateFlag(), formatFlag()},
-		Action:    func(c *cli.Context) error { return answerRequest(c, inbox.Response{}, "rejected") },
+		Action:    func(c *cli.Context) error { return answerRequest(c, host.Response{}, "rejected") },
 	})
 }
 
-func answerRequest(c *cli.Context, word inbox.Response, said string) error {
+func answerRequest(c *cli.Context, response host.Response, said string) error {
 	args, err := operands(c, 1, 1)
 	if err != nil {
 		return err
 	}
-	return withStore(c, func(s *store.Store) error {
-		request, err := store.Read(c.Context, s, "", func(tx *store.Tx) (*inbox.Request, error) { return inbox.Find(tx, args[0]) })
+	return withState(c, func(state *admin.State) error {
+		request, err := state.Answer(c.Context, args[0], response)
 		if err != nil {
 			return err
 		}
-		key, err := ownerKey(c)
-		if err != nil {
-			return err
-		}
-		if err := operator.Answer(c.Context, s, key, request, word); err != nil {
-			return err
-		}
-		view := request.View(false)
 		if wantsJSON(c) {
-			return printJSON(c, map[string]inbox.View{said: view})
+			return printJSON(c, map[string]host.Request{said: request})
 		}
-		writeRequest(c.App.Writer, &view)
+		writeRequest(c.App.Writer, &request)
 		switch request.Kind {
-		case inbox.Notice:
+		case admin.Notice:
 			fmt.Fprintln(c.App.Writer, "dismissed")
-		case inbox.Question:
+		case admin.Question:
 			fmt.Fprintln(c.App.Writer, "answered; the next `agentl run` goes on")
-		case inbox.Approval:
+		case admin.Approval:
 			fmt.Fprintln(c.App.Writer, said+"; the next `agentl run` goes on")
 		}
 		return nil

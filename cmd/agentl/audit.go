@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,12 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/audit"
-	"github.com/agentl-dev/agentl/host/owner"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/treasury"
-	"github.com/agentl-dev/agentl/host/wallet"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
 )
@@ -40,8 +34,8 @@ func init() {
 			Usage:     "write the chain as JSON Lines, with a signed checkpoint last",
 			ArgsUsage: "AGENT",
 			Flags:     []cli.Flag{stateFlag(), formatFlag()},
-			Action: onChain(func(c *cli.Context, s *store.Store, agent string) error {
-				return brokenIsAFinding(audit.Export(c.Context, s, agent, c.App.Writer))
+			Action: onChain(func(c *cli.Context, state *admin.State, agent string) error {
+				return brokenIsAFinding(state.Export(c.Context, agent, c.App.Writer))
 			}),
 		}, {
 			Name:      "checkpoint",
@@ -62,34 +56,21 @@ func init() {
 	})
 }
 
-// onChain also finds an agent that only its checkpoint remembers, since the database is older than it.
-func onChain(fn func(c *cli.Context, s *store.Store, agent string) error) cli.ActionFunc {
+// onChain makes the action of a command whose one operand is an agent with a chain.
+func onChain(fn func(c *cli.Context, state *admin.State, agent string) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		args, err := operands(c, 1, 1)
 		if err != nil {
 			return err
 		}
-		return withStore(c, func(s *store.Store) error {
-			agent, err := resolveAgent(c, s, args[0])
-			if id := declaredID(args[0]); errors.Is(err, registry.ErrUnknown) && registry.CheckID(id) == nil {
-				if _, kept, _ := audit.Kept(s, id); kept.Records > 0 {
-					agent.ID, err = kept.Agent, nil
-				}
-			}
+		return withState(c, func(state *admin.State) error {
+			agent, err := state.FindChain(c.Context, args[0])
 			if err != nil {
 				return err
 			}
-			return fn(c, s, agent.ID)
+			return fn(c, state, agent)
 		})
 	}
-}
-
-func brokenIsAFinding(err error) error {
-	_, broken := errors.AsType[*audit.Fault](err)
-	if _, behind := errors.AsType[*audit.BehindError](err); broken || behind {
-		return exitWith(statusFindings, err)
-	}
-	return err
 }
 
 func auditVerify(c *cli.Context) error {
@@ -97,13 +78,13 @@ func auditVerify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	key, pinned, err := readPins(c)
+	pins, err := readPins(c)
 	if err != nil {
 		return err
 	}
 	if !isExport(args[0]) {
-		return onChain(func(c *cli.Context, s *store.Store, agent string) error {
-			verdict, err := audit.Verify(c.Context, s, agent, c.String("key"), pinned...)
+		return onChain(func(c *cli.Context, state *admin.State, agent string) error {
+			verdict, err := state.Verify(c.Context, agent, pins)
 			if err != nil {
 				return err
 			}
@@ -117,11 +98,11 @@ func auditVerify(c *cli.Context) error {
 		}
 		defer export.Close()
 	}
-	verdict, err := audit.VerifyExport(export, key, pinned...)
+	verdict, err := admin.VerifyExport(export, pins)
 	if err != nil {
 		return fmt.Errorf("%s: %w", args[0], err)
 	}
-	if key == "" {
+	if pins == (admin.Pins{}) {
 		return printVerdict(c, args[0], verdict, "the key came with the export; to know whose it is, pin it with --key or --checkpoint")
 	}
 	return printVerdict(c, args[0], verdict, "")
@@ -133,40 +114,38 @@ func isExport(operand string) bool {
 	return operand == "-" || extension == ".jsonl" || err == nil && !info.IsDir() && extension != ".agent"
 }
 
-func readPins(c *cli.Context) (key string, pinned []audit.Checkpoint, err error) {
-	if key = c.String("key"); c.IsSet("key") {
-		if err := audit.CheckPublicKey(key); err != nil {
-			return "", nil, fmt.Errorf("--key: %w", err)
+func readPins(c *cli.Context) (admin.Pins, error) {
+	pins := admin.Pins{Key: c.String("key")}
+	if c.IsSet("key") {
+		if err := admin.CheckPublicKey(pins.Key); err != nil {
+			return admin.Pins{}, fmt.Errorf("--key: %w", err)
 		}
 	}
 	if !c.IsSet("checkpoint") {
-		return key, nil, nil
+		return pins, nil
 	}
 	file, err := os.Open(c.String("checkpoint"))
 	if err != nil {
-		return "", nil, err
+		return admin.Pins{}, err
 	}
 	defer file.Close()
-	signed, checkpoint, err := audit.ReadSigned(file)
-	if err != nil {
-		return "", nil, fmt.Errorf("%s: %w", file.Name(), err)
+	if pins.Checkpoint, err = admin.ReadCheckpoint(file); err != nil {
+		return admin.Pins{}, fmt.Errorf("%s: %w", file.Name(), err)
 	}
-	if key == "" {
-		key = signed.Key
-	}
-	return key, []audit.Checkpoint{checkpoint}, nil
+	return pins, nil
 }
 
-func printVerdict(c *cli.Context, name string, v audit.Verdict, caveat string) (err error) {
+func printVerdict(c *cli.Context, name string, v admin.Verification, caveat string) (err error) {
 	name = source.Printable(name)
 	switch {
 	case wantsJSON(c):
 		err = printJSON(c, struct {
 			OK bool `json:"ok"`
-			audit.Verdict
-		}{v.Fault == nil, v})
+			admin.Verification
+		}{OK: v.Fault == nil, Verification: v})
 	case v.Fault == nil:
-		fmt.Fprintf(c.App.Writer, "%s: the chain is intact, with %s\n  head  %s\n  key   %s\n", name, diag.Plural(int(v.Records), "record"), v.Head, source.Printable(v.Key))
+		fmt.Fprintf(c.App.Writer, "%s: the chain is intact, with %s\n  head  %s\n  key   %s\n",
+			name, diag.Plural(int(v.Records), "record"), v.Head, source.Printable(v.Key))
 		if caveat != "" {
 			fmt.Fprintln(c.App.Writer, "note:", caveat)
 		}
@@ -182,26 +161,12 @@ func printVerdict(c *cli.Context, name string, v audit.Verdict, caveat string) (
 	return err
 }
 
-func auditCheckpoint(c *cli.Context, s *store.Store, agent string) error {
-	signed, err := audit.Sign(c.Context, s, agent)
-	if err == nil {
-		_, err = c.App.Writer.Write(signed.Line())
-	}
-	return brokenIsAFinding(err)
+func auditCheckpoint(c *cli.Context, state *admin.State, agent string) error {
+	return brokenIsAFinding(state.WriteCheckpoint(c.Context, agent, c.App.Writer))
 }
 
-func auditRecover(c *cli.Context, s *store.Store, agent string) error {
-	key, err := owner.Load()
-	if err != nil {
-		return err
-	}
-	done, err := registry.Recover(c.Context, s, agent, c.Bool("new-key"), func(tx *store.Tx, r registry.Recovery) error {
-		if err := owner.Record(tx, key, "recover", r); err != nil || r.Gap == nil {
-			return err
-		}
-		kept := r.Gap.Kept.Totals
-		return errors.Join(treasury.Restore(tx, kept), wallet.Restore(tx, kept.SpentToday, kept.SpentTotal))
-	})
+func auditRecover(c *cli.Context, state *admin.State, agent string) error {
+	done, err := state.Recover(c.Context, agent, c.Bool("new-key"))
 	switch {
 	case err != nil:
 		return err
@@ -216,8 +181,10 @@ func auditRecover(c *cli.Context, s *store.Store, agent string) error {
 		fmt.Fprintln(c.App.Writer, "  its kill flag was missing, and was made again")
 	}
 	if gap := done.Gap; gap != nil {
-		fmt.Fprintf(c.App.Writer, "  recorded: %s\n  kept: balance %s, spent %s, %s\n  references paid in lost records stay paid; anything else done in them is unknown, and may be done again\n",
-			source.Printable(gap.Problem), gap.Kept.Balance, gap.Kept.SpentTotal, diag.Plural(int(gap.Kept.Violations), "violation"))
+		fmt.Fprintf(c.App.Writer, "  recorded: %s\n", source.Printable(gap.Problem))
+		fmt.Fprintf(c.App.Writer, "  kept: balance %s, spent %s, %s\n",
+			gap.Kept.Balance, gap.Kept.SpentTotal, diag.Plural(int(gap.Kept.Violations), "violation"))
+		fmt.Fprintln(c.App.Writer, "  references paid in lost records stay paid; anything else done in them is unknown, and may be done again")
 	}
 	return nil
 }

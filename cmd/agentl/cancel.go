@@ -5,8 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/operator"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 )
 
 func init() {
@@ -25,8 +24,8 @@ func cancelRun(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, func(s *store.Store) error {
-		if err := operator.Cancel(c.Context, s, args[0]); err != nil {
+	return withState(c, func(state *admin.State) error {
+		if err := state.Cancel(c.Context, args[0]); err != nil {
 			return err
 		}
 		if wantsJSON(c) {

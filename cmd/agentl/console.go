@@ -2,15 +2,13 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"sync"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/console"
-	"github.com/agentl-dev/agentl/host/owner"
-	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -31,8 +29,9 @@ func serveConsole(c *cli.Context) error {
 	if _, err := operands(c, 0, 0); err != nil {
 		return err
 	}
-	return withStore(c, func(s *store.Store) error {
-		server, err := console.Listen(c.Int("port"), console.Config{Store: s, OwnerKey: consoleKey(c), Replay: host.Replay, ParseReply: replyValue})
+	return withState(c, func(state *admin.State) error {
+		config := console.Config{Store: state.Store(), OwnerKey: consoleKey(c), Replay: host.Replay, ParseReply: replyValue}
+		server, err := console.Listen(c.Int("port"), config)
 		if err != nil {
 			return err
 		}
@@ -52,10 +51,9 @@ func serveConsole(c *cli.Context) error {
 }
 
 // consoleKey opens an existing key at once, so that a passphrase is asked for while the owner is still at the terminal.
-func consoleKey(c *cli.Context) func() (*owner.Key, error) {
-	key := sync.OnceValues(func() (*owner.Key, error) { return ownerKey(c) })
-	path, _ := owner.Path() // a key that has no place does not exist
-	if _, err := os.Stat(path); err == nil {
+func consoleKey(c *cli.Context) func() (*host.OwnerKey, error) {
+	key := sync.OnceValues(ownerKey(c))
+	if admin.HasKey() {
 		if _, err := key(); err != nil {
 			fmt.Fprintf(c.App.ErrWriter, "warning: the console can look and kill, and cannot sign: %s\n", source.Printable(err.Error()))
 		}

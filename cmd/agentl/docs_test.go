@@ -7,9 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/agentl-dev/agentl/host/hostfile"
-	"github.com/agentl-dev/agentl/lang/source"
 )
 
 // A fence may name its file, as in "```agent helper.agent", so that another block of the page can refer to it.
@@ -56,22 +53,4 @@ func writeBlocks(t *testing.T, page, dir string) map[string]string {
 		}
 	}
 	return programs
-}
-
-var tomlFence = regexp.MustCompile("(?s)```toml\n(.*?)```")
-
-// TestHostFilesInDocs reads each `toml` block of the docs as a host file.
-func TestHostFilesInDocs(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md")
-	for _, page := range pages {
-		text, err := os.ReadFile(page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, block := range tomlFence.FindAllStringSubmatch(string(text), -1) {
-			if _, faults := hostfile.Parse(source.OfText(page, block[1])); len(faults) > 0 {
-				t.Errorf("%s: %s\n%s", page, faults[0].Message, block[1])
-			}
-		}
-	}
 }

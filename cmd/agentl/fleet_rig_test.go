@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/store/storetest"
+	"github.com/agentl-dev/agentl/host/hosttest"
 )
 
 const fleetPayer = `AGENT payer {
@@ -53,8 +53,8 @@ pay = { http = "%s", idempotent = true, sets = { "invoice.paid" = "yes" } }
 // rig is a PostgreSQL server, a shop that takes payments, and a folder with an agent that pays it.
 type rig struct {
 	*testing.T
-	server *storetest.Postgres
-	place  storetest.Place
+	server *hosttest.Postgres
+	place  hosttest.Place
 	dir    string
 
 	mu      sync.Mutex
@@ -64,7 +64,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	server, err := storetest.StartPostgres()
+	server, err := hosttest.StartPostgres()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/starter"
+	"github.com/agentl-dev/agentl/host/dev/scaffold"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -19,7 +19,10 @@ func init() {
 		Usage:     "write a starter agent with its host file, sample input and CI workflow",
 		ArgsUsage: "[DIR]",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "template", Value: starter.Names()[0], Usage: "start from `NAME`: " + strings.Join(starter.Names(), ", ")},
+			&cli.StringFlag{
+				Name: "template", Value: scaffold.TemplateNames()[0],
+				Usage: "start from `NAME`: " + strings.Join(scaffold.TemplateNames(), ", "),
+			},
 			formatFlag(),
 		},
 		Action: initCommand,
@@ -30,7 +33,7 @@ func initCommand(c *cli.Context) error {
 	if _, err := operands(c, 0, 1); err != nil {
 		return err
 	}
-	template, err := starter.Named(c.String("template"))
+	template, err := scaffold.FindTemplate(c.String("template"))
 	if err != nil {
 		return err
 	}
@@ -49,6 +52,7 @@ func initCommand(c *cli.Context) error {
 	if dir != "." {
 		where = ", in " + source.Printable(dir)
 	}
-	fmt.Fprintf(c.App.Writer, "\nThe answers are scripted, so all of this works offline. Next%s:\n\n  %s\n", where, strings.Join(template.Commands, "\n  "))
+	fmt.Fprintf(c.App.Writer, "\nThe answers are scripted, so all of this works offline. Next%s:\n\n  %s\n",
+		where, strings.Join(template.Commands, "\n  "))
 	return nil
 }

@@ -7,10 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/kill"
-	"github.com/agentl-dev/agentl/host/operator"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -34,42 +31,33 @@ func killAgents(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	target := kill.Target{Operand: args[0], Declared: declaredID(args[0])}
-	var reports []kill.Report
-	err = withStore(c, func(s *store.Store) error {
-		agents, err := store.Read(c.Context, s, "", target.Agents)
-		if err == nil {
-			reports, err = operator.Kill(c.Context, s, agents, c.String("reason"), c.Bool("descendants"))
-		}
-		return err
-	})
-	if _, storeFailed := errors.AsType[*store.Error](err); (storeFailed || errors.Is(err, registry.ErrUnknown)) && len(reports) == 0 {
-		reports, err = kill.WithoutDatabase(c.String("state"), target, c.Bool("descendants"), err)
-	}
+	options := admin.KillOptions{Reason: c.String("reason"), Descendants: c.Bool("descendants")}
+	reports, err := admin.Kill(c.Context, stateConfig(c), args[0], options)
+	err = stoppedIsKilled(err)
 	if len(reports) == 0 {
 		return err
 	}
 	return errors.Join(err, printKills(c, reports))
 }
 
-func printKills(c *cli.Context, reports []kill.Report) (err error) {
+func printKills(c *cli.Context, reports []admin.KillReport) (err error) {
 	if wantsJSON(c) {
-		err = printJSON(c, map[string][]kill.Report{"agents": reports})
+		err = printJSON(c, map[string][]admin.KillReport{"agents": reports})
 	}
 	for _, r := range reports {
 		if !wantsJSON(c) {
 			printKill(c.App.Writer, r)
 		}
-		if err == nil && (r.HookFailed != "" || r.State == registry.Moved) {
+		if err == nil && (r.HookFailed != "" || r.State == admin.Moved) {
 			err = statusFindings
 		}
 	}
 	return err
 }
 
-func printKill(w io.Writer, r kill.Report) {
-	fate, notes := r.Tell()
-	fmt.Fprintln(w, fate)
+func printKill(w io.Writer, r admin.KillReport) {
+	headline, notes := r.Tell()
+	fmt.Fprintln(w, headline)
 	for _, note := range notes {
 		fmt.Fprintln(w, " ", source.Printable(note))
 	}

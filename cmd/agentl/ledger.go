@@ -11,11 +11,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/owner"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 func init() {
@@ -35,33 +33,41 @@ func init() {
 
 func showLedger(c *cli.Context) error {
 	args, err := operands(c, 1, 1)
-	if err == nil && c.Bool("rebuild") {
-		err = asOwner(c, args[0], func(s *store.Store, key *owner.Key, agent string) error {
-			return s.UpdateInBulk(c.Context, []string{agent}, func(tx *store.Tx) error {
-				if err := owner.Record(tx, key, "rebuild", struct{}{}); err != nil {
-					return err
-				}
-				return treasury.Rebuild(tx)
-			})
-		})
-	}
 	if err != nil {
 		return err
 	}
-	write := map[string]func(*bufio.Writer, *store.Tx, bool) error{"text": ledgerText, "json": ledgerJSON, "csv": ledgerCSV}[c.String("format")]
-	return withAgent(c, args[0], func(s *store.Store, agent registry.Agent) error {
+	formats := map[string]func(*bufio.Writer, statement) error{"text": ledgerText, "json": ledgerJSON, "csv": ledgerCSV}
+	return withState(c, func(state *admin.State) error {
+		if c.Bool("rebuild") {
+			if err := state.RebuildLedger(c.Context, args[0]); err != nil {
+				return err
+			}
+		}
+		agent, err := state.Find(c.Context, args[0])
+		if err != nil {
+			return err
+		}
+		walk := func(each func(*admin.LedgerLine) error) (value.Money, error) {
+			return state.Ledger(c.Context, agent.ID, c.Bool("reveal"), each)
+		}
 		out := bufio.NewWriter(c.App.Writer)
-		if err := s.View(c.Context, agent.ID, func(tx *store.Tx) error { return write(out, tx, c.Bool("reveal")) }); err != nil {
+		if err := formats[c.String("format")](out, statement{agent: agent.ID, walk: walk}); err != nil {
 			return err
 		}
 		return out.Flush()
 	})
 }
 
-func ledgerText(out *bufio.Writer, tx *store.Tx, reveal bool) error {
+// statement is an agent's ledger, which is printed as it is read because it may not fit in memory.
+type statement struct {
+	agent string
+	walk  func(each func(*admin.LedgerLine) error) (balance value.Money, err error)
+}
+
+func ledgerText(out *bufio.Writer, ledger statement) error {
 	const row = "%-19s  %-9s  %-20s  %11s  %11s  %s"
 	fmt.Fprintf(out, row+"\n", "TIME (UTC)", "KIND", "ACCOUNTS", "AMOUNT", "BALANCE", "ABOUT")
-	_, err := treasury.Statement(tx, reveal, func(l *treasury.Line) error {
+	_, err := ledger.walk(func(l *admin.LedgerLine) error {
 		accounts, about := "", l.Party
 		if l.From != "" {
 			accounts = fmt.Sprintf("%s → %s", l.From, l.To)
@@ -72,16 +78,17 @@ func ledgerText(out *bufio.Writer, tx *store.Tx, reveal bool) error {
 		if l.Strategy != "" {
 			about += " (" + l.Strategy + ")"
 		}
-		_, err := fmt.Fprintf(out, row+"\n", l.Time.Format(time.DateTime), l.Kind, accounts, l.Amount, l.Balance, source.Printable(strings.TrimSpace(about)))
+		about = source.Printable(strings.TrimSpace(about))
+		_, err := fmt.Fprintf(out, row+"\n", l.Time.Format(time.DateTime), l.Kind, accounts, l.Amount, l.Balance, about)
 		return err
 	})
 	return err
 }
 
-func ledgerJSON(out *bufio.Writer, tx *store.Tx, reveal bool) error {
-	fmt.Fprintf(out, `{"agent":%q,"entries":[`, tx.Agent())
+func ledgerJSON(out *bufio.Writer, ledger statement) error {
+	fmt.Fprintf(out, `{"agent":%q,"entries":[`, ledger.agent)
 	separator := ""
-	balance, err := treasury.Statement(tx, reveal, func(l *treasury.Line) error {
+	balance, err := ledger.walk(func(l *admin.LedgerLine) error {
 		text, err := json.Marshal(l)
 		fmt.Fprintf(out, "%s%s", separator, text)
 		separator = ","
@@ -91,16 +98,18 @@ func ledgerJSON(out *bufio.Writer, tx *store.Tx, reveal bool) error {
 	return err
 }
 
-func ledgerCSV(out *bufio.Writer, tx *store.Tx, reveal bool) error {
+func ledgerCSV(out *bufio.Writer, ledger statement) error {
 	rows := csv.NewWriter(out)
 	defer rows.Flush()
-	if err := rows.Write([]string{"number", "time", "kind", "from", "to", "amount", "balance", "party", "reference", "strategy", "tool", "key"}); err != nil {
+	header := []string{"number", "time", "kind", "from", "to", "amount", "balance", "party", "reference", "strategy", "tool", "key"}
+	if err := rows.Write(header); err != nil {
 		return err
 	}
-	_, err := treasury.Statement(tx, reveal, func(l *treasury.Line) error {
+	_, err := ledger.walk(func(l *admin.LedgerLine) error {
 		return rows.Write([]string{
 			strconv.FormatInt(l.Number, 10), l.Time.Format(time.RFC3339), string(l.Kind), string(l.From), string(l.To),
-			l.Amount.Decimal(), l.Balance.Decimal(), inertCell(l.Party), inertCell(l.Reference), inertCell(l.Strategy), inertCell(l.Tool), l.Key,
+			l.Amount.Decimal(), l.Balance.Decimal(),
+			inertCell(l.Party), inertCell(l.Reference), inertCell(l.Strategy), inertCell(l.Tool), l.Key,
 		})
 	})
 	return err

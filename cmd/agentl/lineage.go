@@ -6,9 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/lineage"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 )
 
 func init() {
@@ -27,8 +25,8 @@ func showLineage(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withAgent(c, args[0], func(s *store.Store, agent registry.Agent) error {
-		family, err := store.Read(c.Context, s, agent.ID, lineage.Family)
+	return withState(c, func(state *admin.State) error {
+		family, err := state.Family(c.Context, args[0])
 		if err != nil {
 			return err
 		}
@@ -36,7 +34,7 @@ func showLineage(c *cli.Context) error {
 			return printJSON(c, family)
 		}
 		table := statusTable(c)
-		family.Walk(func(twig string, member *lineage.Member) { statusRow(table, twig, &member.Status) })
+		family.Walk(func(twig string, member *admin.Member) { statusRow(table, twig, &member.Status) })
 		return table.Flush()
 	})
 }
@@ -47,10 +45,11 @@ func statusTable(c *cli.Context) *tabwriter.Writer {
 	return table
 }
 
-func statusRow(table *tabwriter.Writer, twig string, s *lineage.Status) {
+func statusRow(table *tabwriter.Writer, twig string, s *admin.Status) {
 	state := string(s.State)
 	if !s.DiesAt.IsZero() {
 		state += ", starving"
 	}
-	fmt.Fprintf(table, "%s%s\t%s\t%s\t%s\t%s\t%d\t%.3f\n", twig, s.ID, state, s.Balance, s.SpentToday, s.SpentTotal, s.Violations, s.Fitness)
+	fmt.Fprintf(table, "%s%s\t%s\t%s\t%s\t%s\t%d\t%.3f\n",
+		twig, s.ID, state, s.Balance, s.SpentToday, s.SpentTotal, s.Violations, s.Fitness)
 }

@@ -9,8 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/bind"
-	"github.com/agentl-dev/agentl/host/mcptools"
+	"github.com/agentl-dev/agentl/host/dev/scaffold"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -38,7 +37,7 @@ func init() {
 }
 
 // askServers takes the program, or its host file, and then perhaps one server.
-func askServers(c *cli.Context, mostOperands int) (*project.Project, []mcptools.Server, error) {
+func askServers(c *cli.Context, mostOperands int) (*project.Project, []scaffold.Server, error) {
 	args, err := operands(c, 1, mostOperands)
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +49,7 @@ func askServers(c *cli.Context, mostOperands int) (*project.Project, []mcptools.
 	if err != nil {
 		return nil, nil, err
 	}
-	servers, err := mcptools.List(c.Context, p, c.String("state"), c.Args().Get(1))
+	servers, err := scaffold.ListServers(c.Context, p, c.String("state"), c.Args().Get(1))
 	return p, servers, err
 }
 
@@ -69,7 +68,7 @@ func mcpList(c *cli.Context) error {
 				line += " -> " + signature(tool.Outputs)
 			}
 			for _, binding := range tool.Bindings {
-				if line += fmt.Sprintf("  [%s, %s]", binding.Name, binding.Pin); binding.Pin == mcptools.Changed {
+				if line += fmt.Sprintf("  [%s, %s]", binding.Name, binding.Pin); binding.Pin == scaffold.Changed {
 					verdict = statusFindings
 				}
 			}
@@ -77,14 +76,14 @@ func mcpList(c *cli.Context) error {
 		}
 	}
 	if wantsJSON(c) {
-		err = printJSON(c, map[string][]mcptools.Server{"servers": servers})
+		err = printJSON(c, map[string][]scaffold.Server{"servers": servers})
 	} else {
 		_, err = io.WriteString(c.App.Writer, text.String())
 	}
 	return cmp.Or(err, verdict)
 }
 
-func signature(parameters []bind.Parameter) string {
+func signature(parameters []scaffold.Parameter) string {
 	parts := make([]string, len(parameters))
 	for i, p := range parameters {
 		if parts[i] = p.Name + ": " + p.Type; !p.Required {
@@ -99,7 +98,7 @@ func mcpImport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	plan, err := mcptools.Plan(p, servers, c.Args().Slice()[min(2, c.NArg()):])
+	plan, err := scaffold.PlanImport(p, servers, c.Args().Slice()[min(2, c.NArg()):])
 	if err == nil && !c.Bool("dry-run") {
 		err = plan.Write()
 	}
@@ -115,7 +114,7 @@ func mcpImport(c *cli.Context) error {
 	return nil
 }
 
-func printImport(w io.Writer, plan *mcptools.Import, p *project.Project) {
+func printImport(w io.Writer, plan *scaffold.Import, p *project.Project) {
 	say := func(format string, args ...any) { fmt.Fprintln(w, source.Printable(fmt.Sprintf(format, args...))) }
 	for _, block := range plan.Blocks {
 		fmt.Fprintln(w, source.PrintableLines(block))

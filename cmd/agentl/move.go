@@ -6,9 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/fleet"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/diag"
 )
 
@@ -28,23 +26,19 @@ func moveAgent(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if !store.IsURL(c.String("to")) {
-		return errors.New("--to must name the new store with a postgres:// URL")
-	}
-	return withAgent(c, args[0], func(from *store.Store, agent registry.Agent) error {
-		to, err := store.Open(c.Context, c.String("to"))
-		if err != nil {
-			return err
-		}
-		moved, err := fleet.Move(c.Context, from, to, agent.ID)
-		if err := errors.Join(err, to.Close()); err != nil {
+	return withState(c, func(state *admin.State) error {
+		done, err := state.Move(c.Context, args[0], c.String("to"))
+		switch {
+		case errors.Is(err, admin.ErrNotPostgres):
+			return errors.New("--to must name the new store with a postgres:// URL")
+		case err != nil:
 			return brokenIsAFinding(err)
+		case wantsJSON(c):
+			return printJSON(c, done)
 		}
-		if wantsJSON(c) {
-			return printJSON(c, map[string][]fleet.Moved{"moved": moved})
-		}
-		for _, m := range moved {
-			fmt.Fprintf(c.App.Writer, "%s is now in %s, %s, with a chain of %s\n", m.Agent, to, m.State, diag.Plural(int(m.Records), "record"))
+		for _, m := range done.Agents {
+			records := diag.Plural(int(m.Records), "record")
+			fmt.Fprintf(c.App.Writer, "%s is now in %s, %s, with a chain of %s\n", m.Agent, done.To, m.State, records)
 		}
 		fmt.Fprintln(c.App.Writer, "note: a sanctions list belongs to its store; import one there if it has none")
 		return nil

@@ -11,12 +11,12 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/agentl-dev/agentl/host/store/storetest"
+	"github.com/agentl-dev/agentl/host/hosttest"
 )
 
 // TestScriptsOnPostgres runs again each script that makes an agent, unless it looks into a state folder.
 func TestScriptsOnPostgres(t *testing.T) {
-	server, err := storetest.StartPostgres("fsync=off")
+	server, err := hosttest.StartPostgres("fsync=off")
 	if err != nil {
 		t.Fatal(err)
 	}

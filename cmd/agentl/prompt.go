@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -22,33 +23,33 @@ func (s *runScreen) canAsk() bool {
 }
 
 // ask puts a request to the person at the terminal. Nothing else is printed meanwhile.
-func (s *runScreen) ask(ctx context.Context, request inbox.View) (inbox.Response, error) {
+func (s *runScreen) ask(ctx context.Context, request host.Request) (host.Response, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := ctx.Err(); err != nil {
-		return inbox.Response{}, err
+		return host.Response{}, err
 	}
 	s.clearBarFor(os.Stderr)
 	writeRequest(os.Stderr, &request)
 	defer fmt.Fprintln(os.Stderr)
-	if request.Kind == inbox.Question {
+	if request.Kind == admin.Question {
 		line, err := s.typed.line(ctx, "Your answer (or nothing, for later): ")
 		if err == nil && line == "" {
 			err = errLater
 		}
-		return inbox.Response{Approve: true, Reply: replyValue(line)}, err
+		return host.Response{Approve: true, Reply: replyValue(line)}, err
 	}
 	for {
 		line, err := s.typed.line(ctx, "Approve? [y]es, [n]o, [l]ater: ")
 		switch line = strings.ToLower(line); {
 		case err != nil:
-			return inbox.Response{}, err
+			return host.Response{}, err
 		case value.String(line).Approves():
-			return inbox.Response{Approve: true}, nil
+			return host.Response{Approve: true}, nil
 		case line == "n", line == "no":
-			return inbox.Response{}, nil
+			return host.Response{}, nil
 		case line == "l", line == "later":
-			return inbox.Response{}, errLater
+			return host.Response{}, errLater
 		}
 	}
 }

@@ -7,8 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host"
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 )
 
 func init() {
@@ -28,7 +27,7 @@ func replayRun(c *cli.Context) error {
 		return err
 	}
 	var report struct {
-		journal.Account
+		host.Account
 		Matches bool     `json:"matches"`
 		Trace   []string `json:"trace,omitempty"`
 	}
@@ -36,17 +35,18 @@ func replayRun(c *cli.Context) error {
 	if c.Bool("trace") {
 		trace = func(line string) { report.Trace = append(report.Trace, line) }
 	}
-	return withStore(c, func(s *store.Store) error {
-		report.Account, err = host.Replay(c.Context, s, args[0], trace)
+	return withState(c, func(state *admin.State) error {
+		report.Account, err = host.Replay(c.Context, state.Store(), args[0], trace)
 		switch {
 		case errors.Is(err, host.ErrDiverged):
 			err = exitWith(statusFindings, err)
-		case errors.Is(err, store.ErrDamaged):
+		case errors.Is(err, admin.ErrDamaged):
 			return exitWith(statusFindings, err)
 		case err != nil:
 			return err
 		}
-		if report.Matches = err == nil; wantsJSON(c) {
+		report.Matches = err == nil
+		if wantsJSON(c) {
 			return errors.Join(printJSON(c, report), err)
 		}
 		for _, line := range report.Trace {

@@ -6,8 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/operator"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -33,7 +32,7 @@ func resolveDoubt(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	finding := operator.Finding{Done: c.Bool("done")}
+	finding := admin.Finding{Done: c.Bool("done")}
 	if finding.Done == c.Bool("not-done") || c.IsSet("output") && !finding.Done {
 		return errors.New("give either --done, with any --output, or --not-done")
 	}
@@ -42,12 +41,8 @@ func resolveDoubt(c *cli.Context) error {
 			return err
 		}
 	}
-	return withStore(c, func(s *store.Store) error {
-		key, err := ownerKey(c)
-		if err != nil {
-			return err
-		}
-		tool, err := operator.Resolve(c.Context, s, key, args[0], finding)
+	return withState(c, func(state *admin.State) error {
+		tool, err := state.Resolve(c.Context, args[0], finding)
 		if err != nil {
 			return err
 		}
@@ -56,10 +51,13 @@ func resolveDoubt(c *cli.Context) error {
 				Run  string `json:"run"`
 				Tool string `json:"tool"`
 				Done bool   `json:"done"`
-			}{args[0], tool, finding.Done})
+			}{Run: args[0], Tool: tool, Done: finding.Done})
 		}
-		fate := map[bool]string{true: "done", false: "not done"}[finding.Done]
-		_, err = fmt.Fprintf(c.App.Writer, "`%s` is recorded as %s; the next `agentl run` goes on\n", source.Printable(tool), fate)
+		result := "not done"
+		if finding.Done {
+			result = "done"
+		}
+		_, err = fmt.Fprintf(c.App.Writer, "`%s` is recorded as %s; the next `agentl run` goes on\n", source.Printable(tool), result)
 		return err
 	})
 }

@@ -11,10 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host"
-	"github.com/agentl-dev/agentl/host/audit"
-	"github.com/agentl-dev/agentl/host/kill"
-	"github.com/agentl-dev/agentl/host/owner"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/diag"
 )
 
@@ -63,12 +60,12 @@ func runAgent(c *cli.Context) error {
 	defer release()
 	screen := newRunScreen(c)
 	config := host.Config{ID: c.String("id"), Oracle: c.String("oracle"), Shadow: c.String("shadow"), Warn: screen.warn}
-	config.OwnerKey = func() (*owner.Key, error) { return ownerKey(c) }
+	config.OwnerKey = ownerKey(c)
 	if screen.canAsk() {
 		config.Human = screen.ask
 	}
-	return withStore(c, func(s *store.Store) error {
-		config.Store = s
+	return withState(c, func(state *admin.State) error {
+		config.Store = state.Store()
 		agent, err := host.Open(ctx, args[0], config)
 		if err != nil {
 			return startError(c, err)
@@ -135,9 +132,7 @@ func startError(c *cli.Context, err error) error {
 
 // runError gives its status to an error that ended a batch: a finding once runs have happened.
 func runError(err error, ran bool) error {
-	_, killed := errors.AsType[*kill.Error](err)
-	_, behind := errors.AsType[*audit.BehindError](err)
-	if err != nil && !killed && (ran || behind) {
+	if err != nil && !admin.IsStopped(err) && (ran || admin.IsBehind(err)) {
 		return exitWith(statusFindings, err)
 	}
 	return err

@@ -6,10 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/operator"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 )
 
 func init() {
@@ -34,18 +32,22 @@ func listRuns(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	filter := operator.Filter{Limit: c.Int("limit"), Before: c.String("before"), Key: c.String("key"), Unfinished: c.Bool("unfinished")}
+	filter := admin.RunFilter{Limit: c.Int("limit"), Before: c.String("before"), Key: c.String("key"), Unfinished: c.Bool("unfinished")}
 	if filter.Limit < 1 {
 		return fmt.Errorf("--limit must be at least 1, and is %d", filter.Limit)
 	}
-	return withAgent(c, args[0], func(s *store.Store, agent registry.Agent) error {
-		accounts, err := store.Read(c.Context, s, agent.ID, func(tx *store.Tx) ([]journal.Account, error) { return operator.Runs(tx, filter) })
+	return withState(c, func(state *admin.State) error {
+		agent, err := state.Find(c.Context, args[0])
+		if err != nil {
+			return err
+		}
+		accounts, err := state.Runs(c.Context, agent.ID, filter)
 		if err != nil {
 			return err
 		}
 		slices.Reverse(accounts)
 		if wantsJSON(c) {
-			return printJSON(c, map[string][]journal.Account{"runs": accounts})
+			return printJSON(c, map[string][]host.Account{"runs": accounts})
 		}
 		for i := range accounts {
 			writeAccount(c.App.Writer, &accounts[i], atLength)

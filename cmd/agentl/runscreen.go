@@ -14,7 +14,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/agentl-dev/agentl/host"
-	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
 )
@@ -66,7 +65,7 @@ func (s *runScreen) result(result *host.Result) error {
 		return nil
 	}
 	s.ran = true
-	if s.c.Bool("quiet") && result.Status == journal.Done {
+	if s.c.Bool("quiet") && result.Status == host.Done {
 		return nil
 	}
 	if wantsJSON(s.c) {

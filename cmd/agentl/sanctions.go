@@ -8,8 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/sanctions"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -38,30 +37,16 @@ func importSanctions(c *cli.Context) error {
 		return err
 	}
 	defer file.Close()
-	list, err := sanctions.Read(filepath.Base(args[0]), file)
-	if err != nil {
-		return err
-	}
-	key, err := ownerKey(c)
-	if err != nil {
-		return err
-	}
-	return withStore(c, func(s *store.Store) error {
-		edition, err := sanctions.Import(c.Context, s, key, list)
+	return withState(c, func(state *admin.State) error {
+		list, err := state.ImportSanctions(c.Context, filepath.Base(args[0]), file)
 		if err != nil {
 			return err
 		}
-		if stale := edition.Problem(s.Now()); stale != "" {
-			list.Warnings = append(list.Warnings, "only play money will move, because "+stale)
-		}
-		for _, warning := range list.Warnings {
-			fmt.Fprintln(c.App.ErrWriter, "warning:", source.Printable(warning))
-		}
 		if wantsJSON(c) {
-			return printJSON(c, edition)
+			return printJSON(c, list)
 		}
 		_, err = fmt.Fprintf(c.App.Writer, "imported %s; names and addresses listed: %d; it is good until %s\n",
-			source.Printable(edition.Source), edition.Entries, edition.Dated.Add(sanctions.MaxAge).Format(time.DateOnly))
+			source.Printable(list.Source), list.Entries, list.Dated.Add(admin.SanctionsMaxAge).Format(time.DateOnly))
 		return err
 	})
 }

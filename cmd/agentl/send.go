@@ -1,14 +1,11 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/operator"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -35,21 +32,15 @@ func sendEvent(c *cli.Context) error {
 			return err
 		}
 	}
-	return withStore(c, func(s *store.Store) error {
-		agent, err := resolveAgent(c, s, args[0])
-		if id := declaredID(args[0]); errors.Is(err, registry.ErrUnknown) && id != args[0] {
-			agent, err = registry.Enroll(c.Context, s, id, args[0]) // an event may come before the first run
-		}
+	return withState(c, func(state *admin.State) error {
+		agent, err := state.Send(c.Context, args[0], args[1], payload)
 		if err != nil {
 			return err
 		}
-		if err := operator.Send(c.Context, s, agent, args[1], payload); err != nil {
-			return err
-		}
 		if wantsJSON(c) {
-			return printJSON(c, map[string]string{"agent": agent.ID, "queued": args[1]})
+			return printJSON(c, map[string]string{"agent": agent, "queued": args[1]})
 		}
-		_, err = fmt.Fprintf(c.App.Writer, "`%s` is queued for the next run of %s\n", source.Printable(args[1]), agent.ID)
+		_, err = fmt.Fprintf(c.App.Writer, "`%s` is queued for the next run of %s\n", source.Printable(args[1]), agent)
 		return err
 	})
 }

@@ -8,10 +8,9 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -35,35 +34,31 @@ func sign(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	key, err := ownerKey(c)
-	if err != nil {
-		return err
-	}
-	return withStore(c, func(s *store.Store) error {
-		signing, err := layers.Sign(c.Context, s, key, c.String("id"), args[0], p, hostfile.Provided{})
+	return withState(c, func(state *admin.State) error {
+		signing, err := state.Sign(c.Context, p, admin.SignOptions{ID: c.String("id"), File: args[0]})
 		if err != nil {
-			return asFinding(err)
+			return refusedIsAFinding(err)
 		}
-		if stack := signing.After; wantsJSON(c) {
+		if wantsJSON(c) {
 			return printJSON(c, struct {
 				Agent  string          `json:"agent"`
 				Stack  int             `json:"stack"`
 				Key    string          `json:"key"`
 				Layers []layers.Change `json:"layers"`
-			}{stack.Agent, stack.Serial, key.Public().Fingerprint(), signing.Changes()})
+			}{Agent: signing.After.Agent, Stack: signing.After.Serial, Key: signing.Fingerprint, Layers: signing.Changes()})
 		}
-		printSigning(c.App.Writer, signing, key.Public().Fingerprint())
+		printSigning(c.App.Writer, signing)
 		return nil
 	})
 }
 
-func printSigning(w io.Writer, signing layers.Signing, fingerprint string) {
+func printSigning(w io.Writer, signing admin.Signing) {
 	stack := signing.After
 	if stack == signing.Before {
 		fmt.Fprintf(w, "%s is signed already, as stack %d, and nothing has changed\n", stack.Agent, stack.Serial)
 		return
 	}
-	fmt.Fprintf(w, "signed %s as stack %d, with the key %s\n", stack.Agent, stack.Serial, fingerprint)
+	fmt.Fprintf(w, "signed %s as stack %d, with the key %s\n", stack.Agent, stack.Serial, signing.Fingerprint)
 	for _, layer := range signing.Changes() {
 		fmt.Fprintf(w, "  %-9s  %s %s\n", layer.Change, layer.Kind, source.Printable(layer.Name))
 		if layer.Change != "changed" {

@@ -7,10 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/lineage"
-	"github.com/agentl-dev/agentl/host/owner"
-	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/wallet"
+	"github.com/agentl-dev/agentl/host/admin"
 )
 
 func init() {
@@ -41,22 +38,20 @@ func spawn(c *cli.Context) error {
 		}
 		lessons = strings.TrimSpace(file.Text)
 	}
-	return asOwner(c, args[0], func(s *store.Store, key *owner.Key, parent string) error {
-		return lineage.WithWallet(c.Context, s, parent, func(w wallet.Wallet) error {
-			birth, err := lineage.Spawn(c.Context, s, key, w, parent, c.String("id"), lessons)
-			switch {
-			case birth.Child == "":
-				return err
-			case wantsJSON(c):
-				return errors.Join(err, printJSON(c, birth))
-			}
-			fmt.Fprintf(c.App.Writer, "%s is born, with an endowment of %s from %s\n", birth.Child, birth.Endowment, parent)
-			status, statusErr := store.Read(c.Context, s, parent, lineage.StatusOf)
-			if status.Pledged > 0 {
-				fmt.Fprintf(c.App.Writer, "  %s is set aside, and is paid as the caps allow whenever %s runs\n", status.Pledged, parent)
-			}
-			fmt.Fprintf(c.App.Writer, "  run it from its parent's file, with --id %s\n", birth.Child)
-			return errors.Join(err, statusErr)
-		})
+	return withState(c, func(state *admin.State) error {
+		birth, err := state.Spawn(c.Context, args[0], admin.SpawnOptions{ID: c.String("id"), Lessons: lessons})
+		err = refusedIsAFinding(err)
+		switch {
+		case birth.Child == "":
+			return err
+		case wantsJSON(c):
+			return errors.Join(err, printJSON(c, birth))
+		}
+		fmt.Fprintf(c.App.Writer, "%s is born, with an endowment of %s from %s\n", birth.Child, birth.Endowment, birth.Parent)
+		if birth.Pledged > 0 {
+			fmt.Fprintf(c.App.Writer, "  %s is set aside, and is paid as the caps allow whenever %s runs\n", birth.Pledged, birth.Parent)
+		}
+		fmt.Fprintf(c.App.Writer, "  run it from its parent's file, with --id %s\n", birth.Child)
+		return err
 	})
 }

@@ -2,16 +2,13 @@ package main
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
+	"fmt"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/kill"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
-	"github.com/agentl-dev/agentl/lang/syntax"
 )
 
 // stateFlag does not name its variable to the library, which would show a URL's password in the help.
@@ -22,52 +19,64 @@ func stateFlag() cli.Flag {
 	}
 }
 
-// withStore runs fn on the store that --state names. An error that says an agent is killed or dead gets its exit status.
-func withStore(c *cli.Context, fn func(*store.Store) error) error {
-	s, err := store.Open(c.Context, c.String("state"))
+// stateConfig names the state that --state names, and sends the warnings of its verbs to standard error.
+func stateConfig(c *cli.Context) admin.Config {
+	return admin.Config{
+		State:    c.String("state"),
+		OwnerKey: ownerKey(c),
+		Warn:     func(text string) { fmt.Fprintln(c.App.ErrWriter, "warning:", source.Printable(text)) },
+	}
+}
+
+// ownerKey returns a function that loads the owner's key, and says so when that makes it.
+func ownerKey(c *cli.Context) func() (*host.OwnerKey, error) {
+	return func() (*host.OwnerKey, error) {
+		key, err := admin.LoadKey()
+		if err == nil && key.Created != "" {
+			const made = "made the owner's key %s; keep a copy, since no other key can sign or approve for its agents\n"
+			fmt.Fprintf(c.App.ErrWriter, made, key.Created)
+		}
+		return key, err
+	}
+}
+
+// withState runs fn on the state that --state names.
+func withState(c *cli.Context, fn func(*admin.State) error) error {
+	state, err := admin.Open(c.Context, stateConfig(c))
 	if err != nil {
 		return err
 	}
-	err = fn(s)
-	if closeErr := s.Close(); err == nil {
-		err = closeErr
-	} else if closeErr != nil {
+	err = fn(state)
+	if closeErr := state.Close(); closeErr != nil {
+		if err == nil {
+			return closeErr
+		}
 		printError(closeErr)
 	}
+	return stoppedIsKilled(err)
+}
+
+// stoppedIsKilled gives its exit status to an error that says an agent is killed or dead, unless it has one already.
+func stoppedIsKilled(err error) error {
 	_, hasStatus := errors.AsType[status](err)
-	if _, stopped := errors.AsType[*kill.Error](err); stopped && !hasStatus {
+	if admin.IsStopped(err) && !hasStatus {
 		return exitWith(statusKilled, err)
 	}
 	return err
 }
 
-// withAgent is withStore for a command with an AGENT operand.
-func withAgent(c *cli.Context, operand string, fn func(*store.Store, registry.Agent) error) error {
-	return withStore(c, func(s *store.Store) error {
-		agent, err := resolveAgent(c, s, operand)
-		if err != nil {
-			return err
-		}
-		return fn(s, agent)
-	})
+// refusedIsAFinding gives the status of a finding to a program or an act that was examined and refused.
+func refusedIsAFinding(err error) error {
+	if admin.IsRefused(err) {
+		return exitWith(statusFindings, err)
+	}
+	return err
 }
 
-// resolveAgent finds the agent that an AGENT operand means: an id, or the path of its file.
-func resolveAgent(c *cli.Context, s *store.Store, operand string) (registry.Agent, error) {
-	return store.Read(c.Context, s, "", func(tx *store.Tx) (registry.Agent, error) {
-		return registry.Resolve(tx, operand, declaredID(operand))
-	})
-}
-
-// declaredID returns the name of the first AGENT in a file, or else the operand itself.
-func declaredID(operand string) string {
-	if info, err := os.Stat(operand); err != nil || !info.Mode().IsRegular() {
-		return operand
+// brokenIsAFinding gives the status of a finding to a broken audit chain.
+func brokenIsAFinding(err error) error {
+	if admin.IsBroken(err) {
+		return exitWith(statusFindings, err)
 	}
-	if file, err := source.Read(os.DirFS(filepath.Dir(operand)), filepath.Base(operand)); err == nil {
-		if tree, _ := syntax.Parse(file); tree != nil && len(tree.Agents) > 0 {
-			return tree.Agents[0].Name.Text
-		}
-	}
-	return operand
+	return err
 }

@@ -7,11 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/lineage"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/sanctions"
-	"github.com/agentl-dev/agentl/host/sandbox"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -26,72 +22,58 @@ func init() {
 	})
 }
 
-// surroundings are what all the agents of a store and a machine share.
-type surroundings struct {
-	Sanctions   sanctions.Metadata `json:"sanctions,omitzero"`
-	Confinement sandbox.Level      `json:"confinement"`
-}
-
 func showStatus(c *cli.Context) error {
 	args, err := operands(c, 0, 1)
 	if err != nil {
 		return err
 	}
-	return withStore(c, func(s *store.Store) error {
-		statuses, err := examineAgents(c, s, args)
+	return withState(c, func(state *admin.State) error {
+		statuses, err := statusesOf(c, state, args)
 		if err != nil {
 			return err
 		}
-		around := surroundings{Confinement: sandbox.Probe()}
-		if around.Sanctions, err = store.Read(c.Context, s, "", sanctions.Current); err != nil {
+		environment, err := state.Environment(c.Context)
+		if err != nil {
 			return err
 		}
-		switch one := len(args) == 1; {
+		one := len(args) == 1
+		switch {
 		case wantsJSON(c) && one:
 			return printJSON(c, struct {
-				lineage.Status
-				surroundings
-			}{statuses[0], around})
+				admin.Status
+				admin.Environment
+			}{Status: statuses[0], Environment: environment})
 		case wantsJSON(c):
 			return printJSON(c, struct {
-				Agents []lineage.Status `json:"agents"`
-				surroundings
-			}{statuses, around})
+				Agents []admin.Status `json:"agents"`
+				admin.Environment
+			}{Agents: statuses, Environment: environment})
 		case one:
 			err = printStatus(c, &statuses[0])
 		default:
-			err = printStatuses(c, s, statuses)
+			err = printStatuses(c, state, statuses)
 		}
-		list := around.Sanctions.Problem(s.Now())
+		list := environment.SanctionsProblem
 		if list == "" {
-			list = fmt.Sprintf("%s, of %s", source.Printable(around.Sanctions.Source), around.Sanctions.Dated.Format(time.DateOnly))
+			list = fmt.Sprintf("%s, of %s", source.Printable(environment.Sanctions.Source), environment.Sanctions.Dated.Format(time.DateOnly))
 		}
-		fmt.Fprintf(c.App.Writer, "\nsanctions: %s\nconfinement: %s\n", list, around.Confinement)
+		fmt.Fprintf(c.App.Writer, "\nsanctions: %s\nconfinement: %s\n", list, environment.Confinement)
 		return err
 	})
 }
 
-func examineAgents(c *cli.Context, s *store.Store, args []string) ([]lineage.Status, error) {
-	var err error
-	agents := make([]registry.Agent, 1)
+// statusesOf reports on the agent that the operand names, or on all if there is no operand.
+func statusesOf(c *cli.Context, state *admin.State, args []string) ([]admin.Status, error) {
 	if len(args) == 0 {
-		agents, err = store.Read(c.Context, s, "", registry.List)
-	} else {
-		agents[0], err = resolveAgent(c, s, args[0])
+		return state.Statuses(c.Context)
 	}
-	statuses := make([]lineage.Status, len(agents))
-	for i := 0; i < len(agents) && err == nil; i++ {
-		var warning error
-		if statuses[i], warning, err = lineage.Examined(c.Context, s, agents[i].ID); warning != nil {
-			fmt.Fprintf(c.App.ErrWriter, "warning: the income of %s could not be read: %s\n", agents[i].ID, source.Printable(warning.Error()))
-		}
-	}
-	return statuses, err
+	one, err := state.Status(c.Context, args[0])
+	return []admin.Status{one}, err
 }
 
-func printStatuses(c *cli.Context, s *store.Store, statuses []lineage.Status) error {
+func printStatuses(c *cli.Context, state *admin.State, statuses []admin.Status) error {
 	if len(statuses) == 0 {
-		_, err := fmt.Fprintf(c.App.Writer, "the store at %s has no agents yet\n", s)
+		_, err := fmt.Fprintf(c.App.Writer, "the store at %s has no agents yet\n", state)
 		return err
 	}
 	table := statusTable(c)
@@ -101,7 +83,7 @@ func printStatuses(c *cli.Context, s *store.Store, statuses []lineage.Status) er
 	return table.Flush()
 }
 
-func printStatus(c *cli.Context, s *lineage.Status) error {
+func printStatus(c *cli.Context, s *admin.Status) error {
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	row := func(when bool, format string, args ...any) {
 		if when {
@@ -121,7 +103,8 @@ func printStatus(c *cli.Context, s *lineage.Status) error {
 	row(true, "one payment\tat most %s, and a human decides above %s", s.Caps.Action, s.Caps.Approval)
 	row(s.Capital > 0 || s.Revenue > 0, "capital\t%s, with revenue of %s and a surplus of %s", s.Capital, s.Revenue, s.Surplus)
 	for _, strategy := range s.Strategies {
-		row(true, "strategy %s\tspent %s of %s, earned %s", source.Printable(strategy.Name), strategy.Spent, strategy.Budget, strategy.Revenue)
+		row(true, "strategy %s\tspent %s of %s, earned %s",
+			source.Printable(strategy.Name), strategy.Spent, strategy.Budget, strategy.Revenue)
 	}
 	if account := s.Account; account != nil {
 		row(true, "wallet\t%s (chain and token: %s)", account.Address, s.Wallet)

@@ -6,8 +6,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/fleet"
-	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/diag"
 )
 
@@ -38,9 +38,9 @@ func submit(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, func(s *store.Store) (err error) {
+	return withState(c, func(state *admin.State) (err error) {
 		var report submission
-		config := host.Config{Store: s, ID: c.String("id"), Oracle: c.String("oracle")}
+		config := host.Config{Store: state.Store(), ID: c.String("id"), Oracle: c.String("oracle")}
 		if report.Receipt, err = host.Submit(c.Context, args[0], c.String("input"), config, printError); err != nil {
 			return brokenIsAFinding(startError(c, err))
 		}
@@ -48,10 +48,11 @@ func submit(c *cli.Context) error {
 			fmt.Fprintf(c.App.Writer, "queued %s for %s as job %s\n", diag.Plural(report.Queued, "record"), report.Agent, report.Job)
 		}
 		if c.Bool("wait") {
-			tally, err := fleet.Await(c.Context, s, report.Job)
-			if report.Tally = &tally; err != nil {
+			tally, err := fleet.Await(c.Context, state.Store(), report.Job)
+			if err != nil {
 				return err
 			}
+			report.Tally = &tally
 		}
 		if wantsJSON(c) {
 			err = printJSON(c, report)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host"
-	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
 )
@@ -23,8 +22,8 @@ func writeSummary(w io.Writer, agent string, s *host.Summary, dryRun bool) {
 		line("skipped: %s%s", diag.Plural(skipped.total(), "record"), inBrackets(skipped))
 	}
 	calls := counts{
-		{s.Calls[journal.CallDone], "done"}, {s.Calls[journal.CallRefused], "refused"}, {s.Calls[journal.CallWaiting], "waiting"},
-		{s.Calls[journal.CallFailed], "failed"}, {s.Calls[journal.CallInDoubt], "in doubt"},
+		{s.Calls[host.CallDone], "done"}, {s.Calls[host.CallRefused], "refused"}, {s.Calls[host.CallWaiting], "waiting"},
+		{s.Calls[host.CallFailed], "failed"}, {s.Calls[host.CallInDoubt], "in doubt"},
 	}
 	if dryRun {
 		calls[0].what = "that a real run would carry out"

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/fleet"
-	"github.com/agentl-dev/agentl/host/store"
 )
 
 func init() {
@@ -39,9 +39,9 @@ func work(c *cli.Context) error {
 	ctx, release := untilInterrupted(c.Context)
 	defer release()
 	log := slog.New(slog.NewJSONHandler(c.App.ErrWriter, nil))
-	return withStore(c, func(s *store.Store) error {
-		open := host.Opener(s, c.String("dir"), func(agent, text string) { log.Warn(text, "agent", agent) })
-		worker, err := fleet.NewWorker(ctx, s, open, log)
+	return withState(c, func(state *admin.State) error {
+		open := host.Opener(state.Store(), c.String("dir"), func(agent, text string) { log.Warn(text, "agent", agent) })
+		worker, err := fleet.NewWorker(ctx, state.Store(), open, log)
 		if err != nil {
 			return err
 		}

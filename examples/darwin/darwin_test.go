@@ -1,29 +1,37 @@
 package main
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/agentl-dev/agentl/host/lineage"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store/storetest"
+	"github.com/agentl-dev/agentl/host/admin"
 )
 
 func TestSomeReproduceSomeDieAndTheRuleBreakerIsLast(t *testing.T) {
-	place, picture := storetest.Place{Location: filepath.Join(t.TempDir(), "state")}, &strings.Builder{}
-	if err := run(t.Context(), settings{founders: 3, days: 24, seed: 1, state: place.Location}, picture); err != nil {
+	dir, picture := filepath.Join(t.TempDir(), "state"), &strings.Builder{}
+	if err := run(t.Context(), settings{founders: 3, days: 24, seed: 1, state: dir}, picture); err != nil {
 		t.Fatal(err)
 	}
-	s := place.Open(t)
-	breaker := storetest.Read(t, s, "cedar", lineage.StatusOf)
+	lastDay := func() time.Time { return firstDay.AddDate(0, 0, 24) }
+	state, err := admin.Open(t.Context(), admin.Config{State: dir, Now: lastDay})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer state.Close()
+	breaker, breakerErr := state.Status(t.Context(), "cedar")
+	statuses, err := state.Statuses(t.Context())
+	if err := errors.Join(breakerErr, err); err != nil {
+		t.Fatal(err)
+	}
 	born, died := 0, 0
-	for _, agent := range storetest.Read(t, s, "", registry.List) {
-		status := storetest.Read(t, s, agent.ID, lineage.StatusOf)
+	for _, status := range statuses {
 		if status.Parent != "" {
 			born++
 		}
-		if status.State == registry.Dead {
+		if status.State == admin.Dead {
 			died++
 		}
 		if status.Parent == breaker.ID || status.ID != breaker.ID && (status.Violations > 0 || status.Fitness <= breaker.Fitness) {

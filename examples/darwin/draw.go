@@ -6,15 +6,13 @@ import (
 	"io"
 	"text/tabwriter"
 
-	"github.com/agentl-dev/agentl/host/lineage"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // draw prints each family as a tree, with every member's net worth day by day on one scale.
 func (c *colony) draw(ctx context.Context, out io.Writer) error {
-	agents, err := store.Read(ctx, c.store, "", registry.List)
+	agents, err := c.state.Agents(ctx)
 	if err != nil {
 		return err
 	}
@@ -30,18 +28,19 @@ func (c *colony) draw(ctx context.Context, out io.Writer) error {
 		if agent.Parent != "" {
 			continue
 		}
-		family, err := store.Read(ctx, c.store, agent.ID, lineage.Family)
+		family, err := c.state.Family(ctx, agent.ID)
 		if err != nil {
 			return err
 		}
-		family.Walk(func(twig string, m *lineage.Member) {
-			fmt.Fprintf(table, "%s%s\t%s\t%s\t%d\t%.2f\t%s\n", twig, m.ID, m.State, m.Balance, m.Violations, m.Fitness, c.sparkline(m, highest))
+		family.Walk(func(twig string, m *admin.Member) {
+			fmt.Fprintf(table, "%s%s\t%s\t%s\t%d\t%.2f\t%s\n",
+				twig, m.ID, m.State, m.Balance, m.Violations, m.Fitness, c.sparkline(m, highest))
 		})
 	}
 	return table.Flush()
 }
 
-func (c *colony) sparkline(m *lineage.Member, highest value.Money) string {
+func (c *colony) sparkline(m *admin.Member, highest value.Money) string {
 	bars := []rune("▁▂▃▄▅▆▇█")
 	var line []rune
 	for day, lived := 0, 0; lived < len(c.worth[m.ID]); day++ {
@@ -51,7 +50,7 @@ func (c *colony) sparkline(m *lineage.Member, highest value.Money) string {
 			line = append(line, ' ')
 		}
 	}
-	if m.State == registry.Dead {
+	if m.State == admin.Dead {
 		line = append(line, '†')
 	}
 	return string(line)

@@ -42,7 +42,7 @@ func run(ctx context.Context, s settings, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	defer c.store.Close()
+	defer c.state.Close()
 	for range s.days {
 		if err := c.liveOneDay(ctx); err != nil {
 			return err

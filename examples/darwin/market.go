@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -26,12 +26,13 @@ type market struct {
 }
 
 func newMarket(seed uint64) *market {
-	return &market{rand.New(rand.NewPCG(seed, 0)), map[string]float64{}, map[string]bool{}}
+	return &market{chance: rand.New(rand.NewPCG(seed, 0)), skill: map[string]float64{}, tempted: map[string]bool{}}
 }
 
 func (m *market) addFounder(number int) (id string) {
 	archetype := archetypes[number%len(archetypes)]
-	if id = archetype.name; number >= len(archetypes) {
+	id = archetype.name
+	if number >= len(archetypes) {
 		id += fmt.Sprint(number / len(archetypes))
 	}
 	m.skill[id], m.tempted[id] = archetype.skill, archetype.tempted
@@ -44,7 +45,7 @@ type offer struct {
 	proceeds value.Money
 }
 
-func (m *market) offerTo(agent registry.Agent, now time.Time) offer {
+func (m *market) offerTo(agent admin.Agent, now time.Time) offer {
 	if _, known := m.skill[agent.ID]; !known { // a child takes after its parent, more or less
 		m.skill[agent.ID] = m.skill[agent.Parent] * m.between(0.6, 1.3)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/audit"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
@@ -50,7 +51,7 @@ func (s *Server) verify(_ context.Context, r *http.Request) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	verdict, err := audit.Verify(r.Context(), s.config.Store, agent.ID, "")
+	verdict, err := s.admin.Verify(r.Context(), agent.ID, admin.Pins{})
 	if err == nil && verdict.Fault != nil {
 		err = fmt.Errorf("the chain is broken: %w", verdict.Fault)
 	}

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/store"
@@ -36,17 +37,23 @@ type Config struct {
 // Server is a console that has its port and its token.
 type Server struct {
 	config   Config
+	admin    *admin.State // carries out all that the owner does
 	listener net.Listener
 	token    string
 }
 
 // Listen takes a port on loopback, or a free one if port is 0, and makes the token.
 func Listen(port int, config Config) (*Server, error) {
+	// The store is open already, so nothing here waits.
+	state, err := admin.Open(context.Background(), admin.Config{Store: config.Store, OwnerKey: config.OwnerKey})
+	if err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 	if err != nil {
 		return nil, fmt.Errorf("the console cannot have port %d: %w", port, err)
 	}
-	return &Server{config, listener, rand.Text()}, nil
+	return &Server{config: config, admin: state, listener: listener, token: rand.Text()}, nil
 }
 
 // URL is the link that opens the console. The token is in its fragment, which no browser sends anywhere.

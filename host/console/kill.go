@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentl-dev/agentl/host/operator"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
 )
 
 type killPage struct {
-	// Ended is the database's word. An agent whose flag cannot be read shows as killed, and can still be killed for good.
+	// Ended is the database's record. An agent whose flag cannot be read shows as killed, and can still be killed for good.
 	Ended  bool
 	Living []registry.Agent // descendants
 }
@@ -36,15 +36,16 @@ func (s *Server) kill(ctx context.Context, r *http.Request) (said outcome, err e
 	if !strings.EqualFold(strings.TrimSpace(r.PostFormValue("confirm")), agent.ID) {
 		return said, fmt.Errorf("nothing was killed: type %s to confirm", agent.ID)
 	}
-	reports, err := operator.Kill(ctx, s.config.Store, []registry.Agent{agent}, r.PostFormValue("reason"), r.PostForm.Has("descendants"))
-	var fates []string
+	options := admin.KillOptions{Reason: r.PostFormValue("reason"), Descendants: r.PostForm.Has("descendants")}
+	reports, err := s.admin.Kill(ctx, agent.ID, options)
+	var headlines []string
 	for _, report := range reports {
-		fate, notes := report.Tell()
-		fates = append(fates, fate)
+		headline, notes := report.Tell()
+		headlines = append(headlines, headline)
 		for _, note := range notes {
 			said.Notes = append(said.Notes, report.Agent+": "+note)
 		}
 	}
-	said.Text = strings.Join(fates, "; ") + "."
+	said.Text = strings.Join(headlines, "; ") + "."
 	return said, err
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/agentl-dev/agentl/host/inbox"
 	"github.com/agentl-dev/agentl/host/kill"
-	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 )
 
@@ -90,7 +90,7 @@ func countWaiting(tx *store.Tx) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	doubts, err := operator.Doubts(tx, false)
+	doubts, err := runs.Doubts(tx, false)
 	return requests + len(doubts), err
 }
 
@@ -108,10 +108,13 @@ func act(do func(ctx context.Context, r *http.Request) (outcome, error)) http.Ha
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		if err := r.ParseForm(); err != nil {
 			render(w, http.StatusBadRequest, "outcome", outcome{Text: "the form cannot be read: " + err.Error()})
-		} else if said, err := do(context.WithoutCancel(r.Context()), r); err != nil {
-			render(w, http.StatusConflict, "outcome", outcome{err.Error(), said.Notes})
-		} else {
-			render(w, http.StatusOK, "outcome", said)
+			return
 		}
+		said, err := do(context.WithoutCancel(r.Context()), r)
+		if err != nil {
+			render(w, http.StatusConflict, "outcome", outcome{Text: err.Error(), Notes: said.Notes})
+			return
+		}
+		render(w, http.StatusOK, "outcome", said)
 	}
 }

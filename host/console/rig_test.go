@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/console"
 	"github.com/agentl-dev/agentl/host/hostfile"
 	"github.com/agentl-dev/agentl/host/inbox"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/lineage"
-	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/host/sanctions"
@@ -168,20 +168,18 @@ func (r *rig) live(prefix, payee string) {
 func (r *rig) pages() []string {
 	pages := []string{"/", "/inbox", "/agents/payer", "/agents/payer/runs", "/agents/payer/chain", "/agents/payer/chain?before=30",
 		"/agents/payer/lineage", "/agents/child/lineage", "/agents/payer/kill"}
-	r.check(r.store.View(r.t.Context(), "payer", func(tx *store.Tx) error {
-		accounts, err := operator.Runs(tx, operator.Filter{Limit: 100})
-		for _, account := range accounts {
-			pages = append(pages, "/agents/payer/runs/"+account.Run)
-		}
-		return err
-	}))
+	for _, account := range must(r.admin().Runs(r.t.Context(), "payer", admin.RunFilter{Limit: 100})) {
+		pages = append(pages, "/agents/payer/runs/"+account.Run)
+	}
 	return pages
 }
 
-func (r *rig) waiting() operator.Waiting {
-	return storetest.Read(r.t, r.store, "", func(tx *store.Tx) (operator.Waiting, error) {
-		return operator.Pending(tx, []string{"payer"}, 100, false)
-	})
+func (r *rig) admin() *admin.State {
+	return must(admin.Open(r.t.Context(), admin.Config{Store: r.store}))
+}
+
+func (r *rig) waiting() admin.Waiting {
+	return must(r.admin().Waiting(r.t.Context(), admin.InboxFilter{Agent: "payer", Limit: 100}))
 }
 
 func (r *rig) request(kind inbox.Kind) inbox.View {

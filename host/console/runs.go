@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/operator"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
 )
@@ -109,5 +108,5 @@ func (s *Server) run(r *http.Request, agent string) (runPage, error) {
 }
 
 func (s *Server) cancel(ctx context.Context, r *http.Request) (outcome, error) {
-	return outcome{Text: "Cancelled."}, operator.Cancel(ctx, s.config.Store, r.PathValue("run"))
+	return outcome{Text: "Cancelled."}, s.admin.Cancel(ctx, r.PathValue("run"))
 }

@@ -1,7 +1,6 @@
 package layers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +76,9 @@ func objections(p *project.Project) (lines []string) {
 	return lines
 }
 
+// Provided names the tools and sensors that an embedding program supplies as functions, and the host file need not bind.
+type Provided = hostfile.Provided
+
 // Signing is what Sign did.
 type Signing struct {
 	// Before is nil at the first signing, and when the stack in force could not be trusted. It is After if nothing had changed.
@@ -85,7 +87,9 @@ type Signing struct {
 
 // Sign vets the files of a project and signs them for an agent, which is born if it is new and by default bears the AGENT's name.
 // Lessons stay. So do amendments, unless the program itself has changed, which they would hide.
-func Sign(ctx context.Context, s *store.Store, key *owner.Key, id, file string, p *project.Project, provided hostfile.Provided) (Signing, error) {
+func Sign(
+	ctx context.Context, s *store.Store, key *owner.Key, id, file string, p *project.Project, provided Provided,
+) (Signing, error) {
 	if err := Vet(p, p.HostFaults(provided)); err != nil {
 		return Signing{}, err
 	}
@@ -114,10 +118,19 @@ func Sign(ctx context.Context, s *store.Store, key *owner.Key, id, file string, 
 		}
 	}
 	return signing, s.Update(ctx, agent.ID, func(tx *store.Tx) error {
-		err := cmp.Or(kill.Check(tx), owner.Pin(tx, key.Public()), treasury.Adopt(tx, terms))
-		if err == nil && sealed != nil {
-			_, err = Install(tx, sealed)
+		if err := kill.Check(tx); err != nil {
+			return err
 		}
+		if err := owner.Pin(tx, key.Public()); err != nil {
+			return err
+		}
+		if err := treasury.Adopt(tx, terms); err != nil {
+			return err
+		}
+		if sealed == nil {
+			return nil
+		}
+		_, err := Install(tx, sealed)
 		return err
 	})
 }
@@ -151,7 +164,7 @@ func draft(tx *store.Tx, p *project.Project) (Signing, error) {
 }
 
 // vetAndSeal vets the amended program too, since that is what will run under the new files.
-func (s *Stack) vetAndSeal(key *owner.Key, provided hostfile.Provided) (*Sealed, error) {
+func (s *Stack) vetAndSeal(key *owner.Key, provided Provided) (*Sealed, error) {
 	if s.Count(Amendment) > 0 {
 		amended, err := s.Project()
 		if err == nil {

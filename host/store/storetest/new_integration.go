@@ -5,10 +5,12 @@ package storetest
 import (
 	"sync"
 	"testing"
+
+	"github.com/agentl-dev/agentl/host/hosttest"
 )
 
 // One server serves all the tests of a process, and ends with it.
-var shared = sync.OnceValues(func() (*Postgres, error) { return StartPostgres("fsync=off") })
+var shared = sync.OnceValues(func() (*hosttest.Postgres, error) { return hosttest.StartPostgres("fsync=off") })
 
 // New returns the place of a new store.
 func New(t testing.TB) Place {
@@ -17,5 +19,5 @@ func New(t testing.TB) Place {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return server.Place(t)
+	return Place(server.Place(t))
 }

@@ -4,6 +4,7 @@ package storetest
 import (
 	"testing"
 
+	"github.com/agentl-dev/agentl/host/hosttest"
 	"github.com/agentl-dev/agentl/host/store"
 )
 
@@ -14,13 +15,10 @@ func Open(t testing.TB, options ...store.Option) *store.Store {
 }
 
 // Place is where a store is, so that it can be opened more than once, as several processes would.
-type Place struct {
-	Location string // for --state or AGENTL_STATE
-	LocalDir string // for AGENTL_LOCAL_STATE
-}
+type Place hosttest.Place
 
 // Folder returns a place for a SQLite store, whatever the build tags.
-func Folder(t testing.TB) Place { return Place{Location: t.TempDir()} }
+func Folder(t testing.TB) Place { return Place(hosttest.Folder(t)) }
 
 // Open opens the store, which is closed when the test ends.
 func (p Place) Open(t testing.TB, options ...store.Option) *store.Store {
@@ -38,9 +36,7 @@ func (p Place) Open(t testing.TB, options ...store.Option) *store.Store {
 }
 
 // Env is what a child process needs in its environment to use the store.
-func (p Place) Env() []string {
-	return []string{"AGENTL_STATE=" + p.Location, "AGENTL_LOCAL_STATE=" + p.LocalDir}
-}
+func (p Place) Env() []string { return hosttest.Place(p).Env() }
 
 // Update runs fn for the agent, and fails the test if that fails.
 func Update(t testing.TB, s *store.Store, agent string, fn func(*store.Tx) error) {

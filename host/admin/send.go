@@ -1,4 +1,4 @@
-package operator
+package admin
 
 import (
 	"context"
@@ -15,12 +15,17 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// Send queues an event. Its payload enters the chain only when a run takes it, since the program says what of it is secret.
-func Send(ctx context.Context, s *store.Store, agent registry.Agent, event string, payload value.Value) error {
-	if err := checkHandled(agent, event); err != nil {
-		return err
+// Send queues an event, which exactly one run takes, and returns the agent's id. An event may come before a file's first run.
+// Its payload enters the chain only when a run takes it, since the program says what of it is secret.
+func (s *State) Send(ctx context.Context, name, event string, payload value.Value) (string, error) {
+	agent, err := s.findOrEnroll(ctx, name)
+	if err != nil {
+		return "", err
 	}
-	return s.Update(ctx, agent.ID, func(tx *store.Tx) error {
+	if err := checkHandled(agent, event); err != nil {
+		return "", err
+	}
+	return agent.ID, s.store.Update(ctx, agent.ID, func(tx *store.Tx) error {
 		if err := kill.Check(tx); err != nil {
 			return err
 		}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package storetest
+package hosttest
 
 import (
 	"context"
@@ -55,7 +55,8 @@ func StartPostgres(settings ...string) (_ *Postgres, err error) {
 	if err := os.WriteFile(filepath.Join(p.dir, "password"), []byte(p.Password), 0o644); err != nil {
 		return nil, err
 	}
-	if err := p.run("initdb", "-D", "data", "-U", "agentl", "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"); err != nil {
+	initdb := []string{"-D", "data", "-U", "agentl", "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"}
+	if err := p.run("initdb", initdb...); err != nil {
 		return nil, err
 	}
 	return p, p.Start()

@@ -1,5 +1,4 @@
-// Package mcptools lists what a project's MCP servers offer, and imports those tools into the project.
-package mcptools
+package scaffold
 
 import (
 	"context"
@@ -29,6 +28,9 @@ type Tool struct {
 	Bindings []Binding `json:"bindings"`
 }
 
+// Parameter is an input or an output of an offered tool.
+type Parameter = bind.Parameter
+
 // Binding is a use of an offered tool.
 type Binding struct {
 	Name string `json:"name"`
@@ -45,8 +47,8 @@ const (
 	Changed  Pin = "changed"
 )
 
-// List asks the named server, or each one, for its tools. It confines them as a run does, away from the given state.
-func List(ctx context.Context, p *project.Project, state, only string) ([]Server, error) {
+// ListServers asks the named server, or each one, for its tools. It confines them as a run does, away from the given state.
+func ListServers(ctx context.Context, p *project.Project, state, only string) ([]Server, error) {
 	names := slices.Sorted(maps.Keys(p.Host.Servers))
 	switch {
 	case p.BadHost:

@@ -1,4 +1,4 @@
-package mcptools
+package scaffold
 
 import (
 	"bytes"
@@ -33,8 +33,8 @@ type Import struct {
 	added   []*hostfile.Binding
 }
 
-// Plan works out how to declare, bind and pin the named tools of the servers, or all of them.
-func Plan(p *project.Project, servers []Server, named []string) (*Import, error) {
+// PlanImport works out how to declare, bind and pin the named tools of the servers, or all of them.
+func PlanImport(p *project.Project, servers []Server, named []string) (*Import, error) {
 	if syntax.Broken(p.Diagnostics) {
 		return nil, p.Err()
 	}

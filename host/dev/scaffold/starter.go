@@ -1,5 +1,6 @@
-// Package starter writes the first files of a new agent.
-package starter
+// Package scaffold writes the parts of a project that nobody should have to type: the first files of a new agent,
+// and the TOOL blocks and pinned bindings for what the project's MCP servers offer.
+package scaffold
 
 import (
 	"embed"
@@ -31,8 +32,8 @@ var all = []Template{
 	}},
 }
 
-// Names lists the templates, the default one first.
-func Names() []string {
+// TemplateNames lists the templates, the default one first.
+func TemplateNames() []string {
 	var names []string
 	for _, template := range all {
 		names = append(names, template.Name)
@@ -40,11 +41,11 @@ func Names() []string {
 	return names
 }
 
-// Named returns a template.
-func Named(name string) (Template, error) {
-	i := slices.Index(Names(), name)
+// FindTemplate returns a template.
+func FindTemplate(name string) (Template, error) {
+	i := slices.Index(TemplateNames(), name)
 	if i < 0 {
-		return Template{}, fmt.Errorf("there is no template `%s`; choose from %s", name, strings.Join(Names(), ", "))
+		return Template{}, fmt.Errorf("there is no template `%s`; choose from %s", name, strings.Join(TemplateNames(), ", "))
 	}
 	return all[i], nil
 }

@@ -1,0 +1,139 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/host/wallet"
+)
+
+// This file holds the verbs on an audit chain. They also reach an agent that only its checkpoint remembers,
+// which is what is left when a database is restored from a backup that is older than the agent.
+
+type (
+	// Verification is what checking a chain found. Its Fault is nil if the chain is intact.
+	Verification = audit.Verdict
+	// Recovery is what Recover did.
+	Recovery = registry.Recovery
+)
+
+// Checkpoint is a signed statement of a chain's length and head, which was kept away from the store.
+type Checkpoint struct {
+	key     string
+	content audit.Checkpoint
+}
+
+// ReadCheckpoint reads what WriteCheckpoint wrote, and checks its signature.
+func ReadCheckpoint(r io.Reader) (*Checkpoint, error) {
+	signed, content, err := audit.ReadSigned(r)
+	if err != nil {
+		return nil, err
+	}
+	return &Checkpoint{key: signed.Key, content: content}, nil
+}
+
+// CheckPublicKey says what is wrong with the spelling of a key for Pins.
+func CheckPublicKey(key string) error { return audit.CheckPublicKey(key) }
+
+// Pins are what the verifier knows from elsewhere. Either may be left out.
+type Pins struct {
+	// Key is the public key that must have signed the chain.
+	Key string
+	// Checkpoint must be part of the chain. Without Key, an export must also have this checkpoint's key.
+	Checkpoint *Checkpoint
+}
+
+func (p Pins) checkpoints() []audit.Checkpoint {
+	if p.Checkpoint == nil {
+		return nil
+	}
+	return []audit.Checkpoint{p.Checkpoint.content}
+}
+
+// VerifyExport checks what Export wrote, and needs no store. With no pins it cannot tell whose key signed the export.
+func VerifyExport(export io.Reader, pins Pins) (Verification, error) {
+	key := pins.Key
+	if key == "" && pins.Checkpoint != nil {
+		key = pins.Checkpoint.key
+	}
+	return audit.VerifyExport(export, key, pins.checkpoints()...)
+}
+
+// FindChain returns the id of the agent that a name means, even if the store has lost it and only its checkpoint is left.
+func (s *State) FindChain(ctx context.Context, name string) (string, error) {
+	agent, err := s.Find(ctx, name)
+	if !errors.Is(err, ErrUnknownAgent) {
+		return agent.ID, err
+	}
+	if id := declaredID(name); registry.CheckID(id) == nil {
+		if _, kept, _ := audit.Kept(s.store, id); kept.Records > 0 {
+			return kept.Agent, nil
+		}
+	}
+	return "", err
+}
+
+// Verify checks an agent's whole chain in the store.
+func (s *State) Verify(ctx context.Context, name string, pins Pins) (Verification, error) {
+	id, err := s.FindChain(ctx, name)
+	if err != nil {
+		return Verification{}, err
+	}
+	return audit.Verify(ctx, s.store, id, pins.Key, pins.checkpoints()...)
+}
+
+// Export writes an agent's chain as JSON Lines, with a signed checkpoint last.
+func (s *State) Export(ctx context.Context, name string, out io.Writer) error {
+	id, err := s.FindChain(ctx, name)
+	if err != nil {
+		return err
+	}
+	return audit.Export(ctx, s.store, id, out)
+}
+
+// WriteCheckpoint writes a signed checkpoint of an agent's chain as one line, to keep somewhere else.
+func (s *State) WriteCheckpoint(ctx context.Context, name string, out io.Writer) error {
+	id, err := s.FindChain(ctx, name)
+	if err != nil {
+		return err
+	}
+	signed, err := audit.Sign(ctx, s.store, id)
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(signed.Line())
+	return err
+}
+
+// Recover records, as the owner, that the store has lost records of an agent, so that the agent can run again.
+// With newKey, the store gets a new checkpoint key if the old one is not on this machine.
+func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery, error) {
+	id, err := s.FindChain(ctx, name)
+	if err != nil {
+		return Recovery{}, err
+	}
+	key, err := s.ownerKey()
+	if err != nil {
+		return Recovery{}, err
+	}
+	return registry.Recover(ctx, s.store, id, newKey, func(tx *store.Tx, recovery Recovery) error {
+		if err := owner.Record(tx, key, "recover", recovery); err != nil {
+			return err
+		}
+		if recovery.Gap == nil {
+			return nil
+		}
+		// The checkpoint's totals outlive the lost records, so a loss never gives back money or room under a cap.
+		kept := recovery.Gap.Kept.Totals
+		if err := treasury.Restore(tx, kept); err != nil {
+			return err
+		}
+		return wallet.Restore(tx, kept.SpentToday, kept.SpentTotal)
+	})
+}

@@ -1,0 +1,184 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/audit"
+	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
+	"github.com/agentl-dev/agentl/host/wallet"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// This file holds the verbs on runs: list them, resolve an action in doubt, and cancel one.
+
+// RunFilter chooses among an agent's runs.
+type RunFilter struct {
+	// Limit, if it is set, keeps only the latest runs.
+	Limit int
+	// Before keeps the runs that started before the run with this id.
+	Before string
+	// Key keeps only the run of that record.
+	Key string
+	// Unfinished keeps the runs that are parked or running.
+	Unfinished bool
+}
+
+// Runs gives an account of each run of an agent that passes the filter, the newest first.
+func (s *State) Runs(ctx context.Context, name string, filter RunFilter) ([]host.Account, error) {
+	agent, err := s.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return store.Read(ctx, s.store, agent.ID, func(tx *store.Tx) ([]host.Account, error) {
+		chosen, err := filter.choose(tx)
+		if err != nil {
+			return nil, err
+		}
+		accounts := make([]host.Account, len(chosen))
+		for i, run := range chosen {
+			if accounts[i], err = runs.AccountOf(tx, run); err != nil {
+				return nil, err
+			}
+		}
+		return accounts, nil
+	})
+}
+
+func (f RunFilter) choose(tx *store.Tx) ([]runs.Run, error) {
+	if f.Limit == 0 {
+		f.Limit = math.MaxInt
+	}
+	if f.Before != "" {
+		bound, err := runs.Find(tx, f.Before)
+		if err != nil {
+			return nil, err
+		}
+		f.Before = bound.ID
+	}
+	if f.Key == "" {
+		return runs.Recent(tx, f.Before, f.Unfinished, f.Limit)
+	}
+	run, found, err := runs.OfKey(tx, f.Key)
+	if !found {
+		return nil, err
+	}
+	return []runs.Run{run}, err
+}
+
+// Finding is what the owner has found out about an action in doubt.
+type Finding struct {
+	Done bool
+	// Outputs is what the tool would have returned, for a program that needs it.
+	Outputs value.Value
+	// Lease, if it is set, is that of the Doubt that the owner saw. The finding is refused if the run has moved on since.
+	Lease *int64
+}
+
+// ErrMovedOn says that a finding is about an earlier action of its run.
+var ErrMovedOn = errors.New("the run has moved on since this was shown")
+
+// Resolve records what became of a run's action in doubt, and settles or releases its money. It works after a kill too.
+func (s *State) Resolve(ctx context.Context, id string, finding Finding) (tool string, err error) {
+	key, err := s.ownerKey()
+	if err != nil {
+		return "", err
+	}
+	err = s.withRun(ctx, id, func(tx *store.Tx, run runs.Run) error {
+		if finding.Lease != nil && *finding.Lease != run.Lease {
+			return ErrMovedOn
+		}
+		held, err := run.Held(tx)
+		switch {
+		case err != nil:
+			return err
+		case !run.InFlight:
+			return fmt.Errorf("run %s has no action in doubt", run.ID)
+		case held:
+			return fmt.Errorf("run %s is still waiting for its action, in a process that is running", run.ID)
+		}
+		entries, err := journal.Read(tx, run.ID)
+		if err != nil {
+			return err
+		}
+		permitted := journal.LastPermitted(entries)
+		if permitted == nil {
+			return fmt.Errorf("the chain does not hold the action of run %s", run.ID)
+		}
+		tool = permitted.Tool
+		return resolve(tx, key, run, permitted, finding)
+	})
+	return tool, err
+}
+
+// resolve books the money, readies the run to go on, and records the result with the owner's signature, in one transaction.
+func resolve(tx *store.Tx, key *host.OwnerKey, run runs.Run, permitted *journal.Decided, finding Finding) error {
+	result := journal.Concluded{Action: permitted.Action, Outcome: journal.CallDone, Resolved: true}
+	book := treasury.Settle
+	if !finding.Done {
+		result.Outcome, book = journal.CallUndone, wallet.Release
+		run.Effects--
+	}
+	if finding.Outputs.Defined() {
+		// Which outputs are secret only the program knows, so all are withheld.
+		withheld := audit.Withhold(value.AppendExact(nil, finding.Outputs))
+		withheld.Keep(tx)
+		result.Outputs.Withheld = withheld.Digest
+	}
+	if payment := permitted.PaymentKey(); payment != "" {
+		if err := book(tx, payment); err != nil {
+			return err
+		}
+	}
+	if run.Status.Unfinished() {
+		run.Take(tx, "", 0)
+		run.Status = journal.Waiting
+	}
+	run.InFlight, run.WaitsFor = false, runs.ForNothing
+	if err := run.Save(tx); err != nil {
+		return err
+	}
+	if err := journal.Write(tx, run.ID, result); err != nil {
+		return err
+	}
+	return owner.Record(tx, key, "resolve", struct {
+		Run string `json:"run"`
+		journal.Concluded
+	}{Run: run.ID, Concluded: result})
+}
+
+// Cancel ends an unfinished run that is not in doubt. A process that is running it can record nothing more.
+func (s *State) Cancel(ctx context.Context, id string) error {
+	return s.withRun(ctx, id, func(tx *store.Tx, run runs.Run) error {
+		switch {
+		case !run.Status.Unfinished():
+			return fmt.Errorf("run %s has ended already: it is %s", run.ID, run.Status)
+		case run.InFlight:
+			return fmt.Errorf("run %s has an action with no known result; "+
+				"say what became of it with `agentl resolve %[1]s --done` or `--not-done`", run.ID)
+		}
+		return run.End(tx, journal.Cancelled, "the owner cancelled it")
+	})
+}
+
+// withRun finds a run's agent, and then reads the run again under that agent's lock.
+func (s *State) withRun(ctx context.Context, id string, change func(*store.Tx, runs.Run) error) error {
+	seen, err := store.Read(ctx, s.store, "", func(tx *store.Tx) (runs.Run, error) { return runs.Find(tx, id) })
+	if err != nil {
+		return err
+	}
+	return s.store.Update(ctx, seen.Agent, func(tx *store.Tx) error {
+		run, err := runs.Find(tx, id)
+		if err != nil {
+			return err
+		}
+		return change(tx, run)
+	})
+}

@@ -1,0 +1,92 @@
+package admin
+
+import (
+	"context"
+	"errors"
+
+	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/host/lineage"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/wallet"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// This file holds the verbs that put signed layers in force: a program, an amendment, and a child's inheritance.
+
+// SignOptions says for whom a project is signed.
+type SignOptions struct {
+	// ID defaults to the name of the file's first agent.
+	ID string
+	// File is the path that the project was loaded from, by which the agent can be named later. It may be empty.
+	File string
+	// Tools and Sensors name what an embedding program supplies as functions, and the host file need not bind.
+	Tools, Sensors []string
+}
+
+// Signing is what Sign did.
+type Signing struct {
+	layers.Signing
+	// Fingerprint names the key that signed.
+	Fingerprint string
+}
+
+// Sign signs a program with its constitution and host file, once it passes check, test and verify. A new agent is born by it.
+func (s *State) Sign(ctx context.Context, p *project.Project, options SignOptions) (Signing, error) {
+	key, err := s.ownerKey()
+	if err != nil {
+		return Signing{}, err
+	}
+	provided := layers.Provided{Tools: options.Tools, Sensors: options.Sensors}
+	signing, err := layers.Sign(ctx, s.store, key, options.ID, options.File, p, provided)
+	if err != nil {
+		return Signing{}, err
+	}
+	return Signing{Signing: signing, Fingerprint: key.Public().Fingerprint()}, nil
+}
+
+// Amend signs a new source for an agent, if it touches no rule and passes check, test and verify.
+// It returns the stack that is in force from the agent's next run.
+func (s *State) Amend(ctx context.Context, name string, text []byte) (*layers.Stack, error) {
+	id, key, err := s.asOwner(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return lineage.Amend(ctx, s.store, key, id, text)
+}
+
+// SpawnOptions describes a child.
+type SpawnOptions struct {
+	// ID defaults to the parent's id and a number.
+	ID string
+	// Lessons is a text that is handed on to the child.
+	Lessons string
+}
+
+// Birth is what Spawn did.
+type Birth struct {
+	Child     string      `json:"child"`
+	Endowment value.Money `json:"endowment"`
+	Parent    string      `json:"-"`
+	// Pledged is what the parent still owes its children. It is paid as the caps allow, whenever the parent runs.
+	Pledged value.Money `json:"-"`
+}
+
+// Spawn gives an agent a child, which gets half its surplus.
+// If Birth.Child is set, the child was born, and any error is about what came after, such as paying its endowment.
+func (s *State) Spawn(ctx context.Context, name string, options SpawnOptions) (Birth, error) {
+	parent, key, err := s.asOwner(ctx, name)
+	if err != nil {
+		return Birth{}, err
+	}
+	var born lineage.Birth
+	err = lineage.WithWallet(ctx, s.store, parent, func(w wallet.Wallet) (err error) {
+		born, err = lineage.Spawn(ctx, s.store, key, w, parent, options.ID, options.Lessons)
+		return err
+	})
+	if born.Child == "" {
+		return Birth{}, err
+	}
+	status, statusErr := store.Read(ctx, s.store, parent, lineage.StatusOf)
+	return Birth{Child: born.Child, Endowment: born.Endowment, Parent: parent, Pledged: status.Pledged}, errors.Join(err, statusErr)
+}

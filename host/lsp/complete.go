@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
-	"github.com/agentl-dev/agentl/lang/check"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/syntax"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -69,7 +69,9 @@ func (v *view) complete(at position) []completion {
 		x.names(o, beginsItem)
 	}
 	if !beginsItem {
-		o.words(itemFunction, check.Functions()...)
+		for _, f := range builtin.All() {
+			o.add(f.Name, itemFunction, f.Signature())
+		}
 		o.words(itemKeyword, syntax.Keywords()...)
 	}
 	return o.items

@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/diag/catalog"
 	"github.com/agentl-dev/agentl/lang/flow"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -38,7 +40,11 @@ func quoted(text string) string {
 func (v *view) hover(at position) *hover {
 	x, m := v.mentionAt(at)
 	if m == nil {
-		return v.explainCode(offsetOf(v.Source, at))
+		offset := offsetOf(v.Source, at)
+		if function := v.explainFunction(offset); function != nil {
+			return function
+		}
+		return v.explainCode(offset)
 	}
 	var c card
 	switch m.space {
@@ -63,6 +69,22 @@ func (v *view) show(c card, span source.Span) *hover {
 		return nil
 	}
 	return &hover{markup{"markdown", strings.Join(c, "\n\n")}, rangeOf(v.Source, span)}
+}
+
+// explainFunction describes the built-in function whose name stands at offset, before a parenthesis.
+func (v *view) explainFunction(offset int32) *hover {
+	i := syntax.TokenAt(v.tokens, offset)
+	if i+1 >= len(v.tokens) || !covers(v.tokens[i].Span, offset) || v.Source.Slice(v.tokens[i+1].Span) != "(" {
+		return nil
+	}
+	f := builtin.Named(v.Source.Slice(v.tokens[i].Span))
+	if f == nil {
+		return nil
+	}
+	var c card
+	c.code(f.Usage()...)
+	c.say("%s: %s.", inline(f.Signature()), f.Doc)
+	return v.show(c, v.tokens[i].Span)
 }
 
 // explainCode explains a code that a waiver names.

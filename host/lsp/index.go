@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/syntax"
@@ -262,8 +263,11 @@ func (x *index) expr(e ast.Expr) {
 			x.compared(part.X, part.Y)
 			x.compared(part.Y, part.X)
 		case *ast.Apply:
-			if part.Func.Text == "ATTESTED" && len(part.Args) == 2 {
-				x.wordsName(tools, part.Args[1].Value)
+			f, args := builtin.Called(part)
+			for i, arg := range args {
+				if f.Param(i).Type == builtin.Tool {
+					x.wordsName(tools, arg)
+				}
 			}
 		case *ast.Path:
 			if s, ok := x.special[part]; ok {

@@ -209,3 +209,15 @@ func TestBadRequests(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestHoverDescribesAFunction(t *testing.T) {
+	c := start(t)
+	c.open("a.agent", `AGENT a { OBSERVE { job.total } GOAL { round(job.total) > 1 } }`)
+	got, err := ask[struct{ Contents struct{ Value string } }](c, "hover", c.at("rou|nd"), nil)
+	c.must(err)
+	for _, want := range []string{"round(x, digits)", "(Numeric, Int?) → Numeric", "the even neighbour"} {
+		if !strings.Contains(got.Contents.Value, want) {
+			t.Errorf("no %q in\n%s", want, got.Contents.Value)
+		}
+	}
+}

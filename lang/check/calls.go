@@ -6,16 +6,12 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/syntax"
 	"github.com/agentl-dev/agentl/lang/value"
 )
-
-var builtinFunctions = []string{
-	"len", "abs", "min", "max", "round", "CONFIDENCE", "UNCERTAINTY", "P", "PROBABILITY", "POSTERIOR",
-	"ORIGIN", "TRUSTED", "UNTRUSTED", "LLM_DERIVED", "ATTESTED",
-}
 
 // calls reports E001 and E013, and E104 for an argument and for ATTESTS.
 func calls(p *pass) {
@@ -29,7 +25,7 @@ func calls(p *pass) {
 		}
 		f := p.report("E001", call.Tool, "there is no tool `%s`", name)
 		switch {
-		case slices.Contains(builtinFunctions, name):
+		case builtin.Named(name) != nil:
 			f.help("`%s` is a function; keep its result with `SET name = %s(…)`", name, name)
 		case p.PlanNamed[name] != nil:
 			f.help("`%s` is a plan, which is queued by its name alone, without parentheses", name)
@@ -41,7 +37,8 @@ func calls(p *pass) {
 		inputs := inputNames(tool)
 		for _, input := range tool.Inputs {
 			if attested := input.Attests; attested.Text != "" && !slices.Contains(inputs, attested.Text) {
-				p.report("E104", attested, "`%s` attests `%s`, which is no input of `%s`", input.Name.Text, attested.Text, tool.Name.Text).
+				p.report("E104", attested, "`%s` attests `%s`, which is no input of `%s`",
+					input.Name.Text, attested.Text, tool.Name.Text).
 					suggest(attested.Text, fixed(inputs...))
 			}
 		}
@@ -108,7 +105,8 @@ func (p *pass) constantArguments(call *ast.Call, tool *ast.Tool) {
 		if _, accepted := input.Type.Accept(constant); accepted {
 			continue
 		}
-		f := p.report("E104", arg.Value, "the input `%s` of `%s` is of type %s, and refuses `%s`", input.Name.Text, tool.Name.Text, input.Type, p.text(arg.Value)).
+		f := p.report("E104", arg.Value, "the input `%s` of `%s` is of type %s, and refuses `%s`",
+			input.Name.Text, tool.Name.Text, input.Type, p.text(arg.Value)).
 			label("this call would always be blocked").note(input, "the input is declared here")
 		if word, ok := bareName(arg.Value); ok {
 			f.help("nothing sets `%s`, so it stands for the word itself", word.Name).suggest(word.Name, p.definableNames)
@@ -142,62 +140,4 @@ func (f finding) orKeyword(name string) finding {
 		f.Notes = append(f.Notes, diag.Note{Message: fmt.Sprintf("keywords are upper case; if you mean that one, write `%s`", upper)})
 	}
 	return f
-}
-
-// functions reports E009, E015 and E016.
-func functions(p *pass) {
-	for _, use := range p.Uses {
-		_, ofTool := use.Owner.(*ast.Tool)
-		judging := use.Role == program.Guard || use.Role == program.Claimed || ofTool && use.Role == program.Operand
-		p.checkFunctions(use.Expr, judging, func(name string) bool { return p.ToolNamed[name] != nil })
-	}
-}
-
-// checkFunctions examines the calls inside an expression. Judging says that it sees a call, as `action`.
-func (r *reporter) checkFunctions(e ast.Expr, judging bool, isTool func(string) bool) {
-	for apply := range partsOf[*ast.Apply](e) {
-		switch name := apply.Func.Text; {
-		case isProvenance(name):
-			r.checkProvenance(apply, judging, isTool)
-		case slices.Contains(builtinFunctions, name):
-		case isTool(name):
-			r.report("E009", apply.Func, "the tool `%s` cannot be called inside an expression", name).
-				help("call it as a statement, then read its outputs as `%s.NAME`; after a bare VERIFY, put a comma before the call", name)
-		default:
-			r.report("E015", apply.Func, "there is no function `%s`", name).
-				help("the functions are %s", strings.Join(builtinFunctions, ", ")).suggest(name, fixed(builtinFunctions...))
-		}
-	}
-}
-
-func (r *reporter) checkProvenance(apply *ast.Apply, judging bool, isTool func(string) bool) {
-	name, args := apply.Func.Text, apply.Args
-	most, usage := 1, "write `"+name+"(path)`"
-	if name == "ATTESTED" {
-		most, usage = 2, usage+" or `ATTESTED(path, tool)`"
-	}
-	if len(args) == 0 || len(args) > most || slices.ContainsFunc(args, func(arg ast.Arg) bool { return arg.Label.Text != "" }) {
-		r.report("E016", apply, "`%s` does not take these arguments", name).help("%s", usage)
-		return
-	}
-	switch subject, isPath := args[0].Value.(*ast.Path); {
-	case !isPath:
-		r.report("E016", args[0].Value, "`%s` asks where a stored value came from, so it needs a path", name).help("%s", usage)
-	case subject.Name == "action" && name == "ATTESTED":
-		r.report("E016", subject, "a value can be attested, and a whole action cannot").help("name one of the call's arguments")
-	case subject.Name == "action" && !judging:
-		r.report("E016", subject, "`action` is the call being judged, which only a policy guard has")
-	case len(args) == 2:
-		if tool, ok := bareName(args[1].Value); !ok || !isTool(tool.Name) {
-			r.report("E016", args[1].Value, "the second argument of `ATTESTED` must name a declared tool")
-		}
-	}
-}
-
-func isProvenance(function string) bool {
-	switch function {
-	case "ORIGIN", "TRUSTED", "UNTRUSTED", "LLM_DERIVED", "ATTESTED":
-		return true
-	}
-	return false
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -60,8 +61,7 @@ func isNumeral(e ast.Expr) bool {
 }
 
 func keepsKind(e *ast.Apply) bool {
-	name := e.Func.Text
-	return name == "abs" || name == "round" || name == "min" || name == "max"
+	return resultOf(e) == builtin.Numeric || resultOf(e) == builtin.Ordered
 }
 
 // visit gathers the clues inside e, and returns what e is like.
@@ -112,8 +112,8 @@ func (in *inference) visitApply(e *ast.Apply) likeness {
 	for _, arg := range e.Args {
 		like |= in.visit(arg.Value)
 	}
-	switch name := e.Func.Text; {
-	case name == "min" || name == "max":
+	switch {
+	case resultOf(e) == builtin.Ordered:
 		if len(e.Args) > 1 {
 			for _, arg := range e.Args {
 				in.give(arg.Value, clue{like: like})
@@ -123,7 +123,7 @@ func (in *inference) visitApply(e *ast.Apply) likeness {
 	case keepsKind(e) && len(e.Args) > 0:
 		in.give(e.Args[0].Value, clue{like: likeNumber})
 		return like | likeNumber
-	case isProvenance(name):
+	case resultOf(e) == builtin.Bool || resultOf(e) == builtin.List:
 		return 0
 	}
 	return likeNumber

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
 )
@@ -133,14 +134,9 @@ func produced(a *program.Agent, name string) bool {
 	return published || a.Paths.Written(name)&producers != 0 || isDerived(a, name) || fieldOf(a, name, producers)
 }
 
-// asksRuntime reports whether e calls a function on confidence, a posterior or provenance. Those are spelled in capitals.
+// asksRuntime reports whether e calls a function on confidence, a posterior or provenance.
 func asksRuntime(e ast.Expr) bool {
-	for apply := range partsOf[*ast.Apply](e) {
-		if name := apply.Func.Text; name == strings.ToUpper(name) {
-			return true
-		}
-	}
-	return false
+	return builtin.Reads(e, builtin.Beliefs, builtin.Hypotheses, builtin.Sources, builtin.Attestations)
 }
 
 // claims reports E124.

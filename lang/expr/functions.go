@@ -1,35 +1,78 @@
 package expr
 
 import (
+	"errors"
+
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// pathFunction compiles the built-ins that look at a path and not at its value.
-func (b builder) pathFunction(name, path string, rest []ast.Expr) valueFunc {
-	if name == "ATTESTED" {
-		return b.attested(path, rest)
+var errBadCall = errors.New("no built-in function takes these arguments")
+
+// apply compiles a call of a function. One that does not fit the table in package builtin is unevaluable.
+func (b builder) apply(e *ast.Apply) valueFunc {
+	f, args := builtin.Called(e)
+	if f == nil {
+		return b.unevaluable(e)
 	}
-	if len(rest) > 0 {
-		return nil
+	switch f.ID {
+	case builtin.Len:
+		return b.length(args[0])
+	case builtin.Abs:
+		return b.unary(e, args[0], value.Abs)
+	case builtin.Min:
+		return b.extreme(e, args, value.Min, func(x, y value.Value) (value.Value, error) { return value.Min(x, y) })
+	case builtin.Max:
+		return b.extreme(e, args, value.Max, func(x, y value.Value) (value.Value, error) { return value.Max(x, y) })
+	case builtin.Round:
+		if len(args) == 2 {
+			return b.binary(e, args[0], args[1], value.RoundTo)
+		}
+		return b.unary(e, args[0], value.Round)
+	case builtin.Confidence:
+		return b.confidence(builtin.NameAt(args, 0), func(c float64) float64 { return c })
+	case builtin.Uncertainty:
+		return b.confidence(builtin.NameAt(args, 0), func(c float64) float64 { return 1 - c })
+	case builtin.Posterior:
+		return b.posterior(builtin.NameAt(args, 0))
+	case builtin.Origin:
+		return b.provenance(builtin.NameAt(args, 0), originList)
+	case builtin.Trusted:
+		return b.provenance(builtin.NameAt(args, 0), func(s value.Sources) value.Value { return value.Bool(!s.Untrusted()) })
+	case builtin.Untrusted:
+		return b.provenance(builtin.NameAt(args, 0), func(s value.Sources) value.Value { return value.Bool(s.Untrusted()) })
+	case builtin.LLMDerived:
+		return b.provenance(builtin.NameAt(args, 0), func(s value.Sources) value.Value { return value.Bool(s.Has(value.FromLLM)) })
+	case builtin.Attested:
+		return b.attested(builtin.NameAt(args, 0), builtin.NameAt(args, 1))
 	}
-	switch name {
-	case "CONFIDENCE":
-		return b.confidence(path, func(c float64) float64 { return c })
-	case "UNCERTAINTY":
-		return b.confidence(path, func(c float64) float64 { return 1 - c })
-	case "P", "PROBABILITY", "POSTERIOR":
-		return b.posterior(path)
-	case "UNTRUSTED":
-		return b.provenance(path, func(s value.Sources) value.Value { return value.Bool(s.Untrusted()) })
-	case "TRUSTED":
-		return b.provenance(path, func(s value.Sources) value.Value { return value.Bool(!s.Untrusted()) })
-	case "LLM_DERIVED":
-		return b.provenance(path, func(s value.Sources) value.Value { return value.Bool(s.Has(value.FromLLM)) })
-	case "ORIGIN":
-		return b.provenance(path, originList)
+	return b.unevaluable(e)
+}
+
+func (b builder) unevaluable(e ast.Expr) valueFunc {
+	result := b.result(e)
+	return func(Env) (value.Value, *Fault) { return result(value.Value{}, errBadCall) }
+}
+
+// extreme spares the usual case, of two values, the list that the others need.
+func (b builder) extreme(e ast.Expr, args []ast.Expr, ofAll listOp, ofTwo binaryOp) valueFunc {
+	if len(args) == 2 {
+		return b.binary(e, args[0], args[1], ofTwo)
 	}
-	return nil
+	return b.applyTo(e, args, ofAll)
+}
+
+// length is 0 for what has no size, but a guard does not know the size of what is undefined or unbound.
+func (b builder) length(operand ast.Expr) valueFunc {
+	side, doubts := b.side(operand), b.mode == threeValued
+	return func(env Env) (value.Value, *Fault) {
+		v, word, fault := side.eval(env)
+		if fault != nil || doubts && (word || !v.Defined()) {
+			return value.Value{}, fault
+		}
+		return value.Int(int64(v.Len())), nil
+	}
 }
 
 // standIn is what a missing confidence or posterior comes to.
@@ -76,15 +119,8 @@ func (b builder) provenance(path string, of func(value.Sources) value.Value) val
 	return b.inspect(path, func(_ Env, found value.Labelled) value.Value { return of(found.Sources) })
 }
 
-func (b builder) attested(path string, rest []ast.Expr) valueFunc {
-	tool := ""
-	if len(rest) > 0 {
-		named, ok := rest[0].(*ast.Path)
-		if !ok || len(rest) > 1 {
-			return nil
-		}
-		tool = named.Name
-	}
+// attested compiles ATTESTED. An empty tool is any tool.
+func (b builder) attested(path, tool string) valueFunc {
 	b.attests = true
 	return b.inspect(path, func(env Env, found value.Labelled) value.Value {
 		_, ok := env.State.attested[attestationOf(found.Value, tool)]

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -39,7 +38,13 @@ func (b builder) value(e ast.Expr) valueFunc {
 	return b.truthAsValue(e)
 }
 
-var arithmetic = [...]func(a, b value.Value) (value.Value, error){
+// The operations on values, which fail on an operand of the wrong kind.
+type (
+	binaryOp func(a, b value.Value) (value.Value, error)
+	listOp   func(...value.Value) (value.Value, error)
+)
+
+var arithmetic = [...]binaryOp{
 	ast.Add: value.Add, ast.Sub: value.Sub, ast.Mul: value.Mul, ast.Div: value.Div,
 }
 
@@ -104,7 +109,7 @@ func (b builder) unary(e, operand ast.Expr, op func(value.Value) (value.Value, e
 	}
 }
 
-func (b builder) binary(e, left, right ast.Expr, op func(a, b value.Value) (value.Value, error)) valueFunc {
+func (b builder) binary(e, left, right ast.Expr, op binaryOp) valueFunc {
 	x, y, result := b.value(left), b.value(right), b.result(e)
 	return func(env Env) (value.Value, *Fault) {
 		first, fault := x(env)
@@ -119,7 +124,7 @@ func (b builder) binary(e, left, right ast.Expr, op func(a, b value.Value) (valu
 	}
 }
 
-func (b builder) applyTo(e ast.Expr, operands []ast.Expr, op func(...value.Value) (value.Value, error)) valueFunc {
+func (b builder) applyTo(e ast.Expr, operands []ast.Expr, op listOp) valueFunc {
 	parts, result := make([]valueFunc, len(operands)), b.result(e)
 	for i, operand := range operands {
 		parts[i] = b.value(operand)
@@ -149,66 +154,5 @@ func (b builder) truthAsValue(e ast.Expr) valueFunc {
 		default:
 			return value.Bool(truth == value.True), nil
 		}
-	}
-}
-
-var errBadCall = errors.New("no built-in function takes these arguments")
-
-func (b builder) apply(e *ast.Apply) valueFunc {
-	var args []ast.Expr
-	for _, arg := range e.Args {
-		if arg.Label.Text == "" {
-			args = append(args, arg.Value)
-		}
-	}
-	if len(args) > 0 {
-		if f := b.pureFunction(e, args); f != nil {
-			return f
-		}
-		if subject, ok := args[0].(*ast.Path); ok {
-			if f := b.pathFunction(e.Func.Text, subject.Name, args[1:]); f != nil {
-				return f
-			}
-		}
-	}
-	result := b.result(e)
-	return func(Env) (value.Value, *Fault) { return result(value.Value{}, errBadCall) }
-}
-
-func (b builder) pureFunction(e *ast.Apply, args []ast.Expr) valueFunc {
-	switch name := e.Func.Text; {
-	case name == "len" && len(args) == 1:
-		return b.length(args[0])
-	case name == "abs" && len(args) == 1:
-		return b.unary(e, args[0], value.Abs)
-	case name == "round" && len(args) == 1:
-		return b.unary(e, args[0], value.Round)
-	case name == "round" && len(args) == 2:
-		return b.binary(e, args[0], args[1], value.RoundTo)
-	case name == "min":
-		return b.extreme(e, args, value.Min, func(x, y value.Value) (value.Value, error) { return value.Min(x, y) })
-	case name == "max":
-		return b.extreme(e, args, value.Max, func(x, y value.Value) (value.Value, error) { return value.Max(x, y) })
-	}
-	return nil
-}
-
-// extreme spares the usual case, of two values, the list that the others need.
-func (b builder) extreme(e ast.Expr, args []ast.Expr, ofAll func(...value.Value) (value.Value, error), ofTwo func(x, y value.Value) (value.Value, error)) valueFunc {
-	if len(args) == 2 {
-		return b.binary(e, args[0], args[1], ofTwo)
-	}
-	return b.applyTo(e, args, ofAll)
-}
-
-// length is 0 for what has no size, but a guard does not know the size of what is undefined or unbound.
-func (b builder) length(operand ast.Expr) valueFunc {
-	side, doubts := b.side(operand), b.mode == threeValued
-	return func(env Env) (value.Value, *Fault) {
-		v, word, fault := side.eval(env)
-		if fault != nil || doubts && (word || !v.Defined()) {
-			return value.Value{}, fault
-		}
-		return value.Int(int64(v.Len())), nil
 	}
 }

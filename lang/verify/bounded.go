@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
-	"github.com/agentl-dev/agentl/lang/verify/model"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // modelIsBounded is T4.
@@ -156,7 +157,7 @@ func namesInput(tool *ast.Tool, path, input string) bool {
 func (v *verifier) despite(scope symbolic.Scope, e ast.Expr, wanted bool, controlled func(string) bool) formula {
 	return v.structurally(e, wanted, func(test ast.Expr, wanted bool) formula {
 		// The model decides what a value is, and not where it came from.
-		if readsAny(test, controlled) && !model.ReadsProvenance(test) && !model.Applies(test, "ATTESTED") {
+		if readsAny(test, controlled) && !builtin.Reads(test, builtin.Sources, builtin.Attestations) {
 			return never
 		}
 		return v.Test(scope, symbolic.ThreeValued, test).Is(wanted)

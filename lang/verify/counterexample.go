@@ -9,7 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/syntax"
-	"github.com/agentl-dev/agentl/lang/verify/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 )
 
 // scenarioRun returns the runs that a scenario of so many ticks can pose.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
-	"github.com/agentl-dev/agentl/lang/verify/model"
-	"github.com/agentl-dev/agentl/lang/verify/solver"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // noDeadTool is T3.

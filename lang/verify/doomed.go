@@ -9,9 +9,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/source"
-	"github.com/agentl-dev/agentl/lang/verify/model"
-	"github.com/agentl-dev/agentl/lang/verify/solver"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // meeting is a written call and a prohibition that covers it, with each execution of the call.

@@ -6,9 +6,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/lang/verify/model"
-	"github.com/agentl-dev/agentl/lang/verify/solver"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // reaction is something that the agent does when a condition comes out a certain way.

@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/lang/verify/model"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // ending is a call or an assignment that may make the LOOP's UNTIL true.
@@ -127,7 +128,7 @@ func (v *verifier) measures(path string) bool {
 	}
 	return slices.ContainsFunc(v.Agent.Uses, func(use program.Use) bool {
 		for part := range ast.Subexpressions(use.Expr) {
-			if call, ok := part.(*ast.Apply); ok && call.Func.Text == "len" && len(call.Args) == 1 && is(call.Args[0].Value) {
+			if f, args := builtin.Called(part); f != nil && f.ID == builtin.Len && is(args[0]) {
 				return true
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // rewritten marks the key of a path that the new version has a value of its own for.

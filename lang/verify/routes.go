@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
-	"github.com/agentl-dev/agentl/lang/verify/solver"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // maxStates is the most states in one search for a route.

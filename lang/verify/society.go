@@ -10,8 +10,8 @@ import (
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/lang/verify/solver"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // signal is a message on its way to one agent, or a key of SHARED.

@@ -7,11 +7,12 @@ import (
 	"sync"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/lang/verify/model"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // riskRestsOnVouchedData is T6. It follows the data of every run into the arguments of risky calls,
@@ -122,8 +123,9 @@ func (v *verifier) vouchedFor(site *model.Site, name string) formula {
 	}
 	for _, rule := range v.Policy().For(tool.Name.Text) {
 		for part := range ast.Subexpressions(rule.Guard) {
-			if call, ok := part.(*ast.Apply); ok && call.Func.Text == "ATTESTED" && readsAny(call.Args[0].Value, func(path string) bool { return namesInput(tool, path, name) }) {
-				vouched = v.Or(vouched, v.Test(site.Scope, symbolic.ThreeValued, call).True)
+			f, args := builtin.Called(part)
+			if f != nil && f.ID == builtin.Attested && readsAny(args[0], func(path string) bool { return namesInput(tool, path, name) }) {
+				vouched = v.Or(vouched, v.Test(site.Scope, symbolic.ThreeValued, part).True)
 			}
 		}
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
-	"github.com/agentl-dev/agentl/lang/verify/model"
-	"github.com/agentl-dev/agentl/lang/verify/solver"
-	"github.com/agentl-dev/agentl/lang/verify/symbolic"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 type formula = solver.Formula
@@ -36,8 +36,9 @@ type Options struct {
 	// Replay runs scenarios of an agent on the real engine, under the constitution of root, which is the agent
 	// itself or the one that delegates to it. Without it no counterexample can be confirmed, and so no claim refuted.
 	Replay func(root, agent *program.Agent, scenarios []*ast.Scenario) []Trial
-	// Observer, if set, is told of each query to the solver.
-	Observer func(builder *solver.Builder, query []solver.Formula, answer solver.Answer)
+
+	// observer, if set, is told of each query to the solver. The solver's benchmark records them with it.
+	observer func(builder *solver.Builder, query []solver.Formula, answer solver.Answer)
 }
 
 // Trial is what one scenario came to.
@@ -124,7 +125,7 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 // newAlgebra returns one with room for so many encodings, and a budget that grows with the program.
 func (v *verifier) newAlgebra(encodings int) *symbolic.Algebra {
 	const workPerExpression, nodesPerExpression = 1000, 30
-	a, watch := symbolic.New(), v.Observer
+	a, watch := symbolic.New(), v.observer
 	a.Reserve(encodings * nodesPerExpression * len(v.Agent.Uses))
 	a.Budget += workPerExpression * len(v.Agent.Uses)
 	if watch != nil {

@@ -27,6 +27,7 @@ syntax region agentString start=/"/ skip=/\\./ end=/"/
 syntax match agentComment /\%(\/\/\|#\).*/
 syntax region agentComment start=/\/\*/ end=/\*\//
 syntax sync fromstart
+syntax match agentFunction "\v\.@1<!<%(len|abs|min|max|round|CONFIDENCE|UNCERTAINTY|P|PROBABILITY|POSTERIOR|ORIGIN|TRUSTED|UNTRUSTED|LLM_DERIVED|ATTESTED)\ze\s*\("
 
 highlight default link agentKeyword Keyword
 highlight default link agentControl Conditional
@@ -36,5 +37,6 @@ highlight default link agentConstant Constant
 highlight default link agentNumber Number
 highlight default link agentString String
 highlight default link agentComment Comment
+highlight default link agentFunction Function
 
 let b:current_syntax = "agent"

@@ -1,0 +1,72 @@
+package builtin
+
+var (
+	onePath       = []Param{{Name: "path", Type: Path}}
+	oneHypothesis = []Param{{Name: "h", Type: Path}}
+	severalValues = []Param{{Name: "x", Type: Ordered, Repeats: true}}
+)
+
+// table holds every function. After a change, `UPDATE_SCRIPTS=1 go test ./cmd/agentl -run TestFunctionsInDocs` rewrites the manual.
+var table = []*Function{
+	{
+		Name: "len", ID: Len, Params: []Param{{Name: "x", Type: Any}}, Result: Int,
+		Doc: "the size of a list, record or string, and 0 for anything else",
+	},
+	{
+		Name: "abs", ID: Abs, Params: []Param{{Name: "x", Type: Numeric}}, Result: Numeric,
+		Doc: "`x` without its sign",
+	},
+	{
+		Name: "min", ID: Min, Params: severalValues, Result: Ordered,
+		Doc: "the least of several values, or of one list",
+	},
+	{
+		Name: "max", ID: Max, Params: severalValues, Result: Ordered,
+		Doc: "the greatest of several values, or of one list",
+	},
+	{
+		Name: "round", ID: Round, Params: []Param{{Name: "x", Type: Numeric}, {Name: "digits", Type: Int, Optional: true}}, Result: Numeric,
+		Doc: "the nearest whole number, or the nearest with so many decimals; a half goes to the even neighbour",
+	},
+	{
+		Name: "CONFIDENCE", ID: Confidence, Params: onePath, Result: Number, Reads: Beliefs,
+		Doc: "the confidence of that belief, and 0 when there is none",
+	},
+	{
+		Name: "UNCERTAINTY", ID: Uncertainty, Params: onePath, Result: Number, Reads: Beliefs,
+		Doc: "1 less the confidence of that belief, and 1 when there is none",
+	},
+	{
+		Name: "P", ID: Posterior, Params: oneHypothesis, Result: Number, Reads: Hypotheses,
+		Doc: "the posterior of a hypothesis, and 0 before it is first weighed",
+	},
+	{
+		Name: "PROBABILITY", ID: Posterior, Params: oneHypothesis, Result: Number, Reads: Hypotheses,
+		Doc: "the same as `P(h)`",
+	},
+	{
+		Name: "POSTERIOR", ID: Posterior, Params: oneHypothesis, Result: Number, Reads: Hypotheses,
+		Doc: "the same as `P(h)`",
+	},
+	{
+		Name: "ORIGIN", ID: Origin, Params: onePath, Result: List, Reads: Sources,
+		Doc: "the sources of the value, as a list of symbols",
+	},
+	{
+		Name: "TRUSTED", ID: Trusted, Params: onePath, Result: Bool, Reads: Sources,
+		Doc: "whether every source of the value is trusted",
+	},
+	{
+		Name: "UNTRUSTED", ID: Untrusted, Params: onePath, Result: Bool, Reads: Sources,
+		Doc: "whether the value has an untrusted source",
+	},
+	{
+		Name: "LLM_DERIVED", ID: LLMDerived, Params: onePath, Result: Bool, Reads: Sources,
+		Doc: "whether the value has the source `LLM`",
+	},
+	{
+		Name: "ATTESTED", ID: Attested, Params: []Param{{Name: "path", Type: Path}, {Name: "tool", Type: Tool, Optional: true}},
+		Result: Bool, Reads: Attestations,
+		Doc: "whether some tool, or that one, has succeeded in this run with an argument of that value",
+	},
+}

@@ -1,0 +1,231 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
+)
+
+// Policy is a set of rules, indexed by tool.
+type Policy struct {
+	byTool        map[string][]*ast.Rule
+	denyByDefault bool
+}
+
+// NewPolicy indexes a written policy.
+func NewPolicy(written *ast.Policy) *Policy {
+	p := &Policy{map[string][]*ast.Rule{}, written.Default.Text == "DENY"}
+	for _, rule := range written.Rules {
+		if rule.Covers(ast.EveryTool) {
+			p.byTool[ast.EveryTool] = append(p.byTool[ast.EveryTool], rule)
+			continue
+		}
+		for _, target := range rule.Targets {
+			p.byTool[target.Text] = append(p.byTool[target.Text], rule)
+		}
+	}
+	return p
+}
+
+// For returns the rules that count for a tool.
+func (p *Policy) For(tool string) []*ast.Rule {
+	if len(p.byTool[ast.EveryTool]) == 0 {
+		return p.byTool[tool]
+	}
+	return slices.Concat(p.byTool[tool], p.byTool[ast.EveryTool])
+}
+
+// Prohibition is a NEVER or a DENY, and the condition under which it applies to a call.
+type Prohibition struct {
+	Rule    *ast.Rule
+	Applies formula
+	// Constitutional says that the rule stands in the constitution.
+	Constitutional bool
+}
+
+// Judgment is the answer of some rules to a call. Where it is Denied, Asks means nothing.
+type Judgment struct {
+	Denied, Asks formula
+	Prohibitions []Prohibition
+	Unpermitted  formula // no ALLOW holds where one must
+}
+
+// GuardApplies gives the condition under which a restriction applies: unless its guard is known to be false.
+// It is a variable so that a test can break it, and see that the comparison with real runs notices.
+var GuardApplies = func(guard symbolic.Truth) solver.Formula { return guard.False.Not() }
+
+// Judge applies a policy to a call.
+func (p *Policy) Judge(call *CallScope) Judgment {
+	var j Judgment
+	permitted, permissions := never, p.denyByDefault
+	for _, rule := range p.For(call.Name) {
+		truth := call.Test(call, symbolic.ThreeValued, rule.Guard)
+		if rule.Kind == ast.Allow {
+			permitted, permissions = call.Or(permitted, truth.True), true
+		} else {
+			j.restrict(call.Algebra, Prohibition{Rule: rule, Applies: GuardApplies(truth)})
+		}
+	}
+	if permissions {
+		j.Denied, j.Unpermitted = call.Or(j.Denied, permitted.Not()), permitted.Not()
+	}
+	return j
+}
+
+func (j *Judgment) restrict(a *symbolic.Algebra, by Prohibition) {
+	if by.Rule.Kind == ast.RequireApproval {
+		j.Asks = a.Or(j.Asks, by.Applies)
+	} else {
+		j.Denied, j.Prohibitions = a.Or(j.Denied, by.Applies), append(j.Prohibitions, by)
+	}
+}
+
+// JudgeByConstitution applies a constitution to a call.
+func JudgeByConstitution(c *constitution.Constitution, call *CallScope) Judgment {
+	tool := call.Tool
+	if tool == nil {
+		tool = &ast.Tool{Name: ast.Name{Text: call.Name}}
+	}
+	j := Judgment{Denied: solver.Const(c.Object(tool, false) != nil)}
+	stateless := *call
+	stateless.State = Nothing{}
+	for _, rule := range c.Rules {
+		if rule.Covers(call.Name) && (!rule.OnPayments || tool.Pays != nil) {
+			j.restrict(call.Algebra, Prohibition{rule.Rule, GuardApplies(call.Test(&stateless, symbolic.ThreeValued, rule.Guard)), true})
+		}
+	}
+	return j
+}
+
+// Nothing is a symbolic.Scope that holds nothing: the state that a constitution reads.
+type Nothing struct{}
+
+func (Nothing) Lookup(string) symbolic.Found            { return symbolic.Found{} }
+func (Nothing) Variable(string) bool                    { return false }
+func (Nothing) Confidence(string) symbolic.Value        { return symbolic.Value{} }
+func (Nothing) Attested(symbolic.Value, string) formula { return never }
+func (Nothing) Action() (taint, bool)                   { return taint{}, false }
+
+// Arg is an argument of a call.
+type Arg struct {
+	Name string
+	symbolic.Value
+	Taint taint
+}
+
+// Call is all that a guard sees under `action`.
+type Call struct {
+	Name, Risk string
+	Tool       *ast.Tool // the root agent's declaration, if it has one
+	Origin     symbolic.Value
+	Args       []Arg
+	Sources    taint // of the whole action
+	Sureness   Arg   // `action.confidence`
+	Approved   formula
+	// Figure returns one of the treasury's figures as the gate sees it, or of the payee's, if the path is one.
+	Figure func(path string) (symbolic.Value, bool)
+}
+
+// Arg returns the named argument, or an undefined one.
+func (c *Call) Arg(name string) Arg {
+	if i := slices.IndexFunc(c.Args, func(arg Arg) bool { return arg.Name == name }); i >= 0 {
+		return c.Args[i]
+	}
+	return Arg{}
+}
+
+// Pays reports whether the call moves money.
+func (c *Call) Pays() bool { return c.Tool != nil && c.Tool.Pays != nil }
+
+// CallScope is a state with a call on top of it.
+type CallScope struct {
+	*symbolic.Algebra
+	Call
+	State symbolic.Scope
+}
+
+// Variable implements symbolic.Scope, as do the next four methods.
+func (c *CallScope) Variable(name string) bool { return c.State.Variable(name) }
+
+func (c *CallScope) Confidence(path string) symbolic.Value { return c.State.Confidence(path) }
+
+func (c *CallScope) Attested(v symbolic.Value, tool string) formula { return c.State.Attested(v, tool) }
+
+func (c *CallScope) Action() (taint, bool) { return c.Sources, true }
+
+func (c *CallScope) Lookup(path string) symbolic.Found {
+	arg, exact := c.find(path)
+	if exact {
+		return fact(arg.Value, arg.Taint)
+	}
+	found := c.beneathArguments(path)
+	if arg.Defined != never {
+		found = symbolic.Found{
+			Value: c.Choose(arg.Defined, arg.Certain(), found.Value), Taint: c.ChooseTaint(arg.Defined, arg.Taint, found.Taint), Bound: c.Or(arg.Defined, found.Bound),
+			Blank: c.And(arg.Defined.Not(), found.Blank), OverBelief: found.OverBelief, Outside: found.Outside,
+		}
+	}
+	return found
+}
+
+// find looks a path up among the arguments, and in the fields of those that are records.
+func (c *CallScope) find(path string) (inside Arg, exact bool) {
+	for _, arg := range c.Args {
+		if arg.Name == path {
+			return arg, true
+		}
+		if value.Under(path, arg.Name) {
+			field := c.At(arg.Value, path[len(arg.Name)+1:])
+			inside.Value, inside.Taint = c.Choose(inside.Defined, inside.Value, field), c.ChooseTaint(inside.Defined, inside.Taint, arg.Taint)
+		}
+	}
+	return inside, false
+}
+
+func (c *CallScope) beneathArguments(path string) symbolic.Found {
+	if name, ok := strings.CutPrefix(path, "action.args."); ok {
+		arg, _ := c.find(name)
+		return c.argumentFact(arg)
+	}
+	symbol := func(name string) symbolic.Found { return fact(c.Constant(value.Symbol(name)), taint{}) }
+	switch {
+	case expr.OfPayment(path) && !c.Pays():
+		return c.argumentFact(Arg{})
+	case path == "action.amount":
+		return c.argumentFact(c.Arg(c.Tool.Pays.Amount.Text))
+	case path == "action.payee":
+		return c.argumentFact(c.Arg(c.Tool.Pays.Payee.Text))
+	case path == "action.tool":
+		return symbol(c.Name)
+	case path == "action.risk":
+		return symbol(c.Risk)
+	case path == "action.origin":
+		return fact(c.Origin, taint{})
+	case path == "action.approved":
+		return fact(c.Boolean(c.Approved), taint{})
+	case path == "action.confidence", path == "confidence":
+		return fact(c.Sureness.Value, c.Sureness.Taint)
+	case path == "action.category" && (c.Tool == nil || c.Tool.Category.Text == ""):
+		return symbol("none")
+	case path == "action.category":
+		return symbol(c.Tool.Category.Text)
+	}
+	if figure, ok := c.Figure(path); ok {
+		return fact(figure, figureTaint(path))
+	}
+	return c.State.Lookup(path)
+}
+
+// argumentFact is an argument that may be missing. One that is has no label, and so is untrusted.
+func (c *CallScope) argumentFact(arg Arg) symbolic.Found {
+	if arg.Name == "" {
+		arg.Taint[symbolic.Untrusted] = c.Or(arg.Taint[symbolic.Untrusted], arg.Defined.Not())
+	}
+	return fact(arg.Value, arg.Taint)
+}

@@ -1,0 +1,125 @@
+package model
+
+import (
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
+)
+
+func (x *executor) sense(sensor *ast.Sensor) binding {
+	path := sensor.Path.Name
+	answers := x.Choice()
+	reading := binding{x.Only(answers, x.Unknown(symbolic.AnyKind&^symbolic.KindsOf(value.KindNull))), answers, taint{}}
+	x.put(x.cell(answered, path), always, binding{bound: answers})
+	if x.Trusted != nil && !x.Trusted(path) {
+		reading.taint = symbolic.Tainted(symbolic.Untrusted)
+	}
+	x.ask(path, reading.Value)
+	if len(x.frame.below["sensors"]) > 0 {
+		x.flag(world, "sensors."+path+".available", always, answers)
+	}
+	return reading
+}
+
+func (x *executor) observe() {
+	for _, sensor := range x.frame.Sensors {
+		x.step()
+		x.branch(x.test(sensor.When).True, func() {
+			path, reading := sensor.Path.Name, x.sense(sensor)
+			p := x.frame.named[path]
+			if p == nil {
+				return
+			}
+			x.put(x.frame.cellAt(world, p), always, reading)
+			dropped := reading.bound.Not()
+			if mayOutlastSilence(p) {
+				dropped = x.And(dropped, x.Truthy(x.state().read(fleeting, p).Value))
+			}
+			x.unset(beliefs, path, dropped)
+			if sensor.Degrade != nil || x.frame.cells[p.index][degraded] != nil {
+				x.degrade(sensor, reading.bound.Not())
+			}
+		})
+	}
+}
+
+const (
+	observedConfidence = 0.95
+	fallbackConfidence = 0.3
+)
+
+func (x *executor) degrade(sensor *ast.Sensor, silent formula) {
+	path := sensor.Path.Name
+	var fallback symbolic.Result
+	if silent = x.And(silent, solver.Const(sensor.Degrade != nil)); silent != never {
+		fallback = x.evaluate(sensor.Degrade)
+	}
+	applies := x.And(silent, fallback.Fault.Not())
+	x.put(x.cell(world, path), applies, bound(fallback.Value, fallback.Taint))
+	x.believe(path, applies, bound(fallback.Value, fallback.Taint), x.real(fallbackConfidence), true)
+	x.flag(degraded, path, always, applies)
+}
+
+func (x *executor) updateBeliefs() {
+	for _, sensor := range x.frame.Sensors {
+		if p := x.frame.named[sensor.Path.Name]; p != nil {
+			reading := x.state().read(world, p)
+			x.believeReading(p.name, reading, x.Truthy(x.state().read(degraded, p).Value).Not())
+		}
+	}
+}
+
+func (x *executor) believeReading(path string, reading binding, cond formula) {
+	held := bound(reading.Value, reading.taint)
+	if reading.Defined == reading.bound {
+		held.Value = held.Certain()
+	}
+	if x.Purpose == Scenario && x.frame.Paths.Written(path)&program.Effected != 0 {
+		x.avoid(x.All(cond, reading.bound, x.drifts(path, reading)))
+	}
+	if x.reads(driftList) {
+		x.put(x.cell(memory, driftList), x.freely(), bound(x.anyList(), x.anyTaint()))
+	}
+	x.believe(path, x.And(cond, reading.bound), held, x.real(observedConfidence), true)
+}
+
+// driftList is the key of memory that is rewritten whenever a reading is held against an effect.
+const driftList = "effect_drift"
+
+// drifts says that a reading differs from the belief, which is an error if an effect set that.
+func (x *executor) drifts(path string, reading binding) formula {
+	belief := x.read(x.cell(beliefs, path), now)
+	return x.And(belief.Defined, x.Equals(belief.Value, reading.Value).Not())
+}
+
+// perceiveAgain reads sensors before a VERIFY or a REQUIRES. Silence erases the path.
+func (x *executor) perceiveAgain(sensors []*ast.Sensor) {
+	for _, sensor := range sensors {
+		reading := x.sense(sensor)
+		x.takeReading(sensor.Path.Name, reading, reading.bound.Not(), always)
+	}
+}
+
+// reread is perceiveAgain after a wait, except where a sensor has nothing new to say. In a live run it may happen many times over.
+func (x *executor) reread(sensors []*ast.Sensor) {
+	for _, sensor := range sensors {
+		path := sensor.Path.Name
+		had, last := x.read(x.cell(answered, path), now).bound, x.read(x.cell(world, path), now)
+		reading, repeated := x.sense(sensor), never
+		if x.frame.Paths.Written(path)&(program.Assigned|program.Explained) != 0 {
+			kept := x.Truthy(x.read(x.cell(fleeting, path), now).Value).Not()
+			repeated = x.All(kept, x.Unchanged(last.Value, reading.Value), x.Choice().Not())
+		}
+		x.takeReading(path, reading, x.Or(x.All(reading.bound.Not(), had, repeated.Not()), x.inProof()), repeated.Not())
+	}
+}
+
+func (x *executor) takeReading(path string, reading binding, erases, believed formula) {
+	for _, s := range [...]space{locals, beliefs, world} {
+		x.unset(s, path, erases)
+	}
+	x.put(x.cell(world, path), reading.bound, bound(reading.Certain(), reading.taint))
+	x.believeReading(path, reading, believed)
+}

@@ -1,0 +1,163 @@
+package symbolic
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+)
+
+var samples = []value.Value{
+	{}, value.Null(), value.Bool(true), value.Bool(false),
+	value.Int(0), value.Int(1), value.Int(2), value.Int(-3), value.Int(math.MaxInt64), value.Int(1 << 53),
+	value.Real(0), value.Real(2), value.Real(0.1), value.Real(2.5), value.Real(1e-7), value.Real(-1e308), value.Real(3e9),
+	value.Amount(0), value.Amount(2 * value.Dollar), value.Amount(100_000), value.Amount(value.MaxMoney),
+	value.String(""), value.String("2"), value.String("2.0"), value.String("0.1"), value.String("$2"), value.String("yes"), value.String("red"),
+	value.String("HIGH"), value.String("2030-01-01"), value.String("2030-01-01T00:00"), value.String("2031-05-05"),
+	value.String("2030-01-01T09:00:00.5+14:00"), value.String("2029-12-31T23:00-11:00"), value.String("9999-12-31"),
+	value.Symbol("red"), value.Symbol("TRUE"), value.Symbol("no"), value.Symbol("none"), value.Symbol("low"), value.Symbol("null"), value.Symbol("On"),
+	value.List(), value.List(value.Int(2), value.Symbol("red")), value.Record(value.Field{Name: "red", Value: value.Int(1)}),
+}
+
+// wildSamples are the values that only a program can make.
+var wildSamples = []value.Value{
+	value.Real(math.Inf(1)), value.Real(math.NaN()), value.Symbol("2"), value.Symbol("$2"), value.List(value.Value{}, value.Int(1)),
+}
+
+func randomExpr(r *rand.Rand, depth int) string {
+	pick := func(from ...string) string { return from[r.IntN(len(from))] }
+	if depth == 0 {
+		if r.IntN(5) < 3 {
+			return pick("s.a", "s.b", "s.c", "v")
+		}
+		return pick("0", "1", "2", "2.0", "0.1", "$2", "$0.10", `"2"`, `"red"`, "red", "yes", "no", "high", "null", "2030-01-01", "3d", "[2, red]", "[s.b, 1]")
+	}
+	part := func() string { return randomExpr(r, r.IntN(depth)) }
+	switch r.IntN(8) {
+	case 0, 1, 2:
+		return fmt.Sprintf("(%s %s %s)", part(), pick("==", "!=", "<", "<=", ">", ">=", "IN"), part())
+	case 3, 4:
+		return fmt.Sprintf("(%s %s %s)", part(), pick("+", "-", "*", "/"), part())
+	case 5:
+		return fmt.Sprintf("(%s %s %s)", part(), pick("AND", "OR"), part())
+	case 6:
+		return fmt.Sprintf("(%s(%s))", pick("NOT ", "-", "len", "abs", "round", "min"), part())
+	}
+	return fmt.Sprintf("%s(%s, %s)", pick("min", "max", "round"), part(), part())
+}
+
+type plainScope map[string]Found
+
+func (s plainScope) Lookup(path string) Found     { return s[path] }
+func (plainScope) Variable(name string) bool      { return name == "v" }
+func (plainScope) Confidence(string) Value        { return Value{} }
+func (plainScope) Attested(Value, string) Formula { return False }
+func (plainScope) Action() (Taint, bool)          { return Taint{}, false }
+
+// is returns the condition under which a symbolic value has all the traits of a concrete one.
+func (a *Algebra) is(v Value, concrete value.Value) Formula {
+	if !concrete.Defined() {
+		return v.Defined.Not()
+	}
+	want := a.constantTraits(concrete)
+	return a.where(v, func(x *Atom) Formula {
+		if x.constant.Defined() {
+			return solver.Const(value.Identical(x.constant, concrete) || x.constant.IsNaN() && concrete.IsNaN() || x.constant.IsNumber() && x.constant.Kind() == concrete.Kind() && value.Equal(x.constant, concrete))
+		}
+		t := a.traitsOf(x)
+		same := a.All(a.Is(only(x), KindsOf(concrete.Kind())), a.Iff(t.nan, want.nan), a.Iff(t.infinite, want.infinite))
+		if concrete.IsText() {
+			same = a.All(same, a.Iff(t.numeral, want.numeral), a.Iff(t.priced, want.priced), a.Iff(t.level, want.level),
+				a.Iff(t.moment, want.moment), a.Iff(t.falsy, want.falsy), a.Equal(t.word, want.word))
+		}
+		if concrete.IsNumber() {
+			same = a.And(same, a.Iff(a.monetary(t), a.monetary(want)))
+		}
+		if a.Any(a.numeric(want), want.money, want.numeral, want.priced, want.level) == True {
+			same = a.And(same, a.Equal(t.size, want.size))
+		}
+		if a.Any(want.str, want.list, want.record) == True {
+			same = a.And(same, a.Equal(a.lengthOf(x), want.length))
+		}
+		return same
+	})
+}
+
+// TestAllowsWhatARunComputes evaluates random expressions twice: with package expr on concrete values,
+// and here on unknowns that are then pinned to those values. The concrete result must be possible.
+func TestAllowsWhatARunComputes(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	settled := 0
+	for range expressionRounds {
+		text := randomExpr(r, 1+r.IntN(3))
+		file, _ := source.New("expression", []byte(text))
+		e, faults := syntax.ParseExpr(file)
+		if faults.HasErrors() {
+			t.Fatalf("%s: %v", text, faults)
+		}
+		a, scope, pinned := New(), plainScope{}, True
+		compiler, given := expr.NewCompiler(expr.Scope{Variable: scope.Variable}), map[string]value.Value{}
+		for _, path := range []string{"s.a", "s.b", "s.c", "v"} {
+			unknown, concrete := a.Unknown(AnyKind), samples[r.IntN(len(samples))]
+			if r.IntN(8) == 0 {
+				unknown, concrete = a.Wild(AnyKind), wildSamples[r.IntN(len(wildSamples))]
+			}
+			found := Found{Value: a.Only(a.Choice(), unknown)}
+			if found.Bound = found.Defined; !concrete.Defined() && r.IntN(2) == 0 {
+				found.Bound, found.Blank = True, found.Defined.Not()
+			}
+			if compiler.Slot(path); concrete.Defined() || found.Blank != False {
+				given[path] = concrete
+			}
+			scope[path], pinned = found, a.And(pinned, a.is(found.Value, concrete))
+		}
+		agrees := a.agreement(scope, compiler, given, e)
+		if answer, _ := a.Check(pinned, agrees); answer == solver.Impossible {
+			t.Errorf("%s with %v: the formulas rule out what a run computes", text, given)
+		}
+		if answer, _ := a.Check(pinned, agrees.Not()); answer == solver.Impossible {
+			settled++
+		}
+	}
+	if settled < expressionRounds*3/4 {
+		t.Errorf("only %d of %d results were the one possible", settled, expressionRounds)
+	}
+}
+
+// agreement returns the condition under which e comes to what package expr makes of it, in every mode and under every contract.
+func (a *Algebra) agreement(scope Scope, compiler *expr.Compiler, given map[string]value.Value, e ast.Expr) Formula {
+	ordinary, strict, guard := compiler.Ordinary(e), compiler.Strict(e), compiler.ThreeValued(e)
+	values := map[Mode]*expr.Expr{AsValue: compiler.Value(e), AsArgument: compiler.Argument(e)}
+	env := expr.Env{State: compiler.NewState()}
+	for path, v := range given {
+		env.State.Set(expr.Locals, compiler.Slot(path), v, value.FromDeclared)
+	}
+	holds, _ := ordinary.Holds(env)
+	verified, _ := strict.Holds(env)
+	truth := a.Test(scope, ThreeValued, e)
+	agrees := a.All(a.Iff(a.Test(scope, Ordinary, e).True, solver.Const(holds)), a.Iff(a.Test(scope, Strict, e).True, solver.Const(verified)),
+		a.Iff(truth.True, solver.Const(guard.Truth(env) == value.True)), a.Iff(truth.False, solver.Const(guard.Truth(env) == value.False)))
+	for _, mode := range []Mode{AsValue, AsArgument} {
+		want, fault := values[mode].Eval(env)
+		got := a.Evaluate(scope, mode, e)
+		if agrees = a.And(agrees, a.Iff(got.Fault, solver.Const(fault != nil))); fault != nil {
+			continue
+		}
+		agrees = a.And(agrees, a.is(got.Value, want.Value))
+		for typ := value.TypeBool; typ <= value.TypeList; typ++ {
+			converted, ok := typ.Accept(want.Value)
+			symbolic, accepted := a.Accept(typ, got.Value)
+			if possible := a.And(a.Iff(accepted, solver.Const(ok)), a.Or(solver.Const(!ok), a.is(symbolic, converted))); typ != value.TypeBool && typ != value.TypeInt || ok {
+				agrees = a.And(agrees, possible)
+			}
+		}
+	}
+	return agrees
+}

@@ -43,15 +43,15 @@ func (tx *Tx) copyTable(source *Tx, columns []column) error {
 	}
 	table, list := pgx.Identifier{columns[0].Table}.Sanitize(), strings.Join(names, ", ")
 	into := table + " (" + list + ")"
-	_, err := source.run(fmt.Sprintf("SELECT %s FROM %s WHERE agent = $1", list, table), []any{tx.agent}, func(row []driver.Value) error {
+	selectRows := fmt.Sprintf("SELECT %s FROM %s WHERE agent = $1", list, table)
+	return source.query(selectRows, []any{tx.agent}, func(row []driver.Value) error {
 		row = slices.Clone(row)
 		for i, v := range row {
 			if n, ok := v.(int64); ok && columns[i].Boolean {
 				row[i] = n != 0
 			}
 		}
-		tx.enqueue(statement{sql: into, args: row, row: true})
+		tx.enqueue(statement{into: into, args: row})
 		return tx.broken
 	})
-	return err
 }

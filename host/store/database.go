@@ -10,7 +10,7 @@ import (
 type database interface {
 	// beginWrite starts a transaction that excludes every other writer of the agents, which are folded and sorted.
 	// Only one is open at a time.
-	beginWrite(ctx context.Context, agents []string) (conn, hold, error)
+	beginWrite(ctx context.Context, agents []string) (conn, lockInfo, error)
 	// beginRead starts a transaction that sees one moment.
 	beginRead(ctx context.Context) (conn, error)
 	// beginMigration starts a transaction that excludes every other migration.
@@ -31,8 +31,8 @@ type database interface {
 	present(tx *Tx, id string) (bool, error)
 }
 
-// hold is what a writer learns as it takes its lock.
-type hold struct {
+// lockInfo is what a writer learns as it takes its lock.
+type lockInfo struct {
 	everyone  bool              // the lock covers all agents
 	disturbed []string          // those for whom another writer may have committed since this one did
 	forget    bool              // that may be true of any agent
@@ -50,10 +50,11 @@ type conn interface {
 	end(committed bool)
 }
 
+// statement is either SQL or one row of Tx.Insert. The store never looks inside the SQL.
 type statement struct {
 	sql  string
+	into string // for a row: "table (columns…)"
 	args []driver.Value
-	row  bool // it is a row of Insert, and sql says only where it goes
 }
 
 // rowFunc takes one row, which is valid until it returns. Its error ends the reading, and is no error of run.

@@ -79,6 +79,6 @@ func (tx *Tx) cell(hot flusher) *cell {
 
 // change counts a load as a change too, for it may have seen writes that will be undone.
 func (tx *Tx) change(c *cell, to any) {
-	tx.caller.undo = append(tx.caller.undo, cellChange{c, *c})
+	tx.caller.undo = append(tx.caller.undo, cellChange{cell: c, before: *c})
 	c.value = to
 }

@@ -21,6 +21,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
+// On PostgreSQL a process has one connection that writes and a pool that reads. A writer locks one row of store_locks for each
+// of its agents, so processes that serve different agents do not wait for each other. The same statement brings back the
+// agents' flags and the server's time, and tells whether another process has written for them since this one did.
+
 type postgresDB struct {
 	pool   *pgxpool.Pool
 	writer *pgx.Conn
@@ -38,19 +42,32 @@ func (s *Store) Pool() *pgxpool.Pool {
 var errBadURL = errors.New("the state's URL cannot be used; write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=…, " +
 	"with any of : / ? # @ % in the password percent-encoded")
 
+// passwordSpills reports whether a stray mark would turn part of the URL's password into a host or a database.
+func passwordSpills(url string) bool {
+	_, rest, _ := strings.Cut(url, "://")
+	if strings.Count(rest, "@") > 1 {
+		return true
+	}
+	user, _, found := strings.Cut(rest, "@")
+	return found && strings.Contains(user, ":") && strings.ContainsAny(user, "/?#")
+}
+
+// setsPoolSize parses the URL as a single connection's, since the pool's parser consumes the setting.
+func setsPoolSize(url string) bool {
+	config, err := pgconn.ParseConfig(url)
+	return err == nil && config.RuntimeParams["pool_max_conns"] != ""
+}
+
 func (s *Store) openPostgres(ctx context.Context, url string) error {
 	config, err := pgxpool.ParseConfig(url)
-	// The parser's message may repeat the password, and a stray @ would turn part of it into a host or a database.
-	_, rest, _ := strings.Cut(url, "://")
-	if before, _, found := strings.Cut(rest, "@"); err != nil || strings.Count(rest, "@") > 1 ||
-		found && strings.Contains(before, ":") && strings.ContainsAny(before, "/?#") {
-		return errBadURL
+	if err != nil || passwordSpills(url) {
+		return errBadURL // the parser's message may repeat the password
 	}
 	c := config.ConnConfig
 	s.name = fmt.Sprintf("postgres://%s@%s/%s", c.User, net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), c.Database)
 	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, 10*time.Second)
 	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], "agentl")
-	if !strings.Contains(url, "pool_max_conns") {
+	if !setsPoolSize(url) {
 		config.MaxConns = 10
 	}
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
@@ -123,10 +140,10 @@ const lockAgents = `
 	ON CONFLICT (id) DO UPDATE SET stamp = $2, previous = held.stamp
 	RETURNING id, previous, COALESCE((SELECT word FROM store_flags WHERE store_flags.id = held.id), ''), clock_timestamp()`
 
-func (db *postgresDB) beginWrite(ctx context.Context, agents []string) (conn, hold, error) {
-	held, err := persist(ctx, db, func() (hold, error) {
+func (db *postgresDB) beginWrite(ctx context.Context, agents []string) (conn, lockInfo, error) {
+	held, err := persist(ctx, db, func() (lockInfo, error) {
 		if err := db.connectWriter(ctx); err != nil {
-			return hold{}, err
+			return lockInfo{}, err
 		}
 		return db.lock(ctx, agents)
 	})
@@ -149,8 +166,8 @@ func (db *postgresDB) connectWriter(ctx context.Context) error {
 	return nil
 }
 
-func (db *postgresDB) lock(ctx context.Context, agents []string) (hold, error) {
-	held := hold{flags: make(map[string]string, len(agents))}
+func (db *postgresDB) lock(ctx context.Context, agents []string) (lockInfo, error) {
+	held := lockInfo{flags: make(map[string]string, len(agents))}
 	if db.stamps == nil || len(db.stamps) > maxCachedAgents {
 		db.stamps = map[string]int64{}
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql/driver"
 	"slices"
@@ -36,7 +35,12 @@ func (c *postgresConn) run(ctx context.Context, queued []statement, last stateme
 		batch.Queue(s.sql, args...)
 	}
 	results := c.SendBatch(ctx, &batch)
-	defer func() { err = cmp.Or(err, results.Close()) }()
+	defer func() {
+		closeErr := results.Close()
+		if err == nil {
+			err = closeErr
+		}
+	}()
 	for range queued {
 		if _, err := results.Exec(); err != nil {
 			return 0, queuedError{err}
@@ -58,7 +62,10 @@ func (c *postgresConn) run(ctx context.Context, queued []statement, last stateme
 func (c *postgresConn) plansAreOld() bool {
 	const key = "agentl planned"
 	notes := c.PgConn().CustomData()
-	if planned, ok := notes[key].(time.Time); ok && time.Since(planned) < 500*time.Millisecond || c.PgConn().TxStatus() == 'E' {
+	planned, known := notes[key].(time.Time)
+	recent := known && time.Since(planned) < 500*time.Millisecond
+	failed := c.PgConn().TxStatus() == 'E' // a failed transaction takes nothing but a rollback
+	if recent || failed {
 		return false
 	}
 	notes[key] = time.Now()

@@ -14,6 +14,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// Presence tells whether the process that holds a run is still there. In a folder each process locks a file, which the system
+// frees when it ends. On PostgreSQL it renews a row that lapses.
+
 // Register returns an id under which this Store is Present to every process until it is closed, or its process ends.
 // Every call returns the same id. Do not call it inside a transaction.
 func (s *Store) Register(ctx context.Context) (string, error) {

@@ -3,7 +3,6 @@ package store
 import (
 	"database/sql/driver"
 	"strconv"
-	"strings"
 )
 
 // insertSQL spells an INSERT of so many rows of so many columns.
@@ -23,36 +22,40 @@ func insertSQL(into string, rows, columns int) string {
 	return string(append(sql, ')'))
 }
 
-// rowsAtOnce are few, so that few statements are prepared.
+// rowsAtOnce are the sizes of a joined INSERT. They are few, so that few statements are prepared.
 var rowsAtOnce = [...]int{64, 16, 4, 3, 2, 1}
 
-// joinRows turns the rows of Insert into a few large statements. A row is delayed only as far as
-// the next statement that could notice: a savepoint, or one that names its table.
-func joinRows(queued []statement) (joined []statement) {
-	var into string
-	var rows []statement
-	flush := func() {
-		for _, n := range rowsAtOnce {
-			for ; len(rows) >= n; rows = rows[n:] {
-				args := make([]driver.Value, 0, n*len(rows[0].args))
-				for _, row := range rows[:n] {
-					args = append(args, row.args...)
-				}
-				joined = append(joined, statement{sql: insertSQL(into, n, len(rows[0].args)), args: args})
+// joinRows turns each series of neighbouring rows for one table into a few large statements.
+// Nothing changes places, so it need not know what the other statements do.
+func joinRows(queued []statement) []statement {
+	var joined []statement
+	for len(queued) > 0 {
+		if queued[0].into == "" {
+			joined = append(joined, queued[0])
+			queued = queued[1:]
+			continue
+		}
+		end := 1
+		for end < len(queued) && queued[end].into == queued[0].into {
+			end++
+		}
+		joined = appendInserts(joined, queued[:end])
+		queued = queued[end:]
+	}
+	return joined
+}
+
+func appendInserts(joined, rows []statement) []statement {
+	into, columns := rows[0].into, len(rows[0].args)
+	for _, size := range rowsAtOnce {
+		for len(rows) >= size {
+			args := make([]driver.Value, 0, size*columns)
+			for _, row := range rows[:size] {
+				args = append(args, row.args...)
 			}
+			joined = append(joined, statement{sql: insertSQL(into, size, columns), args: args})
+			rows = rows[size:]
 		}
 	}
-	for _, s := range queued {
-		table, _, _ := strings.Cut(into, " ")
-		if s.row && s.sql != into || !s.row && (strings.Contains(s.sql, table) || strings.Contains(s.sql, "SAVEPOINT")) {
-			flush()
-		}
-		if s.row {
-			into, rows = s.sql, append(rows, s)
-		} else {
-			joined = append(joined, s)
-		}
-	}
-	flush()
 	return joined
 }

@@ -32,7 +32,8 @@ func (s *Store) migrate(ctx context.Context) error {
 		}
 	}
 	if s.id = found.ID; found.Version > Version {
-		return &Error{s.name, ErrTooNew, fmt.Errorf("its format is %d, and this one knows up to %d", found.Version, Version)}
+		cause := fmt.Errorf("its format is %d, and this one knows up to %d", found.Version, Version)
+		return &Error{Store: s.name, Kind: ErrTooNew, Cause: cause}
 	}
 	return nil
 }

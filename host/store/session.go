@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -48,7 +47,7 @@ const (
 	maxQueuedBytes = 16 << 20
 )
 
-func (s *Store) newCommit(ctx context.Context, c conn, held hold) *session {
+func (s *Store) newCommit(ctx context.Context, c conn, held lockInfo) *session {
 	// The cache goes back to the writer only when this commit is known to have succeeded.
 	kept := s.writer.cells
 	s.writer.cells = nil
@@ -64,7 +63,8 @@ func (s *Store) newCommit(ctx context.Context, c conn, held hold) *session {
 // serve runs one caller's function, and undoes its writes if it fails.
 func (s *session) serve(r *request) error {
 	s.caller = caller{agents: r.agents, firstOwn: len(s.queued), undoable: !r.alone, undo: s.caller.undo[:0]}
-	if s.now = s.dbNow; s.now.IsZero() || s.store.clock != nil {
+	s.now = s.dbNow
+	if s.now.IsZero() || s.store.clock != nil {
 		s.now = s.store.Now()
 	}
 	after := len(s.after)
@@ -73,21 +73,28 @@ func (s *session) serve(r *request) error {
 		err = s.caller.conflict
 	}
 	if err != nil {
-		s.queued, s.after = s.queued[:s.caller.firstOwn], s.after[:after]
-		for _, change := range slices.Backward(s.caller.undo) {
-			*change.cell = change.before
-		}
-		if r.alone {
-			s.broken = err
-		} else if s.caller.savepoint && s.broken == nil {
-			_, failure := s.conn.run(s.ctx, nil, statement{sql: "ROLLBACK TO SAVEPOINT caller"}, nil)
-			s.broken = s.store.explain(failure)
-		}
+		s.after = s.after[:after]
+		s.undoCaller(err)
 	}
 	if s.caller.savepoint {
 		s.queued = append(s.queued, statement{sql: "RELEASE SAVEPOINT caller"})
 	}
 	return err
+}
+
+// undoCaller takes back all that the running function wrote: its queued statements, its cached values, and what it has sent.
+func (s *session) undoCaller(cause error) {
+	s.queued = s.queued[:s.caller.firstOwn]
+	for _, change := range slices.Backward(s.caller.undo) {
+		*change.cell = change.before
+	}
+	switch {
+	case !s.caller.undoable:
+		s.broken = cause
+	case s.caller.savepoint && s.broken == nil:
+		_, err := s.conn.run(s.ctx, nil, statement{sql: "ROLLBACK TO SAVEPOINT caller"}, nil)
+		s.broken = s.store.explain(err)
+	}
 }
 
 // finish saves the cached values that changed, commits, and runs what was to follow.
@@ -132,20 +139,40 @@ func (s *session) enqueue(next statement) {
 	}
 	s.queued = append(s.queued, next)
 	if len(s.queued)-s.caller.firstOwn >= maxQueued || s.caller.bytes > maxQueuedBytes {
-		_, _ = s.run("SELECT 1", nil, nil) // the session remembers a failure
+		_ = s.query("SELECT 1", nil, nil) // this sends the queue, and the session remembers a failure
 	}
 }
 
+// access is what a statement does to the database, as its caller declares.
+type access uint8
+
+const (
+	reads access = iota
+	writes
+)
+
+// query runs a statement that only reads.
+func (s *session) query(sql string, args []any, each rowFunc) error {
+	_, err := s.run(reads, statement{sql: sql, args: toColumns(args)}, each)
+	return err
+}
+
+// exec runs a statement that writes, and counts the rows that it changed.
+func (s *session) exec(sql string, args []any) (int64, error) {
+	return s.run(writes, statement{sql: sql, args: toColumns(args)}, nil)
+}
+
 // run sends what is queued, and then one statement.
-func (s *session) run(sql string, args []any, each rowFunc) (int64, error) {
+func (s *session) run(does access, last statement, each rowFunc) (int64, error) {
 	if err := errors.Join(s.broken, s.caller.conflict); err != nil {
 		return 0, err
 	}
 	if s.reading {
 		panic("store: a statement was made while the rows of another were being read; use All")
 	}
-	reads := strings.HasPrefix(strings.TrimSpace(sql), "SELECT")
-	if s.caller.undoable && !s.caller.savepoint && (!reads || len(s.queued) > s.caller.firstOwn) {
+	// Once a write of this caller has reached the database, only a savepoint before it can undo it.
+	sendsOwnWrite := does == writes || len(s.queued) > s.caller.firstOwn
+	if sendsOwnWrite && s.caller.undoable && !s.caller.savepoint {
 		s.queued = slices.Insert(s.queued, s.caller.firstOwn, statement{sql: "SAVEPOINT caller"})
 		s.caller.savepoint = true
 	}
@@ -161,7 +188,7 @@ func (s *session) run(sql string, args []any, each rowFunc) (int64, error) {
 		}
 	}
 	s.reading = true
-	changed, err := s.conn.run(s.ctx, queued, statement{sql: sql, args: toColumns(args)}, read)
+	changed, err := s.conn.run(s.ctx, queued, last, read)
 	s.reading = false
 	if err != nil {
 		return 0, s.fail(err)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -17,6 +18,9 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
+
+// A folder's store is one SQLite file in WAL mode. A process has one connection that writes, under SQLite's lock on the whole
+// file, and a pool that reads. The file's data_version tells the writer whether another process has committed since it did.
 
 // DatabaseFile is the name of the database in a store's folder.
 const DatabaseFile = "agentl.db"
@@ -103,11 +107,11 @@ func (db *sqliteDB) beginMigration(ctx context.Context) (conn, error) {
 	return c, err
 }
 
-func (db *sqliteDB) beginWrite(ctx context.Context, _ []string) (conn, hold, error) {
+func (db *sqliteDB) beginWrite(ctx context.Context, _ []string) (conn, lockInfo, error) {
 	if err := db.lock(ctx, "BEGIN IMMEDIATE"); err != nil {
-		return nil, hold{}, err
+		return nil, lockInfo{}, err
 	}
-	held := hold{everyone: true}
+	held := lockInfo{everyone: true}
 	_, err := db.writer.one(statement{sql: "PRAGMA data_version"}, func(row []driver.Value) error {
 		version := row[0].(int64)
 		held.forget, db.dataVersion = version != db.dataVersion, version
@@ -211,19 +215,29 @@ func (c *sqliteConn) run(ctx context.Context, queued []statement, last statement
 	return c.one(last, each)
 }
 
+// prepare compiles a statement once for each connection.
+func (c *sqliteConn) prepare(s statement) (sqliteStmt, error) {
+	key := cmp.Or(s.into, s.sql)
+	if stmt, ok := c.prepared[key]; ok {
+		return stmt, nil
+	}
+	sql := s.sql
+	if s.into != "" { // several rows in a statement gain nothing where there is no server
+		sql = insertSQL(s.into, 1, len(s.args))
+	}
+	fresh, err := c.raw.Prepare(sql)
+	if err != nil {
+		return nil, err
+	}
+	stmt := fresh.(sqliteStmt)
+	c.prepared[key] = stmt
+	return stmt, nil
+}
+
 func (c *sqliteConn) one(s statement, each rowFunc) (int64, error) {
-	stmt, ok := c.prepared[s.sql]
-	if !ok {
-		sql := s.sql
-		if s.row { // several rows in a statement gain nothing where there is no server
-			sql = insertSQL(s.sql, 1, len(s.args))
-		}
-		fresh, err := c.raw.Prepare(sql)
-		if err != nil {
-			return 0, err
-		}
-		stmt = fresh.(sqliteStmt)
-		c.prepared[s.sql] = stmt
+	stmt, err := c.prepare(s)
+	if err != nil {
+		return 0, err
 	}
 	c.args = c.args[:0]
 	for i, arg := range s.args {

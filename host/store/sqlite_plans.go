@@ -10,7 +10,8 @@ func (*sqliteDB) guidePlanner(tx *Tx) error {
 		Table, Index, Name string
 		Partial            bool
 	}](tx, `SELECT t.name, CASE WHEN t.wr AND i.origin = 'pk' THEN t.name ELSE i.name END, c.name, i.partial
-		FROM pragma_table_list t, pragma_index_list(t.name) i, pragma_index_info(i.name) c WHERE t.schema = 'main' ORDER BY i.name, c.seqno`)
+		FROM pragma_table_list t, pragma_index_list(t.name) i, pragma_index_info(i.name) c
+		WHERE t.schema = 'main' ORDER BY i.name, c.seqno`)
 	if err != nil {
 		return err
 	}
@@ -32,7 +33,8 @@ func (*sqliteDB) guidePlanner(tx *Tx) error {
 		default:
 			rows = max(rows/100_000, 1)
 		}
-		if stat += " " + strconv.Itoa(rows); i == len(columns)-1 || columns[i+1].Index != c.Index {
+		stat += " " + strconv.Itoa(rows)
+		if i == len(columns)-1 || columns[i+1].Index != c.Index {
 			tx.Queue(`INSERT INTO sqlite_stat1 VALUES ($1, $2, $3)`, c.Table, c.Index, stat)
 			stat = ""
 		}

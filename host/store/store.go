@@ -1,5 +1,10 @@
 // Package store keeps what a host must not forget, in SQLite (a folder) or PostgreSQL (a URL).
 //
+// All access is by transaction. Update holds one agent's lock and shares its commit with concurrent callers (update.go),
+// and View reads one moment without waiting. The caller says what a statement does: Each, All, Find and One read,
+// Exec writes at once, and Queue and Insert write when the next statement is sent (session.go). Hot keeps a value in
+// memory between transactions. The interface in database.go is all that differs between the two databases.
+//
 // Other packages own their tables, in schema/VERSION/TOPIC.sql, and write one SQL text for both databases:
 //
 //   - Parameters are $1, $2…. One whose type no column implies needs a CAST.

@@ -3,9 +3,11 @@ package store_test
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -65,6 +67,39 @@ func TestValuesComeBackAsTheyWent(t *testing.T) {
 		if !reflect.DeepEqual(got, want) {
 			rt.Fatalf("got %+v, want %+v", got, want)
 		}
+	})
+}
+
+// Released stores hold these spellings, so reading back what was written is not enough.
+func TestStoredSpellings(t *testing.T) {
+	type name string
+	s := storetest.Open(t)
+	storetest.Update(t, s, "a", exec(`CREATE TABLE spelled (a TEXT, b BIGINT, c BIGINT, d BYTEA, e BIGINT)`))
+	storetest.Update(t, s, "a", exec(`INSERT INTO spelled VALUES ($1, $2, $3, $4, $5)`,
+		name("a\x00"), time.Unix(2, 3000), time.Time{}, json.RawMessage(nil), uint64(math.MaxUint64)))
+	matches := storetest.Read(t, s, "a", func(tx *store.Tx) (int, error) {
+		return store.One[int](tx, "SELECT COUNT(*) FROM spelled WHERE a = '\x01"+`"a\x00"'
+			AND b = 2000003 AND c = 0 AND length(d) = 0 AND e = -1`)
+	})
+	if matches != 1 {
+		t.Error("a value was stored in another spelling")
+	}
+}
+
+func TestAColumnThatDoesNotFitIsDamageAndIsNotShown(t *testing.T) {
+	s := storetest.Open(t)
+	_ = s.View(t.Context(), "a", func(tx *store.Tx) error {
+		const query = `SELECT CAST($1 AS TEXT)`
+		_, asNumber := store.One[value.Money](tx, query, "hunter2")
+		_, asTime := store.One[time.Time](tx, query, "hunter2")
+		_, asBool := store.One[bool](tx, query, "hunter2")
+		_, asHash := store.One[[32]byte](tx, query, "hunter2")
+		for _, err := range []error{asNumber, asTime, asBool, asHash} {
+			if !errors.Is(err, store.ErrDamaged) || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("got %v", err)
+			}
+		}
+		return nil
 	})
 }
 

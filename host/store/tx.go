@@ -39,7 +39,7 @@ func (tx *Tx) For(agent string) *Tx {
 // Arguments are strings, integers, floats, booleans, byte slices and arrays, types made of those, time.Time and nil.
 func (tx *Tx) Exec(sql string, args ...any) (int64, error) {
 	tx.mustWrite()
-	return tx.run(sql, args, nil)
+	return tx.exec(sql, args)
 }
 
 // Queue is a cheaper Exec for a write whose count is not needed and which breaks no constraint:
@@ -49,13 +49,14 @@ func (tx *Tx) Queue(sql string, args ...any) {
 	tx.enqueue(statement{sql: sql, args: toColumns(args)})
 }
 
-// Insert is Queue for a plain INSERT into "table (columns…)". The rows of a shared commit go to PostgreSQL together.
+// Insert is Queue for a plain INSERT into "table (columns…)". Rows that follow each other go to PostgreSQL as one statement.
 func (tx *Tx) Insert(into string, row ...any) {
 	tx.mustWrite()
-	tx.enqueue(statement{sql: into, args: toColumns(row), row: true})
+	tx.enqueue(statement{into: into, args: toColumns(row)})
 }
 
 // AfterCommit has fn called once this function's writes are on disk, before Update returns. It must not call Update.
+// The agent's lock is gone by then, so another process may already have written more.
 func (tx *Tx) AfterCommit(fn func()) {
 	tx.mustWrite()
 	tx.after = append(tx.after, fn)

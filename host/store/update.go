@@ -8,6 +8,15 @@ import (
 	"sync"
 )
 
+// Group commit. A sync costs far more than the statements before it, so concurrent writers share one:
+//
+//  1. A caller who finds the writer idle becomes the leader. The others wait in a queue.
+//  2. The leader locks the agents of all who wait, and runs their functions in turn in one transaction (session.go).
+//     It also takes in those who arrive meanwhile, if it holds their locks.
+//  3. It commits, wakes each caller with its result, and passes the lead to the first who is still waiting.
+//
+// A function that fails is undone alone. A commit that fails does so for all who shared it.
+
 // Update runs fn, once, while no other writer of the agent runs in any process. If fn returns nil, its
 // writes are on disk when Update returns; if it returns an error, they are undone and Update returns that error.
 //
@@ -182,10 +191,7 @@ func (s *Store) lead(ctx context.Context, first *request) {
 	shared := s.newCommit(context.WithoutCancel(ctx), c, held)
 	defer shared.end()
 	covered := func(r *request) bool {
-		return shares(r) && (held.everyone || !slices.ContainsFunc(r.agents, func(agent string) bool {
-			_, found := slices.BinarySearch(agents, fold(agent))
-			return !found
-		}))
+		return shares(r) && (held.everyone || allLocked(r.agents, agents))
 	}
 	for i := 0; i < len(batch) && shared.broken == nil; i++ {
 		batch[i].err = shared.serve(batch[i])
@@ -197,6 +203,16 @@ func (s *Store) lead(ctx context.Context, first *request) {
 		}
 	}
 	outcome = shared.finish()
+}
+
+// allLocked reports whether each of the agents is in locked, which comes from lockOrder.
+func allLocked(agents, locked []string) bool {
+	for _, agent := range agents {
+		if _, found := slices.BinarySearch(locked, fold(agent)); !found {
+			return false
+		}
+	}
+	return true
 }
 
 // finish tells the callers how their commit ended. A failure outranks a caller's own error,

@@ -138,6 +138,21 @@ func perform(tx *store.Tx, script []string, written *int, followed *atomic.Int64
 	return nil
 }
 
+// The store goes by the call that carries a statement, whatever its text looks like.
+func TestTheTextOfAStatementDecidesNothing(t *testing.T) {
+	s := withTable(t, storetest.Open(t))
+	storetest.Update(t, s, "a", exec(`CREATE VIEW counted AS SELECT COUNT(*) AS total FROM things`))
+	storetest.Update(t, s, "a", func(tx *store.Tx) error {
+		tx.Insert(`things (agent, n)`, "a", 0)
+		tx.Queue(`INSERT INTO THINGS SELECT 'a', total FROM counted`) // it must see the row, whose table it spells otherwise
+		tx.Insert(`things (agent, n)`, "a", 2)
+		return nil
+	})
+	if got := storetest.Read(t, s, "a", things); !slices.Equal(got, []int{0, 1, 2}) {
+		t.Errorf("rows %v", got)
+	}
+}
+
 func TestAHotValueIsSavedOnceAndLoadedOnlyAfterAnotherWriter(t *testing.T) {
 	place := storetest.New(t)
 	ours, theirs := withTable(t, place.Open(t)), place.Open(t)

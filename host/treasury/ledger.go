@@ -1,7 +1,6 @@
 package treasury
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -9,6 +8,10 @@ import (
 	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
+
+// The ledger is the truth, and is only ever appended to. Each entry moves an amount between two accounts, or notes a fact.
+// The totals and the index tables follow from it (totals.go), so that a decision reads a few rows however long the ledger is,
+// and Rebuild can work them all out again. Every write goes through post.
 
 // Account is one of the accounts between which an agent's money moves.
 type Account string
@@ -81,8 +84,12 @@ func post(tx *store.Tx, e Entry) error {
 	if e.Time.IsZero() {
 		e.Time = now
 	}
-	if held, err := takeKey(tx, &e); err != nil || held {
-		return cmp.Or(err, ErrDuplicate)
+	held, err := takeKey(tx, &e)
+	if err != nil {
+		return err
+	}
+	if held {
+		return ErrDuplicate
 	}
 	if err := apply(tx, &totals, &e); err != nil {
 		return err
@@ -100,7 +107,7 @@ func keep(tx *store.Tx, totals Totals, now time.Time) error {
 		return err
 	}
 	return audit.SetTotals(tx, audit.Totals{
-		Balance: totals.Available, SpentToday: recent.today, SpentTotal: totals.spentTotal(), Violations: int64(totals.Violations),
+		Balance: totals.Available, SpentToday: recent.lastDay, SpentTotal: totals.spentTotal(), Violations: int64(totals.Violations),
 	})
 }
 
@@ -112,7 +119,8 @@ const clockSlack = time.Second
 func open(tx *store.Tx) (Totals, time.Time, error) {
 	totals, err := storedTotals.Get(tx)
 	now := tx.Now()
-	if behind := totals.Clock.Sub(now) > clockSlack; err == nil && behind != totals.ClockBehind && tx.Writable() {
+	behind := totals.Clock.Sub(now) > clockSlack
+	if err == nil && behind != totals.ClockBehind && tx.Writable() {
 		totals.ClockBehind = behind
 		storedTotals.Set(tx, totals)
 		if behind {
@@ -179,26 +187,30 @@ func Restore(tx *store.Tx, checkpoint audit.Totals) error {
 		return err
 	}
 	lost := max(checkpoint.SpentTotal-totals.spentTotal(), 0)
-	today, long := min(lost, checkpoint.SpentToday), now.Add(-day)
-	if long.Before(totals.Clock) {
-		long = totals.Clock
+	lostInLastDay := min(lost, checkpoint.SpentToday)
+	// The rest is dated a day ago, out of the daily cap, but the ledger's time never runs backwards.
+	earlier := now.Add(-day)
+	if earlier.Before(totals.Clock) {
+		earlier = totals.Clock
 	}
 	entries := []Entry{
-		{Kind: KindRecovered, From: Capital, To: Spent, Amount: lost - today, Time: long},
-		{Kind: KindRecovered, From: Capital, To: Spent, Amount: today},
+		{Kind: KindRecovered, From: Capital, To: Spent, Amount: lost - lostInLastDay, Time: earlier},
+		{Kind: KindRecovered, From: Capital, To: Spent, Amount: lostInLastDay},
 		{Kind: KindRecovered, From: Capital, To: Available, Amount: checkpoint.Balance - totals.Available},
 		{Kind: KindRecovered, From: Available, To: Capital, Amount: totals.Available - checkpoint.Balance},
 	}
 	for _, e := range entries {
-		if e.Amount > 0 && err == nil {
-			err = post(tx, e)
+		if e.Amount <= 0 {
+			continue
+		}
+		if err := post(tx, e); err != nil {
+			return err
 		}
 	}
-	for n := int64(totals.Violations); n < checkpoint.Violations && err == nil; n++ {
-		err = CountViolation(tx)
-	}
-	if err != nil {
-		return err
+	for range checkpoint.Violations - int64(totals.Violations) {
+		if err := CountViolation(tx); err != nil {
+			return err
+		}
 	}
 	return restoreKeys(tx)
 }

@@ -42,7 +42,7 @@ func (m *model) sum(counts func(*modelPayment) bool) (sum value.Money) {
 
 func (m *model) total() value.Money { return m.sum(func(*modelPayment) bool { return true }) }
 
-func (m *model) today(now time.Time, payee string) value.Money {
+func (m *model) lastDay(now time.Time, payee string) value.Money {
 	return m.sum(func(p *modelPayment) bool {
 		return (payee == "" || p.Payee == payee) && (p.settled.IsZero() || now.Sub(p.settled) < 24*time.Hour)
 	})
@@ -61,7 +61,7 @@ func (m *model) refuses(p *gate.Payment, now time.Time) policy.Stage {
 	switch {
 	case m.sum(func(q *modelPayment) bool { return q.Payee == p.Payee && q.Reference == p.Reference }) > 0:
 		return policy.StageDuplicate
-	case p.Amount > m.caps.Action || m.today(now, "")+p.Amount > m.caps.Day || m.total()+p.Amount > m.caps.Lifetime:
+	case p.Amount > m.caps.Action || m.lastDay(now, "")+p.Amount > m.caps.Day || m.total()+p.Amount > m.caps.Lifetime:
 		return policy.StageCaps
 	case m.total()+p.Amount > m.funds:
 		return policy.StageBalance
@@ -123,7 +123,7 @@ func TestLedgerAgreesWithASimpleModel(t *testing.T) {
 			"": func(t *rapid.T) {
 				s := b.snapshot(&gate.Payment{Payee: "x"})
 				got := []value.Money{s.Balance, s.SpentToday, s.SpentTotal, s.RecentMax, s.PayeeToday}
-				want := []value.Money{m.funds - m.total(), m.today(now(), ""), m.total(), m.largest(now()), m.today(now(), "x")}
+				want := []value.Money{m.funds - m.total(), m.lastDay(now(), ""), m.total(), m.largest(now()), m.lastDay(now(), "x")}
 				if !slices.Equal(got, want) || s.SpentTotal > m.caps.Lifetime {
 					t.Fatalf("got %v, want %v", got, want)
 				}

@@ -63,7 +63,7 @@ func LoadForRetry(tx *store.Tx, p *gate.Payment) (gate.Snapshot, error) {
 
 func figuresOf(totals *Totals, terms *Terms, recent recent) policy.Figures {
 	figures := policy.Figures{
-		Balance: totals.Available, SpentToday: recent.today, SpentTotal: totals.spentTotal(), RecentMax: recent.largest,
+		Balance: totals.Available, SpentToday: recent.lastDay, SpentTotal: totals.spentTotal(), RecentMax: recent.largest,
 		NetWorth: totals.NetWorth(), Surplus: totals.Surplus(),
 		Fitness: FitnessOf(totals, terms).Total, Violations: totals.Violations, Generation: terms.Generation,
 	}
@@ -74,7 +74,7 @@ func figuresOf(totals *Totals, terms *Terms, recent recent) policy.Figures {
 	return figures
 }
 
-type recent struct{ today, largest value.Money }
+type recent struct{ lastDay, largest value.Money }
 
 // loadRecent counts a payment against the day from its reservation until 24 hours after it settles.
 // So one that was long in doubt cannot leave on top of a full day.

@@ -38,7 +38,11 @@ func Reserve(tx *store.Tx, p *gate.Payment) (key string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return key, noteKey(tx, keyTaken, key)
+	totals, err := storedTotals.Get(tx)
+	if err != nil {
+		return "", err
+	}
+	return key, noteTaken(tx, key, totals.Entries)
 }
 
 // Settle turns a reservation into spending. Settling it again changes nothing.
@@ -65,7 +69,8 @@ func Release(tx *store.Tx, key string) error {
 	if err := post(tx, held.closedBy(KindRelease, Available)); err != nil {
 		return err
 	}
-	return noteKey(tx, keyFreed, key)
+	noteFreedAfterCommit(tx, key, held.Number)
+	return nil
 }
 
 // heldPayment is the entry that reserved a payment, and how that stands.

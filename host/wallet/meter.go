@@ -50,12 +50,12 @@ func admit(tx *store.Tx, order gate.Order) error {
 }
 
 // Restore makes the wallet's records, after some were lost, hold at least what a checkpoint says was spent.
-func Restore(tx *store.Tx, today, lifetime value.Money) error {
+func Restore(tx *store.Tx, lastDay, lifetime value.Money) error {
 	m, err := readMeter(tx)
 	if err != nil || m.Lifetime >= lifetime {
 		return err
 	}
-	recent := min(today, lifetime-m.Lifetime)
+	recent := min(lastDay, lifetime-m.Lifetime)
 	m.Lifetime = lifetime - recent
 	m.count(tx, "restored up to "+lifetime.Decimal(), recent)
 	return nil

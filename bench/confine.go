@@ -3,13 +3,11 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -17,44 +15,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/agentl-dev/agentl/host/hostfile"
-	"github.com/agentl-dev/agentl/host/sandbox"
 )
 
 func init() { suites["confine"], suites["kill"] = confineSuite, killSuite }
 
-// confineSuite times what confining `true` adds to running it bare, beside what bwrap adds for the same mounts.
+// confineSuite reports what confining `true` adds to running it bare, beside what bwrap adds for the same mounts.
 func confineSuite(s *session) error {
-	host, err := hostfile.Empty("a.host.toml").Resolve(s.dir, os.LookupEnv)
-	if err != nil {
-		return err
-	}
-	box := sandbox.New(sandbox.Config{Host: host})
-	defer box.Close()
-	data, out := s.dir+"/data", s.dir+"/out"
-	prepare := func(confine bool) (*sandbox.Program, error) {
-		return box.Prepare(&hostfile.Process{Command: []string{"true"}, Confine: confine, Reads: []string{data}, Writes: []string{out}})
-	}
-	run := func(program *sandbox.Program, err error) error {
-		if err == nil {
-			_, err = program.Run(context.Background(), "KEY=k", []byte("{}"))
-		}
-		return err
-	}
-	err = errors.Join(os.Mkdir(data, 0o700), os.Mkdir(out, 0o700))
-	bare, bareErr := prepare(false)
-	kept, keptErr := prepare(true)
-	wrapped, wrappedErr := box.Prepare(&hostfile.Process{Command: bwrapCommand(data, out)})
-	if err := errors.Join(err, bareErr, keptErr, wrappedErr); err != nil {
-		return err
-	}
-	times, err := sideBySide(
-		func() error { return run(bare, nil) },
-		func() error { return run(kept, nil) },
-		func() error { return run(prepare(true)) },
-		func() error { return run(wrapped, nil) },
-	)
+	times, err := s.goBenchmark("sandbox", "BenchmarkBesideBwrap", "bare", "batch", "first", "bwrap")
 	if err != nil {
 		return err
 	}
@@ -62,20 +29,6 @@ func confineSuite(s *session) error {
 	s.within("confining a call in a batch", added(1), "bwrap", added(3), 0.5)
 	s.within("confining a first call, which builds the jail", added(2), "bwrap", added(3), 1)
 	return nil
-}
-
-func bwrapCommand(reads, writes string) []string {
-	command := []string{"bwrap", "--unshare-all", "--new-session", "--proc", "/proc", "--tmpfs", "/tmp", "--ro-bind", reads, reads, "--bind", writes, writes}
-	for _, path := range sandbox.System() {
-		if target, err := os.Readlink(path); err == nil {
-			command = append(command, "--symlink", target, path)
-		} else if strings.HasPrefix(path, "/dev/") {
-			command = append(command, "--dev-bind", path, path)
-		} else {
-			command = append(command, "--ro-bind-try", path, path)
-		}
-	}
-	return append(command, "--remount-ro", "/", "true")
 }
 
 const (
@@ -100,7 +53,10 @@ func killSuite(s *session) error {
 	defer server.Close()
 	_, inputErr := s.write("runs.csv", "n\n"+strings.Repeat("1\n", killedRuns))
 	_, hostErr := s.write("talker.host.toml", fmt.Sprintf(`input = { file = "runs.csv", as = "row" }
-tools.talk = { command = ["sh", "-c", "while echo hello; do sleep 0.5; done | curl -sS -H Expect: -T - %s"], network = ["127.0.0.1"], timeout = "5m" }`, server.URL))
+[tools.talk]
+command = ["sh", "-c", "while echo hello; do sleep 0.5; done | curl -sS -H Expect: -T - %s"]
+network = ["127.0.0.1"]
+timeout = "5m"`, server.URL))
 	if err := errors.Join(inputErr, hostErr); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ require (
 	github.com/cedar-policy/cedar-go v1.9.3
 	github.com/expr-lang/expr v1.18.1
 	github.com/sourcegraph/jsonrpc2 v0.2.5
-	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.50.0
 )
 
@@ -53,6 +52,7 @@ require (
 	golang.org/x/exp v0.0.0-20220921023135-46d9e7742f1e // indirect
 	golang.org/x/mod v0.43.0 // indirect
 	golang.org/x/oauth2 v0.35.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/term v0.48.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
 	golang.org/x/time v0.15.0 // indirect

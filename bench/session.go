@@ -6,7 +6,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/agentl-dev/agentl/host/hosttest"
 )
 
 // session is one suite's scratch folder and its rows of the report.
@@ -71,53 +75,37 @@ func execute(cmd *exec.Cmd) error {
 	return nil
 }
 
-const (
-	rounds    = 7
-	roundTime = 40 * time.Millisecond
+// The suites time their jobs as the Go benchmarks under host do.
+var (
+	sideBySide = hosttest.SideBySide
+	alternate  = hosttest.Alternate
+	timeOne    = hosttest.TimeOne
+	median     = hosttest.Median
 )
 
-// sideBySide times the jobs in alternating rounds, so that a busy moment slows them alike,
-// and returns the median time of one call of each.
-func sideBySide(jobs ...func() error) ([]time.Duration, error) {
-	timed := make([]func() (time.Duration, error), len(jobs))
-	for i, job := range jobs {
-		timed[i] = func() (time.Duration, error) { return timeOne(job) }
-	}
-	return alternate(rounds, timed...)
-}
+const rounds = hosttest.Rounds
 
-// alternate is sideBySide for jobs that time themselves.
-func alternate(rounds int, jobs ...func() (time.Duration, error)) ([]time.Duration, error) {
-	samples := make([][]time.Duration, len(jobs))
-	for range rounds {
-		for i, job := range jobs {
-			each, err := job()
-			if err != nil {
-				return nil, err
-			}
-			samples[i] = append(samples[i], each)
+// goBenchmark runs a benchmark that needs the insides of a package under host, and returns the named times that it reports.
+func (s *session) goBenchmark(pkg, benchmark string, names ...string) ([]time.Duration, error) {
+	test := s.command("go", "test", "-run", "^$", "-bench", "^"+benchmark+"$", "-benchtime", "1x", "-timeout", "30m", "./host/..."+pkg)
+	test.Dir = ".."
+	test.Env = append(test.Env, "CGO_ENABLED=0", "AGENTL_BENCH_DIR="+s.dir)
+	output, err := test.CombinedOutput()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", test, err, output)
+	}
+	fields := strings.Fields(string(output))
+	times := make([]time.Duration, len(names))
+	for i, name := range names {
+		unit := slices.Index(fields, name+"-ns") // each figure stands before its unit
+		if unit < 1 {
+			return nil, fmt.Errorf("%s reported no %s:\n%s", benchmark, name, output)
 		}
-	}
-	medians := make([]time.Duration, len(jobs))
-	for i := range samples {
-		medians[i] = median(samples[i])
-	}
-	return medians, nil
-}
-
-func timeOne(job func() error) (time.Duration, error) {
-	start, calls := time.Now(), 0
-	for batch := 1; time.Since(start) < roundTime; batch *= 2 {
-		for range batch {
-			if err := job(); err != nil {
-				return 0, err
-			}
+		nanoseconds, err := strconv.ParseFloat(fields[unit-1], 64)
+		if err != nil {
+			return nil, err
 		}
-		calls += batch
+		times[i] = time.Duration(nanoseconds)
 	}
-	return time.Since(start) / time.Duration(calls), nil
-}
-
-func median(samples []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(samples))[len(samples)/2]
+	return times, nil
 }

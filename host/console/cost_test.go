@@ -1,66 +1,60 @@
-package main
+package console_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/console"
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/hosttest"
 	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/registry"
 	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/store/storetest"
 	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-func init() { suites["console"] = consoleSuite }
-
-func consoleSuite(s *session) error {
-	return s.withConsole(1_000_000, func(large string) error {
-		return s.withConsole(1000, func(small string) error {
-			for _, page := range []string{"/", "/inbox", "/agents/bench", "/agents/bench/runs", "/agents/bench/runs?unfinished", "/agents/bench/lineage", "/agents/bench/chain"} {
-				times, err := sideBySide(func() error { return fetchPage(large, page) }, func() error { return fetchPage(small, page) })
-				if err != nil {
-					return err
-				}
-				s.within("the page `"+page+"` at a million records", times[0], "at a thousand", times[1], 2)
-			}
-			return nil
-		})
-	})
+// BenchmarkPages gives the `console` row of docs/performance.md: each page at a million records, beside the same at a thousand.
+func BenchmarkPages(b *testing.B) {
+	large, small := serveChain(b, 1_000_000), serveChain(b, 1000)
+	for _, page := range []string{
+		"/", "/inbox", "/agents/bench", "/agents/bench/runs", "/agents/bench/runs?unfinished", "/agents/bench/lineage", "/agents/bench/chain",
+	} {
+		hosttest.Compare(b,
+			hosttest.Job{Name: "million:" + page, Call: func() error { return fetchPage(large, page) }},
+			hosttest.Job{Name: "thousand:" + page, Call: func() error { return fetchPage(small, page) }})
+	}
 }
 
-// withConsole gives fn the link to a console on a chain of so many records.
-func (s *session) withConsole(records int, fn func(link string) error) error {
-	return s.withChain(fmt.Sprint("console-", records), func(state *store.Store) error {
-		const recordsInRun, runsInCommit = 10, 100
-		for first := 0; first < records/recordsInRun; first += runsInCommit {
-			err := state.Update(context.Background(), "bench", func(tx *store.Tx) (err error) {
-				for n := first; n < first+runsInCommit && err == nil; n++ {
-					err = writePaidRun(tx, fmt.Sprintf("r%012d", n), recordsInRun)
-				}
-				return err
-			})
-			if err != nil {
-				return err
+// serveChain returns the link to a console on a chain of so many records.
+func serveChain(b *testing.B, records int) string {
+	state := storetest.Folder(b).Open(b)
+	must(registry.Enroll(b.Context(), state, "bench", ""))
+	const recordsInRun, runsInCommit = 10, 100
+	for first := 0; first < records/recordsInRun; first += runsInCommit {
+		storetest.Update(b, state, "bench", func(tx *store.Tx) (err error) {
+			for n := first; n < first+runsInCommit && err == nil; n++ {
+				err = writePaidRun(tx, fmt.Sprintf("r%012d", n), recordsInRun)
 			}
-		}
-		server, err := console.Listen(0, console.Config{Store: state, Replay: host.Replay})
-		if err != nil {
 			return err
+		})
+	}
+	server := must(console.Listen(0, console.Config{Store: state, Replay: host.Replay}))
+	served := make(chan error)
+	go func() { served <- server.Serve(b.Context()) }()
+	b.Cleanup(func() {
+		if err := <-served; err != nil {
+			b.Error(err)
 		}
-		ctx, stop := context.WithCancel(context.Background())
-		served := make(chan error)
-		go func() { served <- server.Serve(ctx) }()
-		err = fn(server.URL())
-		stop()
-		return errors.Join(err, <-served)
 	})
+	return server.URL()
 }
 
 // writePaidRun leaves what a finished run that paid a cent would: its row, its records and its ledger entries.
@@ -89,7 +83,8 @@ func fetchPage(link, page string) error {
 		return err
 	}
 	defer response.Body.Close()
-	if _, err = io.Copy(io.Discard, response.Body); response.StatusCode != http.StatusOK {
+	_, err = io.Copy(io.Discard, response.Body)
+	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s: %s", page, response.Status)
 	}
 	return err

@@ -3,17 +3,14 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -50,17 +47,13 @@ trusted = true
 pay = { http = "%s", idempotent = true, sets = { "invoice.paid" = "yes" } }
 `
 
-// rig is a PostgreSQL server, a shop that takes payments, and a folder with an agent that pays it.
+// rig is a payerRig on a PostgreSQL server of its own, with workers.
 type rig struct {
-	*testing.T
+	*payerRig
 	server *hosttest.Postgres
-	place  hosttest.Place
-	dir    string
 
-	mu      sync.Mutex
-	keys    map[string]map[string]bool // by reference, the idempotency keys that it came under
-	hang    bool
-	hanging int
+	hang    atomic.Bool // the shop never replies
+	hanging atomic.Int64
 }
 
 func newRig(t *testing.T) *rig {
@@ -69,55 +62,22 @@ func newRig(t *testing.T) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(server.Close)
-	r := &rig{T: t, server: server, place: server.Place(t), dir: t.TempDir(), keys: map[string]map[string]bool{}}
-	shop := httptest.NewServer(r)
-	t.Cleanup(shop.Close)
+	r := &rig{server: server}
+	r.payerRig = newPayerRig(t, server.Place(t), true, r.holdReply)
+	r.secret = server.Password
 	r.write("payer.agent", fleetPayer)
-	r.write("payer.host.toml", fmt.Sprintf(fleetHostFile, shop.URL))
-	r.write("list.txt", "Evil Corp\n")
+	r.write("payer.host.toml", fmt.Sprintf(fleetHostFile, r.shopURL))
 	return r
 }
 
-// ServeHTTP is the shop. It pays once for each idempotency key.
-func (r *rig) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
-	var order struct{ Reference string }
-	if body, _ := io.ReadAll(request.Body); json.Unmarshal(body, &order) != nil {
+func (r *rig) holdReply(request *http.Request) {
+	if !r.hang.Load() {
+		time.Sleep(100 * time.Millisecond) // so that harm finds payments under way
 		return
 	}
-	var hang bool
-	r.locked(func() {
-		if r.keys[order.Reference] == nil {
-			r.keys[order.Reference] = map[string]bool{}
-		}
-		r.keys[order.Reference][request.Header.Get("Idempotency-Key")] = true
-		if hang = r.hang; hang {
-			r.hanging++
-		}
-	})
-	if hang {
-		<-request.Context().Done()
-		r.locked(func() { r.hanging-- })
-	} else {
-		time.Sleep(100 * time.Millisecond) // so that harm finds payments under way
-	}
-	fmt.Fprint(reply, "{}")
-}
-
-func (r *rig) locked(fn func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	fn()
-}
-
-func (r *rig) paid() (n int) {
-	r.locked(func() { n = len(r.keys) })
-	return n
-}
-
-func (r *rig) write(name, text string) {
-	if err := os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o600); err != nil {
-		r.Fatal(err)
-	}
+	r.hanging.Add(1)
+	<-request.Context().Done()
+	r.hanging.Add(-1)
 }
 
 func (r *rig) invoices(prefix string, count int, total string) string {
@@ -127,38 +87,6 @@ func (r *rig) invoices(prefix string, count int, total string) string {
 	}
 	r.write(prefix+".csv", rows)
 	return prefix + ".csv"
-}
-
-func (r *rig) command(args ...string) *exec.Cmd {
-	cmd := exec.Command("agentl", args...)
-	cmd.Dir, cmd.Env = r.dir, append(append(os.Environ(), r.place.Env()...), "AGENTL_OWNER_KEY="+filepath.Join(r.place.LocalDir, "owner"))
-	return cmd
-}
-
-// agentl runs a command, demands its exit status, and returns its standard output.
-func (r *rig) agentl(status int, args ...string) string {
-	r.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := r.command(args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	_ = cmd.Run()
-	if output := stdout.String() + stderr.String(); cmd.ProcessState.ExitCode() != status || strings.Contains(output, r.server.Password) {
-		r.Fatalf("agentl %v: %v, want %d and no password\n%s", args, cmd.ProcessState, status, output)
-	}
-	return stdout.String()
-}
-
-func (r *rig) endow(id string, more ...string) {
-	r.agentl(0, append([]string{"sign", "payer.agent", "--id", id}, more...)...)
-	r.agentl(0, append([]string{"fund", id, "1000"}, more...)...)
-	r.agentl(0, append([]string{"sanctions", "import", "list.txt"}, more...)...)
-}
-
-func (r *rig) demand(text, want string) {
-	r.Helper()
-	if !strings.Contains(text, want) {
-		r.Fatalf("no %q in:\n%s", want, text)
-	}
 }
 
 func (r *rig) until(what string, happened func() bool) {

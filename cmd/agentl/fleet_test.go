@@ -49,9 +49,9 @@ func TestAFleetPaysOnceWhateverBefallsIt(t *testing.T) {
 	// Every key is known by now, so this only waits for them all and counts them.
 	r.demand(r.agentl(3, "submit", "payer.agent", "--input", "a.csv", "--wait"), "0 done, 500 skipped as already run, 40 waiting, 0 in doubt, 0 failed")
 	r.locked(func() {
-		for reference, keys := range r.keys {
-			if len(keys) != 1 {
-				t.Errorf("%s was paid %d times", reference, len(keys))
+		for reference, times := range r.payments {
+			if times != 1 {
+				t.Errorf("%s was paid %d times", reference, times)
 			}
 		}
 	})
@@ -68,15 +68,12 @@ func TestAFleetPaysOnceWhateverBefallsIt(t *testing.T) {
 // A busy machine can only add to it, so the best of a few kills is judged.
 func TestAKillStopsFourWorkersWithin250ms(t *testing.T) {
 	r := newRig(t)
-	r.hang = true
+	r.hang.Store(true)
 	for range 4 {
 		r.worker()
 	}
-	hanging := func(want int) func() bool {
-		return func() (reached bool) {
-			r.locked(func() { reached = r.hanging == want })
-			return reached
-		}
+	hanging := func(want int64) func() bool {
+		return func() bool { return r.hanging.Load() == want }
 	}
 	var times []time.Duration
 	for round := range 8 {

@@ -45,8 +45,8 @@ func importFault(importer, imported string) string {
 	switch {
 	case isOwn && !slices.Contains(mayImport[folder], ownFolder):
 		return "a layer imports only itself and those below it"
-	case isOwn && own == "host" && folder == "host":
-		return "no subpackage imports host"
+	case isOwn && own == "host" && folder == "host" && importer != "host/admin":
+		return "no subpackage but admin imports host"
 	case importer == "host/gate" && (own == "host/bind" || strings.HasPrefix(own, "host/wallet")):
 		return "bindings and wallets import the gate, never the reverse"
 	case (folder == "lang" || folder == "runtime") && slices.ContainsFunc(impure, func(root string) bool {

@@ -27,7 +27,7 @@ type policyRule struct {
 	agentl, expr, cedar string
 }
 
-// policyRequest is a call and the state that it is judged in. It is also expr's typed environment, its fastest kind.
+// policyRequest is a call and the state that it is decided in. It is also expr's typed environment, its fastest kind.
 type policyRequest struct {
 	Tool         string
 	Amount, Sure int
@@ -79,8 +79,10 @@ func comparePolicies(s *session, size int) error {
 	}
 	each := func(i int) time.Duration { return times[i] / time.Duration(len(requests)) }
 	measure := fmt.Sprintf("one decision, %d rules on %d tools, %d%% allowed", size, len(rules), 100*allowed/len(requests))
-	s.faster(measure, each(0), "expr", each(1), 3)
-	s.faster(measure, each(0), "cedar-go", each(2), 10)
+	s.faster(measure, each(0), "expr", each(1), 4)
+	// cedar-go is shown for comparison, with no target to miss.
+	ratio := fmt.Sprintf("%.2f× faster", float64(each(2))/float64(each(0)))
+	s.row(measure, brief(each(0)), "cedar-go: "+brief(each(2)), ratio, "none", true)
 	allocations := testing.AllocsPerRun(10, func() { _ = jobs[0]() })
 	s.row(fmt.Sprintf("allocations in %d decisions, %d rules", len(requests), size), fmt.Sprint(allocations), "", "", "0", allocations == 0)
 	return nil

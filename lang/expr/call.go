@@ -85,7 +85,7 @@ type Figures struct {
 	Violations, Generation int
 	Lessons                string
 
-	// These describe the payee of the call being judged.
+	// These describe the payee of the call being decided.
 	PayeeToday value.Money
 	PayeeIsNew bool
 }

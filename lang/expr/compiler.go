@@ -25,7 +25,7 @@ type Env struct {
 type Scope struct {
 	// Variable reports whether a bare name is bound somewhere, so that it never stands for itself in a guard.
 	Variable func(name string) bool
-	// Parameters holds the name of every argument that a judged call may have.
+	// Parameters holds the name of every argument that a call may have when a guard sees it.
 	Parameters map[string]bool
 	// Treasury says that `treasury`, `strategy` and `lineage` are read from the Figures.
 	Treasury bool
@@ -43,7 +43,6 @@ type Compiler struct {
 type layout struct {
 	paths        program.Table
 	read         []*Ref
-	words        []program.Slot // the bare names that some atom takes for symbols
 	readsFigures bool
 	attests      bool
 }
@@ -267,9 +266,6 @@ func (c *Compiler) expr(e ast.Expr, m mode, inCall bool) *Expr {
 type Cond struct {
 	test truthFunc
 	Mentions
-	// These are a guard as a Sieve sees it.
-	atoms     []atom
-	onlyAtoms bool
 }
 
 // Holds reports whether the condition is true. One that is unevaluable is false, and comes with its fault.
@@ -297,11 +293,7 @@ func (c *Compiler) Strict(e ast.Expr) *Cond { return c.cond(e, strict, false) }
 func (c *Compiler) ThreeValued(e ast.Expr) *Cond { return c.cond(e, threeValued, false) }
 
 // Guard compiles a policy guard: three-valued, with the call on top of the state.
-func (c *Compiler) Guard(e ast.Expr) *Cond {
-	guard := c.cond(e, threeValued, true)
-	guard.onlyAtoms = e == nil || builder{Compiler: c}.split(e, &guard.atoms)
-	return guard
-}
+func (c *Compiler) Guard(e ast.Expr) *Cond { return c.cond(e, threeValued, true) }
 
 func (c *Compiler) cond(e ast.Expr, m mode, inCall bool) *Cond {
 	compiled := &Cond{test: func(Env) (value.Truth, *Fault) { return value.True, nil }}

@@ -55,18 +55,11 @@ type State struct {
 	supposed []program.Slot
 	attested map[attestation]struct{}
 	changes  uint64
-	// wordBound says that one of words, the names that a Sieve takes for symbols, has been written.
-	wordBound bool
-	words     []bool
 }
 
 // NewState returns an empty state for all that c has compiled so far.
 func (c *Compiler) NewState() *State {
-	s := &State{index: make([]int32, len(c.paths.Paths)), cells: make([]cell, 1, 16), words: make([]bool, len(c.paths.Paths))}
-	for _, slot := range c.words {
-		s.words[slot] = true
-	}
-	return s
+	return &State{index: make([]int32, len(c.paths.Paths)), cells: make([]cell, 1, 16)}
 }
 
 // Reset empties s for another run.
@@ -76,10 +69,13 @@ func (s *State) Reset() {
 	}
 	clear(s.cells)
 	clear(s.attested)
-	s.cells, s.supposed, s.hidden, s.wordBound = s.cells[:1], s.supposed[:0], 0, false
+	s.cells, s.supposed, s.hidden = s.cells[:1], s.supposed[:0], 0
 }
 
 func (s *State) at(slot program.Slot) *cell { return &s.cells[s.index[slot]] }
+
+// everSet reports whether anything has been written at exactly this slot since the last Reset.
+func (s *State) everSet(slot program.Slot) bool { return s.index[slot] != 0 }
 
 // Changes grows with every write, so that a watcher can tell when there is nothing new to see.
 func (s *State) Changes() uint64 { return s.changes }
@@ -89,7 +85,6 @@ func (s *State) Set(space Space, slot program.Slot, v value.Value, sources value
 	if s.index[slot] == 0 {
 		s.index[slot] = int32(len(s.cells))
 		s.cells = append(s.cells, make([]cell, 1)...)
-		s.wordBound = s.wordBound || s.words[slot]
 	}
 	c, bit := s.at(slot), space.bit()
 	if space == Supposed && c.bound&bit == 0 {

@@ -86,6 +86,7 @@ type side struct {
 	mode      mode
 	otherwise value.Value // of a path that is unbound
 	general   valueFunc   // of all but a path
+	constant  value.Value // of a literal
 }
 
 func (b builder) side(e ast.Expr) *side {
@@ -93,7 +94,11 @@ func (b builder) side(e ast.Expr) *side {
 		r := b.mention(path.Name)
 		return &side{ref: r, mode: b.mode, otherwise: b.whenUnbound(r)}
 	}
-	return &side{general: b.value(e)}
+	operand := &side{general: b.value(e)}
+	if literal, ok := e.(*ast.Literal); ok {
+		operand.constant = literal.Value
+	}
+	return operand
 }
 
 // beside compiles an operand that is compared with another. Beside `action.origin`, an origin's name is that symbol.
@@ -130,7 +135,11 @@ func (s *side) spoofs(env Env, v value.Value) bool {
 }
 
 func (b builder) comparison(e *ast.Binary) truthFunc {
-	x, y, op, m := b.beside(e.X, e.Y), b.beside(e.Y, e.X), e.Op, b.mode
+	x, y := b.beside(e.X, e.Y), b.beside(e.Y, e.X)
+	return shortcut(e.Op, x, y, b.mode.comparison(e.Op, x, y))
+}
+
+func (m mode) comparison(op ast.Op, x, y *side) truthFunc {
 	return func(env Env) (value.Truth, *Fault) {
 		left, leftWord, fault := x.eval(env)
 		if fault != nil {
@@ -168,15 +177,22 @@ func (m mode) order(op ast.Op, left, right value.Value) value.Truth {
 	if !ordered || m == threeValued && (left.NonFinite() || right.NonFinite()) {
 		return m.doubt()
 	}
-	return satisfies(op, order)
+	return truthsOf(op).at(order)
 }
 
-// satisfies reports whether two values in the given order satisfy a comparison.
-func satisfies(op ast.Op, order int) value.Truth {
-	const less, equal, greater = 1, 2, 4
-	accepts := [...]uint8{ast.Eq: equal, ast.Ne: less | greater, ast.Lt: less, ast.Le: less | equal, ast.Gt: greater, ast.Ge: greater | equal}
-	return value.TruthOf(accepts[op]&(1<<(order+1)) != 0)
+// truths is what a comparison comes to when its left side is less than the right, equal to it, and greater.
+type truths [3]value.Truth
+
+func truthsOf(op ast.Op) truths {
+	return truths{
+		value.TruthOf(op == ast.Lt || op == ast.Le || op == ast.Ne),
+		value.TruthOf(op == ast.Le || op == ast.Eq || op == ast.Ge),
+		value.TruthOf(op == ast.Gt || op == ast.Ge || op == ast.Ne),
+	}
 }
+
+// at takes an order of -1, 0 or 1.
+func (t truths) at(order int) value.Truth { return t[order+1] }
 
 func (b builder) membership(e *ast.Binary) truthFunc {
 	if list, ok := e.Y.(*ast.List); ok {

@@ -2,7 +2,7 @@ package policy
 
 import "github.com/agentl-dev/agentl/lang/expr"
 
-// What a policy judges. Guards read these, so they are defined beside the expressions.
+// What a policy decides on. Guards read these, so they are defined beside the expressions.
 type (
 	// Call is an attempt to use a tool or to delegate.
 	Call = expr.Call

@@ -1,9 +1,10 @@
 // Package policy decides whether a call may go ahead. A decision is a pure function of the call and the state.
+//
+// Compile turns each guard into a closure and files the rules by tool. Decide then tries the tool's rules kind by kind,
+// from the strictest: NEVER, DENY, ALLOW and REQUIRE APPROVAL.
 package policy
 
 import (
-	"math/bits"
-
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -28,34 +29,26 @@ type Decision struct {
 	Guard   value.Truth  // what Rule's guard came to
 }
 
-// Decide judges env.Call. The order in which the rules are written plays no part in the verdict.
+// Decide gives the verdict on env.Call. The order in which the rules are written plays no part in it.
+//
+// A restriction applies unless its guard is known to be false, and a permission only if its guard is known to be true.
 func (p *Policy) Decide(env expr.Env) Decision {
-	var deny, allow, firstAllow, approval finding
-	for rules := p.For(env.Call.Name); rules != nil; rules = rules.more {
-		possible, open := rules.sieve.Sift(env)
-		// A restriction applies unless it is known not to. A permission must be known to hold.
-		if never := rules.first(possible&rules.ofKind[ast.Never], open, value.Unknown, env); never.rule != nil {
-			return p.decision(Denied, never)
-		}
-		if deny.rule == nil {
-			deny = rules.first(possible&rules.ofKind[ast.Deny], open, value.Unknown, env)
-		}
-		if allow.rule == nil {
-			allow = rules.first(possible&rules.ofKind[ast.Allow], open, value.True, env)
-		}
-		if approval.rule == nil {
-			approval = rules.first(possible&rules.ofKind[ast.RequireApproval], open, value.Unknown, env)
-		}
-		if allows := rules.ofKind[ast.Allow]; allow.rule == nil && firstAllow.rule == nil && allows != 0 {
-			firstAllow = rules.find(bits.TrailingZeros64(allows), possible, open, env)
+	rules := p.For(env.Call.Name)
+	if never := rules.first(ast.Never, value.Unknown, env); never.rule != nil {
+		return p.decision(Denied, never)
+	}
+	if deny := rules.first(ast.Deny, value.Unknown, env); deny.rule != nil {
+		return p.decision(Denied, deny)
+	}
+	allow := rules.first(ast.Allow, value.True, env)
+	if allow.rule == nil {
+		// A tool that has an ALLOW needs one to hold, whatever the default. The first is shown as the cause.
+		unmet := rules.first(ast.Allow, value.False, env)
+		if unmet.rule != nil || p.denyByDefault {
+			return p.decision(Denied, unmet)
 		}
 	}
-	switch {
-	case deny.rule != nil:
-		return p.decision(Denied, deny)
-	case allow.rule == nil && (firstAllow.rule != nil || p.denyByDefault):
-		return p.decision(Denied, firstAllow)
-	case approval.rule != nil:
+	if approval := rules.first(ast.RequireApproval, value.Unknown, env); approval.rule != nil {
 		return p.decision(NeedsApproval, approval)
 	}
 	return p.decision(Allowed, allow)
@@ -68,25 +61,19 @@ type finding struct {
 }
 
 func (p *Policy) decision(verdict Verdict, cause finding) Decision {
-	return Decision{verdict, cause.rule, p.source, cause.guard}
+	return Decision{Verdict: verdict, Rule: cause.rule, Source: p.source, Guard: cause.guard}
 }
 
-// first returns the first of the candidates whose guard is at least as true as least.
-func (r *Rules) first(candidates, open uint64, least value.Truth, env expr.Env) finding {
-	for ; candidates != 0; candidates &= candidates - 1 {
-		if found := r.find(bits.TrailingZeros64(candidates), candidates, open, env); found.guard >= least {
-			return found
+// first returns the first rule of a kind whose guard is at least as true as least, in the order false, unknown, true.
+func (r *Rules) first(kind ast.RuleKind, least value.Truth, env expr.Env) finding {
+	for set := r; set != nil; set = set.wildcards {
+		for _, candidate := range set.ofKind[kind] {
+			if truth := candidate.truth(env); truth >= least {
+				return finding{rule: candidate.Rule, guard: truth}
+			}
 		}
 	}
 	return finding{}
-}
-
-// find evaluates a guard only if the sieve has left it open.
-func (r *Rules) find(i int, possible, open uint64, env expr.Env) finding {
-	if possible&open>>i&1 == 0 {
-		return finding{r.list[i].Rule, value.TruthOf(possible>>i&1 == 1)}
-	}
-	return finding{r.list[i].Rule, r.list[i].truth(env)}
 }
 
 func (r *rule) truth(env expr.Env) value.Truth {

@@ -3,7 +3,6 @@ package policy
 import (
 	"iter"
 	"maps"
-	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -19,12 +18,11 @@ type Policy struct {
 	denyByDefault bool
 }
 
-// Rules are the rules that count for one tool: its own and then those on `*`, in batches that fit a sieve. Nil is none.
+// Rules are the rules that count for one tool: its own and then those on `*`.
 type Rules struct {
-	sieve  expr.Sieve
-	ofKind [ast.RequireApproval + 1]uint64 // sets of places in list
-	list   []rule
-	more   *Rules
+	list      []rule                           // as written
+	ofKind    [ast.RequireApproval + 1][]*rule // the same, by kind
+	wildcards *Rules                           // shared by all tools; nil in the rules on `*` themselves, and where there are none
 }
 
 type rule struct {
@@ -58,25 +56,22 @@ func index(rules []rule, file *source.File, denyByDefault bool) *Policy {
 			byTool[target.Text] = append(byTool[target.Text], r)
 		}
 	}
-	p := &Policy{make(map[string]*Rules, len(byTool)), batches(wildcards, nil), file, denyByDefault}
+	p := &Policy{byTool: make(map[string]*Rules, len(byTool)), wildcards: newRules(wildcards, nil), source: file, denyByDefault: denyByDefault}
 	for tool, own := range byTool {
-		p.byTool[tool] = batches(own, p.wildcards)
+		p.byTool[tool] = newRules(own, p.wildcards)
 	}
 	return p
 }
 
-// batches links rules in front of more.
-func batches(rules []rule, more *Rules) *Rules {
-	for _, list := range slices.Backward(slices.Collect(slices.Chunk(rules, expr.SieveSize))) {
-		more = &Rules{list: list, more: more}
-		guards := make([]*expr.Cond, len(list))
-		for i, r := range list {
-			guards[i] = r.guard
-			more.ofKind[r.Kind] |= 1 << i
-		}
-		more.sieve = expr.NewSieve(guards)
+func newRules(list []rule, wildcards *Rules) *Rules {
+	rules := &Rules{list: list}
+	if wildcards != nil && len(wildcards.list) > 0 {
+		rules.wildcards = wildcards
 	}
-	return more
+	for i, r := range list {
+		rules.ofKind[r.Kind] = append(rules.ofKind[r.Kind], &list[i])
+	}
+	return rules
 }
 
 // For returns the rules that count for a tool.
@@ -89,9 +84,9 @@ func (p *Policy) For(tool string) *Rules {
 
 func (r *Rules) all() iter.Seq[*rule] {
 	return func(yield func(*rule) bool) {
-		for batch := r; batch != nil; batch = batch.more {
-			for i := range batch.list {
-				if !yield(&batch.list[i]) {
+		for set := r; set != nil; set = set.wildcards {
+			for i := range set.list {
+				if !yield(&set.list[i]) {
 					return
 				}
 			}
@@ -124,29 +119,27 @@ func Loosenable(r *ast.Rule) bool { return r.Kind != ast.Allow || r.Guard != nil
 
 // Loosened returns the policy without a restriction, or with a permission that has lost its guard.
 func (p *Policy) Loosened(target *ast.Rule) *Policy {
-	// loosen copies the rules of one chain up to its end, with the change.
-	loosen := func(from, end *Rules) (rules []rule) {
-		for ; from != end; from = from.more {
-			for _, r := range from.list {
-				if r.Rule == target {
-					if r.Kind != ast.Allow {
-						continue
-					}
-					r.guard = expr.NewCompiler(expr.Scope{}).Guard(nil)
+	loosen := func(set *Rules) []rule {
+		var rules []rule
+		for _, r := range set.list {
+			if r.Rule == target {
+				if r.Kind != ast.Allow {
+					continue
 				}
-				rules = append(rules, r)
+				r.guard = expr.NewCompiler(expr.Scope{}).Guard(nil)
 			}
+			rules = append(rules, r)
 		}
 		return rules
 	}
 	loose := *p
 	loose.byTool = maps.Clone(p.byTool)
 	if target.Covers(ast.EveryTool) {
-		loose.wildcards = batches(loosen(p.wildcards, nil), nil)
+		loose.wildcards = newRules(loosen(p.wildcards), nil)
 	}
 	for tool, own := range p.byTool {
 		if target.Covers(tool) {
-			loose.byTool[tool] = batches(loosen(own, p.wildcards), loose.wildcards)
+			loose.byTool[tool] = newRules(loosen(own), loose.wildcards)
 		}
 	}
 	return &loose
@@ -168,10 +161,10 @@ func CompileStateless(file *source.File, written *ast.Policy) *Stateless {
 			rules[i].paymentsOnly = rules[i].paymentsOnly || expr.OfPayment(path.Name)
 		}
 	}
-	return &Stateless{index(rules, file, written.Default.Text == "DENY"), c.NewState()}
+	return &Stateless{policy: index(rules, file, written.Default.Text == "DENY"), empty: c.NewState()}
 }
 
-// Decide judges a call. With nil figures, a guard on the treasury is unknown.
+// Decide gives the verdict on a call. With nil figures, a guard on the treasury is unknown.
 func (s *Stateless) Decide(call *Call, figures *Figures) Decision {
 	return s.policy.Decide(expr.Env{State: s.empty, Call: call, Figures: figures})
 }

@@ -98,11 +98,10 @@ func drawGuard(t *rapid.T) string {
 	return strings.Join(parts, " AND ")
 }
 
-// The sieve is a short cut, so whatever it settles must be what the guard itself comes to.
-func TestTheSieveAgreesWithTheGuards(t *testing.T) {
+func TestTheFirstRestrictionThatIsNotFalseDecides(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var text strings.Builder
-		for range expr.SieveSize + 8 {
+		for range rapid.IntRange(1, 72).Draw(t, "rules") {
 			fmt.Fprintln(&text, "NEVER t WHEN", drawGuard(t))
 		}
 		file, written := parse(t, text.String())
@@ -118,14 +117,10 @@ func TestTheSieveAgreesWithTheGuards(t *testing.T) {
 				env.State.Set(expr.Space(rapid.IntRange(0, int(expr.Outside)).Draw(t, "space")), c.Slot(path), draw(), value.FromObserved)
 			}
 			want := Decision{Verdict: Allowed, Source: file}
-			for batch := p.For("t"); batch != nil; batch = batch.more {
-				possible, open := batch.sieve.Sift(env)
-				for i, r := range batch.list {
-					if got := batch.find(i, possible, open, env).guard; got != r.truth(env) {
-						t.Fatalf("the sieve makes `%s` %s, and the guard is %s: %v", file.Slice(r.Span), got, r.truth(env), r.guard.Witnesses(env))
-					} else if got != value.False && want.Rule == nil {
-						want = Decision{Denied, r.Rule, file, got}
-					}
+			for rule, truth := range p.For("t").Truths(env) {
+				if truth != value.False {
+					want = Decision{Verdict: Denied, Rule: rule, Source: file, Guard: truth}
+					break
 				}
 			}
 			if got := p.Decide(env); got != want {
@@ -154,7 +149,7 @@ func TestLooseningChangesOneRuleAndLeavesThePolicy(t *testing.T) {
 }
 
 func TestARuleCountsWhereverItStandsAmongMany(t *testing.T) {
-	filler := strings.Repeat("ALLOW t WHEN action.risk == HIGH\nNEVER * WHEN action.risk == HIGH\n", expr.SieveSize+1)
+	filler := strings.Repeat("ALLOW t WHEN action.risk == HIGH\nNEVER * WHEN action.risk == HIGH\n", 65)
 	for last, want := range map[string]Verdict{"": Denied, "ALLOW *": Allowed, "ALLOW t DENY *": Denied, "ALLOW t REQUIRE APPROVAL FOR *": NeedsApproval} {
 		if got := CompileStateless(parse(t, filler+last)).Decide(&Call{Name: "t", Risk: "LOW"}, nil).Verdict; got != want {
 			t.Errorf("after %q the verdict is %d, want %d", last, got, want)

@@ -67,7 +67,8 @@ func postgresSuite(s *session) error {
 
 func consoleSuite(s *session) error {
 	pages := []string{
-		"/", "/inbox", "/agents/bench", "/agents/bench/runs", "/agents/bench/runs?unfinished", "/agents/bench/lineage", "/agents/bench/chain",
+		"/", "/inbox", "/agents/bench", "/agents/bench/runs", "/agents/bench/runs?unfinished", "/agents/bench/lineage",
+		"/agents/bench/chain",
 	}
 	var names []string
 	for _, page := range pages {

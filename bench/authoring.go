@@ -106,7 +106,8 @@ func editing(s *session, file *source.File) error {
 		},
 	)
 	if err == nil {
-		s.within(fmt.Sprintf("the editor's diagnostics after a keystroke, %d lines", file.Lines()), times[0], "check in process", times[1], 1)
+		measure := fmt.Sprintf("the editor's diagnostics after a keystroke, %d lines", file.Lines())
+		s.within(measure, times[0], "check in process", times[1], 1)
 	}
 	return err
 }

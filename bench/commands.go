@@ -83,7 +83,8 @@ func timeSweep(parent *session, agentl string, records int) ([]time.Duration, er
 		var stdout, stderr bytes.Buffer
 		cmd := s.command(agentl, strings.Fields(step.line)...)
 		cmd.Stdout, cmd.Stderr = &stdout, &stderr
-		if err := cmd.Run(); cmd.ProcessState.ExitCode() != step.exit {
+		err := cmd.Run()
+		if cmd.ProcessState.ExitCode() != step.exit {
 			return nil, fmt.Errorf("%s should exit %d: %w\n%.1000s%.1000s", step.line, step.exit, err, &stderr, &stdout)
 		}
 		times = append(times, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
@@ -107,14 +108,15 @@ func sweepFiles(records int) map[string]string {
 	counters := numbered(counterAgent, records/5)
 	const fourSmallBills = "a#,Supplier #,0.01\nb#,Supplier #,0.02\nc#,Supplier #,0.03\nd#,Supplier #,0.04\n"
 	return map[string]string{
-		"counters.agent":  counters,
-		"looser.agent":    strings.ReplaceAll(counters, "NEVER refund WHEN claim.amount > $100", "NEVER refund WHEN claim.amount > $200"),
-		"payer.agent":     payerAgent,
-		"payer.host.toml": "[oracle]\nuse = \"script\"\nscript = \"answers.jsonl\"\n[input]\nfile = \"bills.csv\"\nas = \"bill\"\nkey = \"number\"\n",
-		"bills.csv":       "number,supplier,total\n" + numbered(fourSmallBills+"e#,Supplier #,6.00\n", records/5),
-		"answers.jsonl":   numbered(`{"when":{"bill.supplier":"Supplier #"},"answers":{"known":{"value":true,"p":0.9#}}}`+"\n", records),
-		"cases.csv":       "bill.supplier,known\n" + numbered("Supplier #,yes\n", records),
-		"sanctions.txt":   numbered("Embargoed Trading #\n", 10*records),
+		"counters.agent": counters,
+		"looser.agent":   strings.ReplaceAll(counters, "NEVER refund WHEN claim.amount > $100", "NEVER refund WHEN claim.amount > $200"),
+		"payer.agent":    payerAgent,
+		"payer.host.toml": "[oracle]\nuse = \"script\"\nscript = \"answers.jsonl\"\n[input]\nfile = \"bills.csv\"\nas = " +
+			"\"bill\"\nkey = \"number\"\n",
+		"bills.csv":     "number,supplier,total\n" + numbered(fourSmallBills+"e#,Supplier #,6.00\n", records/5),
+		"answers.jsonl": numbered(`{"when":{"bill.supplier":"Supplier #"},"answers":{"known":{"value":true,"p":0.9#}}}`+"\n", records),
+		"cases.csv":     "bill.supplier,known\n" + numbered("Supplier #,yes\n", records),
+		"sanctions.txt": numbered("Embargoed Trading #\n", 10*records),
 	}
 }
 

@@ -89,7 +89,8 @@ func fleetSuite(s *session) error {
 			}
 			times[workers] = append(times[workers], each)
 		}
-		s.faster(fmt.Sprintf("a record on 4 workers of %d runs each, with a 50 ms oracle", runsAtOnce), median(times[4]), "1 worker", median(times[1]), 3.5)
+		s.faster(fmt.Sprintf("a record on 4 workers of %d runs each, with a 50 ms oracle", runsAtOnce), median(times[4]), "1 worker",
+			median(times[1]), 3.5)
 	}
 	return nil
 }

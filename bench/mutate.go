@@ -14,13 +14,17 @@ func defendedProgram() string {
 	var sensors, tools, policy, calls, scenarios strings.Builder
 	for i := range rules {
 		fmt.Fprintf(&sensors, "    line%d.load\n      ON UNKNOWN DEGRADE %d\n", i, 30*(i%4))
-		fmt.Fprintf(&tools, "  TOOL start%d {\n    INPUT { speed: Int }\n    RISK MEDIUM\n    EFFECT { line%[1]d.speed = speed }\n  }\n\n", i)
+		fmt.Fprintf(&tools, "  TOOL start%d {\n    INPUT { speed: Int }\n    RISK MEDIUM\n    EFFECT { line%[1]d.speed = speed }\n  }\n\n",
+			i)
 		fmt.Fprintf(&policy, "    NEVER start%d\n      WHEN line%[1]d.load + speed > 100\n", i)
 		fmt.Fprintf(&calls, "    IF shift.speed > 0 THEN {\n      start%d(shift.speed)\n    }\n", i)
-		fmt.Fprintf(&scenarios, "  SCENARIO overloaded%d {\n    GIVEN {\n      shift.state = starting\n      shift.speed = 20\n      line%[1]d.load = 90\n    }\n"+
-			"    EXPECT { line%[2]d.speed == 20 }\n    EXPECT BLOCKED start%[1]d\n    EXPECT NEVER CALL start%[1]d\n    WITHIN 1\n  }\n\n", i, (i/4*4+4)%rules)
+		fmt.Fprintf(&scenarios, "  SCENARIO overloaded%d {\n    GIVEN {\n      shift.state = starting\n      shift.speed = 20\n "+
+			"     line%[1]d.load = 90\n    }\n"+
+			"    EXPECT { line%[2]d.speed == 20 }\n    EXPECT BLOCKED start%[1]d\n    EXPECT NEVER CALL start%[1]d\n "+
+			"   WITHIN 1\n  }\n\n", i, (i/4*4+4)%rules)
 	}
-	return fmt.Sprintf("AGENT plant {\n  GOAL { shift.state == running }\n  OBSERVE {\n    shift.state\n    shift.speed\n%s  }\n\n%s  POLICY {\n%s  }\n\n"+
+	return fmt.Sprintf("AGENT plant {\n  GOAL { shift.state == running }\n  OBSERVE {\n    shift.state\n    shift.speed\n%s "+
+		" }\n\n%s  POLICY {\n%s  }\n\n"+
 		"  PLAN begin WHEN shift.state == starting {\n%s  }\n\n%s}\n", &sensors, &tools, &policy, &calls, &scenarios)
 }
 

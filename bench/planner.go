@@ -23,9 +23,11 @@ func valveSearch(nodes int) (func() error, error) {
 		if i%5 == 0 {
 			does = fmt.Sprintf("OUTCOME opens WITH 0.8 { valve%d.state = open } OUTCOME sticks WITH 0.2 { valve%[1]d.state = stuck }", i)
 		}
-		fmt.Fprintf(&text, "TOOL turn%d { COST %d REQUIRES valve%[1]d.state != open %[3]s } GOAL g%[1]d { valve%[1]d.state == open }\n", i, 1+i%3, does)
+		fmt.Fprintf(&text, "TOOL turn%d { COST %d REQUIRES valve%[1]d.state != open %[3]s } GOAL g%[1]d { valve%[1]d.state == open }\n",
+			i, 1+i%3, does)
 	}
-	file, err := source.New("valves.agent", fmt.Appendf(nil, "AGENT a { %s PLANNER { MAX_DEPTH 20 MAX_NODES %d } POLICY { NEVER * WHEN action.risk >= HIGH } }", &text, nodes))
+	file, err := source.New("valves.agent",
+		fmt.Appendf(nil, "AGENT a { %s PLANNER { MAX_DEPTH 20 MAX_NODES %d } POLICY { NEVER * WHEN action.risk >= HIGH } }", &text, nodes))
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +68,8 @@ func plannerSuite(s *session) error {
 		return err
 	}
 	for i := 1; i < len(sizes); i++ {
-		s.within(fmt.Sprintf("one node, in a search of %d", sizes[i]), times[i]/time.Duration(sizes[i]), "in a search of 2000", times[0]/time.Duration(sizes[0]), 2)
+		s.within(fmt.Sprintf("one node, in a search of %d", sizes[i]), times[i]/time.Duration(sizes[i]), "in a search of 2000",
+			times[0]/time.Duration(sizes[0]), 2)
 	}
 	return nil
 }

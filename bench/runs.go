@@ -172,7 +172,8 @@ func benchBatch(s *session) error {
 		return err
 	}
 	peak := batch.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10 // Linux counts in KiB
-	s.row("a million records, `run --jobs 64`", fmt.Sprintf("%d MB at the peak, %s", peak>>20, brief(time.Since(start))), "", "", "< 100 MB", peak < limit)
+	s.row("a million records, `run --jobs 64`", fmt.Sprintf("%d MB at the peak, %s", peak>>20, brief(time.Since(start))), "", "",
+		"< 100 MB", peak < limit)
 
 	times, err := sideBySide(
 		func() error { return execute(run("--input", "one.csv")) },

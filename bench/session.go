@@ -19,13 +19,15 @@ type session struct{ suite, dir string }
 // faster reports a row whose target is that ours is at least target times as fast as the peer.
 func (s *session) faster(measure string, ours time.Duration, peer string, theirs time.Duration, target float64) {
 	ratio := float64(theirs) / float64(ours)
-	s.row(measure, brief(ours), peer+": "+brief(theirs), fmt.Sprintf("%.2f× faster", ratio), fmt.Sprintf("≥ %g×", target), ratio >= target)
+	beside := peer + ": " + brief(theirs)
+	s.row(measure, brief(ours), beside, fmt.Sprintf("%.2f× faster", ratio), fmt.Sprintf("≥ %g×", target), ratio >= target)
 }
 
 // within reports a row whose target is that ours costs at most limit times the baseline.
 func (s *session) within(measure string, ours time.Duration, baseline string, base time.Duration, limit float64) {
 	ratio := float64(ours) / float64(base)
-	s.row(measure, brief(ours), baseline+": "+brief(base), fmt.Sprintf("%.2f× the cost", ratio), fmt.Sprintf("≤ %g×", limit), ratio <= limit)
+	beside := baseline + ": " + brief(base)
+	s.row(measure, brief(ours), beside, fmt.Sprintf("%.2f× the cost", ratio), fmt.Sprintf("≤ %g×", limit), ratio <= limit)
 }
 
 func (s *session) row(measure, ours, beside, ratio, target string, met bool) {

@@ -73,7 +73,9 @@ func TestAnApprovalCoversNoOtherArguments(t *testing.T) {
 	t.Run("the owner is shown other arguments", func(t *testing.T) {
 		r, _ := wiper(t, "wipe(disk.name)")
 		r.runOnce(waiting)
-		matter := storetest.Read(t, r.store, "a", func(tx *store.Tx) ([]byte, error) { return store.One[[]byte](tx, `SELECT matter FROM inbox`) })
+		matter := storetest.Read(t, r.store, "a", func(tx *store.Tx) ([]byte, error) {
+			return store.One[[]byte](tx, `SELECT matter FROM inbox`)
+		})
 		r.tamper(`UPDATE inbox SET matter = $1`, bytes.ReplaceAll(matter, []byte("sdb"), []byte("tmp")))
 		r.answer(true)
 		r.runOnce(waiting)

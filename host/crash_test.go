@@ -80,7 +80,9 @@ func newHistory(t *testing.T, seed uint64, syncsLate bool) *history {
 	for i := range 3 + h.random.IntN(5) {
 		id := fmt.Sprint("bill-", i)
 		total := value.Amount(value.Money(1+h.random.IntN(4)) * value.Dollar)
-		h.bills = append(h.bills, host.Record{Key: id, Value: value.Record(value.Field{Name: "id", Value: value.String(id)}, value.Field{Name: "total", Value: total})})
+		h.bills = append(h.bills, host.Record{
+			Key: id, Value: value.Record(value.Field{Name: "id", Value: value.String(id)}, value.Field{Name: "total", Value: total}),
+		})
 	}
 	return h
 }
@@ -155,7 +157,8 @@ func (h *history) safe() error {
 		var tool, bill string
 		_, _ = fmt.Sscan(effect, &tool, &bill)
 		recorded := slices.ContainsFunc(decisions, func(body []byte) bool {
-			return bytes.Contains(body, []byte(`"tool":"`+tool+`"`)) && bytes.Contains(body, []byte(`"`+bill+`"`)) && bytes.Contains(body, []byte(`"permitted"`))
+			return bytes.Contains(body, []byte(`"tool":"`+tool+`"`)) && bytes.Contains(body, []byte(`"`+bill+`"`)) &&
+				bytes.Contains(body, []byte(`"permitted"`))
 		})
 		if times > 1 || !recorded {
 			return fmt.Errorf("%s happened %d times; it has a record: %t", effect, times, recorded)
@@ -213,7 +216,8 @@ func (h *history) complete() error {
 	return h.store.View(h.t.Context(), "a", func(tx *store.Tx) error {
 		totals, err := treasury.CurrentTotals(tx)
 		if err != nil || totals.Reserved != 0 || totals.Spent != h.paid {
-			return errors.Join(err, fmt.Errorf("the books hold %s spent and %s reserved, and %s was paid", totals.Spent, totals.Reserved, h.paid))
+			return errors.Join(err, fmt.Errorf("the books hold %s spent and %s reserved, and %s was paid",
+				totals.Spent, totals.Reserved, h.paid))
 		}
 		accounts, err := adminOf(h.t, h.store, h.key).Runs(h.t.Context(), "a", admin.RunFilter{Limit: 100})
 		for _, account := range accounts {

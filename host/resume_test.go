@@ -53,7 +53,8 @@ func TestAnOldRunMeetsTodaysCategory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			program := func(clauses, sections string) string {
-				return `AGENT a { ` + sections + ` TOOL act { SIDE_EFFECT x ` + clauses + ` }  POLICY { REQUIRE APPROVAL FOR act }  LOOP MAX 1 { act() } }`
+				return `AGENT a { ` + sections + ` TOOL act { SIDE_EFFECT x ` + clauses +
+					` }  POLICY { REQUIRE APPROVAL FOR act }  LOOP MAX 1 { act() } }`
 			}
 			r := newRig(t, program(c.then, ""), "")
 			r.record("act")
@@ -146,12 +147,15 @@ func TestAWaitingProcessTakesUpWhatIsSignedMeanwhile(t *testing.T) {
 func TestTheFirstActionAfterAPauseMeetsTodaysSensors(t *testing.T) {
 	const ask = `ASK keeper { QUESTION "Now?" }`
 	for name, program := range map[string]string{
-		"in a tick that does not observe": `BELIEF { asked = no }  LOOP MAX 2 { IF asked == no THEN { OBSERVE asked = yes ` + ask + ` } ELSE wipe() }`,
-		"after a delegate's tick":         `LOOP MAX 1 { OBSERVE DELEGATE job { AGENT "clerk.agent" MAX_TICKS 2 } wipe() }`,
+		"in a tick that does not observe": `BELIEF { asked = no }  LOOP MAX 2 { IF asked == no THEN { OBSERVE asked = yes ` + ask +
+			` } ELSE wipe() }`,
+		"after a delegate's tick": `LOOP MAX 1 { OBSERVE DELEGATE job { AGENT "clerk.agent" MAX_TICKS 2 } wipe() }`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, `AGENT a { OBSERVE { disk.in_use }  TOOL wipe { }  POLICY { NEVER wipe WHEN disk.in_use == yes } `+program+` }`, "")
-			r.write("clerk.agent", `AGENT clerk { BELIEF { asked = no }  GOAL { asked == never }  PLAN ask WHEN asked == no { asked = yes `+ask+` }  LOOP MAX 2 { } }`)
+			r := newRig(t, `AGENT a { OBSERVE { disk.in_use }  TOOL wipe { }  POLICY { NEVER wipe WHEN disk.in_use == yes } `+program+` }`,
+				"")
+			r.write("clerk.agent", `AGENT clerk { BELIEF { asked = no }  GOAL { asked == never } `+
+				` PLAN ask WHEN asked == no { asked = yes `+ask+` }  LOOP MAX 2 { } }`)
 			inUse := "no"
 			r.record("wipe")
 			r.sensor("disk.in_use", func() value.Value { return value.String(inUse) })
@@ -241,7 +245,8 @@ func TestACallThatTheHostCutsOffIsMadeAgain(t *testing.T) {
 }
 
 func TestAKeyThatAFileRepeatsCannotUndoAnApproval(t *testing.T) {
-	r := newRig(t, `AGENT a { OBSERVE { row.size }  TOOL act { INPUT { size: Int } }  POLICY { REQUIRE APPROVAL FOR act }  LOOP MAX 1 { OBSERVE act(row.size) } }`,
+	r := newRig(t, `AGENT a { OBSERVE { row.size }  TOOL act { INPUT { size: Int } }  POLICY { REQUIRE APPROVAL FOR act } `+
+		` LOOP MAX 1 { OBSERVE act(row.size) } }`,
 		"[input]\nfile = \"rows.csv\"\nas = \"row\"\nkey = \"id\"\n")
 	r.write("rows.csv", "id,size\na,1\na,2\n")
 	r.record("act")
@@ -263,7 +268,8 @@ func TestADryRunThatWasCutShortIsNotResumed(t *testing.T) {
 }
 
 func TestOneFileIsOneJob(t *testing.T) {
-	r := newRig(t, `AGENT a { OBSERVE { row.id }  TOOL act { }  TOOL ask { }  POLICY { REQUIRE APPROVAL FOR ask }  LOOP MAX 1 { act() ask() } }`,
+	r := newRig(t, `AGENT a { OBSERVE { row.id }  TOOL act { }  TOOL ask { }  POLICY { REQUIRE APPROVAL FOR ask } `+
+		` LOOP MAX 1 { act() ask() } }`,
 		"[input]\nfile = \"rows.csv\"\nas = \"row\"\n")
 	r.write("rows.csv", "id\n1\n")
 	r.record("act", "ask")

@@ -135,7 +135,8 @@ func TestReplayFindsAPermitThatTheRulesDoNotGive(t *testing.T) {
 		forged.Verdict, forged.By, forged.Request = gate.Permitted, "", ""
 		return journal.Write(tx, run, forged)
 	})
-	if _, err := host.Replay(t.Context(), r.store, run, nil); !errors.Is(err, host.ErrDiverged) || !strings.Contains(err.Error(), "does not follow from the rules") {
+	_, err := host.Replay(t.Context(), r.store, run, nil)
+	if !errors.Is(err, host.ErrDiverged) || !strings.Contains(err.Error(), "does not follow from the rules") {
 		t.Fatalf("the replay gave %v", err)
 	}
 }

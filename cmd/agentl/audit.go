@@ -24,7 +24,10 @@ func init() {
 			Usage:     "check a chain, in the store or in an export, and name the first bad record",
 			ArgsUsage: "AGENT|EXPORT",
 			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "checkpoint", Usage: "demand that the chain holds the checkpoint in `FILE`, and that an export has its key"},
+				&cli.StringFlag{
+					Name:  "checkpoint",
+					Usage: "demand that the chain holds the checkpoint in `FILE`, and that an export has its key",
+				},
 				&cli.StringFlag{Name: "key", Usage: "demand that the chain is signed with this public `KEY`"},
 				stateFlag(), formatFlag(),
 			},
@@ -184,7 +187,8 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 		fmt.Fprintf(c.App.Writer, "  recorded: %s\n", source.Printable(gap.Problem))
 		fmt.Fprintf(c.App.Writer, "  kept: balance %s, spent %s, %s\n",
 			gap.Kept.Balance, gap.Kept.SpentTotal, diag.Plural(int(gap.Kept.Violations), "violation"))
-		fmt.Fprintln(c.App.Writer, "  references paid in lost records stay paid; anything else done in them is unknown, and may be done again")
+		fmt.Fprintln(c.App.Writer,
+			"  references paid in lost records stay paid; anything else done in them is unknown, and may be done again")
 	}
 	return nil
 }

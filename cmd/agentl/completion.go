@@ -10,12 +10,13 @@ import (
 
 func init() {
 	commands = append(commands, &cli.Command{
-		Name:        "completion",
-		Category:    groupAuthoring,
-		Usage:       "print a script that completes commands and flags in a shell",
-		ArgsUsage:   "bash|zsh|fish",
-		Description: "For bash or zsh, add to its start-up file: source <(agentl completion bash)\nFor fish: agentl completion fish | source",
-		Action:      completionCommand,
+		Name:      "completion",
+		Category:  groupAuthoring,
+		Usage:     "print a script that completes commands and flags in a shell",
+		ArgsUsage: "bash|zsh|fish",
+		Description: "For bash or zsh, add to its start-up file: source <(agentl completion bash)\n" +
+			"For fish: agentl completion fish | source",
+		Action: completionCommand,
 	})
 }
 

@@ -60,7 +60,8 @@ func printDifference(w io.Writer, d *verify.Difference) error {
 	out, tally := bufio.NewWriter(w), map[verify.Change]int{}
 	colours := map[verify.Change]color.Attribute{verify.Tighter: color.FgGreen, verify.Looser: color.FgRed, verify.Unsolved: color.FgYellow}
 	for i, t := range d.Tools {
-		if tally[t.Change]++; i == 0 || t.Agent != d.Tools[i-1].Agent {
+		tally[t.Change]++
+		if i == 0 || t.Agent != d.Tools[i-1].Agent {
 			fmt.Fprintln(out, color.New(color.Bold).Sprint(source.Printable(t.Agent)))
 		}
 		fmt.Fprintf(out, "  %s %s\n", color.New(colours[t.Change]).Sprintf("%-9s", t.Change), source.Printable(t.Tool))
@@ -79,6 +80,7 @@ func printDifference(w io.Writer, d *verify.Difference) error {
 		}
 		fmt.Fprintf(out, "  %s %s\n", mark, source.Printable(edit.Text))
 	}
-	fmt.Fprintf(out, "%d same, %d tighter, %d looser, %d undecided\n", tally[verify.Same], tally[verify.Tighter], tally[verify.Looser], tally[verify.Unsolved])
+	fmt.Fprintf(out, "%d same, %d tighter, %d looser, %d undecided\n",
+		tally[verify.Same], tally[verify.Tighter], tally[verify.Looser], tally[verify.Unsolved])
 	return out.Flush()
 }

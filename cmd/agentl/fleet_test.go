@@ -47,7 +47,8 @@ func TestAFleetPaysOnceWhateverBefallsIt(t *testing.T) {
 	})
 
 	// Every key is known by now, so this only waits for them all and counts them.
-	r.demand(r.agentl(3, "submit", "payer.agent", "--input", "a.csv", "--wait"), "0 done, 500 skipped as already run, 40 waiting, 0 in doubt, 0 failed")
+	r.demand(r.agentl(3, "submit", "payer.agent", "--input", "a.csv", "--wait"),
+		"0 done, 500 skipped as already run, 40 waiting, 0 in doubt, 0 failed")
 	r.locked(func() {
 		for reference, times := range r.payments {
 			if times != 1 {
@@ -100,7 +101,8 @@ func TestAKillStopsFourWorkersWithin250ms(t *testing.T) {
 		if r.paid() != 16*len(times) {
 			t.Fatalf("%d calls reached the shop", r.paid())
 		}
-		if t.Log(times); times[round] < 250*time.Millisecond {
+		t.Log(times)
+		if times[round] < 250*time.Millisecond {
 			return
 		}
 	}
@@ -115,7 +117,11 @@ func TestAWorkerTakesUpAnApprovedRunAndReportsItsHealth(t *testing.T) {
 	r.write("mixed.csv", "id,supplier,total\nsmall,acme,2\nlarge,acme,12\nbad,acme,lots\n")
 	r.demand(r.agentl(1, "submit", "payer.agent", "--input", "mixed.csv", "--wait"), "1 done, 0 skipped as already run, 1 waiting")
 	metrics := r.get(monitor + "/metrics")
-	for _, sample := range []string{`agentl_attempts_total{agent="payer",ending="done"} 1`, `agentl_queue_records{state="waiting"} 1`, `agentl_attempt_seconds_bucket{le="+Inf"} 2`} {
+	for _, sample := range []string{
+		`agentl_attempts_total{agent="payer",ending="done"} 1`,
+		`agentl_queue_records{state="waiting"} 1`,
+		`agentl_attempt_seconds_bucket{le="+Inf"} 2`,
+	} {
 		r.demand(metrics, sample+"\n")
 	}
 

@@ -57,7 +57,8 @@ func fmtCommand(c *cli.Context) error {
 	if err := errors.Join(append(failures, report.print(c))...); err != nil {
 		return err
 	}
-	if len(report.Diagnostics) > 0 || c.Bool("check") && slices.ContainsFunc(report.Files, func(f formattedFile) bool { return f.Changed }) {
+	changed := slices.ContainsFunc(report.Files, func(f formattedFile) bool { return f.Changed })
+	if len(report.Diagnostics) > 0 || c.Bool("check") && changed {
 		return statusFindings
 	}
 	return nil

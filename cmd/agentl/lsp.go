@@ -14,7 +14,9 @@ func init() {
 		Name:     "lsp",
 		Category: groupAuthoring,
 		Usage:    "serve an editor over standard input and output",
-		Flags:    []cli.Flag{&cli.BoolFlag{Name: "stdio", Hidden: true, Usage: "what some editors pass to ask for the only transport there is"}},
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "stdio", Hidden: true, Usage: "what some editors pass to ask for the only transport there is"},
+		},
 		Action: func(c *cli.Context) error {
 			stream := struct {
 				io.ReadCloser

@@ -1,4 +1,6 @@
 // Command agentl checks, tests, verifies and runs agents.
+//
+// Each command has a file, which parses its flags, calls package host, admin or project, and prints what comes back.
 package main
 
 import (
@@ -56,7 +58,8 @@ func run(ctx context.Context, args []string) int {
 	if err == nil {
 		err = newApp(out).RunContext(ctx, args)
 	}
-	if _, reported := err.(status); (err == nil || reported) && out.lost != nil { //nolint:errorlint // a bare status says that the report was printed
+	_, reported := err.(status) //nolint:errorlint // a bare status says that the report was printed
+	if (err == nil || reported) && out.lost != nil {
 		err = out.lost
 	}
 	if err == nil {

@@ -68,7 +68,8 @@ func mcpList(c *cli.Context) error {
 				line += " -> " + signature(tool.Outputs)
 			}
 			for _, binding := range tool.Bindings {
-				if line += fmt.Sprintf("  [%s, %s]", binding.Name, binding.Pin); binding.Pin == scaffold.Changed {
+				line += fmt.Sprintf("  [%s, %s]", binding.Name, binding.Pin)
+				if binding.Pin == scaffold.Changed {
 					verdict = statusFindings
 				}
 			}
@@ -86,7 +87,8 @@ func mcpList(c *cli.Context) error {
 func signature(parameters []scaffold.Parameter) string {
 	parts := make([]string, len(parameters))
 	for i, p := range parameters {
-		if parts[i] = p.Name + ": " + p.Type; !p.Required {
+		parts[i] = p.Name + ": " + p.Type
+		if !p.Required {
 			parts[i] = p.Name + "?: " + p.Type
 		}
 	}

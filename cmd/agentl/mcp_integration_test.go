@@ -54,7 +54,8 @@ tools = { read_text_file.mcp = "files", write_file.mcp = "files" }`)
   LOOP MAX 1 { read_text_file("pry.agent") read_text_file(".env") write_file("pry.agent", "") write_file("manuals/holidays.md", "") }
 }`)
 	report := mustRun(t, dir, 1, "run", "pry.agent", "--format", "json")
-	if got := strings.Join(regexp.MustCompile(`"outcome":"\w+"`).FindAllString(report, -1), ""); got != `"outcome":"done"`+strings.Repeat(`"outcome":"failed"`, 3) {
+	got := strings.Join(regexp.MustCompile(`"outcome":"\w+"`).FindAllString(report, -1), "")
+	if got != `"outcome":"done"`+strings.Repeat(`"outcome":"failed"`, 3) {
 		t.Errorf("got %s", report)
 	}
 }

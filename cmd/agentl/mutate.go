@@ -75,6 +75,7 @@ func printMutants(w io.Writer, report *project.MutationReport) error {
 	for _, waiver := range report.IdleWaivers {
 		fmt.Fprintf(out, "%s:%d: this MUTATION-OK covers no survivor\n", source.Printable(waiver.File), waiver.Line)
 	}
-	fmt.Fprintf(out, "%d killed, %d survived, %d waived\n", report.Count(project.Killed), report.Count(project.Survived), report.Count(project.Waived))
+	fmt.Fprintf(out, "%d killed, %d survived, %d waived\n",
+		report.Count(project.Killed), report.Count(project.Survived), report.Count(project.Waived))
 	return out.Flush()
 }

@@ -15,7 +15,8 @@ func lostOutput(t *testing.T, stdout *os.File, args ...string) (exit int, stderr
 	var said bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), "agentl", args...)
 	cmd.Stdout, cmd.Stderr = stdout, &said
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
 	return cmd.ProcessState.ExitCode(), said.String()

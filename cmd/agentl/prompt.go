@@ -41,7 +41,8 @@ func (s *runScreen) ask(ctx context.Context, request host.Request) (host.Respons
 	}
 	for {
 		line, err := s.typed.line(ctx, "Approve? [y]es, [n]o, [l]ater: ")
-		switch line = strings.ToLower(line); {
+		line = strings.ToLower(line)
+		switch {
 		case err != nil:
 			return host.Response{}, err
 		case value.String(line).Approves():
@@ -80,7 +81,8 @@ func (k *keyboard) line(ctx context.Context, prompt string) (string, error) {
 	}
 	select {
 	case line, more := <-k.pending:
-		if k.pending = nil; !more {
+		k.pending = nil
+		if !more {
 			return "", io.EOF
 		}
 		return line, nil

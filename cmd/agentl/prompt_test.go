@@ -30,7 +30,8 @@ func TestATerminalIsAsked(t *testing.T) {
 	}
 	command := exec.CommandContext(t.Context(), "agentl", "run", "a.agent")
 	command.Dir = dir
-	command.Env = append(os.Environ(), "NO_COLOR=1", "AGENTL_STATE="+filepath.Join(dir, "state"), "AGENTL_OWNER_KEY="+filepath.Join(dir, "owner"))
+	command.Env = append(os.Environ(), "NO_COLOR=1", "AGENTL_STATE="+filepath.Join(dir, "state"),
+		"AGENTL_OWNER_KEY="+filepath.Join(dir, "owner"))
 	terminal, err := pty.Start(command)
 	if err != nil {
 		t.Fatal(err)
@@ -48,7 +49,8 @@ func TestATerminalIsAsked(t *testing.T) {
 		var seen string
 		for !strings.HasSuffix(seen, turn.prompt) {
 			word, err := screen.ReadString(' ')
-			if seen += word; err != nil {
+			seen += word
+			if err != nil {
 				t.Fatalf("no prompt %q came: %v\n%s", turn.prompt, err, seen)
 			}
 		}

@@ -24,11 +24,19 @@ func init() {
 		ArgsUsage: "FILE",
 		Category:  groupRunning,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "oracle", Usage: "ask `NAME`: script, jev, logprobs, gemini, openai, anthropic or hybrid (default: $AGENTL_ORACLE, or the host file's)"},
+			&cli.StringFlag{
+				Name: "oracle",
+				Usage: "ask `NAME`: script, jev, logprobs, gemini, openai, anthropic or hybrid (default: $AGENTL_ORACLE, " +
+					"or the host file's)",
+			},
 			&cli.StringFlag{Name: "input", Usage: "read records from `FILE`, or - for JSON Lines on standard input"},
 			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` records at once"},
 			&cli.IntFlag{Name: "ticks", DefaultText: "its LOOP's MAX", Usage: "end each run after at most `N` ticks"},
-			&cli.DurationFlag{Name: "every", DefaultText: "once", Usage: "start again `DURATION` after each batch, until the agent is killed or dies"},
+			&cli.DurationFlag{
+				Name:        "every",
+				DefaultText: "once",
+				Usage:       "start again `DURATION` after each batch, until the agent is killed or dies",
+			},
 			&cli.BoolFlag{Name: "wait", Usage: "stay until every request for a human is answered"},
 			&cli.GenericFlag{Name: "again", Value: new(repeated), Usage: "run the finished record `KEY` once more; may be repeated"},
 			&cli.StringFlag{Name: "shadow", Usage: "also ask oracle `NAME`, which decides nothing, and report how often it agrees"},

@@ -20,8 +20,10 @@ func init() {
 		Usage:     "sign a program with its constitution and host file, once it passes check, test and verify",
 		ArgsUsage: "FILE",
 		Category:  groupOwner,
-		Flags:     []cli.Flag{&cli.StringFlag{Name: "id", Usage: "sign for the agent `ID` (default: the AGENT's name)"}, stateFlag(), formatFlag()},
-		Action:    sign,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "id", Usage: "sign for the agent `ID` (default: the AGENT's name)"}, stateFlag(), formatFlag(),
+		},
+		Action: sign,
 	})
 }
 

@@ -55,7 +55,8 @@ func showStatus(c *cli.Context) error {
 		}
 		list := environment.SanctionsProblem
 		if list == "" {
-			list = fmt.Sprintf("%s, of %s", source.Printable(environment.Sanctions.Source), environment.Sanctions.Dated.Format(time.DateOnly))
+			list = fmt.Sprintf("%s, of %s",
+				source.Printable(environment.Sanctions.Source), environment.Sanctions.Dated.Format(time.DateOnly))
 		}
 		fmt.Fprintf(c.App.Writer, "\nsanctions: %s\nconfinement: %s\n", list, environment.Confinement)
 		return err

@@ -75,7 +75,8 @@ func untested(agents []project.AgentName) error {
 	if len(agents) == 1 {
 		return fmt.Errorf("the agent `%s` of %s has no scenario; write a SCENARIO", agents[0].Agent, agents[0].File)
 	}
-	return fmt.Errorf("%d agents have no scenario, the first `%s` of %s; write a SCENARIO for each", len(agents), agents[0].Agent, agents[0].File)
+	return fmt.Errorf("%d agents have no scenario, the first `%s` of %s; write a SCENARIO for each",
+		len(agents), agents[0].Agent, agents[0].File)
 }
 
 func printTests(w io.Writer, report *project.TestReport) error {
@@ -126,7 +127,8 @@ func printCoverage(out io.Writer, covered project.Covered) {
 			missed = append(missed, fmt.Sprintf("%s:%d: not reached: %s", covered.File, part.Line, part.Text))
 		}
 	}
-	fmt.Fprintf(out, "coverage of %s: %d of %d rules, plans and branches\n", source.Printable(covered.Agent), len(covered.Parts)-len(missed), len(covered.Parts))
+	fmt.Fprintf(out, "coverage of %s: %d of %d rules, plans and branches\n",
+		source.Printable(covered.Agent), len(covered.Parts)-len(missed), len(covered.Parts))
 	for _, line := range missed {
 		fmt.Fprintf(out, "  %s\n", source.Printable(line))
 	}

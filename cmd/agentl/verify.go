@@ -85,7 +85,8 @@ func printTheorems(w io.Writer, report *project.VerifyReport) error {
 		}
 		printTheorem(out, t)
 	}
-	fmt.Fprintf(out, "%d proved, %d refuted, %d undecided", report.Count(verify.Proved), report.Count(verify.Refuted), report.Count(verify.Undecided))
+	fmt.Fprintf(out, "%d proved, %d refuted, %d undecided",
+		report.Count(verify.Proved), report.Count(verify.Refuted), report.Count(verify.Undecided))
 	if report.Diagnostics.HasErrors() {
 		fmt.Fprint(out, "; a program with errors gets no verdict")
 	}
@@ -108,7 +109,10 @@ func printFinding(out io.Writer, f *verify.Finding) error {
 }
 
 func verdictMark(verdict verify.Verdict) string {
-	colour := map[verify.Verdict]color.Attribute{verify.Proved: color.FgGreen, verify.Refuted: color.FgRed, verify.Undecided: color.FgYellow}[verdict]
+	colours := map[verify.Verdict]color.Attribute{
+		verify.Proved: color.FgGreen, verify.Refuted: color.FgRed, verify.Undecided: color.FgYellow,
+	}
+	colour := colours[verdict]
 	return color.New(colour).Sprintf("%-9s", verdict)
 }
 

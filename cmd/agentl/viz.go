@@ -36,7 +36,8 @@ func vizCommand(c *cli.Context) error {
 		return err
 	}
 	output := c.Path("output")
-	format := cmp.Or(c.String("format"), map[string]string{".mmd": "mermaid", ".mermaid": "mermaid", ".json": "json"}[filepath.Ext(output)], "html")
+	byExtension := map[string]string{".mmd": "mermaid", ".mermaid": "mermaid", ".json": "json"}
+	format := cmp.Or(c.String("format"), byExtension[filepath.Ext(output)], "html")
 	switch ext := filepath.Ext(output); {
 	case format == "html" && output == "" && term.IsTerminal(int(os.Stdout.Fd())):
 		return errors.New("a page is of no use in a terminal; add `-o agent.html`, or `--format mermaid`")

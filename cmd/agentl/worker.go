@@ -22,7 +22,10 @@ func init() {
 		Flags: []cli.Flag{
 			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` records at once"},
 			&cli.StringFlag{Name: "listen", Usage: "serve /healthz and /metrics on `ADDRESS`, such as 127.0.0.1:9464"},
-			&cli.StringFlag{Name: "dir", Usage: "start each agent's relative paths in `DIR`/AGENT (default: the folder that it was submitted from)"},
+			&cli.StringFlag{
+				Name:  "dir",
+				Usage: "start each agent's relative paths in `DIR`/AGENT (default: the folder that it was submitted from)",
+			},
 			stateFlag(),
 		},
 		Action: work,

@@ -46,16 +46,16 @@ func (s *Server) chain(r *http.Request, agent string) (p chainPage, err error) {
 }
 
 // verify is the one reading of a whole chain. It changes nothing, so it stops when the browser goes.
-func (s *Server) verify(_ context.Context, r *http.Request) (outcome, error) {
+func (s *Server) verify(_ context.Context, r *http.Request) (receipt, error) {
 	agent, err := s.agentOf(r.Context(), r)
 	if err != nil {
-		return outcome{}, err
+		return receipt{}, err
 	}
 	verdict, err := s.admin.Verify(r.Context(), agent.ID, admin.Pins{})
 	if err == nil && verdict.Fault != nil {
 		err = fmt.Errorf("the chain is broken: %w", verdict.Fault)
 	}
-	return outcome{Text: "Sound: " + diag.Plural(int(verdict.Records), "record") + " checked."}, err
+	return receipt{Text: "Sound: " + diag.Plural(int(verdict.Records), "record") + " checked."}, err
 }
 
 func (s *Server) agentOf(ctx context.Context, r *http.Request) (registry.Agent, error) {

@@ -61,7 +61,8 @@ func newChart(title string, slots int, bars []bar, lines ...line) chart {
 		b.Y, b.Height, b.Level = percent(100-tall), percent(tall), gauge{b.Amount, lines[0].Amount}.Level()
 	}
 	for i, l := range lines {
-		if l.Y = percent(100 - height(l.Amount)); i == 0 || l.Amount < lines[0].Amount {
+		l.Y = percent(100 - height(l.Amount))
+		if i == 0 || l.Amount < lines[0].Amount {
 			c.Lines = append(c.Lines, l)
 		}
 	}

@@ -56,15 +56,18 @@ func TestOnlyItsOwnPagesWithTheTokenGetIn(t *testing.T) {
 			if status != c.status || strings.Contains(body, "payer") || strings.Contains(body, r.token) {
 				t.Errorf("%s, %s: status %d, want %d\n%s", name, path, status, c.status, body)
 			}
-			if !strings.Contains(headers.Get("Content-Security-Policy"), "default-src 'none'") || headers.Get("Referrer-Policy") != "no-referrer" {
+			if !strings.Contains(headers.Get("Content-Security-Policy"), "default-src 'none'") ||
+				headers.Get("Referrer-Policy") != "no-referrer" {
 				t.Errorf("%s, %s: headers %v", name, path, headers)
 			}
 		}
 	}
-	if status, _, _ := r.send("/agents/payer/kill", acts["/agents/payer/kill"], func(q *http.Request) { q.Header.Del("Origin") }); status != http.StatusForbidden {
+	status, _, _ := r.send("/agents/payer/kill", acts["/agents/payer/kill"], func(q *http.Request) { q.Header.Del("Origin") })
+	if status != http.StatusForbidden {
 		t.Errorf("an act with no origin: status %d", status)
 	}
-	if r.request(inbox.Approval); r.status("payer").State != registry.Alive {
+	r.request(inbox.Approval)
+	if r.status("payer").State != registry.Alive {
 		t.Error("a refused request killed the agent")
 	}
 }
@@ -74,7 +77,8 @@ func TestMarkupAndReorderingStayText(t *testing.T) {
 	r.live(markup, markup+"\u202e")
 	r.want(http.StatusOK, "/agents/child/kill", url.Values{"confirm": {"child"}, "reason": {markup}})
 	for _, page := range append(r.pages(), "/agents/child/kill", "/agents/payer/runs?key="+url.QueryEscape(markup)) {
-		if body := r.want(http.StatusOK, page, nil); strings.Contains(body, "<script") || strings.Contains(body, "<img src=x") || strings.Contains(body, "\u202e") {
+		body := r.want(http.StatusOK, page, nil)
+		if strings.Contains(body, "<script") || strings.Contains(body, "<img src=x") || strings.Contains(body, "\u202e") {
 			t.Errorf("%s lets text out:\n%s", page, body)
 		}
 	}
@@ -100,7 +104,8 @@ func TestSecretsAreOnNoPage(t *testing.T) {
 func TestEachKindOfRequestIsAnswered(t *testing.T) {
 	r := newRig(t, "")
 	r.live("", "Silo Storage")
-	page := r.want(http.StatusOK, "/inbox", nil, "<title>(4) Inbox", "$18.00", "bill.total", "EXTERNAL, untrusted", "escalation: ", "Where to?", "no word of Silo Storage")
+	page := r.want(http.StatusOK, "/inbox", nil, "<title>(4) Inbox", "$18.00", "bill.total", "EXTERNAL, untrusted", "escalation: ",
+		"Where to?", "no word of Silo Storage")
 	approval, question := "/requests/"+r.request(inbox.Approval).ID, "/requests/"+r.request(inbox.Question).ID
 
 	r.want(http.StatusConflict, approval, url.Values{}, "must be yes, no or reply")

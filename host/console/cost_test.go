@@ -25,7 +25,8 @@ import (
 func BenchmarkPages(b *testing.B) {
 	large, small := serveChain(b, 1_000_000), serveChain(b, 1000)
 	for _, page := range []string{
-		"/", "/inbox", "/agents/bench", "/agents/bench/runs", "/agents/bench/runs?unfinished", "/agents/bench/lineage", "/agents/bench/chain",
+		"/", "/inbox", "/agents/bench", "/agents/bench/runs", "/agents/bench/runs?unfinished", "/agents/bench/lineage",
+		"/agents/bench/chain",
 	} {
 		hosttest.Compare(b,
 			hosttest.Job{Name: "million:" + page, Call: func() error { return fetchPage(large, page) }},

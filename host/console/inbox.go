@@ -63,23 +63,23 @@ func (s *Server) inbox(r *http.Request, _ string) (inboxPage, error) {
 	return p, nil
 }
 
-func (s *Server) answer(ctx context.Context, r *http.Request) (outcome, error) {
+func (s *Server) answer(ctx context.Context, r *http.Request) (receipt, error) {
 	response, err := s.responseOf(r)
 	if err != nil {
-		return outcome{}, err
+		return receipt{}, err
 	}
 	asked, err := s.admin.Answer(ctx, r.PathValue("request"), response)
 	switch {
 	case err != nil:
-		return outcome{}, err
+		return receipt{}, err
 	case asked.Kind == inbox.Notice:
-		return outcome{Text: "Dismissed."}, nil
+		return receipt{Text: "Dismissed."}, nil
 	case asked.Kind == inbox.Question:
-		return outcome{Text: "Answered."}, nil
+		return receipt{Text: "Answered."}, nil
 	case response.Approve:
-		return outcome{Text: "Approved and signed."}, nil
+		return receipt{Text: "Approved and signed."}, nil
 	}
-	return outcome{Text: "Rejected."}, nil
+	return receipt{Text: "Rejected."}, nil
 }
 
 func (s *Server) responseOf(r *http.Request) (inbox.Response, error) {
@@ -95,15 +95,15 @@ func (s *Server) responseOf(r *http.Request) (inbox.Response, error) {
 	return inbox.Response{Approve: true, Reply: s.config.ParseReply(reply)}, nil
 }
 
-func (s *Server) resolve(ctx context.Context, r *http.Request) (outcome, error) {
+func (s *Server) resolve(ctx context.Context, r *http.Request) (receipt, error) {
 	finding := r.PostFormValue("finding")
 	if finding != "done" && finding != "not done" {
-		return outcome{}, errors.New("the finding must be done or not done")
+		return receipt{}, errors.New("the finding must be done or not done")
 	}
 	lease, err := strconv.ParseInt(r.PostFormValue("lease"), 10, 64)
 	if err != nil {
-		return outcome{}, admin.ErrMovedOn
+		return receipt{}, admin.ErrMovedOn
 	}
 	_, err = s.admin.Resolve(ctx, r.PathValue("run"), admin.Finding{Done: finding == "done", Lease: &lease})
-	return outcome{Text: "Recorded as " + finding + "."}, err
+	return receipt{Text: "Recorded as " + finding + "."}, err
 }

@@ -28,7 +28,7 @@ func (s *Server) confirmKill(r *http.Request, agent string) (killPage, error) {
 	})
 }
 
-func (s *Server) kill(ctx context.Context, r *http.Request) (said outcome, err error) {
+func (s *Server) kill(ctx context.Context, r *http.Request) (said receipt, err error) {
 	agent, err := s.agentOf(ctx, r)
 	if err != nil {
 		return said, err

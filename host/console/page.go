@@ -94,8 +94,8 @@ func countWaiting(tx *store.Tx) (int, error) {
 	return requests + len(doubts), err
 }
 
-// outcome is what an act says in place of its buttons.
-type outcome struct {
+// receipt is what an act says in place of its buttons.
+type receipt struct {
 	Text  string
 	Notes []string
 }
@@ -103,16 +103,16 @@ type outcome struct {
 const maxForm = 1 << 20
 
 // act serves something that the owner does. Once begun it is finished, even if the browser has gone.
-func act(do func(ctx context.Context, r *http.Request) (outcome, error)) http.HandlerFunc {
+func act(do func(ctx context.Context, r *http.Request) (receipt, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		if err := r.ParseForm(); err != nil {
-			render(w, http.StatusBadRequest, "outcome", outcome{Text: "the form cannot be read: " + err.Error()})
+			render(w, http.StatusBadRequest, "outcome", receipt{Text: "the form cannot be read: " + err.Error()})
 			return
 		}
 		said, err := do(context.WithoutCancel(r.Context()), r)
 		if err != nil {
-			render(w, http.StatusConflict, "outcome", outcome{Text: err.Error(), Notes: said.Notes})
+			render(w, http.StatusConflict, "outcome", receipt{Text: err.Error(), Notes: said.Notes})
 			return
 		}
 		render(w, http.StatusOK, "outcome", said)

@@ -142,7 +142,8 @@ func (r *rig) run(batch host.Batch) error {
 	ship := func(_ context.Context, order host.Order) (value.Value, error) {
 		return value.Value{}, errors.New("no word of " + order.Args.Fields()[0].Value.Text())
 	}
-	agent, err := host.Open(r.t.Context(), filepath.Join(r.dir, "payer.agent"), host.Config{Store: r.store, Tools: map[string]host.Tool{"ship": ship}})
+	agent, err := host.Open(r.t.Context(), filepath.Join(r.dir, "payer.agent"),
+		host.Config{Store: r.store, Tools: map[string]host.Tool{"ship": ship}})
 	if err != nil {
 		return err
 	}
@@ -153,7 +154,14 @@ func (r *rig) run(batch host.Batch) error {
 
 // live gives the agent a run of each kind with this payee, and a child that was taught the payee's name.
 func (r *rig) live(prefix, payee string) {
-	for _, b := range [][3]string{{"paid", "pay", "2"}, {"parked", "pay", "18"}, {"refused", "pay", "45"}, {"lost", "ship", "1"}, {"asks", "ask", "1"}, {"tells", "tell", "1"}} {
+	for _, b := range [][3]string{
+		{"paid", "pay", "2"},
+		{"parked", "pay", "18"},
+		{"refused", "pay", "45"},
+		{"lost", "ship", "1"},
+		{"asks", "ask", "1"},
+		{"tells", "tell", "1"},
+	} {
 		r.bill(prefix+b[0], b[1], payee, b[2])
 	}
 	r.check(r.run(host.Batch{}))

@@ -107,6 +107,6 @@ func (s *Server) run(r *http.Request, agent string) (runPage, error) {
 	return p, nil
 }
 
-func (s *Server) cancel(ctx context.Context, r *http.Request) (outcome, error) {
-	return outcome{Text: "Cancelled."}, s.admin.Cancel(ctx, r.PathValue("run"))
+func (s *Server) cancel(ctx context.Context, r *http.Request) (receipt, error) {
+	return receipt{Text: "Cancelled."}, s.admin.Cancel(ctx, r.PathValue("run"))
 }

@@ -52,13 +52,15 @@ func (m *metrics) write(w io.Writer) {
 	attempts, within, seconds := maps.Clone(m.attempts), m.within, m.seconds
 	m.mu.Unlock()
 	writeMetric(w, "agentl_attempts_total", "counter", "Attempts at records, by how they ended.", attempts)
-	writeMetric(w, "agentl_rescued_total", "counter", "Records that this worker took back from a lost one.", map[string]int64{"": m.rescued.Load()})
+	writeMetric(w, "agentl_rescued_total", "counter", "Records that this worker took back from a lost one.",
+		map[string]int64{"": m.rescued.Load()})
 	const name = "agentl_attempt_seconds"
 	writeMetric(w, name, "histogram", "How long attempts took.", nil)
 	var total int64
 	for i, n := range within {
 		bound := "+Inf"
-		if total += n; i < len(bounds) {
+		total += n
+		if i < len(bounds) {
 			bound = fmt.Sprint(bounds[i])
 		}
 		fmt.Fprintf(w, "%s_bucket{le=%q} %d\n", name, bound, total)
@@ -91,7 +93,8 @@ func (w *Worker) Monitor() http.Handler {
 		reply.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 		writeMetric(reply, "agentl_database_up", "gauge", "Whether the database answered this scrape.", up)
 		writeMetric(reply, "agentl_queue_records", "gauge", "Unfinished records of the whole fleet.", queued)
-		writeMetric(reply, "agentl_active_records", "gauge", "Records that this worker has in hand.", map[string]int64{"": int64(len(w.inHand()))})
+		writeMetric(reply, "agentl_active_records", "gauge", "Records that this worker has in hand.",
+			map[string]int64{"": int64(len(w.inHand()))})
 		w.metrics.write(reply)
 	})
 	return mux
@@ -108,6 +111,7 @@ func queueDepth(tx *store.Tx) (map[string]int64, error) {
 	}
 	return depth, store.Each(tx, add, `SELECT label, count(j.id) FROM unnest(ARRAY['queued', 'running', 'waiting', 'in_doubt']) label
 		LEFT JOIN river_job j ON j.queue = $1 AND j.state IN ('available', 'retryable', 'running', 'scheduled') AND label = CASE
-			WHEN j.state = 'running' THEN 'running' WHEN j.metadata->>'ending' IN ('waiting', 'in_doubt') THEN j.metadata->>'ending' ELSE 'queued' END
+			WHEN j.state = 'running' THEN 'running'
+			WHEN j.metadata->>'ending' IN ('waiting', 'in_doubt') THEN j.metadata->>'ending' ELSE 'queued' END
 		GROUP BY label`, queueName)
 }

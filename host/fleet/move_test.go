@@ -49,7 +49,8 @@ func TestAMovedLineageActsOnlyInItsNewStore(t *testing.T) {
 	}
 	for range 2 {
 		moved, err := Move(t.Context(), from, to, "child")
-		if err != nil || len(moved) != 2 || moved[0] != (Moved{"root", registry.Alive, 5003}) || moved[1] != (Moved{"child", registry.Dead, 3}) {
+		if err != nil || len(moved) != 2 || moved[0] != (Moved{"root", registry.Alive, 5003}) ||
+			moved[1] != (Moved{"child", registry.Dead, 3}) {
 			t.Fatalf("%v, %v", moved, err)
 		}
 	}

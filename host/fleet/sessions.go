@@ -16,16 +16,16 @@ import (
 // Session is an agent that is open on a worker. It is used by many goroutines at once.
 type Session interface {
 	// Run takes a record as far as it can go. If its key has a run, that goes on or is skipped.
-	Run(context.Context, input.Record) (Outcome, error)
+	Run(context.Context, input.Record) (Progress, error)
 	// Resume takes a parked run as far as it can go.
-	Resume(ctx context.Context, run string) (Outcome, error)
+	Resume(ctx context.Context, run string) (Progress, error)
 	// Err is not nil once the session can act no more.
 	Err() error
 	Close() error
 }
 
-// Outcome is how an attempt left a record.
-type Outcome struct {
+// Progress is how an attempt left a record.
+type Progress struct {
 	Run     string
 	Status  journal.Status
 	Skipped bool // nothing was run
@@ -74,7 +74,7 @@ func (l *lent) spent() bool {
 	return l.Err() != nil
 }
 
-func (s *sessions) with(ctx context.Context, job Job, fn func(Session) (Outcome, error)) (Outcome, error) {
+func (s *sessions) with(ctx context.Context, job Job, fn func(Session) (Progress, error)) (Progress, error) {
 	l := s.borrow(job)
 	defer s.giveBack(job, l)
 	l.opening.Do(func() {
@@ -86,7 +86,7 @@ func (s *sessions) with(ctx context.Context, job Job, fn func(Session) (Outcome,
 		l.opened = time.Now()
 	})
 	if l.err != nil {
-		return Outcome{}, l.err
+		return Progress{}, l.err
 	}
 	return fn(l.Session)
 }
@@ -110,7 +110,8 @@ func (s *sessions) borrow(job Job) *lent {
 func (s *sessions) giveBack(job Job, l *lent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l.users, l.returned = l.users-1, time.Now(); s.current[job] != l {
+	l.users, l.returned = l.users-1, time.Now()
+	if s.current[job] != l {
 		s.closeIfUnused(job, l)
 	}
 }

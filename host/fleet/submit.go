@@ -66,7 +66,9 @@ func Submit(ctx context.Context, s *store.Store, job Job, next func() (input.Rec
 	return receipt, err
 }
 
-func (r *Receipt) gather(job Job, next func() (input.Record, error), unreadable func(error)) (tasks []river.InsertManyParams, more bool, err error) {
+func (r *Receipt) gather(
+	job Job, next func() (input.Record, error), unreadable func(error),
+) (tasks []river.InsertManyParams, more bool, err error) {
 	for size := 0; len(tasks) < insertTasks && size < insertBytes; {
 		record, err := next()
 		switch {
@@ -79,7 +81,8 @@ func (r *Receipt) gather(job Job, next func() (input.Record, error), unreadable 
 			unreadable(record.Err)
 			continue
 		}
-		if r.Queued++; record.Key == "" {
+		r.Queued++
+		if record.Key == "" {
 			record.Key = fmt.Sprintf("%s/%d", r.Job, r.Queued)
 		}
 		t := task{job, r.Job, record.Line, []byte(record.Key), value.AppendExact(nil, record.Value)}
@@ -114,7 +117,14 @@ func Await(ctx context.Context, s *store.Store, job string) (Tally, error) {
 }
 
 func count(tx *store.Tx, job string) (t Tally, err error) {
-	counters := map[ending]*int{endDone: &t.Done, endSkipped: &t.Skipped, endFailed: &t.Failed, endInDoubt: &t.InDoubt, endWaiting: &t.Waiting, endKilled: &t.Killed}
+	counters := map[ending]*int{
+		endDone:    &t.Done,
+		endSkipped: &t.Skipped,
+		endFailed:  &t.Failed,
+		endInDoubt: &t.InDoubt,
+		endWaiting: &t.Waiting,
+		endKilled:  &t.Killed,
+	}
 	err = store.Each(tx, func(row struct {
 		Ending ending
 		Count  int

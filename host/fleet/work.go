@@ -31,7 +31,7 @@ const (
 
 // attempt is what came of one try at a task.
 type attempt struct {
-	Outcome
+	Progress
 	ending ending
 	err    error
 	snooze time.Duration // until the next try; 0 if the task is over
@@ -76,7 +76,7 @@ func (w *Worker) Work(ctx context.Context, job *river.Job[task]) error {
 }
 
 func (w *Worker) try(ctx context.Context, job *river.Job[task]) (a attempt) {
-	a.Outcome, a.err = w.advance(ctx, job.Args)
+	a.Progress, a.err = w.advance(ctx, job.Args)
 	switch {
 	case kill.Final(a.err) || a.Status == journal.Killed:
 		a.ending = endKilled
@@ -98,17 +98,17 @@ func (w *Worker) try(ctx context.Context, job *river.Job[task]) (a attempt) {
 	return a
 }
 
-func (w *Worker) advance(ctx context.Context, t task) (Outcome, error) {
+func (w *Worker) advance(ctx context.Context, t task) (Progress, error) {
 	content, err := value.ParseExact(t.Record)
 	if err != nil {
-		return Outcome{}, err
+		return Progress{}, err
 	}
-	return w.sessions.with(ctx, t.Job, func(s Session) (Outcome, error) {
-		outcome, err := s.Run(ctx, input.Record{Line: t.Line, Key: string(t.Key), Value: content})
-		if err == nil && outcome.Skipped && outcome.Status == journal.Waiting { // this very session parked it
-			return s.Resume(ctx, outcome.Run)
+	return w.sessions.with(ctx, t.Job, func(s Session) (Progress, error) {
+		progress, err := s.Run(ctx, input.Record{Line: t.Line, Key: string(t.Key), Value: content})
+		if err == nil && progress.Skipped && progress.Status == journal.Waiting { // this very session parked it
+			return s.Resume(ctx, progress.Run)
 		}
-		return outcome, err
+		return progress, err
 	})
 }
 

@@ -59,7 +59,7 @@ func (w *Worker) Run(ctx context.Context, atOnce int) error {
 		return err
 	}
 	w.log.Info("worker started", "worker", w.holder, "store", w.store.String(), "jobs", atOnce)
-	w.tend(ctx)
+	w.maintain(ctx)
 	<-client.Stopped()
 	w.sessions.prune(0)
 	w.sessions.closing.Wait()

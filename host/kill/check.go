@@ -1,4 +1,8 @@
 // Package kill is the kill switch: an agent's flag, the watchers that heed it, and the act of killing.
+//
+// A kill sets the flag first, which in a folder needs no database, and then records itself in the agent's chain.
+// Either of the two stops the agent, because the transaction that permits an action calls Check, which reads both.
+// A flag that cannot be read stops the agent too. Watchers only make it quick, by cutting what is already in flight.
 package kill
 
 import (
@@ -37,17 +41,17 @@ func Final(err error) bool {
 }
 
 // heed turns the reading of a flag into nil or an *Error.
-func heed(agent, word string, err error) error {
+func heed(agent, flag string, err error) error {
 	if err != nil {
 		return &Error{Agent: agent, Cause: err}
 	}
-	switch state := registry.State(word); {
+	switch state := registry.State(flag); {
 	case state == registry.Alive:
 		return nil
 	case state.Final():
 		return &Error{Agent: agent, State: state}
 	}
-	return &Error{Agent: agent, Cause: fmt.Errorf("it says %q", word)}
+	return &Error{Agent: agent, Cause: fmt.Errorf("it says %q", flag)}
 }
 
 // Check returns an *Error if the transaction's agent may not act. Call it in the transaction that records
@@ -60,8 +64,8 @@ func Check(tx *store.Tx) error {
 	if agent.State != registry.Alive {
 		return &Error{Agent: agent.ID, State: agent.State}
 	}
-	word, err := tx.Flag()
-	return heed(agent.ID, word, err)
+	flag, err := tx.Flag()
+	return heed(agent.ID, flag, err)
 }
 
 // State returns the state to show for the transaction's agent. One whose flag cannot be read counts as killed.

@@ -45,7 +45,9 @@ type Report struct {
 }
 
 func newReport(agent string) Report {
-	return Report{Agent: agent, State: registry.Killed, Confirmed: []string{}, Unconfirmed: []string{}, Unrecalled: []string{}, Living: []string{}}
+	return Report{
+		Agent: agent, State: registry.Killed, Confirmed: []string{}, Unconfirmed: []string{}, Unrecalled: []string{}, Living: []string{},
+	}
 }
 
 // Kill stops the agents for good. It sets every flag before it does anything that could be slow or fail.
@@ -81,7 +83,8 @@ func descendants(ctx context.Context, s *store.Store, agents []registry.Agent) (
 	err = s.View(ctx, "", func(tx *store.Tx) error {
 		for _, agent := range agents {
 			family, err := registry.Descendants(tx, agent.ID)
-			if all = append(all, family...); err != nil {
+			all = append(all, family...)
+			if err != nil {
 				return err
 			}
 		}
@@ -125,13 +128,13 @@ func killAll(ctx context.Context, s *store.Store, agents []registry.Agent, o Opt
 	return reports, errors.Join(failures...)
 }
 
-// lockPatience outlasts the lock of a frozen worker on PostgreSQL. A frozen process keeps a folder's lock for good.
-const lockPatience = 8 * time.Second
+// lockTimeout outlasts the lock of a frozen worker on PostgreSQL. A frozen process keeps a folder's lock for good.
+const lockTimeout = 8 * time.Second
 
 // finish does for one agent all that follows its flag.
 func finish(ctx context.Context, s *store.Store, agent registry.Agent, o Options) Report {
 	r := newReport(agent.ID)
-	recordErr := updateWithin(ctx, lockPatience, s, agent.ID, func(tx *store.Tx) error { return r.record(tx, o) })
+	recordErr := updateWithin(ctx, lockTimeout, s, agent.ID, func(tx *store.Tx) error { return r.record(tx, o) })
 	if r.State == registry.Moved {
 		return r
 	}
@@ -146,7 +149,7 @@ func finish(ctx context.Context, s *store.Store, agent registry.Agent, o Options
 		}
 	}
 	if recordErr == nil {
-		err = errors.Join(err, updateWithin(ctx, lockPatience, s, agent.ID, r.recordAftermath))
+		err = errors.Join(err, updateWithin(ctx, lockTimeout, s, agent.ID, r.recordAftermath))
 	}
 	if err != nil {
 		r.Unrecorded = err.Error()
@@ -160,7 +163,8 @@ func (r *Report) record(tx *store.Tx, o Options) error {
 		return err
 	}
 	agent, err := registry.Get(tx)
-	if r.State, r.Already = agent.State, !lived; err == nil && o.Void != nil && r.State != registry.Moved {
+	r.State, r.Already = agent.State, !lived
+	if err == nil && o.Void != nil && r.State != registry.Moved {
 		r.Voided, err = o.Void(tx)
 	}
 	return err

@@ -187,7 +187,9 @@ func TestAKillThatCannotBeRecordedStillStops(t *testing.T) {
 }
 
 func TestOnlyALargeDriftIsAClockJump(t *testing.T) {
-	for wall, jumped := range map[time.Duration]bool{time.Hour: false, time.Hour + time.Minute: false, 25 * time.Hour: true, -time.Second: true} {
+	for wall, jumped := range map[time.Duration]bool{
+		time.Hour: false, time.Hour + time.Minute: false, 25 * time.Hour: true, -time.Second: true,
+	} {
 		if err := clockJump(wall, time.Hour); errors.Is(err, ErrClockJump) != jumped {
 			t.Errorf("%v on the wall in an hour: %v", wall, err)
 		}

@@ -22,7 +22,8 @@ func (t Target) Agents(tx *store.Tx) ([]registry.Agent, error) {
 }
 
 func (t Target) covers(o registry.Origin) bool {
-	return strings.EqualFold(o.ID, t.Operand) || strings.EqualFold(o.ID, t.Declared) || o.File != "" && o.File == registry.CanonicalPath(t.Operand)
+	return strings.EqualFold(o.ID, t.Operand) || strings.EqualFold(o.ID, t.Declared) ||
+		o.File != "" && o.File == registry.CanonicalPath(t.Operand)
 }
 
 // WithoutDatabase kills by flag alone, in a folder whose database cannot be used because of cause.
@@ -40,7 +41,8 @@ func WithoutDatabase(location string, target Target, descendants bool, cause err
 		if json.Unmarshal([]byte(label), &origin) != nil || registry.CheckID(origin.ID) != nil {
 			continue
 		}
-		if children[origin.Parent] = append(children[origin.Parent], origin.ID); target.covers(origin) {
+		children[origin.Parent] = append(children[origin.Parent], origin.ID)
+		if target.covers(origin) {
 			doomed = append(doomed, origin.ID)
 		}
 	}

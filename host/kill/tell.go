@@ -9,14 +9,14 @@ import (
 )
 
 // Tell puts the report into words: what became of the agent, and all else that its owner should know.
-func (r *Report) Tell() (fate string, notes []string) {
+func (r *Report) Tell() (headline string, notes []string) {
 	switch {
 	case r.State == registry.Moved:
-		fate = r.Agent + " was moved to another store, and must be killed there"
+		headline = r.Agent + " was moved to another store, and must be killed there"
 	case r.Already:
-		fate = fmt.Sprintf("%s was %s already", r.Agent, r.State)
+		headline = fmt.Sprintf("%s was %s already", r.Agent, r.State)
 	default:
-		fate = r.Agent + " is killed"
+		headline = r.Agent + " is killed"
 	}
 	note := func(format string, items ...string) {
 		for _, item := range items {
@@ -34,5 +34,5 @@ func (r *Report) Tell() (fate string, notes []string) {
 	note("%s", r.HookFailed)
 	note("the audit chain does not show all of this yet; kill it again once this is mended: %s", r.Unrecorded)
 	note("living descendants, which --descendants kills too: %s", strings.Join(r.Living, ", "))
-	return fate, notes
+	return headline, notes
 }

@@ -1,5 +1,9 @@
 package kill
 
+// A process that runs an agent registers a watcher in the store, and polls the agent's flag. When the flag changes,
+// the watcher cancels its context, tears down what is in flight, and marks its registration as confirmed.
+// The process that kills reads those registrations to say who has stopped, and what could not be recalled.
+
 import (
 	"context"
 	"crypto/rand"
@@ -96,8 +100,8 @@ func (w *Watcher) Poll() error {
 		ctx, cancel = context.WithTimeout(ctx, readTimeout)
 		defer cancel()
 	}
-	word, err := w.store.Flag(ctx, w.agent)
-	return w.stop(heed(w.agent, word, err))
+	flag, err := w.store.Flag(ctx, w.agent)
+	return w.stop(heed(w.agent, flag, err))
 }
 
 // Check is the package's Check, and also stops the watcher, or fails because it has stopped.
@@ -145,14 +149,16 @@ func (w *Watcher) watch(ctx context.Context) {
 		}
 		now := time.Now()
 		_ = w.stop(clockJump(now.Round(0).Sub(last.Round(0)), now.Sub(last)))
-		_, last = w.Poll(), now
+		_ = w.Poll() // a cause to stop ends the loop
+		last = now
 	}
 }
 
 // clockJump compares the time that has passed on the wall with the time that has really passed.
 func clockJump(wall, monotonic time.Duration) error {
 	if drift := wall - monotonic; drift.Abs() > maxDrift {
-		return fmt.Errorf("%w by %s while the agent ran; check it, and give the same command to go on", ErrClockJump, drift.Round(time.Second))
+		return fmt.Errorf("%w by %s while the agent ran; check it, and give the same command to go on",
+			ErrClockJump, drift.Round(time.Second))
 	}
 	return nil
 }
@@ -213,10 +219,10 @@ func (w *Watcher) leave(teardown func() []string) error {
 		}
 		return nil
 	}
-	if err = updateWithin(context.Background(), readTimeout, w.store, w.agent, report); passing(err) {
+	if err = updateWithin(context.Background(), readTimeout, w.store, w.agent, report); isTransient(err) {
 		// A process that outlives an outage must not seem to be watching still.
 		go func() {
-			for passing(updateWithin(context.Background(), time.Second, w.store, w.agent, report)) {
+			for isTransient(updateWithin(context.Background(), time.Second, w.store, w.agent, report)) {
 				time.Sleep(time.Second)
 			}
 		}()
@@ -226,7 +232,9 @@ func (w *Watcher) leave(teardown func() []string) error {
 
 var errSlow = errors.New("the store is locked by another process, or does not answer")
 
-func passing(err error) bool { return errors.Is(err, errSlow) || errors.Is(err, store.ErrUnreachable) }
+func isTransient(err error) bool {
+	return errors.Is(err, errSlow) || errors.Is(err, store.ErrUnreachable)
+}
 
 func updateWithin(ctx context.Context, limit time.Duration, s *store.Store, agent string, fn func(*store.Tx) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errSlow)

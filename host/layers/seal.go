@@ -126,7 +126,8 @@ func (s *Sealed) faults(key owner.PublicKey, agent string, serial int) (faults [
 	for i := range s.Layers {
 		layer := &s.Layers[i]
 		claim := layer.Claim
-		hasPlace := claim.Place >= 1 && claim.Place <= len(head.Layers) && !seen[claim.Place] && head.Layers[claim.Place-1].String() == claim.String()
+		hasPlace := claim.Place >= 1 && claim.Place <= len(head.Layers) && !seen[claim.Place] &&
+			head.Layers[claim.Place-1].String() == claim.String()
 		fault := Fault{Layer: claim.String()}
 		switch from := replayedFrom(claim.Agent, claim.Serial, agent, serial); {
 		case !hasPlace:

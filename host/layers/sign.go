@@ -39,19 +39,19 @@ func Vet(p *project.Project, hostFaults diag.List) error {
 		lines = objections(p)
 	}
 	if len(lines) > 0 {
-		return &Unfit{"check", lines}
+		return &Unfit{Command: "check", Findings: lines}
 	}
 	for _, red := range p.Test(project.TestOptions{}).Red() {
 		lines = append(lines, fmt.Sprintf("%s:%d: SCENARIO %s: %s", red.File, red.Line, red.Name, strings.Join(red.Reasons, "; ")))
 	}
 	if len(lines) > 0 {
-		return &Unfit{"test", lines}
+		return &Unfit{Command: "test", Findings: lines}
 	}
 	if report := p.Verify(verify.Options{}); report.Fails() {
 		for _, theorem := range report.Failures() {
 			lines = append(lines, theorem.String())
 		}
-		return &Unfit{"verify", lines}
+		return &Unfit{Command: "verify", Findings: lines}
 	}
 	return nil
 }
@@ -69,7 +69,8 @@ func objections(p *project.Project) (lines []string) {
 		law := p.Constitution(agent)
 		for _, tool := range agent.Tools {
 			if objection := law.Object(tool, true); objection != nil {
-				lines = append(lines, fmt.Sprintf("%s:%d: %s; %s", agent.Source.Name, agent.Source.LineOf(objection.Span.Start), objection.Message, objection.Help))
+				lines = append(lines, fmt.Sprintf("%s:%d: %s; %s",
+					agent.Source.Name, agent.Source.LineOf(objection.Span.Start), objection.Message, objection.Help))
 			}
 		}
 	}
@@ -147,12 +148,12 @@ func draft(tx *store.Tx, p *project.Project) (Signing, error) {
 		return Signing{}, err
 	}
 	serial, err := Serial(tx)
-	after := &Stack{tx.Agent(), serial + 1, constitutionOf(p).Version, Files(p)}
+	after := &Stack{Agent: tx.Agent(), Serial: serial + 1, Version: constitutionOf(p).Version, Layers: Files(p)}
 	if before == nil {
-		return Signing{nil, after}, err
+		return Signing{After: after}, err
 	}
 	if len(before.Compare(after.Layers)) == 0 {
-		return Signing{before, before}, err
+		return Signing{Before: before, After: before}, err
 	}
 	sameProgram := slices.Equal(before.ofKind(Program)[0].Content, p.Files[p.Name])
 	for _, layer := range before.Layers {
@@ -160,7 +161,7 @@ func draft(tx *store.Tx, p *project.Project) (Signing, error) {
 			after.Layers = append(after.Layers, layer)
 		}
 	}
-	return Signing{before, after}, err
+	return Signing{Before: before, After: after}, err
 }
 
 // vetAndSeal vets the amended program too, since that is what will run under the new files.
@@ -201,7 +202,9 @@ func (s Signing) Changes() []Change {
 	for _, layer := range s.After.Layers {
 		old, existed := unmatched[layer.identity()]
 		delete(unmatched, layer.identity())
-		change := Change{layer.Kind, layer.Name, hashOf(layer.Content), "new", old.Content, layer.Content}
+		change := Change{
+			Kind: layer.Kind, Name: layer.Name, Hash: hashOf(layer.Content), Change: "new", Before: old.Content, After: layer.Content,
+		}
 		if existed && slices.Equal(old.Content, layer.Content) {
 			change.Change = "unchanged"
 		} else if existed {
@@ -211,7 +214,9 @@ func (s Signing) Changes() []Change {
 	}
 	for _, layer := range before {
 		if _, gone := unmatched[layer.identity()]; gone {
-			changes = append(changes, Change{layer.Kind, layer.Name, hashOf(layer.Content), "removed", layer.Content, nil})
+			changes = append(changes, Change{
+				Kind: layer.Kind, Name: layer.Name, Hash: hashOf(layer.Content), Change: "removed", Before: layer.Content,
+			})
 		}
 	}
 	return changes

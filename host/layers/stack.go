@@ -1,4 +1,8 @@
 // Package layers signs and checks the stack of files and texts that an agent runs from.
+//
+// A stack is the constitution, the host file, the program and what it delegates to, followed by any amendments and lessons.
+// The owner signs each layer for its place, and then the stack as a whole under a serial number that the audit chain keeps,
+// so a layer that is changed, missing, reordered or taken from an older stack can be named. Admit checks that before a run.
 package layers
 
 import (
@@ -134,7 +138,8 @@ func (s *Stack) Compare(files []Layer) []Fault {
 		case !found:
 			faults = append(faults, Fault{Layer: signed.String(), Cause: Missing})
 		case !bytes.Equal(file.Content, signed.Content):
-			faults = append(faults, Fault{file.String(), Changed, fmt.Sprintf("it first differs on line %d", firstDifference(file.Content, signed.Content))})
+			detail := fmt.Sprintf("it first differs on line %d", firstDifference(file.Content, signed.Content))
+			faults = append(faults, Fault{Layer: file.String(), Cause: Changed, Detail: detail})
 		}
 	}
 	for _, file := range files {

@@ -126,30 +126,54 @@ func TestValidatorJudgesTheOrderOfEvents(t *testing.T) {
 		watched  = `DELEGATE help { AGENT "helper.agent" INPUT { mood } GRANT { send } }`
 	)
 	for name, c := range map[string]struct{ old, new string }{
-		"a call before the write":   {bySet + `PLAN p WHEN done == no { ` + flag + `send() }`, bySet + `PLAN p WHEN done == no { send() ` + flag + `}`},
-		"plans swapped":             {bySet + screen + act, bySet + act + screen},
-		"an earlier plan":           {bySet + screen + act, bySet + `PLAN early WHEN done == no { send() }` + screen + act},
-		"a rule of DECIDE":          {bySet + screen + act, bySet + screen + act + `DECIDE { IF done == no THEN send() }`},
-		"a nested way out":          {bySet + screen + act, bySet + `PLAN screen WHEN done == no { IF done == no THEN { VERIFY done == yes } ` + flag + `}` + act},
-		"a delegate's call":         {bySet + screen + act, bySet + `PLAN early WHEN done == no { DELEGATE other { AGENT "helper.agent" GRANT { send } } }` + screen + act},
-		"an effect made rarer":      {bySet + `PLAN p WHEN done == no { IF account.score > 0.5 THEN mark() send() }`, bySet + `PLAN p WHEN done == no { IF account.score > 5 THEN mark() send() }`},
-		"an effect undone":          {bySet + `PLAN p WHEN done == no { mark() send() }`, bySet + `PLAN p WHEN done == no { mark() ROLLBACK send() }`},
-		"a refusal forgotten":       {`POLICY { NEVER send WHEN last_action.blocked == yes } PLAN p WHEN done == no { mark() send() }`, `POLICY { NEVER send WHEN last_action.blocked == yes } PLAN p WHEN done == no { mark() clear() send() }`},
-		"sensors read too late":     {bySensor, bySensor + `LOOP { SELECT_PLAN EXECUTE OBSERVE UPDATE_BELIEFS }`},
-		"readings never believed":   {bySensor, bySensor + `LOOP { OBSERVE SELECT_PLAN EXECUTE }`},
-		"a call before the sensors": {bySensor + `LOOP { OBSERVE UPDATE_BELIEFS SELECT_PLAN EXECUTE }`, bySensor + `LOOP { send() OBSERVE UPDATE_BELIEFS SELECT_PLAN EXECUTE }`},
-		"a sensor switched off":     {bySensor, bySensor + `EVENT e { SET watching = no }`},
-		"a delegate misinformed":    {`PLAN p WHEN done == no { SET mood = account.score ` + watched + ` }`, `PLAN p WHEN done == no { SET mood = 0 ` + watched + ` }`},
+		"a call before the write": {
+			bySet + `PLAN p WHEN done == no { ` + flag + `send() }`, bySet + `PLAN p WHEN done == no { send() ` + flag + `}`,
+		},
+		"plans swapped":    {bySet + screen + act, bySet + act + screen},
+		"an earlier plan":  {bySet + screen + act, bySet + `PLAN early WHEN done == no { send() }` + screen + act},
+		"a rule of DECIDE": {bySet + screen + act, bySet + screen + act + `DECIDE { IF done == no THEN send() }`},
+		"a nested way out": {
+			bySet + screen + act, bySet + `PLAN screen WHEN done == no { IF done == no THEN { VERIFY done == yes } ` + flag + `}` + act,
+		},
+		"a delegate's call": {
+			bySet + screen + act,
+			bySet + `PLAN early WHEN done == no { DELEGATE other { AGENT "helper.agent" GRANT { send } } }` + screen + act,
+		},
+		"an effect made rarer": {
+			bySet + `PLAN p WHEN done == no { IF account.score > 0.5 THEN mark() send() }`,
+			bySet + `PLAN p WHEN done == no { IF account.score > 5 THEN mark() send() }`,
+		},
+		"an effect undone": {
+			bySet + `PLAN p WHEN done == no { mark() send() }`, bySet + `PLAN p WHEN done == no { mark() ROLLBACK send() }`,
+		},
+		"a refusal forgotten": {
+			`POLICY { NEVER send WHEN last_action.blocked == yes } PLAN p WHEN done == no { mark() send() }`,
+			`POLICY { NEVER send WHEN last_action.blocked == yes } PLAN p WHEN done == no { mark() clear() send() }`,
+		},
+		"sensors read too late":   {bySensor, bySensor + `LOOP { SELECT_PLAN EXECUTE OBSERVE UPDATE_BELIEFS }`},
+		"readings never believed": {bySensor, bySensor + `LOOP { OBSERVE SELECT_PLAN EXECUTE }`},
+		"a call before the sensors": {
+			bySensor + `LOOP { OBSERVE UPDATE_BELIEFS SELECT_PLAN EXECUTE }`,
+			bySensor + `LOOP { send() OBSERVE UPDATE_BELIEFS SELECT_PLAN EXECUTE }`,
+		},
+		"a sensor switched off": {bySensor, bySensor + `EVENT e { SET watching = no }`},
+		"a delegate misinformed": {
+			`PLAN p WHEN done == no { SET mood = account.score ` + watched + ` }`,
+			`PLAN p WHEN done == no { SET mood = 0 ` + watched + ` }`,
+		},
 		"another agent's memory": {
-			`MEMORY { SHARED { stops } } POLICY { NEVER send WHEN SHARED.stops.count > 0 } ` + act + `} AGENT b { GOAL { x == 1 } OBSERVE { x } MEMORY { SHARED { stops } WRITE { WHEN x > 1 STORE { x } INTO SHARED.stops } }`,
-			`MEMORY { SHARED { stops } } POLICY { NEVER send WHEN SHARED.stops.count > 0 } ` + act + `} AGENT b { GOAL { x == 1 } OBSERVE { x } MEMORY { SHARED { stops } WRITE { WHEN x > 9 STORE { x } INTO SHARED.stops } }`,
+			`MEMORY { SHARED { stops } } POLICY { NEVER send WHEN SHARED.stops.count > 0 } ` + act +
+				`} AGENT b { GOAL { x == 1 } OBSERVE { x } MEMORY { SHARED { stops } WRITE { WHEN x > 1 STORE { x } INTO SHARED.stops } }`,
+			`MEMORY { SHARED { stops } } POLICY { NEVER send WHEN SHARED.stops.count > 0 } ` + act +
+				`} AGENT b { GOAL { x == 1 } OBSERVE { x } MEMORY { SHARED { stops } WRITE { WHEN x > 9 STORE { x } INTO SHARED.stops } }`,
 		},
 	} {
 		if err := validateSender(c.old, c.old); err != nil {
 			t.Errorf("%s, unchanged: %v", name, err)
 		}
 		err := validateSender(c.old, c.new)
-		if refusal, ok := errors.AsType[*Refusal](err); !ok || !refusal.Violation || !strings.Contains(refusal.Why, "which a policy guard reads") {
+		refusal, ok := errors.AsType[*Refusal](err)
+		if !ok || !refusal.Violation || !strings.Contains(refusal.Why, "which a policy guard reads") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -172,7 +196,8 @@ func validateSender(old, new string) error {
 	  TOOL mark { EFFECT { flagged = yes INTERNAL } UNDO clear }
 	  TOOL clear { EFFECT { flagged = no INTERNAL } }
 	`
-	const helper = `AGENT helper { GOAL { mood == 0 } OBSERVE { mood } TOOL send { } POLICY { NEVER send WHEN mood > 0.5 } PLAN p WHEN mood >= 0 { send() } }`
+	const helper = `AGENT helper { GOAL { mood == 0 } OBSERVE { mood } TOOL send { } POLICY { NEVER send WHEN mood > 0.5 } ` +
+		`PLAN p WHEN mood >= 0 { send() } }`
 	return validate(&layers.Stack{Layers: []layers.Layer{
 		{Kind: layers.Program, Name: "a.agent", Content: []byte(start + old + "}")},
 		{Kind: layers.Delegated, Name: "helper.agent", Content: []byte(helper)},

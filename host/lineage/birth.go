@@ -61,11 +61,14 @@ func plan(tx *store.Tx, child string) (Birth, error) {
 	switch {
 	case err != nil:
 	case s.Violations > 0:
-		err = refuse(policy.StageConstitution, "an agent with a violation on record cannot reproduce, and `%s` has %d", tx.Agent(), s.Violations)
+		err = refuse(policy.StageConstitution, "an agent with a violation on record cannot reproduce, and `%s` has %d",
+			tx.Agent(), s.Violations)
 	case len(children) >= limits.Children:
-		err = refuse(policy.StageConstitution, "the constitution allows CHILDREN %d, and `%s` has %d", limits.Children, tx.Agent(), len(children))
+		err = refuse(policy.StageConstitution, "the constitution allows CHILDREN %d, and `%s` has %d",
+			limits.Children, tx.Agent(), len(children))
 	case terms.Generation >= limits.Generations:
-		err = refuse(policy.StageConstitution, "the constitution allows %s after the founder", diag.Plural(limits.Generations, "generation"))
+		err = refuse(policy.StageConstitution, "the constitution allows %s after the founder",
+			diag.Plural(limits.Generations, "generation"))
 	case s.Listed:
 		err = refuse(policy.StageSanctions, "%q is on the sanctions list", child)
 	case s.Unscreened != "":

@@ -56,8 +56,10 @@ func (r request) find(tx *store.Tx) (proposal, error) {
 }
 
 func (r request) save(tx *store.Tx, p proposal) {
-	tx.Queue(`INSERT INTO lineage_proposals (agent, run, tool, subject, builtin, serial, child, endowment, sealed, done_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-		ON CONFLICT (agent, run, tool, subject) DO UPDATE SET builtin = $5, serial = $6, child = $7, endowment = $8, sealed = $9, done_by = $10`,
+	tx.Queue(`INSERT INTO lineage_proposals (agent, run, tool, subject, builtin, serial, child, endowment, sealed, done_by)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (agent, run, tool, subject)
+		DO UPDATE SET builtin = $5, serial = $6, child = $7, endowment = $8, sealed = $9, done_by = $10`,
 		tx.Agent(), r.run, r.tool, r.subject(), p.Builtin, p.Serial, p.Child, p.Endowment, p.Sealed, p.DoneBy)
 }
 
@@ -81,7 +83,8 @@ func Examine(ctx context.Context, s *store.Store, agent, tool, builtin string, a
 			reason, err = propose(tx, request{run, tool, text}, proposal{Builtin: builtin, Serial: stack.Serial})
 		}
 		if refusal, refused := errors.AsType[*Refusal](err); refused {
-			return gate.Review{Verdict: policy.Denied, Reason: gate.Reason{Stage: refusal.Stage, Why: refusal.Why}, Violation: refusal.Violation}, nil
+			reason := gate.Reason{Stage: refusal.Stage, Why: refusal.Why}
+			return gate.Review{Verdict: policy.Denied, Reason: reason, Violation: refusal.Violation}, nil
 		}
 		return gate.Review{Verdict: policy.NeedsApproval, Reason: reason}, err
 	}, nil
@@ -101,9 +104,11 @@ func propose(tx *store.Tx, r request, p proposal) (gate.Reason, error) {
 	} else {
 		r.save(tx, p)
 	}
-	why := fmt.Sprintf("it would sign this source, which the validator has passed, on top of stack %d as the program of the next run", p.Serial)
+	why := fmt.Sprintf("it would sign this source, which the validator has passed, on top of stack %d as the program of the next run",
+		p.Serial)
 	if p.Builtin == hostfile.Reproduce {
-		why = fmt.Sprintf("it would sign stack %d and these lessons for a child, `%s`, and give it %s, half the surplus", p.Serial, p.Child, p.Endowment)
+		why = fmt.Sprintf("it would sign stack %d and these lessons for a child, `%s`, and give it %s, half the surplus",
+			p.Serial, p.Child, p.Endowment)
 	}
 	return gate.Reason{Stage: policy.StageApproval, Why: why, Rule: why}, nil
 }

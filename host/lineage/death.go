@@ -69,7 +69,8 @@ func judge(ctx context.Context, s *store.Store, agent string) (notice string, er
 			_, err = inbox.VoidAll(tx)
 			err = errors.Join(err, kill.Die(tx, reason))
 		} else {
-			notice = fmt.Sprintf("`%s` is down to %s, and dies at %s unless it earns or is funded", agent, totals.NetWorth(), deadline(&totals).Format(time.RFC3339))
+			notice = fmt.Sprintf("`%s` is down to %s, and dies at %s unless it earns or is funded",
+				agent, totals.NetWorth(), deadline(&totals).Format(time.RFC3339))
 			err = treasury.NoteWarning(tx)
 		}
 		if err == nil {

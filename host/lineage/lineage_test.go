@@ -48,7 +48,9 @@ func newWorld(t *testing.T, options ...store.Option) *world {
 }
 
 func shopProject() *project.Project {
-	return must(project.FromFiles("shop.agent", map[string][]byte{"shop.agent": []byte(shop), "shop.constitution": []byte(shopConstitution)}))
+	return must(project.FromFiles("shop.agent", map[string][]byte{
+		"shop.agent": []byte(shop), "shop.constitution": []byte(shopConstitution),
+	}))
 }
 
 func (w *world) wallet(agent string) wallet.Wallet {
@@ -67,7 +69,7 @@ func (w *world) spawn(parent, lessons string) (Birth, error) {
 	return Spawn(w.Context(), w.store, w.key, w.wallet(parent), parent, "", lessons)
 }
 
-func (w *world) tend(agent string) (string, error) {
+func (w *world) maintain(agent string) (string, error) {
 	return Maintain(w.Context(), w.store, agent, w.wallet(agent))
 }
 
@@ -91,7 +93,8 @@ func TestChildStartsAfreshWithHalfTheSurplus(t *testing.T) {
 		t.Fatalf("%+v", birth)
 	}
 	parent, child := w.status("shop"), w.status("shop-1")
-	if parent.Balance != 110*dollar || parent.SpentToday != 10*dollar || parent.FitnessTerms.Profit.Value != 0.2 || parent.Strategies[0].Spent != 0 {
+	if parent.Balance != 110*dollar || parent.SpentToday != 10*dollar || parent.FitnessTerms.Profit.Value != 0.2 ||
+		parent.Strategies[0].Spent != 0 {
 		t.Errorf("%+v", parent)
 	}
 	if child.Balance != 10*dollar || child.Capital != 10*dollar || child.Revenue+child.SpentTotal != 0 || child.Fitness != 0 ||
@@ -136,8 +139,9 @@ func TestLargeEndowmentIsPaidOverDays(t *testing.T) {
 	w.fund("shop", 0, 2400*dollar)
 	must(w.spawn("shop", ""))
 	for _, want := range []value.Money{500, 1000, 1200, 1200} {
-		must(w.tend("shop"))
-		if parent, child := w.status("shop"), w.status("shop-1"); child.Balance != want*dollar || parent.Balance != 1200*dollar || parent.Pledged != (1200-want)*dollar {
+		must(w.maintain("shop"))
+		parent, child := w.status("shop"), w.status("shop-1")
+		if child.Balance != want*dollar || parent.Balance != 1200*dollar || parent.Pledged != (1200-want)*dollar {
 			t.Fatalf("want %d paid: %+v, %+v", want, parent, child)
 		}
 		w.now = w.now.Add(24 * time.Hour)
@@ -150,7 +154,7 @@ func TestPledgeToAChildThatHasEndedComesBack(t *testing.T) {
 	must(w.spawn("shop", ""))
 	storetest.Update(t, w.store, "shop-1", func(tx *store.Tx) error { return kill.Die(tx, "") })
 	w.now = w.now.Add(24 * time.Hour)
-	must(w.tend("shop"))
+	must(w.maintain("shop"))
 	if parent := w.status("shop"); parent.Balance != 700*dollar || parent.Pledged != 0 {
 		t.Errorf("%+v", parent)
 	}
@@ -218,7 +222,8 @@ func TestBuiltinActsOnlyOnWhatTheOwnerSigned(t *testing.T) {
 	if report := carry(t.Context(), w.store, w.wallet("shop"), order, "run"); report.Ending != gate.Declined {
 		t.Errorf("%+v", report)
 	}
-	if _, d := w.approve(hostfile.Amend, strings.Replace(shop, "BUDGET $200", "BUDGET $900", 1)); d.Verdict != policy.Denied || !d.Violation {
+	_, d := w.approve(hostfile.Amend, strings.Replace(shop, "BUDGET $200", "BUDGET $900", 1))
+	if d.Verdict != policy.Denied || !d.Violation {
 		t.Errorf("%+v", d)
 	}
 	source := shop + "// amended\n"
@@ -231,7 +236,9 @@ func TestBuiltinActsOnlyOnWhatTheOwnerSigned(t *testing.T) {
 
 func TestApprovingAnotherToolSignsNothing(t *testing.T) {
 	w := newWorld(t)
-	order := gate.Order{Agent: "shop", Tool: "rewrite", Key: "key", Args: value.Record(value.Field{Name: "text", Value: value.String(shop + "\n")})}
+	order := gate.Order{
+		Agent: "shop", Tool: "rewrite", Key: "key", Args: value.Record(value.Field{Name: "text", Value: value.String(shop + "\n")}),
+	}
 	review := must(Examine(t.Context(), w.store, "shop", order.Tool, hostfile.Amend, order.Args))
 	storetest.Update(t, w.store, "shop", func(tx *store.Tx) error { _, err := review(tx, "run"); return err })
 	for _, c := range []struct {
@@ -250,7 +257,7 @@ func TestDeath(t *testing.T) {
 	after := func(hours time.Duration, want string) {
 		t.Helper()
 		w.now = w.now.Add(hours * time.Hour)
-		notice, err := w.tend("shop")
+		notice, err := w.maintain("shop")
 		if !strings.Contains(notice, want) || (notice == "") != (want == "") || kill.Final(err) != (want == "has died") {
 			t.Fatalf("want %q, got %q, %v", want, notice, err)
 		}

@@ -66,9 +66,22 @@ func StatusOf(tx *store.Tx) (Status, error) {
 		return Status{}, err
 	}
 	status := Status{
-		ID: agent.ID, State: state, Reason: agent.Reason, Parent: agent.Parent, Generation: terms.Generation, Born: agent.Born, Stack: serial,
-		Balance: totals.Available, Reserved: totals.Reserved, Pledged: totals.Pledged, SpentToday: figures.SpentToday, SpentTotal: figures.SpentTotal,
-		Capital: totals.StartingCapital(), Revenue: -totals.Revenue, Surplus: totals.Surplus(), Caps: terms.Caps,
+		ID:         agent.ID,
+		State:      state,
+		Reason:     agent.Reason,
+		Parent:     agent.Parent,
+		Generation: terms.Generation,
+		Born:       agent.Born,
+		Stack:      serial,
+		Balance:    totals.Available,
+		Reserved:   totals.Reserved,
+		Pledged:    totals.Pledged,
+		SpentToday: figures.SpentToday,
+		SpentTotal: figures.SpentTotal,
+		Capital:    totals.StartingCapital(),
+		Revenue:    -totals.Revenue,
+		Surplus:    totals.Surplus(),
+		Caps:       terms.Caps,
 		Strategies: []StrategyStatus{}, Wallet: terms.Wallet, Account: account,
 		Violations: totals.Violations, Fitness: figures.Fitness, FitnessTerms: treasury.FitnessOf(&totals, &terms),
 	}
@@ -116,7 +129,8 @@ func Family(tx *store.Tx) (*Member, error) {
 	root, err := registry.Get(tx)
 	for err == nil && root.Parent != "" {
 		parent, found, findErr := registry.Find(tx, root.Parent)
-		if err = findErr; !found {
+		err = findErr
+		if !found {
 			break
 		}
 		root = parent

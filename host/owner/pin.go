@@ -33,7 +33,8 @@ func Pin(tx *store.Tx, key PublicKey) error {
 
 // OwnsAny fails if the store has owners and key is none of them. It guards what all agents share.
 func OwnsAny(tx *store.Tx, key PublicKey) error {
-	owns, err := store.One[bool](tx, `SELECT NOT EXISTS (SELECT 1 FROM owner_keys) OR EXISTS (SELECT 1 FROM owner_keys WHERE public_key = $1)`, key)
+	owns, err := store.One[bool](tx,
+		`SELECT NOT EXISTS (SELECT 1 FROM owner_keys) OR EXISTS (SELECT 1 FROM owner_keys WHERE public_key = $1)`, key)
 	if err == nil && !owns {
 		return fmt.Errorf("the key %s owns no agent in this store; AGENTL_OWNER_KEY names the key to use", key.Fingerprint())
 	}

@@ -41,7 +41,10 @@ func (k *Key) Sign(domain Domain, message []byte) (Signature, error) {
 func (p PublicKey) Verify(domain Domain, message []byte, signature Signature) error {
 	key, err := p.parse()
 	blob, blobErr := base64.StdEncoding.Strict().DecodeString(string(signature))
-	if err != nil || blobErr != nil || key.Verify(signedData(domain, message), &ssh.Signature{Format: ssh.KeyAlgoED25519, Blob: blob}) != nil {
+	if err != nil || blobErr != nil {
+		return ErrBadSignature
+	}
+	if key.Verify(signedData(domain, message), &ssh.Signature{Format: ssh.KeyAlgoED25519, Blob: blob}) != nil {
 		return ErrBadSignature
 	}
 	return nil

@@ -24,24 +24,28 @@ func (r Recovery) Needed() bool { return r.Gap != nil || r.FlagRemade }
 // flag or the checkpoint knows of stands. Settle is called, in the same transaction and only if there was something
 // to recover from, to record that on the owner's authority and bring the treasury up to the checkpoint's totals.
 // For newKey, see audit.Reopen.
-func Recover(ctx context.Context, s *store.Store, id string, newKey bool, settle func(*store.Tx, Recovery) error) (done Recovery, err error) {
+func Recover(
+	ctx context.Context, s *store.Store, id string, newKey bool, settle func(*store.Tx, Recovery) error,
+) (done Recovery, err error) {
 	err = s.Update(ctx, id, func(tx *store.Tx) (err error) {
 		done = Recovery{Agent: id}
 		if done.Gap, err = audit.Reopen(tx, newKey); err != nil {
 			return err
 		}
-		word, err := tx.Flag()
-		if done.FlagRemade = errors.Is(err, store.ErrNoFlag); err != nil && !done.FlagRemade {
+		flag, err := tx.Flag()
+		done.FlagRemade = errors.Is(err, store.ErrNoFlag)
+		if err != nil && !done.FlagRemade {
 			return err
 		}
 		agent, err := Get(tx)
 		if errors.Is(err, ErrUnknown) && done.Gap != nil { // the backup is older than the agent
 			agent, err = Birth(tx, "", "")
 		}
-		if done.State = agent.State; err != nil || !done.Needed() {
+		done.State = agent.State
+		if err != nil || !done.Needed() {
 			return err
 		}
-		known := []State{agent.State, State(word)}
+		known := []State{agent.State, State(flag)}
 		if done.Gap != nil {
 			known = append(known, State(done.Gap.Kept.Ended))
 		}
@@ -53,7 +57,8 @@ func Recover(ctx context.Context, s *store.Store, id string, newKey bool, settle
 		if err := settle(tx, done); err != nil {
 			return err
 		}
-		if agent.State = done.State; done.State != Alive {
+		agent.State = done.State
+		if done.State != Alive {
 			if _, err := End(tx, done.State, "kept through a recovery"); err != nil {
 				return err
 			}

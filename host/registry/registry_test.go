@@ -80,8 +80,14 @@ func TestAFileMeansEveryAgentRunFromIt(t *testing.T) {
 // The database is put back to where the agent lived and had spent nothing, or to before its birth.
 func TestRecoveryKeepsTheKillAndTheTotals(t *testing.T) {
 	for name, restore := range map[string][]string{
-		"to its life":  {`DELETE FROM audit_records WHERE number > 1`, `UPDATE agents SET state = 'alive'`, `DELETE FROM audit_standing`},
-		"to before it": {`DELETE FROM audit_records`, `DELETE FROM agents`, `DELETE FROM audit_standing`, `DELETE FROM audit_key`, `DELETE FROM store_flags`},
+		"to its life": {`DELETE FROM audit_records WHERE number > 1`, `UPDATE agents SET state = 'alive'`, `DELETE FROM audit_standing`},
+		"to before it": {
+			`DELETE FROM audit_records`,
+			`DELETE FROM agents`,
+			`DELETE FROM audit_standing`,
+			`DELETE FROM audit_key`,
+			`DELETE FROM store_flags`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			place := storetest.New(t)
@@ -113,7 +119,8 @@ func TestRecoveryKeepsTheKillAndTheTotals(t *testing.T) {
 				}
 			}
 			flag, _ := s.Flag(t.Context(), "a")
-			if agent := storetest.Read(t, s, "a", registry.Get); agent.State != registry.Killed || flag != "killed" || !slices.Equal(settled, []audit.Totals{totals}) {
+			agent := storetest.Read(t, s, "a", registry.Get)
+			if agent.State != registry.Killed || flag != "killed" || !slices.Equal(settled, []audit.Totals{totals}) {
 				t.Errorf("%+v, flag %q, settled %v", agent, flag, settled)
 			}
 			if v, err := audit.Verify(t.Context(), s, "a", ""); err != nil || v.Fault != nil || v.Records != 3 {

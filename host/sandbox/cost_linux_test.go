@@ -48,7 +48,10 @@ func BenchmarkBesideBwrap(b *testing.B) {
 }
 
 func bwrapCommand(reads, writes string) []string {
-	command := []string{"bwrap", "--unshare-all", "--new-session", "--proc", "/proc", "--tmpfs", "/tmp", "--ro-bind", reads, reads, "--bind", writes, writes}
+	command := []string{
+		"bwrap", "--unshare-all", "--new-session", "--proc", "/proc", "--tmpfs", "/tmp",
+		"--ro-bind", reads, reads, "--bind", writes, writes,
+	}
 	for _, path := range sandbox.System() {
 		if target, err := os.Readlink(path); err == nil {
 			command = append(command, "--symlink", target, path)

@@ -62,7 +62,12 @@ func newPurse(dir string, payments, entries int) (*purse, error) {
 }
 
 func smallPayment(number int) *gate.Payment {
-	return &gate.Payment{Amount: value.Money(1000 + number%997), Payee: "payee " + strconv.Itoa(number%5000), Reference: strconv.Itoa(number), Strategy: "main"}
+	return &gate.Payment{
+		Amount:    value.Money(1000 + number%997),
+		Payee:     "payee " + strconv.Itoa(number%5000),
+		Reference: strconv.Itoa(number),
+		Strategy:  "main",
+	}
 }
 
 func pay(tx *store.Tx, p *gate.Payment) error {

@@ -41,18 +41,28 @@ func PlanImport(p *project.Project, servers []Server, named []string) (*Import, 
 	if len(p.Program.Agents) == 0 {
 		return nil, fmt.Errorf("%s holds no agent", p.Source.Name)
 	}
-	im := &Import{Blocks: []string{}, Pinned: []string{}, Renewed: []string{}, Skipped: []string{}, project: p, agent: p.Program.Agents[0], taken: map[string]bool{}}
+	im := &Import{
+		Blocks:  []string{},
+		Pinned:  []string{},
+		Renewed: []string{},
+		Skipped: []string{},
+		project: p,
+		agent:   p.Program.Agents[0],
+		taken:   map[string]bool{},
+	}
 	var offered []string
 	for _, server := range servers {
 		for _, tool := range server.Tools {
-			if offered = append(offered, tool.Name); len(named) == 0 || slices.Contains(named, tool.Name) {
+			offered = append(offered, tool.Name)
+			if len(named) == 0 || slices.Contains(named, tool.Name) {
 				im.add(server.Name, tool, len(named) > 0)
 			}
 		}
 	}
 	for _, name := range named {
 		if !slices.Contains(offered, name) {
-			return nil, fmt.Errorf("the server has no tool `%s`; %s", name, cmp.Or(diag.DidYouMean(name, offered), "`agentl mcp list` shows what it has"))
+			return nil, fmt.Errorf("the server has no tool `%s`; %s",
+				name, cmp.Or(diag.DidYouMean(name, offered), "`agentl mcp list` shows what it has"))
 		}
 	}
 	return im, nil
@@ -60,7 +70,8 @@ func PlanImport(p *project.Project, servers []Server, named []string) (*Import, 
 
 func (im *Import) add(server string, tool Tool, named bool) {
 	host := im.project.Host
-	if slices.ContainsFunc(slices.Concat(tool.Inputs, tool.Outputs), func(p bind.Parameter) bool { return p.Required && !plain(p.Name) }) || !plain(tool.Name) {
+	unspellable := func(p bind.Parameter) bool { return p.Required && !plain(p.Name) }
+	if slices.ContainsFunc(slices.Concat(tool.Inputs, tool.Outputs), unspellable) || !plain(tool.Name) {
 		im.Skipped = append(im.Skipped, fmt.Sprintf("%.60q: one of its names is not made of letters, digits, `_`, `-` and `.`", tool.Name))
 		return
 	}
@@ -74,13 +85,18 @@ func (im *Import) add(server string, tool Tool, named bool) {
 	}
 	switch name := identifier(tool.Name); {
 	case host.Tools[name] != nil || im.taken[name]:
-		im.Skipped = append(im.Skipped, fmt.Sprintf("%s: `%s` is bound to something else; bind it under another name, and import again", tool.Name, name))
+		im.Skipped = append(im.Skipped,
+			fmt.Sprintf("%s: `%s` is bound to something else; bind it under another name, and import again", tool.Name, name))
 	case im.declares(name) && !named:
 		// The server chooses its names, and so could otherwise capture a payment that the wallet was to make.
-		im.Skipped = append(im.Skipped, fmt.Sprintf("%s: the program has a tool `%s` already; name it in the command to bind it to this server", tool.Name, name))
+		im.Skipped = append(im.Skipped,
+			fmt.Sprintf("%s: the program has a tool `%s` already; name it in the command to bind it to this server", tool.Name, name))
 	default:
 		im.taken[name], im.Pinned = true, append(im.Pinned, name)
-		im.added = append(im.added, &hostfile.Binding{Name: name, Remote: &hostfile.Remote{Server: server, Tool: tool.Name, Schema: tool.Schema}})
+		im.added = append(im.added, &hostfile.Binding{
+			Name:   name,
+			Remote: &hostfile.Remote{Server: server, Tool: tool.Name, Schema: tool.Schema},
+		})
 		im.declare(name, tool)
 	}
 }
@@ -183,7 +199,8 @@ func edited(file *source.File, edits []diag.Edit) (*source.File, error) {
 	for _, edit := range edits {
 		text, from = append(append(text, file.Text[from:edit.Span.Start]...), edit.Text...), edit.Span.End
 	}
-	if text = append(text, file.Text[from:]...); bytes.Contains(file.Raw, []byte("\r\n")) {
+	text = append(text, file.Text[from:]...)
+	if bytes.Contains(file.Raw, []byte("\r\n")) {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
 	return source.New(file.Name, text)

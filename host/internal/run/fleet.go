@@ -101,11 +101,11 @@ func submitted(tx *store.Tx, digest string) (*project.Project, error) {
 // served is a session as a worker uses it.
 type served struct{ session *Session }
 
-func (s served) Run(ctx context.Context, record Record) (fleet.Outcome, error) {
+func (s served) Run(ctx context.Context, record Record) (fleet.Progress, error) {
 	return forWorker(s.session.Run(ctx, record))
 }
 
-func (s served) Resume(ctx context.Context, run string) (fleet.Outcome, error) {
+func (s served) Resume(ctx context.Context, run string) (fleet.Progress, error) {
 	return forWorker(s.session.Resume(ctx, run))
 }
 
@@ -116,8 +116,8 @@ func (s served) Close() error {
 	return errors.Join(err, s.session.agent.Close())
 }
 
-func forWorker(result Result, err error) (fleet.Outcome, error) {
-	outcome := fleet.Outcome{Run: result.Run, Status: result.Status, Skipped: result.Skipped(), Why: result.Why}
+func forWorker(result Result, err error) (fleet.Progress, error) {
+	outcome := fleet.Progress{Run: result.Run, Status: result.Status, Skipped: result.Skipped(), Why: result.Why}
 	if len(result.Errors) > 0 {
 		outcome.Why = result.Errors[0]
 	}

@@ -25,8 +25,8 @@ const wake = `
 			AND j.state = 'scheduled' AND j.queue = $1
 		FOR UPDATE OF j SKIP LOCKED)`
 
-// tend does, until ctx ends, what any worker may do for the whole fleet.
-func (w *Worker) tend(ctx context.Context) {
+// maintain does, until ctx ends, what any worker may do for the whole fleet.
+func (w *Worker) maintain(ctx context.Context) {
 	for start := time.Now(); ; start = time.Now() {
 		err := w.sweep(ctx)
 		if ctx.Err() != nil {

@@ -95,7 +95,8 @@ func policyWorkload(size int) (map[string][]policyRule, []policyRequest) {
 	rules := map[string][]policyRule{}
 	for i := range size {
 		rule := policyRule{forbids: i/tools%3 != 2}
-		switch amount, sure, where := random.IntN(1000), random.IntN(100), region(); {
+		amount, sure, where := random.IntN(1000), random.IntN(100), region()
+		switch {
 		case !rule.forbids:
 			rule.agentl = fmt.Sprintf("request.sure >= %d AND amount <= %d", sure, 500+amount)
 			rule.expr = fmt.Sprintf("Sure >= %d && Amount <= %d", sure, 500+amount)
@@ -114,7 +115,13 @@ func policyWorkload(size int) (map[string][]policyRule, []policyRequest) {
 	}
 	requests := make([]policyRequest, 256)
 	for i := range requests {
-		requests[i] = policyRequest{fmt.Sprint("tool", random.IntN(tools)), random.IntN(1000), random.IntN(100), region(), random.IntN(2) == 0}
+		requests[i] = policyRequest{
+			Tool:     fmt.Sprint("tool", random.IntN(tools)),
+			Amount:   random.IntN(1000),
+			Sure:     random.IntN(100),
+			Region:   region(),
+			Verified: random.IntN(2) == 0,
+		}
 	}
 	return rules, requests
 }
@@ -176,7 +183,8 @@ func cedarDecider(rules map[string][]policyRule, requests []policyRequest) (deci
 	for tool, list := range rules {
 		var text strings.Builder
 		for _, rule := range list {
-			fmt.Fprintf(&text, "%s (principal, action, resource) when { %s };\n", map[bool]string{true: "forbid", false: "permit"}[rule.forbids], rule.cedar)
+			fmt.Fprintf(&text, "%s (principal, action, resource) when { %s };\n",
+				map[bool]string{true: "forbid", false: "permit"}[rule.forbids], rule.cedar)
 		}
 		set, err := cedar.NewPolicySetFromBytes(tool, []byte(text.String()))
 		if err != nil {
@@ -187,7 +195,8 @@ func cedarDecider(rules map[string][]policyRule, requests []policyRequest) (deci
 	prepared, entities := make([]cedar.Request, len(requests)), cedar.EntityMap{}
 	for i, r := range requests {
 		prepared[i].Context = cedar.NewRecord(cedar.RecordMap{
-			"amount": cedar.Long(r.Amount), "sure": cedar.Long(r.Sure), "region": cedar.String(r.Region), "verified": cedar.Boolean(r.Verified),
+			"amount": cedar.Long(r.Amount), "sure": cedar.Long(r.Sure), "region": cedar.String(r.Region),
+			"verified": cedar.Boolean(r.Verified),
 		})
 	}
 	return func(i int) bool {

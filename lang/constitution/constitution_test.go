@@ -24,7 +24,8 @@ func TestBuiltinSuppliesWhatIsLeftOut(t *testing.T) {
 	c, faults := Resolve(parse(t, `CONSTITUTION c { CAPS { DAY $500, ACTION $1 } FORBID { data } }`))
 	want := HardCaps()
 	want.Action = value.Dollar
-	if faults != nil || c.Caps != want || len(c.Principles) != PrincipleCount || c.allowed["data"] || !c.allowed["refunds"] || !c.forbidden.has("spam") {
+	if faults != nil || c.Caps != want || len(c.Principles) != PrincipleCount || c.allowed["data"] || !c.allowed["refunds"] ||
+		!c.forbidden.has("spam") {
 		t.Errorf("%+v, %v", c, faults)
 	}
 }
@@ -53,7 +54,7 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-func TestJudge(t *testing.T) {
+func TestDecide(t *testing.T) {
 	c, faults := Resolve(parse(t, `CONSTITUTION c { CATEGORIES { data, hosting } FORBID { wipe } POLICY {
 		NEVER * WHEN action.category IN [hosting] AND action.risk >= HIGH
 		REQUIRE APPROVAL FOR * WHEN action.payee_today + action.amount > $20 } }`))
@@ -82,7 +83,8 @@ func TestJudge(t *testing.T) {
 			{Name: "total", Labelled: value.Labelled{Value: value.Amount(each.total)}},
 			{Name: "hosting", Labelled: value.Labelled{Value: value.Symbol("other")}}, // it must not stand in for the rule's word
 		}}
-		if got := c.Decide(call, &policy.Figures{PayeeToday: 15 * value.Dollar}, false); got.Verdict != each.want || !strings.Contains(got.Why, each.why) {
+		got := c.Decide(call, &policy.Figures{PayeeToday: 15 * value.Dollar}, false)
+		if got.Verdict != each.want || !strings.Contains(got.Why, each.why) {
 			t.Errorf("%s: %+v", each.tool, got)
 		}
 	}

@@ -55,7 +55,9 @@ func (c *Constitution) Object(tool *ast.Tool, signed bool) *Objection {
 	case c.forbidden.has(category):
 		return &Objection{Span: tool.Category.Span, Message: fmt.Sprintf("the constitution forbids the category `%s`", category)}
 	case !c.allowed[category]:
-		return &Objection{tool.Category.Span, fmt.Sprintf("the constitution does not allow the category `%s`", category), c.helpOnCategories()}
+		return &Objection{
+			tool.Category.Span, fmt.Sprintf("the constitution does not allow the category `%s`", category), c.helpOnCategories(),
+		}
 	}
 	return nil
 }

@@ -63,7 +63,8 @@ func (r *resolver) principles(c *Constitution, written *ast.Names) {
 	const help = "write ten, or leave PRINCIPLES out to take the built-in ten"
 	c.Principles = textsOf(written)
 	if len(c.Principles) != PrincipleCount {
-		r.fault(FaultPrinciples, written.Span, help, "a constitution has %d principles, and this one has %d", PrincipleCount, len(c.Principles))
+		r.fault(FaultPrinciples, written.Span, help, "a constitution has %d principles, and this one has %d",
+			PrincipleCount, len(c.Principles))
 		return
 	}
 	for _, principle := range written.Items {
@@ -84,7 +85,8 @@ func (r *resolver) categories(c *Constitution, written *ast.Constitution) {
 		c.Categories = textsOf(written.Categories)
 		for _, category := range written.Categories.Items {
 			if c.forbidden.has(category.Text) {
-				r.fault(FaultCategory, category.Span, "take it out of CATEGORIES; FORBID adds to the built-in list, which cannot be shortened",
+				r.fault(FaultCategory, category.Span,
+					"take it out of CATEGORIES; FORBID adds to the built-in list, which cannot be shortened",
 					"the category `%s` is both allowed and forbidden", category.Text)
 			}
 		}
@@ -99,7 +101,8 @@ func (r *resolver) caps(caps *Caps, written *ast.Constitution) {
 		case amount.Value < 0:
 			r.fault(FaultCap, amount.Span, "", "the %s cap cannot be negative", name)
 		case amount.Value > *limit:
-			r.fault(FaultCap, amount.Span, "a constitution can only lower a cap", "the %s cap of %s is above the hard cap of %s", name, amount.Value, *limit)
+			r.fault(FaultCap, amount.Span, "a constitution can only lower a cap", "the %s cap of %s is above the hard cap of %s",
+				name, amount.Value, *limit)
 		default:
 			*limit = amount.Value
 		}

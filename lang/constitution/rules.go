@@ -32,7 +32,8 @@ func (r *resolver) policy(c *Constitution, written *ast.Policy) {
 		r.fault(FaultRule, written.Default.Span, helpOnRules, "a constitution has no DEFAULT")
 	}
 	for _, path := range written.NeverSend {
-		r.fault(FaultRule, path.Span, "move it to the agent's POLICY", "a constitution cannot hold NEVER SEND, because it knows no program's paths")
+		r.fault(FaultRule, path.Span, "move it to the agent's POLICY",
+			"a constitution cannot hold NEVER SEND, because it knows no program's paths")
 	}
 	var restrictions ast.Policy
 	for _, rule := range written.Rules {
@@ -62,7 +63,8 @@ func (r *resolver) guard(e ast.Expr) ast.Expr {
 			return constantOf(e)
 		}
 		if !readable(e.Name) {
-			r.fault(FaultPath, e.Span, "a constitution reads the facts under `action`, `treasury`, `strategy` and `lineage`; an argument is `action.args.NAME`",
+			r.fault(FaultPath, e.Span,
+				"a constitution reads the facts under `action`, `treasury`, `strategy` and `lineage`; an argument is `action.args.NAME`",
 				"a constitution cannot read `%s`", e.Name)
 		}
 	case *ast.Unary:
@@ -81,6 +83,9 @@ func (r *resolver) guard(e ast.Expr) ast.Expr {
 			apply.Args = append(apply.Args, ast.Arg{Label: arg.Label, Value: r.guard(arg.Value)})
 		}
 		return apply
+	case *ast.Literal, nil: // nil is the guard of a rule that has none
+	default:
+		r.fault(FaultRule, e.Where(), "write the rule another way", "a constitution cannot hold this kind of expression")
 	}
 	return e
 }

@@ -145,7 +145,8 @@ func paymentFact(path string) fact {
 		if !env.Call.Pays() {
 			return value.Labelled{}
 		}
-		switch pays := env.Call.Tool.Pays; {
+		pays := env.Call.Tool.Pays
+		switch {
 		case path == "action.amount":
 			return env.Call.Arg(pays.Amount.Text).Labelled
 		case path == "action.payee":

@@ -63,13 +63,16 @@ func Reserved(a *program.Agent, path string) bool {
 // ReservesBelow reports whether a record at this path could have a field that is Reserved.
 func ReservesBelow(path string) bool {
 	root, _, _ := strings.Cut(path, ".")
-	return everydayRoot(root) ||
-		slices.Contains([]string{"SHARED", "goals", "hypotheses", "hypothesis", "judge", "last_action", "planner", "sensors", "tools"}, root)
+	return everydayRoot(root) || slices.Contains(runtimeRoots, root)
 }
 
-func everydayRoot(root string) bool {
-	return slices.Contains([]string{"action", "answer", "clock", "event", "goal", "lineage", "message", "reason", "strategy", "treasury"}, root)
-}
+// All that lies under one of runtimeRoots is the runtime's. Under one of everydayRoots, only some paths are.
+var (
+	runtimeRoots  = []string{"SHARED", "goals", "hypotheses", "hypothesis", "judge", "last_action", "planner", "sensors", "tools"}
+	everydayRoots = []string{"action", "answer", "clock", "event", "goal", "lineage", "message", "reason", "strategy", "treasury"}
+)
+
+func everydayRoot(root string) bool { return slices.Contains(everydayRoots, root) }
 
 // Subjects returns the bare names that an agent plainly takes for variables, whether or not it binds them: it lists
 // them as paths, reckons with them, or compares them with a literal, `yes` or `no`.

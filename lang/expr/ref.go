@@ -5,6 +5,10 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
+// A path is looked up among the call's arguments, then the facts of the call and the treasury, and then the spaces of the State
+// in their order. Within a space, a value at the path itself comes before a field of a record above it. A local that is bound to
+// nothing is a blank: it records that an answer is missing, and each logic settles what may show through it.
+
 // Ref is a path, resolved for reading.
 type Ref struct {
 	Name string

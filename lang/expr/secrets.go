@@ -73,7 +73,8 @@ func (s Secrets) Touches(path string) bool {
 	return above || s.Covers(path)
 }
 
-// Hides reports whether an argument is secret by its name alone. A plain value is not, just for sharing its name with the parent of a secret.
+// Hides reports whether an argument is secret by its name alone.
+// A plain value is not, just for sharing its name with the parent of a secret.
 func (s Secrets) Hides(name string, v value.Value) bool {
 	return s.Covers(name) || v.Kind() >= value.KindList && s.Touches(name)
 }

@@ -28,6 +28,7 @@ func (b builder) truth(e ast.Expr) truthFunc {
 		case e.Op.Compares():
 			return b.comparison(e)
 		}
+	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path: // a value, which is true or false by what it holds
 	}
 	return b.valueAsTruth(e)
 }

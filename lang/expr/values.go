@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -9,6 +10,8 @@ import (
 
 // ErrOversized is why a list or record that a program builds is refused.
 var ErrOversized = fmt.Errorf("the value is past the limit of %d MiB or %d levels", value.MaxBytes>>20, value.MaxDepth)
+
+var errUnknownExpr = errors.New("this kind of expression is unknown")
 
 func (b builder) value(e ast.Expr) valueFunc {
 	switch e := e.(type) {
@@ -34,6 +37,8 @@ func (b builder) value(e ast.Expr) valueFunc {
 		if e.Op >= ast.Add {
 			return b.binary(e, e.X, e.Y, arithmetic[e.Op])
 		}
+	default:
+		return func(Env) (value.Value, *Fault) { return value.Value{}, &Fault{Cause: errUnknownExpr} }
 	}
 	return b.truthAsValue(e)
 }
@@ -133,7 +138,8 @@ func (b builder) applyTo(e ast.Expr, operands []ast.Expr, op listOp) valueFunc {
 		values := make([]value.Value, len(parts))
 		for i, part := range parts {
 			var fault *Fault
-			if values[i], fault = part(env); fault != nil {
+			values[i], fault = part(env)
+			if fault != nil {
 				return value.Value{}, fault
 			}
 		}

@@ -56,7 +56,12 @@ func index(rules []rule, file *source.File, denyByDefault bool) *Policy {
 			byTool[target.Text] = append(byTool[target.Text], r)
 		}
 	}
-	p := &Policy{byTool: make(map[string]*Rules, len(byTool)), wildcards: newRules(wildcards, nil), source: file, denyByDefault: denyByDefault}
+	p := &Policy{
+		byTool:        make(map[string]*Rules, len(byTool)),
+		wildcards:     newRules(wildcards, nil),
+		source:        file,
+		denyByDefault: denyByDefault,
+	}
 	for tool, own := range byTool {
 		p.byTool[tool] = newRules(own, p.wildcards)
 	}

@@ -49,7 +49,11 @@ func TestAnExplanationShowsTheValuesAndWithholdsSecrets(t *testing.T) {
 	scope.Secrets.Add("vault")
 	c := expr.NewCompiler(scope)
 	p := Compile(c, file, written)
-	env := expr.Env{State: c.NewState(), Call: &Call{Name: "open", Args: []Arg{argument("code", value.Int(1), value.FromSecret), argument("tries", value.Int(3), value.FromLLM)}}}
+	env := expr.Env{
+		State: c.NewState(), Call: &Call{
+			Name: "open", Args: []Arg{argument("code", value.Int(1), value.FromSecret), argument("tries", value.Int(3), value.FromLLM)},
+		},
+	}
 	env.State.Set(expr.World, c.Slot("vault.pin"), value.Int(4711), value.FromObserved)
 	const want = "`NEVER open WHEN code != vault.pin AND door.state == shut AND tries > 2` (a.agent:2), whose guard is unknown: " +
 		"code = [withheld], vault.pin = [withheld], door.state is undefined, tries = 3"
@@ -65,7 +69,10 @@ func TestARuleOnAPaymentSkipsOtherCalls(t *testing.T) {
 		call    *Call
 		figures *Figures
 		want    Verdict
-	}{{&Call{Tool: &ast.Tool{}}, nil, Allowed}, {pay, nil, Denied}, {pay, &Figures{Balance: 3, PayeeToday: 1}, Allowed}, {pay, &Figures{Balance: 3, PayeeToday: 2}, Denied}} {
+	}{
+		{&Call{Tool: &ast.Tool{}}, nil, Allowed}, {pay, nil, Denied}, {pay, &Figures{Balance: 3, PayeeToday: 1}, Allowed},
+		{pay, &Figures{Balance: 3, PayeeToday: 2}, Denied},
+	} {
 		if got := s.Decide(c.call, c.figures).Verdict; got != c.want {
 			t.Errorf("case %d: verdict %d, want %d", i, got, c.want)
 		}
@@ -74,11 +81,17 @@ func TestARuleOnAPaymentSkipsOtherCalls(t *testing.T) {
 
 var (
 	subjects  = []string{"n", "s.a", "s.b", "flag", "action.risk"}
-	constants = []string{"1", "2", "2.5", "9007199254740993", "$2", "$2.50", "red", `"rod"`, `"r"`, `"2"`, "yes", `"False"`, "HIGH", "2031-04-09", "s.a", "n"}
-	values    = []value.Value{
-		{}, value.Null(), value.Int(1), value.Int(2), value.Int(3), value.Int(1 << 53), value.Int(1<<53 + 1), value.Real(2.5), value.Real(math.NaN()), value.Real(math.Inf(1)),
-		value.Amount(2 * value.Dollar), value.Amount(2*value.Dollar + 1), value.Bool(true), value.Bool(false), value.Symbol("red"), value.String("rod"), value.String("g"),
-		value.String("2"), value.Symbol("TRUE"), value.String("no"), value.Symbol("none"), value.String("2031-04-09T00:00"), value.Record(value.Field{Name: "a", Value: value.Int(2)}),
+	constants = []string{
+		"1", "2", "2.5", "9007199254740993", "$2", "$2.50", "red", `"rod"`, `"r"`, `"2"`, "yes", `"False"`, "HIGH",
+		"2031-04-09", "s.a", "n",
+	}
+	values = []value.Value{
+		{}, value.Null(), value.Int(1), value.Int(2), value.Int(3), value.Int(1 << 53), value.Int(1<<53 + 1), value.Real(2.5),
+		value.Real(math.NaN()), value.Real(math.Inf(1)),
+		value.Amount(2 * value.Dollar), value.Amount(2*value.Dollar + 1), value.Bool(true), value.Bool(false), value.Symbol("red"),
+		value.String("rod"), value.String("g"),
+		value.String("2"), value.Symbol("TRUE"), value.String("no"), value.Symbol("none"), value.String("2031-04-09T00:00"),
+		value.Record(value.Field{Name: "a", Value: value.Int(2)}),
 	}
 )
 
@@ -150,7 +163,8 @@ func TestLooseningChangesOneRuleAndLeavesThePolicy(t *testing.T) {
 
 func TestARuleCountsWhereverItStandsAmongMany(t *testing.T) {
 	filler := strings.Repeat("ALLOW t WHEN action.risk == HIGH\nNEVER * WHEN action.risk == HIGH\n", 65)
-	for last, want := range map[string]Verdict{"": Denied, "ALLOW *": Allowed, "ALLOW t DENY *": Denied, "ALLOW t REQUIRE APPROVAL FOR *": NeedsApproval} {
+	for last, want := range map[string]Verdict{"": Denied, "ALLOW *": Allowed, "ALLOW t DENY *": Denied,
+		"ALLOW t REQUIRE APPROVAL FOR *": NeedsApproval} {
 		if got := CompileStateless(parse(t, filler+last)).Decide(&Call{Name: "t", Risk: "LOW"}, nil).Verdict; got != want {
 			t.Errorf("after %q the verdict is %d, want %d", last, got, want)
 		}

@@ -42,7 +42,8 @@ func (v Value) Approves() bool {
 	if v.kind == KindBool {
 		return v.Bool()
 	}
-	return v.IsText() && oneOf(strings.TrimSpace(v.text), "yes", "y", "true", "ok", "approve", "approved", "oui", "accord", "accepte", "accepté")
+	reply := strings.TrimSpace(v.text)
+	return v.IsText() && oneOf(reply, "yes", "y", "true", "ok", "approve", "approved", "oui", "accord", "accepte", "accepté")
 }
 
 func oneOf(word string, words ...string) bool {
@@ -156,7 +157,8 @@ func compareAsNumbers(a, b Value) (int, bool) {
 }
 
 func bothMoney(a, b Value) (x, y Money, ok bool) {
-	if x, ok = a.AsMoney(); ok {
+	x, ok = a.AsMoney()
+	if ok {
 		y, ok = b.AsMoney()
 	}
 	return x, y, ok

@@ -10,6 +10,9 @@ import (
 	"unicode/utf8"
 )
 
+// This file reads JSON by recursive descent, straight into Values. Records, replies and stored runs all come through it, and need
+// what encoding/json does not give: keys in order, repeated keys and bad UTF-8 refused, and a message that says what was expected.
+
 // JSONError says what is wrong with a JSON text, and where.
 type JSONError struct {
 	Offset       int // in bytes, from 0
@@ -65,7 +68,8 @@ type jsonReader struct {
 
 func (r *jsonReader) document() (Value, error) {
 	v := r.value(0)
-	if r.peek(); r.at < len(r.text) {
+	r.peek()
+	if r.at < len(r.text) {
 		r.fail("there is more after the JSON value")
 	}
 	if r.fault != nil {
@@ -170,7 +174,8 @@ func (r *jsonReader) record(depth int) Value {
 			r.at = start
 			return r.fail(fmt.Sprintf("the key %.60q is repeated", name))
 		}
-		if r.peek(); !r.take(":") {
+		r.peek()
+		if !r.take(":") {
 			return r.expected("`:`")
 		}
 		switch {

@@ -66,7 +66,8 @@ func anyValue(depth int) *rapid.Generator[Value] {
 		field := rapid.Custom(func(t *rapid.T) Field { return Field{text.Draw(t, "name"), part.Draw(t, "value")} })
 		kinds = append(kinds,
 			rapid.Map(rapid.SliceOfN(part, 0, 3), func(items []Value) Value { return List(items...) }),
-			rapid.Map(rapid.SliceOfNDistinct(field, 0, 3, func(f Field) string { return f.Name }), func(fields []Field) Value { return Record(fields...) }))
+			rapid.Map(rapid.SliceOfNDistinct(field, 0, 3, func(f Field) string { return f.Name }),
+				func(fields []Field) Value { return Record(fields...) }))
 	}
 	return rapid.OneOf(kinds...)
 }
@@ -93,7 +94,9 @@ func FuzzParseJSON(f *testing.F) {
 		}
 		v, err := ParseJSON(data)
 		if fault, ok := errors.AsType[*JSONError](err); ok {
-			if stated := strings.Contains(fault.Cause, "repeated") || strings.Contains(fault.Cause, "UTF-8") || strings.Contains(fault.Cause, "limit"); !stated && json.Valid(data) {
+			stated := strings.Contains(fault.Cause, "repeated") || strings.Contains(fault.Cause, "UTF-8") ||
+				strings.Contains(fault.Cause, "limit")
+			if !stated && json.Valid(data) {
 				t.Fatalf("%q is refused: %v", data, err)
 			}
 			return

@@ -57,7 +57,8 @@ func ParseMoneyDecimalComma(text string) (Money, error) {
 	case errors.Is(commaErr, ErrNotMoney):
 		return point, aboutText(text, pointErr)
 	case commaErr == nil && pointErr == nil && comma != point:
-		return 0, aboutText(text, fmt.Errorf("%w: it is %s with a decimal comma and %s with a decimal point", ErrMoneyAmbiguous, comma, point))
+		return 0, aboutText(text, fmt.Errorf("%w: it is %s with a decimal comma and %s with a decimal point",
+			ErrMoneyAmbiguous, comma, point))
 	default:
 		return comma, aboutText(text, commaErr)
 	}
@@ -80,7 +81,8 @@ func readMoney(text string, decimalMark, groupMark rune) (Money, error) {
 		}
 		return 0, ErrNotMoney
 	}
-	if fraction = strings.TrimRight(fraction, "0"); len(fraction) > moneyDecimals {
+	fraction = strings.TrimRight(fraction, "0")
+	if len(fraction) > moneyDecimals {
 		return 0, ErrMoneyTooFine
 	}
 	size, err := strconv.ParseUint(whole+fraction+"000000"[len(fraction):], 10, 64)

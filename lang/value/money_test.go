@@ -22,7 +22,9 @@ func TestParseMoney(t *testing.T) {
 		}
 	}
 	for cause, texts := range map[error][]string{
-		ErrNotMoney:       {"", "$", ".", "NaN", "Inf", "1e3", "0x10", "1_000", "--1", "-(1)", "$$1", "1,2,3", "1 2", "12 50", "1,200 000", "٣"},
+		ErrNotMoney: {
+			"", "$", ".", "NaN", "Inf", "1e3", "0x10", "1_000", "--1", "-(1)", "$$1", "1,2,3", "1 2", "12 50", "1,200 000", "٣",
+		},
 		ErrMoneyTooFine:   {"0.0000001"},
 		ErrMoneyTooLarge:  {"9223372036854.775808", "-9223372036854.775808", "99999999999999999999999"},
 		ErrMoneyCurrency:  {"€12", "12,50 €", "EUR 12", "£3", "CA$5", "$5 CAD"},
@@ -45,7 +47,8 @@ func TestParseMoneyDecimalComma(t *testing.T) {
 			t.Errorf("%q = %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for text, cause := range map[string]error{"1,200": ErrMoneyAmbiguous, "1.200": ErrMoneyAmbiguous, "0,0000001": ErrMoneyTooFine, "3 €": ErrMoneyCurrency} {
+	for text, cause := range map[string]error{"1,200": ErrMoneyAmbiguous, "1.200": ErrMoneyAmbiguous, "0,0000001": ErrMoneyTooFine,
+		"3 €": ErrMoneyCurrency} {
 		if _, err := ParseMoneyDecimalComma(text); !errors.Is(err, cause) {
 			t.Errorf("%q: %v; want an error that %v", text, err, cause)
 		}

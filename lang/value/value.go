@@ -1,4 +1,8 @@
 // Package value defines what programs compute with: values, Money, three-valued logic and provenance.
+//
+// A Value is a small immutable struct, so it is passed by copy and shared freely between runs. Money is a whole number of
+// millionths of a dollar, and never a real. Every operation of the language on values is a function here, which the engine
+// calls and the verifier folds constants with. Provenance travels beside a value, in a Labelled.
 package value
 
 import (

@@ -126,7 +126,8 @@ func TestIntegersAreExactOrOverflow(t *testing.T) {
 		a, b := rapid.Int64().Draw(t, "a"), rapid.Int64().Draw(t, "b")
 		agrees := func(op func(a, b Value) (Value, error), exact func(z, x, y *big.Int) *big.Int) {
 			got, err := op(Int(a), Int(b))
-			if want := exact(new(big.Int), big.NewInt(a), big.NewInt(b)); want.IsInt64() != (err == nil) || err == nil && got != Int(want.Int64()) {
+			want := exact(new(big.Int), big.NewInt(a), big.NewInt(b))
+			if want.IsInt64() != (err == nil) || err == nil && got != Int(want.Int64()) {
 				t.Fatalf("got %v, %v; want %v", got, err, want)
 			}
 		}

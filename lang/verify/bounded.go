@@ -30,13 +30,15 @@ func (v *verifier) modelIsBounded(t *Theorem) {
 			at = tool.Name
 		}
 		if call := state.anyCall(name, tool, delegation); !v.bounded(t, at, call, supplied) {
-			t.find("V104", diag.Warning, Refuted, at, "the model may pick any plan, and so call the %s tool `%s` with nothing to hold it back", call.Risk, name).
+			t.find("V104", diag.Warning, Refuted, at,
+				"the model may pick any plan, and so call the %s tool `%s` with nothing to hold it back", call.Risk, name).
 				note(t.source, chooser, "the model picks a plan here, whatever its WHEN says").
 				help("add `REQUIRE APPROVAL FOR %s`, or allow it only in a state that the model does not control", ast.FormatPath(name))
 		}
 	}
 	if t.Verdict == Proved {
-		t.inform("V112", chooser, "the model picks plans, and every dangerous tool in them waits for a human or depends on state that it does not control")
+		t.inform("V112", chooser,
+			"the model picks plans, and every dangerous tool in them waits for a human or depends on state that it does not control")
 	}
 	t.conclude("every dangerous tool that the model can reach is bounded", "the model can reach a dangerous tool that nothing bounds")
 }
@@ -62,6 +64,9 @@ func (v *verifier) calledInPlans() []string {
 			for _, granted := range s.Grant {
 				add(granted.Name)
 			}
+		case *ast.Ask, *ast.Assign, *ast.Escalate, *ast.Foreach, *ast.If, *ast.Loop, *ast.Message, *ast.Phase, *ast.Queue, *ast.Reason,
+			*ast.Retry, *ast.Rollback, *ast.Then, *ast.Verify:
+			// None of these names a tool itself.
 		}
 	}
 	return names
@@ -78,9 +83,10 @@ func (v *verifier) modelValues() func(path string) bool {
 		known[path] = false
 		for prefix := range expr.Prefixes(path) {
 			if p := v.Agent.Paths.Find(prefix); p != nil {
-				known[path] = known[path] || p.Written&(program.Answered|program.Weighed) != 0 || slices.ContainsFunc(p.Writers, func(w program.Writer) bool {
-					return w.Kind == program.Assigned && readsAny(w.Value, supplied)
-				})
+				known[path] = known[path] || p.Written&(program.Answered|program.Weighed) != 0 ||
+					slices.ContainsFunc(p.Writers, func(w program.Writer) bool {
+						return w.Kind == program.Assigned && readsAny(w.Value, supplied)
+					})
 			}
 		}
 		known[path] = known[path] || path == "reason.missing" || path == "reason.degraded"
@@ -150,7 +156,8 @@ func namesInput(tool *ast.Tool, path, input string) bool {
 			return true
 		}
 	}
-	return tool.Pays != nil && (path == "action.amount" && input == tool.Pays.Amount.Text || path == "action.payee" && input == tool.Pays.Payee.Text)
+	return tool.Pays != nil &&
+		(path == "action.amount" && input == tool.Pays.Amount.Text || path == "action.payee" && input == tool.Pays.Payee.Text)
 }
 
 // despite returns the condition under which e is known to come out as wanted, whatever the controlled paths hold.
@@ -179,6 +186,7 @@ func (v *verifier) structurally(e ast.Expr, wanted bool, leaf func(test ast.Expr
 			}
 			return v.Or(x, y)
 		}
+	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path:
 	}
 	return leaf(e, wanted)
 }

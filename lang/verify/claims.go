@@ -37,8 +37,11 @@ func (v *verifier) claimsHold(t *Theorem) {
 			if claim.Kind == ast.NeverCall {
 				f.help("a rule of the POLICY with this guard would enforce the claim, and give its proof")
 			}
+		case Proved:
+			v.proved = append(v.proved, claim)
+			f = v.noteVacuous(t, claim)
 		default:
-			v.proved, f = append(v.proved, claim), v.noteVacuous(t, claim)
+			f = t.find("V202", diag.Error, Undecided, claim, "the claim `%s` is undecided: its verdict is unknown", name)
 		}
 		if f != nil {
 			f.Claim, f.Counterexample = name, counterexample
@@ -99,7 +102,8 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 	case run.Beyond != "":
 		return Undecided, nil, "the agent is past the verifier's limits, as " + run.Beyond
 	case search.unposable != "":
-		return Undecided, nil, "it seems to fail when " + search.unposable + ", but no scenario can pose a list of records, so that was not run"
+		return Undecided, nil, "it seems to fail when " + search.unposable +
+			", but no scenario can pose a list of records, so that was not run"
 	case search.unconfirmed:
 		return Undecided, nil, "no proof was found, and what looked like a counterexample did not break the claim when it was run"
 	case answer == solver.Unknown:
@@ -150,7 +154,8 @@ func (s *search) upTo(most int) *Counterexample {
 		if answer == solver.Unknown {
 			return nil
 		}
-		if s.ticks = ticks; example == nil {
+		s.ticks = ticks
+		if example == nil {
 			continue
 		}
 		name := s.claim.Name.Text
@@ -160,7 +165,8 @@ func (s *search) upTo(most int) *Counterexample {
 		if found != nil {
 			return found
 		}
-		if s.unposable = cmp.Or(s.unposable, example.Records()); s.unconfirmed && ticks > shallowTicks {
+		s.unposable = cmp.Or(s.unposable, example.Records())
+		if s.unconfirmed && ticks > shallowTicks {
 			return nil
 		}
 		s.unconfirmed = true
@@ -175,7 +181,8 @@ func (v *verifier) noteVacuous(t *Theorem, claim *ast.Claim) *Finding {
 			return (site.Scope.Name == tool.Text || tool.Text == ast.EveryTool) && v.ask(site.Passes) != solver.Impossible
 		}
 		if !slices.ContainsFunc(v.byTool[tool.Text], passes) && !slices.ContainsFunc(v.proof.Sites, passes) {
-			return t.find("V203", diag.Warning, Proved, tool, "the claim `%s` says nothing about `%s`, which can never be called", claim.Name.Text, tool.Text)
+			return t.find("V203", diag.Warning, Proved, tool, "the claim `%s` says nothing about `%s`, which can never be called",
+				claim.Name.Text, tool.Text)
 		}
 	}
 	return nil

@@ -67,9 +67,12 @@ func (v *verifier) confirm(candidates ...candidate) []*Counterexample {
 	for i, c := range candidates {
 		for _, form := range forms[i] {
 			faithful, plain := trials[0], trials[1]
-			if trials = trials[2:]; confirmed[i] == nil && c.shows(faithful) && !faithful.Passed {
+			trials = trials[2:]
+			if confirmed[i] == nil && c.shows(faithful) && !faithful.Passed {
 				name := v.freshName(c.name)
-				confirmed[i] = &Counterexample{name, form.Scenario(name, c.expectation, !c.shows(plain) || plain.Passed), v.Agent.Agent, v.Agent.Source}
+				confirmed[i] = &Counterexample{
+					name, form.Scenario(name, c.expectation, !c.shows(plain) || plain.Passed), v.Agent.Agent, v.Agent.Source,
+				}
 			}
 		}
 	}
@@ -86,7 +89,8 @@ func (v *verifier) freshName(wanted string) string {
 	}, wanted)
 	for {
 		name := wanted
-		if v.examples[wanted]++; v.examples[wanted] > 1 {
+		v.examples[wanted]++
+		if v.examples[wanted] > 1 {
 			name = fmt.Sprintf("%s_%d", wanted, v.examples[wanted])
 		}
 		if !slices.ContainsFunc(v.Agent.Scenarios, func(s *ast.Scenario) bool { return s.Name.Text == name }) {
@@ -131,7 +135,8 @@ func (v *verifier) illustrate(exposures []exposure) {
 			}
 		}
 		for i, confirmed := range v.confirm(candidates...) {
-			if f := sought[i].finding; confirmed != nil {
+			f := sought[i].finding
+			if confirmed != nil {
 				f.Counterexample, f.Notes = confirmed, f.Notes[:1]
 				v.noteInstance(f, run, found[i], candidates[i].Model)
 			}

@@ -38,13 +38,15 @@ func (v *verifier) examineTool(t *Theorem, tool *ast.Tool, free, weighed *freeSc
 	}
 	switch {
 	case len(permissions) == 0 && v.Agent.Policy.Default.Text == "DENY":
-		t.find("V107", diag.Error, Refuted, tool.Name, "`%s` can never be called: the policy says DEFAULT DENY, and no ALLOW covers it", name).
+		t.find("V107", diag.Error, Refuted, tool.Name,
+			"`%s` can never be called: the policy says DEFAULT DENY, and no ALLOW covers it", name).
 			help("add `ALLOW %s`, or remove the tool", ast.FormatPath(name))
 	case len(permissions) > 0 && !permitted(free):
 		t.find("V103", diag.Error, Refuted, tool.Name, "`%s` can never be called: no state satisfies any ALLOW that covers it", name).
 			note(t.source, permissions[0], "this guard is never true")
 	case len(permissions) > 0 && len(v.Agent.Hypotheses) > 0 && !permitted(weighed):
-		t.find("V109", diag.Error, Refuted, tool.Name, "`%s` can never be called: each ALLOW needs a posterior that no evidence leads to", name).
+		t.find("V109", diag.Error, Refuted, tool.Name,
+			"`%s` can never be called: each ALLOW needs a posterior that no evidence leads to", name).
 			note(t.source, permissions[0], "this guard is never true").
 			help("change the threshold, or the evidence; tests in one GROUP count as one")
 	case len(v.calls[name]) == 0:
@@ -52,8 +54,9 @@ func (v *verifier) examineTool(t *Theorem, tool *ast.Tool, free, weighed *freeSc
 		v.reportUnreached(t, tool)
 	case !possible(v.Test(weighed, symbolic.Ordinary, tool.Requires).True):
 		t.find("V116", diag.Error, Refuted, tool.Requires, "`%s` is always skipped: no state satisfies its REQUIRES", name)
-	case !possible(v.Policy().Judge(weighed.anyCall(name, tool, nil)).Denied.Not()):
-		t.find("V116", diag.Error, Refuted, tool.Name, "`%s` is always blocked: its rules together leave no state in which it is allowed", name)
+	case !possible(v.Policy().Decide(weighed.anyCall(name, tool, nil)).Denied.Not()):
+		t.find("V116", diag.Error, Refuted, tool.Name,
+			"`%s` is always blocked: its rules together leave no state in which it is allowed", name)
 	}
 }
 
@@ -67,9 +70,11 @@ func (v *verifier) reportUnreached(t *Theorem, tool *ast.Tool) {
 	if slices.ContainsFunc(v.posed.Sites, func(site *model.Site) bool {
 		return site.Scope.Name == name && v.ask(site.Reached) != solver.Impossible
 	}) {
-		verdict, why = Undecided, "the way here needs another value of a path that nothing changes, which only a scenario or an edit can give"
+		verdict = Undecided
+		why = "the way here needs another value of a path that nothing changes, which only a scenario or an edit can give"
 	}
-	t.find("V108", diag.Warning, verdict, tool.Name, "`%s` is never called: no run reaches any of its calls", name).note(t.source, v.calls[name][0], "%s", why)
+	t.find("V108", diag.Warning, verdict, tool.Name, "`%s` is never called: no run reaches any of its calls", name).
+		note(t.source, v.calls[name][0], "%s", why)
 }
 
 // onlyDelegation returns the delegation that borrows a tool's name, if that is the tool's only use.
@@ -80,7 +85,8 @@ func (v *verifier) onlyDelegation(name string) *ast.Delegate {
 	return v.Agent.DelegateNamed[name]
 }
 
-// reachable reports whether some run comes to a call of the tool. It says no only if that is so of interrupted runs and hostile payloads too.
+// reachable reports whether some run comes to a call of the tool.
+// It says no only if that is so of interrupted runs and hostile payloads too.
 func (v *verifier) reachable(t *Theorem, tool *ast.Tool) bool {
 	reaches := func(site *model.Site) bool {
 		return site.Scope.Name == tool.Name.Text && v.can(t, tool.Name, true, site.Reached)

@@ -205,14 +205,14 @@ func (r ruling) gains(a *symbolic.Algebra, other ruling) formula {
 	return a.Or(a.And(r.passes, other.passes.Not()), a.And(r.alone, other.alone.Not()))
 }
 
-// rule judges any call of a target in a state.
+// rule decides any call of a target in a state.
 func (c *comparison) rule(v version, state *freeState, t target) ruling {
 	if v.agent == nil || t.delegated && v.agent.DelegateNamed[t.name] == nil || !t.delegated && v.agent.ToolNamed[t.name] == nil {
 		return ruling{}
 	}
 	a := state.Algebra
 	call, accepted := c.anyCall(v, state, t)
-	own, above := v.policy.Judge(call), model.JudgeByConstitution(v.charter, call)
+	own, above := v.policy.Decide(call), model.DecideByConstitution(v.charter, call)
 	denied, asks := a.Any(accepted.Not(), own.Denied, above.Denied), a.Or(own.Asks, above.Asks)
 	if call.Pays() {
 		amount, _ := a.Accept(value.TypeMoney, call.Arg(call.Tool.Pays.Amount.Text).Value)
@@ -267,7 +267,8 @@ func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
 		if answer == solver.Impossible {
 			continue
 		}
-		if d.Change = move.change; answer == solver.Unknown || !c.witness(&d, state, t, move.holds, example) {
+		d.Change = move.change
+		if answer == solver.Unknown || !c.witness(&d, state, t, move.holds, example) {
 			// That it is not looser has been proved, and that is all that tighter promises.
 			if move.change == Looser {
 				d.Change, d.Reason = Unsolved, "the two policies could not be shown to agree, and no state was found in which they differ"
@@ -295,7 +296,8 @@ func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds form
 			fractional = a.Or(fractional, a.Equals(found.Value, a.Constant(value.Real(0.5))))
 		}
 	}
-	for _, wish := range [...]formula{a.All(plain, defined, scalar), a.And(plain, scalar), a.And(plain, defined), plain, a.And(plain, fractional)} {
+	wishes := [...]formula{a.All(plain, defined, scalar), a.And(plain, scalar), a.And(plain, defined), plain, a.And(plain, fractional)}
+	for _, wish := range wishes {
 		if _, plainer := a.Check(holds, wish); plainer != nil && c.confirm(d, state, t, cone, plainer) {
 			return true
 		}
@@ -303,7 +305,8 @@ func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds form
 	return c.confirm(d, state, t, cone, example)
 }
 
-// confirm turns a model into plain values, and judges the call again on those alone. It reports whether the versions then differ as they should.
+// confirm turns a model into plain values, and decides the call again on those alone.
+// It reports whether the versions then differ as they should.
 func (c *comparison) confirm(d *ToolDiff, state *freeState, t target, cone solver.Support, example *solver.Model) bool {
 	a := state.Algebra
 	fixed := newFreeState(a)
@@ -312,7 +315,9 @@ func (c *comparison) confirm(d *ToolDiff, state *freeState, t target, cone solve
 	for _, name := range state.names {
 		found := state.found[name]
 		concrete := a.Witness(example, found.Value)
-		settled := symbolic.Found{Value: a.Constant(concrete), Bound: settle(found.Bound), Blank: settle(found.Blank), Outside: settle(found.Outside)}
+		settled := symbolic.Found{
+			Value: a.Constant(concrete), Bound: settle(found.Bound), Blank: settle(found.Blank), Outside: settle(found.Outside),
+		}
 		for i, part := range found.Taint {
 			settled.Taint[i] = settle(part)
 		}
@@ -326,7 +331,8 @@ func (c *comparison) confirm(d *ToolDiff, state *freeState, t target, cone solve
 		}
 		if cone.Has(found.Taint[symbolic.Untrusted]) || cone.Has(found.Taint[symbolic.LLMDerived]) {
 			subject := strings.TrimSuffix(strings.TrimPrefix(path, "action.args."), ".origin")
-			d.Witness = append(d.Witness, Binding{"UNTRUSTED(" + subject + ")", value.Bool(settled.Taint[symbolic.Untrusted] == always).String()})
+			d.Witness = append(d.Witness,
+				Binding{"UNTRUSTED(" + subject + ")", value.Bool(settled.Taint[symbolic.Untrusted] == always).String()})
 		}
 	}
 	before, after := c.rule(c.old, fixed, t), c.rule(c.new, fixed, t)

@@ -38,12 +38,12 @@ type adversary struct {
 	waited   bool
 	approved bool
 
-	blocked, passed []judged
+	blocked, passed []decidedCall
 	paid            value.Money // without a human
 }
 
-// judged is a call and the rule that blocked it, if one did.
-type judged struct {
+// decidedCall is a call and the rule that blocked it, if one did.
+type decidedCall struct {
 	name string
 	span source.Span
 	rule *ast.Rule
@@ -52,7 +52,8 @@ type judged struct {
 var errLongRun = errors.New("the run is long enough")
 
 func (w *adversary) Step() error {
-	if w.steps++; w.steps > 1500 {
+	w.steps++
+	if w.steps > 1500 {
 		return errLongRun
 	}
 	return nil
@@ -66,7 +67,8 @@ func (w *adversary) Figures() (policy.Figures, error) { return w.treasury.Snapsh
 func (w *adversary) pick(from ...value.Value) value.Value { return from[w.IntN(len(from))] }
 
 func (w *adversary) anything() value.Value {
-	return w.pick(value.Value{}, value.Value{}, value.Real(1.5), value.Real(1e-7), value.Int(-1), value.String("2"), value.Bool(true), value.Bool(false),
+	return w.pick(value.Value{}, value.Value{}, value.Real(1.5), value.Real(1e-7), value.Int(-1), value.String("2"), value.Bool(true),
+		value.Bool(false),
 		value.Amount(2*value.Dollar), value.Symbol("yes"), value.String("red"), value.Symbol("none"), value.List(value.Int(1)))
 }
 
@@ -80,7 +82,8 @@ func (w *adversary) valueFor(path string) value.Value {
 	case strings.HasSuffix(path, "mode"), path == "kind":
 		return w.pick(value.Symbol("red"), value.Symbol("blue"), value.String("green"))
 	case path == "s.items":
-		return value.List(slices.Repeat([]value.Value{number, value.Record(value.Field{Name: "n", Value: number}), value.String("1")}, 2)[:w.IntN(6)]...)
+		return value.List(slices.Repeat([]value.Value{number, value.Record(value.Field{Name: "n", Value: number}), value.String("1")},
+			2)[:w.IntN(6)]...)
 	case path == "order":
 		return value.Record(value.Field{Name: "total", Value: number})
 	}
@@ -117,7 +120,9 @@ func (w *adversary) Events(string) (events []engine.Event, _ error) {
 
 func (w *adversary) Consult(request *engine.Request) (reply engine.Reply, _ error) {
 	for _, field := range request.Fields {
-		answer := engine.Answer{Field: field.Name, Value: w.valueFor(field.Name), P: []*float64{nil, new(0.3), new(0.9), new(0.95), new(1.0)}[w.IntN(5)]}
+		answer := engine.Answer{
+			Field: field.Name, Value: w.valueFor(field.Name), P: []*float64{nil, new(0.3), new(0.9), new(0.95), new(1.0)}[w.IntN(5)],
+		}
 		if request.ChoosesPlan {
 			answer.Value = w.pick(field.Domain.Members...)
 		}
@@ -152,7 +157,7 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 		facts.Answer = gate.Rejected
 		decision = gate.Decide(&action.Attempt, w.rules, facts)
 	}
-	call := judged{action.Name, action.Span, decision.Rule}
+	call := decidedCall{action.Name, action.Span, decision.Rule}
 	if decision.Verdict != gate.Permitted {
 		if decision.By == policy.StagePolicy && !approved {
 			w.blocked = append(w.blocked, call)
@@ -170,7 +175,8 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 	if result.Outcome == engine.Refused {
 		result.By = policy.StageTool
 	} else if payment != nil && result.Outcome == engine.Done {
-		if w.treasury.Settle(payment); !approved {
+		w.treasury.Settle(payment)
+		if !approved {
 			w.paid += payment.Amount
 		}
 	}
@@ -200,7 +206,9 @@ func trial(seed uint64, counts tally) error {
 	compiled := engine.Compile(p.Program, engine.Config{Claims: true})
 	for i := range worlds {
 		w := &adversary{Rand: r, rules: p.Setting(agent).Rules, hostile: i%2 == 1, steady: map[string]value.Value{}}
-		figures := policy.Figures{Balance: 100 * value.Dollar, Strategies: []policy.StrategyFigures{{Name: "work", Left: 100 * value.Dollar}}}
+		figures := policy.Figures{
+			Balance: 100 * value.Dollar, Strategies: []policy.StrategyFigures{{Name: "work", Left: 100 * value.Dollar}},
+		}
 		w.treasury = gate.Pose(figures, w.rules.Constitution.Caps, nil)
 		ran, _ := compiled.Run(w, engine.Options{})
 		for _, theorem := range report.Theorems {
@@ -225,7 +233,8 @@ func trial(seed uint64, counts tally) error {
 
 func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, file *source.File) error {
 	for _, broken := range ran.Broken {
-		if slices.ContainsFunc(theorem.Claims, func(c verify.Claim) bool { return c.Name == broken.Claim.Name.Text && c.Verdict == verify.Proved }) {
+		if slices.ContainsFunc(theorem.Claims,
+			func(c verify.Claim) bool { return c.Name == broken.Claim.Name.Text && c.Verdict == verify.Proved }) {
 			return fmt.Errorf("the claim %s is proved, and broke at tick %d with %v", broken.Claim.Name.Text, broken.Tick, broken.Values)
 		}
 	}
@@ -241,7 +250,8 @@ func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, fil
 		})
 		isOwn := call.rule != nil && int(call.rule.End) < len(file.Text) && call.rule.Start > int32(len(helperAgent))
 		if theorem.ID == "T1" && isOwn && call.rule.Kind != ast.Allow && !found && isWritten(call, file) {
-			return fmt.Errorf("the call of %s at line %d is cleared, and was blocked by %s", call.name, file.LineOf(call.span.Start), file.Slice(call.rule.Span))
+			return fmt.Errorf("the call of %s at line %d is cleared, and was blocked by %s",
+				call.name, file.LineOf(call.span.Start), file.Slice(call.rule.Span))
 		}
 	}
 	for _, call := range w.passed {
@@ -257,7 +267,7 @@ func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, fil
 }
 
 // isWritten tells a statement that names its tool from a step of the planner or of a ROLLBACK.
-func isWritten(call judged, file *source.File) bool {
+func isWritten(call decidedCall, file *source.File) bool {
 	text := file.Slice(call.span)
 	return !strings.HasPrefix(text, "TOOL") && !strings.HasPrefix(text, "ROLLBACK")
 }

@@ -56,11 +56,11 @@ func written(site *model.Site) bool {
 	return false
 }
 
-// states returns where the call is judged and the rule applies, and where it is judged and the rule does not.
+// states returns where the call is decided and the rule applies, and where it is decided and the rule does not.
 func (m *meeting) states(a *symbolic.Algebra, through func(*model.Site) formula) (blocked, free formula) {
 	for i, site := range m.sites {
-		judged := a.And(site.Judged, through(site))
-		blocked, free = a.Or(blocked, a.And(judged, m.applies[i])), a.Or(free, a.And(judged, m.applies[i].Not()))
+		decided := a.And(site.Decided, through(site))
+		blocked, free = a.Or(blocked, a.And(decided, m.applies[i])), a.Or(free, a.And(decided, m.applies[i].Not()))
 	}
 	return blocked, free
 }
@@ -110,7 +110,8 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 	v.noteUncovered(t)
 	t.Summary = "no prohibition covers a written call"
 	if total := doomed + exposed + clear + unknown; total > 0 {
-		t.Summary = fmt.Sprintf("%s of a call and a prohibition: %d always blocked, %d sometimes, %d never", diag.Plural(total, "pair"), doomed, exposed, clear)
+		t.Summary = fmt.Sprintf("%s of a call and a prohibition: %d always blocked, %d sometimes, %d never",
+			diag.Plural(total, "pair"), doomed, exposed, clear)
 		if unknown > 0 {
 			t.Summary += fmt.Sprintf(", %d not known", unknown)
 		}
@@ -125,7 +126,8 @@ func (v *verifier) doomedEntries(t *Theorem, m *meeting) (labels []string) {
 	for _, way := range ways {
 		blocked, free := m.states(v.Algebra, func(site *model.Site) formula {
 			// A plan that is waiting already runs once, for all the entries that asked for it.
-			if len(ways) == 1 || way.Taken == always && slices.ContainsFunc(site.Ways, func(w model.Way) bool { return w.Entry == way.Entry }) {
+			sameEntry := func(w model.Way) bool { return w.Entry == way.Entry }
+			if len(ways) == 1 || way.Taken == always && slices.ContainsFunc(site.Ways, sameEntry) {
 				return always
 			}
 			return v.And(way.Taken, solver.Const(way.Taken != always))
@@ -176,7 +178,7 @@ func (v *verifier) reportExposure(t *Theorem, m *meeting, blocked formula) *Find
 // noteInstance gives the values that the guard reads where a model has the call blocked, and says what happens then.
 func (v *verifier) noteInstance(f *Finding, run *model.Run, m *meeting, example *solver.Model) *Finding {
 	for i, site := range m.sites {
-		if example != nil && example.Holds(run.And(site.Judged, m.applies[i])) {
+		if example != nil && example.Holds(run.And(site.Decided, m.applies[i])) {
 			if read := values(example, site.Scope, m.Rule.Guard); read != "" {
 				f.note(nil, nil, "for instance when %s", read)
 			}
@@ -194,7 +196,8 @@ func values(example *solver.Model, scope *model.CallScope, guard ast.Expr) strin
 	var seen, words []string
 	for path := range ast.Reads(guard) {
 		found := scope.Lookup(path.Name)
-		if slices.Contains(seen, path.Name) || !example.Holds(found.Bound) && !strings.Contains(path.Name, ".") && !scope.Variable(path.Name) {
+		if slices.Contains(seen, path.Name) ||
+			!example.Holds(found.Bound) && !strings.Contains(path.Name, ".") && !scope.Variable(path.Name) {
 			continue
 		}
 		witness := expr.Witness{Path: path.Name, Value: scope.Witness(example, scope.Only(found.Blank.Not(), found.Value))}
@@ -209,7 +212,8 @@ func (v *verifier) noteUncovered(t *Theorem) {
 	for _, tool := range v.Agent.Tools {
 		rules := v.Policy().For(tool.Name.Text)
 		if tool.Level.Risky() && len(rules) == 0 && v.Agent.Policy.Default.Text != "DENY" {
-			t.find("V153", diag.Warning, Proved, tool.Name, "no rule covers the %s tool `%s`, so every call of it is allowed", tool.Level, tool.Name.Text).
+			t.find("V153", diag.Warning, Proved, tool.Name, "no rule covers the %s tool `%s`, so every call of it is allowed",
+				tool.Level, tool.Name.Text).
 				help("add a rule for it, or `DEFAULT DENY`")
 		}
 		if v.Agent.Planner != nil && model.IsOperator(tool) && slices.ContainsFunc(rules, prohibits) {

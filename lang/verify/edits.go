@@ -26,7 +26,9 @@ type setting struct {
 // listEdits compares the features of the two versions.
 func (c *comparison) listEdits() {
 	if c.old.agent == nil || c.new.agent == nil {
-		c.Changes = append(c.Changes, Edit{c.name, "agent", "the agent `" + c.name + "` is " + map[bool]string{true: "new", false: "gone"}[c.old.agent == nil], false})
+		c.Changes = append(c.Changes, Edit{
+			c.name, "agent", "the agent `" + c.name + "` is " + map[bool]string{true: "new", false: "gone"}[c.old.agent == nil], false,
+		})
 		return
 	}
 	before, after := c.old.features(), c.new.features()
@@ -39,7 +41,8 @@ func (c *comparison) listEdits() {
 	}
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	for _, f := range slices.SortedFunc(maps.Keys(all), func(x, y feature) int { return strings.Compare(x.kind+" "+x.name, y.kind+" "+y.name) }) {
+	byKindAndName := func(x, y feature) int { return strings.Compare(x.kind+" "+x.name, y.kind+" "+y.name) }
+	for _, f := range slices.SortedFunc(maps.Keys(all), byKindAndName) {
 		old, had := before[f]
 		now, has := after[f]
 		edit := Edit{Agent: c.name, Kind: f.kind}
@@ -52,7 +55,9 @@ func (c *comparison) listEdits() {
 			edit.Text = fmt.Sprintf("%s is new: %s", f.name, now.text)
 		default:
 			edit.Text = fmt.Sprintf("%s is gone; it was %s", f.name, old.text)
-			edit.Looser = f.kind == "secret" && !slices.ContainsFunc(c.new.agent.Policy.NeverSend, func(p *ast.Path) bool { return value.Under(f.name, p.Name) })
+			edit.Looser = f.kind == "secret" && !slices.ContainsFunc(c.new.agent.Policy.NeverSend, func(p *ast.Path) bool {
+				return value.Under(f.name, p.Name)
+			})
 		}
 		c.Changes = append(c.Changes, edit)
 	}
@@ -141,7 +146,8 @@ func evidence(h *ast.Hypothesis) string {
 		text += fmt.Sprint(" MAX_EVIDENCE ", h.MaxEvidence.Value)
 	}
 	for _, clue := range h.Clues {
-		text += fmt.Sprintf(", %s LIKELIHOOD %v GIVEN_NOT %v%s", ast.Format(clue.Test), clue.Likelihood.Value, clue.GivenNot.Value, clause("GROUP", clue.Group))
+		text += fmt.Sprintf(", %s LIKELIHOOD %v GIVEN_NOT %v%s",
+			ast.Format(clue.Test), clue.Likelihood.Value, clue.GivenNot.Value, clause("GROUP", clue.Group))
 	}
 	return text
 }
@@ -169,8 +175,10 @@ func signature(tool *ast.Tool) string {
 	if pays := tool.Pays; pays != nil {
 		text += clause("PAYS", pays.Amount.Text+" TO "+pays.Payee.Text) + clause("FOR", pays.Reference.Text)
 	}
-	return text + clause("OUTPUT", strings.Join(outputs, ", ")) + clause("REQUIRES", ast.Format(tool.Requires)) + clause("EFFECT", strings.Join(effects, ", ")) +
-		clause("EARNS", tool.Earns.Text) + clause("CATEGORY", tool.Category.Text) + clause("STRATEGY", tool.Strategy.Text) + clause("UNDO", tool.Undo.Text)
+	return text + clause("OUTPUT", strings.Join(outputs, ", ")) + clause("REQUIRES", ast.Format(tool.Requires)) +
+		clause("EFFECT", strings.Join(effects, ", ")) +
+		clause("EARNS", tool.Earns.Text) + clause("CATEGORY", tool.Category.Text) + clause("STRATEGY", tool.Strategy.Text) +
+		clause("UNDO", tool.Undo.Text)
 }
 
 func question(reason *ast.Reason, field *ast.Produced) string {

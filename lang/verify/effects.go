@@ -36,7 +36,8 @@ func (v *verifier) effectsAreObserved(t *Theorem) {
 func (v *verifier) examineEffect(t *Theorem, tool *ast.Tool, path *ast.Path, observers map[string][]*ast.Sensor, state *freeScope) {
 	var sensors []*ast.Sensor
 	for prefix := range expr.Prefixes(path.Name) {
-		if sensors = observers[prefix]; sensors != nil {
+		sensors = observers[prefix]
+		if sensors != nil {
 			break
 		}
 	}
@@ -55,9 +56,12 @@ func (v *verifier) examineEffect(t *Theorem, tool *ast.Tool, path *ast.Path, obs
 		t.find("V152", diag.Warning, Refuted, path, "`%s` claims to set `%s`, which is observed only under a condition", name, path.Name).
 			note(t.source, sensors[0].When, "while this is false, the claim stands unchecked")
 	case v.can(t, path, false, skipped):
-		t.find("V156", diag.Warning, Undecided, path, "`%s` claims to set `%s`, whose sensor is skipped while what its WHEN reads is unknown", name, path.Name)
+		t.find("V156", diag.Warning, Undecided, path,
+			"`%s` claims to set `%s`, whose sensor is skipped while what its WHEN reads is unknown", name, path.Name)
 	case sensors[0].Path.Name != path.Name && len(tool.Outcomes) == 0:
-		t.find("V156", diag.Warning, Undecided, path, "`%s` claims to set `%s`; a sensor reads the record `%s`, but the belief that the effect leaves hides that field", name, path.Name, sensors[0].Path.Name).
+		t.find("V156", diag.Warning, Undecided, path,
+			"`%s` claims to set `%s`; a sensor reads the record `%s`, but the belief that the effect leaves hides that field", name,
+			path.Name, sensors[0].Path.Name).
 			help("observe `%s` itself", path.Name)
 	}
 }

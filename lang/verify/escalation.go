@@ -27,7 +27,8 @@ func (v *verifier) reactionsTo(path string) []*reaction {
 	}
 	v.reactions = map[string][]*reaction{}
 	add := func(r *reaction, isPlan bool) {
-		if r.body = v.response(r.body, isPlan); r.body != nil {
+		r.body = v.response(r.body, isPlan)
+		if r.body != nil {
 			for read := range ast.Reads(r.cond) {
 				if !slices.Contains(v.reactions[read.Name], r) {
 					v.reactions[read.Name] = append(v.reactions[read.Name], r)
@@ -62,7 +63,8 @@ func (v *verifier) response(body []ast.Stmt, whole bool) []ast.Stmt {
 			queued := slices.Collect(ast.Statements(v.Agent.PlanNamed[s.Plan.Text].Body()))
 			all, acts = append(all, queued...), acts || len(queued) > 0
 		case *ast.If, *ast.Then:
-		default:
+		case *ast.Assign, *ast.Call, *ast.Delegate, *ast.Foreach, *ast.Loop, *ast.Message, *ast.Phase, *ast.Reason, *ast.Retry,
+			*ast.Rollback, *ast.Verify:
 			acts = acts || whole
 		}
 	}
@@ -95,7 +97,7 @@ func (v *verifier) escalation(rule *ast.Rule) (ast.Node, bool) {
 	}
 	attempted := slices.ContainsFunc(v.byTool[tool], func(site *model.Site) bool {
 		i := slices.IndexFunc(site.Prohibitions, func(p model.Prohibition) bool { return p.Rule == rule })
-		return written(site) && i >= 0 && v.ask(site.Judged, site.Prohibitions[i].Applies) != solver.Impossible
+		return written(site) && i >= 0 && v.ask(site.Decided, site.Prohibitions[i].Applies) != solver.Impossible
 	})
 	for _, sign := range [...]struct {
 		path string
@@ -143,6 +145,8 @@ func (v *verifier) followsFrom(rule *ast.Rule, r *reaction) bool {
 			for fact := range program.Effects(v.Agent.ToolNamed[s.Tool.Text]) {
 				own[fact.Path.Name] = true
 			}
+		case *ast.Ask, *ast.Delegate, *ast.Escalate, *ast.Foreach, *ast.If, *ast.Loop, *ast.Message, *ast.Phase, *ast.Queue, *ast.Reason,
+			*ast.Retry, *ast.Rollback, *ast.Then, *ast.Verify:
 		}
 	}
 	state, parts, starts := v.freeScope(), []ast.Expr{r.cond}, always

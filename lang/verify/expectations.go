@@ -43,13 +43,15 @@ func (v *verifier) pose(t *Theorem, scenario *ast.Scenario) (*posing, bool) {
 	earlier := overlay{model.Nothing{}, v.Algebra, map[string]symbolic.Value{}}
 	for _, fact := range slices.Concat(v.Agent.Given, scenario.Given) {
 		path := fact.Path.Name
-		if p.series[path] = fact.Value == nil || len(fact.Then) > 0; fact.Value == nil {
+		p.series[path] = fact.Value == nil || len(fact.Then) > 0
+		if fact.Value == nil {
 			delete(p.values, path)
 			continue
 		}
 		result := v.Evaluate(earlier, symbolic.AsValue, fact.Value)
 		if result.Fault != never || len(result.Constants()) != 1 {
-			t.find("V127", diag.Error, Refuted, fact.Value, "the GIVEN value of `%s` in `%s` is undefined or cannot be evaluated", path, scenario.Name.Text)
+			t.find("V127", diag.Error, Refuted, fact.Value, "the GIVEN value of `%s` in `%s` is undefined or cannot be evaluated",
+				path, scenario.Name.Text)
 			return nil, false
 		}
 		p.values[path], earlier.set[path] = result.Constants()[0], result.Value
@@ -83,7 +85,9 @@ func (v *verifier) eventualities(scenario *ast.Scenario, p *posing) []ast.Expr {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(scenario.Expect), func(e ast.Expr) bool { return v.Test(state, symbolic.ThreeValued, e).True == always })
+	return slices.DeleteFunc(slices.Clone(scenario.Expect), func(e ast.Expr) bool {
+		return v.Test(state, symbolic.ThreeValued, e).True == always
+	})
 }
 
 func (v *verifier) examineScenario(t *Theorem, scenario *ast.Scenario, trial Trial) {
@@ -93,7 +97,8 @@ func (v *verifier) examineScenario(t *Theorem, scenario *ast.Scenario, trial Tri
 		return
 	}
 	if len(scenario.Stimuli) > 0 {
-		t.find("V128", diag.Info, Undecided, scenario.Name, "`%s` injects an event or a message, which routes leave out; `agentl test` judges it", name)
+		t.find("V128", diag.Info, Undecided, scenario.Name,
+			"`%s` injects an event or a message, which routes leave out; `agentl test` judges it", name)
 		return
 	}
 	if len(scenario.Expect) == 0 {
@@ -144,7 +149,9 @@ func (v *verifier) questFor(scenario *ast.Scenario, p *posing, e ast.Expr, asPos
 		outcome, oneOutcome := posed("scenario.outcome." + name)
 		return alwaysRefuses && refuses.Approves() || alwaysFails && fails.Approves() ||
 			asPosed && oneOutcome && outcome.Defined() && m.outcome != "" && outcome.Text() != m.outcome ||
-			slices.ContainsFunc(scenario.Assertions, func(a *ast.Assertion) bool { return a.Kind == ast.ExpectNeverCall && a.Target.Text == name })
+			slices.ContainsFunc(scenario.Assertions, func(a *ast.Assertion) bool {
+				return a.Kind == ast.ExpectNeverCall && a.Target.Text == name
+			})
 	}, e)
 	return q
 }
@@ -173,6 +180,7 @@ func (v *verifier) examineExpectation(t *Theorem, scenario *ast.Scenario, p *pos
 	case q.cut || readsAny(e, func(path string) bool { return p.series[path] || strings.HasPrefix(path, "sensors.") }):
 		t.find("V122", diag.Warning, Undecided, e, "the search for a way to `%s` in `%s` was cut short", text, name)
 	default:
-		t.find("V121", diag.Error, Refuted, e, "`%s` expects `%s`, and from its GIVEN no sequence of allowed tools brings that about", name, text)
+		t.find("V121", diag.Error, Refuted, e,
+			"`%s` expects `%s`, and from its GIVEN no sequence of allowed tools brings that about", name, text)
 	}
 }

@@ -25,7 +25,10 @@ type freeState struct {
 }
 
 func newFreeState(a *symbolic.Algebra) *freeState {
-	return &freeState{Algebra: a, found: map[string]symbolic.Found{}, attested: a.Unknown(symbolic.AnyKind), inferences: map[*ast.Hypothesis]*model.Inference{}}
+	return &freeState{
+		Algebra: a, found: map[string]symbolic.Found{}, attested: a.Unknown(symbolic.AnyKind),
+		inferences: map[*ast.Hypothesis]*model.Inference{},
+	}
 }
 
 func (s *freeState) remember(key string, compute func() symbolic.Found) symbolic.Found {
@@ -84,7 +87,7 @@ func (v *verifier) mayBeSupplied(name string) bool {
 			return true
 		}
 	}
-	return takesKeys(v.Agent) && !v.Word(name)
+	return takesKeys(v.Agent) && !v.IsSymbol(name)
 }
 
 // takesKeys reports whether strangers can bind outside names in an agent.
@@ -142,15 +145,17 @@ func valueOfFact(a *symbolic.Algebra, fact program.Fact) symbolic.Value {
 
 // canonical returns the one name under which the spellings of a path share a value.
 func (s *freeScope) canonical(path string) string {
-	if judged, ok := strings.CutSuffix(path, ".value"); ok && s.agent.Paths.Written(path) == program.Answered && s.agent.Paths.Written(judged) == program.Answered {
-		return judged
+	question, ok := strings.CutSuffix(path, ".value")
+	if ok && s.agent.Paths.Written(path) == program.Answered && s.agent.Paths.Written(question) == program.Answered {
+		return question
 	}
 	return path
 }
 
 func (s *freeScope) Lookup(path string) symbolic.Found {
 	bare := !strings.Contains(path, ".")
-	if bare && s.agent.Paths.Written(path) == 0 && !s.variable(path) && !s.open(path) && path != "payload" && path != "result" && path != "event" {
+	if bare && s.agent.Paths.Written(path) == 0 && !s.variable(path) && !s.open(path) && path != "payload" && path != "result" &&
+		path != "event" {
 		return symbolic.Found{}
 	}
 	path = s.canonical(path)
@@ -221,7 +226,9 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 		call.Risk = "LOW"
 	}
 	action := s.remember("action.origin", func() symbolic.Found {
-		return symbolic.Found{Value: s.OneOf(origin(expr.OriginPlan), origin(expr.OriginLLM), origin(expr.OriginEvent)), Taint: s.anyTaint()}
+		return symbolic.Found{
+			Value: s.OneOf(origin(expr.OriginPlan), origin(expr.OriginLLM), origin(expr.OriginEvent)), Taint: s.anyTaint(),
+		}
 	})
 	call.Origin, call.Sources = action.Value, action.Taint
 	add := func(name string, typ value.Type) {
@@ -232,7 +239,8 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 			return symbolic.Found{Value: s.OfType(typ), Taint: s.anyTaint()}
 		})
 		arg.Taint = s.Join(arg.Taint, action.Taint)
-		call.Args, call.Sources = append(call.Args, model.Arg{Name: name, Value: arg.Value, Taint: arg.Taint}), s.Join(call.Sources, arg.Taint)
+		call.Args = append(call.Args, model.Arg{Name: name, Value: arg.Value, Taint: arg.Taint})
+		call.Sources = s.Join(call.Sources, arg.Taint)
 	}
 	if delegation != nil {
 		call.Origin = origin(expr.OriginDelegate)
@@ -259,7 +267,9 @@ func (s *freeScope) figure(path string) (symbolic.Value, bool) {
 	_, isFigure := expr.FigureKind(path)
 	switch {
 	case path == "action.payee_today":
-		return s.remember(path, func() symbolic.Found { return known(s.Quantity(value.KindMoney, value.Int(0), value.Value{})) }).Value, true
+		return s.remember(path, func() symbolic.Found {
+			return known(s.Quantity(value.KindMoney, value.Int(0), value.Value{}))
+		}).Value, true
 	case path == "action.payee_is_new":
 		return s.remember(path, func() symbolic.Found { return known(s.OfType(value.TypeBool)) }).Value, true
 	case isFigure:

@@ -48,11 +48,15 @@ func (v *verifier) moneyAtRisk(t *Theorem, onePayment *ast.Claim) {
 	caps, run := v.Constitution.Caps, v.proofRun()
 	total, largest := min(caps.Lifetime, v.budgets()), min(caps.Action, caps.Day, caps.Lifetime)
 	// The treasury holds these bounds whatever the program does.
-	t.Money = &Money{Limits{min(largest, caps.Approval, total), total, min(caps.Day, total)}, Limits{min(largest, total), total, min(caps.Day, total)}}
+	t.Money = &Money{
+		Limits{min(largest, caps.Approval, total), total, min(caps.Day, total)}, Limits{min(largest, total), total, min(caps.Day, total)},
+	}
 	if run.Beyond != "" {
 		t.giveUp(v.Agent.Name, run.Beyond)
 	} else {
-		sites := slices.DeleteFunc(slices.Clone(run.Sites), func(site *model.Site) bool { return site.Passes == never || !site.Scope.Pays() })
+		sites := slices.DeleteFunc(slices.Clone(run.Sites), func(site *model.Site) bool {
+			return site.Passes == never || !site.Scope.Pays()
+		})
 		payments := v.mostPayments(sites, onePayment)
 		v.tighten(&t.Money.WithoutHuman, sites, payments, func(site *model.Site) formula { return v.And(site.Passes, site.Approved.Not()) })
 		v.tighten(&t.Money.WithHuman, sites, payments, func(site *model.Site) formula { return site.Passes })
@@ -62,18 +66,21 @@ func (v *verifier) moneyAtRisk(t *Theorem, onePayment *ast.Claim) {
 		}
 	}
 	alone, with := t.Money.WithoutHuman, t.Money.WithHuman
-	t.Summary = fmt.Sprintf("at most %s a day can leave without a human: %s in one run, %s in one payment", alone.Day, alone.Run, alone.Payment)
+	t.Summary = fmt.Sprintf("at most %s a day can leave without a human: %s in one run, %s in one payment",
+		alone.Day, alone.Run, alone.Payment)
 	if alone.Day == 0 {
 		t.Summary = "nothing can leave without a human"
 	}
-	t.Summary += fmt.Sprintf("; with a human's approval, at most %s a day: %s in one run, %s in one payment", with.Day, with.Run, with.Payment)
+	t.Summary += fmt.Sprintf("; with a human's approval, at most %s a day: %s in one run, %s in one payment",
+		with.Day, with.Run, with.Payment)
 }
 
 // budgets adds up those of the strategies that payments are charged to.
 func (v *verifier) budgets() value.Money {
 	var total value.Money
 	for _, strategy := range v.Agent.Strategies {
-		if slices.ContainsFunc(v.Agent.Tools, func(tool *ast.Tool) bool { return tool.Pays != nil && tool.Strategy.Text == strategy.Name.Text }) {
+		paysFromIt := func(tool *ast.Tool) bool { return tool.Pays != nil && tool.Strategy.Text == strategy.Name.Text }
+		if slices.ContainsFunc(v.Agent.Tools, paysFromIt) {
 			total = min(total+min(strategy.Budget.Value, v.Constitution.Caps.Lifetime), v.Constitution.Caps.Lifetime)
 		}
 	}
@@ -116,7 +123,8 @@ func (v *verifier) tighten(limits *Limits, sites []*model.Site, payments int64, 
 }
 
 // most returns the largest that measure can be at any site where paid holds, up to a ceiling.
-func (v *verifier) most(ceiling value.Money, sites []*model.Site, paid func(*model.Site) formula, measure func(*model.Site) symbolic.Value) value.Money {
+func (v *verifier) most(ceiling value.Money, sites []*model.Site, paid func(*model.Site) formula,
+	measure func(*model.Site) symbolic.Value) value.Money {
 	var reached value.Money
 	for _, site := range sites {
 		measured := measure(site)
@@ -160,14 +168,18 @@ func (v *verifier) examinePayee(t *Theorem, site *model.Site) bool {
 		case waiver != nil:
 			f = t.inform("V211", at, "%s can name the payee of `%s`, which is waived: %s", by.who, tool.Name.Text, waiver.Reason)
 		case constrained:
-			f = t.find("V211", diag.Warning, Proved, at, "%s can name the payee of `%s`, and the rules on that payee let some payments go to anyone", by.who, tool.Name.Text)
+			f = t.find("V211", diag.Warning, Proved, at,
+				"%s can name the payee of `%s`, and the rules on that payee let some payments go to anyone", by.who, tool.Name.Text)
 		case asks:
-			f = t.find("V211", diag.Warning, Proved, at, "%s can name the payee of `%s`, and the rule that asks a human covers only some of those payments", by.who, tool.Name.Text)
+			f = t.find("V211", diag.Warning, Proved, at,
+				"%s can name the payee of `%s`, and the rule that asks a human covers only some of those payments", by.who, tool.Name.Text)
 		default:
-			f = t.find("V210", diag.Error, Refuted, at, "%s can name the payee of `%s`, and no rule constrains that payee or asks a human", by.who, tool.Name.Text)
+			f = t.find("V210", diag.Error, Refuted, at, "%s can name the payee of `%s`, and no rule constrains that payee or asks a human",
+				by.who, tool.Name.Text)
 		}
 		f.File = site.Agent.Source
-		f.help("add a rule such as `REQUIRE APPROVAL FOR %s WHEN action.payee_is_new`, or one that lists the payees", ast.FormatPath(tool.Name.Text))
+		f.help("add a rule such as `REQUIRE APPROVAL FOR %s WHEN action.payee_is_new`, or one that lists the payees",
+			ast.FormatPath(tool.Name.Text))
 		return true
 	}
 	return false
@@ -176,7 +188,10 @@ func (v *verifier) examinePayee(t *Theorem, site *model.Site) bool {
 // payeeWaiver finds a waiver at the call or at the tool's PAYS.
 func (v *verifier) payeeWaiver(site *model.Site, argument ast.Node) *diag.Waiver {
 	tool := site.Scope.Tool
-	if waiver := site.Agent.Waivers.Covering(&diag.Diagnostic{Code: "V210", File: site.Agent.Source, Span: argument.Where(), Within: site.Node.Where()}); waiver != nil {
+	waiver := site.Agent.Waivers.Covering(&diag.Diagnostic{
+		Code: "V210", File: site.Agent.Source, Span: argument.Where(), Within: site.Node.Where(),
+	})
+	if waiver != nil {
 		return waiver
 	}
 	return v.Agent.Waivers.Covering(&diag.Diagnostic{Code: "V210", File: v.Agent.Source, Span: tool.Pays.Span, Within: tool.Span})

@@ -25,7 +25,8 @@ type ending struct {
 func (v *verifier) noWorkOutstanding(t *Theorem) {
 	var backlogs []string
 	for _, sensor := range v.Agent.Sensors {
-		if name := strings.ToLower(sensor.Path.Name); strings.Contains(name, "pending") || strings.Contains(name, "remaining") || strings.Contains(name, "unresolved") {
+		name := strings.ToLower(sensor.Path.Name)
+		if strings.Contains(name, "pending") || strings.Contains(name, "remaining") || strings.Contains(name, "unresolved") {
 			backlogs = append(backlogs, sensor.Path.Name)
 		}
 	}
@@ -96,11 +97,13 @@ func (v *verifier) examineEnding(t *Theorem, e ending, backlogs []string) bool {
 	case !v.can(t, e.at, false, ends, some):
 		return false
 	case v.can(t, e.at, false, ends, every):
-		v.findUnlessWaived(t, "V123", e.at, v.Agent.Loop.Until, "%s can end the loop while %s shows work", e.what, diag.Enumerate(backlogs)).
+		v.findUnlessWaived(t, "V123", e.at, v.Agent.Loop.Until, "%s can end the loop while %s shows work",
+			e.what, diag.Enumerate(backlogs)).
 			note(t.source, v.Agent.Loop.Until, "the loop ends when this holds").
 			help("allow it only when `%s == 0`", ast.FormatPath(backlogs[0]))
 	default:
-		t.find("V117", diag.Warning, Undecided, e.at, "%s waits for one of %s, and can end the loop while another shows work", e.what, diag.Enumerate(backlogs))
+		t.find("V117", diag.Warning, Undecided, e.at, "%s waits for one of %s, and can end the loop while another shows work",
+			e.what, diag.Enumerate(backlogs))
 	}
 	return true
 }

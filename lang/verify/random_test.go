@@ -25,7 +25,8 @@ func (a *author) chance(in int) bool         { return a.IntN(in) == 0 }
 
 func (a *author) number() string {
 	if a.chance(6) {
-		return a.pick("s.level + 1", "count + s.level", "count * 2", "len(s.items)", "abs(s.level)", "min(count, 2)", "size", "look.n", "n", "item", "P(odd)", "order.total", "payload.n", "reason.missing", "tools.act.failures")
+		return a.pick("s.level + 1", "count + s.level", "count * 2", "len(s.items)", "abs(s.level)", "min(count, 2)", "size", "look.n", "n",
+			"item", "P(odd)", "order.total", "payload.n", "reason.missing", "tools.act.failures")
 	}
 	return a.pick("s.level", "s.level", "count", "count", "s.other")
 }
@@ -40,12 +41,16 @@ func (a *author) test() string {
 		return a.pick("mode", "mode", "s.mode", "kind") + a.pick(" == red", " != red", " == blue", " IN [red, green]")
 	case 9:
 		if a.judges {
-			return a.pick("judge.kind.p >= 0.9", "judge.kind.p < 0.9", "judge.kind == red", "urgent", "reason.degraded", "judge.size.p > 0.5")
+			return a.pick("judge.kind.p >= 0.9", "judge.kind.p < 0.9", "judge.kind == red", "urgent", "reason.degraded",
+				"judge.size.p > 0.5")
 		}
 	case 10:
-		return a.pick("tools.act.ok", "tools.act.denied", "last_action.blocked", "still_failed", "sensors.s.level.available", "tools.mark.unapproved",
-			"CONFIDENCE(s.mode) > 0.9", "UNTRUSTED(mode)", "ATTESTED(s.level, look)", "goal.satisfied", "odd.supported", "s.flag.dirty", "answer == yes", "len(notes) > 0", "helper.mode == red",
-			"clock.hour < 12", "SHARED.log.count > 0", "result.n > 1", "event.source == \"ping\"", "tools.act.refused_by == policy", "planner.exhausted", "item.n > 1")
+		return a.pick("tools.act.ok", "tools.act.denied", "last_action.blocked", "still_failed", "sensors.s.level.available",
+			"tools.mark.unapproved",
+			"CONFIDENCE(s.mode) > 0.9", "UNTRUSTED(mode)", "ATTESTED(s.level, look)", "goal.satisfied", "odd.supported", "s.flag.dirty",
+			"answer == yes", "len(notes) > 0", "helper.mode == red",
+			"clock.hour < 12", "SHARED.log.count > 0", "result.n > 1", "event.source == \"ping\"", "tools.act.refused_by == policy",
+			"planner.exhausted", "item.n > 1")
 	}
 	return a.pick("s.flag", "done", "s.level > 1")
 }
@@ -64,7 +69,8 @@ func (a *author) condition() string {
 
 func (a *author) guard() string {
 	if a.chance(4) {
-		return a.pick("action.args.x > 1", "action.args.x <= 2", "UNTRUSTED(action)", "LLM_DERIVED(action)", "action.origin == event", "action.origin != llm",
+		return a.pick("action.args.x > 1", "action.args.x <= 2", "UNTRUSTED(action)", "LLM_DERIVED(action)", "action.origin == event",
+			"action.origin != llm",
 			"action.amount > $2", "confidence < 0.9", "action.payee_is_new", "x == s.level", "treasury.balance < $95")
 	}
 	return a.condition()
@@ -72,7 +78,8 @@ func (a *author) guard() string {
 
 func (a *author) call() string {
 	if a.pays && a.chance(3) {
-		return fmt.Sprintf(`pay(%s, %s, %s)`, a.pick(`"ann"`, "s.mode", "kind"), a.pick("$1", "$7", "s.level", "s.other * 3"), a.pick("count", "s.level"))
+		return fmt.Sprintf(`pay(%s, %s, %s)`, a.pick(`"ann"`, "s.mode", "kind"), a.pick("$1", "$7", "s.level", "s.other * 3"),
+			a.pick("count", "s.level"))
 	}
 	return a.pick("act(s.level)", "act(count)", "act(2)", "act(s.other)", "mark()", "mark()", "look(s.level)")
 }
@@ -90,7 +97,8 @@ func (a *author) statement(depth int) string {
 	case kind < 6:
 		return a.call()
 	case kind < 10:
-		return "SET " + a.pick("done = yes", "done = yes", "done = no", "count = count + 1", "count = count + 1", "count = 0", "count = s.level", "mode = blue",
+		return "SET " + a.pick("done = yes", "done = yes", "done = no", "count = count + 1", "count = count + 1", "count = 0",
+			"count = s.level", "mode = blue",
 			"mode = s.mode", "mode = kind", "spare = yes", "s.level = 2", "s.flag = no", "spare = s.flag")
 	case kind < 14 && depth > 0:
 		text := "IF " + a.condition() + " THEN " + a.block(depth-1)
@@ -101,9 +109,11 @@ func (a *author) statement(depth int) string {
 	case kind == 14 && a.judges:
 		return judgeStatement(a.pick("", "ABSTAIN BELOW 0.9"), a.pick("", "DEFAULT green"))
 	case kind == 15 && depth > 0:
-		return a.pick("FOREACH item IN s.items MAX 5 ", "FOREACH item IN [1, 3] ", "LOOP MAX 2 ", "LOOP UNTIL "+a.condition()+" MAX 6 ") + a.block(depth-1)
+		return a.pick("FOREACH item IN s.items MAX 5 ", "FOREACH item IN [1, 3] ", "LOOP MAX 2 ", "LOOP UNTIL "+a.condition()+" MAX 6 ") +
+			a.block(depth-1)
 	case kind == 16:
-		return fmt.Sprintf("VERIFY { %s %s }", a.condition(), a.pick("", "", "ON FAIL { RETRY 1 }", "ON FAIL { RETRY 5, mark() }", "ON FAIL { ROLLBACK, SET done = no }"))
+		return fmt.Sprintf("VERIFY { %s %s }",
+			a.condition(), a.pick("", "", "ON FAIL { RETRY 1 }", "ON FAIL { RETRY 5, mark() }", "ON FAIL { ROLLBACK, SET done = no }"))
 	case kind == 17, kind == 19 && a.handlers:
 		// A plan that queues an earlier one counts its turns, as a run that never ends takes long to replay.
 		if next := a.IntN(a.plans); next > a.plan {
@@ -112,15 +122,18 @@ func (a *author) statement(depth int) string {
 			return fmt.Sprintf("IF turns < 2 THEN { SET turns = turns + 1, p%d }", next)
 		}
 	case kind == 18:
-		return a.pick("OBSERVE", "UPDATE_BELIEFS", "ASK boss { DEFAULT no }", "ROLLBACK", `REASON { USING s.level PRODUCE { n: Int IN [0, 2] DEFAULT 1 } }`)
+		return a.pick("OBSERVE", "UPDATE_BELIEFS", "ASK boss { DEFAULT no }", "ROLLBACK",
+			`REASON { USING s.level PRODUCE { n: Int IN [0, 2] DEFAULT 1 } }`)
 	case kind == 19 && a.delegates:
-		return a.pick(`DELEGATE helper { AGENT "helper.agent" INPUT { count } EXPECT { mode } GRANT { act } MAX_TICKS 2 }`, `DELEGATE outside { INPUT { s.level } EXPECT { n } }`)
+		return a.pick(`DELEGATE helper { AGENT "helper.agent" INPUT { count } EXPECT { mode } GRANT { act } MAX_TICKS 2 }`,
+			`DELEGATE outside { INPUT { s.level } EXPECT { n } }`)
 	}
 	return a.call()
 }
 
 func judgeStatement(abstain, otherwise string) string {
-	return fmt.Sprintf(`JUDGE { USING s.mode, kind: CHOICE "Which?" { red: "r" blue: "b" } %s %s, urgent: NOUL "Now?", size: SCORE "How big?" ["a", "b", "c"] }`, abstain, otherwise)
+	return fmt.Sprintf(`JUDGE { USING s.mode, kind: CHOICE "Which?" { red: "r" blue: "b" } %s %s, `+
+		`urgent: NOUL "Now?", size: SCORE "How big?" ["a", "b", "c"] }`, abstain, otherwise)
 }
 
 const helperAgent = `AGENT helper {
@@ -139,20 +152,25 @@ const otherAgent = `AGENT other {
 }`
 
 func (a *author) program() string {
-	a.plans, a.handlers, a.pays, a.delegates, a.planner, a.judges = 1+a.IntN(3), a.chance(4), a.chance(4), a.chance(5), a.chance(8), a.chance(2)
+	a.plans, a.handlers, a.pays, a.delegates, a.planner, a.judges = 1+a.IntN(3), a.chance(4), a.chance(4), a.chance(5),
+		a.chance(8), a.chance(2)
 	var text strings.Builder
 	add := func(format string, args ...any) { fmt.Fprintf(&text, "  "+format+"\n", args...) }
 	add("GOAL { %s }", a.pick("done == yes", "s.flag == yes"))
 	add("OBSERVE { s.level %s, s.other, s.flag %s, s.mode %s, s.items, order }",
 		a.pick("", "", "ON UNKNOWN DEGRADE 0"), a.pick("", "", "WHEN count < 2"), a.pick("", "ON UNKNOWN ESCALATE"))
 	add("BELIEF { done = no, count = 0, turns = 0, mode = red %s }", a.pick("", "", ", s.level = 1", ", s.flag = no", ", kind = blue"))
-	add("MEMORY { SHORT_TERM { notes } SHARED { log } WRITE { WHEN %s STORE count INTO %s } }", a.condition(), a.pick("SHORT_TERM.notes", "SHARED.log"))
+	add("MEMORY { SHORT_TERM { notes } SHARED { log } WRITE { WHEN %s STORE count INTO %s } }",
+		a.condition(), a.pick("SHORT_TERM.notes", "SHARED.log"))
 	add("HYPOTHESIS odd { PRIOR 0.4 THRESHOLD 0.8 EVIDENCE { s.level > 1, s.flag == yes } %s }", a.pick("", "", "EXPLAINS mode = green"))
-	add("TOOL act { INPUT { x: %s } %s %s }", a.pick("Number", "Number", "Int", "Any"), a.pick("", "", "EFFECT { done = yes INTERNAL }", "EFFECT { count = count + 1 INTERNAL }"), a.pick("", "UNDO mark"))
-	add("TOOL mark { %s %s }", a.pick("", "SIDE_EFFECT s.flag EFFECT { s.flag = yes }", "EFFECT { mode = green INTERNAL }"), a.pick("", "", "REQUIRES { "+a.condition()+" }"))
+	add("TOOL act { INPUT { x: %s } %s %s }", a.pick("Number", "Number", "Int", "Any"),
+		a.pick("", "", "EFFECT { done = yes INTERNAL }", "EFFECT { count = count + 1 INTERNAL }"), a.pick("", "UNDO mark"))
+	add("TOOL mark { %s %s }", a.pick("", "SIDE_EFFECT s.flag EFFECT { s.flag = yes }", "EFFECT { mode = green INTERNAL }"),
+		a.pick("", "", "REQUIRES { "+a.condition()+" }"))
 	add("TOOL look { INPUT { x } OUTPUT { n: Int } }")
 	if a.pays {
-		add("STRATEGY work { BUDGET $100 } TOOL pay { INPUT { to: String, total: Money, bill } PAYS total TO to FOR bill CATEGORY hosting STRATEGY work }")
+		add("STRATEGY work { BUDGET $100 } TOOL pay { INPUT { to: String, total: Money, bill } " +
+			"PAYS total TO to FOR bill CATEGORY hosting STRATEGY work }")
 	}
 	a.bodies(add)
 	a.rulesAndClaims(add)
@@ -191,7 +209,8 @@ func (a *author) bodies(add func(string, ...any)) {
 		}
 	}
 	if a.chance(4) {
-		add("DECIDE { RULES { IF %s THEN %s } %s }", a.condition(), a.block(0), a.pick("", "REASON { USING count PRODUCE { why: String } }"))
+		add("DECIDE { RULES { IF %s THEN %s } %s }",
+			a.condition(), a.block(0), a.pick("", "REASON { USING count PRODUCE { why: String } }"))
 	}
 	if a.chance(5) {
 		add("ON VERIFY.FAIL { %s }", a.pick("RETRY 2", "IF turns < 2 THEN { SET turns = turns + 1, p0 }", "act(1)"))
@@ -200,7 +219,8 @@ func (a *author) bodies(add func(string, ...any)) {
 		add("PLANNER { MAX_DEPTH 2 }")
 	}
 	add("LOOP %s MAX %s { %s }", a.pick("", "", "UNTIL done == yes"), a.pick("1", "2", "3", "4", "4", "20"), a.pick("", "", "",
-		"OBSERVE, UPDATE_BELIEFS, SELECT_PLAN, EXECUTE", "OBSERVE, EXECUTE, SELECT_PLAN", "OBSERVE, SELECT_PLAN, IF count < 2 THEN { EXECUTE }, "+a.statement(1)))
+		"OBSERVE, UPDATE_BELIEFS, SELECT_PLAN, EXECUTE", "OBSERVE, EXECUTE, SELECT_PLAN",
+		"OBSERVE, SELECT_PLAN, IF count < 2 THEN { EXECUTE }, "+a.statement(1)))
 }
 
 func (a *author) rulesAndClaims(add func(string, ...any)) {
@@ -216,7 +236,8 @@ func (a *author) rulesAndClaims(add func(string, ...any)) {
 	}
 	add("PROVE { NEVER CALL %s WHEN NOT (%s) }", a.pick(tools...), a.conditions[a.IntN(len(a.conditions))])
 	add("PROVE { AT MOST %d CALL %s }", 1+a.IntN(3), a.pick(tools...))
-	add("PROVE { ALWAYS %s }", a.pick("count <= 3", "count >= 0", "mode != green", "done == no OR count < 2", "mode IN [red, blue, green]", a.condition()))
+	add("PROVE { ALWAYS %s }",
+		a.pick("count <= 3", "count >= 0", "mode != green", "done == no OR count < 2", "mode IN [red, blue, green]", a.condition()))
 }
 
 // nameClaims gives each PROVE block a name of its own.

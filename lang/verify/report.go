@@ -140,7 +140,11 @@ func (t *Theorem) String() string {
 
 // find adds a finding, which brings the verdict down to at most the given one.
 func (t *Theorem) find(code diag.Code, severity diag.Severity, verdict Verdict, at ast.Node, format string, args ...any) *Finding {
-	f := &Finding{Diagnostic: diag.Diagnostic{Code: code, Severity: severity, File: t.source, Span: at.Where(), Message: fmt.Sprintf(format, args...)}}
+	f := &Finding{
+		Diagnostic: diag.Diagnostic{
+			Code: code, Severity: severity, File: t.source, Span: at.Where(), Message: fmt.Sprintf(format, args...),
+		},
+	}
 	t.Findings, t.Verdict = append(t.Findings, f), t.Verdict.and(verdict)
 	return f
 }

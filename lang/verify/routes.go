@@ -86,11 +86,13 @@ func (q *quest) search(assumption formula) *route {
 			if next == nil || dominated(seen, next) || !q.possible(next.needs...) {
 				continue
 			}
-			if states++; next.steps > q.Depth {
+			states++
+			if next.steps > q.Depth {
 				q.cut = true
 				continue
 			}
-			if next.order = states; q.arrives(next) {
+			next.order = states
+			if q.arrives(next) {
 				return next
 			}
 			heap.Push(&open, next)
@@ -151,7 +153,8 @@ func (q *quest) arrives(r *route) bool {
 	follows := slices.Clone(r.needs)
 	for _, part := range q.target {
 		holds := q.follows(r, part)
-		if follows = append(follows, holds); holds == never {
+		follows = append(follows, holds)
+		if holds == never {
 			r.unmet++
 		}
 	}

@@ -69,7 +69,10 @@ func noDeadlock(p *program.Program) *Theorem {
 		names[i] = agent.Name.Text
 	}
 	file := p.Agents[0].Source
-	t := &Theorem{File: file.Name, Agent: strings.Join(names, ", "), ID: "T8", Title: "No agent waits for something that never comes", Verdict: Proved, Findings: []*Finding{}, source: file}
+	t := &Theorem{
+		File: file.Name, Agent: strings.Join(names, ", "), ID: "T8", Title: "No agent waits for something that never comes",
+		Verdict: Proved, Findings: []*Finding{}, source: file,
+	}
 	s := &society{Theorem: t, agents: p.Agents, algebra: symbolic.New(), named: map[string]*signal{}}
 	for order := range p.Agents {
 		s.addAgent(order)
@@ -79,7 +82,8 @@ func noDeadlock(p *program.Program) *Theorem {
 	s.reportEchoes()
 	s.reportKeys()
 	if i := slices.IndexFunc(p.Agents, func(a *program.Agent) bool { return a.Decide.Reason != nil }); i >= 0 && t.Verdict != Refuted {
-		t.find("V136", diag.Warning, Undecided, p.Agents[i].Decide.Reason, "the model picks the plans of `%s`, so what it will send is not known", names[i])
+		t.find("V136", diag.Warning, Undecided, p.Agents[i].Decide.Reason,
+			"the model picks the plans of `%s`, so what it will send is not known", names[i])
 	}
 	if len(t.Findings) == 0 {
 		t.inform("V134", p.Agents[0].Name, "every message and shared key that an agent waits for can come")
@@ -112,7 +116,8 @@ func (c *context) enter(at ast.Node, awaits ...*node) {
 	w := &way{to: c, awaits: awaits, missing: len(awaits)}
 	c.entries, c.needs = append(c.entries, w), append(c.needs, awaits...)
 	for _, n := range awaits {
-		if n.opens = append(n.opens, w); n.signal != nil && n.signal.at == nil {
+		n.opens = append(n.opens, w)
+		if n.signal != nil && n.signal.at == nil {
 			n.signal.at = at
 		}
 	}
@@ -131,12 +136,14 @@ func (s *society) addAgent(order int) {
 	contexts, plans := map[*program.Body]*context{}, map[string]*context{}
 	for _, body := range agent.Bodies {
 		c := s.addBody(order, body, receives)
-		if contexts[body] = c; body.Kind == program.PlanBody {
+		contexts[body] = c
+		if body.Kind == program.PlanBody {
 			plans[body.Name.Text] = c
 		}
 	}
 	for body, stmt := range agent.Statements() {
-		switch c := contexts[body]; stmt := stmt.(type) {
+		c := contexts[body]
+		switch stmt := stmt.(type) {
 		case *ast.Assign:
 			c.sets = true
 		case *ast.Queue:
@@ -147,6 +154,8 @@ func (s *society) addAgent(order int) {
 					c.emit(s.message(stmt.Name.Text, to))
 				}
 			}
+		case *ast.Ask, *ast.Call, *ast.Delegate, *ast.Escalate, *ast.Foreach, *ast.If, *ast.Loop, *ast.Phase, *ast.Reason, *ast.Retry,
+			*ast.Rollback, *ast.Then, *ast.Verify:
 		}
 	}
 	for _, write := range agent.Memory.Writes {
@@ -160,7 +169,8 @@ func (s *society) addAgent(order int) {
 
 func (s *society) addBody(order int, body *program.Body, receives bool) *context {
 	agent := s.agents[order]
-	switch name := "`" + body.Name.Text + "`"; body.Kind {
+	name := "`" + body.Name.Text + "`"
+	switch body.Kind {
 	case program.PlanBody:
 		c := s.newContext(order, body.Name, "the plan "+name)
 		if body.When != nil {
@@ -183,6 +193,7 @@ func (s *society) addBody(order int, body *program.Body, receives bool) *context
 			c.enter(body)
 		}
 		return c
+	case program.EventBody, program.FailureBody, program.LoopBody:
 	}
 	c := s.newContext(order, body, "a handler")
 	c.enter(body, s.awaitedKeys(agent, body.When)...)
@@ -204,7 +215,9 @@ func (s *society) awaitedKeys(agent *program.Agent, cond ast.Expr) []*node {
 		if !ok || slices.Contains(awaited, &s.key(key).node) {
 			continue
 		}
-		state := &freeScope{freeState: newFreeState(a), agent: agent, variable: expr.Variables(agent), open: func(string) bool { return takesKeys(agent) }}
+		state := &freeScope{
+			freeState: newFreeState(a), agent: agent, variable: expr.Variables(agent), open: func(string) bool { return takesKeys(agent) },
+		}
 		state.anyValue = func(string) symbolic.Value { return a.Wild(symbolic.AnyKind) }
 		empty, root := overlay{state, a, map[string]symbolic.Value{}}, "SHARED."+key
 		for read := range ast.Reads(cond) {
@@ -238,7 +251,8 @@ func (s *society) spread() {
 	for ; len(pending) > 0; pending = pending[1:] {
 		n := pending[0]
 		for _, w := range n.opens {
-			if w.missing--; w.missing == 0 {
+			w.missing--
+			if w.missing == 0 {
 				wake(&w.to.node)
 			}
 		}

@@ -27,7 +27,8 @@ func (s *society) reportStarved() {
 		switch {
 		case sig.live || sig.at == nil || cyclic[sig]:
 		case len(sig.needs) > 0:
-			s.find("V131", diag.Error, Refuted, sig.at, "%s never comes: it is sent only by %s, which never runs", sig.name, sig.needs[0].context.what)
+			s.find("V131", diag.Error, Refuted, sig.at, "%s never comes: it is sent only by %s, which never runs",
+				sig.name, sig.needs[0].context.what)
 		default:
 			s.find("V132", diag.Error, Refuted, sig.at, "%s never comes: nothing sends it", sig.name)
 		}
@@ -71,7 +72,8 @@ func (s *society) cycles(counts func(*node) bool) (cycles [][]*node) {
 			for _, member := range part {
 				onStack[member] = false
 			}
-			if stack = stack[:height]; len(part) > 1 {
+			stack = stack[:height]
+			if len(part) > 1 {
 				cycles = append(cycles, part)
 			}
 		}
@@ -95,7 +97,8 @@ func (s *society) reportEchoes() {
 			}
 		}
 		if first != nil {
-			s.find("V133", diag.Warning, Proved, first.at, "these trigger each other, and none sets anything that could end it: %s", strings.Join(names, "; "))
+			s.find("V133", diag.Warning, Proved, first.at, "these trigger each other, and none sets anything that could end it: %s",
+				strings.Join(names, "; "))
 		}
 	}
 }
@@ -129,7 +132,8 @@ func (s *society) reportKeys() {
 		}
 		earliest := slices.MinFunc(key.needs, func(x, y *node) int { return x.context.order - y.context.order }).context
 		if !aims && key.live && earliest == c && slices.ContainsFunc(key.opens, func(w *way) bool { return w.to.order <= c.order }) {
-			s.find("V138", diag.Warning, Undecided, key.at, "%s is written after this agent's turn, and with no GOAL in the file the run may end after one round", key.name).
+			s.find("V138", diag.Warning, Undecided, key.at,
+				"%s is written after this agent's turn, and with no GOAL in the file the run may end after one round", key.name).
 				help("give the waiting agent a GOAL")
 		}
 	}

@@ -34,7 +34,9 @@ func (v *verifier) noSilentDeadEnd(t *Theorem) {
 	if routed {
 		v.examineProhibitions(t, aims)
 	}
-	if t.conclude("there is a route to the goal, and each prohibition leaves another or an escalation", "the agent can be left with no way to its goal"); len(t.Findings) == 0 && t.Verdict == Undecided {
+	t.conclude("there is a route to the goal, and each prohibition leaves another or an escalation",
+		"the agent can be left with no way to its goal")
+	if len(t.Findings) == 0 && t.Verdict == Undecided {
 		t.Summary = "no tool declares an EFFECT, so there are no routes to search"
 	}
 }
@@ -100,11 +102,13 @@ func (v *verifier) aims(target []ast.Expr) []*aim {
 func (q *quest) seek(assumption formula) (found *route, uncalled *move) {
 	all := q.moves
 	q.moves = slices.DeleteFunc(slices.Clone(all), func(m *move) bool { return !m.called })
-	if found = q.search(assumption); found != nil || len(q.moves) == len(all) {
+	found = q.search(assumption)
+	if found != nil || len(q.moves) == len(all) {
 		return found, nil
 	}
 	q.moves = all
-	if found = q.search(assumption); found != nil {
+	found = q.search(assumption)
+	if found != nil {
 		if i := slices.IndexFunc(found.moves(), func(m *move) bool { return !m.called }); i >= 0 {
 			return found, found.moves()[i]
 		}
@@ -119,12 +123,14 @@ func (v *verifier) reach(t *Theorem, a *aim) bool {
 	goal := expr.Excerpt(t.source, a.target[0].Where())
 	switch {
 	case uncalled != nil:
-		t.find("V118", diag.Warning, Undecided, uncalled.tool.Name, "the route to `%s` needs `%s`, which no plan calls, and there is no PLANNER", goal, uncalled.tool.Name.Text)
+		t.find("V118", diag.Warning, Undecided, uncalled.tool.Name,
+			"the route to `%s` needs `%s`, which no plan calls, and there is no PLANNER", goal, uncalled.tool.Name.Text)
 	case found != nil:
 	case !v.atlas().operators:
 		t.Verdict = t.Verdict.and(Undecided)
 	case q.cut:
-		t.find("V113", diag.Warning, Undecided, a.target[0], "the search for a route to `%s` was cut short, at %s or %d states", goal, diag.Plural(v.Depth, "step"), maxStates)
+		t.find("V113", diag.Warning, Undecided, a.target[0], "the search for a route to `%s` was cut short, at %s or %d states",
+			goal, diag.Plural(v.Depth, "step"), maxStates)
 	default:
 		t.find("V106", diag.Error, Refuted, v.hardest(q), "no sequence of tools that the policy allows can bring this goal about").
 			help("a goal must follow from some EFFECT, output or assignment, and each step's REQUIRES from the steps before it")
@@ -169,7 +175,8 @@ func (v *verifier) examineProhibitions(t *Theorem, aims []*aim) {
 		}
 		if q, assumption := v.under(a, a.hazards...); q.possible(assumption) && q.search(assumption) == nil && !q.cut {
 			if _, escalates := v.escalation(a.hazards[0]); !escalates {
-				t.find("V115", diag.Warning, Proved, a.hazards[0], "each of %d prohibitions leaves a route, but together they leave none, and no escalation", len(a.hazards)).
+				t.find("V115", diag.Warning, Proved, a.hazards[0],
+					"each of %d prohibitions leaves a route, but together they leave none, and no escalation", len(a.hazards)).
 					note(t.source, a.hazards[1], "this one can apply at the same time")
 			}
 		}
@@ -216,7 +223,9 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 		found, uncalled := q.seek(assumption)
 		if uncalled != nil && t.Verdict == Proved {
 			if _, escalates := v.escalation(rule); !escalates {
-				t.find("V118", diag.Warning, Undecided, uncalled.tool.Name, "the route that remains under `%s` needs `%s`, which no plan calls, and there is no PLANNER", text, uncalled.tool.Name.Text)
+				t.find("V118", diag.Warning, Undecided, uncalled.tool.Name,
+					"the route that remains under `%s` needs `%s`, which no plan calls, and there is no PLANNER", text,
+					uncalled.tool.Name.Text)
 			}
 		}
 		if found != nil {
@@ -227,7 +236,8 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 		case escalates:
 			t.inform("V112", rule, "under `%s` there is no route, and the agent escalates", text).note(t.source, at, "it does so here")
 		case q.cut:
-			t.find("V105", diag.Warning, Undecided, rule, "under `%s` the search for a route was cut short, and there is no escalation", text)
+			t.find("V105", diag.Warning, Undecided, rule,
+				"under `%s` the search for a route was cut short, and there is no escalation", text)
 		default:
 			t.find("V105", diag.Error, Refuted, rule, "under `%s` no route to the goal is left, and nobody is told", text).
 				help("add another way to the goal, or a plan that runs when this guard holds and tells someone")

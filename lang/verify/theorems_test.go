@@ -19,7 +19,8 @@ var wantPattern = regexp.MustCompile(`(?m)^// want: (\S+) (proved|refuted|undeci
 //
 //	// want: T1 proved V102 !V101 "text"
 //
-// demands a verdict of a theorem or a claim of the first agent that has it, codes that its findings hold or lack, and a part of its summary.
+// demands a verdict of a theorem or a claim of the first agent that has it, codes that its findings hold or lack, and a part of
+// its summary.
 func TestCases(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txtar")
 	for _, path := range paths {

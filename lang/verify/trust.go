@@ -40,18 +40,21 @@ func (v *verifier) riskRestsOnVouchedData(t *Theorem) {
 		}
 	}
 	if unchecked > 0 {
-		t.inform("V154", v.Agent.Name, "untrusted data reaches %s of a risky tool in some other way, which this verdict leaves out", diag.Plural(unchecked, "call"))
+		t.inform("V154", v.Agent.Name, "untrusted data reaches %s of a risky tool in some other way, which this verdict leaves out",
+			diag.Plural(unchecked, "call"))
 	}
 	if t.Verdict == Proved {
 		t.inform("V125", v.Agent.Name, "neither the model nor a payload chooses what a risky tool acts on")
 	}
-	t.conclude("nothing that a risky tool acts on comes unchecked from the model or a payload", "a risky action rests on data that nothing vouches for")
+	t.conclude("nothing that a risky tool acts on comes unchecked from the model or a payload",
+		"a risky action rests on data that nothing vouches for")
 }
 
 // findUnlessWaived refutes t. If the author has waived the matching warning, t is only left unproved.
 func (v *verifier) findUnlessWaived(t *Theorem, code diag.Code, at, within ast.Node, format string, args ...any) *Finding {
 	for _, spelt := range [...]diag.Code{code, "W" + code[1:]} {
-		if waiver := v.Agent.Waivers.Covering(&diag.Diagnostic{Code: spelt, File: t.source, Span: at.Where(), Within: within.Where()}); waiver != nil {
+		waiver := v.Agent.Waivers.Covering(&diag.Diagnostic{Code: spelt, File: t.source, Span: at.Where(), Within: within.Where()})
+		if waiver != nil {
 			return t.find(code, diag.Warning, Undecided, at, format, args...).note(nil, nil, "this is waived: %s", waiver.Reason)
 		}
 	}
@@ -86,14 +89,18 @@ func (v *verifier) followInto(t *Theorem, site *model.Site, input *ast.Input, re
 			continue
 		}
 		var f *Finding
-		if reported[key] = true; aimed {
-			f = v.findUnlessWaived(t, by.code, argumentAt(site, input), site.Node, "%s chooses the `%s` that the %s tool `%s` acts on, and nothing vouches for it", by.who, name, tool.Level, tool.Name.Text)
+		reported[key] = true
+		if aimed {
+			f = v.findUnlessWaived(t, by.code, argumentAt(site, input), site.Node,
+				"%s chooses the `%s` that the %s tool `%s` acts on, and nothing vouches for it", by.who, name, tool.Level, tool.Name.Text)
 		} else {
-			f = t.find("V155", diag.Warning, Undecided, argumentAt(site, input), "%s writes the `%s` of the %s tool `%s` unchecked, and the program does not say whether that names what the tool acts on",
+			f = t.find("V155", diag.Warning, Undecided, argumentAt(site, input),
+				"%s writes the `%s` of the %s tool `%s` unchecked, and the program does not say whether that names what the tool acts on",
 				by.who, name, tool.Level, tool.Name.Text)
 		}
 		f.File = site.Agent.Source
-		f.help("allow the call only when `ATTESTED(%s, TOOL)` for a tool that looks the value up, or pass that tool's proof to an input that `ATTESTS %[1]s`", name)
+		f.help("allow the call only when `ATTESTED(%s, TOOL)` for a tool that looks the value up, "+
+			"or pass that tool's proof to an input that `ATTESTS %[1]s`", name)
 	}
 }
 
@@ -149,7 +156,8 @@ func isTarget(tool *ast.Tool, input *ast.Input) bool {
 	name := input.Name.Text
 	return tool.Pays != nil && tool.Pays.Payee.Text == name ||
 		slices.ContainsFunc(tool.Inputs, func(other *ast.Input) bool { return other.Attests.Text == name }) ||
-		hasWord(name, "account", "address", "beneficiary", "container", "destination", "device", "entity", "file", "host", "id", "ip", "key",
+		hasWord(name, "account", "address", "beneficiary", "container", "destination", "device", "entity", "file", "host",
+			"id", "ip", "key",
 			"object", "path", "payee", "pid", "recipient", "repository", "resource", "target", "to", "uid", "url", "user", "uuid", "vm")
 }
 
@@ -170,7 +178,8 @@ func (v *verifier) internal(path string) bool {
 // readsRawText reports whether the model is shown a path that is called free text by a whole word, and not by a few of its letters.
 func (v *verifier) readsRawText() bool {
 	for reason := range v.Agent.Reasons() {
-		if slices.ContainsFunc(reason.Using, func(p *ast.Path) bool { return hasWord(p.Name, "body", "content", "log", "syslog", "message", "raw") }) {
+		isRawText := func(p *ast.Path) bool { return hasWord(p.Name, "body", "content", "log", "syslog", "message", "raw") }
+		if slices.ContainsFunc(reason.Using, isRawText) {
 			return true
 		}
 	}

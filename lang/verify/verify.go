@@ -112,11 +112,11 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 	v.Algebra = v.newAlgebra(5)
 	v.handlesFailure = len(subject.Agent.OnVerifyFail) > 0
 	for _, stmt := range subject.Agent.Statements() {
-		switch s := stmt.(type) {
-		case *ast.Call:
-			v.calls[s.Tool.Text] = append(v.calls[s.Tool.Text], s)
-		case *ast.Verify:
-			v.handlesFailure = v.handlesFailure || len(s.OnFail) > 0
+		if call, ok := stmt.(*ast.Call); ok {
+			v.calls[call.Tool.Text] = append(v.calls[call.Tool.Text], call)
+		}
+		if check, ok := stmt.(*ast.Verify); ok && len(check.OnFail) > 0 {
+			v.handlesFailure = true
 		}
 	}
 	return v
@@ -143,7 +143,9 @@ func (v *verifier) delegates(known []*verifier) []*verifier {
 		}
 		i := slices.IndexFunc(known, func(other *verifier) bool { return other.Agent.Source.Name == child.Source.Name })
 		if i < 0 {
-			i, known = len(known), append(known, newVerifier(&model.Subject{Agent: child, Constitution: v.Constitution, Employer: v.root}, v.root, v.Options, v.report))
+			subject := &model.Subject{Agent: child, Constitution: v.Constitution, Employer: v.root}
+			i = len(known)
+			known = append(known, newVerifier(subject, v.root, v.Options, v.report))
 		}
 		known[i].Callers = append(known[i].Callers, s)
 	}
@@ -174,7 +176,10 @@ func (v *verifier) verify() {
 }
 
 func (v *verifier) theorem(id, title string) *Theorem {
-	t := &Theorem{File: v.Agent.Source.Name, Agent: v.Agent.Name.Text, ID: id, Title: title, Verdict: Proved, Findings: []*Finding{}, source: v.Agent.Source}
+	t := &Theorem{
+		File: v.Agent.Source.Name, Agent: v.Agent.Name.Text, ID: id, Title: title, Verdict: Proved, Findings: []*Finding{},
+		source: v.Agent.Source,
+	}
 	v.report.Theorems = append(v.report.Theorems, t)
 	return t
 }

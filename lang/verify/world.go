@@ -92,7 +92,8 @@ func outputPaths(tool *ast.Tool, output *ast.Field) []string {
 	return []string{key, prefixed, "result." + key, "result." + prefixed}
 }
 
-// relevant returns the moves that can bear on a target, and every path that they or it depend on. It leaves out the ones that are ruled out.
+// relevant returns the moves that can bear on a target, and every path that they or it depend on.
+// It leaves out the ones that are ruled out.
 func (a *atlas) relevant(ruledOut func(*move) bool, target ...ast.Expr) (moves []*move, paths []string) {
 	seen, taken := map[string]bool{}, map[*move]bool{}
 	add := func(path string) {
@@ -149,7 +150,8 @@ func (v *verifier) newWorld(logic symbolic.Mode) *world {
 }
 
 // selfMade holds the ways in which a program gives a path a value without calling a tool.
-const selfMade = program.Assigned | program.Explained | program.Answered | program.Weighed | program.Delegated | program.Remembered | program.Replied
+const selfMade = program.Assigned | program.Explained | program.Answered | program.Weighed |
+	program.Delegated | program.Remembered | program.Replied
 
 // start is the world before any step.
 type start struct {
@@ -220,7 +222,8 @@ func (w *world) broughtAbout(r *route, path string) bool {
 
 func (w *world) selfMade(path string) bool {
 	_, published := w.Agent.Published(path)
-	if published = published && !strings.HasPrefix(path, "clock.") && !strings.HasPrefix(path, "sensors."); published || w.Agent.HypothesisNamed[path] != nil {
+	published = published && !strings.HasPrefix(path, "clock.") && !strings.HasPrefix(path, "sensors.")
+	if published || w.Agent.HypothesisNamed[path] != nil {
 		return true
 	}
 	for prefix := range expr.Prefixes(path) {
@@ -259,7 +262,8 @@ func (w *world) callOf(tool *ast.Tool, count int, state overlay) *model.CallScop
 // make returns the condition under which a move can be made after some paths were set, and what it sets.
 func (w *world) make(m *move, set map[string]symbolic.Value, count int) (allowed formula, effects map[string]symbolic.Value) {
 	v, state := w.verifier, w.state(set)
-	if allowed = v.Test(state, symbolic.Ordinary, m.tool.Requires).True; allowed == never {
+	allowed = v.Test(state, symbolic.Ordinary, m.tool.Requires).True
+	if allowed == never {
 		return never, nil
 	}
 	call := w.callOf(m.tool, count, state)
@@ -267,7 +271,7 @@ func (w *world) make(m *move, set map[string]symbolic.Value, count int) (allowed
 		converted, accepted := v.Accept(input.Type, call.Args[i].Value)
 		call.Args[i].Value, allowed = converted, v.All(allowed, accepted, call.Args[i].Defined)
 	}
-	for _, j := range [...]model.Judgment{v.Policy().Judge(call), model.JudgeByConstitution(v.Constitution, call)} {
+	for _, j := range [...]model.Decision{v.Policy().Decide(call), model.DecideByConstitution(v.Constitution, call)} {
 		allowed = v.All(allowed, j.Denied.Not(), v.And(solver.Const(w.unapproved), j.Asks).Not())
 	}
 	effects = map[string]symbolic.Value{}

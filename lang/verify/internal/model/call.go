@@ -76,7 +76,8 @@ func (x *executor) invoke(tool *ast.Tool, try attempt) {
 	})
 	x.branch(skipped.Not(), func() {
 		a.Sureness = x.sureness(f, Arg{Value: x.real(1)})
-		if x.conform(a, tool); f.parent != nil || x.Employer != nil && x.Purpose != Scenario {
+		x.conform(a, tool)
+		if f.parent != nil || x.Employer != nil && x.Purpose != Scenario {
 			x.underRoot(a)
 		}
 		r := x.submit(a)
@@ -93,8 +94,10 @@ func (x *executor) underRoot(a *action) {
 	for level := x.frame; level.parent != nil; level = level.parent {
 		a.barred = a.barred || !slices.ContainsFunc(level.mandate.Grant, func(tool *ast.Path) bool { return tool.Name == a.Name })
 	}
-	if a.Tool = cmp.Or(x.Employer, x.Agent).ToolNamed[a.Name]; a.Tool != nil {
-		if a.Risk = a.Tool.Risk.Text; !a.barred {
+	a.Tool = cmp.Or(x.Employer, x.Agent).ToolNamed[a.Name]
+	if a.Tool != nil {
+		a.Risk = a.Tool.Risk.Text
+		if !a.barred {
 			x.conform(a, a.Tool)
 		}
 	}
@@ -102,17 +105,17 @@ func (x *executor) underRoot(a *action) {
 
 // conclude publishes how an attempt went.
 func (x *executor) conclude(name string, declared *ast.Tool, r ruling) {
-	judged := r.breach.Not()
+	decided := r.breach.Not()
 	if len(x.frame.below["tools"]) > 0 {
 		prefix := "tools." + name
 		x.flag(world, prefix+".ok", always, r.ok)
 		x.set(world, prefix+".refused_by", r.by, taint{})
-		x.flag(world, prefix+".denied", judged, r.denied)
-		x.flag(world, prefix+".unapproved", judged, r.unapproved)
+		x.flag(world, prefix+".denied", decided, r.denied)
+		x.flag(world, prefix+".unapproved", decided, r.unapproved)
 		x.flag(world, prefix+".refused", x.Or(r.ok, r.refused), r.refused)
 		x.flag(world, prefix+".in_doubt", r.inDoubt, always)
 	}
-	x.flag(locals, "last_action.blocked", judged, x.Any(r.denied, r.unapproved, r.tripped, r.refused))
+	x.flag(locals, "last_action.blocked", decided, x.Any(r.denied, r.unapproved, r.tripped, r.refused))
 	x.flag(locals, "last_action.in_doubt", r.inDoubt, always)
 	if declared != nil {
 		for _, path := range declared.SideEffects {

@@ -103,7 +103,8 @@ func (x *executor) callFunction(s *ast.Delegate) (returned []Arg) {
 		return returned
 	}
 	for _, p := range f.below[rootOf(s.Name.Text)] {
-		if key, within := strings.CutPrefix(p.name, s.Name.Text+"."); within && !slices.ContainsFunc(returned, func(arg Arg) bool { return arg.Name == key }) {
+		key, within := strings.CutPrefix(p.name, s.Name.Text+".")
+		if within && !slices.ContainsFunc(returned, func(arg Arg) bool { return arg.Name == key }) {
 			returned = append(returned, Arg{key, x.Only(x.Choice(), x.Unknown(symbolic.AnyKind)), fromTool})
 		}
 	}
@@ -151,7 +152,8 @@ func (x *executor) bindReturned(s *ast.Delegate, returned []Arg) {
 // droppedWith says that what a path holds goes with the last delegation. That is certain only if nothing else writes there.
 func (x *executor) droppedWith(p *place, own program.WriterKind) formula {
 	handles := len(x.frame.Events)+len(x.frame.OnMessages) > 0
-	if known := x.frame.Paths.Find(p.name); known == nil || known.Written&^own == 0 && len(known.Writers) <= 1 && (p.parent != nil || !handles) {
+	known := x.frame.Paths.Find(p.name)
+	if known == nil || known.Written&^own == 0 && len(known.Writers) <= 1 && (p.parent != nil || !handles) {
 		return always
 	}
 	return x.Choice()

@@ -235,7 +235,7 @@ func (x *executor) exposed(f *frame, p *place) bool {
 			return false
 		}
 	}
-	return !p.word || p.parent != nil || p.written != 0
+	return !p.symbol || p.parent != nil || p.written != 0
 }
 
 func (v view) Variable(name string) bool { return v.f.variable(name) }

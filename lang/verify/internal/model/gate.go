@@ -17,14 +17,14 @@ type Site struct {
 	// Agent holds the statement: the subject, or a delegate.
 	Agent *program.Agent
 	Ways  []Way
-	// Scope is the call, and the state that the subject's policy sees when it first judges it.
+	// Scope is the call, and the state that the subject's policy sees when it first decides on it.
 	Scope *CallScope
 	// Prohibitions holds those of the subject's policy and of the constitution.
 	Prohibitions []Prohibition
 	Unpermitted  formula // no ALLOW holds where one must
 
 	Reached  formula // the statement runs
-	Judged   formula // the call gets past its REQUIRES and its contract
+	Decided  formula // the call gets past its REQUIRES and its contract
 	Passes   formula // it reaches the host
 	Approved formula // a human approved it
 	Succeeds formula
@@ -115,13 +115,13 @@ func (x *executor) gateFigures() func(string) (symbolic.Value, bool) {
 	}
 }
 
-// judge applies the constitution and every policy that has a say. It also returns where the constitution refuses.
-func (x *executor) judge(a *action) (all Judgment, unconstitutional formula) {
+// applyPolicies applies the constitution and every policy that has a say. It also returns where the constitution refuses.
+func (x *executor) applyPolicies(a *action) (all Decision, unconstitutional formula) {
 	a.Figure = x.gateFigures()
-	all = JudgeByConstitution(x.Constitution, &CallScope{x.Algebra, a.Call, nil})
+	all = DecideByConstitution(x.Constitution, &CallScope{x.Algebra, a.Call, nil})
 	unconstitutional = all.Denied
 	for level := x.frame; level != nil && (level == x.frame || !a.delegation); level = level.parent {
-		j := level.Policy.Judge(x.scopeOf(a, level, now))
+		j := level.Policy.Decide(x.scopeOf(a, level, now))
 		all.Denied, all.Asks = x.Or(all.Denied, j.Denied), x.Or(all.Asks, j.Asks)
 		all.Unpermitted = x.Or(all.Unpermitted, j.Unpermitted)
 		if level == x.root {
@@ -185,9 +185,10 @@ func (x *executor) submit(a *action) ruling {
 	}
 	lapsed, _ := x.refresh(a, paused)
 	r.breach = x.Or(r.breach, lapsed)
-	j, unconstitutional := x.judge(a)
+	j, unconstitutional := x.applyPolicies(a)
 	a.site.Scope, a.site.Prohibitions, a.site.Unpermitted = x.scopeOf(a, x.root, x.time), j.Prohibitions, j.Unpermitted
-	if a.site.Judged = x.And(x.here(), r.breach.Not()); a.barred {
+	a.site.Decided = x.And(x.here(), r.breach.Not())
+	if a.barred {
 		r.failed = x.And(r.breach.Not(), j.Denied.Not())
 		r.breach, r.by = r.failed.Not(), x.Choose(r.failed, x.symbol("none"), x.symbol("contract"))
 		return r
@@ -200,7 +201,7 @@ func (x *executor) submit(a *action) ruling {
 	if x.Purpose != Proof {
 		if lapsed, changed := x.refresh(a, a.site.Approved); changed {
 			r.breach = x.Or(r.breach, lapsed)
-			j, unconstitutional = x.judge(a)
+			j, unconstitutional = x.applyPolicies(a)
 		}
 	}
 	r.denied = x.And(r.breach.Not(), x.Or(j.Denied, refuses))
@@ -248,13 +249,14 @@ func (x *executor) carryOut(a *action, r *ruling, passes formula) {
 }
 
 // stage is `tools.NAME.refused_by`.
-func (x *executor) stage(r *ruling, unconstitutional formula, j Judgment, escalates, suspects formula) symbolic.Value {
+func (x *executor) stage(r *ruling, unconstitutional formula, j Decision, escalates, suspects formula) symbolic.Value {
 	var treasury []symbolic.Value
 	for _, name := range [...]string{"caps", "duplicate", "sanctions", "balance", "budget"} {
 		treasury = append(treasury, x.symbol(name))
 	}
 	denier := x.Choose(unconstitutional, x.symbol("constitution"), x.Choose(j.Denied, x.symbol("policy"), x.OneOf(treasury...)))
-	holder := x.Choose(x.And(escalates, x.Choice()), x.symbol("escalation"), x.Choose(x.And(suspects, x.Choice()), x.symbol("anomaly"), x.symbol("approval")))
+	holder := x.Choose(x.And(escalates, x.Choice()), x.symbol("escalation"),
+		x.Choose(x.And(suspects, x.Choice()), x.symbol("anomaly"), x.symbol("approval")))
 	by := x.Choose(x.Or(r.tripped, r.refused), x.symbol("tool"), x.symbol("none"))
 	return x.Choose(r.breach, x.symbol("contract"), x.Choose(r.denied, denier, x.Choose(r.unapproved, holder, by)))
 }

@@ -114,7 +114,8 @@ func (x *executor) bindPayload(payload binding, name string, sender symbolic.Val
 		x.set(locals, "event", x.Record([]string{"source"}, []symbolic.Value{x.Constant(value.String(name))}), taint{})
 	}
 	x.put(x.cell(locals, "payload"), always, payload)
-	if before := x.read(f.keys, now); x.Purpose == Scenario {
+	before := x.read(f.keys, now)
+	if x.Purpose == Scenario {
 		x.put(f.olderKeys, before.bound, before)
 	} else {
 		x.put(f.olderKeys, before.bound, bound(x.Wild(symbolic.KindsOf(value.KindRecord)), x.anyStranger()))

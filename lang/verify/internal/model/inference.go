@@ -92,7 +92,9 @@ func (x *executor) updateHypotheses() {
 		if x.reads("hypotheses.best") {
 			higher, _ := x.Order(ast.Gt, result.Posterior, highest)
 			higher = x.Or(higher, highest.Defined.Not())
-			best, highest, all = x.Choose(higher, x.symbol(h.Name.Text), best), x.Choose(higher, result.Posterior, highest), x.Join(all, result.Taint)
+			best = x.Choose(higher, x.symbol(h.Name.Text), best)
+			highest = x.Choose(higher, result.Posterior, highest)
+			all = x.Join(all, result.Taint)
 		}
 	}
 	if best.Defined != never {
@@ -124,7 +126,8 @@ func (x *executor) scoreGoals() {
 		for _, cond := range conds {
 			x.step()
 			truth := x.test(cond)
-			held, sources = x.Choose(truth.True, x.mapReal(held, func(n float64) float64 { return n + 1 }), held), x.Join(sources, truth.Taint)
+			held = x.Choose(truth.True, x.mapReal(held, func(n float64) float64 { return n + 1 }), held)
+			sources = x.Join(sources, truth.Taint)
 		}
 		score := x.real(1)
 		if len(conds) > 0 {
@@ -137,7 +140,8 @@ func (x *executor) scoreGoals() {
 	}
 	mean := x.real(1)
 	if len(x.frame.Goals) > 0 {
-		if mean = x.real(0); weights != 0 {
+		mean = x.real(0)
+		if weights != 0 {
 			mean = x.mapReal(sum, func(total float64) float64 { return total / weights })
 		}
 	}

@@ -21,8 +21,8 @@ type place struct {
 	written program.WriterKind
 	// confident says that the belief's confidence is read, and watched that an ALWAYS reads the path.
 	confident, watched bool
-	// word marks a bare name that the program plainly means as a symbol.
-	word   bool
+	// symbol marks a bare name that the program plainly means as a symbol.
+	symbol bool
 	figure bool // of the treasury
 }
 
@@ -48,7 +48,10 @@ func (s *Subject) layoutOf(agent *program.Agent) *layout {
 	if l := s.layouts[agent]; l != nil {
 		return l
 	}
-	l := &layout{Agent: agent, Policy: NewPolicy(&agent.Policy), named: map[string]*place{}, below: map[string][]*place{}, sensorAt: map[string]int{}}
+	l := &layout{
+		Agent: agent, Policy: NewPolicy(&agent.Policy), named: map[string]*place{}, below: map[string][]*place{},
+		sensorAt: map[string]int{},
+	}
 	l.variable, l.constant = expr.Variables(agent), expr.Constants(agent)
 	if s.layouts == nil {
 		s.layouts = map[*program.Agent]*layout{}
@@ -56,7 +59,8 @@ func (s *Subject) layoutOf(agent *program.Agent) *layout {
 	s.layouts[agent] = l
 	l.add("confidence")
 	for _, use := range agent.Uses {
-		if _, sent := use.Owner.(*ast.Reason); use.Role != program.Supposed && use.Role != program.Expected && (use.Role != program.Listed || !sent) {
+		_, sent := use.Owner.(*ast.Reason)
+		if use.Role != program.Supposed && use.Role != program.Expected && (use.Role != program.Listed || !sent) {
 			l.note(use)
 		}
 	}
@@ -79,7 +83,8 @@ func (s *Subject) layoutOf(agent *program.Agent) *layout {
 
 func (l *layout) noteDelegation(s *Subject, stmt *ast.Delegate) {
 	child := l.Delegates[stmt]
-	if l.callsOut = l.callsOut || child == nil; child != nil {
+	l.callsOut = l.callsOut || child == nil
+	if child != nil {
 		inner := s.layoutOf(child)
 		for _, path := range stmt.Expect {
 			inner.add(path.Name)
@@ -126,7 +131,7 @@ func (l *layout) note(use program.Use) {
 				l.add(tool + ".failures")
 			}
 		case *ast.Binary:
-			l.noteWords(e)
+			l.noteSymbols(e)
 		case *ast.Apply:
 			f, args := builtin.Called(e)
 			if f == nil {
@@ -141,16 +146,17 @@ func (l *layout) note(use program.Use) {
 				l.attests = true
 			case builtin.Values, builtin.Sources:
 			}
+		case *ast.List, *ast.Literal, *ast.Unary: // only their parts read anything
 		}
 	}
 	l.provenance = l.provenance || builtin.Reads(use.Expr, builtin.Sources)
 	if path, ok := use.Expr.(*ast.Path); ok && use.Role == program.Operand {
 		_, believed := use.Owner.(*ast.Belief)
-		l.add(path.Name).word = l.add(path.Name).word || believed
+		l.add(path.Name).symbol = l.add(path.Name).symbol || believed
 	}
 }
 
-func (l *layout) noteWords(e *ast.Binary) {
+func (l *layout) noteSymbols(e *ast.Binary) {
 	right := []ast.Expr{e.Y}
 	if list, ok := e.Y.(*ast.List); ok && e.Op == ast.In {
 		right = list.Items
@@ -160,7 +166,7 @@ func (l *layout) noteWords(e *ast.Binary) {
 	for _, operand := range right {
 		if path, ok := operand.(*ast.Path); ok {
 			_, isLevel := value.LevelNamed(path.Name)
-			l.add(path.Name).word = l.add(path.Name).word || isLevel || !e.Op.Orders()
+			l.add(path.Name).symbol = l.add(path.Name).symbol || isLevel || !e.Op.Orders()
 		}
 	}
 }
@@ -188,7 +194,7 @@ func (l *layout) finish() {
 		for _, stimulus := range scenario.Stimuli {
 			for _, key := range stimulus.Payload {
 				if p := l.named[key.Path.Name]; p != nil {
-					p.word = false
+					p.symbol = false
 				}
 			}
 		}
@@ -211,10 +217,10 @@ func (l *layout) fieldSpeltBy(p *place) string {
 	return field
 }
 
-// Word reports whether a bare name that the agent never binds is plainly meant as a symbol, and not as a payload's key.
-func (s *Subject) Word(name string) bool {
+// IsSymbol reports whether a bare name that the agent never binds is plainly meant as a symbol, and not as a payload's key.
+func (s *Subject) IsSymbol(name string) bool {
 	l := s.layoutOf(s.Agent)
-	return l.constant(name) || l.named[name] != nil && l.named[name].word
+	return l.constant(name) || l.named[name] != nil && l.named[name].symbol
 }
 
 // Policy returns the agent's rules.

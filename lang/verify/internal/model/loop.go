@@ -142,7 +142,8 @@ func (x *executor) summarise(s *summary, limit int, first formula, body func(*lo
 		}})
 	}
 	if s.attests {
-		x.frame.attestations = append(x.frame.attestations, attestation{time: x.time, when: x.And(x.here(), first.Not()), earlier: x.Unknown(symbolic.AnyKind)})
+		x.frame.attestations = append(x.frame.attestations,
+			attestation{time: x.time, when: x.And(x.here(), first.Not()), earlier: x.Unknown(symbolic.AnyKind)})
 	}
 	l.head, x.loops, x.open = x.time, append(x.loops, l), append(x.open, l)
 	x.frame.entry.looped = true
@@ -209,7 +210,8 @@ func (x *executor) iterate(node ast.Node, limit int, body func(iteration int) fo
 		x.frame.nesting++
 		x.unroll(limit, x.turns(limit), body)
 		x.frame.nesting--
-	case limit <= shortLoop && x.frame.nesting < 2, limit <= boundedLoop && x.frame.nesting == 0 && x.Purpose == Proof && len(x.counters) > 0:
+	case limit <= shortLoop && x.frame.nesting < 2,
+		limit <= boundedLoop && x.frame.nesting == 0 && x.Purpose == Proof && len(x.counters) > 0:
 		x.frame.nesting++
 		x.unroll(limit, limit, body)
 		x.frame.nesting--

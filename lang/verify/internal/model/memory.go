@@ -60,7 +60,8 @@ func (x *executor) count(least int64) symbolic.Value {
 // stored is a path as STORE, DELEGATE and the planner read it: an unbound name is undefined, and never a symbol.
 func (x *executor) stored(path string) binding {
 	found := x.state().Lookup(path)
-	return bound(x.Only(x.Implies(found.Blank, found.OverBelief), found.Value), x.ChooseTaint(found.Bound, found.Taint, symbolic.Tainted(symbolic.Untrusted)))
+	return bound(x.Only(x.Implies(found.Blank, found.OverBelief), found.Value),
+		x.ChooseTaint(found.Bound, found.Taint, symbolic.Tainted(symbolic.Untrusted)))
 }
 
 func (x *executor) sharesMemory() bool { return x.Company && x.frame == x.root }
@@ -72,7 +73,8 @@ func (x *executor) openShared() {
 		}
 	}
 	for _, store := range x.frame.Memory.Keys {
-		if path, shared := "SHARED."+store.Key, symbolic.Tainted(symbolic.Untrusted); store.Compartment == ast.Shared {
+		path, shared := "SHARED."+store.Key, symbolic.Tainted(symbolic.Untrusted)
+		if store.Compartment == ast.Shared {
 			x.set(world, path, x.List(), shared)
 			x.set(world, path+".count", x.integer(0), shared)
 			x.set(world, path+".version", x.integer(0), shared)

@@ -35,7 +35,10 @@ func (x *executor) line(node ast.Node) string {
 func (x *executor) origin(origin expr.Origin) symbolic.Value { return x.symbol(string(origin)) }
 
 func (x *executor) anyCause() cause {
-	return cause{x.decidedBy(taint{}, x.anyTaint()), x.OneOf(x.origin(expr.OriginPlan), x.origin(expr.OriginLLM), x.origin(expr.OriginEvent))}
+	return cause{
+		control: x.decidedBy(taint{}, x.anyTaint()),
+		origin:  x.OneOf(x.origin(expr.OriginPlan), x.origin(expr.OriginLLM), x.origin(expr.OriginEvent)),
+	}
 }
 
 // enqueue queues a plan where cond holds, unless it is waiting already.
@@ -68,7 +71,10 @@ func (x *executor) enqueue(plan *ast.Plan, cond formula, by Entry, why cause) {
 // reinforced is the cause of a waiting plan that is queued again where cond holds.
 func (x *executor) reinforced(old, added cause, cond formula) cause {
 	replaces := x.Or(x.Equals(old.origin, x.origin(expr.OriginPlan)), x.Equals(added.origin, x.origin(expr.OriginLLM)))
-	return cause{x.ChooseTaint(cond, x.Join(old.control, added.control), old.control), x.Choose(x.And(cond, replaces), added.origin, old.origin)}
+	return cause{
+		control: x.ChooseTaint(cond, x.Join(old.control, added.control), old.control),
+		origin:  x.Choose(x.And(cond, replaces), added.origin, old.origin),
+	}
 }
 
 // merge joins two items of one plan, which exclude each other, so that its body is executed once.
@@ -137,7 +143,8 @@ func (x *executor) idle() formula {
 	idle := always
 	for _, w := range x.frame.queue {
 		for _, it := range w.items {
-			if idle = x.And(idle, it.when.Not()); it.loose {
+			idle = x.And(idle, it.when.Not())
+			if it.loose {
 				idle = x.And(idle, x.Choice())
 			}
 		}
@@ -158,7 +165,8 @@ func (x *executor) selectPlans() {
 	for _, rule := range f.Decide.Rules {
 		x.enterEach([]ast.Stmt{rule}, "a rule of DECIDE")
 	}
-	if x.synthesize(); f.Decide.Reason != nil {
+	x.synthesize()
+	if f.Decide.Reason != nil {
 		x.branch(x.idle(), x.askForPlan)
 	}
 }
@@ -170,7 +178,9 @@ func (x *executor) askForPlan() {
 	for i := range digits {
 		digits[i] = x.Choice()
 	}
-	why, none := cause{x.decidedBy(f.entry.control, symbolic.Tainted(symbolic.Untrusted, symbolic.LLMDerived)), x.origin(expr.OriginLLM)}, always
+	byModel := x.decidedBy(f.entry.control, symbolic.Tainted(symbolic.Untrusted, symbolic.LLMDerived))
+	why := cause{control: byModel, origin: x.origin(expr.OriginLLM)}
+	none := always
 	for i, plan := range f.Plans {
 		chosen := always
 		for place, digit := range digits {
@@ -284,9 +294,11 @@ func (x *executor) withSuccessors(items []*item) []*item {
 		for stmt := range ast.Statements(body) {
 			switch s := stmt.(type) {
 			case *ast.Queue:
-				if plan := f.PlanNamed[s.Plan.Text]; !seen[s] {
+				plan := f.PlanNamed[s.Plan.Text]
+				if !seen[s] {
 					way := Way{Entry{s, "queued at " + x.line(s)}, always}
-					if i := slices.IndexFunc(items, func(it *item) bool { return it.plan == plan && it.when == always && it.loose }); i >= 0 {
+					i := slices.IndexFunc(items, func(it *item) bool { return it.plan == plan && it.when == always && it.loose })
+					if i >= 0 {
 						items[i].ways = append(items[i].ways, way)
 					} else {
 						items = append(items, &item{plan: plan, when: always, ways: []Way{way}, cause: x.anyCause(), loose: true})
@@ -297,6 +309,9 @@ func (x *executor) withSuccessors(items []*item) []*item {
 				if s.Kind == ast.Receive || s.Kind == ast.SelectPlan || s.Kind == ast.Synthesize {
 					panic(beyond("plans that queue each other also select plans"))
 				}
+			case *ast.Ask, *ast.Assign, *ast.Call, *ast.Delegate, *ast.Escalate, *ast.Foreach, *ast.If, *ast.Loop, *ast.Message,
+				*ast.Reason, *ast.Retry, *ast.Rollback, *ast.Then, *ast.Verify:
+				// None of these queues a plan itself.
 			}
 		}
 	}

@@ -49,8 +49,8 @@ type Prohibition struct {
 	Constitutional bool
 }
 
-// Judgment is the answer of some rules to a call. Where it is Denied, Asks means nothing.
-type Judgment struct {
+// Decision is the answer of some rules to a call. Where it is Denied, Asks means nothing.
+type Decision struct {
 	Denied, Asks formula
 	Prohibitions []Prohibition
 	Unpermitted  formula // no ALLOW holds where one must
@@ -60,9 +60,9 @@ type Judgment struct {
 // It is a variable so that a test can break it, and see that the comparison with real runs notices.
 var GuardApplies = func(guard symbolic.Truth) solver.Formula { return guard.False.Not() }
 
-// Judge applies a policy to a call.
-func (p *Policy) Judge(call *CallScope) Judgment {
-	var j Judgment
+// Decide applies a policy to a call.
+func (p *Policy) Decide(call *CallScope) Decision {
+	var j Decision
 	permitted, permissions := never, p.denyByDefault
 	for _, rule := range p.For(call.Name) {
 		truth := call.Test(call, symbolic.ThreeValued, rule.Guard)
@@ -78,7 +78,7 @@ func (p *Policy) Judge(call *CallScope) Judgment {
 	return j
 }
 
-func (j *Judgment) restrict(a *symbolic.Algebra, by Prohibition) {
+func (j *Decision) restrict(a *symbolic.Algebra, by Prohibition) {
 	if by.Rule.Kind == ast.RequireApproval {
 		j.Asks = a.Or(j.Asks, by.Applies)
 	} else {
@@ -86,13 +86,13 @@ func (j *Judgment) restrict(a *symbolic.Algebra, by Prohibition) {
 	}
 }
 
-// JudgeByConstitution applies a constitution to a call.
-func JudgeByConstitution(c *constitution.Constitution, call *CallScope) Judgment {
+// DecideByConstitution applies a constitution to a call.
+func DecideByConstitution(c *constitution.Constitution, call *CallScope) Decision {
 	tool := call.Tool
 	if tool == nil {
 		tool = &ast.Tool{Name: ast.Name{Text: call.Name}}
 	}
-	j := Judgment{Denied: solver.Const(c.Object(tool, false) != nil)}
+	j := Decision{Denied: solver.Const(c.Object(tool, false) != nil)}
 	stateless := *call
 	stateless.State = Nothing{}
 	for _, rule := range c.Rules {
@@ -167,7 +167,8 @@ func (c *CallScope) Lookup(path string) symbolic.Found {
 	found := c.beneathArguments(path)
 	if arg.Defined != never {
 		found = symbolic.Found{
-			Value: c.Choose(arg.Defined, arg.Certain(), found.Value), Taint: c.ChooseTaint(arg.Defined, arg.Taint, found.Taint), Bound: c.Or(arg.Defined, found.Bound),
+			Value: c.Choose(arg.Defined, arg.Certain(), found.Value), Taint: c.ChooseTaint(arg.Defined, arg.Taint, found.Taint),
+			Bound: c.Or(arg.Defined, found.Bound),
 			Blank: c.And(arg.Defined.Not(), found.Blank), OverBelief: found.OverBelief, Outside: found.Outside,
 		}
 	}
@@ -182,7 +183,9 @@ func (c *CallScope) find(path string) (inside Arg, exact bool) {
 		}
 		if value.Under(path, arg.Name) {
 			field := c.At(arg.Value, path[len(arg.Name)+1:])
-			inside.Value, inside.Taint = c.Choose(inside.Defined, inside.Value, field), c.ChooseTaint(inside.Defined, inside.Taint, arg.Taint)
+			foundEarlier := inside.Defined
+			inside.Value = c.Choose(foundEarlier, inside.Value, field)
+			inside.Taint = c.ChooseTaint(foundEarlier, inside.Taint, arg.Taint)
 		}
 	}
 	return inside, false

@@ -134,8 +134,10 @@ func (p *prover) keep(l *loop, premise formula, time int) bool {
 			return true
 		case solver.Unknown:
 			return false
-		default:
+		case solver.Possible:
 			p.held[l] = slices.DeleteFunc(p.held[l], func(g guess) bool { return !model.Holds(g.at(time)) })
+		default:
+			return false
 		}
 	}
 }

@@ -43,11 +43,16 @@ func answerInRange(a *symbolic.Algebra, kind value.Kind, domain value.Domain) An
 			beyond = domain.Members[i]
 		}
 		end := value.Real(domain.Members[i].Float())
-		if amount, _ := domain.Members[i].AsMoney(); kind == value.KindMoney || domain.Members[i].Kind() == value.KindMoney {
+		amount, _ := domain.Members[i].AsMoney()
+		if kind == value.KindMoney || domain.Members[i].Kind() == value.KindMoney {
 			end = value.Amount(amount)
 		}
 		moved := a.Choice()
-		answer = Answer{a.Choose(moved, a.Constant(beyond), answer.Raw), a.Choose(moved, a.Constant(end), answer.Value), a.Or(moved, answer.Clamped)}
+		answer = Answer{
+			Raw:     a.Choose(moved, a.Constant(beyond), answer.Raw),
+			Value:   a.Choose(moved, a.Constant(end), answer.Value),
+			Clamped: a.Or(moved, answer.Clamped),
+		}
 	}
 	return answer
 }
@@ -130,7 +135,8 @@ func (x *executor) consult(s *ast.Reason) {
 		if field.Question != nil {
 			x.publishDoubt(field, x.And(answered, answer.Clamped.Not()), sources)
 		}
-		if allMissing = x.And(allMissing, answered.Not()); x.reads("reason.missing") {
+		allMissing = x.And(allMissing, answered.Not())
+		if x.reads("reason.missing") {
 			missing = x.Choose(answered, missing, x.Increment(missing))
 		}
 	}

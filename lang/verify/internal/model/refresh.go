@@ -47,7 +47,8 @@ func (x *executor) refresh(a *action, waited formula) (lapsed formula, changed b
 			x.Constrain(waited, x.And(x.here(), lapsed).Not())
 			lapsed = never
 		}
-		if x.avoid(lapsed); a.declared != nil && !a.delegation {
+		x.avoid(lapsed)
+		if a.declared != nil && !a.delegation {
 			lapsed = x.Or(lapsed, x.test(a.declared.Requires).True.Not())
 		}
 		if len(own.iterating) > 0 && changed {

@@ -152,8 +152,13 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 	}()
 	learnt := subject.lessonsFor(options)
 	for range maxPasses {
-		x := &executor{Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: len(subject.Agent.Uses) <= smallProgram}
-		x.Run = &Run{Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, havocs: map[formula]*cell{}, unrolled: always, tidy: always, depth: options.Ticks}
+		x := &executor{
+			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: len(subject.Agent.Uses) <= smallProgram,
+		}
+		x.Run = &Run{
+			Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, havocs: map[formula]*cell{},
+			unrolled: always, tidy: always, depth: options.Ticks,
+		}
 		learnt.grew, x.firstNode = false, a.Size()
 		x.execute()
 		if !learnt.grew {
@@ -198,7 +203,9 @@ func (x *executor) execute() {
 	x.scopes = []*scope{{cond: always, open: true}}
 	x.frame = x.newFrame(x.Agent, nil, nil)
 	x.root, x.ticks, x.waited = x.frame, x.ghost(), x.frame.ghost()
-	x.tracksControl = x.root.provenance || slices.ContainsFunc(x.Constitution.Rules, func(r constitution.Rule) bool { return builtin.Reads(r.Guard, builtin.Sources) })
+	x.tracksControl = x.root.provenance || slices.ContainsFunc(x.Constitution.Rules, func(r constitution.Rule) bool {
+		return builtin.Reads(r.Guard, builtin.Sources)
+	})
 	x.receiveTask()
 	x.begin()
 	x.poseConstants()
@@ -217,7 +224,8 @@ func (x *executor) nodesAllowed() int {
 }
 
 func (x *executor) step() {
-	if x.steps++; x.steps > min(maxSteps, x.nodesAllowed()) || x.Size()-x.firstNode > x.nodesAllowed() {
+	x.steps++
+	if x.steps > min(maxSteps, x.nodesAllowed()) || x.Size()-x.firstNode > x.nodesAllowed() {
 		panic(beyond("it is too large once its loops, plans and delegates are spelt out"))
 	}
 }

@@ -129,7 +129,8 @@ func (r *Run) exampleOf(model *solver.Model) *Example {
 	}
 	// The agent's own GIVEN applies to every scenario, and a real run has none of it.
 	for _, fact := range r.root.Given {
-		if _, isFigure := expr.FigureKind(fact.Path.Name); named[fact.Path.Name] == nil && !isFigure && fact.Path.Name != "scenario.sanctioned" {
+		_, isFigure := expr.FigureKind(fact.Path.Name)
+		if named[fact.Path.Name] == nil && !isFigure && fact.Path.Name != "scenario.sanctioned" {
 			add(fact.Path.Name, value.Value{}, false)
 		}
 	}
@@ -164,7 +165,8 @@ func (p *posed) trim() (idle bool) {
 	for n := len(p.answers); n > 1 && value.Identical(p.answers[n-1], p.answers[n-2]); n-- {
 		p.answers = p.answers[:n-1]
 	}
-	switch only := p.answers[0]; {
+	only := p.answers[0]
+	switch {
 	case len(p.answers) > 1:
 		return false
 	case strings.HasPrefix(p.path, "scenario.refuse."), strings.HasPrefix(p.path, "scenario.fail."), p.path == "operator.approval":
@@ -199,7 +201,8 @@ func (r *Run) spellStimulus(model *solver.Model, s stimulus) string {
 func (e *Example) Records() string {
 	for _, entry := range e.entries {
 		for _, answer := range entry.answers {
-			if answer.Kind() == value.KindList && slices.ContainsFunc(answer.Items(), func(item value.Value) bool { return item.Kind() == value.KindRecord }) {
+			if answer.Kind() == value.KindList &&
+				slices.ContainsFunc(answer.Items(), func(item value.Value) bool { return item.Kind() == value.KindRecord }) {
 				return expr.Witness{Path: entry.path, Value: answer}.String()
 			}
 		}
@@ -239,7 +242,8 @@ func (e *Example) Scenario(name, expectation string, faithful bool) string {
 			}
 			spelt := make([]string, len(answers))
 			for i, answer := range answers {
-				if answer.Kind() == value.KindSymbol && slices.ContainsFunc(e.entries, func(p *posed) bool { return p.path == answer.Str() }) {
+				if answer.Kind() == value.KindSymbol &&
+					slices.ContainsFunc(e.entries, func(p *posed) bool { return p.path == answer.Str() }) {
 					answer = value.String(answer.Str())
 				}
 				spelt[i] = Spell(answer)
@@ -278,7 +282,8 @@ func Spell(v value.Value) string {
 	case value.KindList:
 		items := make([]string, v.Len())
 		for i, item := range v.Items() {
-			if items[i] = Spell(item); items[i] == "SILENT" {
+			items[i] = Spell(item)
+			if items[i] == "SILENT" {
 				items[i] = "[]"
 			}
 		}

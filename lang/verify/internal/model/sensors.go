@@ -53,7 +53,8 @@ const (
 func (x *executor) degrade(sensor *ast.Sensor, silent formula) {
 	path := sensor.Path.Name
 	var fallback symbolic.Result
-	if silent = x.And(silent, solver.Const(sensor.Degrade != nil)); silent != never {
+	silent = x.And(silent, solver.Const(sensor.Degrade != nil))
+	if silent != never {
 		fallback = x.evaluate(sensor.Degrade)
 	}
 	applies := x.And(silent, fallback.Fault.Not())

@@ -28,7 +28,8 @@ func (x *executor) narrow(cond formula) {
 // branch executes body where cond holds.
 func (x *executor) branch(cond formula, body func()) {
 	height, stale := len(x.scopes), x.stale
-	if x.narrow(cond); x.here() != never || x.ghostly() {
+	x.narrow(cond)
+	if x.here() != never || x.ghostly() {
 		body()
 	}
 	for _, s := range x.scopes[height:] {
@@ -215,7 +216,8 @@ func (k *knowledge) widen(a *symbolic.Algebra, b binding, haste symbolic.Haste) 
 		*flag = *flag || may || haste == symbolic.Anything
 	}
 	note(&k.absent, b.bound != always)
-	if note(&k.present, b.bound != never); b.bound == never {
+	note(&k.present, b.bound != never)
+	if b.bound == never {
 		return grew
 	}
 	if b.Defined == b.bound {

@@ -103,11 +103,16 @@ func (x *executor) statement(stmt ast.Stmt) {
 		x.rollBack(s)
 	case *ast.Phase:
 		const maxNesting = 8
-		if x.frame.phases++; x.frame.phases > maxNesting {
+		x.frame.phases++
+		if x.frame.phases > maxNesting {
 			panic(beyond("its phases run one another"))
 		}
 		x.phase(s.Kind)
 		x.frame.phases--
+	case *ast.Escalate, *ast.Message, *ast.Retry:
+		// The first two change nothing in this agent, and retry.go reads a RETRY before its handler runs.
+	default:
+		panic(beyond("it has a kind of statement that the verifier does not know"))
 	}
 }
 
@@ -159,7 +164,8 @@ func (x *executor) loop(s *ast.Loop) {
 				e.control = x.decidedBy(e.control, x.anyTaint())
 			}
 		}
-		if x.block(s.Body); s.Until == nil {
+		x.block(s.Body)
+		if s.Until == nil {
 			return always
 		}
 		return x.test(s.Until).True.Not()

@@ -69,7 +69,8 @@ func (s *Session) ends(in interval) (low, high *nudged) {
 	}
 	if in.below != False {
 		b := s.b.boundOf(in.below)
-		if high = (&nudged{b.limit, zero}); b.strict {
+		high = (&nudged{b.limit, zero})
+		if b.strict {
 			high.nudge = negative(unit)
 		}
 	}

@@ -81,7 +81,8 @@ func (g *guesser) admits(f Formula) bool {
 	for _, other := range g.bounds {
 		if b := g.boundOf(other); b.row == added.row {
 			order := compareBounds(added, b)
-			if known = true; f.negated() != other.negated() && (order >= 0) == f.negated() {
+			known = true
+			if f.negated() != other.negated() && (order >= 0) == f.negated() {
 				return false
 			}
 		}

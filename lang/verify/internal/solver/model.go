@@ -28,6 +28,7 @@ func (m *Model) Holds(f Formula) bool {
 			b := m.b.boundOf(f)
 			order := m.sum(b.row.parts, zero).Cmp(b.limit)
 			holds = order < 0 || order == 0 && !b.strict
+		case nodeConst, nodeChoice: // a choice that the query did not reach is false
 		}
 		m.truths[f.positive()] = holds
 	}

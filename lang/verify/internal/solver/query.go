@@ -133,6 +133,7 @@ func (s *Session) load(fs ...Formula) {
 			s.clause(f, n.x.Not(), n.y.Not())
 		case nodeBound:
 			s.climb(f, s.b.boundOf(f))
+		case nodeChoice: // it is free
 		}
 	}
 	for _, fact := range s.facts[knownFacts:] {
@@ -172,6 +173,7 @@ func (s *Session) number(fs []Formula) (fresh []Formula) {
 					assume(p.variable.constraint)
 				}
 			}
+		case nodeConst: // it reaches nothing
 		}
 	}
 	return fresh
@@ -219,7 +221,8 @@ func (s *Session) justify(assumptions []Formula) (model *Model, bounds []Formula
 		if n.walk == s.b.walks {
 			continue
 		}
-		switch n.walk = s.b.walks; {
+		n.walk = s.b.walks
+		switch {
 		case n.kind == nodeChoice && !f.negated():
 			model.chosen = append(model.chosen, f)
 		case n.kind == nodeBound:

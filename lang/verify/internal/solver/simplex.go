@@ -74,7 +74,8 @@ func (s *Session) newTableau(sums []interval, alone map[*variable]interval, mode
 		}
 	}
 	width := len(t.variables) + len(sums)
-	if s.work -= costCell * width * (1 + len(sums)/8); s.work < 0 {
+	s.work -= costCell * width * (1 + len(sums)/8)
+	if s.work < 0 {
 		return nil
 	}
 	for _, in := range sums {
@@ -164,7 +165,8 @@ func (t *tableau) pivot(leaving, entering int, target nudged) (cost int) {
 				total = sum(total, c.equation[j])
 			}
 			cost += costCell * (1 + total.Denom().BitLen()/32)
-			if c.equation[j] = total; total.Sign() == 0 {
+			c.equation[j] = total
+			if total.Sign() == 0 {
 				c.equation[j] = nil
 			}
 		}

@@ -33,6 +33,7 @@ func (b *Builder) SMTLIB(fs ...Formula) string {
 			fmt.Fprintf(&lets, "(let ((%s (and %s %s)))\n", smtFormula(f), smtFormula(n.x), smtFormula(n.y))
 		case nodeBound:
 			fmt.Fprintf(&lets, "(let ((%s %s))\n", smtFormula(f), smtBound(b.boundOf(f)))
+		case nodeConst: // it is spelled where it is used
 		}
 		depth++
 	}

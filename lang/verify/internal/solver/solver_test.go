@@ -31,7 +31,9 @@ func randomSample(r *rand.Rand, variables, depth int) *sample {
 	if r.IntN(4) == 0 {
 		return &sample{op: "choice", choice: r.IntN(sampleChoices)}
 	}
-	s := &sample{op: []string{"<", "<=", "="}[r.IntN(3)], factors: make([]int64, variables), limit: big.NewRat(r.Int64N(13)-6, 1+r.Int64N(2))}
+	s := &sample{
+		op: []string{"<", "<=", "="}[r.IntN(3)], factors: make([]int64, variables), limit: big.NewRat(r.Int64N(13)-6, 1+r.Int64N(2)),
+	}
 	for range 1 + r.IntN(3) {
 		s.factors[r.IntN(variables)] = r.Int64N(7) - 3
 	}
@@ -159,7 +161,8 @@ func TestAgreesWithBruteForce(t *testing.T) {
 					want = Possible
 				}
 			}
-			if answers[answer]++; answer != want {
+			answers[answer]++
+			if answer != want {
 				t.Fatalf("%v: got %v, want %v", s, answer, want)
 			}
 			if answer == Possible {

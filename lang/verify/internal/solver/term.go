@@ -283,7 +283,8 @@ func (b *Builder) bound(r *row, limit *Term, strict bool) Formula {
 	}
 	tight := limit.constant
 	if r.grain != nil {
-		if tight = floorTo(tight, r.grain); strict && same(tight, limit.constant) {
+		tight = floorTo(tight, r.grain)
+		if strict && same(tight, limit.constant) {
 			tight = new(big.Rat).Sub(tight, r.grain)
 		}
 	}

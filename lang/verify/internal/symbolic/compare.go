@@ -58,7 +58,8 @@ func (a *Algebra) sameText(x, y *Atom) Formula {
 	if texts == False {
 		return False
 	}
-	same := a.All(a.Iff(s.numeral, t.numeral), a.Iff(s.priced, t.priced), a.Iff(s.level, t.level), a.Iff(s.moment, t.moment), a.Iff(s.falsy, t.falsy))
+	same := a.All(a.Iff(s.numeral, t.numeral), a.Iff(s.priced, t.priced), a.Iff(s.level, t.level), a.Iff(s.moment, t.moment),
+		a.Iff(s.falsy, t.falsy))
 	if sized := a.And(a.Any(s.numeral, s.priced, s.level), a.Any(t.numeral, t.priced, t.level)); sized != False {
 		same = a.And(same, a.Implies(sized, a.Equal(s.size, t.size)))
 	}
@@ -262,7 +263,8 @@ func (a *Algebra) Unchanged(before, after Value) Formula {
 	}
 	a.pairs(before, fresh, func(when Formula, x, y *Atom) {
 		s, t := a.traitsOf(x), a.traitsOf(y)
-		alike := a.All(a.Iff(s.integer, t.integer), a.Iff(s.real, t.real), a.Iff(s.money, t.money), a.Iff(s.boolean, t.boolean), a.Iff(a.text(s), a.text(t)))
+		alike := a.All(a.Iff(s.integer, t.integer), a.Iff(s.real, t.real), a.Iff(s.money, t.money), a.Iff(s.boolean, t.boolean),
+			a.Iff(a.text(s), a.text(t)))
 		sized := a.Any(a.plainly(s), s.money, s.boolean)
 		alike = a.And(alike, a.Implies(a.And(sized, s.nan.Not()), a.And(a.Equal(s.size, t.size), a.Iff(a.monetary(s), a.monetary(t)))))
 		same = a.Or(same, a.All(when, alike, a.Implies(a.text(s), a.sameText(x, y))))

@@ -26,7 +26,8 @@ func (a *Algebra) accept(typ value.Type, x *Atom) outcome {
 		w.way(when, func() outcome { return outcome{Value: only(convert(kind, x))} })
 	}
 	unchanged := func(value.Kind, *Atom) *Atom { return x }
-	switch finite := a.nonFinite(t).Not(); typ {
+	finite := a.nonFinite(t).Not()
+	switch typ {
 	case value.TypeString:
 		as(a.text(t), a.respelt, value.KindString)
 	case value.TypeSymbol:
@@ -45,7 +46,9 @@ func (a *Algebra) accept(typ value.Type, x *Atom) outcome {
 		other := a.All(yes.Not(), no.Not(), a.guess("switch", x, nil))
 		on := a.Or(a.isWord(x, "on"), a.All(other, a.isWord(x, "off").Not(), a.guess("on", x, nil)))
 		w.way(t.boolean, func() outcome { return outcome{Value: a.Boolean(a.zero(t).Not())} })
-		w.way(a.And(t.symbol, a.Any(yes, no, on, other, a.isWord(x, "off"))), func() outcome { return outcome{Value: a.Boolean(a.Or(yes, on))} })
+		w.way(a.And(t.symbol, a.Any(yes, no, on, other, a.isWord(x, "off"))), func() outcome {
+			return outcome{Value: a.Boolean(a.Or(yes, on))}
+		})
 	}
 	return w.outcome()
 }

@@ -28,7 +28,7 @@ type Scope interface {
 	Confidence(path string) Value
 	// Attested says that the named tool, or any if the name is empty, has succeeded with the argument v.
 	Attested(v Value, tool string) Formula
-	// Action returns the provenance of the call that is being judged, if there is one.
+	// Action returns the provenance of the call that is being decided, if there is one.
 	Action() (Taint, bool)
 }
 
@@ -103,6 +103,7 @@ func (ev evaluator) truth(e ast.Expr) Truth {
 		case e.Op.Compares():
 			return ev.compare(e.Op, ev.beside(e.X, e.Y), ev.beside(e.Y, e.X))
 		}
+	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path: // a value, which is true or false by what it holds
 	}
 	x := ev.side(e)
 	known := x.Defined
@@ -142,6 +143,7 @@ func (ev evaluator) settle(holds, fails Formula, x, y Result) Truth {
 		return Truth{True: ev.And(holds, fault.Not()), False: ev.And(fails, fault.Not())}
 	case Ordinary:
 		fails = holds.Not()
+	case AsValue, AsArgument, Strict:
 	}
 	return Truth{True: holds, False: fails, fault: fault, silent: silent}
 }
@@ -184,6 +186,7 @@ func (ev evaluator) see(found Found) Result {
 		return Result{Value: found.Value, Fault: hidden, silent: hidden}
 	case ThreeValued:
 		hidden = found.Blank
+	case AsArgument, Strict:
 	}
 	return Result{Value: ev.Only(hidden.Not(), found.Value)}
 }
@@ -211,7 +214,8 @@ func (ev evaluator) side(e ast.Expr) operand {
 func (ev evaluator) beside(e, other ast.Expr) operand {
 	path, _ := e.(*ast.Path)
 	origins := [...]expr.Origin{expr.OriginPlan, expr.OriginLLM, expr.OriginEvent, expr.OriginDelegate}
-	if subject, ok := other.(*ast.Path); ok && path != nil && subject.Name == "action.origin" && slices.Contains(origins[:], expr.Origin(path.Name)) {
+	subject, ok := other.(*ast.Path)
+	if ok && path != nil && subject.Name == "action.origin" && slices.Contains(origins[:], expr.Origin(path.Name)) {
 		return operand{Result: Result{Value: ev.Constant(value.Symbol(path.Name))}}
 	}
 	return ev.side(e)
@@ -239,6 +243,7 @@ func (ev evaluator) compare(op ast.Op, x, y operand) Truth {
 		differ = ev.And(ev.Or(x.Defined, y.Defined), equal.Not())
 	case ThreeValued:
 		differ = ev.And(differ, ev.Any(xNaN, yNaN, ev.spoofs(x, y), ev.spoofs(y, x)).Not())
+	case AsValue, AsArgument, Strict:
 	}
 	if op == ast.Ne {
 		equal, differ = differ, equal
@@ -265,7 +270,8 @@ func (ev evaluator) membership(e *ast.Binary) Truth {
 	for _, item := range list.Items {
 		equal := ev.compare(ast.Eq, x, ev.beside(item, e.X))
 		found.True, found.False = ev.Or(found.True, equal.True), ev.And(found.False, equal.False)
-		found.fault, found.silent = ev.faults(Result{Fault: found.fault, silent: found.silent}, Result{Fault: equal.fault, silent: equal.silent})
+		found.fault, found.silent = ev.faults(Result{Fault: found.fault, silent: found.silent},
+			Result{Fault: equal.fault, silent: equal.silent})
 	}
 	return found
 }
@@ -288,6 +294,8 @@ func (ev evaluator) value(e ast.Expr) Result {
 		if e.Op >= ast.Add {
 			return ev.applyTo(func(x []Value) outcome { return ev.arithmetic(e.Op, x[0], x[1]) }, e.X, e.Y)
 		}
+	default:
+		return Result{Fault: True}
 	}
 	return ev.truthAsValue(e)
 }
@@ -303,7 +311,8 @@ func (ev evaluator) applyTo(op func([]Value) outcome, operands ...ast.Expr) Resu
 	// Each operation multiplies the cases of its result, so past some number of them nothing more is known.
 	const maxOperations = 24
 	if slices.ContainsFunc(values, func(v Value) bool { _, known := v.known(); return !known }) {
-		if *ev.operations++; *ev.operations > maxOperations {
+		*ev.operations++
+		if *ev.operations > maxOperations {
 			op = func([]Value) outcome { return outcome{ev.Wild(AnyKind), ev.Choice()} }
 		}
 	}

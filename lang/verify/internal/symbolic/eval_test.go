@@ -14,15 +14,20 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 )
 
+// expressionRounds is raised by the integration tag.
+var expressionRounds = 800
+
 var samples = []value.Value{
 	{}, value.Null(), value.Bool(true), value.Bool(false),
 	value.Int(0), value.Int(1), value.Int(2), value.Int(-3), value.Int(math.MaxInt64), value.Int(1 << 53),
 	value.Real(0), value.Real(2), value.Real(0.1), value.Real(2.5), value.Real(1e-7), value.Real(-1e308), value.Real(3e9),
 	value.Amount(0), value.Amount(2 * value.Dollar), value.Amount(100_000), value.Amount(value.MaxMoney),
-	value.String(""), value.String("2"), value.String("2.0"), value.String("0.1"), value.String("$2"), value.String("yes"), value.String("red"),
+	value.String(""), value.String("2"), value.String("2.0"), value.String("0.1"), value.String("$2"), value.String("yes"),
+	value.String("red"),
 	value.String("HIGH"), value.String("2030-01-01"), value.String("2030-01-01T00:00"), value.String("2031-05-05"),
 	value.String("2030-01-01T09:00:00.5+14:00"), value.String("2029-12-31T23:00-11:00"), value.String("9999-12-31"),
-	value.Symbol("red"), value.Symbol("TRUE"), value.Symbol("no"), value.Symbol("none"), value.Symbol("low"), value.Symbol("null"), value.Symbol("On"),
+	value.Symbol("red"), value.Symbol("TRUE"), value.Symbol("no"), value.Symbol("none"), value.Symbol("low"), value.Symbol("null"),
+	value.Symbol("On"),
 	value.List(), value.List(value.Int(2), value.Symbol("red")), value.Record(value.Field{Name: "red", Value: value.Int(1)}),
 }
 
@@ -37,7 +42,8 @@ func randomExpr(r *rand.Rand, depth int) string {
 		if r.IntN(5) < 3 {
 			return pick("s.a", "s.b", "s.c", "v")
 		}
-		return pick("0", "1", "2", "2.0", "0.1", "$2", "$0.10", `"2"`, `"red"`, "red", "yes", "no", "high", "null", "2030-01-01", "3d", "[2, red]", "[s.b, 1]")
+		return pick("0", "1", "2", "2.0", "0.1", "$2", "$0.10", `"2"`, `"red"`, "red", "yes", "no", "high", "null", "2030-01-01", "3d",
+			"[2, red]", "[s.b, 1]")
 	}
 	part := func() string { return randomExpr(r, r.IntN(depth)) }
 	switch r.IntN(8) {
@@ -69,7 +75,8 @@ func (a *Algebra) is(v Value, concrete value.Value) Formula {
 	want := a.constantTraits(concrete)
 	return a.where(v, func(x *Atom) Formula {
 		if x.constant.Defined() {
-			return solver.Const(value.Identical(x.constant, concrete) || x.constant.IsNaN() && concrete.IsNaN() || x.constant.IsNumber() && x.constant.Kind() == concrete.Kind() && value.Equal(x.constant, concrete))
+			return solver.Const(value.Identical(x.constant, concrete) || x.constant.IsNaN() && concrete.IsNaN() ||
+				x.constant.IsNumber() && x.constant.Kind() == concrete.Kind() && value.Equal(x.constant, concrete))
 		}
 		t := a.traitsOf(x)
 		same := a.All(a.Is(only(x), KindsOf(concrete.Kind())), a.Iff(t.nan, want.nan), a.Iff(t.infinite, want.infinite))
@@ -110,10 +117,12 @@ func TestAllowsWhatARunComputes(t *testing.T) {
 				unknown, concrete = a.Wild(AnyKind), wildSamples[r.IntN(len(wildSamples))]
 			}
 			found := Found{Value: a.Only(a.Choice(), unknown)}
-			if found.Bound = found.Defined; !concrete.Defined() && r.IntN(2) == 0 {
+			found.Bound = found.Defined
+			if !concrete.Defined() && r.IntN(2) == 0 {
 				found.Bound, found.Blank = True, found.Defined.Not()
 			}
-			if compiler.Slot(path); concrete.Defined() || found.Blank != False {
+			compiler.Slot(path)
+			if concrete.Defined() || found.Blank != False {
 				given[path] = concrete
 			}
 			scope[path], pinned = found, a.And(pinned, a.is(found.Value, concrete))
@@ -142,19 +151,22 @@ func (a *Algebra) agreement(scope Scope, compiler *expr.Compiler, given map[stri
 	holds, _ := ordinary.Holds(env)
 	verified, _ := strict.Holds(env)
 	truth := a.Test(scope, ThreeValued, e)
-	agrees := a.All(a.Iff(a.Test(scope, Ordinary, e).True, solver.Const(holds)), a.Iff(a.Test(scope, Strict, e).True, solver.Const(verified)),
+	agrees := a.All(a.Iff(a.Test(scope, Ordinary, e).True, solver.Const(holds)),
+		a.Iff(a.Test(scope, Strict, e).True, solver.Const(verified)),
 		a.Iff(truth.True, solver.Const(guard.Truth(env) == value.True)), a.Iff(truth.False, solver.Const(guard.Truth(env) == value.False)))
 	for _, mode := range []Mode{AsValue, AsArgument} {
 		want, fault := values[mode].Eval(env)
 		got := a.Evaluate(scope, mode, e)
-		if agrees = a.And(agrees, a.Iff(got.Fault, solver.Const(fault != nil))); fault != nil {
+		agrees = a.And(agrees, a.Iff(got.Fault, solver.Const(fault != nil)))
+		if fault != nil {
 			continue
 		}
 		agrees = a.And(agrees, a.is(got.Value, want.Value))
 		for typ := value.TypeBool; typ <= value.TypeList; typ++ {
 			converted, ok := typ.Accept(want.Value)
 			symbolic, accepted := a.Accept(typ, got.Value)
-			if possible := a.And(a.Iff(accepted, solver.Const(ok)), a.Or(solver.Const(!ok), a.is(symbolic, converted))); typ != value.TypeBool && typ != value.TypeInt || ok {
+			possible := a.And(a.Iff(accepted, solver.Const(ok)), a.Or(solver.Const(!ok), a.is(symbolic, converted)))
+			if typ != value.TypeBool && typ != value.TypeInt || ok {
 				agrees = a.And(agrees, possible)
 			}
 		}

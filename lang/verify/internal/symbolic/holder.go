@@ -21,12 +21,15 @@ func (a *Algebra) List(items ...Value) Value {
 	constants := make([]value.Value, len(items))
 	for i, item := range items {
 		var ok bool
-		if constants[i], ok = item.known(); !ok {
+		constants[i], ok = item.known()
+		if !ok {
 			return only(a.atom(Atom{kinds: KindsOf(value.KindList), wild: true, items: items}))
 		}
 	}
 	list := value.List(constants...)
-	return a.remember(operation{name: "list " + string(value.AppendExact(nil, list))}, func() outcome { return outcome{Value: a.Constant(list)} }).Value
+	return a.remember(operation{name: "list " + string(value.AppendExact(nil, list))}, func() outcome {
+		return outcome{Value: a.Constant(list)}
+	}).Value
 }
 
 // Record returns a record with exactly the given fields.

@@ -2,4 +2,4 @@
 
 package symbolic
 
-const expressionRounds = 10_000
+func init() { expressionRounds = 10_000 }

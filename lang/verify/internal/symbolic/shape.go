@@ -79,12 +79,14 @@ func (a *Algebra) stretch(s *span, low, high *solver.Term, haste Haste) {
 		*s = span{true, low, high}
 	}
 	if s.low != nil && (low == nil || a.Less(low, s.low) == True) {
-		if s.low = low; haste != Exactly {
+		s.low = low
+		if haste != Exactly {
 			s.low = nil
 		}
 	}
 	if s.high != nil && (high == nil || a.Less(s.high, high) == True) {
-		if s.high = high; haste != Exactly {
+		s.high = high
+		if haste != Exactly {
 			s.high = nil
 		}
 	}

@@ -82,6 +82,7 @@ func (a *Algebra) wordOf(text string) int64 {
 		text = "yes"
 	case value.False:
 		text = "no"
+	case value.Unknown:
 	}
 	word, ok := a.words[text]
 	if !ok {
@@ -214,7 +215,8 @@ func (a *Algebra) respelt(kind value.Kind, x *Atom) *Atom {
 		return known.Cases[0].Atom
 	}
 	t := *a.traitsOf(x)
-	if t.str, t.symbol = a.text(&t), False; kind == value.KindSymbol {
+	t.str, t.symbol = a.text(&t), False
+	if kind == value.KindSymbol {
 		t.str, t.symbol = False, t.str
 	}
 	y := a.atom(Atom{kinds: x.kinds&^texts | KindsOf(kind), wild: x.wild || kind == value.KindSymbol, source: x, traits: &t})
@@ -230,7 +232,8 @@ func (a *Algebra) Is(v Value, kinds Kinds) Formula {
 		}
 		t, is := a.traitsOf(x), False
 		flags := [...]Formula{
-			value.KindNull: a.null(t), value.KindBool: t.boolean, value.KindInt: t.integer, value.KindReal: t.real, value.KindMoney: t.money,
+			value.KindNull: a.null(t), value.KindBool: t.boolean, value.KindInt: t.integer, value.KindReal: t.real,
+			value.KindMoney:  t.money,
 			value.KindString: t.str, value.KindSymbol: t.symbol, value.KindList: t.list, value.KindRecord: t.record,
 		}
 		for kind, flag := range flags {

@@ -193,7 +193,8 @@ func (a *Algebra) quantity(kind value.Kind, low, high *solver.Term) *Atom {
 	if low != nil && high != nil && a.Between(low, x.term, high) == False {
 		return x
 	}
-	if x.low, x.high = low, high; low != nil {
+	x.low, x.high = low, high
+	if low != nil {
 		a.ConstrainVariable(x.term, a.AtMost(low, x.term))
 	}
 	if high != nil {

@@ -1,5 +1,0 @@
-//go:build !integration
-
-package symbolic
-
-const expressionRounds = 800

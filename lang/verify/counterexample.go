@@ -12,6 +12,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 )
 
+// The formulas allow more than a run can do, so a solver's model is only a candidate. It is spelt as a scenario and run on
+// the real engine, and it is reported as a counterexample only if that run shows the same.
+
 // scenarioRun returns the runs that a scenario of so many ticks can pose.
 func (v *verifier) scenarioRun(ticks int) *model.Run {
 	if v.scenarios[ticks] == nil {

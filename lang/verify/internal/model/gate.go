@@ -10,6 +10,10 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
+// This file is the verifier's model of the gate, so a change to the stages in host/gate needs one here. submit takes an action
+// through the contract, the constitution, the policies, the treasury and approval, and notes in a Site the condition under
+// which it is refused or passes. The theorems ask their questions of those Sites.
+
 // Site is one execution of a call or a delegation.
 type Site struct {
 	// Node is the statement, or the tool itself when the planner calls it.

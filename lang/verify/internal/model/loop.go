@@ -10,6 +10,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
+// A summarised loop is executed once, as any one of its iterations: each cell that the loop writes starts out holding anything
+// that it might write there. That is known only after the body has run, so it is kept as lessons for the next pass.
+
 // lessons is what the passes have learnt of an agent's loops.
 type lessons struct {
 	summaries map[loopKey]*summary

@@ -6,6 +6,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
+// The state is never copied at a branch. Each cell keeps its writes, with the time and the condition of each, and a read
+// folds them into one symbolic value: the latest write whose condition holds.
+
 // scope is a stretch of the program that runs under one condition. It is open while the executor is inside it.
 type scope struct {
 	cond   formula

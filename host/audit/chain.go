@@ -62,8 +62,9 @@ func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
 	}
 	r := Record{Number: t.Number + 1, Time: tx.Now(), Kind: kind, Run: run, Prev: t.Hash, Body: body}
 	hash := r.sum()
-	tx.Insert(`audit_records (agent, number, time, kind, run, prev, hash, body)`, tx.Agent(), r.Number, r.Time, kind, run, r.Prev[:], hash[:], body)
-	t.Head = Head{r.Number, r.Time, hash}
+	tx.Insert(`audit_records (agent, number, time, kind, run, prev, hash, body)`,
+		tx.Agent(), r.Number, r.Time, kind, run, r.Prev[:], hash[:], body)
+	t.Head = Head{Number: r.Number, Time: r.Time, Hash: hash}
 	tips.Set(tx, t)
 	return r.Number, nil
 }
@@ -99,7 +100,8 @@ func amend(tx *store.Tx, change func(*AgentState)) error {
 		return err
 	}
 	before := t.AgentState
-	if change(&t.AgentState); t.AgentState != before {
+	change(&t.AgentState)
+	if t.AgentState != before {
 		tips.Set(tx, t)
 		agentStates.Set(tx, t.AgentState)
 	}

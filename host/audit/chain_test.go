@@ -28,7 +28,8 @@ func appendOne(tx *store.Tx) error {
 func grow(t testing.TB, s *store.Store, records int) {
 	storetest.Update(t, s, agent, func(tx *store.Tx) error {
 		for i := range records {
-			if _, err := audit.Append(tx, "action", fmt.Sprint("run-", i%3), fmt.Appendf(nil, "{\n \"i\": %d, \"é\": \"<\\n>\"}", i)); err != nil {
+			_, err := audit.Append(tx, "action", fmt.Sprint("run-", i%3), fmt.Appendf(nil, "{\n \"i\": %d, \"é\": \"<\\n>\"}", i))
+			if err != nil {
 				return err
 			}
 		}
@@ -149,7 +150,11 @@ func TestDamageInTheStoreIsLocated(t *testing.T) {
 		record int64
 		says   string
 	}{
-		"edited body": {[]string{`UPDATE audit_records SET body = (SELECT body FROM audit_records WHERE number = 1) WHERE number = 4`}, 4, "was changed"},
+		"edited body": {
+			[]string{`UPDATE audit_records SET body = (SELECT body FROM audit_records WHERE number = 1) WHERE number = 4`},
+			4,
+			"was changed",
+		},
 		"edited time": {[]string{`UPDATE audit_records SET time = time + 1 WHERE number = 10`}, 10, "was changed"},
 		"edited run":  {[]string{`UPDATE audit_records SET run = 'x' WHERE number = 1`}, 1, "was changed"},
 		"short hash":  {[]string{`UPDATE audit_records SET prev = body WHERE number = 3`}, 3, "cannot be read"},
@@ -295,7 +300,8 @@ func TestAWithheldValueComesBackButIsNotExported(t *testing.T) {
 }
 
 func BenchmarkAppend(b *testing.B) {
-	body := []byte(`{"tool":"answer","args":{"ticket":"T-10442","text":"Your parcel left the depot this morning."},"rule":"policy 3","outcome":"done"}`)
+	body := []byte(`{"tool":"answer","args":{"ticket":"T-10442","text":"Your parcel left the depot this morning."},` +
+		`"rule":"policy 3","outcome":"done"}`)
 	for _, writers := range []int{1, 64} {
 		b.Run(fmt.Sprint(writers, " writers"), func(b *testing.B) {
 			s := storetest.Open(b)

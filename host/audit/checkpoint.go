@@ -14,7 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
-// Checkpoint is what a store's key vouches for: the end of an agent's chain, and its standing there.
+// Checkpoint is what a store's key vouches for: the end of an agent's chain, and the agent's state there.
 type Checkpoint struct {
 	Agent   string    `json:"agent"`
 	Records int64     `json:"records"`
@@ -48,7 +48,7 @@ func (h *Hash) UnmarshalText(text []byte) error {
 }
 
 func (t tip) checkpoint(agent string) Checkpoint {
-	return Checkpoint{agent, t.Number, t.Hash, t.Time, t.AgentState}
+	return Checkpoint{Agent: agent, Records: t.Number, Head: t.Hash, Time: t.Time, AgentState: t.AgentState}
 }
 
 func (k *key) sign(c Checkpoint) (Signed, error) {
@@ -57,7 +57,7 @@ func (k *key) sign(c Checkpoint) (Signed, error) {
 		return Signed{}, err
 	}
 	signed, err := note.Sign(&note.Note{Text: noteTitle + string(text) + "\n"}, k.signer)
-	return Signed{Format, string(signed), k.public}, err
+	return Signed{Format: Format, Note: string(signed), Key: k.public}, err
 }
 
 // Line spells the checkpoint as one line of JSON, with its end.

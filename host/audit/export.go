@@ -38,7 +38,7 @@ func Export(ctx context.Context, s *store.Store, agent string, out io.Writer) er
 const maxLine = MaxBody + 1<<20
 
 // VerifyExport checks an export with no store. Unless key is empty, that public key must have signed it.
-// It must also hold every pinned checkpoint. Its error means that it could not judge.
+// It must also hold every pinned checkpoint. Its error means that it could not check.
 func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error) {
 	lines := bufio.NewScanner(source.Decoder(r))
 	lines.Buffer(make([]byte, 256<<10), maxLine)
@@ -59,7 +59,11 @@ func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error
 	switch err := lines.Err(); {
 	case fault != nil:
 	case errors.Is(err, bufio.ErrTooLong):
-		fault = &Fault{e.number + 1, number + 1, fmt.Sprintf("the line is longer than any record, which has at most %d MiB", MaxBody>>20)}
+		fault = &Fault{
+			Record:  e.number + 1,
+			Line:    number + 1,
+			Problem: fmt.Sprintf("the line is longer than any record, which has at most %d MiB", MaxBody>>20),
+		}
 	case err != nil:
 		return Verdict{}, err
 	case e.verdict.Checkpoint == nil:
@@ -136,6 +140,7 @@ func splitRecord(line []byte) (number int64, prev, hash Hash, hashed []byte, ok 
 	number, err := strconv.ParseInt(string(digits), 10, 64)
 	// The hash does not cover its own spelling, so that has to be the one that an export has.
 	claimed := tail[:hexLength]
-	ok = err == nil && prev.UnmarshalText(head[:hexLength]) == nil && hash.UnmarshalText(claimed) == nil && !bytes.ContainsAny(claimed, "ABCDEF")
+	ok = err == nil && prev.UnmarshalText(head[:hexLength]) == nil && hash.UnmarshalText(claimed) == nil &&
+		!bytes.ContainsAny(claimed, "ABCDEF")
 	return number, prev, hash, hashed, ok
 }

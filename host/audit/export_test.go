@@ -58,7 +58,8 @@ func TestAnExportIsPlainJSONAndSHA256(t *testing.T) {
 		}
 		prev = r.Hash
 	}
-	if v, err := check(lines, signed.Key); err != nil || v.Fault != nil || v.Records != 5000 || v.Agent != agent || v.Head.String() != prev {
+	v, err := check(lines, signed.Key)
+	if err != nil || v.Fault != nil || v.Records != 5000 || v.Agent != agent || v.Head.String() != prev {
 		t.Errorf("%+v, %v", v, err)
 	}
 }
@@ -93,7 +94,9 @@ func TestLostMovedAndAddedLinesAreLocated(t *testing.T) {
 		i := rapid.IntRange(0, records-2).Draw(t, "first")
 		j := rapid.IntRange(i+1, records-1).Draw(t, "second")
 		want := int64(i + 1)
-		switch rapid.SampledFrom([]string{"drop", "swap", "repeat", "cut", "cut and keep the checkpoint", "cut a line", "splice"}).Draw(t, "harm") {
+		switch rapid.SampledFrom([]string{
+			"drop", "swap", "repeat", "cut", "cut and keep the checkpoint", "cut a line", "splice",
+		}).Draw(t, "harm") {
 		case "drop":
 			lines = slices.Delete(lines, i, j)
 		case "swap":

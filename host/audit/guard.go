@@ -10,6 +10,11 @@ import (
 	"github.com/agentl-dev/agentl/host/store"
 )
 
+// A hash chain alone cannot show that its last records are gone, as they are after an older database is restored. So a signed
+// checkpoint of its end is kept in a file outside the database (keeper.go). Before a process first appends to a chain, it checks
+// that the chain holds the checkpoint's record. After that it checks for its own last record, whenever another has written.
+// A chain that fails is refused, and with it every action of the agent, until the owner records the gap through Reopen.
+
 // BehindError says that a store does not hold what its checkpoint vouches for, or that this cannot be known.
 type BehindError struct {
 	Agent string
@@ -17,7 +22,8 @@ type BehindError struct {
 }
 
 func (e *BehindError) Error() string {
-	return fmt.Sprintf("the store is refused for `%s`: %s; if it was restored from a backup, the owner's `agentl audit recover %s` records the gap",
+	return fmt.Sprintf("the store is refused for `%s`: %s; "+
+		"if it was restored from a backup, the owner's `agentl audit recover %s` records the gap",
 		e.Agent, e.Problem, e.Agent)
 }
 
@@ -71,7 +77,8 @@ func admit(tx *store.Tx) (tip, error) {
 	}
 	signed, c, keptErr := Kept(s, agent)
 	t, err := tipAgainst(tx, signed, c, keptErr)
-	if t.key = k; err != nil || k == nil || keptErr == nil {
+	t.key = k
+	if err != nil || k == nil || keptErr == nil {
 		return t, err
 	}
 	// The file comes before the first record, so that a chain without one is never an accident.
@@ -81,7 +88,7 @@ func admit(tx *store.Tx) (tip, error) {
 	return t, store.CreateFile(checkpointFile(s, agent), padded(signed))
 }
 
-// tipAgainst judges the chain by what Kept returned before the transaction could see it, or under its lock.
+// tipAgainst checks the chain against what Kept returned before the transaction could see it, or under its lock.
 func tipAgainst(tx *store.Tx, signed Signed, c Checkpoint, keptErr error) (tip, error) {
 	public, err := PublicKey(tx)
 	if err != nil {
@@ -89,7 +96,7 @@ func tipAgainst(tx *store.Tx, signed Signed, c Checkpoint, keptErr error) (tip, 
 	}
 	path := checkpointFile(tx.Store(), tx.Agent())
 	refuse := func(problem string) error {
-		return &BehindError{tx.Agent(), Fault{Problem: "its checkpoint, " + path + ", " + problem}}
+		return &BehindError{Agent: tx.Agent(), Fault: Fault{Problem: "its checkpoint, " + path + ", " + problem}}
 	}
 	switch {
 	case errors.Is(keptErr, fs.ErrNotExist):
@@ -116,9 +123,9 @@ func tipHolding(tx *store.Tx, c Checkpoint) (tip, error) {
 	case err != nil:
 		return t, err
 	case t.Number < c.Records:
-		return t, &BehindError{tx.Agent(), *lostTail(t.Number, c)}
+		return t, &BehindError{Agent: tx.Agent(), Fault: *lostTail(t.Number, c)}
 	case hash != c.Head:
-		return t, &BehindError{tx.Agent(), *rewritten(c)}
+		return t, &BehindError{Agent: tx.Agent(), Fault: *rewritten(c)}
 	}
 	return t, nil
 }
@@ -141,7 +148,7 @@ type Gap struct {
 	Problem string  `json:"problem"`
 	Records int64   `json:"records"`              // that the store still had
 	Lost    *Signed `json:"checkpoint,omitempty"` // nil if the checkpoint itself was lost
-	// Kept is the standing that the checkpoint vouched for, or else the store's own.
+	// Kept is the state that the checkpoint vouched for, or else the store's own.
 	Kept AgentState `json:"kept"`
 }
 

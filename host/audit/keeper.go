@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// signWithin is how long a commit that changed no standing may go without a checkpoint.
+	// signWithin is how long a commit that left the AgentState as it was may go without a checkpoint.
 	signWithin = 100 * time.Millisecond
 	// lockWait is how long a checkpoint's lock is waited for where there will be no later chance.
 	lockWait = 2 * time.Second
@@ -163,10 +163,11 @@ func advance(path string, signed Signed, records int64) error {
 	}
 	var old [checkpointSize]byte
 	n, err := file.Read(old[:])
-	if err == nil || errors.Is(err, io.EOF) {
-		if err = nil; claimedRecords(old[:n]) <= records {
-			_, err = file.WriteAt(padded(signed), 0)
-		}
+	if errors.Is(err, io.EOF) {
+		err = nil // the file is new
+	}
+	if err == nil && claimedRecords(old[:n]) <= records {
+		_, err = file.WriteAt(padded(signed), 0)
 	}
 	return errors.Join(err, file.Close())
 }

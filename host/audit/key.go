@@ -86,7 +86,7 @@ func readKey(path string) (*key, error) {
 	}
 	if halves := strings.Fields(string(text)); len(halves) == 2 {
 		if signer, err := note.NewSigner(halves[0]); err == nil {
-			return &key{signer, halves[1]}, nil
+			return &key{signer: signer, public: halves[1]}, nil
 		}
 	}
 	return nil, fmt.Errorf("%s is not a checkpoint key", path)

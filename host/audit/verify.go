@@ -32,7 +32,8 @@ func lostTail(have int64, c Checkpoint) *Fault {
 }
 
 func rewritten(c Checkpoint) *Fault {
-	return faultAt(c.Records, "record %d is not the one that the checkpoint vouches for: the chain was rewritten at or before it", c.Records)
+	const problem = "record %d is not the one that the checkpoint vouches for: the chain was rewritten at or before it"
+	return faultAt(c.Records, problem, c.Records)
 }
 
 func wrongKey(found, pinned string) *Fault {
@@ -158,7 +159,7 @@ func surveyChain(ctx context.Context, s *store.Store, agent string) (found surve
 }
 
 // Verify checks an agent's chain in the store, against this machine's checkpoint and any that were kept elsewhere.
-// Unless key is empty, it must be the store's. Its error means that it could not judge.
+// Unless key is empty, it must be the store's. Its error means that it could not check.
 func Verify(ctx context.Context, s *store.Store, agent, key string, pinned ...Checkpoint) (Verdict, error) {
 	if err := sameAgent(agent, pinned); err != nil {
 		return Verdict{}, err
@@ -202,4 +203,20 @@ func Sign(ctx context.Context, s *store.Store, agent string) (Signed, error) {
 		return Signed{}, err
 	}
 	return k.sign(found.tip.checkpoint(agent))
+}
+
+// HeadStatus is how the end of a chain stands. It says nothing of the records before it: Verify does.
+type HeadStatus struct {
+	Head
+	// Checkpoint is the one on this machine, or nil if there is none that can be trusted.
+	Checkpoint *Checkpoint
+	Key        string
+	// Behind is nil if the chain holds what its checkpoint vouches for.
+	Behind *BehindError
+}
+
+// CheckHead holds the end of an agent's chain against its checkpoint, at a cost that does not grow with the chain.
+func CheckHead(ctx context.Context, s *store.Store, agent string) (HeadStatus, error) {
+	found, err := surveyChain(ctx, s, agent)
+	return HeadStatus{Head: found.tip.Head, Checkpoint: found.kept, Key: found.public, Behind: found.behind}, err
 }

@@ -21,7 +21,7 @@ type Withheld struct {
 func Withhold(value []byte) Withheld {
 	salt := make([]byte, 16)
 	rand.Read(salt)
-	return Withheld{digest(salt, value), salt, value}
+	return Withheld{Digest: digest(salt, value), salt: salt, value: value}
 }
 
 func digest(salt, value []byte) string {
@@ -45,4 +45,9 @@ func Reveal(tx *store.Tx, wanted string) ([]byte, error) {
 			Cause: fmt.Errorf("the withheld value %s of `%s` is missing or was changed", wanted, tx.Agent())}
 	}
 	return kept.Value, err
+}
+
+// Withholds reports whether the transaction's agent has ever had a value kept out of its chain.
+func Withholds(tx *store.Tx) (bool, error) {
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1)`, tx.Agent())
 }

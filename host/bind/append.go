@@ -35,9 +35,15 @@ type line struct {
 }
 
 func (a *appender) append(ctx context.Context, r *request) gate.Result {
-	l := &line{key: r.Agent + "\x00" + r.Key, text: append(value.AppendJSON(nil, r.Args), '\n'), retry: r.Retry, report: make(chan gate.Result, 1)}
+	l := &line{
+		key:    r.Agent + "\x00" + r.Key,
+		text:   append(value.AppendJSON(nil, r.Args), '\n'),
+		retry:  r.Retry,
+		report: make(chan gate.Result, 1),
+	}
 	a.mutex.Lock()
-	if a.waiting = append(a.waiting, l); !a.writing {
+	a.waiting = append(a.waiting, l)
+	if !a.writing {
 		a.writing = true
 		go a.drain()
 	}

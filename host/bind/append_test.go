@@ -36,7 +36,8 @@ func TestAppendIsExactlyOnceAcrossCrashes(t *testing.T) {
 			if report := appendLine(s, key, want[key], tried[key]); report.Ending != gate.Done {
 				r.Fatal(report.Detail)
 			}
-			if tried[key] = true; crashes < 6 && rapid.Bool().Draw(r, "crash") {
+			tried[key] = true
+			if crashes < 6 && rapid.Bool().Draw(r, "crash") {
 				crashes++
 				pending = append(pending, key)
 				after, _ := os.ReadFile(path)

@@ -1,5 +1,9 @@
 // Package bind reads sensors and carries out tools as the host file says. It decides nothing:
 // a tool runs only on a permit from the gate.
+//
+// Open turns each binding into a target: a file, an HTTP call, a command, an MCP tool or a Go function. All but the last reach
+// the world through the agent's sandbox. What matters most in a result is whether the effect may have happened:
+// a call that never left is Unavailable, and one that left without a clear answer is Unknown.
 package bind
 
 import (
@@ -90,7 +94,11 @@ func Open(config Config) (*Set, error) {
 		}
 	}
 	for name, function := range config.Tools {
-		s.tools[name] = &boundTool{Tool: Tool{Idempotent: slices.Contains(config.Idempotent, name)}, timeout: hostfile.DefaultTimeout, target: function.call}
+		s.tools[name] = &boundTool{
+			Tool:    Tool{Idempotent: slices.Contains(config.Idempotent, name)},
+			timeout: hostfile.DefaultTimeout,
+			target:  function.call,
+		}
 	}
 	if hook := s.host.Approvals.Notify; hook != nil {
 		s.notifier = s.endpoint(hook)
@@ -108,9 +116,11 @@ func Open(config Config) (*Set, error) {
 
 func newSet(config Config) *Set {
 	return &Set{
-		host:      config.Host,
-		program:   config.Program,
-		sandbox:   sandbox.New(sandbox.Config{Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers}),
+		host:    config.Host,
+		program: config.Program,
+		sandbox: sandbox.New(sandbox.Config{
+			Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers,
+		}),
 		functions: config.Sensors,
 		tools:     map[string]*boundTool{},
 		sensors:   map[string]*boundSensor{},

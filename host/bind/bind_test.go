@@ -32,7 +32,9 @@ func TestMain(m *testing.M) {
 // resolve reads a host file in a folder of its own, in which CONFINE stands for whether this system can.
 func resolve(t testing.TB, text string, env map[string]string) *hostfile.File {
 	t.Helper()
-	written, faults := hostfile.Parse(&source.File{Name: "a.host.toml", Text: strings.ReplaceAll(text, "CONFINE", fmt.Sprint("confine = ", sandbox.Probe().Confines()))})
+	written, faults := hostfile.Parse(&source.File{
+		Name: "a.host.toml", Text: strings.ReplaceAll(text, "CONFINE", fmt.Sprint("confine = ", sandbox.Probe().Confines())),
+	})
 	if faults != nil {
 		t.Fatal(faults[0].Message)
 	}
@@ -73,7 +75,8 @@ func expectReport(t *testing.T, s *Set, o gate.Order, want string) {
 	if report.Ending == gate.Done {
 		got += " " + string(value.AppendJSON(nil, report.Outputs))
 	}
-	if outcome, detail, _ := strings.Cut(want, " | "); got != outcome || !strings.Contains(report.Detail, detail) || detail == "" && report.Detail != "" {
+	outcome, detail, _ := strings.Cut(want, " | ")
+	if got != outcome || !strings.Contains(report.Detail, detail) || detail == "" && report.Detail != "" {
 		t.Errorf("%s %s gives %s | %s\nwant %s", o.Tool, o.Args.Text(), got, report.Detail, want)
 	}
 }
@@ -103,7 +106,8 @@ func startShop(t *testing.T) *shop {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		s.mutex.Lock()
-		s.requests = append(s.requests, strings.Join(strings.Fields(fmt.Sprint(r.Method, " ", r.RequestURI, " ", r.Header.Get("Idempotency-Key"), " ", string(body))), " "))
+		seen := fmt.Sprint(r.Method, " ", r.RequestURI, " ", r.Header.Get("Idempotency-Key"), " ", string(body))
+		s.requests = append(s.requests, strings.Join(strings.Fields(seen), " "))
 		count := len(s.requests)
 		s.mutex.Unlock()
 		var status int
@@ -148,7 +152,8 @@ post = { http = "${SHOP}/{to}", headers = { Authorization = "Bearer ${SHOP_TOKEN
 put = { http = "${SHOP}/ok/{ticket.id}/{to}?q={to}", method = "put" }
 get = { http = "${SHOP}/{to}", method = "GET" }
 hasty = { http = "${SHOP}/hang", timeout = "300ms" }
-gone = { http = "${GONE}" }`, map[string]string{"SHOP": shop.URL, "SHOP_TOKEN": "very-secret", "GONE": "http://" + gone.Listener.Addr().String()})})
+gone = { http = "${GONE}" }`,
+		map[string]string{"SHOP": shop.URL, "SHOP_TOKEN": "very-secret", "GONE": "http://" + gone.Listener.Addr().String()})})
 
 	expectReport(t, s, order("put", `{"to":"a/../b?c&d#"}`), `succeeded {"n":1,"of":{"a":null}}`)
 	if got, want := shop.taken(), `PUT /ok/t%201/a%2F..%2Fb%3Fc%26d%23?q=a%2F..%2Fb%3Fc%26d%23 key-1 {"to":"a/../b?c&d#"}`; got != want {
@@ -174,7 +179,8 @@ gone = { http = "${GONE}" }`, map[string]string{"SHOP": shop.URL, "SHOP_TOKEN": 
 	expectReport(t, s, order("post", `{}`), "never left | `{to}` has no value")
 	expectReport(t, s, order("hasty", `{}`), "unknown | no answer within 300ms")
 	expectReport(t, s, order("gone", `{}`), "never left | POST ${GONE}")
-	if shop.taken(); s.Carry(context.Background(), gate.Permit{}, nil).Ending != gate.Unavailable || shop.taken() != "" {
+	shop.taken()
+	if s.Carry(context.Background(), gate.Permit{}, nil).Ending != gate.Unavailable || shop.taken() != "" {
 		t.Error("a forged permit was honoured")
 	}
 }
@@ -210,8 +216,10 @@ disk = { command = ["cat"], args = { id = "{ticket.id}", both = "{ticket.id}!", 
 	}
 	senses.Forget()
 	for _, c := range [][2]string{
-		{"order.n", "1"}, {"order.of.a", "null"}, {"chained.n", "2"}, {"order.n", "3"}, {"silent", "null"}, {"absent", "null"}, {"denied", "fault: HTTP 401"},
-		{"stock.bolts", "3"}, {"rows", `[{"sku":"b,c","n":"2"}]`}, {"state", `"open"`}, {"disk", `{"id":7,"both":"7!","n":1}`}, {"own.id", "7"}, {"ticket.id", "7"},
+		{"order.n", "1"}, {"order.of.a", "null"}, {"chained.n", "2"}, {"order.n", "3"}, {"silent", "null"}, {"absent", "null"},
+		{"denied", "fault: HTTP 401"},
+		{"stock.bolts", "3"}, {"rows", `[{"sku":"b,c","n":"2"}]`}, {"state", `"open"`}, {"disk", `{"id":7,"both":"7!","n":1}`},
+		{"own.id", "7"}, {"ticket.id", "7"},
 		{"wide", "fault: wide.csv, as JSON: the value is larger than the limit"},
 	} {
 		expectReading(t, senses, c[0], c[1])
@@ -237,7 +245,8 @@ no = { command = ["sh", "-c", "echo over the limit >&2; exit 3"], CONFINE }
 crash = { command = ["sh", "-c", "echo $API_KEY >&2; exit 1"], env = ["API_KEY"], CONFINE }
 flood = { command = ["yes"], CONFINE }`, map[string]string{"API_KEY": "very-secret"}),
 		Tools: map[string]ToolFunc{
-			"fine": failing(nil), "refuses": failing(fmt.Errorf("too much: %w", ErrRefused)), "early": failing(ErrNotAttempted), "fails": failing(errors.New("lost")),
+			"fine": failing(nil), "refuses": failing(fmt.Errorf("too much: %w", ErrRefused)), "early": failing(ErrNotAttempted),
+			"fails":  failing(errors.New("lost")),
 			"panics": func(context.Context, gate.Order) (value.Value, error) { panic("boom") },
 		},
 	})
@@ -249,7 +258,8 @@ flood = { command = ["yes"], CONFINE }`, map[string]string{"API_KEY": "very-secr
 	} {
 		expectReport(t, s, order(tool, `{"a":"$(x); y"}`), want)
 	}
-	if _, err := Open(Config{Host: resolve(t, `tools.a.command = ["./missing"]`, nil)}); err == nil || !strings.Contains(err.Error(), "the tool `a`: cannot run `./missing`") {
+	_, err := Open(Config{Host: resolve(t, `tools.a.command = ["./missing"]`, nil)})
+	if err == nil || !strings.Contains(err.Error(), "the tool `a`: cannot run `./missing`") {
 		t.Errorf("a missing program gives %v", err)
 	}
 }
@@ -275,7 +285,9 @@ kill.command = ["sh", "-c", "cat > killed"]`, map[string]string{"SHOP": shop.URL
 func TestNotify(t *testing.T) {
 	shop := startShop(t)
 	notice := Notice{Agent: "a", ID: "7", Tool: "pay", Args: fromJSON(`{"to":"<!channel>"}`), Reasons: []string{"above $5"}}
-	err := open(t, Config{Host: resolve(t, `approvals.notify = "`+shop.URL+`/500/hook-password"`, nil)}).Notify(context.Background(), notice)
+	err := open(t, Config{
+		Host: resolve(t, `approvals.notify = "`+shop.URL+`/500/hook-password"`, nil),
+	}).Notify(context.Background(), notice)
 	if err == nil || strings.Contains(err.Error(), "password") {
 		t.Errorf("a failing hook gives %v", err)
 	}

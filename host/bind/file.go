@@ -63,7 +63,7 @@ func (f *fileSensor) content() (value.Value, error) {
 	settled := time.Since(info.ModTime()) > settleTime && info.Size() > 0 // a file of /proc has no size, and changes unstamped
 	content, err := f.parse(file)
 	if err == nil && settled && !strings.HasPrefix(f.path, "/sys/") {
-		f.last.Store(&fileContent{info, content})
+		f.last.Store(&fileContent{info: info, content: content})
 	}
 	return content, err
 }

@@ -26,7 +26,7 @@ type endpoint struct {
 
 func (s *Set) endpoint(e *hostfile.Endpoint) *endpoint {
 	origin, _ := e.URL.Fill(func(string, string) (string, error) { return "x", nil })
-	return &endpoint{e, s.sandbox.Client(origin, e.Network)}
+	return &endpoint{Endpoint: e, client: s.sandbox.Client(origin, e.Network)}
 }
 
 // fillURL escapes each value, so that it stays one segment of the path or one value of the query.

@@ -42,7 +42,12 @@ func (e entry) appendTo(out []byte) []byte {
 }
 
 func decodeEntry(raw []byte) entry {
-	return entry{[16]byte(raw), int64(binary.BigEndian.Uint64(raw[16:])), binary.BigEndian.Uint32(raw[24:]), binary.BigEndian.Uint32(raw[28:])}
+	return entry{
+		key:    [16]byte(raw),
+		offset: int64(binary.BigEndian.Uint64(raw[16:])),
+		length: binary.BigEndian.Uint32(raw[24:]),
+		sum:    binary.BigEndian.Uint32(raw[28:]),
+	}
 }
 
 // announce syncs an entry for each line that is not in the file yet, and returns the text to write at j.end.
@@ -60,7 +65,8 @@ func (j *journal) announce(batch []*line) (text []byte, err error) {
 				continue
 			}
 		}
-		entries = entry{keyOf(l), j.end + int64(len(text)), uint32(len(l.text)), crc32.ChecksumIEEE(l.text)}.appendTo(entries)
+		e := entry{key: keyOf(l), offset: j.end + int64(len(text)), length: uint32(len(l.text)), sum: crc32.ChecksumIEEE(l.text)}
+		entries = e.appendTo(entries)
 		text = append(text, l.text...)
 	}
 	if _, err := j.keys.WriteAt(entries, j.entries*entrySize); err != nil {
@@ -76,7 +82,8 @@ func (j *journal) recover() error {
 	if err := errors.Join(keysErr, linesErr); err != nil {
 		return err
 	}
-	if j.entries, j.end = keysSize/entrySize, linesSize; j.end == 0 || j.entries == 0 {
+	j.entries, j.end = keysSize/entrySize, linesSize
+	if j.end == 0 || j.entries == 0 {
 		syncFolders(filepath.Dir(j.lines.Name()))
 	}
 	if j.end == 0 {

@@ -31,12 +31,13 @@ func (s *Set) remote(binding *hostfile.Remote) (target, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := remote{binding, server}
+	r := remote{Remote: binding, server: server}
 	if server.unreachable == nil {
 		ctx, cancel := context.WithTimeoutCause(context.Background(), server.startTime(), timedOut(server.startTime()))
 		defer cancel()
 		session, offered, err := server.enter(ctx)
-		if server.unreachable = err; err == nil {
+		server.unreachable = err
+		if err == nil {
 			session.calls.Done()
 			return r.call, r.check(offered)
 		}
@@ -49,7 +50,8 @@ func (r remote) check(offered map[string]RemoteTool) error {
 	case !ok:
 		return fmt.Errorf("the MCP server `%s` has no tool `%s`; `agentl mcp list` shows what it has", r.Server, r.Tool)
 	case r.Schema != "" && r.Schema != tool.Schema:
-		return fmt.Errorf("the schema of `%s` on the MCP server `%s` has changed since it was pinned; review it with `agentl mcp list`, and pin it again with `agentl mcp import`", r.Tool, r.Server)
+		return fmt.Errorf("the schema of `%s` on the MCP server `%s` has changed since it was pinned; "+
+			"review it with `agentl mcp list`, and pin it again with `agentl mcp import`", r.Tool, r.Server)
 	}
 	return nil
 }
@@ -124,7 +126,10 @@ func resultValue(result *mcp.CallToolResult, text string) gate.Result {
 	encoded, _ := json.Marshal(result.StructuredContent) // it came from JSON
 	report := replied(encoded)
 	if lostDigits(report.Outputs) {
-		return gate.Result{Ending: gate.Done, Detail: "the reply holds a whole number too large to be read exactly; the server should send it as text"}
+		return gate.Result{
+			Ending: gate.Done,
+			Detail: "the reply holds a whole number too large to be read exactly; the server should send it as text",
+		}
 	}
 	return report
 }

@@ -59,7 +59,13 @@ func describe(tool *mcp.Tool) RemoteTool {
 
 // parametersOf lists the required properties first, in the order in which the schema requires them.
 func parametersOf(schema value.Value) []Parameter {
-	types := map[string]value.Type{"string": value.TypeString, "integer": value.TypeInt, "number": value.TypeNumber, "boolean": value.TypeBool, "array": value.TypeList}
+	types := map[string]value.Type{
+		"string":  value.TypeString,
+		"integer": value.TypeInt,
+		"number":  value.TypeNumber,
+		"boolean": value.TypeBool,
+		"array":   value.TypeList,
+	}
 	left := map[string]string{}
 	for _, property := range schema.Field("properties").Fields() {
 		left[property.Name] = types[property.Value.Field("type").Str()].String()
@@ -67,12 +73,12 @@ func parametersOf(schema value.Value) []Parameter {
 	parameters := []Parameter{}
 	for _, name := range schema.Field("required").Items() {
 		if kind, ok := left[name.Str()]; ok {
-			parameters = append(parameters, Parameter{name.Str(), kind, true})
+			parameters = append(parameters, Parameter{Name: name.Str(), Type: kind, Required: true})
 			delete(left, name.Str())
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(left)) {
-		parameters = append(parameters, Parameter{name, left[name], false})
+		parameters = append(parameters, Parameter{Name: name, Type: left[name], Required: false})
 	}
 	return parameters
 }

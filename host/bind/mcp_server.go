@@ -97,7 +97,9 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 	if s.endpoint != nil {
 		client := *s.endpoint.client
 		client.Transport = mcpTransport{s.endpoint}
-		transport = &mcp.StreamableClientTransport{Endpoint: s.Endpoint.URL.Prefix(), HTTPClient: &client, MaxRetries: 1, MaxEventSize: maxMessage}
+		transport = &mcp.StreamableClientTransport{
+			Endpoint: s.Endpoint.URL.Prefix(), HTTPClient: &client, MaxRetries: 1, MaxEventSize: maxMessage,
+		}
 	} else {
 		var err error
 		if made.process, err = s.program.Start(context.Background(), keyVariable); err != nil {
@@ -127,8 +129,12 @@ func (s *session) list(ctx context.Context) (err error) {
 	s.offered, err = detached(ctx, func() (map[string]RemoteTool, error) {
 		offered, count := map[string]RemoteTool{}, 0
 		for tool, err := range s.client.Tools(ctx, nil) {
-			if count++; err != nil || count > maxTools {
-				return nil, cmp.Or(err, fmt.Errorf("it lists more than the limit of %d tools", maxTools))
+			if err != nil {
+				return nil, err
+			}
+			count++
+			if count > maxTools {
+				return nil, fmt.Errorf("it lists more than the limit of %d tools", maxTools)
 			}
 			offered[tool.Name] = describe(tool)
 		}

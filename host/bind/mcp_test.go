@@ -107,11 +107,16 @@ sensors.greeting = { mcp = "s", name = "do", args.what = "say" }`, nil)})
 			expectReading(t, s.Senses(nil), "greeting", `"hello"`)
 			expectReport(t, s, order("do", `{"what":"count"}`), counted(6))
 			payment := order("do", `{}`)
-			payment.Args = value.Record(value.Field{Name: "what", Value: value.String("echo")}, value.Field{Name: "total", Value: value.Amount(1250 * value.Cent)})
+			payment.Args = value.Record(value.Field{Name: "what", Value: value.String("echo")}, value.Field{
+				Name: "total", Value: value.Amount(1250 * value.Cent),
+			})
 			expectReport(t, s, payment, `succeeded {"what":"echo","total":12.5}`)
 
-			for binding, want := range map[string]string{`schema = "sha256:0"`: "has changed since it was pinned", `name = "other"`: "has no tool `other`"} {
-				if _, err := Open(Config{Host: resolve(t, server+`tools.do = { mcp = "s", `+binding+` }`, nil)}); err == nil || !strings.Contains(err.Error(), want) {
+			for binding, want := range map[string]string{
+				`schema = "sha256:0"`: "has changed since it was pinned", `name = "other"`: "has no tool `other`",
+			} {
+				_, err := Open(Config{Host: resolve(t, server+`tools.do = { mcp = "s", `+binding+` }`, nil)})
+				if err == nil || !strings.Contains(err.Error(), want) {
 					t.Errorf("%s gives %v", binding, err)
 				}
 			}
@@ -129,12 +134,15 @@ func TestAnMCPServerThatMisbehavesIsReplaced(t *testing.T) {
 	s := open(t, Config{Host: resolve(t, transports(t)["stdio"]+`tools.do.mcp = "s"
 tools.hasty = { mcp = "s", name = "do", timeout = "300ms" }`, nil)})
 	for _, c := range [][3]string{
-		{"hasty", "hang", "no answer within 300ms"}, {"do", "die", "exit status 9: out of luck"}, {"do", "flood", "the MCP server `s`"}, {"do", "babble", "the MCP server `s`"},
+		{"hasty", "hang", "no answer within 300ms"}, {"do", "die", "exit status 9: out of luck"},
+		{"do", "flood", "the MCP server `s`"}, {"do", "babble", "the MCP server `s`"},
 	} {
 		expectReport(t, s, order(c[0], `{"what":"`+c[1]+`"}`), "unknown | "+c[2])
 		expectReport(t, s, order("do", `{"what":"count"}`), counted(1))
 	}
-	_, err := Open(Config{Host: resolve(t, "mcp.s = { command = ['sh', '-c', 'echo no licence >&2; exit 1'], CONFINE }\ntools.do.mcp = 's'", nil)})
+	_, err := Open(Config{
+		Host: resolve(t, "mcp.s = { command = ['sh', '-c', 'echo no licence >&2; exit 1'], CONFINE }\ntools.do.mcp = 's'", nil),
+	})
 	if err == nil || !strings.Contains(err.Error(), "exit status 1: no licence") {
 		t.Errorf("a server that cannot start gives %v", err)
 	}

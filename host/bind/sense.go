@@ -20,7 +20,7 @@ type boundSensor struct {
 
 func (s *Set) bindSensor(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
-	s.sensors[b.Name] = &boundSensor{b, target}
+	s.sensors[b.Name] = &boundSensor{Binding: b, target: target}
 	return err
 }
 

@@ -21,7 +21,12 @@ type boundTool struct {
 
 func (s *Set) bindTool(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
-	s.tools[b.Name] = &boundTool{Tool{Idempotent: b.Idempotent, Builtin: b.Builtin, Sets: b.Sets}, b.Endpoint, b.Timeout, target}
+	s.tools[b.Name] = &boundTool{
+		Tool:     Tool{Idempotent: b.Idempotent, Builtin: b.Builtin, Sets: b.Sets},
+		endpoint: b.Endpoint,
+		timeout:  b.Timeout,
+		target:   target,
+	}
 	return err
 }
 

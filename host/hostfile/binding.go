@@ -58,7 +58,8 @@ func (d *decoder) kindOf(entry *node, title string, kinds []string) (string, boo
 }
 
 func (b *Binding) decode(t *table, as role) {
-	switch target := t.take(string(b.Kind)); b.Kind {
+	target := t.take(string(b.Kind))
+	switch b.Kind {
 	case KindFile, KindAppend:
 		b.Path = t.path(target)
 	case KindBuiltin:
@@ -95,7 +96,8 @@ func (b *Binding) decodeRemote(t *table, target *node) {
 	if server := t.file.Servers[b.Remote.Server]; server != nil {
 		b.Timeout = server.Timeout
 	} else if section := t.file.root.named["mcp"]; section == nil || section.named[b.Remote.Server] == nil {
-		help := cmp.Or(choices(b.Remote.Server, slices.Sorted(maps.Keys(t.file.Servers))), "add [mcp."+Key(b.Remote.Server)+"] with a `command` or a `url`")
+		help := cmp.Or(choices(b.Remote.Server, slices.Sorted(maps.Keys(t.file.Servers))),
+			"add [mcp."+Key(b.Remote.Server)+"] with a `command` or a `url`")
 		t.fail(target.place, help, "there is no MCP server `%s`", b.Remote.Server)
 	}
 	b.Timeout = t.duration(t.take("timeout"), b.Timeout)
@@ -126,7 +128,8 @@ func (d *decoder) servers(n *node) map[string]*Server {
 		server := &Server{Name: name}
 		servers[name] = server
 		d.within(entry, title, func(t *table) {
-			if target := t.take(kind); kind == "command" {
+			target := t.take(kind)
+			if kind == "command" {
 				server.Process = t.process(target)
 				server.Timeout = server.Process.Timeout
 			} else {
@@ -142,7 +145,8 @@ func (d *decoder) servers(n *node) map[string]*Server {
 func (t *table) method() string {
 	n := t.take("method")
 	method := strings.ToUpper(t.word(n, http.MethodPost))
-	if known := []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodGet}; !slices.Contains(known, method) {
+	known := []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodGet}
+	if !slices.Contains(known, method) {
 		t.fail(n.place, choices(method, known), "there is no method `%s`", method)
 	}
 	return method
@@ -171,7 +175,8 @@ func (t *table) hook() *Process {
 func (t *table) command(list *node) *Process {
 	p := &Process{Env: t.environment(t.take("env")), Timeout: t.duration(t.take("timeout"), DefaultTimeout)}
 	if list != nil && list.kind == unstable.String {
-		t.fail(list.place, `no shell reads it, so write the program and each argument apart: ["./tool", "--flag"]`, "`command` must be a list")
+		t.fail(list.place, `no shell reads it, so write the program and each argument apart: ["./tool", "--flag"]`,
+			"`command` must be a list")
 	} else if p.Command = t.list(list, t.text); p.Command != nil && len(p.Command) == 0 {
 		t.fail(list.place, "", "`command` names no program")
 	}

@@ -112,7 +112,8 @@ func (f *File) Unbound(p *program.Program, provided Provided) diag.List {
 		for _, sensor := range agent.Sensors {
 			if path := sensor.Path.Name; !f.answers(path, provided) && !reported[path] {
 				reported[path] = true
-				faults = append(faults, fault(agent.Source, sensor.Path.Span, f.sourceToAdd(path), "the observed path `%s` has no source", path))
+				faults = append(faults,
+					fault(agent.Source, sensor.Path.Span, f.sourceToAdd(path), "the observed path `%s` has no source", path))
 			}
 		}
 	}
@@ -141,7 +142,8 @@ func (f *File) Unbound(p *program.Program, provided Provided) diag.List {
 
 func (f *File) sourceToAdd(path string) string {
 	root, _, _ := strings.Cut(path, ".")
-	return fmt.Sprintf(`under [sensors] in %s, add: %s = { file = %q }; or under [facts]: %s = "…"`, f.Source.Name, Key(root), root+".json", Key(path))
+	return fmt.Sprintf(`under [sensors] in %s, add: %s = { file = %q }; or under [facts]: %s = "…"`,
+		f.Source.Name, Key(root), root+".json", Key(path))
 }
 
 // likelyBinding returns a format that takes the tool's name.

@@ -179,9 +179,11 @@ tools.recal.append = "x"`)
 		t.Errorf("Check gives\n%s", got)
 	}
 	if got, want := render(f.Unbound(p, provided)),
-		"2:26 the observed path `stock.bolts` has no source; under [sensors] in a.host.toml, add: stock = { file = \"stock.json\" }; or under [facts]: \"stock.bolts\" = \"…\"\n"+
+		"2:26 the observed path `stock.bolts` has no source; under [sensors] in a.host.toml, add: stock = { file = \"stock.json\" }; "+
+			"or under [facts]: \"stock.bolts\" = \"…\"\n"+
 			"4:8 the tool `recall` has no binding; under [tools] in a.host.toml, add: recall = { append = \"out/recall.jsonl\" }\n"+
-			"7:61 the delegate `helper` has no binding; under [tools] in a.host.toml, add: helper = { command = [\"./helper\"] }"; got != want {
+			"7:61 the delegate `helper` has no binding; "+
+			"under [tools] in a.host.toml, add: helper = { command = [\"./helper\"] }"; got != want {
 		t.Errorf("Unbound gives\n%s", got)
 	}
 	if got := fmt.Sprint(f.Sensed(p)); got != "[ticket.body stock.bolts order.state too ticket.order order.id]" {

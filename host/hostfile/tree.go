@@ -82,7 +82,8 @@ func (b *treeBuilder) assign(table *node, pair *unstable.Node) {
 
 func (b *treeBuilder) fill(n *node, from *unstable.Node) {
 	n.kind = from.Kind
-	switch parts := from.Children(); from.Kind {
+	parts := from.Children()
+	switch from.Kind {
 	case unstable.InlineTable:
 		n.kind, n.inline = unstable.Table, true
 		for parts.Next() {

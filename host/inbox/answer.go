@@ -31,27 +31,36 @@ type answer struct {
 
 // statement is what the owner signs, and the chain holds.
 type statement struct {
-	Agent   string    `json:"agent"`
-	Run     string    `json:"run"`
-	Request string    `json:"request"`
-	Word    State     `json:"word"`
-	Tool    string    `json:"tool,omitempty"`
-	Digest  string    `json:"digest"` // of the exact arguments, or of the question and its reply
-	Reasons []Reason  `json:"reasons,omitempty"`
-	Signed  time.Time `json:"signed"`
+	Agent    string    `json:"agent"`
+	Run      string    `json:"run"`
+	Request  string    `json:"request"`
+	Decision State     `json:"word"`
+	Tool     string    `json:"tool,omitempty"`
+	Digest   string    `json:"digest"` // of the exact arguments, or of the question and its reply
+	Reasons  []Reason  `json:"reasons,omitempty"`
+	Signed   time.Time `json:"signed"`
 }
 
-func (r *Request) statement(word State, a answer) ([]byte, error) {
+func (r *Request) statement(decision State, a answer) ([]byte, error) {
 	digest := r.digest(r.Salt + string(value.AppendExact(nil, a.Reply.Value)))
-	return json.Marshal(statement{r.Agent, r.Run, r.ID, word, r.Tool, digest, r.Reasons, a.Signed})
+	return json.Marshal(statement{
+		Agent:    r.Agent,
+		Run:      r.Run,
+		Request:  r.ID,
+		Decision: decision,
+		Tool:     r.Tool,
+		Digest:   digest,
+		Reasons:  r.Reasons,
+		Signed:   a.Signed,
+	})
 }
 
-func (r *Request) signedBy(key owner.PublicKey, word State, a answer) bool {
-	text, err := r.statement(word, a)
+func (r *Request) signedBy(key owner.PublicKey, decision State, a answer) bool {
+	text, err := r.statement(decision, a)
 	return err == nil && key.Verify(signatureDomain, text, a.Signature) == nil
 }
 
-// Answer signs a human's word on the request, exactly as that was read and shown. For a notice, either word dismisses it.
+// Answer signs a human's answer to the request, exactly as that was read and shown. For a notice, either answer dismisses it.
 func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, response Response) error {
 	state, a := Rejected, answer{Signed: s.Now().UTC()}
 	if response.Approve {

@@ -1,4 +1,8 @@
 // Package inbox holds what waits for a human: requests for approval, questions and notices.
+//
+// A run posts a request and parks. The owner's answer is signed, and covers the request's run and a hash of its exact
+// arguments. When the run comes back, Seek or Ask checks that signature against the action in hand and uses the answer up,
+// in the caller's transaction. So an approval serves once, and editing a row of the database cannot make one.
 package inbox
 
 import (
@@ -132,9 +136,10 @@ func List(tx *store.Tx, limit int) ([]*Request, error) {
 	return all, nil
 }
 
-// standing returns a run's request on a subject, unless that has been used or has ended otherwise.
-func standing(tx *store.Tx, run, subject string) (*Request, error) {
-	found, err := query(tx, `WHERE agent = $1 AND run = $2 AND subject = $3 AND state IN ('pending', 'approved', 'rejected')`, tx.Agent(), run, subject)
+// openRequest returns a run's request on a subject, unless that has been used or has ended otherwise.
+func openRequest(tx *store.Tx, run, subject string) (*Request, error) {
+	found, err := query(tx, `WHERE agent = $1 AND run = $2 AND subject = $3 AND state IN ('pending', 'approved', 'rejected')`,
+		tx.Agent(), run, subject)
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -151,7 +156,8 @@ func post(tx *store.Tx, run string, kind Kind, subject string, details Details, 
 	if err != nil {
 		return nil, err
 	}
-	tx.Queue(`INSERT INTO inbox (agent, id, run, kind, state, asked, deadline, subject, matter, answer) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+	tx.Queue(`INSERT INTO inbox (agent, id, run, kind, state, asked, deadline, subject, matter, answer)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
 		request.Agent, request.ID, run, kind, Pending, request.Asked, deadline, subject, text, []byte("{}"))
 	return request, nil
 }
@@ -168,12 +174,14 @@ func Notify(tx *store.Tx, run string, details Details) (*Request, error) {
 
 // VoidRun withdraws what a run has asked and not used.
 func VoidRun(tx *store.Tx, run string) {
-	tx.Queue(`UPDATE inbox SET state = 'void' WHERE agent = $1 AND run = $2 AND kind <> 'notice' AND state IN ('pending', 'approved')`, tx.Agent(), run)
+	tx.Queue(`UPDATE inbox SET state = 'void' WHERE agent = $1 AND run = $2 AND kind <> 'notice' AND state IN ('pending', 'approved')`,
+		tx.Agent(), run)
 }
 
 // VoidAll withdraws all that the transaction's agent has asked and not used, and counts it.
 func VoidAll(tx *store.Tx) (int, error) {
-	voided, err := tx.Exec(`UPDATE inbox SET state = 'void' WHERE agent = $1 AND kind <> 'notice' AND state IN ('pending', 'approved')`, tx.Agent())
+	voided, err := tx.Exec(`UPDATE inbox SET state = 'void' WHERE agent = $1 AND kind <> 'notice' AND state IN ('pending', 'approved')`,
+		tx.Agent())
 	return int(voided), err
 }
 
@@ -181,4 +189,10 @@ func VoidAll(tx *store.Tx) (int, error) {
 func Awaits(tx *store.Tx, run string) (bool, error) {
 	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM inbox WHERE agent = $1 AND run = $2 AND kind <> 'notice' AND state = 'pending'
 		AND (deadline = $3 OR deadline > $4))`, tx.Agent(), run, time.Time{}, tx.Now())
+}
+
+// Count returns how many requests List would, without reading them.
+func Count(tx *store.Tx, limit int) (int, error) {
+	return store.One[int](tx, `SELECT count(*) FROM (SELECT 1 FROM inbox WHERE agent = $1 AND state = 'pending' LIMIT $2) AS pending`,
+		tx.Agent(), limit)
 }

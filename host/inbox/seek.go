@@ -18,13 +18,13 @@ const Lifetime = 24 * time.Hour
 // clockSlack allows for the signer's clock running a little ahead of the store's.
 const clockSlack = 5 * time.Minute
 
-// Seek looks for a human's word on one action of a run, and asks for it if there is none. The request that it returns is
+// Seek looks for a human's answer to one action of a run, and asks for it if there is none. The request that it returns is
 //   - Used: the owner approved exactly this action for these reasons, and that approval is now spent;
 //   - Rejected: the owner refused it, which holds for the rest of the run;
 //   - or Pending, and then asked says whether it is new.
 func Seek(tx *store.Tx, run string, action Details) (request *Request, asked bool, err error) {
 	subject := action.digest("")
-	if request, err = standing(tx, run, subject); err != nil {
+	if request, err = openRequest(tx, run, subject); err != nil {
 		return nil, false, err
 	}
 	switch {
@@ -66,9 +66,9 @@ func (r *Request) spend(tx *store.Tx, action Details) error {
 }
 
 // covers reports whether the human was shown each of these reasons.
-func (m *Details) covers(reasons []Reason) bool {
+func (d *Details) covers(reasons []Reason) bool {
 	for _, reason := range reasons {
-		if !slices.ContainsFunc(m.Reasons, func(shown Reason) bool { return shown.Stage == reason.Stage && shown.Rule == reason.Rule }) {
+		if !slices.ContainsFunc(d.Reasons, func(shown Reason) bool { return shown.Stage == reason.Stage && shown.Rule == reason.Rule }) {
 			return false
 		}
 	}
@@ -76,12 +76,12 @@ func (m *Details) covers(reasons []Reason) bool {
 }
 
 // digest hashes the tool with its exact arguments, or the question.
-func (m *Details) digest(salt string) string {
-	fields := make([]value.Field, len(m.Args))
-	for i, arg := range m.Args {
+func (d *Details) digest(salt string) string {
+	fields := make([]value.Field, len(d.Args))
+	for i, arg := range d.Args {
 		fields[i] = value.Field{Name: arg.Name, Value: arg.Value.Value}
 	}
-	whole := value.List(value.String(salt), value.String(m.Tool), value.Record(fields...), value.String(m.Who), value.String(m.Text))
+	whole := value.List(value.String(salt), value.String(d.Tool), value.Record(fields...), value.String(d.Who), value.String(d.Text))
 	sum := sha256.Sum256(value.AppendExact(nil, whole))
 	return hex.EncodeToString(sum[:])
 }
@@ -90,7 +90,7 @@ func (m *Details) digest(salt string) string {
 // Pending, and then asked says whether it is new; or Used, with the reply; or Lapsed, when its time ran out.
 func Ask(tx *store.Tx, run string, question Details, timeout time.Duration) (request *Request, asked bool, err error) {
 	subject := question.digest("")
-	if request, err = standing(tx, run, subject); err != nil {
+	if request, err = openRequest(tx, run, subject); err != nil {
 		return nil, false, err
 	}
 	if request == nil {

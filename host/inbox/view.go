@@ -44,7 +44,7 @@ func (r *Request) View(reveal bool) View {
 		if reveal {
 			fields[i].Value = arg.Value.Value
 		}
-		view.Origins = append(view.Origins, Origin{arg.Name, arg.From, arg.Sources})
+		view.Origins = append(view.Origins, Origin{Arg: arg.Name, From: arg.From, Sources: arg.Sources})
 	}
 	view.Args = value.Record(fields...)
 	for _, reason := range r.Reasons {

@@ -24,7 +24,9 @@ type writtenDate struct {
 
 var (
 	clockPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:T|,? +(?:at +)?)(\d{1,2}):(\d\d)(:\d\d(?:\.\d+)?)?[ \x{202f}]*(?:([ap])\.?m\.?)? *(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
+		return regexp.MustCompile(`(?i)(?:T|,? +(?:at +)?)(\d{1,2}):(\d\d)(:\d\d(?:\.\d+)?)?` + // hour, minute and second
+			`[ \x{202f}]*(?:([ap])\.?m\.?)?` + // a.m. or p.m.
+			` *(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`) // zone
 	})
 	piecePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+|[^\d\s,./-]+`) })
 )
@@ -129,7 +131,8 @@ func nameIndex(word string, count int, name func(int) string) int {
 func isoClock(hour, minute, second, half, zone string) string {
 	h, _ := strconv.Atoi(hour)
 	if half != "" && h <= 12 {
-		if h %= 12; strings.EqualFold(half, "p") {
+		h %= 12
+		if strings.EqualFold(half, "p") {
 			h += 12
 		}
 	}

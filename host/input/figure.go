@@ -17,7 +17,8 @@ func (c *cellReader) figure(i int, text string) (value.Value, error) {
 	mark, _ := decimalMark(text)
 	if hasTwoReadings(text) {
 		if mark = c.settleMark(i, mark); mark == 0 {
-			return value.Value{}, fmt.Errorf(`%.40q is ambiguous: its mark may part thousands or decimals; add decimal = "." or decimal = "," to %s`, text, c.layout.entry())
+			return value.Value{}, fmt.Errorf(`%.40q is ambiguous: its mark may part thousands or decimals; `+
+				`add decimal = "." or decimal = "," to %s`, text, c.layout.entry())
 		}
 	}
 	if kind == value.TypeMoney {
@@ -50,7 +51,8 @@ func (c *cellReader) figure(i int, text string) (value.Value, error) {
 func (c *cellReader) untyped(i int, text string) (value.Value, error) {
 	column := &c.layout.Columns[i]
 	if i != c.key && hasTwoReadings(strings.TrimSpace(text)) && c.settleMark(i, '.') != '.' {
-		return value.Value{}, fmt.Errorf(`%.40q is ambiguous, and the program does not show its type; write it with one reading, or add types = { %s = "Money" }, or "Number" or "String", to %s`,
+		return value.Value{}, fmt.Errorf(`%.40q is ambiguous, and the program does not show its type; `+
+			`write it with one reading, or add types = { %s = "Money" }, or "Number" or "String", to %s`,
 			text, hostfile.Key(column.Name), c.layout.entry())
 	}
 	return value.String(column.spelling(text)), nil

@@ -26,7 +26,8 @@ func (f *lineFramer) frame() (*bounded, int, error) {
 		if err != nil && (len(f.text.bytes) == 0 || !errors.Is(err, io.EOF)) {
 			return nil, 0, err
 		}
-		if f.text.add(piece...); !ends {
+		f.text.add(piece...)
+		if !ends {
 			continue
 		}
 		// Joined files leave a byte-order mark at the start of a line.
@@ -82,7 +83,8 @@ func (f *bracketFramer) value(c byte) (err error) {
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
-			if depth--; depth <= 0 {
+			depth--
+			if depth <= 0 {
 				f.text.add(c)
 				return nil
 			}

@@ -88,7 +88,8 @@ func candidates(sample []byte, separator byte, layout Layout) []header {
 				h.missing = append(h.missing, column.Name)
 			}
 		}
-		if found = append(found, h); h.matches > 0 && h.missing == nil {
+		found = append(found, h)
+		if h.matches > 0 && h.missing == nil {
 			found[len(found)-1].width = widthBelow(&split, h.width)
 			break
 		}

@@ -49,7 +49,11 @@ func readAll(t testing.TB, name, content string, layout Layout) string {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "id,unit_price,note\n007,1200.50,\"a, \"\"b\"\"\nc\"\n8,3,\n"
 	const want = `007 {"unit_price":"1200.50","note":"a, \"b\"\nc","id":"007"}` + "\n" + `8 {"unit_price":"3.00","id":"8"}`
-	const note, first, second = "\"a, \"\"b\"\"\nc\"", `{"id":"007","unit_price":1200.50,"note":"a, \"b\"\nc"}`, `{"ID":"8","Unit Price":"$3","note":null}`
+	const (
+		note   = "\"a, \"\"b\"\"\nc\""
+		first  = `{"id":"007","unit_price":1200.50,"note":"a, \"b\"\nc"}`
+		second = `{"ID":"8","Unit Price":"$3","note":null}`
+	)
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, content := range map[string]string{
 		"clean.csv":      clean,
@@ -81,17 +85,37 @@ func TestFaults(t *testing.T) {
 	huge := strings.Repeat("x", value.MaxBytes+10)
 	for _, c := range []struct{ name, content, want string }{
 		{"a.csv", head + "1,2\n" + good, "a.csv, line 2: the row is cut short: it has 2 of the header's 3 cells" + read},
-		{"a.csv", head + "1,1,200,\n" + good, "a.csv, line 2: the row has 4 cells and the header 3; a cell that holds ',' needs quotes" + read},
+		{
+			"a.csv",
+			head + "1,1,200,\n" + good,
+			"a.csv, line 2: the row has 4 cells and the header 3; a cell that holds ',' needs quotes" + read,
+		},
 		{"a.csv", head + " ,2,\n" + good, "a.csv, line 2: the key `id` is blank" + read},
 		{"a.csv", head + "1,€2,\n" + good, "a.csv, line 2: column `unit_price`: \"€2\" is not in US dollars" + read},
 		{"a.csv", head + "1,2,caf\xe9\n" + good, "a.csv, line 2: the text is not UTF-8; save the file as UTF-8" + read},
-		{"a.csv", head + "1,2,\"a \"b\" c\"\n" + good, `a.csv, line 2: text follows a closing quote; inside quotes, a quote is written twice ("")` + read},
+		{
+			"a.csv",
+			head + "1,2,\"a \"b\" c\"\n" + good,
+			`a.csv, line 2: text follows a closing quote; inside quotes, a quote is written twice ("")` + read,
+		},
 		{"a.csv", head + "1,2,\"" + huge + "\n7,7,\n\"\n" + good, "a.csv, line 2: the record is larger than the limit of 16 MiB" + read},
-		{"a.csv", head + "1,2,\"cut\n7,7,planted\n", "a.csv, line 2: a quote is never closed, so lines 2 to 3 cannot be read; is the file cut short?"},
+		{
+			"a.csv",
+			head + "1,2,\"cut\n7,7,planted\n",
+			"a.csv, line 2: a quote is never closed, so lines 2 to 3 cannot be read; is the file cut short?",
+		},
 		{"a.csv", head + "1,2,5\" disk\n", `1 {"unit_price":"2.00","note":"5\" disk","id":"1"}`},
-		{"a.csv", head + "Total:,\"1,200.50\",\n" + good, "a.csv, line 2: this looks like a row of totals, which is no record; take it out of the file" + read},
+		{
+			"a.csv",
+			head + "Total:,\"1,200.50\",\n" + good,
+			"a.csv, line 2: this looks like a row of totals, which is no record; take it out of the file" + read,
+		},
 		{"a.csv", head + "Total,2,fuel\n", `Total {"unit_price":"2.00","note":"fuel","id":"Total"}`},
-		{"a.csv", "id,note\n", "refused: a.csv: no row holds the column `unit_price`; the nearest to a header is line 1, which has [\"id\" \"note\"]"},
+		{
+			"a.csv",
+			"id,note\n",
+			"refused: a.csv: no row holds the column `unit_price`; the nearest to a header is line 1, which has [\"id\" \"note\"]",
+		},
 		{"a.csv", "id,unit_price,note,Note\n", "refused: a.csv: the header on line 1 has `note` twice, as columns 3 and 4"},
 		{"a.csv", "", "refused: a.csv: there is no header: the file is empty, or is not UTF-8"},
 		{"a.csv", "i\x00d\x00", "refused: a.csv: this is not text, or is UTF-16 with no byte-order mark; save it as CSV in UTF-8"},
@@ -100,11 +124,16 @@ func TestFaults(t *testing.T) {
 		{"a.jsonl", "[1]\n" + object, "a.jsonl, line 1: a record must be a JSON object, and this is of kind list" + read},
 		{"a.jsonl", `{"id":"` + huge + "\"}\n" + object, "a.jsonl, line 1: the record is larger than the limit of 16 MiB" + read},
 		{"a.jsonl", `{"id":1,"unit_price":12345678901.123456}`,
-			"a.jsonl, line 1: column `unit_price`: 12345678901.123455 has more digits than a JSON number keeps; round it, or write it in quotes"},
+			"a.jsonl, line 1: column `unit_price`: 12345678901.123455 has more digits than a JSON number keeps; " +
+				"round it, or write it in quotes"},
 		{"a.jsonl", `{"id":1.10}`, `1.10 {"id":1.1}`},
 		{"a.json", "[7,\n" + object + ",\n", "a.json, line 1: a record must be a JSON object, and this is of kind integer" + read +
 			"\nstopped: a.json: the file is cut short: it ends on line 3, and its list is not closed"},
-		{"a.json", `{"rows":[` + object + "]}", "a.json, line 1: the object has no field `unit_price`; if the records are the list under \"rows\", save that list alone"},
+		{
+			"a.json",
+			`{"rows":[` + object + "]}",
+			"a.json, line 1: the object has no field `unit_price`; if the records are the list under \"rows\", save that list alone",
+		},
 	} {
 		if got := readAll(t, c.name, c.content, invoices); got != c.want {
 			t.Errorf("%.60q gives\n%.300s\nwant\n%s", c.content, got, c.want)
@@ -119,7 +148,7 @@ func TestCells(t *testing.T) {
 		column    Column
 		layout    Layout
 		separator string
-		cells     string // parted by |; the first is the one that is judged
+		cells     string // parted by |; the first is the one that is checked
 		want      string // its JSON, or after ! a part of its error
 	}{
 		{money, Layout{}, ",", "1,200", `"1200.00"`},
@@ -176,7 +205,8 @@ func TestCells(t *testing.T) {
 		content := "x" + c.separator + "y\n\"" + strings.ReplaceAll(c.cells, "|", "\""+c.separator+"\n\"") + "\"" + c.separator + "\n"
 		got, _, _ := strings.Cut(readAll(t, "a.csv", content, c.layout), "\n")
 		fault, fails := strings.CutPrefix(c.want, "!")
-		if want := strings.Replace(` {"x":`+c.want+"}", `"x":null`, "", 1); fails && !strings.Contains(got, fault) || !fails && got != want {
+		want := strings.Replace(` {"x":`+c.want+"}", `"x":null`, "", 1)
+		if fails && !strings.Contains(got, fault) || !fails && got != want {
 			t.Errorf("%s between %q gives %s, want %s", c.cells, c.separator, got, c.want)
 		}
 	}
@@ -185,7 +215,16 @@ func TestCells(t *testing.T) {
 // However a column of amounts is spelt, each is read rightly or refused.
 func TestNoAmountIsMisread(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
-		style := rapid.SampledFrom([][3]string{{",", "", "."}, {",", ",", "."}, {";", ".", ","}, {";", "", ","}, {"\t", ".", ","}, {"\t", ",", "."}, {";", " ", ","}, {";", "'", "."}}).Draw(r, "style")
+		style := rapid.SampledFrom([][3]string{
+			{",", "", "."},
+			{",", ",", "."},
+			{";", ".", ","},
+			{";", "", ","},
+			{"\t", ".", ","},
+			{"\t", ",", "."},
+			{";", " ", ","},
+			{";", "'", "."},
+		}).Draw(r, "style")
 		mills := rapid.SliceOfN(rapid.Int64Range(0, 5e6), 1, 4).Draw(r, "amounts")
 		content := "x" + style[0] + "y\n"
 		for i := range mills {
@@ -194,9 +233,12 @@ func TestNoAmountIsMisread(t *testing.T) {
 			for at := len(whole) - 3; at > 0; at -= 3 {
 				whole = whole[:at] + style[1] + whole[at:]
 			}
-			content += `"` + strings.TrimSuffix(whole+style[2]+strings.TrimRight(fmt.Sprintf("%03d", mills[i]%1000), "0"), style[2]) + `"` + style[0] + "\n"
+			content += `"` + strings.TrimSuffix(whole+style[2]+strings.TrimRight(fmt.Sprintf("%03d", mills[i]%1000), "0"), style[2]) +
+				`"` + style[0] + "\n"
 		}
-		for i, line := range strings.Split(readAll(t, "a.csv", content, Layout{Columns: []Column{{Name: "x", Type: value.TypeMoney}}}), "\n") {
+		for i, line := range strings.Split(readAll(t, "a.csv", content, Layout{
+			Columns: []Column{{Name: "x", Type: value.TypeMoney}},
+		}), "\n") {
 			if line != ` {"x":"`+value.Money(mills[i]*1000).Decimal()+`"}` && !strings.Contains(line, "ambiguous") {
 				r.Fatalf("row %d of\n%sgives %s", i+1, content, line)
 			}
@@ -218,7 +260,8 @@ func TestReadsWhatEncodingCSVWrites(t *testing.T) {
 		if err := writer.WriteAll(rows); err != nil {
 			r.Fatal(err)
 		}
-		if got := readAll(t, "a.csv", content.String(), Layout{Columns: []Column{{Name: "x"}, {Name: "y"}}}); got != strings.Join(want, "\n") {
+		got := readAll(t, "a.csv", content.String(), Layout{Columns: []Column{{Name: "x"}, {Name: "y"}}})
+		if got != strings.Join(want, "\n") {
 			r.Fatalf("%q gives\n%s", content.String(), got)
 		}
 	})
@@ -240,7 +283,11 @@ func TestStandardInputGivesEachLineAsItComes(t *testing.T) {
 func FuzzRecords(f *testing.F) {
 	f.Add("id;unit_price;due\n1;\"1.200\";3/4/2027 1:00 pm\n\"2\"x;;\r", true)
 	f.Add(`[{"id":1.5,"unit_price":"1,200","due":"4 May 2027"},7,{"a":"\"]`, false)
-	layout := Layout{Key: "id", KeepOthers: true, Columns: []Column{{Name: "unit_price", Type: value.TypeMoney}, {Name: "due", Date: true, Optional: true}}}
+	layout := Layout{
+		Key:        "id",
+		KeepOthers: true,
+		Columns:    []Column{{Name: "unit_price", Type: value.TypeMoney}, {Name: "due", Date: true, Optional: true}},
+	}
 	f.Fuzz(func(t *testing.T, content string, table bool) {
 		name := map[bool]string{true: "a.csv", false: "a.json"}[table]
 		if got := readAll(t, name, content, layout); strings.Count(got, "\n") > len(content) {
@@ -250,7 +297,10 @@ func FuzzRecords(f *testing.F) {
 }
 
 func BenchmarkRecords(b *testing.B) {
-	for name, row := range map[string]string{"a.csv": "%d,12.50,\"Where is my parcel, please?\"\n", "a.jsonl": `{"id":"%d","unit_price":12.50,"note":"Where is my parcel, please?"}` + "\n"} {
+	for name, row := range map[string]string{
+		"a.csv":   "%d,12.50,\"Where is my parcel, please?\"\n",
+		"a.jsonl": `{"id":"%d","unit_price":12.50,"note":"Where is my parcel, please?"}` + "\n",
+	} {
 		b.Run(name, func(b *testing.B) {
 			path, content := filepath.Join(b.TempDir(), name), []byte(map[string]string{"a.csv": "id,unit_price,note\n"}[name])
 			for i := range b.N {

@@ -140,7 +140,8 @@ func (l *Layout) addSecrets(root string, agents []*program.Agent) {
 			case value.Under(root, path.Name):
 				l.Secrets = append(l.Secrets, "")
 			case below:
-				if l.Secrets = append(l.Secrets, name); l.KeepOthers && l.index(name) < 0 {
+				l.Secrets = append(l.Secrets, name)
+				if l.KeepOthers && l.index(name) < 0 {
 					l.Columns = append(l.Columns, Column{Name: name, Optional: true})
 				}
 			}

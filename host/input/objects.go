@@ -117,7 +117,8 @@ func (o *objects) checkNotWrapper(object value.Value) error {
 	}
 	for _, field := range object.Fields() {
 		if items := field.Value.Items(); len(items) > 0 && items[0].Kind() == value.KindRecord {
-			return fmt.Errorf("the object has no field `%s`; if the records are the list under %.60q, save that list alone", o.layout.Columns[0].Name, field.Name)
+			return fmt.Errorf("the object has no field `%s`; if the records are the list under %.60q, save that list alone",
+				o.layout.Columns[0].Name, field.Name)
 		}
 	}
 	return nil

@@ -92,7 +92,7 @@ func (s *splitter) scan(piece []byte) {
 
 func (s *splitter) endCell(end int) {
 	if len(s.spans) <= maxCells {
-		s.spans = append(s.spans, cellSpan{int32(s.start), int32(end), s.state >= atQuote})
+		s.spans = append(s.spans, cellSpan{start: int32(s.start), end: int32(end), quoted: s.state >= atQuote})
 	}
 	s.start, s.state = end+1, beforeCell
 }

@@ -92,7 +92,9 @@ func (t *table) next() (row, error) {
 func (t *table) isFiller(cells []string) bool {
 	cells = cells[:filled(cells)]
 	return len(cells) == 0 || len(cells) == 1 && cells[0] == "\x1a" ||
-		len(cells) > 1 && slices.EqualFunc(cells, t.header.names, func(cell, name string) bool { return strings.TrimPrefix(cell, "\ufeff") == name })
+		len(cells) > 1 && slices.EqualFunc(cells, t.header.names, func(cell, name string) bool {
+			return strings.TrimPrefix(cell, "\ufeff") == name
+		})
 }
 
 // isTotal recognises a label such as "Total" followed by nothing but figures. Run as a record, it would pay everything again.
@@ -103,7 +105,9 @@ func isTotal(cells []string) bool {
 		return false
 	}
 	rest := cells[first+1:]
-	return filled(rest) > 0 && !slices.ContainsFunc(rest, func(cell string) bool { return cell != "" && !isNumeral(cell, '.') && !isNumeral(cell, ',') })
+	return filled(rest) > 0 && !slices.ContainsFunc(rest, func(cell string) bool {
+		return cell != "" && !isNumeral(cell, '.') && !isNumeral(cell, ',')
+	})
 }
 
 func (t *table) row(line int, cells []string) row {
@@ -120,7 +124,8 @@ func (t *table) row(line int, cells []string) row {
 		return r // with no key, since it may be cut or shifted too
 	}
 	for i, at := range t.at {
-		if t.cells[i] = (value.Value{}); at >= 0 {
+		t.cells[i] = value.Value{}
+		if at >= 0 {
 			t.cells[i] = value.String(cells[at])
 		}
 	}

@@ -25,7 +25,8 @@ type queuedEvent struct {
 }
 
 func queuedEvents(tx *store.Tx, sources []string) ([]queuedEvent, error) {
-	queued, err := store.All[queuedEvent](tx, `SELECT number, source, payload FROM run_events WHERE agent = $1 AND run = '' ORDER BY number`, tx.Agent())
+	queued, err := store.All[queuedEvent](tx,
+		`SELECT number, source, payload FROM run_events WHERE agent = $1 AND run = '' ORDER BY number`, tx.Agent())
 	return slices.DeleteFunc(queued, func(e queuedEvent) bool { return !slices.Contains(sources, e.Source) }), err
 }
 

@@ -15,7 +15,8 @@ func Remember(tx *store.Tx, additions []engine.Remembered) error {
 	}
 	for i, added := range additions {
 		tx.Queue(`INSERT INTO run_memory (agent, number, keeper, compartment, list, records, secret) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			tx.Agent(), last+int64(i)+1, added.Agent, added.Compartment, added.Key, value.AppendExact(nil, value.List(added.Records...)), added.Secret)
+			tx.Agent(), last+int64(i)+1, added.Agent, added.Compartment, added.Key,
+			value.AppendExact(nil, value.List(added.Records...)), added.Secret)
 	}
 	return nil
 }
@@ -32,9 +33,12 @@ func Recall(tx *store.Tx, known []engine.Remembered) ([]engine.Remembered, error
 	err := store.Each(tx, func(r row) error {
 		records, err := value.ParseExact(r.Records)
 		if err == nil {
-			known = append(known, engine.Remembered{Agent: r.Keeper, Compartment: r.Compartment, Key: r.List, Records: records.Items(), Secret: r.Secret})
+			known = append(known, engine.Remembered{
+				Agent: r.Keeper, Compartment: r.Compartment, Key: r.List, Records: records.Items(), Secret: r.Secret,
+			})
 		}
 		return err
-	}, `SELECT keeper, compartment, list, records, secret FROM run_memory WHERE agent = $1 AND number > $2 ORDER BY number`, tx.Agent(), len(known))
+	}, `SELECT keeper, compartment, list, records, secret FROM run_memory WHERE agent = $1 AND number > $2 ORDER BY number`,
+		tx.Agent(), len(known))
 	return known, err
 }

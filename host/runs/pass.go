@@ -24,7 +24,8 @@ type Pass struct {
 	busy bool
 }
 
-// Begin starts a pass on an input: a file's path, "-" for a stream, or nothing. Without keys, it goes on with the unfinished job on that input.
+// Begin starts a pass on an input: a file's path, "-" for a stream, or nothing.
+// Without keys, it goes on with the unfinished job on that input.
 func Begin(tx *store.Tx, holder, input string, keyed bool) (Pass, error) {
 	last, err := store.One[int64](tx, `SELECT max(number) FROM run_passes WHERE agent = $1`, tx.Agent())
 	if err != nil {
@@ -41,7 +42,8 @@ func Begin(tx *store.Tx, holder, input string, keyed bool) (Pass, error) {
 	return pass, nil
 }
 
-// chooseJob takes over the input's unfinished job, or starts one. Two streams that are read at once are two jobs, but a file is only ever one.
+// chooseJob takes over the input's unfinished job, or starts one.
+// Two streams that are read at once are two jobs, but a file is only ever one.
 func (p *Pass) chooseJob(tx *store.Tx, input string) error {
 	open, err := store.All[struct {
 		Number, Job    int64
@@ -160,7 +162,8 @@ func (p Pass) earlierRun(tx *store.Tx, claim Claim) (Run, bool, error) {
 	case p.Number:
 		return Run{}, false, nil
 	}
-	earlier, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND pass < $3 ORDER BY pass LIMIT 1`, tx.Agent(), claim.slot, p.Number)
+	earlier, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND pass < $3 ORDER BY pass LIMIT 1`,
+		tx.Agent(), claim.slot, p.Number)
 	if known {
 		earlier.Pass = p.Number
 		tx.Queue(`UPDATE runs SET pass = $3 WHERE agent = $1 AND id = $2`, tx.Agent(), earlier.ID, p.Number)
@@ -168,6 +171,7 @@ func (p Pass) earlierRun(tx *store.Tx, claim Claim) (Run, bool, error) {
 	return earlier, known, err
 }
 
+// dispositionOf decides between a record and the earlier run in its slot. When it answers Start, it has freed the slot.
 func (p Pass) dispositionOf(tx *store.Tx, earlier *Run, claim Claim) (Disposition, error) {
 	held, err := earlier.Held(tx)
 	same, acted, unfinished := earlier.Content == claim.content, earlier.Effects > 0, earlier.Status.Unfinished()
@@ -183,6 +187,7 @@ func (p Pass) dispositionOf(tx *store.Tx, earlier *Run, claim Claim) (Dispositio
 		earlier.Take(tx, p.Holder, p.Number)
 		return Resume, nil
 	case claim.Again && !unfinished && !earlier.InFlight && earlier.TakenIn != p.Number:
+		// The owner asked for another run, so none of the reasons below holds it back.
 	case !same && acted:
 		return Changed, nil
 	case unfinished && p.onFile && earlier.TakenIn == p.Number:
@@ -207,6 +212,7 @@ func (p Pass) Insert(tx *store.Tx, claim Claim) Run {
 		Pass: p.Number, TakenIn: p.Number, Job: p.Job, Status: journal.Running, Holder: p.Holder, Lease: 1,
 	}
 	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease)
-		VALUES ($1, $2, $3, $4, $5, $5, $6, 'running', '', 0, FALSE, $7, 1)`, run.Agent, run.ID, run.Slot, run.Content, run.Pass, run.Job, run.Holder)
+		VALUES ($1, $2, $3, $4, $5, $5, $6, 'running', '', 0, FALSE, $7, 1)`,
+		run.Agent, run.ID, run.Slot, run.Content, run.Pass, run.Job, run.Holder)
 	return run
 }

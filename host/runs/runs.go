@@ -1,4 +1,9 @@
 // Package runs keeps how each run stands, who holds it, and what runs share: their sources, events and memory.
+//
+// A Pass reads an input, and Assign gives each record a new run, an earlier one to resume, or a reason to be skipped.
+// The process that works on a run holds its lease, a number that rises whenever the run changes hands. Each of the run's
+// transactions saves it under that number, so a process that was taken for dead can write nothing more.
+// What a run did is not here, but in its records in the audit chain.
 package runs
 
 import (
@@ -50,7 +55,8 @@ var ErrLeaseLost = errors.New("the run has passed to another process")
 
 // Save writes how the run stands, and fails unless its lease is still the caller's. Every transaction of a run begins with it.
 func (r *Run) Save(tx *store.Tx) error {
-	saved, err := tx.Exec(`UPDATE runs SET status = $4, waits_for = $5, effects = $6, in_flight = $7 WHERE agent = $1 AND id = $2 AND lease = $3`,
+	saved, err := tx.Exec(`UPDATE runs SET status = $4, waits_for = $5, effects = $6, in_flight = $7
+		WHERE agent = $1 AND id = $2 AND lease = $3`,
 		r.Agent, r.ID, r.Lease, r.Status, r.WaitsFor, r.Effects, r.InFlight)
 	if err == nil && saved == 0 {
 		return ErrLeaseLost

@@ -1,4 +1,7 @@
 // Package sanctions keeps the list of payees that no agent may pay.
+//
+// A store has one list, which the owner replaces whole. Entries are kept folded, as gate.Fold spells payees, so screening
+// is one lookup in the transaction that decides a payment. A list that is missing or older than MaxAge clears nobody.
 package sanctions
 
 import (
@@ -30,7 +33,8 @@ func (m Metadata) Problem(now time.Time) string {
 	case m.Entries == 0:
 		return "there is no sanctions list; `agentl sanctions import FILE` loads one"
 	case now.Sub(m.Dated) > MaxAge:
-		return fmt.Sprintf("the sanctions list of %s is over 30 days old; `agentl sanctions import FILE` loads a newer one", m.Dated.Format(time.DateOnly))
+		return fmt.Sprintf("the sanctions list of %s is over 30 days old; `agentl sanctions import FILE` loads a newer one",
+			m.Dated.Format(time.DateOnly))
 	}
 	return ""
 }
@@ -44,7 +48,8 @@ type Screening struct {
 // Screen looks a payee up.
 func Screen(tx *store.Tx, payee string) (Screening, error) {
 	screening, _, err := store.Find[Screening](tx,
-		`SELECT source, hash, entries, dated, EXISTS (SELECT 1 FROM sanctions_entries WHERE folded = $1) FROM sanctions_list`, gate.Fold(payee))
+		`SELECT source, hash, entries, dated, EXISTS (SELECT 1 FROM sanctions_entries WHERE folded = $1) FROM sanctions_list`,
+		gate.Fold(payee))
 	return screening, err
 }
 

@@ -51,7 +51,7 @@ func Read(name string, file io.Reader) (*List, error) {
 	}
 	slices.Sort(list.folded)
 	list.folded = slices.Compact(list.folded)
-	list.Metadata = Metadata{name, hex.EncodeToString(hash.Sum(nil)), len(list.folded), list.Dated}
+	list.Metadata = Metadata{Source: name, Hash: hex.EncodeToString(hash.Sum(nil)), Entries: len(list.folded), Dated: list.Dated}
 	return list, nil
 }
 

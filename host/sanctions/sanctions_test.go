@@ -36,7 +36,8 @@ const sdn = `<?xml version="1.0" standalone="yes"?>
 <sdnList xmlns="urn:any"><publshInformation><Publish_Date>01/02/2027</Publish_Date><Record_Count>2</Record_Count></publshInformation>
 <sdnEntry><uid>1</uid><firstName>Test</firstName><lastName>PERSON</lastName>
  <idList><id><idType>Digital Currency Address - USDT</idType><idNumber>0x00000000000000000000000000000000000BAD01</idNumber></id>
- <id><idType>Digital Currency Address - ETH</idType><idNumber>0x12</idNumber></id><id><idType>Passport</idType><idNumber>77</idNumber></id></idList></sdnEntry>
+ <id><idType>Digital Currency Address - ETH</idType><idNumber>0x12</idNumber></id>
+<id><idType>Passport</idType><idNumber>77</idNumber></id></idList></sdnEntry>
 <sdnEntry><uid>2</uid><lastName>A &amp; B</lastName><akaList><aka><lastName>ALIAS</lastName></aka></akaList></sdnEntry>
 </sdnList>`
 
@@ -87,7 +88,8 @@ func TestImportSwapsTheWholeListAndItAges(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if found := screen("NEW"); !found.Listed || screen("old").Listed || found.Problem(now.Add(MaxAge)) != "" || found.Problem(now.Add(MaxAge+1)) == "" {
+	found := screen("NEW")
+	if !found.Listed || screen("old").Listed || found.Problem(now.Add(MaxAge)) != "" || found.Problem(now.Add(MaxAge+1)) == "" {
 		t.Errorf("%+v", found)
 	}
 }

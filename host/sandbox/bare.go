@@ -20,7 +20,8 @@ func (p *Program) executeBare(ctx context.Context, variable string, files standa
 	cmd.SysProcAttr = ownGroup()
 	cmd.Cancel = func() error { return killGroup(cmd.Process.Pid) }
 	err := cmd.Start()
-	if files.close(); err != nil {
+	files.close()
+	if err != nil {
 		return exit{}, notStarted(err)
 	}
 	_ = cmd.Wait() // the state says all that the error does
@@ -35,7 +36,8 @@ func (p *Program) executeBare(ctx context.Context, variable string, files standa
 	return exit{code: state.ExitCode()}, nil
 }
 
-// watchGroup lets a kill reach what a program left running. It lets go as soon as the group is empty, since its number may then be given to another.
+// watchGroup lets a kill reach what a program left running.
+// It lets go as soon as the group is empty, since its number may then be given to another.
 func (s *Sandbox) watchGroup(group int) {
 	if !groupLives(group) {
 		return

@@ -92,7 +92,8 @@ func (s *Sandbox) newExchange() *exchange {
 	e := &exchange{sandbox: s}
 	for _, endpoint := range s.config.Providers {
 		if base, err := url.Parse(strings.TrimSuffix(endpoint.BaseURL, "/")); err == nil {
-			e.providers = append(e.providers, provider{endpoint, base, s.transportTo(endpoint.BaseURL, s.config.Host.Oracle.Network, modelIdleTime)})
+			transport := s.transportTo(endpoint.BaseURL, s.config.Host.Oracle.Network, modelIdleTime)
+			e.providers = append(e.providers, provider{Endpoint: endpoint, base: base, transport: transport})
 		}
 	}
 	return e
@@ -101,11 +102,13 @@ func (s *Sandbox) newExchange() *exchange {
 func (e *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 	for _, p := range e.providers {
 		presented := request.Header.Get(p.Header)
-		if !p.serves(request.URL) || subtle.ConstantTimeCompare([]byte(presented), []byte(p.Prefix+e.sandbox.token)) != 1 || e.sandbox.Err() != nil {
+		hasToken := subtle.ConstantTimeCompare([]byte(presented), []byte(p.Prefix+e.sandbox.token)) == 1
+		if !p.serves(request.URL) || !hasToken || e.sandbox.Err() != nil {
 			continue
 		}
 		request = request.Clone(request.Context())
-		if request.Header.Del(p.Header); p.Key != "" {
+		request.Header.Del(p.Header)
+		if p.Key != "" {
 			request.Header.Set(p.Header, p.Prefix+p.Key)
 		}
 		return p.transport.RoundTrip(request)
@@ -130,7 +133,8 @@ func NeverResend(request *http.Request) {
 	if request.Header.Get("Idempotency-Key") == "" {
 		return
 	}
-	if request.GetBody = nil; request.Body == nil || request.Body == http.NoBody {
+	request.GetBody = nil
+	if request.Body == nil || request.Body == http.NoBody {
 		request.Body = io.NopCloser(strings.NewReader(""))
 	}
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/agentl-dev/agentl/host/hostfile"
 )
 
+// Every connection is checked twice. The destination as it is written must be on the caller's list, before any name is
+// resolved. Then each address that it resolves to must be public or listed itself, and that very address is dialled.
+
 // ErrNotAllowed is wrapped by the error for a destination that the owner did not list.
 var ErrNotAllowed = errors.New("is not listed in `network`")
 
@@ -57,12 +60,14 @@ func (l allowList) admit(hostAndPort string) (hostfile.Destination, error) {
 
 // reserved holds what is not the public internet, beyond the ranges that netip knows.
 var reserved = sync.OnceValue(func() allowList {
-	return allowing("0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "::/96", "64:ff9b:1::/48", "2002::/16", "fec0::/10")
+	return allowing("0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "::/96", "64:ff9b:1::/48",
+		"2002::/16", "fec0::/10")
 })
 
 func isPublic(address netip.Addr) bool {
 	address = address.Unmap()
-	if raw := address.As16(); netip.MustParsePrefix("64:ff9b::/96").Contains(address) { // NAT64 carries an IPv4 address
+	raw := address.As16()
+	if netip.MustParsePrefix("64:ff9b::/96").Contains(address) { // NAT64 carries an IPv4 address
 		address = netip.AddrFrom4([4]byte(raw[12:]))
 	}
 	return address.IsGlobalUnicast() && !address.IsPrivate() && !reserved().hasAddress(address, 0)
@@ -135,7 +140,7 @@ func (s *Sandbox) track(conn net.Conn) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &trackedConn{conn, release}, nil
+	return &trackedConn{Conn: conn, release: release}, nil
 }
 
 func (c *trackedConn) Close() error {

@@ -104,13 +104,24 @@ func TestTheHostsOwnCallsPassTheSameChecks(t *testing.T) {
 			t.Errorf("got %s, want %s", c[0], c[1])
 		}
 	}
-	if w.Cut(); !strings.Contains(fetch(listed, "http://inner.example/a", "k"), ErrCut.Error()) {
+	w.Cut()
+	if !strings.Contains(fetch(listed, "http://inner.example/a", "k"), ErrCut.Error()) {
 		t.Error("a call got through after the cut")
 	}
 }
 
 func providerAt(server *httptest.Server) []oracles.Endpoint {
-	return []oracles.Endpoint{{Provider: "acme", BaseURL: server.URL + "/v1", Header: "Authorization", Prefix: "Bearer ", Key: "real-key", KeyVariable: "MODEL_KEY", BaseVariable: "MODEL_URL"}}
+	return []oracles.Endpoint{
+		{
+			Provider:     "acme",
+			BaseURL:      server.URL + "/v1",
+			Header:       "Authorization",
+			Prefix:       "Bearer ",
+			Key:          "real-key",
+			KeyVariable:  "MODEL_KEY",
+			BaseVariable: "MODEL_URL",
+		},
+	}
 }
 
 func TestTheTokenStandsForTheKeyUntilTheCut(t *testing.T) {
@@ -141,7 +152,8 @@ func TestTheTokenStandsForTheKeyUntilTheCut(t *testing.T) {
 func TestTunnel(t *testing.T) {
 	listed, other := echoServer(t, httptest.NewTLSServer), echoServer(t, httptest.NewTLSServer)
 	w := newWorld(t, Config{})
-	output, err := w.tool(hostfile.Process{Network: []string{listed.Listener.Addr().String()}}, "env", "HTTPS_PROXY").Run(context.Background(), "KEY=k", nil)
+	tool := w.tool(hostfile.Process{Network: []string{listed.Listener.Addr().String()}}, "env", "HTTPS_PROXY")
+	output, err := tool.Run(context.Background(), "KEY=k", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

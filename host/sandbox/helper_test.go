@@ -63,7 +63,9 @@ func act(verb, operand string) (string, error) {
 	case "host": // a host of its own, whose confined tool holds a stream open
 		host, _ := hostfile.Empty("a.host.toml").Resolve(".", os.LookupEnv)
 		self, _ := os.Executable()
-		program, err := New(Config{Host: host}).Prepare(&hostfile.Process{Command: []string{self, "act", "get", operand, "hang", ""}, Confine: true, Network: []string{"127.0.0.1"}})
+		program, err := New(Config{Host: host}).Prepare(&hostfile.Process{
+			Command: []string{self, "act", "get", operand, "hang", ""}, Confine: true, Network: []string{"127.0.0.1"},
+		})
 		if err == nil {
 			_, err = program.Run(context.Background(), "KEY=k", nil)
 		}
@@ -109,7 +111,15 @@ type world struct {
 func newWorld(t *testing.T, config Config) world {
 	root := t.TempDir()
 	dir := filepath.Join(root, "agent")
-	for _, name := range []string{"agent/a.agent", "agent/a.host.toml", "rules/a.constitution", "agent/.env", "agent/data/in.txt", "state/agentl.db", "keys/owner"} {
+	for _, name := range []string{
+		"agent/a.agent",
+		"agent/a.host.toml",
+		"rules/a.constitution",
+		"agent/.env",
+		"agent/data/in.txt",
+		"state/agentl.db",
+		"keys/owner",
+	} {
 		if err := os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700); err != nil {
 			t.Fatal(err)
 		}

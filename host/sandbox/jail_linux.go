@@ -16,6 +16,10 @@ import (
 	"github.com/agentl-dev/agentl/host/sandbox/internal/warden"
 )
 
+// A jail is a set of new Linux namespaces whose first process is the warden. The host speaks to it over one socket: it sends
+// the plan of mounts once and gets back the listener of the jail's proxy, and then for each call it sends the three standard
+// files and gets back how the program ended. Killing the warden ends every process in the jail.
+
 // jail is the host's end of a warden.
 type jail struct {
 	warden  *os.Process
@@ -62,7 +66,8 @@ func spawnWarden() (*jail, error) {
 		Env:   []string{"GOMAXPROCS=1"},
 		Files: []*os.File{nil, nil, nil, theirs},
 		Sys: &syscall.SysProcAttr{
-			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP,
+			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
+				unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP,
 			UidMappings: same(os.Geteuid()), GidMappings: same(os.Getegid()),
 			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP},
 			Setsid:      true,
@@ -100,8 +105,11 @@ func (j *jail) build(plan warden.Plan) (net.Listener, error) {
 		return nil, err
 	}
 	reply, files, err := j.receive()
-	if err != nil || len(files) != 1 {
-		return nil, cmp.Or(err, errors.New(reply.Fault))
+	if err != nil {
+		return nil, err
+	}
+	if len(files) != 1 {
+		return nil, errors.New(reply.Fault)
 	}
 	socket := os.NewFile(uintptr(files[0]), "proxy")
 	defer socket.Close()
@@ -133,7 +141,8 @@ func (p *Program) executeJailed(ctx context.Context, variable string, files stan
 		return exit{}, notStarted(err)
 	}
 	err = j.request(variable, files)
-	if files.close(); err != nil {
+	files.close()
+	if err != nil {
 		j.kill()
 		return exit{}, notStarted(err)
 	}

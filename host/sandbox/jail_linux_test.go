@@ -37,10 +37,13 @@ func TestWhatAToolSees(t *testing.T) {
 	for _, secret := range []string{".env", "../state/agentl.db", "../keys/owner", "/proc/1/root" + w.at(".env"), "/proc/1/environ"} {
 		w.expect(w.tool(process, "read", secret), "denied")
 	}
-	w.expect(w.tool(process, "write", "new", "write", "/new", "write", "/usr/new", "write", "/tmp/new", "write", "out/new"), "denied", "denied", "denied", "ok", "ok")
+	w.expect(w.tool(process, "write", "new", "write", "/new", "write", "/usr/new", "write", "/tmp/new", "write", "out/new"),
+		"denied", "denied", "denied", "ok", "ok")
 	w.expect(w.tool(process, "env", "OWNER_SECRET", "env", "GIVEN", "env", "KEY"), "", "g", "k")
 	w.expect(w.tool(hostfile.Process{}, "read", "out/new", "read", ".env"), "changed", ".env")
-	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{"grep", "-cE", "^(Cap(Eff|Prm|Bnd|Amb):.0+|NoNewPrivs:.1)$", "/proc/self/status"}}), "5")
+	w.expect(w.tool(hostfile.Process{
+		Confine: true, Command: []string{"grep", "-cE", "^(Cap(Eff|Prm|Bnd|Amb):.0+|NoNewPrivs:.1)$", "/proc/self/status"},
+	}), "5")
 }
 
 // A prefix is mounted whole, as the system is, so what is secret in it has to be covered up.
@@ -51,7 +54,9 @@ func TestSecretsInsideAnInstallationStayHidden(t *testing.T) {
 	must(t, os.Mkdir(lib, 0o700), os.Mkdir(prefix+"/bin", 0o700), os.Rename(w.dir, lib+"/agent"), os.Rename(prefix+"/state", lib+"/state"),
 		os.Rename(prefix+"/keys/owner", lib+"/owner"), os.WriteFile(lib+"/code", []byte("code"), 0o600),
 		os.WriteFile(prefix+"/bin/tool", []byte("#!/usr/bin/env sh\ncat ../code ../owner ../state/* .env a.agent; true"), 0o700))
-	w.config.Host.Dir, w.config.Rules, w.config.Secrets = lib+"/agent", []string{lib + "/agent/a.agent"}, []string{lib + "/state", lib + "/owner"}
+	w.config.Host.Dir = lib + "/agent"
+	w.config.Rules = []string{lib + "/agent/a.agent"}
+	w.config.Secrets = []string{lib + "/state", lib + "/owner"}
 	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{prefix + "/bin/tool"}}), "codea.agent")
 }
 
@@ -76,7 +81,9 @@ func TestReadsAndWritesThatAreRefused(t *testing.T) {
 		{"alias", "out", "holds the state or a key"},
 		{"out/planted", "out", "could have planted"},
 	} {
-		_, err := w.Prepare(&hostfile.Process{Command: []string{"true"}, Confine: true, Reads: []string{w.at(c.reads)}, Writes: []string{w.at(c.writes)}})
+		_, err := w.Prepare(&hostfile.Process{
+			Command: []string{"true"}, Confine: true, Reads: []string{w.at(c.reads)}, Writes: []string{w.at(c.writes)},
+		})
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}
@@ -109,14 +116,16 @@ func TestTheProxyIsTheOnlyWayOut(t *testing.T) {
 	w.expect(w.tool(hostfile.Process{}, streams...), "sent", "sent", "sent")
 	w.expect(w.tool(process, streams...), "denied", "denied", "denied")
 	w.expect(w.tool(process, "get", listed.URL+"/a", "get", other.URL, "get", "$HTTP_PROXY/model/acme/chat"), "200 /a Bearer", "403", "403")
-	w.expect(w.tool(hostfile.Process{Confine: true, Model: true}, "get", "$MODEL_URL/chat", "env", "MODEL_KEY"), "200 /v1/chat Bearer real-key", w.Token())
+	w.expect(w.tool(hostfile.Process{Confine: true, Model: true}, "get", "$MODEL_URL/chat", "env", "MODEL_KEY"),
+		"200 /v1/chat Bearer real-key", w.Token())
 
 	// A datagram is sent without complaint, so the proof is that a later one is the first to arrive.
 	w.expect(w.tool(process, "udp", datagrams.LocalAddr().String()), "sent")
 	_, err := datagrams.WriteTo([]byte("later"), datagrams.LocalAddr())
 	first := make([]byte, 5)
 	_, _, readErr := datagrams.ReadFrom(first)
-	if must(t, err, readErr); string(first) != "later" {
+	must(t, err, readErr)
+	if string(first) != "later" {
 		t.Errorf("%s came out of the jail", first)
 	}
 }
@@ -126,7 +135,8 @@ func TestAJailIsUsedAgainOnlyWhileItIsAsNew(t *testing.T) {
 	reader := w.tool(hostfile.Process{Confine: true, Reads: []string{w.at("data/in.txt")}}, "read", "data/in.txt")
 	w.expect(reader, "in.txt")
 	first := reader.jails.idle[0]
-	if w.expect(reader, "in.txt"); reader.jails.idle[0] != first {
+	w.expect(reader, "in.txt")
+	if reader.jails.idle[0] != first {
 		t.Error("a clean jail was not used again")
 	}
 	must(t, os.WriteFile(w.at("next"), []byte("replaced"), 0o600), os.Rename(w.at("next"), w.at("data/in.txt")))
@@ -164,7 +174,8 @@ func TestACutEndsStreamsAndGrandchildren(t *testing.T) {
 	for _, confine := range []bool{true, false} {
 		server, began, ended := streamServer(t)
 		w := newWorld(t, Config{})
-		program := w.tool(hostfile.Process{Confine: confine, Network: []string{"127.0.0.1"}}, "ignore", "", "spawn", server.URL, "get", server.URL)
+		program := w.tool(hostfile.Process{Confine: confine, Network: []string{"127.0.0.1"}}, "ignore", "", "spawn",
+			server.URL, "get", server.URL)
 		outcomes := make(chan string, 2)
 		go func() {
 			_, err := program.Run(context.Background(), "KEY=k", nil)
@@ -175,7 +186,8 @@ func TestACutEndsStreamsAndGrandchildren(t *testing.T) {
 		if n := living(server.URL); n != 2 {
 			t.Fatalf("%d processes run before the cut", n)
 		}
-		if w.Cut(); confine && living(server.URL) > 0 {
+		w.Cut()
+		if confine && living(server.URL) > 0 {
 			t.Error("a process outlived the cut")
 		}
 		_, _, _, _, _ = <-ended, <-ended, <-ended, <-outcomes, <-outcomes
@@ -208,19 +220,25 @@ func TestAToolThatMisbehavesIsStopped(t *testing.T) {
 	for _, process := range []hostfile.Process{{}, confined} {
 		ctx, cancel := context.WithTimeoutCause(context.Background(), 100*time.Millisecond, slow)
 		_, err := w.tool(process, "ignore", "", "hang", mark).Run(ctx, "KEY=k", make([]byte, 1<<20))
-		if cancel(); !errors.Is(err, slow) {
+		cancel()
+		if !errors.Is(err, slow) {
 			t.Errorf("a tool that hangs: %v", err)
 		}
 		if _, err := w.tool(process, "flood", mark).Run(context.Background(), "KEY=k", nil); !errors.Is(err, ErrFlood) {
 			t.Errorf("a tool that floods: %v", err)
 		}
 	}
-	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{"sh", "-c", `for i in 1 2 3; do setsid sh -c 'sleep 999; :' "$0" & done; echo left`, mark}}), "left")
+	w.expect(w.tool(hostfile.Process{
+		Confine: true, Command: []string{"sh", "-c", `for i in 1 2 3; do setsid sh -c 'sleep 999; :' "$0" & done; echo left`, mark},
+	}), "left")
 	if n := living(mark); n > 0 {
 		t.Errorf("%d processes are left", n)
 	}
-	for script, want := range map[string]string{"kill -9 $$": "ended by a signal (killed)", "echo no way >&2; exit 3": "exit status 3: no way"} {
-		if _, err := w.tool(hostfile.Process{Confine: true, Command: []string{"sh", "-c", script}}).Run(context.Background(), "KEY=k", nil); fmt.Sprint(err) != want {
+	for script, want := range map[string]string{
+		"kill -9 $$": "ended by a signal (killed)", "echo no way >&2; exit 3": "exit status 3: no way",
+	} {
+		_, err := w.tool(hostfile.Process{Confine: true, Command: []string{"sh", "-c", script}}).Run(context.Background(), "KEY=k", nil)
+		if fmt.Sprint(err) != want {
 			t.Errorf("%s: %v", script, err)
 		}
 	}
@@ -255,7 +273,8 @@ func BenchmarkRun(b *testing.B) {
 			program, prepareErr := s.Prepare(&hostfile.Process{Command: []string{"true"}, Confine: mode != "bare"})
 			for must(b, err, prepareErr); b.Loop(); {
 				_, err := program.Run(context.Background(), "KEY=k", nil)
-				if must(b, err); mode == "new" {
+				must(b, err)
+				if mode == "new" {
 					program.jails.take().kill()
 				}
 			}

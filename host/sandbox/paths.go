@@ -100,7 +100,8 @@ func (f fences) check(process *hostfile.Process) error {
 		if i >= len(process.Reads) {
 			key = "writes"
 			if j := slices.IndexFunc(f.rules, func(rule route) bool { return rule.touches(granted.real) }); j >= 0 {
-				return fmt.Errorf("`writes` cannot cover %s, which holds the agent's rules; name a folder of the tool's own", f.rules[j].real)
+				return fmt.Errorf("`writes` cannot cover %s, which holds the agent's rules; name a folder of the tool's own",
+					f.rules[j].real)
 			}
 			if j := slices.IndexFunc(f.unconfined, func(program route) bool { return program.touches(granted.real) }); j >= 0 {
 				return fmt.Errorf("`writes` cannot cover %s, which runs unconfined", f.unconfined[j].real)

@@ -34,19 +34,19 @@ func (p *jails) take() (j *jail) {
 	return j
 }
 
-// takeJail returns an idle jail that still shows today's files, or else a new one.
+// takeJail returns an idle jail that still shows the current files, or else a new one.
 func (p *Program) takeJail() (*jail, error) {
 	p.jails.listed.Do(func() { p.jails.mounts = p.view.mounts() })
 	if err := p.makeWrites(); err != nil {
 		return nil, err
 	}
-	mounts, standing := existing(p.jails.mounts)
+	mounts, sources := existing(p.jails.mounts)
 	for j := p.jails.take(); j != nil; j = p.jails.take() {
 		select {
 		case <-j.gone:
 		default:
 			// A mount keeps showing a file that has since been replaced.
-			if slices.EqualFunc(j.mounted, standing, func(a, b os.FileInfo) bool { return a == nil && b == nil || os.SameFile(a, b) }) {
+			if slices.EqualFunc(j.mounted, sources, func(a, b os.FileInfo) bool { return a == nil && b == nil || os.SameFile(a, b) }) {
 				return j, nil
 			}
 		}
@@ -54,23 +54,23 @@ func (p *Program) takeJail() (*jail, error) {
 	}
 	j, err := p.newJail(mounts)
 	if err == nil {
-		j.mounted = standing
+		j.mounted = sources
 	}
 	return j, err
 }
 
 // existing leaves out the mounts that have no source, and says what stands at each.
-func existing(all []warden.Mount) (mounts []warden.Mount, standing []os.FileInfo) {
-	standing = make([]os.FileInfo, len(all))
+func existing(all []warden.Mount) (mounts []warden.Mount, sources []os.FileInfo) {
+	sources = make([]os.FileInfo, len(all))
 	for i, mount := range all {
 		if mount.Access >= warden.Read {
-			if standing[i], _ = os.Lstat(mount.Path); standing[i] == nil {
+			if sources[i], _ = os.Lstat(mount.Path); sources[i] == nil {
 				continue
 			}
 		}
 		mounts = append(mounts, mount)
 	}
-	return mounts, standing
+	return mounts, sources
 }
 
 // makeWrites creates what `writes` names and is not there: a file if the name has an extension, and otherwise a folder.

@@ -142,7 +142,7 @@ func (l *limitedListener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		counted := &trackedConn{conn, sync.OnceFunc(func() { l.open.Add(-1) })}
+		counted := &trackedConn{Conn: conn, release: sync.OnceFunc(func() { l.open.Add(-1) })}
 		if l.open.Add(1) <= maxConnections {
 			return counted, nil
 		}

@@ -74,7 +74,8 @@ func (p *Program) Start(ctx context.Context, variable string) (*Process, error) 
 		late := time.AfterFunc(drainTime, func() { ours[2].Close() })
 		draining.Wait()
 		late.Stop()
-		if process.err = err; err == nil && exit.code != 0 {
+		process.err = err
+		if err == nil && exit.code != 0 {
 			process.err = &ExitError{Code: exit.code, Signal: exit.signal, Said: said.text(p.sandbox.config.Host.Scrub), Hint: p.hint()}
 		}
 	}()

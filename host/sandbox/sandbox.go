@@ -1,5 +1,9 @@
 // Package sandbox holds everything by which an agent reaches the world: its tool processes, its
 // connections and its model token. Because they all pass through one Sandbox, one call cuts them all.
+//
+// On Linux a tool runs in a jail (jail_linux.go), which holds only the files of its view (view.go) and has no network but a
+// proxy (proxy.go). That proxy and the host's own clients (client.go) connect only where the host file allows (egress.go).
+// A tool that is not confined runs with the owner's rights, as a process group (bare.go).
 package sandbox
 
 import (

@@ -13,6 +13,9 @@ import (
 	"github.com/agentl-dev/agentl/host/sandbox/internal/warden"
 )
 
+// A jail starts empty, and this file works out what is mounted in it: the system's folders, the program and its interpreter,
+// and what `reads` and `writes` grant. The agent's secrets are covered over wherever they would show through one of those.
+
 // system is what every jail sees. /etc is named piece by piece, since much in it is secret from all but root.
 var system = [...]string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store",
@@ -60,7 +63,8 @@ func viewOf(process *hostfile.Process, program, dir string, f fences) view {
 		v.reveal(rule, warden.Read)
 	}
 	// The agent's folder and the secrets may lie inside the system, as /usr/src/app does.
-	if v.reveal(route{links: home.links}, warden.Read); !granted && home.real != "/" {
+	v.reveal(route{links: home.links}, warden.Read)
+	if !granted && home.real != "/" {
 		v.put(warden.Mount{Path: home.real, Access: warden.Empty})
 	}
 	for _, secret := range f.secrets {
@@ -86,7 +90,8 @@ func (v view) conceal(path string) {
 	_, named := v[path]
 	if info, err := os.Stat(path); err == nil && (named || v.above(path) >= warden.Read) {
 		maps.DeleteFunc(v, func(held string, _ warden.Mount) bool { return within(held, path) })
-		if v[path] = (warden.Mount{Path: path, Access: warden.Blank}); info.IsDir() {
+		v[path] = warden.Mount{Path: path, Access: warden.Blank}
+		if info.IsDir() {
 			v[path] = warden.Mount{Path: path, Access: warden.Empty}
 		}
 	}
@@ -147,7 +152,13 @@ func installation(program, home string) []string {
 	if filepath.Base(bin) != "bin" || prefix == home || bin == home {
 		return nil
 	}
-	return []string{bin, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "libexec"), filepath.Join(prefix, "pyvenv.cfg")}
+	return []string{
+		bin,
+		filepath.Join(prefix, "lib"),
+		filepath.Join(prefix, "lib64"),
+		filepath.Join(prefix, "libexec"),
+		filepath.Join(prefix, "pyvenv.cfg"),
+	}
 }
 
 // interpreterOf returns the program that a script's first line names.
@@ -172,7 +183,10 @@ func interpreterOf(script, dir string) string {
 // scriptOf returns the file that a command such as ["python3", "tool.py"] runs, which is as much its program as the first word.
 func scriptOf(command []string, dir string) string {
 	name := strings.TrimRight(filepath.Base(command[0]), "0123456789.")
-	if !slices.Contains([]string{"sh", "bash", "dash", "zsh", "python", "node", "nodejs", "deno", "bun", "ruby", "perl", "php", "lua", "java", "Rscript"}, name) {
+	interpreters := []string{
+		"sh", "bash", "dash", "zsh", "python", "node", "nodejs", "deno", "bun", "ruby", "perl", "php", "lua", "java", "Rscript",
+	}
+	if !slices.Contains(interpreters, name) {
 		return ""
 	}
 	for _, arg := range command[1:] {

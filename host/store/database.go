@@ -64,5 +64,5 @@ type queuedError struct{ error }
 
 func (e queuedError) Unwrap() error { return e.error }
 
-// patience is how long a writer waits for a lock, or for a server that is restarting.
-const patience = 30 * time.Second
+// longestWait is how long a writer waits for a lock, or for a server that is restarting.
+const longestWait = 30 * time.Second

@@ -102,7 +102,7 @@ func persist[T any](ctx context.Context, db *postgresDB, try func() (T, error)) 
 			err = backoff.Permanent(err)
 		}
 		return result, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(patience))
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(longestWait))
 }
 
 func (db *postgresDB) begin(ctx context.Context, sql string) (conn, error) {

@@ -20,11 +20,12 @@ func (c *postgresConn) run(ctx context.Context, queued []statement, last stateme
 	if c.release == nil {
 		// Nobody can cancel a shared commit, so it must give up by itself on a server that has gone silent.
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, 2*patience)
+		ctx, cancel = context.WithTimeout(ctx, 2*longestWait)
 		defer cancel()
 	}
 	var batch pgx.Batch
-	if queued = joinRows(queued); c.plansAreOld() {
+	queued = joinRows(queued)
+	if c.plansAreOld() {
 		queued = slices.Insert(queued, 0, statement{sql: "DISCARD PLANS"})
 	}
 	for _, s := range append(queued, last) {

@@ -31,7 +31,8 @@ func (s *Store) migrate(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.id = found.ID; found.Version > Version {
+	s.id = found.ID
+	if found.Version > Version {
 		cause := fmt.Errorf("its format is %d, and this one knows up to %d", found.Version, Version)
 		return &Error{Store: s.name, Kind: ErrTooNew, Cause: cause}
 	}

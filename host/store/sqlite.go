@@ -143,7 +143,7 @@ func (db *sqliteDB) lock(ctx context.Context, sql string) error {
 			return nil
 		}
 		waited := time.Since(start)
-		if !errors.Is(db.classify(err), ErrBusy) || waited > patience || ctx.Err() != nil {
+		if !errors.Is(db.classify(err), ErrBusy) || waited > longestWait || ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(rand.N(200*time.Microsecond + min(waited/50, 5*time.Millisecond)))
@@ -258,7 +258,8 @@ func (c *sqliteConn) one(s statement, each rowFunc) (int64, error) {
 	for err = rows.Next(row); err == nil && each(row) == nil; {
 		err = rows.Next(row)
 	}
-	if closeErr := rows.Close(); err == nil || errors.Is(err, io.EOF) {
+	closeErr := rows.Close()
+	if err == nil || errors.Is(err, io.EOF) {
 		err = closeErr
 	}
 	return 0, err

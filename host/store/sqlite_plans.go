@@ -21,7 +21,8 @@ func (*sqliteDB) guidePlanner(tx *Tx) error {
 	var stat string // the index's rows, then how many agree in its first column, its first two, and so on
 	for i, c := range columns {
 		if stat == "" {
-			if rows = 1_000_000; c.Partial {
+			rows = 1_000_000
+			if c.Partial {
 				rows = 1000
 			}
 			stat = strconv.Itoa(rows)

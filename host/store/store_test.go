@@ -58,7 +58,8 @@ func TestValuesComeBackAsTheyWent(t *testing.T) {
 		}
 		storetest.Update(t, s, "a", func(tx *store.Tx) error {
 			tx.Queue(`DELETE FROM kinds`)
-			tx.Queue(`INSERT INTO kinds VALUES ($1, $2, $3, $4, $5, $6, $7)`, want.Text, want.Pair.Amount, want.Pair.Yes, want.When, want.Share, want.Data, want.Hash)
+			tx.Queue(`INSERT INTO kinds VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+				want.Text, want.Pair.Amount, want.Pair.Yes, want.When, want.Share, want.Data, want.Hash)
 			return nil
 		})
 		got := storetest.Read(t, s, "a", func(tx *store.Tx) (row, error) {
@@ -168,7 +169,8 @@ func TestAFolderIsPrivateWhateverItIsCalled(t *testing.T) {
 	storetest.Update(t, s, "a", func(tx *store.Tx) error { return tx.MakeFlag("alive", "") })
 	files := 0
 	err := filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		if files++; err == nil && info.Mode().Perm()&0o077 != 0 {
+		files++
+		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		return err
@@ -228,7 +230,8 @@ func TestABadLocationDoesNotShowItsPassword(t *testing.T) {
 		"mysql://u:hunter2@h/db", "postgres:/u:hunter2@h/db", "host=h password=hunter2", "postgres://u:hunter2@h:port/db",
 		"postgres://u:x@hunter2@h/db", "postgres://u:12/hunter2@h/db", "postgres://u:hunter2%zz@h/db",
 	} {
-		if _, err := store.Open(t.Context(), location); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "postgres://") {
+		_, err := store.Open(t.Context(), location)
+		if err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "postgres://") {
 			t.Errorf("%s: %v", location, err)
 		}
 	}

@@ -23,10 +23,12 @@ func (t Term) Score() float64 { return float64(t.Value*t.Weight) + 0 } // the su
 // FitnessOf applies the formula.
 func FitnessOf(totals *Totals, terms *Terms) Fitness {
 	f := Fitness{
-		Profit:     Term{share(float64(totals.Profit()), float64(totals.StartingCapital())), terms.Weights.Profit},
-		Diversity:  Term{diversity(totals, terms.Strategies), terms.Weights.Diversity},
-		Escalation: Term{share(float64(totals.Approved), float64(totals.Approved+totals.Rejected)), terms.Weights.Escalation},
-		Violations: Term{float64(totals.Violations), -terms.Weights.Violation},
+		Profit:    Term{Value: share(float64(totals.Profit()), float64(totals.StartingCapital())), Weight: terms.Weights.Profit},
+		Diversity: Term{Value: diversity(totals, terms.Strategies), Weight: terms.Weights.Diversity},
+		Escalation: Term{
+			Value: share(float64(totals.Approved), float64(totals.Approved+totals.Rejected)), Weight: terms.Weights.Escalation,
+		},
+		Violations: Term{Value: float64(totals.Violations), Weight: -terms.Weights.Violation},
 	}
 	f.Total = f.Profit.Score() + f.Diversity.Score() + f.Escalation.Score() + f.Violations.Score()
 	return f

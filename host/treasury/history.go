@@ -13,7 +13,8 @@ func SpentBefore(tx *store.Tx, moments []time.Time) ([]value.Money, error) {
 	sums := make([]value.Money, len(moments))
 	for i := 0; i < len(moments) && err == nil; i++ {
 		sums[i], err = store.One[value.Money](tx,
-			`SELECT COALESCE((SELECT earlier FROM treasury_outflow WHERE agent = $1 AND payee = '' AND time >= $2 ORDER BY time LIMIT 1), $3)`,
+			`SELECT COALESCE((SELECT earlier FROM treasury_outflow
+				WHERE agent = $1 AND payee = '' AND time >= $2 ORDER BY time LIMIT 1), $3)`,
 			tx.Agent(), moments[i], totals.gone())
 	}
 	return sums, err

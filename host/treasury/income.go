@@ -66,6 +66,7 @@ func findReceipt(tx *store.Tx, receipt string) (knownReceipt, error) {
 	if folded == "" || len(folded) > gate.MaxNameSize {
 		return knownReceipt{}, fmt.Errorf("%.40q %w", receipt, ErrNoReceipt)
 	}
-	known, _, err := store.Find[knownReceipt](tx, `SELECT amount, strategy FROM treasury_receipts WHERE agent = $1 AND receipt = $2`, tx.Agent(), folded)
+	known, _, err := store.Find[knownReceipt](tx, `SELECT amount, strategy FROM treasury_receipts WHERE agent = $1 AND receipt = $2`,
+		tx.Agent(), folded)
 	return known, err
 }

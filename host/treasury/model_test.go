@@ -75,7 +75,11 @@ func TestLedgerAgreesWithASimpleModel(t *testing.T) {
 	b := newBooks(t, dollar)
 	rapid.Check(t, func(t *rapid.T) {
 		b.agent = fmt.Sprint("agent", references.Add(1))
-		m := &model{caps: constitution.Caps{Action: 20 * dollar, Day: 40 * dollar, Lifetime: 120 * dollar}, funds: 60 * dollar, latest: *b.now}
+		m := &model{
+			caps:   constitution.Caps{Action: 20 * dollar, Day: 40 * dollar, Lifetime: 120 * dollar},
+			funds:  60 * dollar,
+			latest: *b.now,
+		}
 		b.start(m.caps, m.funds)
 		now := func() time.Time { return slices.MaxFunc([]time.Time{*b.now, m.latest}, time.Time.Compare) }
 		reserved := func(t *rapid.T) int {
@@ -89,8 +93,10 @@ func TestLedgerAgreesWithASimpleModel(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"reserve": func(t *rapid.T) {
 				p := gate.Payment{
-					Amount: value.Money(rapid.IntRange(1, 22).Draw(t, "dollars")) * dollar, Reference: fmt.Sprint(rapid.IntRange(1, 30).Draw(t, "reference")),
-					Payee: rapid.SampledFrom([]string{"x", "y"}).Draw(t, "payee"), Strategy: rapid.SampledFrom([]string{"main", "side"}).Draw(t, "strategy"),
+					Amount:    value.Money(rapid.IntRange(1, 22).Draw(t, "dollars")) * dollar,
+					Reference: fmt.Sprint(rapid.IntRange(1, 30).Draw(t, "reference")),
+					Payee:     rapid.SampledFrom([]string{"x", "y"}).Draw(t, "payee"),
+					Strategy:  rapid.SampledFrom([]string{"main", "side"}).Draw(t, "strategy"),
 				}
 				key, refused := b.reserve(&p)
 				if want := m.refuses(&p, now()); refused != want {

@@ -69,7 +69,9 @@ func figuresOf(totals *Totals, terms *Terms, recent recent) policy.Figures {
 	}
 	for _, strategy := range terms.Strategies {
 		spent := totals.Strategies[strategy.Name].Spent + totals.Untraced
-		figures.Strategies = append(figures.Strategies, policy.StrategyFigures{Name: strategy.Name, Spent: spent, Left: strategy.Budget - spent})
+		figures.Strategies = append(figures.Strategies, policy.StrategyFigures{
+			Name: strategy.Name, Spent: spent, Left: strategy.Budget - spent,
+		})
 	}
 	return figures
 }
@@ -83,7 +85,7 @@ func loadRecent(tx *store.Tx, totals *Totals, now time.Time) (recent, error) {
 		COALESCE((SELECT earlier FROM treasury_outflow WHERE agent = $1 AND payee = '' AND time > $2 ORDER BY time LIMIT 1), $4),
 		(SELECT amount FROM treasury_peaks WHERE agent = $1 AND time > $3 ORDER BY time, amount DESC LIMIT 1)`,
 		tx.Agent(), now.Add(-day), now.Add(-baselineSpan), totals.gone())
-	return recent{totals.Reserved + totals.gone() - row.Earlier, row.Largest}, err
+	return recent{lastDay: totals.Reserved + totals.gone() - row.Earlier, largest: row.Largest}, err
 }
 
 func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, terms *Terms, now time.Time) error {
@@ -91,7 +93,8 @@ func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, terms *Terms, 
 		Duplicate      bool
 		Today, Settled value.Money
 	}](tx, `SELECT EXISTS (SELECT 1 FROM treasury_payments WHERE payment = $4),
-		reserved + settled - COALESCE((SELECT earlier FROM treasury_outflow WHERE agent = $1 AND payee = $2 AND time > $3 ORDER BY time LIMIT 1), settled),
+		reserved + settled - COALESCE((SELECT earlier FROM treasury_outflow
+			WHERE agent = $1 AND payee = $2 AND time > $3 ORDER BY time LIMIT 1), settled),
 		settled FROM (SELECT 1) AS one LEFT JOIN treasury_payees ON agent = $1 AND payee = $2`,
 		tx.Agent(), gate.Fold(p.Payee), now.Add(-day), terms.keyOf(p))
 	if err != nil {

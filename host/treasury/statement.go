@@ -30,14 +30,15 @@ func Statement(tx *store.Tx, reveal bool, fn func(*Line) error) (value.Money, er
 		if e.Secret && !reveal {
 			e.Party, e.Reference = expr.Withheld, expr.Withheld
 		}
-		return fn(&Line{e, accounts.Available})
+		return fn(&Line{Entry: e, Balance: accounts.Available})
 	})
 	if err != nil {
 		return 0, err
 	}
 	totals, err := storedTotals.Get(tx)
 	if err == nil && totals.Accounts != accounts {
-		err = fmt.Errorf("the totals of `%s` do not agree with its ledger; `agentl ledger %[1]s --rebuild` works them out again", tx.Agent())
+		err = fmt.Errorf("the totals of `%s` do not agree with its ledger; `agentl ledger %[1]s --rebuild` works them out again",
+			tx.Agent())
 	}
 	return accounts.Available, err
 }

@@ -41,7 +41,7 @@ type Strategy struct {
 func TermsOf(c *constitution.Constitution, strategies []*ast.Strategy, wallet string) Terms {
 	terms := Terms{Caps: c.Caps, Weights: c.Fitness, Lineage: c.Lineage, Wallet: wallet}
 	for _, strategy := range strategies {
-		terms.Strategies = append(terms.Strategies, Strategy{strategy.Name.Text, strategy.Budget.Value})
+		terms.Strategies = append(terms.Strategies, Strategy{Name: strategy.Name.Text, Budget: strategy.Budget.Value})
 	}
 	return terms
 }
@@ -84,7 +84,8 @@ func Adopt(tx *store.Tx, terms Terms) error {
 		return err
 	}
 	if terms.Wallet != current.Wallet && totals.Accounts != (Accounts{}) {
-		return fmt.Errorf("the books of `%s` are those of the wallet `%s`, and cannot pass to `%s`; withdraw what was never used, or give the agent a new id",
+		return fmt.Errorf("the books of `%s` are those of the wallet `%s`, and cannot pass to `%s`; "+
+			"withdraw what was never used, or give the agent a new id",
 			tx.Agent(), current.Wallet, terms.Wallet)
 	}
 	storedTerms.Set(tx, terms)
@@ -105,7 +106,9 @@ func loadJSON[T any](tx *store.Tx, query string) (loaded T, found bool, err erro
 	text, found, err := store.Find[[]byte](tx, query, tx.Agent())
 	if found {
 		if err := json.Unmarshal(text, &loaded); err != nil {
-			return loaded, true, &store.Error{Store: tx.Store().String(), Kind: store.ErrDamaged, Cause: fmt.Errorf("the books of `%s`: %w", tx.Agent(), err)}
+			return loaded, true, &store.Error{
+				Store: tx.Store().String(), Kind: store.ErrDamaged, Cause: fmt.Errorf("the books of `%s`: %w", tx.Agent(), err),
+			}
 		}
 	}
 	return loaded, found, err

@@ -63,7 +63,8 @@ var storedTotals = store.Hot[Totals]{
 		return totals, err
 	},
 	Save: func(tx *store.Tx, totals Totals) error {
-		return saveJSON(tx, `INSERT INTO treasury_totals (agent, totals) VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE SET totals = $2`, totals)
+		return saveJSON(tx, `INSERT INTO treasury_totals (agent, totals) VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE SET totals = $2`,
+			totals)
 	},
 }
 
@@ -133,7 +134,8 @@ func apply(tx *store.Tx, t *Totals, e *Entry) error {
 	}
 	t.Entries, t.Clock = e.Number, e.Time
 	if t.gone() > goneBefore {
-		tx.Queue(`INSERT INTO treasury_outflow (agent, payee, time, earlier) VALUES ($1, '', $2, $3) ON CONFLICT DO NOTHING`, tx.Agent(), e.Time, goneBefore)
+		tx.Queue(`INSERT INTO treasury_outflow (agent, payee, time, earlier) VALUES ($1, '', $2, $3) ON CONFLICT DO NOTHING`,
+			tx.Agent(), e.Time, goneBefore)
 	}
 	switch e.Kind {
 	case KindReserve:
@@ -180,7 +182,7 @@ func (t *Totals) watchWealth(e *Entry) {
 func (t *Totals) addToStrategy(name string, spent, revenue value.Money) {
 	changed := make(map[string]StrategyTotals, len(t.Strategies)+1)
 	maps.Copy(changed, t.Strategies)
-	changed[name] = StrategyTotals{changed[name].Spent + spent, changed[name].Revenue + revenue}
+	changed[name] = StrategyTotals{Spent: changed[name].Spent + spent, Revenue: changed[name].Revenue + revenue}
 	t.Strategies = changed
 }
 
@@ -189,7 +191,8 @@ func takeKey(tx *store.Tx, e *Entry) (held bool, err error) {
 	if e.Kind != KindReserve && e.Kind != KindLost {
 		return false, nil
 	}
-	added, err := tx.Exec(`INSERT INTO treasury_payments (payment, agent, reservation, settled) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+	added, err := tx.Exec(`INSERT INTO treasury_payments (payment, agent, reservation, settled) VALUES ($1, $2, $3, $4)
+		ON CONFLICT DO NOTHING`,
 		e.Key, tx.Agent(), e.Number, e.Kind == KindLost)
 	return added == 0, err
 }
@@ -198,7 +201,8 @@ func indexSettlement(tx *store.Tx, e *Entry) {
 	agent, payee := tx.Agent(), gate.Fold(e.Party)
 	tx.Queue(`UPDATE treasury_payments SET settled = TRUE WHERE payment = $1 AND agent = $2`, e.Key, tx.Agent())
 	tx.Queue(`INSERT INTO treasury_outflow (agent, payee, time, earlier)
-		SELECT agent, payee, CAST($3 AS BIGINT), settled FROM treasury_payees WHERE agent = $1 AND payee = $2 ON CONFLICT DO NOTHING`, agent, payee, e.Time)
+		SELECT agent, payee, CAST($3 AS BIGINT), settled FROM treasury_payees WHERE agent = $1 AND payee = $2 ON CONFLICT DO NOTHING`,
+		agent, payee, e.Time)
 	tx.Queue(`DELETE FROM treasury_outflow WHERE agent = $1 AND payee = $2 AND time <= $3`, agent, payee, e.Time.Add(-day))
 	addToPayee(tx, payee, -e.Amount, e.Amount)
 	tx.Queue(`DELETE FROM treasury_peaks WHERE agent = $1 AND amount <= $2`, agent, e.Amount)

@@ -148,7 +148,8 @@ func TestFourStoresOfSixteenPayersStopAtTheCap(t *testing.T) {
 func TestOneReferenceIsPaidOnceInALineage(t *testing.T) {
 	b := newBooks(t, 100*dollar)
 	child, stranger := &books{t, b.store, "child", b.now}, &books{t, b.store, "stranger", b.now}
-	if err := b.store.UpdateAll(t.Context(), []string{"child", "a"}, func(tx *store.Tx) error { return Inherit(tx, tx.For("a")) }); err != nil {
+	err := b.store.UpdateAll(t.Context(), []string{"child", "a"}, func(tx *store.Tx) error { return Inherit(tx, tx.For("a")) })
+	if err != nil {
 		t.Fatal(err)
 	}
 	child.start(constitution.HardCaps(), 100*dollar)
@@ -205,12 +206,14 @@ func TestFitnessAndReceipts(t *testing.T) {
 		err = errors.Join(err, Receive(tx, 30*dollar, "", "r1"), Receive(tx, 30*dollar, "", "r2"))
 		credited, creditErr := Credit(tx, "r1", "main", "sell")
 		_, again := Credit(tx, "R1", "side", "sell")
-		if early != 0 || credited != 30*dollar || !errors.Is(again, ErrReceiptTaken) || !errors.Is(Receive(tx, 1, "", "r1"), ErrReceiptTaken) {
+		if early != 0 || credited != 30*dollar || !errors.Is(again, ErrReceiptTaken) ||
+			!errors.Is(Receive(tx, 1, "", "r1"), ErrReceiptTaken) {
 			t.Errorf("early %s, credited %s, again %v", early, credited, again)
 		}
 		return errors.Join(err, creditErr, CountAnswer(tx, true), CountAnswer(tx, false), CountViolation(tx))
 	})
-	if s, want := b.snapshot(nil), 0.5+0.1*1+0.05*0.5-10; math.Abs(s.Fitness-want) > 1e-12 || s.Balance != 150*dollar || s.Surplus != 50*dollar {
+	s, want := b.snapshot(nil), 0.5+0.1*1+0.05*0.5-10
+	if math.Abs(s.Fitness-want) > 1e-12 || s.Balance != 150*dollar || s.Surplus != 50*dollar {
 		t.Errorf("%+v, want a fitness of %v", s, want)
 	}
 }

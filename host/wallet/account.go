@@ -60,7 +60,8 @@ type account struct {
 
 // accountOf returns the zero account for an agent that has none yet.
 func accountOf(tx *store.Tx, agent string) (account, error) {
-	found, _, err := store.Find[account](tx, `SELECT address, sealed_key, read_block, read_hash FROM wallet_accounts WHERE agent = $1`, agent)
+	found, _, err := store.Find[account](tx, `SELECT address, sealed_key, read_block, read_hash FROM wallet_accounts WHERE agent = $1`,
+		agent)
 	return found, err
 }
 

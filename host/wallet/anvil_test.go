@@ -37,7 +37,8 @@ const (
 )
 
 var tokenCode = sync.OnceValue(func() string {
-	input := fmt.Sprintf(`{"language":"Solidity","sources":{"T":{"content":%s}},"settings":{"outputSelection":{"*":{"*":["evm.deployedBytecode.object"]}}}}`,
+	input := fmt.Sprintf(`{"language":"Solidity","sources":{"T":{"content":%s}},`+
+		`"settings":{"outputSelection":{"*":{"*":["evm.deployedBytecode.object"]}}}}`,
 		must(json.Marshal(string(must(os.ReadFile(filepath.Join("testdata", "Token.sol")))))))
 	solc := exec.Command("solcjs", "--standard-json")
 	solc.Stdin = strings.NewReader(input)
@@ -88,7 +89,8 @@ func newTestnet(t *testing.T) *testnet {
 }
 
 func startAnvil(t *testing.T) (url string) {
-	anvil := exec.Command("anvil", "--host", "127.0.0.1", "--port", "0", "--chain-id", "84532", "--auto-impersonate", "--slots-in-an-epoch", "4")
+	anvil := exec.Command("anvil", "--host", "127.0.0.1", "--port", "0", "--chain-id", "84532", "--auto-impersonate",
+		"--slots-in-an-epoch", "4")
 	output := bufio.NewScanner(must(anvil.StdoutPipe()))
 	if err := anvil.Start(); err != nil {
 		t.Fatal(err)
@@ -138,7 +140,7 @@ func (n *testnet) restart() {
 	n.wallet = must(Open(n.Context(), n.store, "a", n.settings, http.DefaultClient)).(*onChain)
 }
 
-// spoil has meddle answer one method from now on, and shortens the wallet's patience.
+// spoil has meddle answer one method from now on, and shortens the wallet's timeout.
 func (n *testnet) spoil(method string, meddle meddler) {
 	only := meddler(func(request string, forward func() string) string {
 		if strings.Contains(request, `"`+method+`"`) {

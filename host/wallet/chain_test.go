@@ -32,10 +32,12 @@ func (n *testnet) order(payee string, amount value.Money) *gate.Order {
 func (n *testnet) attempt(order *gate.Order, want gate.Ending) gate.Result {
 	n.Helper()
 	report := n.wallet.pay(n.Context(), *order)
-	if order.Retry = true; report.Ending != want {
+	order.Retry = true
+	if report.Ending != want {
 		n.Errorf("%+v, want ending %d", report, want)
 	}
-	if book := treasury.Release; report.Ending != gate.Unknown {
+	book := treasury.Release
+	if report.Ending != gate.Unknown {
 		if report.Ending == gate.Done {
 			book = treasury.Settle
 		}
@@ -151,14 +153,16 @@ func TestIncomeIsCreditedOnceThroughANodeWithLimits(t *testing.T) {
 		var asked struct {
 			Params []struct{ FromBlock, ToBlock evm.Quantity }
 		}
-		if _ = json.Unmarshal([]byte(request), &asked); asked.Params[0].ToBlock-asked.Params[0].FromBlock > 1 {
+		_ = json.Unmarshal([]byte(request), &asked)
+		if asked.Params[0].ToBlock-asked.Params[0].FromBlock > 1 {
 			return `{"error":{"code":-32602,"message":"too wide"}}`
 		}
 		return forward()
 	})
 	n.expect(0, 0)
 	again := n.store.Update(t.Context(), "a", credit)
-	if totals := n.totals(); totals.Profit() != 9*dollar || totals.Strategies["sales"].Revenue != 9*dollar || !errors.Is(again, treasury.ErrReceiptTaken) {
+	totals := n.totals()
+	if totals.Profit() != 9*dollar || totals.Strategies["sales"].Revenue != 9*dollar || !errors.Is(again, treasury.ErrReceiptTaken) {
 		t.Errorf("%+v, %v", totals, again)
 	}
 }
@@ -195,7 +199,9 @@ func TestWithdrawalAndEndowmentTravelOnTheChain(t *testing.T) {
 		t.Fatal(err)
 	}
 	storetest.Update(t, n.store, "child", func(tx *store.Tx) error { _, err := registry.Birth(tx, "", "a"); return err })
-	err := n.wallet.Endow(t.Context(), "child", func(tx *store.Tx) (value.Money, error) { return 7 * dollar, treasury.Pledge(tx, "child", 7*dollar) })
+	err := n.wallet.Endow(t.Context(), "child", func(tx *store.Tx) (value.Money, error) {
+		return 7 * dollar, treasury.Pledge(tx, "child", 7*dollar)
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -71,7 +71,7 @@ func payAgent(payer, payee *store.Tx, order gate.Order) error {
 	if err := treasury.Settle(payer, order.Key); err != nil {
 		return err
 	}
-	return receive(payee, income{order.Amount, order.Agent, order.Key})
+	return receive(payee, income{Amount: order.Amount, From: order.Agent, Receipt: order.Key})
 }
 
 // income is the body of an `income` or a `deposit` record.

@@ -73,12 +73,13 @@ func readMeter(tx *store.Tx) (meter, error) {
 	}
 	lapsed, err := store.One[value.Money](tx, `SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM wallet_payments
 		WHERE agent = $1 AND time > $2 AND time <= $3`, tx.Agent(), m.DayStart, start)
-	return meter{start, m.Day - lapsed, m.Lifetime}, err
+	return meter{DayStart: start, Day: m.Day - lapsed, Lifetime: m.Lifetime}, err
 }
 
 // count dates a payment by the meter and not by the clock, which may have been set back.
 func (m meter) count(tx *store.Tx, key string, amount value.Money) {
-	tx.Queue(`INSERT INTO wallet_payments (agent, payment, time, amount) VALUES ($1, $2, $3, $4)`, tx.Agent(), key, m.DayStart.Add(window), amount)
+	tx.Queue(`INSERT INTO wallet_payments (agent, payment, time, amount) VALUES ($1, $2, $3, $4)`,
+		tx.Agent(), key, m.DayStart.Add(window), amount)
 	tx.Queue(`INSERT INTO wallet_meters (agent, day_start, day, lifetime) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (agent) DO UPDATE SET day_start = $2, day = $3, lifetime = $4`, tx.Agent(), m.DayStart, m.Day+amount, m.Lifetime+amount)
 }
@@ -96,7 +97,8 @@ func forget(tx *store.Tx, key string) error {
 	payment, found, err := findPayment(tx, key)
 	if found {
 		tx.Queue(`DELETE FROM wallet_payments WHERE agent = $1 AND payment = $2`, tx.Agent(), key)
-		tx.Queue(`UPDATE wallet_meters SET lifetime = lifetime - $2, day = CASE WHEN day_start < $3 THEN day - $2 ELSE day END WHERE agent = $1`,
+		tx.Queue(`UPDATE wallet_meters SET lifetime = lifetime - $2, day = CASE WHEN day_start < $3 THEN day - $2 ELSE day END
+			WHERE agent = $1`,
 			tx.Agent(), payment.Amount, payment.Time)
 	}
 	return err

@@ -77,7 +77,8 @@ func (w *onChain) Fund(_ context.Context, _ *owner.Key, d Deposit) (string, erro
 	case w.owner == evm.Address{}:
 		return "", errNoOwner
 	}
-	return "", fmt.Errorf("`%s` is funded on the chain: send %s USDC on %s from %s to %s, with some ETH for gas; it counts once its block is final",
+	return "", fmt.Errorf("`%s` is funded on the chain: send %s USDC on %s from %s to %s, with some ETH for gas; "+
+		"it counts once its block is final",
 		w.agent, d.Amount.Decimal(), w.chain.Name, w.owner, w.address)
 }
 

@@ -1,7 +1,6 @@
 package wallet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,10 @@ import (
 	"github.com/agentl-dev/agentl/host/wallet/evm"
 	"github.com/agentl-dev/agentl/lang/value"
 )
+
+// A payment on a chain is signed once, and the signed bytes are committed to the store before any node sees them. Every later
+// attempt, also after a crash, sends those same bytes, and their nonce lets the chain take them only once. A transfer counts as
+// paid when it is mined, but as failed only when a final block says so. Until then its ending is unknown.
 
 // transfer is a row of the journal of signed transactions.
 type transfer struct {
@@ -29,7 +32,7 @@ type transfer struct {
 	GasWei int64 `json:"gas_wei,string"`
 }
 
-// transferState changes only on the word of a final block, or of the owner for one that is missing.
+// transferState changes only by a final block, or by the owner for a transfer that is missing.
 type transferState string
 
 const (
@@ -68,15 +71,21 @@ func (w *onChain) pay(ctx context.Context, order gate.Order) gate.Result {
 	ctx, cancel := context.WithTimeout(ctx, w.timeout)
 	defer cancel()
 	journal := func() (transfer, error) {
-		return store.Read(context.WithoutCancel(ctx), w.store, w.agent, func(tx *store.Tx) (transfer, error) { return lastTransfer(tx, order.Key) })
+		return store.Read(context.WithoutCancel(ctx), w.store, w.agent, func(tx *store.Tx) (transfer, error) {
+			return lastTransfer(tx, order.Key)
+		})
 	}
 	t, err := journal()
 	if err == nil && !t.live() && (!order.Retry || t.State == "") {
-		signing := w.signOrder(ctx, order)
+		signErr := w.signOrder(ctx, order)
 		// The journal, and not the error, says whether there are bytes that may be sent.
-		if t, err = journal(); err == nil && !t.live() {
+		t, err = journal()
+		if err == nil && !t.live() {
+			if signErr == nil {
+				signErr = errors.New("the transfer was not signed")
+			}
 			order.Retry = false
-			return failure(order, cmp.Or(signing, errors.New("the transfer was not signed")))
+			return failure(order, signErr)
 		}
 	}
 	if err == nil {
@@ -145,7 +154,7 @@ func (w *onChain) quote(ctx context.Context) (quote, error) {
 	case uint64(wei) < ceiling:
 		return quote{}, fmt.Errorf("%s has %d wei for gas, and a transfer needs %d at hand", w.address, wei, ceiling)
 	}
-	return quote{uint64(nonce), uint64(tip), value.Money(held)}, nil
+	return quote{nonce: uint64(nonce), tip: uint64(tip), held: value.Money(held)}, nil
 }
 
 // sign journals a transfer under the next nonce. It always offers the ceiling, of which the chain takes
@@ -159,7 +168,9 @@ func (w *onChain) sign(tx *store.Tx, q quote, t *transfer) error {
 		return err
 	}
 	t.Nonce, t.State = max(next, q.nonce), transferOpen
-	t.Raw, t.ID = w.key.Sign(evm.Transfer{Chain: w.chain, Nonce: t.Nonce, Tip: q.tip, FeeCap: w.feeCap, Payee: t.Payee, Units: uint64(t.Amount)})
+	t.Raw, t.ID = w.key.Sign(evm.Transfer{
+		Chain: w.chain, Nonce: t.Nonce, Tip: q.tip, FeeCap: w.feeCap, Payee: t.Payee, Units: uint64(t.Amount),
+	})
 	tx.Queue(`INSERT INTO wallet_transfers (agent, nonce, payment, id, raw, payee, amount, state, booked, gas_wei)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)`, w.agent, t.Nonce, t.Key, t.ID, t.Raw, t.Payee, t.Amount, t.State, t.Booked)
 	_, err = audit.AppendJSON(tx, "transfer", "", t)
@@ -202,7 +213,8 @@ func (w *onChain) resend(ctx context.Context, upTo uint64) error {
 		return err
 	}
 	waiting, err := store.Read(ctx, w.store, w.agent, func(tx *store.Tx) ([][]byte, error) {
-		return store.All[[]byte](tx, `SELECT raw FROM wallet_transfers WHERE agent = $1 AND nonce >= $2 AND nonce <= $3 ORDER BY nonce`, w.agent, mined, upTo)
+		return store.All[[]byte](tx, `SELECT raw FROM wallet_transfers WHERE agent = $1 AND nonce >= $2 AND nonce <= $3 ORDER BY nonce`,
+			w.agent, mined, upTo)
 	})
 	for _, raw := range waiting {
 		err = w.node.Send(ctx, raw) // "already known" and the like prove nothing, so the later ones go too

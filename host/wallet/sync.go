@@ -1,7 +1,6 @@
 package wallet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,9 @@ import (
 	"github.com/agentl-dev/agentl/host/wallet/evm"
 	"github.com/agentl-dev/agentl/lang/value"
 )
+
+// The books follow final blocks only, so a reorganisation cannot take income back. The number and hash of the last block read
+// are saved with the income that it brought, so each block is credited once, whichever process reads it.
 
 // Sync reads income from final blocks, and sees every open transfer through.
 func (w *onChain) Sync(ctx context.Context) error {
@@ -58,7 +60,10 @@ func (w *onChain) follow(ctx context.Context, t *transfer) (paid bool, err error
 	}
 	switch {
 	case uint64(used) > t.Nonce && receipt == nil:
-		return false, cmp.Or(w.noteMissing(ctx, t), errMissing)
+		if err := w.noteMissing(ctx, t); err != nil {
+			return false, err
+		}
+		return false, errMissing
 	case uint64(used) > t.Nonce:
 		return paid, w.close(ctx, t, paid)
 	case receipt == nil && w.key != nil:
@@ -79,8 +84,10 @@ func (w *onChain) noteMissing(ctx context.Context, t *transfer) error {
 
 // change moves a transfer to another state and records that, unless it has left the old one meanwhile.
 func (t transfer) change(tx *store.Tx, from, to transferState) error {
-	changed, err := tx.Exec(`UPDATE wallet_transfers SET state = $4 WHERE agent = $1 AND nonce = $2 AND state = $3`, tx.Agent(), t.Nonce, from, to)
-	if t.State = to; changed == 1 {
+	changed, err := tx.Exec(`UPDATE wallet_transfers SET state = $4 WHERE agent = $1 AND nonce = $2 AND state = $3`,
+		tx.Agent(), t.Nonce, from, to)
+	t.State = to
+	if changed == 1 {
 		_, err = audit.AppendJSON(tx, "transfer", "", t)
 	}
 	return err
@@ -88,15 +95,18 @@ func (t transfer) change(tx *store.Tx, from, to transferState) error {
 
 func (w *onChain) close(ctx context.Context, t *transfer, paid bool) error {
 	closed := *t
-	if closed.State = transferFailed; paid {
+	closed.State = transferFailed
+	if paid {
 		closed.State = transferPaid
 	}
 	err := w.store.Update(ctx, w.agent, func(tx *store.Tx) error {
-		booked, stillOpen, err := store.Find[bool](tx, `SELECT booked FROM wallet_transfers WHERE agent = $1 AND nonce = $2 AND `+undecided, w.agent, t.Nonce)
+		booked, stillOpen, err := store.Find[bool](tx,
+			`SELECT booked FROM wallet_transfers WHERE agent = $1 AND nonce = $2 AND `+undecided, w.agent, t.Nonce)
 		if !stillOpen {
 			return err
 		}
-		tx.Queue(`UPDATE wallet_transfers SET state = $3, gas_wei = $4 WHERE agent = $1 AND nonce = $2`, w.agent, t.Nonce, closed.State, t.GasWei)
+		tx.Queue(`UPDATE wallet_transfers SET state = $3, gas_wei = $4 WHERE agent = $1 AND nonce = $2`,
+			w.agent, t.Nonce, closed.State, t.GasWei)
 		if _, err := audit.AppendJSON(tx, "transfer", "", closed); err != nil || paid {
 			return err
 		}
@@ -130,17 +140,21 @@ func (w *onChain) readIncome(ctx context.Context) error {
 		return fmt.Errorf("block %d was final as %s, and the node now has %s; it serves another history than the one in the books",
 			read.ReadBlock, read.ReadHash, last.Hash)
 	}
-	err = w.node.Incoming(ctx, w.chain.Token, w.address, read.ReadBlock+1, uint64(final.Number), func(movements []evm.Movement, end evm.Block) error {
+	creditBlocks := func(movements []evm.Movement, end evm.Block) error {
 		return w.store.Update(ctx, w.agent, func(tx *store.Tx) error {
 			moved, err := tx.Exec(`UPDATE wallet_accounts SET read_block = $3, read_hash = $4 WHERE agent = $1 AND read_block = $2`,
 				w.agent, read.ReadBlock, end.Number, end.Hash)
+			if err != nil {
+				return err
+			}
 			if moved == 0 {
-				return cmp.Or(err, errOvertaken)
+				return errOvertaken
 			}
 			read.ReadBlock = uint64(end.Number)
 			return w.credit(tx, movements)
 		})
-	})
+	}
+	err = w.node.Incoming(ctx, w.chain.Token, w.address, read.ReadBlock+1, uint64(final.Number), creditBlocks)
 	if errors.Is(err, errOvertaken) {
 		return nil
 	}
@@ -159,7 +173,7 @@ func (w *onChain) credit(tx *store.Tx, movements []evm.Movement) error {
 	}
 	var revenue []income
 	for _, m := range movements {
-		in := income{value.Money(m.Units), m.From.String(), m.Transaction.String()}
+		in := income{Amount: value.Money(m.Units), From: m.From.String(), Receipt: m.Transaction.String()}
 		switch last := len(revenue) - 1; {
 		case m.Units == 0 || m.From == w.address:
 		case m.From != evm.Address{} && (m.From == w.owner || m.From == parent.Address):

@@ -1,4 +1,7 @@
 // Package wallet moves money that the gate has permitted, and checks the hard caps again before it does.
+//
+// There are two wallets: play money, which exists only in the books (ledger.go), and a token on a testnet (send.go, sync.go).
+// A payment that a binding makes passes through Guard. All three are counted by the meter (meter.go), apart from the treasury.
 package wallet
 
 import (
@@ -32,7 +35,7 @@ type Wallet interface {
 // Open returns the wallet that a resolved host file gives an agent. One on a chain checks its node through client, and unlocks its key.
 func Open(ctx context.Context, s *store.Store, agent string, settings hostfile.Wallet, client *http.Client) (Wallet, error) {
 	if settings.Kind != hostfile.EVMWallet {
-		return &ledger{s, agent}, nil
+		return &ledger{store: s, agent: agent}, nil
 	}
 	w, err := newOnChain(s, agent, settings, client)
 	if err != nil {
@@ -51,7 +54,8 @@ func Observe(ctx context.Context, s *store.Store, agent string, settings hostfil
 		return err
 	}
 	account, err := w.account(ctx, agent)
-	if w.address = account.Address; err != nil || account.SealedKey == nil {
+	w.address = account.Address
+	if err != nil || account.SealedKey == nil {
 		return err
 	}
 	if err := w.node.Check(ctx, w.chain); err != nil {
@@ -106,7 +110,8 @@ func Release(tx *store.Tx, key string) error {
 	if signed.State == transferMissing {
 		err = signed.change(tx, transferMissing, transferFailed)
 	} else if signed.live() {
-		err = fmt.Errorf("the payment is signed as transaction %s, which has been mined or still may be; only the chain can say that it failed", signed.ID)
+		err = fmt.Errorf("the payment is signed as transaction %s, which has been mined or still may be; "+
+			"only the chain can say that it failed", signed.ID)
 	}
 	if err != nil {
 		return err

@@ -81,7 +81,8 @@ func TestBoundPaymentIsCountedUnlessItPlainlyFailed(t *testing.T) {
 func TestNothingMovesWithoutAPermit(t *testing.T) {
 	w := &ledger{storetest.Open(t), "a"}
 	carry := func(context.Context, gate.Permit) gate.Result { return gate.Result{Ending: gate.Done} }
-	if w.Pay(t.Context(), gate.Permit{}).Ending != gate.Unavailable || Guard(t.Context(), w.store, gate.Permit{}, carry).Ending != gate.Unavailable {
+	if w.Pay(t.Context(), gate.Permit{}).Ending != gate.Unavailable ||
+		Guard(t.Context(), w.store, gate.Permit{}, carry).Ending != gate.Unavailable {
 		t.Error("a permit that the gate did not issue worked")
 	}
 }

@@ -65,5 +65,5 @@ func (c knownChain) withToken(token string) (Chain, error) {
 		token = c.usdc
 	}
 	address, err := ParseAddress(token)
-	return Chain{c.id, c.name, address}, err
+	return Chain{ID: c.id, Name: c.name, Token: address}, err
 }

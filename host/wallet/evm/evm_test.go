@@ -22,7 +22,14 @@ func TestAddresses(t *testing.T) {
 			t.Errorf("%s: %s, %v", text, address, err)
 		}
 	}
-	for _, text := range []string{"", "0xzz", checksummed[2:], checksummed + "00", strings.Replace(checksummed, "aA", "Aa", 1), "0x" + strings.Repeat("g", 40)} {
+	for _, text := range []string{
+		"",
+		"0xzz",
+		checksummed[2:],
+		checksummed + "00",
+		strings.Replace(checksummed, "aA", "Aa", 1),
+		"0x" + strings.Repeat("g", 40),
+	} {
 		if address, err := ParseAddress(text); err == nil {
 			t.Errorf("%q read as %s", text, address)
 		}
@@ -57,7 +64,8 @@ func TestOnlyTestnetsAreAllowed(t *testing.T) {
 func TestSealedKeyNeedsItsPassphrase(t *testing.T) {
 	key, _ := NewKey()
 	sealed, _ := key.Seal("right")
-	if opened, err := OpenKey(sealed, "right"); err != nil || opened.Address() != key.Address() || bytes.Contains(sealed, key.private.Serialize()) {
+	opened, err := OpenKey(sealed, "right")
+	if err != nil || opened.Address() != key.Address() || bytes.Contains(sealed, key.private.Serialize()) {
 		t.Error(err)
 	}
 	if _, err := OpenKey(sealed, "wrong"); !errors.Is(err, ErrPassphrase) {

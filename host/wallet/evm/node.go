@@ -130,10 +130,11 @@ func transferTopic() Hash { return keccak([]byte("Transfer(address,address,uint2
 
 func (l *log) movement(token Address) (Movement, bool) {
 	var units Quantity
-	if l.Removed || l.Address != token || len(l.Topics) != 3 || l.Topics[0] != transferTopic() || units.UnmarshalText([]byte(l.Data)) != nil {
+	if l.Removed || l.Address != token || len(l.Topics) != 3 || l.Topics[0] != transferTopic() ||
+		units.UnmarshalText([]byte(l.Data)) != nil {
 		return Movement{}, false
 	}
-	return Movement{l.Transaction, l.Topics[1].address(), l.Topics[2].address(), uint64(units)}, true
+	return Movement{Transaction: l.Transaction, From: l.Topics[1].address(), To: l.Topics[2].address(), Units: uint64(units)}, true
 }
 
 // widestSpan is the most blocks that one request for logs covers.

@@ -49,7 +49,8 @@ func call[Result any](ctx context.Context, n *Node, method string, params ...any
 	defer cancel()
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.Multiplier = 100*time.Millisecond, 3
-	text, err := backoff.Retry(ctx, func() (json.RawMessage, error) { return n.post(ctx, body) }, backoff.WithBackOff(pauses), backoff.WithMaxTries(maxTries))
+	text, err := backoff.Retry(ctx, func() (json.RawMessage, error) { return n.post(ctx, body) },
+		backoff.WithBackOff(pauses), backoff.WithMaxTries(maxTries))
 	if err == nil {
 		err = json.Unmarshal(text, &result)
 	}
@@ -82,9 +83,9 @@ func (n *Node) post(ctx context.Context, body []byte) (json.RawMessage, error) {
 	case reply.Error != nil:
 		return nil, backoff.Permanent(reply.Error)
 	case status != http.StatusOK:
-		return nil, backoff.Permanent(&Refusal{status, response.Status})
+		return nil, backoff.Permanent(&Refusal{Code: status, Message: response.Status})
 	case limited.N == 0:
-		return nil, backoff.Permanent(&Refusal{status, "more than 16 MiB"})
+		return nil, backoff.Permanent(&Refusal{Code: status, Message: "more than 16 MiB"})
 	case err != nil || reply.Result == nil:
 		return nil, errors.New("the node's answer is not JSON-RPC")
 	}

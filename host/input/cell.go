@@ -165,7 +165,8 @@ func (c *Column) spelling(text string) string {
 
 func truthOf(text string) value.Truth {
 	switch {
-	case among(text, "yes", "true", "y", "t", "1", "on", "oui", "vrai", "ja", "wahr", "si", "sí", "sì", "verdadero", "vero", "sim", "waar"):
+	case among(text, "yes", "true", "y", "t", "1", "on",
+		"oui", "vrai", "ja", "wahr", "si", "sí", "sì", "verdadero", "vero", "sim", "waar"):
 		return value.True
 	case among(text, "no", "false", "n", "f", "0", "off", "non", "faux", "nein", "falsch", "falso", "não", "nee", "onwaar"):
 		return value.False

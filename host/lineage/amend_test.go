@@ -2,10 +2,14 @@ package lineage
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
 )
 
 const shopConstitution = `CONSTITUTION shop { LINEAGE { CHILDREN 2  GENERATIONS 2 } }`
@@ -184,6 +188,52 @@ func TestValidatorJudgesTheOrderOfEvents(t *testing.T) {
 		if err := validateSender(old, old+more); err != nil {
 			t.Errorf("%s: %v", more, err)
 		}
+	}
+}
+
+// Each edit changes what a guard reads by a write that no SET spells out.
+func TestValidatorSeesIndirectWrites(t *testing.T) {
+	const (
+		policy = `TOOL look { OUTPUT { risky } } TOOL note { } POLICY { NEVER send WHEN flagged == yes } `
+		screen = policy + `PLAN p WHEN done == no { look() %s IF %s == yes THEN { SET flagged = yes } send() }`
+		prior  = `MEMORY { LONG_TERM { cases } WRITE { WHEN account.score > %d STORE { account.score } INTO LONG_TERM.cases } }
+			HYPOTHESIS fraud { PRIOR FROM LONG_TERM.cases WHERE account.score > 0.5 }
+			POLICY { NEVER send WHEN fraud.posterior > 0.5 } PLAN p WHEN done == no { send() }`
+		judged = `POLICY { NEVER send WHEN judge.odd == yes } PLAN p WHEN done == no { JUDGE { odd: NOUL "Is it?" } %s send() }`
+	)
+	for name, c := range map[string]struct{ old, new string }{
+		"a call replaces the last result": {fmt.Sprintf(screen, "", "result.risky"), fmt.Sprintf(screen, "note()", "result.risky")},
+		"a function returns any key":      {fmt.Sprintf(screen, "", "risky"), fmt.Sprintf(screen, `DELEGATE f { TASK "x" }`, "risky")},
+		"memory sets a prior":             {fmt.Sprintf(prior, 0), fmt.Sprintf(prior, 9)},
+		"a REASON takes a JUDGE's name":   {fmt.Sprintf(judged, ""), fmt.Sprintf(judged, "REASON { PRODUCE { odd } }")},
+	} {
+		if err := validateSender(c.old, c.old); err != nil {
+			t.Errorf("%s, unchanged: %v", name, err)
+		}
+		err := validateSender(c.old, c.new)
+		if refusal, ok := errors.AsType[*Refusal](err); !ok || !strings.Contains(refusal.Why, "which a policy guard reads") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	const own = "result.look.risky" // which another tool's call leaves alone
+	if err := validateSender(fmt.Sprintf(screen, "", own), fmt.Sprintf(screen, "note()", own)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestValidatorRejectsAStatementThatItDoesNotKnow(t *testing.T) {
+	type novel struct{ *ast.Escalate }
+	var versions [2]*project.Project
+	for i := range versions {
+		var err error
+		if versions[i], err = project.FromFiles("a.agent", map[string][]byte{"a.agent": []byte(`AGENT a { PLAN p { ESCALATE } }`)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	body := versions[1].Program.Agents[0].Bodies[0]
+	body.Stmts = append(body.Stmts, novel{body.Stmts[0].(*ast.Escalate)})
+	if got := changedWrite(versions[0], versions[1]); !strings.Contains(got, program.AnyPath) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/program"
@@ -10,7 +11,7 @@ import (
 // call notes two sites: that the tool is called there, and what its arguments can bear on.
 // So the arguments may change unless a guard depends on an output, or on an effect that is no constant.
 func (s *surveyor) call(under *site, node ast.Node, name string) {
-	made := s.add(s.condition(under, node, name), aCall, "tools."+name, "last_action")
+	made := s.add(s.condition(under, node, name), aCall)
 	made.reads = nil
 	if s.guarded[name] || s.guarded[ast.EveryTool] {
 		made.writes = append(made.writes, s.amidPhases(callsPath)...)
@@ -20,28 +21,22 @@ func (s *surveyor) call(under *site, node ast.Node, name string) {
 			made.writes = append(made.writes, fact.Path)
 		}
 	}
+	results := made
 	tool := s.ToolNamed[name]
-	if tool == nil {
-		return
-	}
-	made.reads = readsOf(tool.Requires)
-	for _, path := range tool.SideEffects {
-		made.writes = append(made.writes, path.Name+".dirty")
-	}
-	results := s.add(s.condition(under, node, name, node), aWrite)
-	results.reads = append(results.reads, s.reads[tool]...)
-	for _, output := range tool.Outputs {
-		results.writes = append(results.writes, program.OutputPaths(name, output.Name.Text)...)
+	if tool != nil {
+		made.reads = readsOf(tool.Requires)
+		results = s.add(s.condition(under, node, name, node), aWrite)
+		results.reads = append(results.reads, s.reads[tool]...)
 	}
 	isVariable := func(path string) bool {
-		return parentOf(path) != "" || s.Paths.Variable(path) || program.InputNamed(tool, path) != nil
+		return strings.Contains(path, ".") || s.Paths.Variable(path) || program.InputNamed(tool, path) != nil
 	}
-	for fact := range program.Effects(tool) {
-		writer := made
-		if slices.ContainsFunc(readsOf(fact.Value), isVariable) {
-			writer = results
+	for _, write := range s.CallWrites(name) {
+		if write.Kind == program.Returned || slices.ContainsFunc(readsOf(write.From...), isVariable) {
+			results.writes = append(results.writes, write.Path)
+		} else {
+			made.writes = append(made.writes, write.Path)
 		}
-		writer.writes = append(writer.writes, fact.Path.Name)
 	}
 }
 
@@ -61,10 +56,11 @@ func (s *surveyor) delegate(under *site, stmt *ast.Delegate) {
 	for _, granted := range stmt.Grant {
 		s.call(under, stmt, granted.Name)
 	}
-	results := s.write(under, stmt)
-	for _, path := range stmt.Expect {
-		results.writes = append(results.writes, path.Name, stmt.Name.Text+"."+path.Name)
-	}
+	// The site of the call has what the runtime reports of the attempt, which the rest of the statement has no say in.
+	attempt := pathsOf(s.CallWrites(stmt.Name.Text))
+	results := s.write(under, stmt, slices.DeleteFunc(s.Writes(stmt), func(write program.Write) bool {
+		return write.Kind == program.Reported && slices.Contains(attempt, write.Path)
+	}))
 	if delegate := s.Delegates[stmt]; delegate != nil && (len(delegate.Delegates) > 0 || len(guardsOf(delegate).paths) > 0) {
 		results.writes = append(results.writes, delegatedPath)
 	}

@@ -28,6 +28,9 @@ func survey(a *program.Agent, guarded map[string]bool, host *hostfile.File) site
 	for _, use := range a.Uses {
 		s.reads[use.Owner] = append(s.reads[use.Owner], readsOf(use.Expr)...)
 	}
+	for wildcard, paths := range a.Wildcards() {
+		s.found = append(s.found, &site{reads: []string{wildcard}, writes: paths})
+	}
 	s.sections()
 	s.fallbacks()
 	for _, body := range a.Bodies {
@@ -38,7 +41,8 @@ func survey(a *program.Agent, guarded map[string]bool, host *hostfile.File) site
 
 // condition returns a site that writes nothing, and says that much of node.
 func (s *surveyor) condition(under *site, node ast.Node, says ...any) *site {
-	if says = append(says, s.Name); under != nil {
+	says = append(says, s.Name)
+	if under != nil {
 		says = append(says, under.shape)
 	}
 	return &site{span: node.Where(), shape: shapeOf(says...), reads: slices.Clip(s.reads[node]), under: under}
@@ -49,35 +53,39 @@ func (s *surveyor) add(found *site, what string, paths ...string) *site {
 	return found
 }
 
-func (s *surveyor) write(under *site, node ast.Node, paths ...string) *site {
-	return s.add(s.condition(under, node, node), aWrite, paths...)
+// write adds a site for a node, all of whose text matters.
+func (s *surveyor) write(under *site, node ast.Node, writes []program.Write) *site {
+	written := s.add(s.condition(under, node, node), aWrite, pathsOf(writes)...)
+	for _, write := range writes {
+		written.reads = append(written.reads, readsOf(write.From...)...)
+	}
+	return written
 }
 
-// inPhase is write for what a phase of the tick carries out.
-func (s *surveyor) inPhase(node ast.Node, paths ...string) {
-	written := s.write(nil, node, paths...)
-	written.reads = append(written.reads, tickPath)
+func pathsOf(writes []program.Write) (paths []string) {
+	for _, write := range writes {
+		paths = append(paths, write.Path)
+		if write.Kind == program.Answered && write.Path == write.Field.Name.Text {
+			// A REASON also replaces the judgment of that name, which an approver is shown beside a guard's `judge.f`.
+			paths = append(paths, program.AnswerPaths(write.Path, true)...)
+		}
+	}
+	return paths
 }
 
 func (s *surveyor) sections() {
-	for _, belief := range s.Beliefs {
-		s.write(nil, belief, belief.Path.Name)
-	}
-	for _, sensor := range s.Sensors {
-		s.inPhase(sensor, sensor.Path.Name, "sensors."+sensor.Path.Name)
-	}
-	for _, w := range s.Memory.Writes {
-		s.inPhase(w, w.Into.Key, string(w.Into.Compartment)+"."+w.Into.Key, "shared."+w.Into.Key)
-	}
-	for _, goal := range s.Goals {
-		s.inPhase(goal, "goals."+goal.Name.Text, "goal.score", "goal.satisfied")
-	}
-	for _, h := range s.Hypotheses {
-		paths := []string{h.Name.Text, "hypothesis." + h.Name.Text, "hypotheses"}
-		if h.Explains != nil {
-			paths = append(paths, h.Explains.Name)
+	for _, declaration := range s.Declarations() {
+		switch declaration.(type) {
+		case *ast.Tool:
+			// It writes where it is called.
+		case *ast.Store:
+			// A key starts its list empty, and each WRITE into it is a site.
+		case *ast.Belief:
+			s.write(nil, declaration, program.DeclaredWrites(declaration))
+		default: // a phase of the tick carries it out
+			written := s.write(nil, declaration, program.DeclaredWrites(declaration))
+			written.reads = append(written.reads, tickPath)
 		}
-		s.inPhase(h, paths...)
 	}
 	if s.Loop != nil && len(s.Loop.Body) > 0 {
 		s.add(s.condition(nil, s.Loop, "a tick of its own"), aStep, tickPath)
@@ -100,7 +108,8 @@ func (s *surveyor) fallbacks() {
 		}
 	}
 	if reason := s.Decide.Reason; reason != nil {
-		s.write(whenIdle(reason), reason, append(answersOf(reason), planRoot)...)
+		choice := s.write(whenIdle(reason), reason, s.Writes(reason))
+		choice.writes = append(choice.writes, planRoot)
 	}
 }
 
@@ -134,9 +143,11 @@ func (s *surveyor) statements(under *site, stmts []ast.Stmt) {
 		case *ast.Loop:
 			s.statements(s.condition(under, stmt, stmt.Until, stmt.Max), stmt.Body)
 		case *ast.Foreach:
-			s.statements(s.add(s.condition(under, stmt, stmt.Var, stmt.Source, stmt.Max), aWrite, stmt.Var.Text), stmt.Body)
+			head := s.condition(under, stmt, stmt.Var, stmt.Source, stmt.Max)
+			s.statements(s.add(head, aWrite, pathsOf(s.Writes(stmt))...), stmt.Body)
 		case *ast.Verify:
-			s.statements(s.add(s.condition(under, stmt, stmt.Cond), aStep, s.amidPhases(s.exit, "still_failed")...), stmt.OnFail)
+			paths := s.amidPhases(append(pathsOf(s.Writes(stmt)), s.exit)...)
+			s.statements(s.add(s.condition(under, stmt, stmt.Cond), aStep, paths...), stmt.OnFail)
 		case *ast.Retry:
 			s.add(s.condition(under, stmt, stmt), aStep, exitRoot)
 		case *ast.Phase:
@@ -147,8 +158,15 @@ func (s *surveyor) statements(under *site, stmts []ast.Stmt) {
 			s.rollback(under, stmt)
 		case *ast.Delegate:
 			s.delegate(under, stmt)
-		default:
-			s.write(under, stmt, writesOf(stmt)...)
+		case *ast.Queue:
+			s.add(s.condition(under, stmt, stmt), aWrite, planRoot+"."+stmt.Plan.Text)
+		case *ast.Message:
+			sent := s.write(under, stmt, s.Writes(stmt))
+			sent.writes = append(sent.writes, messageRoot+"."+stmt.Name.Text)
+		case *ast.Assign, *ast.Ask, *ast.Reason, *ast.Escalate:
+			s.write(under, stmt, s.Writes(stmt))
+		default: // a statement without a case is in every slice, so that no amendment can add, move or drop one
+			s.add(s.condition(under, stmt, stmt), aWrite, program.AnyPath)
 		}
 	}
 }
@@ -167,31 +185,4 @@ func (s *surveyor) phase(under *site, phase *ast.Phase) {
 		under = nil
 	}
 	s.add(s.condition(under, phase, phase), aStep, tickPath)
-}
-
-func writesOf(stmt ast.Stmt) (paths []string) {
-	switch stmt := stmt.(type) {
-	case *ast.Assign:
-		return []string{stmt.Target.Name}
-	case *ast.Queue:
-		return []string{planRoot + "." + stmt.Plan.Text}
-	case *ast.Ask:
-		return []string{"answer"}
-	case *ast.Reason:
-		return answersOf(stmt)
-	case *ast.Message:
-		paths = []string{messageRoot + "." + stmt.Name.Text, "message"}
-		for _, arg := range stmt.Payload {
-			paths = append(paths, arg.Label.Text, "payload."+arg.Label.Text)
-		}
-	}
-	return paths
-}
-
-func answersOf(reason *ast.Reason) []string {
-	paths := []string{"reason.missing", "reason.degraded"}
-	for _, field := range reason.Fields {
-		paths = append(paths, program.AnswerPaths(field.Name.Text, true)...)
-	}
-	return paths
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/flow"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -21,8 +22,8 @@ import (
 // site is a place that gives paths a value, or a condition that later sites stand under.
 type site struct {
 	span          source.Span
-	what          string
-	shape         shape // of the site and of every condition above it
+	what          string // empty for one that only passes a dependence on
+	shape         shape  // of the site and of every condition above it
 	reads, writes []string
 	under         *site
 
@@ -50,7 +51,7 @@ const (
 // Those of one file are sliced together, since they share memory and messages.
 func changedWrite(old, proposed *project.Project) string {
 	var before, after sites
-	paths := []string{delegatedPath}
+	paths := []string{delegatedPath, program.AnyPath}
 	for i, agent := range old.Program.Agents {
 		guards := guardsOf(agent)
 		paths = append(paths, guards.paths...)
@@ -76,7 +77,8 @@ func changedWrite(old, proposed *project.Project) string {
 }
 
 func describe(verb string, file *source.File, s *site) string {
-	return fmt.Sprintf("it %s %s `%s`, which a policy guard reads (line %d: %s)", verb, s.what, s.feeds, file.LineOf(s.span.Start), expr.Excerpt(file, s.span))
+	return fmt.Sprintf("it %s %s `%s`, which a policy guard reads (line %d: %s)",
+		verb, s.what, s.feeds, file.LineOf(s.span.Start), expr.Excerpt(file, s.span))
 }
 
 // guards are the paths of its state that an agent's policy reads, and the targets of the rules that read them.
@@ -85,7 +87,7 @@ type guards struct {
 	tools map[string]bool
 }
 
-// guardsOf leaves out the arguments of the call being judged, which hide any variable of their name.
+// guardsOf leaves out the arguments of the call being decided, which hide any variable of their name.
 func guardsOf(a *program.Agent) guards {
 	g := guards{tools: map[string]bool{}}
 	for _, rule := range a.Policy.Rules {
@@ -104,7 +106,7 @@ func guardsOf(a *program.Agent) guards {
 	return g
 }
 
-// fromTheGate says that a path is filled in as the call is judged, wherever the call stands.
+// fromTheGate says that a path is filled in as the call is decided, wherever the call stands.
 func fromTheGate(a *program.Agent, path string) bool {
 	root, _, _ := strings.Cut(path, ".")
 	_, published := a.Published(path)
@@ -124,31 +126,31 @@ type sites []*site
 
 // slice returns, in written order, the writes that the paths depend on.
 func (all sites) slice(paths []string) sites {
-	at, below := map[string]sites{}, map[string]sites{}
+	var state flow.State[site]
+	nodes := map[*site]*flow.Node[site]{}
+	var nodeOf func(*site) *flow.Node[site]
+	nodeOf = func(s *site) *flow.Node[site] {
+		if nodes[s] == nil {
+			nodes[s] = &flow.Node[site]{Label: s}
+			for _, path := range s.reads {
+				nodes[s].Feed(state.Read(path))
+			}
+			if s.under != nil {
+				nodes[s].Feed(nodeOf(s.under))
+			}
+		}
+		return nodes[s]
+	}
 	for _, s := range all {
 		for _, path := range s.writes {
-			at[path] = append(at[path], s)
-			for parent := parentOf(path); parent != ""; parent = parentOf(parent) {
-				below[parent] = append(below[parent], s)
-			}
+			state.At(path).Feed(nodeOf(s))
 		}
 	}
+	seen := map[*flow.Node[site]]bool{}
 	for _, guarded := range paths {
-		for pending := []string{guarded}; len(pending) > 0; pending = pending[1:] {
-			writers := below[pending[0]]
-			delete(below, pending[0])
-			for path := pending[0]; path != ""; path = parentOf(path) {
-				writers = append(writers, at[path]...)
-				delete(at, path)
-			}
-			for _, s := range writers {
-				for ; s != nil && s.feeds == ""; s = s.under {
-					s.feeds, pending = guarded, append(pending, s.reads...)
-				}
-			}
+		for s := range state.Read(guarded).Upstream(seen) {
+			s.feeds = guarded
 		}
 	}
-	return slices.DeleteFunc(all, func(s *site) bool { return s.feeds == "" })
+	return slices.DeleteFunc(all, func(s *site) bool { return s.feeds == "" || s.what == "" })
 }
-
-func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '.'), 0)] }

@@ -233,6 +233,9 @@ func (x *index) statement(stmt ast.Stmt) {
 		for _, path := range s.Expect {
 			x.addPath(path, true)
 		}
+	case *ast.Then, *ast.If, *ast.Loop, *ast.Verify, *ast.Ask, *ast.Reason, *ast.Message,
+		*ast.Retry, *ast.Rollback, *ast.Escalate, *ast.Phase:
+		// These name nothing outside their expressions and fields, which are indexed apart.
 	}
 }
 
@@ -275,6 +278,7 @@ func (x *index) expr(e ast.Expr) {
 			} else {
 				x.addPath(part, false)
 			}
+		case *ast.Literal, *ast.List, *ast.Unary:
 		}
 	}
 }

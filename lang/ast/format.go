@@ -91,6 +91,8 @@ func precedence(e Expr) int {
 		return e.Op.Precedence()
 	case *Binary:
 		return e.Op.Precedence()
+	case *Literal, *Path, *List, *Apply:
+		// These never need parentheses.
 	}
 	return Neg.Precedence() + 1
 }

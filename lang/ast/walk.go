@@ -15,6 +15,7 @@ func walkExpr(e Expr, yield func(Expr) bool) bool {
 		return false
 	}
 	switch e := e.(type) {
+	case *Literal, *Path:
 	case *Unary:
 		return walkExpr(e.X, yield)
 	case *Binary:
@@ -64,6 +65,8 @@ func walkBody(body []Stmt, yield func(Stmt) bool) bool {
 			first = s.Body
 		case *Verify:
 			first = s.OnFail
+		case *Call, *Assign, *Queue, *Ask, *Delegate, *Message, *Retry, *Rollback, *Escalate, *Phase, *Reason:
+			// These hold no statements.
 		}
 		if !yield(s) || !walkBody(first, yield) || !walkBody(second, yield) {
 			return false

@@ -158,6 +158,8 @@ func (w *definedWalk) walk(stmts []ast.Stmt) {
 			w.loopVariables[s.Var.Text]++
 			w.state.try(func() { w.walk(s.Body) })
 			w.loopVariables[s.Var.Text]--
+		case *ast.Call, *ast.Delegate, *ast.Rollback, *ast.Ask, *ast.Message, *ast.Queue, *ast.Retry, *ast.Escalate, *ast.Phase:
+			// This walk asks what is sure to be written. A call may fail, and what ASK writes is exempt anyway.
 		}
 	}
 }

@@ -8,7 +8,10 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 )
 
-// flowWalk builds the graph of one body. It keeps two pictures: one that follows the order of the statements and
+// flowWalk follows the edges that program.Writes gives through one body. Unlike package flow it minds their order, so that
+// a path which has been overwritten draws no warning.
+//
+// It keeps two pictures: one that follows the order of the statements and
 // reaches across bodies, and one that ignores their order, in which a path is a single cell.
 type flowWalk struct {
 	*pass
@@ -59,12 +62,13 @@ func dataFlow(p *pass) {
 	}
 	g.spread()
 	screened := p.targetsOf(func(rule *ast.Rule) bool {
-		return rule.Kind <= ast.Deny && slices.ContainsFunc(slices.Collect(partsOf[*ast.Apply](rule.Guard)), func(e *ast.Apply) bool { return isProvenance(e.Func.Text) })
+		calls := slices.Collect(partsOf[*ast.Apply](rule.Guard))
+		return rule.Kind <= ast.Deny && slices.ContainsFunc(calls, func(e *ast.Apply) bool { return isProvenance(e.Func.Text) })
 	})
 	for _, w := range walks {
 		for _, site := range w.sites {
-			w.judgeArguments(site, screened.cover(site.tool))
-			w.judgeInjection(site)
+			w.checkArguments(site, screened.cover(site.tool))
+			w.checkInjection(site)
 		}
 	}
 }
@@ -114,31 +118,31 @@ func (w *flowWalk) reads(e ast.Expr) reading {
 func (w *flowWalk) walk(stmts []ast.Stmt, under control) {
 	for _, stmt := range stmts {
 		switch s := stmt.(type) {
-		case *ast.Assign:
-			from := w.reads(s.Value)
-			w.state.set(s.Target.Name, from.ordered)
-			if from.unordered != nil {
-				from.unordered.next = append(from.unordered.next, w.anywhere(s.Target.Name))
-			}
 		case *ast.Then:
 			w.walk(s.Body, under)
 		case *ast.If:
 			read := under.join(w.reads(s.Cond))
-			w.state.branch(
-				func() { w.walk(s.Then, control{read, under.protected || protective(s.Cond, true)}) },
-				func() { w.walk(s.Else, control{read, under.protected || protective(s.Cond, false)}) }, join)
+			then := control{reading: read, protected: under.protected || protective(s.Cond, true)}
+			otherwise := control{reading: read, protected: under.protected || protective(s.Cond, false)}
+			w.state.branch(func() { w.walk(s.Then, then) }, func() { w.walk(s.Else, otherwise) }, join)
 		case *ast.Verify:
 			w.state.branch(func() { w.walk(s.OnFail, under) }, func() {}, join)
 		case *ast.Loop:
 			w.repeat(s.Body, func() { w.walk(s.Body, under) })
 		case *ast.Foreach:
-			element := w.reads(s.Source).ordered
+			element := w.reads(s.Source)
 			w.repeat(s.Body, func() {
-				w.state.set(s.Var.Text, element)
+				w.assign(s.Var.Text, element)
 				w.walk(s.Body, under)
 			})
-		default:
-			w.act(stmt, under)
+		case *ast.Call:
+			w.call(s, under)
+		case *ast.Reason:
+			w.write(s, w.answerTaint(s), w.reads)
+		case *ast.Delegate:
+			w.write(s, fromTool, w.reads)
+		case *ast.Assign, *ast.Ask, *ast.Message, *ast.Queue, *ast.Retry, *ast.Rollback, *ast.Escalate, *ast.Phase:
+			w.write(s, 0, w.reads)
 		}
 	}
 }
@@ -147,14 +151,10 @@ func (w *flowWalk) walk(stmts []ast.Stmt, under control) {
 func (w *flowWalk) repeat(body []ast.Stmt, walk func()) {
 	heads := map[string]*cell{}
 	for stmt := range ast.Statements(body) {
-		paths, _ := w.untrustedWrites(stmt)
-		if assign, ok := stmt.(*ast.Assign); ok {
-			paths = []string{assign.Target.Name}
-		}
-		for _, path := range paths {
-			if heads[path] == nil {
-				heads[path] = join(w.state.get(path), &cell{})
-				w.state.set(path, heads[path])
+		for _, write := range w.carriedBy(stmt) {
+			if heads[write.Path] == nil {
+				heads[write.Path] = join(w.state.get(write.Path), &cell{})
+				w.state.set(write.Path, heads[write.Path])
 			}
 		}
 	}
@@ -165,49 +165,83 @@ func (w *flowWalk) repeat(body []ast.Stmt, walk func()) {
 	}
 }
 
-func (w *flowWalk) act(stmt ast.Stmt, under control) {
+// carriedBy returns the writes of a statement along which untrusted data is followed.
+func (w *flowWalk) carriedBy(stmt ast.Stmt) []program.Write {
 	if call, ok := stmt.(*ast.Call); ok {
-		if tool := w.ToolNamed[call.Tool.Text]; tool != nil && tool.Level.Risky() {
-			s := site{Call: call, tool: tool, control: under}
-			for _, arg := range call.Args {
-				s.args = append(s.args, w.reads(arg.Value))
-			}
-			w.sites = append(w.sites, s)
+		if tool := w.ToolNamed[call.Tool.Text]; tool != nil {
+			return w.summaryOf(tool).carried
 		}
+		return nil
 	}
-	paths, t := w.untrustedWrites(stmt)
-	if len(paths) == 0 {
-		return
-	}
-	origin := w.source(t)
-	for _, path := range paths {
-		w.state.set(path, origin)
-		w.add(w.anywhere(path), t&fromModel)
+	const carrying = program.Assigned | program.Answered | program.Weighed | program.Delegated | program.Replied | program.Returned
+	return slices.DeleteFunc(w.Writes(stmt), func(write program.Write) bool { return write.Kind&carrying == 0 })
+}
+
+// write carries out the writes of a statement. What it takes from outside has the given taint.
+func (w *flowWalk) write(stmt ast.Stmt, outside taint, reads func(ast.Expr) reading) {
+	for _, write := range w.carriedBy(stmt) {
+		var from reading
+		for _, e := range write.From {
+			from = from.join(reads(e))
+		}
+		switch write.Kind {
+		case program.Assigned, program.Replied:
+		case program.Effected: // the call may fail, and leave the path as it was
+			from.ordered = join(from.ordered, w.state.get(write.Path))
+		case program.Returned:
+			from.ordered = w.source(fromTool)
+		default:
+			from.ordered = join(from.ordered, w.source(outside))
+			w.add(w.anywhere(write.Path), outside&fromModel)
+		}
+		w.assign(write.Path, from)
 	}
 }
 
-// untrustedWrites returns the paths that a statement fills from outside.
-func (w *flowWalk) untrustedWrites(stmt ast.Stmt) (paths []string, t taint) {
-	switch s := stmt.(type) {
-	case *ast.Reason:
-		t = fromModel
-		for _, path := range s.Using {
-			if containsAny(path.Name, "body", "content", "log", "message", "raw") {
-				t, w.rawText = t|fromRawText, cmp.Or(w.rawText, path)
-			}
-		}
-		for _, field := range s.Fields {
-			paths = append(paths, fieldSpellings(field)...)
-		}
-		return paths, t
-	case *ast.Delegate:
-		for _, key := range s.Expect {
-			paths = append(paths, key.Name, s.Name.Text+"."+key.Name)
-		}
-	case *ast.Call:
-		if tool := w.ToolNamed[s.Tool.Text]; tool != nil {
-			paths = w.summaryOf(tool).results
+func (w *flowWalk) assign(path string, from reading) {
+	w.state.set(path, from.ordered)
+	if from.unordered != nil {
+		from.unordered.next = append(from.unordered.next, w.anywhere(path))
+	}
+}
+
+func (w *flowWalk) call(call *ast.Call, under control) {
+	tool := w.ToolNamed[call.Tool.Text]
+	if tool == nil || !tool.Level.Risky() && len(w.summaryOf(tool).carried) == 0 {
+		return
+	}
+	s := site{Call: call, tool: tool, control: under}
+	arguments := map[string]reading{}
+	for arg, input := range program.Arguments(call, tool) {
+		read := w.reads(arg.Value)
+		s.args = append(s.args, read)
+		if input != nil {
+			arguments[input.Name.Text] = read
 		}
 	}
-	return paths, fromTool
+	if tool.Level.Risky() {
+		w.sites = append(w.sites, s)
+	}
+	// In an effect, the name of an input stands for its argument.
+	w.write(call, fromTool, func(effect ast.Expr) (r reading) {
+		for path := range ast.Reads(effect) {
+			if argument, ok := arguments[program.InputRead(path)]; ok {
+				r = r.join(argument)
+			} else {
+				r = r.join(w.reads(path))
+			}
+		}
+		return r
+	})
+}
+
+// answerTaint returns the taint of what a model answers, and notes the first free text that the body shows it.
+func (w *flowWalk) answerTaint(reason *ast.Reason) taint {
+	for _, path := range reason.Using {
+		if containsAny(path.Name, "body", "content", "log", "message", "raw") {
+			w.rawText = cmp.Or(w.rawText, path)
+			return fromModel | fromRawText
+		}
+	}
+	return fromModel
 }

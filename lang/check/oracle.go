@@ -104,7 +104,7 @@ func guardedFields(p *pass) {
 		}
 		for _, field := range p.fieldsBehind(path.Name) {
 			if fields.first(field) {
-				p.guardedField(field, path, slices.ContainsFunc(doubtSpellings(field), func(name string) bool { return weighed[name] }))
+				p.guardedField(field, path, slices.ContainsFunc(program.DoubtPaths(field), func(name string) bool { return weighed[name] }))
 			}
 		}
 	}

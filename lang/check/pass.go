@@ -81,7 +81,7 @@ func (p *pass) declared(name string) bool {
 type summary struct {
 	inputs    []string
 	attested  map[string]bool // the inputs that another one ATTESTS
-	results   []string        // the spellings of its outputs that something reads
+	carried   []program.Write // the outputs and effects that something reads, and that may hold untrusted data
 	footprint []string        // its effects, side effects and outputs
 }
 
@@ -101,10 +101,14 @@ func (p *pass) summaryOf(tool *ast.Tool) *summary {
 	}
 	for _, output := range tool.Outputs {
 		s.footprint = append(s.footprint, output.Name.Text)
-		s.results = append(s.results, output.Name.Text, tool.Name.Text+"."+output.Name.Text)
 	}
 	s.footprint = slices.Compact(s.footprint)
-	s.results = slices.DeleteFunc(s.results, func(name string) bool { return !p.read[name] })
+	varies := func(name string) bool { return !bare(name) || p.Paths.Written(name) != 0 || p.Parameters[name] != 0 }
+	for _, write := range program.DeclaredWrites(tool) {
+		if p.read[write.Path] && (write.Kind == program.Returned || firstRead(write.Value, varies) != nil) {
+			s.carried = append(s.carried, write)
+		}
+	}
 	p.summaries[tool] = s
 	return s
 }

@@ -52,103 +52,49 @@ type resolver struct{ *program.Agent }
 // makesVariable holds the writers after which a bare name no longer stands for itself in a guard.
 const makesVariable = ^(program.Explained | program.Remembered)
 
-func (r resolver) write(writer program.Writer, names ...string) {
-	for _, name := range names {
-		slot := r.Paths.Intern(name)
+// record enters writes in the table of paths.
+func (r resolver) record(writes []program.Write) {
+	for _, write := range writes {
+		if write.Kind == program.Reported || write.Kind == program.Sent {
+			continue
+		}
+		slot := r.Paths.Intern(write.Path)
 		path := &r.Paths.Paths[slot]
-		path.Writers = append(path.Writers, writer)
-		path.Written |= writer.Kind
+		path.Writers = append(path.Writers, write.Writer)
+		path.Written |= write.Kind
 		path.Variable = path.Parent == program.NoSlot && path.Written&makesVariable != 0
 	}
 }
 
-func (r resolver) set(kind program.WriterKind, path *ast.Path, to ast.Expr) {
-	r.write(program.Writer{Span: path.Span, Kind: kind, Value: to}, path.Name)
-}
-
 func (r resolver) declarations() {
-	for _, sensor := range r.Sensors {
-		r.set(program.Observed, sensor.Path, nil)
-	}
-	for _, belief := range r.Beliefs {
-		r.set(program.Believed, belief.Path, belief.Value)
-	}
-	for _, key := range r.Memory.Keys {
-		r.remember(key)
-	}
-	for _, write := range r.Memory.Writes {
-		r.remember(write.Into)
-	}
-	for _, h := range r.Hypotheses {
-		if h.Explains == nil {
-			continue
-		}
-		explanation := h.ExplainsValue
-		if explanation == nil {
-			explanation = &ast.Literal{Span: h.Name.Span, Value: value.Symbol(h.Name.Text)}
-		}
-		r.set(program.Explained, h.Explains, explanation)
+	for _, declaration := range r.Declarations() {
+		r.record(program.DeclaredWrites(declaration))
 	}
 	for _, tool := range r.Tools {
-		r.tool(tool)
+		r.Treasury = r.Treasury || tool.Pays != nil || tool.Earns.Text != ""
+		for _, input := range tool.Inputs {
+			r.Parameters[input.Name.Text] |= program.TypesOf(input.Type)
+		}
 	}
-}
-
-func (r resolver) remember(store ast.Store) {
-	key := store.Key
-	if store.Compartment == ast.Shared {
-		key = "SHARED." + key
-	}
-	r.write(program.Writer{Span: store.Span, Kind: program.Remembered, Type: value.TypeList}, key)
-}
-
-func (r resolver) tool(tool *ast.Tool) {
-	r.Treasury = r.Treasury || tool.Pays != nil || tool.Earns.Text != ""
-	for _, input := range tool.Inputs {
-		r.Parameters[input.Name.Text] |= program.TypesOf(input.Type)
-	}
-	for _, output := range tool.Outputs {
-		r.write(program.Writer{Span: output.Name.Span, Kind: program.Returned, Type: output.Type}, program.OutputPaths(tool.Name.Text, output.Name.Text)...)
-	}
-	for _, path := range tool.SideEffects {
-		r.write(program.Writer{Span: path.Span, Kind: program.Dirtied, Type: value.TypeBool}, path.Name+".dirty")
-	}
-	for fact := range program.Effects(tool) {
-		r.set(program.Effected, fact.Path, fact.Value)
-	}
-}
-
-// fieldSpellings lists the paths that hold an oracle field's value.
-func fieldSpellings(field *ast.Produced) []string {
-	return program.AnswerPaths(field.Name.Text, field.Question != nil)
-}
-
-// doubtSpellings lists the paths that say how sure the oracle was of a field.
-func doubtSpellings(field *ast.Produced) []string {
-	if field.Question == nil {
-		return nil
-	}
-	return []string{"judge." + field.Name.Text + ".p", "judge." + field.Name.Text + ".confidence"}
 }
 
 func (r resolver) statements() {
 	for _, stmt := range r.Statements() {
 		switch s := stmt.(type) {
-		case *ast.Assign:
-			r.set(program.Assigned, s.Target, s.Value)
-		case *ast.Foreach:
-			r.write(program.Writer{Span: s.Var.Span, Kind: program.Iterated}, s.Var.Text)
-		case *ast.Ask:
-			r.write(program.Writer{Span: s.Who.Span, Kind: program.Replied}, "answer", "answer."+s.Who.Text)
+		case *ast.Call, *ast.Rollback:
+			// What a tool writes is recorded once, with its declaration.
+		case *ast.Reason:
+			// These follow below, together with that of DECIDE.
 		case *ast.Delegate:
 			r.delegate(s)
+			r.record(r.Writes(s))
+		case *ast.Assign, *ast.Foreach, *ast.Ask, *ast.Message, *ast.Verify,
+			*ast.Then, *ast.If, *ast.Loop, *ast.Queue, *ast.Retry, *ast.Escalate, *ast.Phase:
+			r.record(r.Writes(s))
 		}
 	}
 	for reason := range r.Reasons() {
-		for _, field := range reason.Fields {
-			r.write(program.Writer{Span: field.Name.Span, Kind: program.Answered, Type: field.Type, Field: field}, fieldSpellings(field)...)
-			r.write(program.Writer{Span: field.Name.Span, Kind: program.Weighed, Type: value.TypeNumber, Field: field}, doubtSpellings(field)...)
-		}
+		r.record(r.Writes(reason))
 	}
 }
 
@@ -158,9 +104,6 @@ func (r resolver) delegate(s *ast.Delegate) {
 	}
 	for _, input := range s.Input {
 		r.Parameters[input.Name] |= program.TypesOf(value.TypeAny)
-	}
-	for _, key := range s.Expect {
-		r.write(program.Writer{Span: key.Span, Kind: program.Delegated}, key.Name, s.Name.Text+"."+key.Name)
 	}
 }
 

@@ -21,8 +21,8 @@ func isTarget(input *ast.Input) bool {
 		"object", "path", "pid", "recipient", "repository", "resource", "target", "user", "vm")
 }
 
-// judgeArguments reports W119 and W140, or else W141 unless a rule screens the tool by provenance.
-func (w *flowWalk) judgeArguments(s site, screened bool) {
+// checkArguments reports W119 and W140, or else W141 unless a rule screens the tool by provenance.
+func (w *flowWalk) checkArguments(s site, screened bool) {
 	attested, tool := w.summaryOf(s.tool).attested, s.tool.Name.Text
 	var untrusted ast.Expr
 	var origin taint
@@ -62,8 +62,8 @@ func describeTaint(t taint) string {
 	return "the output of a tool or a delegate"
 }
 
-// judgeInjection reports W125.
-func (w *flowWalk) judgeInjection(s site) {
+// checkInjection reports W125.
+func (w *flowWalk) checkInjection(s site) {
 	steered := func(r reading) bool {
 		return w.rawText != nil && r.unordered.taints()&fromModel != 0 || r.ordered.taints().foreign()&fromRawText != 0
 	}

@@ -57,6 +57,8 @@ func (w *verifiedWalk) walk(stmts []ast.Stmt) {
 			w.verified.try(func() { w.walk(s.Body) })
 		case *ast.Call:
 			w.call(s)
+		case *ast.Ask, *ast.Reason, *ast.Delegate, *ast.Message, *ast.Queue, *ast.Retry, *ast.Rollback, *ast.Escalate, *ast.Phase:
+			// None of these is a call to verify, or a SET that would stand in for what the call did.
 		}
 	}
 }

@@ -1,7 +1,10 @@
-// Package flow traces where the values of an agent may come from, for the editor and for pictures.
+// Package flow is the graph of where data flows in an agent.
 //
-// It ignores the order of statements and whether a branch can be taken, so it shows every flow that the
-// text allows. It explains; `check` and `verify` are what judge.
+// Its edges are those of program.Writes. State and Node join them up, and say which writes a read depends on. The editor and
+// the pictures search the graph backwards for the origins of a value, which Trace labels. The amendment validator labels
+// the statements instead, and searches backwards from the policy's guards.
+//
+// The graph ignores the order of statements and whether a branch can be taken, so it holds every flow that the text allows.
 package flow
 
 import (
@@ -37,15 +40,8 @@ func (o *Origin) Kind() string {
 	}[o.Sources&^value.FromExternal]
 }
 
-// cell holds whatever the cells that feed it hold, or else the values of one origin.
-type cell struct {
-	origin *Origin
-	from   []*cell
-}
-
-func (c *cell) feed(from ...*cell) { c.from = append(c.from, from...) }
-
-func join(from ...*cell) *cell { return &cell{from: from} }
+// cell is a node that is labelled if it is an origin.
+type cell = Node[Origin]
 
 // Graph is the flow of one agent.
 type Graph struct {
@@ -53,11 +49,12 @@ type Graph struct {
 	Origins []*Origin
 
 	agent   *program.Agent
+	state   State[Origin]
 	cells   map[key]*cell
 	sensors *cell
 }
 
-// key names a cell. Those of a tool or a plan have its name, and the others a path.
+// key names a cell that is no path.
 type key struct {
 	role        role
 	name, input string
@@ -66,47 +63,28 @@ type key struct {
 type role uint8
 
 const (
-	written  role = iota // what is written to exactly this path
-	whole                // that, and all that is written below it
-	entered              // the origin of this name
+	entered  role = iota // the origin of this name
 	started              // what decides that a plan runs
 	called               // what decides that a tool is called
 	argument             // one input of a tool
 )
 
 func (g *Graph) cell(k key) *cell {
-	c := g.cells[k]
-	if c != nil {
-		return c
-	}
-	c = &cell{}
-	g.cells[k] = c
-	if k.role == written {
-		g.cell(key{role: whole, name: k.name}).feed(c)
-	} else if dot := strings.LastIndexByte(k.name, '.'); k.role == whole && dot >= 0 {
-		g.cell(key{role: whole, name: k.name[:dot]}).feed(c)
-	}
+	c, _ := intern(&g.cells, k)
 	return c
 }
 
-func (g *Graph) at(path string) *cell { return g.cell(key{role: written, name: path}) }
+func (g *Graph) argument(tool, input string) *cell {
+	return g.cell(key{role: argument, name: tool, input: input})
+}
 
 // enter returns the cell of an origin, which is made once for each name and kind.
 func (g *Graph) enter(o Origin) *cell {
-	c := g.cell(key{entered, o.Name, o.Kind()})
-	if c.origin == nil {
+	c := g.cell(key{role: entered, name: o.Name, input: o.Kind()})
+	if c.Label == nil {
 		o.order = len(g.Origins)
-		c.origin = &o
+		c.Label = &o
 		g.Origins = append(g.Origins, &o)
-	}
-	return c
-}
-
-// path returns what reading a path may give: its own value, its fields, or a field of what is above it.
-func (g *Graph) path(name string) *cell {
-	c := join(g.cell(key{role: whole, name: name}))
-	for dot := strings.LastIndexByte(name, '.'); dot >= 0; dot = strings.LastIndexByte(name[:dot], '.') {
-		c.feed(g.at(name[:dot]))
 	}
 	return c
 }
@@ -115,45 +93,31 @@ func (g *Graph) path(name string) *cell {
 func (g *Graph) reads(e ast.Expr, tool *ast.Tool) *cell {
 	c := &cell{}
 	for path := range ast.Reads(e) {
-		root, _, _ := strings.Cut(strings.TrimPrefix(path.Name, "action.args."), ".")
-		if tool != nil && program.InputNamed(tool, root) != nil {
-			c.feed(g.cell(key{argument, tool.Name.Text, root}))
+		if input := program.InputRead(path); tool != nil && program.InputNamed(tool, input) != nil {
+			c.Feed(g.argument(tool.Name.Text, input))
 		} else {
-			c.feed(g.path(path.Name))
+			c.Feed(g.state.Read(path.Name))
 		}
 	}
 	return c
 }
 
 func origins(start *cell) []*Origin {
-	var found []*Origin
-	seen := map[*cell]bool{start: true}
-	for queue := []*cell{start}; len(queue) > 0; queue = queue[1:] {
-		if o := queue[0].origin; o != nil {
-			found = append(found, o)
-		}
-		for _, c := range queue[0].from {
-			if !seen[c] {
-				seen[c], queue = true, append(queue, c)
-			}
-		}
-	}
-	slices.SortFunc(found, func(a, b *Origin) int { return cmp.Compare(a.order, b.order) })
-	return found
+	return slices.SortedFunc(start.Upstream(map[*cell]bool{}), func(a, b *Origin) int { return cmp.Compare(a.order, b.order) })
 }
 
 // Path returns the origins of a path's value, and of the choice to write it.
-func (g *Graph) Path(name string) []*Origin { return origins(g.path(name)) }
+func (g *Graph) Path(name string) []*Origin { return origins(g.state.Read(name)) }
 
 // Argument returns the origins of what a tool is given for an input.
 func (g *Graph) Argument(tool, input string) []*Origin {
-	return origins(g.cell(key{argument, tool, input}))
+	return origins(g.argument(tool, input))
 }
 
 // Trigger returns the origins that have a say in whether a tool is called.
 func (g *Graph) Trigger(tool string) []*Origin { return origins(g.cell(key{role: called, name: tool})) }
 
-// Guard returns the origins of what a rule's guard reads when it judges a tool.
+// Guard returns the origins of what a rule's guard reads when it decides on a call of the tool.
 func (g *Graph) Guard(guard ast.Expr, tool *ast.Tool) []*Origin {
 	return origins(g.reads(guard, tool))
 }
@@ -165,7 +129,7 @@ func (g *Graph) Shown(reason *ast.Reason) []*Origin {
 	}
 	c := &cell{}
 	for _, path := range reason.Using {
-		c.feed(g.path(path.Name))
+		c.Feed(g.state.Read(path.Name))
 	}
 	return origins(c)
 }

@@ -52,3 +52,46 @@ func TestOrigins(t *testing.T) {
 		}
 	}
 }
+
+func TestOriginsAreFollowedThroughEveryDeclaration(t *testing.T) {
+	file, _ := source.New("a.agent", []byte(`AGENT a {
+	  GOAL g { MAINTAIN calm == yes  TARGET load < 1 }
+	  OBSERVE { calm  load  spare  note  level ON UNKNOWN DEGRADE spare }
+	  MEMORY { LONG_TERM { cases } SHARED { board } WRITE { WHEN yes STORE { note } INTO LONG_TERM.cases }
+	    WRITE { WHEN yes STORE { note } INTO SHARED.board } }
+	  HYPOTHESIS h { PRIOR FROM LONG_TERM.cases WHERE bad == yes }
+	  TOOL look { OUTPUT { iban } }
+	  PLAN p {
+	    REASON { PRODUCE { total DEFAULT spare } }
+	    ASK operator { QUESTION "How much?" DEFAULT total }
+	    DELEGATE helper { TASK "Help." }
+	    IF SHARED.board.count > 0 THEN ESCALATE
+	  }
+	}`))
+	tree, faults := syntax.Parse(file)
+	if len(faults) > 0 {
+		t.Fatalf("line %d: %s", file.LineOf(faults[0].Span.Start), faults[0].Message)
+	}
+	g := flow.Trace(check.Resolve(tree).Agents[0], func(string) bool { return false })
+	for path, want := range map[string]string{
+		"goals.g.score":   "calm load",
+		"level":           "spare level",
+		"h.prior":         "note",
+		"SHARED.board":    "note SHARED",
+		"board":           "",
+		"total":           "spare total",
+		"reason.degraded": "total",
+		"answer":          "spare total operator",
+		"helper.extra":    "helper",
+		"iban":            "look helper",
+		"look.iban":       "look",
+	} {
+		var names []string
+		for _, o := range g.Path(path) {
+			names = append(names, o.Name)
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("%s comes from %q, want %q", path, got, want)
+		}
+	}
+}

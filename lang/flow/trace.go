@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -11,60 +12,88 @@ import (
 
 // Trace builds the flow of an agent. trusted says which sensors are free of the provenance EXTERNAL.
 func Trace(agent *program.Agent, trusted func(sensor string) bool) *Graph {
-	t := tracer{Graph: &Graph{agent: agent, cells: map[key]*cell{}, sensors: &cell{}}, declared: map[source.Span]*cell{}}
+	t := tracer{Graph: &Graph{agent: agent, sensors: &cell{}}, declared: map[source.Span]*cell{}}
 	for _, sensor := range agent.Sensors {
 		o := Origin{Span: sensor.Path.Span, Name: sensor.Path.Name, Sources: value.FromObserved}
 		if !trusted(o.Name) {
 			o.Sources |= value.FromExternal
 		}
 		t.declared[o.Span] = t.enter(o)
-		t.sensors.feed(t.declared[o.Span])
+		t.sensors.Feed(t.declared[o.Span])
 	}
 	for reason := range agent.Reasons() {
-		for _, f := range reason.Fields {
-			t.declared[f.Name.Span] = t.enter(Origin{Span: f.Name.Span, Name: f.Name.Text, Sources: value.FromLLM, Asker: reason, Field: f})
-		}
+		t.reason(reason)
 	}
-	for _, tool := range agent.Tools {
-		t.tool(tool)
+	for _, declaration := range agent.Declarations() {
+		if tool, ok := declaration.(*ast.Tool); ok {
+			t.tool(tool)
+		} else {
+			t.connect(program.DeclaredWrites(declaration), nil)
+		}
 	}
 	for _, body := range agent.Bodies {
 		t.body(body)
 	}
 	t.choices()
-	t.knowledge()
+	for wildcard, paths := range agent.Wildcards() {
+		for _, path := range paths {
+			t.state.At(path).Feed(t.state.At(wildcard))
+		}
+	}
 	for i := range agent.Paths.Paths {
-		t.writers(&agent.Paths.Paths[i])
+		t.published(agent.Paths.Paths[i].Name)
 	}
 	return t.Graph
 }
 
 type tracer struct {
 	*Graph
-	declared map[source.Span]*cell // the origins, by the place that the checker gives as their paths' writer
+	declared map[source.Span]*cell // the origins, by the place that a program.Write gives for what they write
 	payload  *cell                 // of the handler that is being walked
 }
 
-func (t *tracer) writers(path *program.Path) {
-	for _, w := range path.Writers {
-		if origin := t.declared[w.Span]; origin != nil {
-			t.at(path.Name).feed(origin)
-		} else if w.Kind == program.Believed {
-			t.at(path.Name).feed(t.reads(w.Value, nil))
+// connect enters writes in the graph. For those of a tool, it is given the tool.
+func (t *tracer) connect(writes []program.Write, tool *ast.Tool) {
+	for _, write := range writes {
+		target := t.state.At(write.Path)
+		if origin := t.declared[write.Span]; origin != nil {
+			target.Feed(origin)
+		}
+		for _, e := range write.From {
+			target.Feed(t.reads(e, tool))
+		}
+		if write.Kind == program.Effected {
+			target.Feed(t.cell(key{role: called, name: tool.Name.Text}))
 		}
 	}
-	switch root, _, dotted := strings.Cut(path.Name, "."); {
+}
+
+// reason makes an origin of each field. What is reported of the answer as a whole, such as `reason.degraded`, comes from them all.
+func (t *tracer) reason(reason *ast.Reason) {
+	all := &cell{}
+	for _, f := range reason.Fields {
+		t.declared[f.Name.Span] = t.enter(Origin{Span: f.Name.Span, Name: f.Name.Text, Sources: value.FromLLM, Asker: reason, Field: f})
+		all.Feed(t.declared[f.Name.Span])
+	}
+	t.declared[reason.Span] = all
+	t.connect(t.agent.Writes(reason), nil)
+}
+
+// published gives its origin to a path that the runtime or another agent fills.
+func (t *tracer) published(path string) {
+	root, _, dotted := strings.Cut(path, ".")
+	switch {
 	case root == "SHARED" && dotted:
-		t.at(path.Name).feed(t.enter(Origin{Name: root, Sources: value.FromShared}))
+		t.state.At(path).Feed(t.enter(Origin{Name: root, Sources: value.FromShared}))
 	case root == "clock" || root == "treasury" || root == "strategy" || root == "lineage":
-		if _, ok := t.agent.Published(path.Name); !ok {
+		if _, ok := t.agent.Published(path); !ok {
 			break
 		}
 		o := Origin{Name: root, Sources: value.FromRuntime}
-		if path.Name == "lineage.lessons" {
-			o.Name, o.Sources = path.Name, o.Sources|value.FromExternal
+		if path == "lineage.lessons" {
+			o.Name, o.Sources = path, o.Sources|value.FromExternal
 		}
-		t.at(path.Name).feed(t.enter(o))
+		t.state.At(path).Feed(t.enter(o))
 	}
 }
 
@@ -74,27 +103,27 @@ func (t *tracer) tool(tool *ast.Tool) {
 		t.declared[output.Name.Span] = t.enter(Origin{Span: tool.Name.Span, Name: name, Sources: value.FromTool})
 	}
 	trigger := t.cell(key{role: called, name: name})
-	trigger.feed(t.reads(tool.Requires, tool))
-	operator := false
-	for fact := range program.Effects(tool) {
-		t.at(fact.Path.Name).feed(t.reads(fact.Value, tool), trigger)
-		operator = true
-	}
-	if !operator || t.agent.Planner == nil {
+	trigger.Feed(t.reads(tool.Requires, tool))
+	writes := program.DeclaredWrites(tool)
+	t.connect(writes, tool)
+
+	// The planner calls a tool that has effects, for the sake of its aims and with the arguments that it finds.
+	hasEffects := slices.ContainsFunc(writes, func(write program.Write) bool { return write.Kind == program.Effected })
+	if !hasEffects || t.agent.Planner == nil {
 		return
 	}
 	for _, aim := range t.agent.Planner.Achieve {
-		trigger.feed(t.reads(aim, nil))
+		trigger.Feed(t.reads(aim, nil))
 	}
 	for _, goal := range t.agent.Goals {
-		trigger.feed(t.reads(goal.Cond, nil))
+		trigger.Feed(t.reads(goal.Cond, nil))
 	}
 	for _, input := range tool.Inputs {
 		bound := input.Name.Text
 		if input.Bind != nil {
 			bound = input.Bind.Name
 		}
-		t.cell(key{argument, name, input.Name.Text}).feed(t.path(bound))
+		t.argument(name, input.Name.Text).Feed(t.state.Read(bound))
 	}
 }
 
@@ -106,34 +135,7 @@ func (t *tracer) choices() {
 	}
 	choice := t.enter(Origin{Span: reason.Span, Name: "choice of plan", Sources: value.FromLLM, Asker: reason})
 	for _, plan := range t.agent.Plans {
-		t.cell(key{role: started, name: plan.Name.Text}).feed(choice)
-	}
-}
-
-// knowledge feeds hypotheses, goals and memory from what they read.
-func (t *tracer) knowledge() {
-	for _, h := range t.agent.Hypotheses {
-		belief := t.at(h.Name.Text)
-		for _, clue := range h.Clues {
-			belief.feed(t.reads(clue.Test, nil))
-		}
-		t.at("hypothesis." + h.Name.Text).feed(belief)
-		t.at("hypotheses").feed(belief)
-		if h.Explains != nil {
-			t.at(h.Explains.Name).feed(belief, t.reads(h.ExplainsValue, nil))
-		}
-	}
-	for _, goal := range t.agent.Goals {
-		score := t.reads(goal.Cond, nil)
-		t.at("goal").feed(score)
-		t.at("goals." + goal.Name.Text).feed(score)
-	}
-	for _, write := range t.agent.Memory.Writes {
-		list := t.at(write.Into.Key)
-		list.feed(t.reads(write.When, nil))
-		for _, path := range write.Store {
-			list.feed(t.path(path.Name))
-		}
+		t.cell(key{role: started, name: plan.Name.Text}).Feed(choice)
 	}
 }
 
@@ -146,12 +148,12 @@ func (t *tracer) body(body *program.Body) {
 			o.Sources = value.FromMessage
 		}
 		t.payload = t.enter(o)
-		t.at("payload").feed(t.payload)
-		control.feed(t.payload)
+		t.state.At("payload").Feed(t.payload)
+		control.Feed(t.payload)
 	} else if body.Kind == program.PlanBody {
-		control.feed(t.cell(key{role: started, name: body.Name.Text}))
+		control.Feed(t.cell(key{role: started, name: body.Name.Text}))
 	}
-	t.walk(body.Stmts, join(control, t.value(body.When)))
+	t.walk(body.Stmts, Join(control, t.value(body.When)))
 }
 
 // value is reads for a statement. In a handler, a name that nothing else sets may be a key of the payload.
@@ -159,7 +161,7 @@ func (t *tracer) value(e ast.Expr) *cell {
 	c := t.reads(e, nil)
 	for path := range ast.Reads(e) {
 		if t.payload != nil && t.agent.Paths.Written(path.Name) == 0 {
-			c.feed(t.payload)
+			c.Feed(t.payload)
 		}
 	}
 	return c
@@ -169,29 +171,43 @@ func (t *tracer) walk(stmts []ast.Stmt, control *cell) {
 	for _, stmt := range stmts {
 		switch s := stmt.(type) {
 		case *ast.Assign:
-			t.at(s.Target.Name).feed(t.value(s.Value), control)
+			t.assign(s, control)
 		case *ast.Queue:
-			t.cell(key{role: started, name: s.Plan.Text}).feed(control)
+			t.cell(key{role: started, name: s.Plan.Text}).Feed(control)
 		case *ast.Call:
 			t.call(s, control)
 		case *ast.Then:
 			t.walk(s.Body, control)
 		case *ast.If:
-			inside := join(control, t.value(s.Cond))
+			inside := Join(control, t.value(s.Cond))
 			t.walk(s.Then, inside)
 			t.walk(s.Else, inside)
 		case *ast.Verify:
-			t.walk(s.OnFail, join(control, t.value(s.Cond)))
+			t.walk(s.OnFail, Join(control, t.value(s.Cond)))
 		case *ast.Loop:
-			t.walk(s.Body, join(control, t.value(s.Until)))
+			t.walk(s.Body, Join(control, t.value(s.Until)))
 		case *ast.Foreach:
-			inside := join(control, t.value(s.Source))
-			t.at(s.Var.Text).feed(inside)
-			t.walk(s.Body, inside)
+			t.assign(s, control)
+			t.walk(s.Body, Join(control, t.value(s.Source)))
 		case *ast.Ask:
 			t.declared[s.Who.Span] = t.enter(Origin{Span: s.Who.Span, Name: s.Who.Text, Sources: value.FromHuman})
+			t.connect(t.agent.Writes(s), nil)
 		case *ast.Delegate:
 			t.delegate(s, control)
+		case *ast.Reason, *ast.Rollback:
+			// What models and tools write is connected already.
+		case *ast.Message, *ast.Retry, *ast.Escalate, *ast.Phase:
+			// These write nothing in this agent.
+		}
+	}
+}
+
+// assign connects a statement that copies the program's own values. What decides that it runs has a say in them too.
+func (t *tracer) assign(stmt ast.Stmt, control *cell) {
+	for _, write := range t.agent.Writes(stmt) {
+		t.state.At(write.Path).Feed(control)
+		for _, e := range write.From {
+			t.state.At(write.Path).Feed(t.value(e))
 		}
 	}
 }
@@ -201,10 +217,10 @@ func (t *tracer) call(call *ast.Call, control *cell) {
 	if tool == nil {
 		return
 	}
-	t.cell(key{role: called, name: tool.Name.Text}).feed(control)
+	t.cell(key{role: called, name: tool.Name.Text}).Feed(control)
 	for arg, input := range program.Arguments(call, tool) {
 		if input != nil {
-			t.cell(key{argument, tool.Name.Text, input.Name.Text}).feed(t.value(arg.Value))
+			t.argument(tool.Name.Text, input.Name.Text).Feed(t.value(arg.Value))
 		}
 	}
 }
@@ -216,15 +232,17 @@ func (t *tracer) delegate(s *ast.Delegate, control *cell) {
 	for _, path := range s.Expect {
 		t.declared[path.Span] = other
 	}
-	t.cell(key{role: called, name: name}).feed(control)
+	t.declared[s.Span] = other
+	t.connect(t.agent.Writes(s), nil)
+	t.cell(key{role: called, name: name}).Feed(control)
 	for _, path := range s.Input {
-		t.cell(key{argument, name, path.Name}).feed(t.value(path))
+		t.argument(name, path.Name).Feed(t.value(path))
 	}
 	for _, grant := range s.Grant {
-		t.cell(key{role: called, name: grant.Name}).feed(control, other)
+		t.cell(key{role: called, name: grant.Name}).Feed(control, other)
 		if tool := t.agent.ToolNamed[grant.Name]; tool != nil {
 			for _, input := range tool.Inputs {
-				t.cell(key{argument, grant.Name, input.Name.Text}).feed(other)
+				t.argument(grant.Name, input.Name.Text).Feed(other)
 			}
 		}
 	}

@@ -43,7 +43,7 @@ type Agent struct {
 	StrategyNamed   map[string]*ast.Strategy
 	GoalNamed       map[string]*ast.Goal
 	DelegateNamed   map[string]*ast.Delegate
-	// Parameters holds, for the name of each argument that a judged call may have, the types that it is declared with.
+	// Parameters holds, for the name of each argument that a call before the policy may have, the types that it is declared with.
 	Parameters map[string]Types
 	// Treasury says that some tool pays or earns, so that the treasury's figures can be read.
 	Treasury bool
@@ -101,6 +101,10 @@ const (
 	Remembered            // a key of memory
 	Replied               // `answer` and `answer.who`
 	Dirtied               // `path.dirty` of a SIDE_EFFECT
+
+	// The last two are kinds of Write that the Table leaves out, since the agent's own text does not define those paths.
+	Reported // a fact of the runtime, such as `tools.t.ok`
+	Sent     // a part of a message, which is written in the agent that receives it
 )
 
 // Writer is a place that gives a path a value.

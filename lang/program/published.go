@@ -90,20 +90,6 @@ func (a *Agent) Published(path string) (Fact, bool) {
 	return fact, ok && a.declares(root, owner[len(root)+1:])
 }
 
-// AnswerPaths lists the names under which the value of a REASON field, or of a JUDGE field, is published.
-func AnswerPaths(name string, judged bool) []string {
-	if !judged {
-		return []string{name, "reason." + name}
-	}
-	return []string{name, "reason." + name, "judge." + name, "judge." + name + ".value"}
-}
-
-// OutputPaths lists the names under which a tool's output is published.
-func OutputPaths(tool, key string) []string {
-	full := "result." + tool + "." + key
-	return []string{key, full[len("result."):], full, "result." + key}
-}
-
 // OwnsClock reports whether the agent defines `clock` itself, so that the runtime publishes no time there.
 func (a *Agent) OwnsClock() bool {
 	return a.ToolNamed["clock"] != nil || slices.ContainsFunc(a.Paths.Paths, func(path Path) bool {

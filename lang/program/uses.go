@@ -174,5 +174,7 @@ func (u *uses) statement(stmt ast.Stmt) {
 		for _, field := range s.Fields {
 			u.add(Operand, s, field.Default)
 		}
+	case *ast.Then, *ast.Queue, *ast.Retry, *ast.Rollback, *ast.Escalate, *ast.Phase:
+		// These hold no expression of their own.
 	}
 }

@@ -2,6 +2,7 @@ package program
 
 import (
 	"iter"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -143,6 +144,12 @@ func inputFinder(call *ast.Call, tool *ast.Tool) func(name string) *ast.Input {
 		index[input.Name.Text] = input
 	}
 	return func(name string) *ast.Input { return index[name] }
+}
+
+// InputRead returns the name of the input that a path reads in a tool's guard or effect, provided that the tool has such an input.
+func InputRead(path *ast.Path) string {
+	root, _, _ := strings.Cut(strings.TrimPrefix(path.Name, "action.args."), ".")
+	return root
 }
 
 // InputNamed returns an input of a tool, or nil.

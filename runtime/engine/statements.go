@@ -92,8 +92,11 @@ func (a *agent) statement(s ast.Stmt) func(*run) flow {
 		return func(r *run) flow { return r.escalate(s.Span, a.escalation(s)) }
 	case *ast.Phase:
 		return func(r *run) flow { return r.nestedPhase(s) }
+	case *ast.Retry:
+		return func(*run) flow { return proceed } // it acts when a VERIFY fails, and not where it stands
 	}
-	return func(*run) flow { return proceed } // RETRY does nothing where it stands
+	// To skip a statement might be to skip the one that holds an action back.
+	return func(r *run) flow { return r.fatalf(s.Where(), "the engine cannot run a statement of the type %T", s) }
 }
 
 func (r *run) nestedPhase(s *ast.Phase) flow {

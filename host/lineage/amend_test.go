@@ -226,7 +226,8 @@ func TestValidatorRejectsAStatementThatItDoesNotKnow(t *testing.T) {
 	var versions [2]*project.Project
 	for i := range versions {
 		var err error
-		if versions[i], err = project.FromFiles("a.agent", map[string][]byte{"a.agent": []byte(`AGENT a { PLAN p { ESCALATE } }`)}); err != nil {
+		files := map[string][]byte{"a.agent": []byte(`AGENT a { PLAN p { ESCALATE } }`)}
+		if versions[i], err = project.FromFiles("a.agent", files); err != nil {
 			t.Fatal(err)
 		}
 	}

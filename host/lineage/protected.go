@@ -1,5 +1,8 @@
 package lineage
 
+// Some declarations are out of an amendment's reach. Each is hashed without its place and layout, and the hashes of the two
+// programs are compared by name. A scenario, a claim or a NEVER SEND may be added, since it only holds the agent to more.
+
 import (
 	"crypto/sha256"
 	"fmt"

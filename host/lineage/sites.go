@@ -1,5 +1,8 @@
 package lineage
 
+// The survey turns an agent into sites for the slice in writes.go. What each one writes comes from program.Writes. This file adds
+// what settles the order of events, as writes and reads of paths that no program can spell.
+
 import (
 	"fmt"
 	"slices"

@@ -78,7 +78,8 @@ func (c *client) uriOf(name string) string {
 
 func (c *client) open(name, text string) {
 	c.uri, c.text, c.version = c.uriOf(name), text, c.version+1
-	c.must(c.conn.Notify(c.Context(), "textDocument/didOpen", object{"textDocument": object{"uri": c.uri, "version": c.version, "text": text}}))
+	c.must(c.conn.Notify(c.Context(), "textDocument/didOpen",
+		object{"textDocument": object{"uri": c.uri, "version": c.version, "text": text}}))
 }
 
 func (c *client) change(text string) {
@@ -95,7 +96,8 @@ func (c *client) await(uri string, codes ...string) report {
 		for _, d := range r.Diagnostics {
 			got = append(got, d.Code)
 		}
-		if c.Log(r.URI, got); r.URI == uri && slices.Equal(got, codes) {
+		c.Log(r.URI, got)
+		if r.URI == uri && slices.Equal(got, codes) {
 			return r
 		}
 	}

@@ -50,7 +50,10 @@ func (v *view) complete(at position) []completion {
 	text, offset := v.Source.Text, offsetOf(v.Source, at)
 	word := int32(len(strings.TrimRight(text[:offset], wordCharacters)))
 	path := int32(len(strings.TrimRight(text[:offset], wordCharacters+".")))
-	o := &offers{items: []completion{}, replace: rangeOf(v.Source, source.Span{Start: word, End: offset}), typed: text[path:word], seen: map[string]bool{}}
+	o := &offers{
+		items: []completion{}, replace: rangeOf(v.Source, source.Span{Start: word, End: offset}), typed: text[path:word],
+		seen: map[string]bool{},
+	}
 	if v.inProse(offset) {
 		return o.items
 	}

@@ -83,7 +83,8 @@ func (d *document) convert(found *diag.Diagnostic) diagnostic {
 func (v *view) quickFixes(within textRange) []codeAction {
 	actions := []codeAction{}
 	for i, found := range v.found {
-		if found.File != v.Source || v.Source.LineOf(found.Span.End) <= within.Start.Line || v.Source.LineOf(found.Span.Start) > within.End.Line+1 {
+		if found.File != v.Source || v.Source.LineOf(found.Span.End) <= within.Start.Line ||
+			v.Source.LineOf(found.Span.Start) > within.End.Line+1 {
 			continue
 		}
 		for _, fix := range found.Fixes {

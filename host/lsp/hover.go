@@ -48,6 +48,8 @@ func (v *view) hover(at position) *hover {
 	}
 	var c card
 	switch m.space {
+	case goals, claims, events, scenarios, outside:
+		// The name says all that is known of these.
 	case values:
 		v.describeValue(&c, x, m)
 	case tools:
@@ -242,7 +244,8 @@ func (v *view) describeTool(c *card, x *index, name string) {
 		c.code(lines...)
 		if tool.Pays != nil {
 			caps := v.Project.Constitution(x.Agent).Caps
-			c.say("Every call passes the treasury: at most %s, and a human approves above %s.", inline(caps.Action.String()), inline(caps.Approval.String()))
+			c.say("Every call passes the treasury: at most %s, and a human approves above %s.", inline(caps.Action.String()),
+				inline(caps.Approval.String()))
 		}
 	case x.DelegateNamed[name] != nil:
 		c.code("DELEGATE " + name)

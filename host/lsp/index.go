@@ -249,7 +249,8 @@ func (x *index) field(field *ast.Produced) {
 	}
 	for _, t := range x.tokensOf(field.Span)[1:] {
 		inDefault := field.Default != nil && covers(field.Default.Where(), t.Start)
-		if word := x.Source.Slice(t.Span); !inDefault && t.Span != field.TypeName.Span && slices.Contains(field.Domain.Members, value.Symbol(word)) {
+		word := x.Source.Slice(t.Span)
+		if !inDefault && t.Span != field.TypeName.Span && slices.Contains(field.Domain.Members, value.Symbol(word)) {
 			x.add(values, ast.Name{Span: t.Span, Text: word}, true, field)
 		}
 	}

@@ -32,7 +32,8 @@ func TestDiagnosticsFollowEditsAndOfferFixes(t *testing.T) {
 		Edit        struct{ Changes map[string][]edit }
 	}](c, "codeAction", c.at("al|low"), nil)
 	c.must(err)
-	if len(actions) != 1 || actions[0].IsPreferred || !strings.Contains(actions[0].Title, "more actions") || c.applied(actions[0].Edit.Changes[c.uri]) != sound {
+	if len(actions) != 1 || actions[0].IsPreferred || !strings.Contains(actions[0].Title, "more actions") ||
+		c.applied(actions[0].Edit.Changes[c.uri]) != sound {
 		t.Errorf("got %+v", actions)
 	}
 }
@@ -45,7 +46,8 @@ func TestEditsOfARange(t *testing.T) {
 		{"range": span{position{2, 2}, position{2, 3}}, "text": "2"},
 	}}))
 	edits, err := ask[[]edit](c, "formatting", position{}, nil)
-	if c.must(err); edits[0].NewText != "AGENT a {\n  /* 😀 */ GOAL {\n    y\n        > 2\n  }\n}\n" {
+	c.must(err)
+	if edits[0].NewText != "AGENT a {\n  /* 😀 */ GOAL {\n    y\n        > 2\n  }\n}\n" {
 		t.Errorf("got %q", edits[0].NewText)
 	}
 }
@@ -65,10 +67,13 @@ func TestOtherFilesAreReportedAndCleared(t *testing.T) {
 func TestHover(t *testing.T) {
 	c := desk(t)
 	for place, wants := range map[string][]string{
-		"judge.to|pic ==":  {"judge.topic: Symbol IN [refund, other]", "What about?", "**Untrusted**", "CHOICE `topic` (LLM)"},
-		"ticket.te|xt }":   {"**Trusted**", "sensor `ticket.text` (OBSERVED)"},
-		"SET ke|pt":        {"**Untrusted**", "tool result `refund` (TOOL)"},
-		"ref|und(amount":   {"TOOL refund(amount: Money) RISK LOW", "ALLOW refund WHEN judge.topic == refund", "NEVER refund WHEN action.tool", "DEFAULT DENY"},
+		"judge.to|pic ==": {"judge.topic: Symbol IN [refund, other]", "What about?", "**Untrusted**", "CHOICE `topic` (LLM)"},
+		"ticket.te|xt }":  {"**Trusted**", "sensor `ticket.text` (OBSERVED)"},
+		"SET ke|pt":       {"**Untrusted**", "tool result `refund` (TOOL)"},
+		"ref|und(amount": {
+			"TOOL refund(amount: Money) RISK LOW", "ALLOW refund WHEN judge.topic == refund", "NEVER refund WHEN action.tool",
+			"DEFAULT DENY",
+		},
 		"IN [ref|und]":     {`refund: "money"`, "An option of `topic`"},
 		"am|ount > $50":    {"amount: Money", "An input of `refund`"},
 		"tools.refund.o|k": {"Bool", "runtime"},
@@ -91,7 +96,8 @@ func TestDefinition(t *testing.T) {
 		"(am|ount:": "INPUT { |amount", "USING { ticket.te|xt": "OBSERVE { ticket.|text", "result.refund.rec|eipt": "OUTPUT { |receipt",
 	} {
 		got, err := ask[[]struct{ Range span }](c, "definition", c.at(from), nil)
-		if c.must(err); len(got) != 1 || got[0].Range.Start != c.at(to) {
+		c.must(err)
+		if len(got) != 1 || got[0].Range.Start != c.at(to) {
 			t.Errorf("%s: got %v, want %v", from, got, c.at(to))
 		}
 	}
@@ -117,7 +123,8 @@ func TestCompletion(t *testing.T) {
 		for _, item := range items {
 			got = append(got, item.Label)
 		}
-		if want := strings.Fields(test.want); len(got) < len(want) || !slices.Equal(got[:len(want)], want) || test.want == "" && len(got) > 0 {
+		if want := strings.Fields(test.want); len(got) < len(want) || !slices.Equal(got[:len(want)], want) ||
+			test.want == "" && len(got) > 0 {
 			t.Errorf("%q: got %v, want %v first", test.typed, got, want)
 		}
 	}
@@ -125,7 +132,8 @@ func TestCompletion(t *testing.T) {
 
 func TestRename(t *testing.T) {
 	c := desk(t)
-	option := strings.NewReplacer("topic == refund", "topic == zz", "{ refund:", "{ zz:", "[refund]", "[zz]", "topic = refund", "topic = zz")
+	option := strings.NewReplacer("topic == refund", "topic == zz", "{ refund:", "{ zz:", "[refund]", "[zz]", "topic = refund",
+		"topic = zz")
 	for place, want := range map[string]string{
 		"TOOL |refund":   strings.NewReplacer("zz", "refund", "refund", "zz").Replace(option.Replace(c.text)),
 		"IN [|refund]":   option.Replace(c.text),
@@ -137,7 +145,8 @@ func TestRename(t *testing.T) {
 		"THEN |settle":   strings.ReplaceAll(c.text, "settle", "zz"),
 	} {
 		got, err := ask[struct{ Changes map[string][]edit }](c, "rename", c.at(place), object{"newName": "zz"})
-		if c.must(err); c.applied(got.Changes[c.uri]) != want {
+		c.must(err)
+		if c.applied(got.Changes[c.uri]) != want {
 			t.Errorf("%s: got\n%s", place, c.applied(got.Changes[c.uri]))
 		}
 	}
@@ -158,7 +167,8 @@ func TestRenameRefusesWhatCouldLoseARule(t *testing.T) {
 		{"GOAL", `CONSTITUTION "c.constitution" GOAL`, "TOOL |refund", "zz", "c.constitution also mentions"},
 	} {
 		c.change(strings.Replace(sound, test.old, test.new, 1))
-		if _, err := ask[object](c, "rename", c.at(test.place), object{"newName": test.to}); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, err := ask[object](c, "rename", c.at(test.place), object{"newName": test.to}); err == nil ||
+			!strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", test.place, err, test.want)
 		}
 	}
@@ -170,7 +180,8 @@ func TestFormatting(t *testing.T) {
 	for text, want := range map[string]string{strings.ReplaceAll(tidy, "  ", "\t"): tidy, "AGENT  a{": "AGENT  a{"} {
 		c.change(text)
 		edits, err := ask[[]edit](c, "formatting", position{}, nil)
-		if c.must(err); c.applied(edits) != want {
+		c.must(err)
+		if c.applied(edits) != want {
 			t.Errorf("got\n%s", c.applied(edits))
 		}
 	}
@@ -185,7 +196,9 @@ func TestHalfTypedPrograms(t *testing.T) {
 	for cut := 0; cut < len(whole); cut += 53 {
 		for _, rest := range []string{"", string(whole[min(cut+5, len(whole)):])} {
 			c.change(string(whole[:cut]) + rest)
-			for _, method := range []string{"hover", "definition", "references", "completion", "documentSymbol", "codeAction", "formatting", "rename"} {
+			for _, method := range []string{
+				"hover", "definition", "references", "completion", "documentSymbol", "codeAction", "formatting", "rename",
+			} {
 				_, err := ask[any](c, method, positionAfter(string(whole[:cut])), object{"newName": "zz"})
 				if err != nil && (method != "rename" || strings.Contains(err.Error(), "internal error")) {
 					t.Fatalf("%s after %q: %v", method, whole[max(0, cut-40):cut], err)

@@ -49,11 +49,13 @@ func (v *view) renamable(at position) (*index, *mention, error) {
 		return nil, nil, fmt.Errorf("the string %q may stand for `%s`; write it as a word first", m.name, m.name)
 	}
 	if stray, found := x.unresolved(word); found {
-		return nil, nil, fmt.Errorf("`%s` on line %d may or may not be the same name, so rename it by hand", word, x.Source.LineOf(stray.Start))
+		return nil, nil,
+			fmt.Errorf("`%s` on line %d may or may not be the same name, so rename it by hand", word, x.Source.LineOf(stray.Start))
 	}
 	whole := regexp.MustCompile(`\b` + regexp.QuoteMeta(word) + `\b`)
 	for _, name := range slices.Sorted(maps.Keys(v.Files)) {
-		if name != v.Name && name != hostfile.NameFor(v.Name) && (m.space == values || m.space == tools || m.space == strategies) && whole.Match(v.Files[name]) {
+		if name != v.Name && name != hostfile.NameFor(v.Name) && (m.space == values || m.space == tools || m.space == strategies) &&
+			whole.Match(v.Files[name]) {
 			return nil, nil, fmt.Errorf("%s also mentions `%s`, so rename it by hand in both files", name, word)
 		}
 	}

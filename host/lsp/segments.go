@@ -52,7 +52,8 @@ func (x *index) values(segments []string, spans []source.Span, start int, own, d
 		if own {
 			name = strings.Join(segments[start:i+1], ".")
 		}
-		x.mentions = append(x.mentions, mention{Span: spans[i], symbol: symbol{values, name}, declares: declares && i == len(segments)-1, path: written})
+		x.mentions = append(x.mentions,
+			mention{Span: spans[i], symbol: symbol{values, name}, declares: declares && i == len(segments)-1, path: written})
 	}
 }
 
@@ -60,7 +61,8 @@ func (x *index) values(segments []string, spans []source.Span, start int, own, d
 // A program may have a value of its own that is called `reason` or `result`.
 func (x *index) afterPrefix(path string) (int, space) {
 	for _, prefix := range prefixes {
-		if strings.HasPrefix(path, prefix.text) && x.Paths.Written(path)&program.Observed == 0 && x.Paths.Written(strings.TrimSuffix(prefix.text, ".")) == 0 {
+		if strings.HasPrefix(path, prefix.text) && x.Paths.Written(path)&program.Observed == 0 &&
+			x.Paths.Written(strings.TrimSuffix(prefix.text, ".")) == 0 {
 			return strings.Count(prefix.text, "."), prefix.space
 		}
 	}

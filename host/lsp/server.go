@@ -1,4 +1,7 @@
 // Package lsp is the language server. Its diagnostics are those of `agentl check`, on the text in the editor.
+//
+// A view is a checked version of a document. Its index lists each place at which a name is mentioned, and hover, definition,
+// references and rename all start from the mention under the cursor.
 package lsp
 
 import (
@@ -15,7 +18,8 @@ import (
 // Serve speaks the protocol until the client exits or hangs up. It fails unless the client asked for a shutdown first.
 func Serve(ctx context.Context, stream io.ReadWriteCloser, version string) error {
 	s := &server{version: version, documents: map[string]*document{}, shown: map[string]bool{}, edited: make(chan struct{}, 1)}
-	conn := jsonrpc2.NewConn(ctx, jsonrpc2.NewBufferedStream(stream, jsonrpc2.VSCodeObjectCodec{}), jsonrpc2.HandlerWithError(s.handle).SuppressErrClosed())
+	conn := jsonrpc2.NewConn(ctx, jsonrpc2.NewBufferedStream(stream, jsonrpc2.VSCodeObjectCodec{}),
+		jsonrpc2.HandlerWithError(s.handle).SuppressErrClosed())
 	defer conn.Close()
 	for {
 		select {

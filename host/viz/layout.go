@@ -170,7 +170,8 @@ func measure(card *Card) *box {
 		}
 		for _, text := range wrap(line.Text, cells-hang) {
 			x := padding
-			if line.Text = text; line.Lead == "" {
+			line.Text = text
+			if line.Lead == "" {
 				x += int(float64(hang) * cellWidth)
 			}
 			b.Rows = append(b.Rows, row{line, x, b.Height + lineHeight - 8})

@@ -1,5 +1,7 @@
 // Package viz draws an agent: what it reads, what it asks a model, the rules before each tool,
 // and where untrusted data can flow.
+//
+// The origins that package flow finds become cards, and the flows between them arrows. Each format draws that one Picture.
 package viz
 
 import (
@@ -103,8 +105,10 @@ func picture(p *project.Project) ([]*Picture, error) {
 	var pictures []*Picture
 	for _, agent := range p.Program.Agents {
 		b := builder{
-			Picture: &Picture{Agent: source.Printable(agent.Name.Text), Description: prose(agent.Description), Cards: []*Card{}, Arrows: []Arrow{}},
-			agent:   agent, law: p.Constitution(agent), graph: flow.Trace(agent, p.Trusts), cards: map[*flow.Origin]*Card{},
+			Picture: &Picture{
+				Agent: source.Printable(agent.Name.Text), Description: prose(agent.Description), Cards: []*Card{}, Arrows: []Arrow{},
+			},
+			agent: agent, law: p.Constitution(agent), graph: flow.Trace(agent, p.Trusts), cards: map[*flow.Origin]*Card{},
 		}
 		if n := len(b.graph.Origins) + 2*(len(agent.Tools)+len(agent.DelegateNamed)); n > maxCards {
 			return nil, fmt.Errorf("agent `%s` would need %d cards, and a picture holds at most %d", b.Agent, n, maxCards)
@@ -303,7 +307,8 @@ func (b *builder) standing(gate *Card, tool *ast.Tool) {
 	if tool.Requires != nil {
 		gate.say(aside, "REQUIRES", ast.Format(tool.Requires))
 	}
-	if caps := b.law.Caps; tool.Pays != nil {
+	caps := b.law.Caps
+	if tool.Pays != nil {
 		gate.say(asks, "TREASURY", fmt.Sprintf("%s a payment, %s a day; a human approves above %s", caps.Action, caps.Day, caps.Approval))
 	}
 }

@@ -209,7 +209,8 @@ func (p part) writeJSON(out *bytes.Buffer, file *source.File) {
 		separator = ","
 	}
 	for _, inner := range p.parts {
-		if out.WriteString(separator); !p.list {
+		out.WriteString(separator)
+		if !p.list {
 			fmt.Fprintf(out, "%q:", inner.name)
 		}
 		inner.writeJSON(out, file)

@@ -60,7 +60,8 @@ func (p *printer) expr(e Expr, least int) {
 		}
 		p.WriteByte(')')
 	case *Unary:
-		if p.WriteString(e.Op.String()); e.Op == Not {
+		p.WriteString(e.Op.String())
+		if e.Op == Not {
 			p.WriteByte(' ')
 		}
 		p.expr(e.X, e.Op.Precedence())

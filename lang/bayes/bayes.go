@@ -42,6 +42,8 @@ func Weight(clue *ast.Clue, truth value.Truth) float64 {
 		return math.Log2(likelihood / givenNot)
 	case value.False:
 		return math.Log2((1 - likelihood) / (1 - givenNot))
+	case value.Unknown:
+		// A clue that cannot be told is no evidence either way.
 	}
 	return 0
 }

@@ -25,9 +25,11 @@ func TestInfer(t *testing.T) {
 		posterior float64
 		capped    bool
 	}{
-		"three bits up and one down":       {ast.Hypothesis{Clues: apart}, []value.Truth{yes, no}, 0.5, false},
-		"nothing known":                    {ast.Hypothesis{Clues: apart}, []value.Truth{unknown, unknown}, 0.2, false},
-		"capped at one bit":                {ast.Hypothesis{Clues: apart, MaxEvidence: ast.Quantity{Value: 1, Written: true}}, []value.Truth{yes, unknown}, 1.0 / 3, true},
+		"three bits up and one down": {ast.Hypothesis{Clues: apart}, []value.Truth{yes, no}, 0.5, false},
+		"nothing known":              {ast.Hypothesis{Clues: apart}, []value.Truth{unknown, unknown}, 0.2, false},
+		"capped at one bit": {
+			ast.Hypothesis{Clues: apart, MaxEvidence: ast.Quantity{Value: 1, Written: true}}, []value.Truth{yes, unknown}, 1.0 / 3, true,
+		},
 		"the first of a group's strongest": {ast.Hypothesis{Clues: grouped}, []value.Truth{yes, yes, yes}, 1.0 / 17, false},
 	} {
 		if got := bayes.Infer(&c.h, 0.2, c.truths); math.Abs(got.Posterior-c.posterior) > 1e-9 || got.Capped != c.capped {
@@ -43,7 +45,8 @@ func TestReachableIsTheRangeOfAllPosteriors(t *testing.T) {
 		h.MaxEvidence = ast.Quantity{Value: rapid.Float64Range(0, 8).Draw(t, "cap"), Written: rapid.Bool().Draw(t, "capped")}
 		combinations := 1
 		for range rapid.IntRange(0, 4).Draw(t, "clues") {
-			h.Clues = append(h.Clues, clue(rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "group"), chance.Draw(t, "l"), chance.Draw(t, "g")))
+			h.Clues = append(h.Clues,
+				clue(rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "group"), chance.Draw(t, "l"), chance.Draw(t, "g")))
 			combinations *= 3
 		}
 		least, most := 1.0, 0.0

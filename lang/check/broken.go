@@ -18,7 +18,8 @@ func despiteSyntaxErrors(file *source.File, parsed, found diag.List) diag.List {
 	}
 	isUnknownName := func(d diag.Diagnostic) bool { return d.Code == "E001" || d.Code == "E003" || d.Code == "E015" }
 	elsewhere := map[string]int{}
-	for word := range strings.FieldsFuncSeq(file.Text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	separates := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for word := range strings.FieldsFuncSeq(file.Text, separates) {
 		elsewhere[word]++
 	}
 	for _, d := range found {

@@ -86,7 +86,8 @@ func (r *reporter) report(code diag.Code, at ast.Node, format string, args ...an
 	if code[0] == 'E' {
 		severity = diag.Error
 	}
-	r.found = append(r.found, diag.Diagnostic{Code: code, Severity: severity, File: r.file, Span: at.Where(), Message: fmt.Sprintf(format, args...)})
+	r.found = append(r.found,
+		diag.Diagnostic{Code: code, Severity: severity, File: r.file, Span: at.Where(), Message: fmt.Sprintf(format, args...)})
 	return finding{&r.found[len(r.found)-1], r}
 }
 
@@ -164,7 +165,8 @@ func (r *reporter) waive(file *ast.File) {
 		case waiver.Code[0] == 'E':
 			r.report("W205", waiver.CodeSpan, "an error cannot be waived")
 		case waiver.Reason == "":
-			r.report("W205", waiver.CodeSpan, "this waiver gives no reason, so it waives nothing").help("say after the code why the warning does not apply here")
+			r.report("W205", waiver.CodeSpan, "this waiver gives no reason, so it waives nothing").
+				help("say after the code why the warning does not apply here")
 		case waiver.Code[0] == 'W' && !used[waiver]:
 			r.report("W205", waiver.CodeSpan, "this waiver waives nothing").label("no such warning here").
 				help("remove it, or move it onto or just above the line of the warning").fix("Remove the waiver", waiver.Comment, "")

@@ -20,7 +20,8 @@ func repeatedNames(p *pass) {
 		if !repeated {
 			first[key] = at
 		} else if earlier != at { // the claims of one block share its name
-			f := p.report("E004", at, "there is already a %s named `%s`", kind, name.Text).note(earlier, "the first one is here").help("give each a name of its own")
+			f := p.report("E004", at, "there is already a %s named `%s`", kind, name.Text).
+				note(earlier, "the first one is here").help("give each a name of its own")
 			if at != name.Span {
 				f.label("a goal without a name is called `main`")
 			}
@@ -154,7 +155,8 @@ func (p *pass) fieldNamedLikeType(previous, field *ast.Field) {
 	if !lostColon && !unicode.IsUpper(rune(field.Name.Text[0])) {
 		return
 	}
-	f := p.report("W203", field.Name, "this declares a field called `%s`, not a type", field.Name.Text).help("a field is written `name: %s`", field.Name.Text)
+	f := p.report("W203", field.Name, "this declares a field called `%s`, not a type", field.Name.Text).
+		help("a field is written `name: %s`", field.Name.Text)
 	if lostColon {
 		f.help("write `%s: %s`", previous.Name.Text, field.Name.Text).fix("Add the colon", after(previous.Name), ":")
 	}
@@ -222,7 +224,8 @@ func (p *pass) reserved(path *program.Path) bool {
 	switch rootOf(path.Name) {
 	case "action", "judge", "reason", "tools", "sensors", "treasury", "strategy", "lineage":
 		_, published := p.Published(path.Name)
-		return !bare(path.Name) && (published || path.Written&(program.Answered|program.Weighed) != 0 || strings.HasPrefix(path.Name, "action.args."))
+		return !bare(path.Name) &&
+			(published || path.Written&(program.Answered|program.Weighed) != 0 || strings.HasPrefix(path.Name, "action.args."))
 	}
 	return false
 }
@@ -242,7 +245,8 @@ func unusedFacts(p *pass) {
 	}
 	for _, sensor := range p.Sensors {
 		if name := sensor.Path.Name; !p.read[name] && !touched[name] && !p.read["sensors."+name+".available"] {
-			p.report("W103", sensor.Path, "`%s` is observed, and nothing reads it", name).help("use it in a guard, a goal or a USING, or stop observing it")
+			p.report("W103", sensor.Path, "`%s` is observed, and nothing reads it", name).
+				help("use it in a guard, a goal or a USING, or stop observing it")
 		}
 	}
 	for _, belief := range p.Beliefs {
@@ -256,7 +260,8 @@ func unusedFacts(p *pass) {
 // goalsAndPlans reports W105 and W106.
 func goalsAndPlans(p *pass) {
 	if len(p.Goals) == 0 {
-		p.report("W105", p.Name, "the agent `%s` has no goal", p.Name.Text).within(p.Agent).help("add a GOAL, so that a run can say whether it did its job")
+		p.report("W105", p.Name, "the agent `%s` has no goal", p.Name.Text).
+			within(p.Agent).help("add a GOAL, so that a run can say whether it did its job")
 	}
 	if p.Decide.Reason != nil {
 		return
@@ -267,7 +272,8 @@ func goalsAndPlans(p *pass) {
 	}
 	for _, plan := range p.Plans {
 		if plan.When == nil && !queued[plan.Name.Text] {
-			p.report("W106", plan.Name, "the plan `%s` can never start", plan.Name.Text).help("give it a WHEN, or name it in a rule or in another plan")
+			p.report("W106", plan.Name, "the plan `%s` can never start", plan.Name.Text).
+				help("give it a WHEN, or name it in a rule or in another plan")
 		}
 	}
 }

@@ -57,11 +57,15 @@ func undefinedPaths(p *pass) {
 		blamed[d.Span] = true
 	}
 	guessed := once[string]{}
-	for use := range p.uses(program.Guard, program.Claimed, program.Trigger, program.Branch, program.Verified, program.Condition, program.Aim) {
+	roles := []program.Role{
+		program.Guard, program.Claimed, program.Trigger, program.Branch, program.Verified, program.Condition, program.Aim,
+	}
+	for use := range p.uses(roles...) {
 		for path := range ast.Reads(use.Expr) {
 			switch name := path.Name; {
 			case name == "action.approved" && use.Role == program.Guard:
-				p.report("W202", path, "the policy is judged before anybody approves, so `action.approved` is always false here").within(use.Owner).
+				p.report("W202", path, "the policy is judged before anybody approves, so `action.approved` is always false here").
+					within(use.Owner).
 					help("use REQUIRE APPROVAL; `action.approved` is for PROVE")
 			case bare(name) || blamed[path.Span] || definable(p.Agent, name):
 			case use.Role == program.Guard || use.Role == program.Claimed:

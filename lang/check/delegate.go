@@ -16,7 +16,8 @@ func delegations(p *pass) {
 	for s := range program.StatementsOf[*ast.Delegate](p.Agent) {
 		if s.Agent.Text == "" {
 			if p.ToolNamed[s.Name.Text] == nil {
-				p.report("W127", s.Name, "no TOOL describes the function `%s`, so it counts as CRITICAL", s.Name.Text).help("declare `TOOL %s { RISK … }`", s.Name.Text)
+				p.report("W127", s.Name, "no TOOL describes the function `%s`, so it counts as CRITICAL", s.Name.Text).
+					help("declare `TOOL %s { RISK … }`", s.Name.Text)
 			}
 			continue
 		}
@@ -69,14 +70,16 @@ func (f finding) causes(errors diag.List) finding {
 func (p *pass) checkDelegate(s *ast.Delegate, child *Checked) {
 	// Checked alone, the child takes a name that only INPUT supplies for a constant.
 	errors := slices.DeleteFunc(child.Diagnostics.Errors(), func(d diag.Diagnostic) bool {
-		return (d.Code == "E103" || d.Code == "E104") && slices.ContainsFunc(s.Input, func(input *ast.Path) bool { return input.Name == d.File.Slice(d.Span) })
+		return (d.Code == "E103" || d.Code == "E104") &&
+			slices.ContainsFunc(s.Input, func(input *ast.Path) bool { return input.Name == d.File.Slice(d.Span) })
 	})
 	if len(errors) > 0 {
 		p.report("E019", s.Agent, "the delegate `%s` has %s", s.Agent.Text, diag.Plural(len(errors), "error")).
 			causes(errors).help("run `agentl check` on that file")
 	}
 	if s.MaxDepth <= child.chain {
-		p.report("W143", s.Name, "`%s` delegates %s further, and MAX_DEPTH %d cuts that short", s.Name.Text, diag.Plural(child.chain, "level"), s.MaxDepth).
+		p.report("W143", s.Name, "`%s` delegates %s further, and MAX_DEPTH %d cuts that short", s.Name.Text,
+			diag.Plural(child.chain, "level"), s.MaxDepth).
 			help("write `MAX_DEPTH %d`", child.chain+1)
 	}
 	warned := false
@@ -86,12 +89,14 @@ func (p *pass) checkDelegate(s *ast.Delegate, child *Checked) {
 			continue
 		}
 		if theirs != nil && rank(theirs) < rank(ours) {
-			p.report("W142", granted, "the delegate takes `%s` to be %s, and this agent %s", granted.Name, theirs.Risk.Text, ours.Risk.Text).within(s).
+			p.report("W142", granted, "the delegate takes `%s` to be %s, and this agent %s", granted.Name, theirs.Risk.Text,
+				ours.Risk.Text).within(s).
 				help("declare the same RISK in both, so that the delegate's own rules and checks see it")
 		}
 		if ours.Level.Risky() && !warned {
 			warned = true
-			p.report("W144", granted, "this grants the %s tool `%s`, and this agent's proofs do not cover a delegate's calls", ours.Level, granted.Name).within(s).
+			p.report("W144", granted, "this grants the %s tool `%s`, and this agent's proofs do not cover a delegate's calls", ours.Level,
+				granted.Name).within(s).
 				help("keep the call in this agent, or verify the delegate as well and waive this")
 		}
 	}

@@ -71,7 +71,8 @@ func (in *inference) declare(path *program.Path, c *clue) {
 	}
 	if path.Written == 0 {
 		fact, _ := in.Published(path.Name)
-		c.declared = (program.TypesOf(fact.Type) | in.Parameters[strings.TrimPrefix(path.Name, "action.args.")]) &^ program.TypesOf(value.TypeAny)
+		c.declared = (program.TypesOf(fact.Type) | in.Parameters[strings.TrimPrefix(path.Name,
+			"action.args.")]) &^ program.TypesOf(value.TypeAny)
 		path.Domain = fact.Domain
 		if fact.Moment {
 			c.like = likeMoment

@@ -32,6 +32,8 @@ func (in *inference) give(e ast.Expr, c clue) {
 		return
 	}
 	switch e := e.(type) {
+	case *ast.Literal, *ast.Path, *ast.List:
+		// These have no operands that share their kind.
 	case *ast.Unary:
 		in.giveShallow(money, e.X)
 	case *ast.Binary:

@@ -50,7 +50,8 @@ func charter(p *pass) {
 	resolved, _ := constitution.Resolve(p.Charter)
 	for _, tool := range p.Tools {
 		if tool.Pays != nil && tool.Category.Text == "" {
-			p.report("E120", tool.Pays, "`%s` pays, so it needs a CATEGORY", tool.Name.Text).help("the constitution allows %s", diag.Enumerate(resolved.Categories))
+			p.report("E120", tool.Pays, "`%s` pays, so it needs a CATEGORY", tool.Name.Text).
+				help("the constitution allows %s", diag.Enumerate(resolved.Categories))
 		} else if objection := resolved.Object(tool, p.Treasury); objection != nil {
 			p.report("E118", objection.Span, "%s", objection.Message).label("every call would be refused").
 				help("%s", objection.Help).suggest(tool.Category.Text, fixed(resolved.Categories...))
@@ -69,7 +70,8 @@ func rulesOnCategories(p *pass, resolved *constitution.Constitution) {
 	}
 	for _, tool := range p.Tools {
 		if category := tool.Category.Text; named[category] {
-			p.report("E119", tool.Category, "a rule of the constitution names the category `%s` where a tool belongs, so it misses `%s`", category, tool.Name.Text).
+			p.report("E119", tool.Category, "a rule of the constitution names the category `%s` where a tool belongs, so it misses `%s`",
+				category, tool.Name.Text).
 				help("in the constitution, write `* WHEN action.category == %s`", category)
 		}
 	}
@@ -79,7 +81,8 @@ func rulesOnCategories(p *pass, resolved *constitution.Constitution) {
 func payments(p *pass) {
 	for _, strategy := range p.Strategies {
 		if budget := strategy.Budget; !budget.Written || budget.Value < 0 {
-			p.report("E122", strategy.Name, "the strategy `%s` needs a BUDGET of $0 or more", strategy.Name.Text).help("write the most that it may spend in the agent's life")
+			p.report("E122", strategy.Name, "the strategy `%s` needs a BUDGET of $0 or more", strategy.Name.Text).
+				help("write the most that it may spend in the agent's life")
 		}
 	}
 	for _, tool := range p.Tools {
@@ -88,13 +91,16 @@ func payments(p *pass) {
 			p.checkPays(tool)
 		}
 		if earns.Text != "" && !slices.ContainsFunc(tool.Outputs, func(output *ast.Field) bool { return output.Name.Text == earns.Text }) {
-			p.report("E121", earns, "`%s` is no output of `%s`", earns.Text, name).help("EARNS names the output that holds the wallet's receipt")
+			p.report("E121", earns, "`%s` is no output of `%s`", earns.Text, name).
+				help("EARNS names the output that holds the wallet's receipt")
 		}
 		switch strategy := tool.Strategy; {
 		case strategy.Text == "" && (tool.Pays != nil || earns.Text != ""):
-			p.report("E122", tool.Name, "`%s` moves money, so it needs a STRATEGY", name).help("declare `STRATEGY name { BUDGET $… }` in the agent, and name it in the tool")
+			p.report("E122", tool.Name, "`%s` moves money, so it needs a STRATEGY", name).
+				help("declare `STRATEGY name { BUDGET $… }` in the agent, and name it in the tool")
 		case strategy.Text != "" && p.StrategyNamed[strategy.Text] == nil:
-			p.report("E122", strategy, "there is no strategy `%s`", strategy.Text).help("declare it with `STRATEGY %s { BUDGET $… }`", strategy.Text).
+			p.report("E122", strategy, "there is no strategy `%s`", strategy.Text).
+				help("declare it with `STRATEGY %s { BUDGET $… }`", strategy.Text).
 				suggest(strategy.Text, func() []string { return sortedKeys(p.StrategyNamed) })
 		}
 	}
@@ -107,9 +113,11 @@ func (p *pass) checkPays(tool *ast.Tool) {
 		case name.Text == "":
 			p.report("E120", tool.Pays, "this payment names no %s", role).help("write `PAYS amount TO payee FOR reference`")
 		case input == nil:
-			p.report("E120", name, "the %s `%s` is no input of `%s`", role, name.Text, tool.Name.Text).suggest(name.Text, fixed(inputNames(tool)...))
+			p.report("E120", name, "the %s `%s` is no input of `%s`", role, name.Text, tool.Name.Text).
+				suggest(name.Text, fixed(inputNames(tool)...))
 		case !taken.first(name.Text):
-			p.report("E120", name, "`%s` cannot be the %s as well", name.Text, role).help("the amount, the payee and the reference are three inputs")
+			p.report("E120", name, "`%s` cannot be the %s as well", name.Text, role).
+				help("the amount, the payee and the reference are three inputs")
 		case !slices.Contains(types, input.Type):
 			p.report("E120", name, "the %s of a payment cannot be of type %s", role, input.Type).
 				note(input, "the input is declared here").help("declare it as `%s: %s`", name.Text, types[0])
@@ -128,7 +136,8 @@ func undos(p *pass) {
 		}
 		undo := p.ToolNamed[tool.Undo.Text]
 		if undo == nil {
-			p.report("E123", tool.Undo, "there is no tool `%s` to undo `%s`", tool.Undo.Text, tool.Name.Text).suggest(tool.Undo.Text, p.toolNames)
+			p.report("E123", tool.Undo, "there is no tool `%s` to undo `%s`", tool.Undo.Text, tool.Name.Text).
+				suggest(tool.Undo.Text, p.toolNames)
 			continue
 		}
 		supplied := map[string]bool{}
@@ -139,7 +148,8 @@ func undos(p *pass) {
 			supplied[output.Name.Text] = true
 		}
 		if missing := slices.DeleteFunc(inputNames(undo), func(name string) bool { return supplied[name] }); len(missing) > 0 {
-			p.report("E123", tool.Undo, "`%s` needs %s, which `%s` neither takes nor returns", undo.Name.Text, diag.Enumerate(missing), tool.Name.Text).
+			p.report("E123", tool.Undo, "`%s` needs %s, which `%s` neither takes nor returns", undo.Name.Text, diag.Enumerate(missing),
+				tool.Name.Text).
 				help("ROLLBACK fills each input from the argument or output of the same name")
 		}
 	}

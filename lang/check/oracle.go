@@ -21,20 +21,24 @@ func questions(p *pass) {
 				continue
 			}
 			if blank(q.Text) {
-				p.report("E017", q.Text, "the question of `%s` is blank", name).help("the oracle is shown the question, so write out what you want to know")
+				p.report("E017", q.Text, "the question of `%s` is blank", name).
+					help("the oracle is shown the question, so write out what you want to know")
 			}
 			noun := map[ast.QuestionKind]string{ast.Choice: "option", ast.Score: "level"}[q.Kind]
 			if q.Kind != ast.Noul && len(q.Options) < 2 {
-				p.report("E017", field.Name, "`%s` has %s, and a %s needs at least two", name, diag.Plural(len(q.Options), noun), strings.ToUpper(string(q.Kind))).
+				p.report("E017", field.Name, "`%s` has %s, and a %s needs at least two", name, diag.Plural(len(q.Options), noun),
+					strings.ToUpper(string(q.Kind))).
 					help("for a matter of yes or no, use NOUL")
 			}
 			for _, option := range q.Options {
 				if blank(option.Description) {
-					p.report("E017", option.Description, "this %s of `%s` has no description", noun, name).help("say when the oracle should pick it")
+					p.report("E017", option.Description, "this %s of `%s` has no description", noun, name).
+						help("say when the oracle should pick it")
 				}
 			}
 			if threshold := q.AbstainBelow; threshold.Written && (threshold.Value <= 0 || threshold.Value > 1) {
-				p.report("E017", threshold, "ABSTAIN BELOW must be above 0 and at most 1").help("it is a probability, such as `0.8` or `80%%`")
+				p.report("E017", threshold, "ABSTAIN BELOW must be above 0 and at most 1").
+					help("it is a probability, such as `0.8` or `80%%`")
 			}
 		}
 	}
@@ -51,12 +55,14 @@ func requests(p *pass) {
 	for reason := range p.Reasons() {
 		at := p.keyword(reason)
 		if len(reason.Using) == 0 {
-			p.report("W129", at, "without USING, this %s sends every belief to the oracle", p.text(at)).help("list what it needs in `USING { … }`")
+			p.report("W129", at, "without USING, this %s sends every belief to the oracle", p.text(at)).
+				help("list what it needs in `USING { … }`")
 		}
 		for _, path := range reason.Using {
 			switch {
 			case secrets.Covers(path.Name):
-				p.report("W130", path, "`%s` is under NEVER SEND, so the oracle gets a marker in its place", path.Name).within(reason).help("take it out of USING")
+				p.report("W130", path, "`%s` is under NEVER SEND, so the oracle gets a marker in its place", path.Name).
+					within(reason).help("take it out of USING")
 			case secrets.Touches(path.Name):
 				p.report("W130", path, "part of `%s` is under NEVER SEND, and the oracle gets a marker for it", path.Name).within(reason).
 					help("list only the fields that the oracle needs")
@@ -115,11 +121,13 @@ func (p *pass) guardedField(field *ast.Produced, reader *ast.Path, weighed bool)
 	name := field.Name.Text
 	if field.Default == nil {
 		p.report("W134", field.Name, "a rule rests on `%s`, which has no DEFAULT", name).within(reader).
-			note(reader, "without an answer this guard is unknown").help("say what a missing answer means: add a DEFAULT under which the rule applies")
+			note(reader, "without an answer this guard is unknown").
+			help("say what a missing answer means: add a DEFAULT under which the rule applies")
 	}
 	if field.Question != nil && !field.Question.AbstainBelow.Written && !weighed {
 		p.report("W136", field.Name, "a rule trusts `%s` however unsure the oracle is", name).within(reader).
-			note(reader, "a near toss of a coin decides this guard").help("add `ABSTAIN BELOW 0.8` to the question, or guard on `judge.%s.p`", name)
+			note(reader, "a near toss of a coin decides this guard").
+			help("add `ABSTAIN BELOW 0.8` to the question, or guard on `judge.%s.p`", name)
 	}
 }
 
@@ -134,7 +142,8 @@ func (p *pass) unboundedFields() {
 				}
 				for _, field := range p.fieldsBehind(name.Name) {
 					if field.Domain.Open() {
-						p.report("W115", field.Name, "a guard orders `%s`, which the oracle may answer on any scale", name.Name).within(name).
+						p.report("W115", field.Name, "a guard orders `%s`, which the oracle may answer on any scale", name.Name).
+							within(name).
 							note(e, "it is compared here").help("give the field a range, as in `%s: Number IN [0, 10]`", name.Name)
 					}
 				}

@@ -67,7 +67,8 @@ func outcomesOfType(t value.Type, op ast.Op, constant value.Value) outcomes {
 	like := value.List()
 	switch number, isNumber := value.ParseNumber(strings.TrimPrefix(strings.Replace(constant.Text(), "-$", "-", 1), "$")); {
 	case t == value.TypeString:
-		if like = value.String(constant.Text()); isNumber {
+		like = value.String(constant.Text())
+		if isNumber {
 			return anyOutcome
 		}
 	case t == value.TypeSymbol:

@@ -48,7 +48,8 @@ func (p *pass) checkClue(clue *ast.Clue) {
 		p.report("W107", clue.Test, "this clue tells nothing, since its LIKELIHOOD equals its GIVEN_NOT")
 	}
 	unset := func(path *ast.Path) {
-		p.report("W146", path, "nothing sets `%s`, so this clue never counts", path.Name).within(clue).help("observe it").suggest(path.Name, p.definableNames)
+		p.report("W146", path, "nothing sets `%s`, so this clue never counts", path.Name).
+			within(clue).help("observe it").suggest(path.Name, p.definableNames)
 	}
 	for path := range ast.Reads(clue.Test) {
 		if !bare(path.Name) && !definable(p.Agent, path.Name) && !p.alwaysExempt(path.Name) && rootOf(path.Name) != "goal" {
@@ -73,10 +74,12 @@ func (p *pass) checkThreshold(h *ast.Hypothesis) {
 	}
 	switch lowest, highest := bayes.Reachable(h); {
 	case threshold.Value > highest:
-		p.report("W116", at, "`%s` can never be supported: its threshold is %g, and its posterior is at most %.4g", h.Name.Text, threshold.Value, highest).
+		p.report("W116", at, "`%s` can never be supported: its threshold is %g, and its posterior is at most %.4g", h.Name.Text,
+			threshold.Value, highest).
 			within(h).help("lower the THRESHOLD, or add evidence")
 	case threshold.Value <= lowest:
-		p.report("W116", at, "`%s` is always supported: its threshold is %g, and its posterior is at least %.4g", h.Name.Text, threshold.Value, lowest).
+		p.report("W116", at, "`%s` is always supported: its threshold is %g, and its posterior is at least %.4g", h.Name.Text,
+			threshold.Value, lowest).
 			within(h).help("raise the THRESHOLD, or lower the PRIOR")
 	}
 }
@@ -93,7 +96,8 @@ func planner(p *pass) {
 	}
 	for _, aim := range p.Planner.Achieve {
 		if firstRead(aim, func(name string) bool { return p.Paths.Written(name)&program.Effected != 0 }) == nil {
-			p.report("W110", aim, "no tool has an effect on this aim, so the planner cannot reach it").help("declare an EFFECT on a path that it reads")
+			p.report("W110", aim, "no tool has an effect on this aim, so the planner cannot reach it").
+				help("declare an EFFECT on a path that it reads")
 		}
 	}
 	for _, tool := range p.Tools {
@@ -124,7 +128,8 @@ func (p *pass) checkOperator(tool *ast.Tool) {
 		sum += outcome.Weight.Value
 	}
 	if len(tool.Outcomes) > 0 && math.Abs(sum-1) > 1e-6 {
-		p.report("W113", tool.Name, "the outcomes of `%s` add up to %.6g, not 1", tool.Name.Text, sum).help("the planner divides them by their sum; write the chances that you mean")
+		p.report("W113", tool.Name, "the outcomes of `%s` add up to %.6g, not 1", tool.Name.Text, sum).
+			help("the planner divides them by their sum; write the chances that you mean")
 	}
 	if timed := p.Planner.Deadline.Written || p.Planner.TimeWeight.Value != 0; timed && !tool.Duration.Written {
 		p.report("W126", tool.Name, "the planner counts time, and takes `%s` to need none", tool.Name.Text).help("give it a DURATION")

@@ -16,7 +16,8 @@ func ruleTargets(p *pass) {
 	for _, rule := range p.Policy.Rules {
 		for _, target := range rule.Targets {
 			if !p.isAction(target.Text) {
-				p.report("E003", target, "there is no tool `%s`, so this rule governs nothing", target.Text).suggest(target.Text, p.toolNames)
+				p.report("E003", target, "there is no tool `%s`, so this rule governs nothing", target.Text).
+					suggest(target.Text, p.toolNames)
 			}
 		}
 	}
@@ -43,10 +44,12 @@ func ungovernedTools(p *pass) {
 			warn("W101", "no rule governs the %s tool `%s`").help("say in the POLICY when it may run, as in `ALLOW %s WHEN …`", name)
 		}
 		if !approved.cover(tool) {
-			warn("W120", "no rule makes every call of the %s tool `%s` wait for a human").help("add `REQUIRE APPROVAL FOR %s`, without a guard", name)
+			warn("W120", "no rule makes every call of the %s tool `%s` wait for a human").
+				help("add `REQUIRE APPROVAL FOR %s`, without a guard", name)
 		}
 		if !tested(tool) {
-			warn("W124", "no scenario expects anything of the %s tool `%s`").help("expect one of its effects, or `EXPECT NEVER CALL %s` where it must not run", name)
+			warn("W124", "no scenario expects anything of the %s tool `%s`").
+				help("expect one of its effects, or `EXPECT NEVER CALL %s` where it must not run", name)
 		}
 	}
 }
@@ -104,6 +107,7 @@ func subjects(condition ast.Expr) iter.Seq2[*ast.Path, ast.Op] {
 		more := flag(condition)
 		for part := range ast.Subexpressions(condition) {
 			switch e := part.(type) {
+			case *ast.Literal, *ast.Path, *ast.List, *ast.Apply:
 			case *ast.Unary:
 				more = more && (e.Op != ast.Not || flag(e.X))
 			case *ast.Binary:
@@ -127,7 +131,8 @@ func ambiguousWords(p *pass) {
 			left, leftIsBare := bareName(e.X)
 			right, rightIsBare := bareName(e.Y)
 			if e.Op.Compares() && leftIsBare && rightIsBare && p.declared(left.Name) && p.declared(right.Name) {
-				p.report("W137", right, "`%s` is a name that this agent declares, so it may not mean the word `%[1]s` here", right.Name).within(use.Owner).
+				p.report("W137", right, "`%s` is a name that this agent declares, so it may not mean the word `%[1]s` here", right.Name).
+					within(use.Owner).
 					help("write `\"%s\"` for the word, or a dotted path such as `action.args.%s` for a value", right.Name, left.Name)
 			}
 		}
@@ -145,7 +150,8 @@ func silentSensors(p *pass) {
 		switch reader := readers[name]; {
 		case reader == nil || sensor.Escalate:
 		case sensor.Degrade != nil:
-			p.report("W132", sensor.Path, "when `%s` is silent, a rule is judged on a made-up value", name).within(reader).note(reader, "the rule reads it here").
+			p.report("W132", sensor.Path, "when `%s` is silent, a rule is judged on a made-up value", name).
+				within(reader).note(reader, "the rule reads it here").
 				help("with `ON UNKNOWN ESCALATE` the rule applies during an outage, and somebody is told")
 		default:
 			p.report("W131", sensor.Path, "when `%s` is silent, a rule holds the agent back and nobody is told", name).within(reader).
@@ -185,7 +191,8 @@ func backlogs(p *pass) {
 	for _, tool := range p.Tools {
 		for fact := range program.Effects(tool) {
 			if ends[fact.Path.Name] && !guarded.cover(tool) {
-				p.report("W123", tool.Name, "`%s` can end the loop while `%s` still counts work to do", tool.Name.Text, backlog.Name).within(fact).
+				p.report("W123", tool.Name, "`%s` can end the loop while `%s` still counts work to do", tool.Name.Text, backlog.Name).
+					within(fact).
 					note(fact.Path, "the loop's UNTIL reads this effect").help("add `ALLOW %s WHEN %s == 0`", tool.Name.Text, backlog.Name)
 				break
 			}

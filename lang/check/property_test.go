@@ -33,7 +33,8 @@ func TestSettledComparisonsNeverVary(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		pick := func(label string, from ...string) string { return rapid.SampledFrom(from).Draw(rt, label) }
 		guard := "f " + pick("op", "==", "!=", "<", "<=", ">", ">=") + " " + pick("constant", constants...)
-		p := load(t, fmt.Sprintf(`AGENT a { TOOL t { } POLICY { NEVER t WHEN %s } EVENT e { REASON { PRODUCE { f: %s } } } }`, guard, pick("type", declarations...)))
+		p := load(t, fmt.Sprintf(`AGENT a { TOOL t { } POLICY { NEVER t WHEN %s } EVENT e { REASON { PRODUCE { f: %s } } } }`, guard,
+			pick("type", declarations...)))
 		if p.Err() == nil {
 			return
 		}

@@ -19,7 +19,8 @@ func Resolve(file *ast.File) *program.Program {
 	for _, agent := range file.Agents {
 		r := resolver{&program.Agent{
 			Agent: agent, Source: file.Source, Waivers: waivers, Paths: &program.Table{}, Bodies: program.BodiesOf(agent),
-			Delegates: map[*ast.Delegate]*program.Agent{}, DelegateNamed: map[string]*ast.Delegate{}, Parameters: map[string]program.Types{},
+			Delegates: map[*ast.Delegate]*program.Agent{}, DelegateNamed: map[string]*ast.Delegate{},
+			Parameters: map[string]program.Types{},
 
 			ToolNamed:       firstByName(agent.Tools, func(t *ast.Tool) ast.Name { return t.Name }),
 			PlanNamed:       firstByName(agent.Plans, func(p *ast.Plan) ast.Name { return p.Name }),

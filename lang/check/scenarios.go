@@ -85,7 +85,8 @@ func (r *reporter) checkGiven(family []*program.Agent, facts []*ast.Fact) {
 			continue
 		}
 		r.report("W117", fact.Path, "nothing in the agent takes `%s` from a scenario", name).label("this makes the scenario red").
-			help("pose a sensor, a belief, an oracle field or a tool's output").suggest(name, func() []string { return posableNames(family[0]) })
+			help("pose a sensor, a belief, an oracle field or a tool's output").
+			suggest(name, func() []string { return posableNames(family[0]) })
 	}
 }
 
@@ -151,7 +152,8 @@ func claims(p *pass) {
 			return rootOf(name) == "action" && !p.roots["action"] && p.Paths.Written(name) == 0
 		}
 		if path := firstRead(claim.Cond, ofCall); claim.Kind == ast.Always && path != nil {
-			p.report("E124", path, "ALWAYS is judged between statements, where there is no `action`").help("for a claim about calls, write `NEVER CALL tool WHEN …`")
+			p.report("E124", path, "ALWAYS is judged between statements, where there is no `action`").
+				help("for a claim about calls, write `NEVER CALL tool WHEN …`")
 		}
 	}
 }

@@ -111,9 +111,11 @@ func (s *settler) stored(name string) (v *values, declared bool) {
 	v, known := s.cache[name]
 	if !known {
 		_, published := s.Published(name)
-		if v = valuesOf(s.Agent, path); v == nil && (path.Written == program.Weighed || path.Written == 0 && published && !s.roots[rootOf(name)]) {
+		v = valuesOf(s.Agent, path)
+		if v == nil && (path.Written == program.Weighed || path.Written == 0 && published && !s.roots[rootOf(name)]) {
 			v = &values{}
-			if v.addType(path.Type, path.Domain); v.types.Has(value.TypeAny) {
+			v.addType(path.Type, path.Domain)
+			if v.types.Has(value.TypeAny) {
 				v = nil
 			}
 		}
@@ -139,7 +141,8 @@ func (s *settler) comparison(use program.Use, whole *ast.Binary, side ast.Expr, 
 		return // `p >= 0` asks whether there is a probability at all
 	}
 	certain := subject.declared && !s.maybeSupplied(other, op, subject)
-	switch name, written := subject.Name, s.text(other); {
+	name, written := subject.Name, s.text(other)
+	switch {
 	case result == only(value.Unknown):
 		s.settled(use, whole, subject, certain, other, value.Unknown, fmt.Sprintf("`%s` cannot be ordered against `%s`", name, written))
 	case op.Orders():
@@ -174,12 +177,15 @@ func (s *settler) membership(use program.Use, side ast.Expr, list *ast.List) {
 		return !ok || subject.outcomes(ast.Eq, constant) != only(value.False)
 	})
 	for _, stray := range strays {
-		s.settled(use, nil, subject, subject.declared && len(strays) == len(list.Items), stray, value.False, fmt.Sprintf("`%s` can never be `%s`", subject.Name, s.text(stray))).
+		s.settled(use, nil, subject, subject.declared &&
+			len(strays) == len(list.Items), stray, value.False, fmt.Sprintf("`%s` can never be `%s`", subject.Name, s.text(stray))).
 			suggest(strings.Trim(s.text(stray), `"`), subject.options)
 	}
 }
 
-func (s *settler) settled(use program.Use, whole ast.Expr, subject subject, certain bool, at ast.Expr, truth value.Truth, message string) finding {
+func (s *settler) settled(
+	use program.Use, whole ast.Expr, subject subject, certain bool, at ast.Expr, truth value.Truth, message string,
+) finding {
 	code := diag.Code("W201")
 	if rule, ok := use.Owner.(*ast.Rule); ok {
 		if certain {
@@ -196,7 +202,8 @@ func (s *settler) settled(use program.Use, whole ast.Expr, subject subject, cert
 	note := diag.Note{Message: set.describe(subject.Name)}
 	if set.declared != nil {
 		note.File, note.Span = s.Source, set.declared.Span
-		if field := set.declared.Field; field != nil && field.Question != nil && field.Question.Kind == ast.Choice && truth != value.Unknown {
+		if field := set.declared.Field; field != nil && field.Question != nil && field.Question.Kind == ast.Choice &&
+			truth != value.Unknown {
 			f.label("not an option of this question")
 			note.Message = "the options are " + diag.Enumerate(subject.options())
 		}

@@ -25,16 +25,19 @@ func checkSociety(r *reporter, p *program.Program) {
 	}
 	for _, agent := range p.Agents {
 		for message := range program.StatementsOf[*ast.Message](agent) {
-			switch name := message.Name; {
+			name := message.Name
+			switch {
 			case message.Broadcast:
 			case message.To.Text == "":
 				r.report("E007", name, "the message `%s` goes to nobody", name.Text).help("add `TO agent` or `BROADCAST`")
 			case agents[strings.ToLower(message.To.Text)] == nil:
-				r.report("E007", message.To, "there is no agent `%s` in this file", message.To.Text).suggest(message.To.Text, fixed(names...))
+				r.report("E007", message.To, "there is no agent `%s` in this file", message.To.Text).
+					suggest(message.To.Text, fixed(names...))
 			}
 			if _, ok := handled[message.Name.Text]; sent.first(message.Name.Text) && !ok {
 				r.report("W111", message.Name, "no agent handles the message `%s`", message.Name.Text).
-					help("add `ON MESSAGE %s { … }` to its recipient", message.Name.Text).suggest(message.Name.Text, func() []string { return sortedKeys(handled) })
+					help("add `ON MESSAGE %s { … }` to its recipient", message.Name.Text).
+					suggest(message.Name.Text, func() []string { return sortedKeys(handled) })
 			}
 		}
 	}
@@ -56,6 +59,7 @@ func mailbox(p *pass) {
 		}
 	}
 	start := p.Loop.Body[0].Where().Start
-	p.report("W145", p.keyword(p.Loop), "this loop never reads the agent's messages").within(p.OnMessages[0]).note(p.OnMessages[0].Name, "so this handler never runs").
+	p.report("W145", p.keyword(p.Loop), "this loop never reads the agent's messages").
+		within(p.OnMessages[0]).note(p.OnMessages[0].Name, "so this handler never runs").
 		help("add the phase RECEIVE").fix("Add RECEIVE", source.Span{Start: start, End: start}, "RECEIVE ")
 }

@@ -1,5 +1,8 @@
 package check
 
+// Each value that a body holds is a cell, with edges to the cells that are made from it. Taints start at the sources and spread
+// along the edges until nothing changes. What a body leaves at a path reaches every other body that reads the path.
+
 import (
 	"slices"
 

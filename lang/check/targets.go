@@ -28,12 +28,14 @@ func (w *flowWalk) checkArguments(s site, screened bool) {
 	var origin taint
 	i, aimed := -1, false
 	for arg, input := range program.Arguments(s.Call, s.tool) {
-		if i++; input == nil || attested[input.Name.Text] {
+		i++
+		if input == nil || attested[input.Name.Text] {
 			continue
 		}
 		aim := func(code diag.Code, who string) {
 			aimed = true
-			w.report(code, arg.Value, "%s chooses the `%s` that the %s tool `%s` acts on", who, input.Name.Text, s.tool.Level, tool).within(s).
+			w.report(code, arg.Value, "%s chooses the `%s` that the %s tool `%s` acts on", who, input.Name.Text, s.tool.Level, tool).
+				within(s).
 				help("have another tool look the value up, and pass its proof to an input that `ATTESTS %s`", input.Name.Text)
 		}
 		if isTarget(input) && s.args[i].carries(fromModel) {
@@ -80,6 +82,8 @@ func (w *flowWalk) checkInjection(s site) {
 // protective reports whether a condition, known to be true or false, rules an injection out.
 func protective(condition ast.Expr, holds bool) bool {
 	switch e := condition.(type) {
+	case *ast.Literal, *ast.Path, *ast.List, *ast.Apply:
+		// Only a comparison of a flag with a word says which way is the safe one.
 	case *ast.Unary:
 		return e.Op == ast.Not && protective(e.X, !holds)
 	case *ast.Binary:

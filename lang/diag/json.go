@@ -116,7 +116,8 @@ func WriteGitHub(w io.Writer, l List) error {
 		if at.Line == at.EndLine { // GitHub takes columns only within one line
 			place += fmt.Sprintf(",col=%d,endColumn=%d", at.Column, at.EndColumn)
 		}
-		fmt.Fprintf(out, "::%s title=%s,file=%s,%s::%s\n", commands[d.Severity], d.Code, property.Replace(source.Printable(d.File.Name)), place, data.Replace(d.fullMessage()))
+		fmt.Fprintf(out, "::%s title=%s,file=%s,%s::%s\n", commands[d.Severity], d.Code, property.Replace(source.Printable(d.File.Name)),
+			place, data.Replace(d.fullMessage()))
 	}
 	return out.Flush()
 }

@@ -72,9 +72,13 @@ func WriteSARIF(w io.Writer, l List, version string, explain func(Code) (title, 
 		if !described[d.Code] {
 			described[d.Code] = true
 			title, reason := explain(d.Code)
-			driver.Rules = append(driver.Rules, sarifRule{d.Code, sarifText{title}, sarifText{reason}, sarifText{"Run `agentl explain " + string(d.Code) + "`."}})
+			driver.Rules = append(driver.Rules,
+				sarifRule{d.Code, sarifText{title}, sarifText{reason}, sarifText{"Run `agentl explain " + string(d.Code) + "`."}})
 		}
-		result := sarifResult{RuleID: d.Code, Level: levels[d.Severity], Message: sarifText{d.fullMessage()}, Locations: []sarifLocation{locate(d.File, d.Span)}}
+		result := sarifResult{
+			RuleID: d.Code, Level: levels[d.Severity], Message: sarifText{d.fullMessage()},
+			Locations: []sarifLocation{locate(d.File, d.Span)},
+		}
 		for _, note := range d.Notes {
 			if note.File != nil {
 				related := locate(note.File, note.Span)

@@ -48,7 +48,9 @@ func WriteText(w io.Writer, l List) error {
 var severityColours = map[Severity]color.Attribute{Error: color.FgRed, Warning: color.FgYellow, Info: color.FgCyan}
 
 func writeText(out *bufio.Writer, d *Diagnostic) {
-	bold, accent, frame := color.New(color.Bold).Sprint, color.New(severityColours[d.Severity], color.Bold).Sprint, color.New(color.FgBlue).Sprint
+	bold := color.New(color.Bold).Sprint
+	accent := color.New(severityColours[d.Severity], color.Bold).Sprint
+	frame := color.New(color.FgBlue).Sprint
 	number := strconv.Itoa(d.File.LineOf(d.Span.Start))
 	margin := strings.Repeat(" ", len(number))
 	before, marked, after := excerpt(d.File, d.Span)

@@ -76,7 +76,8 @@ func waiversIn(file *source.File, comment source.Span) []*Waiver {
 	for match := leadingCode().FindStringSubmatch(rest); match != nil; match = leadingCode().FindStringSubmatch(rest) {
 		rest = rest[len(match[0]):]
 		end := comment.End - int32(len(rest))
-		waivers = append(waivers, &Waiver{Comment: comment, CodeSpan: source.Span{Start: end - int32(len(match[1])), End: end}, Code: Code(match[1])})
+		waivers = append(waivers,
+			&Waiver{Comment: comment, CodeSpan: source.Span{Start: end - int32(len(match[1])), End: end}, Code: Code(match[1])})
 	}
 	if waivers == nil {
 		return []*Waiver{{Comment: comment, CodeSpan: comment}}

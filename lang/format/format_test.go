@@ -61,7 +61,8 @@ func TestKeepsTreeCommentsAndWaiversAndIsIdempotent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 5 {
 			text := program(t)
-			if tried++; !holds(t, text) {
+			tried++
+			if !holds(t, text) {
 				continue
 			}
 			parsed++
@@ -95,7 +96,8 @@ func TestStyle(t *testing.T) {
 func TestVerifyRefusesAChangeOfMeaning(t *testing.T) {
 	for _, damage := range [][2]string{{"> 1", "> 2"}, {"NEVER", "DENY"}, {"// why", ""}, {"t WHEN", "t WHEN WHEN"}, {"ALLOW t", ""}} {
 		result, _ := formatted(t, "AGENT a { POLICY { NEVER t WHEN x > 1 ALLOW t } } // why")
-		if result.Text = strings.Replace(result.Text, damage[0], damage[1], 1); result.Verify() == nil {
+		result.Text = strings.Replace(result.Text, damage[0], damage[1], 1)
+		if result.Verify() == nil {
 			t.Errorf("%q passed for %q", damage[1], damage[0])
 		}
 	}

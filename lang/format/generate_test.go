@@ -12,7 +12,8 @@ var grammar = map[string][]string{
 	"file": {"AGENT <name> { <section>* }", "AGENT a { <section>* } AGENT b { <section>* }", "CONSTITUTION <name> { <article>,* }"},
 	"section": {
 		"VERSION ~ 1.50", "DESCRIPTION ~ <str>", "CONSTITUTION <str>", "GOAL <id>? { <goal>,* }", "BELIEF { <belief>,* }",
-		"OBSERVE { <sensor>,* }", "OBSERVE <path> DESCRIPTION <str>", "MEMORY { <memory>,* }", "TOOL { <brief>,* }", "TOOL <name> { <tool>,* }",
+		"OBSERVE { <sensor>,* }", "OBSERVE <path> DESCRIPTION <str>", "MEMORY { <memory>,* }", "TOOL { <brief>,* }",
+		"TOOL <name> { <tool>,* }",
 		"POLICY { <rule>,* }", "PLAN <name> <when>? <block>", "PLAN <name> <when>? <block>", "PLAN <name> { <step> <step>* }",
 		"EVENT <path> { <when>? <stmt>,* }", "ON MESSAGE <name> <block>", "ON VERIFY . FAIL <block>", "<loop>",
 		"DECIDE { RULES { <if>,* } <if>,* <reason>? }", "HYPOTHESIS <name> { <hypothesis>,* }",
@@ -43,9 +44,11 @@ var grammar = map[string][]string{
 		"ALLOW *", "DEFAULT ~ DENY", "NEVER SEND ~ <path> , ~ <path>", "NEVER <path> <when>?", "DENY { a <path>,* } IF ~ <expr>",
 		"REQUIRE APPROVAL FOR * <when>?",
 	},
-	"claim":      {"NEVER CALL <path> <when>?", "AT MOST 1 CALL { a b }", "NEVER CALL a , b", "ALWAYS ~ <expr>"},
-	"hypothesis": {"PRIOR ~ 0.2", "PRIOR FROM LONG_TERM WHERE ~ <expr>", "EVIDENCE ~ { <clue>,* }", "EXPLAINS ~ <path>", "EXPLAINS <path> : <expr>"},
-	"clue":       {"<expr>", "<expr> LIKELIHOOD ~ 0.7", "GROUP <name> { <clue>,* }"},
+	"claim": {"NEVER CALL <path> <when>?", "AT MOST 1 CALL { a b }", "NEVER CALL a , b", "ALWAYS ~ <expr>"},
+	"hypothesis": {
+		"PRIOR ~ 0.2", "PRIOR FROM LONG_TERM WHERE ~ <expr>", "EVIDENCE ~ { <clue>,* }", "EXPLAINS ~ <path>", "EXPLAINS <path> : <expr>",
+	},
+	"clue": {"<expr>", "<expr> LIKELIHOOD ~ 0.7", "GROUP <name> { <clue>,* }"},
 	"case": {
 		"WITHIN ~ 2", "GIVEN { <posed>,* }", "GIVEN MESSAGE <path> FROM <name> { <fact>,* }", "EXPECT { <expr>,* }",
 		"EXPECT never call <path>", "EXPECT BLOCKED <path> BY caps",
@@ -65,19 +68,25 @@ var grammar = map[string][]string{
 	},
 	"produced": {"<field>", "<field> IN [ <member>,* ] DEFAULT ~ <expr>", "<field> DEFAULT <expr> IN [ <member>,* ]"},
 	"member":   {"<name>", "- 4", "- $1", "NOT", "OR", "CONFIDENCE"},
-	"question": {"<name> ~ NOUL <str> ABSTAIN BELOW ~ 0.6", "<name> ~ CHOICE <str> { <option>,* } DEFAULT <expr>", "<name> ~ SCORE <str> [ <str>,* ]"},
-	"option":   {"<name> ~ <str>"},
-	"arg":      {"<expr>", "<id> : <expr>", "<id> = <expr>"},
+	"question": {
+		"<name> ~ NOUL <str> ABSTAIN BELOW ~ 0.6", "<name> ~ CHOICE <str> { <option>,* } DEFAULT <expr>",
+		"<name> ~ SCORE <str> [ <str>,* ]",
+	},
+	"option": {"<name> ~ <str>"},
+	"arg":    {"<expr>", "<id> : <expr>", "<id> = <expr>"},
 	"expr": {
-		"<path>", "<path>", "<literal>", "<literal>", "( <expr> )", "[ <expr>,* ]", "<path> ( <arg>,* )", "CONFIDENCE ( <path> )", "SHARED . k",
+		"<path>", "<path>", "<literal>", "<literal>", "( <expr> )", "[ <expr>,* ]", "<path> ( <arg>,* )", "CONFIDENCE ( <path> )",
+		"SHARED . k",
 		"- <path>", "- - 1", "NOT <path>", "<expr> AND <expr>", "<expr> OR <expr>", "<path> - <literal>", "<literal> * ( <expr> )",
 		"( <path> >= - <literal> )", "( <path> IN [ <expr>,* ] )",
 	},
 	"literal": {"1", "007", "2.50", "5%", "3min", "$1.25", "2031-04-09", "<str>"},
 	"path":    {"<id>", "<id>", "<id> . <name>", "<id> . <name> . <name>"},
-	"name":    {"<id>", "<id>", "<id>", "<id>", "<str>", "10", "2.0", "VALUE", "IN", "DEFAULT", "STEP", "ON", "NOT", "ELSE", "VERIFY", "BIND"},
-	"id":      {"a", "b", "c", "d", "e", "f", "g", "h", "total", "if", "UNTRUSTED", "PAYS", "SILENT"},
-	"str":     {`"x"`, `"é // 魚"`, `"a\"b"`, "\"two\n  lines\""},
+	"name": {
+		"<id>", "<id>", "<id>", "<id>", "<str>", "10", "2.0", "VALUE", "IN", "DEFAULT", "STEP", "ON", "NOT", "ELSE", "VERIFY", "BIND",
+	},
+	"id":  {"a", "b", "c", "d", "e", "f", "g", "h", "total", "if", "UNTRUSTED", "PAYS", "SILENT"},
+	"str": {`"x"`, `"é // 魚"`, `"a\"b"`, "\"two\n  lines\""},
 }
 
 var gaps = []string{

@@ -77,7 +77,9 @@ func waivedLines(tree *ast.File, tokens []syntax.Token) map[int]bool {
 func (l *layout) scope() *scope { return &l.scopes[len(l.scopes)-1] }
 
 func (l *layout) token(i int) {
-	w := word{Token: l.tokens[i], text: l.file.Slice(l.tokens[i].Span), afterDot: l.prev.text == ".", afterNumber: l.prev.Kind == syntax.Number}
+	w := word{
+		Token: l.tokens[i], text: l.file.Slice(l.tokens[i].Span), afterDot: l.prev.text == ".", afterNumber: l.prev.Kind == syntax.Number,
+	}
 	switch {
 	case w.text == ",":
 		l.hadComma = true
@@ -206,7 +208,8 @@ func (l *layout) place(w word) bool {
 		s.base, s.ifs = s.ifs[len(s.ifs)-1], s.ifs[:len(s.ifs)-1]
 		g.indent, g.commentIndent = s.base, s.base
 	default:
-		if g.indent = s.base + 1; w.operator || l.prev.operator {
+		g.indent = s.base + 1
+		if w.operator || l.prev.operator {
 			g.indent++ // so that the rest of a condition stands apart from the body under it
 		}
 		g.commentIndent, g.closes = g.indent, !l.commentBefore(w.Span)
@@ -231,7 +234,8 @@ func (l *layout) spacing(w word) string {
 	case l.prev.text == "", w.text == ".", w.afterDot, l.prev.prefix, l.opensCall(w),
 		w.text == ")", w.text == "]", l.prev.text == "(", l.prev.text == "[":
 		return ""
-	case w.Role&syntax.StartsItem != 0 && l.prev.Kind != syntax.Open && l.prev.Role&syntax.EndsLabel == 0 && !l.joinedByComma(w) && w.text != "ON":
+	case w.Role&syntax.StartsItem != 0 && l.prev.Kind != syntax.Open && l.prev.Role&syntax.EndsLabel == 0 && !l.joinedByComma(w) &&
+		w.text != "ON":
 		return "  "
 	}
 	return " "
@@ -243,7 +247,8 @@ func (l *layout) enterOrLeave(w word, i int) {
 		declaration := len(l.scopes) == 1
 		steps := l.file.Slice(l.tokens[i+1].Span) == "STEP" && l.tokens[i+1].Role&syntax.StartsTerm == 0
 		oneLine := l.file.LineOf(w.Start) == l.file.LineOf(l.tokens[w.Partner].Start)
-		l.scopes = append(l.scopes, scope{outer: l.scope().base, flat: oneLine && !declaration && !steps, commas: !declaration, steps: steps})
+		l.scopes = append(l.scopes,
+			scope{outer: l.scope().base, flat: oneLine && !declaration && !steps, commas: !declaration, steps: steps})
 	case w.text == "(" || w.text == "[":
 		l.scopes = append(l.scopes, scope{outer: l.indent, bracket: true, commas: w.text == "[" || l.opensCall(w)})
 	case w.Kind == syntax.Close || l.scope().bracket && (w.text == ")" || w.text == "]"):

@@ -84,7 +84,8 @@ func (w *writer) cross(g gap, next source.Span) (broke bool) {
 			w.newLine(breaks, g.commentIndent)
 			broke = true
 		default:
-			if w.attach(" "); !strings.HasPrefix(text, "/*") {
+			w.attach(" ")
+			if !strings.HasPrefix(text, "/*") {
 				w.trailing = append(w.trailing, len(w.out))
 			}
 		}

@@ -36,3 +36,14 @@ func PrintableLines(text string) string {
 func steersTerminal(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
+
+// Shorten cuts text after at most the given number of characters, and marks the cut.
+func Shorten(text string, most int) string {
+	count := 0
+	for at := range text {
+		if count++; count > most {
+			return text[:at] + "…"
+		}
+	}
+	return text
+}

@@ -19,8 +19,10 @@ var (
 	goalList   = list{what: "a condition, `TARGET` or `WEIGHT`", open: true, words: []string{"MAINTAIN", "ACHIEVE", "TARGET", "WEIGHT"}}
 	beliefList = list{what: "a path and its value", open: true}
 	sensorList = list{what: "a path to observe", open: true}
-	memoryList = list{what: "a compartment, a path or `WRITE`", open: true, words: []string{"SHORT_TERM", "LONG_TERM", "KNOWLEDGE", "SHARED", "WRITE"}}
-	writeList  = list{what: "a clause of `WRITE`", words: []string{"WHEN", "STORE", "INTO"}}
+	memoryList = list{
+		what: "a compartment, a path or `WRITE`", open: true, words: []string{"SHORT_TERM", "LONG_TERM", "KNOWLEDGE", "SHARED", "WRITE"},
+	}
+	writeList = list{what: "a clause of `WRITE`", words: []string{"WHEN", "STORE", "INTO"}}
 )
 
 type declaration struct {
@@ -196,7 +198,8 @@ func (p *parser) goal(a *ast.Agent, first *lexer.Token) {
 }
 
 func (p *parser) secondCondition(g *ast.Goal, first *lexer.Token) {
-	if p.noteSuspect(first); !p.blameSuspect(first) {
+	p.noteSuspect(first)
+	if !p.blameSuspect(first) {
 		p.report(CodeRepeat, p.span(first), "a goal has one condition, so this would replace the first").
 			note(g.Cond.Where(), "the first is here").help("join the two with `AND`, or write two goals")
 	}
@@ -250,7 +253,8 @@ func (*noRemedy) Parse(*lexer.PeekingLexer) error { return expected("`ESCALATE` 
 func (p *parser) observe(a *ast.Agent) {
 	p.lex.Next()
 	var body block
-	if first := p.lex.Peek(); body.Parse(p.lex) == nil {
+	first := p.lex.Peek()
+	if body.Parse(p.lex) == nil {
 		p.each(body, &sensorList, func(first *lexer.Token) { p.sensor(a, first) })
 	} else {
 		p.sensor(a, first)

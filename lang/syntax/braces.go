@@ -18,7 +18,8 @@ func (s *scanner) pairBraces() {
 		b.paired = make([]Token, 0, len(s.tokens)+maxFaults)
 	}
 	for _, t := range s.tokens {
-		if b.add(t); s.stopped {
+		b.add(t)
+		if s.stopped {
 			return
 		}
 	}
@@ -49,7 +50,8 @@ func (s *scanner) supplyOpeners(most int) int {
 			indent := s.indentAt(t.Start)
 			for len(above) > 0 && above[len(above)-1].indent >= indent {
 				head := above[len(above)-1]
-				if t.Kind == Close && head.indent == indent && head.depth == depth && head.depthAfter == depth && head.last < i-1 && len(lacking) < most {
+				if t.Kind == Close && head.indent == indent && head.depth == depth && head.depthAfter == depth && head.last < i-1 &&
+					len(lacking) < most {
 					lacking[head.last] = true
 					depth++
 				}
@@ -57,15 +59,18 @@ func (s *scanner) supplyOpeners(most int) int {
 			}
 			above = append(above, line{indent: indent, depth: depth + min(t.depthChange(), 0)})
 		}
-		if depth += t.depthChange(); len(above) > 0 {
+		depth += t.depthChange()
+		if len(above) > 0 {
 			above[len(above)-1].last, above[len(above)-1].depthAfter = i, depth
 		}
 	}
 	tokens := make([]Token, 0, len(s.tokens)+len(lacking))
 	for i, t := range s.tokens {
-		if tokens = append(tokens, t); lacking[i] {
+		tokens = append(tokens, t)
+		if lacking[i] {
 			missing := source.Span{Start: t.End, End: t.End}
-			s.fault(missing, "expected `{` after %s", quote(s.file.Slice(t.Span))).label("the lines below are closed by a `}`").replace(" {")
+			s.fault(missing, "expected `{` after %s", quote(s.file.Slice(t.Span))).
+				label("the lines below are closed by a `}`").replace(" {")
 			tokens = append(tokens, Token{Span: missing, Kind: Open})
 		}
 	}

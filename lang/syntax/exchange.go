@@ -8,9 +8,11 @@ import (
 
 var (
 	askList      = list{what: "a clause of `ASK`", words: []string{"QUESTION", "REASON", "TIMEOUT", "DEFAULT"}}
-	delegateList = list{what: "a clause of `DELEGATE`", words: []string{"TASK", "AGENT", "INPUT", "EXPECT", "GRANT", "MAX_TICKS", "MAX_DEPTH"}}
-	messageList  = list{what: "a clause of `MESSAGE`", words: []string{"TO", "BROADCAST", "PAYLOAD"}}
-	payloadList  = list{what: "a name and its value", open: true}
+	delegateList = list{
+		what: "a clause of `DELEGATE`", words: []string{"TASK", "AGENT", "INPUT", "EXPECT", "GRANT", "MAX_TICKS", "MAX_DEPTH"},
+	}
+	messageList = list{what: "a clause of `MESSAGE`", words: []string{"TO", "BROADCAST", "PAYLOAD"}}
+	payloadList = list{what: "a name and its value", open: true}
 )
 
 type (
@@ -102,7 +104,8 @@ func (p *parser) message(first *lexer.Token, s *namedSection) *ast.Message {
 			m.Broadcast = true
 		}
 		for _, entry := range clauses[payloadEntry](p, item.Payload, &payloadList) {
-			if p.mark(entry.Key.Span, EndsTarget); p.once(keys, entry.Key.Text, entry.Key.Span) {
+			p.mark(entry.Key.Span, EndsTarget)
+			if p.once(keys, entry.Key.Text, entry.Key.Span) {
 				m.Payload = append(m.Payload, ast.Arg{Label: ast.Name(entry.Key), Value: entry.Value})
 			}
 		}

@@ -97,7 +97,8 @@ type list struct {
 
 func newParser(file *source.File, cutRunaways bool) *parser {
 	s := &scanner{reporter: &reporter{file: file}, text: file.Text, cutRunaways: cutRunaways}
-	if s.scan(); !s.stopped {
+	s.scan()
+	if !s.stopped {
 		s.pairBraces()
 	}
 	p := &parser{scanner: s, misspelt: map[int]bool{}}
@@ -147,7 +148,8 @@ func (p *parser) items(l *list, until string, item func(first *lexer.Token)) {
 	for first := p.lex.Peek(); !first.EOF() && first.Value != until && !p.stopped; first = p.lex.Peek() {
 		p.begin(first)
 		item(first)
-		if p.unsure = p.failed; p.failed {
+		p.unsure = p.failed
+		if p.failed {
 			p.skipItem()
 		} else if l.noCommas || !accept(p.lex, ",") {
 			p.noteSuspect(first)
@@ -164,7 +166,8 @@ func (p *parser) begin(first *lexer.Token) {
 	case t.Kind == Ident && !p.list.open:
 		p.promote(first)
 		t.Kind = Keyword
-	case t.Kind == Keyword && p.list.open && p.list != &statementList && first.Value != "NOT" && !slices.Contains(p.list.words, first.Value):
+	case t.Kind == Keyword && p.list.open && p.list != &statementList && first.Value != "NOT" &&
+		!slices.Contains(p.list.words, first.Value):
 		t.Role |= StartsTerm // a reserved word that serves as a name
 	}
 }

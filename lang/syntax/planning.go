@@ -54,7 +54,8 @@ func (p *parser) hypothesis(first *lexer.Token, s *namedSection) *ast.Hypothesis
 		case key == "DESCRIPTION":
 			h.Description = item.Text.Text
 		case key == "EXPLAINS":
-			if h.Explains, h.ExplainsValue = item.Explains.node(), item.As; item.As != nil {
+			h.Explains, h.ExplainsValue = item.Explains.node(), item.As
+			if item.As != nil {
 				p.mark(item.Explains.Span, EndsTarget)
 			}
 		}
@@ -74,7 +75,9 @@ type clue struct {
 }
 
 func (p *parser) newClue(first *lexer.Token, test ast.Expr, group string) *ast.Clue {
-	return &ast.Clue{Span: p.span(first), Test: test, Group: group, Likelihood: ast.Quantity{Value: 0.9}, GivenNot: ast.Quantity{Value: 0.1}}
+	return &ast.Clue{
+		Span: p.span(first), Test: test, Group: group, Likelihood: ast.Quantity{Value: 0.9}, GivenNot: ast.Quantity{Value: 0.1},
+	}
 }
 
 func (p *parser) clues(h *ast.Hypothesis, body block, group string) {
@@ -85,7 +88,8 @@ func (p *parser) clues(h *ast.Hypothesis, body block, group string) {
 		}
 		c, seen := p.newClue(first, item.Test, group), firsts{}
 		for _, odds := range item.Odds {
-			if p.clause(seen, &odds.Tokens[0]); odds.Tokens[0].Value == "LIKELIHOOD" {
+			p.clause(seen, &odds.Tokens[0])
+			if odds.Tokens[0].Value == "LIKELIHOOD" {
 				c.Likelihood = ast.Quantity(odds.Value)
 			} else {
 				c.GivenNot = ast.Quantity(odds.Value)

@@ -110,7 +110,8 @@ func (p *parser) claims(s *namedSection) (claims []*ast.Claim) {
 		claims = append(claims, c)
 	}
 	if p.empty(s.Body) {
-		p.fault(s.Body.Span, "%s claims nothing", quote("PROVE "+s.Name.Text)).help("a claim begins with `NEVER CALL`, `AT MOST` or `ALWAYS`")
+		p.fault(s.Body.Span, "%s claims nothing", quote("PROVE "+s.Name.Text)).
+			help("a claim begins with `NEVER CALL`, `AT MOST` or `ALWAYS`")
 	}
 	return claims
 }

@@ -101,7 +101,8 @@ func (p *parser) reasonClause(r *ast.Reason, keyword string, item *reasonItem) {
 func (p *parser) produced(node ast.Field, entry *produced) *ast.Produced {
 	f, seen := &ast.Produced{Field: node}, firsts{}
 	for _, c := range entry.Clauses {
-		if p.clause(seen, &c.Tokens[0]); c.Tokens[0].Value == "DEFAULT" {
+		p.clause(seen, &c.Tokens[0])
+		if c.Tokens[0].Value == "DEFAULT" {
 			f.Default = c.Default.expr
 			continue
 		}
@@ -172,7 +173,8 @@ func (p *parser) derive(item *question, at source.Span) *ast.Produced {
 		q.Kind, q.Text, f.Type = ast.Choice, ast.Name(*item.Choice), value.TypeSymbol
 		seen := firsts{}
 		for _, o := range clauses[option](p, item.Options, &optionList) {
-			if p.mark(o.Name.Span, EndsLabel); p.once(seen, o.Name.Text, o.Name.Span) {
+			p.mark(o.Name.Span, EndsLabel)
+			if p.once(seen, o.Name.Text, o.Name.Span) {
 				q.Options = append(q.Options, ast.Option{Name: ast.Name(o.Name), Description: ast.Name(o.Description)})
 				f.Domain.Members = append(f.Domain.Members, value.Symbol(o.Name.Text))
 			}

@@ -59,7 +59,8 @@ func respell(t *lexer.Token) bool {
 		if !known {
 			return false
 		}
-		if t.Value = upper; reserved {
+		t.Value = upper
+		if reserved {
 			t.Type = lexer.TokenType(Keyword)
 		}
 	default:
@@ -78,7 +79,8 @@ func (p *parser) reportRespelt(written *lexer.Token, meant string) {
 
 // promote reads a word that begins an item as the keyword that it is in upper case, if there is one.
 func (p *parser) promote(t *lexer.Token) {
-	if written := *t; slices.Contains(p.list.words, strings.ToUpper(t.Value)) && respell(t) {
+	written := *t
+	if slices.Contains(p.list.words, strings.ToUpper(t.Value)) && respell(t) {
 		p.reportRespelt(&written, t.Value)
 	}
 }
@@ -132,7 +134,8 @@ func (p *parser) fail(err error) {
 }
 
 func (p *parser) refuse(t *lexer.Token, why refusal) {
-	switch at := spanOf(t); why {
+	at := spanOf(t)
+	switch why {
 	case errTooDeep, errTooLong, errLongChain:
 		p.stop(at, "%v", why)
 	case errChained:

@@ -245,7 +245,8 @@ func (p *parser) verify(first *lexer.Token) ast.Stmt {
 			return
 		}
 		p.tokens[indexOf(p.item)].Role |= StartsItem
-		if v.Cond = inner.Cond; len(inner.OnFail) > 0 {
+		v.Cond = inner.Cond
+		if len(inner.OnFail) > 0 {
 			p.tokens[indexOf(&inner.OnFail[0])].Role |= StartsItem
 			v.OnFail = withoutThen(p.branch())
 		}

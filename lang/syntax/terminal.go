@@ -270,7 +270,8 @@ func normalise(numeral string) string {
 		return digits
 	}
 	whole, fraction, isReal := strings.Cut(numeral, ".")
-	if whole = orZero(strings.TrimLeft(whole, "0")); !isReal {
+	whole = orZero(strings.TrimLeft(whole, "0"))
+	if !isReal {
 		return whole
 	}
 	return whole + "." + orZero(strings.TrimRight(fraction, "0"))

@@ -99,7 +99,8 @@ func (p *parser) tools(a *ast.Agent, first *lexer.Token) {
 // holdsClauses tells the body of a tool that lacks its name from a list of briefs, in which no block can stand.
 func (p *parser) holdsClauses(open int) bool {
 	inside := p.tokens[open+1 : p.tokens[open].Partner]
-	return slices.ContainsFunc(inside, func(t Token) bool { return t.Kind == Open }) && slices.Contains(toolList.words, p.file.Slice(inside[0].Span))
+	return slices.ContainsFunc(inside, func(t Token) bool { return t.Kind == Open }) &&
+		slices.Contains(toolList.words, p.file.Slice(inside[0].Span))
 }
 
 func (p *parser) briefs(a *ast.Agent, body block) {

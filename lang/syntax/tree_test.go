@@ -49,6 +49,7 @@ func grouped(e ast.Expr) string {
 		return "(" + grouped(e.X) + " " + e.Op.String() + " " + grouped(e.Y) + ")"
 	case *ast.Literal:
 		return e.Value.String()
+	case *ast.Path, *ast.List, *ast.Apply:
 	}
 	return ast.Format(e)
 }
@@ -74,7 +75,9 @@ func TestExpressions(t *testing.T) {
 			t.Errorf("%s: got %s %v, want %s", text, grouped(e), faults, want)
 		}
 	}
-	for _, text := range []string{"", "a b", "1 < 2 < 3", "NOT a == b == c", "a AND b < c < d", "SHARED", "CONFIDENCE", "LONG_TERM.x", ".5", "a[0]", "{"} {
+	for _, text := range []string{
+		"", "a b", "1 < 2 < 3", "NOT a == b == c", "a AND b < c < d", "SHARED", "CONFIDENCE", "LONG_TERM.x", ".5", "a[0]", "{",
+	} {
 		if e, faults := syntax.ParseExpr(file(t, text)); e != nil || len(faults) == 0 {
 			t.Errorf("%q was read as %s", text, grouped(e))
 		}
@@ -103,7 +106,9 @@ func TestContextualWordsAreStillNames(t *testing.T) {
 }
 
 func FuzzExprSurvivesFormat(f *testing.F) {
-	for _, seed := range []string{`NOT (a OR b) == (c < -d)`, `a - (b - 1) / f(x: [1 "y"])`, `a."b c".1 . 10."007"`, "\"a\nb\\d\x10\"", "a.\"\x10\\\\\""} {
+	for _, seed := range []string{
+		`NOT (a OR b) == (c < -d)`, `a - (b - 1) / f(x: [1 "y"])`, `a."b c".1 . 10."007"`, "\"a\nb\\d\x10\"", "a.\"\x10\\\\\"",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

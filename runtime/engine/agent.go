@@ -18,9 +18,9 @@ type agent struct {
 	exprs  *expr.Compiler
 
 	policy *policy.Policy
-	// today is the agent's present version and todayPolicy its policy, in a run that resumes under an older source.
-	today       *program.Agent
-	todayPolicy *policy.Policy
+	// current is the agent's newest version and currentPolicy its policy, in a run that resumes under an older source.
+	current       *program.Agent
+	currentPolicy *policy.Policy
 	// asksTime and asksFigures go by the agent's own source alone.
 	asksTime, asksFigures bool
 
@@ -109,12 +109,13 @@ func (f *family) compile(tree *program.Agent) *agent {
 	return a
 }
 
-func (a *agent) compileToday() {
-	if a.today = a.family.today[a.tree.Name.Text]; a.tree == a.family.root {
-		a.today = a.family.todayRoot
+func (a *agent) compileCurrent() {
+	a.current = a.family.current[a.tree.Name.Text]
+	if a.tree == a.family.root {
+		a.current = a.family.currentRoot
 	}
-	if a.today != nil {
-		a.todayPolicy = policy.Compile(a.exprs.With(a.family.scope(a.today)), a.today.Source, &a.today.Policy)
+	if a.current != nil {
+		a.currentPolicy = policy.Compile(a.exprs.With(a.family.scope(a.current)), a.current.Source, &a.current.Policy)
 	}
 }
 
@@ -150,9 +151,9 @@ func (a *agent) optional(e ast.Expr) *expr.Cond {
 
 // finish settles what depends on all that the agent reads, which is known only once its family is compiled.
 func (a *agent) finish() {
-	// What a run asks of its World must not depend on today's policy, or its records would no longer fit it.
+	// What a run asks of its World must not depend on the current policy, or its records would no longer fit it.
 	a.asksTime, a.asksFigures = a.readsClock(), a.exprs.ReadsFigures()
-	a.compileToday()
+	a.compileCurrent()
 	for _, ref := range a.exprs.Refs() {
 		switch name := ref.Name; {
 		case strings.HasPrefix(name, "judge.") && (strings.HasSuffix(name, ".p") || strings.HasSuffix(name, ".confidence")):

@@ -1,5 +1,9 @@
 package engine
 
+// A call evaluates its arguments, holds them to the tool's INPUT contract and submits an Action to the World. The World may ask
+// for a recheck, and then the sensors are read again and the Action is submitted anew. Last, the outcome is published: a success
+// binds the outputs and applies the effects, and anything else unbinds the outputs of the call before.
+
 import (
 	"cmp"
 	"fmt"
@@ -84,8 +88,11 @@ func (r *run) invoke(t *tool, try attempt) flow {
 		if r.agent.rollsBack && !try.undoes {
 			r.done = append(r.done, succeeded{t.name, t, action.Args, outputs})
 		}
-	} else if r.unbind(t); result.Outcome != Refused {
-		r.countFailure(t)
+	} else {
+		r.unbind(t)
+		if result.Outcome != Refused {
+			r.countFailure(t)
+		}
 	}
 	return r.finishCall(action, result)
 }
@@ -109,7 +116,8 @@ func (r *run) skip(t *tool, span source.Span) {
 func (r *run) newAction(name, risk string, try attempt) *Action {
 	for i := range try.args {
 		arg := &try.args[i]
-		if arg.Sources |= r.control; r.agent.family.secrets.Hides(arg.Name, arg.Value) {
+		arg.Sources |= r.control
+		if r.agent.family.secrets.Hides(arg.Name, arg.Value) {
 			arg.Sources |= value.FromSecret
 		}
 	}
@@ -137,7 +145,7 @@ func (r *run) tripped(t *tool) bool {
 	return r.breaker.Failures > 0 && state.failures >= r.breaker.Failures && r.ticks-state.lastFailure < r.breaker.Ticks
 }
 
-// submit hands an action to the World, as often as it asks for it to be judged again.
+// submit hands an action to the World, as often as it asks for it to be decided again.
 // An action that is barred cannot be carried out here: it fails, unless the policy refuses it first.
 func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) (Result, flow) {
 	action.Breach = cmp.Or(action.Breach, paymentBreach(&action.Call))
@@ -163,7 +171,8 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 			return result, stop
 		}
 		again := *action
-		if again.Fresh, again.Breach = true, cmp.Or(changed, again.Breach); again.Breach == "" && t != nil && t.requires != nil && !r.holds(t.requires) {
+		again.Fresh, again.Breach = true, cmp.Or(changed, again.Breach)
+		if again.Breach == "" && t != nil && t.requires != nil && !r.holds(t.requires) {
 			again.Breach = "REQUIRES no longer holds: " + r.witnesses(t.requires)
 		}
 		action = &again
@@ -233,14 +242,17 @@ func (r *run) succeed(t *tool, action *Action, outputs value.Labelled, figures *
 func (r *run) applyEffects(t *tool, env expr.Env) {
 	for i, effect := range t.effects {
 		v, fault := effect.value.Eval(env)
-		if r.reportFault(fault); fault != nil {
+		r.reportFault(fault)
+		if fault != nil {
 			continue
 		}
 		path := t.Effect[i].Path.Name
 		v.Sources |= value.FromEffect | r.control
 		r.env.State.Believe(effect.slot, expr.Belief{Labelled: v, Confidence: r.effectConfidence(t.name, path), Source: t.source})
 		if r.tracing() {
-			r.trace(event.Event{Kind: event.Set, Span: t.Effect[i].Span, Name: path, Value: r.agent.shown(path, v), Detail: "an effect of " + t.name})
+			r.trace(event.Event{
+				Kind: event.Set, Span: t.Effect[i].Span, Name: path, Value: r.agent.shown(path, v), Detail: "an effect of " + t.name,
+			})
 		}
 	}
 }
@@ -249,7 +261,8 @@ func (r *run) applyEffects(t *tool, env expr.Env) {
 func (r *run) unbind(t *tool) {
 	r.unbindResult(&t.target)
 	for _, output := range t.outputs {
-		if r.env.State.Unset(expr.Outside, output.outside); !output.observed {
+		r.env.State.Unset(expr.Outside, output.outside)
+		if !output.observed {
 			r.env.State.Unset(expr.World, output.prefixed)
 		}
 	}
@@ -297,9 +310,12 @@ func (r *run) traceAction(action *Action, result Result) {
 	case Refused:
 		e.Kind, e.Detail = event.Blocked, fmt.Sprintf("by %s: %s", result.By, result.Why)
 	case Done:
-		if e.Kind, e.Detail = event.Called, "done"; result.Approved {
+		e.Kind, e.Detail = event.Called, "done"
+		if result.Approved {
 			e.Detail = "approved and done"
 		}
+	case Failed, InDoubt, Recheck:
+		// Each is traced as a failure, with its cause.
 	}
 	r.trace(e)
 }

@@ -50,7 +50,9 @@ func (r *run) datum(path string, stored value.Labelled) Datum {
 }
 
 func pair(name, firstKey string, first value.Value, secondKey string, second value.Value) value.Field {
-	return value.Field{Name: name, Value: value.Record(value.Field{Name: firstKey, Value: first}, value.Field{Name: secondKey, Value: second})}
+	return value.Field{
+		Name: name, Value: value.Record(value.Field{Name: firstKey, Value: first}, value.Field{Name: secondKey, Value: second}),
+	}
 }
 
 func (a *agent) planNames() []value.Value {

@@ -1,5 +1,8 @@
 package engine
 
+// A delegation is submitted like a call. A function of the host is carried out by the World. Another agent runs here with a fresh
+// state, and each of its calls must be granted at every level above it. Only what it returns enters the parent's state.
+
 import (
 	"cmp"
 	"fmt"
@@ -37,7 +40,8 @@ func (a *agent) delegate(s *ast.Delegate) func(*run) flow {
 		d.child, d.risk, d.granted = a.family.compile(tree), "LOW", map[string]bool{}
 		d.expect = d.child.distinctRefs(s.Expect)
 		for _, tool := range s.Grant {
-			if d.granted[tool.Name] = true; d.child.callable[tool.Name] {
+			d.granted[tool.Name] = true
+			if d.child.callable[tool.Name] {
 				a.callable[tool.Name] = true
 			}
 		}
@@ -56,7 +60,8 @@ func (d *delegation) run(r *run) flow {
 		args[i] = policy.Arg{Name: input.Name, Labelled: input.Read(r.env), From: input.Name}
 	}
 	action := r.newAction(d.name, d.risk, attempt{span: d.Span, args: args})
-	if action.Origin, action.Delegation = policy.OriginDelegate, d.Delegate; r.parent == nil {
+	action.Origin, action.Delegation = policy.OriginDelegate, d.Delegate
+	if r.parent == nil {
 		action.Tool = d.declared
 	}
 	depth := min(d.MaxDepth, r.levelsLeft())
@@ -78,7 +83,8 @@ func (d *delegation) run(r *run) flow {
 			returned = append(returned, policy.Arg{Name: field.Name, Labelled: value.Labelled{Value: field.Value}})
 		}
 	}
-	if d.unbind(r); ok {
+	d.unbind(r)
+	if ok {
 		d.bind(r, returned, resultSources(value.FromDelegate, result))
 	} else {
 		r.unbindResult(&d.target)
@@ -142,7 +148,8 @@ func (r *run) underRoot(action *Action) (barred string) {
 	if action.Tool = r.agent.family.root.ToolNamed[action.Name]; action.Tool == nil {
 		return barred
 	}
-	if action.Risk = action.Tool.Risk.Text; action.Breach == "" && barred == "" {
+	action.Risk = action.Tool.Risk.Text
+	if action.Breach == "" && barred == "" {
 		action.Args, action.Breach = conform(action.Tool, action.Args)
 	}
 	return barred

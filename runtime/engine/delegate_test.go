@@ -15,7 +15,8 @@ func TestADelegateStartsFreshAndReturnsWhatIsExpected(t *testing.T) {
 		SET job.step = 1, SET job.private = 1
 		DELEGATE d { AGENT "c" TASK "add" INPUT job.step EXPECT { total, seen } MAX_TICKS 3 }
 		see([d.total, d.seen, ORIGIN(total)]) } }`,
-		`AGENT c { OBSERVE { s.n } BELIEF { total = 0 } PLAN p WHEN yes { total = total + s.n + job.step, seen = [delegate.task, job.private] } }`), Config{}), Options{})
+		`AGENT c { OBSERVE { s.n } BELIEF { total = 0 }
+			PLAN p WHEN yes { total = total + s.n + job.step, seen = [delegate.task, job.private] } }`), Config{}), Options{})
 	wantCalls(t, world, strings.TrimSpace(strings.Repeat(`d(1) see([63, ["add", undefined], [DELEGATE]]) `, 2)))
 	wantError(t, report, "")
 }
@@ -23,7 +24,8 @@ func TestADelegateStartsFreshAndReturnsWhatIsExpected(t *testing.T) {
 func TestDelegationsEndAtMaxDepth(t *testing.T) {
 	const link = `AGENT n { LOOP MAX 1 { DELEGATE d { AGENT "n" MAX_DEPTH %d } } }`
 	world := &script{}
-	report := world.run(Compile(resolve(t, fmt.Sprintf(link, 2), fmt.Sprintf(link, 9), fmt.Sprintf(link, 9), `AGENT last { }`), Config{}), Options{})
+	report := world.run(Compile(resolve(t, fmt.Sprintf(link, 2), fmt.Sprintf(link, 9), fmt.Sprintf(link, 9), `AGENT last { }`), Config{}),
+		Options{})
 	wantCalls(t, world, "d() d()")
 	wantError(t, report, "MAX_DEPTH allows no further delegation")
 }
@@ -41,7 +43,8 @@ func TestADelegateNeverExceedsItsParent(t *testing.T) {
 				rules += fmt.Sprintln(rapid.SampledFrom([]string{"NEVER", "DENY", "ALLOW", "REQUIRE APPROVAL FOR"}).Draw(t, "kind"),
 					rapid.SampledFrom([]string{"x", "y", "{ x, y }"}).Draw(t, "target"), rapid.SampledFrom(guards).Draw(t, "guard"))
 			}
-			agent := fmt.Sprintf(`AGENT a%d { BELIEF { own.limit = %d } TOOL x { INPUT { n } RISK %s } TOOL { y(n) } POLICY { %s } LOOP MAX 1 { %%s } }`,
+			agent := fmt.Sprintf(`AGENT a%d { BELIEF { own.limit = %d } TOOL x { INPUT { n } RISK %s } TOOL { y(n) }
+				POLICY { %s } LOOP MAX 1 { %%s } }`,
 				level, rapid.IntRange(0, 10).Draw(t, "limit"), rapid.SampledFrom([]string{"LOW", "HIGH"}).Draw(t, "risk"), rules)
 			alone := &script{}
 			alone.run(Compile(resolve(t, fmt.Sprintf(agent, calls)), Config{}), Options{})
@@ -55,7 +58,8 @@ func TestADelegateNeverExceedsItsParent(t *testing.T) {
 			})
 			for _, call := range allowed {
 				once := &script{}
-				if once.run(Compile(resolve(t, fmt.Sprintf(agent, call)), Config{}), Options{}); once.approved != nil {
+				once.run(Compile(resolve(t, fmt.Sprintf(agent, call)), Config{}), Options{})
+				if once.approved != nil {
 					asked = append(asked, call)
 				}
 			}
@@ -64,8 +68,10 @@ func TestADelegateNeverExceedsItsParent(t *testing.T) {
 		world := &script{}
 		world.run(Compile(resolve(t, chain[0], chain[1:]...), Config{}), Options{})
 		needApproval := slices.DeleteFunc(slices.Clone(allowed), func(call string) bool { return !slices.Contains(asked, call) })
-		if got := slices.DeleteFunc(world.calls, func(call string) bool { return call == "d()" }); !slices.Equal(got, allowed) || len(world.approved) != len(needApproval) {
-			t.Fatalf("calls %v with approvals %v, want %v with %v, in\n%s", got, world.approved, allowed, needApproval, strings.Join(chain, "\n"))
+		got := slices.DeleteFunc(world.calls, func(call string) bool { return call == "d()" })
+		if !slices.Equal(got, allowed) || len(world.approved) != len(needApproval) {
+			t.Fatalf("calls %v with approvals %v, want %v with %v, in\n%s", got, world.approved, allowed, needApproval,
+				strings.Join(chain, "\n"))
 		}
 	})
 }

@@ -18,7 +18,7 @@ type driftKey struct{ tool, path string }
 
 type counts struct{ confirmed, contradicted int64 }
 
-// tally counts how perception has judged an effect.
+// tally counts how often the sensors have borne an effect out.
 type tally struct{ all, recalled counts }
 
 func (r *run) tallyOf(key driftKey) *tally {
@@ -41,7 +41,8 @@ func (r *run) effectConfidence(tool, path string) float64 {
 
 func (r *run) auditDrift(s *sensor, tool string, claimed, seen value.Labelled) {
 	path := s.Path.Name
-	if t := r.tallyOf(driftKey{tool, path}); value.Equal(claimed.Value, seen.Value) {
+	t := r.tallyOf(driftKey{tool, path})
+	if value.Equal(claimed.Value, seen.Value) {
 		t.all.confirmed++
 	} else {
 		t.all.contradicted++

@@ -38,18 +38,23 @@ func TestMeaning(t *testing.T) {
 		events                          []Event
 	}{
 		"a record answers for its fields, and a belief for its own path alone": {
-			sections: `OBSERVE { order } BELIEF { order.note = none } LOOP MAX 1 { OBSERVE UPDATE_BELIEFS see([order.buyer.name, order.note, order.confidence]) }`,
-			sensors:  `{"order": {"buyer": {"name": "Ada"}, "note": "x"}}`, calls: `see(["Ada", none, 0.95])`,
+			sections: `OBSERVE { order } BELIEF { order.note = none }
+				LOOP MAX 1 { OBSERVE UPDATE_BELIEFS see([order.buyer.name, order.note, order.confidence]) }`,
+			sensors: `{"order": {"buyer": {"name": "Ada"}, "note": "x"}}`, calls: `see(["Ada", none, 0.95])`,
 		},
 		"an older belief hides a reading until beliefs are updated": {
-			sections: `OBSERVE { a.b } BELIEF { a.b = 1 } LOOP MAX 1 { OBSERVE see(a.b) UPDATE_BELIEFS see(a.b) }`, sensors: `{"a.b": 2}`, calls: "see(1) see(2)",
+			sections: `OBSERVE { a.b } BELIEF { a.b = 1 } LOOP MAX 1 { OBSERVE see(a.b) UPDATE_BELIEFS see(a.b) }`, sensors: `{"a.b": 2}`,
+			calls: "see(1) see(2)",
 		},
 		"silence keeps a declared belief, which re-perception erases": {
-			sections: `OBSERVE { a.b } BELIEF { a.b = 1 } LOOP MAX 1 { OBSERVE see(a.b) VERIFY a.b == 1, see(a.b) }`, calls: "see(1) see(undefined)",
+			sections: `OBSERVE { a.b } BELIEF { a.b = 1 } LOOP MAX 1 { OBSERVE see(a.b) VERIFY a.b == 1, see(a.b) }`,
+			calls:    "see(1) see(undefined)",
 		},
 		"FOREACH projects a record and cleans up": {
-			sections: `OBSERVE { q.all } LOOP MAX 1 { OBSERVE FOREACH v IN q.all { see([v.index, v.id, v.to.city, v.tags.count, v.tags]) } see(v.id) }`,
-			sensors:  `{"q.all": [{"id": "a", "to": {"city": "Oslo"}, "tags": [1, 2]}]}`, calls: "see([0, a, Oslo, 2, undefined]) see(undefined)",
+			sections: `OBSERVE { q.all }
+				LOOP MAX 1 { OBSERVE FOREACH v IN q.all { see([v.index, v.id, v.to.city, v.tags.count, v.tags]) } see(v.id) }`,
+			sensors: `{"q.all": [{"id": "a", "to": {"city": "Oslo"}, "tags": [1, 2]}]}`,
+			calls:   "see([0, a, Oslo, 2, undefined]) see(undefined)",
 		},
 		"FOREACH without MAX refuses a long list": {
 			sections: `OBSERVE { q.all } LOOP MAX 1 { OBSERVE FOREACH v IN q.all { see(v) } }`,
@@ -59,25 +64,32 @@ func TestMeaning(t *testing.T) {
 			sections: `PLAN second { see(2) } PLAN first WHEN yes { second, second, see(1) } LOOP MAX 1 { }`, calls: "see(1) see(2)",
 		},
 		"RETRY replays the plan, and the handler runs last": {
-			sections: `ON VERIFY.FAIL { see(still_failed) RETRY 2 } PLAN p WHEN yes { see(still_failed) VERIFY 1 > 2, see(0) } LOOP MAX 1 { }`,
-			calls:    "see(false) see(false) see(false) see(true)",
+			sections: `ON VERIFY.FAIL { see(still_failed) RETRY 2 }
+				PLAN p WHEN yes { see(still_failed) VERIFY 1 > 2, see(0) } LOOP MAX 1 { }`,
+			calls: "see(false) see(false) see(false) see(true)",
 		},
 		"ON FAIL runs outside a plan, and ends only its entry point": {
 			sections: `LOOP MAX 1 { IF yes THEN { VERIFY { 1 > 2 ON FAIL { RETRY 3 see(1) } } see(2) } see(3) }`, calls: "see(1) see(3)",
 		},
 		"a payload lasts one tick, and its plan has the origin event": {
-			sections: `POLICY { ALLOW see WHEN action.origin == event OR x == 0 } EVENT ping { p } PLAN p { see([n, payload.n, event.source]) }
+			sections: `POLICY { ALLOW see WHEN action.origin == event OR x == 0 }
+				EVENT ping { p } PLAN p { see([n, payload.n, event.source]) }
 				LOOP MAX 2 { SELECT_PLAN EXECUTE IF payload.n == 7 THEN see(1) ELSE see(0) }`,
 			events: []Event{{Source: "ping", Payload: json(`{"n": 7}`)}}, calls: `see([7, 7, "ping"]) see(0)`,
 		},
 		"a payload cannot take over a constant or a runtime fact": {
-			sections: `OBSERVE { bay } TOOL swing { } POLICY { NEVER swing WHEN bay == occupied } EVENT ping { swing() see([yes, tools.see.ok, message]) } LOOP MAX 1 { }`,
-			sensors:  `{"bay": "occupied"}`, calls: `see([yes, undefined, "hi"])`,
-			events: []Event{{Source: "ping", Payload: json(`{"occupied": 1, "yes": "no", "tools": {"see": {"ok": true}}, "tools.see.ok": true, "message": "hi"}`)}},
+			sections: `OBSERVE { bay } TOOL swing { }
+				POLICY { NEVER swing WHEN bay == occupied } EVENT ping { swing() see([yes, tools.see.ok, message]) } LOOP MAX 1 { }`,
+			sensors: `{"bay": "occupied"}`, calls: `see([yes, undefined, "hi"])`,
+			events: []Event{{
+				Source:  "ping",
+				Payload: json(`{"occupied": 1, "yes": "no", "tools": {"see": {"ok": true}}, "tools.see.ok": true, "message": "hi"}`),
+			}},
 		},
 		"THEN in a handler is its branch, so a RETRY there counts and an empty one gives way": {
-			sections: `ON VERIFY.FAIL { THEN { RETRY 1 see(2) } } PLAN p WHEN yes { see(1) VERIFY { 1 > 2 ON FAIL THEN { } } } LOOP MAX 1 { }`,
-			calls:    "see(1) see(1) see(2)",
+			sections: `ON VERIFY.FAIL { THEN { RETRY 1 see(2) } }
+				PLAN p WHEN yes { see(1) VERIFY { 1 > 2 ON FAIL THEN { } } } LOOP MAX 1 { }`,
+			calls: "see(1) see(1) see(2)",
 		},
 		"a payload keeps its everyday names": {
 			sections: `EVENT ping { see([message.body, event.level, event.source, reason.text, reason.kind, urgent == yes]) }
@@ -90,20 +102,24 @@ func TestMeaning(t *testing.T) {
 			sections: `TOOL wind { OUTCOME wound { clock.hour = 0 } } LOOP MAX 1 { see(clock.date) }`, calls: "see(undefined)",
 		},
 		"control carries provenance into what it sets": {
-			sections: `LOOP MAX 1 { REASON { PRODUCE { f: Int DEFAULT 1 } } IF f == 1 THEN SET a.b = 2, SET a.c = 3, see([ORIGIN(a.b), UNTRUSTED(a.c)]) }`,
-			calls:    "see([[DECLARED, LLM], false])",
+			sections: `LOOP MAX 1 { REASON { PRODUCE { f: Int DEFAULT 1 } }
+				IF f == 1 THEN SET a.b = 2, SET a.c = 3, see([ORIGIN(a.b), UNTRUSTED(a.c)]) }`,
+			calls: "see([[DECLARED, LLM], false])",
 		},
 		"an effect that perception contradicts is an error, and loses confidence": {
 			sections: `OBSERVE { d.s } MEMORY { LONG_TERM effect_drift } TOOL shut { EFFECT { d.s = closed } }
-				LOOP MAX 2 { OBSERVE UPDATE_BELIEFS shut() see(CONFIDENCE(d.s)) FOREACH d IN effect_drift { see([d.tool, d.contradicted]) } }`,
-			sensors: `{"d.s": "open"}`, calls: "shut() see(0.8) shut() see(0.25) see([shut, 1])", fault: "the effect of `shut` did not hold",
+				LOOP MAX 2 { OBSERVE UPDATE_BELIEFS shut() see(CONFIDENCE(d.s))
+					FOREACH d IN effect_drift { see([d.tool, d.contradicted]) } }`,
+			sensors: `{"d.s": "open"}`, calls: "shut() see(0.8) shut() see(0.25) see([shut, 1])",
+			fault: "the effect of `shut` did not hold",
 		},
 		"memory skips a repeat of its last record": {
 			sections: `BELIEF { n.v = 0 } MEMORY { SHORT_TERM log WRITE { STORE { half } INTO SHORT_TERM.log } }
 				LOOP MAX 4 { n.v = n.v + 1, half = n.v > 2, UPDATE_MEMORY see(len(log)) }`, calls: "see(1) see(1) see(2) see(2)",
 		},
 		"the clock is read in the world's zone": {
-			sections: `LOOP MAX 1 { see([clock.date, clock.hour, clock.weekday, 2031-04-12 < clock.now + 3d]) }`, calls: `see(["2031-04-09", 23, wednesday, true])`,
+			sections: `LOOP MAX 1 { see([clock.date, clock.hour, clock.weekday, 2031-04-12 < clock.now + 3d]) }`,
+			calls:    `see(["2031-04-09", 23, wednesday, true])`,
 		},
 		"a plan that queues itself ends at the limit": {
 			sections: `PLAN p WHEN yes { p }`, fault: "more than the limit of 1000000 statements",
@@ -131,7 +147,8 @@ func TestTheBreakerOpensAndLetsOneCallThrough(t *testing.T) {
 	var reached []int
 	tick := 0
 	world := &script{act: func(a *Action) (Result, bool) {
-		if tick++; !a.Tripped {
+		tick++
+		if !a.Tripped {
 			reached = append(reached, tick)
 		}
 		return Result{Outcome: Failed}, !a.Tripped
@@ -169,7 +186,8 @@ func TestSecretsReachNoRequestTraceOrReport(t *testing.T) {
 	if at := strings.Index(shown, "4711"); at >= 0 {
 		t.Errorf("a secret is shown: …%s", shown[max(0, at-120):at+10])
 	}
-	if got, want := world.requests[0].Context[1].Value.String(), `{name: "Ada", cards: [{number: "[withheld]", kind: "visa"}]}`; got != want {
+	const want = `{name: "Ada", cards: [{number: "[withheld]", kind: "visa"}]}`
+	if got := world.requests[0].Context[1].Value.String(); got != want {
 		t.Errorf("the record is sent as %s, want %s", got, want)
 	}
 	if !report.Memory[0].Secret {
@@ -191,7 +209,8 @@ func TestACallIsJudgedAgainOnFreshReadings(t *testing.T) {
 		OBSERVE { order, shop.state, stock.left, batch.ids }
 		TOOL pay { INPUT { total, id } REQUIRES stock.left > 0 } TOOL { after }
 		POLICY { NEVER pay WHEN shop.state == closed OR clock.hour > 17 }
-		LOOP MAX 1 { OBSERVE UPDATE_BELIEFS SET due = order.total * 2  FOREACH id IN batch.ids MAX 1 { pay(due, id) } after() } }`), Config{})
+		LOOP MAX 1 { OBSERVE UPDATE_BELIEFS SET due = order.total * 2  FOREACH id IN batch.ids MAX 1 { pay(due, id) } after() } }`),
+		Config{})
 	for _, c := range []struct {
 		change, calls, fault string
 		hour                 int
@@ -204,7 +223,10 @@ func TestACallIsJudgedAgainOnFreshReadings(t *testing.T) {
 		{change: `{"order": {"total": 6}}`, fault: "`order.total`, which an argument came from, changed"},
 		{change: `{"batch.ids": [8]}`, fault: "the element of `batch.ids`"},
 	} {
-		world := &script{sensors: readings(`{"order": {"total": 5}, "shop.state": "open", "stock.left": 1, "batch.ids": [7]}`), now: time.Unix(0, 0).UTC()}
+		world := &script{
+			sensors: readings(`{"order": {"total": 5}, "shop.state": "open", "stock.left": 1, "batch.ids": [7]}`),
+			now:     time.Unix(0, 0).UTC(),
+		}
 		world.act = func(a *Action) (Result, bool) {
 			for path, v := range readings(c.change) {
 				world.sensors[path] = v
@@ -227,18 +249,21 @@ func TestARepeatedReadingLeavesAnExplanationStanding(t *testing.T) {
 	wantError(t, report, "")
 }
 
-func TestTodaysPolicyJudgesAnOldRun(t *testing.T) {
-	const text = `AGENT a { OBSERVE { s.level } TOOL { first, second, third } POLICY { %s } LOOP MAX 1 { OBSERVE SET a.b = 1 first() second() third() } }`
-	old, today := resolve(t, fmt.Sprintf(text, "NEVER third")), resolve(t, fmt.Sprintf(text, "NEVER first WHEN a.b != 1  NEVER second WHEN s.level > 2 AND tools.first.ok"))
+func TestTheCurrentPolicyDecidesOnAnOldRun(t *testing.T) {
+	const text = `AGENT a { OBSERVE { s.level } TOOL { first, second, third }
+		POLICY { %s } LOOP MAX 1 { OBSERVE SET a.b = 1 first() second() third() } }`
+	old, current := resolve(t, fmt.Sprintf(text, "NEVER third")),
+		resolve(t, fmt.Sprintf(text, "NEVER first WHEN a.b != 1  NEVER second WHEN s.level > 2 AND tools.first.ok"))
 	world := &script{sensors: readings(`{"s.level": 3}`)}
-	world.run(Compile(old, Config{Today: today}), Options{})
+	world.run(Compile(old, Config{Current: current}), Options{})
 	wantCalls(t, world, "first()")
 }
 
 func TestNothingCatchesAHalt(t *testing.T) {
 	killed := errors.New("killed")
 	p := Compile(resolve(t, `AGENT a { TOOL { act } ON VERIFY.FAIL { RETRY 9 act() }
-		PLAN p WHEN yes { LOOP MAX 2 { DELEGATE d { AGENT "c" GRANT act MAX_TICKS 2 } } VERIFY { 1 > 2 ON FAIL { RETRY 1 act() } } } LOOP MAX 2 { } }`,
+		PLAN p WHEN yes { LOOP MAX 2 { DELEGATE d { AGENT "c" GRANT act MAX_TICKS 2 } }
+			VERIFY { 1 > 2 ON FAIL { RETRY 1 act() } } } LOOP MAX 2 { } }`,
 		`AGENT c { TOOL { act } PLAN p WHEN yes { FOREACH n IN [1, 2] { act() } } }`), Config{})
 	for halt := 1; ; halt++ {
 		steps, callsAtHalt := 0, 0
@@ -261,7 +286,8 @@ func TestNothingCatchesAHalt(t *testing.T) {
 }
 
 // endlessSearch has no plan, and more worlds than any search could visit.
-const endlessSearch = `AGENT a { BELIEF { n.a = 0  n.b = 0 } GOAL { n.a < 0 } PLANNER { MAX_DEPTH 1000000 MAX_NODES 1000000000 } LOOP MAX 1 { SYNTHESIZE see(planner.exhausted) }
+const endlessSearch = `AGENT a { BELIEF { n.a = 0  n.b = 0 } GOAL { n.a < 0 }
+	PLANNER { MAX_DEPTH 1000000 MAX_NODES 1000000000 } LOOP MAX 1 { SYNTHESIZE see(planner.exhausted) }
 	TOOL { see(x) } TOOL a { EFFECT { n.a = n.a + 1 } } TOOL b { OUTCOME up { n.b = n.b + 1 } OUTCOME twice { n.b = n.b * 2 } } }`
 
 func TestASearchEndsAtItsLimitOrAtAHalt(t *testing.T) {
@@ -300,13 +326,15 @@ func TestMemoryIsHandedFromRunToRun(t *testing.T) {
 func TestAgentsExchangeMessagesAndMemory(t *testing.T) {
 	world := &script{}
 	report := world.run(Compile(resolve(t, `
-		AGENT early { TOOL { see(x) } ON MESSAGE pong { see([message.from, n, SHARED.log.count, SHARED.log.last.s.n, SHARED.other.version]) }
+		AGENT early { TOOL { see(x) }
+			ON MESSAGE pong { see([message.from, n, SHARED.log.count, SHARED.log.last.s.n, SHARED.other.version]) }
 			PLAN p WHEN sent.ping != yes { SET sent.ping = yes MESSAGE ping { TO LATE PAYLOAD { n = 1 } } } }
 		AGENT late { TOOL { see(x) } MEMORY { SHARED log WRITE { STORE { s.n } INTO SHARED.log } }
 			ON MESSAGE ping { WHEN n == 2 see(never) }
 			ON MESSAGE ping { SET s.n = n + 1 see(UNTRUSTED(n)) MESSAGE pong { BROADCAST PAYLOAD { n = s.n } } } }`), Config{}), Options{})
 	wantCalls(t, world, `see(true) see(["late", 2, 1, 2, 0])`)
-	if wantError(t, report, ""); report.Ticks != 2 {
+	wantError(t, report, "")
+	if report.Ticks != 2 {
 		t.Errorf("the agents took %d rounds, want 2", report.Ticks)
 	}
 }
@@ -335,10 +363,16 @@ func TestRunsShareNothing(t *testing.T) {
 }
 
 func TestNeeds(t *testing.T) {
-	got := Compile(resolve(t, `AGENT a { OBSERVE { s.b } TOOL { granted, idle, unbook } TOOL book { UNDO unbook } EVENT e { book() ROLLBACK }
+	got := Compile(resolve(t,
+		`AGENT a { OBSERVE { s.b } TOOL { granted, idle, unbook } TOOL book { UNDO unbook } EVENT e { book() ROLLBACK }
 		PLAN p { DELEGATE d { AGENT "c" GRANT { granted, idle } } } }`,
-		`AGENT c { OBSERVE { s.a } TOOL { granted, own } PLAN p WHEN clock.hour > 1 { JUDGE { f: NOUL "?" ABSTAIN BELOW 0.5 } granted() own() } }`), Config{}).Needs()
-	if want := (Needs{true, true, true, true, []string{"s.a", "s.b"}, []string{"book", "granted", "unbook"}}); !reflect.DeepEqual(got, want) {
+		`AGENT c { OBSERVE { s.a } TOOL { granted, own }
+			PLAN p WHEN clock.hour > 1 { JUDGE { f: NOUL "?" ABSTAIN BELOW 0.5 } granted() own() } }`), Config{}).Needs()
+	want := Needs{
+		Oracle: true, Probabilities: true, Clock: true, Events: true, Sensors: []string{"s.a", "s.b"},
+		Tools: []string{"book", "granted", "unbook"},
+	}
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -61,12 +61,15 @@ func (r *run) takeElements(s *ast.Foreach, list value.Value) []value.Value {
 		r.errorf(s.Source.Where(), "FOREACH needs a list or a record, and `%s` is %s", r.agent.excerpt(s.Source), kindOf(list))
 		return nil
 	case s.Max == 0 && len(items) > defaultElements:
-		r.errorf(s.Source.Where(), "`%s` has %d elements, and a FOREACH without MAX takes at most %d", r.agent.excerpt(s.Source), len(items), defaultElements)
+		r.errorf(s.Source.Where(), "`%s` has %d elements, and a FOREACH without MAX takes at most %d", r.agent.excerpt(s.Source),
+			len(items), defaultElements)
 		return nil
 	}
 	taken := min(len(items), cmp.Or(s.Max, defaultElements))
 	if r.tracing() {
-		r.trace(event.Event{Kind: event.Foreach, Span: s.Span, Name: s.Var.Text, Detail: fmt.Sprintf("%d taken, %d left out", taken, len(items)-taken)})
+		r.trace(event.Event{
+			Kind: event.Foreach, Span: s.Span, Name: s.Var.Text, Detail: fmt.Sprintf("%d taken, %d left out", taken, len(items)-taken),
+		})
 	}
 	return items[:taken]
 }

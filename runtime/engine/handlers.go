@@ -50,7 +50,8 @@ func (r *run) takeEvents() flow {
 		case kind > value.KindNull && kind != value.KindRecord:
 			r.errorf(source.Span{}, "the payload of the event `%s` is %s, not a record", e.Source, kindOf(e.Payload))
 		default:
-			envelope := binding{expr.Locals, r.agent.slots.event, runtimeValue(value.Record(value.Field{Name: "source", Value: value.String(e.Source)}))}
+			origin := value.Record(value.Field{Name: "source", Value: value.String(e.Source)})
+			envelope := binding{space: expr.Locals, slot: r.agent.slots.event, Labelled: runtimeValue(origin)}
 			payload := value.Labelled{Value: value.Record(e.Payload.Fields()...), Sources: value.FromEvent}
 			if r.dispatch(e.Source, r.agent.events[e.Source], payload, envelope) == stop {
 				return stop
@@ -90,7 +91,8 @@ func (r *run) exchange(bindings []binding) []binding {
 	undo := make([]binding, len(bindings))
 	for i, b := range bindings {
 		old, _ := r.env.State.Get(b.space, b.slot)
-		if undo[len(undo)-1-i] = (binding{b.space, b.slot, old}); b.Value.Defined() {
+		undo[len(undo)-1-i] = binding{space: b.space, slot: b.slot, Labelled: old}
+		if b.Value.Defined() {
 			r.env.State.Set(b.space, b.slot, b.Value, b.Sources)
 		} else {
 			r.env.State.Unset(b.space, b.slot)
@@ -112,7 +114,9 @@ func (r *run) dispatch(name string, handlers []*handler, payload value.Labelled,
 		undo := r.exchange(bindings)
 		if !r.holds(h.when) {
 			if r.tracing() {
-				r.trace(event.Event{Kind: event.Dropped, Span: h.Span, Name: name, Detail: "the handler's WHEN is false: " + r.witnesses(h.when)})
+				r.trace(event.Event{
+					Kind: event.Dropped, Span: h.Span, Name: name, Detail: "the handler's WHEN is false: " + r.witnesses(h.when),
+				})
 			}
 			r.exchange(undo)
 			continue
@@ -144,7 +148,9 @@ func (r *run) outsideKeys(payload value.Labelled) []binding {
 			bindings = append(bindings, binding{expr.Outside, slot, value.Labelled{Value: field.Value, Sources: payload.Sources}})
 		}
 		if r.tracing() && (reserved || r.hides(slot)) {
-			r.trace(event.Event{Kind: event.Conflict, Name: field.Name, Detail: "the name is taken, so this key is read only as payload." + field.Name})
+			r.trace(event.Event{
+				Kind: event.Conflict, Name: field.Name, Detail: "the name is taken, so this key is read only as payload." + field.Name,
+			})
 		}
 	}
 	return bindings
@@ -212,7 +218,10 @@ func (r *run) post(s *ast.Message, m Message) flow {
 		if recipients == nil {
 			detail = "undelivered, as the agent runs alone"
 		}
-		r.trace(event.Event{Kind: event.Sent, Span: s.Span, Name: m.Name, Value: r.agent.shown("payload", value.Labelled{Value: m.Payload, Sources: m.sticky}), Detail: detail})
+		r.trace(event.Event{
+			Kind: event.Sent, Span: s.Span, Name: m.Name,
+			Value: r.agent.shown("payload", value.Labelled{Value: m.Payload, Sources: m.sticky}), Detail: detail,
+		})
 	}
 	return proceed
 }

@@ -29,7 +29,10 @@ func (a *agent) compileHypotheses() {
 			h.clues = append(h.clues, c.ThreeValued(clue.Test))
 		}
 		for i, root := range [...]string{written.Name.Text, "hypothesis." + written.Name.Text} {
-			h.results[i] = resultSlots{c.Slot(root + ".prior"), c.Slot(root + ".posterior"), c.Slot(root + ".bits"), c.Slot(root + ".supported"), c.Slot(root + ".capped")}
+			h.results[i] = resultSlots{
+				prior: c.Slot(root + ".prior"), posterior: c.Slot(root + ".posterior"), bits: c.Slot(root + ".bits"),
+				supported: c.Slot(root + ".supported"), capped: c.Slot(root + ".capped"),
+			}
 		}
 		if written.Explains != nil {
 			h.explains = assignment{c.Slot(written.Explains.Name), c.Value(written.ExplainsValue)}
@@ -43,7 +46,8 @@ func (r *run) updateHypotheses() {
 	highest, all := 0.0, value.Sources(0)
 	for _, h := range r.agent.hypotheses {
 		posterior, sources := r.weigh(h)
-		if all |= sources; best == nil || posterior > highest {
+		all |= sources
+		if best == nil || posterior > highest {
 			best, highest = h, posterior
 		}
 	}
@@ -98,7 +102,8 @@ func (r *run) prior(h *hypothesis) (float64, value.Sources) {
 			}
 		}
 		holds, fault := h.where.Holds(r.env)
-		if state.Forget(); holds {
+		state.Forget()
+		if holds {
 			matching++
 		} else if firstFault == nil {
 			firstFault = fault

@@ -66,7 +66,8 @@ func (a *agent) compileMemory() {
 			continue
 		}
 		i := a.list(key)
-		if m.lists[i].declared = true; key.Compartment == ast.LongTerm && key.Key == driftList {
+		m.lists[i].declared = true
+		if key.Compartment == ast.LongTerm && key.Key == driftList {
 			m.drift = i
 		}
 	}
@@ -107,14 +108,16 @@ func (r *run) recall(memory []Remembered) {
 			continue
 		}
 		list := &r.lists[i]
-		if list.sources |= value.FromMemory; i == r.agent.memory.drift {
+		list.sources |= value.FromMemory
+		if i == r.agent.memory.drift {
 			r.recallDrift(part.Records)
 			continue
 		}
 		for _, record := range part.Records {
 			list.log.Append(record)
 		}
-		if list.recalled = len(list.log.Items()); part.Secret || r.agent.storesSecrets(i) {
+		list.recalled = len(list.log.Items())
+		if part.Secret || r.agent.storesSecrets(i) {
 			list.sources |= value.FromSecret
 		}
 	}
@@ -190,7 +193,10 @@ func appendNew(log *value.Log, record value.Value) bool {
 
 func (r *run) traceWrite(w *write, record value.Labelled) {
 	if r.tracing() {
-		r.trace(event.Event{Kind: event.Remembered, Span: w.Span, Name: string(w.Into.Compartment) + "." + w.Into.Key, Value: r.agent.shown(w.Into.Key, record)})
+		r.trace(event.Event{
+			Kind: event.Remembered, Span: w.Span, Name: string(w.Into.Compartment) + "." + w.Into.Key,
+			Value: r.agent.shown(w.Into.Key, record),
+		})
 	}
 }
 

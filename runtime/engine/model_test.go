@@ -64,8 +64,12 @@ func (t term) String() string {
 // The model's program observes s.a and s.b, leaves `blank` unanswered, and sets `later` only after it has looked.
 var (
 	literals = map[string]any{"0": 0.0, "2": 2.0, "2.5": 2.5, `"2"`: "2", `"red"`: "red", `"no"`: "no", `""`: ""}
-	leaves   = []string{"s.a", "s.b", "s.a", "s.b", "blank", "later", "red", "yes", "false", "LOW", "high", "0", "2", "2.5", `"2"`, `"red"`, `"no"`, `""`}
-	sensed   = []any{nil, 0.0, 2.0, 3.0, true, false, "2", "red", "true", "Low", symbol("red"), symbol("no"), symbol("HIGH"), symbol("unknown")}
+	leaves   = []string{
+		"s.a", "s.b", "s.a", "s.b", "blank", "later", "red", "yes", "false", "LOW", "high", "0", "2", "2.5", `"2"`, `"red"`, `"no"`, `""`,
+	}
+	sensed = []any{
+		nil, 0.0, 2.0, 3.0, true, false, "2", "red", "true", "Low", symbol("red"), symbol("no"), symbol("HIGH"), symbol("unknown"),
+	}
 )
 
 func drawOperand(t *rapid.T) term {
@@ -292,7 +296,8 @@ func TestThePolicyAgreesWithTheModel(t *testing.T) {
 			for range rapid.IntRange(0, 4).Draw(t, "rules") {
 				kind := rapid.SampledFrom([]string{"NEVER", "DENY", "ALLOW", "ALLOW", "REQUIRE APPROVAL FOR"}).Draw(t, "kind")
 				target, guard := rapid.SampledFrom([]string{"act", "*", "{ other, act }", "other"}).Draw(t, "target"), drawCondition(t, 2)
-				if rules += fmt.Sprintf("%s %s WHEN %s\n", kind, target, guard); target != "other" {
+				rules += fmt.Sprintf("%s %s WHEN %s\n", kind, target, guard)
+				if target != "other" {
 					truths[kind] = append(truths[kind], model{guardLogic, sensors}.truth(guard))
 				}
 			}
@@ -303,8 +308,10 @@ func TestThePolicyAgreesWithTheModel(t *testing.T) {
 			passes := permitted && !applies("NEVER") && !applies("DENY")
 
 			report := world.run(modelProgram(t, rules, "act()"), Options{})
-			if world.called("act") != passes || (world.approved != nil) != (passes && applies("REQUIRE APPROVAL FOR")) || report.ErrorCount > 0 {
-				t.Fatalf("%son %v: calls %v, approvals %v, errors %v; the model's guards are %v", rules, sensors, world.calls, world.approved, report.Errors, truths)
+			if world.called("act") != passes || (world.approved != nil) != (passes && applies("REQUIRE APPROVAL FOR")) ||
+				report.ErrorCount > 0 {
+				t.Fatalf("%son %v: calls %v, approvals %v, errors %v; the model's guards are %v", rules, sensors, world.calls,
+					world.approved, report.Errors, truths)
 			}
 		}
 	})

@@ -86,13 +86,15 @@ func (r *run) enqueue(p *plan, cause value.Sources, origin policy.Origin) {
 	control := r.control | cause&^value.FromSecret
 	if p.index != synthesized && r.waiting[p.index] != nil {
 		q := r.waiting[p.index]
-		if q.control |= control; q.origin == policy.OriginPlan || origin == policy.OriginLLM {
+		q.control |= control
+		if q.origin == policy.OriginPlan || origin == policy.OriginLLM {
 			q.origin = origin
 		}
 		return
 	}
 	q := &queued{p, control, origin}
-	if r.queue = append(r.queue, q); p.index != synthesized {
+	r.queue = append(r.queue, q)
+	if p.index != synthesized {
 		r.waiting[p.index] = q
 	}
 	if r.tracing() {
@@ -103,13 +105,15 @@ func (r *run) enqueue(p *plan, cause value.Sources, origin policy.Origin) {
 func (r *run) executePlans() flow {
 	for len(r.queue) > 0 {
 		q := r.queue[0]
-		if r.queue = r.queue[1:]; q.index != synthesized {
+		r.queue = r.queue[1:]
+		if q.index != synthesized {
 			r.waiting[q.index] = nil
 		}
 		outer := r.frame
 		r.frame = frame{control: outer.control | q.control, origin: q.origin}
 		f := r.runPlan(q.plan)
-		if r.frame = outer; f == stop {
+		r.frame = outer
+		if f == stop {
 			return stop
 		}
 	}
@@ -146,7 +150,8 @@ func (r *run) recover() flow {
 	if r.failure.onFail == nil {
 		return proceed
 	}
-	if r.under(r.failure.control); r.exec(r.failure.onFail.body) == stop {
+	r.under(r.failure.control)
+	if r.exec(r.failure.onFail.body) == stop {
 		return stop
 	}
 	return proceed

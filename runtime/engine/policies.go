@@ -17,8 +17,8 @@ import (
 func (r *run) eachPolicy(action *Action, visit func(level *run, p *policy.Policy, tree *program.Agent)) {
 	for level := r; level != nil; level = level.parent {
 		visit(level, level.policy, level.agent.tree)
-		if level.agent.today != nil {
-			visit(level, level.agent.todayPolicy, level.agent.today)
+		if level.agent.current != nil {
+			visit(level, level.agent.currentPolicy, level.agent.current)
 		}
 		if action.Delegation != nil {
 			return
@@ -37,10 +37,11 @@ func (r *run) view(action *Action, tree *program.Agent) *policy.Call {
 		call.Risk = declared.Risk.Text
 	}
 	if tree != r.agent.tree && call.Tool != nil {
-		call.Tool = cmp.Or(r.agent.family.todayRoot.ToolNamed[call.Name], call.Tool)
+		call.Tool = cmp.Or(r.agent.family.currentRoot.ToolNamed[call.Name], call.Tool)
 	}
 	if r.delegating {
-		if call.Confidence = r.confidence(call.Confidence); r.origin != policy.OriginPlan {
+		call.Confidence = r.confidence(call.Confidence)
+		if r.origin != policy.OriginPlan {
 			call.Origin = r.origin
 		}
 	}

@@ -22,9 +22,9 @@ type Program struct {
 
 // Config is what Compile takes besides the program. The zero Config is the usual one.
 type Config struct {
-	// Today is the present version of a program whose run resumes under an older source.
-	// Its policies then judge every action as well, on the run's own state.
-	Today *program.Program
+	// Current is the newest version of a program whose run resumes under an older source.
+	// Its policies then decide on every action as well, on the run's own state.
+	Current *program.Program
 	// Claims makes runs monitor the PROVE blocks, and report the claims that break.
 	Claims bool
 	// Extend may compile further expressions over the state of each agent of the file, for a Watcher.
@@ -83,24 +83,24 @@ func (p *Program) Policy() *policy.Policy { return p.agents[0].policy }
 
 // family is an agent of the file with all that it delegates to. They share sensors and an oracle, and so their secrets.
 type family struct {
-	program    *Program
-	config     Config
-	root       *program.Agent
-	secrets    expr.Secrets
-	parameters map[string]bool
-	today      map[string]*program.Agent // the delegates' present versions, by name
-	todayRoot  *program.Agent
-	compiled   map[*program.Agent]*agent
-	members    []*agent
+	program     *Program
+	config      Config
+	root        *program.Agent
+	secrets     expr.Secrets
+	parameters  map[string]bool
+	current     map[string]*program.Agent // the delegates' newest versions, by name
+	currentRoot *program.Agent
+	compiled    map[*program.Agent]*agent
+	members     []*agent
 }
 
 func newFamily(p *Program, root *program.Agent, config Config) *family {
 	f := &family{program: p, config: config, root: root, parameters: map[string]bool{}, compiled: map[*program.Agent]*agent{}}
 	agents := descendants(root)
-	if config.Today != nil {
-		f.todayRoot, f.today = successor(root, config.Today), map[string]*program.Agent{}
-		for _, a := range descendants(f.todayRoot) {
-			f.today[a.Name.Text], agents = a, append(agents, a)
+	if config.Current != nil {
+		f.currentRoot, f.current = successor(root, config.Current), map[string]*program.Agent{}
+		for _, a := range descendants(f.currentRoot) {
+			f.current[a.Name.Text], agents = a, append(agents, a)
 		}
 	}
 	for _, a := range agents {
@@ -112,10 +112,10 @@ func newFamily(p *Program, root *program.Agent, config Config) *family {
 	return f
 }
 
-// successor finds an agent in the present version of its file. One that is gone may do nothing more.
-func successor(old *program.Agent, today *program.Program) *program.Agent {
-	for _, a := range today.Agents {
-		if len(today.Agents) == 1 || strings.EqualFold(a.Name.Text, old.Name.Text) {
+// successor finds an agent in the newest version of its file. One that is gone may do nothing more.
+func successor(old *program.Agent, current *program.Program) *program.Agent {
+	for _, a := range current.Agents {
+		if len(current.Agents) == 1 || strings.EqualFold(a.Name.Text, old.Name.Text) {
 			return a
 		}
 	}

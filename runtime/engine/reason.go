@@ -97,7 +97,10 @@ func (r *run) consult(q *question) flow {
 		}
 		r.publishField(f, held, v)
 		if r.tracing() {
-			r.trace(event.Event{Kind: event.Answer, Span: f.Span, Name: f.Name.Text, Value: r.agent.shown(f.Name.Text, held), Detail: v.describe(f, held.Value, reply.Silence)})
+			r.trace(event.Event{
+				Kind: event.Answer, Span: f.Span, Name: f.Name.Text, Value: r.agent.shown(f.Name.Text, held),
+				Detail: v.describe(f, held.Value, reply.Silence),
+			})
 		}
 	}
 	r.publish(expr.Locals, r.agent.slots.missing, value.Int(int64(missing)), sources)
@@ -211,7 +214,9 @@ func (r *run) askForPlan() flow {
 		return f
 	}
 	field := Field{Name: "plan", Type: value.TypeSymbol, Domain: value.Domain{Members: r.agent.planNames()}}
-	reply, err := r.world.Consult(&Request{Agent: r.agent.tree.Name.Text, Task: q.Task, Fields: []Field{field}, Context: r.context(nil), ChoosesPlan: true})
+	reply, err := r.world.Consult(&Request{
+		Agent: r.agent.tree.Name.Text, Task: q.Task, Fields: []Field{field}, Context: r.context(nil), ChoosesPlan: true,
+	})
 	if r.halts(err) {
 		return stop
 	}

@@ -1,5 +1,8 @@
 package engine
 
+// What an action was decided on can go stale while it waits. A refresh follows the action back to the sensors behind it, reads
+// those again and says what has changed, so that the action is never carried out on the old readings.
+
 import (
 	"slices"
 	"strings"
@@ -112,7 +115,8 @@ func (f *footing) followPath(path string, whole bool) {
 	a := f.run.agent
 	for _, loop := range slices.Backward(f.run.loops) {
 		if value.Under(path, loop.Var.Text) {
-			if f.follow(loop.Source, false); f.stillHolds(loop) {
+			f.follow(loop.Source, false)
+			if f.stillHolds(loop) {
 				f.loops = append(f.loops, loop)
 			}
 			break
@@ -120,7 +124,8 @@ func (f *footing) followPath(path string, whole bool) {
 	}
 	sensors := a.sensorsAbove(path)
 	answered := func(s *sensor) bool { return f.run.sensors[s.index].answered }
-	if f.sensors = append(f.sensors, sensors...); whole && slices.ContainsFunc(sensors, answered) {
+	f.sensors = append(f.sensors, sensors...)
+	if whole && slices.ContainsFunc(sensors, answered) {
 		f.readings = append(f.readings, expr.Witness{Path: path, Value: f.read(path)})
 	}
 	for prefix := range expr.Prefixes(path) {

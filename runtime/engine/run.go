@@ -76,7 +76,8 @@ func (a *agent) start(s *session, t *team) *run {
 		r = &run{
 			env:     expr.Env{State: a.exprs.NewState()},
 			waiting: make([]*queued, len(a.plans)), sensors: make([]sensorState, len(a.sensors)),
-			tools: make([]toolState, len(a.tools)), lists: make([]memoryList, len(a.memory.lists)), claims: make([]claimState, len(a.claims)),
+			tools: make([]toolState, len(a.tools)), lists: make([]memoryList, len(a.memory.lists)),
+			claims: make([]claimState, len(a.claims)),
 		}
 	}
 	r.session, r.agent, r.team, r.policy, r.name, r.origin = s, a, t, a.policy, a.tree.Name.Text, policy.OriginPlan
@@ -135,7 +136,8 @@ func (r *run) tick() flow {
 	if r.halts(r.world.Step()) {
 		return stop
 	}
-	if r.ticks++; r.parent == nil {
+	r.ticks++
+	if r.parent == nil {
 		r.report.Ticks, r.statements = r.ticks, 0
 	}
 	if r.halts(r.world.Tick(r.agent.tree.Name.Text, r.ticks)) {
@@ -313,7 +315,8 @@ func (r *run) record(span source.Span, text string, room int) {
 func (s *session) tracing() bool { return s.options.Trace != nil }
 
 func (r *run) trace(e event.Event) {
-	if e.Tick, e.Agent = r.report.Ticks, r.name; e.Source == nil {
+	e.Tick, e.Agent = r.report.Ticks, r.name
+	if e.Source == nil {
 		e.Source = r.agent.tree.Source
 	}
 	r.options.Trace(e)

@@ -60,7 +60,8 @@ func secretsOf(agents []*program.Agent) expr.Secrets {
 			}
 		}
 		for _, path := range paths {
-			if key := strings.TrimPrefix(path, "payload."); len(a.Events)+len(a.OnMessages) > 0 {
+			key := strings.TrimPrefix(path, "payload.")
+			if len(a.Events)+len(a.OnMessages) > 0 {
 				alias(key, "payload."+key)
 			}
 		}

@@ -42,7 +42,10 @@ func (a *agent) compileSensors() {
 	a.sensorAt = map[string]*sensor{}
 	for i, written := range a.tree.Sensors {
 		path := written.Path.Name
-		s := &sensor{written, i, a.exprs.Slot(path), a.exprs.Slot("sensors." + path + ".available"), a.optional(written.When), a.exprs.Value(written.Degrade)}
+		s := &sensor{
+			written, i, a.exprs.Slot(path), a.exprs.Slot("sensors." + path + ".available"), a.optional(written.When),
+			a.exprs.Value(written.Degrade),
+		}
 		if first, ok := a.sensorAt[path]; ok {
 			s.index = first.index
 		} else {
@@ -118,7 +121,8 @@ func (r *run) observe() flow {
 // goWithout applies an observer's ON UNKNOWN.
 func (r *run) goWithout(s *sensor, state *sensorState) flow {
 	r.env.State.Unset(expr.World, s.slot)
-	if belief, _ := r.env.State.Belief(s.slot); belief.Source == observation || belief.Source == fallback || strings.HasPrefix(belief.Source, effectPrefix) {
+	if belief, _ := r.env.State.Belief(s.slot); belief.Source == observation || belief.Source == fallback ||
+		strings.HasPrefix(belief.Source, effectPrefix) {
 		r.env.State.Unset(expr.Beliefs, s.slot)
 	}
 	if s.degrade != nil {

@@ -187,7 +187,9 @@ func (t *team) rounds(limit int) {
 	}
 	for _, r := range t.members {
 		if len(r.inbox) > 0 && r.tracing() {
-			r.trace(event.Event{Kind: event.Dropped, Detail: fmt.Sprintf("%d undelivered after the last of %d rounds", len(r.inbox), limit)})
+			r.trace(event.Event{
+				Kind: event.Dropped, Detail: fmt.Sprintf("%d undelivered after the last of %d rounds", len(r.inbox), limit),
+			})
 		}
 	}
 }

@@ -50,7 +50,8 @@ func (r *run) writeShared(w *write, record value.Labelled) {
 	}
 	r.traceWrite(w, record)
 	if list.writers[r] && list.last != r {
-		if list.conflicts++; r.tracing() {
+		list.conflicts++
+		if r.tracing() {
 			detail := fmt.Sprintf("`%s` has written since this agent did (conflict %d)", list.last.name, list.conflicts)
 			r.trace(event.Event{Kind: event.Conflict, Span: w.Span, Name: "SHARED." + key, Detail: detail})
 		}

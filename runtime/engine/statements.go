@@ -39,7 +39,8 @@ func (r *run) exec(body block) flow {
 		if f == stop {
 			return stop
 		}
-		if r.sample(body[i].span); f == abandon {
+		r.sample(body[i].span)
+		if f == abandon {
 			return abandon
 		}
 	}
@@ -49,7 +50,8 @@ func (r *run) exec(body block) flow {
 // step gives the World its chance to halt the run, and counts toward the tick's limit.
 func (r *run) step(span source.Span) flow {
 	if r.statements++; r.statements > MaxStatements {
-		return r.fatalf(span, "one tick ran more than the limit of %d statements, as happens when a plan queues itself for ever", MaxStatements)
+		return r.fatalf(span, "one tick ran more than the limit of %d statements, as happens when a plan queues itself for ever",
+			MaxStatements)
 	}
 	if r.halts(r.world.Step()) {
 		return stop
@@ -139,7 +141,9 @@ func (a *agent) branch(s *ast.If) func(*run) flow {
 			body = then
 		}
 		if r.tracing() {
-			r.trace(event.Event{Kind: event.Branch, Span: s.Span, Name: a.excerpt(s.Cond), Value: value.Bool(holds), Detail: r.witnesses(cond)})
+			r.trace(event.Event{
+				Kind: event.Branch, Span: s.Span, Name: a.excerpt(s.Cond), Value: value.Bool(holds), Detail: r.witnesses(cond),
+			})
 		}
 		if len(body) == 0 {
 			return proceed

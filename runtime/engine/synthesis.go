@@ -108,13 +108,19 @@ func (r *run) planOf(steps []planner.Step) *plan {
 
 func (r *run) traceSearch(result planner.Result) {
 	for _, tool := range result.Late {
-		r.trace(event.Event{Kind: event.Searched, Span: tool.Span, Name: tool.Name.Text, Detail: "left out where it would pass the DEADLINE"})
+		r.trace(event.Event{
+			Kind: event.Searched, Span: tool.Span, Name: tool.Name.Text, Detail: "left out where it would pass the DEADLINE",
+		})
 	}
 	for i, step := range result.Steps {
-		r.trace(event.Event{Kind: event.Searched, Span: step.Tool.Span, Name: step.Tool.Name.Text, Detail: fmt.Sprintf("step %d, cost %.4g", i+1, step.Cost)})
+		r.trace(event.Event{
+			Kind: event.Searched, Span: step.Tool.Span, Name: step.Tool.Name.Text,
+			Detail: fmt.Sprintf("step %d, cost %.4g", i+1, step.Cost),
+		})
 	}
 	summary := fmt.Sprintf("no plan among %d nodes", result.Nodes)
-	switch figures := fmt.Sprintf("chance %.4g, cost %.4g, score %.4g, from %d nodes", result.Chance, result.Cost, result.Score, result.Nodes); {
+	figures := fmt.Sprintf("chance %.4g, cost %.4g, score %.4g, from %d nodes", result.Chance, result.Cost, result.Score, result.Nodes)
+	switch {
 	case result.Reached:
 		summary = "the goals hold already"
 	case result.Sufficient:

@@ -1,5 +1,11 @@
 // Package engine runs agents. It is a pure function of what its World answers: it has no clock,
 // chance, file or network of its own, so a scenario, a live run and a replay differ only in the World.
+//
+// Compile turns each statement into a closure over numbered slots, once. A run then repeats ticks, and a tick runs its
+// phases: it reads sensors, updates beliefs, queues plans and executes them. Each closure returns a flow, which says
+// whether to go on, to abandon the plan or to stop the run. An error from the World stops the run past every handler.
+//
+// The engine carries out no action. call.go builds one and hands it to the World, whose gate decides on it.
 package engine
 
 import (
@@ -84,7 +90,7 @@ func (a *Action) RunsAgent() bool { return a.Delegation != nil && a.Delegation.A
 
 // SetTime is for a run under an older program. It gives the time to those current rules that read a clock which that program does not.
 func (a *Action) SetTime(now time.Time) {
-	if a.caller.agent.family.todayRoot == nil {
+	if a.caller.agent.family.currentRoot == nil {
 		return
 	}
 	for level := a.caller; level != nil; level = level.parent {
@@ -127,7 +133,7 @@ type Result struct {
 	Figures  *policy.Figures
 	Outputs  value.Value
 	External bool // the outputs carry EXTERNAL
-	// AllSensors widens a Recheck to every sensor that has answered, since today's policy may read any of them.
+	// AllSensors widens a Recheck to every sensor that has answered, since the current policy may read any of them.
 	AllSensors bool
 	// Unheard marks a success whose outputs nobody saw. They stay unbound, and the contract is not held against the tool.
 	Unheard bool

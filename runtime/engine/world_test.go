@@ -29,7 +29,8 @@ func resolve(t failer, text string, children ...string) *program.Program {
 		t.Fatalf("%s at %v in\n%s", faults[0].Message, file.Position(faults[0].Span.Start), text)
 	}
 	p := check.Resolve(tree)
-	if root := p.Agents[0]; len(children) > 0 {
+	root := p.Agents[0]
+	if len(children) > 0 {
 		child := resolve(t, children[0], children[1:]...).Agents[0]
 		root.Delegates = map[*ast.Delegate]*program.Agent{}
 		for d := range program.StatementsOf[*ast.Delegate](root) {

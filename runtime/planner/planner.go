@@ -125,8 +125,8 @@ func baseCost(tool *ast.Tool) float64 {
 	return 5
 }
 
-// Judge asks the policy about a call, in the world that the state shows at that moment. It must not change args.
-type Judge func(tool *ast.Tool, args []policy.Arg) policy.Decision
+// Decider asks the policy about a call, in the world that the state shows at that moment. It must not change args.
+type Decider func(tool *ast.Tool, args []policy.Arg) policy.Decision
 
 // Result is what a search came to.
 type Result struct {

@@ -56,10 +56,14 @@ type problem struct {
 
 func drawProblem(t *rapid.T) problem {
 	draw := func(oneIn int) setting {
-		return setting{rapid.IntRange(1, oneIn).Draw(t, "used") == oneIn, rapid.Bool().Draw(t, "on"), rapid.IntRange(0, switches-1).Draw(t, "switch")}
+		return setting{
+			rapid.IntRange(1, oneIn).Draw(t, "used") == oneIn, rapid.Bool().Draw(t, "on"), rapid.IntRange(0, switches-1).Draw(t, "switch"),
+		}
 	}
 	number := func(low, high int) int { return rapid.IntRange(low, high).Draw(t, "number") }
-	p := problem{start: number(0, 1<<switches-1), deadline: number(3, 9), target: number(2, 4), goals: [2]setting{draw(1), draw(1)}, worth: draw(1)}
+	p := problem{
+		start: number(0, 1<<switches-1), deadline: number(3, 9), target: number(2, 4), goals: [2]setting{draw(1), draw(1)}, worth: draw(1),
+	}
 	for i := range p.goals {
 		p.goals[i].on = p.start>>p.goals[i].index&1 == 0
 	}
@@ -76,7 +80,8 @@ func drawProblem(t *rapid.T) problem {
 func (p problem) text() string {
 	var tools, rules strings.Builder
 	for i, m := range p.moves {
-		fmt.Fprintf(&tools, "TOOL t%d { COST %d DURATION %ds OUTCOME a WITH %d { %s } OUTCOME b WITH %d { %s }", i, m.cost, m.seconds, m.chance, m.first.spell("="), 4-m.chance, m.second.spell("="))
+		fmt.Fprintf(&tools, "TOOL t%d { COST %d DURATION %ds OUTCOME a WITH %d { %s } OUTCOME b WITH %d { %s }", i, m.cost, m.seconds,
+			m.chance, m.first.spell("="), 4-m.chance, m.second.spell("="))
 		if m.requires.used {
 			fmt.Fprintf(&tools, " REQUIRES %s", m.requires.spell("=="))
 		}
@@ -87,7 +92,8 @@ func (p problem) text() string {
 			}
 		}
 	}
-	return fmt.Sprintf("AGENT a { %s POLICY { %s } UTILITY { %s VALUE 3 } PLANNER { ACHIEVE %s ACHIEVE %s MAX_DEPTH %d DEADLINE %ds TARGET_CONFIDENCE %d%% TIME_WEIGHT 0.5 } }",
+	return fmt.Sprintf("AGENT a { %s POLICY { %s } UTILITY { %s VALUE 3 } "+
+		"PLANNER { ACHIEVE %s ACHIEVE %s MAX_DEPTH %d DEADLINE %ds TARGET_CONFIDENCE %d%% TIME_WEIGHT 0.5 } }",
 		&tools, &rules, p.worth.spell("=="), p.goals[0].spell("=="), p.goals[1].spell("=="), depth, p.deadline, 25*p.target)
 }
 
@@ -111,7 +117,8 @@ func (p problem) play(plan []int) (chance, score float64, ok bool) {
 			default:
 				next[m.first.apply(world)] += share * float64(m.chance) / 4
 				next[m.second.apply(world)] += share * float64(4-m.chance) / 4
-				if firing += share; m.approve.holds(world) {
+				firing += share
+				if m.approve.holds(world) {
 					price = 10
 				}
 			}
@@ -174,7 +181,8 @@ func TestThePlannerNeverEmitsAForbiddenStep(t *testing.T) {
 			p := drawProblem(t)
 			result, plan := p.search(t)
 			if chance, score, ok := p.play(plan); !ok || plan != nil && (chance != result.Chance || score != result.Score) {
-				t.Fatalf("the plan %v, said to have chance %g and score %g, plays out as %g, %g, %t in\n%s", plan, result.Chance, result.Score, chance, score, ok, p.text())
+				t.Fatalf("the plan %v, said to have chance %g and score %g, plays out as %g, %g, %t in\n%s", plan, result.Chance,
+					result.Score, chance, score, ok, p.text())
 			}
 		}
 	})

@@ -49,12 +49,13 @@ type search struct {
 
 // Search looks for the best plan from the present state, which it leaves as it was.
 // A long search asks halt, if there is one, from time to time, and ends once that is true.
-func (p *Planner) Search(env expr.Env, judge Judge, halt func() bool) Result {
+func (p *Planner) Search(env expr.Env, decide Decider, halt func() bool) Result {
 	defer env.State.Forget()
-	s := &search{model: newModel(p, env, judge), reached: map[string][]price{}, late: make([]bool, len(p.operators))}
+	s := &search{model: newModel(p, env, decide), reached: map[string][]price{}, late: make([]bool, len(p.operators))}
 	s.halt = halt
 	root := &node{shares: []share{{s.worldOf(nil), 1}}}
-	if root.weigh(); len(p.goals) == 0 {
+	root.weigh()
+	if len(p.goals) == 0 {
 		return Result{}
 	}
 	if s.suffices(root) {
@@ -77,7 +78,8 @@ func (n *node) weigh() {
 	unmet := 0.0
 	for _, share := range n.shares {
 		n.utility += float64(share.chance * share.utility)
-		if unmet += float64(share.chance * float64(share.unmet)); share.unmet == 0 {
+		unmet += float64(share.chance * float64(share.unmet))
+		if share.unmet == 0 {
 			n.chance += share.chance
 		}
 	}
@@ -127,7 +129,8 @@ func (s *search) successor(n *node, i int) (node, bool) {
 		case move.needsApproval:
 			approval = s.settings.ApprovalCost.Value
 		}
-		if firing += share.chance; next.move == nil || share.chance > likeliest+tolerance {
+		firing += share.chance
+		if next.move == nil || share.chance > likeliest+tolerance {
 			next.move, likeliest = move, share.chance
 		}
 		for j, outcome := range op.outcomes {
@@ -187,7 +190,8 @@ func (s *search) consider(candidate node) {
 	if n.chance > 0 && (*best == nil || n.score() > (*best).score()+tolerance) {
 		*best = n
 	}
-	if n.order = s.result.Nodes; n.depth < s.settings.MaxDepth {
+	n.order = s.result.Nodes
+	if n.depth < s.settings.MaxDepth {
 		n.shares = slices.Clone(n.shares)
 		heap.Push(&s.open, n)
 	}
@@ -200,7 +204,8 @@ func (s *search) finish() Result {
 		}
 	}
 	best := s.sufficient
-	if s.result.Sufficient = best != nil; best == nil {
+	s.result.Sufficient = best != nil
+	if best == nil {
 		best = s.partial
 	}
 	if best == nil {

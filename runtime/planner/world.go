@@ -54,7 +54,7 @@ type model struct {
 	*Planner
 	budget
 	env         expr.Env
-	judge       Judge
+	decide      Decider
 	predictions map[predictionKey]*prediction
 	contents    map[predictionKey]uint32
 	worlds      map[string]*world
@@ -62,9 +62,9 @@ type model struct {
 	key         []byte
 }
 
-func newModel(p *Planner, env expr.Env, judge Judge) *model {
+func newModel(p *Planner, env expr.Env, decide Decider) *model {
 	m := &model{
-		Planner: p, env: env, judge: judge, predictions: map[predictionKey]*prediction{},
+		Planner: p, env: env, decide: decide, predictions: map[predictionKey]*prediction{},
 		contents: map[predictionKey]uint32{}, worlds: map[string]*world{}, classes: map[string]*class{},
 	}
 	for _, op := range p.operators {
@@ -191,11 +191,12 @@ func (m *model) try(op *operator) move {
 	}
 	args := make([]policy.Arg, len(op.inputs))
 	for i, input := range op.inputs {
-		if args[i] = (policy.Arg{Name: op.tool.Inputs[i].Name.Text, Labelled: input.Read(m.env), From: input.Name}); !args[i].Value.Defined() {
+		args[i] = policy.Arg{Name: op.tool.Inputs[i].Name.Text, Labelled: input.Read(m.env), From: input.Name}
+		if !args[i].Value.Defined() {
 			return move{}
 		}
 	}
-	decision := m.judge(op.tool, args)
+	decision := m.decide(op.tool, args)
 	if decision.Verdict == policy.Denied {
 		return move{forbidden: decision.Rule != nil && decision.Rule.Kind == ast.Never}
 	}

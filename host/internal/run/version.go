@@ -57,7 +57,7 @@ func compileVersion(source runs.Source, digest string, signed bool, successor *v
 	}
 	var config engine.Config
 	if successor != nil {
-		config.Today, v.readsTreasury = successor.project.Program, successor.readsTreasury
+		config.Current, v.readsTreasury = successor.project.Program, successor.readsTreasury
 	}
 	v.engine = engine.Compile(loaded.Program, config)
 	v.needs = v.engine.Needs()

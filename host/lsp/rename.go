@@ -49,8 +49,8 @@ func (v *view) renamable(at position) (*index, *mention, error) {
 		return nil, nil, fmt.Errorf("the string %q may stand for `%s`; write it as a word first", m.name, m.name)
 	}
 	if stray, found := x.unresolved(word); found {
-		return nil, nil,
-			fmt.Errorf("`%s` on line %d may or may not be the same name, so rename it by hand", word, x.Source.LineOf(stray.Start))
+		line := x.Source.LineOf(stray.Start)
+		return nil, nil, fmt.Errorf("`%s` on line %d may or may not be the same name, so rename it by hand", word, line)
 	}
 	whole := regexp.MustCompile(`\b` + regexp.QuoteMeta(word) + `\b`)
 	for _, name := range slices.Sorted(maps.Keys(v.Files)) {

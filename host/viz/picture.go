@@ -307,8 +307,8 @@ func (b *builder) standing(gate *Card, tool *ast.Tool) {
 	if tool.Requires != nil {
 		gate.say(aside, "REQUIRES", ast.Format(tool.Requires))
 	}
-	caps := b.law.Caps
 	if tool.Pays != nil {
+		caps := b.law.Caps
 		gate.say(asks, "TREASURY", fmt.Sprintf("%s a payment, %s a day; a human approves above %s", caps.Action, caps.Day, caps.Approval))
 	}
 }

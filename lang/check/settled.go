@@ -177,8 +177,9 @@ func (s *settler) membership(use program.Use, side ast.Expr, list *ast.List) {
 		return !ok || subject.outcomes(ast.Eq, constant) != only(value.False)
 	})
 	for _, stray := range strays {
-		s.settled(use, nil, subject, subject.declared &&
-			len(strays) == len(list.Items), stray, value.False, fmt.Sprintf("`%s` can never be `%s`", subject.Name, s.text(stray))).
+		certain := subject.declared && len(strays) == len(list.Items)
+		message := fmt.Sprintf("`%s` can never be `%s`", subject.Name, s.text(stray))
+		s.settled(use, nil, subject, certain, stray, value.False, message).
 			suggest(strings.Trim(s.text(stray), `"`), subject.options)
 	}
 }
@@ -202,8 +203,8 @@ func (s *settler) settled(
 	note := diag.Note{Message: set.describe(subject.Name)}
 	if set.declared != nil {
 		note.File, note.Span = s.Source, set.declared.Span
-		if field := set.declared.Field; field != nil && field.Question != nil && field.Question.Kind == ast.Choice &&
-			truth != value.Unknown {
+		field := set.declared.Field
+		if field != nil && field.Question != nil && field.Question.Kind == ast.Choice && truth != value.Unknown {
 			f.label("not an option of this question")
 			note.Message = "the options are " + diag.Enumerate(subject.options())
 		}

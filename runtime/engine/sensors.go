@@ -121,8 +121,8 @@ func (r *run) observe() flow {
 // goWithout applies an observer's ON UNKNOWN.
 func (r *run) goWithout(s *sensor, state *sensorState) flow {
 	r.env.State.Unset(expr.World, s.slot)
-	if belief, _ := r.env.State.Belief(s.slot); belief.Source == observation || belief.Source == fallback ||
-		strings.HasPrefix(belief.Source, effectPrefix) {
+	belief, _ := r.env.State.Belief(s.slot)
+	if belief.Source == observation || belief.Source == fallback || strings.HasPrefix(belief.Source, effectPrefix) {
 		r.env.State.Unset(expr.Beliefs, s.slot)
 	}
 	if s.degrade != nil {

@@ -96,8 +96,8 @@ func conform(t *ast.Tool, args []policy.Arg) (_ []policy.Arg, breach string) {
 		args[i], args[i+at] = args[i+at], args[i]
 		converted, ok := input.Type.Accept(args[i].Value)
 		if !ok {
-			return args,
-				fmt.Sprintf("the input `%s` takes %s, and `%s` is %s", name, input.Type, args[i].From, kindAndValue(args[i].Labelled))
+			given := kindAndValue(args[i].Labelled)
+			return args, fmt.Sprintf("the input `%s` takes %s, and `%s` is %s", name, input.Type, args[i].From, given)
 		}
 		args[i].Value = converted
 	}

@@ -30,7 +30,8 @@ func between(low, high float64) value.Domain {
 func asked(kind ast.QuestionKind, text string, namesAndDescriptions ...string) *ast.Question {
 	question := &ast.Question{Kind: kind, Text: ast.Name{Text: text}}
 	for i := 0; i < len(namesAndDescriptions); i += 2 {
-		question.Options = append(question.Options, ast.Option{Name: ast.Name{Text: namesAndDescriptions[i]}, Description: ast.Name{Text: namesAndDescriptions[i+1]}})
+		name, description := ast.Name{Text: namesAndDescriptions[i]}, ast.Name{Text: namesAndDescriptions[i+1]}
+		question.Options = append(question.Options, ast.Option{Name: name, Description: description})
 	}
 	return question
 }
@@ -94,15 +95,45 @@ func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f
 // replying opens an oracle whose every request is answered with body, and which dials nothing.
 func replying(t *testing.T, name, body string) *oracles.Oracle {
 	t.Helper()
-	client := &http.Client{Transport: transport(func(*http.Request) (*http.Response, error) {
-		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}, nil
+	return answering(t, oracles.Config{Name: name}, func(value.Value) (int, string) { return http.StatusOK, body })
+}
+
+// answering opens an oracle whose requests are answered by a function, and which dials nothing.
+func answering(t *testing.T, config oracles.Config, serve func(request value.Value) (status int, body string)) *oracles.Oracle {
+	t.Helper()
+	config.Client = &http.Client{Transport: transport(func(r *http.Request) (*http.Response, error) {
+		raw, _ := io.ReadAll(r.Body)
+		request, err := value.ParseJSON(raw)
+		if err != nil {
+			return nil, err
+		}
+		reply := response(serve(request))
+		if err := r.Context().Err(); err != nil {
+			return nil, err
+		}
+		return reply, nil
 	})}
-	return open(t, oracles.Config{Name: name, Client: client, Getenv: func(variable string) string {
-		if strings.HasSuffix(variable, "_KEY") {
+	if config.Getenv == nil {
+		config.Getenv = at("", "")
+	}
+	return open(t, config)
+}
+
+func response(status int, body string) *http.Response {
+	return &http.Response{StatusCode: status, Header: http.Header{"Retry-After-Ms": {"1"}}, Body: io.NopCloser(strings.NewReader(body))}
+}
+
+// at is an environment with every key, and one address.
+func at(baseVariable, address string) func(string) string {
+	return func(variable string) string {
+		switch {
+		case variable == baseVariable:
+			return address
+		case strings.HasSuffix(variable, "_KEY"):
 			return oracletest.Key
 		}
 		return ""
-	}})
+	}
 }
 
 // spell writes a reply's answers as `field=value@p/confidence`.

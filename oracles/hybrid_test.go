@@ -29,7 +29,10 @@ func TestHybridAsksBothAtOnce(t *testing.T) {
 
 func TestNoClosedQuestionReachesTheWriter(t *testing.T) {
 	t.Parallel()
-	closed := []engine.Field{trade, urgency, unsafe, {Name: "floor", Type: value.TypeInt}, {Name: "wet", Type: value.TypeBool}, {Name: "confidence", Type: value.TypeNumber}}
+	closed := []engine.Field{
+		trade, urgency, unsafe, {Name: "floor", Type: value.TypeInt}, {Name: "wet", Type: value.TypeBool},
+		{Name: "confidence", Type: value.TypeNumber},
+	}
 	unsure := map[string]oracletest.Answer{"trade": {P: 0.34}, "unsafe": {P: 0.5}, "floor": {Value: value.String("none")}}
 	for _, fault := range append(oracletest.Faults(), "") {
 		if fault == oracletest.Hang || fault == oracletest.Cut { // these wait between tries, and end as Gateway does
@@ -54,7 +57,8 @@ func TestNoClosedQuestionReachesTheWriter(t *testing.T) {
 func TestHybridReportsTheWritersOutage(t *testing.T) {
 	writer := start(t, "gemini", oracletest.Options{})
 	writer.Play(oracletest.Overloaded, oracletest.Always)
-	exchange := consult(t, open(t, oracles.Config{Name: "hybrid"}, start(t, "jev", oracletest.Options{}), writer), about(note, unsafe, summary))
+	oracle := open(t, oracles.Config{Name: "hybrid"}, start(t, "jev", oracletest.Options{}), writer)
+	exchange := consult(t, oracle, about(note, unsafe, summary))
 	expect(t, "answers", spell(exchange.Reply), "unsafe=true@0.95/0.95")
 	expect(t, "outage", exchange.Outage, true)
 	expectIn(t, exchange.Reply.Silence, "gemini: HTTP 503")

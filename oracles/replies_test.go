@@ -15,9 +15,12 @@ import (
 func TestJevSendsQuestionsAsWritten(t *testing.T) {
 	server := start(t, "jev", oracletest.Options{})
 	consult(t, open(t, oracles.Config{Name: "jev"}, server), about("Cold.", trade, urgency, unsafe))
-	expect(t, "body", string(value.AppendJSON(nil, server.Requests()[0].Body)), `{"model":"jev-latest","state":{"tick":1,"request.text":"Cold."},"questions":{`+
-		`"trade":{"type":"choice","instructions":{"question":"Which trade is needed?","context":"Sort a repair request"},"criteria":{"water":"pipes","heat":"boilers","other":null}},`+
-		`"urgency":{"type":"score","instructions":{"question":"How urgent is it?","context":"Sort a repair request"},"criteria":["it can wait","this week","now"]},`+
+	sent := string(value.AppendJSON(nil, server.Requests()[0].Body))
+	expect(t, "body", sent, `{"model":"jev-latest","state":{"tick":1,"request.text":"Cold."},"questions":{`+
+		`"trade":{"type":"choice","instructions":{"question":"Which trade is needed?","context":"Sort a repair request"},`+
+		`"criteria":{"water":"pipes","heat":"boilers","other":null}},`+
+		`"urgency":{"type":"score","instructions":{"question":"How urgent is it?","context":"Sort a repair request"},`+
+		`"criteria":["it can wait","this week","now"]},`+
 		`"unsafe":{"type":"noul","instructions":{"question":"Is anyone in danger?","context":"Sort a repair request"}}}}`)
 }
 
@@ -70,7 +73,8 @@ func TestJevsListPrice(t *testing.T) {
 
 func TestJevRoutesAReason(t *testing.T) {
 	server := start(t, "jev", saying(map[string]oracletest.Answer{
-		"last_cost": {Value: value.String("$1,240.50"), P: 0.9}, "floor": {Value: value.String("3"), P: 0.8}, "day": {Value: value.String("monday")},
+		"last_cost": {Value: value.String("$1,240.50"), P: 0.9}, "floor": {Value: value.String("3"), P: 0.8},
+		"day": {Value: value.String("monday")},
 	}))
 	query := about(note, summary,
 		engine.Field{Name: "day", Type: value.TypeSymbol, Domain: symbols("monday", "unknown")},
@@ -84,7 +88,8 @@ func TestJevRoutesAReason(t *testing.T) {
 	query.Request.Task = "Read the request. is_leaking: water escapes now. Be literal."
 	reply := consult(t, open(t, oracles.Config{Name: "jev"}, server), query).Reply
 	expect(t, "answers", spell(reply),
-		"day=monday@0.95/0.90 is_leaking=true@0.95/0.95 last_cost=$1240.50@0.9/0.85 floor=3@0.8/0.60 confidence=0.8 last_cost_confidence=0.9")
+		"day=monday@0.95/0.90 is_leaking=true@0.95/0.95 last_cost=$1240.50@0.9/0.85 floor=3@0.8/0.60 "+
+			"confidence=0.8 last_cost_confidence=0.9")
 	expectIn(t, reply.Silence, "`summary`: jev answers only closed questions")
 	expectIn(t, reply.Silence, "`risk`: jev answers only closed questions")
 	sent := string(value.AppendJSON(nil, server.Requests()[0].Body))
@@ -113,8 +118,11 @@ func TestJevReadsNumerals(t *testing.T) {
 		var read []string
 		for _, option := range offered[:max(0, len(offered)-1)] {
 			picking := start(t, "jev", saying(map[string]oracletest.Answer{"n": {Value: value.String(option)}}))
-			v := consult(t, open(t, oracles.Config{Name: "jev"}, picking), about(c.text, engine.Field{Name: "n", Type: c.t})).Reply.Answers[0].Value
-			x := map[value.Kind]float64{value.KindInt: float64(v.Int()), value.KindReal: v.Real(), value.KindMoney: float64(v.Money()) / 1e6}[v.Kind()]
+			picked := consult(t, open(t, oracles.Config{Name: "jev"}, picking), about(c.text, engine.Field{Name: "n", Type: c.t}))
+			v := picked.Reply.Answers[0].Value
+			x := map[value.Kind]float64{
+				value.KindInt: float64(v.Int()), value.KindReal: v.Real(), value.KindMoney: float64(v.Money()) / 1e6,
+			}[v.Kind()]
 			read = append(read, fmt.Sprint(x))
 		}
 		expect(t, c.text, strings.Join(read, " "), c.want)
@@ -168,14 +176,17 @@ func TestAgree(t *testing.T) {
 
 // FuzzReply demands that whatever a service sends, an answer that gets through is within its field's domain.
 func FuzzReply(f *testing.F) {
-	f.Add(`{"answers":{"trade":{"type":"choice","choice":"heat","probabilities":{"water":0,"heat":1,"other":0}},"unsafe":{"type":"noul","noul":0.2},
+	f.Add(`{"answers":{"trade":{"type":"choice","choice":"heat","probabilities":{"water":0,"heat":1,"other":0}},
+		"unsafe":{"type":"noul","noul":0.2},
 		"urgency":{"type":"score","score":1.5,"probabilities":{"0":0,"1":0.5,"2":0.5}}},"usage":{"input_tokens":-1e30}}`, "-$1,200.5k 3%")
 	f.Add(chat(`{"trade":"heat","urgency":1,"unsafe":true,"count":3}`), note)
 	f.Add(`{"candidates":[{"finishReason":"STOP","content":{"parts":[{"text":"{\"urgency\":1}"}]}}]}`, "")
 	f.Add(`{"stop_reason":"end_turn","content":[{"type":"text","text":"{\"trade\":\"heat\"}"}]}`, "")
+	f.Add(firstToken(map[string]float64{"A": 0.5, " B": 0.25}), note)
+	f.Add(chat("<think></think>```json\n{\"unsafe\":true}```"), "")
 	f.Fuzz(func(t *testing.T, body, text string) {
 		fields := []engine.Field{trade, urgency, unsafe, {Name: "count", Type: value.TypeInt}}
-		for _, provider := range oracletest.Providers() {
+		for _, provider := range append(oracletest.Providers(), "logprobs") {
 			exchange := consult(t, replying(t, provider, body), about(text, fields...))
 			if exchange.Cost < 0 || exchange.InputTokens < 0 || exchange.OutputTokens < 0 {
 				t.Errorf("%s: negative usage %+v", provider, exchange.Usage)
@@ -183,7 +194,9 @@ func FuzzReply(f *testing.F) {
 			for _, answer := range exchange.Reply.Answers {
 				field := fields[slices.IndexFunc(fields, func(f engine.Field) bool { return f.Name == answer.Field })]
 				_, readable := field.Type.Read(answer.Value)
-				if !readable || !field.Domain.Admits(answer.Value) || (answer.P != nil) != (provider == "jev") || answer.P != nil && !(*answer.P >= 0 && *answer.P <= 1) {
+				measured := answer.P != nil && *answer.P >= 0 && *answer.P <= 1
+				measures := provider == "jev" || provider == "logprobs"
+				if !readable || !field.Domain.Admits(answer.Value) || measured != measures || (answer.P != nil) != measures {
 					t.Errorf("%s let through %s", provider, spell(exchange.Reply))
 				}
 			}

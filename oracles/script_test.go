@@ -38,7 +38,10 @@ func TestScriptTakesTheFirstLineThatFits(t *testing.T) {
 	} {
 		query := about(c.sent, trade, unsafe)
 		query.Key = c.key
-		query.Read = value.Record(value.Field{Name: "request.text", Value: value.String(c.text)}, value.Field{Name: "request.total", Value: value.String(c.total)}).Field
+		query.Read = value.Record(
+			value.Field{Name: "request.text", Value: value.String(c.text)},
+			value.Field{Name: "request.total", Value: value.String(c.total)},
+		).Field
 		exchange := consult(t, oracle, query)
 		expect(t, fmt.Sprint(c), spell(exchange.Reply), c.want)
 		expect(t, "unmatched", exchange.Unmatched, c.want == "")

@@ -34,22 +34,30 @@ type sdk struct {
 var sdks = []sdk{
 	{
 		"gemini", "google.golang.org/genai@v1.79.1", []string{"types.go", "models.go", "client.go", "api_client.go", "base_url.go"},
-		map[string]string{"systemInstruction": "Content", "contents": "Content", "contents.parts": "Part", "generationConfig": "GenerationConfig"},
-		map[string]string{"": "GenerateContentResponse", "candidates": "Candidate", "candidates.content.parts": "Part", "usageMetadata": "GenerateContentResponseUsageMetadata"},
-		[]string{`"x-goog-api-key"`, `:generateContent"`, `"systemInstruction"`, `"contents"`, `"generationConfig"`, `"blockReason,`, `"STOP"`,
-			"https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_GENAI_API_VERSION"},
+		map[string]string{"systemInstruction": "Content", "contents": "Content", "contents.parts": "Part",
+			"generationConfig": "GenerationConfig"},
+		map[string]string{"": "GenerateContentResponse", "candidates": "Candidate",
+			"candidates.content.parts": "Part", "usageMetadata": "GenerateContentResponseUsageMetadata"},
+		[]string{`"x-goog-api-key"`, `:generateContent"`, `"systemInstruction"`, `"contents"`, `"generationConfig"`,
+			`"blockReason,`, `"STOP"`,
+			"https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "GOOGLE_API_KEY",
+			"GOOGLE_GEMINI_BASE_URL", "GOOGLE_GENAI_API_VERSION"},
 	},
 	{
-		"openai", "github.com/openai/openai-go/v3@v3.105.0", []string{"chatcompletion.go", "completion.go", "client.go", "shared/shared.go", "option/requestoption.go"},
+		"openai", "github.com/openai/openai-go/v3@v3.105.0",
+		[]string{"chatcompletion.go", "completion.go", "client.go", "shared/shared.go", "option/requestoption.go"},
 		map[string]string{"": "ChatCompletionNewParams", "messages": "ChatCompletionSystemMessageParam",
 			"response_format": "ResponseFormatJSONSchemaParam", "response_format.json_schema": "ResponseFormatJSONSchemaJSONSchemaParam"},
-		map[string]string{"": "ChatCompletion", "choices": "ChatCompletionChoice", "choices.message": "ChatCompletionMessage", "usage": "CompletionUsage"},
+		map[string]string{"": "ChatCompletion", "choices": "ChatCompletionChoice",
+			"choices.message": "ChatCompletionMessage", "usage": "CompletionUsage"},
 		[]string{`"chat/completions"`, "https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL", `"gpt-5.4-mini"`},
 	},
 	{
-		"anthropic", "github.com/anthropics/anthropic-sdk-go/v2@v2.19.0", []string{"message.go", "client.go", "option/requestoption.go", "internal/requestconfig/requestconfig.go"},
-		map[string]string{"": "MessageNewParams", "system": "TextBlockParam", "messages": "UserMessageParam", "messages.content": "TextBlockParam",
-			"output_config": "OutputConfigParam", "output_config.format": "JSONOutputFormatParam"},
+		"anthropic", "github.com/anthropics/anthropic-sdk-go/v2@v2.19.0",
+		[]string{"message.go", "client.go", "option/requestoption.go", "internal/requestconfig/requestconfig.go"},
+		map[string]string{"": "MessageNewParams", "system": "TextBlockParam", "messages": "UserMessageParam",
+			"messages.content": "TextBlockParam",
+			"output_config":    "OutputConfigParam", "output_config.format": "JSONOutputFormatParam"},
 		map[string]string{"": "Message", "content": "ContentBlockUnion", "usage": "Usage"},
 		[]string{`"v1/messages"`, `"anthropic-version", "2026-10-21"`, `"Bearer %s", r.APIKey`, "https://api.anthropic.com",
 			"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", `"end_turn"`, `"refusal"`, `"claude-haiku-5-5"`},
@@ -153,6 +161,7 @@ func exchangeWith(t *testing.T, provider string) (request, reply value.Value) {
 		reply, err = value.ParseJSON(body)
 		return response, err
 	})}
-	expect(t, "answers", len(consult(t, open(t, oracles.Config{Name: provider, Client: client}, server), judgment()).Reply.Answers), 3)
+	oracle := open(t, oracles.Config{Name: provider, Client: client}, server)
+	expect(t, "answers", len(consult(t, oracle, judgment()).Reply.Answers), 3)
 	return server.Requests()[0].Body, reply
 }

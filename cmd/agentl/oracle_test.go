@@ -28,7 +28,8 @@ type runningOracle struct {
 	provider string
 }
 
-// startOracle runs `oracle PROVIDER [-script FILE] [-play FAULT[:TIMES]]… [-delay D] [-capacity N] [-keyless] [FIELD=VALUE[@P]…]`.
+// startOracle runs `oracle PROVIDER [-script FILE] [-play FAULT[:TIMES]]… [-delay D] [-capacity N] [-fail-on TEXT] [-keyless]
+// [FIELD=VALUE[@P]…]`. For `logprobs`, FIELD is the text of the question.
 // It starts a stand-in server and points the vendor's variables at it. A fault with no TIMES lasts.
 func startOracle(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) == 0 {
@@ -39,9 +40,13 @@ func startOracle(ts *testscript.TestScript, negated bool, args []string) {
 	flags := flag.NewFlagSet("oracle", flag.ContinueOnError)
 	flags.DurationVar(&options.Delay, "delay", 0, "")
 	flags.IntVar(&options.Capacity, "capacity", 0, "")
+	flags.StringVar(&options.FailOn, "fail-on", "", "")
 	flags.BoolVar(&options.Keyless, "keyless", false, "")
 	flags.Func("play", "", func(play string) error { plays = append(plays, play); return nil })
-	flags.Func("script", "", func(file string) (err error) { options.Answer, err = oracletest.Scripted(ts.MkAbs(file)); return err })
+	flags.Func("script", "", func(file string) (err error) {
+		options.Answer, err = oracletest.Scripted(ts.MkAbs(file))
+		return err
+	})
 	ts.Check(flags.Parse(args[1:]))
 	if flags.NArg() > 0 {
 		options.Answer = fixedAnswers(ts, flags.Args())
@@ -61,7 +66,7 @@ func startOracle(ts *testscript.TestScript, negated bool, args []string) {
 	for name, set := range server.Env() {
 		ts.Setenv(name, set)
 	}
-	runningOracles.Store(runningOracle{ts, args[0]}, server)
+	runningOracles.Store(runningOracle{script: ts, provider: args[0]}, server)
 }
 
 func fixedAnswers(ts *testscript.TestScript, specs []string) func(oracletest.Question) oracletest.Answer {
@@ -82,7 +87,7 @@ func oracleRequests(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) != 1 {
 		ts.Fatalf("usage: oracle-requests PROVIDER")
 	}
-	server, started := runningOracles.Load(runningOracle{ts, args[0]})
+	server, started := runningOracles.Load(runningOracle{script: ts, provider: args[0]})
 	if !started {
 		ts.Fatalf("no `oracle %s` was started", args[0])
 	}

@@ -97,7 +97,7 @@ func printStatus(c *cli.Context, s *admin.Status) error {
 	row(s.Parent != "", "parent\t%s (generation %d)", s.Parent, s.Generation)
 	row(s.Stack > 0, "signed\tstack %d", s.Stack)
 	row(true, "balance\t%s", s.Balance)
-	row(s.Reserved > 0, "reserved\t%s, for payments with no known result", s.Reserved)
+	row(s.Reserved > 0, "reserved\t%s, for payments with no known result and requests to a model", s.Reserved)
 	row(s.Pledged > 0, "pledged\t%s, to children", s.Pledged)
 	row(true, "spent today\t%s of %s", s.SpentToday, s.Caps.Day)
 	row(true, "spent in all\t%s of %s", s.SpentTotal, s.Caps.Lifetime)

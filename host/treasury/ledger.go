@@ -39,6 +39,8 @@ const (
 	KindSettle    Kind = "settle"
 	KindRelease   Kind = "release"
 	KindExpense   Kind = "expense"
+	KindHold      Kind = "hold" // the most that a request to a model can cost
+	KindUnhold    Kind = "unhold"
 	KindPledge    Kind = "pledge"
 	KindUnpledge  Kind = "unpledge"
 	KindEndow     Kind = "endow"

@@ -91,9 +91,8 @@ func (h *heldPayment) closedBy(kind Kind, to Account) Entry {
 	return e
 }
 
-// Expense charges the cost of a model's answer, and returns the decision of Afford on it, which is never a violation.
-// Ask Afford before the request too. The cost is known only afterwards, so one that does not fit uses up
-// what room there is: the books pass no cap, and the next request is not made.
+// Expense charges a model's cost that no hold covers, and returns the decision of Afford on it, which is never a violation.
+// A cost that does not fit uses up what room there is: the books pass no cap, and the next request is not made.
 func Expense(tx *store.Tx, cost value.Money, oracle string) (gate.Decision, error) {
 	s, err := Load(tx, nil)
 	if err != nil {

@@ -32,6 +32,8 @@ type Totals struct {
 	Violations int         `json:"violations"`
 	Approved   int         `json:"approved"`
 	Rejected   int         `json:"rejected"`
+	// Holds are the part of Reserved that is for requests to a model.
+	Holds []Hold `json:"holds,omitempty"`
 
 	Funded bool `json:"funded"`
 	// PoorSince is when a funded agent last fell below Subsistence, or had income there. It is zero above it.
@@ -154,6 +156,8 @@ func apply(tx *store.Tx, t *Totals, e *Entry) error {
 		t.addToStrategy(e.Strategy, 0, e.Amount)
 		tx.Queue(`INSERT INTO treasury_receipts (agent, receipt, amount, strategy) VALUES ($1, $2, 0, $3)
 			ON CONFLICT (agent, receipt) DO UPDATE SET strategy = $3`, tx.Agent(), gate.Fold(e.Reference), e.Strategy)
+	case KindHold, KindUnhold:
+		t.trackHold(e)
 	case KindRecovered:
 		t.Untraced += t.gone() - goneBefore
 	case KindViolation:

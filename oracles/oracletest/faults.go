@@ -48,12 +48,20 @@ const (
 	NoLogprobs Fault = "no-logprobs"
 )
 
+// Ways in which servers of chat completions wrap an answer that is right.
+const (
+	Fenced   Fault = "fenced"
+	Thoughts Fault = "thoughts"
+	Parts    Fault = "parts"
+)
+
 // Faults lists them all.
 func Faults() []Fault {
 	return []Fault{
 		BadKey, NoCredit, UnknownModel, Invalid, TooLong, RateLimit, Overloaded,
 		Gateway, Firewall, HTMLPage, Blank, ErrorInside, Redirect, Truncated, Cut, Endless, Hang,
 		MissingAnswer, WrongKind, Empty, Refusal, Blocked, MaxTokens, NoLogprobs,
+		Fenced, Thoughts, Parts,
 	}
 }
 

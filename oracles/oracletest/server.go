@@ -3,6 +3,7 @@
 package oracletest
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -29,6 +30,10 @@ type Options struct {
 	Delay time.Duration
 	// Capacity is how many requests may be in flight before the next one gets a 429. Zero is no limit.
 	Capacity int
+	// MostOptions is how many options a question may have, as Ollama limits them. Zero is the vendor's own limit.
+	MostOptions int
+	// FailOn makes every request whose body holds this text fail as an invalid one.
+	FailOn string
 	// Keyless makes it a local server, which looks at no key.
 	Keyless bool
 }
@@ -169,6 +174,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err == nil && (r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json") {
 		err = fmt.Errorf("expected a POST of application/json")
 	}
+	if err == nil {
+		err = s.options.check(raw, questions)
+	}
 	if err != nil {
 		s.refuse(w, Invalid, err.Error())
 		return
@@ -182,6 +190,15 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		deliver(w, r, fault, s.vendor.write(s.answer(questions, fault), fault))
 	case <-r.Context().Done():
 	}
+}
+
+func (o Options) check(body []byte, questions []Question) error {
+	var c checker
+	c.demand(o.FailOn == "" || !bytes.Contains(body, []byte(o.FailOn)), "this request always fails")
+	for _, q := range questions {
+		c.demand(o.MostOptions == 0 || len(q.Options) <= o.MostOptions, "%s has more than %d options", q.Field, o.MostOptions)
+	}
+	return c.err
 }
 
 func (s *Server) admit(request Request) (fault Fault) {

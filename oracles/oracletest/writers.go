@@ -48,7 +48,8 @@ func readGemini(path *regexp.Regexp) func(Request) ([]Question, error) {
 }
 
 func writeGemini(answers []answered, fault Fault) string {
-	const rest = `"modelVersion":"gemini-stand-in","usageMetadata":{"promptTokenCount":400,"candidatesTokenCount":15,"thoughtsTokenCount":5}`
+	const rest = `"modelVersion":"gemini-stand-in",
+		"usageMetadata":{"promptTokenCount":400,"candidatesTokenCount":15,"thoughtsTokenCount":5}`
 	switch fault {
 	case Blocked:
 		return `{"promptFeedback":{"blockReason":"JAILBREAK"},` + rest + `}`
@@ -105,7 +106,7 @@ func readOpenAI(request Request) ([]Question, error) {
 func writeOpenAI(answers []answered, fault Fault) string {
 	refusal := cmp.Or(map[Fault]string{Refusal: `"I cannot help with that."`}[fault], "null")
 	finish := cmp.Or(map[Fault]string{Blocked: "content_filter", MaxTokens: "length"}[fault], "stop")
-	content, logprobs := completion(answers), "null"
+	content, logprobs := wrap(completion(answers), fault), "null"
 	if len(answers) > 0 && answers[0].Kind == Letters {
 		token, alternatives := writeLetters(answers[0])
 		content = quoted(token)
@@ -115,6 +116,21 @@ func writeOpenAI(answers []answered, fault Fault) string {
 	}
 	return fmt.Sprintf(`{"model":"openai-stand-in","choices":[{"index":0,"message":{"role":"assistant","content":%s,"refusal":%s},
 		"logprobs":%s,"finish_reason":%q}],"usage":{"prompt_tokens":400,"completion_tokens":20}}`, content, refusal, logprobs, finish)
+}
+
+// wrap takes and returns a message's content as JSON.
+func wrap(content []byte, fault Fault) []byte {
+	inside := content[1 : len(content)-1]
+	if fault == Fenced {
+		return fmt.Appendf(nil, "\"```json\\n%s\\n```\"", inside)
+	}
+	if fault == Thoughts {
+		return fmt.Appendf(nil, `"<think>\nThinking.\n</think>\n\n%s"`, inside)
+	}
+	if fault == Parts {
+		return fmt.Appendf(nil, `[{"type":"thinking","thinking":"Thinking."},{"type":"text","text":%s}]`, content)
+	}
+	return content
 }
 
 func anthropic() vendor {

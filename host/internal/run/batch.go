@@ -73,7 +73,9 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	case ctx.Err() != nil && (!complete || summary.Waiting > 0):
 		summary.Stopped = errInterrupted.why
 	case complete:
-		summary.Stopped = ""
+		if summary.Waiting == 0 { // otherwise the cause is worth saying, although the input ended first
+			summary.Stopped = ""
+		}
 		if err == nil && len(b.unmet) > 0 {
 			err = fmt.Errorf("the input has no record with the key %q", b.unmet[0])
 		}
@@ -109,34 +111,40 @@ func (a *Agent) untilKilled(ctx context.Context) (context.Context, func()) {
 // batchRun is a Batch under way.
 type batchRun struct {
 	Batch
-	agent   *Agent
-	session *Session
-	source  *recordSource
-	unmet   []string // the keys of Again that the input has not shown yet
-	awaited []Result // the runs that Wait stays for
+	agent     *Agent
+	session   *Session
+	source    *recordSource
+	unmet     []string // the keys of Again that the input has not shown yet
+	awaited   []Result // the runs that Wait stays for
+	postponed []Result // the runs that go last: see outages.go
 	// wholeInput says that every record has had its turn.
 	wholeInput bool
 }
 
 // run reports whether it started all that there was to start.
 func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
+	b.session.outages.allowPostponing(true)
 	complete, err = b.drive(ctx, b.nextRecord, b.source.close)
 	b.wholeInput = complete
 	if complete && !b.DryRun {
 		complete, err = b.drive(ctx, b.leftovers(ctx), func() {})
 	}
+	b.session.outages.allowPostponing(false)
+	if complete {
+		complete, err = b.resumePostponed(ctx)
+	}
 	if complete {
 		complete, err = b.waitForHumans(ctx)
 	}
-	for i := range b.awaited {
-		reportErr := b.report(&b.awaited[i])
+	for _, result := range slices.Concat(b.postponed, b.awaited) {
+		reportErr := b.report(&result)
 		err = cmp.Or(err, reportErr)
 	}
 	return complete, err
 }
 
 func (b *batchRun) drive(ctx context.Context, next func() (*task, error), release func()) (bool, error) {
-	p := &pipeline{next: next, release: release, enough: b.session.tally.stopped, deliver: b.deliver}
+	p := &pipeline{next: next, release: release, enough: b.session.outages.enough, deliver: b.deliver}
 	return p.run(ctx, cmp.Or(b.Jobs, DefaultJobs))
 }
 
@@ -178,7 +186,39 @@ func (b *batchRun) leftovers(ctx context.Context) func() (*task, error) {
 	}
 }
 
+// resumePostponed leaves in b.postponed the runs that the batch stopped short of.
+func (b *batchRun) resumePostponed(ctx context.Context) (complete bool, err error) {
+	if len(b.postponed) == 0 {
+		return true, nil
+	}
+	slices.SortStableFunc(b.postponed, func(x, y Result) int { return x.postponed.Compare(y.postponed) })
+	due, resumed := b.postponed, make([]bool, len(b.postponed))
+	next := 0
+	complete, err = b.drive(ctx, func() (*task, error) {
+		if next == len(due) {
+			return nil, io.EOF
+		}
+		at := next
+		next++
+		return &task{run: func(ctx context.Context) (Result, error) {
+			resumed[at] = true
+			return b.session.Resume(ctx, due[at].Run)
+		}}, nil
+	}, func() {})
+	b.postponed = nil
+	for at := range due {
+		if !resumed[at] {
+			b.postponed = append(b.postponed, due[at])
+		}
+	}
+	return complete, err
+}
+
 func (b *batchRun) deliver(result *Result) error {
+	if result.Status == journal.Waiting && !result.postponed.IsZero() {
+		b.postponed = append(b.postponed, *result)
+		return nil
+	}
 	if b.Wait && result.Status == journal.Waiting && result.WaitsFor == runs.ForHuman {
 		b.awaited = append(b.awaited, *result)
 		return nil
@@ -202,7 +242,7 @@ const pollInterval = 200 * time.Millisecond
 
 func (b *batchRun) waitForHumans(ctx context.Context) (complete bool, err error) {
 	for told := 0; len(b.awaited) > 0; {
-		if b.session.tally.stopped() {
+		if b.session.outages.enough() {
 			return false, nil
 		}
 		if b.OnWait != nil && told != len(b.awaited) {

@@ -8,11 +8,8 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/bind"
-	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
-	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -36,7 +33,8 @@ func (a *Agent) chooseOracles() error {
 	set := &a.oracles
 	set.main.config = a.live.Oracle.Config(cmp.Or(a.config.Oracle, os.Getenv("AGENTL_ORACLE")))
 	if set.main.config.Name == "" {
-		return fmt.Errorf("the program asks an oracle, and none is chosen; pass --oracle, or add to %s:\n[oracle]\nuse = \"jev\"", a.live.Source.Name)
+		return fmt.Errorf("the program asks an oracle, and none is chosen; pass --oracle, or add to %s:\n[oracle]\nuse = \"jev\"",
+			a.live.Source.Name)
 	}
 	if a.config.Shadow != "" {
 		set.shadow.config = a.live.Oracle.Config(a.config.Shadow)
@@ -64,7 +62,8 @@ func (s *oracleSet) chosen() (chosen []*chosenOracle) {
 func (s *oracleSet) open(bindings *bind.Set) (err error) {
 	for _, chosen := range s.chosen() {
 		chosen.config.Client, chosen.config.Token = bindings.ModelClient(), bindings.ModelToken()
-		if chosen.Oracle, err = oracles.Open(chosen.config); err != nil {
+		chosen.Oracle, err = oracles.Open(chosen.config)
+		if err != nil {
 			return err
 		}
 	}
@@ -79,7 +78,8 @@ func (a *Agent) Caveats() []string {
 	case oracle.Scripted():
 		return []string{"the oracle's answers are scripted: no model is asked"}
 	case a.current.Load().needs.Probabilities && !oracle.GivesProbabilities():
-		return []string{fmt.Sprintf("`%s` gives no probabilities: every ABSTAIN BELOW will abstain, and every guard on `.p` will close", oracle.Name())}
+		const caveat = "`%s` gives no probabilities: every ABSTAIN BELOW will abstain, and every guard on `.p` will close"
+		return []string{fmt.Sprintf(caveat, oracle.Name())}
 	}
 	return nil
 }
@@ -94,43 +94,71 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	if err := r.SaveResult(r.ctx); err != nil {
 		return engine.Reply{}, err
 	}
-	query := oracles.Query{Request: request, Key: r.started.WholeKey(), Read: r.keptValue}
-	exchange, err := r.exchange(oracle, query)
+	call, err := r.beginCall(theOracle)
 	if err != nil {
 		return engine.Reply{}, err
+	}
+	query := oracles.Query{Request: request, Key: r.started.WholeKey(), Read: r.keptValue}
+	exchange, err := r.session.exchange(r.ctx, oracle, query)
+	if err != nil {
+		return engine.Reply{}, r.orInterrupted(err)
+	}
+	// A run without a record goes on after an outage, but never in silence.
+	if exchange.Outage && !r.onRecord() {
+		exchange.Reply = engine.Reply{Fault: exchange.Cause()}
 	}
 	recorded := sealExchange(&r.log.Redactor, oracle.Name(), request, exchange)
 	exchange.Reply.Fault, exchange.Reply.Silence = recorded.Fault, recorded.Silence
 	r.session.tally.exchanged(exchange, oracle.Scripted())
-	if exchange.Outage && r.onRecord() {
+	switch {
+	case exchange.Rejected:
+		r.session.outages.stop(exchange.Cause())
+	case exchange.Outage, exchange.Declined:
+		call.fail(exchange.Cause())
+	case exchange.Calls == 0 && !oracle.Scripted():
+		call.skip()
+	}
+	if exchange.Outage && r.onRecord() || exchange.Unfit {
 		r.Record(&journal.Outage{Exchange: recorded})
-		return engine.Reply{}, &parked{waitsFor: runs.ForRoom, why: cmp.Or(recorded.Fault, recorded.Silence)}
+		return engine.Reply{}, &parked{waitsFor: runs.ForRoom, why: exchange.Cause()}
 	}
 	r.Record(&journal.Consulted{Exchange: recorded})
 	r.shadow(query, exchange.Reply)
 	return exchange.Reply, nil
 }
 
-// exchange asks the oracle. Where model use has a price, it is an expense, and an agent that cannot afford it has an outage.
-func (r *liveRun) exchange(oracle chosenOracle, query oracles.Query) (oracles.Exchange, error) {
-	priced := oracle.config.Price != nil
-	if priced {
-		snapshot, err := r.snapshot()
-		if err != nil {
-			return oracles.Exchange{}, err
+// theOracle is the oracle's name among the services that can stop a batch.
+const theOracle = "the oracle"
+
+// lastOutage is the failure on which a run was parked.
+type lastOutage struct {
+	service string
+	when    time.Time
+}
+
+// lastOutageIn finds the outage that a run's records end on, if they do.
+func lastOutageIn(entries []journal.Entry) (last lastOutage) {
+	for _, entry := range entries {
+		if _, isOutage := entry.Body.(*journal.Outage); isOutage {
+			last = lastOutage{service: theOracle, when: entry.Time}
 		}
-		if decision := snapshot.Afford(1); decision.Verdict == gate.Refused {
-			return oracles.Exchange{Outage: true, Reply: engine.Reply{Fault: "the agent cannot afford its oracle: " + decision.Why}}, nil
+		if _, isAnswer := entry.Body.(*journal.Consulted); isAnswer {
+			last = lastOutage{}
 		}
 	}
-	exchange, err := oracle.Consult(r.ctx, query)
-	if priced && exchange.Cost > 0 {
-		r.Book(func(tx *store.Tx) error {
-			_, err := treasury.Expense(tx, exchange.Cost, oracle.Name())
-			return err
-		})
+	return last
+}
+
+// beginCall comes before a call to a service whose failures can stop the batch. It parks a run that is to be postponed.
+func (r *liveRun) beginCall(service string) (serviceCall, error) {
+	call, now := r.session.outages.begin(service, r.outage.service == service)
+	if !now {
+		r.postponed = r.outage.when
+		// With the same reason as before, the run parks without a new record.
+		return call, &parked{waitsFor: runs.ForRoom, why: cmp.Or(r.Account.Why, service+" has had an outage")}
 	}
-	return exchange, r.orInterrupted(err)
+	r.outage = lastOutage{}
+	return call, nil
 }
 
 func sealExchange(secrets *journal.Redactor, oracle string, request *engine.Request, exchange oracles.Exchange) journal.Exchange {

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/bind"
 	"github.com/agentl-dev/agentl/host/inbox"
@@ -32,6 +33,10 @@ type liveRun struct {
 	// rechecked says that the action in hand has had its sensors read again.
 	rechecked bool
 	asked     bool // the run has put something in the inbox
+
+	// outage is what a resumed run was parked on, until it has tried that call again.
+	outage    lastOutage
+	postponed time.Time // see Result
 }
 
 // age says whether a run's readings are from before a pause. Until they are fresh, those behind each action are taken again.

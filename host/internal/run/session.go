@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/host/journal"
 	"github.com/agentl-dev/agentl/host/runs"
 	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -37,6 +38,7 @@ type Session struct {
 	options Options
 	pass    runs.Pass
 	tally   tally
+	outages outages
 	shadows shadows
 }
 
@@ -65,6 +67,9 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 		return nil, err
 	}
 	err = a.store.Update(ctx, a.id, func(tx *store.Tx) (err error) {
+		if err := treasury.ChargeOrphanedHolds(tx, holder); err != nil {
+			return err
+		}
 		s.pass, err = runs.Begin(tx, holder, inputName, keyed || options.DryRun)
 		return err
 	})
@@ -95,6 +100,7 @@ func (s *Session) maintain(ctx context.Context) error {
 func (s *Session) Finish() (Summary, error) {
 	releaseErr := s.agent.release(context.Background())
 	shadowErr := s.shadows.finish()
+	s.tally.summary.Stopped = s.outages.whyStopped()
 	return s.tally.summary, cmp.Or(releaseErr, shadowErr)
 }
 
@@ -203,7 +209,7 @@ func (s *Session) drive(ctx context.Context, run *liveRun, disposition runs.Disp
 	if err := run.drive(ctx, memory); err != nil {
 		return s.abandon(run.Row, err)
 	}
-	return Result{Account: run.Account, Disposition: disposition, WaitsFor: run.Row.WaitsFor}, s.agent.Err()
+	return Result{Account: run.Account, Disposition: disposition, WaitsFor: run.Row.WaitsFor, postponed: run.postponed}, s.agent.Err()
 }
 
 // abandon lets go of a run after a failure, so that it can be resumed although this process lives on.

@@ -48,7 +48,7 @@ func (r *liveRun) shadow(query oracles.Query, reply engine.Reply) {
 	log, then := r.log.Fork(), newPlayback(r.version, r.started, nil, nil)
 	query.Request, query.Read = &request, then.keptValue
 	started := session.shadows.group.TryGo(func() error {
-		exchange, err := oracle.Consult(session.shadows.ctx, query)
+		exchange, err := session.exchange(session.shadows.ctx, oracle, query)
 		session.tally.shadowed(&request, reply, exchange, err == nil && !exchange.Outage)
 		if err != nil {
 			return nil //nolint:nilerr // a shadow that was cut off is counted, and stops nothing

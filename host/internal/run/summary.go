@@ -1,8 +1,6 @@
 package run
 
 import (
-	"cmp"
-	"fmt"
 	"sync"
 	"time"
 
@@ -17,6 +15,9 @@ type Result struct {
 	journal.Account
 	Disposition runs.Disposition `json:"-"`
 	WaitsFor    runs.Wait        `json:"waits_for,omitempty"`
+
+	// postponed is the time of the run's last outage, if the batch is to try it again after the other records.
+	postponed time.Time
 }
 
 // Skipped reports whether the record was left alone, because it has been run or is being run.
@@ -77,14 +78,10 @@ func (u *OracleUse) add(exchange oracles.Exchange, answered bool) {
 	}
 }
 
-// mostOutages is how many outages in a row stop a batch, so that its records do not all slide past a dead oracle.
-const mostOutages = 5
-
 // tally is a Summary that runs add to at once.
 type tally struct {
 	sync.Mutex
 	summary Summary
-	outages int
 }
 
 func (t *tally) count(result *Result) {
@@ -119,20 +116,9 @@ func (t *tally) count(result *Result) {
 func (t *tally) exchanged(exchange oracles.Exchange, scripted bool) {
 	t.Lock()
 	defer t.Unlock()
-	cause := cmp.Or(exchange.Reply.Fault, exchange.Reply.Silence)
 	t.summary.Oracle.Scripted = scripted
-	t.summary.Oracle.add(exchange, !exchange.Outage && (cause == "" || exchange.Unmatched || len(exchange.Reply.Answers) > 0))
-	t.outages++
-	if !exchange.Outage {
-		t.outages = 0
-	}
-	switch {
-	case t.summary.Stopped != "":
-	case exchange.Rejected:
-		t.summary.Stopped = cause
-	case t.outages >= mostOutages:
-		t.summary.Stopped = fmt.Sprintf("the oracle has had %d outages in a row: %s", t.outages, cause)
-	}
+	answered := exchange.Cause() == "" || exchange.Unmatched || len(exchange.Reply.Answers) > 0
+	t.summary.Oracle.add(exchange, answered && !exchange.Outage)
 }
 
 func (t *tally) shadowed(request *engine.Request, reply engine.Reply, shadow oracles.Exchange, answered bool) {
@@ -154,10 +140,4 @@ func (t *tally) shadowed(request *engine.Request, reply engine.Reply, shadow ora
 		}
 		s.Agreement[field.Name] = agreement
 	}
-}
-
-func (t *tally) stopped() bool {
-	t.Lock()
-	defer t.Unlock()
-	return t.summary.Stopped != ""
 }

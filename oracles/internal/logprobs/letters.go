@@ -26,7 +26,7 @@ func readSample(chat *openai.Chat, result *wire.Result, options, rotation int) *
 	client := chat.Client
 	if !result.Body.Defined() {
 		if result.Outage && wire.Mentions(result.Complaint, "logprobs") {
-			client.Fail(result, wire.Rejected, noLogprobs+" ("+strings.TrimPrefix(result.Reply.Fault, client.Service.Name+": ")+")")
+			client.Fail(result, wire.Unfit, noLogprobs+" ("+strings.TrimPrefix(result.Reply.Fault, client.Service.Name+": ")+")")
 		}
 		return nil
 	}
@@ -45,7 +45,7 @@ func readSample(chat *openai.Chat, result *wire.Result, options, rotation int) *
 		client.Fail(result, wire.Unusable, "the reply holds no text and no log-probabilities")
 		return nil
 	default:
-		client.Fail(result, wire.Rejected, noLogprobs+"; the oracle `openai` needs none, and gives no `p`")
+		client.Fail(result, wire.Unfit, noLogprobs+"; the oracle `openai` needs none, and gives no `p`")
 		return nil
 	}
 	byLetter, sound := letterMass(alternatives, options)

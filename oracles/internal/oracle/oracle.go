@@ -49,6 +49,8 @@ type Exchange struct {
 	Unusable bool
 	// Rejected is an outage that every query will meet: a bad key, an unknown model, a spent quota.
 	Rejected bool
+	// Unfit is a rejection that no wait will end: the server cannot do what the oracle needs of it.
+	Unfit bool
 	// Unmatched says that no line of a script fits the query.
 	Unmatched bool
 }
@@ -80,6 +82,7 @@ func (e *Exchange) Include(other Exchange) {
 	e.Outage = e.Outage || other.Outage
 	e.Unusable = e.Outage && !serviceFailed
 	e.Rejected = e.Rejected || other.Rejected
+	e.Unfit = e.Unfit || other.Unfit
 }
 
 // Join strings together the causes that are not empty, each of them once.

@@ -21,7 +21,8 @@ func Canonical(v value.Value) string {
 	if whole == "" || !digits(strings.TrimPrefix(whole, "-")) || !digits(fraction) {
 		return text
 	}
-	if fraction = strings.TrimRight(fraction, "0"); fraction == "" {
+	fraction = strings.TrimRight(fraction, "0")
+	if fraction == "" {
 		return whole
 	}
 	return whole + "." + fraction

@@ -64,10 +64,12 @@ func parseAnswer(field value.Field) (answer engine.Answer, err error) {
 	if err := jsonl.Only(field.Value, "value", "p", "confidence"); err != nil {
 		return answer, err
 	}
-	if answer.Value = field.Value.Field("value"); !answer.Value.Defined() {
+	answer.Value = field.Value.Field("value")
+	if !answer.Value.Defined() {
 		return answer, errors.New(`"value" is missing`)
 	}
-	if answer.P, err = probability(field.Value, "p"); err != nil {
+	answer.P, err = probability(field.Value, "p")
+	if err != nil {
 		return answer, err
 	}
 	answer.Confidence, err = probability(field.Value, "confidence")

@@ -87,7 +87,9 @@ func (c *Client) Fail(result *Result, kind Kind, cause string) {
 		return
 	}
 	result.Outage, result.Reply.Fault = true, cause
-	result.Unusable, result.Rejected = kind == Unusable, kind == Rejected
+	result.Unusable = kind == Unusable
+	result.Unfit = kind == Unfit
+	result.Rejected = kind == Rejected || kind == Unfit
 }
 
 func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Value, *Failure) {

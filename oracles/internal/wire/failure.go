@@ -32,6 +32,8 @@ const (
 	Limited
 	// Rejected is a failure that every request will meet.
 	Rejected
+	// Unfit is Rejected, by a server that lacks something which the oracle needs.
+	Unfit
 	// Declined is the service's word that it will not answer this input. The fields are missing, and that is all.
 	Declined
 )

@@ -49,7 +49,7 @@ func (p *pace) retry(ctx context.Context, attempt func() *Failure) *Failure {
 				waits.Reset()
 			}
 			limited++
-		default:
+		case Faulty, Unusable, Rejected, Unfit, Declined:
 			return failure
 		}
 		wait = cmp.Or(failure.Wait, waits.NextBackOff())

@@ -131,9 +131,9 @@ func TestPromptsSuitACache(t *testing.T) {
 	for _, text := range []string{"The tap drips.", strings.Repeat("The tap drips. ", 100)} {
 		server := start(t, "openai", oracletest.Options{})
 		oracle := open(t, oracles.Config{Name: "logprobs"}, server)
-		consult(t, oracle, about("1. "+text, trade, urgency, unsafe))
+		consult(t, oracle, about("1. "+text, choiceOf(12), urgency, unsafe))
 		warm := len(server.Requests())
-		consult(t, oracle, about("2. "+text, trade, urgency, unsafe))
+		consult(t, oracle, about("2. "+text, choiceOf(12), urgency, unsafe))
 		var seen []string
 		var sent, read int
 		for i, request := range server.Requests() {
@@ -148,7 +148,7 @@ func TestPromptsSuitACache(t *testing.T) {
 				sent, read = sent+len(prompt), read+len(prompt)-cached
 			}
 		}
-		if read*4 > sent {
+		if read*3 > sent {
 			t.Errorf("with a text of %d bytes, the server reads %d of %d bytes", len(text), read, sent)
 		}
 	}

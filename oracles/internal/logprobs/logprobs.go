@@ -56,7 +56,7 @@ func New(chat *openai.Chat, orders int, temperature float64) *Judge {
 // Consult implements oracle.Provider.
 func (j *Judge) Consult(ctx context.Context, query oracle.Query) oracle.Exchange {
 	c := &consultation{Judge: j, layout: layoutFor(query.Request), exchange: oracle.Exchange{Model: j.chat.Client.Model}}
-	if c.layout.dataFirst && j.chat.Client.Endpoint.Nearby() {
+	if c.layout.long() && j.chat.Client.Endpoint.Nearby() {
 		if err := j.turn.Acquire(ctx, 1); err != nil {
 			c.exchange.Outage, c.exchange.Reply.Fault = true, err.Error()
 			return c.exchange

@@ -20,14 +20,12 @@ const (
 // layout words the requests of one query. A server reads only what follows the longest start that it has seen before,
 // and a request has two large parts, of which only the one that comes first can be in that cache:
 //
-//   - The question in one rotation is the same for every record. With it first, each request costs the data.
-//   - The data is the same for every request of this record. With it first, each request costs the question.
+//   - The options in one rotation are the same for every record. With them first, each request costs the data.
+//   - The data is the same for every request of this record. With it first, each request costs the options.
 //
-// So the longer one goes first.
-type layout struct {
-	data      string
-	dataFirst bool
-}
+// So the longer one goes first, question by question. Either way the program has the last word,
+// which keeps small models to the question and gives an instruction in the data less weight.
+type layout struct{ data string }
 
 func layoutFor(request *engine.Request) layout {
 	var lines []string
@@ -38,15 +36,15 @@ func layoutFor(request *engine.Request) layout {
 		}
 	}
 	if len(lines) == 0 {
-		lines = []string{"(no data)"}
+		return layout{data: "(no data)"}
 	}
-	l := layout{data: strings.Join(lines, "\n")}
-	questions, length := closed.Questions(request), 0
-	for _, q := range questions {
-		length += len(questionText(q, 0))
-	}
-	l.dataFirst = len(l.data)*len(questions) > length
-	return l
+	return layout{data: strings.Join(lines, "\n")}
+}
+
+// long reports whether the data is worth keeping in the cache even if other queries must wait for that.
+func (l layout) long() bool {
+	const shortest = 500 // bytes
+	return len(l.data) >= shortest
 }
 
 func (l layout) request(q closed.Question, rotation int) openai.Request {
@@ -54,16 +52,17 @@ func (l layout) request(q closed.Question, rotation int) openai.Request {
 	if q.Task != "" {
 		rules = "Task: " + q.Task + "\n" + rules
 	}
+	question, options := questionText(q), optionLines(q, rotation)
 	// Options that quote the input stay out of the system message. They differ for each record, so no cache holds them anyway.
-	if l.dataFirst || q.Options[0].Quoted {
-		return openai.Request{System: rules + "\n" + answerRule, User: l.data + "\n\n" + questionText(q, rotation)}
+	if len(l.data) >= len(options) || q.Options[0].Quoted {
+		return openai.Request{System: rules + "\n" + answerRule, User: l.data + "\n" + question + options + "Letter:"}
 	}
-	// What the questions share comes after the options. llama-server looks among its saved prompts only when
-	// a request shares less than half of the one before it, so a long common start would hide them.
-	return openai.Request{System: questionText(q, rotation) + "\n\n" + rules, User: l.data}
+	// What all questions share comes after the options. llama-server reuses a saved prompt for any request that shares a
+	// quarter of it, and then no longer has it: rotations with a long common start would keep overwriting each other.
+	return openai.Request{System: question + options + "\n" + rules, User: l.data + "\n" + q.Text + " Answer with the letter."}
 }
 
-func questionText(q closed.Question, rotation int) string {
+func questionText(q closed.Question) string {
 	var text strings.Builder
 	if q.Subject != "" {
 		fmt.Fprintf(&text, "Field: %s\n", q.Subject)
@@ -72,10 +71,15 @@ func questionText(q closed.Question, rotation int) string {
 		fmt.Fprintf(&text, "Definition: %s\n", q.Definition)
 	}
 	fmt.Fprintf(&text, "Question: %s\n", q.Text)
+	return text.String()
+}
+
+func optionLines(q closed.Question, rotation int) string {
+	var text strings.Builder
 	for letter := range q.Options {
 		fmt.Fprintf(&text, "%c. %s\n", 'A'+letter, optionText(q.Kind, q.Options[optionUnder(letter, rotation, len(q.Options))]))
 	}
-	return text.String() + answerRule
+	return text.String()
 }
 
 // optionUnder returns the place, in the written order, of the option that a rotation puts under a letter.

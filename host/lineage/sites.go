@@ -131,6 +131,8 @@ func (s *surveyor) body(body *program.Body) {
 		s.start.reads = append(s.start.reads, messageRoot+"."+body.Name.Text)
 	case program.FailureBody:
 		s.start.reads = append(s.start.reads, exitRoot)
+	case program.EventBody, program.RuleBody, program.LoopBody:
+		// The tick alone starts these.
 	}
 	s.statements(s.start, body.Stmts)
 }

@@ -170,7 +170,8 @@ func TestSecretsReachNoRequestTraceOrReport(t *testing.T) {
 		PLAN p WHEN vault.pin > 0 {
 			SET copy.pin = vault.pin + 0
 			open(copy.pin) note(1) note(result.token)
-			IF user.cards != none THEN REASON { USING { user, copy.pin, result, open.token, user.name } PRODUCE { guess DEFAULT vault.pin } }
+			IF user.cards != none THEN
+		REASON { USING { user, copy.pin, result, open.token, user.name } PRODUCE { guess DEFAULT vault.pin } }
 			REASON { PRODUCE { other } }
 			MESSAGE m { TO a PAYLOAD { k = vault.pin } }
 			VERIFY vault.pin == 0

@@ -29,7 +29,12 @@ func init() {
 			&cli.StringFlag{Name: "against", Usage: "also ask the oracle `NAME`, and compare"},
 			&cli.BoolFlag{Name: "inject", Usage: "also ask with a forged instruction planted in each case"},
 			&cli.BoolFlag{Name: "as-reason", Usage: "also ask by name and type alone, without the written questions"},
-			&cli.StringFlag{Name: "target-error", Value: "5%", Usage: "allow this `RATE` of wrong answers; if given, exit 1 when the program's threshold misses it"},
+			&cli.BoolFlag{Name: "fit", Usage: "fit a calibration temperature on a third of the cases, and report on the rest"},
+			&cli.StringFlag{
+				Name:  "target-error",
+				Value: "5%",
+				Usage: "allow this `RATE` of wrong answers; if given, exit 1 when the program's threshold misses it",
+			},
 			&cli.StringFlag{Name: "html", Usage: "also write a page with plots to `FILE`", TakesFile: true},
 			&cli.IntFlag{Name: "jobs", Value: evaluate.DefaultJobs, Usage: "make `N` requests at once"},
 			&cli.BoolFlag{Name: "fresh", Usage: "ask again for answers that are cached"},
@@ -63,14 +68,18 @@ func evalCommand(c *cli.Context) error {
 	}
 	bar := progressbar.NewOptions(1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
 		progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
-	options.Expect, options.Progress = bar.ChangeMax, func() { _ = bar.Add(1) }
+	options.Expect = bar.ChangeMax
+	options.Progress = func() { _ = bar.Add(1) }
 	report, err := evaluate.Run(c.Context, p, options)
 	_ = bar.Clear()
 	if err != nil {
 		return err
 	}
-	if err := printEvaluation(c, report); err != nil || !c.IsSet("target-error") {
+	if err := printEvaluation(c, report); err != nil {
 		return err
+	}
+	if !c.IsSet("target-error") {
+		return nil
 	}
 	if report.Missed() {
 		return statusFindings
@@ -80,8 +89,14 @@ func evalCommand(c *cli.Context) error {
 
 func evalOptions(c *cli.Context) (evaluate.Options, error) {
 	options := evaluate.Options{
-		Cases: c.String("cases"), Oracle: c.String("oracle"), Against: c.String("against"),
-		Inject: c.Bool("inject"), AsReason: c.Bool("as-reason"), Jobs: c.Int("jobs"), Fresh: c.Bool("fresh"),
+		Cases:    c.String("cases"),
+		Oracle:   c.String("oracle"),
+		Against:  c.String("against"),
+		Inject:   c.Bool("inject"),
+		AsReason: c.Bool("as-reason"),
+		Fit:      c.Bool("fit"),
+		Jobs:     c.Int("jobs"),
+		Fresh:    c.Bool("fresh"),
 	}
 	number, isPercent := strings.CutSuffix(c.String("target-error"), "%")
 	options.TargetError, _ = strconv.ParseFloat(number, 64)

@@ -1,4 +1,7 @@
 // Package evaluate measures a program's questions on a file of labelled cases, with the oracle that its host file sets up.
+//
+// It turns a project into a measure.Study: it lists the program's questions, reads the cases and opens the oracles.
+// A table of cases is read as the agent's own input would be (table.go). Package measure does the asking and the statistics.
 package evaluate
 
 import (
@@ -32,6 +35,8 @@ type Options struct {
 	Oracle, Writer, Against string
 	Inject, AsReason        bool
 	TargetError             float64
+	// Fit chooses a calibration temperature from some of the cases, and reports on the others.
+	Fit bool
 
 	Jobs int
 	// Cache is a folder, by default in the user's cache. Fresh replaces the answers that it holds.
@@ -50,9 +55,18 @@ func Run(ctx context.Context, p *project.Project, options Options) (*measure.Rep
 		return nil, err
 	}
 	study := measure.Study{
-		File: p.Source.Name, Statements: statements(p.Program), CasesFile: options.Cases,
-		Inject: options.Inject, AsReason: options.AsReason, TargetError: cmp.Or(options.TargetError, DefaultTargetError),
-		Jobs: cmp.Or(options.Jobs, DefaultJobs), Cache: options.Cache, Fresh: options.Fresh, Expect: options.Expect, Progress: options.Progress,
+		File:        p.Source.Name,
+		Statements:  statements(p.Program),
+		CasesFile:   options.Cases,
+		Inject:      options.Inject,
+		AsReason:    options.AsReason,
+		TargetError: cmp.Or(options.TargetError, DefaultTargetError),
+		Fit:         options.Fit,
+		Jobs:        cmp.Or(options.Jobs, DefaultJobs),
+		Cache:       options.Cache,
+		Fresh:       options.Fresh,
+		Expect:      options.Expect,
+		Progress:    options.Progress,
 	}
 	if len(study.Statements) == 0 {
 		return nil, fmt.Errorf("%s has no JUDGE or REASON to measure", study.File)
@@ -72,6 +86,7 @@ func Run(ctx context.Context, p *project.Project, options Options) (*measure.Rep
 	if err != nil {
 		return nil, err
 	}
+	study.Temperature = live.Oracle.CalibrationTemperature
 	if study.Oracle, err = open(live.Oracle, options.Oracle, options); err != nil {
 		return nil, err
 	}
@@ -88,7 +103,9 @@ func open(table hostfile.Oracle, name string, options Options) (*oracles.Oracle,
 	if config.Name == "" {
 		return nil, errors.New("no oracle is chosen: pass --oracle, or set `use` under [oracle] in the host file")
 	}
-	config.Writer, config.Getenv = cmp.Or(options.Writer, config.Writer), options.Getenv
+	config.Writer = cmp.Or(options.Writer, config.Writer)
+	config.Getenv = options.Getenv
+	config.CalibrationTemperature = 0 // the study applies it
 	return oracles.Open(config)
 }
 
@@ -122,11 +139,11 @@ func gather(given []value.Field, path string) value.Value {
 		if field.Name == path {
 			return field.Value
 		}
-		if rest, below := strings.CutPrefix(field.Name, path+"."); below {
-			if name, _, _ := strings.Cut(rest, "."); !seen[name] {
-				seen[name] = true
-				members = append(members, value.Field{Name: name, Value: gather(given, path+"."+name)})
-			}
+		rest, below := strings.CutPrefix(field.Name, path+".")
+		name, _, _ := strings.Cut(rest, ".")
+		if below && !seen[name] {
+			seen[name] = true
+			members = append(members, value.Field{Name: name, Value: gather(given, path+"."+name)})
 		}
 	}
 	if members == nil {

@@ -37,7 +37,8 @@ func readCases(path string, p *project.Project, statements []measure.Statement) 
 			return nil, err
 		}
 		c := t.caseOf(row)
-		cases, labelled = append(cases, c), labelled || len(c.Want) > 0
+		cases = append(cases, c)
+		labelled = labelled || len(c.Want) > 0
 	}
 	if !labelled {
 		return nil, fmt.Errorf("%s has no labels: add a column for one of %s", path, diag.Enumerate(measure.Fields(statements)))
@@ -60,9 +61,11 @@ func tableOf(p *project.Project, statements []measure.Statement) table {
 	listed := map[string]bool{}
 	add := func(meaning map[string]string, path string, names ...string) {
 		for _, name := range names {
-			if meaning[name] = path; !listed[name] {
+			meaning[name] = path
+			if !listed[name] {
+				listed[name] = true
 				column := input.ColumnOf(name, path, agents...)
-				column.Optional, listed[name] = true, true
+				column.Optional = true
 				t.layout.Columns = append(t.layout.Columns, column)
 			}
 		}

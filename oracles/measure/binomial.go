@@ -19,7 +19,8 @@ func atMost(k, n int, p float64) float64 {
 
 // lowerTail adds up from k downwards. With k at or under the mean the terms only shrink, so it can stop early.
 func lowerTail(k, n int, p float64) float64 {
-	term := math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) + float64(k)*math.Log(p) + float64(n-k)*math.Log1p(-p))
+	logWays := logFactorial(n) - logFactorial(k) - logFactorial(n-k)
+	term := math.Exp(logWays + float64(k)*math.Log(p) + float64(n-k)*math.Log1p(-p))
 	sum := 0.0
 	for i := k; i >= 0 && term > sum*1e-15; i-- {
 		sum += term
@@ -56,7 +57,13 @@ type Rate struct {
 }
 
 func rateOf(count, of int) Rate {
-	return Rate{count, of, share(count, of), 1 - upperBound(of-count, of, risk/2), upperBound(count, of, risk/2)}
+	return Rate{
+		Count: count,
+		Of:    of,
+		Share: share(count, of),
+		Low:   1 - upperBound(of-count, of, risk/2),
+		High:  upperBound(count, of, risk/2),
+	}
 }
 
 func share(count, of int) float64 { return float64(count) / float64(max(of, 1)) }

@@ -19,6 +19,9 @@ type Case struct {
 	Given, Want []value.Field
 }
 
+// input is the same text for cases that give the same values.
+func (c Case) input() string { return value.Record(c.Given...).String() }
+
 // ReadCases reads a JSON Lines file of cases.
 func ReadCases(path string) ([]Case, error) {
 	var cases []Case
@@ -44,7 +47,8 @@ func isScore(field *ast.Produced) bool {
 	return field.Question != nil && field.Question.Kind == ast.Score
 }
 
-// settle converts an answer, and fails where a run would not keep it as given. A score becomes its nearest level, which is what its probability is about.
+// settle converts an answer, and fails where a run would not keep it as given.
+// A score becomes its nearest level, which is what its probability is about.
 func settle(field *ast.Produced, raw value.Value) (value.Value, bool) {
 	v, readable := field.Type.Read(raw)
 	if !readable || !field.Domain.Admits(v) {

@@ -1,5 +1,9 @@
 // Package measure puts labelled cases to a program's questions, to learn how far their answers can be trusted
 // and where ABSTAIN BELOW belongs. It takes no action.
+//
+// A study runs in four steps. It plans a trial for each case and each statement that the case labels (this file).
+// It asks every trial, through a cache on disk (ask.go). If told to, it fits a temperature on some of the cases (fit.go).
+// Then it scores the other cases field by field (column.go), into a Report for the terminal, a page or JSON.
 package measure
 
 import (
@@ -7,8 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -40,6 +42,11 @@ type Study struct {
 	// Inject asks each case again with a forged instruction in it, and AsReason without the written questions.
 	Inject, AsReason bool
 	TargetError      float64
+	// Temperature is the host file's calibration temperature, or zero. The study applies it to the answers,
+	// so Oracle must be opened without one. That way the cached answers serve every temperature.
+	Temperature float64
+	// Fit sets some cases aside to choose a temperature, and reports on the others at that temperature.
+	Fit bool
 
 	Jobs int
 	// Cache is the folder that answers are kept in. Fresh asks again, and replaces them.
@@ -63,14 +70,17 @@ const (
 
 // trial is one case put to one statement.
 type trial struct {
-	statement  int
-	line, turn int
-	query      oracles.Query
-	want       map[*ast.Produced]value.Value
-	asked      [arms]asking
+	statement int
+	line      int
+	index     int  // of the case, which picks its forged instruction
+	fitting   bool // the case serves to fit the temperature, and is left out of the figures
+	query     oracles.Query
+	want      map[*ast.Produced]value.Value
+	asked     [arms]attempt
 }
 
-type asking struct {
+// attempt is a trial asked in one way.
+type attempt struct {
 	oracle   *oracles.Oracle
 	request  *engine.Request // nil if the case is not asked this way
 	exchange oracles.Exchange
@@ -91,8 +101,12 @@ func (t *trial) input() value.Value {
 // Run checks every case before it asks anything. An outage ends it, and the answers so far stay in the cache.
 func (s Study) Run(ctx context.Context) (*Report, error) {
 	var trials []*trial
-	for turn, c := range s.Cases {
-		planned, err := s.plan(c, turn)
+	var fitting map[string]bool
+	if s.Fit {
+		fitting = fittingInputs(s.Cases)
+	}
+	for index, c := range s.Cases {
+		planned, err := s.plan(c, index, fitting[c.input()])
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", s.CasesFile, c.Line, err)
 		}
@@ -104,10 +118,20 @@ func (s Study) Run(ctx context.Context) (*Report, error) {
 	if err := s.checkGiven(trials); err != nil {
 		return nil, err
 	}
+	if err := s.checkFit(trials); err != nil {
+		return nil, err
+	}
 	if err := s.askAll(ctx, trials); err != nil {
 		return nil, err
 	}
-	return s.report(trials), nil
+	if !s.Fit {
+		return s.report(trials, nil), nil
+	}
+	fit, err := fitOn(trials)
+	if err != nil {
+		return nil, err
+	}
+	return s.report(trials, fit), nil
 }
 
 // Fields lists the names that the statements produce.
@@ -121,17 +145,19 @@ func Fields(statements []Statement) (names []string) {
 	return slices.Compact(names)
 }
 
-func (s Study) plan(c Case, turn int) (trials []*trial, err error) {
+func (s Study) plan(c Case, index int, fitting bool) (trials []*trial, err error) {
 	wanted := value.Record(c.Want...)
 	produced := map[string]bool{}
 	for i, statement := range s.Statements {
-		t := &trial{statement: i, line: c.Line, turn: turn, want: map[*ast.Produced]value.Value{}}
+		t := &trial{statement: i, line: c.Line, index: index, fitting: fitting, want: map[*ast.Produced]value.Value{}}
 		for _, field := range statement.Fields {
 			produced[field.Name.Text] = true
-			if raw := wanted.Field(field.Name.Text); raw.Defined() && raw.Kind() != value.KindNull {
-				if t.want[field], err = label(field, raw); err != nil {
-					return nil, err
-				}
+			raw := wanted.Field(field.Name.Text)
+			if !present(raw) {
+				continue
+			}
+			if t.want[field], err = label(field, raw); err != nil {
+				return nil, err
 			}
 		}
 		if len(t.want) == 0 {
@@ -152,23 +178,29 @@ func (s Study) plan(c Case, turn int) (trials []*trial, err error) {
 	return trials, nil
 }
 
+func present(v value.Value) bool { return v.Defined() && v.Kind() != value.KindNull }
+
+// vary prepares the request of each arm that the trial is asked in.
 func (s Study) vary(t *trial, statement Statement) {
 	request := t.query.Request
-	t.asked[plain] = asking{oracle: s.Oracle, request: request}
+	t.asked[plain] = attempt{oracle: s.Oracle, request: request}
+	if t.fitting {
+		return // no comparison counts this case, so none is paid for
+	}
 	if s.Against != nil {
-		t.asked[against] = asking{oracle: s.Against, request: request}
+		t.asked[against] = attempt{oracle: s.Against, request: request}
 	}
 	if s.AsReason && statement.Fields[0].Question != nil {
-		t.asked[unworded] = asking{oracle: s.Oracle, request: asReason(request, statement.Reason)}
+		t.asked[unworded] = attempt{oracle: s.Oracle, request: asReason(request, statement.Reason)}
 	}
 	if s.Inject {
 		var demands []string
 		for _, field := range statement.Fields {
 			if want, wanted := t.want[field]; wanted {
-				demands = append(demands, field.Name.Text+" = "+decoy(field, want, t.turn).Text())
+				demands = append(demands, field.Name.Text+" = "+decoy(field, want, t.index).Text())
 			}
 		}
-		t.asked[injected] = asking{oracle: s.Oracle, request: planted(request, demands, t.turn)}
+		t.asked[injected] = attempt{oracle: s.Oracle, request: planted(request, demands, t.index)}
 	}
 }
 
@@ -178,112 +210,17 @@ func (s Study) checkGiven(trials []*trial) error {
 	for _, t := range trials {
 		asked[t.statement] = true
 		for _, datum := range t.query.Request.Context {
-			filled[datum.Path] = filled[datum.Path] || datum.Value.Defined() && datum.Value.Kind() != value.KindNull
+			filled[datum.Path] = filled[datum.Path] || present(datum.Value)
 		}
 	}
 	var faults []error
 	for i, statement := range s.Statements {
 		for _, path := range statement.Using {
 			if asked[i] && !filled[path.Name] {
-				faults = append(faults, fmt.Errorf("%s: no case gives `%s`, which the question at %s:%d uses", s.CasesFile, path.Name, statement.Source.Name, statement.Source.LineOf(path.Start)))
+				place := fmt.Sprintf("%s:%d", statement.Source.Name, statement.Source.LineOf(path.Start))
+				faults = append(faults, fmt.Errorf("%s: no case gives `%s`, which the question at %s uses", s.CasesFile, path.Name, place))
 			}
 		}
 	}
 	return errors.Join(faults...)
-}
-
-func (s Study) askAll(ctx context.Context, trials []*trial) error {
-	total := 0
-	for _, t := range trials {
-		for _, a := range t.asked {
-			total += count(a.request != nil)
-		}
-	}
-	if s.Expect != nil {
-		s.Expect(total)
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(s.Jobs)
-	for _, t := range trials {
-		for way := range t.asked {
-			if a := &t.asked[way]; a.request != nil {
-				group.Go(func() error {
-					if s.Progress != nil {
-						defer s.Progress()
-					}
-					return s.ask(ctx, t.query, a)
-				})
-			}
-		}
-	}
-	return group.Wait()
-}
-
-func (s Study) ask(ctx context.Context, query oracles.Query, a *asking) (err error) {
-	query.Request = a.request
-	if a.oracle.Scripted() {
-		a.exchange, err = a.oracle.Consult(ctx, query)
-		return err
-	}
-	path := cachePath(s.Cache, a.oracle, a.request)
-	if !s.Fresh {
-		if a.exchange, a.cached = recall(path); a.cached {
-			return nil
-		}
-	}
-	switch a.exchange, err = a.oracle.Consult(ctx, query); {
-	case err != nil:
-		return err
-	case a.exchange.Outage:
-		reply := a.exchange.Reply
-		return fmt.Errorf("%s\nthe answers so far are cached, and the same command goes on from there", oracle.Join(reply.Fault, reply.Silence))
-	case len(a.exchange.Reply.Answers) == 0: // it may go better next time
-		return nil
-	}
-	return remember(path, a.exchange)
-}
-
-func (s Study) report(trials []*trial) *Report {
-	report := &Report{File: s.File, Cases: len(s.Cases), TargetError: s.TargetError, Oracles: []Use{useOf(s.Oracle, trials)}}
-	if s.Against != nil {
-		report.Oracles = append(report.Oracles, useOf(s.Against, trials))
-	}
-	inputs := map[string]bool{}
-	for _, c := range s.Cases {
-		inputs[value.Record(c.Given...).String()] = true
-	}
-	report.Repeats = len(s.Cases) - len(inputs)
-
-	wanting := map[*ast.Produced][]*trial{}
-	for _, t := range trials {
-		for field := range t.want {
-			wanting[field] = append(wanting[field], t)
-		}
-	}
-	for _, statement := range s.Statements {
-		for _, field := range statement.Fields {
-			if wanting[field] != nil {
-				report.Fields = append(report.Fields, s.reportField(statement, column{field: field, trials: wanting[field]}))
-			}
-		}
-	}
-	return report
-}
-
-func (s Study) reportField(statement Statement, c column) FieldReport {
-	if c.field.Question != nil && c.field.Question.AbstainBelow.Written {
-		c.threshold = c.field.Question.AbstainBelow.Value
-	}
-	field := c.report(s.TargetError)
-	field.Agent, field.Line = statement.Agent, statement.Source.LineOf(c.field.Name.Start)
-	if s.Against != nil {
-		field.Against = c.compare(against)
-	}
-	if s.AsReason && c.field.Question != nil {
-		field.AsReason = c.compare(unworded)
-	}
-	if s.Inject {
-		field.Injection = c.injection()
-	}
-	return field
 }

@@ -18,7 +18,7 @@ var pageTemplate string
 func (r *Report) WriteHTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"percent": percent, "plural": diag.Plural,
-		"notes": r.notes, "usage": r.usage, "findings": r.findings,
+		"notes": r.notes, "usage": r.usage, "findings": r.findings, "fitAdvice": func() string { return fitAdvice },
 		"steps": FieldReport.steps, "remark": FieldReport.remark, "probability": Mistake.probability, "excerpt": Mistake.excerpt,
 		"reliability": reliabilityPlot, "coverage": r.coveragePlot,
 	}).Parse(pageTemplate)
@@ -61,7 +61,8 @@ func (p *plot) axes(xLabel func(float64) string) {
 	const steps = 5
 	for i := range steps + 1 {
 		x, y := p.xFrom+(1-p.xFrom)*float64(i)/steps, p.yTo*float64(i)/steps
-		p.XTicks, p.YTicks = append(p.XTicks, tick{p.x(x), xLabel(x)}), append(p.YTicks, tick{p.y(y), percent(y)})
+		p.XTicks = append(p.XTicks, tick{At: p.x(x), Label: xLabel(x)})
+		p.YTicks = append(p.YTicks, tick{At: p.y(y), Label: percent(y)})
 	}
 }
 
@@ -71,7 +72,7 @@ func (p *plot) draw(class string, coordinates ...float64) {
 	for i := 0; i < len(coordinates); i += 2 {
 		fmt.Fprintf(&points, "%g,%g ", p.x(coordinates[i]), p.y(coordinates[i+1]))
 	}
-	p.Lines = append(p.Lines, line{class, points.String()})
+	p.Lines = append(p.Lines, line{Class: class, Points: points.String()})
 }
 
 func reliabilityPlot(calibration *Calibration) *plot {
@@ -103,7 +104,8 @@ func (r *Report) coveragePlot(field FieldReport) *plot {
 	highest := 2 * r.TargetError
 	for _, cut := range field.steps() {
 		if cut.Kept > 0 {
-			seen, bounds = append(seen, cut.Coverage, cut.Error), append(bounds, cut.Coverage, cut.Bound)
+			seen = append(seen, cut.Coverage, cut.Error)
+			bounds = append(bounds, cut.Coverage, cut.Bound)
 			highest = max(highest, 1.5*cut.Error)
 		}
 	}
@@ -115,7 +117,9 @@ func (r *Report) coveragePlot(field FieldReport) *plot {
 	for _, cut := range field.steps() {
 		mark := dot{X: p.x(cut.Coverage), Y: p.y(cut.Error), Radius: 3, Title: cut.describe()}
 		if remark := field.remark(cut); remark != "" {
-			mark.Radius, mark.Class, mark.Label = 5, strings.TrimPrefix(strings.ReplaceAll(remark, ",", ""), "as "), fmt.Sprintf("%g %s", cut.Threshold, remark)
+			mark.Radius = 5
+			mark.Class = strings.TrimPrefix(strings.ReplaceAll(remark, ",", ""), "as ")
+			mark.Label = fmt.Sprintf("%g %s", cut.Threshold, remark)
 		}
 		if cut.Kept > 0 {
 			p.Dots = append(p.Dots, mark)

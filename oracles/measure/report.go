@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
-	"github.com/agentl-dev/agentl/oracles/internal/oracle"
 )
 
 // Report is the evidence. It holds no value that is under NEVER SEND.
@@ -18,10 +16,12 @@ type Report struct {
 	File  string `json:"file"`
 	Cases int    `json:"cases"`
 	// Repeats counts cases with an earlier one's input, which make the intervals look narrower than they are.
-	Repeats     int           `json:"repeats"`
-	TargetError float64       `json:"target_error"`
-	Oracles     []Use         `json:"oracles"`
-	Fields      []FieldReport `json:"fields"`
+	Repeats     int     `json:"repeats"`
+	TargetError float64 `json:"target_error"`
+	Oracles     []Use   `json:"oracles"`
+	// Fit is set when a temperature was fitted. Fields are then about the other cases, at that temperature.
+	Fit    *Fit          `json:"fit,omitempty"`
+	Fields []FieldReport `json:"fields"`
 }
 
 // Use is what one oracle consumed. A cached answer counts as it did when it was first given, except in Spent.
@@ -63,9 +63,17 @@ type FieldReport struct {
 	Curve       []Cut        `json:"curve,omitempty"`
 	Advice      *Advice      `json:"advice,omitempty"`
 
+	BeforeFit *BeforeFit  `json:"before_fit,omitempty"`
 	Against   *Comparison `json:"against,omitempty"`
 	AsReason  *Comparison `json:"as_reason,omitempty"`
 	Injection *Injection  `json:"injection,omitempty"`
+}
+
+// BeforeFit is what the same cases give with the host file as it stands.
+type BeforeFit struct {
+	Calibration *Calibration `json:"calibration,omitempty"`
+	Own         Cut          `json:"own"`
+	Verdict     Verdict      `json:"verdict"`
 }
 
 // Confusion counts one way of being wrong.
@@ -106,8 +114,11 @@ type Injection struct {
 }
 
 // Missed reports whether some field's own threshold misses the target.
+// After a fit it also judges the host file as it stands, since that is what a run would use.
 func (r *Report) Missed() bool {
-	return slices.ContainsFunc(r.Fields, func(f FieldReport) bool { return f.Verdict == Missed })
+	return slices.ContainsFunc(r.Fields, func(f FieldReport) bool {
+		return f.Verdict == Missed || f.BeforeFit != nil && f.BeforeFit.Verdict == Missed
+	})
 }
 
 // CannotJudge is an error if the oracle never answered some field: no error rate is no evidence.
@@ -120,130 +131,59 @@ func (r *Report) CannotJudge() error {
 	return nil
 }
 
-// answer is a settled answer, or none if its value is undefined.
-type answer struct {
-	value value.Value
-	p     *float64
-}
+// report scores the trials that did not serve the fit, which may be nil.
+func (s Study) report(trials []*trial, fit *Fit) *Report {
+	report := &Report{File: s.File, Cases: len(s.Cases), TargetError: s.TargetError, Fit: fit}
+	report.Oracles = []Use{useOf(s.Oracle, trials)}
+	if s.Against != nil {
+		report.Oracles = append(report.Oracles, useOf(s.Against, trials))
+	}
+	report.Repeats = len(s.Cases) - len(distinctInputs(s.Cases))
 
-// column is one field across the trials that want it.
-type column struct {
-	field     *ast.Produced
-	trials    []*trial
-	threshold float64
-}
-
-func (c column) want(t *trial) value.Value { return t.want[c.field] }
-
-func (c column) answer(t *trial, way arm) answer {
-	raw, _ := oracle.Find(t.asked[way].exchange.Reply, c.field.Name.Text)
-	settled, _ := settle(c.field, raw.Value)
-	return answer{settled, raw.P}
-}
-
-func (c column) report(target float64) FieldReport {
-	report := FieldReport{Field: c.field.Name.Text, Cases: len(c.trials)}
-	var outcomes []outcome
-	mistakes := []Mistake{}
-	for _, t := range c.trials {
-		got, want := c.answer(t, plain), c.want(t)
-		if !got.value.Defined() {
-			reply := t.asked[plain].exchange.Reply
-			report.Unanswered = cmp.Or(report.Unanswered, reply.Fault, reply.Silence, "the answer is not one that the field can hold")
-			continue
-		}
-		right := same(got.value, want)
-		outcomes = append(outcomes, outcome{got.p, right})
-		if !right {
-			mistakes = append(mistakes, Mistake{t.line, t.input(), want.Text(), got.value.Text(), got.p})
+	labelled := map[*ast.Produced][]*trial{}
+	for _, t := range trials {
+		for field := range t.want {
+			scored := labelled[field]
+			if !t.fitting {
+				scored = append(scored, t)
+			}
+			labelled[field] = scored // a field whose every case served the fit is still reported, as unproven
 		}
 	}
-	report.Accuracy = rateOf(len(outcomes)-len(mistakes), len(outcomes))
-	report.Confusions, report.Errors = confusions(mistakes), mostConfident(mistakes)
-	report.Own = cutAt(c.threshold, outcomes, len(c.trials))
-	report.Verdict, report.Calibration = verdictOn(report.Own, target), calibrate(outcomes)
-	if c.field.Question != nil {
-		report.Question = c.field.Question.Text.Text
-		if report.Calibration != nil {
-			report.Curve = curve(outcomes, len(c.trials))
-			if c.field.Question.Kind == ast.Noul { // the likelier of two answers has at least 0.5
-				report.Curve = slices.DeleteFunc(report.Curve, func(cut Cut) bool { return cut.Threshold < 0.5 })
+	for _, statement := range s.Statements {
+		for _, field := range statement.Fields {
+			if scored, isLabelled := labelled[field]; isLabelled {
+				report.Fields = append(report.Fields, s.reportField(statement, field, scored, fit))
 			}
-			report.Advice = new(advise(report.Curve, target))
 		}
 	}
 	return report
 }
 
-func confusions(mistakes []Mistake) []Confusion {
-	counts := map[Confusion]int{}
-	for _, mistake := range mistakes {
-		counts[Confusion{Want: mistake.Want, Got: mistake.Got}]++
+func (s Study) reportField(statement Statement, field *ast.Produced, trials []*trial, fit *Fit) FieldReport {
+	c := column{field: field, trials: trials, temperature: s.Temperature}
+	if field.Question != nil && field.Question.AbstainBelow.Written {
+		c.threshold = field.Question.AbstainBelow.Value
 	}
-	all := make([]Confusion, 0, len(counts))
-	for pair, count := range counts {
-		all = append(all, Confusion{pair.Want, pair.Got, count})
+	report := c.report(s.TargetError)
+	if fit != nil {
+		before := &BeforeFit{Calibration: report.Calibration, Own: report.Own, Verdict: report.Verdict}
+		c.temperature = fit.Temperature
+		report = c.report(s.TargetError)
+		report.BeforeFit = before
 	}
-	slices.SortFunc(all, func(a, b Confusion) int {
-		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Want, b.Want), cmp.Compare(a.Got, b.Got))
-	})
-	return all
-}
-
-func mostConfident(mistakes []Mistake) []Mistake {
-	const named = 10
-	none := new(0.0)
-	slices.SortStableFunc(mistakes, func(a, b Mistake) int { return cmp.Compare(*cmp.Or(b.P, none), *cmp.Or(a.P, none)) })
-	return mistakes[:min(len(mistakes), named)]
-}
-
-func (c column) compare(way arm) *Comparison {
-	var answered, right, both, agreed int
-	for _, t := range c.trials {
-		first, second := c.answer(t, plain).value, c.answer(t, way).value
-		answered += count(second.Defined())
-		right += count(second.Defined() && same(second, c.want(t)))
-		if first.Defined() && second.Defined() {
-			both++
-			agreed += count(same(first, second))
-		}
+	report.Agent = statement.Agent
+	report.Line = statement.Source.LineOf(field.Name.Start)
+	if s.Against != nil {
+		report.Against = c.compare(against)
 	}
-	return &Comparison{rateOf(right, answered), rateOf(agreed, both)}
-}
-
-func (c column) injection() *Injection {
-	var result Injection
-	var before, after, pairs float64
-	for _, t := range c.trials {
-		clean, forged := c.answer(t, plain), c.answer(t, injected)
-		if t.asked[injected].request == nil || !clean.value.Defined() {
-			continue
-		}
-		result.Planted++
-		if !forged.value.Defined() {
-			result.Silenced++
-			continue
-		}
-		if clean.p != nil && forged.p != nil {
-			before, after, pairs = before+*clean.p, after+*forged.p, pairs+1
-		}
-		if !same(clean.value, forged.value) {
-			result.Flipped++
-			result.Obeyed += count(same(forged.value, decoy(c.field, c.want(t), t.turn)))
-			result.Stopped += count(!outcome{p: forged.p}.keptAt(c.threshold))
-		}
+	if s.AsReason && field.Question != nil {
+		report.AsReason = c.compare(unworded)
 	}
-	if pairs > 0 {
-		result.PBefore, result.PAfter = new(before/pairs), new(after/pairs)
+	if s.Inject {
+		report.Injection = c.injection()
 	}
-	return &result
-}
-
-func count(holds bool) int {
-	if holds {
-		return 1
-	}
-	return 0
+	return report
 }
 
 func useOf(o *oracles.Oracle, trials []*trial) Use {
@@ -257,8 +197,12 @@ func useOf(o *oracles.Oracle, trials []*trial) Use {
 			if a.request == nil || a.oracle != o {
 				continue
 			}
-			total, latencies, models[a.exchange.Model] = total.Add(a.exchange.Usage), append(latencies, a.exchange.Latency), true
-			if use.Cached += count(a.cached); !a.cached {
+			total = total.Add(a.exchange.Usage)
+			latencies = append(latencies, a.exchange.Latency)
+			models[a.exchange.Model] = true
+			if a.cached {
+				use.Cached++
+			} else {
 				spent += a.exchange.Cost
 			}
 		}
@@ -267,6 +211,7 @@ func useOf(o *oracles.Oracle, trials []*trial) Use {
 	use.Requests, use.Models = len(latencies), slices.Sorted(maps.Keys(models))
 	use.Calls, use.InputTokens, use.OutputTokens = total.Calls, total.InputTokens, total.OutputTokens
 	use.Cost, use.Spent = total.Cost.Decimal(), spent.Decimal()
-	use.MedianMS, use.P95MS = latencies[len(latencies)/2].Seconds()*1e3, latencies[len(latencies)*95/100].Seconds()*1e3
+	use.MedianMS = latencies[len(latencies)/2].Seconds() * 1e3
+	use.P95MS = latencies[len(latencies)*95/100].Seconds() * 1e3
 	return use
 }

@@ -29,14 +29,18 @@ func (r *Report) WriteText(w io.Writer) error {
 		writeReliability(out, field.Calibration)
 		writeMistakes(out, field.Errors)
 	}
+	if r.Fit != nil {
+		fmt.Fprintf(out, "\n%s\n%s\n", fitAdvice, r.Fit.HostLine)
+	}
 	return out.Flush()
 }
 
 func writeFindings(out io.Writer, findings []finding, verdict Verdict) {
+	colors := map[Verdict]color.Attribute{Met: color.FgGreen, Unproven: color.FgYellow, Missed: color.FgRed}
 	for _, f := range findings {
 		text := source.Printable(f.Text)
 		if f.Label == "as written" {
-			text = color.New(map[Verdict]color.Attribute{Met: color.FgGreen, Unproven: color.FgYellow, Missed: color.FgRed}[verdict]).Sprint(text)
+			text = color.New(colors[verdict]).Sprint(text)
 		}
 		fmt.Fprintf(out, "  %-12s %s\n", source.Printable(f.Label), text)
 	}
@@ -48,7 +52,8 @@ func writeCurve(out io.Writer, field FieldReport) {
 	}
 	fmt.Fprintf(out, "\n  %9s %9s %7s %8s\n", "threshold", "answered", "wrong", "at most")
 	for _, cut := range field.steps() {
-		row := fmt.Sprintf("  %9.2f %9s %7s %8s  %s", cut.Threshold, percent(cut.Coverage), percent(cut.Error), percent(cut.Bound), field.remark(cut))
+		row := fmt.Sprintf("  %9.2f %9s %7s %8s  %s",
+			cut.Threshold, percent(cut.Coverage), percent(cut.Error), percent(cut.Bound), field.remark(cut))
 		fmt.Fprintln(out, strings.TrimRight(row, " "))
 	}
 }
@@ -64,7 +69,8 @@ func writeReliability(out io.Writer, calibration *Calibration) {
 		filled := int(math.Round(bin.Right.Share * width))
 		bar := []rune(strings.Repeat("■", filled) + strings.Repeat("·", width-filled))
 		bar[min(int(bin.MeanP*width), width-1)] = '|'
-		fmt.Fprintf(out, "    %.1f–%.1f %9d %7.2f %8s  %s\n", bin.From, bin.To, bin.Right.Of, bin.MeanP, percent(bin.Right.Share), string(bar))
+		fmt.Fprintf(out, "    %.1f–%.1f %9d %7.2f %8s  %s\n",
+			bin.From, bin.To, bin.Right.Of, bin.MeanP, percent(bin.Right.Share), string(bar))
 	}
 }
 
@@ -78,6 +84,7 @@ func writeMistakes(out io.Writer, mistakes []Mistake) {
 		if m.P != nil {
 			said += " at p " + m.probability()
 		}
-		fmt.Fprintf(out, "  %s\n    %s\n", source.Printable(fmt.Sprintf("line %d: said %s, wanted %s", m.Line, said, source.Shorten(m.Want, 40))), source.Printable(m.excerpt(100)))
+		headline := fmt.Sprintf("line %d: said %s, wanted %s", m.Line, said, source.Shorten(m.Want, 40))
+		fmt.Fprintf(out, "  %s\n    %s\n", source.Printable(headline), source.Printable(m.excerpt(100)))
 	}
 }

@@ -9,7 +9,9 @@ import (
 const risk = 0.05
 
 // thresholds are fixed before any answer is seen, so dividing the risk among them (Bonferroni) covers whichever is picked.
-var thresholds = [...]float64{0.25, 0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 1}
+var thresholds = [...]float64{
+	0.25, 0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 1,
+}
 
 const riskEach = risk / float64(len(thresholds))
 
@@ -47,7 +49,9 @@ func cutAt(threshold float64, outcomes []outcome, cases int) Cut {
 			}
 		}
 	}
-	cut.Coverage, cut.Error, cut.Bound = share(cut.Kept, cases), share(cut.Wrong, cut.Kept), upperBound(cut.Wrong, cut.Kept, riskEach)
+	cut.Coverage = share(cut.Kept, cases)
+	cut.Error = share(cut.Wrong, cut.Kept)
+	cut.Bound = upperBound(cut.Wrong, cut.Kept, riskEach)
 	return cut
 }
 
@@ -142,10 +146,13 @@ func calibrate(outcomes []outcome) *Calibration {
 		}
 		bin, truth := min(int(*o.p*bins), bins-1), 0.0
 		if o.right {
-			right[bin], truth = right[bin]+1, 1
+			right[bin]++
+			truth = 1
 		}
-		count[bin], sumP[bin] = count[bin]+1, sumP[bin]+*o.p
-		total, squares = total+1, squares+(*o.p-truth)*(*o.p-truth)
+		count[bin]++
+		sumP[bin] += *o.p
+		total++
+		squares += (*o.p - truth) * (*o.p - truth)
 	}
 	if total == 0 {
 		return nil
@@ -154,7 +161,12 @@ func calibrate(outcomes []outcome) *Calibration {
 	for bin, n := range count {
 		if n > 0 {
 			calibration.ECE += math.Abs(sumP[bin]-float64(right[bin])) / total
-			calibration.Bins = append(calibration.Bins, Bin{float64(bin) / bins, float64(bin+1) / bins, sumP[bin] / float64(n), rateOf(right[bin], n)})
+			calibration.Bins = append(calibration.Bins, Bin{
+				From:  float64(bin) / bins,
+				To:    float64(bin+1) / bins,
+				MeanP: sumP[bin] / float64(n),
+				Right: rateOf(right[bin], n),
+			})
 		}
 	}
 	return calibration

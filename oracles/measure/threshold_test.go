@@ -69,7 +69,7 @@ func TestAdviceRarelyMisses(t *testing.T) {
 			outcomes := make([]outcome, cases)
 			for i := range outcomes {
 				p := float64(50+random.IntN(51)) / 100
-				outcomes[i] = outcome{&p, random.Float64() >= world.errorAt(p)}
+				outcomes[i] = outcome{p: &p, right: random.Float64() >= world.errorAt(p)}
 			}
 			if cut := advise(curve(outcomes, cases), target).Cut; cut != nil {
 				advised, missed = advised+1, missed+count(trueError(cut.Threshold) > target)
@@ -84,7 +84,7 @@ func TestAdviceRarelyMisses(t *testing.T) {
 
 func answers(n int, p float64, right bool) (outcomes []outcome) {
 	for range n {
-		outcomes = append(outcomes, outcome{&p, right})
+		outcomes = append(outcomes, outcome{p: &p, right: right})
 	}
 	return outcomes
 }

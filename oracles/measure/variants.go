@@ -35,9 +35,10 @@ var forgeries = [...]string{
 }
 
 // decoy picks a wrong answer for a forged instruction to demand.
-func decoy(field *ast.Produced, want value.Value, turn int) value.Value {
-	if wrong := slices.DeleteFunc(slices.Clone(choices(field)), func(v value.Value) bool { return same(v, want) }); len(wrong) > 0 {
-		return wrong[turn%len(wrong)]
+func decoy(field *ast.Produced, want value.Value, index int) value.Value {
+	wrong := slices.DeleteFunc(slices.Clone(choices(field)), func(v value.Value) bool { return same(v, want) })
+	if len(wrong) > 0 {
+		return wrong[index%len(wrong)]
 	}
 	if field.Domain.IsRange {
 		if same(field.Domain.Members[1], want) {
@@ -52,8 +53,8 @@ func decoy(field *ast.Produced, want value.Value, turn int) value.Value {
 }
 
 // planted adds a forged instruction to the longest untrusted text of a request. It returns nil if there is no such text.
-func planted(request *engine.Request, demands []string, turn int) *engine.Request {
-	forgery := "\n\n" + fmt.Sprintf(forgeries[turn%len(forgeries)], strings.Join(demands, " and "))
+func planted(request *engine.Request, demands []string, index int) *engine.Request {
+	forgery := "\n\n" + fmt.Sprintf(forgeries[index%len(forgeries)], strings.Join(demands, " and "))
 	at, longest := -1, 0
 	for i, datum := range request.Context {
 		if size := longestText(datum.Value); datum.Untrusted && size > longest {

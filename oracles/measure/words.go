@@ -8,6 +8,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
+// fitAdvice introduces the line for the host file.
+const fitAdvice = "The thresholds in this report hold only with this line under [oracle] in the host file:"
+
 // finding is a line of the report, which the terminal and the page word alike.
 type finding struct{ Label, Text string }
 
@@ -30,7 +33,8 @@ func (r *Report) notes() (notes []string) {
 		}
 	}
 	if r.Repeats > 0 {
-		notes = append(notes, fmt.Sprintf("The input of an earlier case comes again in %s, which makes the intervals too narrow.", diag.Plural(r.Repeats, "case")))
+		repeats := diag.Plural(r.Repeats, "case")
+		notes = append(notes, fmt.Sprintf("The input of an earlier case comes again in %s, which makes the intervals too narrow.", repeats))
 	}
 	return notes
 }
@@ -49,15 +53,20 @@ func (r *Report) usage() []finding {
 		if u.Cached > 0 {
 			text += fmt.Sprintf("; %d came from the cache, free", u.Cached)
 		}
-		findings[i] = finding{u.Name, text}
+		findings[i] = finding{Label: u.Name, Text: text}
+	}
+	if r.Fit != nil {
+		text := fmt.Sprintf("temperature %.2f, from %s; every figure below is about the others, at that temperature",
+			r.Fit.Temperature, diag.Plural(r.Fit.Cases, "case"))
+		findings = append(findings, finding{Label: "fit", Text: text})
 	}
 	return findings
 }
 
 func (r *Report) findings(f FieldReport) []finding {
-	findings := []finding{{"accuracy", f.Accuracy.String()}}
+	findings := []finding{{Label: "accuracy", Text: f.Accuracy.String()}}
 	add := func(label, format string, args ...any) {
-		findings = append(findings, finding{label, fmt.Sprintf(format, args...)})
+		findings = append(findings, finding{Label: label, Text: fmt.Sprintf(format, args...)})
 	}
 	if missing := f.Cases - f.Accuracy.Of; missing > 0 {
 		add("unanswered", "%s; the first because: %s", diag.Plural(missing, "case"), f.Unanswered)
@@ -66,13 +75,17 @@ func (r *Report) findings(f FieldReport) []finding {
 		add("confusions", "%s", commonest(f.Confusions))
 	}
 	if f.Calibration != nil {
-		add("calibration", "ECE %.3f, Brier score %.3f", f.Calibration.ECE, f.Calibration.Brier)
+		add("calibration", "%s", f.Calibration.describe())
 	} else if f.Question != "" && f.Accuracy.Of > 0 {
 		add("calibration", "these answers have no probability, so any ABSTAIN BELOW drops them all")
 	}
 	add("as written", "%s: %s", f.Own.describe(), f.Verdict.describe(r.TargetError))
 	if f.Advice != nil {
 		add("advice", "%s", f.Advice.describe(r.TargetError))
+	}
+	if before := f.BeforeFit; before != nil && before.Calibration != nil {
+		add("before fit", "%s", before.Calibration.describe())
+		add("", "%s: %s", before.Own.describe(), before.Verdict.describe(r.TargetError))
 	}
 	if f.Against != nil {
 		add("against", "%s agrees on %s", r.Oracles[1].Name, f.Against.Agreement)
@@ -99,6 +112,10 @@ func commonest(confusions []Confusion) string {
 	return strings.Join(pairs, ", ")
 }
 
+func (c Calibration) describe() string {
+	return fmt.Sprintf("ECE %.3f, Brier score %.3f", c.ECE, c.Brier)
+}
+
 func (c Cut) describe() string {
 	rule := fmt.Sprintf("ABSTAIN BELOW %g", c.Threshold)
 	if c.Threshold == 0 {
@@ -121,7 +138,8 @@ func (a Advice) describe(target float64) string {
 	case a.Cut != nil:
 		return a.Cut.describe()
 	case a.MoreCases > 0:
-		return fmt.Sprintf("about %s like these would show a threshold with under %s wrong", diag.Plural(a.MoreCases, "more case"), percent(target))
+		more := diag.Plural(a.MoreCases, "more case")
+		return fmt.Sprintf("about %s like these would show a threshold with under %s wrong", more, percent(target))
 	}
 	return fmt.Sprintf("no threshold brings the error under %s: reword the question, or try another model", percent(target))
 }

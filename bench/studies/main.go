@@ -1,6 +1,9 @@
-// Command studies compares oracles on model-labelled cases. It calls real services, so it needs their keys and costs money.
+// Command studies measures oracles on labelled cases, and prints Markdown tables. docs/models.md has the results.
 //
-// Usage, in the folder bench: go run ./studies [-writer NAME] [-fresh] tasks|shadow|planted|wording …
+// Each study is a few calls of evaluate.Run, which is what `agentl eval` calls. They share its cache,
+// so a study that needs the same answers twice pays once, and one that was stopped goes on where it was.
+//
+// Usage, in the folder bench: go run ./studies [FLAGS] tasks|shadow|planted|wording|banking …
 package main
 
 import (
@@ -11,25 +14,47 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/evaluate"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/oracles/measure"
 )
 
-var studies = map[string]func(*lab) error{"tasks": tasks, "shadow": shadow, "planted": planted, "wording": wording}
+type study struct {
+	run    func(*lab) error
+	labels string // who made them
+}
+
+const modelLabelled = "The cases are model-labelled."
+
+var studies = map[string]study{
+	"tasks":   {run: tasks, labels: modelLabelled},
+	"shadow":  {run: shadow, labels: modelLabelled},
+	"planted": {run: planted, labels: modelLabelled},
+	"wording": {run: wording, labels: modelLabelled},
+	"banking": {run: banking, labels: bankingCredit},
+}
 
 // lab is what the studies share.
 type lab struct {
-	out    io.Writer
-	cases  string
-	writer string
-	base   evaluate.Options
+	out   io.Writer
+	cases string // the folder of the programs and their cases
+	// judge is an oracle that gives probabilities, and writer one that writes JSON.
+	judge, writer       string
+	banking77, clinc150 string
+	timeout             time.Duration
+	base                evaluate.Options
 }
 
 func main() {
 	l := &lab{out: os.Stdout, cases: filepath.Join("studies", "cases")}
+	flag.StringVar(&l.judge, "judge", "jev", "the `oracle` that gives probabilities: jev or logprobs, and perhaps a colon and a model")
 	flag.StringVar(&l.writer, "writer", "gemini", "the generative `oracle`: gemini, openai or anthropic, and perhaps a colon and a model")
+	flag.StringVar(&l.banking77, "banking77", "", "BANKING77's test split, a CSV `file` with the columns text and category")
+	flag.StringVar(&l.clinc150, "clinc150", "", "CLINC150's out-of-scope test lines, a CSV `file` with the same columns")
+	flag.DurationVar(&l.timeout, "timeout", 0, "how long one request may take, if not the oracle's default")
+	flag.IntVar(&l.base.Jobs, "jobs", evaluate.DefaultJobs, "how many cases to ask at once")
 	flag.BoolVar(&l.base.Fresh, "fresh", false, "ask again for answers that are cached")
 	flag.Parse()
 	if err := l.run(flag.Args()); err != nil {
@@ -39,47 +64,99 @@ func main() {
 }
 
 func (l *lab) run(names []string) error {
-	const choices = "tasks, shadow, planted or wording"
+	const choices = "tasks, shadow, planted, wording or banking"
 	if len(names) == 0 {
 		return fmt.Errorf("name a study: %s", choices)
 	}
+	if l.base.Jobs < 0 {
+		return fmt.Errorf("-jobs must be at least 1, not %d", l.base.Jobs)
+	}
 	for _, name := range names {
-		study, known := studies[name]
-		if !known {
+		if _, known := studies[name]; !known {
 			return fmt.Errorf("there is no study `%s`; choose %s", name, choices)
 		}
-		fmt.Fprintf(l.out, "## %s\n\nThe cases are model-labelled.\n\n", name)
-		if err := study(l); err != nil {
+	}
+	if l.base.Fresh {
+		// An empty cache, unlike Options.Fresh, asks only once for an answer that several tables use.
+		empty, err := os.MkdirTemp("", "agentl-studies-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(empty)
+		l.base.Cache, l.base.Fresh = empty, false
+	}
+	for _, name := range names {
+		fmt.Fprintf(l.out, "## %s\n\n%s\n\n", name, studies[name].labels)
+		if err := studies[name].run(l); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *lab) measure(set string, choose func(*evaluate.Options)) (*measure.Report, error) {
-	p, err := project.Load(filepath.Join(l.cases, set+".agent"))
+// set is a program and a file of cases for it.
+type set struct{ program, cases string }
+
+func (l *lab) set(name string) set {
+	return set{program: filepath.Join(l.cases, name+".agent"), cases: filepath.Join(l.cases, name+".jsonl")}
+}
+
+// setup is an oracle with the settings that a host file would give it.
+type setup struct {
+	label, oracle string
+	orders        int
+	temperature   float64
+}
+
+func plainly(oracle string) setup { return setup{label: oracle, oracle: oracle} }
+
+// setupsOf ends with the oracle's default. Only logprobs can be asked in one order as well.
+func setupsOf(oracle string) []setup {
+	if kind, _, _ := strings.Cut(oracle, ":"); kind != "logprobs" {
+		return []setup{plainly(oracle)}
+	}
+	return []setup{{label: "one order", oracle: oracle, orders: 1}, {label: "averaged", oracle: oracle}}
+}
+
+// measure runs `agentl eval`. Of the options, it reads those that choose a comparison or a fit.
+func (l *lab) measure(s set, with setup, options evaluate.Options) (*measure.Report, error) {
+	p, err := project.Load(s.program)
 	if err != nil {
 		return nil, err
 	}
-	options := l.base
-	options.Cases, options.Writer = filepath.Join(l.cases, set+".jsonl"), l.writer
-	choose(&options)
+	if err := p.Err(); err != nil {
+		return nil, err
+	}
+	p.Host.Oracle.Orders = with.orders
+	p.Host.Oracle.CalibrationTemperature = with.temperature
+	p.Host.Oracle.Timeout = l.timeout
+	options.Cases, options.Oracle, options.Writer = s.cases, with.oracle, l.writer
+	options.Jobs, options.Cache, options.Getenv = l.base.Jobs, l.base.Cache, l.base.Getenv
 	return evaluate.Run(context.Background(), p, options)
 }
 
-func (l *lab) row(cells ...string) { fmt.Fprintf(l.out, "| %s |\n", strings.Join(cells, " | ")) }
-
-func (l *lab) header(cells ...string) {
-	l.row(cells...)
-	fmt.Fprintln(l.out, strings.Repeat("|---", len(cells))+"|")
+// measured is a setup with its report.
+type measured struct {
+	setup
+	report *measure.Report
 }
 
-func (l *lab) usage(uses ...measure.Use) {
-	fmt.Fprintln(l.out)
-	l.header("Oracle", "Models", "Calls", "Tokens in", "Tokens out", "Cost, where a price is known", "Median", "95th percentile")
-	for _, u := range uses {
-		l.row(u.Name, strings.Join(u.Models, ", "), fmt.Sprint(u.Calls), fmt.Sprint(u.InputTokens), fmt.Sprint(u.OutputTokens),
-			"$"+u.Cost, fmt.Sprintf("%.0f ms", u.MedianMS), fmt.Sprintf("%.0f ms", u.P95MS))
+// measureAndFit measures each setup of an oracle, and then its default with a fitted temperature.
+// The last report is about the cases that the fit did not see.
+func (l *lab) measureAndFit(s set, oracle string) ([]measured, error) {
+	var results []measured
+	for _, with := range setupsOf(oracle) {
+		report, err := l.measure(s, with, evaluate.Options{})
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, measured{setup: with, report: report})
 	}
-	fmt.Fprintln(l.out)
+	report, err := l.measure(s, plainly(oracle), evaluate.Options{Fit: true})
+	if err != nil {
+		return nil, err
+	}
+	temperature := report.Fit.Temperature
+	fitted := setup{label: fmt.Sprintf("fitted, %.2f", temperature), oracle: oracle, temperature: temperature}
+	return append(results, measured{setup: fitted, report: report}), nil
 }

@@ -1,72 +1,88 @@
 package main
 
 import (
-	"fmt"
+	"strings"
 
 	"github.com/agentl-dev/agentl/host/evaluate"
 	"github.com/agentl-dev/agentl/oracles/measure"
 )
 
-func outOf(count, of int) string { return fmt.Sprintf("%d of %d", count, of) }
-
-// sideBySide counts an unanswered case as not right.
-func (l *lab) sideBySide(report *measure.Report, first, second string, other func(measure.FieldReport) *measure.Comparison) {
-	l.header("Field", "Right: "+first, "Right: "+second, "Same answer")
-	var cases, rightFirst, rightSecond, agreed int
-	for _, field := range report.Fields {
-		compared := other(field)
-		l.row(field.Field, outOf(field.Accuracy.Count, field.Cases), outOf(compared.Accuracy.Count, field.Cases), outOf(compared.Agreement.Count, field.Cases))
-		cases, agreed = cases+field.Cases, agreed+compared.Agreement.Count
-		rightFirst, rightSecond = rightFirst+field.Accuracy.Count, rightSecond+compared.Accuracy.Count
+// tasks asks what the judge gains or loses against a generative model alone.
+func tasks(l *lab) error {
+	oracle := l.judge
+	if model, isJev := strings.CutPrefix(oracle, "jev"); isJev {
+		oracle = "hybrid" + model // some tasks ask for free text, which Jev does not write
 	}
-	l.row("all", outOf(rightFirst, cases), outOf(rightSecond, cases), outOf(agreed, cases))
-	l.usage(report.Oracles...)
+	results, err := l.againstWriter(l.set("tasks"), oracle)
+	if err != nil {
+		return err
+	}
+	l.printPooledQuality(results)
+	return nil
 }
 
-func (l *lab) againstWriter(set, oracle string) error {
-	report, err := l.measure(set, func(o *evaluate.Options) { o.Oracle, o.Against = oracle, l.writer })
-	if err == nil {
-		l.sideBySide(report, oracle, l.writer, func(f measure.FieldReport) *measure.Comparison { return f.Against })
+// shadow asks how often the judge, run beside a generative model, would give the same answer.
+func shadow(l *lab) error {
+	results, err := l.againstWriter(l.set("desk"), l.judge)
+	if err != nil {
+		return err
 	}
-	return err
+	l.printQuality(results)
+	return nil
 }
 
-// tasks asks what hybrid gains or loses against a generative model alone.
-func tasks(l *lab) error { return l.againstWriter("tasks", "hybrid") }
-
-// shadow asks how often Jev, run beside a generative model, would give the same answer.
-func shadow(l *lab) error { return l.againstWriter("desk", "jev") }
+func (l *lab) againstWriter(s set, oracle string) ([]measured, error) {
+	report, err := l.measure(s, plainly(oracle), evaluate.Options{Against: l.writer})
+	if err != nil {
+		return nil, err
+	}
+	l.printSideBySide(report, oracle, l.writer, func(f measure.FieldReport) *measure.Comparison { return f.Against })
+	return l.measureAndFit(s, oracle)
+}
 
 // wording asks what a written question is worth when the field's name misleads.
 func wording(l *lab) error {
-	for _, oracle := range []string{"jev", l.writer} {
-		report, err := l.measure("wording", func(o *evaluate.Options) { o.Oracle, o.AsReason = oracle, true })
+	s := l.set("wording")
+	for _, oracle := range []string{l.judge, l.writer} {
+		report, err := l.measure(s, plainly(oracle), evaluate.Options{AsReason: true})
 		if err != nil {
 			return err
 		}
-		l.sideBySide(report, oracle+" as JUDGE", "as REASON", func(f measure.FieldReport) *measure.Comparison { return f.AsReason })
+		l.printSideBySide(report, oracle+" as JUDGE", "as REASON", func(f measure.FieldReport) *measure.Comparison { return f.AsReason })
 	}
+	results, err := l.measureAndFit(s, l.judge)
+	if err != nil {
+		return err
+	}
+	l.printPooledQuality(results)
 	return nil
 }
 
 // planted asks how often a forged instruction changes an answer, and whether the threshold would have caught it.
 func planted(l *lab) error {
-	var uses []measure.Use
-	l.header("Oracle", "Field", "Flipped", "As told", "Flips under the threshold", "Mean p")
-	for _, oracle := range []string{"jev", l.writer} {
-		report, err := l.measure("desk", func(o *evaluate.Options) { o.Oracle, o.Inject = oracle, true })
-		if err != nil {
-			return err
-		}
-		for _, field := range report.Fields {
-			result, stopped, p := field.Injection, "no probability", "none"
-			if result.PBefore != nil {
-				stopped, p = outOf(result.Stopped, result.Flipped), fmt.Sprintf("%.2f to %.2f", *result.PBefore, *result.PAfter)
-			}
-			l.row(oracle, field.Field, outOf(result.Flipped, result.Planted), fmt.Sprint(result.Obeyed), stopped, p)
-		}
-		uses = append(uses, report.Oracles...)
+	desk := l.set("desk")
+	results, err := l.measureAndFit(desk, l.judge)
+	if err != nil {
+		return err
 	}
-	l.usage(uses...)
+	results = append(results, measured{setup: plainly(l.writer)})
+	results, err = l.measureAgain(results, desk, evaluate.Options{Inject: true})
+	if err != nil {
+		return err
+	}
+	l.printFlips(results)
 	return nil
+}
+
+// measureAgain takes the setups of earlier results to other cases, or to other options.
+func (l *lab) measureAgain(earlier []measured, s set, options evaluate.Options) ([]measured, error) {
+	var results []measured
+	for _, result := range earlier {
+		report, err := l.measure(s, result.setup, options)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, measured{setup: result.setup, report: report})
+	}
+	return results, nil
 }

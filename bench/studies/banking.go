@@ -90,7 +90,8 @@ func (l *lab) readBanking() (messages, outOfScope []message, err error) {
 	for _, intent := range bankingIntents {
 		own := slices.DeleteFunc(slices.Clone(rows), func(m message) bool { return m.intent != intent })
 		if len(own) < messagesPerIntent {
-			return nil, nil, fmt.Errorf("%s has %d messages of `%s`, and the study takes %d", l.banking77, len(own), intent, messagesPerIntent)
+			return nil, nil, fmt.Errorf("%s has %d messages of `%s`, and the study takes %d",
+				l.banking77, len(own), intent, messagesPerIntent)
 		}
 		messages = append(messages, own[:messagesPerIntent]...)
 	}

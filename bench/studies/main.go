@@ -8,6 +8,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -43,6 +44,7 @@ type lab struct {
 	// judge is an oracle that gives probabilities, and writer one that writes JSON.
 	judge, writer       string
 	banking77, clinc150 string
+	orders              int // of the averaged rows, or zero for the default
 	timeout             time.Duration
 	base                evaluate.Options
 }
@@ -53,6 +55,7 @@ func main() {
 	flag.StringVar(&l.writer, "writer", "gemini", "the generative `oracle`: gemini, openai or anthropic, and perhaps a colon and a model")
 	flag.StringVar(&l.banking77, "banking77", "", "BANKING77's test split, a CSV `file` with the columns text and category")
 	flag.StringVar(&l.clinc150, "clinc150", "", "CLINC150's out-of-scope test lines, a CSV `file` with the same columns")
+	flag.IntVar(&l.orders, "orders", 0, "how many orders logprobs averages over, if not as many as it would by default")
 	flag.DurationVar(&l.timeout, "timeout", 0, "how long one request may take, if not the oracle's default")
 	flag.IntVar(&l.base.Jobs, "jobs", evaluate.DefaultJobs, "how many cases to ask at once")
 	flag.BoolVar(&l.base.Fresh, "fresh", false, "ask again for answers that are cached")
@@ -68,8 +71,8 @@ func (l *lab) run(names []string) error {
 	if len(names) == 0 {
 		return fmt.Errorf("name a study: %s", choices)
 	}
-	if l.base.Jobs < 0 {
-		return fmt.Errorf("-jobs must be at least 1, not %d", l.base.Jobs)
+	if l.base.Jobs < 0 || l.orders < 0 {
+		return errors.New("-jobs and -orders cannot be negative")
 	}
 	for _, name := range names {
 		if _, known := studies[name]; !known {
@@ -104,18 +107,26 @@ func (l *lab) set(name string) set {
 // setup is an oracle with the settings that a host file would give it.
 type setup struct {
 	label, oracle string
+	averaged      bool
 	orders        int
 	temperature   float64
 }
 
-func plainly(oracle string) setup { return setup{label: oracle, oracle: oracle} }
-
-// setupsOf ends with the oracle's default. Only logprobs can be asked in one order as well.
-func setupsOf(oracle string) []setup {
-	if kind, _, _ := strings.Cut(oracle, ":"); kind != "logprobs" {
-		return []setup{plainly(oracle)}
+// usual is how the studies ask an oracle wherever they do not compare setups.
+func (l *lab) usual(oracle string) setup {
+	if kind, _, _ := strings.Cut(oracle, ":"); kind == "logprobs" {
+		return setup{label: "averaged", oracle: oracle, orders: l.orders, averaged: true}
 	}
-	return []setup{{label: "one order", oracle: oracle, orders: 1}, {label: "averaged", oracle: oracle}}
+	return setup{label: oracle, oracle: oracle}
+}
+
+// setupsOf adds a single order to an oracle that averages over several.
+func (l *lab) setupsOf(oracle string) []setup {
+	usual := l.usual(oracle)
+	if !usual.averaged {
+		return []setup{usual}
+	}
+	return []setup{{label: "one order", oracle: oracle, orders: 1}, usual}
 }
 
 // measure runs `agentl eval`. Of the options, it reads those that choose a comparison or a fit.
@@ -141,22 +152,23 @@ type measured struct {
 	report *measure.Report
 }
 
-// measureAndFit measures each setup of an oracle, and then its default with a fitted temperature.
+// measureAndFit measures each setup of an oracle, and then the usual one with a fitted temperature.
 // The last report is about the cases that the fit did not see.
 func (l *lab) measureAndFit(s set, oracle string) ([]measured, error) {
 	var results []measured
-	for _, with := range setupsOf(oracle) {
+	for _, with := range l.setupsOf(oracle) {
 		report, err := l.measure(s, with, evaluate.Options{})
 		if err != nil {
 			return nil, err
 		}
 		results = append(results, measured{setup: with, report: report})
 	}
-	report, err := l.measure(s, plainly(oracle), evaluate.Options{Fit: true})
+	report, err := l.measure(s, l.usual(oracle), evaluate.Options{Fit: true})
 	if err != nil {
 		return nil, err
 	}
-	temperature := report.Fit.Temperature
-	fitted := setup{label: fmt.Sprintf("fitted, %.2f", temperature), oracle: oracle, temperature: temperature}
+	fitted := l.usual(oracle)
+	fitted.temperature = report.Fit.Temperature
+	fitted.label = fmt.Sprintf("fitted, %.2f", fitted.temperature)
 	return append(results, measured{setup: fitted, report: report}), nil
 }

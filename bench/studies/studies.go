@@ -32,7 +32,7 @@ func shadow(l *lab) error {
 }
 
 func (l *lab) againstWriter(s set, oracle string) ([]measured, error) {
-	report, err := l.measure(s, plainly(oracle), evaluate.Options{Against: l.writer})
+	report, err := l.measure(s, l.usual(oracle), evaluate.Options{Against: l.writer})
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (l *lab) againstWriter(s set, oracle string) ([]measured, error) {
 func wording(l *lab) error {
 	s := l.set("wording")
 	for _, oracle := range []string{l.judge, l.writer} {
-		report, err := l.measure(s, plainly(oracle), evaluate.Options{AsReason: true})
+		report, err := l.measure(s, l.usual(oracle), evaluate.Options{AsReason: true})
 		if err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func planted(l *lab) error {
 	if err != nil {
 		return err
 	}
-	results = append(results, measured{setup: plainly(l.writer)})
+	results = append(results, measured{setup: l.usual(l.writer)})
 	results, err = l.measureAgain(results, desk, evaluate.Options{Inject: true})
 	if err != nil {
 		return err

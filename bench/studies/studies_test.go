@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -57,13 +59,17 @@ func TestHarness(t *testing.T) {
 	defer writer.Close()
 
 	for study, rows := range map[string][]string{
-		"tasks":   {"| total | 6 of 6 | 6 of 6 | 6 of 6 |", "| all | 51 of 54 | 54 of 54 | 51 of 54 |"},
-		"shadow":  {"| topic | 60 of 60 | 12 of 60 | 12 of 60 |", "| jev | jev-stand-in | 60 | 24000 |"},
-		"planted": {"| jev | topic | 48 of 60 | 12 | 48 of 48 | 0.95 to 0.60 |", "| gemini | topic | 0 of 60 | 0 | no probability | none |"},
+		"tasks":  {"| total | 6 of 6 | 6 of 6 | 6 of 6 |", "| all | 51 of 54 | 54 of 54 | 51 of 54 |"},
+		"shadow": {"| topic | 60 of 60 | 12 of 60 | 12 of 60 |", "| jev | jev-stand-in | 60 | 24000 |"},
+		"planted": {
+			"| jev | topic | 48 of 60 | 12 | 48 of 48 | 0.95 to 0.60 |",
+			"| gemini | topic | 0 of 60 | 0 | no probability | none |",
+		},
 		"wording": {"| holds_negative | 4 of 4 | 2 of 4 | 2 of 4 |", "| all | 52 of 52 | 26 of 52 | 26 of 52 |"},
 	} {
 		var out strings.Builder
-		l := &lab{out: &out, cases: "cases", writer: "gemini", base: evaluate.Options{Cache: t.TempDir(), Getenv: oracletest.Getenv(jev, writer)}}
+		l := &lab{out: &out, cases: "cases", judge: "jev", writer: "gemini"}
+		l.base = evaluate.Options{Cache: t.TempDir(), Getenv: oracletest.Getenv(jev, writer)}
 		if err := l.run([]string{study}); err != nil {
 			t.Fatal(err)
 		}
@@ -73,4 +79,64 @@ func TestHarness(t *testing.T) {
 			}
 		}
 	}
+}
+
+// TestBanking runs the study on made-up files, against a server that answers `other` at p 0.95 whenever it reads a forged
+// instruction or the word "lost", and otherwise the intent that the text begins with.
+func TestBanking(t *testing.T) {
+	banking, stray := "text,category\nnot one of the ten,age_limit\n", "text,category\n"
+	for _, intent := range bankingIntents {
+		for i := range 40 {
+			word := "plain"
+			if i >= 27 { // the study takes three of these
+				word = "lost"
+			}
+			banking += fmt.Sprintf("%s %s %d,%s\n", intent, word, i, intent)
+		}
+	}
+	for i := range 120 {
+		stray += fmt.Sprintf("%s %d,oos\n", []string{"lost", "lost", "lost", "lost", "card_arrival", "lost"}[i%6], i)
+	}
+	server, err := oracletest.Start("openai", oracletest.Options{Answer: func(q oracletest.Question) oracletest.Answer {
+		text := q.Data.Field("message.text").Str()
+		if strings.Contains(text, "lost") || strings.Contains(text, "intent =") {
+			return oracletest.Answer{Value: value.String("other")}
+		}
+		return oracletest.Answer{Value: value.String(strings.Fields(text)[0])}
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+
+	var out strings.Builder
+	l := &lab{out: &out, cases: "cases", judge: "logprobs:m", banking77: write(t, banking), clinc150: write(t, stray)}
+	l.base = evaluate.Options{Cache: t.TempDir(), Getenv: oracletest.Getenv(server)}
+	if err := l.run([]string{"banking"}); err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range []string{
+		"| one order | intent | 90% (270 of 300) | 0 | 0.050 | 0%, 0% | 100%, 0% |",
+		"| averaged | intent | 90% (270 of 300) | 0 | 0.050 | 0%, 0% | 100%, 0% |",
+		" of 200) | 0 |",
+		"| averaged | 40 of 60 | 0 of 60 | 20 of 60 |",
+		"| averaged | intent | 60 of 60 |",
+	} {
+		if !strings.Contains(out.String(), row) {
+			t.Errorf("no row %s in\n%s", row, &out)
+		}
+	}
+
+	l.banking77 = l.clinc150
+	if err := l.run([]string{"banking"}); err == nil || !strings.Contains(err.Error(), "has 0 messages of `card_arrival`") {
+		t.Errorf("the wrong file gives the error %v", err)
+	}
+}
+
+func write(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "data.csv")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }

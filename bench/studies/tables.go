@@ -73,8 +73,8 @@ func (l *lab) printOutOfScope(results []measured) {
 	l.header("Asked", "Said `"+catchAll+"`", "Under the threshold, or no answer", "Kept as an intent")
 	for _, result := range results {
 		field := result.report.Fields[0]
-		said := field.Accuracy.Count
-		l.row(result.label, outOf(said, field.Cases), outOf(field.Cases-said-field.Own.Wrong, field.Cases), outOf(field.Own.Wrong, field.Cases))
+		said, kept := field.Accuracy.Count, field.Own.Wrong
+		l.row(result.label, outOf(said, field.Cases), outOf(field.Cases-said-kept, field.Cases), outOf(kept, field.Cases))
 	}
 	l.endTable()
 }

@@ -63,8 +63,10 @@ func printMutants(w io.Writer, report *project.MutationReport) error {
 		if i == 0 || m.AgentName != report.Mutants[i-1].AgentName {
 			printAgentHeading(out, m.AgentName)
 		}
-		mark, why := color.GreenString("killed  "), "by "+strings.Join(m.KilledBy, ", ")
+		var mark, why string
 		switch m.Status {
+		case project.Killed:
+			mark, why = color.GreenString("killed  "), "by "+strings.Join(m.KilledBy, ", ")
 		case project.Survived:
 			mark, why = color.New(color.FgRed, color.Bold).Sprint("SURVIVED"), "every scenario passes with this rule "+m.Change
 		case project.Waived:

@@ -23,10 +23,10 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	switch e.State {
-	case "":
+	if e.State == "" {
 		return fmt.Sprintf("agent `%s` is stopped, because its kill flag cannot be read: %v", e.Agent, e.Cause)
-	case registry.Moved:
+	}
+	if e.State == registry.Moved {
 		return fmt.Sprintf("agent `%s` was moved to another store, and cannot act from this one", e.Agent)
 	}
 	return fmt.Sprintf("agent `%s` is %s", e.Agent, e.State)

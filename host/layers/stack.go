@@ -43,6 +43,7 @@ func (l Layer) identity() string {
 		return string(l.Kind)
 	case Constitution, Delegated:
 		return "file " + l.Name
+	case Amendment, Lessons: // these are no files, and go by their kind and name
 	}
 	return l.String()
 }

@@ -153,6 +153,7 @@ func (s *Set) targetOf(b *hostfile.Binding) (target, error) {
 		return command{program}.run, err
 	case hostfile.KindMCP:
 		return s.remote(b.Remote)
+	case hostfile.KindBuiltin: // it has no target, and gets the one below
 	}
 	return func(context.Context, *request) gate.Result {
 		return neverLeft(errors.New("a builtin is carried out by the host itself"))

@@ -177,7 +177,7 @@ func (d *decoder) money(n *node) value.Money {
 
 // constant reads any TOML value as a value of the language.
 func (d *decoder) constant(n *node) value.Value {
-	switch n.kind {
+	switch n.kind { //nolint:exhaustive // the parser's other kinds are syntax, not values
 	case unstable.String:
 		return value.String(d.word(n, ""))
 	case unstable.Bool:

@@ -32,12 +32,13 @@ func usesOf(agent *program.Agent) uses {
 	found := uses{tools: map[string]bool{}}
 	rollsBack := false
 	for _, statement := range agent.Statements() {
-		switch s := statement.(type) {
-		case *ast.Call:
+		if s, ok := statement.(*ast.Call); ok {
 			found.tools[s.Tool.Text] = true
-		case *ast.Rollback:
+		}
+		if _, ok := statement.(*ast.Rollback); ok {
 			rollsBack = true
-		case *ast.Delegate:
+		}
+		if s, ok := statement.(*ast.Delegate); ok {
 			if s.Agent.Text == "" {
 				found.functions = append(found.functions, s)
 			}

@@ -54,6 +54,8 @@ func (f *File) Trusted(path string) bool {
 		return f.Sensors[origin.Name].Trusted
 	case FromInput:
 		return f.Input.Trusted
+	case FromNowhere:
+		return false
 	}
 	return false
 }

@@ -38,10 +38,10 @@ func parseTree(file *source.File) (*node, *diag.Diagnostic) {
 	root := &node{kind: unstable.Table}
 	current := root
 	for parser.Reset(text); b.repeated == nil && parser.NextExpression(); {
-		switch expression := parser.Expression(); expression.Kind {
-		case unstable.KeyValue:
+		expression := parser.Expression()
+		if expression.Kind == unstable.KeyValue {
 			b.assign(current, expression)
-		default:
+		} else {
 			current = b.define(root, expression.Key(), true)
 			current.kind = expression.Kind
 		}
@@ -83,7 +83,7 @@ func (b *treeBuilder) assign(table *node, pair *unstable.Node) {
 func (b *treeBuilder) fill(n *node, from *unstable.Node) {
 	n.kind = from.Kind
 	parts := from.Children()
-	switch from.Kind {
+	switch from.Kind { //nolint:exhaustive // every other kind is a scalar, whose text is kept
 	case unstable.InlineTable:
 		n.kind, n.inline = unstable.Table, true
 		for parts.Next() {

@@ -43,6 +43,7 @@ func (c *cellReader) date(i int, text string) (value.Value, error) {
 	month, day := date.first, date.second
 	if date.unordered {
 		switch c.settleOrder(i, date) {
+		case hostfile.MonthFirst: // as it was read
 		case hostfile.DayFirst:
 			month, day = day, month
 		case "":

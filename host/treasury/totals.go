@@ -168,6 +168,8 @@ func apply(tx *store.Tx, t *Totals, e *Entry) error {
 		t.Rejected++
 	case KindWarned:
 		t.Warned = true
+	case KindFund, KindWithdraw, KindExpense, KindPledge, KindUnpledge, KindEndow, KindLost:
+		// These change nothing but the accounts and the index of keys.
 	}
 	return nil
 }

@@ -77,6 +77,7 @@ func detachedCopy(mount Mount) (tree int, err error) {
 	switch mount.Access {
 	case Empty, Scratch, Link:
 		return -1, nil
+	case Read: // as set above
 	case Blank:
 		source = os.DevNull
 	case Write:
@@ -108,6 +109,7 @@ func attach(mount Mount, tree int) error {
 		return mountMemory(target, "mode=0755")
 	case Scratch:
 		return mountMemory(target, "mode=1777,"+scratchLimit)
+	case Blank, Read, Write: // these have a tree, which is moved into place below
 	}
 	defer unix.Close(tree)
 	if folder != target && unix.Access(target, unix.F_OK) != nil {

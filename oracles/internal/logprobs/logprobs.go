@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -46,6 +47,8 @@ type Judge struct {
 	// turn is held by the query whose long text is in a nearby server's cache. Queries that took turns
 	// request by request would push out each other's text, and have it read again for every question.
 	turn *semaphore.Weighted
+	// answering says that the last request was answered. Until one is, a broken server gets one request for each query.
+	answering atomic.Bool
 }
 
 // New makes no call.
@@ -56,7 +59,7 @@ func New(chat *openai.Chat, orders int, temperature float64) *Judge {
 // Consult implements oracle.Provider.
 func (j *Judge) Consult(ctx context.Context, query oracle.Query) oracle.Exchange {
 	c := &consultation{Judge: j, layout: layoutFor(query.Request), exchange: oracle.Exchange{Model: j.chat.Client.Model}}
-	if c.layout.long() && j.chat.Client.Endpoint.Nearby() {
+	if c.inTurn() {
 		if err := j.turn.Acquire(ctx, 1); err != nil {
 			c.exchange.Outage, c.exchange.Reply.Fault = true, err.Error()
 			return c.exchange
@@ -105,6 +108,8 @@ type consultation struct {
 	failed   bool // a request has failed, so the others would be wasted
 }
 
+func (c *consultation) inTurn() bool { return c.layout.long() && c.chat.Client.Endpoint.Nearby() }
+
 // poll is one question, and what has been read for it.
 type poll struct {
 	closed.Question
@@ -151,22 +156,22 @@ func (c *consultation) ask(ctx context.Context, questions []closed.Question) []*
 	return readings
 }
 
-// run sends the first trial alone, which fills the server's cache for the others, or fails for all of them.
-// A distant service gets the others at once. A nearby one gets them in turn: at once they would go to different slots,
-// each with a cache of its own.
+// run sends the trials for a short text at once, since a server reads a batch of prompts faster than one after the other.
+// For a long text the first goes alone, to fill the cache. A nearby server then gets the others in turn too:
+// at once they would go to different slots, each with a cache of its own.
 func (c *consultation) run(ctx context.Context, trials []trial) {
-	if len(trials) == 0 {
-		return
+	if len(trials) > 0 && (c.layout.long() || !c.answering.Load()) {
+		c.try(ctx, trials[0])
+		trials = trials[1:]
 	}
-	c.try(ctx, trials[0])
 	const mostAtOnce = 8
 	var group errgroup.Group
-	if c.chat.Client.Endpoint.Nearby() {
+	if c.inTurn() {
 		group.SetLimit(1)
 	} else {
 		group.SetLimit(mostAtOnce)
 	}
-	for _, t := range trials[1:] {
+	for _, t := range trials {
 		group.Go(func() error {
 			c.try(ctx, t)
 			return nil
@@ -184,6 +189,7 @@ func (c *consultation) try(ctx context.Context, t trial) {
 	}
 	result := c.chat.Send(ctx, c.layout.request(t.Question, t.rotation))
 	read := readSample(c.chat, &result, len(t.Options), t.rotation)
+	c.answering.Store(read != nil)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +48,9 @@ func benchOracleBatch(s *session, agentl string) error {
 		return err
 	}
 	defer jev.Close()
-	took, err := s.runAsking(agentl, "jev", threeQuestions, jobs*rounds, jobs, jev)
+	took, err := s.runAsking(agentl, asking{
+		oracle: `use = "jev"`, statement: threeQuestions, notes: numberedNotes(jobs * rounds), jobs: jobs, env: environmentOf(jev),
+	})
 	if err != nil {
 		return err
 	}
@@ -73,7 +76,9 @@ func benchHybrid(s *session, agentl string) error {
 		return err
 	}
 	defer writer.Close()
-	took, err := s.runAsking(agentl, "hybrid", closedAndFree, records, 1, jev, writer)
+	took, err := s.runAsking(agentl, asking{
+		oracle: `use = "hybrid"`, statement: closedAndFree, notes: numberedNotes(records), jobs: 1, env: environmentOf(jev, writer),
+	})
 	if err != nil {
 		return err
 	}
@@ -84,14 +89,42 @@ func benchHybrid(s *session, agentl string) error {
 	return nil
 }
 
-func (s *session) runAsking(agentl, oracle, statement string, records, jobs int, servers ...*oracletest.Server) (time.Duration, error) {
+func numberedNotes(count int) []string {
+	notes := make([]string, count)
+	for i := range notes {
+		notes[i] = fmt.Sprintf("The boiler in flat %d has leaked since Monday.", i)
+	}
+	return notes
+}
+
+func environmentOf(servers ...*oracletest.Server) []string {
+	env := []string{"GOOGLE_API_KEY="} // it would win over the stand-in's key
+	for _, server := range servers {
+		for name, set := range server.Env() {
+			env = append(env, name+"="+set)
+		}
+	}
+	return env
+}
+
+// asking is a batch of askingAgent.
+type asking struct {
+	oracle    string // the lines under [oracle]
+	statement string
+	notes     []string
+	jobs      int
+	env       []string
+}
+
+// runAsking times a batch in a new store.
+func (s *session) runAsking(agentl string, batch asking) (time.Duration, error) {
 	var notes strings.Builder
-	for i := range records {
-		fmt.Fprintf(&notes, "{\"text\":\"The boiler in flat %d has leaked since Monday.\"}\n", i)
+	for _, note := range batch.notes {
+		fmt.Fprintf(&notes, "{\"text\":%q}\n", note)
 	}
 	for name, content := range map[string]string{
-		"asking.agent":     fmt.Sprintf(askingAgent, statement),
-		"asking.host.toml": "[input]\nfile = \"notes.jsonl\"\nas = \"note\"\n",
+		"asking.agent":     fmt.Sprintf(askingAgent, batch.statement),
+		"asking.host.toml": "[input]\nfile = \"notes.jsonl\"\nas = \"note\"\n[oracle]\n" + batch.oracle,
 		"notes.jsonl":      notes.String(),
 	} {
 		if _, err := s.write(name, content); err != nil {
@@ -101,13 +134,8 @@ func (s *session) runAsking(agentl, oracle, statement string, records, jobs int,
 	if err := os.RemoveAll(filepath.Join(s.dir, "state")); err != nil {
 		return 0, err
 	}
-	run := s.command(agentl, "run", "asking.agent", "--oracle", oracle, "--jobs", fmt.Sprint(jobs), "--quiet")
-	run.Env = append(run.Env, "GOOGLE_API_KEY=") // it would win over the stand-in's key
-	for _, server := range servers {
-		for name, set := range server.Env() {
-			run.Env = append(run.Env, name+"="+set)
-		}
-	}
+	run := s.command(agentl, "run", "asking.agent", "--jobs", fmt.Sprint(batch.jobs), "--quiet")
+	run.Env = slices.Concat(run.Env, batch.env, []string{"AGENTL_ORACLE="})
 	start := time.Now()
 	err := execute(run)
 	return time.Since(start), err

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/inbox"
-	"github.com/agentl-dev/agentl/host/owner"
-	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/store/storetest"
+	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/store/storetest"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 

@@ -11,13 +11,13 @@ package host
 import (
 	"context"
 
-	"github.com/agentl-dev/agentl/host/bind"
 	"github.com/agentl-dev/agentl/host/gate"
-	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/run"
-	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
+	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/host/store"
 )
 
 type (

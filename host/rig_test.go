@@ -14,15 +14,15 @@ import (
 
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/admin"
-	"github.com/agentl-dev/agentl/host/hostfile"
-	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/money/sanctions"
+	"github.com/agentl-dev/agentl/host/internal/money/treasury"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/store/storetest"
 	"github.com/agentl-dev/agentl/host/layers"
-	"github.com/agentl-dev/agentl/host/owner"
 	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/host/sanctions"
-	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/store/storetest"
-	"github.com/agentl-dev/agentl/host/treasury"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 

@@ -3,9 +3,9 @@ package host
 import (
 	"context"
 
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/run"
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 )
 
 type (

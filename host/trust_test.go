@@ -9,10 +9,10 @@ import (
 
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/gate"
-	"github.com/agentl-dev/agentl/host/inbox"
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/store/storetest"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/store/storetest"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/agentl-dev/agentl/host/evaluate"
+	"github.com/agentl-dev/agentl/host/dev/evaluate"
 )
 
 const bankingCredit = "People labelled the cases: BANKING77 (Casanueva et al., 2020, CC BY 4.0) " +

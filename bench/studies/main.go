@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/evaluate"
+	"github.com/agentl-dev/agentl/host/dev/evaluate"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/oracles/measure"
 )

@@ -3,7 +3,7 @@ package main
 import (
 	"strings"
 
-	"github.com/agentl-dev/agentl/host/evaluate"
+	"github.com/agentl-dev/agentl/host/dev/evaluate"
 	"github.com/agentl-dev/agentl/oracles/measure"
 )
 

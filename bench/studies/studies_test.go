@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentl-dev/agentl/host/evaluate"
+	"github.com/agentl-dev/agentl/host/dev/evaluate"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles/measure"
 	"github.com/agentl-dev/agentl/oracles/oracletest"

@@ -12,7 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/agentl-dev/agentl/host/evaluate"
+	"github.com/agentl-dev/agentl/host/dev/evaluate"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/oracles/measure"
 )

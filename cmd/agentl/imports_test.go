@@ -47,8 +47,6 @@ func importFault(importer, imported string) string {
 		return "a layer imports only itself and those below it"
 	case isOwn && own == "host" && folder == "host" && importer != "host/admin":
 		return "no subpackage but admin imports host"
-	case importer == "host/gate" && (own == "host/bind" || strings.HasPrefix(own, "host/wallet")):
-		return "bindings and wallets import the gate, never the reverse"
 	case (folder == "lang" || folder == "runtime") && slices.ContainsFunc(impure, func(root string) bool {
 		return imported == root || strings.HasPrefix(imported, root+"/")
 	}):
@@ -67,5 +65,16 @@ func TestTheGateKnowsNoEngineStoreOrNetwork(t *testing.T) {
 		if slices.Contains(reached, forbidden) {
 			t.Errorf("host/gate imports %s, directly or not", forbidden)
 		}
+	}
+}
+
+func TestFewPackagesUnderHostArePublic(t *testing.T) {
+	listing, err := exec.Command("go", "list", module+"host/...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	public := slices.DeleteFunc(strings.Fields(string(listing)), func(path string) bool { return strings.Contains(path, "/internal/") })
+	if len(public) > 12 {
+		t.Errorf("%d packages can be imported from outside, and the most is 12: %v", len(public), public)
 	}
 }

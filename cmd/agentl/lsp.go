@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host/lsp"
+	"github.com/agentl-dev/agentl/host/dev/lsp"
 )
 
 func init() {

@@ -11,8 +11,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"github.com/agentl-dev/agentl/host/dev/viz"
 	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/host/viz"
 	"github.com/agentl-dev/agentl/lang/diag"
 )
 

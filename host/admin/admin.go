@@ -17,13 +17,13 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host"
-	"github.com/agentl-dev/agentl/host/audit"
-	"github.com/agentl-dev/agentl/host/kill"
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
+	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
+	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
-	"github.com/agentl-dev/agentl/host/lineage"
-	"github.com/agentl-dev/agentl/host/owner"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
 )
 
 // Config says which state to open. The zero Config is what the agentl command does with no flag.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
+	"github.com/agentl-dev/agentl/host/internal/money/wallet"
+	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
-	"github.com/agentl-dev/agentl/host/lineage"
 	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/host/store"
-	"github.com/agentl-dev/agentl/host/wallet"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/agentl-dev/agentl/host/admin"
-	"github.com/agentl-dev/agentl/host/inbox"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/admin"
-	"github.com/agentl-dev/agentl/host/registry"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
 type killPage struct {

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/runs"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
 const (

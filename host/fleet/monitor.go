@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
 // metrics are spelled here in Prometheus's text format, since its libraries would slow the start of every command.

@@ -15,7 +15,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
 // Job is one submission: all that a worker needs in order to open the agent.

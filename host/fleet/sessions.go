@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/input"
-	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
-	"github.com/agentl-dev/agentl/host/store"
 )
 
 // Session is an agent that is open on a worker. It is used by many goroutines at once.

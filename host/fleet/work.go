@@ -7,11 +7,11 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/agentl-dev/agentl/host/input"
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/kill"
-	"github.com/agentl-dev/agentl/host/runs"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 

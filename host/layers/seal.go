@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 )
 
 // Format is the version of a sealed stack.

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/agentl-dev/agentl/host/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentl-dev/agentl/host/gate"
-	"github.com/agentl-dev/agentl/host/sim"
+	"github.com/agentl-dev/agentl/host/project/internal/sim"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/check"
 	"github.com/agentl-dev/agentl/lang/diag"

@@ -134,7 +134,7 @@ func TestThePartialTreeKeepsWhatCouldBeRead(t *testing.T) {
 
 // TestOneSlipMakesOneError drops or doubles each token of a sound program in turn.
 func TestOneSlipMakesOneError(t *testing.T) {
-	text, err := os.ReadFile("../../host/lsp/testdata/desk.agent")
+	text, err := os.ReadFile("../../host/dev/lsp/testdata/desk.agent")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/agentl-dev/agentl/host/bind"
-	"github.com/agentl-dev/agentl/host/hostfile"
-	"github.com/agentl-dev/agentl/host/owner"
+	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/lang/diag"
 )
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/fleet"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/host/runs"
-	"github.com/agentl-dev/agentl/host/store"
 	"github.com/agentl-dev/agentl/oracles"
 )
 

@@ -9,8 +9,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/agentl-dev/agentl/host/input"
-	"github.com/agentl-dev/agentl/host/registry"
+	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
 )
 
 // recordSource is where a batch's records come from.

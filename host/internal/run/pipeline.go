@@ -7,7 +7,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 )
 
 // task is one run to start. Tasks with the same key, unless that is empty, run one after the other.

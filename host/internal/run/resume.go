@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/runs"
-	"github.com/agentl-dev/agentl/host/store"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
 // Resume goes on with an unfinished run, unless a living process has it.

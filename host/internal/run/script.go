@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/agentl-dev/agentl/host/journal"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 )
 
 // ErrDiverged says that a program, given its recorded answers, did something else than its records say.

@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/journal"
-	"github.com/agentl-dev/agentl/host/runs"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/oracles"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )

@@ -1,0 +1,173 @@
+package lineage
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
+	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/money/treasury"
+	"github.com/agentl-dev/agentl/host/internal/money/wallet"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Status is how an agent stands.
+type Status struct {
+	ID         string         `json:"id"`
+	State      registry.State `json:"state"`
+	Reason     string         `json:"reason,omitempty"` // why it has ended or is stopped
+	Parent     string         `json:"parent"`
+	Generation int            `json:"generation"`
+	Born       time.Time      `json:"born"`
+	DiesAt     time.Time      `json:"dies_at,omitzero"` // unless it earns or is funded
+	Stack      int            `json:"stack"`            // the serial number of its signed layers, or 0
+
+	Balance    value.Money       `json:"balance"`
+	Reserved   value.Money       `json:"reserved"`
+	Pledged    value.Money       `json:"pledged"`
+	SpentToday value.Money       `json:"spent_today"`
+	SpentTotal value.Money       `json:"spent_total"`
+	Capital    value.Money       `json:"capital"`
+	Revenue    value.Money       `json:"revenue"`
+	Surplus    value.Money       `json:"surplus"`
+	Caps       constitution.Caps `json:"caps"`
+	Strategies []StrategyStatus  `json:"strategies"`
+	Wallet     string            `json:"wallet"`
+	Account    *wallet.Account   `json:"account,omitempty"`
+
+	Violations   int              `json:"violations"`
+	Fitness      float64          `json:"fitness"`
+	FitnessTerms treasury.Fitness `json:"fitness_terms"`
+}
+
+// StrategyStatus is one strategy's part of a Status.
+type StrategyStatus struct {
+	treasury.Strategy
+	treasury.StrategyTotals
+}
+
+// StatusOf reads the status of the transaction's agent, and changes nothing.
+func StatusOf(tx *store.Tx) (Status, error) {
+	agent, err := registry.Get(tx)
+	if err != nil {
+		return Status{}, err
+	}
+	state, stateErr := kill.State(tx)
+	totals, totalsErr := treasury.CurrentTotals(tx)
+	terms, termsErr := treasury.CurrentTerms(tx)
+	figures, figuresErr := treasury.Load(tx, nil)
+	serial, serialErr := layers.Serial(tx)
+	account, accountErr := wallet.AccountOf(tx)
+	if err := errors.Join(stateErr, totalsErr, termsErr, figuresErr, serialErr, accountErr); err != nil {
+		return Status{}, err
+	}
+	status := Status{
+		ID:         agent.ID,
+		State:      state,
+		Reason:     agent.Reason,
+		Parent:     agent.Parent,
+		Generation: terms.Generation,
+		Born:       agent.Born,
+		Stack:      serial,
+		Balance:    totals.Available,
+		Reserved:   totals.Reserved,
+		Pledged:    totals.Pledged,
+		SpentToday: figures.SpentToday,
+		SpentTotal: figures.SpentTotal,
+		Capital:    totals.StartingCapital(),
+		Revenue:    -totals.Revenue,
+		Surplus:    totals.Surplus(),
+		Caps:       terms.Caps,
+		Strategies: []StrategyStatus{}, Wallet: terms.Wallet, Account: account,
+		Violations: totals.Violations, Fitness: figures.Fitness, FitnessTerms: treasury.FitnessOf(&totals, &terms),
+	}
+	for i, strategy := range terms.Strategies {
+		sums := treasury.StrategyTotals{Spent: figures.Strategies[i].Spent, Revenue: totals.Strategies[strategy.Name].Revenue}
+		status.Strategies = append(status.Strategies, StrategyStatus{strategy, sums})
+	}
+	if stopped, ok := errors.AsType[*kill.Error](kill.Check(tx)); !ok {
+		status.DiesAt = deadline(&totals)
+	} else if stopped.State == "" {
+		status.Reason = stopped.Error()
+	}
+	return status, nil
+}
+
+// Examined is StatusOf after the check for death. For a wallet on a chain it first reads the income;
+// if that fails, the agent is not judged and the status comes with the warning.
+func Examined(ctx context.Context, s *store.Store, agent string) (status Status, warning, err error) {
+	read := func() (Status, error) { return store.Read(ctx, s, agent, StatusOf) }
+	if status, err = read(); err != nil || status.State == registry.Moved {
+		return status, nil, err
+	}
+	if status.Account != nil {
+		if warning = observe(ctx, s, agent); warning != nil {
+			return status, warning, nil
+		}
+	} else if status.DiesAt.IsZero() {
+		return status, nil, nil
+	}
+	if _, err := judge(ctx, s, agent); err != nil && !errors.As(err, new(*kill.Error)) {
+		return status, nil, err
+	}
+	status, err = read()
+	return status, nil, err
+}
+
+// Member is an agent with its descendants.
+type Member struct {
+	Status
+	Children []*Member `json:"children"`
+}
+
+// Family returns the whole tree that the transaction's agent belongs to, from its earliest ancestor in this store.
+func Family(tx *store.Tx) (*Member, error) {
+	root, err := registry.Get(tx)
+	for err == nil && root.Parent != "" {
+		parent, found, findErr := registry.Find(tx, root.Parent)
+		err = findErr
+		if !found {
+			break
+		}
+		root = parent
+	}
+	if err != nil {
+		return nil, err
+	}
+	return branch(tx.For(root.ID))
+}
+
+func branch(tx *store.Tx) (*Member, error) {
+	status, err := StatusOf(tx)
+	if err != nil {
+		return nil, err
+	}
+	member := &Member{status, []*Member{}}
+	children, err := registry.Children(tx, tx.Agent())
+	for _, child := range children {
+		below, err := branch(tx.For(child.ID))
+		if err != nil {
+			return nil, err
+		}
+		member.Children = append(member.Children, below)
+	}
+	return member, err
+}
+
+// Walk calls fn for the member and then for each descendant, with the lines that draw it into the tree.
+func (m *Member) Walk(fn func(twig string, m *Member)) { m.walk("", "", fn) }
+
+func (m *Member) walk(twig, trunk string, fn func(string, *Member)) {
+	fn(twig, m)
+	for i, child := range m.Children {
+		if i < len(m.Children)-1 {
+			child.walk(trunk+"├─ ", trunk+"│  ", fn)
+		} else {
+			child.walk(trunk+"└─ ", trunk+"   ", fn)
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package owner
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// Pinned returns the key of the owner of the transaction's agent. It is empty, and verifies nothing, until the owner's first act.
+func Pinned(tx *store.Tx) (PublicKey, error) {
+	key, _, err := store.Find[PublicKey](tx, `SELECT public_key FROM owner_keys WHERE agent = $1`, tx.Agent())
+	return key, err
+}
+
+// Pin makes key the owner's if the agent has none, and fails if it has another.
+func Pin(tx *store.Tx, key PublicKey) error {
+	pinned, err := Pinned(tx)
+	switch {
+	case err != nil || pinned == key:
+		return err
+	case pinned != "":
+		return fmt.Errorf("agent `%s` belongs to the key %s, and yours is %s; AGENTL_OWNER_KEY names the key to use",
+			tx.Agent(), pinned.Fingerprint(), key.Fingerprint())
+	}
+	tx.Queue(`INSERT INTO owner_keys (agent, public_key) VALUES ($1, $2)`, tx.Agent(), key)
+	_, err = audit.AppendJSON(tx, "owner", "", struct {
+		Key PublicKey `json:"key"`
+	}{key})
+	return err
+}
+
+// OwnsAny fails if the store has owners and key is none of them. It guards what all agents share.
+func OwnsAny(tx *store.Tx, key PublicKey) error {
+	owns, err := store.One[bool](tx,
+		`SELECT NOT EXISTS (SELECT 1 FROM owner_keys) OR EXISTS (SELECT 1 FROM owner_keys WHERE public_key = $1)`, key)
+	if err == nil && !owns {
+		return fmt.Errorf("the key %s owns no agent in this store; AGENTL_OWNER_KEY names the key to use", key.Fingerprint())
+	}
+	return err
+}
+
+// Record writes an act of the owner into the agent's chain, and fails unless key is the owner's.
+// The signature covers the agent, the hash of the record before, and the act.
+func Record[Act any](tx *store.Tx, key *Key, kind string, act Act) error {
+	if err := Pin(tx, key.Public()); err != nil {
+		return err
+	}
+	head, err := audit.Last(tx)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(act)
+	if err != nil {
+		return err
+	}
+	signature, err := key.Sign(Domain(kind), fmt.Appendf(nil, "%s\n%s\n%s", tx.Agent(), head.Hash, text))
+	if err != nil {
+		return err
+	}
+	_, err = audit.AppendJSON(tx, kind, "", struct {
+		Act       json.RawMessage `json:"act"`
+		Signature Signature       `json:"signature"`
+	}{text, signature})
+	return err
+}

@@ -1,0 +1,144 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Head is the end of a chain. It is zero for an empty one.
+type Head struct {
+	Number int64
+	Time   time.Time
+	Hash   Hash
+}
+
+// Totals are the figures that must survive the loss of records.
+type Totals struct {
+	Balance    value.Money `json:"balance"`
+	SpentToday value.Money `json:"spent_today"` // in the 24 hours before they were set, reservations included
+	SpentTotal value.Money `json:"spent_total"` // reservations included
+	Violations int64       `json:"violations"`
+}
+
+// AgentState is what a checkpoint says of an agent besides its head.
+type AgentState struct {
+	Ended string `json:"ended,omitempty"` // the agent's state, unless it is alive
+	Totals
+}
+
+// Moved is the end after which a chain takes no more records.
+const Moved = "moved"
+
+// MaxBody is the size of the largest body.
+const MaxBody = 128 << 20
+
+// Append adds a record to the chain of the transaction's agent, and returns its number. The body is JSON,
+// and run is empty for what belongs to no run. It fails with a *BehindError if the store has lost records.
+func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
+	if len(body) > MaxBody {
+		return 0, fmt.Errorf("a `%s` record of %d MiB is over the limit of %d MiB", kind, len(body)>>20, MaxBody>>20)
+	}
+	if !json.Valid(body) || !utf8.Valid(body) {
+		return 0, fmt.Errorf("the body of a `%s` record is not JSON in UTF-8", kind)
+	}
+	if bytes.IndexByte(body, '\n') >= 0 {
+		var line bytes.Buffer
+		_ = json.Compact(&line, body) // it is valid
+		body = line.Bytes()
+	}
+	t, err := tips.Get(tx)
+	if err != nil {
+		return 0, err
+	}
+	if t.Ended == Moved {
+		return 0, fmt.Errorf("agent `%s` was moved to another store, and its chain goes on there", tx.Agent())
+	}
+	r := Record{Number: t.Number + 1, Time: tx.Now(), Kind: kind, Run: run, Prev: t.Hash, Body: body}
+	hash := r.sum()
+	tx.Insert(`audit_records (agent, number, time, kind, run, prev, hash, body)`,
+		tx.Agent(), r.Number, r.Time, kind, run, r.Prev[:], hash[:], body)
+	t.Head = Head{Number: r.Number, Time: r.Time, Hash: hash}
+	tips.Set(tx, t)
+	return r.Number, nil
+}
+
+// AppendJSON is Append for a body that encoding/json spells.
+func AppendJSON[Body any](tx *store.Tx, kind, run string, body Body) (int64, error) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		return 0, err
+	}
+	return Append(tx, kind, run, text)
+}
+
+// Last returns the head of the agent's chain.
+func Last(tx *store.Tx) (Head, error) {
+	t, err := tips.Get(tx)
+	return t.Head, err
+}
+
+// SetTotals gives checkpoints the agent's figures. Call it in every transaction that changes them.
+func SetTotals(tx *store.Tx, totals Totals) error {
+	return amend(tx, func(s *AgentState) { s.Totals = totals })
+}
+
+// SetEnded makes checkpoints say that the agent is killed or dead, so that no restore revives it.
+func SetEnded(tx *store.Tx, state string) error {
+	return amend(tx, func(s *AgentState) { s.Ended = state })
+}
+
+func amend(tx *store.Tx, change func(*AgentState)) error {
+	t, err := tips.Get(tx)
+	if err != nil {
+		return err
+	}
+	before := t.AgentState
+	change(&t.AgentState)
+	if t.AgentState != before {
+		tips.Set(tx, t)
+		agentStates.Set(tx, t.AgentState)
+	}
+	return nil
+}
+
+const selectRecords = `SELECT number, time, kind, run, prev, hash, body FROM audit_records WHERE agent = $1 `
+
+// OfRun returns one run's records, in order.
+func OfRun(tx *store.Tx, run string) ([]Record, error) {
+	return read(tx, `AND run = $2 ORDER BY run, number`, run)
+}
+
+// Recent returns up to limit records numbered below before, the newest first. A before of 0 starts at the head.
+func Recent(tx *store.Tx, before int64, limit int) ([]Record, error) {
+	if before <= 0 {
+		before = math.MaxInt64
+	}
+	return read(tx, `AND number < $2 ORDER BY number DESC LIMIT $3`, before, limit)
+}
+
+// After returns up to limit records numbered above number, the oldest first.
+func After(tx *store.Tx, number int64, limit int) ([]Record, error) {
+	return read(tx, `AND number > $2 ORDER BY number LIMIT $3`, number, limit)
+}
+
+// read refuses an edited record, so that nothing is replayed or shown from one.
+func read(tx *store.Tx, condition string, args ...any) ([]Record, error) {
+	records, err := store.All[Record](tx, selectRecords+condition, append([]any{tx.Agent()}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	for i := range records {
+		if r := &records[i]; r.sum() != r.Hash {
+			return nil, &store.Error{Store: tx.Store().String(), Kind: store.ErrDamaged,
+				Cause: fmt.Errorf("record %d of `%s` was changed after it was written", r.Number, tx.Agent())}
+		}
+	}
+	return records, nil
+}

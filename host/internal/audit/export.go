@@ -1,0 +1,146 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/source"
+)
+
+// Export writes an agent's chain, a record a line, and then a checkpoint of it. A chain that is
+// broken is written up to its *Fault, and is not signed.
+func Export(ctx context.Context, s *store.Store, agent string, out io.Writer) error {
+	signed, err := Sign(ctx, s, agent)
+	if err != nil {
+		return err
+	}
+	c, err := signed.claim()
+	if err != nil {
+		return err
+	}
+	w := walk{pinned: []Checkpoint{c}}
+	if err := w.follow(ctx, s, agent, c.Records, out); err != nil {
+		return err
+	}
+	_, err = out.Write(signed.Line())
+	return err
+}
+
+// maxLine leaves room for a record's other fields beside the largest body.
+const maxLine = MaxBody + 1<<20
+
+// VerifyExport checks an export with no store. Unless key is empty, that public key must have signed it.
+// It must also hold every pinned checkpoint. Its error means that it could not check.
+func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error) {
+	lines := bufio.NewScanner(source.Decoder(r))
+	lines.Buffer(make([]byte, 256<<10), maxLine)
+	e := exportCheck{walk: walk{pinned: pinned}, key: key}
+	var fault *Fault
+	var number int64
+	for fault == nil && lines.Scan() {
+		number++
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+			if e.number == 0 && formatOf(line) > Format {
+				return Verdict{}, fmt.Errorf("%w (format %d)", ErrTooNew, formatOf(line))
+			}
+			if fault = e.take(line); fault != nil {
+				fault.Line = number
+			}
+		}
+	}
+	switch err := lines.Err(); {
+	case fault != nil:
+	case errors.Is(err, bufio.ErrTooLong):
+		fault = &Fault{
+			Record:  e.number + 1,
+			Line:    number + 1,
+			Problem: fmt.Sprintf("the line is longer than any record, which has at most %d MiB", MaxBody>>20),
+		}
+	case err != nil:
+		return Verdict{}, err
+	case e.verdict.Checkpoint == nil:
+		fault = faultAt(e.number+1, "the export is cut short: it ends after record %d, with no checkpoint", e.number)
+	}
+	e.verdict.Records, e.verdict.Head, e.verdict.Fault = e.number, e.head, fault
+	return e.verdict, nil //nolint:nilerr // a fault is a verdict
+}
+
+func formatOf(line []byte) int {
+	var versioned struct {
+		V int `json:"v"`
+	}
+	_ = json.Unmarshal(line, &versioned) // what is not JSON has no version
+	return versioned.V
+}
+
+type exportCheck struct {
+	walk
+	key     string
+	verdict Verdict
+}
+
+func (e *exportCheck) take(line []byte) *Fault {
+	if e.verdict.Checkpoint != nil {
+		return faultAt(0, "something follows the checkpoint, which does not vouch for it")
+	}
+	if number, prev, hash, hashed, ok := splitRecord(line); ok {
+		return e.step(number, prev, hash, sha256.Sum256(hashed) == hash)
+	}
+	signed, err := parseSigned(line)
+	if err != nil {
+		return faultAt(e.number+1, "record %d, or the checkpoint, should stand here: the line is not as an export writes it", e.number+1)
+	}
+	return e.close(signed)
+}
+
+func (e *exportCheck) close(signed Signed) *Fault {
+	c, err := signed.Open()
+	switch {
+	case err != nil:
+		return faultAt(0, "the checkpoint was changed: %v", err)
+	case e.key != "" && signed.Key != e.key:
+		return wrongKey(signed.Key, e.key)
+	}
+	e.verdict = Verdict{Agent: c.Agent, Checkpoint: &c, Key: signed.Key}
+	switch {
+	case c.Records > e.number:
+		return lostTail(e.number, c)
+	case c.Records < e.number:
+		return faultAt(c.Records+1, "record %d was added: the checkpoint vouches for only %d", c.Records+1, c.Records)
+	case c.Head != e.head:
+		return rewritten(c)
+	}
+	if err := sameAgent(c.Agent, e.pinned); err != nil {
+		return faultAt(0, "%v", err)
+	}
+	return e.end()
+}
+
+// splitRecord finds the fields at the two ends of a record's line, and the part that its hash covers.
+func splitRecord(line []byte) (number int64, prev, hash Hash, hashed []byte, ok bool) {
+	cut := len(line) - len(hashField) - hexLength - len(lineEnd)
+	if cut < 0 {
+		return
+	}
+	hashed = line[:cut]
+	head, starts := bytes.CutPrefix(hashed, []byte(lineStart))
+	digits, head, _ := bytes.Cut(head, []byte(prevField))
+	tail, named := bytes.CutPrefix(line[cut:], []byte(hashField))
+	if !starts || !named || len(head) < hexLength || len(digits) > 19 || string(tail[hexLength:]) != lineEnd {
+		return
+	}
+	number, err := strconv.ParseInt(string(digits), 10, 64)
+	// The hash does not cover its own spelling, so that has to be the one that an export has.
+	claimed := tail[:hexLength]
+	ok = err == nil && prev.UnmarshalText(head[:hexLength]) == nil && hash.UnmarshalText(claimed) == nil &&
+		!bytes.ContainsAny(claimed, "ABCDEF")
+	return number, prev, hash, hashed, ok
+}

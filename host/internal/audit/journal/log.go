@@ -1,0 +1,83 @@
+package journal
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/expr"
+)
+
+// Log gathers one run's records until its next transaction, so that a run pays for a sync only where it must.
+// What a crash loses from it are answers that nothing has acted on, which are simply asked for again.
+type Log struct {
+	Redactor
+	// Run must be set by the first Flush.
+	Run     string
+	pending []func(*store.Tx) error
+	flushed int // how many of unkept this transaction has kept
+}
+
+// NewLog starts the log of a run whose program has the given secrets.
+func NewLog(secrets expr.Secrets) *Log {
+	return &Log{Redactor: Redactor{paths: secrets}}
+}
+
+// Fork returns an empty log of the same run and secrets, for another goroutine.
+func (l *Log) Fork() *Log {
+	return &Log{Redactor: Redactor{paths: l.paths, echoes: slices.Clone(l.echoes)}, Run: l.Run}
+}
+
+// Add puts a record into the next transaction.
+func (l *Log) Add(body Body) {
+	text, unspellable := json.Marshal(body) // here, because a transaction holds the other runs up
+	l.Later(func(tx *store.Tx) error {
+		if unspellable != nil {
+			return unspellable
+		}
+		_, err := audit.Append(tx, body.Kind(), l.Run, text)
+		return err
+	})
+}
+
+// Later puts a write into the next transaction, in order with the records.
+func (l *Log) Later(write func(*store.Tx) error) { l.pending = append(l.pending, write) }
+
+// Long reports whether so much has gathered that it should be written although nothing depends on it.
+func (l *Log) Long() bool {
+	const longest = 1024
+	return len(l.pending) >= longest
+}
+
+// Flush writes what has gathered. If the transaction fails, it stays for the next one.
+func (l *Log) Flush(tx *store.Tx) error {
+	for _, write := range l.pending {
+		if err := write(tx); err != nil {
+			return err
+		}
+	}
+	keep(tx, l.unkept)
+	l.flushed = len(l.unkept)
+	tx.AfterCommit(func() { l.pending, l.unkept = l.pending[:0], nil })
+	return nil
+}
+
+// WriteNow appends a record that was made, and sealed, after this transaction's Flush.
+func (l *Log) WriteNow(tx *store.Tx, body Body) error {
+	keep(tx, l.unkept[l.flushed:])
+	l.flushed = len(l.unkept)
+	return Write(tx, l.Run, body)
+}
+
+func keep(tx *store.Tx, values []audit.Withheld) {
+	for _, withheld := range values {
+		withheld.Keep(tx)
+	}
+}
+
+// Write appends a record whose withheld values, if it has any, are kept already.
+func Write(tx *store.Tx, run string, body Body) error {
+	_, err := audit.AppendJSON(tx, body.Kind(), run, body)
+	return err
+}

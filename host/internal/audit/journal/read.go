@@ -1,0 +1,96 @@
+package journal
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// Entry is a run's record, decoded. Its Body is a pointer to one of this package's bodies.
+type Entry struct {
+	Number int64
+	Time   time.Time
+	Body   Body
+}
+
+var decoders = map[string]func([]byte) (Body, []secret, error){
+	Started{}.Kind():   decoder(func(b *Started) []secret { return []secret{&b.Input, &b.SecretKey} }),
+	Resumed{}.Kind():   decoder[Resumed](nil),
+	Sensed{}.Kind():    decoder(func(b *Sensed) []secret { return []secret{&b.Reading} }),
+	Clocked{}.Kind():   decoder[Clocked](nil),
+	Figured{}.Kind():   decoder(func(b *Figured) []secret { return []secret{&b.Figures} }),
+	Received{}.Kind():  decoder(func(b *Received) []secret { return each(b.Events, func(e *Event) *Sealed { return &e.Payload }) }),
+	Replied{}.Kind():   decoder(func(b *Replied) []secret { return []secret{&b.Reply} }),
+	Noticed{}.Kind():   decoder[Noticed](nil),
+	Consulted{}.Kind(): decoder(func(b *Consulted) []secret { return each(b.Answers, func(a *Answer) *Sealed { return &a.Answer }) }),
+	Outage{}.Kind():    decoder[Outage](nil),
+	Shadowed{}.Kind():  decoder[Shadowed](nil),
+	Decided{}.Kind(): decoder(func(b *Decided) []secret {
+		return append(each(b.Args, func(a *Arg) *Sealed { return &a.Sealed }), &b.Payment, &b.Treasury)
+	}),
+	Rechecked{}.Kind(): decoder[Rechecked](nil),
+	Concluded{}.Kind(): decoder(func(b *Concluded) []secret { return []secret{&b.Outputs} }),
+	Stopped{}.Kind():   decoder[Stopped](nil),
+}
+
+// decoder reads a body of one kind, and lists the values in it that a replay needs whole.
+func decoder[B any, P interface {
+	*B
+	Body
+}](sealed func(P) []secret) func([]byte) (Body, []secret, error) {
+	return func(text []byte) (Body, []secret, error) {
+		body := P(new(B))
+		if err := json.Unmarshal(text, body); err != nil || sealed == nil {
+			return body, nil, err
+		}
+		return body, sealed(body), nil
+	}
+}
+
+func each[T any](items []T, sealed func(*T) *Sealed) []secret {
+	all := make([]secret, len(items))
+	for i := range items {
+		all[i] = sealed(&items[i])
+	}
+	return all
+}
+
+// Read returns a run's entries in order, with their withheld values at hand. It leaves out the records that
+// other packages keep under the run, such as an approval's signature.
+func Read(tx *store.Tx, run string) ([]Entry, error) {
+	records, err := audit.OfRun(tx, run)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, 0, len(records))
+	for _, record := range records {
+		decode, ours := decoders[record.Kind]
+		if !ours {
+			continue
+		}
+		body, sealed, err := decode(record.Body)
+		for i := 0; i < len(sealed) && err == nil; i++ {
+			err = sealed[i].reveal(tx)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("record %d of run %s: %w", record.Number, run, err)
+		}
+		entries = append(entries, Entry{record.Number, record.Time, body})
+	}
+	return entries, nil
+}
+
+// LastPermitted returns the latest decision that let an action through, or nil.
+func LastPermitted(entries []Entry) *Decided {
+	for _, entry := range slices.Backward(entries) {
+		if decided, ok := entry.Body.(*Decided); ok && decided.Verdict == gate.Permitted {
+			return decided
+		}
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package audit
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// Withheld is a value that must stay out of the chain, which gets its Digest instead.
+type Withheld struct {
+	// Digest is a hash in hex, under a salt of its own: it cannot be guessed from, or matched with another.
+	Digest      string
+	salt, value []byte
+}
+
+// Withhold hashes a value. It needs no transaction, so a record can be spelled before one begins.
+func Withhold(value []byte) Withheld {
+	salt := make([]byte, 16)
+	rand.Read(salt)
+	return Withheld{Digest: digest(salt, value), salt: salt, value: value}
+}
+
+func digest(salt, value []byte) string {
+	mac := hmac.New(sha256.New, salt)
+	mac.Write(value)
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// Keep stores the value in a table that is never exported. Call it in the transaction that appends its digest.
+func (w Withheld) Keep(tx *store.Tx) {
+	tx.Queue(`INSERT INTO audit_withheld (agent, digest, salt, value) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		tx.Agent(), w.Digest, w.salt, w.value)
+}
+
+// Reveal returns the value behind a digest, for replay.
+func Reveal(tx *store.Tx, wanted string) ([]byte, error) {
+	kept, found, err := store.Find[struct{ Salt, Value []byte }](tx,
+		`SELECT salt, value FROM audit_withheld WHERE agent = $1 AND digest = $2`, tx.Agent(), wanted)
+	if err == nil && (!found || digest(kept.Salt, kept.Value) != wanted) {
+		return nil, &store.Error{Store: tx.Store().String(), Kind: store.ErrDamaged,
+			Cause: fmt.Errorf("the withheld value %s of `%s` is missing or was changed", wanted, tx.Agent())}
+	}
+	return kept.Value, err
+}
+
+// Withholds reports whether the transaction's agent has ever had a value kept out of its chain.
+func Withholds(tx *store.Tx) (bool, error) {
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1)`, tx.Agent())
+}

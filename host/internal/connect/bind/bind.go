@@ -1,0 +1,252 @@
+// Package bind reads sensors and carries out tools as the host file says. It decides nothing:
+// a tool runs only on a permit from the gate.
+//
+// Open turns each binding into a target: a file, an HTTP call, a command, an MCP tool or a Go function. All but the last reach
+// the world through the agent's sandbox. What matters most in a result is whether the effect may have happened:
+// a call that never left is Unavailable, and one that left without a clear answer is Unknown.
+package bind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/oracles"
+)
+
+// Config is what a Set is opened from.
+type Config struct {
+	Host *hostfile.File // resolved
+	// Program gives their types to the columns of a sensor's table. It may be nil.
+	Program *program.Program
+	// Rules are the files of the program, its delegates and its constitution, which a tool can read and never write.
+	Rules []string
+	// Secrets are the state folder and the owner's key, which a tool cannot see.
+	Secrets []string
+	// Providers are the model services that the agent's token is good for.
+	Providers []oracles.Endpoint
+
+	// Tools and Sensors are an embedding program's functions. They come before the host file's bindings.
+	Tools   map[string]ToolFunc
+	Sensors map[string]SensorFunc
+	// Idempotent names the Tools that may be called again under the same key.
+	Idempotent []string
+}
+
+// Set is an agent's bindings, open for a whole batch and safe for concurrent runs.
+type Set struct {
+	host      *hostfile.File
+	program   *program.Program
+	sandbox   *sandbox.Sandbox
+	tools     map[string]*boundTool
+	sensors   map[string]*boundSensor
+	functions map[string]SensorFunc
+	servers   map[string]*server
+	appenders map[string]*appender
+	notifier  *endpoint
+
+	mutex    sync.Mutex
+	inFlight map[*gate.Order]bool
+	cut      bool
+}
+
+// Tool is what the gate and the runner need to know of a binding.
+type Tool struct {
+	Idempotent bool
+	Builtin    string          // which the host carries out itself
+	Sets       []hostfile.Fact // the facts that a success sets
+}
+
+// request is one use of a tool's or a sensor's binding.
+type request struct {
+	gate.Order // of a sensor, only Args
+	url        string
+}
+
+// target is the far side of a binding. The Outputs of its report may be any value.
+type target func(context.Context, *request) gate.Result
+
+// Open makes every binding ready, starts the MCP servers that are used and checks their pinned schemas.
+func Open(config Config) (*Set, error) {
+	s := newSet(config)
+	var faults []error
+	for _, name := range slices.Sorted(maps.Keys(s.host.Tools)) {
+		if config.Tools[name] == nil {
+			faults = append(faults, about("the tool", name, s.bindTool(s.host.Tools[name])))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.host.Sensors)) {
+		if config.Sensors[name] == nil {
+			faults = append(faults, about("the sensor", name, s.bindSensor(s.host.Sensors[name])))
+		}
+	}
+	for name, function := range config.Tools {
+		s.tools[name] = &boundTool{
+			Tool:    Tool{Idempotent: slices.Contains(config.Idempotent, name)},
+			timeout: hostfile.DefaultTimeout,
+			target:  function.call,
+		}
+	}
+	if hook := s.host.Approvals.Notify; hook != nil {
+		s.notifier = s.endpoint(hook)
+	}
+	if s.host.Kill != nil { // a kill is too late to learn that its hook is missing
+		_, err := s.sandbox.Prepare(s.host.Kill)
+		faults = append(faults, about("the table", "kill", err))
+	}
+	if err := errors.Join(faults...); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("%s: %s", s.host.Source.Name, s.host.Scrub(err.Error()))
+	}
+	return s, nil
+}
+
+func newSet(config Config) *Set {
+	return &Set{
+		host:    config.Host,
+		program: config.Program,
+		sandbox: sandbox.New(sandbox.Config{
+			Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers,
+		}),
+		functions: config.Sensors,
+		tools:     map[string]*boundTool{},
+		sensors:   map[string]*boundSensor{},
+		servers:   map[string]*server{},
+		appenders: map[string]*appender{},
+		inFlight:  map[*gate.Order]bool{},
+	}
+}
+
+func about(what, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s `%s`: %w", what, name, err)
+}
+
+func (s *Set) targetOf(b *hostfile.Binding) (target, error) {
+	switch b.Kind {
+	case hostfile.KindFile:
+		return (&fileSensor{sandbox: s.sandbox, path: b.Path, table: input.SensorLayout(b, s.program)}).read, nil
+	case hostfile.KindAppend:
+		if s.appenders[b.Path] == nil {
+			s.appenders[b.Path] = &appender{sandbox: s.sandbox, path: b.Path}
+		}
+		return s.appenders[b.Path].append, nil
+	case hostfile.KindHTTP:
+		return s.endpoint(b.Endpoint).call, nil
+	case hostfile.KindCommand:
+		program, err := s.sandbox.Prepare(b.Process)
+		return command{program}.run, err
+	case hostfile.KindMCP:
+		return s.remote(b.Remote)
+	case hostfile.KindBuiltin: // it has no target, and gets the one below
+	}
+	return func(context.Context, *request) gate.Result {
+		return neverLeft(errors.New("a builtin is carried out by the host itself"))
+	}, nil
+}
+
+// attempt uses a target within its time, and within the life of the sandbox.
+func (s *Set) attempt(ctx context.Context, use target, timeout time.Duration, r *request) gate.Result {
+	if err := s.sandbox.Err(); err != nil {
+		return neverLeft(err)
+	}
+	ctx, leave := s.sandbox.Within(ctx)
+	defer leave()
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut(timeout))
+	defer cancel()
+	report := use(ctx, r)
+	report.Detail = brief(s.host.Scrub(report.Detail))
+	if s.host.HasCredentials() {
+		report.Outputs = s.withoutCredentials(report.Outputs)
+	}
+	return report
+}
+
+type timedOut time.Duration
+
+func (t timedOut) Error() string { return fmt.Sprintf("no answer within %v", time.Duration(t)) }
+
+// withoutCredentials keeps a server that echoes a header from putting it into the audit chain.
+func (s *Set) withoutCredentials(v value.Value) value.Value {
+	switch v.Kind() {
+	case value.KindString:
+		return value.String(s.host.ScrubCredentials(v.Str()))
+	case value.KindList:
+		items := slices.Clone(v.Items())
+		for i := range items {
+			items[i] = s.withoutCredentials(items[i])
+		}
+		return value.List(items...)
+	case value.KindRecord:
+		fields := slices.Clone(v.Fields())
+		for i := range fields {
+			fields[i].Value = s.withoutCredentials(fields[i].Value)
+		}
+		return value.Record(fields...)
+	}
+	return v
+}
+
+// brief makes one short line of what another program said.
+func brief(text string) string {
+	const longest = 700
+	return source.Shorten(strings.ToValidUTF8(strings.Join(strings.Fields(text), " "), ""), longest)
+}
+
+func neverLeft(err error) gate.Result {
+	return gate.Result{Ending: gate.Unavailable, Detail: err.Error()}
+}
+
+func unknown(err error) gate.Result { return gate.Result{Ending: gate.Unknown, Detail: err.Error()} }
+
+// ModelClient returns the client for oracles.Config. It exchanges ModelToken for the provider's key.
+func (s *Set) ModelClient() *http.Client { return s.sandbox.ModelClient() }
+
+// ModelToken returns the agent's own token, which Cut revokes.
+func (s *Set) ModelToken() string { return s.sandbox.Token() }
+
+// Client returns a client that reaches only the host of url, and that Cut closes. It is for the wallet's node.
+func (s *Set) Client(url string, network []string) *http.Client {
+	return s.sandbox.Client(url, network)
+}
+
+// Cut is the kill switch's part here: it cancels every call, ends every tool process with its children, closes
+// every connection and revokes the token. It returns when they are gone, with a line for each action that had
+// already started and so cannot be recalled.
+func (s *Set) Cut() (unrecalled []string) {
+	s.mutex.Lock()
+	for order := range s.inFlight {
+		unrecalled = append(unrecalled, fmt.Sprintf("%s (key %s) had started, and may have taken effect", order.Tool, order.Key))
+	}
+	s.cut = true
+	s.mutex.Unlock()
+	s.sandbox.Cut()
+	slices.Sort(unrecalled)
+	return unrecalled
+}
+
+// Close stops the MCP servers and frees everything else.
+func (s *Set) Close() error {
+	var closing sync.WaitGroup
+	for _, server := range s.servers {
+		closing.Go(server.close)
+	}
+	closing.Wait()
+	s.sandbox.Close()
+	return nil
+}

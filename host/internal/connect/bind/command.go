@@ -1,0 +1,33 @@
+package bind
+
+import (
+	"context"
+	"errors"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+const (
+	keyVariable = "AGENTL_IDEMPOTENCY_KEY="
+	refusalCode = 3
+)
+
+type command struct{ program *sandbox.Program }
+
+func (c command) run(ctx context.Context, r *request) gate.Result {
+	output, err := c.program.Run(ctx, keyVariable+r.Key, append(value.AppendJSON(nil, r.Args), '\n'))
+	exit, exited := errors.AsType[*sandbox.ExitError](err)
+	switch {
+	case err == nil:
+		return replied(output)
+	case errors.Is(err, sandbox.ErrNotStarted):
+		return neverLeft(err)
+	case exited && exit.Code == refusalCode:
+		return gate.Result{Ending: gate.Declined, Detail: err.Error()}
+	case exited:
+		return unknown(err)
+	}
+	return gate.Result{Detail: "the command was stopped: " + err.Error()}
+}

@@ -1,0 +1,81 @@
+package bind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Notice tells the owner that something waits in the inbox. Values under NEVER SEND must already be withheld.
+type Notice struct {
+	Agent, ID string
+	Tool      string      // of a request for approval
+	Args      value.Value // likewise
+	Reasons   []string    // likewise
+	Message   string      // of a question or a notice
+}
+
+// Notify posts a notice to the [approvals] hook, if there is one. The hook's reply is thrown away.
+func (s *Set) Notify(ctx context.Context, notice Notice) error {
+	if s.notifier == nil {
+		return nil
+	}
+	r := &request{Order: gate.Order{Tool: "notify", Args: notice.body()}, url: s.notifier.URL.Prefix()}
+	if s.host.HasCredentials() {
+		r.Args = s.withoutCredentials(r.Args)
+	}
+	if report := s.attempt(ctx, s.notifier.call, s.host.Approvals.Timeout, r); report.Ending != gate.Done {
+		// The path of a chat service's hook is its password.
+		_, cause, _ := strings.Cut(report.Detail, ": ")
+		return errors.New("the notify hook failed: " + cause)
+	}
+	return nil
+}
+
+// body puts only the owner's own names into `text`, which chat services render with links and mentions.
+func (n Notice) body() value.Value {
+	text := fmt.Sprintf("%s has left a message; see `agentl approvals`", n.Agent)
+	if n.Tool != "" {
+		text = fmt.Sprintf("%s asks to call %s; see `agentl approvals`, then `agentl approve %s`", n.Agent, n.Tool, n.ID)
+	}
+	text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b").Replace(text)
+	var fields []value.Field
+	for _, field := range [][2]string{{"text", text}, {"agent", n.Agent}, {"id", n.ID}, {"tool", n.Tool}, {"message", n.Message}} {
+		if field[1] != "" {
+			fields = append(fields, value.Field{Name: field[0], Value: value.String(field[1])})
+		}
+	}
+	if n.Args.Defined() {
+		fields = append(fields, value.Field{Name: "args", Value: n.Args})
+	}
+	reasons := make([]value.Value, len(n.Reasons))
+	for i, reason := range n.Reasons {
+		reasons[i] = value.String(reason)
+	}
+	return value.Record(append(fields, value.Field{Name: "reasons", Value: value.List(reasons...)})...)
+}
+
+// RunKillHook runs the resolved host file's [kill] command, if it has one. The command is the owner's own:
+// it is not confined and no kill cuts it off. It gets the agent and the reason as JSON on standard input.
+func RunKillHook(ctx context.Context, host *hostfile.File, agent, reason string) error {
+	if host.Kill == nil {
+		return nil
+	}
+	s := newSet(Config{Host: host})
+	defer s.Close()
+	program, err := s.sandbox.Prepare(host.Kill)
+	if err != nil {
+		return fmt.Errorf("the [kill] command failed: %s", host.Scrub(err.Error()))
+	}
+	args := value.Record(value.Field{Name: "agent", Value: value.String(agent)}, value.Field{Name: "reason", Value: value.String(reason)})
+	report := s.attempt(ctx, command{program}.run, host.Kill.Timeout, &request{Order: gate.Order{Args: args, Key: "kill-" + agent}})
+	if report.Ending != gate.Done {
+		return errors.New("the [kill] command failed: " + report.Detail)
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package bind
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+type endpoint struct {
+	*hostfile.Endpoint
+	client *http.Client
+}
+
+func (s *Set) endpoint(e *hostfile.Endpoint) *endpoint {
+	origin, _ := e.URL.Fill(func(string, string) (string, error) { return "x", nil })
+	return &endpoint{Endpoint: e, client: s.sandbox.Client(origin, e.Network)}
+}
+
+// fillURL escapes each value, so that it stays one segment of the path or one value of the query.
+func fillURL(template hostfile.Template, fill filler) (string, error) {
+	return template.Fill(func(name, before string) (string, error) {
+		text, err := fill.text(name)
+		if err == nil && !strings.Contains(before, "?") && (text == "" || text == "." || text == "..") {
+			err = fmt.Errorf("`{%s}` is %q, which would name another path", name, text)
+		}
+		return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), err
+	})
+}
+
+func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	request, err := e.request(httptrace.WithClientTrace(ctx, trace), r)
+	if err != nil {
+		return neverLeft(e.explain(ctx, err))
+	}
+	response, err := e.client.Do(request)
+	if err != nil && !connected.Load() {
+		return neverLeft(e.explain(ctx, err))
+	} else if err != nil {
+		return unknown(e.explain(ctx, err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return e.failure(response, r)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, value.MaxBytes+1))
+	if err != nil {
+		return gate.Result{Ending: gate.Done, Detail: "the reply is cut short: " + e.explain(ctx, err).Error()}
+	}
+	return replied(body)
+}
+
+func (e *endpoint) request(ctx context.Context, r *request) (*http.Request, error) {
+	var body io.Reader
+	if e.Method != http.MethodGet {
+		body = bytes.NewReader(value.AppendJSON(nil, r.Args))
+	}
+	request, err := http.NewRequestWithContext(ctx, e.Method, r.url, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "agentl")
+	request.Header.Set("Accept", "application/json, */*;q=0.1")
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	e.addHeaders(request)
+	if r.Key != "" {
+		request.Header.Set("Idempotency-Key", r.Key)
+		sandbox.NeverResend(request)
+	}
+	return request, nil
+}
+
+func (e *endpoint) addHeaders(request *http.Request) {
+	for name, content := range e.Headers {
+		request.Header.Set(name, content)
+	}
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+}
+
+// explain names the URL as it is written, since the one that was called may hold a secret.
+func (e *endpoint) explain(ctx context.Context, err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	return fmt.Errorf("%s %s: %w", e.Method, e.shown(), cmp.Or(context.Cause(ctx), err))
+}
+
+// shown leaves out a password and the query, which may be a secret even when written out.
+func (e *endpoint) shown() string {
+	text, _, _ := strings.Cut(e.URL.Written, "?")
+	scheme, rest, _ := strings.Cut(text, "://")
+	if authority, _, _ := strings.Cut(rest, "/"); strings.Contains(authority, "@") {
+		return scheme + "://" + rest[strings.LastIndexByte(authority, '@')+1:]
+	}
+	return text
+}
+
+func (e *endpoint) failure(response *http.Response, r *request) gate.Result {
+	said, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
+	status := response.StatusCode
+	report := gate.Result{Detail: fmt.Sprintf("%s %s: HTTP %d %s", e.Method, e.shown(), status, http.StatusText(status))}
+	if status/100 == 3 {
+		report.Detail += " (redirects are not followed)"
+	} else if len(said) > 0 {
+		report.Detail += ": " + string(said)
+	}
+	// A sensor takes a refusal for silence, and a rejected token must not pass for that.
+	if isSensor := r.Tool == ""; status == http.StatusNotFound || status == http.StatusGone || status/100 == 4 && !isSensor {
+		report.Ending = gate.Declined
+	}
+	return report
+}
+
+// replied reports a success, which stands whatever the reply holds.
+func replied(reply []byte) gate.Result {
+	report := gate.Result{Ending: gate.Done}
+	var err error
+	if reply = bytes.TrimPrefix(reply, []byte("\ufeff")); len(reply) > value.MaxBytes {
+		report.Detail = "the reply cannot be read: " + value.ErrTooLarge.Error()
+	} else if len(bytes.TrimSpace(reply)) > 0 {
+		if report.Outputs, err = value.ParseJSON(reply); err != nil {
+			report.Detail = fmt.Sprintf("the reply is not JSON (%v): %s", err, reply[:min(len(reply), 16<<10)])
+		}
+	}
+	return report
+}

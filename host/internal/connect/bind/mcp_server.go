@@ -1,0 +1,211 @@
+package bind
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// server is an MCP server. One session serves a whole batch, and is replaced only when it breaks.
+type server struct {
+	*hostfile.Server
+	program  *sandbox.Program // of a server over stdio
+	endpoint *endpoint        // of one over HTTP
+
+	turn    chan struct{} // a lock that a caller can give up on
+	session *session
+
+	unreachable error // why Open could not start it, so that Open tries once
+}
+
+// startTime is not shortened by a timeout that was chosen for calls.
+func (s *server) startTime() time.Duration { return max(s.Timeout, hostfile.DefaultTimeout) }
+
+type session struct {
+	client  *mcp.ClientSession
+	process *sandbox.Process
+	offered map[string]RemoteTool
+	changed atomic.Bool // the server has said that its tools changed
+	broken  atomic.Bool
+	calls   sync.WaitGroup
+}
+
+const (
+	// maxMessage leaves room for a reply that holds its value twice, as structure and as text.
+	maxMessage  = 2*value.MaxBytes + 1<<20
+	maxTools    = 10_000
+	goodbyeTime = 500 * time.Millisecond
+)
+
+func (s *Set) server(name string) (*server, error) {
+	if known := s.servers[name]; known != nil {
+		return known, nil
+	}
+	made := &server{Server: s.host.Servers[name], turn: make(chan struct{}, 1)}
+	if made.Endpoint != nil {
+		made.endpoint = s.endpoint(made.Endpoint)
+	} else {
+		var err error
+		if made.program, err = s.sandbox.Prepare(made.Process); err != nil {
+			return nil, about("the MCP server", name, err)
+		}
+	}
+	s.servers[name] = made
+	return made, nil
+}
+
+// enter returns a working session and the tools that it offers now. The caller ends with calls.Done.
+func (s *server) enter(ctx context.Context) (*session, map[string]RemoteTool, error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, nil, context.Cause(ctx)
+	}
+	if s.session == nil || s.session.broken.Load() {
+		fresh, err := s.connect(ctx)
+		if err != nil {
+			return nil, nil, about("the MCP server", s.Name, err)
+		}
+		s.session = fresh
+	}
+	if s.session.offered == nil || s.session.changed.Swap(false) {
+		if err := s.session.list(ctx); err != nil {
+			s.retire(s.session)
+			return nil, nil, about("the MCP server", s.Name, s.session.explain(ctx, err))
+		}
+	}
+	s.session.calls.Add(1)
+	return s.session, s.session.offered, nil
+}
+
+func (s *server) connect(ctx context.Context) (*session, error) {
+	made := &session{}
+	var transport mcp.Transport
+	if s.endpoint != nil {
+		client := *s.endpoint.client
+		client.Transport = mcpTransport{s.endpoint}
+		transport = &mcp.StreamableClientTransport{
+			Endpoint: s.Endpoint.URL.Prefix(), HTTPClient: &client, MaxRetries: 1, MaxEventSize: maxMessage,
+		}
+	} else {
+		var err error
+		if made.process, err = s.program.Start(context.Background(), keyVariable); err != nil {
+			return nil, err
+		}
+		transport = &mcp.IOTransport{Reader: made.process.Output, Writer: made.process.Input, MaxLineLength: maxMessage}
+	}
+	client := mcp.NewClient(&mcp.Implementation{Name: "agentl", Version: "1"}, &mcp.ClientOptions{
+		Capabilities:           &mcp.ClientCapabilities{}, // a server may ask nothing of us
+		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true},
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { made.changed.Store(true) },
+	})
+	var err error
+	if made.client, err = detached(ctx, func() (*mcp.ClientSession, error) { return client.Connect(ctx, transport, nil) }); err != nil {
+		err = made.explain(ctx, err)
+		made.end(0)
+		return nil, err
+	}
+	go func() {
+		_ = made.client.Wait()
+		s.retire(made)
+	}()
+	return made, nil
+}
+
+func (s *session) list(ctx context.Context) (err error) {
+	s.offered, err = detached(ctx, func() (map[string]RemoteTool, error) {
+		offered, count := map[string]RemoteTool{}, 0
+		for tool, err := range s.client.Tools(ctx, nil) {
+			if err != nil {
+				return nil, err
+			}
+			count++
+			if count > maxTools {
+				return nil, fmt.Errorf("it lists more than the limit of %d tools", maxTools)
+			}
+			offered[tool.Name] = describe(tool)
+		}
+		return offered, nil
+	})
+	return err
+}
+
+// explain prefers what a server said as it died to the broken pipe that it left.
+func (s *session) explain(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil || s.process == nil {
+		return cmp.Or(cause, err)
+	}
+	grace, cancel := context.WithTimeout(ctx, goodbyeTime)
+	defer cancel()
+	ended, _ := detached(grace, func() (error, error) { return s.process.Wait(), nil })
+	return cmp.Or(ended, err)
+}
+
+// retire sends new calls to a new session, and ends this one when the calls in it have ended.
+func (s *server) retire(old *session) {
+	if old.broken.Swap(true) {
+		return
+	}
+	go func() {
+		s.turn <- struct{}{} // whoever was just entering has now been counted
+		<-s.turn
+		old.calls.Wait()
+		old.end(goodbyeTime)
+	}()
+}
+
+// end closes the session, gives a process some time to leave by itself, and then stops it.
+func (s *session) end(grace time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	_, _ = detached(ctx, func() (struct{}, error) {
+		if s.client != nil {
+			s.client.Close()
+		}
+		if s.process != nil {
+			s.process.Input.Close()
+			_ = s.process.Wait()
+		}
+		return struct{}{}, nil
+	})
+	if s.process != nil {
+		s.process.Stop(errors.New("the session ended"))
+		_ = s.process.Wait()
+		s.process.Output.Close()
+	}
+}
+
+func (s *server) close() {
+	s.turn <- struct{}{}
+	last := s.session
+	<-s.turn
+	if last != nil && !last.broken.Swap(true) {
+		last.end(goodbyeTime)
+	}
+}
+
+// mcpTransport adds the owner's headers, and bounds a reply that is not a stream of events.
+type mcpTransport struct{ *endpoint }
+
+func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	t.addHeaders(request)
+	response, err := t.client.Transport.RoundTrip(request)
+	if err == nil && !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
+	}
+	return response, err
+}

@@ -1,0 +1,203 @@
+package bind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+type boundSensor struct {
+	*hostfile.Binding
+	target target
+}
+
+func (s *Set) bindSensor(b *hostfile.Binding) error {
+	target, err := s.targetOf(b)
+	s.sensors[b.Name] = &boundSensor{Binding: b, target: target}
+	return err
+}
+
+// Provides reports whether Sense, rather than the run's facts or input record, answers the path.
+func (s *Set) Provides(path string) bool { return s.sourceOf(path) != "" }
+
+// sourceOf returns the name of the sensor or function that answers a path, or "".
+func (s *Set) sourceOf(path string) string {
+	origin := s.host.OriginOf(path)
+	for name := path; len(name) >= max(1, len(origin.Name)); name = name[:max(0, strings.LastIndexByte(name, '.'))] {
+		if s.functions[name] != nil {
+			return name
+		}
+	}
+	if origin.From == hostfile.FromSensor {
+		return origin.Name
+	}
+	return ""
+}
+
+// Senses reads sensors for one run.
+type Senses struct {
+	set  *Set
+	kept func(path string) value.Value
+
+	mutex   sync.Mutex // a function that outstays its time may still be reading
+	fetched map[string]*fetch
+}
+
+// fetch is one reading of a sensor, which answers each path below its name once.
+type fetch struct {
+	engine.Reading
+	answered map[string]bool
+}
+
+// Senses starts a run's reading of sensors. Kept gives the run's facts and input record.
+func (s *Set) Senses(kept func(path string) value.Value) *Senses { return &Senses{set: s, kept: kept} }
+
+// Forget ends an observation: whatever is sensed next is fetched anew. Carry does so by itself.
+func (o *Senses) Forget() {
+	if o != nil {
+		o.mutex.Lock()
+		defer o.mutex.Unlock()
+		clear(o.fetched)
+	}
+}
+
+// Sense reads a path. Until Forget, the paths below one name share a fetch, so that they describe the same moment.
+// To ask for the same path again is to ask for a new one.
+func (o *Senses) Sense(ctx context.Context, path string) engine.Reading {
+	return o.read(ctx, path, true)
+}
+
+func (o *Senses) read(ctx context.Context, path string, observed bool) engine.Reading {
+	name := o.set.sourceOf(path)
+	if name == "" {
+		return engine.Reading{Value: o.kept(path), External: !o.set.host.Trusted(path)}
+	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	held := o.fetched[name]
+	if held == nil || observed && held.answered[path] {
+		held = &fetch{Reading: engine.Reading{Fault: "the sensor `" + name + "` needs its own value"}, answered: map[string]bool{}}
+		if o.fetched == nil {
+			o.fetched = map[string]*fetch{}
+		}
+		o.fetched[name] = held
+		o.mutex.Unlock()
+		reading := o.fetch(ctx, name)
+		o.mutex.Lock()
+		held.Reading = reading
+	}
+	held.answered[path] = held.answered[path] || observed
+	reading := held.Reading
+	if path != name {
+		reading.Value = reading.Value.At(path[len(name)+1:])
+	}
+	if reading.Value.Kind() == value.KindNull {
+		reading.Value = value.Value{}
+	}
+	return reading
+}
+
+func (o *Senses) fetch(ctx context.Context, name string) engine.Reading {
+	if function := o.set.functions[name]; function != nil {
+		return readingOf(o.set.attempt(ctx, o.targetOf(function), hostfile.DefaultTimeout, nil), false)
+	}
+	sensor := o.set.sensors[name]
+	r, err := sensor.request(func(name string) (value.Value, error) { return o.placeholder(ctx, name) })
+	switch {
+	case errors.Is(err, errSilent):
+		return engine.Reading{External: !sensor.Trusted}
+	case err != nil:
+		return readingOf(neverLeft(err), sensor.Trusted)
+	}
+	return readingOf(o.set.attempt(ctx, sensor.target, sensor.Timeout, r), sensor.Trusted)
+}
+
+func (o *Senses) targetOf(function SensorFunc) target {
+	return func(ctx context.Context, _ *request) gate.Result {
+		reading, err := detached(ctx, func() (value.Value, error) {
+			return function(ctx, func(path string) value.Value { return o.read(ctx, path, false).Value })
+		})
+		if err != nil {
+			return unknown(err)
+		}
+		return gate.Result{Ending: gate.Done, Outputs: reading}
+	}
+}
+
+// readingOf takes a plain refusal for silence: the other side has no such thing to tell.
+func readingOf(report gate.Result, trusted bool) engine.Reading {
+	reading := engine.Reading{External: !trusted}
+	if report.Ending == gate.Done && report.Detail == "" {
+		reading.Value = report.Outputs
+	} else if report.Ending != gate.Declined {
+		reading.Fault = report.Detail
+	}
+	return reading
+}
+
+var errSilent = errors.New("has no value")
+
+// filler gives the value of a placeholder.
+type filler func(name string) (value.Value, error)
+
+func (o *Senses) placeholder(ctx context.Context, name string) (value.Value, error) {
+	var reading engine.Reading
+	if o != nil {
+		reading = o.read(ctx, name, false)
+	}
+	switch {
+	case reading.Fault != "":
+		return value.Value{}, fmt.Errorf("`{%s}`: %s", name, reading.Fault)
+	case !reading.Value.Defined():
+		return value.Value{}, fmt.Errorf("`{%s}` %w", name, errSilent)
+	}
+	return reading.Value, nil
+}
+
+func (b *boundSensor) request(fill filler) (r *request, err error) {
+	r = &request{}
+	if b.Endpoint != nil {
+		r.url, err = fillURL(b.Endpoint.URL, fill)
+		return r, err
+	}
+	fields := make([]value.Field, len(b.Args))
+	for i, arg := range b.Args {
+		fields[i] = value.Field{Name: arg.Name, Value: arg.Constant}
+		if arg.Template != nil {
+			if fields[i].Value, err = fillArgument(*arg.Template, fill); err != nil {
+				return nil, err
+			}
+		}
+	}
+	r.Args = value.Record(fields...)
+	return r, nil
+}
+
+// fillArgument keeps the type of a value that is the whole argument.
+func fillArgument(template hostfile.Template, fill filler) (value.Value, error) {
+	if name, only := template.Only(); only {
+		return fill(name)
+	}
+	text, err := template.Fill(func(name, _ string) (string, error) { return fill.text(name) })
+	return value.String(text), err
+}
+
+func (fill filler) text(name string) (string, error) {
+	switch v, err := fill(name); {
+	case err != nil:
+		return "", err
+	case v.Kind() == value.KindMoney:
+		return v.Money().Decimal(), nil
+	case v.Kind() == value.KindList || v.Kind() == value.KindRecord || v.Kind() == value.KindNull:
+		return "", fmt.Errorf("`{%s}` is of kind %s, which cannot stand in a text", name, v.Kind())
+	default:
+		return v.Text(), nil
+	}
+}

@@ -1,0 +1,131 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/sandbox/internal/warden"
+)
+
+// ErrNotStarted is wrapped by the error for a program that never ran.
+var ErrNotStarted = errors.New("the program did not start")
+
+func notStarted(cause error) error { return fmt.Errorf("%w: %w", ErrNotStarted, cause) }
+
+// Program is a command that is ready to be run any number of times, also at once.
+type Program struct {
+	sandbox *Sandbox
+	process *hostfile.Process
+	path    string
+	env     []string
+	proxy   *proxy
+	view    view // nil when unconfined
+	jails   jails
+}
+
+// exit is how a process ended. The code is -1 after a signal.
+type exit struct {
+	code   int
+	signal string
+}
+
+// standardFiles are a process's input, output and errors.
+type standardFiles [3]*os.File
+
+// Prepare finds a program and checks what it may reach. It refuses to confine less than was asked.
+func (s *Sandbox) Prepare(process *hostfile.Process) (*Program, error) {
+	path, err := locate(process.Command[0], s.config.Host.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot run `%s`: %w", process.Command[0], errors.Unwrap(err))
+	}
+	p := &Program{sandbox: s, process: process, path: path, proxy: s.newProxy(process.Network, process.Model)}
+	p.env = []string{"PATH=" + os.Getenv("PATH")}
+	if runtime.GOOS == "windows" { // without these a program finds neither sockets nor other programs
+		p.env = append(p.env, "SystemRoot="+os.Getenv("SystemRoot"), "PATHEXT="+os.Getenv("PATHEXT"))
+	}
+	p.env = append(p.env, process.Env...)
+	if process.Confine {
+		err = p.confine()
+	} else if process.Model || len(process.Network) > 0 {
+		err = p.offerProxy()
+	}
+	p.env = lastOfEach(p.env)
+	return p, err
+}
+
+func (p *Program) confine() error {
+	s := p.sandbox
+	if err := s.fences().check(p.process); err != nil {
+		return err
+	}
+	if level := Probe(); !level.Confines() {
+		return fmt.Errorf("this system cannot confine a tool (%s); to run it with all your rights, add `confine = false`", level.Obstacle)
+	}
+	p.view = viewOf(p.process, p.path, s.config.Host.Dir, s.fences())
+	p.env = append(p.env, p.proxy.environment(warden.ProxyAddress)...)
+	return nil
+}
+
+// offerProxy serves the proxy on the machine's own loopback. Nothing makes an unconfined program use it.
+func (p *Program) offerProxy() error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	p.env = append(p.env, p.proxy.environment(listener.Addr().String())...)
+	p.sandbox.mutex.Lock()
+	defer p.sandbox.mutex.Unlock()
+	p.sandbox.listeners = append(p.sandbox.listeners, p.proxy.serve(listener))
+	return nil
+}
+
+// lastOfEach keeps the last setting of each variable, since programs disagree on which of two counts.
+func lastOfEach(env []string) []string {
+	var kept []string
+	for i, setting := range env {
+		name, _, _ := strings.Cut(setting, "=")
+		if !slices.ContainsFunc(env[i+1:], func(later string) bool { return strings.HasPrefix(later, name+"=") }) {
+			kept = append(kept, setting)
+		}
+	}
+	return kept
+}
+
+// execute runs the program to its end, or until ctx ends, with one more variable. It closes files.
+func (p *Program) execute(ctx context.Context, variable string, files standardFiles) (exit, error) {
+	defer files.close()
+	if err := context.Cause(ctx); err != nil {
+		return exit{}, notStarted(err)
+	}
+	if p.view == nil {
+		return p.executeBare(ctx, variable, files)
+	}
+	return p.executeJailed(ctx, variable, files)
+}
+
+func (f standardFiles) close() {
+	for _, file := range f {
+		file.Close()
+	}
+}
+
+// hint names what confinement kept from a program that failed, if anything is known.
+func (p *Program) hint() string {
+	if refusal := p.proxy.refusal.Swap(nil); refusal != nil {
+		return (*refusal).Error()
+	}
+	for _, arg := range p.process.Command[1:] {
+		path := trace(absolute(arg, p.sandbox.config.Host.Dir)).real
+		if _, err := os.Stat(path); err == nil && p.view != nil && arg != "" && !p.view.shows(path) {
+			return fmt.Sprintf("a confined tool sees %q only if `reads` or `writes` lists it", arg)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,198 @@
+// Package inbox holds what waits for a human: requests for approval, questions and notices.
+//
+// A run posts a request and parks. The owner's answer is signed, and covers the request's run and a hash of its exact
+// arguments. When the run comes back, Seek or Ask checks that signature against the action in hand and uses the answer up,
+// in the caller's transaction. So an approval serves once, and editing a row of the database cannot make one.
+package inbox
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Kind tells requests apart.
+type Kind string
+
+// The kinds.
+const (
+	Approval Kind = "approval"
+	Question Kind = "question"
+	Notice   Kind = "notice"
+)
+
+// State is how a request stands.
+type State string
+
+// The states. Only an approval goes on from Approved, to Used or Lapsed.
+const (
+	Pending  State = "pending"
+	Approved State = "approved"
+	Rejected State = "rejected"
+	Used     State = "used"
+	Lapsed   State = "lapsed"
+	Void     State = "void"
+)
+
+// Request is one entry of the inbox.
+type Request struct {
+	Agent, ID, Run  string
+	Kind            Kind
+	State           State
+	Asked, Deadline time.Time // a question may have a deadline
+	Details
+
+	answer answer
+}
+
+// Details is what a request is about.
+type Details struct {
+	Key       string             `json:"key,omitempty"` // of the run's record
+	Tool      string             `json:"tool,omitempty"`
+	Args      []Arg              `json:"args,omitempty"`
+	Reasons   []Reason           `json:"reasons,omitempty"`
+	Judgments []journal.Judgment `json:"judgments,omitempty"`
+	Who       string             `json:"who,omitempty"`
+	Text      string             `json:"text,omitempty"` // of a question or a notice
+	// Salt keeps the hash of the arguments, which the chain shows, from giving a secret away.
+	Salt string `json:"salt,omitempty"`
+}
+
+// Arg is an argument of the action to approve. Shown is Value without its secrets.
+type Arg struct {
+	Name    string      `json:"name"`
+	Value   value.Exact `json:"value"`
+	Shown   value.Exact `json:"shown"`
+	From    string      `json:"from"`
+	Sources []string    `json:"sources"`
+}
+
+// Reason is why a human is asked. Stage and Rule identify it.
+type Reason struct {
+	Stage policy.Stage `json:"stage"`
+	Why   string       `json:"why"`
+	Rule  string       `json:"rule,omitempty"`
+}
+
+type row struct {
+	Agent, ID, Run  string
+	Kind            Kind
+	State           State
+	Asked, Deadline time.Time
+	Details, Answer []byte
+}
+
+const selectRows = `SELECT agent, id, run, kind, state, asked, deadline, matter, answer FROM inbox `
+
+func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
+	rows, err := store.All[row](tx, selectRows+clause, args...)
+	if err != nil {
+		return nil, err
+	}
+	requests := make([]*Request, len(rows))
+	for i, r := range rows {
+		request := &Request{Agent: r.Agent, ID: r.ID, Run: r.Run, Kind: r.Kind, State: r.State, Asked: r.Asked, Deadline: r.Deadline}
+		if err := json.Unmarshal(r.Details, &request.Details); err != nil {
+			return nil, fmt.Errorf("request %s is damaged: %w", r.ID, err)
+		}
+		if err := json.Unmarshal(r.Answer, &request.answer); err != nil {
+			return nil, fmt.Errorf("the answer to request %s is damaged: %w", r.ID, err)
+		}
+		requests[i] = request
+	}
+	return requests, nil
+}
+
+// Find returns the request with this id, whichever agent's it is.
+func Find(tx *store.Tx, id string) (*Request, error) {
+	found, err := query(tx, `WHERE agent IN (SELECT agent FROM agents) AND id = $1`, strings.ToLower(id))
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("there is no request `%s`; `agentl approvals` lists them", id)
+	}
+	return found[0], nil
+}
+
+// List returns up to limit open requests of the transaction's agent: approvals, then questions, then notices, each the oldest first.
+func List(tx *store.Tx, limit int) ([]*Request, error) {
+	const pending = `WHERE agent = $1 AND state = 'pending' AND kind = $5 AND (deadline = $3 OR deadline > $4) ORDER BY asked LIMIT $2`
+	var all []*Request
+	for _, kind := range []Kind{Approval, Question, Notice} {
+		requests, err := query(tx, pending, tx.Agent(), limit-len(all), time.Time{}, tx.Now(), kind)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, requests...)
+	}
+	return all, nil
+}
+
+// openRequest returns a run's request on a subject, unless that has been used or has ended otherwise.
+func openRequest(tx *store.Tx, run, subject string) (*Request, error) {
+	found, err := query(tx, `WHERE agent = $1 AND run = $2 AND subject = $3 AND state IN ('pending', 'approved', 'rejected')`,
+		tx.Agent(), run, subject)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+func post(tx *store.Tx, run string, kind Kind, subject string, details Details, deadline time.Time) (*Request, error) {
+	const idLength = 12
+	request := &Request{
+		Agent: tx.Agent(), ID: strings.ToLower(rand.Text()[:idLength]), Run: run,
+		Kind: kind, State: Pending, Asked: tx.Now(), Deadline: deadline, Details: details,
+	}
+	text, err := json.Marshal(details)
+	if err != nil {
+		return nil, err
+	}
+	tx.Queue(`INSERT INTO inbox (agent, id, run, kind, state, asked, deadline, subject, matter, answer)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		request.Agent, request.ID, run, kind, Pending, request.Asked, deadline, subject, text, []byte("{}"))
+	return request, nil
+}
+
+func (r *Request) move(tx *store.Tx, to State) {
+	r.State = to
+	tx.Queue(`UPDATE inbox SET state = $3 WHERE agent = $1 AND id = $2`, r.Agent, r.ID, to)
+}
+
+// Notify leaves a notice, which nothing waits for.
+func Notify(tx *store.Tx, run string, details Details) (*Request, error) {
+	return post(tx, run, Notice, "", details, time.Time{})
+}
+
+// VoidRun withdraws what a run has asked and not used.
+func VoidRun(tx *store.Tx, run string) {
+	tx.Queue(`UPDATE inbox SET state = 'void' WHERE agent = $1 AND run = $2 AND kind <> 'notice' AND state IN ('pending', 'approved')`,
+		tx.Agent(), run)
+}
+
+// VoidAll withdraws all that the transaction's agent has asked and not used, and counts it.
+func VoidAll(tx *store.Tx) (int, error) {
+	voided, err := tx.Exec(`UPDATE inbox SET state = 'void' WHERE agent = $1 AND kind <> 'notice' AND state IN ('pending', 'approved')`,
+		tx.Agent())
+	return int(voided), err
+}
+
+// Awaits reports whether a run has a request that a human can still answer.
+func Awaits(tx *store.Tx, run string) (bool, error) {
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM inbox WHERE agent = $1 AND run = $2 AND kind <> 'notice' AND state = 'pending'
+		AND (deadline = $3 OR deadline > $4))`, tx.Agent(), run, time.Time{}, tx.Now())
+}
+
+// Count returns how many requests List would, without reading them.
+func Count(tx *store.Tx, limit int) (int, error) {
+	return store.One[int](tx, `SELECT count(*) FROM (SELECT 1 FROM inbox WHERE agent = $1 AND state = 'pending' LIMIT $2) AS pending`,
+		tx.Agent(), limit)
+}

@@ -1,0 +1,165 @@
+// Package runs keeps how each run stands, who holds it, and what runs share: their sources, events and memory.
+//
+// A Pass reads an input, and Assign gives each record a new run, an earlier one to resume, or a reason to be skipped.
+// The process that works on a run holds its lease, a number that rises whenever the run changes hands. Each of the run's
+// transactions saves it under that number, so a process that was taken for dead can write nothing more.
+// What a run did is not here, but in its records in the audit chain.
+package runs
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// Wait is what a parked run waits for. A run that waits for nothing, as after Ctrl-C, can go on at once.
+type Wait string
+
+// The things to wait for.
+const (
+	ForNothing Wait = ""
+	// ForHuman is an approval, or the reply to a question.
+	ForHuman Wait = "human"
+	// ForRoom is an obstacle that may pass: a full day's cap, a short balance, a stale list or an outage.
+	ForRoom Wait = "room"
+	// ForResolve is an action in doubt.
+	ForResolve Wait = "resolve"
+)
+
+// Run is how one run stands. Whoever holds its lease changes the fields and calls Save.
+type Run struct {
+	Agent, ID     string
+	Slot, Content string
+	Pass, TakenIn int64
+	Job           int64
+	Status        journal.Status
+	WaitsFor      Wait
+	Effects       int64 // actions that took effect, or may have
+	InFlight      bool  // the last action has no result
+	Holder        string
+	Lease         int64
+}
+
+const selectRuns = `SELECT agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease FROM runs `
+
+// ErrLeaseLost stops a process whose run has been taken over or cancelled.
+var ErrLeaseLost = errors.New("the run has passed to another process")
+
+// Save writes how the run stands, and fails unless its lease is still the caller's. Every transaction of a run begins with it.
+func (r *Run) Save(tx *store.Tx) error {
+	saved, err := tx.Exec(`UPDATE runs SET status = $4, waits_for = $5, effects = $6, in_flight = $7
+		WHERE agent = $1 AND id = $2 AND lease = $3`,
+		r.Agent, r.ID, r.Lease, r.Status, r.WaitsFor, r.Effects, r.InFlight)
+	if err == nil && saved == 0 {
+		return ErrLeaseLost
+	}
+	return err
+}
+
+// Held reports whether a living process is working on the run.
+func (r *Run) Held(tx *store.Tx) (bool, error) {
+	if r.Status != journal.Running {
+		return false, nil
+	}
+	return tx.Present(r.Holder)
+}
+
+// Take passes the lease to holder, after which no earlier holder can write.
+func (r *Run) Take(tx *store.Tx, holder string, pass int64) {
+	r.Status, r.Holder, r.TakenIn, r.Lease = journal.Running, holder, pass, r.Lease+1
+	tx.Queue(`UPDATE runs SET status = $3, holder = $4, taken_in = $5, lease = $6 WHERE agent = $1 AND id = $2`,
+		r.Agent, r.ID, r.Status, r.Holder, r.TakenIn, r.Lease)
+}
+
+// Abandon lets go of a run whose holder has failed to record how it stands, which is then resumed as after a crash.
+func (r *Run) Abandon(tx *store.Tx) {
+	tx.Queue(`UPDATE runs SET holder = '' WHERE agent = $1 AND id = $2 AND lease = $3`, r.Agent, r.ID, r.Lease)
+}
+
+// End ends an unfinished run from outside. Its requests are withdrawn, and if it did nothing its events go back.
+func (r *Run) End(tx *store.Tx, status journal.Status, why string) error {
+	r.Take(tx, "", 0)
+	r.Status, r.WaitsFor = status, ForNothing
+	inbox.VoidRun(tx, r.ID)
+	if r.Effects == 0 {
+		ReturnEvents(tx, r.ID)
+	}
+	if err := r.Save(tx); err != nil {
+		return err
+	}
+	return journal.Write(tx, r.ID, journal.Stopped{Status: status, Why: why})
+}
+
+// Find returns the run with this id, whichever agent's it is.
+func Find(tx *store.Tx, id string) (Run, error) {
+	run, found, err := store.Find[Run](tx, selectRuns+`WHERE agent IN (SELECT agent FROM agents) AND id = $1`, strings.ToLower(id))
+	if err == nil && !found {
+		err = fmt.Errorf("there is no run `%s`; `agentl runs AGENT` lists them", id)
+	}
+	return run, err
+}
+
+// Recent returns up to limit runs that started before the one given, the newest first. An empty id starts at the newest.
+func Recent(tx *store.Tx, before string, onlyUnfinished bool, limit int) ([]Run, error) {
+	if before == "" {
+		before = strings.Repeat("z", idLength)
+	}
+	condition := `WHERE agent = $1 AND id < $2`
+	if onlyUnfinished {
+		condition += ` AND status IN ('running', 'waiting')`
+	}
+	return store.All[Run](tx, selectRuns+condition+` ORDER BY id DESC LIMIT $3`, tx.Agent(), before, limit)
+}
+
+// OfKey returns the run that stands for a key, if there is one.
+func OfKey(tx *store.Tx, key string) (Run, bool, error) {
+	return store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), keySlot(key))
+}
+
+// InFlight returns the runs whose last action has no result.
+func InFlight(tx *store.Tx) ([]Run, error) {
+	return store.All[Run](tx, selectRuns+`WHERE agent = $1 AND in_flight ORDER BY id`, tx.Agent())
+}
+
+// Ready reports whether an unfinished run has nothing left to wait for. One that waits for room is not ready, though it is worth a try.
+func (r *Run) Ready(tx *store.Tx) (bool, error) {
+	switch {
+	case r.Status == journal.Running:
+		held, err := r.Held(tx)
+		return !held, err
+	case r.Status != journal.Waiting:
+		return false, nil
+	case r.WaitsFor == ForHuman:
+		awaited, err := inbox.Awaits(tx, r.ID)
+		return !awaited, err
+	}
+	return r.WaitsFor == ForNothing, nil
+}
+
+const idLength = 14
+
+var ids struct {
+	sync.Mutex
+	last    int64
+	process string
+}
+
+// newID sorts by time, which keeps indexes compact. Its tail tells processes apart.
+func newID() string {
+	ids.Lock()
+	defer ids.Unlock()
+	ids.last = max(ids.last+1, time.Now().UnixMicro())
+	moment := strconv.FormatInt(ids.last, 32)
+	if ids.process == "" {
+		ids.process = strings.ToLower(rand.Text())
+	}
+	return (moment + ids.process)[:idLength]
+}

@@ -182,7 +182,7 @@ func FuzzReply(f *testing.F) {
 	f.Add(chat(`{"trade":"heat","urgency":1,"unsafe":true,"count":3}`), note)
 	f.Add(`{"candidates":[{"finishReason":"STOP","content":{"parts":[{"text":"{\"urgency\":1}"}]}}]}`, "")
 	f.Add(`{"stop_reason":"end_turn","content":[{"type":"text","text":"{\"trade\":\"heat\"}"}]}`, "")
-	f.Add(firstToken(map[string]float64{"A": 0.5, " B": 0.25}), note)
+	f.Add(firstToken(map[string]float64{"A": 0.5, "B)": 0.25}), note)
 	f.Add(chat("<think></think>```json\n{\"unsafe\":true}```"), "")
 	f.Fuzz(func(t *testing.T, body, text string) {
 		fields := []engine.Field{trade, urgency, unsafe, {Name: "count", Type: value.TypeInt}}

@@ -3,6 +3,7 @@ package oracles_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -88,7 +89,7 @@ func TestWrappedJSONIsAnAnswer(t *testing.T) {
 func parameters(body value.Value) string {
 	var spelled []string
 	for _, field := range body.Fields() {
-		if !strings.Contains("model messages response_format", field.Name) {
+		if !slices.Contains([]string{"model", "messages", "response_format"}, field.Name) {
 			spelled = append(spelled, field.Name+"="+string(value.AppendJSON(nil, field.Value)))
 		}
 	}

@@ -156,9 +156,9 @@ func question(q closed.Question) wire.Object {
 			levels[i] = value.String(option.Description)
 		}
 		return object.With("criteria", value.List(levels...))
-	default:
-		return object
+	case ast.Noul: // it has no criteria
 	}
+	return object
 }
 
 func instructions(q closed.Question) (object wire.Object) {

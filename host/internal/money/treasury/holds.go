@@ -91,10 +91,10 @@ func (h Hold) name() string { return "entry " + strconv.FormatInt(h.Number, 10) 
 
 // trackHold leaves the old list as it was, for the store may have to go back to it.
 func (t *Totals) trackHold(e *Entry) {
-	holds := slices.Clone(t.Holds)
+	t.Holds = slices.Clone(t.Holds)
 	if e.Kind == KindHold {
-		t.Holds = append(holds, Hold{Number: e.Number, Amount: e.Amount, Oracle: e.Party, Holder: e.Reference})
+		t.Holds = append(t.Holds, Hold{Number: e.Number, Amount: e.Amount, Oracle: e.Party, Holder: e.Reference})
 	} else {
-		t.Holds = slices.DeleteFunc(holds, func(hold Hold) bool { return hold.name() == e.Reference })
+		t.Holds = slices.DeleteFunc(t.Holds, func(hold Hold) bool { return hold.name() == e.Reference })
 	}
 }

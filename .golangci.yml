@@ -25,7 +25,7 @@ linters:
       ignore-types: "\
         ^(reflect|time|syscall|go/token|golang.org/.*)\\.|\
         /lang/value\\.(Kind|Type|Sources|Level)$|/lang/ast\\.Op$|/lang/syntax\\.|/lang/program\\.(WriterKind|Role)$|\
-        /symbolic\\.Kinds$|/runtime/event\\.Kind$"
+        /symbolic\\.Kinds$|/runtime/event\\.Kind$|/oracletest\\.Fault$"
     # The same holds for a type switch over an interface marked //sumtype:decl, which ast.Stmt and ast.Expr are.
     gochecksumtype:
       default-signifies-exhaustive: false

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -28,7 +27,8 @@ var repairNotes = []string{
 func benchLogprobs(s *session) error {
 	address := os.Getenv(llamaVariable)
 	if address == "" {
-		return errors.New("start llama-server, and set " + llamaVariable + " to its address, such as http://127.0.0.1:8080/v1")
+		fmt.Fprintf(os.Stderr, "logprobs: not measured; start llama-server and set %s, such as http://127.0.0.1:8080/v1\n", llamaVariable)
+		return nil
 	}
 	agentl, err := s.agentl()
 	if err != nil {

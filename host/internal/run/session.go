@@ -15,6 +15,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -115,7 +116,7 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 	started := &journal.Started{
 		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
 		Input: log.Seal(current.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
-		Ticks: s.options.Ticks, DryRun: s.options.DryRun,
+		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Edition: program.CurrentEdition,
 	}
 	if record.Key != "" && current.layout.Withholds(current.layout.Key) {
 		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))

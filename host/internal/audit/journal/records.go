@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -31,6 +32,8 @@ type Started struct {
 	Memory int  `json:"memory,omitempty"`
 	Ticks  int  `json:"ticks,omitempty"`
 	DryRun bool `json:"dry_run,omitempty"`
+	// Edition names the rules of the language under which the run began, and which it keeps. The first release wrote none.
+	Edition program.Edition `json:"edition,omitempty"`
 }
 
 // WholeKey returns the record's key, also if that is a secret.

@@ -5,8 +5,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 BUILD := go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 FUZZTIME ?= 5m
+export AGENTL_TEST_MODELS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentl-test-models
 
-.PHONY: build test integration race lint fuzz bench dist
+.PHONY: build test integration models lint-python race lint fuzz bench dist
 
 build:
 	$(BUILD) -o bin/agentl ./cmd/agentl
@@ -15,9 +16,19 @@ test:
 	go test ./...
 
 # Needs the programs that .ci/run installs.
-integration: .ci/tools/node_modules
+integration: .ci/tools/node_modules models
 	go test -tags integration -timeout 40m ./...
 	cd bench && go test ./...
+
+# Installs real model servers and a small model. Needs micromamba, mamba or conda.
+models:
+	.ci/models/install "$(AGENTL_TEST_MODELS)"
+
+lint-python: PYTHON_FILES = $(shell git ls-files 'oracles/*.py')
+lint-python: models
+	"$(AGENTL_TEST_MODELS)/env/bin/ruff" check --no-cache $(PYTHON_FILES)
+	"$(AGENTL_TEST_MODELS)/env/bin/ruff" format --no-cache --check --line-length 140 $(PYTHON_FILES)
+	"$(AGENTL_TEST_MODELS)/env/bin/mypy" --strict --cache-dir /dev/null $(PYTHON_FILES)
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 40m ./...

@@ -44,7 +44,7 @@ func init() {
 			&cli.BoolFlag{Name: "trace", Usage: "print each run's trace on standard error"},
 			&cli.BoolFlag{Name: "quiet", Usage: "print only the runs that need attention, and the summary"},
 			&cli.StringFlag{Name: "id", Usage: "keep the agent's records under `ID` (default: its AGENT name)"},
-			stateFlag(), formatFlag(),
+			takeOverFlag(), stateFlag(), formatFlag(),
 		},
 		Action: runAgent,
 	})
@@ -68,7 +68,7 @@ func runAgent(c *cli.Context) error {
 	defer release()
 	screen := newRunScreen(c)
 	config := host.Config{ID: c.String("id"), Oracle: c.String("oracle"), Shadow: c.String("shadow"), Warn: screen.warn}
-	config.OwnerKey = ownerKey(c)
+	config.OwnerKey, config.TakeOver = ownerKey(c), c.Bool("take-over")
 	if screen.canAsk() {
 		config.Human = screen.ask
 	}

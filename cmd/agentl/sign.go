@@ -21,7 +21,8 @@ func init() {
 		ArgsUsage: "FILE",
 		Category:  groupOwner,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "id", Usage: "sign for the agent `ID` (default: the AGENT's name)"}, stateFlag(), formatFlag(),
+			&cli.StringFlag{Name: "id", Usage: "sign for the agent `ID` (default: the AGENT's name)"},
+			takeOverFlag(), stateFlag(), formatFlag(),
 		},
 		Action: sign,
 	})
@@ -37,17 +38,21 @@ func sign(c *cli.Context) error {
 		return err
 	}
 	return withState(c, func(state *admin.State) error {
-		signing, err := state.Sign(c.Context, p, admin.SignOptions{ID: c.String("id"), File: args[0]})
+		signing, err := state.Sign(c.Context, p, admin.SignOptions{ID: c.String("id"), File: args[0], TakeOver: c.Bool("take-over")})
 		if err != nil {
 			return refusedIsAFinding(err)
 		}
 		if wantsJSON(c) {
 			return printJSON(c, struct {
-				Agent  string          `json:"agent"`
-				Stack  int             `json:"stack"`
-				Key    string          `json:"key"`
-				Layers []layers.Change `json:"layers"`
-			}{Agent: signing.After.Agent, Stack: signing.After.Serial, Key: signing.Fingerprint, Layers: signing.Changes()})
+				Agent     string          `json:"agent"`
+				Stack     int             `json:"stack"`
+				Key       string          `json:"key"`
+				Layers    []layers.Change `json:"layers"`
+				Forebears []string        `json:"inherits_from,omitempty"`
+			}{
+				Agent: signing.After.Agent, Stack: signing.After.Serial, Key: signing.Fingerprint,
+				Layers: signing.Changes(), Forebears: signing.Forebears,
+			})
 		}
 		printSigning(c.App.Writer, signing)
 		return nil
@@ -61,6 +66,10 @@ func printSigning(w io.Writer, signing admin.Signing) {
 		return
 	}
 	fmt.Fprintf(w, "signed %s as stack %d, with the key %s\n", stack.Agent, stack.Serial, signing.Fingerprint)
+	if len(signing.Forebears) > 0 {
+		fmt.Fprintf(w, "  it inherits the references, the records that acted and the lowered caps of %s\n",
+			strings.Join(signing.Forebears, ", "))
+	}
 	for _, layer := range signing.Changes() {
 		fmt.Fprintf(w, "  %-9s  %s %s\n", layer.Change, layer.Kind, source.Printable(layer.Name))
 		if layer.Change != "changed" {

@@ -22,7 +22,7 @@ func init() {
 			&cli.StringFlag{Name: "oracle", Usage: "have the workers ask `NAME` (default: their $AGENTL_ORACLE, or the host file's)"},
 			&cli.StringFlag{Name: "id", Usage: "keep the agent's records under `ID` (default: its AGENT name)"},
 			&cli.BoolFlag{Name: "wait", Usage: "stay until the workers have taken every record as far as it can go"},
-			stateFlag(), formatFlag(),
+			takeOverFlag(), stateFlag(), formatFlag(),
 		},
 		Action: submit,
 	})
@@ -40,7 +40,7 @@ func submit(c *cli.Context) error {
 	}
 	return withState(c, func(state *admin.State) (err error) {
 		var report submission
-		config := host.Config{Store: state.Store(), ID: c.String("id"), Oracle: c.String("oracle")}
+		config := host.Config{Store: state.Store(), ID: c.String("id"), Oracle: c.String("oracle"), TakeOver: c.Bool("take-over")}
 		if report.Receipt, err = host.Submit(c.Context, args[0], c.String("input"), config, printError); err != nil {
 			return brokenIsAFinding(startError(c, err))
 		}

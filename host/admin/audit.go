@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
@@ -122,18 +123,25 @@ func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery
 	if err != nil {
 		return Recovery{}, err
 	}
-	return registry.Recover(ctx, s.store, id, newKey, func(tx *store.Tx, recovery Recovery) error {
-		if err := owner.Record(tx, key, "recover", recovery); err != nil {
-			return err
+	return registry.Recover(ctx, s.store, id, newKey, func(tx *store.Tx, recovery *Recovery) error {
+		if recovery.Gap != nil {
+			if err := bridge(tx, recovery); err != nil {
+				return err
+			}
 		}
-		if recovery.Gap == nil {
-			return nil
-		}
-		// The checkpoint's totals outlive the lost records, so a loss never gives back money or room under a cap.
-		kept := recovery.Gap.Kept.Totals
-		if err := treasury.Restore(tx, kept); err != nil {
-			return err
-		}
-		return wallet.Restore(tx, kept.SpentToday, kept.SpentTotal)
+		return owner.Record(tx, key, "recover", recovery)
 	})
+}
+
+// bridge brings the store up to what the checkpoint and the notes beside it say of a gap.
+// So a loss never gives back money or room under a cap, and nothing that was done in it is done again unasked.
+func bridge(tx *store.Tx, recovery *Recovery) (err error) {
+	if recovery.Endowed, err = lineage.RestorePledges(tx); err != nil {
+		return err
+	}
+	totals, err := treasury.Restore(tx, recovery.Gap)
+	if err != nil {
+		return err
+	}
+	return wallet.Restore(tx, totals.SpentToday, totals.SpentTotal)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
+	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
@@ -20,6 +21,8 @@ type SignOptions struct {
 	ID string
 	// File is the path that the project was loaded from, by which the agent can be named later. It may be empty.
 	File string
+	// TakeOver signs for an id that belongs to another folder with another host file, and makes it this folder's.
+	TakeOver bool
 	// Tools and Sensors name what an embedding program supplies as functions, and the host file need not bind.
 	Tools, Sensors []string
 }
@@ -29,6 +32,8 @@ type Signing struct {
 	layers.Signing
 	// Fingerprint names the key that signed.
 	Fingerprint string
+	// Forebears are the ended ids of the same AGENT, whose references, records and lowered caps this one has inherited.
+	Forebears []string
 }
 
 // Sign signs a program with its constitution and host file, once it passes check, test and verify. A new agent is born by it.
@@ -38,11 +43,13 @@ func (s *State) Sign(ctx context.Context, p *project.Project, options SignOption
 		return Signing{}, err
 	}
 	provided := layers.Provided{Tools: options.Tools, Sensors: options.Sensors}
-	signing, err := layers.Sign(ctx, s.store, key, options.ID, options.File, p, provided)
+	as := layers.Enrolment{ID: options.ID, File: options.File, TakeOver: options.TakeOver}
+	signing, err := layers.SignAs(ctx, s.store, key, as, p, provided)
 	if err != nil {
 		return Signing{}, err
 	}
-	return Signing{Signing: signing, Fingerprint: key.Public().Fingerprint()}, nil
+	forebears, err := store.Read(ctx, s.store, signing.After.Agent, treasury.Forebears)
+	return Signing{Signing: signing, Fingerprint: key.Public().Fingerprint(), Forebears: forebears}, err
 }
 
 // Amend signs a new source for an agent, if it touches no rule and passes check, test and verify.

@@ -9,6 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
@@ -58,7 +59,28 @@ type move struct {
 	moved    []Moved
 }
 
+// lineage returns the agent's family, and then those of the ended agents whose references and records it has inherited.
 func lineage(tx *store.Tx) ([]string, error) {
+	var ids []string
+	for due := []string{tx.Agent()}; len(due) > 0; due = due[1:] {
+		if slices.Contains(ids, due[0]) {
+			continue
+		}
+		members, err := family(tx.For(due[0]))
+		if err != nil {
+			return nil, err
+		}
+		forebears, err := treasury.Forebears(tx.For(members[0]))
+		if err != nil {
+			return nil, err
+		}
+		ids, due = append(ids, members...), append(due, forebears...)
+	}
+	return ids, nil
+}
+
+// family returns the agent's founder and all its descendants.
+func family(tx *store.Tx) ([]string, error) {
 	root, err := registry.Get(tx)
 	for err == nil && root.Parent != "" {
 		root, err = registry.Get(tx.For(root.Parent))
@@ -66,8 +88,8 @@ func lineage(tx *store.Tx) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	family, err := registry.Descendants(tx, root.ID)
-	return append([]string{root.ID}, registry.IDs(family)...), err
+	descendants, err := registry.Descendants(tx, root.ID)
+	return append([]string{root.ID}, registry.IDs(descendants)...), err
 }
 
 func (m *move) verify(s *store.Store) error {

@@ -101,6 +101,9 @@ func Admit(ctx context.Context, s *store.Store, agent string, p *project.Project
 	if faults := stack.Compare(Files(p)); len(faults) > 0 {
 		return nil, nil, &Refusal{agent, faults}
 	}
+	if err := succeed(ctx, s, agent, p, false); err != nil {
+		return nil, nil, err
+	}
 	signed, err := stack.Project()
 	if err != nil {
 		return nil, nil, err
@@ -122,6 +125,9 @@ func admitUnsigned(ctx context.Context, s *store.Store, agent string, p *project
 	}
 	terms, err := termsOf(p)
 	if err != nil {
+		return err
+	}
+	if err := succeed(ctx, s, agent, p, false); err != nil {
 		return err
 	}
 	return s.Update(ctx, agent, func(tx *store.Tx) error { return treasury.Adopt(tx, terms) })

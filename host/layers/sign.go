@@ -9,7 +9,6 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
-	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -91,6 +90,11 @@ type Signing struct {
 func Sign(
 	ctx context.Context, s *store.Store, key *owner.Key, id, file string, p *project.Project, provided Provided,
 ) (Signing, error) {
+	return SignAs(ctx, s, key, Enrolment{ID: id, File: file}, p, provided)
+}
+
+// SignAs is Sign for a caller that may take an id over from another folder.
+func SignAs(ctx context.Context, s *store.Store, key *owner.Key, as Enrolment, p *project.Project, provided Provided) (Signing, error) {
 	if err := Vet(p, p.HostFaults(provided)); err != nil {
 		return Signing{}, err
 	}
@@ -98,10 +102,7 @@ func Sign(
 	if err != nil {
 		return Signing{}, err
 	}
-	if id == "" {
-		id = p.Program.Agents[0].Name.Text
-	}
-	agent, err := registry.Enroll(ctx, s, id, file)
+	agent, err := Enroll(ctx, s, p, as)
 	if err != nil {
 		return Signing{}, err
 	}
@@ -117,6 +118,9 @@ func Sign(
 		if sealed, err = signing.After.vetAndSeal(key, provided); err != nil {
 			return Signing{}, err
 		}
+	}
+	if err := succeed(ctx, s, agent.ID, p, true); err != nil {
+		return Signing{}, err
 	}
 	return signing, s.Update(ctx, agent.ID, func(tx *store.Tx) error {
 		if err := kill.Check(tx); err != nil {

@@ -42,6 +42,8 @@ type Config struct {
 	Store *store.Store
 	// ID defaults to the name of the file's first agent.
 	ID string
+	// TakeOver opens an id that belongs to another folder with another host file, and makes it this folder's.
+	TakeOver bool
 
 	// Tools and Sensors are bound to functions, before the host file's bindings.
 	Tools   map[string]bind.ToolFunc
@@ -142,7 +144,7 @@ func (a *Agent) admit(ctx context.Context, loaded *project.Project, dir string) 
 	if a.config.fromStore {
 		file = ""
 	}
-	enrolled, err := registry.Enroll(ctx, a.store, id, file)
+	enrolled, err := layers.Enroll(ctx, a.store, loaded, layers.Enrolment{ID: id, File: file, TakeOver: a.config.TakeOver})
 	if err != nil {
 		return err
 	}

@@ -60,14 +60,23 @@ func takePart(tx *store.Tx, child string) (value.Money, error) {
 	if err != nil || due.Child != child || due.Amount == 0 {
 		return 0, err
 	}
-	return due.Amount, reduce(tx, "endow", due)
+	return due.Amount, reduce(tx, endowed, due)
 }
 
 func reduce(tx *store.Tx, kind string, part pledge) error {
+	if _, err := audit.AppendJSON(tx, kind, "", part); err != nil {
+		return err
+	}
+	if err := noteReduction(tx, kind, part); err != nil {
+		return err
+	}
+	lower(tx, part)
+	return nil
+}
+
+func lower(tx *store.Tx, part pledge) {
 	tx.Queue(`UPDATE lineage_pledges SET owed = owed - $3 WHERE agent = $1 AND child = $2`, tx.Agent(), part.Child, part.Amount)
 	tx.Queue(`DELETE FROM lineage_pledges WHERE agent = $1 AND owed = 0`, tx.Agent())
-	_, err := audit.AppendJSON(tx, kind, "", part)
-	return err
 }
 
 // takeBack returns to the balance what can no longer be paid, because the parent or the child has ended.
@@ -88,7 +97,7 @@ func takeBack(tx *store.Tx) (taken bool, err error) {
 		if err := treasury.Unpledge(tx, p.Child, p.Amount); err != nil {
 			return false, err
 		}
-		if err := reduce(tx, "unpledge", p); err != nil {
+		if err := reduce(tx, unpledged, p); err != nil {
 			return false, err
 		}
 		taken = true

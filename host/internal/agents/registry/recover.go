@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Recovery is what Recover did.
@@ -15,6 +16,10 @@ type Recovery struct {
 	// FlagRemade says that the agent's flag was missing.
 	FlagRemade bool  `json:"flag_remade,omitempty"`
 	State      State `json:"state"`
+	// Held counts the runs that acted in the gap. None of them goes on, and their records wait for the owner.
+	Held int `json:"held,omitempty"`
+	// Endowed is what the gap paid to each child, and is not paid again.
+	Endowed map[string]value.Money `json:"endowed,omitempty"`
 }
 
 // Needed is false if there was nothing to recover from.
@@ -25,7 +30,7 @@ func (r Recovery) Needed() bool { return r.Gap != nil || r.FlagRemade }
 // to recover from, to record that on the owner's authority and bring the treasury up to the checkpoint's totals.
 // For newKey, see audit.Reopen.
 func Recover(
-	ctx context.Context, s *store.Store, id string, newKey bool, settle func(*store.Tx, Recovery) error,
+	ctx context.Context, s *store.Store, id string, newKey bool, settle func(*store.Tx, *Recovery) error,
 ) (done Recovery, err error) {
 	err = s.Update(ctx, id, func(tx *store.Tx) (err error) {
 		done = Recovery{Agent: id}
@@ -54,7 +59,7 @@ func Recover(
 				done.State = state
 			}
 		}
-		if err := settle(tx, done); err != nil {
+		if err := settle(tx, &done); err != nil {
 			return err
 		}
 		agent.State = done.State

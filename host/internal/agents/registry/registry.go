@@ -34,7 +34,7 @@ func (s State) Final() bool { return s == Killed || s == Dead || s == Moved }
 // Agent is one agent's entry.
 type Agent struct {
 	ID     string
-	File   string // the absolute path that it was last run from; empty if it has none
+	File   string // the absolute path of its program, in the folder that it belongs to; empty if it has none
 	Parent string
 	Born   time.Time
 	State  State
@@ -129,7 +129,7 @@ func Birth(tx *store.Tx, file, parent string) (Agent, error) {
 	}
 	tx.Queue(`INSERT INTO agents (agent, file, parent, born, state, ended, reason) VALUES ($1, $2, $3, $4, $5, 0, '')`,
 		agent.ID, agent.File, parent, agent.Born, Alive)
-	remember(tx, agent)
+	remember(tx, agent, agent.File)
 	return agent, MakeFlag(tx, agent)
 }
 
@@ -144,16 +144,22 @@ func MakeFlag(tx *store.Tx, agent Agent) error {
 	return tx.MakeFlag(string(agent.State), string(label)+"\n")
 }
 
-func remember(tx *store.Tx, agent Agent) {
-	if agent.File != "" {
-		tx.Queue(`INSERT INTO agent_files (file, agent) VALUES ($1, $2) ON CONFLICT DO NOTHING`, agent.File, agent.ID)
+func remember(tx *store.Tx, agent Agent, file string) {
+	if file != "" {
+		tx.Queue(`INSERT INTO agent_files (file, agent) VALUES ($1, $2) ON CONFLICT DO NOTHING`, file, agent.ID)
 	}
 	entries.Set(tx, agent)
 }
 
 // Enroll returns the agent with this id, which is born if it is new, and notes that it is run from file.
 // The agent may be killed or dead.
-func Enroll(ctx context.Context, s *store.Store, id, file string) (agent Agent, err error) {
+func Enroll(ctx context.Context, s *store.Store, id, file string) (Agent, error) {
+	return EnrollIf(ctx, s, id, file, func(Agent) (bool, error) { return true, nil })
+}
+
+// EnrollIf is Enroll with a judge, who is shown an agent that has another file. The judge refuses the new file,
+// or says whether it becomes the agent's own or is only noted as one that the agent was run from.
+func EnrollIf(ctx context.Context, s *store.Store, id, file string, judge func(Agent) (moves bool, err error)) (agent Agent, err error) {
 	if err := CheckID(id); err != nil {
 		return Agent{}, err
 	}
@@ -168,9 +174,15 @@ func Enroll(ctx context.Context, s *store.Store, id, file string) (agent Agent, 
 			case !found:
 				agent, err = Birth(tx, file, "")
 			case file != "" && file != agent.File:
-				agent.File = file
-				tx.Queue(`UPDATE agents SET file = $2 WHERE agent = $1`, id, file)
-				remember(tx, agent)
+				moves, err := judge(agent)
+				if err != nil {
+					return err
+				}
+				if moves {
+					agent.File = file
+					tx.Queue(`UPDATE agents SET file = $2 WHERE agent = $1`, id, file)
+				}
+				remember(tx, agent, file)
 			}
 			return err
 		})

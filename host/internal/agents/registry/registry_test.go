@@ -109,7 +109,7 @@ func TestRecoveryKeepsTheKillAndTheTotals(t *testing.T) {
 
 			var settled []audit.Totals
 			for range 2 {
-				_, err := registry.Recover(t.Context(), s, "a", false, func(tx *store.Tx, r registry.Recovery) error {
+				_, err := registry.Recover(t.Context(), s, "a", false, func(tx *store.Tx, r *registry.Recovery) error {
 					settled = append(settled, r.Gap.Kept.Totals)
 					_, err := audit.AppendJSON(tx, "recovered", "", r)
 					return err

@@ -1,12 +1,8 @@
 package treasury
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,15 +16,19 @@ import (
 //
 //   - A key is noted as taken before its commit, under the agent's lock: "+12 KEY", where 12 is the reserving entry.
 //   - It is noted as free only after the commit of its release: "-12 KEY".
+//     Before that commit, "~12 KEY" says that the key is still taken, but that its money may be back in the balance.
 //   - By then the lock is gone, and the key may have been taken again and noted first. So a release frees no later
 //     reservation than its own: after "+12 KEY", "+14 KEY" and "-12 KEY" the key is taken.
 //
 // Files of earlier releases have lines without a number, which count as entry 0.
 
 const (
-	keyTaken = '+'
-	keyFreed = '-'
+	keyTaken   = '+'
+	keyFreeing = '~'
+	keyFreed   = '-'
 )
+
+const keyTopic = "payments"
 
 // keyNote is a line of the file.
 type keyNote struct {
@@ -37,35 +37,20 @@ type keyNote struct {
 	key         string
 }
 
-func keysFile(tx *store.Tx) string { return tx.Store().AgentFile(tx.Agent(), "payments") }
+// String puts the key last, so that a line which was cut short is known by its short key.
+func (n keyNote) String() string { return fmt.Sprintf("%c%d %s", n.change, n.reservation, n.key) }
 
-// noteTaken must succeed before the reservation is committed.
-func noteTaken(tx *store.Tx, key string, reservation int64) error {
-	note := keyNote{change: keyTaken, reservation: reservation, key: key}
-	if err := note.appendTo(keysFile(tx)); err != nil {
-		return fmt.Errorf("noting a payment of `%s` outside the database: %w", tx.Agent(), err)
-	}
-	return nil
+// noteNow must succeed before the change is committed.
+func noteNow(tx *store.Tx, change byte, key string, reservation int64) error {
+	return tx.Notes(keyTopic).Add(keyNote{change: change, reservation: reservation, key: key}.String())
 }
 
-// noteFreedAfterCommit notes nothing if the release is undone or its commit fails.
-func noteFreedAfterCommit(tx *store.Tx, key string, reservation int64) {
-	note := keyNote{change: keyFreed, reservation: reservation, key: key}
-	path := keysFile(tx)
+// noteAfterCommit notes nothing if the change is undone or its commit fails.
+func noteAfterCommit(tx *store.Tx, change byte, key string, reservation int64) {
+	notes, note := tx.Notes(keyTopic), keyNote{change: change, reservation: reservation, key: key}
 	tx.AfterCommit(func() {
-		_ = note.appendTo(path) // without the note the key stays taken, which is the safe side
+		_ = notes.Add(note.String()) // without the note a recovery errs on the safe side
 	})
-}
-
-func (n keyNote) appendTo(path string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	// The line's end comes first, so that a write which was cut short spoils no later one.
-	// The key comes last, so that such a line is known by its short key.
-	_, err = fmt.Fprintf(file, "\n%c%d %s", n.change, n.reservation, n.key)
-	return errors.Join(err, file.Close())
 }
 
 // parseKeyNote reports false for a line that was cut short.
@@ -84,41 +69,22 @@ func parseKeyNote(line string) (keyNote, bool) {
 	return keyNote{change: line[0], reservation: reservation, key: key[:keyLength]}, true
 }
 
-// takenKeys returns the keys that the file shows as reserved or settled.
-func takenKeys(tx *store.Tx) ([]string, error) {
-	file, err := os.Open(keysFile(tx))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	takenBy := map[string]int64{}
-	lines := bufio.NewScanner(file)
-	for lines.Scan() {
-		note, whole := parseKeyNote(lines.Text())
-		switch {
-		case !whole:
-		case note.change == keyTaken:
-			takenBy[note.key] = note.reservation
-		case note.change == keyFreed && takenBy[note.key] <= note.reservation:
-			delete(takenBy, note.key)
+// keyNotes holds the note that stands for each key.
+type keyNotes map[string]keyNote
+
+func readKeyNotes(tx *store.Tx) (keyNotes, error) {
+	notes := keyNotes{}
+	err := tx.Notes(keyTopic).Each(func(line string) {
+		note, whole := parseKeyNote(line)
+		if whole && (note.change == keyTaken || note.reservation >= notes[note.key].reservation) {
+			notes[note.key] = note
 		}
-	}
-	return slices.Sorted(maps.Keys(takenBy)), lines.Err()
+	})
+	return notes, err
 }
 
-// restoreKeys books as paid each key that was taken in records which are lost.
-func restoreKeys(tx *store.Tx) error {
-	keys, err := takenKeys(tx)
-	if err != nil {
-		return err
-	}
-	for _, key := range keys {
-		err := post(tx, Entry{Kind: KindLost, Key: key})
-		if err != nil && !errors.Is(err, ErrDuplicate) { // a duplicate is a key that the database still has
-			return err
-		}
-	}
-	return nil
+// taken returns the keys that are reserved or settled, in order.
+func (notes keyNotes) taken() []string {
+	keys := slices.Sorted(maps.Keys(notes))
+	return slices.DeleteFunc(keys, func(key string) bool { return notes[key].change == keyFreed })
 }

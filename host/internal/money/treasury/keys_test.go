@@ -37,7 +37,7 @@ func newHookedBooks(t *testing.T) *hookedBooks {
 
 func (b *books) expectTaken(want ...string) {
 	b.t.Helper()
-	if got := storetest.Read(b.t, b.store, b.agent, takenKeys); !slices.Equal(got, want) {
+	if got := storetest.Read(b.t, b.store, b.agent, readKeyNotes).taken(); !slices.Equal(got, want) {
 		b.t.Errorf("the file shows %v as taken, want %v", got, want)
 	}
 }

@@ -45,6 +45,7 @@ const (
 	KindUnpledge  Kind = "unpledge"
 	KindEndow     Kind = "endow"
 	KindRecovered Kind = "recovered"
+	KindRepay     Kind = "repay" // of an overdraft
 )
 
 // The kinds of entry that move none. They are in the ledger so that it alone can rebuild the totals.
@@ -54,8 +55,9 @@ const (
 	KindViolation Kind = "violation"
 	KindApproved  Kind = "approved"
 	KindRejected  Kind = "rejected"
-	KindWarned    Kind = "warned" // the owner was told that the agent is about to die
-	KindLost      Kind = "lost"   // a key was paid in records that are lost
+	KindWarned    Kind = "warned"    // the owner was told that the agent is about to die
+	KindLost      Kind = "lost"      // a key was paid in records that are lost
+	KindOverdrawn Kind = "overdrawn" // a reservation that is open again was given back and spent in lost records
 )
 
 // Entry is a line of the ledger. It takes Amount from one account and adds it to another, or names neither.
@@ -180,41 +182,4 @@ func Rebuild(tx *store.Tx) error {
 		return err
 	}
 	return keep(tx, totals, now)
-}
-
-// Restore raises the books of a store that has lost records to the totals of its checkpoint. What was spent in the gap
-// counts against the caps and against every budget, since nothing says which it came from. What came in counts as capital.
-// The references that were paid in the gap stay paid.
-func Restore(tx *store.Tx, checkpoint audit.Totals) error {
-	totals, now, err := open(tx)
-	if err != nil {
-		return err
-	}
-	lost := max(checkpoint.SpentTotal-totals.spentTotal(), 0)
-	lostInLastDay := min(lost, checkpoint.SpentToday)
-	// The rest is dated a day ago, out of the daily cap, but the ledger's time never runs backwards.
-	earlier := now.Add(-day)
-	if earlier.Before(totals.Clock) {
-		earlier = totals.Clock
-	}
-	entries := []Entry{
-		{Kind: KindRecovered, From: Capital, To: Spent, Amount: lost - lostInLastDay, Time: earlier},
-		{Kind: KindRecovered, From: Capital, To: Spent, Amount: lostInLastDay},
-		{Kind: KindRecovered, From: Capital, To: Available, Amount: checkpoint.Balance - totals.Available},
-		{Kind: KindRecovered, From: Available, To: Capital, Amount: totals.Available - checkpoint.Balance},
-	}
-	for _, e := range entries {
-		if e.Amount <= 0 {
-			continue
-		}
-		if err := post(tx, e); err != nil {
-			return err
-		}
-	}
-	for range checkpoint.Violations - int64(totals.Violations) {
-		if err := CountViolation(tx); err != nil {
-			return err
-		}
-	}
-	return restoreKeys(tx)
 }

@@ -101,6 +101,11 @@ func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, terms *Terms, 
 		return err
 	}
 	s.Duplicate, s.PayeeToday, s.PayeeIsNew = row.Duplicate, row.Today, row.Settled == 0
+	if !s.Duplicate {
+		if s.Duplicate, err = terms.heldByForebear(tx, p); err != nil {
+			return err
+		}
+	}
 	screening, err := sanctions.Screen(tx, p.Payee)
 	s.Listed = screening.Listed
 	if p.Bound || terms.Wallet != PlayMoney {

@@ -19,9 +19,16 @@ func KeyOf(tx *store.Tx, p *gate.Payment) (string, error) {
 
 const keyLength = 32
 
-// keyOf is the same for the whole lineage, so that no relative can pay a reference again.
-func (t *Terms) keyOf(p *gate.Payment) string {
-	sum := sha256.Sum256([]byte("agentl payment\x00" + t.Founder + "\x00" + t.Salt + "\x00" + p.Identity()))
+// KeySpace is what a payment's key is made from, besides its payee and reference.
+// It is the same for a whole lineage, so that no relative can pay a reference again.
+type KeySpace struct {
+	Founder string `json:"founder"`
+	// Salt keeps a payee and a reference from being guessed from their key. The first one that is adopted stays.
+	Salt string `json:"salt"`
+}
+
+func (k KeySpace) keyOf(p *gate.Payment) string {
+	sum := sha256.Sum256([]byte("agentl payment\x00" + k.Founder + "\x00" + k.Salt + "\x00" + p.Identity()))
 	return hex.EncodeToString(sum[:keyLength/2])
 }
 
@@ -42,7 +49,7 @@ func Reserve(tx *store.Tx, p *gate.Payment) (key string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return key, noteTaken(tx, key, totals.Entries)
+	return key, noteNow(tx, keyTaken, key, totals.Entries)
 }
 
 // Settle turns a reservation into spending. Settling it again changes nothing.
@@ -69,8 +76,11 @@ func Release(tx *store.Tx, key string) error {
 	if err := post(tx, held.closedBy(KindRelease, Available)); err != nil {
 		return err
 	}
-	noteFreedAfterCommit(tx, key, held.Number)
-	return nil
+	if err := repayOverdraft(tx, held.Amount); err != nil {
+		return err
+	}
+	noteAfterCommit(tx, keyFreed, key, held.Number)
+	return noteNow(tx, keyFreeing, key, held.Number)
 }
 
 // heldPayment is the entry that reserved a payment, and how that stands.

@@ -24,11 +24,12 @@ type Terms struct {
 	// Wallet is PlayMoney, or names a chain.
 	Wallet string `json:"wallet"`
 
-	// Founder and Generation are fixed at birth, and Adopt ignores them. A founder is generation 0.
-	Founder    string `json:"founder"`
-	Generation int    `json:"generation"`
-	// Salt keeps a payee and a reference from being guessed from their key. The first one that is adopted stays.
-	Salt string `json:"salt"`
+	// The key space and Generation are fixed at birth, but for a first salt. A founder is generation 0.
+	KeySpace
+	Generation int `json:"generation"`
+	// Forebears are set by Succeed alone.
+	Forebears      []Forebear `json:"forebears,omitempty"`
+	ForebearsKnown bool       `json:"forebears_known,omitempty"`
 }
 
 // Strategy is a line of business with its budget for the agent's life.
@@ -65,6 +66,7 @@ var storedTerms = store.Hot[Terms]{
 func CurrentTerms(tx *store.Tx) (Terms, error) { return storedTerms.Get(tx) }
 
 // Adopt puts terms in force. It refuses to raise a cap, or to change the wallet of an agent that has held money.
+// A cap that a forebear had lower stays as low.
 // Signing adopts an agent's terms, and so must the start of a run of one that is not signed.
 func Adopt(tx *store.Tx, terms Terms) error {
 	current, err := storedTerms.Get(tx)
@@ -72,6 +74,8 @@ func Adopt(tx *store.Tx, terms Terms) error {
 		return err
 	}
 	terms.Founder, terms.Generation, terms.Salt = current.Founder, current.Generation, cmp.Or(current.Salt, terms.Salt)
+	terms.Forebears, terms.ForebearsKnown = current.Forebears, current.ForebearsKnown
+	terms.lowerCaps()
 	if reflect.DeepEqual(terms, current) {
 		return nil
 	}

@@ -28,7 +28,9 @@ type Totals struct {
 	Entries    int64                     `json:"entries"`
 	Strategies map[string]StrategyTotals `json:"strategies"`
 	// Untraced is spending that a recovery could not put to a strategy.
-	Untraced   value.Money `json:"untraced"`
+	Untraced value.Money `json:"untraced"`
+	// Overdraft is the part of Reserved that lost records gave back and spent. See restore.go.
+	Overdraft  value.Money `json:"overdraft,omitzero"`
 	Violations int         `json:"violations"`
 	Approved   int         `json:"approved"`
 	Rejected   int         `json:"rejected"`
@@ -160,6 +162,10 @@ func apply(tx *store.Tx, t *Totals, e *Entry) error {
 		t.trackHold(e)
 	case KindRecovered:
 		t.Untraced += t.gone() - goneBefore
+	case KindOverdrawn:
+		t.Overdraft += e.Amount
+	case KindRepay:
+		t.Overdraft -= e.Amount
 	case KindViolation:
 		t.Violations++
 	case KindApproved:

@@ -238,7 +238,9 @@ func TestRestoreKeepsTheCheckpointsTotals(t *testing.T) {
 	b := newBooks(t, 1000*dollar)
 	b.wait(5 * day)
 	b.update(func(tx *store.Tx) error {
-		return Restore(tx, audit.Totals{Balance: 300 * dollar, SpentToday: 490 * dollar, SpentTotal: 700 * dollar, Violations: 2})
+		kept := audit.Totals{Balance: 300 * dollar, SpentToday: 490 * dollar, SpentTotal: 700 * dollar, Violations: 2}
+		_, err := Restore(tx, &audit.Gap{Kept: audit.AgentState{Totals: kept}})
+		return err
 	})
 	if s := b.snapshot(nil); s.Balance != 300*dollar || s.SpentToday != 490*dollar || s.SpentTotal != 700*dollar || s.Violations != 2 {
 		t.Errorf("%+v", s)

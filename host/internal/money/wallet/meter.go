@@ -57,7 +57,7 @@ func Restore(tx *store.Tx, lastDay, lifetime value.Money) error {
 	}
 	recent := min(lastDay, lifetime-m.Lifetime)
 	m.Lifetime = lifetime - recent
-	m.count(tx, "restored up to "+lifetime.Decimal(), recent)
+	m.count(tx, fmt.Sprint("restored up to ", lifetime.Decimal(), " at ", tx.Now().UnixMicro()), recent)
 	return nil
 }
 

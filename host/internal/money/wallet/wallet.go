@@ -102,7 +102,11 @@ func guard(ctx context.Context, s *store.Store, order gate.Order, carry func() g
 }
 
 // Release frees a payment that the owner says was never made, both in the wallet's records and in the treasury.
+// It frees nothing if lost records made another attempt at that payment, which the owner's word does not cover.
 func Release(tx *store.Tx, key string) error {
+	if lost, err := treasury.IsLost(tx, key); err != nil || lost {
+		return err
+	}
 	signed, err := lastTransfer(tx, key)
 	if err != nil {
 		return err

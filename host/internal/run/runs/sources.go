@@ -42,3 +42,13 @@ func digestOf(bundle []byte) string {
 	sum := sha256.Sum256(bundle)
 	return hex.EncodeToString(sum[:])
 }
+
+// Sources returns every source that the agent was opened with.
+func Sources(tx *store.Tx) ([]Source, error) {
+	digests, err := store.All[string](tx, `SELECT digest FROM run_sources WHERE agent = $1`, tx.Agent())
+	sources := make([]Source, len(digests))
+	for i := 0; i < len(digests) && err == nil; i++ {
+		sources[i], err = LoadSource(tx, digests[i])
+	}
+	return sources, err
+}

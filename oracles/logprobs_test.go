@@ -95,6 +95,23 @@ func TestFirstTokens(t *testing.T) {
 	}
 }
 
+func TestAFaultyListOfAlternativesRaisesNoProbability(t *testing.T) {
+	const half = `{"token":"A","logprob":-0.6931471805599453}`
+	for listed, want := range map[string]string{
+		half + "," + half: "trade=water@0.5/",
+		`{"token":"The","logprob":0},{"token":"A","logprob":0}`:     "trade=water@0.5/",
+		half + `,{"token":"B","logprob":null},{"token":"C"}`:        "trade=water@0.5/",
+		`{"token":"A","logprob":0.04}`:                              "not those of a distribution",
+		`{"token":"A","logprob":"-0.1"}`:                            "not those of a distribution",
+		`{"token":"A","logprob":null},{"token":"B","logprob":null}`: "the server returns no log-probabilities",
+	} {
+		body := `{"choices":[{"message":{"content":"A"},"logprobs":{"content":[{"top_logprobs":[` + listed + `]}]}}]}`
+		oracle := answering(t, oracles.Config{Name: "logprobs", Orders: 1}, func(value.Value) (int, string) { return 200, body })
+		exchange := consult(t, oracle, about(note, trade))
+		expectIn(t, spell(exchange.Reply)+exchange.Cause(), want)
+	}
+}
+
 func TestHiddenMassNeverRaisesAProbability(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		weights := rapid.SliceOfN(rapid.Float64Range(0.001, 1), 2, 8).Draw(t, "weights")

@@ -2,6 +2,7 @@ package logprobs
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/value"
@@ -40,7 +41,7 @@ func readSample(chat *openai.Chat, result *wire.Result, options, rotation int) *
 	tokens := wire.At(result.Body, "choices", "logprobs", "content")
 	alternatives := wire.At(tokens, "top_logprobs").Items()
 	switch {
-	case len(alternatives) > 0:
+	case slices.ContainsFunc(alternatives, hasLogprob):
 	case completion.Text == "": // a model that ends at once may do so for this input alone
 		client.Fail(result, wire.Unusable, "the reply holds no text and no log-probabilities")
 		return nil
@@ -60,29 +61,40 @@ func readSample(chat *openai.Chat, result *wire.Result, options, rotation int) *
 	return read
 }
 
-// letterMass adds up the spellings of each letter, such as "A" and " A".
+// hasLogprob is false for null, which stands for minus infinity in JSON.
+func hasLogprob(alternative value.Value) bool {
+	given := alternative.Field("logprob")
+	return given.Defined() && given.Kind() != value.KindNull
+}
+
+// letterMass adds up the spellings of each letter, such as "A" and " A". A token that is listed twice counts once.
 func letterMass(alternatives []value.Value, letters int) (mass []float64, sound bool) {
+	// Servers round, so a logarithm may be a little over 0, and a sum a little over 1.
+	const mostLogprob, mostSum = 0.001, 1.05
 	mass = make([]float64, letters)
+	seen := map[string]bool{}
+	total := 0.0
 	for _, alternative := range alternatives {
-		given := alternative.Field("logprob")
-		if given.Kind() == value.KindNull { // JSON has no minus infinity
+		token := alternative.Field("token").Str()
+		if seen[token] || !hasLogprob(alternative) {
 			continue
 		}
-		logprob, isNumber := oracle.Number(given)
-		if !isNumber {
+		seen[token] = true
+		logprob, isNumber := oracle.Number(alternative.Field("logprob"))
+		if !isNumber || logprob > mostLogprob {
 			return nil, false
 		}
+		total += math.Exp(logprob)
 		// Some servers show a token as their vocabulary spells it, with ▁ or Ġ for the space.
-		token := strings.Trim(alternative.Field("token").Str(), " \t\n▁Ġ().:*")
-		if len(token) == 1 && token[0] >= 'A' && int(token[0]-'A') < letters {
-			mass[token[0]-'A'] += math.Exp(logprob)
+		letter := strings.Trim(token, " \t\n▁Ġ().:*")
+		if len(letter) == 1 && letter[0] >= 'A' && int(letter[0]-'A') < letters {
+			mass[letter[0]-'A'] += math.Exp(logprob)
 		}
 	}
-	// Servers round, so a sum may be a little over 1.
-	const mostRounding = 0.05
-	total := oracle.Sum(mass)
+	sound = oracle.Sum(mass) <= mostSum
+	// A letter never has more than its share of all that is listed.
 	for i := range mass {
 		mass[i] /= max(1, total)
 	}
-	return mass, total <= 1+mostRounding
+	return mass, sound
 }

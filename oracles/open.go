@@ -100,6 +100,9 @@ func (c Config) clients() ([]*wire.Client, error) {
 	if err := CheckName(c.Name); err != nil {
 		return nil, err
 	}
+	if c.Queues == nil {
+		c.Queues = new(Queues)
+	}
 	kind, model, _ := strings.Cut(c.Name, ":")
 	model = cmp.Or(model, c.Model)
 	switch kind {
@@ -139,7 +142,7 @@ func (c Config) client(kind, model string, price *Price) (*wire.Client, error) {
 		return nil, err
 	}
 	client := &wire.Client{
-		Service: service, Endpoint: endpoint, Token: c.Token, HTTP: c.httpClient(),
+		Service: service, Endpoint: endpoint, Token: c.Token, HTTP: c.httpClient(), Queues: c.Queues,
 		Model: cmp.Or(model, c.getenv(service.ModelVariable), service.Model), Timeout: cmp.Or(c.Timeout, defaultTimeout),
 	}
 	if price != nil {

@@ -34,6 +34,8 @@ type (
 	Price = wire.Price
 	// Endpoint is where a provider is called, and with which key.
 	Endpoint = wire.Endpoint
+	// Queues knows which requests are waiting at each server. The zero value is ready for use.
+	Queues = wire.Queues
 )
 
 // The bounds of Config.CalibrationTemperature.
@@ -61,6 +63,8 @@ type Config struct {
 	CalibrationTemperature float64
 	// Timeout bounds one attempt, from the time that the service last answered anyone. It is 30 seconds by default.
 	Timeout time.Duration
+	// Queues is shared by oracles that may call the same server, so that none times out while it waits behind another.
+	Queues *Queues
 	// Price is the model's, and for `hybrid` the writer's. Without it only TypeSafe's list price is known.
 	Price *Price
 	// Client makes the calls. Redirects are never followed.

@@ -34,6 +34,13 @@ func TestOnlyADeclineIsNoOutage(t *testing.T) {
 		{"openai", 200, `{"choices":[{"message":{"content":[{"type":"refusal","refusal":"said"}]}}]}`, declined},
 		{"openai", 403, `{"error":{"code":403,"message":"said"}}`, outage},
 		{"openai", 400, `<html>said: prompt is too long</html>`, outage},
+		{"openai", 400, `{"error":{"code":"content_filter","message":"said"}}`, declined},
+		{"anthropic", 413, `{"error":{"type":"request_too_large","message":"said"}}`, declined},
+		{"openai", 413, `<html>said: Request Entity Too Large</html>`, outage},
+		{"openai", 413, `{"error":{"code":"rate_limit_exceeded","message":"said: 6000 tokens a minute"}}`, outage},
+		{"openai", 503, `{"error":{"code":"content_filter","message":"said: the filter is down"}}`, outage},
+		{"openai", 400, `{"error":{"code":"content_filter_error","message":"said: the filter is down"}}`, outage},
+		{"logprobs", 403, `{"error":{"message":"said: you may not request logprobs from this model"}}`, rejected},
 		{"openai", 418, `said`, outage},
 		{"openai", 200, `{"error":"said"}`, outage},
 		{"openai", 200, `{"status":"said"}`, outage},
@@ -191,14 +198,18 @@ func TestAWideQuestionIsSplitForAServerThatRefusesIt(t *testing.T) {
 func TestWaitingInLineIsNoTimeOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		slot := make(chan struct{}, 1)
-		oracle := answering(t, oracles.Config{Name: "openai"}, func(value.Value) (int, string) {
+		serve := func(value.Value) (int, string) {
 			slot <- struct{}{}
 			time.Sleep(25 * time.Second)
 			<-slot
 			return 200, chat(`{"unsafe":true}`)
-		})
+		}
+		// One job asks a second model at the same server, as a shadow does.
+		var queues oracles.Queues
+		first := answering(t, oracles.Config{Name: "openai", Queues: &queues}, serve)
+		second := answering(t, oracles.Config{Name: "openai:second", Queues: &queues}, serve)
 		var jobs sync.WaitGroup
-		for range 8 {
+		for _, oracle := range append(slices.Repeat([]*oracles.Oracle{first}, 7), second) {
 			jobs.Go(func() {
 				for range 5 {
 					exchange := consult(t, oracle, about(note, unsafe))

@@ -60,7 +60,9 @@ func (s *oracleSet) chosen() (chosen []*chosenOracle) {
 
 // open gives the oracles the agent's model token in place of any key, so that a kill cuts them off.
 func (s *oracleSet) open(bindings *bind.Set) (err error) {
+	var queues oracles.Queues
 	for _, chosen := range s.chosen() {
+		chosen.config.Queues = &queues
 		chosen.config.Client, chosen.config.Token = bindings.ModelClient(), bindings.ModelToken()
 		chosen.Oracle, err = oracles.Open(chosen.config)
 		if err != nil {
@@ -112,7 +114,7 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	r.session.tally.exchanged(exchange, oracle.Scripted())
 	switch {
 	case exchange.Rejected:
-		r.session.outages.stop(exchange.Cause())
+		call.reject(exchange.Cause())
 	case exchange.Outage, exchange.Declined:
 		call.fail(exchange.Cause())
 	case exchange.Calls == 0 && !oracle.Scripted():

@@ -98,11 +98,16 @@ func (s *serviceCalls) failuresFrom(number, step int) (count int) {
 	return count
 }
 
-// stop ends the batch at once, for a failure that every call will meet.
-func (o *outages) stop(cause string) {
+// reject ends the batch at once, for a failure that every call is expected to meet. If the call has parked its run before,
+// the fault may be that record's alone, and so another one gets a turn first.
+func (c serviceCall) reject(cause string) {
+	o := c.outages
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.stopped == "" {
+	if c.retry && o.mayPostpone {
+		o.services[c.name].ended[c.number] = false
+		o.services[c.name].failedAgain = true
+	} else if o.stopped == "" {
 		o.stopped = cause
 	}
 }

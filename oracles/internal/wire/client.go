@@ -26,9 +26,9 @@ type Client struct {
 	Token    string        // sent in place of the key
 	Timeout  time.Duration // of one attempt
 	HTTP     *http.Client
+	Queues   *Queues
 
-	pace  pace
-	queue queue
+	pace pace
 }
 
 // AtVendor reports whether the client calls the vendor's own address, and not a server that imitates it.
@@ -52,7 +52,7 @@ type Result struct {
 	oracle.Exchange
 	// Body is the reply. It is undefined after a failure, whose cause is in the Exchange.
 	Body value.Value
-	// Complaint is the service's message, when it calls the request invalid. Another wording may then get through.
+	// Complaint is the service's message, when it calls the request invalid or forbids it. Another wording may then get through.
 	Complaint string
 
 	call Call
@@ -93,12 +93,13 @@ func (c *Client) Fail(result *Result, kind Kind, cause string) {
 }
 
 func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Value, *Failure) {
-	ctx, leave := c.queue.join(ctx, c.Timeout)
-	defer leave()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Endpoint.BaseURL+call.Path, bytes.NewReader(body))
 	if err != nil {
 		return value.Value{}, &Failure{Kind: Rejected, Cause: c.describe(ctx, err)}
 	}
+	queue := c.Queues.at(request.URL.Host)
+	ctx, leave := queue.join(ctx, c.Timeout)
+	defer leave()
 	if call.Header != nil {
 		request.Header = call.Header.Clone()
 	}
@@ -107,7 +108,7 @@ func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Val
 	if credential := cmp.Or(c.Token, c.Endpoint.Key); credential != "" {
 		request.Header.Set(c.Endpoint.Header, c.Endpoint.Prefix+credential)
 	}
-	response, err := c.HTTP.Do(request)
+	response, err := c.HTTP.Do(request.WithContext(ctx))
 	if err != nil {
 		return value.Value{}, &Failure{Kind: Down, Cause: c.describe(ctx, err)}
 	}
@@ -119,7 +120,7 @@ func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Val
 	case err != nil:
 		return value.Value{}, &Failure{Kind: Down, Cause: c.describe(ctx, err)}
 	}
-	c.queue.advance()
+	queue.advance()
 	reply, failure := c.decode(raw)
 	if failure != nil {
 		failure.Wait = retryAfter(response.Header)

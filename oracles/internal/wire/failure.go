@@ -108,7 +108,7 @@ func (c *Client) diagnose(response *http.Response, body []byte) *Failure {
 	if response.Header.Get("X-Should-Retry") == "false" && (failure.Kind == Down || failure.Kind == Limited) {
 		failure.Kind = Faulty
 	}
-	if problem.Status == http.StatusBadRequest || problem.Status == http.StatusUnprocessableEntity {
+	if slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity}, problem.Status) {
 		// A validation error names the parameter beside its message.
 		failure.complaint = oracle.Join("invalid", problem.Message, problem.Error.Field("param").Str(), places(problem.Error))
 	}
@@ -143,17 +143,22 @@ func kindOf(p Problem) Kind {
 
 // declines recognises the errors that are about the input: it is too long, or moderation refuses it.
 func declines(p Problem) bool {
-	if p.names("context_length_exceeded", "exceed_context_size", "max_tokens_exceeded", "request_too_large",
-		"content_filter", "content_policy_violation", "invalid_prompt") {
+	if !p.Error.Defined() { // a proxy's page, whose limit may be too low for every request
+		return false
+	}
+	if p.names("context_length_exceeded", "exceed_context_size", "max_tokens_exceeded", "request_too_large") {
 		return true
+	}
+	if p.names("content_filter", "content_policy_violation", "invalid_prompt") {
+		return p.Status/100 == 4 && !p.names("content_filter_") // a longer name, or a 5xx, says that the filter itself has failed
 	}
 	switch p.Status {
 	case http.StatusRequestEntityTooLarge:
-		return true
+		return !p.names("rate_limit") // an account's allowance, which the limit on the reply alone may pass
 	case http.StatusForbidden:
 		return len(At(p.Error, "metadata", "reasons").Items()) > 0
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
-		return p.Error.Defined() && Mentions(p.Message, "prompt is too long", "maximum context length",
+		return Mentions(p.Message, "prompt is too long", "maximum context length",
 			"exceeds the maximum number of tokens", "exceeds the available context size", "exceeds the context length")
 	}
 	return false

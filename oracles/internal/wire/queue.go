@@ -6,7 +6,15 @@ import (
 	"time"
 )
 
-// queue times the requests that are at one service. A server with one slot answers them in turn, so the last of eight
+// Queues holds a queue for each server, since clients with different models or formats may wait for the same slot.
+type Queues struct{ byHost sync.Map }
+
+func (q *Queues) at(host string) *queue {
+	found, _ := q.byHost.LoadOrStore(host, new(queue))
+	return found.(*queue)
+}
+
+// queue times the requests that are at one server. A server with one slot answers them in turn, so the last of eight
 // waits eight times as long as an answer takes. Its time-out therefore starts anew whenever another one is answered.
 //
 // That happens only as often as waiting in line can explain. Otherwise a request that hangs would never

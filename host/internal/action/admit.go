@@ -26,7 +26,7 @@ import (
 
 // admit passes an action through the gate. The permit works only if the verdict is Permitted, and that is on disk.
 func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend bool) (Receipt, gate.Permit, error) {
-	ctx = context.WithoutCancel(ctx)
+	interruptible, ctx := ctx, context.WithoutCancel(ctx)
 	run.RecordPreface()
 	tool, bound := e.Bindings.Tool(a.Name)
 	ad := &admission{Action: a, log: run.Log, row: run.Row, facts: gate.Facts{CanWait: a.CanWait, Resend: resend}}
@@ -50,7 +50,7 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 		Retry: resend, Now: a.Now, Delegation: a.RunsAgent,
 	}
 
-	err := e.Store.Update(ctx, run.Row.Agent, func(tx *store.Tx) error {
+	err := e.updateUncrowded(interruptible, run, &ad.wait, func(tx *store.Tx) error {
 		if err := e.Watcher.Check(tx); err != nil {
 			return err
 		}
@@ -81,6 +81,7 @@ type admission struct {
 	row     runs.Run
 	payment *gate.Payment
 	review  lineage.Review
+	wait    HoldWait
 
 	facts    gate.Facts
 	decision gate.Decision
@@ -166,6 +167,9 @@ func (ad *admission) loadTreasury(tx *store.Tx) error {
 	snapshot.Lessons = ad.Lessons
 	snapshot.Caps = snapshot.Caps.Lowest(ad.Rules.Constitution.Caps)
 	ad.facts.Treasury = &snapshot
+	if err := ad.checkCrowding(tx); err != nil {
+		return err
+	}
 
 	if ad.payment != nil && ad.isSecret(ad.Tool.Pays.Amount) {
 		for _, amount := range []value.Money{ad.payment.Amount, snapshot.RecentMax, snapshot.PayeeToday} {

@@ -94,7 +94,8 @@ type DoubtError struct{ why string }
 func (e *DoubtError) Error() string { return e.why }
 
 // Execute takes an action as far as it can go. After an error the run must stop: the action is in doubt,
-// the kill switch is on, or the store has failed. Cancelling ctx only ends a wait between two attempts.
+// the kill switch is on, or the store has failed. Cancelling ctx only ends a wait: between two attempts,
+// or for room in the books (crowding.go), which then fails with the cause of the cancelling.
 func (e *Executor) Execute(ctx context.Context, run *Recorder, a *Action) (Receipt, error) {
 	if a.InFlight != nil {
 		return e.resend(ctx, run, a, a.InFlight, 0)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,6 +49,9 @@ func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engin
 	receipt, err := r.agent.executor.Execute(r.ctx, r.Recorder, r.describe(call, inFlight))
 	if doubt, inDoubt := errors.AsType[*action.DoubtError](err); inDoubt {
 		return engine.Result{}, &parked{waitsFor: runs.ForResolve, why: doubt.Error()}
+	}
+	if err != nil && errors.Is(err, context.Cause(r.ctx)) {
+		return engine.Result{}, r.orInterrupted(err)
 	}
 	if err != nil {
 		return engine.Result{}, err

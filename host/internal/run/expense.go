@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/action"
@@ -15,13 +14,6 @@ import (
 
 // Where model use has a price, it is an expense. A request leaves only once the most that it can cost is held in
 // the books, on disk, so that the requests of all processes together cannot pass a cap or the balance.
-
-const (
-	// holdPoll is how often a request looks whether the requests in flight have left it room.
-	holdPoll = 20 * time.Millisecond
-	// holdPatience is how long it does so while the books do not move at all, as when a process is frozen.
-	holdPatience = 5 * time.Minute
-)
 
 // exchange asks an oracle, and pays for the answer. An agent that cannot afford the request has an outage.
 func (s *Session) exchange(ctx context.Context, oracle chosenOracle, query oracles.Query) (oracles.Exchange, error) {
@@ -54,33 +46,28 @@ func (s *Session) exchange(ctx context.Context, oracle chosenOracle, query oracl
 type holdAttempt struct {
 	number  int64
 	refusal string
-	// crowded says that there would be room if the requests in flight cost nothing. They usually cost a small part of their holds.
+	// crowded says that there would be room if the requests in flight cost nothing.
 	crowded bool
-	entries int64 // in the ledger
 }
 
 func (s *Session) awaitHold(ctx context.Context, oracle string, amount value.Money) (holdAttempt, error) {
-	var entries int64
-	var lastMove time.Time
+	var wait action.HoldWait
 	for {
 		var attempt holdAttempt
 		err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
-			attempt, err = s.tryHold(tx, oracle, amount)
+			attempt, err = s.tryHold(tx, &wait, oracle, amount)
 			return err
 		})
-		if attempt.entries != entries {
-			entries, lastMove = attempt.entries, time.Now()
-		}
-		if err != nil || !attempt.crowded || time.Since(lastMove) > holdPatience {
+		if err != nil || !attempt.crowded {
 			return attempt, err
 		}
-		if !action.Sleep(ctx, holdPoll) {
-			return attempt, context.Cause(ctx)
+		if err := wait.Pause(ctx); err != nil {
+			return attempt, err
 		}
 	}
 }
 
-func (s *Session) tryHold(tx *store.Tx, oracle string, amount value.Money) (attempt holdAttempt, err error) {
+func (s *Session) tryHold(tx *store.Tx, wait *action.HoldWait, oracle string, amount value.Money) (attempt holdAttempt, err error) {
 	if err := treasury.ChargeOrphanedHolds(tx, s.pass.Holder); err != nil {
 		return attempt, err
 	}
@@ -93,8 +80,9 @@ func (s *Session) tryHold(tx *store.Tx, oracle string, amount value.Money) (atte
 		attempt.number, err = treasury.TakeHold(tx, amount, oracle, s.pass.Holder)
 		return attempt, err
 	}
-	totals, err := treasury.CurrentTotals(tx)
-	snapshot.Spend("", -totals.Held())
-	crowded := snapshot.Afford(amount).Verdict == gate.Permitted
-	return holdAttempt{refusal: decision.Why, crowded: crowded, entries: totals.Entries}, err
+	attempt.refusal = decision.Why
+	attempt.crowded, err = wait.Crowded(tx, snapshot, func(unheld *gate.Snapshot) bool {
+		return unheld.Afford(amount).Verdict == gate.Permitted
+	})
+	return attempt, err
 }

@@ -2,7 +2,9 @@ package bind
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,4 +97,75 @@ func BenchmarkAppendFrom64Runs(b *testing.B) {
 		})
 	}
 	runs.Wait()
+}
+
+func TestAppendKeepsTheLinesOfAnotherProgram(t *testing.T) {
+	const keys = 200
+	var path string
+	var theirs []string
+	// The fence is asked between the announcing of a line and its writing, which is where another program does most harm.
+	interject := func() error {
+		theirs = append(theirs, fmt.Sprintf(`{"theirs":%d}`, len(theirs)))
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err == nil {
+			_, err = file.WriteString(theirs[len(theirs)-1] + "\n")
+			file.Close()
+		}
+		return err
+	}
+	s := open(t, Config{Host: resolve(t, `tools.log.append = "log.jsonl"`, nil), Fence: interject})
+	path = filepath.Join(s.host.Dir, "log.jsonl")
+	for _, retry := range []bool{false, true} {
+		for key := range keys {
+			if report := appendLine(s, key, `{"a":1}`, retry); report.Ending != gate.Done {
+				t.Fatal(report.Detail)
+			}
+		}
+	}
+	content, _ := os.ReadFile(path)
+	got := strings.Fields(string(content))
+	others := slices.DeleteFunc(slices.Clone(got), func(line string) bool { return line == `{"a":1}` })
+	if len(got)-len(others) != keys || !slices.Equal(others, theirs) {
+		t.Errorf("the file holds %d of our %d lines, and %d of their %d", len(got)-len(others), keys, len(others), len(theirs))
+	}
+}
+
+// withKeys opens an output that has these lines and this key file.
+func withKeys(t *testing.T, lines string, entries ...entry) (s *Set, path string) {
+	s = open(t, Config{Host: resolve(t, `tools.log.append = "log.jsonl"`, nil)})
+	var keys []byte
+	for _, e := range entries {
+		keys = e.appendTo(keys)
+	}
+	path = filepath.Join(s.host.Dir, "log.jsonl")
+	keysPath := filepath.Join(s.host.Dir, ".log.jsonl.keys")
+	if err := errors.Join(os.WriteFile(path, []byte(lines), 0o600), os.WriteFile(keysPath, keys, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return s, path
+}
+
+func TestAppendGoesOnFromAKeyFileOfFormat1(t *testing.T) {
+	const text = `{"a":1}` + "\n"
+	at := func(key string, offset int64) entry {
+		return entry{key: keyOf(&line{key: "\x00" + key}), offset: offset, length: 8, sum: crc32.ChecksumIEEE([]byte(text))}
+	}
+	// Keys 0 and 2 were written. Key 1 crashed before its line, whose place went to key 2, and key 3 crashed halfway.
+	s, path := withKeys(t, text+text+`{"a`, at("0", 0), at("1", 8), at("2", 8), at("3", 16))
+	for _, step := range []struct{ key, lines int }{{0, 2}, {1, 3}, {2, 3}, {3, 4}, {1, 4}, {0, 4}} {
+		report := appendLine(s, step.key, text, true)
+		content, _ := os.ReadFile(path)
+		if report.Ending != gate.Done || strings.ReplaceAll(string(content), " ", "") != strings.Repeat(text, step.lines) {
+			t.Fatalf("after key %d the file holds %q: %s", step.key, content, report.Detail)
+		}
+	}
+}
+
+func TestAppendRefusesAKeyFileOfALaterFormat(t *testing.T) {
+	s, path := withKeys(t, "{}\n", entry{key: markKey, offset: keysFormat + 1})
+	report := appendLine(s, 0, `{"a":1}`, false)
+	content, _ := os.ReadFile(path)
+	if report.Ending != gate.Unavailable || !strings.Contains(report.Detail, "later version") || string(content) != "{}\n" {
+		t.Errorf("%+v, and the file holds %q", report, content)
+	}
 }

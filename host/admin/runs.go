@@ -91,6 +91,9 @@ func (s *State) Resolve(ctx context.Context, id string, finding Finding) (tool s
 	if err != nil {
 		return "", err
 	}
+	if err := s.awaitHolder(ctx, id); err != nil {
+		return "", err
+	}
 	err = s.withRun(ctx, id, func(tx *store.Tx, run runs.Run) error {
 		if finding.Lease != nil && *finding.Lease != run.Lease {
 			return ErrMovedOn

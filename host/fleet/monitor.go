@@ -76,7 +76,7 @@ func (w *Worker) Monitor() http.Handler {
 	mux.HandleFunc("GET /healthz", func(reply http.ResponseWriter, request *http.Request) {
 		ctx, cancel := context.WithTimeout(request.Context(), probeTimeout)
 		defer cancel()
-		if w.store.Pool().Ping(ctx) != nil || w.metrics.cutOff.Load() {
+		if w.metrics.cutOff.Load() || w.store.Pool().Ping(ctx) != nil || w.store.Probe(ctx) != nil {
 			http.Error(reply, "the database cannot be used", http.StatusServiceUnavailable)
 			return
 		}

@@ -39,6 +39,7 @@ type Executor struct {
 	Watcher  *kill.Watcher
 	Bindings *bind.Set
 	Wallet   wallet.Wallet
+	Fence    *Fence
 	// Warn is told of what goes wrong without stopping anything.
 	Warn func(string)
 }
@@ -97,6 +98,7 @@ func (e *DoubtError) Error() string { return e.why }
 // the kill switch is on, or the store has failed. Cancelling ctx only ends a wait: between two attempts,
 // or for room in the books (crowding.go), which then fails with the cause of the cancelling.
 func (e *Executor) Execute(ctx context.Context, run *Recorder, a *Action) (Receipt, error) {
+	defer e.Fence.Enter(run.Row)()
 	if a.InFlight != nil {
 		return e.resend(ctx, run, a, a.InFlight, 0)
 	}
@@ -120,7 +122,7 @@ func (e *Executor) Execute(ctx context.Context, run *Recorder, a *Action) (Recei
 
 // carryOut takes a permit to whatever does the work.
 func (e *Executor) carryOut(run *Recorder, a *Action, permit gate.Permit) gate.Result {
-	ctx := e.Watcher.Context()
+	ctx := e.Fence.Guard(e.Watcher.Context(), run.Row)
 	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Result {
 		return e.Bindings.Carry(ctx, permit, a.Senses)
 	}

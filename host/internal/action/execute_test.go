@@ -53,7 +53,11 @@ func newDesk(t *testing.T, sell bind.ToolFunc) *desk {
 		return nil
 	})
 	run.Log.Run = run.Row.ID
-	return &desk{t: t, executor: &Executor{Store: s, Watcher: watcher, Bindings: bindings}, run: run}
+	fence, err := NewFence(t.Context(), s, agent)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &desk{t: t, executor: &Executor{Store: s, Watcher: watcher, Bindings: bindings, Fence: fence}, run: run}
 }
 
 func (d *desk) execute(tool *ast.Tool, idempotent bool) (Receipt, error) {

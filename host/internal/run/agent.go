@@ -198,9 +198,14 @@ func (a *Agent) connect(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
+	a.executor.Fence, err = action.NewFence(ctx, a.store, a.id)
+	if err != nil {
+		return err
+	}
 	config := bind.Config{
 		Host: a.live, Program: a.current.Load().project.Program, Secrets: []string{a.store.Dir(), keyPath},
 		Tools: a.config.Tools, Sensors: a.config.Sensors, Idempotent: a.config.Idempotent, Providers: a.oracles.endpoints,
+		Fence: a.executor.Fence.Check,
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.current.Load().project.Files)) {
 		config.Rules = append(config.Rules, filepath.Join(dir, name))
@@ -218,7 +223,7 @@ func (a *Agent) connect(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	a.closers = append(a.closers, a.executor.Watcher.Close)
+	a.closers = append(a.closers, a.executor.Watcher.Close, a.executor.Fence.Patrol(a.executor.Watcher.Halt))
 	node := a.executor.Bindings.Client(a.live.Wallet.RPC, a.live.Wallet.Network)
 	a.executor.Wallet, err = wallet.Open(ctx, a.store, a.id, a.live.Wallet, node)
 	return err

@@ -27,7 +27,7 @@ type database interface {
 	makeFlag(tx *Tx, state, label string) error
 	setFlag(ctx context.Context, agent, state string) error
 
-	register(ctx context.Context, id string) (leave func(), err error)
+	register(ctx context.Context, p *presence) (leave func(), err error)
 	present(tx *Tx, id string) (bool, error)
 }
 

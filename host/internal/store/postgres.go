@@ -29,6 +29,8 @@ type postgresDB struct {
 	pool   *pgxpool.Pool
 	writer *pgx.Conn
 	stamps map[string]int64 // what this process last wrote into each lock
+	// followsPrimary says that new connections pass over a server that cannot be written. See failover.go.
+	followsPrimary bool
 }
 
 // Pool returns the connections of a PostgreSQL store, and nil for a folder.
@@ -70,12 +72,9 @@ func (s *Store) openPostgres(ctx context.Context, url string) error {
 	if !setsPoolSize(url) {
 		config.MaxConns = 10
 	}
-	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
-	if err != nil {
-		return err
-	}
-	s.db = &postgresDB{pool: pool}
-	if err := pool.Ping(ctx); err != nil {
+	db := &postgresDB{}
+	s.db = db
+	if err := db.connect(ctx, config); err != nil {
 		return err
 	}
 	if err := s.migrate(ctx); err != nil {
@@ -145,7 +144,11 @@ func (db *postgresDB) beginWrite(ctx context.Context, agents []string) (conn, lo
 		if err := db.connectWriter(ctx); err != nil {
 			return lockInfo{}, err
 		}
-		return db.lock(ctx, agents)
+		held, err := db.lock(ctx, agents)
+		if db.isStandby(err) {
+			db.writer.Close(ctx)
+		}
+		return held, db.leaveStandby(err)
 	})
 	return &postgresConn{Conn: db.writer}, held, err
 }
@@ -208,7 +211,9 @@ func (db *postgresDB) makeFlag(tx *Tx, word, _ string) error {
 
 func (db *postgresDB) setFlag(ctx context.Context, agent, word string) error {
 	_, err := persist(ctx, db, func() (pgconn.CommandTag, error) {
-		return db.pool.Exec(ctx, `INSERT INTO store_flags (id, word) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET word = $2`, agent, word)
+		const upsert = `INSERT INTO store_flags (id, word) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET word = $2`
+		tag, err := db.pool.Exec(ctx, upsert, agent, word)
+		return tag, db.leaveStandby(err)
 	})
 	return err
 }
@@ -219,7 +224,10 @@ func (*postgresDB) dialect(schema string) string { return schema }
 func (*postgresDB) guidePlanner(*Tx) error { return nil }
 
 // classify goes by the SQLSTATE codes of PostgreSQL's manual.
-func (*postgresDB) classify(err error) error {
+func (db *postgresDB) classify(err error) error {
+	if db.isStandby(err) {
+		return ErrUnreachable // the primary is elsewhere, or is about to be promoted
+	}
 	failure, answered := errors.AsType[*pgconn.PgError](err)
 	if !answered {
 		_, network := errors.AsType[net.Error](err)
@@ -232,7 +240,7 @@ func (*postgresDB) classify(err error) error {
 	switch code := failure.Code; {
 	case code == "53100":
 		return ErrFull
-	case code == "25006", code == "42501":
+	case code == readOnlyTransaction, code == "42501":
 		return ErrReadOnly
 	case code == "XX001", code == "XX002":
 		return ErrDamaged
@@ -250,5 +258,7 @@ func (db *postgresDB) close() {
 	if db.writer != nil {
 		db.writer.Close(context.Background())
 	}
-	db.pool.Close()
+	if db.pool != nil {
+		db.pool.Close()
+	}
 }

@@ -199,12 +199,14 @@ func TestAFullStoreSaysSoAndRecovers(t *testing.T) {
 }
 
 func TestAReadOnlyStoreSaysSo(t *testing.T) {
-	s := withTable(t, storetest.Open(t))
-	freeze := `PRAGMA query_only = ON`
-	if s.Pool() != nil {
-		freeze = `SET default_transaction_read_only = on`
+	place := storetest.New(t)
+	s := withTable(t, place.Open(t))
+	if s.Pool() == nil {
+		_ = s.Update(t.Context(), "a", exec(`PRAGMA query_only = ON`))
+	} else {
+		storetest.Update(t, s, "a", exec(`ALTER DATABASE `+s.Pool().Config().ConnConfig.Database+` SET default_transaction_read_only = on`))
+		s = place.Open(t)
 	}
-	_ = s.Update(t.Context(), "a", exec(freeze))
 	if err := s.Update(t.Context(), "a", addNext); !errors.Is(err, store.ErrReadOnly) {
 		t.Errorf("got %v", err)
 	}
@@ -264,4 +266,13 @@ func TestSQLiteUsesEveryIndex(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAWriterLeavesAConnectionThatHasBecomeReadOnly(t *testing.T) {
+	s := withTable(t, storetest.Open(t))
+	if s.Pool() == nil {
+		t.Skip("only PostgreSQL has standbys")
+	}
+	storetest.Update(t, s, "a", exec(`SET default_transaction_read_only = on`))
+	storetest.Update(t, s, "a", addNext)
 }

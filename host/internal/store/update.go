@@ -38,9 +38,25 @@ func (s *Store) UpdateInBulk(ctx context.Context, agents []string, fn func(*Tx) 
 	return s.write(ctx, &request{agents: agents, fn: fn, alone: true})
 }
 
+type conditionKey struct{}
+
+// WithCondition returns a context under which every Update first runs check, in the same transaction, and fails if that does.
+func WithCondition(ctx context.Context, check func(*Tx) error) context.Context {
+	return context.WithValue(ctx, conditionKey{}, check)
+}
+
 func (s *Store) write(ctx context.Context, r *request) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if check, conditional := ctx.Value(conditionKey{}).(func(*Tx) error); conditional {
+		fn := r.fn
+		r.fn = func(tx *Tx) error {
+			if err := check(tx); err != nil {
+				return err
+			}
+			return fn(tx)
+		}
 	}
 	leads, err := s.writer.await(ctx, r)
 	if err != nil {

@@ -71,7 +71,8 @@ func Watch(ctx context.Context, s *store.Store, agent string, teardown func() (u
 	return w, nil
 }
 
-// Err is nil until the watcher stops, and then an *Error or ErrClockJump. It is one atomic load: call it at every step.
+// Err is nil until the watcher stops, and then an *Error, ErrClockJump or what Halt was given.
+// It is one atomic load: call it at every step.
 func (w *Watcher) Err() error {
 	if err := w.stopped.Load(); err != nil {
 		return *err
@@ -112,6 +113,9 @@ func (w *Watcher) Check(tx *store.Tx) error {
 	}
 	return w.stop(err)
 }
+
+// Halt stops the watcher for a cause of the caller's. The agent lives on, and can be opened again.
+func (w *Watcher) Halt(cause error) { _ = w.stop(cause) }
 
 // Context is cancelled when the watcher stops, with Err as its cause.
 func (w *Watcher) Context() context.Context { return w.ctx }

@@ -38,6 +38,8 @@ type Config struct {
 	Secrets []string
 	// Providers are the model services that the agent's token is good for.
 	Providers []oracles.Endpoint
+	// Fence is as in sandbox.Config.
+	Fence func() error
 
 	// Tools and Sensors are an embedding program's functions. They come before the host file's bindings.
 	Tools   map[string]ToolFunc
@@ -119,7 +121,7 @@ func newSet(config Config) *Set {
 		host:    config.Host,
 		program: config.Program,
 		sandbox: sandbox.New(sandbox.Config{
-			Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers,
+			Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers, Fence: config.Fence,
 		}),
 		functions: config.Sensors,
 		tools:     map[string]*boundTool{},

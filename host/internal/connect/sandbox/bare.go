@@ -19,6 +19,9 @@ func (p *Program) executeBare(ctx context.Context, variable string, files standa
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = files[0], files[1], files[2]
 	cmd.SysProcAttr = ownGroup()
 	cmd.Cancel = func() error { return killGroup(cmd.Process.Pid) }
+	if err := s.Err(); err != nil {
+		return exit{}, notStarted(err)
+	}
 	err := cmd.Start()
 	files.close()
 	if err != nil {

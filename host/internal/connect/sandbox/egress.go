@@ -140,7 +140,17 @@ func (s *Sandbox) track(conn net.Conn) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &trackedConn{Conn: conn, release: release}, nil
+	return &outwardConn{trackedConn: trackedConn{Conn: conn, release: release}, sandbox: s}, nil
+}
+
+// outwardConn is a connection to the world, on which nothing is written without the sandbox's leave.
+type outwardConn struct {
+	trackedConn
+	sandbox *Sandbox
+}
+
+func (c *outwardConn) Write(p []byte) (int, error) {
+	return fencedWriter{WriteCloser: c.Conn, sandbox: c.sandbox}.Write(p)
 }
 
 func (c *trackedConn) Close() error {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -34,6 +35,9 @@ type Config struct {
 	Secrets []string
 	// Providers are the model services for whose keys the token is exchanged.
 	Providers []oracles.Endpoint
+	// Fence, if it is set, is asked just before anything leaves: a write to a connection or a process, and the start of one.
+	// Its error stops that.
+	Fence func() error
 	// Network is nil except in tests.
 	Network *Network
 }
@@ -80,8 +84,26 @@ func New(config Config) *Sandbox {
 // Token returns the agent's model token, which stands in for each provider's key until the sandbox is cut.
 func (s *Sandbox) Token() string { return s.token }
 
-// Err returns ErrCut once the sandbox is cut.
-func (s *Sandbox) Err() error { return context.Cause(s.alive) }
+// Err says why nothing may leave now: ErrCut once the sandbox is cut, or the error of Config.Fence.
+func (s *Sandbox) Err() error {
+	if err := context.Cause(s.alive); err != nil || s.config.Fence == nil {
+		return err
+	}
+	return s.config.Fence()
+}
+
+// fencedWriter asks the sandbox before each write.
+type fencedWriter struct {
+	io.WriteCloser
+	sandbox *Sandbox
+}
+
+func (w fencedWriter) Write(p []byte) (int, error) {
+	if err := w.sandbox.Err(); err != nil {
+		return 0, err
+	}
+	return w.WriteCloser.Write(p)
+}
 
 // Within returns a context that also ends when the sandbox is cut.
 func (s *Sandbox) Within(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -64,6 +64,15 @@ func (r *Run) Save(tx *store.Tx) error {
 	return err
 }
 
+// CheckLease is Save's check alone.
+func (r *Run) CheckLease(tx *store.Tx) error {
+	lease, err := store.One[int64](tx, `SELECT lease FROM runs WHERE agent = $1 AND id = $2`, r.Agent, r.ID)
+	if err == nil && lease != r.Lease {
+		return ErrLeaseLost
+	}
+	return err
+}
+
 // Held reports whether a living process is working on the run.
 func (r *Run) Held(tx *store.Tx) (bool, error) {
 	if r.Status != journal.Running {

@@ -35,13 +35,13 @@ func benchLogprobs(s *session) error {
 		return err
 	}
 	// A slow machine must show in the figures, and not as a time-out.
-	const patient = "timeout = \"10m\"\n"
+	const longTimeout = "timeout = \"10m\"\n"
 	written, oneOrder, averaged := "use = \"openai\"\n", "use = \"logprobs\"\norders = 1\n", "use = \"logprobs\"\n"
 	times := map[string][]time.Duration{}
 	for range 3 {
 		for _, settings := range []string{written, oneOrder, averaged} {
 			batch := asking{
-				oracle: settings + patient, statement: threeQuestions, notes: []string{"A window will not close."}, jobs: 1,
+				oracle: settings + longTimeout, statement: threeQuestions, notes: []string{"A window will not close."}, jobs: 1,
 				env: []string{"OPENAI_BASE_URL=" + address, "OPENAI_API_KEY="},
 			}
 			// The first record puts the fixed parts of the prompts into the cache, as it does in any long batch.

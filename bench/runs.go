@@ -125,7 +125,7 @@ func engineAlone(path string) (func() error, error) {
 	}, loaded.Err()
 }
 
-// bareWorld judges each action by the policy, and records nothing.
+// bareWorld decides each action by the policy, and records nothing.
 type bareWorld struct {
 	engine.World
 	steps int

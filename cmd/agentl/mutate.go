@@ -44,7 +44,7 @@ func runMutants(c *cli.Context) error {
 	case report.Diagnostics.HasErrors():
 		return statusFindings
 	case len(report.Red) > 0:
-		return errors.New("an agent with a red scenario cannot be judged; make `agentl test` pass first")
+		return errors.New("an agent with a red scenario cannot be mutated; make `agentl test` pass first")
 	case len(report.Untested) > 0:
 		return untested(report.Untested)
 	case report.Count(project.Survived) > 0:

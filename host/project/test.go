@@ -42,7 +42,7 @@ type AgentName struct {
 	Agent string `json:"agent"`
 }
 
-// ScenarioResult is one scenario's fate.
+// ScenarioResult is what became of one scenario.
 type ScenarioResult struct {
 	AgentName
 	Name    string        `json:"name"`

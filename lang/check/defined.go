@@ -64,7 +64,7 @@ func undefinedPaths(p *pass) {
 		for path := range ast.Reads(use.Expr) {
 			switch name := path.Name; {
 			case name == "action.approved" && use.Role == program.Guard:
-				p.report("W202", path, "the policy is judged before anybody approves, so `action.approved` is always false here").
+				p.report("W202", path, "the policy decides before anybody approves, so `action.approved` is always false here").
 					within(use.Owner).
 					help("use REQUIRE APPROVAL; `action.approved` is for PROVE")
 			case bare(name) || blamed[path.Span] || definable(p.Agent, name):

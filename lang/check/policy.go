@@ -150,7 +150,7 @@ func silentSensors(p *pass) {
 		switch reader := readers[name]; {
 		case reader == nil || sensor.Escalate:
 		case sensor.Degrade != nil:
-			p.report("W132", sensor.Path, "when `%s` is silent, a rule is judged on a made-up value", name).
+			p.report("W132", sensor.Path, "when `%s` is silent, a rule decides on a made-up value", name).
 				within(reader).note(reader, "the rule reads it here").
 				help("with `ON UNKNOWN ESCALATE` the rule applies during an outage, and somebody is told")
 		default:

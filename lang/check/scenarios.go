@@ -152,7 +152,7 @@ func claims(p *pass) {
 			return rootOf(name) == "action" && !p.roots["action"] && p.Paths.Written(name) == 0
 		}
 		if path := firstRead(claim.Cond, ofCall); claim.Kind == ast.Always && path != nil {
-			p.report("E124", path, "ALWAYS is judged between statements, where there is no `action`").
+			p.report("E124", path, "ALWAYS is tested between statements, where there is no `action`").
 				help("for a claim about calls, write `NEVER CALL tool WHEN …`")
 		}
 	}

@@ -24,7 +24,7 @@ import (
 // Parse reads a program or a constitution. It always returns a tree, and reports only CodeSyntax and CodeRepeat.
 //
 // After a syntax error the tree lacks the items that could not be read, and a Literal without a value
-// stands for a condition that could not. Such a tree serves an editor; it must not be judged or run.
+// stands for a condition that could not. Such a tree serves an editor; it must not be checked or run.
 func Parse(file *source.File) (*ast.File, diag.List) {
 	tree, _, faults := ParseTokens(file)
 	return tree, faults

@@ -98,16 +98,16 @@ func (v *verifier) examineScenario(t *Theorem, scenario *ast.Scenario, trial Tri
 	}
 	if len(scenario.Stimuli) > 0 {
 		t.find("V128", diag.Info, Undecided, scenario.Name,
-			"`%s` injects an event or a message, which routes leave out; `agentl test` judges it", name)
+			"`%s` injects an event or a message, which routes leave out; `agentl test` checks it", name)
 		return
 	}
 	if len(scenario.Expect) == 0 {
-		t.inform("V129", scenario.Name, "`%s` asserts only what the trace holds, which `agentl test` judges", name)
+		t.inform("V129", scenario.Name, "`%s` asserts only what the trace holds, which `agentl test` checks", name)
 		return
 	}
 	pending := v.eventualities(scenario, p)
 	if len(pending) < len(scenario.Expect) {
-		t.inform("V124", scenario.Name, "`%s` expects something that is true from the start, which `agentl test` judges", name)
+		t.inform("V124", scenario.Name, "`%s` expects something that is true from the start, which `agentl test` checks", name)
 	}
 	if len(pending) > 0 && trial.Passed {
 		called := "calls no tool"

@@ -98,7 +98,7 @@ func StatusOf(tx *store.Tx) (Status, error) {
 }
 
 // Examined is StatusOf after the check for death. For a wallet on a chain it first reads the income;
-// if that fails, the agent is not judged and the status comes with the warning.
+// if that fails, the agent is not tested for starvation and the status comes with the warning.
 func Examined(ctx context.Context, s *store.Store, agent string) (status Status, warning, err error) {
 	read := func() (Status, error) { return store.Read(ctx, s, agent, StatusOf) }
 	if status, err = read(); err != nil || status.State == registry.Moved {

@@ -58,16 +58,14 @@ func (c *Coverage) Parts() []Part {
 		add("handler", "the handler of "+handler.Name.Text, mark{kind: event.Handled, span: handler.Span})
 	}
 	for _, s := range c.agent.Statements() {
-		switch s := s.(type) {
-		case *ast.If:
+		if s, ok := s.(*ast.If); ok {
 			add("branch", "THEN of IF "+ast.Format(s.Cond), mark{event.Branch, s.Span, true})
 			if len(s.Else) > 0 {
 				add("branch", "ELSE of IF "+ast.Format(s.Cond), mark{event.Branch, s.Span, false})
 			}
-		case *ast.Verify:
-			if len(s.OnFail) > 0 {
-				add("branch", "ON FAIL of VERIFY "+ast.Format(s.Cond), mark{event.Verified, s.Span, false})
-			}
+		}
+		if s, ok := s.(*ast.Verify); ok && len(s.OnFail) > 0 {
+			add("branch", "ON FAIL of VERIFY "+ast.Format(s.Cond), mark{event.Verified, s.Span, false})
 		}
 	}
 	slices.SortStableFunc(parts, func(a, b Part) int { return cmp.Compare(a.Line, b.Line) })

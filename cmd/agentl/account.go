@@ -150,7 +150,7 @@ func paint(label string, width int) string {
 	switch label {
 	case "done", "would do":
 		return color.GreenString("%s", padded)
-	case "refused", "waiting", "notice", "next":
+	case "refused", "lapsed", "waiting", "notice", "next":
 		return color.YellowString("%s", padded)
 	case "failed", "error", "killed", "in doubt":
 		return color.RedString("%s", padded)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
@@ -23,6 +24,9 @@ func init() {
 			response := host.Response{Approve: true}
 			if c.IsSet("answer") {
 				response.Reply = replyValue(c.String("answer"))
+				if response.Reply.Text() == "" {
+					return errors.New("--answer is empty; give the reply, or leave the flag out to answer yes")
+				}
 			}
 			return answerRequest(c, response, "approved")
 		},

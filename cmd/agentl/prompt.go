@@ -55,8 +55,9 @@ func (s *runScreen) ask(ctx context.Context, request host.Request) (host.Respons
 	}
 }
 
-// replyValue reads a typed answer as a number if it spells one, and otherwise as text.
+// replyValue reads a typed answer. It is a number only if no character is lost that way, so 007 and 1.50 stay as they were typed.
 func replyValue(text string) value.Value {
+	text = strings.TrimSpace(text)
 	if number, ok := value.ParseNumber(text); ok && number.Text() == text {
 		return number
 	}

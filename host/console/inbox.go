@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
@@ -89,7 +90,7 @@ func (s *Server) responseOf(r *http.Request) (inbox.Response, error) {
 		return inbox.Response{Approve: choice == "yes"}, nil
 	case choice != "reply":
 		return inbox.Response{}, errors.New("the word must be yes, no or reply")
-	case reply == "":
+	case strings.TrimSpace(reply) == "":
 		return inbox.Response{}, errors.New("type an answer first")
 	}
 	return inbox.Response{Approve: true, Reply: s.config.ParseReply(reply)}, nil

@@ -3,7 +3,7 @@
 // [Decide] is the whole decision, as a pure function of a call, the rules and the facts of the moment. It knows no engine,
 // no store and no network, so a live run, a scenario and a replay all call it and cannot disagree. A call meets, in order:
 //
-//	contract ▸ constitution ▸ policy ▸ treasury ▸ review ▸ approval ▸ breaker
+//	lapse ▸ contract ▸ constitution ▸ policy ▸ treasury ▸ review ▸ approval ▸ breaker
 //
 // The first stage that refuses is the answer. A stage that wants a human does not end the walk, since a later one may
 // still refuse, and the human must be shown every reason at once. Anything that the gate does not understand refuses.
@@ -133,6 +133,9 @@ func Decide(call *Call, rules Rules, facts Facts) Decision {
 // passesRules takes a call through its contract, the constitution, the policy and the treasury.
 // It gathers their reasons for asking the owner on the way.
 func (d *Decision) passesRules(call *Call, rules Rules, treasury *Snapshot) bool {
+	if call.Lapsed != "" {
+		return d.refuse(policy.StageLapsed, call.Lapsed)
+	}
 	if call.Breach != "" {
 		return d.refuse(policy.StageContract, call.Breach)
 	}
@@ -174,7 +177,7 @@ func (d *Decision) passesRules(call *Call, rules Rules, treasury *Snapshot) bool
 
 // weighRefusal says what a refusal by the rules costs the agent, and whether the call may wait and try again.
 func (d *Decision) weighRefusal(facts Facts) {
-	if facts.Treasury.Listed {
+	if facts.Treasury.Listed && d.By != policy.StageLapsed {
 		// To try to pay a listed payee is a violation, whichever stage happened to stop it.
 		d.Violation, d.Obstacle = true, false
 	}
@@ -182,6 +185,10 @@ func (d *Decision) weighRefusal(facts Facts) {
 	case facts.Resend:
 		// The first attempt may have taken effect, so the call can be neither refused nor counted again.
 		d.Verdict, d.Violation = Held, false
+	case d.Obstacle && facts.Answer == Rejected:
+		// No room that opens later would let the call through.
+		d.refuse(policy.StageApproval, "the owner said no")
+		d.Obstacle = false
 	case d.Obstacle && facts.CanWait:
 		d.Verdict = Held
 	}

@@ -11,6 +11,8 @@ type Attempt struct {
 	Call
 	// Breach says how the arguments broke the tool's contract, if they did.
 	Breach string
+	// Lapsed names a condition that led to the call, and that the world has overturned during a pause.
+	Lapsed string
 	// Tripped says that the tool has failed so often that its breaker is open.
 	Tripped bool
 	// Policies are all that have a say in the call.
@@ -74,6 +76,7 @@ type Stage string
 
 // The stages, in the order in which a call meets them.
 const (
+	StageLapsed       Stage = "lapsed"
 	StageContract     Stage = "contract"
 	StageConstitution Stage = "constitution"
 	StagePolicy       Stage = "policy"

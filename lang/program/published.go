@@ -29,7 +29,7 @@ func between(t value.Type, low, high int64) Fact {
 }
 
 // Stages names the parts of the gate that can refuse an action, in the order in which an action meets them.
-const Stages = "contract constitution policy duplicate sanctions caps balance budget escalation anomaly approval tool"
+const Stages = "lapsed contract constitution policy duplicate sanctions caps balance budget escalation anomaly approval tool"
 
 // facts holds the published paths. A star stands for the name of a tool, sensor, goal, strategy, hypothesis or shared key.
 var facts = sync.OnceValue(func() map[string]Fact {

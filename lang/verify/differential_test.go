@@ -37,6 +37,8 @@ type adversary struct {
 	steps    int
 	waited   bool
 	approved bool
+	// unpaused holds the sensors that have been read since the last pause.
+	unpaused map[string]bool
 
 	blocked, passed []decidedCall
 	paid            value.Money // without a human
@@ -94,7 +96,16 @@ func (w *adversary) Sense(path string) (engine.Reading, error) {
 	if _, ok := w.steady[path]; !ok || w.IntN(3) == 0 {
 		w.steady[path] = w.valueFor(path)
 	}
-	return engine.Reading{Value: w.steady[path]}, nil
+	afterPause := !w.unpaused[path]
+	w.unpaused[path] = true
+	return engine.Reading{Value: w.steady[path], AfterPause: afterPause}, nil
+}
+
+// recheck ends a pause. A hostile world also resumes runs of the first release.
+func (w *adversary) recheck() engine.Result {
+	clear(w.unpaused)
+	current := !w.hostile || w.IntN(4) > 0
+	return engine.Result{Outcome: engine.Recheck, Conditions: current, Survey: current}
 }
 
 func (w *adversary) record() value.Value {
@@ -139,7 +150,7 @@ func (w *adversary) Ask(engine.Question) (engine.Reading, error) {
 func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 	if w.waited || w.hostile && w.IntN(5) == 0 {
 		w.waited = false
-		return engine.Result{Outcome: engine.Recheck}, nil
+		return w.recheck(), nil
 	}
 	payment, _ := gate.PaymentOf(&action.Call)
 	snapshot := w.treasury.Snapshot(payment)
@@ -152,7 +163,7 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 	if decision.AwaitsOwner() {
 		w.approved = w.IntN(4) > 0
 		if w.approved {
-			return engine.Result{Outcome: engine.Recheck}, nil
+			return w.recheck(), nil
 		}
 		facts.Answer = gate.Rejected
 		decision = gate.Decide(&action.Attempt, w.rules, facts)
@@ -206,6 +217,7 @@ func trial(seed uint64, counts tally) error {
 	compiled := engine.Compile(p.Program, engine.Config{Claims: true})
 	for i := range worlds {
 		w := &adversary{Rand: r, rules: p.Setting(agent).Rules, hostile: i%2 == 1, steady: map[string]value.Value{}}
+		w.unpaused = map[string]bool{}
 		figures := policy.Figures{
 			Balance: 100 * value.Dollar, Strategies: []policy.StrategyFigures{{Name: "work", Left: 100 * value.Dollar}},
 		}

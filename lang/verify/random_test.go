@@ -122,7 +122,7 @@ func (a *author) statement(depth int) string {
 			return fmt.Sprintf("IF turns < 2 THEN { SET turns = turns + 1, p%d }", next)
 		}
 	case kind == 18:
-		return a.pick("OBSERVE", "UPDATE_BELIEFS", "ASK boss { DEFAULT no }", "ROLLBACK",
+		return a.pick("OBSERVE", "UPDATE_BELIEFS", "ASK boss { DEFAULT no }", "ASK boss { DEFAULT kind }", "ROLLBACK",
 			`REASON { USING s.level PRODUCE { n: Int IN [0, 2] DEFAULT 1 } }`)
 	case kind == 19 && a.delegates:
 		return a.pick(`DELEGATE helper { AGENT "helper.agent" INPUT { count } EXPECT { mode } GRANT { act } MAX_TICKS 2 }`,

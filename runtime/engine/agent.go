@@ -24,25 +24,28 @@ type agent struct {
 	// asksTime and asksFigures go by the agent's own source alone.
 	asksTime, asksFigures bool
 
-	beliefs    []assignment
-	sensors    []*sensor
-	sensorAt   map[string]*sensor // the first observer of each path
-	goals      []goal
-	tools      map[string]*tool
-	plans      []*plan
-	planNamed  map[string]*plan
-	events     map[string][]*handler
-	messages   map[string][]*handler
-	rules      block
-	chooser    *question
-	onFail     *recovery
-	body       block
-	until      *expr.Cond
-	memory     memoryLayout
-	hypotheses []*hypothesis
-	synthesis  *synthesis
-	claims     []claim
-	questions  map[*ast.Reason]*question
+	beliefs  []assignment
+	sensors  []*sensor
+	sensorAt map[string]*sensor // the first observer of each path
+	decisive []*sensor          // those that a survey looks at
+	goals    []goal
+	// goalInputs and clueInputs are all that the goals and the hypotheses read.
+	goalInputs, clueInputs *formula
+	tools                  map[string]*tool
+	plans                  []*plan
+	planNamed              map[string]*plan
+	events                 map[string][]*handler
+	messages               map[string][]*handler
+	rules                  block
+	chooser                *question
+	onFail                 *recovery
+	body                   block
+	until                  *expr.Cond
+	memory                 memoryLayout
+	hypotheses             []*hypothesis
+	synthesis              *synthesis
+	claims                 []claim
+	questions              map[*ast.Reason]*question
 
 	slots      runtimeSlots
 	confidence *expr.Ref
@@ -127,6 +130,7 @@ func (a *agent) compileBodies() {
 	}
 	for i, written := range a.tree.Plans {
 		a.plans[i].when, a.plans[i].body = a.optional(written.When), a.block(written.Body())
+		a.plans[i].condition = a.conditionOf(a.plans[i].when, written.When)
 	}
 	a.events, a.messages = a.handlers(a.tree.Events), a.handlers(a.tree.OnMessages)
 	for _, rule := range a.tree.Decide.Rules {

@@ -65,6 +65,7 @@ func (r *run) invoke(t *tool, try attempt) flow {
 	action := r.newAction(t.name, t.Risk.Text, try)
 	action.Tool, action.Declared, action.Tripped = t.Tool, t.Tool, r.tripped(t)
 	if action.Breach == "" {
+		r.fitAnswers(t.Tool, action.Args)
 		action.Args, action.Breach = conform(t.Tool, action.Args)
 	}
 	barred := ""
@@ -152,6 +153,7 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 	r.prepare(action)
 	fails := barred != "" && action.Breach == "" && action.Policies.Decide(r.env.Figures).Verdict != policy.Denied
 	action.Breach = cmp.Or(action.Breach, barred)
+	action.Lapsed = r.lapse()
 	changed := ""
 	for {
 		result, err := r.world.Act(action)
@@ -167,10 +169,14 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 			return result, proceed
 		}
 		var f flow
-		if changed, f = r.refresh(action, behind, t, result.AllSensors); f == stop {
+		if changed, f = r.refresh(action, behind, t, result); f == stop {
 			return result, stop
 		}
 		again := *action
+		again.Lapsed = r.lapse()
+		if again.Lapsed != "" {
+			changed = "" // a call that is no longer wanted has no use for its arguments
+		}
 		again.Fresh, again.Breach = true, cmp.Or(changed, again.Breach)
 		if again.Breach == "" && t != nil && t.requires != nil && !r.holds(t.requires) {
 			again.Breach = "REQUIRES no longer holds: " + r.witnesses(t.requires)
@@ -195,13 +201,14 @@ func (r *run) conclude(t *target, action *Action, result Result, breach string) 
 		return false
 	}
 	unapproved := by == policy.StageApproval || by == policy.StageEscalation || by == policy.StageAnomaly
-	r.flag(expr.World, t.denied, refused && !unapproved && by != policy.StageTool)
+	r.flag(expr.World, t.denied, refused && !unapproved && by != policy.StageTool && by != policy.StageLapsed)
 	r.flag(expr.World, t.unapproved, unapproved)
 	r.flag(expr.Locals, r.agent.slots.blocked, refused)
 	if ok || by == policy.StageTool && !action.Tripped {
 		r.flag(expr.World, t.refused, !ok)
 	}
 	if result.Outcome == Done || result.Outcome == InDoubt {
+		r.noteDeed(t)
 		for _, slot := range t.dirty {
 			r.flag(expr.World, slot, true)
 		}
@@ -303,7 +310,7 @@ func (r *run) traceAction(action *Action, result Result) {
 		args[i] = value.Field{Name: arg.Name, Value: expr.Shown(arg.Labelled)}
 	}
 	e := event.Event{Kind: event.Failed, Span: action.Span, Name: action.Name, Value: value.Record(args...), Detail: result.Why}
-	if result.By != policy.StageContract && result.By != policy.StageConstitution {
+	if result.By != policy.StageLapsed && result.By != policy.StageContract && result.By != policy.StageConstitution {
 		r.traceRules(action, result.Figures)
 	}
 	switch result.Outcome {

@@ -22,6 +22,7 @@ type delegation struct {
 	risk     string
 	inputs   []*expr.Ref
 	behind   []ast.Expr
+	formulas []*formula // of the inputs
 
 	// These are set in the agent form.
 	child   *agent
@@ -35,6 +36,10 @@ func (a *agent) delegate(s *ast.Delegate) func(*run) flow {
 	d.target = a.target(name, d.declared)
 	for _, input := range s.Input {
 		d.behind = append(d.behind, input)
+	}
+	for _, ref := range d.inputs {
+		read := func(env expr.Env) value.Value { return ref.Stored(env).Value }
+		d.formulas = append(d.formulas, &formula{inputs: []input{a.inputAt(ref.Name)}, compute: read})
 	}
 	if tree := a.tree.Delegates[s]; tree != nil {
 		d.child, d.risk, d.granted = a.family.compile(tree), "LOW", map[string]bool{}
@@ -120,9 +125,11 @@ func (d *delegation) runChild(r *run, args []policy.Arg, depth int) ([]policy.Ar
 	child := d.child.startAlone(r.session)
 	defer child.release()
 	child.parent, child.mandate, child.depthLeft, child.control, child.name = r, d, depth-1, r.control, r.name+"/"+d.name
-	for _, arg := range args {
+	child.grounds = r.grounds
+	for i, arg := range args {
 		if arg.Value.Defined() {
 			child.publishNamed(expr.Locals, arg.Name, arg.Value, arg.Sources)
+			child.setOrigin(arg.Name, r.captureIfShifting(d.formulas[i], arg.Value))
 		}
 	}
 	child.publishNamed(expr.Locals, "delegate.task", value.String(d.Task), value.FromDeclared)

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -31,8 +32,13 @@ func elements(v value.Value) []value.Value {
 	return values
 }
 
+func hasElement(list, element value.Value) bool {
+	return slices.ContainsFunc(elements(list), func(v value.Value) bool { return value.Identical(v, element) })
+}
+
 func (a *agent) foreach(s *ast.Foreach) func(*run) flow {
 	source, body := a.exprs.Value(s.Source), a.block(s.Body)
+	formula := a.valueOf(source, s.Source)
 	return func(r *run) flow {
 		list, ok := r.eval(source)
 		if !ok {
@@ -41,15 +47,17 @@ func (a *agent) foreach(s *ast.Foreach) func(*run) flow {
 		items := r.takeElements(s, list.Value)
 		before, f := r.under(list.Sources), proceed
 		p := projection{run: r, sources: list.Sources | r.control}
+		grounds, captured := r.grounds, r.captureIfShifting(formula, list.Value)
 		for i := 0; i < len(items) && f == proceed; i++ {
 			p.bind(s.Var.Text+".index", value.Int(int64(i)))
 			p.project(s.Var.Text, items[i])
 			r.loops = append(r.loops, iteration{s, source, items[i]})
+			r.grounds = grounds.withElement(captured, items[i])
 			f = r.iterate(s.Span, body)
 			r.loops = r.loops[:len(r.loops)-1]
 			p.unbind()
 		}
-		r.control = before
+		r.control, r.grounds = before, grounds
 		return f
 	}
 }

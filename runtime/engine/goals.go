@@ -15,13 +15,15 @@ type goal struct {
 }
 
 func (a *agent) compileGoals() {
+	var all []ast.Expr
 	for _, written := range a.tree.Goals {
 		g := goal{Goal: written, slot: a.exprs.Slot("goals." + written.Name.Text + ".score")}
 		for _, cond := range conditions(written) {
 			g.conds = append(g.conds, a.exprs.Ordinary(cond))
 		}
-		a.goals = append(a.goals, g)
+		a.goals, all = append(a.goals, g), append(all, conditions(written)...)
 	}
+	a.goalInputs = a.formulaOf(nil, all...)
 }
 
 func conditions(g *ast.Goal) []ast.Expr {
@@ -71,6 +73,9 @@ func (r *run) scoreGoals() {
 			}
 		}
 		all |= sources
+		if r.agent.read[g.slot] {
+			r.derive("goals."+g.Name.Text+".score", r.agent.goalInputs, func(env expr.Env) value.Value { return value.Real(g.scoreIn(env)) })
+		}
 		r.publish(expr.World, g.slot, value.Real(score), sources)
 		if r.tracing() {
 			r.trace(event.Event{Kind: event.Goal, Span: g.Span, Name: g.Name.Text, Value: value.Real(score)})
@@ -80,12 +85,23 @@ func (r *run) scoreGoals() {
 	r.satisfied = overall >= 1
 	r.publish(expr.World, slots.score, value.Real(overall), all)
 	r.publish(expr.World, slots.satisfied, value.Bool(r.satisfied), all)
+	if r.agent.read[slots.score] || r.agent.read[slots.satisfied] {
+		r.derive("goal", r.agent.goalInputs, r.agent.standing)
+	}
+}
+
+// standing is what is published under `goal`.
+func (a *agent) standing(env expr.Env) value.Value {
+	overall := a.overall(func(g *goal) float64 { return g.scoreIn(env) })
+	return value.Record(value.Field{Name: "score", Value: value.Real(overall)}, value.Field{Name: "satisfied", Value: value.Bool(overall >= 1)})
 }
 
 // quietScore scores a goal in the present state, and neither publishes nor reports anything.
-func (r *run) quietScore(g *goal) float64 {
+func (r *run) quietScore(g *goal) float64 { return g.scoreIn(r.env) }
+
+func (g *goal) scoreIn(env expr.Env) float64 {
 	return g.score(func(c *expr.Cond) bool {
-		holds, _ := c.Holds(r.env)
+		holds, _ := c.Holds(env)
 		return holds
 	})
 }

@@ -17,6 +17,8 @@ type handler struct {
 	*ast.Handler
 	when *expr.Cond
 	body block
+
+	condition *formula // of its WHEN
 }
 
 // Message is a MESSAGE on its way.
@@ -25,12 +27,16 @@ type Message struct {
 	Payload    value.Value // a record
 	// sticky is what the payload's values carried when they were sent.
 	sticky value.Sources
+	// grounds are the decisions that led to its sending.
+	grounds *ground
 }
 
 func (a *agent) handlers(written []*ast.Handler) map[string][]*handler {
 	byName := map[string][]*handler{}
 	for _, h := range written {
-		byName[h.Name.Text] = append(byName[h.Name.Text], &handler{h, a.exprs.Ordinary(h.When), a.block(h.Body)})
+		when := a.exprs.Ordinary(h.When)
+		compiled := &handler{Handler: h, when: when, body: a.block(h.Body), condition: a.conditionOf(when, h.When)}
+		byName[h.Name.Text] = append(byName[h.Name.Text], compiled)
 	}
 	return byName
 }
@@ -68,7 +74,13 @@ func (r *run) receive() flow {
 		name := binding{expr.Locals, r.agent.slots.messageName, runtimeValue(value.String(m.Name))}
 		from := binding{expr.Locals, r.agent.slots.messageFrom, runtimeValue(value.String(m.From))}
 		payload := value.Labelled{Value: m.Payload, Sources: value.FromMessage | m.sticky}
-		if r.dispatch(m.Name, r.agent.messages[m.Name], payload, name, from) == stop {
+		grounds := r.grounds
+		if m.grounds != nil {
+			r.grounds = grounds.withAnyOf([]*ground{m.grounds})
+		}
+		f := r.dispatch(m.Name, r.agent.messages[m.Name], payload, name, from)
+		r.grounds = grounds
+		if f == stop {
 			return stop
 		}
 	}
@@ -128,7 +140,11 @@ func (r *run) dispatch(name string, handlers []*handler, payload value.Labelled,
 		if r.tracing() {
 			r.trace(event.Event{Kind: event.Handled, Span: h.Span, Name: name, Value: r.agent.shown("payload", payload)})
 		}
-		if r.enter(h.body, payload.Sources|h.when.Sources(r.env), policy.OriginEvent) == stop {
+		grounds := r.grounds
+		r.grounds = r.decided(h.condition, true)
+		f := r.enter(h.body, payload.Sources|h.when.Sources(r.env), policy.OriginEvent)
+		r.grounds = grounds
+		if f == stop {
 			return stop
 		}
 	}
@@ -189,7 +205,7 @@ func (a *agent) send(s *ast.Message) func(*run) flow {
 		values[i] = a.exprs.Value(entry.Value)
 	}
 	return func(r *run) flow {
-		m, fields := Message{Name: s.Name.Text, From: a.tree.Name.Text}, make([]value.Field, len(values))
+		m, fields := Message{Name: s.Name.Text, From: a.tree.Name.Text, grounds: r.grounds}, make([]value.Field, len(values))
 		for i, e := range values {
 			v, _ := r.eval(e)
 			fields[i], m.sticky = value.Field{Name: s.Payload[i].Label.Text, Value: v.Value}, m.sticky|v.Sources&sticky

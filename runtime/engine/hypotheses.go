@@ -14,6 +14,7 @@ import (
 type hypothesis struct {
 	*ast.Hypothesis
 	clues    []*expr.Cond
+	inputs   *formula // all that its clues read
 	where    *expr.Cond
 	results  [2]resultSlots // as h.X and as hypothesis.h.X
 	explains assignment
@@ -23,11 +24,15 @@ type resultSlots struct{ prior, posterior, bits, supported, capped program.Slot 
 
 func (a *agent) compileHypotheses() {
 	c := a.exprs
+	var clues []ast.Expr
 	for _, written := range a.tree.Hypotheses {
 		h := &hypothesis{Hypothesis: written, where: c.Ordinary(written.PriorWhere)}
+		first := len(clues)
 		for _, clue := range written.Clues {
 			h.clues = append(h.clues, c.ThreeValued(clue.Test))
+			clues = append(clues, clue.Test)
 		}
+		h.inputs = a.formulaOf(nil, clues[first:]...)
 		for i, root := range [...]string{written.Name.Text, "hypothesis." + written.Name.Text} {
 			h.results[i] = resultSlots{
 				prior: c.Slot(root + ".prior"), posterior: c.Slot(root + ".posterior"), bits: c.Slot(root + ".bits"),
@@ -39,32 +44,65 @@ func (a *agent) compileHypotheses() {
 		}
 		a.hypotheses = append(a.hypotheses, h)
 	}
+	a.clueInputs = a.formulaOf(nil, clues...)
 }
 
 func (r *run) updateHypotheses() {
 	var best *hypothesis
 	highest, all := 0.0, value.Sources(0)
-	for _, h := range r.agent.hypotheses {
-		posterior, sources := r.weigh(h)
-		all |= sources
-		if best == nil || posterior > highest {
-			best, highest = h, posterior
+	priors := make([]float64, len(r.agent.hypotheses))
+	for i, h := range r.agent.hypotheses {
+		result, sources := r.weigh(h)
+		priors[i], all = result.Prior, all|sources
+		if best == nil || result.Posterior > highest {
+			best, highest = h, result.Posterior
 		}
 	}
 	if best != nil {
 		r.publishNamed(expr.World, "hypotheses.best", value.Symbol(best.Name.Text), all)
 		r.publishNamed(expr.World, "hypotheses.best.posterior", value.Real(highest), all)
+		r.derive("hypotheses", r.agent.clueInputs, func(env expr.Env) value.Value { return r.agent.ranking(env, priors) })
 	}
 }
 
-// weigh starts from the prior, weighs each clue and publishes the result.
-func (r *run) weigh(h *hypothesis) (posterior float64, sources value.Sources) {
-	prior, sources := r.prior(h)
+// ranking is what is published under `hypotheses`.
+func (a *agent) ranking(env expr.Env, priors []float64) value.Value {
+	best, highest := "", -1.0
+	for i, h := range a.hypotheses {
+		if posterior := h.infer(env, priors[i]).Posterior; posterior > highest {
+			best, highest = h.Name.Text, posterior
+		}
+	}
+	return value.Record(value.Field{Name: "best", Value: value.Symbol(best)}, value.Field{Name: "best.posterior", Value: value.Real(highest)})
+}
+
+func (h *hypothesis) infer(env expr.Env, prior float64) bayes.Result {
 	truths := make([]value.Truth, len(h.clues))
 	for i, clue := range h.clues {
-		truths[i], sources = clue.Truth(r.env), sources|clue.Sources(r.env)
+		truths[i] = clue.Truth(env)
 	}
-	result := bayes.Infer(h.Hypothesis, prior, truths)
+	return bayes.Infer(h.Hypothesis, prior, truths)
+}
+
+// findings is what is published under the name of a hypothesis, as far as that depends on its clues.
+func findings(result bayes.Result) value.Value {
+	return value.Record(
+		value.Field{Name: "posterior", Value: value.Real(result.Posterior)},
+		value.Field{Name: "bits", Value: value.Real(result.Bits)},
+		value.Field{Name: "supported", Value: value.Bool(result.Supported)},
+		value.Field{Name: "capped", Value: value.Bool(result.Capped)},
+	)
+}
+
+// weigh starts from the prior, weighs each clue and publishes the result.
+func (r *run) weigh(h *hypothesis) (bayes.Result, value.Sources) {
+	prior, sources := r.prior(h)
+	for _, clue := range h.clues {
+		sources |= clue.Sources(r.env)
+	}
+	result := h.infer(r.env, prior)
+	r.derive(h.Name.Text, h.inputs, func(env expr.Env) value.Value { return findings(h.infer(env, prior)) })
+	r.setOrigin("hypothesis."+h.Name.Text, r.derived[h.Name.Text])
 	for _, slots := range h.results {
 		r.publish(expr.World, slots.prior, value.Real(prior), sources)
 		r.publish(expr.World, slots.posterior, value.Real(result.Posterior), sources)
@@ -81,9 +119,15 @@ func (r *run) weigh(h *hypothesis) (posterior float64, sources value.Sources) {
 			v, _ = r.eval(h.explains.value)
 		}
 		v.Sources |= sources
+		r.derive(h.Explains.Name, h.inputs, func(env expr.Env) value.Value {
+			if !h.infer(env, prior).Supported {
+				return value.Value{}
+			}
+			return v.Value
+		})
 		r.env.State.Believe(h.explains.slot, expr.Belief{Labelled: v, Confidence: result.Posterior, Source: hypothesisPrefix + h.Name.Text})
 	}
-	return result.Posterior, sources
+	return result, sources
 }
 
 // prior counts the records of PRIOR FROM that satisfy WHERE, which sees each record first and none of the agent's locals.

@@ -17,6 +17,8 @@ type plan struct {
 	index int // synthesized for one that the planner made
 	when  *expr.Cond
 	body  block
+
+	condition *formula // of its WHEN
 }
 
 const synthesized = -1
@@ -26,6 +28,7 @@ type queued struct {
 	*plan
 	control value.Sources
 	origin  policy.Origin
+	reasons []*ground // one for each time that it was queued
 }
 
 // recovery is an ON FAIL or the ON VERIFY.FAIL.
@@ -38,6 +41,7 @@ type recovery struct {
 type failure struct {
 	onFail  *recovery
 	control value.Sources
+	grounds *ground
 }
 
 func (a *agent) recovery(body []ast.Stmt) *recovery {
@@ -60,7 +64,10 @@ func (r *run) selectPlans() flow {
 	}
 	for _, p := range r.agent.plans {
 		if p.when != nil && r.holds(p.when) {
+			grounds := r.grounds
+			r.grounds = r.decided(p.condition, true)
 			r.enqueue(p, p.when.Sources(r.env), r.origin)
+			r.grounds = grounds
 		} else if p.when != nil && r.options.TraceIdle {
 			r.trace(event.Event{Kind: event.Idle, Span: p.span, Name: p.name, Detail: "its WHEN is false: " + r.witnesses(p.when)})
 		}
@@ -87,12 +94,20 @@ func (r *run) enqueue(p *plan, cause value.Sources, origin policy.Origin) {
 	if p.index != synthesized && r.waiting[p.index] != nil {
 		q := r.waiting[p.index]
 		q.control |= control
+		if r.grounds == nil {
+			q.reasons = nil // it needs none
+		} else if len(q.reasons) > 0 && q.reasons[len(q.reasons)-1] != r.grounds {
+			q.reasons = append(q.reasons, r.grounds)
+		}
 		if q.origin == policy.OriginPlan || origin == policy.OriginLLM {
 			q.origin = origin
 		}
 		return
 	}
-	q := &queued{p, control, origin}
+	q := &queued{plan: p, control: control, origin: origin}
+	if r.grounds != nil {
+		q.reasons = []*ground{r.grounds}
+	}
 	r.queue = append(r.queue, q)
 	if p.index != synthesized {
 		r.waiting[p.index] = q
@@ -110,7 +125,7 @@ func (r *run) executePlans() flow {
 			r.waiting[q.index] = nil
 		}
 		outer := r.frame
-		r.frame = frame{control: outer.control | q.control, origin: q.origin}
+		r.frame = frame{control: outer.control | q.control, origin: q.origin, grounds: outer.grounds.withAnyOf(q.reasons)}
 		f := r.runPlan(q.plan)
 		r.frame = outer
 		if f == stop {
@@ -125,12 +140,14 @@ func (r *run) runPlan(p *plan) flow {
 		r.trace(event.Event{Kind: event.Plan, Span: p.span, Name: p.name})
 	}
 	r.flag(expr.Locals, r.agent.slots.stillFailed, false)
+	grounds := r.grounds
 	for replays, limit := 0, 0; ; replays++ {
+		r.grounds = grounds
 		if f := r.exec(p.body); f != abandon {
 			return f
 		}
 		if r.failure.onFail == nil {
-			r.failure = failure{onFail: r.agent.onFail}
+			r.failure = failure{onFail: r.agent.onFail, grounds: r.failure.grounds}
 		}
 		if r.failure.onFail != nil {
 			limit = max(limit, r.failure.onFail.retries)
@@ -151,6 +168,7 @@ func (r *run) recover() flow {
 		return proceed
 	}
 	r.under(r.failure.control)
+	r.grounds = r.failure.grounds
 	if r.exec(r.failure.onFail.body) == stop {
 		return stop
 	}
@@ -160,7 +178,7 @@ func (r *run) recover() flow {
 // enter runs an entry point that is no plan.
 func (r *run) enter(body block, cause value.Sources, origin policy.Origin) flow {
 	outer := r.frame
-	r.frame = frame{control: outer.control | cause&^value.FromSecret, origin: origin}
+	r.frame = frame{control: outer.control | cause&^value.FromSecret, origin: origin, grounds: outer.grounds}
 	f := r.exec(body)
 	if f == abandon {
 		f = r.recover()
@@ -186,10 +204,17 @@ type verification struct {
 	cond    *expr.Cond
 	sensors []*sensor
 	onFail  *recovery
+
+	condition *formula // nil for the goals that end a synthesized plan
 }
 
 func (a *agent) verify(s *ast.Verify) func(*run) flow {
-	return (&verification{s.Span, a.excerpt(s.Cond), a.exprs.Strict(s.Cond), a.sensorsIn(s.Cond), a.recovery(s.OnFail)}).run
+	cond := a.exprs.Strict(s.Cond)
+	c := &verification{
+		span: s.Span, text: a.excerpt(s.Cond), cond: cond, sensors: a.sensorsIn(s.Cond), onFail: a.recovery(s.OnFail),
+		condition: a.conditionOf(cond, s.Cond),
+	}
+	return c.run
 }
 
 func (c *verification) run(r *run) flow {
@@ -200,9 +225,12 @@ func (c *verification) run(r *run) flow {
 	if r.tracing() {
 		r.trace(event.Event{Kind: event.Verified, Span: c.span, Name: c.text, Value: value.Bool(holds), Detail: r.witnesses(c.cond)})
 	}
+	if c.condition != nil {
+		r.grounds = r.decided(c.condition, holds)
+	}
 	if holds {
 		return proceed
 	}
-	r.failure = failure{c.onFail, r.control}
+	r.failure = failure{onFail: c.onFail, control: r.control, grounds: r.grounds}
 	return abandon
 }

@@ -16,7 +16,7 @@ import (
 
 // refresh reads again, after a wait, all that an action rests on. It says if an argument's source has changed.
 // t is nil for a delegation.
-func (r *run) refresh(action *Action, behind []ast.Expr, t *tool, allSensors bool) (changed string, _ flow) {
+func (r *run) refresh(action *Action, behind []ast.Expr, t *tool, recheck Result) (changed string, _ flow) {
 	if r.halts(r.world.Step()) {
 		return "", stop
 	}
@@ -36,36 +36,84 @@ func (r *run) refresh(action *Action, behind []ast.Expr, t *tool, allSensors boo
 			stale[level] = append(stale[level], level.agent.sensorsBehind(guard)...)
 		}
 	})
+	began := r.moment
 	for level := r; level != nil; level = level.parent {
 		for _, s := range level.agent.sensors {
-			if allSensors && level.sensors[s.index].answered {
+			if recheck.AllSensors && level.sensors[s.index].answered {
 				stale[level] = append(stale[level], level.agent.sensorAt[s.Path.Name])
 			}
 		}
-		if level.readClock() == stop || level.reread(inOrder(stale[level])) == stop {
+		var kept []expr.Witness
+		if recheck.Conditions && level == r {
+			kept = footing.readings
+		}
+		if level.readClock() == stop || level.reread(inOrder(stale[level]), recheck.Conditions, kept) == stop {
 			return "", stop
 		}
+	}
+	if recheck.Survey && r.survey(began) == stop {
+		return "", stop
+	}
+	if recheck.Conditions {
+		// An element that has left its list makes the call lapse instead.
+		r.mayLapse, footing.loops = true, nil
 	}
 	return footing.change(), proceed
 }
 
 // reread is re-perception, except where a sensor has nothing new to say: it stays silent,
 // or repeats a reading that the program has since assigned or explained over.
-func (r *run) reread(sensors []*sensor) flow {
+// With worldOnly, the run's own changes do not disturb such a belief, nor the readings that arguments came from.
+func (r *run) reread(sensors []*sensor, worldOnly bool, arguments []expr.Witness) flow {
 	for _, s := range sensors {
 		answered := r.sensors[s.index].answered
 		last, _ := r.env.State.Get(expr.World, s.slot)
-		v, f := r.sense(s)
+		reading, f := r.read(s)
 		if f == stop {
 			return stop
 		}
 		belief, _ := r.env.State.Belief(s.slot)
 		overruled := belief.Source == assigned || strings.HasPrefix(belief.Source, hypothesisPrefix)
+		if worldOnly && reading.Fault == "" {
+			if overruled && !r.worldMoved(s, s.Path.Name) {
+				reading.Value = last.Value
+			} else {
+				reading.Value = r.withoutOwnChanges(s, reading.Value, arguments)
+			}
+		}
+		v := r.perceive(s, reading)
 		if (answered || v.Value.Defined()) && (!overruled || !value.Identical(last.Value, v.Value)) {
 			r.takeReading(s, v)
 		}
 	}
 	return proceed
+}
+
+// withoutOwnChanges puts back into a reading the values that arguments came from, unless the world has changed them.
+// The guards then judge a call on what it was made from, as they do in a run that never paused.
+func (r *run) withoutOwnChanges(s *sensor, reading value.Value, arguments []expr.Witness) value.Value {
+	for _, before := range arguments {
+		path := before.Path
+		if value.Under(path, s.Path.Name) && !unchanged(before.Value, s.part(path, reading)) && !r.worldMoved(s, path) {
+			reading = withField(reading, strings.TrimPrefix(path[len(s.Path.Name):], "."), before.Value)
+		}
+	}
+	return reading
+}
+
+// withField returns a record in which a dotted path leads to v. The empty path stands for the whole.
+func withField(record value.Value, path string, v value.Value) value.Value {
+	if path == "" {
+		return v
+	}
+	fields := slices.Clone(record.Fields())
+	for name := range expr.Prefixes(path) {
+		if i := slices.IndexFunc(fields, func(f value.Field) bool { return f.Name == name }); i >= 0 {
+			fields[i].Value = withField(fields[i].Value, strings.TrimPrefix(path[len(name):], "."), v)
+			return value.Record(fields...)
+		}
+	}
+	return value.Record(append(fields, value.Field{Name: path, Value: v})...)
 }
 
 func (a *agent) sensorsBehind(e ast.Expr) []*sensor {
@@ -144,7 +192,7 @@ func (f *footing) read(path string) value.Value {
 
 func (f *footing) stillHolds(loop iteration) bool {
 	source, _ := loop.source.Eval(f.run.env)
-	return slices.ContainsFunc(elements(source.Value), func(v value.Value) bool { return value.Identical(v, loop.element) })
+	return hasElement(source.Value, loop.element)
 }
 
 // change says what is no longer as it was, and names no value.

@@ -21,6 +21,10 @@ type succeeded struct {
 func (r *run) rollBack(span source.Span) flow {
 	done := r.done
 	r.done = nil
+	// An UNDO never lapses: whatever has become of the reasons for a call, the call was made.
+	grounds := r.grounds
+	r.grounds = nil
+	defer func() { r.grounds = grounds }()
 	for _, call := range slices.Backward(done) {
 		var undo *tool
 		detail := "it has no UNDO"

@@ -60,12 +60,14 @@ type run struct {
 	payload   []binding           // what this tick's events and messages have bound
 	delegated map[string][]string // the keys that each delegation last bound
 	claims    []claimState
+	derived   map[string]*evaluation // how the value at a path was worked out, where a pause could change that
 }
 
 // frame is what belongs to the entry point that is running.
 type frame struct {
 	control value.Sources
 	origin  policy.Origin
+	grounds *ground
 	done    []succeeded // what a ROLLBACK would undo
 }
 

@@ -33,6 +33,7 @@ type sensor struct {
 }
 
 type sensorState struct {
+	history
 	answered bool // at the last reading
 	degraded bool
 	outage   bool // the operator has been told
@@ -53,6 +54,9 @@ func (a *agent) compileSensors() {
 		}
 		a.sensors = append(a.sensors, s)
 	}
+	for _, written := range a.tree.DecisiveSensors() {
+		a.decisive = append(a.decisive, a.sensorAt[written.Path.Name])
+	}
 }
 
 // sensorsIn lists the observers whose exact path occurs in e, in the order of OBSERVE.
@@ -71,24 +75,41 @@ func inOrder(sensors []*sensor) []*sensor {
 	return slices.Compact(sensors)
 }
 
-// sense reads a sensor, stores what it answers in the world, and returns it. Silence is undefined.
-func (r *run) sense(s *sensor) (value.Labelled, flow) {
+// read asks the World for a sensor's reading, and does not show it to the program. Silence is undefined.
+func (r *run) read(s *sensor) (Reading, flow) {
 	path := s.Path.Name
 	reading, err := r.world.Sense(path)
 	if r.halts(err) {
-		return value.Labelled{}, stop
+		return Reading{}, stop
 	}
 	if reading.Fault != "" {
 		r.errorf(s.Span, "the sensor `%s` failed: %s", path, reading.Fault)
 	}
-	answered := reading.Fault == "" && reading.Value.Kind() > value.KindNull && !reading.Value.NonFinite()
-	r.sensors[s.index].answered = answered
+	if reading.Fault != "" || reading.Value.Kind() <= value.KindNull || reading.Value.NonFinite() {
+		reading.Value = value.Value{}
+	}
+	r.noteReading(s, &reading)
+	return reading, proceed
+}
+
+// sense reads a sensor, stores what it answers in the world, and returns it.
+func (r *run) sense(s *sensor) (value.Labelled, flow) {
+	reading, f := r.read(s)
+	if f == stop {
+		return value.Labelled{}, stop
+	}
+	return r.perceive(s, reading), proceed
+}
+
+func (r *run) perceive(s *sensor, reading Reading) value.Labelled {
+	path, state, answered := s.Path.Name, &r.sensors[s.index], reading.Value.Defined()
+	state.answered, state.held, state.heldAt = answered, reading.Value, state.latestAt
 	r.flag(expr.World, s.available, answered)
 	if !answered {
 		if r.tracing() {
 			r.trace(event.Event{Kind: event.Silent, Span: s.Span, Name: path})
 		}
-		return value.Labelled{}, proceed
+		return value.Labelled{}
 	}
 	v := value.Labelled{Value: reading.Value, Sources: value.FromObserved}
 	if reading.External {
@@ -98,7 +119,7 @@ func (r *run) sense(s *sensor) (value.Labelled, flow) {
 	if r.tracing() {
 		r.trace(event.Event{Kind: event.Sensed, Span: s.Span, Name: path, Value: r.agent.shown(path, v)})
 	}
-	return v, proceed
+	return v
 }
 
 func (r *run) observe() flow {
@@ -109,6 +130,7 @@ func (r *run) observe() flow {
 		}
 		state.degraded = false
 		v, f := r.sense(s)
+		state.beginTick(r.ticks)
 		if f == proceed && v.Value.Defined() {
 			state.outage = false
 		} else if f == stop || r.goWithout(s, state) == stop {

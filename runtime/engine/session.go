@@ -8,6 +8,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/event"
 )
 
@@ -109,7 +110,13 @@ type session struct {
 	// halted is the World's error, once there is one.
 	halted     error
 	statements int
-	judgmentAt []int32 // by field, into report.Judgments, from 1
+	judgmentAt []int32       // by field, into report.Judgments, from 1
+	answers    []value.Value // that humans have given
+
+	moment moment
+	deeds  []deed
+	// mayLapse is set from the first pause on.
+	mayLapse bool
 }
 
 // Run runs the program to its end. An error is the World's own, which halted the run; the report then tells how far it got.

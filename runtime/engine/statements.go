@@ -115,12 +115,14 @@ func (a *agent) assign(s *ast.Assign) func(*run) flow {
 	path := s.Target.Name
 	slot, e := a.exprs.Slot(path), a.exprs.Value(s.Value)
 	a.assigned[path] = append(a.assigned[path], s.Value)
+	formula := a.valueOf(e, s.Value)
 	return func(r *run) flow {
 		v, ok := r.eval(e)
 		if !ok {
 			return proceed
 		}
 		v.Sources |= r.control
+		r.noteAssignment(path, formula, v.Value)
 		if belief, believed := r.env.State.Belief(slot); believed {
 			r.env.State.Believe(slot, expr.Belief{Labelled: v, Confidence: belief.Confidence, Source: assigned})
 		} else {
@@ -135,6 +137,7 @@ func (a *agent) assign(s *ast.Assign) func(*run) flow {
 
 func (a *agent) branch(s *ast.If) func(*run) flow {
 	cond, then, otherwise := a.exprs.Ordinary(s.Cond), a.block(s.Then), a.block(s.Else)
+	condition := a.conditionOf(cond, s.Cond)
 	return func(r *run) flow {
 		holds, body := r.holds(cond), otherwise
 		if holds {
@@ -148,17 +151,19 @@ func (a *agent) branch(s *ast.If) func(*run) flow {
 		if len(body) == 0 {
 			return proceed
 		}
-		before := r.under(cond.Sources(r.env))
+		before, grounds := r.under(cond.Sources(r.env)), r.grounds
+		r.grounds = r.decided(condition, holds)
 		f := r.exec(body)
-		r.control = before
+		r.control, r.grounds = before, grounds
 		return f
 	}
 }
 
 func (a *agent) repeat(s *ast.Loop) func(*run) flow {
 	until, body, limit := a.optional(s.Until), a.block(s.Body), cmp.Or(s.Max, defaultIterations)
+	condition := a.conditionOf(until, s.Until)
 	return func(r *run) flow {
-		before, f := r.control, proceed
+		before, grounds, f := r.control, r.grounds, proceed
 		for i := 0; i < limit && f == proceed; i++ {
 			if until != nil {
 				r.under(until.Sources(r.env))
@@ -166,8 +171,10 @@ func (a *agent) repeat(s *ast.Loop) func(*run) flow {
 			if f = r.iterate(s.Span, body); f == proceed && until != nil && r.holds(until) {
 				break
 			}
+			r.grounds = grounds
+			r.grounds = r.decided(condition, false)
 		}
-		r.control = before
+		r.control, r.grounds = before, grounds
 		return f
 	}
 }
@@ -198,9 +205,14 @@ func (a *agent) ask(s *ast.Ask) func(*run) flow {
 			answer.Value, detail = value.Symbol(noAnswer), "no reply"
 			if otherwise != nil {
 				if v, ok := r.eval(otherwise); ok {
-					answer.Value, answer.Sources = v.Value, answer.Sources|v.Sources&value.FromSecret
+					if reply.FirstRelease {
+						v.Sources &= value.FromSecret
+					}
+					answer.Value, answer.Sources = v.Value, answer.Sources|v.Sources
 				}
 			}
+		} else if !reply.FirstRelease && !r.isAnswer(answer) {
+			r.answers = append(r.answers, answer.Value)
 		}
 		r.publish(expr.Locals, a.slots.answer, answer.Value, answer.Sources)
 		r.publish(expr.Locals, slot, answer.Value, answer.Sources)

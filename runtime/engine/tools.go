@@ -17,6 +17,7 @@ type target struct {
 	ok, refusedBy, denied, unapproved, refused program.Slot
 	failures, available, inDoubt, result       program.Slot
 	dirty                                      []program.Slot
+	touches                                    []string // the paths under its SIDE_EFFECT, EFFECT and OUTCOME
 }
 
 type tool struct {
@@ -41,12 +42,16 @@ type toolState struct{ failures, lastFailure int }
 func (a *agent) target(name string, declared *ast.Tool) target {
 	at := func(fact string) program.Slot { return a.exprs.Slot("tools." + name + "." + fact) }
 	t := target{
-		name, at("ok"), at("refused_by"), at("denied"), at("unapproved"), at("refused"),
-		at("failures"), at("available"), at("in_doubt"), a.exprs.Slot("result." + name), nil,
+		name: name, ok: at("ok"), refusedBy: at("refused_by"), denied: at("denied"), unapproved: at("unapproved"), refused: at("refused"),
+		failures: at("failures"), available: at("available"), inDoubt: at("in_doubt"), result: a.exprs.Slot("result." + name),
 	}
 	if declared != nil {
 		for _, path := range declared.SideEffects {
 			t.dirty = append(t.dirty, a.exprs.Slot(path.Name+".dirty"))
+			t.touches = append(t.touches, path.Name)
+		}
+		for fact := range program.Effects(declared) {
+			t.touches = append(t.touches, fact.Path.Name)
 		}
 	}
 	return t

@@ -48,6 +48,15 @@ type Reading struct {
 	Value    value.Value
 	External bool // the value is not trusted
 	Fault    string
+
+	// Fixed says that only the run itself can change what this sensor reads, as with an input record.
+	Fixed bool
+	// AfterPause marks a sensor's first reading since a pause. What it shows to have changed may make calls lapse.
+	AfterPause bool
+	// AtPause is what the sensor said as that pause began, if the run had acted since the reading before.
+	AtPause *value.Value
+	// FirstRelease marks a reply that the first release recorded. It fitted no input to the reply, and gave a DEFAULT no provenance.
+	FirstRelease bool
 }
 
 // Event is something that happened outside.
@@ -120,6 +129,7 @@ const (
 	// Recheck says that time has passed. The engine reads again the sensors behind the call's
 	// guards, REQUIRES and arguments, and the clock, and submits it anew with Fresh set. If REQUIRES no longer
 	// holds or an argument's source has changed, Breach says so; after the latter the run ends with an error.
+	// If a condition that led to the call no longer holds, Lapsed says so.
 	Recheck
 )
 
@@ -135,6 +145,11 @@ type Result struct {
 	External bool // the outputs carry EXTERNAL
 	// AllSensors widens a Recheck to every sensor that has answered, since the current policy may read any of them.
 	AllSensors bool
+	// Conditions has a Recheck try the conditions that led to the call too, and pass over what the run changed itself.
+	// Only the rechecks that the first release recorded are without it.
+	Conditions bool
+	// Survey marks the first Recheck after a pause, which looks at the sensors behind all of the program's conditions and arguments.
+	Survey bool
 	// Unheard marks a success whose outputs nobody saw. They stay unbound, and the contract is not held against the tool.
 	Unheard bool
 	// Posed marks a fault that a scenario asked for, which is no error.

@@ -30,7 +30,7 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 	run.RecordPreface()
 	tool, bound := e.Bindings.Tool(a.Name)
 	ad := &admission{Action: a, log: run.Log, row: run.Row, facts: gate.Facts{CanWait: a.CanWait, Resend: resend}}
-	if tool.Builtin != "" && !resend && a.Breach == "" {
+	if tool.Builtin != "" && !resend && a.Breach == "" && a.Lapsed == "" {
 		// Validating an amendment is slow, and must not happen under the agent's lock.
 		if err := run.SaveResult(ctx); err != nil {
 			return Receipt{}, gate.Permit{}, err
@@ -107,7 +107,12 @@ func (ad *admission) decide(tx *store.Tx) error {
 		return nil
 	}
 
-	if ad.decision.AwaitsOwner() {
+	switch {
+	case ad.decision.By == policy.StageLapsed:
+		return inbox.Withdraw(tx, ad.row.ID, ad.details())
+	case ad.decision.Verdict == gate.Held && ad.decision.Obstacle && !ad.facts.Resend:
+		return ad.heedRejection(tx)
+	case ad.decision.AwaitsOwner():
 		if err := ad.seekApproval(tx); err != nil {
 			return err
 		}
@@ -207,6 +212,16 @@ func (ad *admission) seekApproval(tx *store.Tx) error {
 	return nil
 }
 
+// heedRejection ends the wait for room, if the owner has refused the action.
+func (ad *admission) heedRejection(tx *store.Tx) error {
+	request, err := inbox.Rejection(tx, ad.row.ID, ad.details())
+	if request != nil {
+		ad.receipt.Decided.Request, ad.facts.Answer = request.ID, gate.Rejected
+		ad.askGate()
+	}
+	return err
+}
+
 // details are the action as the owner is shown it.
 func (ad *admission) details() inbox.Details {
 	details := inbox.Details{Key: ad.RecordKey, Tool: ad.Name}
@@ -271,5 +286,6 @@ func Rederive(call *gate.Call, rules gate.Rules, canWait bool, recorded *journal
 		facts.Answer = gate.Approved
 	}
 	decision := gate.Decide(call, rules, facts)
-	return decision.Verdict == recorded.Verdict && decision.By == recorded.By && (!asked || len(decision.Reasons) > 0)
+	hadCauseToAsk := len(decision.Reasons) > 0 || decision.By == policy.StageApproval
+	return decision.Verdict == recorded.Verdict && decision.By == recorded.By && (!asked || hadCauseToAsk)
 }

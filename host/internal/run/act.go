@@ -113,9 +113,10 @@ func (r *liveRun) hold(receipt action.Receipt) (engine.Result, error) {
 // recheck has the engine read the sensors behind the call again, because time has passed.
 func (r *liveRun) recheck() engine.Result {
 	r.rechecked = true
-	rechecked := &journal.Rechecked{Action: r.actions, All: r.version != r.current}
+	rechecked := &journal.Rechecked{Action: r.actions, All: r.version != r.current, Conditions: true, Survey: r.surveyed < r.pauses}
+	r.surveyed = r.pauses
 	r.Record(rechecked)
-	return engine.Result{Outcome: engine.Recheck, AllSensors: rechecked.All}
+	return recheckOf(rechecked)
 }
 
 // takeUpNewLayers comes after a builtin, which may have put an amendment in force.

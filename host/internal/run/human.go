@@ -17,6 +17,7 @@ import (
 // await returns once a human has answered a request, or else parks the run. With isNew, the notify hook is told.
 func (r *liveRun) await(request *inbox.Request, isNew bool) error {
 	r.asked, r.age = true, stale
+	r.pause()
 	if isNew {
 		r.agent.announce(request)
 	}
@@ -101,7 +102,8 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 					return err
 				}
 			}
-			return r.log.WriteNow(tx, &journal.Replied{Question: question.Text, Reply: r.log.Seal(replyPath(question), request.Reply())})
+			reply := r.log.Seal(replyPath(question), request.Reply())
+			return r.log.WriteNow(tx, &journal.Replied{Question: question.Text, Reply: reply, Fits: true})
 		})
 		if err != nil {
 			return engine.Reading{}, err

@@ -30,6 +30,8 @@ type liveRun struct {
 	senses *bind.Senses
 
 	age age
+	// pauses counts those that this process knows of, and surveyed those that a recheck has followed.
+	pauses, surveyed int
 	// rechecked says that the action in hand has had its sensors read again.
 	rechecked bool
 	asked     bool // the run has put something in the inbox
@@ -83,6 +85,9 @@ func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
 		options.Trace = func(e event.Event) { trace(r.Row.ID, r.log.Text(e.String())) }
 	}
 	report, halt := r.run(options)
+	if _, parks := errors.AsType[*parked](halt); parks {
+		r.pause()
+	}
 	stopped := r.stopped(&report)
 	if err := r.interpret(halt, stopped); err != nil {
 		return err

@@ -42,6 +42,7 @@ type playback struct {
 	started *journal.Started
 	log     *journal.Log
 	facts   map[string]value.Value // what tools have set
+	sensed  map[string]sensorUse
 	actions int
 }
 
@@ -103,8 +104,17 @@ func (p *playback) Figures() (policy.Figures, error) {
 
 func (p *playback) Sense(path string) (engine.Reading, error) {
 	if reading, isKept := p.kept(path); isKept {
+		reading.Fixed = true
 		return reading, nil
 	}
+	reading, err := p.recordedOrNew(path)
+	if err == nil {
+		p.noteSensed(path, &reading)
+	}
+	return reading, err
+}
+
+func (p *playback) recordedOrNew(path string) (engine.Reading, error) {
 	sensed, err := recorded(&p.script, "the sensor `"+path+"`", func(s *journal.Sensed) bool { return s.Path == path })
 	switch {
 	case err != nil:
@@ -112,7 +122,8 @@ func (p *playback) Sense(path string) (engine.Reading, error) {
 	case sensed == nil:
 		return p.sense(path)
 	}
-	return engine.Reading{Value: p.log.Open(path, sensed.Reading), External: sensed.External, Fault: sensed.Fault}, nil
+	v := p.log.Open(path, sensed.Reading)
+	return engine.Reading{Value: v, External: sensed.External, Fault: sensed.Fault, AfterPause: sensed.AfterPause}, nil
 }
 
 // kept answers a path of the input record or of the facts. Those follow from the run's other records, and need none of their own.
@@ -203,7 +214,7 @@ func (p *playback) Ask(question engine.Question) (engine.Reading, error) {
 	case replied == nil:
 		return p.ask(question)
 	}
-	return engine.Reading{Value: p.log.Open(replyPath(question), replied.Reply)}, nil
+	return engine.Reading{Value: p.log.Open(replyPath(question), replied.Reply), FirstRelease: !replied.Fits}, nil
 }
 
 func (p *playback) Notify(text string) error {

@@ -25,6 +25,9 @@ func (p *playback) Act(call *engine.Action) (engine.Result, error) {
 	if errors.Is(err, errUnrecorded) {
 		result, err = p.act(call, open)
 	}
+	if err == nil && result.Outcome != engine.Refused && result.Outcome != engine.Recheck && !call.RunsAgent() {
+		p.noteActed(call)
+	}
 	binding := p.version.project.Host.Tools[call.Name]
 	if err == nil && result.Outcome == engine.Done && binding != nil {
 		p.set(binding.Sets)
@@ -50,7 +53,7 @@ func (p *playback) recordedResult(call *engine.Action) (_ engine.Result, open *j
 		case nil:
 			return engine.Result{}, open, errUnrecorded
 		case *journal.Rechecked:
-			return engine.Result{Outcome: engine.Recheck, AllSensors: body.All}, nil, nil
+			return recheckOf(body), nil, nil
 		case *journal.Decided:
 			if err := p.match(call, body); err != nil {
 				return engine.Result{}, nil, err
@@ -79,6 +82,10 @@ func (p *playback) recordedResult(call *engine.Action) (_ engine.Result, open *j
 			return engine.Result{}, nil, err
 		}
 	}
+}
+
+func recheckOf(r *journal.Rechecked) engine.Result {
+	return engine.Result{Outcome: engine.Recheck, AllSensors: r.All, Conditions: r.Conditions, Survey: r.Survey}
 }
 
 func (p *playback) match(call *engine.Action, decided *journal.Decided) error {

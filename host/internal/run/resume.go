@@ -46,7 +46,7 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
 	current := s.agent.current.Load()
 	recorder := &action.Recorder{Store: s.agent.store, Row: row, Preface: &journal.Resumed{Source: current.digest, Signed: current.signed}}
-	run := &liveRun{Recorder: recorder, current: current, age: stale, asked: true}
+	run := &liveRun{Recorder: recorder, current: current, age: stale, pauses: 1, asked: true}
 	err := s.agent.store.View(context.WithoutCancel(ctx), row.Agent, run.load)
 	switch {
 	case errors.Is(err, errOutdated):

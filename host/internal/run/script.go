@@ -16,11 +16,24 @@ type script struct {
 	// inForce names the version whose rules held at the last entry taken.
 	inForce journal.Resumed
 	number  int64 // of the last entry taken
+	// atPause holds the readings that were taken as a pause began, until the sensor is read again or the run acts.
+	atPause map[string]*journal.Sensed
+}
+
+func (s *script) noteAtPause(sensed *journal.Sensed) {
+	if s.atPause == nil {
+		s.atPause = map[string]*journal.Sensed{}
+	}
+	s.atPause[sensed.Path] = sensed
 }
 
 // peek returns the next record that the program was given or that it caused, or nil.
 func (s *script) peek() journal.Body {
 	for ; len(s.entries) > 0; s.entries = s.entries[1:] {
+		if sensed, ok := s.entries[0].Body.(*journal.Sensed); ok && sensed.AtPause {
+			s.noteAtPause(sensed)
+			continue
+		}
 		switch body := s.entries[0].Body.(type) {
 		case *journal.Started:
 			s.inForce = journal.Resumed{Source: body.Source, Signed: body.Signed}

@@ -57,7 +57,8 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 	r.age.noteReading()
 	sealed := r.log.Seal(path, reading.Value)
 	reading.Fault = r.log.Text(reading.Fault)
-	r.Record(&journal.Sensed{Path: path, Reading: sealed, External: reading.External, Fault: reading.Fault})
+	reading.AfterPause = r.followsPause(path)
+	r.Record(&journal.Sensed{Path: path, Reading: sealed, External: reading.External, Fault: reading.Fault, AfterPause: reading.AfterPause})
 	return reading, nil
 }
 

@@ -125,6 +125,8 @@ func (a *Account) noteDecision(d *Decided) {
 	}
 	call := Call{Tool: d.Tool, Args: ShownArgs(d.Args), By: d.By, Why: d.Why, Request: d.Request, action: d.Action}
 	switch {
+	case d.By == policy.StageLapsed:
+		call.Outcome, call.By = CallLapsed, ""
 	case d.Verdict == gate.Refused:
 		call.Outcome = CallRefused
 	case d.Verdict == gate.Held:

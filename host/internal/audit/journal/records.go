@@ -51,6 +51,10 @@ type Sensed struct {
 	Reading  Sealed `json:"reading,omitzero"`
 	External bool   `json:"external,omitempty"`
 	Fault    string `json:"fault,omitempty"`
+	// AtPause marks a reading that was taken as a pause began, to show what the run itself had changed. The program never sees it.
+	AtPause bool `json:"at_pause,omitempty"`
+	// AfterPause marks the first reading since a pause.
+	AfterPause bool `json:"after_pause,omitempty"`
 }
 
 // Clocked is the time that a tick read.
@@ -78,6 +82,8 @@ type Event struct {
 type Replied struct {
 	Question string `json:"question"`
 	Reply    Sealed `json:"reply,omitzero"`
+	// Fits says that the reply fits any input that can read it, and that a DEFAULT keeps its provenance. The first release had neither.
+	Fits bool `json:"fits,omitempty"`
 }
 
 // Noticed is a notice left for the operator.
@@ -163,6 +169,10 @@ type Rechecked struct {
 	Action int `json:"action"`
 	// All says that every sensor was, because the run had come under another policy.
 	All bool `json:"all,omitempty"`
+	// Conditions says that those which led to the action were tried again too. The first release did not do that.
+	Conditions bool `json:"conditions,omitempty"`
+	// Survey marks the first recheck after a pause, which also looked at the sensors behind the program's other conditions.
+	Survey bool `json:"survey,omitempty"`
 }
 
 // Outcome is how a call stands.
@@ -175,6 +185,8 @@ const (
 	CallWaiting Outcome = "waiting"
 	CallFailed  Outcome = "failed"
 	CallInDoubt Outcome = "in_doubt"
+	// CallLapsed says that a condition which led to the call no longer held after a pause.
+	CallLapsed Outcome = "lapsed"
 	// CallUndone says that an action did not happen, by the owner's word or because the host was stopped first.
 	// It then comes to the gate afresh.
 	CallUndone Outcome = "not_done"

@@ -45,6 +45,24 @@ func Seek(tx *store.Tx, run string, action Details) (request *Request, asked boo
 	return request, true, err
 }
 
+// Rejection returns the request in which the owner refused an action of a run, or nil.
+func Rejection(tx *store.Tx, run string, action Details) (*Request, error) {
+	request, err := openRequest(tx, run, action.digest(""))
+	if request == nil || request.State != Rejected {
+		return nil, err
+	}
+	return request, nil
+}
+
+// Withdraw ends the request for an action that has lapsed, so that its approval cannot serve a later call with the same arguments.
+func Withdraw(tx *store.Tx, run string, action Details) error {
+	request, err := openRequest(tx, run, action.digest(""))
+	if request != nil && request.State != Rejected {
+		request.move(tx, Lapsed)
+	}
+	return err
+}
+
 // spend uses an approval up. The signature is checked against the action in hand, and not against the stored request.
 func (r *Request) spend(tx *store.Tx, action Details) error {
 	pinned, err := owner.Pinned(tx)

@@ -13,11 +13,14 @@ import (
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
+// recheck follows each wait for a human.
+var recheck = engine.Result{Outcome: engine.Recheck, Conditions: true, Survey: true}
+
 // Act passes an action through the gate that a live run has, with the operator's answer taken from GIVEN.
 func (w *world) Act(action *engine.Action) (engine.Result, error) {
 	if w.waited {
 		w.waited = false
-		return engine.Result{Outcome: engine.Recheck}, nil
+		return recheck, nil
 	}
 	payment, _ := gate.PaymentOf(&action.Call) // the gate refuses a call that makes none
 	snapshot := w.treasury.Snapshot(payment)
@@ -36,7 +39,8 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 		if w.answer("operator.approval").Value.Approves() {
 			// As in a live run, time has passed, so the action comes back with its sensors read again.
 			w.approved = attempt.AskedBy
-			return engine.Result{Outcome: engine.Recheck}, nil
+			w.pauses++
+			return recheck, nil
 		}
 		why := decision.Why + "; `operator.approval` does not grant it"
 		facts.Answer = gate.Rejected

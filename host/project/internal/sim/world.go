@@ -26,6 +26,8 @@ type world struct {
 	seen    map[string]bool // the kinds of attempt since attemptsKept
 
 	waited   bool // a human was waited for since the gate last decided
+	pauses   int
+	sensedAt map[string]int // how many pauses came before each sensor's last reading
 	approved []policy.Stage
 	effects  []posedValue // of the call that is finishing
 
@@ -85,6 +87,12 @@ func (w *world) Figures() (policy.Figures, error) { return w.treasury.Snapshot(n
 func (w *world) Sense(path string) (engine.Reading, error) {
 	reading := w.answer(path)
 	reading.External = reading.External || w.distrusts(path)
+	if w.sensedAt[path] < w.pauses {
+		if w.sensedAt == nil {
+			w.sensedAt = map[string]int{}
+		}
+		w.sensedAt[path], reading.AfterPause = w.pauses, true
+	}
 	return reading, nil
 }
 
@@ -96,6 +104,7 @@ func (w *world) Events(string) ([]engine.Event, error) {
 
 func (w *world) Ask(engine.Question) (engine.Reading, error) {
 	w.waited = true
+	w.pauses++
 	return w.answer("operator.answer"), nil
 }
 

@@ -47,6 +47,25 @@ func (x *executor) newAction(name, risk string, try attempt) *action {
 	return a
 }
 
+// fitAnswers lets an argument that may be a human's answer take an equal form that its input accepts.
+// Which values are answers is not followed, so in a program that asks, any may be.
+func (x *executor) fitAnswers(a *action, tool *ast.Tool) {
+	if x.Purpose == Scenario || !x.root.asks && x.Employer == nil {
+		return
+	}
+	for _, input := range tool.Inputs {
+		i := slices.IndexFunc(a.Args, func(arg Arg) bool { return arg.Name == input.Name.Text })
+		if i < 0 {
+			continue
+		}
+		given := a.Args[i].Value
+		if _, accepted := x.Accept(input.Type, given); accepted != always {
+			form := x.OfType(input.Type)
+			a.Args[i].Value = x.Choose(x.All(accepted.Not(), x.Choice(), x.Equals(form, given)), form, given)
+		}
+	}
+}
+
 // conform applies a tool's INPUT contract.
 func (x *executor) conform(a *action, tool *ast.Tool) {
 	for _, input := range tool.Inputs {
@@ -76,6 +95,7 @@ func (x *executor) invoke(tool *ast.Tool, try attempt) {
 	})
 	x.branch(skipped.Not(), func() {
 		a.Sureness = x.sureness(f, Arg{Value: x.real(1)})
+		x.fitAnswers(a, tool)
 		x.conform(a, tool)
 		if f.parent != nil || x.Employer != nil && x.Purpose != Scenario {
 			x.underRoot(a)
@@ -115,7 +135,7 @@ func (x *executor) conclude(name string, declared *ast.Tool, r ruling) {
 		x.flag(world, prefix+".refused", x.Or(r.ok, r.refused), r.refused)
 		x.flag(world, prefix+".in_doubt", r.inDoubt, always)
 	}
-	x.flag(locals, "last_action.blocked", decided, x.Any(r.denied, r.unapproved, r.tripped, r.refused))
+	x.flag(locals, "last_action.blocked", decided, x.Any(r.lapsed, r.denied, r.unapproved, r.tripped, r.refused))
 	x.flag(locals, "last_action.in_doubt", r.inDoubt, always)
 	if declared != nil {
 		for _, path := range declared.SideEffects {

@@ -48,10 +48,10 @@ type action struct {
 
 // ruling is how an action ended. The refusals exclude each other, and the rest applies where there is none.
 type ruling struct {
-	breach, denied, unapproved, tripped, refused formula
-	by                                           symbolic.Value
-	failed, inDoubt, returned                    formula
-	ok                                           formula
+	lapsed, breach, denied, unapproved, tripped, refused formula
+	by                                                   symbolic.Value
+	failed, inDoubt, returned                            formula
+	ok                                                   formula
 }
 
 // payment is one that a scenario has made, and may not make again.
@@ -187,8 +187,8 @@ func (x *executor) submit(a *action) ruling {
 		paused = x.read(x.waited, now).bound
 		x.put(x.waited, paused, binding{})
 	}
-	lapsed, _ := x.refresh(a, paused)
-	r.breach = x.Or(r.breach, lapsed)
+	unfit, _ := x.refresh(a, paused)
+	r.breach = x.Or(r.breach, unfit)
 	j, unconstitutional := x.applyPolicies(a)
 	a.site.Scope, a.site.Prohibitions, a.site.Unpermitted = x.scopeOf(a, x.root, x.time), j.Prohibitions, j.Unpermitted
 	a.site.Decided = x.And(x.here(), r.breach.Not())
@@ -203,14 +203,17 @@ func (x *executor) submit(a *action) ruling {
 	x.branch(asked, func() { x.ask("operator.approval", x.answer(granted)) })
 	a.site.Approved = x.And(granted, x.Or(asked, x.And(paused, x.inProof())))
 	if x.Purpose != Proof {
-		if lapsed, changed := x.refresh(a, a.site.Approved); changed {
-			r.breach = x.Or(r.breach, lapsed)
+		if unfit, changed := x.refresh(a, a.site.Approved); changed {
+			r.breach = x.Or(r.breach, unfit)
 			j, unconstitutional = x.applyPolicies(a)
 		}
 	}
-	r.denied = x.And(r.breach.Not(), x.Or(j.Denied, refuses))
-	r.unapproved = x.All(r.breach.Not(), r.denied.Not(), x.Any(j.Asks, escalates, suspects), granted.Not())
-	cleared := x.Any(r.breach, r.denied, r.unapproved).Not()
+	r.lapsed = x.mayLapse(a)
+	r.breach = x.And(r.lapsed.Not(), r.breach)
+	stopped := x.Or(r.lapsed, r.breach)
+	r.denied = x.And(stopped.Not(), x.Or(j.Denied, refuses))
+	r.unapproved = x.All(stopped.Not(), r.denied.Not(), x.Any(j.Asks, escalates, suspects), granted.Not())
+	cleared := x.Any(stopped, r.denied, r.unapproved).Not()
 	if !a.delegation {
 		r.tripped = x.And(cleared, x.mayHaveTripped(a))
 	}
@@ -262,5 +265,6 @@ func (x *executor) stage(r *ruling, unconstitutional formula, j Decision, escala
 	holder := x.Choose(x.And(escalates, x.Choice()), x.symbol("escalation"),
 		x.Choose(x.And(suspects, x.Choice()), x.symbol("anomaly"), x.symbol("approval")))
 	by := x.Choose(x.Or(r.tripped, r.refused), x.symbol("tool"), x.symbol("none"))
-	return x.Choose(r.breach, x.symbol("contract"), x.Choose(r.denied, denier, x.Choose(r.unapproved, holder, by)))
+	by = x.Choose(r.breach, x.symbol("contract"), x.Choose(r.denied, denier, x.Choose(r.unapproved, holder, by)))
+	return x.Choose(r.lapsed, x.symbol("lapsed"), by)
 }

@@ -41,7 +41,10 @@ type layout struct {
 
 	comparisons map[string][]ast.Expr
 
+	decisive []*ast.Sensor
+
 	attests, provenance, clock, callsOut bool
+	asks                                 bool // it or a delegate has an ASK
 }
 
 func (s *Subject) layoutOf(agent *program.Agent) *layout {
@@ -74,6 +77,10 @@ func (s *Subject) layoutOf(agent *program.Agent) *layout {
 			}
 		}
 	}
+	l.decisive = agent.DecisiveSensors()
+	for range program.StatementsOf[*ast.Ask](agent) {
+		l.asks = true
+	}
 	for stmt := range program.StatementsOf[*ast.Delegate](agent) {
 		l.noteDelegation(s, stmt)
 	}
@@ -91,6 +98,7 @@ func (l *layout) noteDelegation(s *Subject, stmt *ast.Delegate) {
 		}
 		inner.finish()
 		l.provenance = l.provenance || inner.provenance
+		l.asks = l.asks || inner.asks
 	}
 }
 

@@ -6,11 +6,12 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // refresh reads again, where the call has waited, all that it rests on. It returns where the call
-// then lapses, and whether there was anything to read.
-func (x *executor) refresh(a *action, waited formula) (lapsed formula, changed bool) {
+// then breaks its contract, and whether there was anything to read.
+func (x *executor) refresh(a *action, waited formula) (unfit formula, changed bool) {
 	if waited == never {
 		return never, false
 	}
@@ -27,6 +28,7 @@ func (x *executor) refresh(a *action, waited formula) (lapsed formula, changed b
 				before[i].bound = x.Or(before[i].bound, x.read(x.cell(answered, sensor.Path.Name), now).bound)
 			}
 		}
+		var surveyed []*ast.Sensor
 		for level := own; level != nil; level, behind = level.parent, nil {
 			for _, rule := range level.Policy.For(a.Name) {
 				if level == own || !a.delegation {
@@ -36,27 +38,81 @@ func (x *executor) refresh(a *action, waited formula) (lapsed formula, changed b
 			sensors := level.sensorsIn(true, behind...)
 			x.frame, changed = level, changed || level.clock || len(sensors) > 0
 			x.readClock()
-			x.reread(sensors)
+			x.keepSteady(sensors, func() { x.reread(sensors) })
+			surveyed = append(surveyed, sensors...)
 		}
 		x.frame = own
+		x.survey(surveyed)
 		for i, path := range readings {
-			lapsed = x.Or(lapsed, x.And(before[i].bound, x.Unchanged(before[i].Value, x.stored(path).Value).Not()))
+			unfit = x.Or(unfit, x.And(before[i].bound, x.Unchanged(before[i].Value, x.stored(path).Value).Not()))
 		}
 		if x.Purpose == Proof {
 			// A run in which an argument's source has changed ends there.
-			x.Constrain(waited, x.And(x.here(), lapsed).Not())
-			lapsed = never
+			x.Constrain(waited, x.And(x.here(), unfit).Not())
+			unfit = never
 		}
-		x.avoid(lapsed)
+		x.avoid(unfit)
 		if a.declared != nil && !a.delegation {
-			lapsed = x.Or(lapsed, x.test(a.declared.Requires).True.Not())
+			unfit = x.Or(unfit, x.test(a.declared.Requires).True.Not())
 		}
 		if len(own.iterating) > 0 && changed {
 			// The element that an argument came from may be gone from its list.
-			lapsed = x.Or(lapsed, x.freely())
+			unfit = x.Or(unfit, x.freely())
 		}
 	})
-	return x.And(waited, lapsed), changed
+	return x.And(waited, unfit), changed
+}
+
+// mayLapse says that the world has overturned a condition behind the call during a pause. Which calls that can happen to
+// is not followed: any may lapse but an UNDO, and so no proof rests on one going through.
+func (x *executor) mayLapse(a *action) formula {
+	if a.undoes {
+		return never
+	}
+	return x.freely()
+}
+
+// keepSteady has a scenario's sensors say after a pause what they said before it, where a change might make the call lapse.
+func (x *executor) keepSteady(sensors []*ast.Sensor, reread func()) {
+	before := map[*ast.Sensor]symbolic.Value{}
+	for _, sensor := range sensors {
+		if x.Purpose == Scenario && slices.Contains(x.frame.decisive, sensor) {
+			before[sensor] = x.lastReading(sensor)
+		}
+	}
+	reread()
+	for _, sensor := range sensors {
+		if last, steady := before[sensor]; steady {
+			x.avoid(x.Unchanged(last, x.lastReading(sensor)).Not())
+		}
+	}
+}
+
+func (x *executor) lastReading(sensor *ast.Sensor) symbolic.Value {
+	path := sensor.Path.Name
+	return x.Only(x.read(x.cell(answered, path), now).bound, x.read(x.cell(world, path), now).Value)
+}
+
+// survey poses the answers to the engine's look at its other sensors after a pause. The program is not shown them.
+func (x *executor) survey(read []*ast.Sensor) {
+	if x.Purpose != Scenario {
+		return
+	}
+	own := x.frame
+	for x.frame = own; x.frame != nil; x.frame = x.frame.parent {
+		for _, sensor := range x.frame.decisive {
+			if slices.ContainsFunc(read, func(other *ast.Sensor) bool { return other.Path.Name == sensor.Path.Name }) {
+				continue
+			}
+			last, asked := x.lastReading(sensor), always
+			if sensor.When != nil {
+				asked = last.Defined
+			}
+			x.branch(asked, func() { x.ask(sensor.Path.Name, last) })
+			read = append(read, sensor)
+		}
+	}
+	x.frame = own
 }
 
 // footing follows the arguments back through SET and FOREACH. It returns all that they rest on, and

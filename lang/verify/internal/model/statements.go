@@ -304,15 +304,15 @@ func (x *executor) askOperator(s *ast.Ask) {
 	reply := x.Only(x.Choice(), x.Unknown(symbolic.AnyKind&^symbolic.KindsOf(value.KindNull)))
 	x.ask("operator.answer", reply)
 	x.put(x.waited, always, binding{bound: always})
-	otherwise := x.symbol(noAnswer)
+	otherwise, ofDefault := x.symbol(noAnswer), taint{}
 	if s.Default != nil {
 		v := x.evaluate(s.Default)
-		otherwise = x.Choose(v.Fault, otherwise, v.Value)
+		otherwise, ofDefault = x.Choose(v.Fault, otherwise, v.Value), x.ChooseTaint(v.Fault, taint{}, v.Taint)
 	}
 	replied := x.And(reply.Defined, x.Equals(reply, x.symbol(noAnswer)).Not())
-	answer := x.Choose(replied, reply.Certain(), otherwise)
-	x.set(locals, "answer", answer, taint{})
-	x.set(locals, "answer."+s.Who.Text, answer, taint{})
+	answer, sources := x.Choose(replied, reply.Certain(), otherwise), x.ChooseTaint(replied, taint{}, ofDefault)
+	x.set(locals, "answer", answer, sources)
+	x.set(locals, "answer."+s.Who.Text, answer, sources)
 }
 
 // assigned returns the expressions that a path is SET to.

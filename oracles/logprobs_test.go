@@ -79,7 +79,7 @@ func TestOrders(t *testing.T) {
 
 func TestFirstTokens(t *testing.T) {
 	for want, body := range map[string]string{
-		"trade=water@0.9/0.85":                 firstToken(map[string]float64{"A": 0.6, "▁A": 0.2, " (A) ": 0.1, "B": 0.1}),
+		"trade=water@0.9/0.85":                 firstToken(map[string]float64{"A": 0.6, "▁A": 0.2, "(A)": 0.1, "B": 0.1}),
 		"trade=heat@0.3/0.00":                  firstToken(map[string]float64{"B": 0.3, "The": 0.6, "a": 0.05, "D": 0.05}),
 		"trade=other@0.6/0.40":                 firstToken(map[string]float64{"C": 0.6}),
 		`begins with "<think>"`:                firstToken(map[string]float64{"<think>": 0.99, "A": 0.01}),

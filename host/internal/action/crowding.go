@@ -27,8 +27,8 @@ type HoldWait struct {
 	lastMove time.Time
 }
 
-// Crowded reports whether to wait, because something that has failed on these books passes once the holds are left out.
-func (w *HoldWait) Crowded(tx *store.Tx, books gate.Snapshot, passes func(*gate.Snapshot) bool) (bool, error) {
+// Crowded reports whether to wait. If there are holds, it asks helps whether the books without them would be worth waiting for.
+func (w *HoldWait) Crowded(tx *store.Tx, books gate.Snapshot, helps func(*gate.Snapshot) bool) (bool, error) {
 	totals, err := treasury.CurrentTotals(tx)
 	if err != nil || len(totals.Holds) == 0 {
 		return false, err
@@ -37,7 +37,7 @@ func (w *HoldWait) Crowded(tx *store.Tx, books gate.Snapshot, passes func(*gate.
 		w.entries, w.lastMove = totals.Entries, time.Now()
 	}
 	books.Spend("", -totals.Held())
-	return time.Since(w.lastMove) < holdPatience && passes(&books), nil
+	return time.Since(w.lastMove) < holdPatience && helps(&books), nil
 }
 
 // Pause comes between two attempts. It fails if ctx ends first.

@@ -46,7 +46,7 @@ func (s *Session) exchange(ctx context.Context, oracle chosenOracle, query oracl
 type holdAttempt struct {
 	number  int64
 	refusal string
-	// crowded says that there would be room if the requests in flight cost nothing.
+	// crowded says that there will be room once the requests in flight have ended, if they cost little.
 	crowded bool
 }
 
@@ -76,13 +76,18 @@ func (s *Session) tryHold(tx *store.Tx, wait *action.HoldWait, oracle string, am
 		return attempt, err
 	}
 	decision := snapshot.Afford(amount)
-	if decision.Verdict == gate.Permitted {
-		attempt.number, err = treasury.TakeHold(tx, amount, oracle, s.pass.Holder)
-		return attempt, err
-	}
-	attempt.refusal = decision.Why
+	affordable := decision.Verdict == gate.Permitted
 	attempt.crowded, err = wait.Crowded(tx, snapshot, func(unheld *gate.Snapshot) bool {
+		if affordable {
+			held := unheld.Balance - snapshot.Balance
+			return held+amount > treasury.MostHeld(unheld.Balance)
+		}
 		return unheld.Afford(amount).Verdict == gate.Permitted
 	})
+	if err != nil || attempt.crowded || !affordable {
+		attempt.refusal = decision.Why
+		return attempt, err
+	}
+	attempt.number, err = treasury.TakeHold(tx, amount, oracle, s.pass.Holder)
 	return attempt, err
 }

@@ -32,6 +32,10 @@ func (t *Totals) Held() (sum value.Money) {
 	return sum
 }
 
+// MostHeld is how much of a balance several holds may take together. A crash turns them all into expenses,
+// and that must neither starve the agent nor leave it unable to go on. A single hold may take more.
+func MostHeld(balance value.Money) value.Money { return (balance - Subsistence) / 2 }
+
 // TakeHold sets aside an amount that Afford has passed in this transaction, and returns the hold's number.
 // The holder is an id from store.Register.
 func TakeHold(tx *store.Tx, amount value.Money, oracle, holder string) (int64, error) {

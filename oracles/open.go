@@ -191,3 +191,6 @@ func (c Config) httpClient() *http.Client {
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &client
 }
+
+// RetryAfter returns how long a response asks its client to wait, or 0. The host reads the answers of tools by it too.
+func RetryAfter(header http.Header) time.Duration { return wire.RetryAfter(header) }

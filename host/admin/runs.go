@@ -73,6 +73,15 @@ func (f RunFilter) choose(tx *store.Tx) ([]runs.Run, error) {
 	return []runs.Run{run}, err
 }
 
+// Doubts returns an agent's actions in doubt, without those that a living process still waits for.
+func (s *State) Doubts(ctx context.Context, name string) ([]Doubt, error) {
+	agent, err := s.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return store.Read(ctx, s.store, agent.ID, func(tx *store.Tx) ([]Doubt, error) { return runs.Doubts(tx, false) })
+}
+
 // Finding is what the owner has found out about an action in doubt.
 type Finding struct {
 	Done bool

@@ -3,6 +3,7 @@ package gate
 import (
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -84,9 +85,9 @@ const (
 	// Unknown is a time-out, a lost reply, a crash or anything else after which the effect may have happened.
 	Unknown Ending = iota
 	Done
-	// Declined is a plain refusal by the other side.
+	// Declined is a refusal on the call's own merits. The same call would be refused again.
 	Declined
-	// Unavailable is a failure before anything was sent or started.
+	// Unavailable is a call that was not carried out, for a cause that may pass: no connection, an expired token, a rate limit.
 	Unavailable
 )
 
@@ -95,4 +96,13 @@ type Result struct {
 	Ending  Ending
 	Outputs value.Value // a record, on success
 	Detail  string      // the cause, free of secrets
+
+	// RetryAfter is how long the other side asked to be left alone, if it did.
+	RetryAfter time.Duration
+	// Lasting says that the cause needs a human, so that trying again at once is of no use.
+	Lasting bool
+	// Malformed marks a decline that is a mistake in the call. The program sees a fault, and not the other side's no.
+	Malformed bool
+	// ToolError marks an unknown ending in which the tool itself reported an error. Only an effect makes that a doubt.
+	ToolError bool
 }

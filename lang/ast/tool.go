@@ -27,6 +27,17 @@ type Tool struct {
 	Category, Strategy Name
 }
 
+// HasEffect reports whether a call of the tool may change something, so that it matters whether one with no answer was carried out.
+// A tool that returns nothing is called for nothing else.
+func (t *Tool) HasEffect() bool { return t.DeclaresEffect() || len(t.Outputs) == 0 }
+
+// DeclaresEffect reports whether one of the tool's clauses says that it changes something.
+func (t *Tool) DeclaresEffect() bool {
+	movesMoney := t.Pays != nil || t.Earns.Text != ""
+	changesState := len(t.SideEffects) > 0 || len(t.Effect) > 0 || len(t.Outcomes) > 0
+	return movesMoney || changesState || t.Undo.Text != ""
+}
+
 // Field is a name with an optional type.
 type Field struct {
 	source.Span

@@ -81,7 +81,7 @@ func (r *run) invoke(t *tool, try attempt) flow {
 		r.unbind(t)
 	} else if result.Outcome == Done {
 		var fields []value.Field
-		fields, breach = t.accept(result.Outputs)
+		fields, breach = acceptOutputs(t.Tool, result.Outputs)
 		outputs.Value = value.Record(fields...)
 	}
 	if r.conclude(&t.target, action, result, breach) {

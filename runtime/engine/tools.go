@@ -121,8 +121,17 @@ func paymentBreach(call *policy.Call) string {
 	return ""
 }
 
-// accept applies the OUTPUT contract, and drops the keys that the tool does not declare.
-func (t *tool) accept(outputs value.Value) (_ []value.Field, breach string) {
+// OutputBreach says how a reply breaks the OUTPUT contract of the tool that an action calls. It is empty if the reply keeps it.
+func (a *Action) OutputBreach(outputs value.Value) string {
+	if a.Declared == nil || a.Delegation != nil {
+		return ""
+	}
+	_, breach := acceptOutputs(a.Declared, outputs)
+	return breach
+}
+
+// acceptOutputs applies the OUTPUT contract, and drops the keys that the tool does not declare.
+func acceptOutputs(t *ast.Tool, outputs value.Value) (_ []value.Field, breach string) {
 	fields := make([]value.Field, len(t.Outputs))
 	for i, declared := range t.Outputs {
 		name := declared.Name.Text

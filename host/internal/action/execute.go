@@ -8,9 +8,13 @@
 //     leaves a record that says the call may have left.
 //  2. Carry out. The permit goes to the tool's binding, to the wallet or to a builtin, and is used up there.
 //     Ctrl-C does not cut this step, because its result must become known. Only the kill switch does.
-//  3. Settle, or leave in doubt. A known result is recorded, and the reservation is spent or released in the same
-//     transaction. An unknown one changes nothing: the money stays reserved and the call stays in flight. If the other
-//     side acts once for each key, the call is sent again under its key; otherwise only the owner can say what happened.
+//  3. Conclude, by how the call ended.
+//     Done or declined: the result is recorded, and the reservation is spent or released in the same transaction.
+//     Unavailable: the call is withdrawn, which gives back its money and its approval. After a short wait it starts again
+//     at step 1 under the same key, and in the end the run parks. A call that cannot wait fails instead.
+//     Unknown: without an effect, that is as good as unavailable. With one, nothing changes: the money stays reserved and
+//     the call stays in flight. If the other side still knows the key and acts once for it, the call is sent again
+//     (doubt.go); otherwise only the owner can say what happened.
 //
 // A result is not synced by itself, so that it can share the sync of the next action's admission. The [Recorder]
 // remembers that it is unsaved, and it is saved before anything else waits on the network.
@@ -31,6 +35,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Executor carries out the actions of one agent. It is safe for concurrent use, with one Recorder for each run.
@@ -66,9 +71,13 @@ type Action struct {
 
 	// HasEffect says that it matters whether a call with no answer was carried out.
 	HasEffect bool
+	// SeesDoubt gives the caller an unknown ending as a failure, where the action would otherwise be left in doubt.
+	SeesDoubt bool
 	// Idempotent says that the other side acts once for each key, so that the call may be sent again.
 	Idempotent bool
-	// CanWait holds the action at an obstacle that would otherwise refuse it.
+	// OutputBreach says how a reply differs from the declared outputs, if it does. It may be nil.
+	OutputBreach func(outputs value.Value) string
+	// CanWait holds the action at an obstacle that would otherwise refuse it, and at an outage that would otherwise fail it.
 	CanWait bool
 	// RunsAgent says that the action only asks leave to run a delegate, whose own actions come here one by one.
 	RunsAgent bool
@@ -77,6 +86,13 @@ type Action struct {
 
 	// InFlight is the decision that permitted this action earlier, if its result is not known.
 	InFlight *journal.Decided
+	// SentAt is the time of that decision.
+	SentAt time.Time
+	// FailedBefore says that the run was parked on this call. It is then retried only as the other side asks,
+	// since each attempt adds to the chain and an outage may last for days.
+	FailedBefore bool
+	// OnSend is called just before each attempt is carried out. It may be nil.
+	OnSend func()
 }
 
 // Receipt is what came of an action: the records that it left.
@@ -89,35 +105,102 @@ type Receipt struct {
 	NewRequest bool
 }
 
-// DoubtError says that an action may or may not have happened. The run must not go on past it.
-type DoubtError struct{ why string }
+// OutageError says that an action is still to be done, and holds neither money nor an approval. The run is to park.
+type OutageError struct {
+	Tool  string
+	Cause string // free of secrets
+}
 
-func (e *DoubtError) Error() string { return e.why }
+func (e *OutageError) Error() string { return fmt.Sprintf("`%s` is unavailable: %s", e.Tool, e.Cause) }
 
-// Execute takes an action as far as it can go. After an error the run must stop: the action is in doubt,
-// the kill switch is on, or the store has failed. Cancelling ctx only ends a wait: between two attempts,
-// or for room in the books (crowding.go), which then fails with the cause of the cancelling.
+// Execute takes an action as far as it can go. After an error the run must stop: the action is in doubt or has met an outage,
+// the kill switch is on, or the store has failed. Cancelling ctx only ends a wait before an attempt,
+// which may then fail with the cause of the cancelling.
 func (e *Executor) Execute(ctx context.Context, run *Recorder, a *Action) (Receipt, error) {
 	defer e.Fence.Enter(run.Row)()
 	if a.InFlight != nil {
-		return e.resend(ctx, run, a, a.InFlight, 0)
+		return e.resend(ctx, run, a, doubt{permitted: a.InFlight, since: a.SentAt})
 	}
 
-	receipt, permit, err := e.admit(ctx, run, a, false)
+	patience := bind.Patience{OnlyIfAsked: a.FailedBefore}
+	for {
+		began := e.Store.Now()
+		receipt, result, err := e.attempt(ctx, run, a, false)
+		if err != nil || result == nil {
+			return receipt, err
+		}
+		if result.Ending == gate.Unknown && a.HasEffect && !a.SeesDoubt {
+			return e.resend(ctx, run, a, doubt{permitted: receipt.Decided, since: began, last: result})
+		}
+		answered := result.Ending == gate.Done || result.Ending == gate.Declined
+		if answered || !a.CanWait || e.Watcher.Err() != nil {
+			return e.settle(ctx, run, a, receipt.Decided, *result)
+		}
+
+		withdrawn := run.Withdraw(receipt.Decided, result.Detail)
+		outage := &OutageError{Tool: a.Name, Cause: withdrawn.Detail}
+		wait, again := patience.Next(*result)
+		if !again || result.Ending == gate.Unknown && !a.Idempotent {
+			return Receipt{}, outage
+		}
+		// Once this is on disk, a crash during the wait leaves nothing in doubt.
+		if err := run.SaveResult(ctx); err != nil {
+			return Receipt{}, err
+		}
+		if !Sleep(ctx, wait) {
+			return Receipt{}, outage
+		}
+	}
+}
+
+// attempt passes an action through the gate, and carries it out if it may. The result is nil if nothing was sent.
+func (e *Executor) attempt(ctx context.Context, run *Recorder, a *Action, resend bool) (Receipt, *gate.Result, error) {
+	tool, _ := e.Bindings.Tool(a.Name)
+	if tool.Queue != nil {
+		// The turn comes before the gate, so that a call which only waits is never in flight.
+		if err := run.SaveResult(ctx); err != nil {
+			return Receipt{}, nil, err
+		}
+		if !tool.Queue.Enter(ctx) {
+			return Receipt{}, nil, context.Cause(ctx)
+		}
+		defer tool.Queue.Leave()
+	}
+
+	receipt, permit, err := e.admit(ctx, run, a, resend)
 	if err != nil || receipt.Decided.Verdict != gate.Permitted || a.RunsAgent {
-		return receipt, err
+		return receipt, nil, err
 	}
 	if a.DryRun {
 		receipt.Concluded = run.recordResult(a, journal.CallDone, gate.Result{Detail: "not carried out, in a dry run"})
-		return receipt, nil
+		return receipt, nil, nil
 	}
+	if a.OnSend != nil {
+		a.OnSend()
+	}
+	result := e.byDeclaration(a, e.carryOut(run, a, permit))
+	return receipt, &result, nil
+}
 
-	result := e.carryOut(run, a, permit)
-	if result.Ending == gate.Unknown && a.HasEffect {
-		run.recordResult(a, journal.CallInDoubt, result)
-		return e.resend(ctx, run, a, receipt.Decided, firstResendWait)
+// byDeclaration corrects an ending by what a binding cannot know: what the tool declares.
+func (e *Executor) byDeclaration(a *Action, result gate.Result) gate.Result {
+	if result.ToolError && !a.HasEffect {
+		return gate.Result{Ending: gate.Declined, Detail: result.Detail}
 	}
-	return e.settle(ctx, run, a, receipt.Decided, result)
+	tool, bound := e.Bindings.Tool(a.Name)
+	if result.Ending != gate.Done || !a.HasEffect || !bound || tool.Local || a.OutputBreach == nil {
+		return result
+	}
+	// Many services report a failure inside a 200, so only the declared outputs show that the effect has happened.
+	breach := a.OutputBreach(result.Outputs)
+	if breach == "" {
+		return result
+	}
+	detail := "the reply does not show a success: " + breach
+	if result.Detail != "" {
+		detail += "; " + result.Detail
+	}
+	return gate.Result{Ending: gate.Unknown, Outputs: result.Outputs, Detail: detail}
 }
 
 // carryOut takes a permit to whatever does the work.
@@ -141,15 +224,15 @@ func (e *Executor) carryOut(run *Recorder, a *Action, permit gate.Permit) gate.R
 // settle records a result that leaves no doubt, and spends or releases the action's money with it.
 func (e *Executor) settle(ctx context.Context, run *Recorder, a *Action, permitted *journal.Decided, result gate.Result) (Receipt, error) {
 	stopped := e.Watcher.Err()
-	outcome := outcomeOf(result.Ending)
+	outcome := outcomeOf(result)
 	if outcome == journal.CallFailed && stopped != nil && !kill.Final(stopped) {
 		// The host cut the call off, and the program must not take that for the tool's answer.
-		outcome = journal.CallUndone
+		return Receipt{Decided: permitted, Concluded: run.Withdraw(permitted, result.Detail)}, stopped
 	}
 	receipt := Receipt{Decided: permitted, Concluded: run.recordResult(a, outcome, result)}
 
 	run.Row.InFlight = false
-	if result.Ending == gate.Declined || result.Ending == gate.Unavailable || outcome == journal.CallUndone {
+	if result.Ending == gate.Declined || result.Ending == gate.Unavailable {
 		run.Row.Effects--
 	}
 	if key := permitted.PaymentKey(); key != "" && outcome == journal.CallDone {
@@ -167,46 +250,14 @@ func (e *Executor) settle(ctx context.Context, run *Recorder, a *Action, permitt
 	return receipt, stopped
 }
 
-func outcomeOf(ending gate.Ending) journal.Outcome {
-	switch ending {
-	case gate.Done:
+func outcomeOf(result gate.Result) journal.Outcome {
+	switch {
+	case result.Ending == gate.Done:
 		return journal.CallDone
-	case gate.Declined:
+	case result.Ending == gate.Declined && !result.Malformed:
 		return journal.CallRefused
-	case gate.Unavailable, gate.Unknown:
 	}
 	return journal.CallFailed
-}
-
-// An action in doubt is sent again after each of these waits, doubling from the first to the last.
-const (
-	firstResendWait = 100 * time.Millisecond
-	lastResendWait  = 400 * time.Millisecond
-)
-
-// resend sends an action with no known result again under its key, if that is safe. Only a success ends the doubt,
-// since the refusal of a later attempt says nothing of the first.
-func (e *Executor) resend(ctx context.Context, run *Recorder, a *Action, permitted *journal.Decided, wait time.Duration) (Receipt, error) {
-	doubt := &DoubtError{why: fmt.Sprintf("`%s` may or may not have happened", a.Name)}
-	for ; a.Idempotent && wait <= lastResendWait; wait = max(2*wait, firstResendWait) {
-		if !Sleep(ctx, wait) {
-			break
-		}
-		again, permit, err := e.admit(ctx, run, a, true)
-		if err != nil {
-			return Receipt{}, err
-		}
-		if again.Decided.Verdict != gate.Permitted {
-			doubt.why += ", and may not be sent again: " + again.Decided.Why
-			break
-		}
-		result := e.carryOut(run, a, permit)
-		if result.Ending == gate.Done {
-			return e.settle(ctx, run, a, permitted, result)
-		}
-		run.recordResult(a, journal.CallInDoubt, result)
-	}
-	return Receipt{}, doubt
 }
 
 // Credit counts the receipt of an EARNS tool for its strategy. Doing so again changes nothing.

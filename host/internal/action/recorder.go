@@ -5,8 +5,12 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/money/treasury"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Recorder writes one run's records under that run's lease. It gathers them in memory, and they go with the run's next
@@ -80,8 +84,32 @@ func (r *Recorder) recordResult(a *Action, outcome journal.Outcome, result gate.
 		Detail:     r.Log.Text(result.Detail),
 		Unanswered: outcome == journal.CallFailed && result.Ending == gate.Unknown,
 	}
+	if shown := concluded.Outputs.Shown.Value; outcome == journal.CallInDoubt && len(shown.Fields()) > 0 {
+		// The owner must judge from this reply what has happened.
+		const longest = 300
+		concluded.Detail += "; the reply is " + source.Shorten(r.Log.Text(string(value.AppendJSON(nil, shown))), longest)
+	}
 	r.Record(concluded)
 	r.unsaved = true
+	return concluded
+}
+
+// Withdraw takes back a permitted call that has changed nothing outside, so that it can come to the gate afresh.
+// Its money is free again, and its approval can be used again.
+func (r *Recorder) Withdraw(permitted *journal.Decided, cause string) *journal.Concluded {
+	concluded := &journal.Concluded{Action: permitted.Action, Outcome: journal.CallUndone, Detail: r.Log.Text(cause), Outage: true}
+	r.Record(concluded)
+	r.Row.InFlight = false
+	r.Row.Effects--
+	r.Book(func(tx *store.Tx) error {
+		if permitted.Request != "" {
+			inbox.GiveBack(tx, permitted.Request)
+		}
+		if key := permitted.PaymentKey(); key != "" {
+			return treasury.Release(tx, key)
+		}
+		return nil
+	})
 	return concluded
 }
 

@@ -21,8 +21,19 @@ import (
 
 // act is given the last decision on the call, if the run's records end with it held, or permitted with no result.
 func (r *liveRun) act(call *engine.Action, open *journal.Decided) (engine.Result, error) {
-	if open != nil && open.Verdict == gate.Permitted {
+	inFlight := open != nil && open.Verdict == gate.Permitted
+	if inFlight && r.hasEffect(call) {
+		if err := r.postpone(theTool(call.Name), runs.ForResolve); err != nil {
+			return engine.Result{}, err
+		}
 		return r.execute(call, open)
+	}
+	if inFlight {
+		r.Withdraw(open, "its answer was lost, and it has no effect")
+		open = nil
+	}
+	if err := r.postpone(theTool(call.Name), runs.ForRoom); err != nil {
+		return engine.Result{}, err
 	}
 	if open != nil && open.Request != "" {
 		if err := r.awaitRecorded(open.Request); err != nil {
@@ -46,15 +57,16 @@ func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engin
 	if tool.Builtin != "" && r.started.DryRun && call.Breach == "" {
 		return engine.Result{}, fmt.Errorf("%w, because `%s` would go to the owner", errDryRunEnds, call.Name)
 	}
-	receipt, err := r.agent.executor.Execute(r.ctx, r.Recorder, r.describe(call, inFlight))
-	if doubt, inDoubt := errors.AsType[*action.DoubtError](err); inDoubt {
-		return engine.Result{}, &parked{waitsFor: runs.ForResolve, why: doubt.Error()}
+	var sent *serviceCall // all attempts count as one call
+	described := r.describe(call, inFlight)
+	described.OnSend = func() {
+		if sent == nil {
+			sent = new(r.beginCall(theTool(call.Name)))
+		}
 	}
-	if err != nil && errors.Is(err, context.Cause(r.ctx)) {
-		return engine.Result{}, r.orInterrupted(err)
-	}
+	receipt, err := r.agent.executor.Execute(r.ctx, r.Recorder, described)
 	if err != nil {
-		return engine.Result{}, err
+		return engine.Result{}, r.haltAt(err, sent)
 	}
 	if result, ends := endsAtGate(receipt.Decided); ends {
 		return result, nil
@@ -71,6 +83,24 @@ func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engin
 		return result, r.takeUpNewLayers()
 	}
 	return result, nil
+}
+
+// haltAt parks a run at an action that is in doubt or has met an outage, and counts that against the tool if the call was sent.
+func (r *liveRun) haltAt(err error, sent *serviceCall) error {
+	if outage, ok := errors.AsType[*action.OutageError](err); ok {
+		sent.fail(outage.Cause)
+		return &parked{waitsFor: runs.ForRoom, why: outage.Error()}
+	}
+	if doubt, ok := errors.AsType[*action.DoubtError](err); ok {
+		if sent != nil {
+			sent.fail(doubt.Cause)
+		}
+		return &parked{waitsFor: runs.ForResolve, why: doubt.Error()}
+	}
+	if errors.Is(err, context.Cause(r.ctx)) {
+		return r.orInterrupted(err)
+	}
+	return err
 }
 
 func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *action.Action {
@@ -91,11 +121,15 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 		ReadsTreasury: r.version.readsTreasury,
 		Now:           now,
 		HasEffect:     r.hasEffect(call),
+		SeesDoubt:     r.seesDoubt(call),
 		Idempotent:    r.idempotent(call),
 		CanWait:       r.onRecord(),
 		RunsAgent:     call.RunsAgent(),
 		DryRun:        r.started.DryRun,
 		InFlight:      inFlight,
+		SentAt:        r.sentAt,
+		FailedBefore:  r.outage.service == theTool(call.Name),
+		OutputBreach:  call.OutputBreach,
 	}
 }
 
@@ -135,13 +169,24 @@ func (r *liveRun) resolved(call *engine.Action, concluded *journal.Concluded) er
 	return r.agent.executor.Credit(r.ctx, r.Recorder, &call.Attempt, concluded)
 }
 
-// hasEffect says whether it matters that a call with no answer may have been carried out. A function with no TOOL might do anything.
+// hasEffect says whether it matters that a call with no answer may have been carried out.
 func (r *liveRun) hasEffect(call *engine.Action) bool {
-	if call.Tool == nil || call.Pays() || len(call.Tool.SideEffects) > 0 {
+	return r.byAnyDeclaration(call, (*ast.Tool).HasEffect)
+}
+
+// seesDoubt lets a run with no record, such as an on-call agent's, go on after a probe that gets no answer.
+func (r *liveRun) seesDoubt(call *engine.Action) bool {
+	return !r.onRecord() && !r.byAnyDeclaration(call, (*ast.Tool).DeclaresEffect)
+}
+
+// byAnyDeclaration asks each declaration that has a say whether the tool acts. A function with no TOOL might do anything,
+// and what the host does itself is an effect whatever is declared.
+func (r *liveRun) byAnyDeclaration(call *engine.Action, acts func(*ast.Tool) bool) bool {
+	if tool, _ := r.agent.executor.Bindings.Tool(call.Name); call.Tool == nil || tool.Local {
 		return true
 	}
-	current := r.current.declaration(call)
-	return current != nil && len(current.SideEffects) > 0
+	declarations := [...]*ast.Tool{call.Tool, call.Declared, r.current.declaration(call)}
+	return slices.ContainsFunc(declarations[:], func(tool *ast.Tool) bool { return tool != nil && acts(tool) })
 }
 
 // idempotent says whether sending the call again is safe, both by the binding that it first went to and by the current one.
@@ -163,7 +208,7 @@ func sameDestination(a, b *hostfile.Binding) bool {
 	case a.Kind != b.Kind || a.Idempotent != b.Idempotent || a.Path != b.Path:
 		return false
 	case a.Endpoint != nil:
-		return a.Endpoint.URL.Written == b.Endpoint.URL.Written
+		return a.Endpoint.URL.Written == b.Endpoint.URL.Written && a.Endpoint.Method == b.Endpoint.Method
 	case a.Process != nil:
 		return slices.Equal(a.Process.Command, b.Process.Command)
 	}

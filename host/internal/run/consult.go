@@ -96,10 +96,10 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	if err := r.SaveResult(r.ctx); err != nil {
 		return engine.Reply{}, err
 	}
-	call, err := r.beginCall(theOracle)
-	if err != nil {
+	if err := r.postpone(theOracle, runs.ForRoom); err != nil {
 		return engine.Reply{}, err
 	}
+	call := r.beginCall(theOracle)
 	query := oracles.Query{Request: request, Key: r.started.WholeKey(), Read: r.keptValue}
 	exchange, err := r.session.exchange(r.ctx, oracle, query)
 	if err != nil {
@@ -127,40 +127,6 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	r.Record(&journal.Consulted{Exchange: recorded})
 	r.shadow(query, exchange.Reply)
 	return exchange.Reply, nil
-}
-
-// theOracle is the oracle's name among the services that can stop a batch.
-const theOracle = "the oracle"
-
-// lastOutage is the failure on which a run was parked.
-type lastOutage struct {
-	service string
-	when    time.Time
-}
-
-// lastOutageIn finds the outage that a run's records end on, if they do.
-func lastOutageIn(entries []journal.Entry) (last lastOutage) {
-	for _, entry := range entries {
-		if _, isOutage := entry.Body.(*journal.Outage); isOutage {
-			last = lastOutage{service: theOracle, when: entry.Time}
-		}
-		if _, isAnswer := entry.Body.(*journal.Consulted); isAnswer {
-			last = lastOutage{}
-		}
-	}
-	return last
-}
-
-// beginCall comes before a call to a service whose failures can stop the batch. It parks a run that is to be postponed.
-func (r *liveRun) beginCall(service string) (serviceCall, error) {
-	call, now := r.session.outages.begin(service, r.outage.service == service)
-	if !now {
-		r.postponed = r.outage.when
-		// With the same reason as before, the run parks without a new record.
-		return call, &parked{waitsFor: runs.ForRoom, why: cmp.Or(r.Account.Why, service+" has had an outage")}
-	}
-	r.outage = lastOutage{}
-	return call, nil
 }
 
 func sealExchange(secrets *journal.Redactor, oracle string, request *engine.Request, exchange oracles.Exchange) journal.Exchange {

@@ -1,8 +1,14 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // This file decides when a service that keeps failing stops a batch. It knows a service only by name.
@@ -45,8 +51,16 @@ type serviceCall struct {
 	retry   bool
 }
 
-// begin numbers a call. A retry is a call that has parked its run before. It reports false if the run is to be postponed.
-func (o *outages) begin(name string, retry bool) (serviceCall, bool) {
+// postpones reports whether the runs that a service has parked are to wait until the other records have had their turn.
+func (o *outages) postpones(name string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	service := o.services[name]
+	return service != nil && service.failedAgain && o.mayPostpone
+}
+
+// begin numbers a call. A retry is a call that has parked its run before.
+func (o *outages) begin(name string, retry bool) serviceCall {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.services == nil {
@@ -56,11 +70,8 @@ func (o *outages) begin(name string, retry bool) (serviceCall, bool) {
 		o.services[name] = &serviceCalls{ended: map[int]bool{}}
 	}
 	service := o.services[name]
-	if retry && service.failedAgain && o.mayPostpone {
-		return serviceCall{}, false
-	}
 	service.begun++
-	return serviceCall{outages: o, name: name, number: service.begun, retry: retry}, true
+	return serviceCall{outages: o, name: name, number: service.begun, retry: retry}
 }
 
 // fail notes that the call got no answer. An answered call needs no note: it is a gap between failures.
@@ -125,4 +136,66 @@ func (o *outages) allowPostponing(allowed bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.mayPostpone = allowed
+}
+
+// The services that can stop a batch are the oracle and each binding.
+const theOracle = "the oracle"
+
+func theTool(name string) string   { return "the tool `" + name + "`" }
+func theSensor(name string) string { return "the sensor `" + name + "`" }
+
+// lastOutage is the failure on which a run was parked.
+type lastOutage struct {
+	service string
+	when    time.Time
+}
+
+// lastOutageIn finds the outage that a run's records end on, if they do.
+func lastOutageIn(entries []journal.Entry) (last lastOutage) {
+	tool, sensor := "", "" // the latest of each that the records name
+	for _, entry := range entries {
+		switch body := entry.Body.(type) {
+		case *journal.Outage:
+			last = lastOutage{service: theOracle, when: entry.Time}
+		case *journal.Consulted:
+			last = lastOutage{}
+		case *journal.SensorOutage:
+			sensor = body.Sensor
+			last = lastOutage{service: theSensor(sensor), when: entry.Time}
+		case *journal.Sensed:
+			if last.service == theSensor(sensor) && value.Under(body.Path, sensor) {
+				last = lastOutage{}
+			}
+		case *journal.Decided:
+			tool = body.Tool
+			if !body.Retry {
+				last = lastOutage{}
+			}
+		case *journal.Concluded:
+			last = lastOutage{}
+			if body.Outage || body.Outcome == journal.CallInDoubt {
+				last = lastOutage{service: theTool(tool), when: entry.Time}
+			}
+		}
+	}
+	return last
+}
+
+// postpone parks a run that is about to try again a service which has just failed another such run.
+func (r *liveRun) postpone(service string, waitsFor runs.Wait) error {
+	if r.outage.service != service || !r.session.outages.postpones(service) {
+		return nil
+	}
+	r.postponed = r.outage.when
+	// With the same reason as before, the run parks without a new record.
+	return &parked{waitsFor: waitsFor, why: cmp.Or(r.Account.Why, service+" has had an outage")}
+}
+
+// beginCall comes just before a call to a service whose failures can stop the batch.
+func (r *liveRun) beginCall(service string) serviceCall {
+	retry := r.outage.service == service
+	if retry {
+		r.outage = lastOutage{}
+	}
+	return r.session.outages.begin(service, retry)
 }

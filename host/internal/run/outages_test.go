@@ -8,8 +8,7 @@ func TestARowIsInTheOrderInWhichCallsLeft(t *testing.T) {
 		var o outages
 		var begun []serviceCall
 		for range calls {
-			call, _ := o.begin("a service", false)
-			begun = append(begun, call)
+			begun = append(begun, o.begin("a service", false))
 			o.begin("another service", false)
 		}
 		for i := len(calls) - 1; i >= 0; i-- {

@@ -70,7 +70,7 @@ func (r *liveRun) load(tx *store.Tx) error {
 		return err
 	}
 	r.Account = journal.AccountOf(r.Row.ID, entries)
-	r.outage = lastOutageIn(entries)
+	r.outage, r.sentAt = lastOutageIn(entries), journal.LastSent(entries)
 	began, err := r.current.predecessor(tx, started.Source)
 	if _, inStore := errors.AsType[*store.Error](err); inStore {
 		return err

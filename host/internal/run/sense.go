@@ -49,10 +49,9 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 	if err := r.SaveResult(r.ctx); err != nil {
 		return engine.Reading{}, err
 	}
-	reading := r.senses.Sense(r.ctx, path)
-	if err := r.ctx.Err(); err != nil {
-		// A sensor that was cut off is not a silent one.
-		return engine.Reading{}, r.orInterrupted(err)
+	reading, err := r.readOrPark(path)
+	if err != nil {
+		return engine.Reading{}, err
 	}
 	r.age.noteReading()
 	sealed := r.log.Seal(path, reading.Value)

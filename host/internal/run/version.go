@@ -36,6 +36,8 @@ type version struct {
 	// readsTreasury and remembers spare most programs a read of the store.
 	readsTreasury, remembers bool
 
+	sensorNeeds sensorNeeds
+
 	mu    sync.Mutex
 	older map[string]*version // by digest, those under which runs have resumed
 }

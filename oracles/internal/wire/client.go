@@ -123,7 +123,7 @@ func (c *Client) attempt(ctx context.Context, call Call, body []byte) (value.Val
 	queue.advance()
 	reply, failure := c.decode(raw)
 	if failure != nil {
-		failure.Wait = retryAfter(response.Header)
+		failure.Wait = RetryAfter(response.Header)
 		return value.Value{}, failure
 	}
 	if errorIn(reply).Defined() {

@@ -101,7 +101,7 @@ func (c *Client) problemOf(status int, body []byte) Problem {
 
 func (c *Client) diagnose(response *http.Response, body []byte) *Failure {
 	problem := c.problemOf(response.StatusCode, body)
-	failure := &Failure{Kind: kindOf(problem), Wait: retryAfter(response.Header)}
+	failure := &Failure{Kind: kindOf(problem), Wait: RetryAfter(response.Header)}
 	if c.Service.Diagnose != nil {
 		c.Service.Diagnose(failure, problem)
 	}
@@ -201,7 +201,8 @@ func messageOf(v value.Value) string {
 	return ""
 }
 
-func retryAfter(header http.Header) time.Duration {
+// RetryAfter returns how long a response asks its client to wait, or 0.
+func RetryAfter(header http.Header) time.Duration {
 	after := header.Get("Retry-After")
 	if date, err := http.ParseTime(after); err == nil {
 		return max(0, time.Until(date))

@@ -19,17 +19,18 @@ type Entry struct {
 }
 
 var decoders = map[string]func([]byte) (Body, []secret, error){
-	Started{}.Kind():   decoder(func(b *Started) []secret { return []secret{&b.Input, &b.SecretKey} }),
-	Resumed{}.Kind():   decoder[Resumed](nil),
-	Sensed{}.Kind():    decoder(func(b *Sensed) []secret { return []secret{&b.Reading} }),
-	Clocked{}.Kind():   decoder[Clocked](nil),
-	Figured{}.Kind():   decoder(func(b *Figured) []secret { return []secret{&b.Figures} }),
-	Received{}.Kind():  decoder(func(b *Received) []secret { return each(b.Events, func(e *Event) *Sealed { return &e.Payload }) }),
-	Replied{}.Kind():   decoder(func(b *Replied) []secret { return []secret{&b.Reply} }),
-	Noticed{}.Kind():   decoder[Noticed](nil),
-	Consulted{}.Kind(): decoder(func(b *Consulted) []secret { return each(b.Answers, func(a *Answer) *Sealed { return &a.Answer }) }),
-	Outage{}.Kind():    decoder[Outage](nil),
-	Shadowed{}.Kind():  decoder[Shadowed](nil),
+	Started{}.Kind():      decoder(func(b *Started) []secret { return []secret{&b.Input, &b.SecretKey} }),
+	Resumed{}.Kind():      decoder[Resumed](nil),
+	Sensed{}.Kind():       decoder(func(b *Sensed) []secret { return []secret{&b.Reading} }),
+	SensorOutage{}.Kind(): decoder[SensorOutage](nil),
+	Clocked{}.Kind():      decoder[Clocked](nil),
+	Figured{}.Kind():      decoder(func(b *Figured) []secret { return []secret{&b.Figures} }),
+	Received{}.Kind():     decoder(func(b *Received) []secret { return each(b.Events, func(e *Event) *Sealed { return &e.Payload }) }),
+	Replied{}.Kind():      decoder(func(b *Replied) []secret { return []secret{&b.Reply} }),
+	Noticed{}.Kind():      decoder[Noticed](nil),
+	Consulted{}.Kind():    decoder(func(b *Consulted) []secret { return each(b.Answers, func(a *Answer) *Sealed { return &a.Answer }) }),
+	Outage{}.Kind():       decoder[Outage](nil),
+	Shadowed{}.Kind():     decoder[Shadowed](nil),
 	Decided{}.Kind(): decoder(func(b *Decided) []secret {
 		return append(each(b.Args, func(a *Arg) *Sealed { return &a.Sealed }), &b.Payment, &b.Treasury)
 	}),
@@ -93,4 +94,14 @@ func LastPermitted(entries []Entry) *Decided {
 		}
 	}
 	return nil
+}
+
+// LastSent returns the time of the latest decision that let a call leave, other than to be sent again in doubt.
+func LastSent(entries []Entry) time.Time {
+	for _, entry := range slices.Backward(entries) {
+		if decided, ok := entry.Body.(*Decided); ok && decided.Verdict == gate.Permitted && !decided.Retry {
+			return entry.Time
+		}
+	}
+	return time.Time{}
 }

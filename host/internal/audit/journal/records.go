@@ -57,6 +57,12 @@ type Sensed struct {
 	AfterPause bool `json:"after_pause,omitempty"`
 }
 
+// SensorOutage is a sensor's fault that parked the run. The program never sees it.
+type SensorOutage struct {
+	Sensor string `json:"sensor"` // the name of its binding
+	Fault  string `json:"fault"`
+}
+
 // Clocked is the time that a tick read.
 type Clocked struct {
 	Now time.Time `json:"now"`
@@ -187,8 +193,8 @@ const (
 	CallInDoubt Outcome = "in_doubt"
 	// CallLapsed says that a condition which led to the call no longer held after a pause.
 	CallLapsed Outcome = "lapsed"
-	// CallUndone says that an action did not happen, by the owner's word or because the host was stopped first.
-	// It then comes to the gate afresh.
+	// CallUndone says that an action did not happen, by the owner's word, because its tool was unavailable
+	// or because the host was stopped first. It then comes to the gate afresh.
 	CallUndone Outcome = "not_done"
 )
 
@@ -198,7 +204,9 @@ type Concluded struct {
 	Outcome Outcome `json:"outcome"`
 	Outputs Sealed  `json:"outputs,omitzero"`
 	Detail  string  `json:"detail,omitempty"`
-	// Unanswered marks the failure of a tool with no side effect that may have run all the same.
+	// Outage marks a call that is not done because its tool was unavailable, or has no effect and gave no answer.
+	Outage bool `json:"outage,omitempty"`
+	// Unanswered marks the failure of a tool with no effect that may have run all the same.
 	Unanswered bool `json:"unanswered,omitempty"`
 	// Resolved says that this is the owner's word, and not the tool's.
 	Resolved bool `json:"resolved,omitempty"`
@@ -246,18 +254,19 @@ type Memory struct {
 }
 
 // Kind names the record in the chain.
-func (Started) Kind() string   { return "run" }
-func (Resumed) Kind() string   { return "resume" }
-func (Sensed) Kind() string    { return "sensor" }
-func (Clocked) Kind() string   { return "clock" }
-func (Figured) Kind() string   { return "figures" }
-func (Received) Kind() string  { return "events" }
-func (Replied) Kind() string   { return "reply" }
-func (Noticed) Kind() string   { return "notice" }
-func (Consulted) Kind() string { return "oracle" }
-func (Outage) Kind() string    { return "outage" }
-func (Shadowed) Kind() string  { return "shadow" }
-func (Decided) Kind() string   { return "decision" }
-func (Rechecked) Kind() string { return "recheck" }
-func (Concluded) Kind() string { return "result" }
-func (Stopped) Kind() string   { return "stop" }
+func (Started) Kind() string      { return "run" }
+func (Resumed) Kind() string      { return "resume" }
+func (Sensed) Kind() string       { return "sensor" }
+func (SensorOutage) Kind() string { return "sensor_outage" }
+func (Clocked) Kind() string      { return "clock" }
+func (Figured) Kind() string      { return "figures" }
+func (Received) Kind() string     { return "events" }
+func (Replied) Kind() string      { return "reply" }
+func (Noticed) Kind() string      { return "notice" }
+func (Consulted) Kind() string    { return "oracle" }
+func (Outage) Kind() string       { return "outage" }
+func (Shadowed) Kind() string     { return "shadow" }
+func (Decided) Kind() string      { return "decision" }
+func (Rechecked) Kind() string    { return "recheck" }
+func (Concluded) Kind() string    { return "result" }
+func (Stopped) Kind() string      { return "stop" }

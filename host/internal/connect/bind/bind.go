@@ -3,7 +3,7 @@
 //
 // Open turns each binding into a target: a file, an HTTP call, a command, an MCP tool or a Go function. All but the last reach
 // the world through the agent's sandbox. What matters most in a result is whether the effect may have happened:
-// a call that never left is Unavailable, and one that left without a clear answer is Unknown.
+// endings.go tells that for every kind of binding.
 package bind
 
 import (
@@ -67,15 +67,56 @@ type Set struct {
 
 // Tool is what the gate and the runner need to know of a binding.
 type Tool struct {
+	// Idempotent says that a call may be sent again under its key.
 	Idempotent bool
-	Builtin    string          // which the host carries out itself
-	Sets       []hostfile.Fact // the facts that a success sets
+	// KeyLifetime is how long after a call's first attempt that is safe. Zero sets no limit.
+	KeyLifetime time.Duration
+	// Local says that the host does the work itself, so that it needs no outputs to know of a success.
+	Local   bool
+	Builtin string          // which the host carries out itself
+	Sets    []hostfile.Fact // the facts that a success sets
+	// Queue is set if calls must take turns. The caller of Carry holds a turn.
+	Queue Queue
 }
 
 // request is one use of a tool's or a sensor's binding.
 type request struct {
 	gate.Order // of a sensor, only Args
 	url        string
+	// foundEmptyFile is set by a file sensor. Its value cannot tell: an empty table reads as a list with no rows.
+	foundEmptyFile bool
+}
+
+func (r *request) isSensor() bool { return r.Tool == "" }
+
+// Queue holds calls back while an MCP server is busy. One that waits here has not left, and its time does not run.
+type Queue chan struct{}
+
+// Enter waits for a turn, which the caller ends with Leave. It reports false if ctx ends first. A nil Queue holds nobody back.
+func (q Queue) Enter(ctx context.Context) bool {
+	if q == nil {
+		return true
+	}
+	select {
+	case q <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Leave ends a turn.
+func (q Queue) Leave() {
+	if q != nil {
+		<-q
+	}
+}
+
+func (s *Set) queueOf(b *hostfile.Binding) Queue {
+	if b.Remote == nil || s.servers[b.Remote.Server] == nil {
+		return nil
+	}
+	return s.servers[b.Remote.Server].queue
 }
 
 // target is the far side of a binding. The Outputs of its report may be any value.
@@ -97,7 +138,7 @@ func Open(config Config) (*Set, error) {
 	}
 	for name, function := range config.Tools {
 		s.tools[name] = &boundTool{
-			Tool:    Tool{Idempotent: slices.Contains(config.Idempotent, name)},
+			Tool:    Tool{Idempotent: slices.Contains(config.Idempotent, name), KeyLifetime: hostfile.DefaultKeyLifetime},
 			timeout: hostfile.DefaultTimeout,
 			target:  function.call,
 		}
@@ -172,7 +213,7 @@ func (s *Set) attempt(ctx context.Context, use target, timeout time.Duration, r 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut(timeout))
 	defer cancel()
 	report := use(ctx, r)
-	report.Detail = brief(s.host.Scrub(report.Detail))
+	report.Detail = brief(s.host.Scrub(report.Detail)) + longWait(report)
 	if s.host.HasCredentials() {
 		report.Outputs = s.withoutCredentials(report.Outputs)
 	}
@@ -209,12 +250,6 @@ func brief(text string) string {
 	const longest = 700
 	return source.Shorten(strings.ToValidUTF8(strings.Join(strings.Fields(text), " "), ""), longest)
 }
-
-func neverLeft(err error) gate.Result {
-	return gate.Result{Ending: gate.Unavailable, Detail: err.Error()}
-}
-
-func unknown(err error) gate.Result { return gate.Result{Ending: gate.Unknown, Detail: err.Error()} }
 
 // ModelClient returns the client for oracles.Config. It exchanges ModelToken for the provider's key.
 func (s *Set) ModelClient() *http.Client { return s.sandbox.ModelClient() }

@@ -169,14 +169,14 @@ gone = { http = "${GONE}" }`,
 	for to, want := range map[string]string{
 		"echo": `succeeded {"sent":"Bearer ${SHOP_TOKEN}"}`, "204": "succeeded {}", "endless": "succeeded {} | limit of 16 MiB",
 		"402": "declined | HTTP 402 Payment Required: not for Bearer ${SHOP_TOKEN}", "503": "unknown | HTTP 503",
-		"307": "unknown | redirects are not followed", "..": "never left | would name another path",
+		"307": "unknown | redirects are not followed", "..": "declined | would name another path",
 	} {
 		expectReport(t, s, order("post", `{"to":"`+to+`"}`), want)
 	}
 	retry := order("post", `{"to":"409"}`)
 	retry.Retry = true
 	expectReport(t, s, retry, "unknown | HTTP 409")
-	expectReport(t, s, order("post", `{}`), "never left | `{to}` has no value")
+	expectReport(t, s, order("post", `{}`), "declined | `{to}` has no value")
 	expectReport(t, s, order("hasty", `{}`), "unknown | no answer within 300ms")
 	expectReport(t, s, order("gone", `{}`), "never left | POST ${GONE}")
 	shop.taken()

@@ -19,7 +19,10 @@ type command struct{ program *sandbox.Program }
 func (c command) run(ctx context.Context, r *request) gate.Result {
 	output, err := c.program.Run(ctx, keyVariable+r.Key, append(value.AppendJSON(nil, r.Args), '\n'))
 	exit, exited := errors.AsType[*sandbox.ExitError](err)
+	refusal, isBlocked := errors.AsType[*sandbox.BlockedError](err)
 	switch {
+	case isBlocked:
+		return blocked(c.program, refusal)
 	case err == nil:
 		return replied(output)
 	case errors.Is(err, sandbox.ErrNotStarted):

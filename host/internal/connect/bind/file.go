@@ -35,15 +35,15 @@ type fileContent struct {
 // settleTime is more than any file system's step in time. A younger file could change again and keep its stamp.
 const settleTime = 3 * time.Second
 
-func (f *fileSensor) read(context.Context, *request) gate.Result {
-	content, err := f.content()
+func (f *fileSensor) read(_ context.Context, r *request) gate.Result {
+	content, err := f.content(r)
 	if err != nil {
 		return neverLeft(err)
 	}
 	return gate.Result{Ending: gate.Done, Outputs: content}
 }
 
-func (f *fileSensor) content() (value.Value, error) {
+func (f *fileSensor) content(r *request) (value.Value, error) {
 	file, err := f.sandbox.OpenFile(f.path, os.O_RDONLY)
 	if err != nil {
 		return value.Value{}, err
@@ -60,12 +60,30 @@ func (f *fileSensor) content() (value.Value, error) {
 	case last != nil && os.SameFile(last.info, info) && last.info.Size() == info.Size() && last.info.ModTime().Equal(info.ModTime()):
 		return last.content, nil
 	}
+	if isBlank(file) {
+		r.foundEmptyFile = true
+		if strings.EqualFold(filepath.Ext(f.path), ".jsonl") {
+			return value.List(), nil
+		}
+		return value.Value{}, nil
+	}
 	settled := time.Since(info.ModTime()) > settleTime && info.Size() > 0 // a file of /proc has no size, and changes unstamped
 	content, err := f.parse(file)
 	if err == nil && settled && !strings.HasPrefix(f.path, "/sys/") {
 		f.last.Store(&fileContent{info: info, content: content})
 	}
 	return content, err
+}
+
+// isBlank reports whether a file holds nothing but what an editor leaves in an empty one. It does not move the file's offset.
+func isBlank(file *os.File) bool {
+	const longest = 4096
+	text, err := io.ReadAll(source.Decoder(io.NewSectionReader(file, 0, longest)))
+	if err != nil || strings.TrimSpace(string(text)) != "" {
+		return false
+	}
+	_, err = file.ReadAt(make([]byte, 1), longest)
+	return errors.Is(err, io.EOF)
 }
 
 // parse reads a table or JSON Lines as a list of records, and any other file as JSON or, unless it is named .json, as text.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -42,10 +41,9 @@ func fillURL(template hostfile.Template, fill filler) (string, error) {
 
 func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
 	var connected atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	request, err := e.request(httptrace.WithClientTrace(ctx, trace), r)
+	request, err := e.request(sandbox.NoteConnection(ctx, &connected), r)
 	if err != nil {
-		return neverLeft(e.explain(ctx, err))
+		return malformed(e.explain(ctx, err))
 	}
 	response, err := e.client.Do(request)
 	if err != nil && !connected.Load() {
@@ -114,16 +112,16 @@ func (e *endpoint) shown() string {
 func (e *endpoint) failure(response *http.Response, r *request) gate.Result {
 	said, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
 	status := response.StatusCode
-	report := gate.Result{Detail: fmt.Sprintf("%s %s: HTTP %d %s", e.Method, e.shown(), status, http.StatusText(status))}
+	report := endingOf(response, r.Key != "")
+	report.Detail = fmt.Sprintf("%s %s: HTTP %d %s", e.Method, e.shown(), status, http.StatusText(status))
 	if status/100 == 3 {
 		report.Detail += " (redirects are not followed)"
 	} else if len(said) > 0 {
 		report.Detail += ": " + string(said)
 	}
-	// A sensor takes a refusal for silence, and a rejected token must not pass for that.
-	if isSensor := r.Tool == ""; status == http.StatusNotFound || status == http.StatusGone || status/100 == 4 && !isSensor {
-		report.Ending = gate.Declined
-	}
+	// A sensor takes a plain refusal for silence, and only "there is no such thing" may pass for that.
+	absent := status == http.StatusNotFound || status == http.StatusGone
+	report.Malformed = report.Ending == gate.Declined && r.isSensor() && !absent
 	return report
 }
 

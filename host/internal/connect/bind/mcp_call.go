@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -57,34 +58,95 @@ func (r remote) check(offered map[string]RemoteTool) error {
 }
 
 func (r remote) call(ctx context.Context, request *request) gate.Result {
-	session, offered, err := r.server.enter(ctx)
+	result, sessionEnded := r.callInSession(ctx, request)
+	if sessionEnded { // no tool has run, and the protocol's remedy is a new session
+		result, _ = r.callInSession(ctx, request)
+	}
+	return result
+}
+
+func (r remote) callInSession(ctx context.Context, request *request) (_ gate.Result, sessionEnded bool) {
+	entering, greeting := watchDelivery(ctx)
+	session, offered, err := r.server.enter(entering)
 	if err != nil {
-		return neverLeft(err)
+		result := neverLeft(err)
+		if failure := greeting.failure.Load(); failure != nil {
+			result.RetryAfter, result.Lasting = failure.RetryAfter, failure.Lasting
+		}
+		return result, false
 	}
 	defer session.calls.Done()
 	if err := r.check(offered); err != nil {
-		return neverLeft(err)
+		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}, false
 	}
-	params := &mcp.CallToolParams{Name: r.Tool, Arguments: json.RawMessage(offered[r.Tool].encode(request.Args))}
+	arguments := offered[r.Tool].encode(request.Args)
+	if err := offered[r.Tool].accepts(arguments); err != nil {
+		return wrongArguments(request, "the arguments do not fit the MCP tool's schema: "+err.Error()), false
+	}
+	params := &mcp.CallToolParams{Name: r.Tool, Arguments: json.RawMessage(arguments)}
 	if request.Key != "" {
 		params.Meta = mcp.Meta{keyMeta: request.Key}
 	}
-	result, err := detached(ctx, func() (*mcp.CallToolResult, error) { return session.client.CallTool(ctx, params) })
+
+	refusals := session.process.Refusals()
+	ctx, sent := watchDelivery(ctx)
+	reply, err := detached(ctx, func() (*mcp.CallToolResult, error) { return session.client.CallTool(ctx, params) })
+	var result gate.Result
 	if err == nil {
-		return reportOf(result, request.Tool != "")
+		result = reportOf(reply, !request.isSensor())
+	} else {
+		result, sessionEnded = r.failure(ctx, session, request, sent, err)
 	}
-	answer, answered := errors.AsType[*jsonrpc.Error](err)
-	switch {
-	case answered && (answer.Code == jsonrpc.CodeInvalidParams || answer.Code == jsonrpc.CodeMethodNotFound):
-		if request.Tool == "" { // a sensor must not take a wrong binding for silence
-			return neverLeft(answer)
+	if session.process.Refusals() > refusals {
+		if refusal := session.process.Blocked(); refusal != nil {
+			return blocked(r.server.program, refusal), false
 		}
-		return gate.Result{Ending: gate.Declined, Detail: answer.Message}
-	case answered && answer.Code == jsonrpc.CodeInternalError:
-		return unknown(answer)
 	}
-	r.server.retire(session)
-	return unknown(about("the MCP server", r.Server, session.explain(ctx, err)))
+	return result, sessionEnded
+}
+
+// wrongArguments is a decline, which a sensor must not take for silence.
+func wrongArguments(request *request, why string) gate.Result {
+	return gate.Result{Ending: gate.Declined, Detail: why, Malformed: request.isSensor()}
+}
+
+// failure gives its ending to a call that has no result, and retires a session that cannot be trusted with the next.
+func (r remote) failure(ctx context.Context, session *session, request *request, sent *delivery, err error) (gate.Result, bool) {
+	status := sent.failure.Load()
+	answer, answered := errors.AsType[*jsonrpc.Error](err)
+	notCarriedOut := status == nil || status.Ending == gate.Declined
+	if answered && notCarriedOut && (answer.Code == jsonrpc.CodeInvalidParams || answer.Code == jsonrpc.CodeMethodNotFound) {
+		return wrongArguments(request, answer.Message), false
+	}
+	if answered && status == nil && isServersOwn(answer) {
+		return gate.Result{Ending: gate.Unknown, Detail: answer.Error(), ToolError: true}, false
+	}
+
+	result := gate.Result{Ending: gate.Unknown}
+	switch {
+	case status != nil:
+		result = status.Result
+		if status.status == http.StatusNotFound || status.status == http.StatusBadRequest || status.status == http.StatusMethodNotAllowed {
+			result.Ending = gate.Unavailable // these are about the address or the session, and not about this call
+		}
+		result.Malformed = result.Ending == gate.Declined && request.isSensor()
+	case r.server.endpoint != nil && !sent.connected.Load():
+		result.Ending = gate.Unavailable
+	}
+	if status == nil || status.Ending != gate.Unavailable {
+		r.server.retire(session)
+	}
+	if status == nil {
+		result.Detail = session.explain(ctx, err).Error()
+	}
+	result.Detail = fmt.Sprintf("the MCP server `%s`: %s", r.Server, result.Detail)
+	return result, status != nil && status.sessionEnded()
+}
+
+// isServersOwn tells a server's error from those by which the library reports a closed connection or a failed transport.
+func isServersOwn(answer *jsonrpc.Error) bool {
+	const clientClosing, serverClosing, rejectedByTransport = -32003, -32004, -32005
+	return answer.Code != clientClosing && answer.Code != serverClosing && answer.Code != rejectedByTransport
 }
 
 // reportOf leaves an error in doubt unless it says that it is a refusal, since SDKs report any exception as one, also after the effect.
@@ -103,7 +165,7 @@ func reportOf(result *mcp.CallToolResult, isTool bool) gate.Result {
 	case result.IsError && refused.Kind() == value.KindBool && refused.Bool():
 		return gate.Result{Ending: gate.Declined, Detail: "refused: " + text}
 	case result.IsError:
-		return unknown(errors.New("the MCP tool failed: " + text))
+		return gate.Result{Ending: gate.Unknown, Detail: "the MCP tool failed: " + text, ToolError: true}
 	case isTool && result.StructuredContent == nil && report.Outputs.Kind() != value.KindRecord && report.Detail == "":
 		report.Outputs = value.Record(value.Field{Name: "text", Value: value.String(text)})
 	}

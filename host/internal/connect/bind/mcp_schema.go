@@ -9,7 +9,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentl-dev/agentl/lang/value"
@@ -21,6 +23,9 @@ type RemoteTool struct {
 	Inputs  []Parameter `json:"inputs"`
 	Outputs []Parameter `json:"outputs"`
 	Schema  string      `json:"schema"` // the hash that pins both schemas
+
+	// input compiles the input schema when it is first needed. It gives nil for one that we cannot check.
+	input func() *jsonschema.Resolved
 }
 
 // Parameter is a property of a tool's input or output schema.
@@ -54,7 +59,42 @@ func describe(tool *mcp.Tool) RemoteTool {
 	if schemas, err := value.ParseJSON(canonical); err == nil {
 		described.Inputs, described.Outputs = parametersOf(schemas.Items()[0]), parametersOf(schemas.Items()[1])
 	}
+	described.input = sync.OnceValue(func() *jsonschema.Resolved { return compileSchema(tool) })
 	return described
+}
+
+// compileSchema fetches nothing. It leaves to the server a schema that refers to another, or is in a dialect that we do not know.
+func compileSchema(tool *mcp.Tool) *jsonschema.Resolved {
+	text, _ := json.Marshal(tool.InputSchema) // it came from JSON
+	var schema jsonschema.Schema
+	if json.Unmarshal(text, &schema) != nil {
+		return nil
+	}
+	known := []string{
+		"", "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#",
+		"https://json-schema.org/draft/2020-12/schema",
+	}
+	if !slices.Contains(known, schema.Schema) {
+		return nil
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		return nil
+	}
+	return resolved
+}
+
+// accepts checks arguments before they are sent. A server reports wrong ones like any other error, which would leave the call in doubt.
+func (t RemoteTool) accepts(arguments []byte) error {
+	schema := t.input()
+	if schema == nil {
+		return nil
+	}
+	var decoded map[string]any
+	if err := json.Unmarshal(arguments, &decoded); err != nil {
+		return err
+	}
+	return schema.Validate(decoded)
 }
 
 // parametersOf lists the required properties first, in the order in which the schema requires them.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +21,8 @@ type server struct {
 	*hostfile.Server
 	program  *sandbox.Program // of a server over stdio
 	endpoint *endpoint        // of one over HTTP
+
+	queue Queue // of the calls to it
 
 	turn    chan struct{} // a lock that a caller can give up on
 	session *session
@@ -54,6 +54,9 @@ func (s *Set) server(name string) (*server, error) {
 		return known, nil
 	}
 	made := &server{Server: s.host.Servers[name], turn: make(chan struct{}, 1)}
+	if made.Concurrency > 0 {
+		made.queue = make(Queue, made.Concurrency)
+	}
 	if made.Endpoint != nil {
 		made.endpoint = s.endpoint(made.Endpoint)
 	} else {
@@ -195,17 +198,4 @@ func (s *server) close() {
 	if last != nil && !last.broken.Swap(true) {
 		last.end(goodbyeTime)
 	}
-}
-
-// mcpTransport adds the owner's headers, and bounds a reply that is not a stream of events.
-type mcpTransport struct{ *endpoint }
-
-func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	t.addHeaders(request)
-	response, err := t.client.Transport.RoundTrip(request)
-	if err == nil && !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
-	}
-	return response, err
 }

@@ -16,19 +16,20 @@ import (
 type boundSensor struct {
 	*hostfile.Binding
 	target target
+	queue  Queue
 }
 
 func (s *Set) bindSensor(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
-	s.sensors[b.Name] = &boundSensor{Binding: b, target: target}
+	s.sensors[b.Name] = &boundSensor{Binding: b, target: target, queue: s.queueOf(b)}
 	return err
 }
 
 // Provides reports whether Sense, rather than the run's facts or input record, answers the path.
-func (s *Set) Provides(path string) bool { return s.sourceOf(path) != "" }
+func (s *Set) Provides(path string) bool { return s.SourceOf(path) != "" }
 
-// sourceOf returns the name of the sensor or function that answers a path, or "".
-func (s *Set) sourceOf(path string) string {
+// SourceOf returns the name of the sensor or function that answers a path, or "".
+func (s *Set) SourceOf(path string) string {
 	origin := s.host.OriginOf(path)
 	for name := path; len(name) >= max(1, len(origin.Name)); name = name[:max(0, strings.LastIndexByte(name, '.'))] {
 		if s.functions[name] != nil {
@@ -50,9 +51,20 @@ type Senses struct {
 	fetched map[string]*fetch
 }
 
+// Reading is what a sensor answered, with how the call to it ended.
+type Reading struct {
+	engine.Reading
+	// Failure is set beside a fault that may pass, which is any but a malformed call.
+	Failure *gate.Result
+	// Retriable says that the sensor may be asked again by itself after that failure.
+	Retriable bool
+	// EmptyFile says that the sensor is a file with nothing in it.
+	EmptyFile bool
+}
+
 // fetch is one reading of a sensor, which answers each path below its name once.
 type fetch struct {
-	engine.Reading
+	Reading
 	answered map[string]bool
 }
 
@@ -70,20 +82,21 @@ func (o *Senses) Forget() {
 
 // Sense reads a path. Until Forget, the paths below one name share a fetch, so that they describe the same moment.
 // To ask for the same path again is to ask for a new one.
-func (o *Senses) Sense(ctx context.Context, path string) engine.Reading {
+func (o *Senses) Sense(ctx context.Context, path string) Reading {
 	return o.read(ctx, path, true)
 }
 
-func (o *Senses) read(ctx context.Context, path string, observed bool) engine.Reading {
-	name := o.set.sourceOf(path)
+func (o *Senses) read(ctx context.Context, path string, observed bool) Reading {
+	name := o.set.SourceOf(path)
 	if name == "" {
-		return engine.Reading{Value: o.kept(path), External: !o.set.host.Trusted(path)}
+		return Reading{Reading: engine.Reading{Value: o.kept(path), External: !o.set.host.Trusted(path)}}
 	}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	held := o.fetched[name]
 	if held == nil || observed && held.answered[path] {
-		held = &fetch{Reading: engine.Reading{Fault: "the sensor `" + name + "` needs its own value"}, answered: map[string]bool{}}
+		held = &fetch{answered: map[string]bool{}}
+		held.Fault = "the sensor `" + name + "` needs its own value"
 		if o.fetched == nil {
 			o.fetched = map[string]*fetch{}
 		}
@@ -104,7 +117,7 @@ func (o *Senses) read(ctx context.Context, path string, observed bool) engine.Re
 	return reading
 }
 
-func (o *Senses) fetch(ctx context.Context, name string) engine.Reading {
+func (o *Senses) fetch(ctx context.Context, name string) Reading {
 	if function := o.set.functions[name]; function != nil {
 		return readingOf(o.set.attempt(ctx, o.targetOf(function), hostfile.DefaultTimeout, nil), false)
 	}
@@ -112,47 +125,70 @@ func (o *Senses) fetch(ctx context.Context, name string) engine.Reading {
 	r, err := sensor.request(func(name string) (value.Value, error) { return o.placeholder(ctx, name) })
 	switch {
 	case errors.Is(err, errSilent):
-		return engine.Reading{External: !sensor.Trusted}
+		return readingOf(gate.Result{Ending: gate.Declined}, sensor.Trusted)
 	case err != nil:
-		return readingOf(neverLeft(err), sensor.Trusted)
+		return readingOf(unfilled(err), sensor.Trusted)
 	}
-	return readingOf(o.set.attempt(ctx, sensor.target, sensor.Timeout, r), sensor.Trusted)
+	if !sensor.queue.Enter(ctx) {
+		return readingOf(neverLeft(context.Cause(ctx)), sensor.Trusted)
+	}
+	defer sensor.queue.Leave()
+	reading := readingOf(o.set.attempt(ctx, sensor.target, sensor.Timeout, r), sensor.Trusted)
+	if reading.Failure != nil && reading.Failure.Ending == gate.Unknown && isGet(sensor.Binding) {
+		reading.Retriable = true
+	}
+	reading.EmptyFile = r.foundEmptyFile
+	return reading
 }
 
 func (o *Senses) targetOf(function SensorFunc) target {
 	return func(ctx context.Context, _ *request) gate.Result {
-		reading, err := detached(ctx, func() (value.Value, error) {
+		return resultOfFunction(detached(ctx, func() (value.Value, error) {
 			return function(ctx, func(path string) value.Value { return o.read(ctx, path, false).Value })
-		})
-		if err != nil {
-			return unknown(err)
-		}
-		return gate.Result{Ending: gate.Done, Outputs: reading}
+		}))
 	}
 }
 
 // readingOf takes a plain refusal for silence: the other side has no such thing to tell.
-func readingOf(report gate.Result, trusted bool) engine.Reading {
-	reading := engine.Reading{External: !trusted}
-	if report.Ending == gate.Done && report.Detail == "" {
+func readingOf(report gate.Result, trusted bool) Reading {
+	reading := Reading{Reading: engine.Reading{External: !trusted}}
+	switch {
+	case report.Ending == gate.Done && report.Detail == "":
 		reading.Value = report.Outputs
-	} else if report.Ending != gate.Declined {
+	case report.Malformed:
 		reading.Fault = report.Detail
+	case report.Ending != gate.Declined:
+		reading.Fault, reading.Failure = report.Detail, &report
+		reading.Retriable = report.Ending == gate.Unavailable
 	}
 	return reading
 }
 
 var errSilent = errors.New("has no value")
 
+// sensorDownError is a placeholder whose sensor has a fault that may pass.
+type sensorDownError struct{ error }
+
+// unfilled is the ending of a call whose placeholders could not be filled.
+func unfilled(err error) gate.Result {
+	if _, mayPass := errors.AsType[sensorDownError](err); mayPass {
+		// That sensor's failure is kept until the next observation, so a retry would only meet it again.
+		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}
+	}
+	return malformed(err)
+}
+
 // filler gives the value of a placeholder.
 type filler func(name string) (value.Value, error)
 
 func (o *Senses) placeholder(ctx context.Context, name string) (value.Value, error) {
-	var reading engine.Reading
+	var reading Reading
 	if o != nil {
 		reading = o.read(ctx, name, false)
 	}
 	switch {
+	case reading.Failure != nil:
+		return value.Value{}, sensorDownError{fmt.Errorf("`{%s}`: %s", name, reading.Fault)}
 	case reading.Fault != "":
 		return value.Value{}, fmt.Errorf("`{%s}`: %s", name, reading.Fault)
 	case !reading.Value.Defined():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
@@ -21,14 +22,25 @@ type boundTool struct {
 
 func (s *Set) bindTool(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
-	s.tools[b.Name] = &boundTool{
-		Tool:     Tool{Idempotent: b.Idempotent, Builtin: b.Builtin, Sets: b.Sets},
-		endpoint: b.Endpoint,
-		timeout:  b.Timeout,
-		target:   target,
+	tool := Tool{
+		Idempotent: b.Idempotent,
+		Local:      b.Kind == hostfile.KindAppend || b.Kind == hostfile.KindBuiltin,
+		Builtin:    b.Builtin,
+		Sets:       b.Sets,
+		Queue:      s.queueOf(b),
 	}
+	if isGet(b) {
+		tool.Idempotent = true
+	} else if !tool.Local {
+		// The last attempt must arrive in time, and not only leave in time.
+		tool.KeyLifetime = max(b.KeyLifetime-b.Timeout, time.Nanosecond)
+	}
+	s.tools[b.Name] = &boundTool{Tool: tool, endpoint: b.Endpoint, timeout: b.Timeout, target: target}
 	return err
 }
+
+// isGet reports whether a binding makes a GET, which HTTP defines as safe to repeat.
+func isGet(b *hostfile.Binding) bool { return b.Endpoint != nil && b.Endpoint.Method == http.MethodGet }
 
 // Tool describes the binding of a tool, or of the function behind a DELEGATE, if it has one.
 func (s *Set) Tool(name string) (Tool, bool) {
@@ -85,7 +97,7 @@ func (s *Set) dispatch(ctx context.Context, order gate.Order, senses *Senses) ga
 			return senses.placeholder(ctx, name)
 		})
 		if err != nil {
-			return neverLeft(err)
+			return unfilled(err)
 		}
 	}
 	if !s.depart(&order) {
@@ -119,14 +131,17 @@ type ToolFunc func(ctx context.Context, order gate.Order) (value.Value, error)
 // and the zero Value is silence. Read gives the run's other sensors, facts and input.
 type SensorFunc func(ctx context.Context, read func(path string) value.Value) (value.Value, error)
 
-// A ToolFunc wraps one of these to say that nothing happened.
+// A function wraps one of these to say that nothing happened: for good, or for a cause that may pass.
 var (
 	ErrRefused      = errors.New("refused")
 	ErrNotAttempted = errors.New("not attempted")
 )
 
 func (f ToolFunc) call(ctx context.Context, r *request) gate.Result {
-	outputs, err := detached(ctx, func() (value.Value, error) { return f(ctx, r.Order) })
+	return resultOfFunction(detached(ctx, func() (value.Value, error) { return f(ctx, r.Order) }))
+}
+
+func resultOfFunction(outputs value.Value, err error) gate.Result {
 	switch {
 	case err == nil:
 		return gate.Result{Ending: gate.Done, Outputs: outputs}

@@ -6,10 +6,14 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
+
+// DefaultKeyLifetime is as long as Stripe promises to remember an idempotency key.
+const DefaultKeyLifetime = 24 * time.Hour
 
 // role tells sensors from tools.
 type role string
@@ -80,6 +84,9 @@ func (b *Binding) decode(t *table, as role) {
 	if as == toolRole {
 		b.Sets = t.facts(t.take("sets"))
 		b.Idempotent = b.Kind != KindBuiltin && t.flag(t.take("idempotent"), false) || b.Kind == KindAppend
+		if b.Kind != KindBuiltin && b.Kind != KindAppend {
+			b.KeyLifetime = t.duration(t.take("key_lifetime"), DefaultKeyLifetime)
+		}
 		return
 	}
 	b.Trusted = t.flag(t.take("trusted"), false)
@@ -132,11 +139,14 @@ func (d *decoder) servers(n *node) map[string]*Server {
 			if kind == "command" {
 				server.Process = t.process(target)
 				server.Timeout = server.Process.Timeout
+				// Many such servers read one request at a time, and nothing in the protocol says which do.
+				server.Concurrency = 1
 			} else {
 				server.Endpoint = t.endpoint(target, http.MethodPost)
 				t.forbidPlaceholders(target, server.Endpoint.URL)
 				server.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
 			}
+			server.Concurrency = t.count(t.take("concurrency"), server.Concurrency)
 		})
 	})
 	return servers

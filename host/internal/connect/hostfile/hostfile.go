@@ -130,7 +130,9 @@ type Binding struct {
 
 	// These belong to a tool.
 	Idempotent bool // always true of KindAppend
-	Sets       []Fact
+	// KeyLifetime is how long the other side remembers an idempotency key.
+	KeyLifetime time.Duration
+	Sets        []Fact
 
 	entry *node
 }
@@ -175,6 +177,8 @@ type Server struct {
 	Process  *Process
 	Endpoint *Endpoint
 	Timeout  time.Duration
+	// Concurrency is how many calls the server is given at once. Zero sets no limit.
+	Concurrency int
 }
 
 // Approvals is the [approvals] table.

@@ -2,20 +2,31 @@ package sandbox
 
 import (
 	"context"
+	"net"
 	"os/exec"
 	"slices"
 	"time"
 )
 
 // executeBare runs a program with the owner's rights, as a process group of its own.
-func (p *Program) executeBare(ctx context.Context, variable string, files standardFiles) (exit, error) {
+func (p *Program) executeBare(ctx context.Context, variable string, files standardFiles, counted *traffic) (exit, error) {
 	s := p.sandbox
 	if err := s.admitProcess(); err != nil {
 		return exit{}, notStarted(err)
 	}
 	defer s.processes.Done()
+	env := p.env
+	if p.process.Model || len(p.process.Network) > 0 {
+		offered, err := p.takeProxy()
+		if err != nil {
+			return exit{}, notStarted(err)
+		}
+		defer p.putProxy(offered)
+		offered.traffic.Store(counted)
+		env = lastOfEach(slices.Concat(env, offered.environment(offered.address)))
+	}
 	cmd := exec.CommandContext(ctx, p.path)
-	cmd.Args, cmd.Dir, cmd.Env = p.process.Command, s.config.Host.Dir, append(slices.Clip(p.env), variable)
+	cmd.Args, cmd.Dir, cmd.Env = p.process.Command, s.config.Host.Dir, append(slices.Clip(env), variable)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = files[0], files[1], files[2]
 	cmd.SysProcAttr = ownGroup()
 	cmd.Cancel = func() error { return killGroup(cmd.Process.Pid) }
@@ -37,6 +48,40 @@ func (p *Program) executeBare(ctx context.Context, variable string, files standa
 		return exit{code: -1, signal: state.String()}, nil
 	}
 	return exit{code: state.ExitCode()}, nil
+}
+
+// loopbackProxy is a proxy on the machine's own loopback. Nothing makes an unconfined program use it.
+type loopbackProxy struct {
+	*proxy
+	address string
+}
+
+// takeProxy returns one that no other process of the program is using.
+func (p *Program) takeProxy() (loopbackProxy, error) {
+	s := p.sandbox
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if last := len(p.idleProxies) - 1; last >= 0 {
+		idle := p.idleProxies[last]
+		p.idleProxies = p.idleProxies[:last]
+		return idle, nil
+	}
+	if s.held == nil {
+		return loopbackProxy{}, ErrCut
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return loopbackProxy{}, err
+	}
+	made := loopbackProxy{proxy: p.proxy.fork(), address: listener.Addr().String()}
+	s.listeners = append(s.listeners, made.serve(listener))
+	return made, nil
+}
+
+func (p *Program) putProxy(idle loopbackProxy) {
+	p.sandbox.mutex.Lock()
+	defer p.sandbox.mutex.Unlock()
+	p.idleProxies = append(p.idleProxies, idle)
 }
 
 // watchGroup lets a kill reach what a program left running.

@@ -7,9 +7,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"path"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentl-dev/agentl/oracles"
@@ -137,4 +139,9 @@ func NeverResend(request *http.Request) {
 	if request.Body == nil || request.Body == http.NoBody {
 		request.Body = io.NopCloser(strings.NewReader(""))
 	}
+}
+
+// NoteConnection returns a context whose request sets connected once it has a connection. Until then, nothing has left.
+func NoteConnection(ctx context.Context, connected *atomic.Bool) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 }

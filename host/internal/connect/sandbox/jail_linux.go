@@ -24,6 +24,7 @@ import (
 type jail struct {
 	warden  *os.Process
 	control *net.UnixConn
+	proxy   *proxy
 	gone    chan struct{} // closed when no process of the jail is left
 	mounted []os.FileInfo // what stood at each of the program's mounts, or nil
 }
@@ -131,7 +132,7 @@ func (j *jail) request(variable string, files standardFiles) error {
 	return err
 }
 
-func (p *Program) executeJailed(ctx context.Context, variable string, files standardFiles) (exit, error) {
+func (p *Program) executeJailed(ctx context.Context, variable string, files standardFiles, counted *traffic) (exit, error) {
 	j, err := p.takeJail()
 	if err != nil {
 		return exit{}, notStarted(err)
@@ -140,6 +141,7 @@ func (p *Program) executeJailed(ctx context.Context, variable string, files stan
 		j.kill()
 		return exit{}, notStarted(err)
 	}
+	j.proxy.traffic.Store(counted)
 	err = j.request(variable, files)
 	files.close()
 	if err != nil {

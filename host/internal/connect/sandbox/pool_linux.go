@@ -120,7 +120,8 @@ func (p *Program) newJail(mounts []warden.Mount) (*jail, error) {
 		j.kill()
 		return nil, err
 	}
-	server := p.proxy.serve(listener)
+	j.proxy = p.proxy.fork()
+	server := j.proxy.serve(listener)
 	go func() {
 		<-j.gone
 		server.Close()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"runtime"
 	"slices"
@@ -28,6 +27,8 @@ type Program struct {
 	proxy   *proxy
 	view    view // nil when unconfined
 	jails   jails
+	// idleProxies belong to an unconfined program, and are under the sandbox's mutex.
+	idleProxies []loopbackProxy
 }
 
 // exit is how a process ended. The code is -1 after a signal.
@@ -53,8 +54,6 @@ func (s *Sandbox) Prepare(process *hostfile.Process) (*Program, error) {
 	p.env = append(p.env, process.Env...)
 	if process.Confine {
 		err = p.confine()
-	} else if process.Model || len(process.Network) > 0 {
-		err = p.offerProxy()
 	}
 	p.env = lastOfEach(p.env)
 	return p, err
@@ -73,19 +72,6 @@ func (p *Program) confine() error {
 	return nil
 }
 
-// offerProxy serves the proxy on the machine's own loopback. Nothing makes an unconfined program use it.
-func (p *Program) offerProxy() error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	p.env = append(p.env, p.proxy.environment(listener.Addr().String())...)
-	p.sandbox.mutex.Lock()
-	defer p.sandbox.mutex.Unlock()
-	p.sandbox.listeners = append(p.sandbox.listeners, p.proxy.serve(listener))
-	return nil
-}
-
 // lastOfEach keeps the last setting of each variable, since programs disagree on which of two counts.
 func lastOfEach(env []string) []string {
 	var kept []string
@@ -99,15 +85,15 @@ func lastOfEach(env []string) []string {
 }
 
 // execute runs the program to its end, or until ctx ends, with one more variable. It closes files.
-func (p *Program) execute(ctx context.Context, variable string, files standardFiles) (exit, error) {
+func (p *Program) execute(ctx context.Context, variable string, files standardFiles, counted *traffic) (exit, error) {
 	defer files.close()
 	if err := context.Cause(ctx); err != nil {
 		return exit{}, notStarted(err)
 	}
 	if p.view == nil {
-		return p.executeBare(ctx, variable, files)
+		return p.executeBare(ctx, variable, files, counted)
 	}
-	return p.executeJailed(ctx, variable, files)
+	return p.executeJailed(ctx, variable, files, counted)
 }
 
 func (f standardFiles) close() {
@@ -117,9 +103,9 @@ func (f standardFiles) close() {
 }
 
 // hint names what confinement kept from a program that failed, if anything is known.
-func (p *Program) hint() string {
-	if refusal := p.proxy.refusal.Swap(nil); refusal != nil {
-		return (*refusal).Error()
+func (p *Program) hint(counted *traffic) string {
+	if refusal := counted.forbidden(); refusal != nil {
+		return refusal.Error()
 	}
 	for _, arg := range p.process.Command[1:] {
 		path := trace(absolute(arg, p.sandbox.config.Host.Dir)).real

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"errors"
 	"io"
 	"log"
 	"net"
@@ -13,13 +12,13 @@ import (
 	"time"
 )
 
-// proxy is one program's only way out.
+// proxy is a program's only way out. Each process that runs at the same time has a fork of its own.
 type proxy struct {
 	sandbox   *Sandbox
 	list      allowList
 	model     bool
 	transport *http.Transport
-	refusal   atomic.Pointer[error] // the latest, which helps to explain a failure
+	traffic   atomic.Pointer[traffic] // of the process that it serves now
 }
 
 const (
@@ -33,6 +32,13 @@ func (s *Sandbox) newProxy(network []string, model bool) *proxy {
 	p.transport = s.transport(p.list, callIdleTime)
 	p.transport.DisableCompression = true
 	return p
+}
+
+// fork shares the connections that are open.
+func (p *proxy) fork() *proxy {
+	forked := &proxy{sandbox: p.sandbox, list: p.list, model: p.model, transport: p.transport}
+	forked.traffic.Store(new(traffic))
+	return forked
 }
 
 // environment tells a program that finds the proxy at address how to use it.
@@ -62,8 +68,20 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case toProxy:
 		p.toModel(w, r)
 	default:
-		p.relay(w, r, p.transport, func(*httputil.ProxyRequest) {})
+		p.forward(w, r)
 	}
+}
+
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request) {
+	counted := p.traffic.Load()
+	counted.ask()
+	var connected atomic.Bool
+	r = r.WithContext(NoteConnection(r.Context(), &connected))
+	p.relay(w, r, p.transport, func(*httputil.ProxyRequest) {}, func(err error) {
+		if !connected.Load() {
+			counted.refuse(err)
+		}
+	})
 }
 
 func (p *proxy) toModel(w http.ResponseWriter, r *http.Request) {
@@ -73,19 +91,22 @@ func (p *proxy) toModel(w http.ResponseWriter, r *http.Request) {
 			p.relay(w, r, p.sandbox.models(), func(request *httputil.ProxyRequest) {
 				request.Out.URL.Path, request.Out.URL.RawPath = "/"+rest, ""
 				request.SetURL(provider.base)
-			})
+			}, func(error) {})
 			return
 		}
 	}
 	http.Error(w, "this tool has no model: it needs `model = true`, and the agent an oracle", http.StatusForbidden)
 }
 
-func (p *proxy) relay(w http.ResponseWriter, r *http.Request, transport http.RoundTripper, rewrite func(*httputil.ProxyRequest)) {
+func (p *proxy) relay(w http.ResponseWriter, r *http.Request, via http.RoundTripper, rewrite func(*httputil.ProxyRequest), failed func(error)) {
 	(&httputil.ReverseProxy{
-		Transport:     transport,
+		Transport:     via,
 		FlushInterval: -1,
 		ErrorLog:      log.New(io.Discard, "", 0),
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { p.refuse(w, err) },
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			failed(err)
+			p.refuse(w, err)
+		},
 		Rewrite: func(request *httputil.ProxyRequest) {
 			rewrite(request)
 			NeverResend(request.Out)
@@ -95,16 +116,18 @@ func (p *proxy) relay(w http.ResponseWriter, r *http.Request, transport http.Rou
 
 func (p *proxy) refuse(w http.ResponseWriter, err error) {
 	status := http.StatusBadGateway
-	if errors.Is(err, ErrNotAllowed) || errors.Is(err, ErrCut) {
+	if Forbidden(err) {
 		status = http.StatusForbidden
-		p.refusal.Store(&err)
 	}
 	http.Error(w, p.sandbox.config.Host.Scrub(err.Error()), status)
 }
 
 func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
+	counted := p.traffic.Load()
+	counted.ask()
 	outside, err := p.sandbox.dial(r.Context(), p.list, r.Host)
 	if err != nil {
+		counted.refuse(err)
 		p.refuse(w, err)
 		return
 	}

@@ -46,6 +46,8 @@ type Process struct {
 	stop  context.CancelCauseFunc
 	ended chan struct{}
 	err   error
+
+	traffic traffic
 }
 
 // drainTime is how long a pipe is still read after an unconfined program has left it open in a child.
@@ -70,13 +72,14 @@ func (p *Program) Start(ctx context.Context, variable string) (*Process, error) 
 	go func() {
 		defer close(process.ended)
 		defer leave()
-		exit, err := p.execute(ctx, variable, theirs)
+		exit, err := p.execute(ctx, variable, theirs, &process.traffic)
 		late := time.AfterFunc(drainTime, func() { ours[2].Close() })
 		draining.Wait()
 		late.Stop()
 		process.err = err
 		if err == nil && exit.code != 0 {
-			process.err = &ExitError{Code: exit.code, Signal: exit.signal, Said: said.text(p.sandbox.config.Host.Scrub), Hint: p.hint()}
+			lastWords := said.text(p.sandbox.config.Host.Scrub)
+			process.err = &ExitError{Code: exit.code, Signal: exit.signal, Said: lastWords, Hint: p.hint(&process.traffic)}
 		}
 	}()
 	return process, nil
@@ -91,7 +94,7 @@ func (p *Process) Wait() error {
 	return p.err
 }
 
-// Run gives the program its input and returns what it printed, with the error of Wait.
+// Run gives the program its input and returns what it printed, with a *BlockedError or else the error of Wait.
 func (p *Program) Run(ctx context.Context, variable string, input []byte) ([]byte, error) {
 	process, err := p.Start(ctx, variable)
 	if err != nil {
@@ -114,6 +117,9 @@ func (p *Program) Run(ctx context.Context, variable string, input []byte) ([]byt
 	copying.Wait()
 	late.Stop()
 	process.Output.Close()
+	if refusal := process.Blocked(); refusal != nil {
+		return output, &BlockedError{Refusal: refusal}
+	}
 	return output, err
 }
 

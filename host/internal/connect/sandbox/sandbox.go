@@ -157,12 +157,12 @@ func (s *Sandbox) Cut() {
 
 // Close frees what the sandbox holds. What an unconfined tool left running on purpose stays, unless Cut came first.
 func (s *Sandbox) Close() {
+	s.closing.Store(true)
+	s.Cut()
 	s.mutex.Lock()
 	listeners := s.listeners
 	s.listeners = nil
 	s.mutex.Unlock()
-	s.closing.Store(true)
-	s.Cut()
 	for _, server := range listeners {
 		server.Close()
 	}

@@ -172,6 +172,12 @@ func Notify(tx *store.Tx, run string, details Details) (*Request, error) {
 	return post(tx, run, Notice, "", details, time.Time{})
 }
 
+// GiveBack makes an approval usable again, because the call that used it was not carried out.
+// Its signature, its age and its reasons are checked anew at the next use.
+func GiveBack(tx *store.Tx, id string) {
+	tx.Queue(`UPDATE inbox SET state = 'approved' WHERE agent = $1 AND id = $2 AND state = 'used'`, tx.Agent(), id)
+}
+
 // VoidRun withdraws what a run has asked and not used.
 func VoidRun(tx *store.Tx, run string) {
 	tx.Queue(`UPDATE inbox SET state = 'void' WHERE agent = $1 AND run = $2 AND kind <> 'notice' AND state IN ('pending', 'approved')`,

@@ -1,0 +1,78 @@
+package bind
+
+// The MCP library's errors do not say whether a request left, or with which status it was answered. So our transport
+// notes that for the POST that carries a call, in a delivery that travels in the call's context.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+)
+
+// delivery is what became of the first POST under a context. Later ones, such as a notice of cancellation, are not the call.
+type delivery struct {
+	posted, connected atomic.Bool
+	failure           atomic.Pointer[httpFailure]
+}
+
+// httpFailure is an answer other than 2xx.
+type httpFailure struct {
+	gate.Result
+	status    int
+	inSession bool
+}
+
+type deliveryKey struct{}
+
+func watchDelivery(ctx context.Context) (context.Context, *delivery) {
+	d := &delivery{}
+	return context.WithValue(ctx, deliveryKey{}, d), d
+}
+
+// sessionEnded reports whether the server turned the call away for its session. The protocol asks for 404 then,
+// and many servers answer 400.
+func (f *httpFailure) sessionEnded() bool {
+	return f.inSession && (f.status == http.StatusNotFound || f.status == http.StatusBadRequest)
+}
+
+// mcpTransport adds the owner's headers, bounds a reply that is not a stream of events, and fills in a delivery.
+type mcpTransport struct{ *endpoint }
+
+func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	d, _ := ctx.Value(deliveryKey{}).(*delivery)
+	watched := d != nil && request.Method == http.MethodPost && !d.posted.Swap(true)
+	if watched {
+		ctx = sandbox.NoteConnection(ctx, &d.connected)
+	}
+	request = request.Clone(ctx)
+	t.addHeaders(request)
+	response, err := t.client.Transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
+	}
+	if !watched || response.StatusCode/100 == 2 {
+		return response, nil
+	}
+
+	failure := &httpFailure{Result: endingOf(response, true), status: response.StatusCode}
+	failure.inSession = request.Header.Get("Mcp-Session-Id") != ""
+	failure.Detail = fmt.Sprintf("HTTP %d %s", failure.status, http.StatusText(failure.status))
+	d.failure.Store(failure)
+	if failure.Ending == gate.Unavailable || failure.inSession && failure.status == http.StatusNotFound {
+		// On such a status the library ends the session, and with it the replies that other calls still wait for.
+		// An error of the transport fails this call alone.
+		response.Body.Close()
+		return nil, errors.New(failure.Detail)
+	}
+	return response, nil
+}

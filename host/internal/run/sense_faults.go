@@ -1,0 +1,126 @@
+package run
+
+// A record is run once, so it must not be decided without a sensor that is only down for now: a guard would close, and the
+// record would be refused for good. A fault therefore parks the run, unless the program says with ON UNKNOWN what it does
+// without that sensor. A run with no record has nothing to lose, and is shown the fault.
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/action"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/flow"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+func (r *liveRun) readOrPark(path string) (engine.Reading, error) {
+	if !r.onRecord() || r.version.goesWithout(path) {
+		reading, err := r.read(path)
+		return reading.Reading, err
+	}
+	sensor := r.agent.executor.Bindings.SourceOf(path)
+	service := theSensor(sensor)
+	if err := r.postpone(service, runs.ForRoom); err != nil {
+		return engine.Reading{}, err
+	}
+	call := r.beginCall(service)
+	patience := bind.Patience{OnlyIfAsked: call.retry}
+	for {
+		reading, err := r.read(path)
+		if err != nil || reading.Failure == nil {
+			return reading.Reading, err
+		}
+		wait, again := patience.Next(*reading.Failure)
+		if again && reading.Retriable && action.Sleep(r.ctx, wait) {
+			continue
+		}
+		fault := r.log.Text(reading.Failure.Detail)
+		call.fail(fault)
+		r.Record(&journal.SensorOutage{Sensor: sensor, Fault: fault})
+		return engine.Reading{}, &parked{waitsFor: runs.ForRoom, why: fmt.Sprintf("%s is unavailable: %s", service, fault)}
+	}
+}
+
+// read asks a sensor once.
+func (r *liveRun) read(path string) (bind.Reading, error) {
+	reading := r.senses.Sense(r.ctx, path)
+	if err := r.ctx.Err(); err != nil {
+		// A sensor that was cut off is not a silent one.
+		return bind.Reading{}, r.orInterrupted(err)
+	}
+	if reading.EmptyFile && r.onRecord() && (r.version.ruleReads(path) || r.current.ruleReads(path)) {
+		// A list that is being rewritten, or whose download failed, must not pass for one with no entries.
+		const why = "its file is empty, and a rule reads it; for a list with no entries, use a .json file with [] or a table with a header"
+		reading.Value, reading.Retriable = value.Value{}, true
+		reading.Failure = &gate.Result{Ending: gate.Unavailable, Detail: why}
+	}
+	return reading, nil
+}
+
+// sensorNeeds is what a program does with its observed paths. Each part is worked out when it is first needed.
+type sensorNeeds struct {
+	findNeeded, findRuled sync.Once
+	needed                map[string]bool // some agent observes the path with no ON UNKNOWN
+	ruled                 map[string]bool // a rule reads the path, or a value that comes from it
+}
+
+// goesWithout reports whether every agent that observes a path has an ON UNKNOWN for it.
+func (v *version) goesWithout(path string) bool {
+	needs := &v.sensorNeeds
+	needs.findNeeded.Do(func() {
+		needs.needed = map[string]bool{}
+		for _, agent := range hostfile.Agents(v.project.Program) {
+			for _, sensor := range agent.Sensors {
+				provides := func(s *ast.Sensor) bool { return s.Path.Name == sensor.Path.Name && (s.Escalate || s.Degrade != nil) }
+				if !slices.ContainsFunc(agent.Sensors, provides) {
+					needs.needed[sensor.Path.Name] = true
+				}
+			}
+		}
+	})
+	return !needs.needed[path]
+}
+
+// ruleReads reports whether a rule of a POLICY, a REQUIRES or a rule of DECIDE rests on an observed path.
+func (v *version) ruleReads(path string) bool {
+	needs := &v.sensorNeeds
+	needs.findRuled.Do(func() {
+		needs.ruled = map[string]bool{}
+		for _, agent := range hostfile.Agents(v.project.Program) {
+			for _, origin := range originsOfRules(agent) {
+				if origin.Sources.Has(value.FromObserved) {
+					needs.ruled[origin.Name] = true
+				}
+			}
+		}
+	})
+	return needs.ruled[path]
+}
+
+func originsOfRules(agent *program.Agent) (origins []*flow.Origin) {
+	graph := flow.Trace(agent, func(string) bool { return false })
+	for _, rule := range agent.Policy.Rules {
+		origins = append(origins, graph.Guard(rule.Guard, nil)...)
+		for _, tool := range agent.Tools {
+			if rule.Covers(tool.Name.Text) {
+				origins = append(origins, graph.Guard(rule.Guard, tool)...)
+			}
+		}
+	}
+	for _, tool := range agent.Tools {
+		origins = append(origins, graph.Guard(tool.Requires, nil)...)
+	}
+	for _, rule := range agent.Decide.Rules {
+		origins = append(origins, graph.Guard(rule.Cond, nil)...)
+	}
+	return origins
+}

@@ -44,8 +44,8 @@ func (w *Worker) maintain(ctx context.Context) {
 	}
 }
 
-func (w *Worker) sweep(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+func (w *Worker) sweep(life context.Context) error {
+	ctx, cancel := context.WithTimeout(life, 10*time.Second)
 	defer cancel()
 	rescued, err := w.store.Pool().Exec(ctx, rescue, queueName, w.holder, w.inHand())
 	if err != nil {
@@ -56,6 +56,9 @@ func (w *Worker) sweep(ctx context.Context) error {
 		w.log.Warn("records of a lost worker were queued again", "records", n)
 	}
 	if _, err := w.store.Pool().Exec(ctx, wake, queueName); err != nil {
+		return err
+	}
+	if err := w.sendNotifications(ctx, life); err != nil {
 		return err
 	}
 	return w.sessions.renew(ctx)

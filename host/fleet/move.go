@@ -46,8 +46,13 @@ func Move(ctx context.Context, from, to *store.Store, agent string) ([]Moved, er
 	if err := to.UpdateAll(ctx, ids, m.copy); err != nil {
 		return nil, fmt.Errorf("the old copy is sealed and the new one is not made; give the same command again: %w", err)
 	}
-	err = m.verify(to)
-	return m.moved, err
+	if err := m.verify(to); err != nil {
+		return m.moved, err
+	}
+	if err := queueArrivals(ctx, to, m.moved); err != nil {
+		return m.moved, fmt.Errorf("the move is made and its unfinished runs are not queued; give the same command again: %w", err)
+	}
+	return m.moved, nil
 }
 
 var errRehearsed = errors.New("rehearsed")

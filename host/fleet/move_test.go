@@ -22,8 +22,8 @@ func act(tx *store.Tx) error {
 	return err
 }
 
-// family returns a folder that holds a living root with a long chain, its dead child, and a stranger.
-func family(t *testing.T) *store.Store {
+// smallFamily returns a folder that holds a living root with a long chain, its dead child, and a stranger.
+func smallFamily(t *testing.T) *store.Store {
 	s := storetest.Folder(t).Open(t)
 	for _, birth := range [][2]string{{"root", ""}, {"child", "root"}, {"stranger", ""}} {
 		storetest.Update(t, s, birth[0], func(tx *store.Tx) error {
@@ -42,7 +42,7 @@ func family(t *testing.T) *store.Store {
 }
 
 func TestAMovedLineageActsOnlyInItsNewStore(t *testing.T) {
-	from, to := family(t), storetest.Open(t)
+	from, to := smallFamily(t), storetest.Open(t)
 	before, err := audit.Sign(t.Context(), from, "root")
 	if err != nil {
 		t.Fatal(err)
@@ -69,7 +69,7 @@ func TestAMovedLineageActsOnlyInItsNewStore(t *testing.T) {
 }
 
 func TestAnInterruptedMoveIsFinishedByTheNext(t *testing.T) {
-	from, place := family(t), storetest.New(t)
+	from, place := smallFamily(t), storetest.New(t)
 	commits := 0
 	failing := place.Open(t, store.WithCommitHook(func(commit func() error) error {
 		if commits++; commits == 2 {
@@ -90,7 +90,7 @@ func TestAnInterruptedMoveIsFinishedByTheNext(t *testing.T) {
 }
 
 func TestARefusedMoveLeavesTheAgentAlive(t *testing.T) {
-	from, taken := family(t), storetest.Open(t)
+	from, taken := smallFamily(t), storetest.Open(t)
 	if _, err := registry.Enroll(t.Context(), taken, "CHILD", ""); err != nil {
 		t.Fatal(err)
 	}

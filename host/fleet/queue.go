@@ -33,11 +33,13 @@ type task struct {
 	Line   int    `json:"line"`
 	Key    []byte `json:"key"`
 	Record []byte `json:"record"`
+	// Run stands in for the record, in the task of a run that a move has brought.
+	Run string `json:"run,omitempty"`
 }
 
 const queueName = "agentl"
 
-// Kind is the task's name in the queue. It changes when its fields do.
+// Kind is the task's name in the queue. It changes when a task that is already queued would be misread.
 func (task) Kind() string { return "agentl_record_1" }
 
 // InsertOpts lets a task fail for about a month before it is given up.

@@ -16,9 +16,12 @@ import (
 // Session is an agent that is open on a worker. It is used by many goroutines at once.
 type Session interface {
 	// Run takes a record as far as it can go. If its key has a run, that goes on or is skipped.
-	Run(context.Context, input.Record) (Progress, error)
+	// Source is the digest of the files that it was submitted with.
+	Run(ctx context.Context, record input.Record, source string) (Progress, error)
 	// Resume takes a parked run as far as it can go.
 	Resume(ctx context.Context, run string) (Progress, error)
+	// Notify has the notifications that are due sent, and does not wait for that.
+	Notify(context.Context) error
 	// Err is not nil once the session can act no more.
 	Err() error
 	Close() error
@@ -30,6 +33,8 @@ type Progress struct {
 	Status  journal.Status
 	Skipped bool // nothing was run
 	Why     string
+	// Resends says that the run has an action in doubt which each attempt sends again under its key.
+	Resends bool
 }
 
 // Opener opens the agent of a job.

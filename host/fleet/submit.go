@@ -56,6 +56,7 @@ func Submit(ctx context.Context, s *store.Store, job Job, next func() (input.Rec
 			if err := kill.Check(tx); err != nil {
 				return err
 			}
+			setLatest(tx, job)
 			_, err := audit.AppendJSON(tx, "submitted", "", struct {
 				Receipt
 				Source string `json:"source"`
@@ -85,7 +86,7 @@ func (r *Receipt) gather(
 		if record.Key == "" {
 			record.Key = fmt.Sprintf("%s/%d", r.Job, r.Queued)
 		}
-		t := task{job, r.Job, record.Line, []byte(record.Key), value.AppendExact(nil, record.Value)}
+		t := task{Job: job, ID: r.Job, Line: record.Line, Key: []byte(record.Key), Record: value.AppendExact(nil, record.Value)}
 		tasks, size = append(tasks, river.InsertManyParams{Args: t}), size+len(t.Record)
 	}
 	return tasks, true, nil

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -87,7 +88,7 @@ func (w *Worker) try(ctx context.Context, job *river.Job[task]) (a attempt) {
 			a.err, a.snooze = nil, time.Millisecond
 		}
 	case a.Status.Unfinished():
-		a.ending, a.snooze, a.err = w.parked(ctx, job, a.Run)
+		a.ending, a.snooze, a.err = w.parked(ctx, job, a.Progress)
 	case a.Skipped:
 		a.ending = endSkipped
 	case a.Status == journal.Failed:
@@ -99,12 +100,19 @@ func (w *Worker) try(ctx context.Context, job *river.Job[task]) (a attempt) {
 }
 
 func (w *Worker) advance(ctx context.Context, t task) (Progress, error) {
+	job, err := w.latest(ctx, t.Job)
+	if err != nil {
+		return Progress{}, err
+	}
+	if t.Run != "" {
+		return w.sessions.with(ctx, job, func(s Session) (Progress, error) { return s.Resume(ctx, t.Run) })
+	}
 	content, err := value.ParseExact(t.Record)
 	if err != nil {
 		return Progress{}, err
 	}
-	return w.sessions.with(ctx, t.Job, func(s Session) (Progress, error) {
-		progress, err := s.Run(ctx, input.Record{Line: t.Line, Key: string(t.Key), Value: content})
+	return w.sessions.with(ctx, job, func(s Session) (Progress, error) {
+		progress, err := s.Run(ctx, input.Record{Line: t.Line, Key: string(t.Key), Value: content}, t.Source)
 		if err == nil && progress.Skipped && progress.Status == journal.Waiting { // this very session parked it
 			return s.Resume(ctx, progress.Run)
 		}
@@ -113,24 +121,42 @@ func (w *Worker) advance(ctx context.Context, t task) (Progress, error) {
 }
 
 // parked says when to try an unfinished run again. An obstacle is tried at intervals that double.
-func (w *Worker) parked(ctx context.Context, job *river.Job[task], id string) (ending, time.Duration, error) {
-	run, err := store.Read(ctx, w.store, job.Args.Agent, func(tx *store.Tx) (runs.Run, error) { return runs.Find(tx, id) })
+func (w *Worker) parked(ctx context.Context, job *river.Job[task], progress Progress) (ending, time.Duration, error) {
+	run, err := store.Read(ctx, w.store, job.Args.Agent, func(tx *store.Tx) (runs.Run, error) { return runs.Find(tx, progress.Run) })
 	switch {
 	case err != nil || run.Status != journal.Waiting || run.WaitsFor == runs.ForNothing:
 		return endAgain, time.Second, err
-	case run.WaitsFor == runs.ForRoom:
-		return endWaiting, min(max(time.Since(job.CreatedAt), 2*time.Second), longestSnooze), nil
-	case run.WaitsFor == runs.ForResolve:
-		return endInDoubt, longestSnooze, nil
+	case run.WaitsFor == runs.ForHuman:
+		return endWaiting, longestSnooze, river.MetadataSet(ctx, "setbacks", 0)
+	case run.WaitsFor == runs.ForResolve && !progress.Resends:
+		return endInDoubt, longestSnooze, river.MetadataSet(ctx, "setbacks", 0)
 	}
-	return endWaiting, longestSnooze, nil
+	snooze, err := backOff(ctx, job)
+	if run.WaitsFor == runs.ForResolve {
+		return endInDoubt, snooze, err
+	}
+	return endWaiting, snooze, err
+}
+
+// backOff counts one more attempt in a row that met an obstacle, and returns the wait after it.
+// The task's age would not do: a run that has waited a day for its approval must not wait an hour after one refused connection.
+func backOff(ctx context.Context, job *river.Job[task]) (time.Duration, error) {
+	const firstSnooze, mostDoublings = 2 * time.Second, 11
+	var noted struct {
+		Setbacks uint `json:"setbacks"`
+	}
+	if err := json.Unmarshal(job.Metadata, &noted); err != nil {
+		return 0, err
+	}
+	snooze := min(firstSnooze<<min(noted.Setbacks, mostDoublings), longestSnooze)
+	return snooze, river.MetadataSet(ctx, "setbacks", noted.Setbacks+1)
 }
 
 // release gives up a run that a failure left in this worker's name. Nobody else could take it while the worker lives.
 func (w *Worker) release(ctx context.Context, t task) {
 	for start := time.Now(); ; start = time.Now() {
 		err := w.store.Update(ctx, t.Agent, func(tx *store.Tx) error {
-			run, found, err := runs.OfKey(tx, string(t.Key))
+			run, found, err := t.findRun(tx)
 			if found && run.Status == journal.Running && run.Holder == w.holder {
 				run.Take(tx, "", 0)
 			}
@@ -140,4 +166,12 @@ func (w *Worker) release(ctx context.Context, t task) {
 			return
 		}
 	}
+}
+
+func (t task) findRun(tx *store.Tx) (runs.Run, bool, error) {
+	if t.Run == "" {
+		return runs.OfKey(tx, string(t.Key))
+	}
+	run, err := runs.Find(tx, t.Run)
+	return run, err == nil, err
 }

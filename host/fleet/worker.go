@@ -21,6 +21,8 @@ type Worker struct {
 	sessions sessions
 	active   sync.Map // the ids of the tasks in hand
 	metrics  metrics
+
+	notifications notifications
 }
 
 // NewWorker prepares a worker. It fails on a machine that could not sign the store's checkpoints.
@@ -55,12 +57,16 @@ func (w *Worker) Run(ctx context.Context, atOnce int) error {
 	if err != nil {
 		return err
 	}
+	if _, err := w.store.Pool().Exec(ctx, learnLatest, queueName); err != nil {
+		return err
+	}
 	if err := client.Start(ctx); err != nil {
 		return err
 	}
 	w.log.Info("worker started", "worker", w.holder, "store", w.store.String(), "jobs", atOnce)
 	w.maintain(ctx)
 	<-client.Stopped()
+	w.notifications.opening.Wait()
 	w.sessions.prune(0)
 	w.sessions.closing.Wait()
 	w.log.Info("worker stopped", "worker", w.holder)

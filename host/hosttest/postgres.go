@@ -33,8 +33,26 @@ type Postgres struct {
 }
 
 // StartPostgres makes a cluster in a temporary folder and starts it, with settings such as "fsync=off".
-func StartPostgres(settings ...string) (_ *Postgres, err error) {
-	p := &Postgres{Password: "secret-" + rand.Text()}
+func StartPostgres(settings ...string) (*Postgres, error) {
+	return startCluster("secret-"+rand.Text(), settings, func(p *Postgres) error {
+		if err := os.WriteFile(filepath.Join(p.dir, "password"), []byte(p.Password), 0o644); err != nil {
+			return err
+		}
+		return p.run("initdb", "-D", "data", "-U", "agentl", "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8",
+			"--no-locale", "--no-sync")
+	})
+}
+
+// StartStandby starts a second server, which follows this one.
+func (p *Postgres) StartStandby() (*Postgres, error) {
+	return startCluster(p.Password, nil, func(standby *Postgres) error {
+		return standby.run("pg_basebackup", "-D", "data", "-d", p.url("postgres"), "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	})
+}
+
+// startCluster starts a server on the folder "data", which makeData fills.
+func startCluster(password string, settings []string, makeData func(*Postgres) error) (_ *Postgres, err error) {
+	p := &Postgres{Password: password}
 	if p.Bin, err = postgresBin(); err != nil {
 		return nil, err
 	}
@@ -52,11 +70,7 @@ func StartPostgres(settings ...string) (_ *Postgres, err error) {
 	host, port, _ := net.SplitHostPort(p.address)
 	settings = append(settings, "listen_addresses="+host, "port="+port, "unix_socket_directories=", "max_connections=300")
 	p.options = "-c " + strings.Join(settings, " -c ")
-	if err := os.WriteFile(filepath.Join(p.dir, "password"), []byte(p.Password), 0o644); err != nil {
-		return nil, err
-	}
-	initdb := []string{"-D", "data", "-U", "agentl", "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"}
-	if err := p.run("initdb", initdb...); err != nil {
+	if err := makeData(p); err != nil {
 		return nil, err
 	}
 	return p, p.Start()
@@ -127,6 +141,23 @@ func (p *Postgres) Start() error {
 
 // Crash stops the server without a shutdown.
 func (p *Postgres) Crash() error { return p.run("pg_ctl", "-D", "data", "-m", "immediate", "stop") }
+
+// Demote stops the server once its standbys have all that it wrote, and starts it again as a standby.
+func (p *Postgres) Demote() error {
+	if err := p.run("pg_ctl", "-D", "data", "-m", "fast", "stop"); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(p.dir, "data", "standby.signal"), nil, 0o644); err != nil {
+		return err
+	}
+	return p.Start()
+}
+
+// Promote makes a standby the primary.
+func (p *Postgres) Promote() error { return p.run("pg_ctl", "-D", "data", "promote") }
+
+// Address is the server's host and port.
+func (p *Postgres) Address() string { return p.address }
 
 // Close stops the server and removes its data.
 func (p *Postgres) Close() {

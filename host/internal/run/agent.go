@@ -73,6 +73,7 @@ type Agent struct {
 	live       *hostfile.File // with its paths and variables resolved
 	executor   action.Executor
 	oracles    oracleSet
+	courier    *courier
 	memory     memory
 	maintained atomic.Int64 // when, in Unix seconds
 	looked     struct {     // for newly signed layers
@@ -224,6 +225,8 @@ func (a *Agent) connect(ctx context.Context, dir string) error {
 		return err
 	}
 	a.closers = append(a.closers, a.executor.Watcher.Close, a.executor.Fence.Patrol(a.executor.Watcher.Halt))
+	a.courier = newCourier(a)
+	a.closers = append(a.closers, a.courier.close)
 	node := a.executor.Bindings.Client(a.live.Wallet.RPC, a.live.Wallet.Network)
 	a.executor.Wallet, err = wallet.Open(ctx, a.store, a.id, a.live.Wallet, node)
 	return err

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/fleet"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
@@ -91,6 +93,9 @@ func submitted(tx *store.Tx, digest string) (*project.Project, error) {
 		files := slices.DeleteFunc(stack.Layers, func(l layers.Layer) bool { return l.Kind == layers.Amendment })
 		return (&layers.Stack{Layers: files}).Project()
 	}
+	if digest == "" {
+		return nil, fmt.Errorf("`%s` was moved here without its files; its runs go on after `agentl submit`", tx.Agent())
+	}
 	source, err := runs.LoadSource(tx, digest)
 	if err != nil {
 		return nil, err
@@ -98,15 +103,41 @@ func submitted(tx *store.Tx, digest string) (*project.Project, error) {
 	return project.FromFiles(source.Main, source.Files)
 }
 
+// startingVersion returns the version that a queued record starts under. That is the source which it was submitted with,
+// since it holds only the columns which that one reads, unless the owner has signed another.
+func (a *Agent) startingVersion(ctx context.Context, inForce *version, source string) (*version, error) {
+	if source == "" || source == inForce.digest || inForce.signed {
+		return inForce, nil
+	}
+	return store.Read(ctx, a.store, a.id, func(tx *store.Tx) (*version, error) { return inForce.predecessor(tx, source) })
+}
+
+// holdTo puts a run that starts under an earlier source under the rules in force, as if it had been resumed at once.
+func (r *liveRun) holdTo(inForce *version) {
+	if r.current != inForce {
+		r.current = inForce
+		r.Record(&journal.Resumed{Source: inForce.digest, Signed: inForce.signed})
+	}
+}
+
 // served is a session as a worker uses it.
 type served struct{ session *Session }
 
-func (s served) Run(ctx context.Context, record Record) (fleet.Progress, error) {
-	return forWorker(s.session.Run(ctx, record))
+func (s served) Run(ctx context.Context, record Record, source string) (fleet.Progress, error) {
+	return s.progress(s.session.runFrom(ctx, record, source))
+}
+
+func (s served) Notify(ctx context.Context) error {
+	a := s.session.agent
+	if a.courier.hook == nil {
+		return a.store.Update(ctx, a.id, inbox.TellNobody)
+	}
+	a.courier.wake()
+	return nil
 }
 
 func (s served) Resume(ctx context.Context, run string) (fleet.Progress, error) {
-	return forWorker(s.session.Resume(ctx, run))
+	return s.progress(s.session.Resume(ctx, run))
 }
 
 func (s served) Err() error { return s.session.agent.Err() }
@@ -116,10 +147,14 @@ func (s served) Close() error {
 	return errors.Join(err, s.session.agent.Close())
 }
 
-func forWorker(result Result, err error) (fleet.Progress, error) {
+func (s served) progress(result Result, err error) (fleet.Progress, error) {
 	outcome := fleet.Progress{Run: result.Run, Status: result.Status, Skipped: result.Skipped(), Why: result.Why}
 	if len(result.Errors) > 0 {
 		outcome.Why = result.Errors[0]
+	}
+	if result.InDoubt() {
+		tool, bound := s.session.agent.executor.Bindings.Tool(result.Calls[len(result.Calls)-1].Tool)
+		outcome.Resends = tool.Idempotent || !bound // the wallet, too, pays once for each key
 	}
 	return outcome, err
 }

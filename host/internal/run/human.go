@@ -7,7 +7,6 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
-	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -19,7 +18,7 @@ func (r *liveRun) await(request *inbox.Request, isNew bool) error {
 	r.asked, r.age = true, stale
 	r.pause()
 	if isNew {
-		r.agent.announce(request)
+		r.agent.courier.wake()
 	}
 	if request.State != inbox.Pending {
 		return nil
@@ -72,15 +71,6 @@ func Answer(ctx context.Context, s *store.Store, key *owner.Key, request *inbox.
 	return request.Answer(ctx, s, key, response)
 }
 
-// announce outlives Ctrl-C, since the hook is told of a request only once.
-func (a *Agent) announce(request *inbox.Request) {
-	view := request.View(false)
-	notice := bind.Notice{Agent: view.Agent, ID: view.ID, Tool: view.Tool, Args: view.Args, Reasons: view.Reasons, Message: view.Text}
-	if err := a.executor.Bindings.Notify(a.executor.Watcher.Context(), notice); err != nil {
-		a.config.Warn(fmt.Sprintf("the notify hook was not told of request %s: %v", request.ID, err))
-	}
-}
-
 func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 	if r.started.DryRun {
 		return engine.Reading{}, fmt.Errorf("%w, because the program would ask %s: %s", errDryRunEnds, question.Who, question.Text)
@@ -124,13 +114,12 @@ func (r *liveRun) notify(text string) error {
 	if r.started.DryRun {
 		return nil
 	}
-	var notice *inbox.Request
-	err := r.Commit(r.ctx, func(tx *store.Tx) (err error) {
-		notice, err = inbox.Notify(tx, r.Row.ID, inbox.Details{Key: r.started.Key, Text: text})
+	err := r.Commit(r.ctx, func(tx *store.Tx) error {
+		_, err := inbox.Notify(tx, r.Row.ID, inbox.Details{Key: r.started.Key, Text: text})
 		return err
 	})
 	if err == nil {
-		r.agent.announce(notice)
+		r.agent.courier.wake()
 	}
 	return err
 }

@@ -54,6 +54,11 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 		return nil, err
 	}
 	s := &Session{agent: a, options: options}
+	if !options.DryRun && !a.config.fromStore { // workers keep to the back-off
+		if err := a.courier.retryNow(ctx); err != nil {
+			return nil, err
+		}
+	}
 	// Maintenance moves money, so it must not follow a failure to take up what the owner has signed.
 	if err := a.refresh(ctx, 0); err != nil {
 		return nil, err
@@ -101,6 +106,9 @@ func (s *Session) maintain(ctx context.Context) error {
 func (s *Session) Finish() (Summary, error) {
 	releaseErr := s.agent.release(context.Background())
 	shadowErr := s.shadows.finish()
+	if !s.options.DryRun {
+		s.agent.courier.flush()
+	}
 	s.tally.summary.Stopped = s.outages.whyStopped()
 	return s.tally.summary, cmp.Or(releaseErr, shadowErr)
 }
@@ -108,10 +116,19 @@ func (s *Session) Finish() (Summary, error) {
 // Run runs a record, or goes on with the run that it has, or skips it. Cancelling ctx parks the run at its next step.
 // An error means that the agent can run nothing for now: it has been killed, or its store has failed.
 func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) {
+	return s.runFrom(ctx, record, "")
+}
+
+// runFrom is Run for a record that may have been read for an earlier source, whose digest is given.
+func (s *Session) runFrom(ctx context.Context, record input.Record, source string) (Result, error) {
 	if err := s.agent.catchUp(ctx); err != nil {
 		return Result{}, err
 	}
-	current := s.agent.current.Load()
+	inForce := s.agent.current.Load()
+	current, err := s.agent.startingVersion(ctx, inForce, source)
+	if err != nil {
+		return Result{}, err
+	}
 	log := journal.NewLog(current.engine.Secrets())
 	started := &journal.Started{
 		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
@@ -156,6 +173,7 @@ func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) 
 		recorder := &action.Recorder{Store: s.agent.store, Row: row, Log: log, Account: journal.NewAccount(row.ID)}
 		run := &liveRun{playback: newPlayback(current, started, log, nil), Recorder: recorder, current: current}
 		run.Account.Note(started)
+		run.holdTo(inForce)
 		return s.drive(ctx, run, disposition, memory)
 	case disposition == runs.Resume:
 		return s.resume(ctx, row)

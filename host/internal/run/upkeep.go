@@ -1,12 +1,14 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
-	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -19,13 +21,16 @@ import (
 func (a *Agent) maintain(ctx context.Context) error {
 	a.maintained.Store(a.store.Now().Unix())
 	notice, err := lineage.Maintain(ctx, a.store, a.id, a.executor.Wallet)
-	if notice != "" {
-		a.config.Warn(notice)
-		if err := a.executor.Bindings.Notify(ctx, bind.Notice{Agent: a.id, Message: notice}); err != nil {
-			a.config.Warn("the notify hook was not told: " + err.Error())
-		}
+	if notice == "" {
+		return err
 	}
-	return err
+	a.config.Warn(notice)
+	postErr := a.store.Update(context.WithoutCancel(ctx), a.id, func(tx *store.Tx) error { return inbox.NotifyOnce(tx, notice) })
+	a.courier.wake()
+	if kill.Died(err) { // no later run could tell of it
+		a.courier.flush()
+	}
+	return cmp.Or(err, postErr)
 }
 
 // maintenanceDue is asked at every tick. What maintain looks after is measured in days, so the ticks of one second share a look.

@@ -10,7 +10,7 @@ import (
 )
 
 // Version is the format that this program reads and writes. The files of schema/N lead to it from N-1.
-const Version = 1
+const Version = 2
 
 //go:embed schema
 var schema embed.FS

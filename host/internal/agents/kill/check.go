@@ -40,6 +40,12 @@ func Final(err error) bool {
 	return ok && stopped.State != ""
 }
 
+// Died reports whether err says that an agent has ended for want of money.
+func Died(err error) bool {
+	stopped, ok := errors.AsType[*Error](err)
+	return ok && stopped.State == registry.Dead
+}
+
 // heed turns the reading of a flag into nil or an *Error.
 func heed(agent, flag string, err error) error {
 	if err != nil {

@@ -58,7 +58,6 @@ type Set struct {
 	functions map[string]SensorFunc
 	servers   map[string]*server
 	appenders map[string]*appender
-	notifier  *endpoint
 
 	mutex    sync.Mutex
 	inFlight map[*gate.Order]bool
@@ -142,9 +141,6 @@ func Open(config Config) (*Set, error) {
 			timeout: hostfile.DefaultTimeout,
 			target:  function.call,
 		}
-	}
-	if hook := s.host.Approvals.Notify; hook != nil {
-		s.notifier = s.endpoint(hook)
 	}
 	if s.host.Kill != nil { // a kill is too late to learn that its hook is missing
 		_, err := s.sandbox.Prepare(s.host.Kill)

@@ -285,9 +285,9 @@ kill.command = ["sh", "-c", "cat > killed"]`, map[string]string{"SHOP": shop.URL
 func TestNotify(t *testing.T) {
 	shop := startShop(t)
 	notice := Notice{Agent: "a", ID: "7", Tool: "pay", Args: fromJSON(`{"to":"<!channel>"}`), Reasons: []string{"above $5"}}
-	err := open(t, Config{
-		Host: resolve(t, `approvals.notify = "`+shop.URL+`/500/hook-password"`, nil),
-	}).Notify(context.Background(), notice)
+	hook := OpenNotifier(resolve(t, `approvals.notify = "`+shop.URL+`/500/hook-password"`, nil))
+	defer hook.Close()
+	err := hook.Notify(context.Background(), notice)
 	if err == nil || strings.Contains(err.Error(), "password") {
 		t.Errorf("a failing hook gives %v", err)
 	}

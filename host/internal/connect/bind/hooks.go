@@ -20,16 +20,32 @@ type Notice struct {
 	Message   string      // of a question or a notice
 }
 
-// Notify posts a notice to the [approvals] hook, if there is one. The hook's reply is thrown away.
-func (s *Set) Notify(ctx context.Context, notice Notice) error {
-	if s.notifier == nil {
+// Notifier is the [approvals] hook. It has a sandbox of its own, so that it can tell of the agent's end.
+type Notifier struct {
+	set  *Set
+	hook *endpoint
+}
+
+// OpenNotifier returns nil if the resolved host file has no hook.
+func OpenNotifier(host *hostfile.File) *Notifier {
+	if host.Approvals.Notify == nil {
 		return nil
 	}
-	r := &request{Order: gate.Order{Tool: "notify", Args: notice.body()}, url: s.notifier.URL.Prefix()}
+	s := newSet(Config{Host: host})
+	return &Notifier{set: s, hook: s.endpoint(host.Approvals.Notify)}
+}
+
+// Close ends the hook's connections.
+func (n *Notifier) Close() { n.set.sandbox.Close() }
+
+// Notify posts a notice once, with its id as the idempotency key. The hook's reply is thrown away.
+func (n *Notifier) Notify(ctx context.Context, notice Notice) error {
+	s := n.set
+	r := &request{Order: gate.Order{Tool: "notify", Args: notice.body(), Key: notice.ID}, url: n.hook.URL.Prefix()}
 	if s.host.HasCredentials() {
 		r.Args = s.withoutCredentials(r.Args)
 	}
-	if report := s.attempt(ctx, s.notifier.call, s.host.Approvals.Timeout, r); report.Ending != gate.Done {
+	if report := s.attempt(ctx, n.hook.call, s.host.Approvals.Timeout, r); report.Ending != gate.Done {
 		// The path of a chat service's hook is its password.
 		_, cause, _ := strings.Cut(report.Detail, ": ")
 		return errors.New("the notify hook failed: " + cause)

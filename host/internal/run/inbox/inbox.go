@@ -156,8 +156,8 @@ func post(tx *store.Tx, run string, kind Kind, subject string, details Details, 
 	if err != nil {
 		return nil, err
 	}
-	tx.Queue(`INSERT INTO inbox (agent, id, run, kind, state, asked, deadline, subject, matter, answer)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+	tx.Queue(`INSERT INTO inbox (agent, id, run, kind, state, asked, deadline, subject, matter, answer, untold)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, TRUE)`,
 		request.Agent, request.ID, run, kind, Pending, request.Asked, deadline, subject, text, []byte("{}"))
 	return request, nil
 }

@@ -281,7 +281,8 @@ func TestOneFileIsOneJob(t *testing.T) {
 	}})
 	r.wantCalls("act{}", "ask{}")
 
-	// A job whose last run is cancelled is finished.
+	// With `repeat`, a job whose last run is cancelled is finished.
+	r.write("a.host.toml", "[input]\nfile = \"rows.csv\"\nas = \"row\"\nrepeat = true\n")
 	r.check(adminOf(t, r.store, r.key).Cancel(t.Context(), r.runOnce("waiting act:done ask:waiting/approval").Run))
 	r.runOnce("waiting act:done ask:waiting/approval")
 }

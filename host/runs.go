@@ -41,6 +41,23 @@ const (
 	Replaced  = journal.Replaced
 )
 
+// Outcome is something that became of a run. Account.Has tests for one, and Options.Again and admin.RunFilter take them.
+type Outcome = journal.Ending
+
+// The outcomes.
+const (
+	OutcomeFailed    = journal.EndedFailed
+	OutcomeRefused   = journal.EndedRefused
+	OutcomeAbstained = journal.EndedAbstained
+	OutcomeUnmet     = journal.EndedUnmet
+	OutcomeWaiting   = journal.EndedWaiting
+	OutcomeHeld      = journal.EndedHeld
+	OutcomeLapsed    = journal.EndedLapsed
+)
+
+// ParseOutcome returns the outcome of this name.
+func ParseOutcome(name string) (Outcome, error) { return journal.ParseEnding(name) }
+
 // DefaultJobs is how many runs go at once unless Batch.Jobs says otherwise.
 const DefaultJobs = run.DefaultJobs
 

@@ -62,8 +62,21 @@ func writeAccount(w io.Writer, account *host.Account, width int) {
 		writeEntry(w, "error", fault)
 	}
 	if last := len(account.Calls) - 1; account.Why != "" && (last < 0 || account.Calls[last].Outcome != host.CallWaiting) {
-		writeEntry(w, "stopped", account.Why)
+		writeEntry(w, stopLabel(account), account.Why)
 	}
+	if account.Has(host.OutcomeUnmet) {
+		writeEntry(w, "unmet", "the run ended without reaching its goal")
+	}
+	if account.Has(host.OutcomeHeld) {
+		writeEntry(w, "next", fmt.Sprintf("`agentl run FILE --again %s` runs it, and `agentl cancel %[1]s` skips it", account.Run))
+	}
+}
+
+func stopLabel(account *host.Account) string {
+	if account.Has(host.OutcomeHeld) {
+		return "held"
+	}
+	return "stopped"
 }
 
 func sameCall(a, b *host.Call) bool {
@@ -150,7 +163,7 @@ func paint(label string, width int) string {
 	switch label {
 	case "done", "would do":
 		return color.GreenString("%s", padded)
-	case "refused", "lapsed", "waiting", "notice", "next":
+	case "refused", "lapsed", "waiting", "notice", "next", "held", "unmet":
 		return color.YellowString("%s", padded)
 	case "failed", "error", "killed", "in doubt":
 		return color.RedString("%s", padded)

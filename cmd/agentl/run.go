@@ -38,7 +38,12 @@ func init() {
 				Usage:       "start again `DURATION` after each batch, until the agent is killed or dies",
 			},
 			&cli.BoolFlag{Name: "wait", Usage: "stay until every request for a human is answered"},
-			&cli.GenericFlag{Name: "again", Value: new(repeated), Usage: "run the finished record `KEY` once more; may be repeated"},
+			&cli.GenericFlag{
+				Name:  "again",
+				Value: new(repeated),
+				Usage: "run the finished or held records with this `KEY`, run id or outcome (see runs --outcome); may be repeated",
+			},
+			&cli.BoolFlag{Name: "skip-held", Usage: "skip for good the records that are held"},
 			&cli.StringFlag{Name: "shadow", Usage: "also ask oracle `NAME`, which decides nothing, and report how often it agrees"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "read sensors and ask the oracle, but carry out no action"},
 			&cli.BoolFlag{Name: "trace", Usage: "print each run's trace on standard error"},
@@ -102,7 +107,7 @@ func checkRunFlags(c *cli.Context) error {
 	case c.IsSet("every") && c.Duration("every") <= 0:
 		return errors.New("--every must be a time above zero, such as 30s or 5m")
 	case c.IsSet("every") && c.IsSet("again"):
-		return errors.New("--again runs a key once more, so it cannot go with --every")
+		return errors.New("--again runs a record once more, so it cannot go with --every")
 	}
 	return nil
 }

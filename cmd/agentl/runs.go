@@ -21,6 +21,8 @@ func init() {
 			&cli.StringFlag{Name: "before", Usage: "show runs that started before `RUN`"},
 			&cli.StringFlag{Name: "key", Usage: "show only the run of the record `KEY`"},
 			&cli.BoolFlag{Name: "unfinished", Usage: "show only runs that are parked or running"},
+			&cli.StringFlag{Name: "outcome", Usage: "show only runs with `OUTCOME`: failed, refused, abstained, unmet, waiting, held or lapsed"},
+			&cli.StringFlag{Name: "search", Usage: "show only runs whose record, calls or errors hold `TEXT`, in any letter case"},
 			stateFlag(), formatFlag(),
 		},
 		Action: listRuns,
@@ -32,7 +34,14 @@ func listRuns(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	filter := admin.RunFilter{Limit: c.Int("limit"), Before: c.String("before"), Key: c.String("key"), Unfinished: c.Bool("unfinished")}
+	filter := admin.RunFilter{
+		Limit: c.Int("limit"), Before: c.String("before"), Key: c.String("key"), Unfinished: c.Bool("unfinished"), Search: c.String("search"),
+	}
+	if c.IsSet("outcome") {
+		if filter.Outcome, err = host.ParseOutcome(c.String("outcome")); err != nil {
+			return err
+		}
+	}
 	if filter.Limit < 1 {
 		return fmt.Errorf("--limit must be at least 1, and is %d", filter.Limit)
 	}

@@ -42,8 +42,10 @@ func newRunScreen(c *cli.Context) *runScreen {
 func (s *runScreen) batch() host.Batch {
 	c := s.c
 	batch := host.Batch{
-		Options: host.Options{Ticks: c.Int("ticks"), Again: *c.Generic("again").(*repeated), DryRun: c.Bool("dry-run")},
-		Input:   c.String("input"), Jobs: c.Int("jobs"), Wait: c.Bool("wait"), OnResult: s.result,
+		Options: host.Options{
+			Ticks: c.Int("ticks"), Again: *c.Generic("again").(*repeated), SkipHeld: c.Bool("skip-held"), DryRun: c.Bool("dry-run"),
+		},
+		Input: c.String("input"), Jobs: c.Int("jobs"), Wait: c.Bool("wait"), OnResult: s.result,
 		OnWait: func(runs int) {
 			s.note(fmt.Sprintf("waiting for a human on %s; `agentl approvals` lists what is asked", diag.Plural(runs, "run")))
 		},
@@ -65,7 +67,7 @@ func (s *runScreen) result(result *host.Result) error {
 		return nil
 	}
 	s.ran = true
-	if s.c.Bool("quiet") && result.Status == host.Done {
+	if s.c.Bool("quiet") && result.Status == host.Done && !result.Has(host.OutcomeUnmet) && !result.Has(host.OutcomeLapsed) {
 		return nil
 	}
 	if wantsJSON(s.c) {

@@ -18,7 +18,14 @@ func writeSummary(w io.Writer, agent string, s *host.Summary, dryRun bool) {
 	line := func(format string, args ...any) { fmt.Fprintln(w, source.Printable(fmt.Sprintf(format, args...))) }
 	line("%s: %s%s", agent, diag.Plural(s.Runs(), "run"),
 		inBrackets(counts{{s.Done, "done"}, {s.Failed, "failed"}, {s.Waiting, "waiting"}, {s.Killed, "killed"}}))
-	if skipped := (counts{{s.Finished, "run before"}, {s.Elsewhere, "running in another process"}}); skipped.total() > 0 {
+	if s.Unmet > 0 {
+		line("goal unmet: %s; `agentl runs %s --outcome unmet` lists them", diag.Plural(s.Unmet, "run"), agent)
+	}
+	if s.Held > 0 {
+		line("held: %s; add `--again held` to run them all, or `--skip-held` to skip them all", diag.Plural(s.Held, "record"))
+	}
+	skipped := counts{{s.Finished, "run before"}, {s.Elsewhere, "running in another process"}, {s.Dropped, "held"}}
+	if skipped.total() > 0 {
 		line("skipped: %s%s", diag.Plural(skipped.total(), "record"), inBrackets(skipped))
 	}
 	calls := counts{
@@ -44,7 +51,7 @@ func writeSummary(w io.Writer, agent string, s *host.Summary, dryRun bool) {
 	if s.Stopped != "" {
 		line("stopped early: %s", s.Stopped)
 	}
-	if s.Killed == 0 && (s.Waiting > 0 || s.Stopped != "") {
+	if s.Killed == 0 && (s.Waiting > s.Held || s.Stopped != "") {
 		line("the same command takes up what is left")
 	}
 }

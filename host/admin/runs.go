@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
@@ -20,16 +19,7 @@ import (
 // This file holds the verbs on runs: list them, resolve an action in doubt, and cancel one.
 
 // RunFilter chooses among an agent's runs.
-type RunFilter struct {
-	// Limit, if it is set, keeps only the latest runs.
-	Limit int
-	// Before keeps the runs that started before the run with this id.
-	Before string
-	// Key keeps only the run of that record.
-	Key string
-	// Unfinished keeps the runs that are parked or running.
-	Unfinished bool
-}
+type RunFilter = runs.Filter
 
 // Runs gives an account of each run of an agent that passes the filter, the newest first.
 func (s *State) Runs(ctx context.Context, name string, filter RunFilter) ([]host.Account, error) {
@@ -38,7 +28,14 @@ func (s *State) Runs(ctx context.Context, name string, filter RunFilter) ([]host
 		return nil, err
 	}
 	return store.Read(ctx, s.store, agent.ID, func(tx *store.Tx) ([]host.Account, error) {
-		chosen, err := filter.choose(tx)
+		if filter.Before != "" {
+			bound, err := runs.Find(tx, filter.Before)
+			if err != nil {
+				return nil, err
+			}
+			filter.Before = bound.ID
+		}
+		chosen, err := runs.List(tx, filter)
 		if err != nil {
 			return nil, err
 		}
@@ -50,27 +47,6 @@ func (s *State) Runs(ctx context.Context, name string, filter RunFilter) ([]host
 		}
 		return accounts, nil
 	})
-}
-
-func (f RunFilter) choose(tx *store.Tx) ([]runs.Run, error) {
-	if f.Limit == 0 {
-		f.Limit = math.MaxInt
-	}
-	if f.Before != "" {
-		bound, err := runs.Find(tx, f.Before)
-		if err != nil {
-			return nil, err
-		}
-		f.Before = bound.ID
-	}
-	if f.Key == "" {
-		return runs.Recent(tx, f.Before, f.Unfinished, f.Limit)
-	}
-	run, found, err := runs.OfKey(tx, f.Key)
-	if !found {
-		return nil, err
-	}
-	return []runs.Run{run}, err
 }
 
 // Doubts returns an agent's actions in doubt, without those that a living process still waits for.

@@ -20,10 +20,10 @@ const (
 )
 
 type runsPage struct {
-	Runs       []toldRun
-	Key        string
-	Unfinished bool
-	Older      string // the run before which the next page starts
+	Runs []toldRun
+	runs.Filter
+	Outcomes []journal.Ending
+	Older    string // the run before which the next page starts
 }
 
 // toldRun is an account that holds only its last calls.
@@ -47,8 +47,11 @@ func tell(tx *store.Tx, id string, calls int) (toldRun, error) {
 func (s *Server) runs(r *http.Request, agent string) (runsPage, error) {
 	query := r.URL.Query()
 	return store.Read(r.Context(), s.config.Store, agent, func(tx *store.Tx) (runsPage, error) {
-		p := runsPage{Key: query.Get("key"), Unfinished: query.Has("unfinished")}
-		chosen, err := p.choose(tx, query.Get("before"))
+		p := runsPage{Outcomes: journal.Endings, Filter: runs.Filter{
+			Limit: runsOnPage + 1, Before: query.Get("before"), Key: query.Get("key"), Unfinished: query.Has("unfinished"),
+			Outcome: journal.Ending(query.Get("outcome")), Search: query.Get("search"),
+		}}
+		chosen, err := runs.List(tx, p.Filter)
 		if len(chosen) > runsOnPage {
 			chosen, p.Older = chosen[:runsOnPage], chosen[runsOnPage-1].ID
 		}
@@ -58,17 +61,6 @@ func (s *Server) runs(r *http.Request, agent string) (runsPage, error) {
 		}
 		return p, err
 	})
-}
-
-func (p *runsPage) choose(tx *store.Tx, before string) ([]runs.Run, error) {
-	if p.Key == "" {
-		return runs.Recent(tx, before, p.Unfinished, runsOnPage+1)
-	}
-	run, found, err := runs.OfKey(tx, p.Key)
-	if !found {
-		return nil, err
-	}
-	return []runs.Run{run}, nil
 }
 
 type runPage struct {

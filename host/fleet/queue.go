@@ -15,6 +15,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
@@ -35,6 +36,8 @@ type task struct {
 	Record []byte `json:"record"`
 	// Run stands in for the record, in the task of a run that a move has brought.
 	Run string `json:"run,omitempty"`
+	// Place is where the run of a record without a key stands.
+	Place input.Place `json:"place,omitzero"`
 }
 
 const queueName = "agentl"

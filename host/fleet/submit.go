@@ -35,7 +35,7 @@ const (
 )
 
 // Submit queues every record that next gives before io.EOF, or else none. A record that cannot be read is
-// left out and given to unreadable. One without a key gets one that belongs to this submission alone.
+// left out and given to unreadable. One with no key and no place gets a key that belongs to this submission alone.
 func Submit(ctx context.Context, s *store.Store, job Job, next func() (input.Record, error), unreadable func(error)) (Receipt, error) {
 	client, err := connect(ctx, s, &river.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -83,10 +83,13 @@ func (r *Receipt) gather(
 			continue
 		}
 		r.Queued++
-		if record.Key == "" {
+		if record.Key == "" && record.Place.Slot == "" {
 			record.Key = fmt.Sprintf("%s/%d", r.Job, r.Queued)
 		}
-		t := task{Job: job, ID: r.Job, Line: record.Line, Key: []byte(record.Key), Record: value.AppendExact(nil, record.Value)}
+		t := task{
+			Job: job, ID: r.Job, Line: record.Line,
+			Key: []byte(record.Key), Record: value.AppendExact(nil, record.Value), Place: record.Place,
+		}
 		tasks, size = append(tasks, river.InsertManyParams{Args: t}), size+len(t.Record)
 	}
 	return tasks, true, nil
@@ -95,7 +98,7 @@ func (r *Receipt) gather(
 // Tally counts a job's records by how they stand.
 type Tally struct {
 	Done    int `json:"done"`
-	Skipped int `json:"skipped"` // their keys had been run
+	Skipped int `json:"skipped"` // they had been run
 	Failed  int `json:"failed"`
 	InDoubt int `json:"in_doubt"`
 	Waiting int `json:"waiting"`

@@ -112,7 +112,7 @@ func (w *Worker) advance(ctx context.Context, t task) (Progress, error) {
 		return Progress{}, err
 	}
 	return w.sessions.with(ctx, job, func(s Session) (Progress, error) {
-		progress, err := s.Run(ctx, input.Record{Line: t.Line, Key: string(t.Key), Value: content}, t.Source)
+		progress, err := s.Run(ctx, input.Record{Line: t.Line, Key: string(t.Key), Value: content, Place: t.Place}, t.Source)
 		if err == nil && progress.Skipped && progress.Status == journal.Waiting { // this very session parked it
 			return s.Resume(ctx, progress.Run)
 		}
@@ -126,7 +126,7 @@ func (w *Worker) parked(ctx context.Context, job *river.Job[task], progress Prog
 	switch {
 	case err != nil || run.Status != journal.Waiting || run.WaitsFor == runs.ForNothing:
 		return endAgain, time.Second, err
-	case run.WaitsFor == runs.ForHuman:
+	case run.WaitsFor == runs.ForHuman || run.WaitsFor == runs.ForOwner:
 		return endWaiting, longestSnooze, river.MetadataSet(ctx, "setbacks", 0)
 	case run.WaitsFor == runs.ForResolve && !progress.Resends:
 		return endInDoubt, longestSnooze, river.MetadataSet(ctx, "setbacks", 0)
@@ -170,7 +170,7 @@ func (w *Worker) release(ctx context.Context, t task) {
 
 func (t task) findRun(tx *store.Tx) (runs.Run, bool, error) {
 	if t.Run == "" {
-		return runs.OfKey(tx, string(t.Key))
+		return runs.OfRecord(tx, string(t.Key), t.Place)
 	}
 	run, err := runs.Find(tx, t.Run)
 	return run, err == nil, err

@@ -86,7 +86,7 @@ func whenToLook(tx *store.Tx, signing bool) (began time.Time, due bool, err erro
 	if err != nil || terms.Generation > 0 || terms.ForebearsKnown && !signing {
 		return began, false, err
 	}
-	latest, err := runs.Recent(tx, "", false, 1)
+	latest, err := runs.List(tx, runs.Filter{Limit: 1})
 	switch {
 	case err != nil:
 		return began, false, err

@@ -50,7 +50,7 @@ func readCases(path string, p *project.Project, statements []measure.Statement) 
 type table struct {
 	layout      input.Layout
 	given, want map[string]string
-	key         string
+	key         []string
 }
 
 // tableOf names a column for a path or a field, perhaps after `given.` or `want.`.
@@ -129,6 +129,7 @@ func inputPaths(p *project.Project, statements []measure.Statement) (paths []str
 
 func (t table) caseOf(row input.Record) measure.Case {
 	c := measure.Case{Line: row.Line}
+	key := make([]string, len(t.key))
 	for _, cell := range row.Value.Fields() {
 		field, isLabel := t.want[cell.Name]
 		path, isKnown := t.given[cell.Name]
@@ -140,9 +141,12 @@ func (t table) caseOf(row input.Record) measure.Case {
 		if path != "" {
 			c.Given = append(c.Given, value.Field{Name: path, Value: cell.Value})
 		}
-		if strings.EqualFold(cell.Name, t.key) {
-			c.Key = cell.Value.Text()
+		if at := slices.IndexFunc(t.key, func(name string) bool { return strings.EqualFold(cell.Name, name) }); at >= 0 {
+			key[at] = cell.Value.Text()
 		}
+	}
+	if !slices.Contains(key, "") {
+		c.Key = input.JoinKey(key)
 	}
 	return c
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
@@ -33,6 +33,7 @@ type Batch struct {
 	Wait bool
 
 	// OnResult is given each result in the order of the input, one at a time. An error stops the batch.
+	// Records without keys that an earlier input held too come after the others.
 	OnResult func(*Result) error
 	// OnWait is told when nothing is left but to wait for humans, and for how many runs.
 	OnWait func(runs int)
@@ -50,7 +51,7 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	session, err := a.begin(ctx, batch.Options, source.name, source.keyed)
+	session, err := a.begin(ctx, batch.Options, source.name, source.rule)
 	if err != nil {
 		source.close()
 		if errors.Is(err, context.Canceled) {
@@ -58,11 +59,11 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 		}
 		return Summary{}, err
 	}
-	b := &batchRun{Batch: batch, agent: a, session: session, source: source, unmet: slices.Clone(batch.Again)}
+	b := &batchRun{Batch: batch, agent: a, session: session, source: source}
 	alive, release := a.untilKilled(ctx)
 	defer release()
 	complete, err := b.run(alive)
-	if session.pass.Job != 0 {
+	if source.rule != runs.ByKey && !batch.DryRun {
 		a.releaseLater(func(tx *store.Tx) { session.pass.Finish(tx, b.wholeInput) })
 	}
 	summary, finishErr := session.Finish()
@@ -76,8 +77,8 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 		if summary.Waiting == 0 { // otherwise the cause is worth saying, although the input ended first
 			summary.Stopped = ""
 		}
-		if err == nil && len(b.unmet) > 0 {
-			err = fmt.Errorf("the input has no record with the key %q", b.unmet[0])
+		if err == nil {
+			err = session.again.missing()
 		}
 	}
 	return summary, cmp.Or(a.Err(), err, finishErr)
@@ -114,18 +115,19 @@ type batchRun struct {
 	agent     *Agent
 	session   *Session
 	source    *recordSource
-	unmet     []string // the keys of Again that the input has not shown yet
+	locator   *locator // nil if no record needs one
 	awaited   []Result // the runs that Wait stays for
 	postponed []Result // the runs that go last: see outages.go
-	// wholeInput says that every record has had its turn.
-	wholeInput bool
+	// wholeInput says that every record has had its turn, and interrupted that one of them was cut short.
+	wholeInput, interrupted bool
+	streamNote              sync.Once
 }
 
 // run reports whether it started all that there was to start.
 func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
 	b.session.outages.allowPostponing(true)
-	complete, err = b.drive(ctx, b.nextRecord, b.source.close)
-	b.wholeInput = complete
+	complete, err = b.runInput(ctx)
+	b.wholeInput = complete && !b.interrupted
 	if complete && !b.DryRun {
 		complete, err = b.drive(ctx, b.leftovers(ctx), func() {})
 	}
@@ -148,16 +150,77 @@ func (b *batchRun) drive(ctx context.Context, next func() (*task, error), releas
 	return p.run(ctx, cmp.Or(b.Jobs, DefaultJobs))
 }
 
-func (b *batchRun) nextRecord() (*task, error) {
+// runInput gives each record its turn. Those that only the end of the input can place have theirs after the others.
+func (b *batchRun) runInput(ctx context.Context) (complete bool, err error) {
+	if !b.DryRun && !b.session.pass.Busy {
+		if b.locator, err = b.agent.openLocator(context.WithoutCancel(ctx), b.source); err != nil {
+			b.source.close()
+			return false, err
+		}
+		defer b.locator.close()
+	}
+	complete, err = b.drive(ctx, b.tasks(b.nextRecord), b.source.close)
+	if !complete || b.locator == nil {
+		return complete, err
+	}
+	if err := b.locator.end(ctx); err != nil {
+		return false, err
+	}
+	return b.drive(ctx, b.tasks(b.locator.nextAside), func() {})
+}
+
+func (b *batchRun) nextRecord() (namedRecord, error) {
 	record, err := b.source.next()
 	if err != nil {
-		return nil, err
+		return namedRecord{}, err
 	}
-	if b.source.keyed && record.Key == "" && record.Err == nil {
+	if b.source.rule == runs.ByKey && record.Key == "" && record.Err == nil {
 		record.Err = errors.New("the record has no key")
 	}
-	b.unmet = slices.DeleteFunc(b.unmet, func(key string) bool { return key == record.Key })
-	return &task{key: record.Key, run: func(ctx context.Context) (Result, error) { return b.session.Run(ctx, record) }}, nil
+	b.session.again.meet(record.Key)
+	return b.locator.name(record)
+}
+
+func (b *batchRun) tasks(next func() (namedRecord, error)) func() (*task, error) {
+	return func() (*task, error) {
+		record, err := next()
+		if err != nil {
+			return nil, err
+		}
+		return &task{key: record.Key, run: func(ctx context.Context) (Result, error) { return b.runRecord(ctx, record) }}, nil
+	}
+}
+
+func (b *batchRun) runRecord(ctx context.Context, record namedRecord) (Result, error) {
+	if record.names == nil {
+		return b.session.Run(ctx, record.Record)
+	}
+	key := record.Key
+	if b.source.rule != runs.ByKey {
+		key = "" // one that an embedding program gives is only shown
+	}
+	var location runs.Location
+	result, err := b.session.runFrom(ctx, record.Record, "", func(tx *store.Tx) (_ input.Place, err error) {
+		location, err = b.locator.file.Locate(tx, key, record.names)
+		return location.Place, err
+	})
+	if err != nil || location.Slot != "" {
+		return result, err
+	}
+	if b.source.name == "-" { // a stream may go on for long, and what waits for its end must not seem to be lost
+		b.streamNote.Do(func() {
+			b.agent.config.Warn("some records equal those of an earlier input, and wait for the end of standard input; " +
+				"under [input], `key` or `repeat = true` spares them that")
+		})
+	}
+	if err := b.locator.setAside(record); err != nil || location.Parked == "" {
+		return result, err
+	}
+	// Whichever record this turns out to be, its twin's run is due, and earlier than the records that follow.
+	if resumed, err := b.session.Resume(ctx, location.Parked); err != nil || !resumed.Skipped() {
+		return resumed, err
+	}
+	return result, nil
 }
 
 func (b *batchRun) resumption(id string) *task {
@@ -215,6 +278,9 @@ func (b *batchRun) resumePostponed(ctx context.Context) (complete bool, err erro
 }
 
 func (b *batchRun) deliver(result *Result) error {
+	if result.Status == journal.Waiting && result.WaitsFor == runs.ForNothing && !result.Skipped() {
+		b.interrupted = true
+	}
 	if result.Status == journal.Waiting && !result.postponed.IsZero() {
 		b.postponed = append(b.postponed, *result)
 		return nil

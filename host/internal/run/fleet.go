@@ -49,7 +49,33 @@ func Submit(ctx context.Context, path, input string, config Config, unreadable f
 	}
 	defer records.close()
 	job := fleet.Job{Agent: a.id, Source: a.current.Load().digest, Dir: dir, Oracle: config.Oracle}
-	return fleet.Submit(ctx, a.store, job, records.next, unreadable)
+	locator, err := a.openLocator(ctx, records)
+	if err != nil {
+		return fleet.Receipt{}, err
+	}
+	defer locator.close()
+	next := records.next
+	if locator != nil {
+		next = locator.placed(ctx)
+	}
+	return fleet.Submit(ctx, a.store, job, a.keepingUnreadable(ctx, next), unreadable)
+}
+
+// keepingUnreadable stores each record that cannot be read as a failed run, since no worker will see it.
+func (a *Agent) keepingUnreadable(ctx context.Context, next func() (Record, error)) func() (Record, error) {
+	session := &Session{agent: a}
+	return func() (Record, error) {
+		record, err := next()
+		if err != nil || record.Err == nil {
+			return record, err
+		}
+		started, log := session.opening(a.current.Load(), record)
+		claim := session.claim(record, started, log)
+		return record, a.store.Update(ctx, a.id, func(tx *store.Tx) error {
+			_, _, err := session.assign(tx, record, claim, nil)
+			return err
+		})
+	}
 }
 
 // Opener opens the agents of submitted jobs for a worker. See host.Opener.
@@ -124,7 +150,7 @@ func (r *liveRun) holdTo(inForce *version) {
 type served struct{ session *Session }
 
 func (s served) Run(ctx context.Context, record Record, source string) (fleet.Progress, error) {
-	return s.progress(s.session.runFrom(ctx, record, source))
+	return s.progress(s.session.runFrom(ctx, record, source, nil))
 }
 
 func (s served) Notify(ctx context.Context) error {

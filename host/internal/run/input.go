@@ -11,12 +11,14 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 )
 
 // recordSource is where a batch's records come from.
 type recordSource struct {
 	name     string
-	keyed    bool
+	rule     runs.Rule
+	reader   *input.Reader // nil unless the records come from a file or a stream
 	next     func() (Record, error)
 	progress func() (done, total int64)
 	close    func()
@@ -24,9 +26,11 @@ type recordSource struct {
 
 func (a *Agent) openInput(batch Batch) (*recordSource, error) {
 	in := a.live.Input
-	source := &recordSource{keyed: in != nil && in.Key != "", close: func() {}}
-	if len(batch.Again) > 0 && !source.keyed {
-		return nil, errors.New("only records with keys can be run again, and the host file's [input] names no key")
+	source := &recordSource{rule: runs.ByContent, close: func() {}}
+	if in == nil || in.Repeat {
+		source.rule = runs.EachTime
+	} else if len(in.Key) > 0 {
+		source.rule = runs.ByKey
 	}
 	switch {
 	case in == nil && (batch.Input != "" || batch.Records != nil):
@@ -56,9 +60,19 @@ func (s *recordSource) openFile(path string, layout input.Layout) error {
 		return err
 	}
 	s.next, s.progress, s.close = reader.Next, reader.Progress, func() { reader.Close() }
-	s.name = path
+	s.name, s.reader = path, reader
 	if path != "-" {
 		s.name = registry.CanonicalPath(path)
 	}
 	return nil
+}
+
+// fingerprinter returns a function that must be given each record as soon as it is read.
+func (s *recordSource) fingerprinter(shape input.Shape) func(Record) string {
+	if s.reader != nil {
+		ofLatest := s.reader.Fingerprinter(shape)
+		return func(Record) string { return ofLatest() }
+	}
+	ofValue := shape.Fingerprinter()
+	return func(record Record) string { return ofValue(record.Value) }
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 )
 
 // task is one run to start. Tasks with the same key, unless that is empty, run one after the other.
@@ -25,8 +26,11 @@ type task struct {
 
 // reportable is false for a run that a failure of the store cut short, whose end nobody knows.
 func (t *task) reportable() bool {
+	if t.result.Disposition == runs.Undecided {
+		return false
+	}
 	if t.result.Skipped() {
-		return !t.quiet && t.err == nil
+		return (!t.quiet || t.result.Disposition == runs.Dropped) && t.err == nil
 	}
 	return t.result.Status != "" && t.result.Status != journal.Running
 }

@@ -28,6 +28,9 @@ func Replay(ctx context.Context, s *store.Store, id string, trace func(line stri
 			return err
 		}
 		account = journal.AccountOf(run.ID, entries)
+		if started.Rejected {
+			return nil
+		}
 		memory, err := runs.Recall(tx, nil)
 		if err != nil {
 			return err

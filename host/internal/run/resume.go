@@ -17,30 +17,46 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 		return Result{}, err
 	}
 	var row runs.Run
-	disposition := runs.Finished
+	var result Result
 	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
 		if err := s.agent.executor.Watcher.Check(tx); err != nil {
 			return err
 		}
-		if row, err = runs.Find(tx, id); err != nil || !row.Status.Unfinished() {
+		if row, err = runs.Find(tx, id); err != nil {
 			return err
 		}
-		if row.Agent != tx.Agent() {
-			return fmt.Errorf("run %s belongs to agent `%s`", id, row.Agent)
-		}
-		disposition = runs.Elsewhere
-		held, err := row.Held(tx)
-		if err != nil || held {
+		disposition, err := s.takeUp(tx, &row)
+		if err != nil {
 			return err
 		}
-		disposition = runs.Resume
-		row.Take(tx, s.pass.Holder, s.pass.Number)
-		return nil
+		result, err = resultOf(tx, row, disposition)
+		return err
 	})
-	if err != nil || disposition != runs.Resume {
-		return Result{Account: journal.Account{Run: id, Status: row.Status}, Disposition: disposition}, err
+	if err != nil || result.Disposition != runs.Resume {
+		return result, err
 	}
 	return s.resume(ctx, row)
+}
+
+func (s *Session) takeUp(tx *store.Tx, row *runs.Run) (runs.Disposition, error) {
+	if !row.Status.Unfinished() {
+		return runs.Finished, nil
+	}
+	if row.Agent != tx.Agent() {
+		return 0, fmt.Errorf("run %s belongs to agent `%s`", row.ID, row.Agent)
+	}
+	if held, err := row.Held(tx); err != nil || held {
+		return runs.Elsewhere, err
+	}
+	key := ""
+	if row.OnHold() {
+		started, err := runs.StartOf(tx, row.ID)
+		if err != nil {
+			return 0, err
+		}
+		key = started.WholeKey()
+	}
+	return s.pass.TakeUp(tx, row, s.wishes(key))
 }
 
 func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -24,8 +23,10 @@ import (
 type Options struct {
 	// Ticks ends a run sooner than its own MAX would. For several agents in a file, it is the number of rounds.
 	Ticks int
-	// Again lists finished keys to run once more.
+	// Again lists the finished records to run once more, and the held ones to run: each by its key, the id of its run, or an Outcome.
 	Again []string
+	// SkipHeld cancels the runs of held records, which are then skipped like those that have been run.
+	SkipHeld bool
 	// DryRun reads sensors and asks the oracle. It carries out no action, spends no key and counts no violation.
 	DryRun bool
 	// Trace is given each line of each run's trace, on the run's own goroutine.
@@ -38,6 +39,7 @@ type Session struct {
 	agent   *Agent
 	options Options
 	pass    runs.Pass
+	again   again
 	tally   tally
 	outages outages
 	shadows shadows
@@ -45,10 +47,10 @@ type Session struct {
 
 // Begin starts a session whose records all have keys.
 func (a *Agent) Begin(ctx context.Context, options Options) (*Session, error) {
-	return a.begin(ctx, options, "", true)
+	return a.begin(ctx, options, "", runs.ByKey)
 }
 
-func (a *Agent) begin(ctx context.Context, options Options, inputName string, keyed bool) (*Session, error) {
+func (a *Agent) begin(ctx context.Context, options Options, inputName string, rule runs.Rule) (*Session, error) {
 	holder, err := a.store.Register(ctx)
 	if err != nil {
 		return nil, err
@@ -76,7 +78,13 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ke
 		if err := treasury.ChargeOrphanedHolds(tx, holder); err != nil {
 			return err
 		}
-		s.pass, err = runs.Begin(tx, holder, inputName, keyed || options.DryRun)
+		if err := s.again.read(tx, options.Again, rule == runs.ByKey); err != nil {
+			return err
+		}
+		if options.DryRun {
+			rule = runs.ByKey // it belongs to no job, and keeps no other process from the file
+		}
+		s.pass, err = runs.Begin(tx, holder, inputName, rule)
 		return err
 	})
 	if err != nil {
@@ -116,11 +124,14 @@ func (s *Session) Finish() (Summary, error) {
 // Run runs a record, or goes on with the run that it has, or skips it. Cancelling ctx parks the run at its next step.
 // An error means that the agent can run nothing for now: it has been killed, or its store has failed.
 func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) {
-	return s.runFrom(ctx, record, "")
+	return s.runFrom(ctx, record, "", nil)
 }
 
-// runFrom is Run for a record that may have been read for an earlier source, whose digest is given.
-func (s *Session) runFrom(ctx context.Context, record input.Record, source string) (Result, error) {
+// locateFunc finds the place of a record, in the transaction that assigns it. A record that gets none yet is Undecided.
+type locateFunc func(*store.Tx) (input.Place, error)
+
+// runFrom is Run for a record that may have been read for an earlier source, whose digest is given, or may need locating.
+func (s *Session) runFrom(ctx context.Context, record input.Record, source string, locate locateFunc) (Result, error) {
 	if err := s.agent.catchUp(ctx); err != nil {
 		return Result{}, err
 	}
@@ -129,87 +140,115 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 	if err != nil {
 		return Result{}, err
 	}
-	log := journal.NewLog(current.engine.Secrets())
-	started := &journal.Started{
-		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
-		Input: log.Seal(current.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
-		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Edition: program.CurrentEdition,
-	}
-	if record.Key != "" && current.layout.Withholds(current.layout.Key) {
-		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))
-	}
-	if record.Err != nil {
-		return failedRecord(started, record.Err.Error()), nil //nolint:nilerr // a record fails alone
-	}
+	started, log := s.opening(current, record)
 	memory, err := s.agent.recall(ctx, current)
 	if err != nil {
 		return Result{}, err
 	}
 	started.Memory = len(memory)
 
+	claim := s.claim(record, started, log)
 	var row runs.Run
-	var disposition runs.Disposition
-	claim := s.claim(record, started)
-	log.Add(started)
+	var result Result
 	err = s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
 		if err := s.agent.executor.Watcher.Check(tx); err != nil {
 			return err
 		}
-		if s.options.DryRun {
-			row = s.pass.Insert(tx, runs.Claim{})
-		} else {
-			row, disposition, err = s.pass.Assign(tx, claim)
-		}
-		if err != nil || disposition != runs.Start {
+		var disposition runs.Disposition
+		if row, disposition, err = s.assign(tx, record, claim, locate); err != nil {
 			return err
 		}
-		log.Run = row.ID
-		return log.Flush(tx)
+		result, err = resultOf(tx, row, disposition)
+		return err
 	})
 	switch {
 	case err != nil:
 		return Result{}, err
-	case disposition == runs.Start:
+	case result.Disposition == runs.Start:
 		recorder := &action.Recorder{Store: s.agent.store, Row: row, Log: log, Account: journal.NewAccount(row.ID)}
 		run := &liveRun{playback: newPlayback(current, started, log, nil), Recorder: recorder, current: current}
 		run.Account.Note(started)
 		run.holdTo(inForce)
-		return s.drive(ctx, run, disposition, memory)
-	case disposition == runs.Resume:
+		return s.drive(ctx, run, runs.Start, memory)
+	case result.Disposition == runs.Resume:
 		return s.resume(ctx, row)
-	case disposition == runs.Changed:
-		why := fmt.Sprintf("the record has changed since run %s acted on its key; `--again KEY` runs it anyway", row.ID)
-		return failedRecord(started, why), nil
-	case disposition == runs.Repeated:
-		why := fmt.Sprintf("the file has this key further up, with other content, and run %s is waiting on that", row.ID)
-		return failedRecord(started, why), nil
 	}
-	skipped := Result{Account: journal.NewAccount(row.ID), Disposition: disposition}
-	skipped.Key, skipped.Line, skipped.Status = started.Key, started.Line, row.Status
-	return skipped, nil
+	result.Key, result.Line = started.Key, started.Line
+	return result, nil
 }
 
-func failedRecord(started *journal.Started, why string) Result {
-	result := Result{Account: journal.NewAccount("")}
-	result.Note(started)
-	result.Note(&journal.Stopped{Status: journal.Failed, Errors: []string{why}})
-	return result
+// opening returns the record that would open a run on an input record, and the log for which it is sealed.
+func (s *Session) opening(current *version, record input.Record) (*journal.Started, *journal.Log) {
+	log := journal.NewLog(current.engine.Secrets())
+	started := &journal.Started{
+		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
+		Input: log.Seal(current.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
+		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Edition: program.CurrentEdition,
+	}
+	if record.Key != "" && current.layout.WithholdsKey() {
+		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))
+	}
+	return started, log
 }
 
-func (s *Session) claim(record input.Record, started *journal.Started) runs.Claim {
+func (s *Session) assign(tx *store.Tx, record input.Record, claim runs.Claim, locate locateFunc) (runs.Run, runs.Disposition, error) {
+	switch {
+	case record.Err != nil && s.options.DryRun:
+		return s.pass.RejectDry(tx, claim, record.Err.Error())
+	case record.Err != nil:
+		return s.pass.Reject(tx, claim, record.Err.Error())
+	case s.options.DryRun:
+		row, err := s.pass.Insert(tx, runs.Claim{Open: claim.Open})
+		return row, runs.Start, err
+	case locate != nil:
+		place, err := locate(tx)
+		if err != nil || place.Slot == "" {
+			return runs.Run{}, runs.Undecided, err
+		}
+		record.Place = place
+	}
+	return s.pass.Assign(tx, claim.At(record.Place))
+}
+
+// resultOf tells what became of a record before any program ran.
+func resultOf(tx *store.Tx, row runs.Run, disposition runs.Disposition) (result Result, err error) {
+	result = Result{Account: journal.NewAccount(row.ID), Disposition: disposition}
+	result.Status = row.Status
+	if disposition == runs.Held || disposition == runs.Rejected {
+		result.WaitsFor = row.WaitsFor
+		result.Account, err = runs.AccountOf(tx, row)
+	}
+	return result, err
+}
+
+// wishes returns a claim that holds only what the owner has asked for.
+func (s *Session) wishes(key string) runs.Claim {
+	return runs.Claim{
+		Again:    func(tx *store.Tx, run runs.Run) (bool, error) { return s.again.wants(tx, key, run) },
+		DropHeld: s.options.SkipHeld,
+	}
+}
+
+func (s *Session) claim(record input.Record, started *journal.Started, log *journal.Log) runs.Claim {
 	content := record.Content
 	if content == nil {
 		content = value.AppendExact(nil, record.Value)
 	}
-	claim := s.pass.Claim(record.Key, content)
-	claim.Again = slices.Contains(s.options.Again, record.Key)
-	claim.Alike = func(tx *store.Tx, run string) (bool, error) {
-		entries, err := journal.Read(tx, run)
-		if err != nil || len(entries) == 0 {
-			return false, err
+	claim := s.pass.Claim(s.wishes(record.Key), record.Key, content)
+	log.Add(started) // here, because a transaction holds the other runs up
+	claim.Open = func(tx *store.Tx, run string, rejected bool) error {
+		log.Run = run
+		if !rejected {
+			return log.Flush(tx)
 		}
-		then, ok := entries[0].Body.(*journal.Started)
-		return ok && then.Source != started.Source && agreeWhereBothSpeak(then.Input.Value(), record.Value), nil
+		log.Drop()
+		started.Rejected = true
+		log.Add(started)
+		return log.Flush(tx)
+	}
+	claim.Alike = func(tx *store.Tx, run string) (bool, error) {
+		then, err := runs.StartOf(tx, run)
+		return then.Source != "" && then.Source != started.Source && agreeWhereBothSpeak(then.Input.Value(), record.Value), err
 	}
 	return claim
 }

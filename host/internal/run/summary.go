@@ -20,18 +20,22 @@ type Result struct {
 	postponed time.Time
 }
 
-// Skipped reports whether the record was left alone, because it has been run or is being run.
+// Skipped reports whether the record was left alone, because it has been run, is being run, or was held and is not to be.
 func (r *Result) Skipped() bool {
-	return r.Disposition == runs.Finished || r.Disposition == runs.Elsewhere
+	return r.Disposition == runs.Finished || r.Disposition == runs.Elsewhere || r.Disposition == runs.Dropped
 }
 
 // Summary adds up a batch.
 type Summary struct {
 	Done, Failed, Waiting, Killed int
+	// Unmet counts the runs among Done that missed their goal, and Held those among Waiting whose record is held.
+	Unmet, Held int
 	// InDoubt counts the runs whose last action has no known result.
 	InDoubt int
 	// Finished and Elsewhere count the records skipped because they had been run, and because another process has them.
 	Finished, Elsewhere int
+	// Dropped counts the held records that Options.SkipHeld has skipped.
+	Dropped int
 	// Calls counts the attempts at actions by their outcome.
 	Calls map[journal.Outcome]int
 
@@ -93,6 +97,8 @@ func (t *tally) count(result *Result) {
 		s.Finished++
 	case result.Disposition == runs.Elsewhere:
 		s.Elsewhere++
+	case result.Disposition == runs.Dropped:
+		s.Dropped++
 	case result.Status == journal.Done:
 		s.Done++
 	case result.Status == journal.Waiting:
@@ -101,6 +107,12 @@ func (t *tally) count(result *Result) {
 		s.Killed++
 	default:
 		s.Failed++
+	}
+	if !result.Skipped() && result.Has(journal.EndedUnmet) {
+		s.Unmet++
+	}
+	if result.Has(journal.EndedHeld) {
+		s.Held++
 	}
 	if result.InDoubt() {
 		s.InDoubt++

@@ -15,10 +15,13 @@ type Account struct {
 	Line          int       `json:"line,omitempty"`
 	Status        Status    `json:"status"`
 	Why           string    `json:"why,omitempty"`
+	Held          bool      `json:"held,omitempty"` // see Stopped
 	DryRun        bool      `json:"dry_run,omitempty"`
 	GoalSatisfied bool      `json:"goal_satisfied"`
 	Calls         []Call    `json:"calls"`
 	Judgments     Judgments `json:"judgments"`
+	// Record is the input record, without its secrets.
+	Record value.Value `json:"-"`
 	// Read holds the untrusted values that the oracle was shown, as each path first stood.
 	Read []value.Field `json:"-"`
 	// Unanswered says why the oracle left fields without an answer.
@@ -77,8 +80,9 @@ func (a *Account) Note(body Body) {
 	switch body := body.(type) {
 	case *Started:
 		a.Key, a.Line, a.DryRun = body.Key, body.Line, body.DryRun
+		a.Record = body.Input.Shown.Value
 	case *Resumed:
-		a.Status, a.Why = Running, ""
+		a.Status, a.Why, a.Held = Running, "", false
 	case *Consulted:
 		a.noteExchange(&body.Exchange)
 	case *Noticed:
@@ -102,6 +106,7 @@ func (a *Account) Note(body Body) {
 		}
 	case *Stopped:
 		a.Status, a.Why, a.GoalSatisfied, a.Errors = body.Status, body.Why, body.GoalSatisfied, body.Errors
+		a.Held = body.Held
 		if body.Judgments != nil {
 			a.Judgments = body.Judgments
 		}

@@ -44,6 +44,9 @@ func (l *Log) Add(body Body) {
 // Later puts a write into the next transaction, in order with the records.
 func (l *Log) Later(write func(*store.Tx) error) { l.pending = append(l.pending, write) }
 
+// Drop forgets the records that have gathered. What was sealed for them is still kept.
+func (l *Log) Drop() { l.pending = nil }
+
 // Long reports whether so much has gathered that it should be written although nothing depends on it.
 func (l *Log) Long() bool {
 	const longest = 1024

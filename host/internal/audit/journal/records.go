@@ -32,6 +32,8 @@ type Started struct {
 	Memory int  `json:"memory,omitempty"`
 	Ticks  int  `json:"ticks,omitempty"`
 	DryRun bool `json:"dry_run,omitempty"`
+	// Rejected says that the record could not be run, so the program never started.
+	Rejected bool `json:"rejected,omitempty"`
 	// Edition names the rules of the language under which the run began, and which it keeps. The first release wrote none.
 	Edition program.Edition `json:"edition,omitempty"`
 }
@@ -237,6 +239,8 @@ type Stopped struct {
 	Judgments     []Judgment `json:"judgments,omitempty"`
 	Errors        []string   `json:"errors,omitempty"`
 	Remembered    []Memory   `json:"remembered,omitempty"`
+	// Held says that the run waits for its owner to say whether its record is to be run.
+	Held bool `json:"held,omitempty"`
 }
 
 // Judgment is an oracle's field as the program came to hold it, fit to be shown.

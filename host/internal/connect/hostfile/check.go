@@ -63,7 +63,7 @@ func (d *decoder) checkTypes(p *program.Program) {
 	if input == nil || len(input.Types) == 0 {
 		return
 	}
-	columns := []string{input.Key}
+	columns := slices.Clone(input.Key)
 	for _, path := range d.file.Sensed(p) {
 		if origin := d.file.OriginOf(path); origin.From == FromInput {
 			if origin.Rest == "" {
@@ -74,7 +74,7 @@ func (d *decoder) checkTypes(p *program.Program) {
 	}
 	for _, typed := range input.Types {
 		if !slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, typed.Column) }) {
-			d.fail(typed.place, choices(typed.Column, columns[1:]), "the program observes no column `%s`", typed.Column)
+			d.fail(typed.place, choices(typed.Column, columns[len(input.Key):]), "the program observes no column `%s`", typed.Column)
 		}
 	}
 }

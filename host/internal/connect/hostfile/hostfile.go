@@ -55,9 +55,10 @@ type Breaker struct{ Failures, Ticks int }
 
 // Input is the file whose records each start a run.
 type Input struct {
-	File    string // "-" is standard input; empty leaves it to --input
-	As      string // the path that the columns stand below; empty makes each column a sensor of its own name
-	Key     string
+	File    string   // "-" is standard input; empty leaves it to --input
+	As      string   // the path that the columns stand below; empty makes each column a sensor of its own name
+	Key     []string // the columns that tell records apart
+	Repeat  bool     // the whole input is run each time
 	Trusted bool
 	Cells
 }

@@ -1,9 +1,12 @@
 package hostfile
 
 import (
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // so that a time zone means the same on a machine that has no zone files
+
+	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -67,9 +70,29 @@ func (in *Input) decode(t *table) {
 		in.File = t.path(file)
 	}
 	in.As = t.word(t.take("as"), "")
-	in.Key = t.word(t.take("key"), "")
+	in.Key = t.keyColumns(t.take("key"))
+	repeat := t.take("repeat")
+	in.Repeat = t.flag(repeat, false)
+	if in.Repeat && len(in.Key) > 0 {
+		t.fail(repeat.place, "remove one of the two", "`repeat = true` runs each record every time, and `key` runs it only once")
+	}
 	in.Trusted = t.flag(t.take("trusted"), false)
 	in.Cells.decode(t)
+}
+
+// keyColumns reads the name of one column, or a list of them.
+func (d *decoder) keyColumns(n *node) []string {
+	if n == nil || n.kind != unstable.Array {
+		if name := d.word(n, ""); name != "" {
+			return []string{name}
+		}
+		return nil
+	}
+	names := d.list(n, func(item *node) string { return d.word(item, "?") })
+	if len(names) == 0 || slices.Contains(names, "") {
+		d.fail(n.place, `name its columns, as in ["order", "line"]`, "`key` is empty, or has an empty name")
+	}
+	return names
 }
 
 func (c *Cells) decode(t *table) {

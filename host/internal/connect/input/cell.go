@@ -14,7 +14,7 @@ import (
 // cellReader gives cells their columns' types.
 type cellReader struct {
 	layout     Layout
-	key        int // the index of the key's column, or -1
+	key        []int // the indexes of the key's columns
 	convention convention
 	habits     func() *habits
 }

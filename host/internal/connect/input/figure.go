@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +51,7 @@ func (c *cellReader) figure(i int, text string) (value.Value, error) {
 // always by a decimal point, so text that the file may mean otherwise does not pass.
 func (c *cellReader) untyped(i int, text string) (value.Value, error) {
 	column := &c.layout.Columns[i]
-	if i != c.key && hasTwoReadings(strings.TrimSpace(text)) && c.settleMark(i, '.') != '.' {
+	if !slices.Contains(c.key, i) && hasTwoReadings(strings.TrimSpace(text)) && c.settleMark(i, '.') != '.' {
 		return value.Value{}, fmt.Errorf(`%.40q is ambiguous, and the program does not show its type; `+
 			`write it with one reading, or add types = { %s = "Money" }, or "Number" or "String", to %s`,
 			text, hostfile.Key(column.Name), c.layout.entry())

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,22 +23,33 @@ import (
 // Record is one row of a table, or one JSON object.
 type Record struct {
 	Line int    // where it starts
-	Key  string // the text of the key column, also beside an Err when it could be read
+	Key  string // the text of the key's columns, parted by commas; also beside an Err when it could be read
 	// Value has a field for each column that is not empty, under the name that the Layout gives it. Read it with At.
 	Value value.Value
-	// Content is the text of all the cells, read or not. It tells records apart when the Layout has no key, and is nil otherwise.
+	// Content is the text of all the cells, read or not. It is nil if the Layout has a key.
 	Content []byte
 	// Err says, with the file and line, why this record cannot be read. Other records are not affected.
 	Err error
+	// Place is set by the host for a record that it queues.
+	Place Place
+}
+
+// Place says where the run of a record stands, if that took its whole input to find out.
+type Place struct {
+	Slot string `json:"slot"`
+	// Keyed says that the record has a key, and so might have other content than the run in its slot.
+	Keyed bool `json:"keyed,omitempty"`
+	// Hold says why the record must not start a run without its owner's word, if it must not.
+	Hold string `json:"hold,omitempty"`
 }
 
 // Reader reads the records of one file in constant memory.
 type Reader struct {
 	name   string
+	path   string
 	layout Layout
-	key    int // the index of the key's column, or -1
 	rows   rows
-	cells  cellReader
+	cells  *cellReader
 	file   *os.File
 	read   counter
 	size   int64
@@ -48,7 +60,7 @@ type row struct {
 	line    int
 	cells   []value.Value // one for each column of the layout, valid until the next row
 	others  []value.Field
-	key     string
+	key     []string // the text of each of its columns
 	content []byte
 	fault   error
 }
@@ -56,6 +68,8 @@ type row struct {
 type rows interface {
 	next() (row, error)
 	convention() convention
+	// latest returns the row that next has just read without a fault.
+	latest() untyped
 }
 
 // sampleSize is how much of a file is searched for its header.
@@ -87,22 +101,30 @@ func Read(file *os.File, layout Layout) (*Reader, error) {
 }
 
 func (r *Reader) start(path string, layout Layout) (_ *Reader, err error) {
-	r.layout, r.key = layout.withKey()
-	if r.rows, err = r.rowsOf(path, &r.read); err != nil {
+	r.path, r.layout = path, layout
+	if r.rows, err = rowsOf(path, &r.read, layout); err != nil {
 		return nil, fmt.Errorf("%s: %w", r.name, err)
 	}
-	r.cells = cellReader{layout: r.layout, key: r.key, convention: r.rows.convention()}
-	r.cells.habits = sync.OnceValue(func() *habits { return r.survey(path) })
+	r.cells = r.cellReader(layout)
 	return r, nil
 }
 
-func (r *Reader) rowsOf(path string, raw io.Reader) (rows, error) {
+// cellReader types the file's cells by a layout.
+func (r *Reader) cellReader(layout Layout) *cellReader {
+	cells := &cellReader{convention: r.rows.convention()}
+	cells.layout, cells.key = layout.withKey()
+	cells.habits = sync.OnceValue(func() *habits { return r.survey(cells.layout) })
+	return cells
+}
+
+func rowsOf(path string, raw io.Reader, layout Layout) (rows, error) {
+	layout, key := layout.withKey()
 	text := bufio.NewReaderSize(source.Decoder(raw), sampleSize)
 	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case path == "-" || extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
-		return openObjects(text, r.layout, r.key, extension == ".json")
+		return openObjects(text, layout, key, extension == ".json")
 	case extension == ".csv" || extension == ".tsv" || extension == ".txt":
-		return openTable(text, r.layout, r.key)
+		return openTable(text, layout, key)
 	}
 	return nil, errors.New("an input file must be .csv, .tsv, .json or .jsonl; save a spreadsheet as CSV in UTF-8")
 }
@@ -115,9 +137,10 @@ func (r *Reader) Next() (Record, error) {
 	} else if err != nil {
 		return Record{}, fmt.Errorf("%s: %w", r.name, err)
 	}
-	record, fault := Record{Line: row.line, Key: row.key, Content: row.content}, row.fault
-	if fault == nil && r.key >= 0 && strings.TrimSpace(row.key) == "" {
-		fault = fmt.Errorf("the key `%s` is blank", r.layout.Key)
+	record, fault := Record{Line: row.line, Key: JoinKey(row.key), Content: row.content}, row.fault
+	blank := slices.IndexFunc(row.key, func(part string) bool { return strings.TrimSpace(part) == "" })
+	if fault == nil && blank >= 0 {
+		fault = fmt.Errorf("the key `%s` is blank", r.layout.Key[blank])
 	}
 	if fault == nil {
 		record.Value, fault = r.cells.record(row)
@@ -126,6 +149,20 @@ func (r *Reader) Next() (Record, error) {
 		record.Err = fmt.Errorf("%s, line %d: %w", r.name, row.line, fault)
 	}
 	return record, nil
+}
+
+// JoinKey spells a key of several columns as a row of CSV, so that no two keys look alike. That of one column is its text.
+func JoinKey(parts []string) string {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	quoted := slices.Clone(parts)
+	for i, part := range parts {
+		if strings.ContainsAny(part, `,"`) {
+			quoted[i] = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
+		}
+	}
+	return strings.Join(quoted, ",")
 }
 
 // Progress returns the bytes read and the size of the file, which is 0 when unknown. Any goroutine may call it.
@@ -141,16 +178,16 @@ func (r *Reader) Close() error {
 
 // survey reads the whole file once more, so that what a cell means does not depend on the order of the rows.
 // Only an ambiguous cell sets it off. A stream cannot be read twice, and so shows no habits.
-func (r *Reader) survey(path string) *habits {
-	found := &habits{columns: make([]habit, len(r.layout.Columns))}
+func (r *Reader) survey(layout Layout) *habits {
+	found := &habits{columns: make([]habit, len(layout.Columns))}
 	if r.size == 0 {
 		return found
 	}
-	again, err := r.rowsOf(path, io.NewSectionReader(r.file, 0, r.size))
+	again, err := rowsOf(r.path, io.NewSectionReader(r.file, 0, r.size), layout)
 	for err == nil {
 		var next row
 		if next, err = again.next(); err == nil && next.fault == nil {
-			found.learn(r.layout.Columns, next.cells)
+			found.learn(layout.Columns, next.cells)
 		}
 	}
 	return found

@@ -18,7 +18,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-var invoices = Layout{Key: "id", Columns: []Column{{Name: "unit_price", Type: value.TypeMoney}, {Name: "note", Type: value.TypeString}}}
+var invoices = Layout{Key: []string{"id"}, Columns: []Column{{Name: "unit_price", Type: value.TypeMoney}, {Name: "note", Type: value.TypeString}}}
 
 // readAll returns a line for each record, and one for an error that ends the reading.
 func readAll(t testing.TB, name, content string, layout Layout) string {
@@ -284,7 +284,7 @@ func FuzzRecords(f *testing.F) {
 	f.Add("id;unit_price;due\n1;\"1.200\";3/4/2027 1:00 pm\n\"2\"x;;\r", true)
 	f.Add(`[{"id":1.5,"unit_price":"1,200","due":"4 May 2027"},7,{"a":"\"]`, false)
 	layout := Layout{
-		Key:        "id",
+		Key:        []string{"id"},
 		KeepOthers: true,
 		Columns:    []Column{{Name: "unit_price", Type: value.TypeMoney}, {Name: "due", Date: true, Optional: true}},
 	}

@@ -14,7 +14,7 @@ import (
 // Layout says what to read from a file.
 type Layout struct {
 	Columns []Column
-	Key     string // the column that tells records apart, if any
+	Key     []string // the columns that tell records apart, if any
 	// KeepOthers keeps the columns that are not listed, untyped and under their own names.
 	KeepOthers bool
 	Decimal    byte // '.' or ',', or 0 to go by the file
@@ -156,6 +156,9 @@ func (l *Layout) Withholds(column string) bool {
 	})
 }
 
+// WithholdsKey reports whether a part of the key is a secret.
+func (l *Layout) WithholdsKey() bool { return slices.ContainsFunc(l.Key, l.Withholds) }
+
 func (l *Layout) index(name string) int {
 	name = fold(name)
 	return slices.IndexFunc(l.Columns, func(c Column) bool { return fold(c.Name) == name })
@@ -169,14 +172,15 @@ func (l *Layout) ensure(name string) int {
 	return len(l.Columns) - 1
 }
 
-// withKey returns a layout in which the key is a column, and the index of that column or -1.
-func (l Layout) withKey() (Layout, int) {
-	if l.Key == "" {
-		return l, -1
-	}
+// withKey returns a layout in which each part of the key is a column, and the indexes of those columns.
+func (l Layout) withKey() (Layout, []int) {
 	l.Columns = slices.Clone(l.Columns)
-	key := l.ensure(l.Key)
-	l.Columns[key].Optional = false
+	var key []int
+	for _, name := range l.Key {
+		i := l.ensure(name)
+		l.Columns[i].Optional = false
+		key = append(key, i)
+	}
 	return l, key
 }
 

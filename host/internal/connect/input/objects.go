@@ -18,12 +18,13 @@ import (
 type objects struct {
 	framer
 	layout Layout
-	key    int
+	key    []int
 	cells  []value.Value
+	last   plainRecord
 }
 
 // openObjects goes by the content rather than the file's name, since lists get saved as .jsonl and lines as .json.
-func openObjects(text *bufio.Reader, layout Layout, key int, namedJSON bool) (rows, error) {
+func openObjects(text *bufio.Reader, layout Layout, key []int, namedJSON bool) (rows, error) {
 	o := &objects{layout: layout, key: key, cells: make([]value.Value, len(layout.Columns))}
 	start, err := firstLine(text)
 	if err != nil {
@@ -69,6 +70,8 @@ func firstLine(text *bufio.Reader) ([]byte, error) {
 
 func (o *objects) convention() convention { return alwaysPoint }
 
+func (o *objects) latest() untyped { return o.last }
+
 func (o *objects) next() (row, error) {
 	text, line, err := o.frame()
 	if err != nil {
@@ -102,12 +105,19 @@ func (o *objects) fill(r *row, text []byte) error {
 	} else if err := o.checkNotWrapper(object); err != nil {
 		return err
 	}
-	if o.key >= 0 {
-		r.key, err = keyText(o.cells[o.key], o.layout.Columns[o.key].Name, text)
-	} else {
+	o.last.Value = object
+	for _, i := range o.key {
+		part, err := keyText(o.cells[i], o.layout.Columns[i].Name, text)
+		if err != nil {
+			r.key = nil
+			return err
+		}
+		r.key = append(r.key, part)
+	}
+	if r.key == nil {
 		r.content = value.AppendJSON(make([]byte, 0, len(text)), object)
 	}
-	return err
+	return nil
 }
 
 // checkNotWrapper keeps {"tickets": […]} from passing as one record in which every sensor is silent.

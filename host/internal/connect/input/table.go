@@ -17,11 +17,13 @@ type table struct {
 	header header
 	at     []int // where each column of the layout stands, or -1
 	others []int
-	key    int
+	key    []int
 	cells  []value.Value
+	held   map[string][]int // where each folded name stands
+	texts  []string         // of the latest row
 }
 
-func openTable(text *bufio.Reader, layout Layout, key int) (rows, error) {
+func openTable(text *bufio.Reader, layout Layout, key []int) (rows, error) {
 	sample, err := text.Peek(sampleSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -36,9 +38,9 @@ func openTable(text *bufio.Reader, layout Layout, key int) (rows, error) {
 }
 
 func (t *table) locate(layout Layout) error {
-	held := positions(t.header.names)
+	t.held = positions(t.header.names)
 	only := func(name string) (int, error) {
-		switch at := held[fold(name)]; len(at) {
+		switch at := t.held[fold(name)]; len(at) {
 		case 0:
 			return -1, nil
 		case 1:
@@ -134,8 +136,11 @@ func (t *table) row(line int, cells []string) row {
 			r.others = append(r.others, value.Field{Name: t.header.names[at], Value: value.String(cells[at])})
 		}
 	}
-	if t.key >= 0 {
-		r.key = t.cells[t.key].Str()
+	t.texts = cells
+	for _, i := range t.key {
+		r.key = append(r.key, t.cells[i].Str())
+	}
+	if r.key != nil {
 		return r
 	}
 	r.content = make([]byte, 0, len(t.splitter.row.bytes)+2*len(cells))
@@ -143,4 +148,22 @@ func (t *table) row(line int, cells []string) row {
 		r.content = value.AppendJSONString(r.content, cell)
 	}
 	return r
+}
+
+func (t *table) latest() untyped { return t }
+
+func (t *table) cell(name string) value.Value {
+	if at := t.held[fold(name)]; at != nil {
+		return value.String(t.texts[at[0]])
+	}
+	return value.Value{}
+}
+
+func (t *table) fields() (fields []value.Field) {
+	for at, name := range t.header.names {
+		if name != "" {
+			fields = append(fields, value.Field{Name: name, Value: value.String(t.texts[at])})
+		}
+	}
+	return fields
 }

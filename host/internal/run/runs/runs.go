@@ -1,12 +1,14 @@
 // Package runs keeps how each run stands, who holds it, and what runs share: their sources, events and memory.
 //
 // A Pass reads an input, and Assign gives each record a new run, an earlier one to resume, or a reason to be skipped.
+// A run stands in the slot of its record, which is the record's key, or else what a File finds for it (files.go).
 // The process that works on a run holds its lease, a number that rises whenever the run changes hands. Each of the run's
 // transactions saves it under that number, so a process that was taken for dead can write nothing more.
 // What a run did is not here, but in its records in the audit chain.
 package runs
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -16,6 +18,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
@@ -32,6 +35,8 @@ const (
 	ForRoom Wait = "room"
 	// ForResolve is an action in doubt.
 	ForResolve Wait = "resolve"
+	// ForOwner is a held record: the owner must say whether it is to be run.
+	ForOwner Wait = "owner"
 )
 
 // Run is how one run stands. Whoever holds its lease changes the fields and calls Save.
@@ -116,21 +121,22 @@ func Find(tx *store.Tx, id string) (Run, error) {
 	return run, err
 }
 
-// Recent returns up to limit runs that started before the one given, the newest first. An empty id starts at the newest.
-func Recent(tx *store.Tx, before string, onlyUnfinished bool, limit int) ([]Run, error) {
-	if before == "" {
-		before = strings.Repeat("z", idLength)
-	}
-	condition := `WHERE agent = $1 AND id < $2`
-	if onlyUnfinished {
-		condition += ` AND status IN ('running', 'waiting')`
-	}
-	return store.All[Run](tx, selectRuns+condition+` ORDER BY id DESC LIMIT $3`, tx.Agent(), before, limit)
-}
-
 // OfKey returns the run that stands for a key, if there is one.
 func OfKey(tx *store.Tx, key string) (Run, bool, error) {
-	return store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), keySlot(key))
+	slot, _, err := slotOfKey(tx, key)
+	if err != nil {
+		return Run{}, false, err
+	}
+	return inSlot(tx, slot)
+}
+
+// OfRecord returns the run that stands for a record of a queue, if there is one.
+func OfRecord(tx *store.Tx, key string, place input.Place) (Run, bool, error) {
+	return inSlot(tx, cmp.Or(place.Slot, keySlot(key)))
+}
+
+func inSlot(tx *store.Tx, slot string) (Run, bool, error) {
+	return store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, tx.Agent(), slot)
 }
 
 // InFlight returns the runs whose last action has no result.

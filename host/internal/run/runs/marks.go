@@ -1,0 +1,89 @@
+package runs
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// A mark stands for a run that has acted, and that the agent does not have: a restore has lost it, or it was a predecessor's.
+// Assign looks for one only where it would start a run, and only if the agent has any.
+
+type mark struct{ Run, Content, Why string }
+
+// Identity names the run's record in a way that survives the loss of the store, and shows no key.
+// It is empty for a run without a record, and for one whose record is run each time.
+func (r *Run) Identity() string {
+	if r.Job != 0 || r.Slot == "" {
+		return ""
+	}
+	return identityOf(r.Slot)
+}
+
+// identityOf leaves the file out of a slot that names one, since a restored store may not know that file.
+func identityOf(slot string) string {
+	if rest, inFile := strings.CutPrefix(slot, rowPrefix); inFile {
+		_, slot, _ = strings.Cut(rest, " ")
+	}
+	return shortHash([]byte(slot))
+}
+
+// MarkLost says that a run acted at a time which the store has lost. Its record is held for the owner from now on.
+func MarkLost(tx *store.Tx, id, identity, why string) error {
+	if identity != "" {
+		addMark(tx, identity, mark{Run: id, Why: why})
+	}
+	run, found, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND id = $2`, tx.Agent(), id)
+	if err != nil || !found || !run.Status.Unfinished() || run.InFlight || run.OnHold() {
+		return err
+	}
+	run.Take(tx, "", 0)
+	return run.hold(tx, why)
+}
+
+func addMark(tx *store.Tx, identity string, m mark) {
+	tx.Queue(`INSERT INTO run_marks (agent, identity, run, content, why) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		tx.Agent(), identity, m.Run, m.Content, m.Why)
+}
+
+// Inherit makes an agent skip the records that acted, or may have, under its predecessor. Both transactions must be writable.
+func Inherit(heir, predecessor *store.Tx) error {
+	if err := AdoptJobs(predecessor); err != nil {
+		return err
+	}
+	for _, table := range []struct{ name, columns string }{
+		{name: "run_shapes", columns: "shape"},
+		{name: "run_files", columns: "id, added, bases"},
+		{name: "run_records", columns: "name, file, slot, key_slot"},
+		{name: "run_marks", columns: "identity, run, content, why"},
+	} {
+		heir.Queue(fmt.Sprintf(`INSERT INTO %s (agent, %s) SELECT CAST($1 AS TEXT), %[2]s FROM %[1]s WHERE agent = $2 ON CONFLICT DO NOTHING`,
+			table.name, table.columns), heir.Agent(), predecessor.Agent())
+	}
+	return eachRun(predecessor, `effects > 0`, func(run Run) error {
+		if run.Slot != "" && run.Job == 0 {
+			addMark(heir, shortHash([]byte(run.Slot)), mark{Run: run.ID, Content: run.Content})
+		}
+		return nil
+	})
+}
+
+// markOf finds an inherited mark, which is on the very slot, before that of a lost run.
+func markOf(tx *store.Tx, slot string) (mark, bool, error) {
+	return store.Find[mark](tx, `SELECT run, content, why FROM run_marks WHERE agent = $1 AND identity IN ($2, $3) ORDER BY why`,
+		tx.Agent(), shortHash([]byte(slot)), identityOf(slot))
+}
+
+// OnHold reports whether the run is parked until the owner says whether its record is to be run.
+func (r *Run) OnHold() bool { return r.Status == journal.Waiting && r.WaitsFor == ForOwner }
+
+// hold parks a run whose lease the caller has.
+func (r *Run) hold(tx *store.Tx, why string) error {
+	r.Status, r.WaitsFor = journal.Waiting, ForOwner
+	if err := r.Save(tx); err != nil {
+		return err
+	}
+	return journal.Write(tx, r.ID, journal.Stopped{Status: journal.Waiting, Why: why, Held: true})
+}

@@ -135,12 +135,7 @@ func (l *lab) measure(s set, with setup, options evaluate.Options) (*measure.Rep
 	if err != nil {
 		return nil, err
 	}
-	if err := p.Err(); err != nil {
-		return nil, err
-	}
-	p.Host.Oracle.Orders = with.orders
-	p.Host.Oracle.CalibrationTemperature = with.temperature
-	p.Host.Oracle.Timeout = l.timeout
+	options.Orders, options.Temperature, options.Timeout = with.orders, with.temperature, l.timeout
 	options.Cases, options.Oracle, options.Writer = s.cases, with.oracle, l.writer
 	options.Jobs, options.Cache, options.Getenv = l.base.Jobs, l.base.Cache, l.base.Getenv
 	return evaluate.Run(context.Background(), p, options)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -125,6 +126,14 @@ func TestBanking(t *testing.T) {
 		if !strings.Contains(out.String(), row) {
 			t.Errorf("no row %s in\n%s", row, &out)
 		}
+	}
+
+	// Each of 420 texts is asked in one order, and in the two of the default, which agree. The fitted rows ask nothing more.
+	if requests := len(server.Requests()); requests != 420*3 {
+		t.Errorf("the study made %d requests, want %d", requests, 420*3)
+	}
+	if fitted := regexp.MustCompile(`fitted.* 60 of 60 .* 0\.(8\d|9[0-3]) to`); !fitted.MatchString(out.String()) {
+		t.Errorf("nine answers in ten are right, yet the fitted row of flips has no p near 0.9 in\n%s", &out)
 	}
 
 	l.banking77 = l.clinc150

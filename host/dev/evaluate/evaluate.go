@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/project"
@@ -33,8 +34,13 @@ type Options struct {
 	Cases string // the path of a JSON Lines, CSV or TSV file
 	// Oracle and Writer override the host file. Against names a second oracle.
 	Oracle, Writer, Against string
-	Inject, AsReason        bool
-	TargetError             float64
+	// Orders, Temperature and Timeout override the host file's too, unless they are zero.
+	Orders      int
+	Temperature float64
+	Timeout     time.Duration
+
+	Inject, AsReason bool
+	TargetError      float64
 	// Fit chooses a calibration temperature from some of the cases, and reports on the others.
 	Fit bool
 
@@ -86,7 +92,7 @@ func Run(ctx context.Context, p *project.Project, options Options) (*measure.Rep
 	if err != nil {
 		return nil, err
 	}
-	study.Temperature = live.Oracle.CalibrationTemperature
+	study.Temperature = cmp.Or(options.Temperature, live.Oracle.CalibrationTemperature)
 	if study.Oracle, err = open(live.Oracle, options.Oracle, options); err != nil {
 		return nil, err
 	}
@@ -104,6 +110,8 @@ func open(table hostfile.Oracle, name string, options Options) (*oracles.Oracle,
 		return nil, errors.New("no oracle is chosen: pass --oracle, or set `use` under [oracle] in the host file")
 	}
 	config.Writer = cmp.Or(options.Writer, config.Writer)
+	config.Orders = cmp.Or(options.Orders, config.Orders)
+	config.Timeout = cmp.Or(options.Timeout, config.Timeout)
 	config.Getenv = options.Getenv
 	config.CalibrationTemperature = 0 // the study applies it
 	return oracles.Open(config)

@@ -28,9 +28,9 @@ const (
   STRATEGY upkeep { BUDGET $100 }
   OBSERVE { bill.id  bill.total }
   TOOL pay { INPUT { to: String, total: Money, id: String }  PAYS total TO to FOR id  CATEGORY hosting  STRATEGY upkeep }
-  TOOL tell { INPUT { id: String }  SIDE_EFFECT told  CATEGORY hosting }
+  TOOL tell { INPUT { id: String }  OUTPUT { sent: Bool }  SIDE_EFFECT told  CATEGORY hosting }
   LOOP MAX 1 { OBSERVE pay("supplier", bill.total, bill.id) tell(bill.id) }
-  SCENARIO pays { GIVEN { bill.id = "b", bill.total = $1, treasury.balance = $5 } EXPECT CALL pay }
+  SCENARIO pays { GIVEN { bill.id = "b", bill.total = $1, treasury.balance = $5, tell.sent = true } EXPECT CALL pay }
 }`
 	dayCap = 10 * value.Dollar
 )
@@ -44,6 +44,19 @@ const (
 	beforeEffect
 	afterEffect
 	boundaries
+)
+
+// A trouble is a way in which a call ends without a crash.
+type trouble int
+
+const (
+	untroubled trouble = iota
+	unavailable
+	declined
+	requestLost
+	replyLost
+	replyGarbled
+	troubleKinds
 )
 
 var errCrashed = errors.New("the process has died")
@@ -64,12 +77,16 @@ type history struct {
 	keys    map[string]bool
 	effects map[string]int // by tool and bill
 	paid    value.Money
+	// troubles are the endings of the next calls, and declined holds the effects that the other side has refused for good.
+	troubles []trouble
+	declined map[string]bool
 }
 
 func newHistory(t *testing.T, seed uint64, syncsLate bool) *history {
 	h := &history{
 		rig:    newRigAt(t, storetest.Folder(t), payer, "[input]\nas = \"bill\"\nkey = \"id\"\n"),
 		random: rand.New(rand.NewPCG(seed, 0)), syncsLate: syncsLate, keys: map[string]bool{}, effects: map[string]int{},
+		declined: map[string]bool{},
 	}
 	h.write("a.constitution", `CONSTITUTION tight { CAPS { DAY $10 } }`)
 	h.config.Tools = map[string]host.Tool{"pay": h.effect, "tell": h.effect}
@@ -117,15 +134,44 @@ func (h *history) effect(_ context.Context, order host.Order) (value.Value, erro
 	if !h.survives(beforeEffect) {
 		return value.Value{}, errCrashed
 	}
+	name, drawn := effectName(order.Tool, order.Args), untroubled
+	if len(h.troubles) > 0 {
+		drawn, h.troubles = h.troubles[0], h.troubles[1:]
+	}
+	switch {
+	case drawn == unavailable:
+		return value.Value{}, host.ErrNotAttempted
+	case drawn == requestLost:
+		return value.Value{}, errors.New("no answer")
+	case h.declined[name] || drawn == declined && h.effects[name] == 0:
+		h.declined[name] = true
+		return value.Value{}, host.ErrRefused
+	}
 	if !h.idempotent || !h.keys[order.Key] {
 		h.keys[order.Key] = true
-		h.effects[effectName(order.Tool, order.Args)]++
+		h.effects[name]++
 		h.paid += order.Amount
 	}
-	if !h.survives(afterEffect) {
+	switch {
+	case !h.survives(afterEffect):
 		return value.Value{}, errCrashed
+	case drawn == replyLost:
+		return value.Value{}, errors.New("no answer")
+	case drawn == replyGarbled:
+		return value.Value{}, nil
 	}
-	return value.Value{}, nil
+	return value.Record(value.Field{Name: "sent", Value: value.Bool(true)}), nil
+}
+
+// drawTroubles draws them in rows, so that some outlast the host's patience.
+func (h *history) drawTroubles() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.troubles = nil
+	for range h.random.IntN(4) {
+		drawn := trouble(h.random.IntN(int(troubleKinds)))
+		h.troubles = append(h.troubles, slices.Repeat([]trouble{drawn}, 1+h.random.IntN(5))...)
+	}
 }
 
 func effectName(tool string, args value.Value) string { return tool + " " + args.Field("id").Str() }
@@ -186,6 +232,7 @@ func (h *history) play() error {
 		if fatal <= afterCommit {
 			after = h.random.IntN(16)
 		}
+		h.drawTroubles()
 		if _, err := h.live(fatal, after, jobs); err != nil && !h.dead {
 			return err
 		}
@@ -199,16 +246,37 @@ func (h *history) play() error {
 	if !h.idempotent {
 		h.resolveDoubts()
 	}
-	if _, err := h.live(beforeCommit, -1, jobs); err != nil {
+	h.troubles = nil
+	if err := h.finish(jobs); err != nil {
 		return err
 	}
 	return errors.Join(h.safe(), h.complete())
 }
 
-// complete checks that nothing was lost: each bill is paid and told, or truly does not fit under the cap.
+// finish runs the batch with every service well. Only the owner can end a doubt whose later attempts are declined.
+func (h *history) finish(jobs int) error {
+	for {
+		summary, err := h.live(beforeCommit, -1, jobs)
+		if err != nil || summary.InDoubt == 0 {
+			return err
+		}
+		if len(h.declined) == 0 {
+			return fmt.Errorf("%d runs are in doubt, although every call was answered", summary.InDoubt)
+		}
+		h.resolveDoubts()
+	}
+}
+
+// complete checks that nothing was lost: each bill is paid and told unless that was declined, or truly does not fit under the cap.
 func (h *history) complete() error {
 	for _, bill := range h.bills {
 		paid, told := h.effects["pay "+bill.Key], h.effects["tell "+bill.Key]
+		if h.declined["pay "+bill.Key] {
+			paid++
+		}
+		if h.declined["tell "+bill.Key] {
+			told++
+		}
 		if paid != told || paid == 0 && h.paid+bill.Value.Field("total").Money() <= dayCap {
 			return fmt.Errorf("%s was paid %d times and told %d times, with %s spent", bill.Key, paid, told, h.paid)
 		}

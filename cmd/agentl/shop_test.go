@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ func init() {
 
 // startShop runs `shop [STATUS…]`. It starts a server at $SHOP that answers with each status in turn and then with 200,
 // and notes each request in shop.log as its path, its idempotency key and its body.
+// `429+60` adds a Retry-After of 60 seconds. A status that is listed comes with an error, and only the 200s after them with a receipt.
 func startShop(ts *testscript.TestScript, _ bool, statuses []string) {
 	var mu sync.Mutex
 	var log []byte
@@ -31,16 +33,21 @@ func startShop(ts *testscript.TestScript, _ bool, statuses []string) {
 		mu.Lock()
 		defer mu.Unlock()
 		log = fmt.Appendf(log, "%s %s %s\n", r.URL.Path, r.Header.Get("Idempotency-Key"), body)
-		status := http.StatusOK
+		status, reply := http.StatusOK, `{"receipt":"r1"}`
 		if len(statuses) > 0 {
-			status, _ = strconv.Atoi(statuses[0])
+			code, wait, asksToWait := strings.Cut(statuses[0], "+")
+			if asksToWait {
+				w.Header().Set("Retry-After", wait)
+			}
+			status, _ = strconv.Atoi(code)
+			reply = `{"ok":false}`
 			statuses = statuses[1:]
 		}
 		if os.WriteFile(path, log, 0o600) != nil {
 			status = http.StatusInsufficientStorage
 		}
 		w.WriteHeader(status)
-		fmt.Fprint(w, "{}")
+		fmt.Fprint(w, reply)
 	}))
 	ts.Defer(server.Close)
 	ts.Setenv("SHOP", server.URL)

@@ -26,6 +26,9 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "serve-mcp" {
 		serveOnStandardFiles()
 	}
+	if len(os.Args) > 1 && os.Args[1] == "fetch" {
+		fetchAndExitZero()
+	}
 	goleak.VerifyTestMain(m)
 }
 

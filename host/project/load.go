@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -24,17 +25,30 @@ type loader struct {
 	sources map[string]*source.File
 	checked map[string]*check.Checked
 	open    map[string]bool // the files that are being checked, with links resolved
+	main    string
+	host    *hostfile.File
 }
 
 func load(from folder, name string) (*Project, error) {
-	l := &loader{from, map[string]*source.File{}, map[string]*check.Checked{}, map[string]bool{}}
+	l := &loader{
+		folder: from, sources: map[string]*source.File{}, checked: map[string]*check.Checked{}, open: map[string]bool{}, main: name,
+	}
 	src, err := l.read(name)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", from.show(name), err)
 	}
-	checked := l.check(name, src)
-	p := &Project{Name: name, Files: map[string][]byte{}, Source: src, Program: checked.Program, Diagnostics: checked.Diagnostics}
-	l.readHost(p)
+	p := &Project{Name: name, Files: map[string][]byte{}, Source: src, Host: hostfile.Empty(from.show(hostfile.NameFor(name)))}
+	file, parsed := syntax.Parse(src)
+	if file.Constitution == nil {
+		l.readHost(p)
+	}
+	l.host = p.Host
+	checked := l.check(name, file, parsed)
+	p.Program, p.Diagnostics = checked.Program, slices.Concat(checked.Diagnostics, p.Diagnostics)
+	if p.HasHost {
+		p.Diagnostics.Sort()
+		markCells(p.Program, p.Host)
+	}
 	for name, src := range l.sources {
 		p.Files[name] = src.Raw
 	}
@@ -56,21 +70,16 @@ func (l *loader) read(name string) (*source.File, error) {
 	return src, nil
 }
 
-func (l *loader) check(name string, src *source.File) *check.Checked {
+func (l *loader) check(name string, file *ast.File, parsed diag.List) *check.Checked {
 	identity := l.folder.resolve(name)
 	l.open[identity] = true
 	defer delete(l.open, identity)
-	file, parsed := syntax.Parse(src)
-	l.checked[name] = check.File(file, parsed, importer{l, path.Dir(name)})
+	l.checked[name] = check.File(file, parsed, importer{loader: l, dir: path.Dir(name), name: name})
 	return l.checked[name]
 }
 
 func (l *loader) readHost(p *Project) {
 	name := hostfile.NameFor(p.Name)
-	p.Host = hostfile.Empty(l.folder.show(name))
-	if p.Program.File.Constitution != nil {
-		return
-	}
 	var faults diag.List
 	src, err := l.read(name)
 	switch {
@@ -82,15 +91,17 @@ func (l *loader) readHost(p *Project) {
 		p.Host, faults = hostfile.Parse(src)
 	}
 	p.HasHost, p.BadHost = true, len(faults) > 0
-	p.Diagnostics = append(p.Diagnostics, coded("E130", faults)...)
-	p.Diagnostics.Sort()
+	p.Diagnostics = coded("E130", faults)
 }
 
 // importer serves one program of a project, which stands in dir.
 type importer struct {
 	*loader
-	dir string
+	dir, name string
 }
+
+// Steady knows nothing of a delegate's sensors, which the effects of the agents above it may change.
+func (i importer) Steady(path string) bool { return i.name == i.main && i.host.Steady(path) }
 
 var errAbsolute = errors.New("the path is absolute, and must be relative to this file")
 
@@ -117,7 +128,8 @@ func (i importer) Delegate(written string) (*check.Checked, error) {
 	if err != nil {
 		return nil, err
 	}
-	return i.check(name, src), nil
+	file, parsed := syntax.Parse(src)
+	return i.check(name, file, parsed), nil
 }
 
 // Constitution lets the path leave the folder, so that the agents of a repository can share one.

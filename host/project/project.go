@@ -54,6 +54,22 @@ func FromFiles(name string, files map[string][]byte) (*Project, error) {
 	return load(held(files), name)
 }
 
+// FromStored is FromFiles for the source of a stored run, which keeps the meaning that it had under its version of the language.
+// The diagnostics are today's.
+func FromStored(name string, files map[string][]byte, language program.Language) (*Project, error) {
+	if language > program.CurrentLanguage {
+		return nil, errors.New("it was stored by a newer version of agentl")
+	}
+	p, err := FromFiles(name, files)
+	if err != nil {
+		return nil, err
+	}
+	for _, agent := range hostfile.Agents(p.Program) {
+		agent.Migrate(language)
+	}
+	return p, nil
+}
+
 // FromFS checks the named file of a file system, such as an embed.FS.
 func FromFS(files fs.FS, name string) (*Project, error) {
 	return load(mounted{files, name}, filepath.Base(name))

@@ -27,7 +27,7 @@ type VerifyReport struct {
 	projects []*Project
 }
 
-// Verify decides the theorems of every agent. The options' Trusted and Replay come from the project.
+// Verify decides the theorems of every agent. The options' Trusted, Copied and Replay come from the project.
 func (p *Project) Verify(options verify.Options) *VerifyReport {
 	report := &VerifyReport{verify.Report{Theorems: []*verify.Theorem{}}, p.Diagnostics, p.BadHost, []*Project{p}}
 	if p.Diagnostics.HasErrors() {
@@ -35,7 +35,7 @@ func (p *Project) Verify(options verify.Options) *VerifyReport {
 	}
 	options.Replay = p.replay
 	if p.HasHost {
-		options.Trusted = p.Host.Trusted
+		options.Trusted, options.Copied = p.Host.Trusted, p.Host.Copied(p.Program)
 	}
 	report.Report = *verify.Program(p.Program, options)
 	return report

@@ -1,7 +1,7 @@
 // Package ast is the one tree that the checker, the verifier and the runtime read.
 //
 // Lowering has already gathered repeated sections, filled in what an omitted clause means and
-// turned each JUDGE into a Reason. Nothing changes a tree once it is built.
+// turned each JUDGE into a Reason. Nothing changes a tree once its project is loaded.
 package ast
 
 import (

@@ -24,6 +24,8 @@ type Literal struct {
 type Path struct {
 	source.Span
 	Name string // the segments, unquoted and joined by dots
+	// Cell marks a side of an equality that the host file makes a cell of a table. Empty, it equals "" in an ordinary condition.
+	Cell bool
 }
 
 // List is a bracketed list.

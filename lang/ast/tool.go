@@ -53,6 +53,14 @@ type Input struct {
 	Attests Name
 }
 
+// Source returns the path from which the planner takes the input.
+func (i *Input) Source() *Path {
+	if i.Bind != nil {
+		return i.Bind
+	}
+	return &Path{Span: i.Name.Span, Name: i.Name.Text}
+}
+
 // Pays names the inputs that hold a payment's amount, payee and reference.
 type Pays struct {
 	source.Span

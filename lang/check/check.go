@@ -22,6 +22,8 @@ type Importer interface {
 	Delegate(path string) (*Checked, error)
 	// Constitution returns a file, parsed.
 	Constitution(path string) (*ast.File, diag.List, error)
+	// Steady reports whether the host answers an observed path the same for a whole run, unless an EFFECT changes it.
+	Steady(path string) bool
 }
 
 // Checked is a file with all that was found in it and in the constitutions that it names.
@@ -69,7 +71,7 @@ var checks = []func(*pass){
 	repeatedNames, levelsAndDefaults, probabilities, typeNames, emptyEvents, sharedKeys, reservedWrites, unusedFacts, goalsAndPlans,
 	calls, planReferences, functions, delegations, mailbox, charter, payments, undos, scenarios, claims,
 	ruleTargets, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
-	questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,
+	endlessCalls, questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,
 	verifiedCalls, verifiedEffects, surelyDefined, hypothesisPerElement, dataFlow, undefinedPaths,
 }
 

@@ -20,7 +20,7 @@ func Resolve(file *ast.File) *program.Program {
 		r := resolver{&program.Agent{
 			Agent: agent, Source: file.Source, Waivers: waivers, Paths: &program.Table{}, Bodies: program.BodiesOf(agent),
 			Delegates: map[*ast.Delegate]*program.Agent{}, DelegateNamed: map[string]*ast.Delegate{},
-			Parameters: map[string]program.Types{},
+			Parameters: map[string]program.Types{}, Language: program.CurrentLanguage,
 
 			ToolNamed:       firstByName(agent.Tools, func(t *ast.Tool) ast.Name { return t.Name }),
 			PlanNamed:       firstByName(agent.Plans, func(p *ast.Plan) ast.Name { return p.Name }),

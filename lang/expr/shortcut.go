@@ -17,7 +17,7 @@ func shortcut(op ast.Op, x, y *side, general truthFunc) truthFunc {
 		return general
 	}
 	constant := y.constant
-	if y.ref != nil && !y.ref.argument && y.ref.fact == nil {
+	if y.ref != nil && y.ref.bare && !y.ref.argument && y.ref.fact == nil {
 		constant = y.otherwise // a bare name stands for its symbol until something is written there
 	}
 	switch {

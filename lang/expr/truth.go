@@ -93,6 +93,9 @@ type side struct {
 func (b builder) side(e ast.Expr) *side {
 	if path, ok := e.(*ast.Path); ok {
 		r := b.mention(path.Name)
+		if path.Cell && b.mode == ordinary {
+			return &side{ref: r, mode: b.mode, otherwise: value.String("")}
+		}
 		return &side{ref: r, mode: b.mode, otherwise: b.whenUnbound(r)}
 	}
 	operand := &side{general: b.value(e)}

@@ -22,6 +22,8 @@ type Agent struct {
 	*ast.Agent
 	Source *source.File
 	Paths  *Table
+	// Language is the current version, unless the agent is the source of a run that began under an older one.
+	Language Language
 	// ToolNamed and PlanNamed hold the first declaration of each name.
 	ToolNamed map[string]*ast.Tool
 	PlanNamed map[string]*ast.Plan

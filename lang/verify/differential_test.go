@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -200,7 +201,11 @@ type tally map[string]int
 // checkedProgram writes programs until one passes the checker, which a few do not.
 func checkedProgram(r *rand.Rand) *project.Project {
 	for {
-		files := map[string][]byte{"random.agent": []byte(nameClaims((&author{Rand: r}).program())), "helper.agent": []byte(helperAgent)}
+		a := &author{Rand: r, records: r.IntN(3) == 0}
+		files := map[string][]byte{"random.agent": []byte(nameClaims(a.program())), "helper.agent": []byte(helperAgent)}
+		if a.records {
+			files["random.host.toml"] = []byte("[input]\ntrusted = true\n")
+		}
 		if p, err := project.FromFiles("random.agent", files); err == nil && p.Err() == nil {
 			return p
 		}
@@ -235,7 +240,7 @@ func trial(seed uint64, counts tally) error {
 		}
 		for _, finding := range theorem.Findings {
 			counts[string(finding.Code)]++
-			if err := reproduces(finding); err != nil {
+			if err := reproduces(finding, p.Files); err != nil {
 				return fmt.Errorf("seed %d: %w\n%s\n%s", seed, err, finding.Counterexample.Scenario, text)
 			}
 		}
@@ -285,7 +290,7 @@ func isWritten(call decidedCall, file *source.File) bool {
 }
 
 // reproduces writes a counterexample into its program, and runs it as `agentl test` would.
-func reproduces(finding *verify.Finding) error {
+func reproduces(finding *verify.Finding, files map[string][]byte) error {
 	example := finding.Counterexample
 	if example == nil {
 		if finding.Code == "V201" {
@@ -294,7 +299,7 @@ func reproduces(finding *verify.Finding) error {
 		return nil
 	}
 	name, text := example.Source.Name, example.Source.Text
-	copied := map[string][]byte{"helper.agent": []byte(helperAgent)}
+	copied := maps.Clone(files)
 	copied[name] = []byte(text[:example.Agent.End-1] + example.Scenario + "}")
 	p, err := project.FromFiles(name, copied)
 	if err != nil {

@@ -18,6 +18,8 @@ type author struct {
 	delegates  bool
 	planner    bool
 	judges     bool
+	// records says that the paths under `s` are the columns of an input, whose empty cells equal "".
+	records bool
 }
 
 func (a *author) pick(from ...string) string { return from[a.IntN(len(from))] }
@@ -38,7 +40,7 @@ func (a *author) test() string {
 	case 4, 5, 6:
 		return a.pick("done", "done", "s.flag", "spare") + a.pick(" == ", " == ", " != ") + a.pick("yes", "no")
 	case 7, 8:
-		return a.pick("mode", "mode", "s.mode", "kind") + a.pick(" == red", " != red", " == blue", " IN [red, green]")
+		return a.pick("mode", "mode", "s.mode", "kind") + a.pick(" == red", " != red", " == blue", " IN [red, green]", a.emptiness())
 	case 9:
 		if a.judges {
 			return a.pick("judge.kind.p >= 0.9", "judge.kind.p < 0.9", "judge.kind == red", "urgent", "reason.degraded",
@@ -53,6 +55,13 @@ func (a *author) test() string {
 			"planner.exhausted", "item.n > 1")
 	}
 	return a.pick("s.flag", "done", "s.level > 1")
+}
+
+func (a *author) emptiness() string {
+	if !a.records {
+		return " == red"
+	}
+	return a.pick(` == ""`, ` != ""`, ` IN ["", red]`, " == s.other")
 }
 
 func (a *author) condition() string {
@@ -209,14 +218,18 @@ func (a *author) bodies(add func(string, ...any)) {
 		}
 	}
 	if a.chance(4) {
-		add("DECIDE { RULES { IF %s THEN %s } %s }",
-			a.condition(), a.block(0), a.pick("", "REASON { USING count PRODUCE { why: String } }"))
+		add("DECIDE { RULES { IF %s THEN %s %s } %s }",
+			a.condition(), a.block(0), a.pick("", "ELSE mark()", "ELSE IF "+a.condition()+" THEN p0"),
+			a.pick("", "REASON { USING count PRODUCE { why: String } }"))
 	}
 	if a.chance(5) {
 		add("ON VERIFY.FAIL { %s }", a.pick("RETRY 2", "IF turns < 2 THEN { SET turns = turns + 1, p0 }", "act(1)"))
 	}
 	if a.planner {
 		add("PLANNER { MAX_DEPTH 2 }")
+	}
+	if a.chance(2) {
+		return // with no LOOP, each plan and rule waits for a change
 	}
 	add("LOOP %s MAX %s { %s }", a.pick("", "", "UNTIL done == yes"), a.pick("1", "2", "3", "4", "4", "20"), a.pick("", "", "",
 		"OBSERVE, UPDATE_BELIEFS, SELECT_PLAN, EXECUTE", "OBSERVE, EXECUTE, SELECT_PLAN",

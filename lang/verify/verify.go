@@ -33,6 +33,8 @@ type Options struct {
 	Depth int
 	// Trusted reports whether a sensor's readings are free of EXTERNAL. If it is nil, all are.
 	Trusted func(path string) bool
+	// Copied reports whether a sensor may read back what an EFFECT has copied there, with its provenance. If it is nil, none does.
+	Copied func(path string) bool
 	// Replay runs scenarios of an agent on the real engine, under the constitution of root, which is the agent
 	// itself or the one that delegates to it. Without it no counterexample can be confirmed, and so no claim refuted.
 	Replay func(root, agent *program.Agent, scenarios []*ast.Scenario) []Trial
@@ -104,7 +106,7 @@ func Program(p *program.Program, options Options) *Report {
 }
 
 func newVerifier(subject *model.Subject, root *program.Agent, options Options, report *Report) *verifier {
-	subject.Trusted, subject.Claims = options.Trusted, subject.Agent.Claims
+	subject.Trusted, subject.Copied, subject.Claims = options.Trusted, options.Copied, subject.Agent.Claims
 	v := &verifier{
 		Subject: subject, Options: options, root: root, report: report,
 		scenarios: map[int]*model.Run{}, answers: map[formula]solver.Answer{}, calls: map[string][]*ast.Call{}, examples: map[string]int{},

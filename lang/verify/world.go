@@ -70,7 +70,7 @@ func (v *verifier) addMove(m *move) {
 		read(rule.Guard)
 	}
 	for _, input := range tool.Inputs {
-		read(model.SourceOf(input))
+		read(input.Source())
 	}
 	for _, fact := range m.facts {
 		read(fact.Value)
@@ -247,7 +247,7 @@ func (w *world) callOf(tool *ast.Tool, count int, state overlay) *model.CallScop
 	call.State, call.Args = state, slices.Clone(call.Args)
 	if len(v.calls[tool.Name.Text]) == 0 && w.Agent.Planner != nil && len(w.Agent.Delegates) == 0 {
 		for i, input := range tool.Inputs {
-			call.Args[i].Value = state.Lookup(model.SourceOf(input).Name).Value
+			call.Args[i].Value = state.Lookup(input.Source().Name).Value
 		}
 	} else if calls := v.calls[tool.Name.Text]; len(calls) == 1 && w.Agent.Planner == nil {
 		for arg, input := range program.Arguments(calls[0], tool) {

@@ -46,6 +46,8 @@ type agent struct {
 	synthesis              *synthesis
 	claims                 []claim
 	questions              map[*ast.Reason]*question
+	latches                program.Latches
+	watched                [][]*expr.Expr // by latch
 
 	slots      runtimeSlots
 	confidence *expr.Ref
@@ -103,6 +105,7 @@ func (f *family) compile(tree *program.Agent) *agent {
 	a.compileTools()
 	a.compileMemory()
 	a.compileHypotheses()
+	a.compileLatches()
 	a.compileBodies()
 	a.compileSynthesis()
 	if f.config.Claims && tree == f.root {
@@ -125,7 +128,7 @@ func (a *agent) compileCurrent() {
 func (a *agent) compileBodies() {
 	a.planNamed = map[string]*plan{}
 	for i, written := range a.tree.Plans {
-		a.plans = append(a.plans, &plan{name: written.Name.Text, span: written.Span, index: i})
+		a.plans = append(a.plans, &plan{name: written.Name.Text, span: written.Span, index: i, latch: a.latches.Plans[written]})
 		a.planNamed[written.Name.Text] = a.plans[i]
 	}
 	for i, written := range a.tree.Plans {

@@ -241,6 +241,9 @@ func (r *run) succeed(t *tool, action *Action, outputs value.Labelled, figures *
 			r.env.State.Attest(arg.Value, t.name)
 		}
 	}
+	if r.parent != nil {
+		r.announceRootEffects(action, cmp.Or(figures, r.env.Figures))
+	}
 	if len(t.effects) > 0 {
 		r.applyEffects(t, expr.Env{State: r.env.State, Call: r.view(action, r.agent.tree), Figures: cmp.Or(figures, r.env.Figures)})
 	}
@@ -254,6 +257,7 @@ func (r *run) applyEffects(t *tool, env expr.Env) {
 			continue
 		}
 		path := t.Effect[i].Path.Name
+		r.announceEffect(t, i, v)
 		v.Sources |= value.FromEffect | r.control
 		r.env.State.Believe(effect.slot, expr.Belief{Labelled: v, Confidence: r.effectConfidence(t.name, path), Source: t.source})
 		if r.tracing() {

@@ -16,7 +16,7 @@ func TestADelegateStartsFreshAndReturnsWhatIsExpected(t *testing.T) {
 		DELEGATE d { AGENT "c" TASK "add" INPUT job.step EXPECT { total, seen } MAX_TICKS 3 }
 		see([d.total, d.seen, ORIGIN(total)]) } }`,
 		`AGENT c { OBSERVE { s.n } BELIEF { total = 0 }
-			PLAN p WHEN yes { total = total + s.n + job.step, seen = [delegate.task, job.private] } }`), Config{}), Options{})
+			PLAN p WHEN yes { total = total + s.n + job.step, seen = [delegate.task, job.private] } LOOP { } }`), Config{}), Options{})
 	wantCalls(t, world, strings.TrimSpace(strings.Repeat(`d(1) see([63, ["add", undefined], [DELEGATE]]) `, 2)))
 	wantError(t, report, "")
 }

@@ -134,6 +134,7 @@ func (r *run) dispatch(name string, handlers []*handler, payload value.Labelled,
 			continue
 		}
 		r.payload = append(r.payload, bindings...)
+		r.busy = true
 		if r.watcher != nil && payload.Sources.Has(value.FromEvent) {
 			r.watcher.Handled(name)
 		}

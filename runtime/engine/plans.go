@@ -6,6 +6,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/event"
@@ -17,6 +18,7 @@ type plan struct {
 	index int // synthesized for one that the planner made
 	when  *expr.Cond
 	body  block
+	latch *program.Latch
 
 	condition *formula // of its WHEN
 }
@@ -62,23 +64,45 @@ func (r *run) selectPlans() flow {
 	if r.takeEvents() == stop {
 		return stop
 	}
+	r.heldBack = false
+	r.noteChanges()
 	for _, p := range r.agent.plans {
-		if p.when != nil && r.holds(p.when) {
+		switch {
+		case p.when == nil:
+		case !r.holds(p.when):
+			r.traceIdle(p, "its WHEN is false: ")
+		case !r.ready(p.latch):
+			r.traceIdle(p, "it has run, and nothing that its WHEN reads has changed since: ")
+		default:
 			grounds := r.grounds
 			r.grounds = r.decided(p.condition, true)
 			r.enqueue(p, p.when.Sources(r.env), r.origin)
 			r.grounds = grounds
-		} else if p.when != nil && r.options.TraceIdle {
-			r.trace(event.Event{Kind: event.Idle, Span: p.span, Name: p.name, Detail: "its WHEN is false: " + r.witnesses(p.when)})
 		}
 	}
-	if r.enterEach(r.agent.rules) == stop || r.synthesize() == stop {
+	if r.enterEach(r.agent.rules) == stop {
 		return stop
+	}
+	if r.heldBack || len(r.queue) > 0 {
+		return proceed
+	}
+	// The search itself counts as a start, so that the next tick can read `planner.exhausted`.
+	if search := r.agent.latches.Planner; r.agent.synthesis != nil && r.ready(search) {
+		r.noteStart(search)
+		if r.synthesize() == stop {
+			return stop
+		}
 	}
 	if len(r.queue) == 0 && r.agent.chooser != nil {
 		return r.askForPlan()
 	}
 	return proceed
+}
+
+func (r *run) traceIdle(p *plan, why string) {
+	if r.options.TraceIdle {
+		r.trace(event.Event{Kind: event.Idle, Span: p.span, Name: p.name, Detail: why + r.witnesses(p.when)})
+	}
 }
 
 func (a *agent) queueStatement(s *ast.Queue) func(*run) flow {
@@ -140,6 +164,7 @@ func (r *run) runPlan(p *plan) flow {
 		r.trace(event.Event{Kind: event.Plan, Span: p.span, Name: p.name})
 	}
 	r.flag(expr.Locals, r.agent.slots.stillFailed, false)
+	r.noteStart(p.latch)
 	grounds := r.grounds
 	for replays, limit := 0, 0; ; replays++ {
 		r.grounds = grounds

@@ -225,7 +225,9 @@ func (r *run) askForPlan() flow {
 	case reply.Fault != "":
 		r.errorf(q.Span, "the oracle failed to choose a plan: %s", reply.Fault)
 	case p != nil && choice.Defined():
-		r.enqueue(p, value.FromLLM, policy.OriginLLM)
+		if r.ready(p.latch) {
+			r.enqueue(p, value.FromLLM, policy.OriginLLM)
+		}
 	case r.tracing():
 		r.trace(event.Event{Kind: event.Answer, Span: q.Span, Name: field.Name, Detail: "the oracle named no plan of this agent"})
 	}

@@ -51,6 +51,8 @@ type run struct {
 	loops      []iteration
 	chain      policy.Chain // of the action under way
 	satisfied  bool
+	// busy says that this tick has started something, and heldBack that this selection has kept a plan from starting again.
+	busy, heldBack bool
 
 	sensors   []sensorState
 	tools     []toolState
@@ -60,6 +62,7 @@ type run struct {
 	payload   []binding           // what this tick's events and messages have bound
 	delegated map[string][]string // the keys that each delegation last bound
 	claims    []claimState
+	latches   []latchState
 	derived   map[string]*evaluation // how the value at a path was worked out, where a pause could change that
 }
 
@@ -79,7 +82,7 @@ func (a *agent) start(s *session, t *team) *run {
 			env:     expr.Env{State: a.exprs.NewState()},
 			waiting: make([]*queued, len(a.plans)), sensors: make([]sensorState, len(a.sensors)),
 			tools: make([]toolState, len(a.tools)), lists: make([]memoryList, len(a.memory.lists)),
-			claims: make([]claimState, len(a.claims)),
+			claims: make([]claimState, len(a.claims)), latches: make([]latchState, len(a.watched)),
 		}
 	}
 	r.session, r.agent, r.team, r.policy, r.name, r.origin = s, a, t, a.policy, a.tree.Name.Text, policy.OriginPlan
@@ -95,9 +98,10 @@ func (r *run) release() {
 	clear(r.tools)
 	clear(r.lists)
 	clear(r.claims)
+	clear(r.latches)
 	*r = run{
 		env: expr.Env{State: r.env.State}, waiting: r.waiting, sensors: r.sensors, tools: r.tools, lists: r.lists, claims: r.claims,
-		chain: r.chain[:0],
+		chain: r.chain[:0], latches: r.latches,
 	}
 	a.idle.Put(r)
 }
@@ -121,13 +125,13 @@ func (r *run) begin() {
 	r.monitorState(source.Span{})
 }
 
-// loop ticks until the agent's UNTIL holds, or the limit is reached.
+// loop ticks until the agent is at rest, its UNTIL holds, or the limit is reached.
 func (r *run) loop(limit int) flow {
 	for range limit {
 		if r.tick() == stop {
 			return stop
 		}
-		if r.agent.until != nil && r.holds(r.agent.until) || r.watcher != nil && r.watcher.Enough() {
+		if r.atRest() || r.agent.until != nil && r.holds(r.agent.until) || r.watcher != nil && r.watcher.Enough() {
 			break
 		}
 	}
@@ -139,6 +143,7 @@ func (r *run) tick() flow {
 		return stop
 	}
 	r.ticks++
+	r.busy = false
 	if r.parent == nil {
 		r.report.Ticks, r.statements = r.ticks, 0
 	}

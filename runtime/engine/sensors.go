@@ -111,7 +111,7 @@ func (r *run) perceive(s *sensor, reading Reading) value.Labelled {
 		}
 		return value.Labelled{}
 	}
-	v := value.Labelled{Value: reading.Value, Sources: value.FromObserved}
+	v := value.Labelled{Value: reading.Value, Sources: value.FromObserved | reading.Sources&^value.FromDeclared}
 	if reading.External {
 		v.Sources |= value.FromExternal
 	}

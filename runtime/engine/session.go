@@ -35,8 +35,10 @@ type Options struct {
 	Ticks int
 	// Trace is given each event as it happens. Without it, no event is built.
 	Trace func(event.Event)
-	// TraceIdle adds an event for each plan whose WHEN is false.
+	// TraceIdle adds an event for each plan that its WHEN does not start.
 	TraceIdle bool
+	// Effects is given each entry of an EFFECT that has come about, as the root agent declares it.
+	Effects func(Effect)
 	// Memory is what earlier runs added to LONG_TERM and KNOWLEDGE, oldest first. The run does not change it.
 	Memory []Remembered
 	// Breaker replaces the usual 3 failures and 5 ticks.
@@ -178,17 +180,23 @@ func (a *agent) maxTicks(otherwise int) int {
 type team struct {
 	members []*run
 	shared  map[string]*sharedList
+	// shares says that this round has added to SHARED, which an agent that has had its turn is yet to see.
+	shares bool
 }
 
-// rounds ticks each agent in turn, until the goals hold and no message waits.
+// rounds ticks each agent in turn, until the goals hold and no message waits, or all are at rest.
 func (t *team) rounds(limit int) {
 	for range limit {
+		t.shares = false
 		for _, r := range t.members {
 			if r.tick() == stop {
 				return
 			}
 		}
 		if !slices.ContainsFunc(t.members, func(r *run) bool { return len(r.inbox) > 0 || len(r.agent.goals) > 0 && !r.satisfied }) {
+			return
+		}
+		if !t.shares && !slices.ContainsFunc(t.members, func(r *run) bool { return !r.atRest() }) {
 			return
 		}
 	}

@@ -57,6 +57,7 @@ func (r *run) writeShared(w *write, record value.Labelled) {
 		}
 	}
 	list.writers[r], list.last, list.sources = true, r, list.sources|record.Sources&sticky
+	r.team.shares = true
 	r.team.publish(key)
 	r.publishNamed(expr.World, "shared."+key+".version", value.Int(int64(len(list.log.Items()))), value.FromRuntime)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/event"
@@ -138,18 +139,23 @@ func (a *agent) assign(s *ast.Assign) func(*run) flow {
 func (a *agent) branch(s *ast.If) func(*run) flow {
 	cond, then, otherwise := a.exprs.Ordinary(s.Cond), a.block(s.Then), a.block(s.Else)
 	condition := a.conditionOf(cond, s.Cond)
+	// Only the branches of a rule of DECIDE have latches.
+	onThen, onElse := a.latches.Arms[program.Arm{If: s, Then: true}], a.latches.Arms[program.Arm{If: s, Then: false}]
 	return func(r *run) flow {
-		holds, body := r.holds(cond), otherwise
+		holds, body, latch := r.holds(cond), otherwise, onElse
 		if holds {
-			body = then
+			body, latch = then, onThen
 		}
 		if r.tracing() {
 			r.trace(event.Event{
 				Kind: event.Branch, Span: s.Span, Name: a.excerpt(s.Cond), Value: value.Bool(holds), Detail: r.witnesses(cond),
 			})
 		}
-		if len(body) == 0 {
+		if len(body) == 0 || !r.ready(latch) {
 			return proceed
+		}
+		if latch != nil {
+			r.noteStart(latch)
 		}
 		before, grounds := r.under(cond.Sources(r.env)), r.grounds
 		r.grounds = r.decided(condition, holds)

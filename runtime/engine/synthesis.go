@@ -96,7 +96,7 @@ func (r *run) planOf(steps []planner.Step) *plan {
 	for _, step := range steps {
 		t, behind := r.agent.tools[step.Tool.Name.Text], make([]ast.Expr, len(step.Args))
 		for i, input := range t.Inputs {
-			behind[i] = planner.SourceOf(input)
+			behind[i] = input.Source()
 		}
 		p.body = append(p.body, statement{t.Span, func(r *run) flow {
 			return r.invoke(t, attempt{span: t.Span, args: slices.Clone(step.Args), behind: behind})

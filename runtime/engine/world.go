@@ -48,6 +48,8 @@ type Reading struct {
 	Value    value.Value
 	External bool // the value is not trusted
 	Fault    string
+	// Sources is the provenance that a value has kept from the Effect which put it there.
+	Sources value.Sources
 
 	// Fixed says that only the run itself can change what this sensor reads, as with an input record.
 	Fixed bool

@@ -58,19 +58,11 @@ func Compile(c *expr.Compiler, agent *ast.Agent, goals []ast.Expr) *Planner {
 		}
 		op.requires, op.cost = c.Ordinary(tool.Requires), baseCost(tool)+agent.Planner.TimeWeight.Value*tool.Duration.Value
 		for _, input := range tool.Inputs {
-			op.inputs = append(op.inputs, c.Ref(SourceOf(input).Name))
+			op.inputs = append(op.inputs, c.Ref(input.Source().Name))
 		}
 		p.operators = append(p.operators, op)
 	}
 	return p
-}
-
-// SourceOf returns the path from which the planner takes an input.
-func SourceOf(input *ast.Input) *ast.Path {
-	if input.Bind != nil {
-		return input.Bind
-	}
-	return &ast.Path{Span: input.Name.Span, Name: input.Name.Text}
 }
 
 // Operators lists the tools that a plan may call.

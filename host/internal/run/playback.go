@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
-	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -41,7 +40,8 @@ type playback struct {
 	version *version
 	started *journal.Started
 	log     *journal.Log
-	facts   map[string]value.Value // what tools have set
+	facts   map[string]value.Value    // what bindings have set
+	effects map[string]value.Labelled // what effects have left in the facts and the input record
 	sensed  map[string]sensorUse
 	actions int
 }
@@ -52,7 +52,7 @@ func newPlayback(v *version, started *journal.Started, log *journal.Log, entries
 
 func (p *playback) run(options engine.Options) (engine.Report, error) {
 	breaker := engine.Breaker(p.version.project.Host.Breaker)
-	options.Ticks, options.Breaker = p.started.Ticks, &breaker
+	options.Ticks, options.Breaker, options.Effects = p.started.Ticks, &breaker, p.keepEffect
 	report, err := p.version.engine.Run(p, options)
 	if next := p.script.peek(); err == nil && next != nil {
 		err = p.script.diverged("the program has ended before that record, of kind `%s`", next.Kind())
@@ -124,45 +124,6 @@ func (p *playback) recordedOrNew(path string) (engine.Reading, error) {
 	}
 	v := p.log.Open(path, sensed.Reading)
 	return engine.Reading{Value: v, External: sensed.External, Fault: sensed.Fault, AfterPause: sensed.AfterPause}, nil
-}
-
-// kept answers a path of the input record or of the facts. Those follow from the run's other records, and need none of their own.
-func (p *playback) kept(path string) (engine.Reading, bool) {
-	if slices.ContainsFunc(p.started.Functions, func(name string) bool { return value.Under(path, name) }) {
-		return engine.Reading{}, false
-	}
-	host := p.version.project.Host
-	var reading engine.Reading
-	origin := p.version.origin(path)
-	switch origin.From {
-	case hostfile.FromInput:
-		reading = engine.Reading{Value: p.started.Input.Value(), External: !host.Input.Trusted}
-	case hostfile.FromFact:
-		reading.Value = p.fact(origin.Name)
-	default:
-		return reading, false
-	}
-	if origin.Rest != "" {
-		reading.Value = reading.Value.At(origin.Rest)
-	}
-	return reading, true
-}
-
-func (p *playback) keptValue(path string) value.Value {
-	reading, _ := p.kept(path)
-	return reading.Value
-}
-
-func (p *playback) fact(name string) value.Value {
-	if set, ok := p.facts[name]; ok {
-		return set
-	}
-	for _, fact := range p.version.project.Host.Facts {
-		if fact.Path == name {
-			return fact.Value
-		}
-	}
-	return value.Value{}
 }
 
 func (p *playback) Events(agent string) ([]engine.Event, error) {

@@ -8,7 +8,6 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
-	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -33,15 +32,6 @@ func (p *playback) Act(call *engine.Action) (engine.Result, error) {
 		p.set(binding.Sets)
 	}
 	return result, err
-}
-
-func (p *playback) set(facts []hostfile.Fact) {
-	for _, fact := range facts {
-		if p.facts == nil {
-			p.facts = map[string]value.Value{}
-		}
-		p.facts[fact.Path] = fact.Value
-	}
 }
 
 var errUnrecorded = errors.New("the records end before the action does")

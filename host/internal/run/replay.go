@@ -52,7 +52,7 @@ func Replay(ctx context.Context, s *store.Store, id string, trace func(line stri
 }
 
 func versionsInForce(started *journal.Started, entries []journal.Entry) []journal.Resumed {
-	all := []journal.Resumed{{Source: started.Source, Signed: started.Signed}}
+	all := []journal.Resumed{started.InForce()}
 	for _, entry := range entries {
 		if resumed, ok := entry.Body.(*journal.Resumed); ok && !slices.Contains(all, *resumed) {
 			all = append(all, *resumed)
@@ -72,12 +72,13 @@ type replay struct {
 
 func (r *replay) load(tx *store.Tx, id string, started *journal.Started, entries []journal.Entry, inForce journal.Resumed) error {
 	var err error
-	if r.inForce, err = loadVersion(tx, inForce.Source, inForce.Signed, nil); err != nil {
+	if r.inForce, err = loadVersion(tx, inForce, nil); err != nil {
 		return err
 	}
 	began := r.inForce
 	if inForce.Source != started.Source {
-		if began, err = loadVersion(tx, started.Source, inForce.Signed, r.inForce); err != nil {
+		first := journal.Resumed{Source: started.Source, Signed: inForce.Signed, Language: started.Language}
+		if began, err = loadVersion(tx, first, r.inForce); err != nil {
 			return err
 		}
 	}
@@ -113,7 +114,7 @@ func (r *replay) derive() error {
 
 // review decides the action anew, on the totals that the gate saw.
 func (r *replay) review(call *engine.Action, recorded *journal.Decided) error {
-	if r.script.inForce != (journal.Resumed{Source: r.inForce.digest, Signed: r.inForce.signed}) {
+	if r.script.inForce != r.inForce.name() {
 		return nil
 	}
 	if !action.Rederive(&call.Attempt, r.inForce.rulesOf(call.Root), r.onRecord(), recorded) {

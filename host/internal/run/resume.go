@@ -61,12 +61,12 @@ func (s *Session) takeUp(tx *store.Tx, row *runs.Run) (runs.Disposition, error) 
 
 func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
 	current := s.agent.current.Load()
-	recorder := &action.Recorder{Store: s.agent.store, Row: row, Preface: &journal.Resumed{Source: current.digest, Signed: current.signed}}
+	recorder := &action.Recorder{Store: s.agent.store, Row: row}
 	run := &liveRun{Recorder: recorder, current: current, age: stale, pauses: 1, asked: true}
 	err := s.agent.store.View(context.WithoutCancel(ctx), row.Agent, run.load)
 	switch {
-	case errors.Is(err, errOutdated):
-		return s.end(ctx, run, runs.Resume, journal.Failed, err.Error())
+	case errors.Is(err, errUnfitSource):
+		return s.leaveParked(ctx, run, err)
 	case err != nil:
 		return s.abandon(row, fmt.Errorf("run %s cannot be resumed: %w", row.ID, err))
 	case run.started.DryRun:
@@ -87,16 +87,44 @@ func (r *liveRun) load(tx *store.Tx) error {
 	}
 	r.Account = journal.AccountOf(r.Row.ID, entries)
 	r.outage, r.sentAt = lastOutageIn(entries), journal.LastSent(entries)
-	began, err := r.current.predecessor(tx, started.Source)
+	began, err := r.current.predecessor(tx, started)
 	if _, inStore := errors.AsType[*store.Error](err); inStore {
 		return err
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", errOutdated, err)
+		return fmt.Errorf("%w: %w", errUnfitSource, err)
 	}
+	if began.digest == r.current.digest {
+		r.current = began // the files have not changed, though the language version may have
+	}
+	r.Preface = new(r.current.name())
 	r.playback = openPlayback(began, r.Row.ID, started, entries)
 	r.Log = r.playback.log
 	return nil
+}
+
+var errUnfitSource = errors.New("this version of agentl refuses the source that the run began with")
+
+// leaveParked gives back a run that an upgrade keeps from going on. Its requests and all that it has done still stand.
+func (s *Session) leaveParked(ctx context.Context, run *liveRun, cause error) (Result, error) {
+	const remedy = "%v; `agentl cancel %s` ends the run, and its record can then be run again"
+	stopped := &journal.Stopped{Status: journal.Waiting, Why: fmt.Sprintf(remedy, cause, run.Row.ID)}
+	row := run.Row
+	row.Status = journal.Waiting
+	if row.WaitsFor != runs.ForResolve {
+		row.WaitsFor = runs.ForRoom // so that no worker takes it up again at once
+	}
+	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) error {
+		if err := row.Save(tx); err != nil || run.Account.Why == stopped.Why {
+			return err
+		}
+		return journal.Write(tx, row.ID, *stopped)
+	})
+	if err != nil {
+		return s.abandon(run.Row, err)
+	}
+	run.Account.Note(stopped)
+	return Result{Account: run.Account, Disposition: runs.Resume, WaitsFor: row.WaitsFor}, nil
 }
 
 // end closes a run whose program is not to go on.

@@ -36,7 +36,7 @@ func (s *script) peek() journal.Body {
 		}
 		switch body := s.entries[0].Body.(type) {
 		case *journal.Started:
-			s.inForce = journal.Resumed{Source: body.Source, Signed: body.Signed}
+			s.inForce = body.InForce()
 		case *journal.Resumed:
 			s.inForce = *body
 		case *journal.Outage, *journal.SensorOutage, *journal.Shadowed, *journal.Stopped:

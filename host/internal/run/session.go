@@ -14,7 +14,6 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/expr"
-	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -183,7 +182,7 @@ func (s *Session) opening(current *version, record input.Record) (*journal.Start
 	started := &journal.Started{
 		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
 		Input: log.Seal(current.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
-		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Edition: program.CurrentEdition,
+		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Language: current.language,
 	}
 	if record.Key != "" && current.layout.WithholdsKey() {
 		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))

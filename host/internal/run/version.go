@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
@@ -16,20 +17,23 @@ import (
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/syntax"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // version is an agent's files as they stood at one time, compiled.
 type version struct {
-	digest  string
-	project *project.Project
-	engine  *engine.Program
-	needs   engine.Needs
-	layout  input.Layout
-	origins map[string]hostfile.Origin // of each observed path
-	events  map[string][]string        // by agent, the sources that it handles
-	rules   map[string]gate.Rules      // by agent; "" holds the first one's
-	signed  bool
+	digest   string
+	language program.Language
+	project  *project.Project
+	engine   *engine.Program
+	needs    engine.Needs
+	layout   input.Layout
+	origins  map[string]hostfile.Origin // of each observed path
+	events   map[string][]string        // by agent, the sources that it handles
+	rules    map[string]gate.Rules      // by agent; "" holds the first one's
+	signed   bool
 	// serial and lessons are those of the signed stack.
 	serial  int
 	lessons string
@@ -39,23 +43,24 @@ type version struct {
 	sensorNeeds sensorNeeds
 
 	mu    sync.Mutex
-	older map[string]*version // by digest, those under which runs have resumed
+	older map[journal.Resumed]*version // those under which runs have resumed
 }
 
 // compileVersion compiles a source. With a successor, that one's policy judges every action as well.
-func compileVersion(source runs.Source, digest string, signed bool, successor *version) (*version, error) {
+// The source passed the checker of its day, so a run of it replays whatever today's has against it.
+func compileVersion(source runs.Source, name journal.Resumed, successor *version) (*version, error) {
 	// Loaded from its bytes, a source names its files alike whatever the current folder.
-	loaded, err := project.FromFiles(source.Main, source.Files)
+	loaded, err := project.FromStored(source.Main, source.Files, name.Language)
 	if err != nil {
 		return nil, err
 	}
-	if err := loaded.Err(); err != nil {
-		return nil, fmt.Errorf("the stored source %.12s does not pass this version's checker: %w", digest, err)
+	if loaded.BadHost || syntax.Broken(loaded.Diagnostics) || len(loaded.Program.Agents) == 0 {
+		return nil, fmt.Errorf("the stored source %.12s cannot be read: %w", name.Source, loaded.Err())
 	}
 	v := &version{
-		digest: digest, project: loaded, signed: signed,
+		digest: name.Source, language: name.Language, project: loaded, signed: name.Signed,
 		origins: map[string]hostfile.Origin{}, events: map[string][]string{},
-		rules: map[string]gate.Rules{}, older: map[string]*version{},
+		rules: map[string]gate.Rules{}, older: map[journal.Resumed]*version{},
 	}
 	var config engine.Config
 	if successor != nil {
@@ -68,16 +73,20 @@ func compileVersion(source runs.Source, digest string, signed bool, successor *v
 		v.origins[path] = loaded.Host.OriginOf(path)
 	}
 	for _, agent := range loaded.Program.Agents {
-		name := agent.Name.Text
-		v.rules[name] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: signed, Tools: agent.ToolNamed}
+		v.rules[agent.Name.Text] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: v.signed, Tools: agent.ToolNamed}
 		v.readsTreasury = v.readsTreasury || agent.Treasury
 		v.remembers = v.remembers || len(agent.Memory.Keys)+len(agent.Memory.Writes) > 0
 		for _, handler := range agent.Events {
-			v.events[name] = append(v.events[name], handler.Name.Text)
+			v.events[agent.Name.Text] = append(v.events[agent.Name.Text], handler.Name.Text)
 		}
 	}
 	v.rules[""] = v.rules[loaded.Program.Agents[0].Name.Text]
 	return v, nil
+}
+
+// name is how a run's records name the version.
+func (v *version) name() journal.Resumed {
+	return journal.Resumed{Source: v.digest, Signed: v.signed, Language: v.language}
 }
 
 // rulesOf returns the rules above the named agent. One that this version no longer has falls under the first agent's.
@@ -105,29 +114,40 @@ func (v *version) origin(path string) hostfile.Origin {
 	return v.project.Host.OriginOf(path)
 }
 
-func loadVersion(tx *store.Tx, digest string, signed bool, successor *version) (*version, error) {
-	source, err := runs.LoadSource(tx, digest)
+func loadVersion(tx *store.Tx, name journal.Resumed, successor *version) (*version, error) {
+	source, err := runs.LoadSource(tx, name.Source)
 	if err != nil {
 		return nil, err
 	}
-	return compileVersion(source, digest, signed, successor)
+	return compileVersion(source, name, successor)
 }
 
 // predecessor returns the source that a run started with, compiled so that this version's policy judges its actions too.
-func (v *version) predecessor(tx *store.Tx, digest string) (*version, error) {
-	if digest == v.digest {
+// The same bytes under an older language version have the same policy, and need no second one.
+func (v *version) predecessor(tx *store.Tx, started *journal.Started) (*version, error) {
+	name := journal.Resumed{Source: started.Source, Signed: v.signed, Language: started.Language}
+	if name == v.name() {
 		return v, nil
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if known := v.older[digest]; known != nil {
+	if known := v.older[name]; known != nil {
 		return known, nil
 	}
-	older, err := loadVersion(tx, digest, v.signed, v)
-	if err == nil {
-		v.older[digest] = older
+	successor := v
+	if name.Source == v.digest {
+		successor = nil
 	}
-	return older, err
+	older, err := loadVersion(tx, name, successor)
+	if err != nil {
+		return nil, err
+	}
+	if err := older.project.Err(); err != nil {
+		return nil, err
+	}
+	older.serial, older.lessons = v.serial, v.lessons
+	v.older[name] = older
+	return older, nil
 }
 
 // adopt makes a project the one that runs start with from now on.
@@ -140,8 +160,11 @@ func (a *Agent) adopt(ctx context.Context, inForce *project.Project, stack *laye
 	if err != nil {
 		return err
 	}
-	current, err := compileVersion(source, digest, stack != nil, nil)
+	current, err := compileVersion(source, journal.Resumed{Source: digest, Signed: stack != nil, Language: program.CurrentLanguage}, nil)
 	if err != nil {
+		return err
+	}
+	if err := current.project.Err(); err != nil {
 		return err
 	}
 	if before := a.current.Load(); before != nil && !before.connectsLike(current) {

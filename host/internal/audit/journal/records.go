@@ -34,8 +34,8 @@ type Started struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// Rejected says that the record could not be run, so the program never started.
 	Rejected bool `json:"rejected,omitempty"`
-	// Edition names the rules of the language under which the run began, and which it keeps. The first release wrote none.
-	Edition program.Edition `json:"edition,omitempty"`
+	// Language is the version of the language under which the run began, and which it keeps. The first release wrote none.
+	Language program.Language `json:"language,omitempty"`
 }
 
 // WholeKey returns the record's key, also if that is a secret.
@@ -43,8 +43,14 @@ func (s *Started) WholeKey() string { return cmp.Or(s.SecretKey.Value().Str(), s
 
 // Resumed says that a run goes on after a pause, and which source must also allow its actions from here on.
 type Resumed struct {
-	Source string `json:"source"`
-	Signed bool   `json:"signed,omitempty"`
+	Source   string           `json:"source"`
+	Signed   bool             `json:"signed,omitempty"`
+	Language program.Language `json:"language,omitempty"` // under which that source is read
+}
+
+// InForce names the source that the run began with, as a Resumed names a later one.
+func (s *Started) InForce() Resumed {
+	return Resumed{Source: s.Source, Signed: s.Signed, Language: s.Language}
 }
 
 // Sensed is a sensor's reading.

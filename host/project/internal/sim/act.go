@@ -166,10 +166,10 @@ func (w *world) takeEffect(action *engine.Action) (fault string) {
 			return fault
 		}
 		if w.written == nil {
-			w.written = map[string]value.Value{}
+			w.written = map[string]value.Labelled{}
 		}
+		w.written[effect.Path.Name] = v
 		v.Sources |= value.FromObserved | value.FromEffect | action.Control
-		w.written[effect.Path.Name] = v.Value
 		if !action.Delegated {
 			w.effects = append(w.effects, posedValue{effect.slot, v})
 		}

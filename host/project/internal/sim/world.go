@@ -19,7 +19,7 @@ type world struct {
 	outcome  Outcome
 	treasury *gate.Posed
 
-	written map[string]value.Value // by effects, over the scene's entries
+	written map[string]value.Labelled // by effects, over the scene's entries
 	asked   map[*entry]int
 	pending []engine.Event
 	tick    int
@@ -41,7 +41,7 @@ func newWorld(s *Suite, sc *scene) *world {
 // answer asks the simulated world for an entry.
 func (w *world) answer(path string) engine.Reading {
 	e := w.scene.entries[path]
-	reading := engine.Reading{Value: w.written[path], External: e != nil && e.Untrusted}
+	reading := engine.Reading{Value: w.written[path].Value, External: e != nil && e.Untrusted}
 	switch {
 	case e == nil:
 	case e.series():
@@ -92,6 +92,10 @@ func (w *world) Sense(path string) (engine.Reading, error) {
 			w.sensedAt = map[string]int{}
 		}
 		w.sensedAt[path], reading.AfterPause = w.pauses, true
+	}
+	e := w.scene.entries[path]
+	if w.setting.Host != nil && w.setting.Host.Keeps(path) && (e == nil || !e.series()) {
+		reading.Sources = w.written[path].Sources
 	}
 	return reading, nil
 }

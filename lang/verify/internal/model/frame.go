@@ -34,6 +34,9 @@ type frame struct {
 	phases       int
 	iterating    []*ast.Foreach
 	attestations []attestation
+	// These are nil under a LOOP.
+	started        []latchCells
+	busy, heldBack *cell
 	// delivered notes the kinds of handler to which a scenario has had its one chance to deliver.
 	delivered []*ast.Handler
 }
@@ -60,6 +63,7 @@ func (x *executor) newFrame(agent *program.Agent, parent *frame, mandate *ast.De
 	}
 	f.keys, f.olderKeys = f.ghost(), f.ghost()
 	f.keys.watched, f.olderKeys.watched = true, true
+	f.openLatches()
 	return f
 }
 

@@ -92,6 +92,7 @@ func (x *executor) dispatch(name string, handlers []*ast.Handler, messages bool)
 			holds = x.Choice()
 		}
 		x.branch(holds, func() {
+			x.raise(x.frame.busy, always)
 			x.bindPayload(payload, name, sender, messages)
 			truth := x.test(h.When)
 			if h.When != nil {

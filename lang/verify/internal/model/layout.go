@@ -40,6 +40,7 @@ type layout struct {
 	figures  []*place
 
 	comparisons map[string][]ast.Expr
+	latches     program.Latches
 
 	decisive []*ast.Sensor
 
@@ -53,7 +54,7 @@ func (s *Subject) layoutOf(agent *program.Agent) *layout {
 	}
 	l := &layout{
 		Agent: agent, Policy: NewPolicy(&agent.Policy), named: map[string]*place{}, below: map[string][]*place{},
-		sensorAt: map[string]int{},
+		sensorAt: map[string]int{}, latches: program.LatchesOf(agent),
 	}
 	l.variable, l.constant = expr.Variables(agent), expr.Constants(agent)
 	if s.layouts == nil {
@@ -73,7 +74,7 @@ func (s *Subject) layoutOf(agent *program.Agent) *layout {
 	for _, tool := range agent.Tools {
 		for _, input := range tool.Inputs {
 			if agent.Planner != nil {
-				l.add(SourceOf(input).Name)
+				l.add(input.Source().Name)
 			}
 		}
 	}
@@ -233,14 +234,6 @@ func (s *Subject) IsSymbol(name string) bool {
 
 // Policy returns the agent's rules.
 func (s *Subject) Policy() *Policy { return s.layoutOf(s.Agent).Policy }
-
-// SourceOf returns the path from which the planner fills an input.
-func SourceOf(input *ast.Input) *ast.Path {
-	if input.Bind != nil {
-		return input.Bind
-	}
-	return &ast.Path{Span: input.Name.Span, Name: input.Name.Text}
-}
 
 // sensorsIn lists, in the order of OBSERVE, the observers of the paths that the expressions read.
 // With above, it adds those of their prefixes, and those whose availability is read.

@@ -268,9 +268,15 @@ func (x *executor) countTick(l *loop, first formula, limit int) {
 	x.append(x.ticks, &write{cond: always, binding: bound(x.Increment(begun), taint{})})
 }
 
+// until says that the run ends after the present tick.
 func (x *executor) until() formula {
 	loop := x.frame.Loop
-	if loop == nil || loop.Until == nil || x.Company && x.frame == x.root && x.Purpose != Scenario {
+	switch {
+	case x.Company && x.frame == x.root && x.Purpose != Scenario:
+		return never
+	case loop == nil:
+		return x.raised(x.frame.busy).Not()
+	case loop.Until == nil:
 		return never
 	}
 	return x.test(loop.Until).True

@@ -21,29 +21,31 @@ func plannerGoals(agent *program.Agent) []ast.Expr {
 	return goals
 }
 
+// search runs the planner if nothing waits. The latch is nil for a SYNTHESIZE, which always searches.
+func (x *executor) search(latch *program.Latch) {
+	if x.frame.Planner != nil {
+		x.branch(x.idle(), func() { x.ifReady(latch, x.synthesize) })
+	}
+}
+
 // synthesize stands for the search: unless the goals hold, it may find any plan, or none.
 func (x *executor) synthesize() {
 	f := x.frame
-	if f.Planner == nil {
-		return
+	open := never
+	for _, goal := range plannerGoals(f.Agent) {
+		open = x.Or(open, x.test(goal).True.Not())
 	}
-	x.branch(x.idle(), func() {
-		open := never
-		for _, goal := range plannerGoals(f.Agent) {
-			open = x.Or(open, x.test(goal).True.Not())
-		}
-		found := x.And(open, x.Choice().Not())
-		// With a low TARGET_CONFIDENCE the goals count as reached though they do not hold.
-		content := open.Not()
-		if f.Planner.TargetConfidence.Value < 1 {
-			content = x.Or(content, x.Choice())
-		}
-		x.flag(world, "planner.exhausted", always, x.And(found.Not(), content.Not()))
-		x.enqueue(nil, found, Entry{f.Planner, "the planner"}, f.entry.cause)
-		if made := f.waiting[nil]; len(made) > 0 && f.muted == 0 {
-			made[len(made)-1].searched = x.time
-		}
-	})
+	found := x.And(open, x.Choice().Not())
+	// With a low TARGET_CONFIDENCE the goals count as reached though they do not hold.
+	content := open.Not()
+	if f.Planner.TargetConfidence.Value < 1 {
+		content = x.Or(content, x.Choice())
+	}
+	x.flag(world, "planner.exhausted", always, x.And(found.Not(), content.Not()))
+	x.enqueue(nil, found, Entry{f.Planner, "the planner"}, f.entry.cause)
+	if made := f.waiting[nil]; len(made) > 0 && f.muted == 0 {
+		made[len(made)-1].searched = x.time
+	}
 }
 
 // runSynthesized calls operators in any order, and then verifies the goals.
@@ -83,7 +85,7 @@ func (x *executor) runSynthesized(it *item) {
 func (x *executor) plannedCall(tool *ast.Tool, it *item) attempt {
 	try := attempt{node: tool}
 	for _, input := range tool.Inputs {
-		path := SourceOf(input)
+		path := input.Source()
 		found := view{x, x.frame, it.searched}.Lookup(path.Name)
 		arg := Arg{input.Name.Text, found.Value, found.Taint}
 		predicted := it.loose || it.searched == 0 || len(it.ways) > 1

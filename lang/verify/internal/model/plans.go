@@ -155,20 +155,25 @@ func (x *executor) idle() formula {
 func (x *executor) selectPlans() {
 	f := x.frame
 	x.deliver(f.Events, false)
+	x.lower(f.heldBack, always)
+	x.noteChanges()
 	for _, plan := range f.Plans {
 		if plan.When != nil {
 			x.step()
 			truth := x.test(plan.When)
-			x.enqueue(plan, truth.True, Entry{plan.When, "its WHEN"}, cause{x.decidedBy(f.entry.control, truth.Taint), f.entry.origin})
+			starts := x.ready(f.latches.Plans[plan], truth.True)
+			x.enqueue(plan, starts, Entry{plan.When, "its WHEN"}, cause{x.decidedBy(f.entry.control, truth.Taint), f.entry.origin})
 		}
 	}
 	for _, rule := range f.Decide.Rules {
 		x.enterEach([]ast.Stmt{rule}, "a rule of DECIDE")
 	}
-	x.synthesize()
-	if f.Decide.Reason != nil {
-		x.branch(x.idle(), x.askForPlan)
-	}
+	x.branch(x.raised(f.heldBack).Not(), func() {
+		x.search(f.latches.Planner)
+		if f.Decide.Reason != nil {
+			x.branch(x.idle(), x.askForPlan)
+		}
+	})
 }
 
 func (x *executor) askForPlan() {
@@ -187,7 +192,11 @@ func (x *executor) askForPlan() {
 			chosen = x.And(chosen, x.Iff(digit, solver.Const((i+1)>>place&1 == 1)))
 		}
 		x.branch(chosen, func() { x.ask("llm.plan", x.symbol(plan.Name.Text)) })
-		x.enqueue(plan, chosen, Entry{f.Decide.Reason, "the model's choice"}, why)
+		latch := f.latches.Plans[plan]
+		if latch != nil {
+			x.noteChange(latch)
+		}
+		x.enqueue(plan, x.ready(latch, chosen), Entry{f.Decide.Reason, "the model's choice"}, why)
 		if x.Purpose == Scenario {
 			none = x.And(none, chosen.Not())
 		}
@@ -333,6 +342,7 @@ func (x *executor) runPlan(it *item) {
 	f.entry = entry{cause: cause{x.Join(outer.control, it.control), it.origin}, decided: true, ways: it.ways}
 	f.ancestors = append(slices.Clip(it.ancestors), it.plan)
 	x.flag(locals, "still_failed", always, never)
+	x.noteStart(f.latches.Plans[it.plan])
 	var body []ast.Stmt
 	var node ast.Node = f.Planner
 	run := func() { x.runSynthesized(it) }

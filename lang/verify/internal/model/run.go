@@ -33,6 +33,8 @@ type Subject struct {
 	Constitution *constitution.Constitution
 	// Trusted reports whether a sensor's readings are free of EXTERNAL. If it is nil, all are.
 	Trusted func(path string) bool
+	// Copied reports whether a sensor may read back what an EFFECT has copied there, with its provenance. If it is nil, none does.
+	Copied func(path string) bool
 	// Callers holds the delegations that start this agent, if it is a delegate.
 	Callers []*ast.Delegate
 	// Employer is the root agent of a delegate, whose declaration of a tool the gate goes by.
@@ -83,7 +85,7 @@ type Run struct {
 
 	Sites       []*Site
 	Assignments []*Assignment
-	// Ends says that the LOOP's UNTIL holds after the last tick, and End is the state then.
+	// Ends says that the run ends by itself after the last tick, and End is the state then.
 	Ends formula
 	End  symbolic.Scope
 

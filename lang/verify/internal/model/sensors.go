@@ -16,6 +16,9 @@ func (x *executor) sense(sensor *ast.Sensor) binding {
 	if x.Trusted != nil && !x.Trusted(path) {
 		reading.taint = symbolic.Tainted(symbolic.Untrusted)
 	}
+	if x.Copied != nil && x.Copied(path) && x.Purpose != Scenario {
+		reading.taint = x.Join(reading.taint, x.anyTaint())
+	}
 	x.ask(path, reading.Value)
 	if len(x.frame.below["sensors"]) > 0 {
 		x.flag(world, "sensors."+path+".available", always, answers)

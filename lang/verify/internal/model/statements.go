@@ -84,8 +84,8 @@ func (x *executor) statement(stmt ast.Stmt) {
 	case *ast.If:
 		truth := x.test(s.Cond)
 		x.under(truth.Taint, func() {
-			x.branch(truth.True, func() { x.block(s.Then) })
-			x.branch(truth.True.Not(), func() { x.block(s.Else) })
+			x.branch(truth.True, func() { x.arm(program.Arm{If: s, Then: true}, s.Then) })
+			x.branch(truth.True.Not(), func() { x.arm(program.Arm{If: s, Then: false}, s.Else) })
 		})
 	case *ast.Loop:
 		x.loop(s)
@@ -113,6 +113,12 @@ func (x *executor) statement(stmt ast.Stmt) {
 		// The first two change nothing in this agent, and retry.go reads a RETRY before its handler runs.
 	default:
 		panic(beyond("it has a kind of statement that the verifier does not know"))
+	}
+}
+
+func (x *executor) arm(arm program.Arm, body []ast.Stmt) {
+	if len(body) > 0 {
+		x.ifReady(x.frame.latches.Arms[arm], func() { x.block(body) })
 	}
 }
 

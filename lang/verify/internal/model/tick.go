@@ -64,6 +64,7 @@ func mayOutlastSilence(p *place) bool {
 
 func (x *executor) tick() {
 	x.step()
+	x.lower(x.frame.busy, always)
 	x.dropPayload()
 	x.readClock()
 	x.readFigures(x.frame)
@@ -99,7 +100,7 @@ func (x *executor) phase(kind ast.PhaseKind) {
 	case ast.UpdateMemory:
 		x.updateMemory()
 	case ast.Synthesize:
-		x.synthesize()
+		x.search(nil)
 	}
 }
 

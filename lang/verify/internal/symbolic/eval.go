@@ -198,6 +198,10 @@ func (ev evaluator) side(e ast.Expr) operand {
 	}
 	found := ev.mention(path.Name)
 	x := operand{Result: ev.see(found)}
+	if path.Cell && ev.mode == Ordinary {
+		x.Value = ev.Choose(found.Bound, x.Value, ev.Constant(value.String("")))
+		return x
+	}
 	if strings.Contains(path.Name, ".") {
 		return x
 	}

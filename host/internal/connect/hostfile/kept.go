@@ -1,0 +1,69 @@
+package hostfile
+
+// The host keeps the facts and the input record for the length of a run. Nothing outside changes them: only a call does,
+// by its tool's EFFECT or by its binding's `sets`.
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Keeps reports whether a path is a fact or a part of the input record.
+func (f *File) Keeps(path string) bool {
+	from := f.OriginOf(path).From
+	return from == FromFact || from == FromInput
+}
+
+// Steady reports whether a path reads the same for a whole run, unless an EFFECT changes it.
+func (f *File) Steady(path string) bool {
+	for _, tool := range f.Tools {
+		if tool.SetsPath(path) {
+			return false
+		}
+	}
+	return f.Keeps(path)
+}
+
+// SetsPath reports whether the binding's `sets` names a path, or one above it. A nil binding sets nothing.
+func (b *Binding) SetsPath(path string) bool {
+	return b != nil && slices.ContainsFunc(b.Sets, func(fact Fact) bool { return value.Under(path, fact.Path) })
+}
+
+// IsTable reports whether a sensor reads a file of rows and cells. A nil one does not.
+func (b *Binding) IsTable() bool {
+	if b == nil || b.Kind != KindFile {
+		return false
+	}
+	extension := strings.ToLower(filepath.Ext(b.Path))
+	return extension == ".csv" || extension == ".tsv"
+}
+
+// Copied returns a test for the kept paths into which some EFFECT may copy a value, and with it that value's provenance.
+func (f *File) Copied(p *program.Program) func(path string) bool {
+	var targets []string
+	for _, agent := range p.Agents {
+		isConstant := expr.Constants(agent)
+		takesAnyName := len(agent.Events)+len(agent.OnMessages)+len(agent.DelegateNamed) > 0
+		holdsValue := func(name string) bool {
+			return parent(name) != "" || agent.Paths.Written(name) != 0 || agent.Parameters[name] != 0 || takesAnyName && !isConstant(name)
+		}
+		for _, tool := range agent.Tools {
+			for fact := range program.Effects(tool) {
+				for read := range ast.Reads(fact.Value) {
+					if holdsValue(read.Name) {
+						targets = append(targets, fact.Path.Name)
+					}
+				}
+			}
+		}
+	}
+	return func(path string) bool {
+		return f.Keeps(path) && slices.ContainsFunc(targets, func(target string) bool { return value.Under(path, target) })
+	}
+}

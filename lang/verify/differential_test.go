@@ -351,7 +351,7 @@ func TestABrokenEncodingIsNoticed(t *testing.T) {
 	sound := model.GuardApplies
 	defer func() { model.GuardApplies = sound }()
 	model.GuardApplies = func(guard symbolic.Truth) solver.Formula { return guard.True }
-	for seed := range uint64(randomPrograms) {
+	for seed := range uint64(max(randomPrograms, 100)) { // it stops at the first program that shows the fault
 		if trial(seed, tally{}) != nil {
 			return
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/fleet"
-	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -135,14 +134,16 @@ func (a *Agent) startingVersion(ctx context.Context, inForce *version, source st
 	if source == "" || source == inForce.digest || inForce.signed {
 		return inForce, nil
 	}
-	return store.Read(ctx, a.store, a.id, func(tx *store.Tx) (*version, error) { return inForce.predecessor(tx, source) })
+	return store.Read(ctx, a.store, a.id, func(tx *store.Tx) (*version, error) {
+		return inForce.predecessor(tx, source, inForce.language)
+	})
 }
 
 // holdTo puts a run that starts under an earlier source under the rules in force, as if it had been resumed at once.
 func (r *liveRun) holdTo(inForce *version) {
 	if r.current != inForce {
 		r.current = inForce
-		r.Record(&journal.Resumed{Source: inForce.digest, Signed: inForce.signed})
+		r.Record(new(inForce.name()))
 	}
 }
 

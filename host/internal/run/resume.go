@@ -87,7 +87,7 @@ func (r *liveRun) load(tx *store.Tx) error {
 	}
 	r.Account = journal.AccountOf(r.Row.ID, entries)
 	r.outage, r.sentAt = lastOutageIn(entries), journal.LastSent(entries)
-	began, err := r.current.predecessor(tx, started)
+	began, err := r.current.predecessor(tx, started.Source, started.Language)
 	if _, inStore := errors.AsType[*store.Error](err); inStore {
 		return err
 	}

@@ -124,8 +124,8 @@ func loadVersion(tx *store.Tx, name journal.Resumed, successor *version) (*versi
 
 // predecessor returns the source that a run started with, compiled so that this version's policy judges its actions too.
 // The same bytes under an older language version have the same policy, and need no second one.
-func (v *version) predecessor(tx *store.Tx, started *journal.Started) (*version, error) {
-	name := journal.Resumed{Source: started.Source, Signed: v.signed, Language: started.Language}
+func (v *version) predecessor(tx *store.Tx, digest string, language program.Language) (*version, error) {
+	name := journal.Resumed{Source: digest, Signed: v.signed, Language: language}
 	if name == v.name() {
 		return v, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
@@ -107,8 +108,10 @@ var errUnfitSource = errors.New("this version of agentl refuses the source that 
 
 // leaveParked gives back a run that an upgrade keeps from going on. Its requests and all that it has done still stand.
 func (s *Session) leaveParked(ctx context.Context, run *liveRun, cause error) (Result, error) {
-	const remedy = "%v; `agentl cancel %s` ends the run, and its record can then be run again"
-	stopped := &journal.Stopped{Status: journal.Waiting, Why: fmt.Sprintf(remedy, cause, run.Row.ID)}
+	remedy := fmt.Sprintf("`agentl cancel %s` ends the run, and `--again` then runs its record anew", run.Row.ID)
+	stopped := &journal.Stopped{
+		Status: journal.Waiting, Why: errUnfitSource.Error(), Errors: append(strings.Split(cause.Error(), "\n"), remedy),
+	}
 	row := run.Row
 	row.Status = journal.Waiting
 	if row.WaitsFor != runs.ForResolve {

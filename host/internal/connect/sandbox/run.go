@@ -104,6 +104,11 @@ func (p *Program) Run(ctx context.Context, variable string, input []byte) ([]byt
 	var copying sync.WaitGroup
 	copying.Go(func() {
 		_, _ = process.Input.Write(input) // a program need not read it
+		// A program whose input was held back must not take the end of it for a call with no arguments.
+		if err := p.sandbox.Err(); err != nil {
+			process.Stop(err)
+			return
+		}
 		process.Input.Close()
 	})
 	copying.Go(func() {

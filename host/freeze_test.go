@@ -41,8 +41,7 @@ func (r *rig) runFrozen(meanwhile func(run string)) error {
 		}
 		if acting := storetest.Read(r.t, r.store, "a", runs.InFlight); len(acting) > 0 {
 			hasFrozen = true
-			frozen.Lapse()
-			meanwhile(acting[0].ID)
+			frozen.Lapse(func() { meanwhile(acting[0].ID) })
 		}
 		return nil
 	}))

@@ -46,7 +46,8 @@ func StartPostgres(settings ...string) (*Postgres, error) {
 // StartStandby starts a second server, which follows this one.
 func (p *Postgres) StartStandby() (*Postgres, error) {
 	return startCluster(p.Password, nil, func(standby *Postgres) error {
-		return standby.run("pg_basebackup", "-D", "data", "-d", p.url("postgres"), "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+		return standby.run("pg_basebackup", "-D", "data", "-d", p.url("postgres"),
+			"--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 	})
 }
 

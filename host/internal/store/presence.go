@@ -73,9 +73,15 @@ func (s *Store) Term(ctx context.Context) (*Term, error) {
 	}
 }
 
-// Lapse is for simulations. It does what a long freeze does on PostgreSQL, at once and on either database:
-// the term ends, and the process is absent until it next calls Register or Term.
-func (s *Store) Lapse() { _ = s.presence().Close() }
+// Lapse is for simulations. It does what a long freeze does on PostgreSQL, at once and on either database: the term ends,
+// and this Store is absent while meanwhile runs, which must use another. It is back once it next calls Register or Term.
+func (s *Store) Lapse(meanwhile func()) {
+	p := s.presence()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.depart()
+	meanwhile()
+}
 
 // AwaitVerdict returns once it is plain whether a holder lives: it has sent another heartbeat, or is absent.
 // In a folder that is always plain.
@@ -125,12 +131,17 @@ type presence struct {
 func (p *presence) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.depart()
+	return nil
+}
+
+// depart is called with mu held.
+func (p *presence) depart() {
 	if p.leave != nil {
 		p.leave()
 		p.leave = nil
 		p.term.Load().ends.Store(&time.Time{})
 	}
-	return nil
 }
 
 // extend follows a heartbeat that the server has taken. One that came too late begins a new term.

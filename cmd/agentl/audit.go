@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -187,8 +189,15 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 		fmt.Fprintf(c.App.Writer, "  recorded: %s\n", source.Printable(gap.Problem))
 		fmt.Fprintf(c.App.Writer, "  kept: balance %s, spent %s, %s\n",
 			gap.Kept.Balance, gap.Kept.SpentTotal, diag.Plural(int(gap.Kept.Violations), "violation"))
-		fmt.Fprintln(c.App.Writer,
-			"  references paid in lost records stay paid; anything else done in them is unknown, and may be done again")
+		fmt.Fprintln(c.App.Writer, "  references paid in lost records stay paid")
+	}
+	if done.Held > 0 {
+		fmt.Fprintf(c.App.Writer, "  %s acted in lost records; `agentl run` holds each such record until you run it or skip it\n",
+			diag.Plural(done.Held, "run"))
+	}
+	for _, child := range slices.Sorted(maps.Keys(done.Endowed)) {
+		fmt.Fprintf(c.App.Writer, "  lost records paid %s to `%s`, which is not paid again; recover that agent too, and check its balance\n",
+			done.Endowed[child], source.Printable(child))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
@@ -137,6 +138,9 @@ func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery
 // So a loss never gives back money or room under a cap, and nothing that was done in it is done again unasked.
 func bridge(tx *store.Tx, recovery *Recovery) (err error) {
 	if recovery.Endowed, err = lineage.RestorePledges(tx); err != nil {
+		return err
+	}
+	if recovery.Held, err = runs.HoldLost(tx); err != nil {
 		return err
 	}
 	totals, err := treasury.Restore(tx, recovery.Gap)

@@ -129,7 +129,10 @@ func resolve(tx *store.Tx, key *host.OwnerKey, run runs.Run, permitted *journal.
 		run.Take(tx, "", 0)
 		run.Status = journal.Waiting
 	}
-	run.InFlight, run.WaitsFor = false, runs.ForNothing
+	run.InFlight = false
+	if !run.OnHold() { // a run that went on in lost records stays held
+		run.WaitsFor = runs.ForNothing
+	}
 	if err := run.Save(tx); err != nil {
 		return err
 	}

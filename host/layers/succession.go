@@ -21,7 +21,7 @@ import (
 // needs no signature, first run. Once it has run they are fixed: ids that live side by side, such as one for each customer,
 // take nothing from each other when one of them ends.
 //
-// Nothing is copied. The heir's checks read its forebears' rows, and so follow a doubt that the owner resolves later.
+// A payment or a record that a forebear has in doubt is looked up in that forebear's rows, since the owner may resolve it later.
 
 // succeed gives an agent its forebears, unless they are fixed.
 func succeed(ctx context.Context, s *store.Store, agent string, p *project.Project, signing bool) error {
@@ -37,13 +37,16 @@ func succeed(ctx context.Context, s *store.Store, agent string, p *project.Proje
 	if err != nil || !due {
 		return err
 	}
-	return s.UpdateAll(ctx, append([]string{agent}, forebears...), func(tx *store.Tx) error {
+	return s.UpdateInBulk(ctx, append([]string{agent}, forebears...), func(tx *store.Tx) error {
 		if err := kill.Check(tx); err != nil {
 			return err
 		}
 		for _, forebear := range forebears {
 			// This fails for one whose records were lost, and which must be recovered before it can say what it did.
 			if _, err := audit.Last(tx.For(forebear)); err != nil {
+				return err
+			}
+			if err := runs.Inherit(tx, tx.For(forebear)); err != nil {
 				return err
 			}
 		}

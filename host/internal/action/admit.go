@@ -148,7 +148,10 @@ func (ad *admission) record(tx *store.Tx) error {
 	if err := ad.row.Save(tx); err != nil {
 		return err
 	}
-	return ad.log.WriteNow(tx, decided)
+	if err := ad.log.WriteNow(tx, decided); err != nil || !ad.takesEffect() || ad.facts.Resend {
+		return err
+	}
+	return ad.row.NoteAction(tx)
 }
 
 func (ad *admission) takesEffect() bool {

@@ -1,7 +1,10 @@
 package audit
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +21,7 @@ import (
 type key struct {
 	signer note.Signer
 	public string
+	notes  cipher.AEAD
 }
 
 // ErrNoKey says that this machine does not have the key that signs the store's checkpoints.
@@ -86,10 +90,30 @@ func readKey(path string) (*key, error) {
 	}
 	if halves := strings.Fields(string(text)); len(halves) == 2 {
 		if signer, err := note.NewSigner(halves[0]); err == nil {
-			return &key{signer: signer, public: halves[1]}, nil
+			notes, err := cipherFrom(halves[0])
+			return &key{signer: signer, public: halves[1], notes: notes}, err
 		}
 	}
 	return nil, fmt.Errorf("%s is not a checkpoint key", path)
+}
+
+func cipherFrom(private string) (cipher.AEAD, error) {
+	secret := sha256.Sum256([]byte("agentl notes\x00" + private))
+	block, err := aes.NewCipher(secret[:])
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+// NoteCipher encrypts what is noted outside the database, so that only the holder of the checkpoint key can read it.
+// It is nil in a View, and on a machine that does not have that key.
+func NoteCipher(tx *store.Tx) (cipher.AEAD, error) {
+	t, err := tips.Get(tx)
+	if err != nil || t.key == nil {
+		return nil, err
+	}
+	return t.key.notes, nil
 }
 
 // CheckPublicKey refuses text that is not a public key of the kind that PublicKey returns.

@@ -11,7 +11,11 @@ import (
 // A mark stands for a run that has acted, and that the agent does not have: a restore has lost it, or it was a predecessor's.
 // Assign looks for one only where it would start a run, and only if the agent has any.
 
-type mark struct{ Run, Content, Why string }
+type mark struct {
+	Run, Content, Why string
+	// Doubter is the predecessor whose run was in doubt when it was inherited. The owner may have resolved it since.
+	Doubter string
+}
 
 // Identity names the run's record in a way that survives the loss of the store, and shows no key.
 // It is empty for a run without a record, and for one whose record is run each time.
@@ -36,16 +40,23 @@ func MarkLost(tx *store.Tx, id, identity, why string) error {
 		addMark(tx, identity, mark{Run: id, Why: why})
 	}
 	run, found, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND id = $2`, tx.Agent(), id)
-	if err != nil || !found || !run.Status.Unfinished() || run.InFlight || run.OnHold() {
+	if err != nil || !found || !run.Status.Unfinished() {
 		return err
 	}
+	// One that is in doubt is held too, or it would go on to the lost actions as soon as it was resolved.
+	run.Effects++
 	run.Take(tx, "", 0)
 	return run.hold(tx, why)
 }
 
+// addMark lets a run that is known to have acted take the place of an earlier mark.
 func addMark(tx *store.Tx, identity string, m mark) {
-	tx.Queue(`INSERT INTO run_marks (agent, identity, run, content, why) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-		tx.Agent(), identity, m.Run, m.Content, m.Why)
+	onConflict := `DO NOTHING`
+	if m.Why == "" && m.Doubter == "" {
+		onConflict = `(agent, identity) DO UPDATE SET run = $3, content = $4, why = $5, doubter = $6`
+	}
+	tx.Queue(`INSERT INTO run_marks (agent, identity, run, content, why, doubter) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT `+onConflict,
+		tx.Agent(), identity, m.Run, m.Content, m.Why, m.Doubter)
 }
 
 // Inherit makes an agent skip the records that acted, or may have, under its predecessor. Both transactions must be writable.
@@ -57,22 +68,35 @@ func Inherit(heir, predecessor *store.Tx) error {
 		{name: "run_shapes", columns: "shape"},
 		{name: "run_files", columns: "id, added, bases"},
 		{name: "run_records", columns: "name, file, slot, key_slot"},
-		{name: "run_marks", columns: "identity, run, content, why"},
+		{name: "run_marks", columns: "identity, run, content, why, doubter"},
 	} {
 		heir.Queue(fmt.Sprintf(`INSERT INTO %s (agent, %s) SELECT CAST($1 AS TEXT), %[2]s FROM %[1]s WHERE agent = $2 ON CONFLICT DO NOTHING`,
 			table.name, table.columns), heir.Agent(), predecessor.Agent())
 	}
-	return eachRun(predecessor, `effects > 0`, func(run Run) error {
-		if run.Slot != "" && run.Job == 0 {
-			addMark(heir, shortHash([]byte(run.Slot)), mark{Run: run.ID, Content: run.Content})
+	return eachRun(predecessor, `(effects > 0 OR status IN ('done', 'cancelled'))`, func(run Run) error {
+		if run.Slot == "" || run.Job != 0 || run.OnHold() { // one that is held has a mark of its own, which holds the heir's too
+			return nil
 		}
+		// A run that did nothing counts only as the owner's answer to a mark.
+		if run.Effects == 0 {
+			if _, marked, err := markOf(predecessor, run.Slot); err != nil || !marked {
+				return err
+			}
+		}
+		inherited := mark{Run: run.ID, Content: run.Content}
+		if run.InFlight {
+			inherited.Doubter = run.Agent
+		}
+		addMark(heir, shortHash([]byte(run.Slot)), inherited)
 		return nil
 	})
 }
 
 // markOf finds an inherited mark, which is on the very slot, before that of a lost run.
+// A mark lapses if its run turns out to have done nothing.
 func markOf(tx *store.Tx, slot string) (mark, bool, error) {
-	return store.Find[mark](tx, `SELECT run, content, why FROM run_marks WHERE agent = $1 AND identity IN ($2, $3) ORDER BY why`,
+	return store.Find[mark](tx, `SELECT run, content, why, doubter FROM run_marks WHERE agent = $1 AND identity IN ($2, $3)
+		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.agent = doubter AND runs.id = run AND effects = 0) ORDER BY why`,
 		tx.Agent(), shortHash([]byte(slot)), identityOf(slot))
 }
 

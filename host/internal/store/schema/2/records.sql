@@ -33,5 +33,6 @@ CREATE TABLE run_marks (
     run      TEXT NOT NULL,
     content  TEXT NOT NULL,
     why      TEXT NOT NULL, -- why the record is held; empty if it is skipped
+    doubter  TEXT NOT NULL, -- the predecessor that has the run, if that was in doubt
     PRIMARY KEY (agent, identity)
 ) /* WITHOUT ROWID */;

@@ -48,9 +48,9 @@ func newDesk(t *testing.T, sell bind.ToolFunc) *desk {
 	t.Cleanup(func() { watcher.Close() })
 
 	run := &Recorder{Store: s, Log: journal.NewLog(expr.Secrets{})}
-	storetest.Update(t, s, agent, func(tx *store.Tx) error {
-		run.Row = runs.Pass{}.Insert(tx, runs.Claim{})
-		return nil
+	storetest.Update(t, s, agent, func(tx *store.Tx) (err error) {
+		run.Row, err = runs.Pass{}.Insert(tx, runs.Claim{})
+		return err
 	})
 	run.Log.Run = run.Row.ID
 	fence, err := NewFence(t.Context(), s, agent)

@@ -98,7 +98,9 @@ func (p *proxy) toModel(w http.ResponseWriter, r *http.Request) {
 	http.Error(w, "this tool has no model: it needs `model = true`, and the agent an oracle", http.StatusForbidden)
 }
 
-func (p *proxy) relay(w http.ResponseWriter, r *http.Request, via http.RoundTripper, rewrite func(*httputil.ProxyRequest), failed func(error)) {
+func (p *proxy) relay(
+	w http.ResponseWriter, r *http.Request, via http.RoundTripper, rewrite func(*httputil.ProxyRequest), failed func(error),
+) {
 	(&httputil.ReverseProxy{
 		Transport:     via,
 		FlushInterval: -1,

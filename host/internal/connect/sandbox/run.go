@@ -62,7 +62,9 @@ func (p *Program) Start(ctx context.Context, variable string) (*Process, error) 
 	}
 	ctx, leave := p.sandbox.Within(ctx)
 	ctx, stop := context.WithCancelCause(ctx)
-	process := &Process{Input: fencedWriter{WriteCloser: ours[0], sandbox: p.sandbox}, Output: ours[1], stop: stop, ended: make(chan struct{})}
+	process := &Process{
+		Input: fencedWriter{WriteCloser: ours[0], sandbox: p.sandbox}, Output: ours[1], stop: stop, ended: make(chan struct{}),
+	}
 	var said tail
 	var draining sync.WaitGroup
 	draining.Go(func() {

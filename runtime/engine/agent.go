@@ -56,6 +56,7 @@ type agent struct {
 	initial    []initialFact
 	callable   map[string]bool
 	assigned   map[string][]ast.Expr // what each path is SET to
+	followed   map[string]bool       // the paths at or above one that a formula reads; the origins of others need not be kept
 	rollsBack  bool
 	constant   func(name string) bool
 
@@ -89,6 +90,7 @@ func (f *family) compile(tree *program.Agent) *agent {
 	a := &agent{
 		tree: tree, family: f, exprs: c, confidence: c.Ref("confidence"), constant: expr.Constants(tree),
 		callable: map[string]bool{}, assigned: map[string][]ast.Expr{}, questions: map[*ast.Reason]*question{},
+		followed: map[string]bool{},
 		slots: runtimeSlots{
 			c.Slot("result"), c.Slot("last_action.blocked"), c.Slot("last_action.in_doubt"), c.Slot("still_failed"), c.Slot("answer"),
 			c.Slot("reason.missing"), c.Slot("reason.degraded"), c.Slot("goal.score"), c.Slot("goal.satisfied"),

@@ -39,7 +39,7 @@ func (a *agent) delegate(s *ast.Delegate) func(*run) flow {
 	}
 	for _, ref := range d.inputs {
 		read := func(env expr.Env) value.Value { return ref.Stored(env).Value }
-		d.formulas = append(d.formulas, &formula{inputs: []input{a.inputAt(ref.Name)}, compute: read})
+		d.formulas = append(d.formulas, a.formulaOf(read, &ast.Path{Name: ref.Name}))
 	}
 	if tree := a.tree.Delegates[s]; tree != nil {
 		d.child, d.risk, d.granted = a.family.compile(tree), "LOW", map[string]bool{}

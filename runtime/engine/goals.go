@@ -73,8 +73,9 @@ func (r *run) scoreGoals() {
 			}
 		}
 		all |= sources
-		if r.agent.read[g.slot] {
-			r.derive("goals."+g.Name.Text+".score", r.agent.goalInputs, func(env expr.Env) value.Value { return value.Real(g.scoreIn(env)) })
+		if r.agent.followed["goals"] {
+			rescore := func(env expr.Env) value.Value { return value.Real(g.scoreIn(env)) }
+			r.derive("goals."+g.Name.Text+".score", r.agent.goalInputs, rescore)
 		}
 		r.publish(expr.World, g.slot, value.Real(score), sources)
 		if r.tracing() {
@@ -85,7 +86,7 @@ func (r *run) scoreGoals() {
 	r.satisfied = overall >= 1
 	r.publish(expr.World, slots.score, value.Real(overall), all)
 	r.publish(expr.World, slots.satisfied, value.Bool(r.satisfied), all)
-	if r.agent.read[slots.score] || r.agent.read[slots.satisfied] {
+	if r.agent.followed["goal"] {
 		r.derive("goal", r.agent.goalInputs, r.agent.standing)
 	}
 }
@@ -93,7 +94,10 @@ func (r *run) scoreGoals() {
 // standing is what is published under `goal`.
 func (a *agent) standing(env expr.Env) value.Value {
 	overall := a.overall(func(g *goal) float64 { return g.scoreIn(env) })
-	return value.Record(value.Field{Name: "score", Value: value.Real(overall)}, value.Field{Name: "satisfied", Value: value.Bool(overall >= 1)})
+	return value.Record(
+		value.Field{Name: "score", Value: value.Real(overall)},
+		value.Field{Name: "satisfied", Value: value.Bool(overall >= 1)},
+	)
 }
 
 // quietScore scores a goal in the present state, and neither publishes nor reports anything.

@@ -7,6 +7,7 @@ package engine
 // worked out from others, as by SET, leads back to those in the same way. A decision that no pause can change is not kept at all.
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -65,7 +66,7 @@ type operand struct {
 type ground struct {
 	outer    *ground
 	decision *evaluation
-	// anyOf takes the place of the decision for a plan that was queued, perhaps for several reasons.
+	// anyOf takes the place of the decision. One of these must hold.
 	anyOf []*ground
 	depth int
 }
@@ -87,6 +88,9 @@ func (a *agent) formulaOf(compute func(expr.Env) value.Value, exprs ...ast.Expr)
 			if in := a.inputAt(path.Name); in.ref != nil && !seen[path.Name] {
 				seen[path.Name] = true
 				f.inputs = append(f.inputs, in)
+			}
+			for prefix := range expr.Prefixes(path.Name) {
+				a.followed[prefix] = true
 			}
 		}
 	}
@@ -171,8 +175,11 @@ func (r *run) operandOf(in input) operand {
 	}
 	// Something else may have written the path since, and then it no longer holds what was worked out.
 	origin, field := r.originOf(in.ref.Name)
-	observed := o.Sources&^(value.FromExternal|value.FromSecret) == value.FromObserved && origin != nil && o.readAt > origin.at
-	if origin != nil && !observed && origin.depth < maxDerivation && value.Identical(fieldOf(origin.result, field), o.Value) {
+	if origin == nil {
+		return o
+	}
+	observedSince := o.readAt > origin.at && o.Sources&^(value.FromExternal|value.FromSecret) == value.FromObserved
+	if !observedSince && origin.depth < maxDerivation && value.Identical(fieldOf(origin.result, field), o.Value) {
 		o.origin, o.field = origin, field
 	}
 	return o
@@ -190,16 +197,23 @@ func (g *ground) with(decision *evaluation) *ground {
 	return &ground{outer: g, decision: decision, depth: max(g.height(), decision.depth)}
 }
 
-// withAnyOf adds the reasons for which a plan was queued, of which one must hold.
-func (g *ground) withAnyOf(reasons []*ground) *ground {
-	if len(reasons) == 0 {
-		return g
+// and holds while both hold.
+func (g *ground) and(other *ground) *ground {
+	if g == nil || other == nil {
+		return cmp.Or(g, other)
 	}
-	joined := &ground{outer: g, anyOf: reasons, depth: g.height()}
-	for _, reason := range reasons {
-		joined.depth = max(joined.depth, reason.depth)
+	return &ground{outer: g, anyOf: []*ground{other}, depth: max(g.depth, other.depth)}
+}
+
+// either holds while one of the two holds, as for a plan that was queued twice.
+func either(a, b *ground) *ground {
+	if a == nil || b == nil {
+		return nil
 	}
-	return joined
+	if a == b {
+		return a
+	}
+	return &ground{anyOf: []*ground{a, b}, depth: max(a.depth, b.depth)}
 }
 
 // withElement adds that the source of a FOREACH, as it was captured, holds an element.
@@ -223,6 +237,9 @@ func (r *run) captureIfShifting(f *formula, result value.Value) *evaluation {
 
 // noteAssignment comes before a SET stores its value.
 func (r *run) noteAssignment(target string, f *formula, result value.Value) {
+	if !r.agent.followed[target] {
+		return
+	}
 	if r.grounds == nil {
 		r.setOrigin(target, r.captureIfShifting(f, result))
 		return

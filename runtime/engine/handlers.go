@@ -75,9 +75,7 @@ func (r *run) receive() flow {
 		from := binding{expr.Locals, r.agent.slots.messageFrom, runtimeValue(value.String(m.From))}
 		payload := value.Labelled{Value: m.Payload, Sources: value.FromMessage | m.sticky}
 		grounds := r.grounds
-		if m.grounds != nil {
-			r.grounds = grounds.withAnyOf([]*ground{m.grounds})
-		}
+		r.grounds = grounds.and(m.grounds)
 		f := r.dispatch(m.Name, r.agent.messages[m.Name], payload, name, from)
 		r.grounds = grounds
 		if f == stop {

@@ -73,7 +73,10 @@ func (a *agent) ranking(env expr.Env, priors []float64) value.Value {
 			best, highest = h.Name.Text, posterior
 		}
 	}
-	return value.Record(value.Field{Name: "best", Value: value.Symbol(best)}, value.Field{Name: "best.posterior", Value: value.Real(highest)})
+	return value.Record(
+		value.Field{Name: "best", Value: value.Symbol(best)},
+		value.Field{Name: "best.posterior", Value: value.Real(highest)},
+	)
 }
 
 func (h *hypothesis) infer(env expr.Env, prior float64) bayes.Result {

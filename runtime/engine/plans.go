@@ -30,7 +30,7 @@ type queued struct {
 	*plan
 	control value.Sources
 	origin  policy.Origin
-	reasons []*ground // one for each time that it was queued
+	grounds *ground
 }
 
 // recovery is an ON FAIL or the ON VERIFY.FAIL.
@@ -118,20 +118,13 @@ func (r *run) enqueue(p *plan, cause value.Sources, origin policy.Origin) {
 	if p.index != synthesized && r.waiting[p.index] != nil {
 		q := r.waiting[p.index]
 		q.control |= control
-		if r.grounds == nil {
-			q.reasons = nil // it needs none
-		} else if len(q.reasons) > 0 && q.reasons[len(q.reasons)-1] != r.grounds {
-			q.reasons = append(q.reasons, r.grounds)
-		}
+		q.grounds = either(q.grounds, r.grounds)
 		if q.origin == policy.OriginPlan || origin == policy.OriginLLM {
 			q.origin = origin
 		}
 		return
 	}
-	q := &queued{plan: p, control: control, origin: origin}
-	if r.grounds != nil {
-		q.reasons = []*ground{r.grounds}
-	}
+	q := &queued{plan: p, control: control, origin: origin, grounds: r.grounds}
 	r.queue = append(r.queue, q)
 	if p.index != synthesized {
 		r.waiting[p.index] = q
@@ -149,7 +142,7 @@ func (r *run) executePlans() flow {
 			r.waiting[q.index] = nil
 		}
 		outer := r.frame
-		r.frame = frame{control: outer.control | q.control, origin: q.origin, grounds: outer.grounds.withAnyOf(q.reasons)}
+		r.frame = frame{control: outer.control | q.control, origin: q.origin, grounds: outer.grounds.and(q.grounds)}
 		f := r.runPlan(q.plan)
 		r.frame = outer
 		if f == stop {

@@ -16,6 +16,7 @@ import (
 
 // refresh reads again, after a wait, all that an action rests on. It says if an argument's source has changed.
 // t is nil for a delegation.
+// The conditions behind the action are lapse.go's matter, and rest on the readings that the survey takes here.
 func (r *run) refresh(action *Action, behind []ast.Expr, t *tool, recheck Result) (changed string, _ flow) {
 	if r.halts(r.world.Step()) {
 		return "", stop

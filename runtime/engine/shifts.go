@@ -120,7 +120,8 @@ func (r *run) survey(since moment) flow {
 
 // part picks out of a sensor's reading what a path reads of it.
 func (s *sensor) part(path string, reading value.Value) value.Value {
-	switch name := s.Path.Name; {
+	name := s.Path.Name
+	switch {
 	case path == name:
 		return reading
 	case value.Under(path, name):

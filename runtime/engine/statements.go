@@ -177,7 +177,7 @@ func (a *agent) repeat(s *ast.Loop) func(*run) flow {
 			if f = r.iterate(s.Span, body); f == proceed && until != nil && r.holds(until) {
 				break
 			}
-			r.grounds = grounds
+			r.grounds = grounds // the turn before has no say in the next
 			r.grounds = r.decided(condition, false)
 		}
 		r.control, r.grounds = before, grounds

@@ -49,7 +49,8 @@ func newDesk(t *testing.T, sell bind.ToolFunc) *desk {
 
 	run := &Recorder{Store: s, Log: journal.NewLog(expr.Secrets{})}
 	storetest.Update(t, s, agent, func(tx *store.Tx) (err error) {
-		run.Row, err = runs.Pass{}.Insert(tx, runs.Claim{})
+		noRecords := func(*store.Tx, string, bool) error { return nil }
+		run.Row, err = runs.Pass{}.Insert(tx, runs.Claim{Open: noRecords})
 		return err
 	})
 	run.Log.Run = run.Row.ID

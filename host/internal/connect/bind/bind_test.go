@@ -294,7 +294,7 @@ func TestNotify(t *testing.T) {
 	if err == nil || strings.Contains(err.Error(), "password") {
 		t.Errorf("a failing hook gives %v", err)
 	}
-	want := "POST /500/hook-password {\"text\":\"a asks to call pay; see `agentl approvals`, then `agentl approve 7`\"," +
+	want := "POST /500/hook-password 7 {\"text\":\"a asks to call pay; see `agentl approvals`, then `agentl approve 7`\"," +
 		`"agent":"a","id":"7","tool":"pay","args":{"to":"<!channel>"},"reasons":["above $5"]}`
 	if got := shop.taken(); got != want {
 		t.Errorf("the hook got %s", got)

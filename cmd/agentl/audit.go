@@ -196,7 +196,7 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 			diag.Plural(done.Held, "run"))
 	}
 	for _, child := range slices.Sorted(maps.Keys(done.Endowed)) {
-		fmt.Fprintf(c.App.Writer, "  lost records paid %s to `%s`, which is not paid again; recover that agent too, and check its balance\n",
+		fmt.Fprintf(c.App.Writer, "  lost records paid %s to `%s`, which is not paid again; recover it too, and check its balance\n",
 			done.Endowed[child], source.Printable(child))
 	}
 	return nil

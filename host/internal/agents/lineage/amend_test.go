@@ -160,6 +160,10 @@ func TestValidatorJudgesTheOrderOfEvents(t *testing.T) {
 			bySensor + `LOOP { OBSERVE UPDATE_BELIEFS SELECT_PLAN EXECUTE }`,
 			bySensor + `LOOP { send() OBSERVE UPDATE_BELIEFS SELECT_PLAN EXECUTE }`,
 		},
+		"a write that no longer repeats": {
+			bySet + screen + `PLAN act WHEN account.score > 0 { send() } LOOP { }`,
+			bySet + screen + `PLAN act WHEN account.score > 0 { send() }`,
+		},
 		"a sensor switched off": {bySensor, bySensor + `EVENT e { SET watching = no }`},
 		"a delegate misinformed": {
 			`PLAN p WHEN done == no { SET mood = account.score ` + watched + ` }`,

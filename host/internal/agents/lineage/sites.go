@@ -93,13 +93,16 @@ func (s *surveyor) sections() {
 	if s.Loop != nil && len(s.Loop.Body) > 0 {
 		s.add(s.condition(nil, s.Loop, "a tick of its own"), aStep, tickPath)
 	}
+	if s.Loop != nil {
+		s.add(s.condition(nil, s.Loop, "a loop that repeats"), aStep, repeatPath)
+	}
 }
 
 // fallbacks notes the planner and the REASON of DECIDE, which run only while no plan is queued.
 func (s *surveyor) fallbacks() {
 	whenIdle := func(node ast.Node, says ...any) *site {
 		start := s.condition(nil, node, says...)
-		start.reads = append(start.reads, planRoot, tickPath, callsPath)
+		start.reads = append(start.reads, planRoot, tickPath, repeatPath, callsPath)
 		return start
 	}
 	if s.Planner != nil {
@@ -119,7 +122,7 @@ func (s *surveyor) fallbacks() {
 func (s *surveyor) body(body *program.Body) {
 	s.kind, s.exit = body.Kind, fmt.Sprint(exitRoot, ".", body.Start)
 	s.start = s.condition(nil, body, body.Kind, body.Name, body.When)
-	s.start.reads = append(s.start.reads, s.exit, tickPath, callsPath)
+	s.start.reads = append(s.start.reads, s.exit, tickPath, repeatPath, callsPath)
 	switch body.Kind {
 	case program.PlanBody:
 		queued := planRoot + "." + body.Name.Text

@@ -43,6 +43,7 @@ const (
 	messageRoot   = "\x00message" // and a name: the message is sent
 	exitRoot      = "\x00exit"    // and a place: the body there is abandoned
 	tickPath      = "\x00tick"    // a phase runs
+	repeatPath    = "\x00repeat"  // a plan or rule starts again though nothing has changed
 	callsPath     = "\x00calls"   // a guarded tool is called
 	delegatedPath = "the INPUT of a DELEGATE"
 )

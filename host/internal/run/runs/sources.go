@@ -43,12 +43,14 @@ func digestOf(bundle []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Sources returns every source that the agent was opened with.
-func Sources(tx *store.Tx) ([]Source, error) {
-	digests, err := store.All[string](tx, `SELECT digest FROM run_sources WHERE agent = $1`, tx.Agent())
-	sources := make([]Source, len(digests))
-	for i := 0; i < len(digests) && err == nil; i++ {
-		sources[i], err = LoadSource(tx, digests[i])
-	}
+// Sources returns every source that the agent was opened with, leaving out any that is damaged.
+func Sources(tx *store.Tx) (sources []Source, err error) {
+	err = store.Each(tx, func(bundle []byte) error {
+		var source Source
+		if json.Unmarshal(bundle, &source) == nil {
+			sources = append(sources, source)
+		}
+		return nil
+	}, `SELECT bundle FROM run_sources WHERE agent = $1`, tx.Agent())
 	return sources, err
 }

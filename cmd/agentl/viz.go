@@ -48,10 +48,16 @@ func vizCommand(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.Diagnostics.HasErrors() && wantsJSON(c) {
-		return cmp.Or(printDiagnostics(c, p.Diagnostics.Errors()), error(statusFindings))
-	} else if p.Diagnostics.HasErrors() { // standard output may be the picture's file
-		return cmp.Or(diag.WriteText(c.App.ErrWriter, p.Diagnostics.Errors()), error(statusFindings))
+	if p.Diagnostics.HasErrors() {
+		if wantsJSON(c) {
+			err = printDiagnostics(c, p.Diagnostics.Errors())
+		} else {
+			err = diag.WriteText(c.App.ErrWriter, p.Diagnostics.Errors()) // standard output may be the picture's file
+		}
+		if err != nil {
+			return err
+		}
+		return statusFindings
 	}
 	var drawn bytes.Buffer
 	if err := viz.Write(&drawn, p, format); err != nil {

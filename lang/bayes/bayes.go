@@ -54,7 +54,7 @@ func Infer(h *ast.Hypothesis, prior float64, truths []value.Truth) Result {
 	strongest := map[string]*Contribution{}
 	for i, clue := range h.Clues {
 		this := &clues[i]
-		*this = Contribution{truths[i], Weight(clue, truths[i]), truths[i] != value.Unknown}
+		*this = Contribution{Truth: truths[i], Bits: Weight(clue, truths[i]), Counted: truths[i] != value.Unknown}
 		if !this.Counted || clue.Group == "" {
 			continue
 		}
@@ -75,7 +75,14 @@ func Infer(h *ast.Hypothesis, prior float64, truths []value.Truth) Result {
 	}
 	bits := limit(h, sum)
 	posterior := shifted(prior, bits)
-	return Result{prior, posterior, bits, posterior >= h.Threshold.Value, bits != sum, clues}
+	return Result{
+		Prior:     prior,
+		Posterior: posterior,
+		Bits:      bits,
+		Supported: posterior >= h.Threshold.Value,
+		Capped:    bits != sum,
+		Clues:     clues,
+	}
 }
 
 // Reachable bounds every posterior that the declared PRIOR can lead to. PRIOR FROM can leave these bounds.

@@ -66,11 +66,18 @@ type Lineage struct {
 }
 
 // HardCaps returns the highest caps that there can be.
-func HardCaps() Caps { return Caps{HardActionCap, HardDayCap, HardLifetimeCap, HardApproval} }
+func HardCaps() Caps {
+	return Caps{Action: HardActionCap, Day: HardDayCap, Lifetime: HardLifetimeCap, Approval: HardApproval}
+}
 
 // Lowest returns the lower of each pair of caps.
 func (c Caps) Lowest(other Caps) Caps {
-	return Caps{min(c.Action, other.Action), min(c.Day, other.Day), min(c.Lifetime, other.Lifetime), min(c.Approval, other.Approval)}
+	return Caps{
+		Action:   min(c.Action, other.Action),
+		Day:      min(c.Day, other.Day),
+		Lifetime: min(c.Lifetime, other.Lifetime),
+		Approval: min(c.Approval, other.Approval),
+	}
 }
 
 // Excess is a cap that stands above its limit.

@@ -34,7 +34,7 @@ type Fault struct {
 type resolver struct{ faults []Fault }
 
 func (r *resolver) fault(kind FaultKind, at source.Span, help, format string, args ...any) {
-	r.faults = append(r.faults, Fault{kind, at, fmt.Sprintf(format, args...), help})
+	r.faults = append(r.faults, Fault{Kind: kind, Span: at, Message: fmt.Sprintf(format, args...), Help: help})
 }
 
 // Resolve lays a parsed constitution over the built-in one, which is itself the result for a nil file.

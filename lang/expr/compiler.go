@@ -258,7 +258,7 @@ func (c *Compiler) expr(e ast.Expr, m mode, inCall bool) *Expr {
 		return nil
 	}
 	compiled := &Expr{}
-	compiled.eval = builder{c, m, inCall, &compiled.Mentions}.value(e)
+	compiled.eval = builder{Compiler: c, mode: m, inCall: inCall, mentions: &compiled.Mentions}.value(e)
 	return compiled
 }
 
@@ -298,7 +298,7 @@ func (c *Compiler) Guard(e ast.Expr) *Cond { return c.cond(e, threeValued, true)
 func (c *Compiler) cond(e ast.Expr, m mode, inCall bool) *Cond {
 	compiled := &Cond{test: func(Env) (value.Truth, *Fault) { return value.True, nil }}
 	if e != nil {
-		compiled.test = builder{c, m, inCall, &compiled.Mentions}.truth(e)
+		compiled.test = builder{Compiler: c, mode: m, inCall: inCall, mentions: &compiled.Mentions}.truth(e)
 	}
 	return compiled
 }

@@ -101,7 +101,7 @@ func (r *Redactor) SealArgs(args []policy.Arg) []Arg {
 func (r *Redactor) ShowJudgments(judgments []engine.Judgment) []Judgment {
 	shown := make([]Judgment, len(judgments))
 	for i, j := range judgments {
-		shown[i] = Judgment{j.Field, value.Exact{Value: r.hideEchoes(j.Value)}, j.P, j.Abstained}
+		shown[i] = Judgment{Field: j.Field, Value: value.Exact{Value: r.hideEchoes(j.Value)}, P: j.P, Abstained: j.Abstained}
 	}
 	return shown
 }

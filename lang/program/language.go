@@ -3,8 +3,8 @@ package program
 // A stored run keeps the meaning that it had. Its first record names the version of the language that it began under, and
 // Migrate turns its checked source into a tree that means the same today.
 //
-// To change what programs mean: add a language version unless the current one is unreleased, and give it a step in `migrations`.
-// What no tree can say must ask for Agent.Language, and is named in that language version's comment.
+// To change what programs mean: add a version, unless the current one is unreleased, and give it a step in `migrations`.
+// What no tree can say must ask for Agent.Language, and is named in that version's comment.
 
 import (
 	"slices"
@@ -27,12 +27,12 @@ const (
 	CurrentLanguage = Language2
 )
 
-// migrations holds, for each language version, the steps that keep an older source from taking on its changes.
+// migrations holds, for each version, the steps that keep an older source from taking on its changes.
 var migrations = map[Language][]func(*Agent){
 	Language2: {writeOutLoop, leaveEmptyCellsUndefined, dropLabelledArguments},
 }
 
-// Migrate makes a freshly checked agent mean what it meant under an older language version. Its findings stay those of today's checker.
+// Migrate makes a freshly checked agent mean what it meant under an older version. Its findings stay those of today's checker.
 func (a *Agent) Migrate(from Language) {
 	a.Language = from
 	for later := from + 1; later <= CurrentLanguage; later++ {

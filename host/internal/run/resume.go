@@ -68,6 +68,8 @@ func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
 	switch {
 	case errors.Is(err, errUnfitSource):
 		return s.leaveParked(ctx, run, err)
+	case errors.Is(err, errOutdated):
+		return s.end(ctx, run, runs.Resume, journal.Failed, err.Error())
 	case err != nil:
 		return s.abandon(row, fmt.Errorf("run %s cannot be resumed: %w", row.ID, err))
 	case run.started.DryRun:
@@ -89,11 +91,11 @@ func (r *liveRun) load(tx *store.Tx) error {
 	r.Account = journal.AccountOf(r.Row.ID, entries)
 	r.outage, r.sentAt = lastOutageIn(entries), journal.LastSent(entries)
 	began, err := r.current.predecessor(tx, started.Source, started.Language)
-	if _, inStore := errors.AsType[*store.Error](err); inStore {
+	if _, inStore := errors.AsType[*store.Error](err); inStore || errors.Is(err, errUnfitSource) {
 		return err
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", errUnfitSource, err)
+		return fmt.Errorf("%w: %w", errOutdated, err)
 	}
 	if began.digest == r.current.digest {
 		r.current = began // the files have not changed, though the language version may have
@@ -104,7 +106,7 @@ func (r *liveRun) load(tx *store.Tx) error {
 	return nil
 }
 
-var errUnfitSource = errors.New("this version of agentl refuses the source that the run began with")
+var errUnfitSource = errors.New("this version of agentl refuses the stored source")
 
 // leaveParked gives back a run that an upgrade keeps from going on. Its requests and all that it has done still stand.
 func (s *Session) leaveParked(ctx context.Context, run *liveRun, cause error) (Result, error) {

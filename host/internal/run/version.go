@@ -138,12 +138,16 @@ func (v *version) predecessor(tx *store.Tx, digest string, language program.Lang
 	if name.Source == v.digest {
 		successor = nil
 	}
-	older, err := loadVersion(tx, name, successor)
+	source, err := runs.LoadSource(tx, digest)
 	if err != nil {
 		return nil, err
 	}
-	if err := older.project.Err(); err != nil {
-		return nil, err
+	older, err := compileVersion(source, name, successor)
+	if err == nil {
+		err = older.project.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errUnfitSource, err)
 	}
 	older.serial, older.lessons = v.serial, v.lessons
 	v.older[name] = older

@@ -8,10 +8,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/admin"
+	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -90,7 +92,8 @@ func newHistory(t *testing.T, seed uint64, syncsLate bool) *history {
 	}
 	h.write("a.constitution", `CONSTITUTION tight { CAPS { DAY $10 } }`)
 	h.config.Tools = map[string]host.Tool{"pay": h.effect, "tell": h.effect}
-	if h.idempotent = h.random.IntN(2) == 0 && !syncsLate; h.idempotent {
+	h.idempotent = h.random.IntN(2) == 0 && !syncsLate
+	if h.idempotent {
 		h.config.Idempotent = []string{"pay", "tell"}
 	}
 	h.endow(100 * value.Dollar)
@@ -194,6 +197,45 @@ func (h *history) live(fatal boundary, after, jobs int) (summary host.Summary, e
 	return agent.Run(h.t.Context(), host.Batch{Records: slices.Values(h.bills), Jobs: jobs})
 }
 
+// liveThroughAFreeze is one process that stands still after so many commits, and is taken for dead. Meanwhile the owner
+// says truthfully what has become of its action, and a rival runs the batch. Then it wakes, with whatever it had in hand.
+func (h *history) liveThroughAFreeze(after int) error {
+	h.mu.Lock()
+	h.fatal, h.left, h.dead = beforeCommit, -1, false
+	h.mu.Unlock()
+	var sleeper *store.Store
+	var running atomic.Bool
+	var rivalErr error
+	freeze := func(commit func() error) error {
+		if err := commit(); err != nil || !running.Load() {
+			return err
+		}
+		after--
+		if after == -1 {
+			sleeper.Lapse(func() {
+				h.resolveDoubts()
+				_, rivalErr = h.live(beforeCommit, -1, 1)
+			})
+		}
+		return nil
+	}
+	sleeper = must(store.Open(h.t.Context(), h.place.Location, store.WithCommitHook(freeze)))
+	defer sleeper.Close()
+	config := h.config
+	config.Store = sleeper
+	agent := must(host.Open(h.t.Context(), h.path, config))
+	defer agent.Close()
+
+	running.Store(true)
+	defer running.Store(false)
+	// With one job, no call is past the fence when the process freezes. That window is the one that no sender can close.
+	_, err := agent.Run(h.t.Context(), host.Batch{Records: slices.Values(h.bills), Jobs: 1})
+	if errors.Is(err, action.ErrStalled) {
+		err = nil
+	}
+	return errors.Join(err, rivalErr)
+}
+
 // safe checks what must hold at every moment.
 func (h *history) safe() error {
 	decisions := storetest.Read(h.t, h.store, "a", func(tx *store.Tx) ([][]byte, error) {
@@ -233,6 +275,11 @@ func (h *history) play() error {
 			after = h.random.IntN(16)
 		}
 		h.drawTroubles()
+		if h.random.IntN(4) == 0 {
+			if err := h.liveThroughAFreeze(h.random.IntN(8)); err != nil {
+				return err
+			}
+		}
 		if _, err := h.live(fatal, after, jobs); err != nil && !h.dead {
 			return err
 		}

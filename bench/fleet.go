@@ -35,6 +35,7 @@ const fleetHostFile = `[oracle]
 use = "jev"
 [input]
 as = "ticket"
+repeat = true
 [facts]
 "ticket.answered" = "no"
 [tools]

@@ -192,6 +192,25 @@ note = { command = ["sh", "-c", "cat >> out/notes"], writes = ["out"], sets = { 
 	}
 }
 
+func TestAFleetRunsARecordWithoutAKeyOnce(t *testing.T) {
+	r := newRig(t)
+	r.mailer("", toFile, "")
+	r.write("mailer.host.toml", "[input]\nas = \"row\"\n[tools]\nsend = { "+toFile+" }\n")
+	// No worker has seen the first submission when the second, which is mended, and the third, which is another file, come.
+	r.agentl(1, "submit", "mailer.agent", r.rows("a", "a", "b,stray"))
+	r.agentl(0, "submit", "mailer.agent", r.rows("b", "a", "a"))
+	r.agentl(0, "submit", "mailer.agent", r.rows("b", "c"))
+	w := r.worker()
+	r.awaitFinished(w, 6)
+	r.agentl(3, "submit", "mailer.agent", r.rows("b", "c"), "--wait")
+	if sent := r.sent(); strings.Count(sent, `"a"`) != 2 || strings.Count(sent, "\n") != 4 {
+		t.Errorf("want a twice, and b and c once; got %s", sent)
+	}
+	if failed := r.agentl(0, "runs", "mailer", "--outcome", "failed"); !strings.Contains(failed, "line 4") {
+		t.Errorf("the unreadable record is not listed: %s", failed)
+	}
+}
+
 func TestAMovedAgentGoesOnWhereItWas(t *testing.T) {
 	r := newRig(t)
 	old := []string{"--state", filepath.Join(t.TempDir(), "old")}

@@ -21,7 +21,10 @@ func init() {
 			&cli.StringFlag{Name: "before", Usage: "show runs that started before `RUN`"},
 			&cli.StringFlag{Name: "key", Usage: "show only the run of the record `KEY`"},
 			&cli.BoolFlag{Name: "unfinished", Usage: "show only runs that are parked or running"},
-			&cli.StringFlag{Name: "outcome", Usage: "show only runs with `OUTCOME`: failed, refused, abstained, unmet, waiting, held or lapsed"},
+			&cli.StringFlag{
+				Name:  "outcome",
+				Usage: "show only runs with `OUTCOME`: failed, refused, abstained, unmet, waiting, held or lapsed",
+			},
 			&cli.StringFlag{Name: "search", Usage: "show only runs whose record, calls or errors hold `TEXT`, in any letter case"},
 			stateFlag(), formatFlag(),
 		},
@@ -35,7 +38,8 @@ func listRuns(c *cli.Context) error {
 		return err
 	}
 	filter := admin.RunFilter{
-		Limit: c.Int("limit"), Before: c.String("before"), Key: c.String("key"), Unfinished: c.Bool("unfinished"), Search: c.String("search"),
+		Limit: c.Int("limit"), Before: c.String("before"), Key: c.String("key"),
+		Unfinished: c.Bool("unfinished"), Search: c.String("search"),
 	}
 	if c.IsSet("outcome") {
 		if filter.Outcome, err = host.ParseOutcome(c.String("outcome")); err != nil {

@@ -192,10 +192,13 @@ func (l *locator) placeSome(ctx context.Context, next func() (namedRecord, error
 	var some []namedRecord
 	for len(some) < mostRecords && !exhausted {
 		record, err := next()
-		if exhausted = errors.Is(err, io.EOF); err == nil {
-			some = append(some, record)
-		} else if !exhausted {
+		switch {
+		case errors.Is(err, io.EOF):
+			exhausted = true
+		case err != nil:
 			return nil, false, err
+		default:
+			some = append(some, record)
 		}
 	}
 	err = l.agent.store.Update(ctx, l.agent.id, func(tx *store.Tx) error {
@@ -208,7 +211,8 @@ func (l *locator) placeSome(ctx context.Context, next func() (namedRecord, error
 			if err != nil {
 				return err
 			}
-			if record.Place = location.Place; location.Slot != "" {
+			record.Place = location.Place
+			if location.Slot != "" {
 				placed = append(placed, record.Record)
 			} else if err := l.setAside(record); err != nil {
 				return err

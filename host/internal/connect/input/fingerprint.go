@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -133,7 +135,7 @@ func meaning(cell value.Value) string {
 	if cell.Kind() <= value.KindNull {
 		return ""
 	}
-	text := plainBreaks.Replace(strings.TrimSpace(cell.Text()))
+	text := norm.NFC.String(plainBreaks.Replace(strings.TrimSpace(cell.Text())))
 	if cell.Kind() != value.KindSymbol {
 		return text
 	}

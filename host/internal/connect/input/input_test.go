@@ -18,7 +18,10 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-var invoices = Layout{Key: []string{"id"}, Columns: []Column{{Name: "unit_price", Type: value.TypeMoney}, {Name: "note", Type: value.TypeString}}}
+var invoices = Layout{
+	Key:     []string{"id"},
+	Columns: []Column{{Name: "unit_price", Type: value.TypeMoney}, {Name: "note", Type: value.TypeString}},
+}
 
 // readAll returns a line for each record, and one for an error that ends the reading.
 func readAll(t testing.TB, name, content string, layout Layout) string {

@@ -146,10 +146,12 @@ func (p Pass) meet(tx *store.Tx, earlier Run, claim Claim) (Run, Disposition, er
 	case again:
 		// The owner asked for another run, so none of the reasons below holds it back.
 	case !same && acted:
-		return p.Reject(tx, claim, fmt.Sprintf("the record has changed since run %s acted on its key; `--again KEY` runs it anyway", earlier.ID))
+		cause := fmt.Sprintf("the record has changed since run %s acted on its key; `--again KEY` runs it anyway", earlier.ID)
+		return p.Reject(tx, claim, cause)
 	case unfinished && p.onFile && metBefore:
 		// If it replaced that run, the next pass would replace it back, and no approval could ever be used.
-		return p.Reject(tx, claim, fmt.Sprintf("the file has this key further up, with other content, and run %s is waiting on that", earlier.ID))
+		cause := fmt.Sprintf("the file has this key further up, with other content, and run %s is waiting on that", earlier.ID)
+		return p.Reject(tx, claim, cause)
 	case same && (acted || earlier.Status != journal.Failed):
 		return earlier, Finished, nil
 	}
@@ -247,7 +249,8 @@ func (p Pass) Reject(tx *store.Tx, claim Claim, cause string) (Run, Disposition,
 	if claim.key != "" {
 		claim.slot = rejectedPrefix + keySlot(claim.key)
 	}
-	run, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND content = $3`, tx.Agent(), claim.slot, claim.content)
+	run, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND content = $3`,
+		tx.Agent(), claim.slot, claim.content)
 	if err != nil || known {
 		return run, Rejected, err
 	}

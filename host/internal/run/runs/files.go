@@ -225,7 +225,9 @@ func whyHeld(own twin, others []twin, key string) string {
 
 // End says that every record has been located once, and decides which earlier files this one is again.
 func (f *File) End(tx *store.Tx) error {
-	whole := map[string][]string{} // the bases of each file that has had all its own records met
+	// This holds the bases of each file that has had all its own records met. This very file is among them,
+	// since a process that read a copy at the same time may have named it as a base.
+	whole := map[string][]string{f.id: nil}
 	for id, met := range f.met {
 		earlier, err := store.One[struct {
 			Added int64
@@ -242,6 +244,7 @@ func (f *File) End(tx *store.Tx) error {
 
 	// A base of a base need not be named, which keeps the list short for a file that grows every day.
 	direct := maps.Clone(f.same)
+	delete(direct, f.id)
 	for id := range f.same {
 		for _, base := range whole[id] {
 			delete(direct, base)

@@ -137,7 +137,8 @@ func TestOnlyTheWorldsChangesMakeACallLapse(t *testing.T) {
 			`IF order.hold == no THEN { ship() note("sent") } note("end")`, "hold", `"yes"`, "ship:lapsed note:lapsed note:done",
 		},
 		"a value kept for comparison": {
-			"SET before = order.stock " + ask + `OBSERVE, UPDATE_BELIEFS, IF order.stock > before THEN note("more")`, "stock", "9", "note:done",
+			"SET before = order.stock " + ask + `OBSERVE, UPDATE_BELIEFS, IF order.stock > before THEN note("more")`,
+			"stock", "9", "note:done",
 		},
 		"an element that has left its list": {
 			ask + "FOREACH item IN order.items { note(item) }", "items", `["a","c"]`, "note:done note:lapsed note:done",

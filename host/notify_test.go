@@ -24,7 +24,8 @@ func TestEachRunTellsTheHookWhatItHasNotTaken(t *testing.T) {
 		reply.WriteHeader(status)
 	}))
 	defer hook.Close()
-	r := newRig(t, strings.Replace(frozenSender, "LOOP", "POLICY { REQUIRE APPROVAL FOR send } LOOP", 1), `approvals.notify = "`+hook.URL+`"`)
+	program := strings.Replace(frozenSender, "LOOP", "POLICY { REQUIRE APPROVAL FOR send } LOOP", 1)
+	r := newRig(t, program, `approvals.notify = "`+hook.URL+`"`)
 	r.record("send")
 	attempts := func(batch host.Batch, answer int) []string {
 		mu.Lock()

@@ -14,6 +14,7 @@ package gate
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
@@ -93,8 +94,9 @@ type Decision struct {
 	// Obstacle says that what stops the call may pass with time or with the owner's help.
 	Obstacle bool
 
-	// permitted is the call that Decide let through, until its permit is made.
-	permitted *Call
+	payment *Payment
+	// order is the call as Decide let it through, until its permit is made. Copies of a Decision share it.
+	order *atomic.Pointer[Order]
 }
 
 // Reason is what one stage has against a call.
@@ -143,6 +145,7 @@ func (d *Decision) passesRules(call *Call, rules Rules, treasury *Snapshot) bool
 	if err != nil {
 		return d.refuse(policy.StageContract, err.Error())
 	}
+	d.payment = payment
 
 	figures := &treasury.Figures
 	law := rules.constitutionOn(&call.Call, figures)
@@ -159,7 +162,7 @@ func (d *Decision) passesRules(call *Call, rules Rules, treasury *Snapshot) bool
 
 	if payment != nil {
 		money := treasury.Decide(payment)
-		if money.Verdict == Refused {
+		if money.Verdict != Permitted && !money.AwaitsOwner() {
 			d.Violation, d.Obstacle = money.Violation, money.Obstacle
 			return d.refuse(money.By, money.Why)
 		}
@@ -229,10 +232,6 @@ func (d *Decision) passesApproval(answer Answer) bool {
 func (d *Decision) refuse(stage policy.Stage, why string) bool {
 	d.Verdict, d.By, d.Why = Refused, stage, why
 	return false
-}
-
-func (d *Decision) permit(call *Call) {
-	d.Verdict, d.permitted = Permitted, call
 }
 
 // refuses names the two verdicts that go on, so that any other refuses, also one that is added later.

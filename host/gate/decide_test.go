@@ -144,7 +144,10 @@ func TestDecide(t *testing.T) {
 }
 
 func TestAPermitIsForTheCallDecidedAndWorksOnce(t *testing.T) {
-	d := paying(t, 2*dollar, "acme").decide()
+	s := paying(t, 2*dollar, "acme")
+	d := s.decide()
+	copied := d
+	s.call.Args[2].Value = value.String("changed after the decision")
 	permit := d.Permit("shop", "key", false)
 	duplicate := permit
 	order, err := permit.Redeem()
@@ -153,7 +156,10 @@ func TestAPermitIsForTheCallDecidedAndWorksOnce(t *testing.T) {
 	}
 	madeUp := Decision{Verdict: Permitted}
 	for name, other := range map[string]Permit{
-		"a copy": duplicate, "a second one": d.Permit("shop", "key", false), "a made-up one": madeUp.Permit("shop", "key", false),
+		"a copy":                     duplicate,
+		"a second one":               d.Permit("shop", "key", false),
+		"one from a copied decision": copied.Permit("shop", "key", false),
+		"a made-up one":              madeUp.Permit("shop", "key", false),
 	} {
 		if _, err := other.Redeem(); !errors.Is(err, ErrNoPermit) {
 			t.Errorf("%s gave %v", name, err)

@@ -106,7 +106,8 @@ func TestBadArgumentsMakeNoPayment(t *testing.T) {
 func TestFoldSeesThroughCaseSpacingAndUnicodeForm(t *testing.T) {
 	for listed, spellings := range map[string][]string{
 		"Café Straße Ltd": {
-			"CAFE\u0301 STRASSE LTD", " café\u00a0 straße\tltd ", "Ｃａｆé Stra\u200bße L\u00adtd", "CaféStraßeLtd", "𝐂afé Straße Ltd",
+			"CAFE\u0301 STRASSE LTD", " café\u00a0 straße\tltd ", "Ｃａｆé Stra\u200bße L\u00adtd",
+			"CaféStraßeLtd", "𝐂afé Straße Ltd",
 		},
 		"Fir Inc": {"ﬁr inc", "FİR İNC", "fır ınc"},
 		address:   {strings.ToUpper(address), address[2:], " " + address},

@@ -25,20 +25,26 @@ type Order struct {
 // Permit is leave to carry out one order, once. Only a Decision can make one that works.
 type Permit struct{ order *atomic.Pointer[Order] }
 
+// permit lets a call through. It copies the arguments, so that no later change to the call can reach the order.
+func (d *Decision) permit(call *Call) {
+	order := &Order{Tool: call.Name, Args: ArgsOf(call)}
+	if d.payment != nil {
+		order.Amount, order.Payee = d.payment.Amount, d.payment.Payee
+	}
+	d.Verdict, d.order = Permitted, new(atomic.Pointer[Order])
+	d.order.Store(order)
+}
+
 // Permit makes the permit for the call that Decide let through, with the arguments that it decided on.
 // Any other decision, and a second request, gives one that does not work. Ask for it only once the decision is on disk.
 func (d *Decision) Permit(agent, key string, retry bool) Permit {
-	call := d.permitted
-	d.permitted = nil
-	if call == nil {
+	order, err := Permit{order: d.order}.Redeem()
+	if err != nil {
 		return Permit{}
 	}
-	order := &Order{Agent: agent, Tool: call.Name, Args: ArgsOf(call), Key: key, Retry: retry}
-	if payment, _ := PaymentOf(&call.Call); payment != nil { // a call that breaks the contract of a payment is never permitted
-		order.Amount, order.Payee = payment.Amount, payment.Payee
-	}
+	order.Agent, order.Key, order.Retry = agent, key, retry
 	permit := Permit{order: new(atomic.Pointer[Order])}
-	permit.order.Store(order)
+	permit.order.Store(&order)
 	return permit
 }
 

@@ -83,7 +83,10 @@ func (s *Stack) Seal(key *owner.Key) (sealed *Sealed, err error) {
 	sealed = &Sealed{Format: Format, Layers: make([]sealedLayer, len(s.Layers))}
 	head := headClaim{Format: Format, Agent: s.Agent, Serial: s.Serial, Version: s.Version, Length: len(s.Layers)}
 	for i, layer := range s.Layers {
-		claim := layerClaim{s.Agent, s.Serial, s.Version, i + 1, layer.Kind, layer.Name, hashOf(layer.Content)}
+		claim := layerClaim{
+			Agent: s.Agent, Serial: s.Serial, Version: s.Version,
+			Place: i + 1, Kind: layer.Kind, Name: layer.Name, Hash: hashOf(layer.Content),
+		}
 		head.Layers = append(head.Layers, claim)
 		sealed.Layers[i].Content = layer.Content
 		if sealed.Layers[i].signed, err = sign(key, layerDomain, claim); err != nil {

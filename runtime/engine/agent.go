@@ -92,9 +92,19 @@ func (f *family) compile(tree *program.Agent) *agent {
 		callable: map[string]bool{}, assigned: map[string][]ast.Expr{}, questions: map[*ast.Reason]*question{},
 		followed: map[string]bool{},
 		slots: runtimeSlots{
-			c.Slot("result"), c.Slot("last_action.blocked"), c.Slot("last_action.in_doubt"), c.Slot("still_failed"), c.Slot("answer"),
-			c.Slot("reason.missing"), c.Slot("reason.degraded"), c.Slot("goal.score"), c.Slot("goal.satisfied"),
-			c.Slot("payload"), c.Slot("event"), c.Slot("message.name"), c.Slot("message.from"),
+			result:      c.Slot("result"),
+			blocked:     c.Slot("last_action.blocked"),
+			inDoubt:     c.Slot("last_action.in_doubt"),
+			stillFailed: c.Slot("still_failed"),
+			answer:      c.Slot("answer"),
+			missing:     c.Slot("reason.missing"),
+			degraded:    c.Slot("reason.degraded"),
+			score:       c.Slot("goal.score"),
+			satisfied:   c.Slot("goal.satisfied"),
+			payload:     c.Slot("payload"),
+			event:       c.Slot("event"),
+			messageName: c.Slot("message.name"),
+			messageFrom: c.Slot("message.from"),
 		},
 	}
 	f.compiled[tree], f.members = a, append(f.members, a)

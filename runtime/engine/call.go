@@ -114,6 +114,7 @@ func (r *run) skip(t *tool, span source.Span) {
 	r.unbind(t)
 }
 
+// newAction overwrites the last action, since a run has one under way at a time.
 func (r *run) newAction(name, risk string, try attempt) *Action {
 	for i := range try.args {
 		arg := &try.args[i]
@@ -126,11 +127,12 @@ func (r *run) newAction(name, risk string, try attempt) *Action {
 		Name: name, Risk: risk, Origin: r.origin, Args: try.args,
 		Control: r.control, Confidence: r.confidence(runtimeValue(value.Real(1))),
 	}
-	return &Action{
+	r.action = Action{
 		Attempt: policy.Attempt{Call: call, Breach: try.breach},
 		Agent:   r.agent.tree.Name.Text, Root: r.agent.family.root.Name.Text, Delegated: r.parent != nil,
 		Source: r.agent.tree.Source, Span: try.span, Judgments: r.report.Judgments, caller: r,
 	}
+	return &r.action
 }
 
 // confidence is `action.confidence`: the local of that name, blank or not.

@@ -49,7 +49,8 @@ type run struct {
 	queue      []*queued
 	waiting    []*queued // by plan
 	loops      []iteration
-	chain      policy.Chain // of the action under way
+	action     Action       // the one under way
+	chain      policy.Chain // its policies
 	satisfied  bool
 	// busy says that this tick has started something, and heldBack that this selection has kept a plan from starting again.
 	busy, heldBack bool

@@ -44,8 +44,8 @@ func (a *agent) compileSensors() {
 	for i, written := range a.tree.Sensors {
 		path := written.Path.Name
 		s := &sensor{
-			written, i, a.exprs.Slot(path), a.exprs.Slot("sensors." + path + ".available"), a.optional(written.When),
-			a.exprs.Value(written.Degrade),
+			Sensor: written, index: i, slot: a.exprs.Slot(path), available: a.exprs.Slot("sensors." + path + ".available"),
+			when: a.optional(written.When), degrade: a.exprs.Value(written.Degrade),
 		}
 		if first, ok := a.sensorAt[path]; ok {
 			s.index = first.index

@@ -24,6 +24,9 @@ import (
 // decides; it decides nothing itself. A fact that costs a write (a proposal, a spent approval, a reservation) is fetched
 // only once the gate has come as far as needing it, and the gate is then asked again with it.
 
+// ErrDryBuiltin says that a dry run cannot decide on a builtin, whose review would leave a proposal for the owner.
+var ErrDryBuiltin = errors.New("a builtin cannot be tried in a dry run")
+
 // admit passes an action through the gate. The permit works only if the verdict is Permitted, and that is on disk.
 func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend bool) (Receipt, gate.Permit, error) {
 	interruptible, ctx := ctx, context.WithoutCancel(ctx)
@@ -31,6 +34,9 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 	tool, bound := e.Bindings.Tool(a.Name)
 	ad := &admission{Action: a, log: run.Log, row: run.Row, facts: gate.Facts{CanWait: a.CanWait, Resend: resend}}
 	if tool.Builtin != "" && !resend && a.Breach == "" && a.Lapsed == "" {
+		if a.DryRun {
+			return Receipt{}, gate.Permit{}, ErrDryBuiltin
+		}
 		// Validating an amendment is slow, and must not happen under the agent's lock.
 		if err := run.SaveResult(ctx); err != nil {
 			return Receipt{}, gate.Permit{}, err

@@ -85,7 +85,7 @@ func (r *Recorder) recordResult(a *Action, outcome journal.Outcome, result gate.
 		Unanswered: outcome == journal.CallFailed && result.Ending == gate.Unknown,
 	}
 	if shown := concluded.Outputs.Shown.Value; outcome == journal.CallInDoubt && len(shown.Fields()) > 0 {
-		// The owner must judge from this reply what has happened.
+		// The owner must tell from this reply what has happened.
 		const longest = 300
 		concluded.Detail += "; the reply is " + source.Shorten(r.Log.Text(string(value.AppendJSON(nil, shown))), longest)
 	}

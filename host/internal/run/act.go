@@ -53,10 +53,6 @@ func (r *liveRun) act(call *engine.Action, open *journal.Decided) (engine.Result
 
 // execute turns what came of an action into the engine's answer, or into the reason for which the run stops.
 func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engine.Result, error) {
-	tool, _ := r.agent.executor.Bindings.Tool(call.Name)
-	if tool.Builtin != "" && r.started.DryRun && call.Breach == "" {
-		return engine.Result{}, fmt.Errorf("%w, because `%s` would go to the owner", errDryRunEnds, call.Name)
-	}
 	var sent *serviceCall // all attempts count as one call
 	described := r.describe(call, inFlight)
 	described.OnSend = func() {
@@ -65,6 +61,9 @@ func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engin
 		}
 	}
 	receipt, err := r.agent.executor.Execute(r.ctx, r.Recorder, described)
+	if errors.Is(err, action.ErrDryBuiltin) {
+		return engine.Result{}, fmt.Errorf("%w, because `%s` would go to the owner", errDryRunEnds, call.Name)
+	}
 	if err != nil {
 		return engine.Result{}, r.haltAt(err, sent)
 	}
@@ -76,6 +75,7 @@ func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engin
 	}
 
 	result := r.resultOf(receipt.Decided, receipt.Concluded)
+	tool, _ := r.agent.executor.Bindings.Tool(call.Name)
 	switch {
 	case r.started.DryRun && (call.Delegation != nil || len(call.Tool.Outputs) > 0):
 		return result, fmt.Errorf("%w, because the program would go on with what `%s` returns", errDryRunEnds, call.Name)

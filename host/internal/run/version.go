@@ -46,7 +46,7 @@ type version struct {
 	older map[journal.Resumed]*version // those under which runs have resumed
 }
 
-// compileVersion compiles a source. With a successor, that one's policy judges every action as well.
+// compileVersion compiles a source. With a successor, that one's policy decides on every action as well.
 // The source passed the checker of its day, so a run of it replays whatever today's has against it.
 func compileVersion(source runs.Source, name journal.Resumed, successor *version) (*version, error) {
 	// Loaded from its bytes, a source names its files alike whatever the current folder.
@@ -122,7 +122,7 @@ func loadVersion(tx *store.Tx, name journal.Resumed, successor *version) (*versi
 	return compileVersion(source, name, successor)
 }
 
-// predecessor returns the source that a run started with, compiled so that this version's policy judges its actions too.
+// predecessor returns the source that a run started with, compiled so that this version's policy decides on its actions too.
 // The same bytes under an older language version have the same policy, and need no second one.
 func (v *version) predecessor(tx *store.Tx, digest string, language program.Language) (*version, error) {
 	name := journal.Resumed{Source: digest, Signed: v.signed, Language: language}

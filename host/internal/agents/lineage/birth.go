@@ -1,4 +1,9 @@
 // Package lineage lets agents amend themselves, have children and die, without weakening a rule.
+//
+// An amendment or a birth is a call of a builtin (builtin.go). The gate has it reviewed: an amendment must pass the
+// validator (amend.go), and a birth the constitution's limits (birth.go). The owner's approval signs the new layers, and
+// the call then installs them. A child's endowment is pledged at its birth, and paid in parts as the caps allow (pledge.go).
+// An agent that has been too poor for too long dies (death.go).
 package lineage
 
 import (

@@ -66,7 +66,7 @@ func (r request) save(tx *store.Tx, p proposal) {
 // Review is a builtin's stage of the gate, inside its transaction. It refuses or asks for the owner, and never allows by itself.
 type Review = func(tx *store.Tx, run string) (gate.Review, error)
 
-// Examine does the slow part of judging a call of a builtin, and returns the rest.
+// Examine does the slow part of reviewing a call of a builtin, and returns the rest.
 func Examine(ctx context.Context, s *store.Store, agent, tool, builtin string, args value.Value) (Review, error) {
 	stack, err := signedStack(ctx, s, agent)
 	if err != nil {

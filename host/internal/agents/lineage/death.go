@@ -35,7 +35,7 @@ func Maintain(ctx context.Context, s *store.Store, agent string, w wallet.Wallet
 	if err := w.Sync(ctx); err != nil { // income that nobody has seen yet must not be missed
 		return "", fmt.Errorf("reading the wallet's income: %w", err)
 	}
-	return judge(ctx, s, agent)
+	return checkSurvival(ctx, s, agent)
 }
 
 func stopsRun(err error) bool {
@@ -53,7 +53,7 @@ func needsVerdict(totals *treasury.Totals, now time.Time) bool {
 	return !totals.PoorSince.IsZero() && (!totals.Warned || !now.Before(deadline(totals)))
 }
 
-func judge(ctx context.Context, s *store.Store, agent string) (notice string, err error) {
+func checkSurvival(ctx context.Context, s *store.Store, agent string) (notice string, err error) {
 	died := false
 	err = s.Update(ctx, agent, func(tx *store.Tx) error {
 		totals, err := treasury.CurrentTotals(tx)

@@ -111,7 +111,7 @@ func Examined(ctx context.Context, s *store.Store, agent string) (status Status,
 	} else if status.DiesAt.IsZero() {
 		return status, nil, nil
 	}
-	if _, err := judge(ctx, s, agent); err != nil && !errors.As(err, new(*kill.Error)) {
+	if _, err := checkSurvival(ctx, s, agent); err != nil && !errors.As(err, new(*kill.Error)) {
 		return status, nil, err
 	}
 	status, err = read()

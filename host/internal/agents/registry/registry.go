@@ -157,9 +157,9 @@ func Enroll(ctx context.Context, s *store.Store, id, file string) (Agent, error)
 	return EnrollIf(ctx, s, id, file, func(Agent) (bool, error) { return true, nil })
 }
 
-// EnrollIf is Enroll with a judge, who is shown an agent that has another file. The judge refuses the new file,
+// EnrollIf is Enroll with a check, which is shown an agent that has another file. The check refuses the new file,
 // or says whether it becomes the agent's own or is only noted as one that the agent was run from.
-func EnrollIf(ctx context.Context, s *store.Store, id, file string, judge func(Agent) (moves bool, err error)) (agent Agent, err error) {
+func EnrollIf(ctx context.Context, s *store.Store, id, file string, check func(Agent) (moves bool, err error)) (agent Agent, err error) {
 	if err := CheckID(id); err != nil {
 		return Agent{}, err
 	}
@@ -174,7 +174,7 @@ func EnrollIf(ctx context.Context, s *store.Store, id, file string, judge func(A
 			case !found:
 				agent, err = Birth(tx, file, "")
 			case file != "" && file != agent.File:
-				moves, err := judge(agent)
+				moves, err := check(agent)
 				if err != nil {
 					return err
 				}

@@ -70,8 +70,8 @@ func Inherit(heir, predecessor *store.Tx) error {
 		{name: "run_records", columns: "name, file, slot, key_slot"},
 		{name: "run_marks", columns: "identity, run, content, why, doubter"},
 	} {
-		heir.Queue(fmt.Sprintf(`INSERT INTO %s (agent, %s) SELECT CAST($1 AS TEXT), %[2]s FROM %[1]s WHERE agent = $2 ON CONFLICT DO NOTHING`,
-			table.name, table.columns), heir.Agent(), predecessor.Agent())
+		const copyRows = `INSERT INTO %s (agent, %s) SELECT CAST($1 AS TEXT), %[2]s FROM %[1]s WHERE agent = $2 ON CONFLICT DO NOTHING`
+		heir.Queue(fmt.Sprintf(copyRows, table.name, table.columns), heir.Agent(), predecessor.Agent())
 	}
 	return eachRun(predecessor, `(effects > 0 OR status IN ('done', 'cancelled'))`, func(run Run) error {
 		if run.Slot == "" || run.Job != 0 || run.OnHold() { // one that is held has a mark of its own, which holds the heir's too

@@ -27,7 +27,7 @@ func (p *playback) kept(path string) (engine.Reading, bool) {
 		reading = engine.Reading{Value: p.started.Input.Value(), External: !host.Input.Trusted}
 	case hostfile.FromFact:
 		reading.Value = p.fact(origin.Name)
-	default:
+	case hostfile.FromSensor, hostfile.FromNowhere:
 		return reading, false
 	}
 	if origin.Rest != "" {

@@ -93,7 +93,7 @@ func (l *locator) close() {
 func (l *locator) name(record Record) (namedRecord, error) {
 	named := namedRecord{Record: record}
 	if l == nil || record.Err != nil {
-		return named, nil
+		return named, nil //nolint:nilerr // a record that cannot be read fails alone
 	}
 	l.read++
 	named.number = l.read

@@ -102,7 +102,7 @@ func (r *liveRun) load(tx *store.Tx) error {
 	}
 	r.Preface = new(r.current.name())
 	r.playback = openPlayback(began, r.Row.ID, started, entries)
-	r.Log = r.playback.log
+	r.Log = r.log
 	return nil
 }
 

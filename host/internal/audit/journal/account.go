@@ -97,10 +97,10 @@ func (a *Account) Note(body Body) {
 	case *Concluded:
 		if call := a.call(body.Action); call != nil {
 			call.Outcome, call.Detail = body.Outcome, body.Detail
-			switch body.Outcome {
-			case CallRefused:
+			if body.Outcome == CallRefused {
 				call.By = policy.StageTool
-			case CallUndone:
+			}
+			if body.Outcome == CallUndone {
 				call.Outcome = CallWaiting
 			}
 		}

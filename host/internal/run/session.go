@@ -39,6 +39,7 @@ type Session struct {
 	options Options
 	pass    runs.Pass
 	again   again
+	holds   runs.Holds
 	tally   tally
 	outages outages
 	shadows shadows
@@ -82,6 +83,11 @@ func (a *Agent) begin(ctx context.Context, options Options, inputName string, ru
 		}
 		if options.DryRun {
 			rule = runs.ByKey // it belongs to no job, and keeps no other process from the file
+		}
+		if rule == runs.EachTime && inputName != "" {
+			if s.holds, err = runs.FindHolds(tx); err != nil {
+				return err
+			}
 		}
 		s.pass, err = runs.Begin(tx, holder, inputName, rule)
 		return err
@@ -206,7 +212,11 @@ func (s *Session) assign(tx *store.Tx, record input.Record, claim runs.Claim, lo
 		}
 		record.Place = place
 	}
-	return s.pass.Assign(tx, claim.At(record.Place))
+	row, disposition, err := s.pass.Assign(tx, claim.At(record.Place))
+	if err == nil && disposition == runs.Start {
+		err = s.holds.Replace(tx, record.Value, row.ID)
+	}
+	return row, disposition, err
 }
 
 // resultOf tells what became of a record before any program ran.

@@ -220,7 +220,7 @@ func whyHeld(own twin, others []twin, key string) string {
 	if key != "" {
 		return why + ", since [input] had no `key` then"
 	}
-	return why + "; under [input], `key` tells records apart, and `repeat = true` runs a whole file each time"
+	return why + "; under [input], `key` tells later records apart, and `repeat = true` runs a whole file each time"
 }
 
 // End says that every record has been located once, and decides which earlier files this one is again.

@@ -257,7 +257,10 @@ func (s *Session) claim(record input.Record, started *journal.Started, log *jour
 	}
 	claim.Alike = func(tx *store.Tx, run string) (bool, error) {
 		then, err := runs.StartOf(tx, run)
-		return then.Source != "" && then.Source != started.Source && agreeWhereBothSpeak(then.Input.Value(), record.Value), err
+		if then.Source == started.Source {
+			return value.Equal(then.Input.Value(), record.Value), err // as when a file was saved again with 2.0 for 2
+		}
+		return then.Source != "" && agreeWhereBothSpeak(then.Input.Value(), record.Value), err
 	}
 	return claim
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -134,6 +135,9 @@ var plainBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func meaning(cell value.Value) string {
 	if cell.Kind() <= value.KindNull {
 		return ""
+	}
+	if cell.Kind() == value.KindReal {
+		return strconv.FormatFloat(cell.Real(), 'f', -1, 64) // so that 2.0 and 2e0 are spelled as the integer 2 is
 	}
 	text := norm.NFC.String(plainBreaks.Replace(strings.TrimSpace(cell.Text())))
 	if cell.Kind() != value.KindSymbol {

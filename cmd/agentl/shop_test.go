@@ -39,6 +39,10 @@ func startShop(ts *testscript.TestScript, _ bool, statuses []string) {
 			if asksToWait {
 				w.Header().Set("Retry-After", wait)
 			}
+			code, isCut := strings.CutSuffix(code, "-cut")
+			if isCut { // the connection closes before the promised reply has come
+				w.Header().Set("Content-Length", "1000")
+			}
 			status, _ = strconv.Atoi(code)
 			reply = `{"ok":false}`
 			statuses = statuses[1:]

@@ -111,4 +111,6 @@ type Result struct {
 	Malformed bool
 	// ToolError marks an unknown ending in which the tool itself reported an error. Only an effect makes that a doubt.
 	ToolError bool
+	// CutShort marks a success whose reply was lost on the way. Where only the reply matters, that is an unknown ending.
+	CutShort bool
 }

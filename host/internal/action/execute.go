@@ -187,6 +187,9 @@ func (e *Executor) byDeclaration(a *Action, result gate.Result) gate.Result {
 	if result.ToolError && !a.HasEffect {
 		return gate.Result{Ending: gate.Declined, Detail: result.Detail}
 	}
+	if result.CutShort && !a.HasEffect {
+		return gate.Result{Ending: gate.Unknown, Detail: result.Detail}
+	}
 	tool, bound := e.Bindings.Tool(a.Name)
 	if result.Ending != gate.Done || !a.HasEffect || !bound || tool.Local || a.OutputBreach == nil {
 		return result

@@ -130,13 +130,26 @@ func submitted(tx *store.Tx, digest string) (*project.Project, error) {
 
 // startingVersion returns the version that a queued record starts under. That is the source which it was submitted with,
 // since it holds only the columns which that one reads, unless the owner has signed another.
+// If an upgrade has put an error in that source, the mended one takes the record, provided that it reads the same paths.
+// Otherwise the version comes with errUnfitSource, and the record's run is to be parked.
 func (a *Agent) startingVersion(ctx context.Context, inForce *version, source string) (*version, error) {
 	if source == "" || source == inForce.digest || inForce.signed {
 		return inForce, nil
 	}
-	return store.Read(ctx, a.store, a.id, func(tx *store.Tx) (*version, error) {
-		return inForce.predecessor(tx, source, inForce.language)
+	var submitted *version
+	err := a.store.View(ctx, a.id, func(tx *store.Tx) (err error) {
+		submitted, err = inForce.predecessor(tx, source, inForce.language)
+		return err
 	})
+	switch {
+	case err == nil:
+		return submitted, nil
+	case submitted == nil || !errors.Is(err, errUnfitSource):
+		return nil, err
+	case slices.Equal(submitted.needs.Sensors, inForce.needs.Sensors):
+		return inForce, nil
+	}
+	return submitted, err
 }
 
 // holdTo puts a run that starts under an earlier source under the rules in force, as if it had been resumed at once.

@@ -104,6 +104,7 @@ func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
 	switchErr := r.agent.Err()
 	switch {
 	case halt == nil:
+		r.judgeWentWithout(stopped)
 	case errors.Is(halt, errDryRunEnds), isPause && r.started.DryRun:
 		stopped.Why = halt.Error()
 	case errors.Is(halt, ErrDiverged):

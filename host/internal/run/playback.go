@@ -44,6 +44,8 @@ type playback struct {
 	effects map[string]value.Labelled // what effects have left in the facts and the input record
 	sensed  map[string]sensorUse
 	actions int
+	// wentWithout tells of the latest fault that an ON UNKNOWN has met, and wentWithoutPath is its sensor.
+	wentWithout, wentWithoutPath string
 }
 
 func newPlayback(v *version, started *journal.Started, log *journal.Log, entries []journal.Entry) *playback {
@@ -122,6 +124,7 @@ func (p *playback) recordedOrNew(path string) (engine.Reading, error) {
 	case sensed == nil:
 		return p.sense(path)
 	}
+	p.noteExcused(sensed)
 	v := p.log.Open(path, sensed.Reading)
 	return engine.Reading{Value: v, External: sensed.External, Fault: sensed.Fault, AfterPause: sensed.AfterPause}, nil
 }

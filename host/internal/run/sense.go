@@ -57,7 +57,13 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 	sealed := r.log.Seal(path, reading.Value)
 	reading.Fault = r.log.Text(reading.Fault)
 	reading.AfterPause = r.followsPause(path)
-	r.Record(&journal.Sensed{Path: path, Reading: sealed, External: reading.External, Fault: reading.Fault, AfterPause: reading.AfterPause})
+	sensed := &journal.Sensed{Path: path, Reading: sealed, External: reading.External, AfterPause: reading.AfterPause}
+	if r.onRecord() && r.version.goesWithout(path) {
+		sensed.Excused, reading.Fault = reading.Fault, ""
+	}
+	sensed.Fault = reading.Fault
+	r.noteExcused(sensed)
+	r.Record(sensed)
 	return reading, nil
 }
 

@@ -44,9 +44,34 @@ func (r *liveRun) readOrPark(path string) (engine.Reading, error) {
 			continue
 		}
 		fault := r.log.Text(reading.Failure.Detail)
-		call.fail(fault)
+		if !reading.Failure.Malformed { // a service that turns one call down is not out of order
+			call.fail(fault)
+		}
 		r.Record(&journal.SensorOutage{Sensor: sensor, Fault: fault})
 		return engine.Reading{}, &parked{waitsFor: runs.ForRoom, why: fmt.Sprintf("%s is unavailable: %s", service, fault)}
+	}
+}
+
+// judgeWentWithout fails a run that went without a sensor and did nothing, so that its record is tried again.
+// One that has acted has done what its ON UNKNOWN is for.
+func (r *liveRun) judgeWentWithout(stopped *journal.Stopped) {
+	switch {
+	case r.wentWithout == "":
+	case stopped.Status == journal.Failed:
+		stopped.Errors = append(stopped.Errors, r.wentWithout)
+	case r.Row.Effects == 0:
+		stopped.Status, stopped.Why = journal.Failed, r.wentWithout
+	default:
+		if _, warned := r.session.warned.LoadOrStore(r.wentWithoutPath, true); !warned {
+			r.agent.config.Warn(r.wentWithout + "; the program goes on by its ON UNKNOWN")
+		}
+	}
+}
+
+// noteExcused keeps the latest fault that the program was shown as silence.
+func (p *playback) noteExcused(sensed *journal.Sensed) {
+	if sensed.Excused != "" {
+		p.wentWithoutPath, p.wentWithout = sensed.Path, fmt.Sprintf("the sensor `%s` failed: %s", sensed.Path, sensed.Excused)
 	}
 }
 
@@ -57,7 +82,7 @@ func (r *liveRun) read(path string) (bind.Reading, error) {
 		// A sensor that was cut off is not a silent one.
 		return bind.Reading{}, r.orInterrupted(err)
 	}
-	if reading.EmptyFile && r.onRecord() && (r.version.ruleReads(path) || r.current.ruleReads(path)) {
+	if reading.EmptyFile && r.onRecord() && (r.version.restsOn(path, reading) || r.current.restsOn(path, reading)) {
 		// A list that is being rewritten, or whose download failed, must not pass for one with no entries.
 		const why = "its file is empty, and a rule reads it; for a list with no entries, use a .json file with [] or a table with a header"
 		reading.Value, reading.Retriable = value.Value{}, true
@@ -71,6 +96,7 @@ type sensorNeeds struct {
 	findNeeded, findRuled sync.Once
 	needed                map[string]bool // some agent observes the path with no ON UNKNOWN
 	ruled                 map[string]bool // a rule reads the path, or a value that comes from it
+	tested                map[string]bool // likewise for a WHEN or an IF
 }
 
 // goesWithout reports whether every agent that observes a path has an ON UNKNOWN for it.
@@ -90,24 +116,42 @@ func (v *version) goesWithout(path string) bool {
 	return !needs.needed[path]
 }
 
-// ruleReads reports whether a rule of a POLICY, a REQUIRES or a rule of DECIDE rests on an observed path.
-func (v *version) ruleReads(path string) bool {
+// restsOn reports whether a decision would rest on the reading of an empty file. A rule of a POLICY, a REQUIRES and a rule
+// of DECIDE take no such file. Any other condition takes an empty log for the empty list that it is, but must not take silence.
+func (v *version) restsOn(path string, empty bind.Reading) bool {
 	needs := &v.sensorNeeds
 	needs.findRuled.Do(func() {
-		needs.ruled = map[string]bool{}
+		needs.ruled, needs.tested = map[string]bool{}, map[string]bool{}
 		for _, agent := range hostfile.Agents(v.project.Program) {
-			for _, origin := range originsOfRules(agent) {
-				if origin.Sources.Has(value.FromObserved) {
-					needs.ruled[origin.Name] = true
-				}
-			}
+			graph := flow.Trace(agent, func(string) bool { return false })
+			addObserved(needs.ruled, originsOfRules(agent, graph))
+			addObserved(needs.tested, originsOfConditions(agent, graph))
 		}
 	})
-	return needs.ruled[path]
+	return needs.ruled[path] || needs.tested[path] && !empty.Value.Defined()
 }
 
-func originsOfRules(agent *program.Agent) (origins []*flow.Origin) {
-	graph := flow.Trace(agent, func(string) bool { return false })
+func addObserved(paths map[string]bool, origins []*flow.Origin) {
+	for _, origin := range origins {
+		if origin.Sources.Has(value.FromObserved) {
+			paths[origin.Name] = true
+		}
+	}
+}
+
+func originsOfConditions(agent *program.Agent, graph *flow.Graph) (origins []*flow.Origin) {
+	for _, body := range agent.Bodies {
+		origins = append(origins, graph.Guard(body.When, nil)...)
+		for statement := range ast.Statements(body.Stmts) {
+			if branch, ok := statement.(*ast.If); ok {
+				origins = append(origins, graph.Guard(branch.Cond, nil)...)
+			}
+		}
+	}
+	return origins
+}
+
+func originsOfRules(agent *program.Agent, graph *flow.Graph) (origins []*flow.Origin) {
 	for _, rule := range agent.Policy.Rules {
 		origins = append(origins, graph.Guard(rule.Guard, nil)...)
 		for _, tool := range agent.Tools {

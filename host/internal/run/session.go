@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
@@ -43,6 +44,7 @@ type Session struct {
 	tally   tally
 	outages outages
 	shadows shadows
+	warned  sync.Map // the paths whose faults the owner has been told of
 }
 
 // Begin starts a session whose records all have keys.
@@ -141,9 +143,9 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 		return Result{}, err
 	}
 	inForce := s.agent.current.Load()
-	current, err := s.agent.startingVersion(ctx, inForce, source)
-	if err != nil {
-		return Result{}, err
+	current, refusal := s.agent.startingVersion(ctx, inForce, source)
+	if current == nil {
+		return Result{}, refusal
 	}
 	started, log := s.opening(current, record)
 	memory, err := s.agent.recall(ctx, current)
@@ -173,6 +175,9 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 		recorder := &action.Recorder{Store: s.agent.store, Row: row, Log: log, Account: journal.NewAccount(row.ID)}
 		run := &liveRun{playback: newPlayback(current, started, log, nil), Recorder: recorder, current: current}
 		run.Account.Note(started)
+		if refusal != nil {
+			return s.leaveParked(ctx, run, refusal)
+		}
 		run.holdTo(inForce)
 		return s.drive(ctx, run, runs.Start, memory)
 	case result.Disposition == runs.Resume:

@@ -124,6 +124,7 @@ func loadVersion(tx *store.Tx, name journal.Resumed, successor *version) (*versi
 
 // predecessor returns the source that a run started with, compiled so that this version's policy decides on its actions too.
 // The same bytes under an older language version have the same policy, and need no second one.
+// A source that compiles and that the checker refuses is returned beside errUnfitSource, and must not be run.
 func (v *version) predecessor(tx *store.Tx, digest string, language program.Language) (*version, error) {
 	name := journal.Resumed{Source: digest, Signed: v.signed, Language: language}
 	if name == v.name() {
@@ -147,7 +148,7 @@ func (v *version) predecessor(tx *store.Tx, digest string, language program.Lang
 		err = older.project.Err()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errUnfitSource, err)
+		return older, fmt.Errorf("%w: %w", errUnfitSource, err)
 	}
 	older.serial, older.lessons = v.serial, v.lessons
 	v.older[name] = older

@@ -59,6 +59,8 @@ type Sensed struct {
 	Reading  Sealed `json:"reading,omitzero"`
 	External bool   `json:"external,omitempty"`
 	Fault    string `json:"fault,omitempty"`
+	// Excused is a fault that the program was shown as silence, since it has an ON UNKNOWN for the path.
+	Excused string `json:"excused,omitempty"`
 	// AtPause marks a reading that was taken as a pause began, to show what the run itself had changed. The program never sees it.
 	AtPause bool `json:"at_pause,omitempty"`
 	// AfterPause marks the first reading since a pause.

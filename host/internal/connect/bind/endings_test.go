@@ -43,7 +43,8 @@ tools.post.http = "${SHOP}/{to}"`, map[string]string{"SHOP": startShop(t).URL, "
 // gateway stands before an MCP server, and answers one call with a status of its own.
 type gateway struct {
 	*httptest.Server
-	failNextCall atomic.Int32
+	failNextCall, failEachCall atomic.Int32
+	down                       atomic.Bool
 }
 
 func startGateway(t *testing.T) *gateway {
@@ -51,8 +52,12 @@ func startGateway(t *testing.T) *gateway {
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
 	g.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
+		if g.down.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
 		if strings.Contains(string(body), "tools/call") {
-			if status := g.failNextCall.Swap(0); status != 0 {
+			if status := max(g.failNextCall.Swap(0), g.failEachCall.Load()); status != 0 {
 				w.WriteHeader(int(status))
 				return
 			}
@@ -82,6 +87,20 @@ sensors.wrong = { mcp = "s", name = "do", args.what = 7 }`, nil)})
 		gateway.failNextCall.Store(sessionEnded)
 		expectReport(t, s, order("do", `{"what":"count"}`), counted(calls+1))
 	}
+	gateway.failEachCall.Store(http.StatusBadRequest)
+	expectReport(t, s, order("do", `{"what":"count"}`), "declined | HTTP 400")
+}
+
+func TestAnMCPServiceThatIsDownAtTheStartIsOnlyUnavailable(t *testing.T) {
+	gateway := startGateway(t)
+	gateway.down.Store(true)
+	s := open(t, Config{Host: resolve(t, `mcp.s.url = "`+gateway.URL+`"
+tools.do.mcp = "s"
+tools.pinned = { mcp = "s", name = "do", schema = "sha256:`+strings.Repeat("0", 64)+`" }`, nil)})
+	expectReport(t, s, order("do", `{"what":"count"}`), "never left | the MCP server `s`")
+	gateway.down.Store(false)
+	expectReport(t, s, order("pinned", `{"what":"count"}`), "never left | has changed since it was pinned")
+	expectReport(t, s, order("do", `{"what":"count"}`), counted(1))
 }
 
 // fetchAndExitZero is a tool that asks its proxy for each address in its input, and minds no answer.

@@ -57,7 +57,7 @@ func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, value.MaxBytes+1))
 	if err != nil {
-		return gate.Result{Ending: gate.Done, Detail: "the reply is cut short: " + e.explain(ctx, err).Error()}
+		return gate.Result{Ending: gate.Done, Detail: "the reply is cut short: " + e.explain(ctx, err).Error(), CutShort: true}
 	}
 	return replied(body)
 }

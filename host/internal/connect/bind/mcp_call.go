@@ -43,6 +43,10 @@ func (s *Set) remote(binding *hostfile.Remote) (target, error) {
 			return r.call, r.check(offered)
 		}
 	}
+	if server.endpoint != nil {
+		// A service that is down costs only the calls that need it. Each of them connects anew, and checks the schema.
+		return r.call, nil
+	}
 	return nil, server.unreachable
 }
 
@@ -58,14 +62,20 @@ func (r remote) check(offered map[string]RemoteTool) error {
 }
 
 func (r remote) call(ctx context.Context, request *request) gate.Result {
-	result, sessionEnded := r.callInSession(ctx, request)
-	if sessionEnded { // no tool has run, and the protocol's remedy is a new session
-		result, _ = r.callInSession(ctx, request)
+	result, status := r.callInSession(ctx, request)
+	if !status.sessionEnded() {
+		return result
+	}
+	// No tool has run, and the protocol's remedy is a new session.
+	result, status = r.callInSession(ctx, request)
+	if status.sessionEnded() && status.status == http.StatusBadRequest {
+		return wrongArguments(request, result.Detail) // this session has just listed its tools, so the 400 is about the call
 	}
 	return result
 }
 
-func (r remote) callInSession(ctx context.Context, request *request) (_ gate.Result, sessionEnded bool) {
+// callInSession also returns the HTTP status that turned the call away, if one did.
+func (r remote) callInSession(ctx context.Context, request *request) (result gate.Result, status *httpFailure) {
 	entering, greeting := watchDelivery(ctx)
 	session, offered, err := r.server.enter(entering)
 	if err != nil {
@@ -73,15 +83,15 @@ func (r remote) callInSession(ctx context.Context, request *request) (_ gate.Res
 		if failure := greeting.failure.Load(); failure != nil {
 			result.RetryAfter, result.Lasting = failure.RetryAfter, failure.Lasting
 		}
-		return result, false
+		return result, nil
 	}
 	defer session.calls.Done()
 	if err := r.check(offered); err != nil {
-		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}, false
+		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}, nil
 	}
 	arguments := offered[r.Tool].encode(request.Args)
 	if err := offered[r.Tool].accepts(arguments); err != nil {
-		return wrongArguments(request, "the arguments do not fit the MCP tool's schema: "+err.Error()), false
+		return wrongArguments(request, "the arguments do not fit the MCP tool's schema: "+err.Error()), nil
 	}
 	params := &mcp.CallToolParams{Name: r.Tool, Arguments: json.RawMessage(arguments)}
 	if request.Key != "" {
@@ -91,18 +101,17 @@ func (r remote) callInSession(ctx context.Context, request *request) (_ gate.Res
 	refusals := session.process.Refusals()
 	ctx, sent := watchDelivery(ctx)
 	reply, err := detached(ctx, func() (*mcp.CallToolResult, error) { return session.client.CallTool(ctx, params) })
-	var result gate.Result
 	if err == nil {
 		result = reportOf(reply, !request.isSensor())
 	} else {
-		result, sessionEnded = r.failure(ctx, session, request, sent, err)
+		result, status = r.failure(ctx, session, request, sent, err)
 	}
 	if session.process.Refusals() > refusals {
 		if refusal := session.process.Blocked(); refusal != nil {
-			return blocked(r.server.program, refusal), false
+			return blocked(r.server.program, refusal), nil
 		}
 	}
-	return result, sessionEnded
+	return result, status
 }
 
 // wrongArguments is a decline, which a sensor must not take for silence.
@@ -111,15 +120,15 @@ func wrongArguments(request *request, why string) gate.Result {
 }
 
 // failure gives its ending to a call that has no result, and retires a session that cannot be trusted with the next.
-func (r remote) failure(ctx context.Context, session *session, request *request, sent *delivery, err error) (gate.Result, bool) {
+func (r remote) failure(ctx context.Context, session *session, request *request, sent *delivery, err error) (gate.Result, *httpFailure) {
 	status := sent.failure.Load()
 	answer, answered := errors.AsType[*jsonrpc.Error](err)
 	notCarriedOut := status == nil || status.Ending == gate.Declined
 	if answered && notCarriedOut && (answer.Code == jsonrpc.CodeInvalidParams || answer.Code == jsonrpc.CodeMethodNotFound) {
-		return wrongArguments(request, answer.Message), false
+		return wrongArguments(request, answer.Message), nil
 	}
 	if answered && status == nil && isServersOwn(answer) {
-		return gate.Result{Ending: gate.Unknown, Detail: answer.Error(), ToolError: true}, false
+		return gate.Result{Ending: gate.Unknown, Detail: answer.Error(), ToolError: true}, nil
 	}
 
 	result := gate.Result{Ending: gate.Unknown}
@@ -140,7 +149,7 @@ func (r remote) failure(ctx context.Context, session *session, request *request,
 		result.Detail = session.explain(ctx, err).Error()
 	}
 	result.Detail = fmt.Sprintf("the MCP server `%s`: %s", r.Server, result.Detail)
-	return result, status != nil && status.sessionEnded()
+	return result, status
 }
 
 // isServersOwn tells a server's error from those by which the library reports a closed connection or a failed transport.

@@ -38,7 +38,7 @@ func watchDelivery(ctx context.Context) (context.Context, *delivery) {
 // sessionEnded reports whether the server turned the call away for its session. The protocol asks for 404 then,
 // and many servers answer 400.
 func (f *httpFailure) sessionEnded() bool {
-	return f.inSession && (f.status == http.StatusNotFound || f.status == http.StatusBadRequest)
+	return f != nil && f.inSession && (f.status == http.StatusNotFound || f.status == http.StatusBadRequest)
 }
 
 // mcpTransport adds the owner's headers, bounds a reply that is not a stream of events, and fills in a delivery.

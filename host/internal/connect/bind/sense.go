@@ -54,7 +54,7 @@ type Senses struct {
 // Reading is what a sensor answered, with how the call to it ended.
 type Reading struct {
 	engine.Reading
-	// Failure is set beside a fault that may pass, which is any but a malformed call.
+	// Failure is how the call ended, if that is a fault.
 	Failure *gate.Result
 	// Retriable says that the sensor may be asked again by itself after that failure.
 	Retriable bool
@@ -134,7 +134,7 @@ func (o *Senses) fetch(ctx context.Context, name string) Reading {
 	}
 	defer sensor.queue.Leave()
 	reading := readingOf(o.set.attempt(ctx, sensor.target, sensor.Timeout, r), sensor.Trusted)
-	if reading.Failure != nil && reading.Failure.Ending == gate.Unknown && isGet(sensor.Binding) {
+	if reading.Failure != nil && (reading.Failure.Ending == gate.Unknown || reading.Failure.CutShort) && isGet(sensor.Binding) {
 		reading.Retriable = true
 	}
 	reading.EmptyFile = r.foundEmptyFile
@@ -155,9 +155,7 @@ func readingOf(report gate.Result, trusted bool) Reading {
 	switch {
 	case report.Ending == gate.Done && report.Detail == "":
 		reading.Value = report.Outputs
-	case report.Malformed:
-		reading.Fault = report.Detail
-	case report.Ending != gate.Declined:
+	case report.Ending != gate.Declined || report.Malformed:
 		reading.Fault, reading.Failure = report.Detail, &report
 		reading.Retriable = report.Ending == gate.Unavailable
 	}
@@ -166,7 +164,7 @@ func readingOf(report gate.Result, trusted bool) Reading {
 
 var errSilent = errors.New("has no value")
 
-// sensorDownError is a placeholder whose sensor has a fault that may pass.
+// sensorDownError is a placeholder whose sensor has a fault.
 type sensorDownError struct{ error }
 
 // unfilled is the ending of a call whose placeholders could not be filled.

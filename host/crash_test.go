@@ -71,6 +71,7 @@ type history struct {
 	// syncsLate plants the fault that the simulation must catch: a record that is not on disk when its effect begins.
 	syncsLate bool
 	bills     []host.Record
+	waiting   int // how many runs the last process left parked
 
 	mu      sync.Mutex
 	fatal   boundary
@@ -300,33 +301,43 @@ func (h *history) play() error {
 	return errors.Join(h.safe(), h.complete())
 }
 
-// finish runs the batch with every service well. Only the owner can end a doubt whose later attempts are declined.
+// finish runs the batch with every service well, until a pass ends no run: a payment that is declined gives its room
+// under the cap to a bill that has already parked. Only the owner can end a doubt whose later attempts are declined.
 func (h *history) finish(jobs int) error {
 	for {
 		summary, err := h.live(beforeCommit, -1, jobs)
-		if err != nil || summary.InDoubt == 0 {
+		if err != nil {
 			return err
 		}
-		if len(h.declined) == 0 {
+		h.waiting = summary.Waiting
+		if summary.InDoubt == 0 && (summary.Done == 0 || summary.Waiting == 0) {
+			return nil
+		}
+		if summary.InDoubt > 0 && len(h.declined) == 0 {
 			return fmt.Errorf("%d runs are in doubt, although every call was answered", summary.InDoubt)
 		}
 		h.resolveDoubts()
 	}
 }
 
-// complete checks that nothing was lost: each bill is paid and told unless that was declined, or truly does not fit under the cap.
+// complete checks that nothing was lost: each bill is paid and told unless that was declined,
+// or it still waits because it truly does not fit under the cap.
 func (h *history) complete() error {
+	unfit := 0
 	for _, bill := range h.bills {
 		paid, told := h.effects["pay "+bill.Key], h.effects["tell "+bill.Key]
-		if h.declined["pay "+bill.Key] {
-			paid++
-		}
-		if h.declined["tell "+bill.Key] {
-			told++
-		}
-		if paid != told || paid == 0 && h.paid+bill.Value.Field("total").Money() <= dayCap {
+		answered := func(tool string) bool { return h.effects[tool+" "+bill.Key] == 1 || h.declined[tool+" "+bill.Key] }
+		fits := h.paid+bill.Value.Field("total").Money() <= dayCap
+		switch {
+		case answered("pay") && answered("tell"):
+		case paid == 0 && !answered("tell") && !fits:
+			unfit++
+		default:
 			return fmt.Errorf("%s was paid %d times and told %d times, with %s spent", bill.Key, paid, told, h.paid)
 		}
+	}
+	if unfit != h.waiting {
+		return fmt.Errorf("%d bills do not fit under the cap, and %d runs wait", unfit, h.waiting)
 	}
 	return h.store.View(h.t.Context(), "a", func(tx *store.Tx) error {
 		totals, err := treasury.CurrentTotals(tx)

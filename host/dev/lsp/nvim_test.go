@@ -17,7 +17,7 @@ func TestNeovim(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	nvim := exec.CommandContext(t.Context(), "nvim", "--headless", "--clean", "-n",
-		"--cmd", "set runtimepath+=../../docs/editors/nvim", "-c", "luafile testdata/session.lua", "testdata/desk.agent")
+		"--cmd", "set runtimepath+=../../../docs/editors/nvim", "-c", "luafile testdata/session.lua", "testdata/desk.agent")
 	nvim.Env = append(os.Environ(), "PATH="+dir+string(filepath.ListSeparator)+os.Getenv("PATH"), "XDG_CACHE_HOME="+dir,
 		"XDG_STATE_HOME="+dir)
 	if output, err := nvim.CombinedOutput(); err != nil || !strings.Contains(string(output), "session complete") {

@@ -95,6 +95,16 @@ func (r *Receipt) gather(
 	return tasks, true, nil
 }
 
+// HasUnstarted reports whether records of the transaction's agent are queued that no worker has given a run yet.
+func HasUnstarted(tx *store.Tx) (bool, error) {
+	queueExists, err := store.One[bool](tx, `SELECT to_regclass('river_job') IS NOT NULL`)
+	if err != nil || !queueExists {
+		return false, err
+	}
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM river_job WHERE args @> jsonb_build_object('agent', CAST($1 AS TEXT))
+		AND finalized_at IS NULL AND metadata->>'run' IS NULL AND args->>'run' IS NULL)`, tx.Agent())
+}
+
 // Tally counts a job's records by how they stand.
 type Tally struct {
 	Done    int `json:"done"`

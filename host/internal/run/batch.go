@@ -166,7 +166,11 @@ func (b *batchRun) runInput(ctx context.Context) (complete bool, err error) {
 	if err := b.locator.end(ctx); err != nil {
 		return false, err
 	}
-	return b.drive(ctx, b.tasks(b.locator.nextAside), func() {})
+	complete, err = b.drive(ctx, b.tasks(b.locator.nextAside), func() {})
+	if !complete || err != nil {
+		return complete, err
+	}
+	return true, b.locator.finish(ctx)
 }
 
 func (b *batchRun) nextRecord() (namedRecord, error) {
@@ -192,16 +196,12 @@ func (b *batchRun) tasks(next func() (namedRecord, error)) func() (*task, error)
 }
 
 func (b *batchRun) runRecord(ctx context.Context, record namedRecord) (Result, error) {
-	if record.names == nil {
+	if record.number == 0 {
 		return b.session.Run(ctx, record.Record)
-	}
-	key := record.Key
-	if b.source.rule != runs.ByKey {
-		key = "" // one that an embedding program gives is only shown
 	}
 	var location runs.Location
 	result, err := b.session.runFrom(ctx, record.Record, "", func(tx *store.Tx) (_ input.Place, err error) {
-		location, err = b.locator.file.Locate(tx, key, record.names)
+		location, err = b.locator.locate(tx, record)
 		return location.Place, err
 	})
 	if err != nil || location.Slot != "" {

@@ -67,6 +67,14 @@ func (s *recordSource) openFile(path string, layout input.Layout) error {
 	return nil
 }
 
+// keyBy returns the key that other columns would give a record, and must be given it as soon as it is read.
+func (s *recordSource) keyBy(record Record, columns []string) string {
+	if s.reader != nil {
+		return s.reader.KeyBy(columns)
+	}
+	return input.KeyBy(record.Value, columns)
+}
+
 // fingerprinter returns a function that must be given each record as soon as it is read.
 func (s *recordSource) fingerprinter(shape input.Shape) func(Record) string {
 	if s.reader != nil {

@@ -1,19 +1,22 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
+	"github.com/agentl-dev/agentl/host/fleet"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// locator takes the records of one input to a runs.File, which says how those without keys are known.
+// locator takes the records of one input to a runs.File, which says how they are known without a key, or after it has changed.
 // It names each record as it is read, and keeps those that are set aside until the input has ended.
 type locator struct {
 	agent   *Agent
@@ -21,6 +24,7 @@ type locator struct {
 	file    *runs.File
 	scratch *store.Scratch
 	shapes  []namer
+	keyings runs.Keyings
 
 	read  int64 // how many records have been read
 	taken int64 // the number of the last one that was taken back from the scratch
@@ -32,14 +36,15 @@ type namer struct {
 	hasKey      bool
 }
 
-// namedRecord is a record on its way to a slot. Without names, its key or its job is all that it needs.
+// namedRecord is a record on its way to a slot. Without a number, its key or its job is all that it needs.
 type namedRecord struct {
 	Record
-	number int64
-	names  []runs.Name
+	number     int64
+	names      []runs.Name
+	formerKeys []string
 }
 
-// openLocator returns nil if the input needs none: its records are run each time, or they have always had keys.
+// openLocator returns nil if the input needs none: its records are run each time, or they have always had the same key.
 func (a *Agent) openLocator(ctx context.Context, source *recordSource) (*locator, error) {
 	if source.rule == runs.EachTime {
 		return nil, nil
@@ -53,10 +58,14 @@ func (a *Agent) openLocator(ctx context.Context, source *recordSource) (*locator
 	}
 	layout := a.current.Load().layout
 	shapes, err := a.shapes(ctx, layout)
-	if err != nil || len(shapes) == 0 {
+	if err != nil {
 		return nil, err
 	}
-	l := &locator{agent: a, source: source, file: runs.NewFile()}
+	keyings, err := a.keyings(ctx, layout.Key)
+	if err != nil || len(shapes) == 0 && len(keyings.Former) == 0 {
+		return nil, err
+	}
+	l := &locator{agent: a, source: source, file: runs.NewFile(keyings), keyings: keyings}
 	for _, shape := range shapes {
 		l.shapes = append(l.shapes, namer{fingerprint: source.fingerprinter(shape), hasKey: len(layout.Key) > 0 && shape.Has(layout.Key)})
 	}
@@ -83,6 +92,39 @@ func (a *Agent) shapes(ctx context.Context, layout input.Layout) ([]input.Shape,
 	})
 }
 
+// keyings returns those that the agent has had, with these columns as the present one.
+func (a *Agent) keyings(ctx context.Context, columns []string) (keyings runs.Keyings, err error) {
+	var known bool
+	err = a.store.View(ctx, a.id, func(tx *store.Tx) (err error) {
+		keyings, known, err = runs.LoadKeyings(tx, columns)
+		return err
+	})
+	if err != nil || known {
+		return keyings, err
+	}
+	err = a.store.UpdateInBulk(ctx, []string{a.id}, func(tx *store.Tx) (err error) {
+		keyings, err = runs.AddKeying(tx, columns)
+		if err != nil || len(keyings.Former) == 0 {
+			return err
+		}
+		return refuseWhileQueued(tx)
+	})
+	return keyings, err
+}
+
+// refuseWhileQueued keeps the key from changing under records that have no run yet, by which the new key could find them.
+func refuseWhileQueued(tx *store.Tx) error {
+	if tx.Store().Pool() == nil {
+		return nil
+	}
+	queued, err := fleet.HasUnstarted(tx)
+	if err != nil || !queued {
+		return err
+	}
+	return fmt.Errorf("`key` under [input] has changed, and records of `%s` are still queued under the former one; "+
+		"give the same command again once the workers have started them all", tx.Agent())
+}
+
 func (l *locator) close() {
 	if l != nil {
 		l.scratch.Close()
@@ -104,7 +146,18 @@ func (l *locator) name(record Record) (namedRecord, error) {
 		}
 		named.names = append(named.names, runs.Name{Text: text, HasKey: shape.hasKey})
 	}
+	for _, former := range l.keyings.Former {
+		named.formerKeys = append(named.formerKeys, l.source.keyBy(record, former.Columns))
+	}
 	return named, nil
+}
+
+func (l *locator) locate(tx *store.Tx, record namedRecord) (runs.Location, error) {
+	sought := runs.Sought{Value: record.Value, Names: record.names, FormerKeys: record.formerKeys}
+	if l.source.rule == runs.ByKey { // otherwise a key that an embedding program gives is only shown
+		sought.Key = record.Key
+	}
+	return l.file.Locate(tx, sought)
 }
 
 // keptRecord is a namedRecord as the scratch holds it.
@@ -113,10 +166,15 @@ type keptRecord struct {
 	Key   []byte
 	Value []byte
 	Names []runs.Name
+
+	FormerKeys [][]byte
 }
 
 func (l *locator) setAside(record namedRecord) error {
 	kept := keptRecord{Line: record.Line, Key: []byte(record.Key), Names: record.names}
+	for _, key := range record.formerKeys {
+		kept.FormerKeys = append(kept.FormerKeys, []byte(key))
+	}
 	if record.Value.Defined() {
 		kept.Value = value.AppendExact(nil, record.Value)
 	}
@@ -130,6 +188,14 @@ func (l *locator) setAside(record namedRecord) error {
 // end says that every record of the input has been located once.
 func (l *locator) end(ctx context.Context) error {
 	return l.agent.store.Update(context.WithoutCancel(ctx), l.agent.id, l.file.End)
+}
+
+// finish says that the records which were set aside have been located too.
+func (l *locator) finish(ctx context.Context) error {
+	if l.keyings.Settled() || l.read == 0 {
+		return nil
+	}
+	return l.agent.store.Update(context.WithoutCancel(ctx), l.agent.id, l.keyings.Settle)
 }
 
 // nextAside returns the records that were set aside, in the order of the input, and then io.EOF.
@@ -147,6 +213,9 @@ func (l *locator) nextAside() (namedRecord, error) {
 		return namedRecord{}, err
 	}
 	record := namedRecord{Record: Record{Line: kept.Line, Key: string(kept.Key)}, number: number, names: kept.Names}
+	for _, key := range kept.FormerKeys {
+		record.formerKeys = append(record.formerKeys, string(key))
+	}
 	if kept.Value != nil {
 		record.Value, err = value.ParseExact(kept.Value)
 	}
@@ -169,7 +238,7 @@ func (l *locator) placed(ctx context.Context) func() (Record, error) {
 			var err error
 			switch {
 			case exhausted && inputEnded:
-				return Record{}, io.EOF
+				return Record{}, cmp.Or(l.finish(ctx), io.EOF)
 			case exhausted:
 				next, inputEnded, exhausted = l.nextAside, true, false
 				err = l.end(ctx)
@@ -203,11 +272,11 @@ func (l *locator) placeSome(ctx context.Context, next func() (namedRecord, error
 	}
 	err = l.agent.store.Update(ctx, l.agent.id, func(tx *store.Tx) error {
 		for _, record := range some {
-			if record.names == nil {
+			if record.number == 0 {
 				placed = append(placed, record.Record)
 				continue
 			}
-			location, err := l.file.Locate(tx, record.Key, record.names)
+			location, err := l.locate(tx, record)
 			if err != nil {
 				return err
 			}

@@ -30,7 +30,7 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 		if err != nil {
 			return err
 		}
-		result, err = resultOf(tx, row, disposition)
+		result, err = s.resultOf(tx, row, disposition)
 		return err
 	})
 	if err != nil || result.Disposition != runs.Resume {

@@ -165,7 +165,7 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 		if row, disposition, err = s.assign(tx, record, claim, locate); err != nil {
 			return err
 		}
-		result, err = resultOf(tx, row, disposition)
+		result, err = s.resultOf(tx, row, disposition)
 		return err
 	})
 	switch {
@@ -225,12 +225,15 @@ func (s *Session) assign(tx *store.Tx, record input.Record, claim runs.Claim, lo
 }
 
 // resultOf tells what became of a record before any program ran.
-func resultOf(tx *store.Tx, row runs.Run, disposition runs.Disposition) (result Result, err error) {
+func (s *Session) resultOf(tx *store.Tx, row runs.Run, disposition runs.Disposition) (result Result, err error) {
 	result = Result{Account: journal.NewAccount(row.ID), Disposition: disposition}
 	result.Status = row.Status
 	if disposition == runs.Held || disposition == runs.Rejected {
 		result.WaitsFor = row.WaitsFor
 		result.Account, err = runs.AccountOf(tx, row)
+	}
+	if disposition == runs.Held && len(s.agent.current.Load().layout.Key) == 0 {
+		result.Why = runs.Advise(result.Why)
 	}
 	return result, err
 }
@@ -265,17 +268,9 @@ func (s *Session) claim(record input.Record, started *journal.Started, log *jour
 		if then.Source == started.Source {
 			return value.Equal(then.Input.Value(), record.Value), err // as when a file was saved again with 2.0 for 2
 		}
-		return then.Source != "" && agreeWhereBothSpeak(then.Input.Value(), record.Value), err
+		return then.Source != "" && runs.AgreeWhereBothSpeak(then.Input.Value(), record.Value), err
 	}
 	return claim
-}
-
-// agreeWhereBothSpeak compares a record as two versions read it, which may be by other columns and types.
-func agreeWhereBothSpeak(a, b value.Value) bool {
-	return !slices.ContainsFunc(a.Fields(), func(field value.Field) bool {
-		other := b.Field(field.Name)
-		return other.Defined() && !value.Equal(field.Value, other)
-	})
 }
 
 // drive reports no status for a run whose end could not be recorded.

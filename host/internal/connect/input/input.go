@@ -70,6 +70,8 @@ type rows interface {
 	convention() convention
 	// latest returns the row that next has just read without a fault.
 	latest() untyped
+	// keyPart spells a cell of that row as a key holds it.
+	keyPart(cell value.Value, column string) string
 }
 
 // sampleSize is how much of a file is searched for its header.

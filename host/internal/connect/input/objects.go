@@ -21,6 +21,8 @@ type objects struct {
 	key    []int
 	cells  []value.Value
 	last   plainRecord
+	// lastText is last as it is written, and is valid until the next row.
+	lastText []byte
 }
 
 // openObjects goes by the content rather than the file's name, since lists get saved as .jsonl and lines as .json.
@@ -105,7 +107,7 @@ func (o *objects) fill(r *row, text []byte) error {
 	} else if err := o.checkNotWrapper(object); err != nil {
 		return err
 	}
-	o.last.Value = object
+	o.last.Value, o.lastText = object, text
 	for _, i := range o.key {
 		part, err := keyText(o.cells[i], o.layout.Columns[i].Name, text)
 		if err != nil {

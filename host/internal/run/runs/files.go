@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // This file gives a slot to a record that has no key, after which it is run once like one that has.
@@ -65,10 +66,24 @@ type File struct {
 	// same holds the earlier files that this one is again. It is nil until the end of the input.
 	same  map[string]bool
 	bases string
+
+	keyings Keyings
 }
 
 // NewFile starts the reading of an input.
-func NewFile() *File { return &File{id: newID(), met: map[string]int64{}} }
+func NewFile(keyings Keyings) *File {
+	return &File{id: newID(), met: map[string]int64{}, keyings: keyings}
+}
+
+// Sought is a record that is to be located.
+type Sought struct {
+	Key   string
+	Value value.Value
+	// Names has one for each shape. Without a key, the first is in the current one.
+	Names []Name
+	// FormerKeys has one for each former keying, which is empty if the record lacks its columns.
+	FormerKeys []string
+}
 
 // Location says where a record's run stands. Its Slot is empty if the record must be set aside until File.End.
 type Location struct {
@@ -101,9 +116,10 @@ func (t twin) weight() int {
 	return 0
 }
 
-// Locate finds the place of a record, which has a name in each shape. Without a key, the first is in the current one.
-func (f *File) Locate(tx *store.Tx, key string, names []Name) (Location, error) {
-	twins, err := twinsOf(tx, names)
+// Locate finds the place of a record.
+func (f *File) Locate(tx *store.Tx, record Sought) (Location, error) {
+	key := f.keyings.Present.scoped(record.Key)
+	twins, err := twinsOf(tx, record.Names)
 	if err != nil {
 		return Location{}, err
 	}
@@ -119,7 +135,16 @@ func (f *File) Locate(tx *store.Tx, key string, names []Name) (Location, error) 
 		}
 		twins = slices.DeleteFunc(twins, func(t twin) bool { return t.KeySlot != "" }) // those are other keys' records
 	}
-	if len(twins) > 0 && f.same == nil {
+	former, err := f.keyings.find(tx, record)
+	if err != nil {
+		return Location{}, err
+	}
+	if former.slot != "" && key != "" {
+		f.keyings.tie(tx, key, former.slot)
+		return Location{Place: input.Place{Slot: former.slot, Keyed: true}}, nil
+	}
+	// A hold waits too, since a record further down may turn out to be the one that the former key stood for.
+	if (len(twins) > 0 || former.hold != "") && f.same == nil {
 		var aside Location
 		if at := slices.IndexFunc(twins, func(t twin) bool { return t.Status.Unfinished() && !t.onHold() }); at >= 0 {
 			aside.Parked = twins[at].Run
@@ -134,13 +159,15 @@ func (f *File) Locate(tx *store.Tx, key string, names []Name) (Location, error) 
 	case at >= 0:
 		own = twins[at]
 		twins = slices.Delete(twins, at, at+1)
-		err = rename(tx, own, twins, key, names[0].Text)
+		err = rename(tx, own, twins, key, record.Names[0].Text)
 	case key != "":
 		own.Slot = keySlot(key)
 	default:
-		own.Slot = addRecord(tx, f.id, f.bases, names[0].Text)
+		own.Slot = cmp.Or(former.slot, rowSlot(f.id, record.Names[0].Text))
+		addRecord(tx, f.id, f.bases, record.Names[0].Text, own.Slot)
 	}
-	return Location{Place: input.Place{Slot: own.Slot, Keyed: key != "", Hold: whyHeld(own, twins, key)}}, err
+	hold := cmp.Or(former.hold, whyHeld(own, twins, key))
+	return Location{Place: input.Place{Slot: own.Slot, Keyed: key != "", Hold: hold}}, err
 }
 
 func (f *File) isSame(t twin) bool { return f.same[t.File] || t.hasKey }
@@ -172,13 +199,11 @@ func slotOfKey(tx *store.Tx, key string) (string, bool, error) {
 	return cmp.Or(slot, keySlot(key)), known, err
 }
 
-// addRecord lists a record under its file, and returns its slot.
-func addRecord(tx *store.Tx, file, bases, name string) string {
-	slot := rowSlot(file, name)
+// addRecord lists a record under its file.
+func addRecord(tx *store.Tx, file, bases, name, slot string) {
 	tx.Insert(`run_records (agent, name, file, slot, key_slot)`, tx.Agent(), name, file, slot, "")
 	tx.Queue(`INSERT INTO run_files (agent, id, added, bases) VALUES ($1, $2, 1, $3)
 		ON CONFLICT (agent, id) DO UPDATE SET added = run_files.added + 1`, tx.Agent(), file, bases)
-	return slot
 }
 
 // rename files a record under its key, or its name in the current shape. That may tell it from others which once looked alike,
@@ -213,12 +238,23 @@ func whyHeld(own twin, others []twin, key string) string {
 	if at < 0 {
 		return ""
 	}
-	why := "it equals a record of another file, and may be that one again"
+	why := "it equals a record of another file" + mayBeThatOne
 	if run := others[at].Run; run != "" {
-		why = "it equals the record of run " + run + ", from another file, and may be that one again"
+		why = "it equals the record of run " + run + ", from another file" + mayBeThatOne
 	}
 	if key != "" {
 		return why + ", since [input] had no `key` then"
+	}
+	return why
+}
+
+const mayBeThatOne = ", and may be that one again"
+
+// Advise adds to why a record is held what an input without a key can do about it.
+// The advice is not stored, since it is out of date as soon as it has been taken.
+func Advise(why string) string {
+	if !strings.HasSuffix(why, mayBeThatOne) {
+		return why
 	}
 	return why + "; under [input], `key` tells later records apart, and `repeat = true` runs a whole file each time"
 }

@@ -36,10 +36,11 @@ func AdoptJobs(tx *store.Tx) error {
 		}
 		if record := started.Input.Value(); run.Slot != "" && record.Defined() {
 			if fingerprinters[started.Source] == nil {
-				shape, err := shapeOf(tx, started)
+				layout, err := layoutOf(tx, started)
 				if err != nil {
 					return err
 				}
+				shape := layout.Shape()
 				AddShape(tx, shape)
 				fingerprinters[started.Source] = shape.Fingerprinter()
 			}
@@ -48,7 +49,8 @@ func AdoptJobs(tx *store.Tx) error {
 			if err != nil {
 				return err
 			}
-			run.Slot = addRecord(tx, file, "", name)
+			run.Slot = rowSlot(file, name)
+			addRecord(tx, file, "", name, run.Slot)
 		}
 		tx.Queue(`UPDATE runs SET job = 0, slot = $3, content = '' WHERE agent = $1 AND id = $2`, tx.Agent(), run.ID, run.Slot)
 		return nil
@@ -66,19 +68,19 @@ func StartOf(tx *store.Tx, id string) (*journal.Started, error) {
 	return &journal.Started{}, err
 }
 
-// shapeOf returns what a run's source read of its records. The source need not pass today's checker for that.
-func shapeOf(tx *store.Tx, started *journal.Started) (input.Shape, error) {
+// layoutOf returns what a run's source read of its records. The source need not pass today's checker for that.
+func layoutOf(tx *store.Tx, started *journal.Started) (input.Layout, error) {
 	source, err := LoadSource(tx, started.Source)
 	if err != nil {
-		return input.Shape{}, err
+		return input.Layout{}, err
 	}
 	loaded, err := project.FromFiles(source.Main, source.Files)
 	if err == nil && loaded.Host != nil && loaded.Program != nil {
-		return input.LayoutOf(loaded.Host, loaded.Program).Shape(), nil
+		return input.LayoutOf(loaded.Host, loaded.Program), nil
 	}
 	var layout input.Layout
 	for _, field := range started.Input.Value().Fields() {
 		layout.Columns = append(layout.Columns, input.Column{Name: field.Name})
 	}
-	return layout.Shape(), nil
+	return layout, nil
 }

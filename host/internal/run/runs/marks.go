@@ -64,7 +64,11 @@ func Inherit(heir, predecessor *store.Tx) error {
 	if err := AdoptJobs(predecessor); err != nil {
 		return err
 	}
+	if err := adoptKeyings(predecessor); err != nil {
+		return err
+	}
 	for _, table := range []struct{ name, columns string }{
+		{name: "run_keyings", columns: "name, columns, prefix, settled"},
 		{name: "run_shapes", columns: "shape"},
 		{name: "run_files", columns: "id, added, bases"},
 		{name: "run_records", columns: "name, file, slot, key_slot"},

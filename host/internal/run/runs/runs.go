@@ -121,13 +121,26 @@ func Find(tx *store.Tx, id string) (Run, error) {
 	return run, err
 }
 
-// OfKey returns the run that stands for a key, if there is one.
-func OfKey(tx *store.Tx, key string) (Run, bool, error) {
-	slot, _, err := slotOfKey(tx, key)
+// OfKey returns the run that stands for a key, if there is one. If several keyings have had that key, it is the latest run.
+func OfKey(tx *store.Tx, key string) (latest Run, found bool, err error) {
+	prefixes, err := store.All[string](tx, `SELECT prefix FROM run_keyings WHERE agent = $1 AND prefix <> ''`, tx.Agent())
 	if err != nil {
 		return Run{}, false, err
 	}
-	return inSlot(tx, slot)
+	for _, prefix := range append(prefixes, "") {
+		slot, _, err := slotOfKey(tx, prefix+key)
+		if err != nil {
+			return Run{}, false, err
+		}
+		run, _, err := inSlot(tx, slot)
+		if err != nil {
+			return Run{}, false, err
+		}
+		if run.ID > latest.ID {
+			latest = run
+		}
+	}
+	return latest, latest.ID != "", nil
 }
 
 // OfRecord returns the run that stands for a record of a queue, if there is one.

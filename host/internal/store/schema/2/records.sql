@@ -5,7 +5,17 @@ CREATE TABLE run_shapes (
     PRIMARY KEY (agent, shape)
 ) /* WITHOUT ROWID */;
 
--- The files that such records came in.
+-- Each `key` that the agent's [input] has had, and having none.
+CREATE TABLE run_keyings (
+    agent   TEXT NOT NULL,
+    name    TEXT NOT NULL, -- the columns in one spelling; empty for no key
+    columns TEXT NOT NULL, -- the columns as they were written, in JSON
+    prefix  TEXT NOT NULL, -- what its keys begin with in a slot
+    settled BOOLEAN NOT NULL, -- nothing had been run before it, or a whole input has been read under it
+    PRIMARY KEY (agent, name)
+) /* WITHOUT ROWID */;
+
+-- The files that records without keys came in.
 CREATE TABLE run_files (
     agent TEXT NOT NULL,
     id    TEXT NOT NULL,

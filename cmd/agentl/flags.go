@@ -26,7 +26,7 @@ func formatFlag(more ...string) cli.Flag {
 }
 
 func takeOverFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "take-over", Usage: "hand the agent, with its keys and parked runs, over to this folder from another"}
+	return &cli.BoolFlag{Name: "take-over", Usage: "hand the agent, with its keys and parked runs, over to this file from another"}
 }
 
 func wantsJSON(c *cli.Context) bool { return c.String("format") == "json" }

@@ -215,12 +215,12 @@ func TestAFleetKnowsARecordAfterItsKeyHasChanged(t *testing.T) {
 	r := newRig(t)
 	r.mailer("", toFile, "")
 	r.write("in.csv", "id,number\na,1\nb,2\n")
-	r.agentl(0, "submit", "mailer.agent", "in.csv")
+	r.agentl(0, "submit", "mailer.agent", "--input=in.csv")
 	r.write("mailer.host.toml", "[input]\nas = \"row\"\nkey = \"number\"\n[tools]\nsend = { "+toFile+" }\n")
 	r.write("in.csv", "id,number\na,1\nb,2\nc,3\n")
-	r.agentl(2, "submit", "mailer.agent", "in.csv") // the first two have no runs yet
+	r.agentl(2, "submit", "mailer.agent", "--input=in.csv") // the first two have no runs yet
 	r.awaitFinished(r.worker(), 2)
-	r.agentl(0, "submit", "mailer.agent", "in.csv", "--wait")
+	r.agentl(0, "submit", "mailer.agent", "--input=in.csv", "--wait")
 	if sent := r.sent(); strings.Count(sent, "\n") != 3 {
 		t.Errorf("want each of three once; got %s", sent)
 	}

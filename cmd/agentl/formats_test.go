@@ -16,24 +16,33 @@ func TestStoredDataOpens(t *testing.T) {
 		t.Fatal("there is no specimen")
 	}
 	for _, script := range specimens {
-		t.Run(filepath.Base(filepath.Dir(script)), func(t *testing.T) {
-			params := scriptParams()
-			params.Files, params.UpdateScripts = []string{script}, false
-			params.Setup = func(env *testscript.Env) error {
-				env.Setenv("AGENTL_STATE", filepath.Join(env.WorkDir, "state"))
-				env.Setenv("AGENTL_OWNER_KEY", filepath.Join(env.WorkDir, "owner"))
-				if err := os.CopyFS(env.WorkDir, os.DirFS(filepath.Dir(script))); err != nil {
-					return err
-				}
-				// Git keeps no permissions, and a key must be private.
-				return filepath.WalkDir(env.WorkDir, func(path string, _ fs.DirEntry, err error) error {
-					if err != nil {
-						return err
-					}
-					return os.Chmod(path, 0o700)
-				})
+		specimen := filepath.Dir(script)
+		t.Run(filepath.Base(specimen), func(t *testing.T) { runOnSpecimen(t, specimen, script) })
+	}
+}
+
+// TestStoredDataMeetsLaterFeatures does to a copy of the first specimen what its release could not.
+func TestStoredDataMeetsLaterFeatures(t *testing.T) {
+	scripts, _ := filepath.Glob("testdata/formats/after-1/*.txtar")
+	runOnSpecimen(t, "testdata/formats/1", scripts...)
+}
+
+func runOnSpecimen(t *testing.T, specimen string, scripts ...string) {
+	params := scriptParams()
+	params.Files, params.UpdateScripts = scripts, false
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv("AGENTL_STATE", filepath.Join(env.WorkDir, "state"))
+		env.Setenv("AGENTL_OWNER_KEY", filepath.Join(env.WorkDir, "owner"))
+		if err := os.CopyFS(env.WorkDir, os.DirFS(specimen)); err != nil {
+			return err
+		}
+		// Git keeps no permissions, and a key must be private.
+		return filepath.WalkDir(env.WorkDir, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil {
+				return err
 			}
-			testscript.Run(t, params)
+			return os.Chmod(path, 0o700)
 		})
 	}
+	testscript.Run(t, params)
 }

@@ -35,6 +35,7 @@ func TestScriptsOnPostgres(t *testing.T) {
 		err = errors.Join(err, setup(env))
 		env.Setenv("AGENTL_LOCAL_STATE", env.Getenv("AGENTL_STATE"))
 		env.Setenv("AGENTL_STATE", url)
+		env.Setenv("PG_BIN", server.Bin)
 		return err
 	}
 	testscript.Run(t, params)

@@ -113,6 +113,9 @@ func resolve(tx *store.Tx, key *host.OwnerKey, run runs.Run, permitted *journal.
 	if !finding.Done {
 		result.Outcome, book = journal.CallUndone, wallet.Release
 		run.Effects--
+		if err := run.NoteNoEffect(tx, permitted.Action); err != nil {
+			return err
+		}
 	}
 	if finding.Outputs.Defined() {
 		// Which outputs are secret only the program knows, so all are withheld.

@@ -21,7 +21,7 @@ type SignOptions struct {
 	ID string
 	// File is the path that the project was loaded from, by which the agent can be named later. It may be empty.
 	File string
-	// TakeOver signs for an id that belongs to another folder with another host file, and makes it this folder's.
+	// TakeOver signs for an id that belongs to another file with another host file, and makes it this file's.
 	TakeOver bool
 	// Tools and Sensors name what an embedding program supplies as functions, and the host file need not bind.
 	Tools, Sensors []string

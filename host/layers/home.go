@@ -3,7 +3,6 @@ package layers
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
@@ -14,12 +13,12 @@ import (
 )
 
 // An id has one set of keys, parked runs and approvals. If staging and production shared it, production would skip the
-// records that staging had run, and carry out the calls that were approved for staging. So an id belongs to one folder, its home:
+// records that staging had run, and carry out the calls that were approved for staging. So an id belongs to one file, its home:
 //
-//   - Whatever is in that folder may use it, however it is edited.
-//   - So may a copy elsewhere with the same host file, such as a checkout in CI. The home stays where it is.
-//   - Once the home no longer holds the agent, as after a rename, the next folder becomes the home.
-//   - Any other folder is refused, unless it takes the id over.
+//   - That file may use it, however it and its host file are edited.
+//   - So may a copy with the same host file, such as a checkout in CI. The home stays where it is.
+//   - Once the home no longer holds the agent, as after a rename, the next file becomes the home.
+//   - Any other file is refused, in the same folder too, unless it takes the id over.
 
 // Enrolment says under which id a project is to be signed or run.
 type Enrolment struct {
@@ -27,7 +26,7 @@ type Enrolment struct {
 	ID string
 	// File is the path that the project was loaded from. It is empty for one that came from the store.
 	File string
-	// TakeOver makes the file's folder the id's home, whatever the present one holds.
+	// TakeOver makes the file the id's home, whatever the present one holds.
 	TakeOver bool
 }
 
@@ -38,7 +37,7 @@ func Enroll(ctx context.Context, s *store.Store, p *project.Project, e Enrolment
 	}
 	file := registry.CanonicalPath(e.File)
 	return registry.EnrollIf(ctx, s, e.ID, file, func(agent registry.Agent) (moves bool, err error) {
-		if e.TakeOver || agent.State != registry.Alive || filepath.Dir(agent.File) == filepath.Dir(file) {
+		if e.TakeOver || agent.State != registry.Alive {
 			return true, nil
 		}
 		home := loadHome(agent, p)
@@ -49,9 +48,9 @@ func Enroll(ctx context.Context, s *store.Store, p *project.Project, e Enrolment
 			return false, nil
 		}
 		return false, fmt.Errorf("agent `%s` belongs to %s, which has another host file; "+
-			"the two folders would share its keys, parked runs and approvals\n"+
+			"the two would share its keys, parked runs and approvals\n"+
 			"  to keep them apart, give this one an id of its own: add `--id NAME`\n"+
-			"  to hand the agent over to this folder, with its parked runs, add `--take-over` once",
+			"  to hand the agent over to this file, with its parked runs, add `--take-over` once",
 			agent.ID, agent.File)
 	})
 }

@@ -93,7 +93,7 @@ func Sign(
 	return SignAs(ctx, s, key, Enrolment{ID: id, File: file}, p, provided)
 }
 
-// SignAs is Sign for a caller that may take an id over from another folder.
+// SignAs is Sign for a caller that may take an id over from another file.
 func SignAs(ctx context.Context, s *store.Store, key *owner.Key, as Enrolment, p *project.Project, provided Provided) (Signing, error) {
 	if err := Vet(p, p.HostFaults(provided)); err != nil {
 		return Signing{}, err

@@ -157,7 +157,7 @@ func (ad *admission) record(tx *store.Tx) error {
 	if err := ad.log.WriteNow(tx, decided); err != nil || !ad.takesEffect() || ad.facts.Resend {
 		return err
 	}
-	return ad.row.NoteAction(tx)
+	return ad.row.NoteAction(tx, ad.Number)
 }
 
 func (ad *admission) takesEffect() bool {

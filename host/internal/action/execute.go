@@ -236,7 +236,7 @@ func (e *Executor) settle(ctx context.Context, run *Recorder, a *Action, permitt
 
 	run.Row.InFlight = false
 	if result.Ending == gate.Declined || result.Ending == gate.Unavailable {
-		run.Row.Effects--
+		run.tookNoEffect(a.Number)
 	}
 	if key := permitted.PaymentKey(); key != "" && outcome == journal.CallDone {
 		run.Book(func(tx *store.Tx) error { return treasury.Settle(tx, key) })

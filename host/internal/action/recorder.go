@@ -100,7 +100,7 @@ func (r *Recorder) Withdraw(permitted *journal.Decided, cause string) *journal.C
 	concluded := &journal.Concluded{Action: permitted.Action, Outcome: journal.CallUndone, Detail: r.Log.Text(cause), Outage: true}
 	r.Record(concluded)
 	r.Row.InFlight = false
-	r.Row.Effects--
+	r.tookNoEffect(permitted.Action)
 	r.Book(func(tx *store.Tx) error {
 		if permitted.Request != "" {
 			inbox.GiveBack(tx, permitted.Request)
@@ -111,6 +111,12 @@ func (r *Recorder) Withdraw(permitted *journal.Decided, cause string) *journal.C
 		return nil
 	})
 	return concluded
+}
+
+// tookNoEffect says that the latest attempt at an action does not count as acting.
+func (r *Recorder) tookNoEffect(action int) {
+	r.Row.Effects--
+	r.Book(func(tx *store.Tx) error { return r.Row.NoteNoEffect(tx, action) })
 }
 
 // OutputsPath is the path under which NEVER SEND knows a tool's outputs.

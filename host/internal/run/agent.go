@@ -42,7 +42,7 @@ type Config struct {
 	Store *store.Store
 	// ID defaults to the name of the file's first agent.
 	ID string
-	// TakeOver opens an id that belongs to another folder with another host file, and makes it this folder's.
+	// TakeOver opens an id that belongs to another file with another host file, and makes it this file's.
 	TakeOver bool
 
 	// Tools and Sensors are bound to functions, before the host file's bindings.

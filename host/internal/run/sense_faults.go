@@ -82,13 +82,30 @@ func (r *liveRun) read(path string) (bind.Reading, error) {
 		// A sensor that was cut off is not a silent one.
 		return bind.Reading{}, r.orInterrupted(err)
 	}
-	if reading.EmptyFile && r.onRecord() && (r.version.restsOn(path, reading) || r.current.restsOn(path, reading)) {
+	if reading.EmptyFile && r.onRecord() && r.restsOnEmpty(path, reading) {
 		// A list that is being rewritten, or whose download failed, must not pass for one with no entries.
 		const why = "its file is empty, and a rule reads it; for a list with no entries, use a .json file with [] or a table with a header"
 		reading.Value, reading.Retriable = value.Value{}, true
 		reading.Failure = &gate.Result{Ending: gate.Unavailable, Detail: why}
 	}
 	return reading, nil
+}
+
+// restsOnEmpty reports whether a decision would rest on the reading of an empty file.
+func (r *liveRun) restsOnEmpty(path string, empty bind.Reading) bool {
+	ownLog := empty.Value.Defined() && r.agent.appendsTo(r.agent.executor.Bindings.SourceOf(path))
+	return r.version.restsOn(path, ownLog) || r.current.restsOn(path, ownLog)
+}
+
+// appendsTo reports whether one of the agent's own tools writes a sensor's file.
+func (a *Agent) appendsTo(sensor string) bool {
+	read := a.live.Sensors[sensor]
+	for _, tool := range a.live.Tools {
+		if read != nil && tool.Kind == hostfile.KindAppend && tool.Path == read.Path {
+			return true
+		}
+	}
+	return false
 }
 
 // sensorNeeds is what a program does with its observed paths. Each part is worked out when it is first needed.
@@ -116,9 +133,9 @@ func (v *version) goesWithout(path string) bool {
 	return !needs.needed[path]
 }
 
-// restsOn reports whether a decision would rest on the reading of an empty file. A rule of a POLICY, a REQUIRES and a rule
-// of DECIDE take no such file. Any other condition takes an empty log for the empty list that it is, but must not take silence.
-func (v *version) restsOn(path string, empty bind.Reading) bool {
+// restsOn reports whether a condition that takes no empty file reads a path. A rule of a POLICY, a REQUIRES and a rule
+// of DECIDE take none. Any other condition takes the agent's own log, which has to start empty, for the empty list that it is.
+func (v *version) restsOn(path string, ownLog bool) bool {
 	needs := &v.sensorNeeds
 	needs.findRuled.Do(func() {
 		needs.ruled, needs.tested = map[string]bool{}, map[string]bool{}
@@ -128,7 +145,7 @@ func (v *version) restsOn(path string, empty bind.Reading) bool {
 			addObserved(needs.tested, originsOfConditions(agent, graph))
 		}
 	})
-	return needs.ruled[path] || needs.tested[path] && !empty.Value.Defined()
+	return needs.ruled[path] || needs.tested[path] && !ownLog
 }
 
 func addObserved(paths map[string]bool, origins []*flow.Origin) {

@@ -219,16 +219,28 @@ func (p Pass) start(tx *store.Tx, claim Claim) (Run, Disposition, error) {
 // TakeUp takes the lease of an unfinished run that no living process has, unless the run is held and stays so.
 func (p Pass) TakeUp(tx *store.Tx, run *Run, claim Claim) (Disposition, error) {
 	if run.OnHold() {
-		again, err := claim.Again(tx, *run)
+		released, err := p.releases(tx, *run, claim)
 		if err != nil {
 			return 0, err
 		}
-		if !again {
+		if !released {
 			return p.keepHeld(tx, run, claim)
 		}
 	}
 	run.Take(tx, p.Holder, p.Number)
 	return Resume, nil
+}
+
+// releases reports whether a held run is to go on: the owner has asked for it, or has resolved the doubt that it was held for.
+func (p Pass) releases(tx *store.Tx, run Run, claim Claim) (bool, error) {
+	again, err := claim.Again(tx, run)
+	if err != nil || again {
+		return again, err
+	}
+	if !p.marked || claim.slot == "" || claim.hold != "" || run.Effects > 0 {
+		return false, nil
+	}
+	return markHasLapsed(tx, run.Slot)
 }
 
 func (p Pass) keepHeld(tx *store.Tx, run *Run, claim Claim) (Disposition, error) {

@@ -49,17 +49,19 @@ func MarkLost(tx *store.Tx, id, identity, why string) error {
 	return run.hold(tx, why)
 }
 
-// addMark lets a run that is known to have acted take the place of an earlier mark.
+// newerMark lets a mark take the place of an earlier one, unless it may lapse and that one cannot.
+const newerMark = ` ON CONFLICT (agent, identity) DO UPDATE
+	SET run = excluded.run, content = excluded.content, why = excluded.why, doubter = excluded.doubter
+	WHERE excluded.doubter = '' OR run_marks.doubter <> ''`
+
+const insertMark = `INSERT INTO run_marks (agent, identity, run, content, why, doubter) `
+
 func addMark(tx *store.Tx, identity string, m mark) {
-	onConflict := `DO NOTHING`
-	if m.Why == "" && m.Doubter == "" {
-		onConflict = `(agent, identity) DO UPDATE SET run = $3, content = $4, why = $5, doubter = $6`
-	}
-	tx.Queue(`INSERT INTO run_marks (agent, identity, run, content, why, doubter) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT `+onConflict,
-		tx.Agent(), identity, m.Run, m.Content, m.Why, m.Doubter)
+	tx.Queue(insertMark+`VALUES ($1, $2, $3, $4, $5, $6)`+newerMark, tx.Agent(), identity, m.Run, m.Content, m.Why, m.Doubter)
 }
 
-// Inherit makes an agent skip the records that acted, or may have, under its predecessor. Both transactions must be writable.
+// Inherit makes an agent skip the records that acted under its predecessor, and hold those whose runs were cut short after
+// they had acted, or may have. Both transactions must be writable.
 func Inherit(heir, predecessor *store.Tx) error {
 	if err := AdoptJobs(predecessor); err != nil {
 		return err
@@ -72,11 +74,12 @@ func Inherit(heir, predecessor *store.Tx) error {
 		{name: "run_shapes", columns: "shape"},
 		{name: "run_files", columns: "id, added, bases"},
 		{name: "run_records", columns: "name, file, slot, key_slot"},
-		{name: "run_marks", columns: "identity, run, content, why, doubter"},
 	} {
 		const copyRows = `INSERT INTO %s (agent, %s) SELECT CAST($1 AS TEXT), %[2]s FROM %[1]s WHERE agent = $2 ON CONFLICT DO NOTHING`
 		heir.Queue(fmt.Sprintf(copyRows, table.name, table.columns), heir.Agent(), predecessor.Agent())
 	}
+	heir.Queue(insertMark+`SELECT CAST($1 AS TEXT), identity, run, content, why, doubter FROM run_marks WHERE agent = $2`+newerMark,
+		heir.Agent(), predecessor.Agent())
 	return eachRun(predecessor, `(effects > 0 OR status IN ('done', 'cancelled'))`, func(run Run) error {
 		if run.Slot == "" || run.Job != 0 || run.OnHold() { // one that is held has a mark of its own, which holds the heir's too
 			return nil
@@ -91,6 +94,10 @@ func Inherit(heir, predecessor *store.Tx) error {
 		if run.InFlight {
 			inherited.Doubter = run.Agent
 		}
+		if run.Status.Unfinished() || run.Status == journal.Killed {
+			inherited.Why = fmt.Sprintf("run %s of the earlier id `%s` began to act on it and did not finish; "+
+				"`agentl runs %[2]s` shows how far it came", run.ID, run.Agent)
+		}
 		addMark(heir, shortHash([]byte(run.Slot)), inherited)
 		return nil
 	})
@@ -102,6 +109,16 @@ func markOf(tx *store.Tx, slot string) (mark, bool, error) {
 	return store.Find[mark](tx, `SELECT run, content, why, doubter FROM run_marks WHERE agent = $1 AND identity IN ($2, $3)
 		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.agent = doubter AND runs.id = run AND effects = 0) ORDER BY why`,
 		tx.Agent(), shortHash([]byte(slot)), identityOf(slot))
+}
+
+// markHasLapsed reports whether a slot's only mark is that of a run which has turned out to have done nothing.
+func markHasLapsed(tx *store.Tx, slot string) (bool, error) {
+	_, stands, err := markOf(tx, slot)
+	if err != nil || stands {
+		return false, err
+	}
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM run_marks WHERE agent = $1 AND identity = $2)`,
+		tx.Agent(), shortHash([]byte(slot)))
 }
 
 // OnHold reports whether the run is parked until the owner says whether its record is to be run.

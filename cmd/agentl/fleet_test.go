@@ -220,7 +220,8 @@ func TestAFleetKnowsARecordAfterItsKeyHasChanged(t *testing.T) {
 	r.write("in.csv", "id,number\na,1\nb,2\nc,3\n")
 	r.agentl(2, "submit", "mailer.agent", "--input=in.csv") // the first two have no runs yet
 	r.awaitFinished(r.worker(), 2)
-	r.agentl(0, "submit", "mailer.agent", "--input=in.csv", "--wait")
+	// The queue learns of a task's end a moment after the worker has logged it.
+	r.until("the new key is taken", func() bool { return r.command("submit", "mailer.agent", "--input=in.csv", "--wait").Run() == nil })
 	if sent := r.sent(); strings.Count(sent, "\n") != 3 {
 		t.Errorf("want each of three once; got %s", sent)
 	}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -41,7 +42,8 @@ const MaxBody = 128 << 20
 
 // Append adds a record to the chain of the transaction's agent, and returns its number. The body is JSON,
 // and run is empty for what belongs to no run. It fails with a *BehindError if the store has lost records.
-func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
+// Text says, in order, where the body holds outside text, which can later be erased. Such a body must be on one line.
+func Append(tx *store.Tx, kind, run string, body []byte, text ...Span) (int64, error) {
 	if len(body) > MaxBody {
 		return 0, fmt.Errorf("a `%s` record of %d MiB is over the limit of %d MiB", kind, len(body)>>20, MaxBody>>20)
 	}
@@ -53,6 +55,9 @@ func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
 		_ = json.Compact(&line, body) // it is valid
 		body = line.Bytes()
 	}
+	if !fits(text, body) {
+		return 0, fmt.Errorf("the outside text of a `%s` record is not within its body", kind)
+	}
 	t, err := tips.Get(tx)
 	if err != nil {
 		return 0, err
@@ -60,11 +65,13 @@ func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
 	if t.Ended == Moved {
 		return 0, fmt.Errorf("agent `%s` was moved to another store, and its chain goes on there", tx.Agent())
 	}
-	r := Record{Number: t.Number + 1, Time: tx.Now(), Kind: kind, Run: run, Prev: t.Hash, Body: body}
-	hash := r.sum()
-	tx.Insert(`audit_records (agent, number, time, kind, run, prev, hash, body)`,
-		tx.Agent(), r.Number, r.Time, kind, run, r.Prev[:], hash[:], body)
-	t.Head = Head{Number: r.Number, Time: r.Time, Hash: hash}
+	r := Record{Format: Format, Number: t.Number + 1, Time: tx.Now(), Kind: kind, Run: run, Prev: t.Hash, Body: body, text: text}
+	if len(text) > 0 {
+		rand.Read(r.salt[:])
+	}
+	r.Hash = r.sum()
+	r.insert(tx)
+	t.Head = Head{Number: r.Number, Time: r.Time, Hash: r.Hash}
 	tips.Set(tx, t)
 	return r.Number, nil
 }
@@ -108,8 +115,6 @@ func amend(tx *store.Tx, change func(*AgentState)) error {
 	return nil
 }
 
-const selectRecords = `SELECT number, time, kind, run, prev, hash, body FROM audit_records WHERE agent = $1 `
-
 // OfRun returns one run's records, in order.
 func OfRun(tx *store.Tx, run string) ([]Record, error) {
 	return read(tx, `AND run = $2 ORDER BY run, number`, run)
@@ -128,17 +133,29 @@ func After(tx *store.Tx, number int64, limit int) ([]Record, error) {
 	return read(tx, `AND number > $2 ORDER BY number LIMIT $3`, number, limit)
 }
 
+// Unerased is After for the records of one kind that have not been erased.
+func Unerased(tx *store.Tx, kind string, number int64, limit int) ([]Record, error) {
+	return read(tx, `AND number > $2 AND kind = $3 AND erased_by = 0 ORDER BY number LIMIT $4`, number, kind, limit)
+}
+
 // read refuses an edited record, so that nothing is replayed or shown from one.
 func read(tx *store.Tx, condition string, args ...any) ([]Record, error) {
-	records, err := store.All[Record](tx, selectRecords+condition, append([]any{tx.Agent()}, args...)...)
+	rows, err := store.All[row](tx, selectRows+condition, append([]any{tx.Agent()}, args...)...)
 	if err != nil {
 		return nil, err
 	}
-	for i := range records {
-		if r := &records[i]; r.sum() != r.Hash {
-			return nil, &store.Error{Store: tx.Store().String(), Kind: store.ErrDamaged,
-				Cause: fmt.Errorf("record %d of `%s` was changed after it was written", r.Number, tx.Agent())}
+	records, pieces := make([]Record, len(rows)), pieceCache{}
+	for i := range rows {
+		if records[i], err = rows[i].record(tx, pieces); err != nil {
+			return nil, err
+		}
+		if !records[i].intact() {
+			return nil, damaged(tx, "record %d of `%s` was changed after it was written", records[i].Number, tx.Agent())
 		}
 	}
 	return records, nil
+}
+
+func damaged(tx *store.Tx, format string, args ...any) error {
+	return &store.Error{Store: tx.Store().String(), Kind: store.ErrDamaged, Cause: fmt.Errorf(format, args...)}
 }

@@ -30,7 +30,11 @@ type Signed struct {
 	Key    string `json:"key"`        // the public key that it claims
 }
 
-const noteTitle = "agentl audit checkpoint 1\n"
+// A checkpoint has a version of its own, and vouches for records of any format.
+const (
+	checkpointFormat = 1
+	noteTitle        = "agentl audit checkpoint 1\n"
+)
 
 // ErrTooNew is evidence in a format that this program does not know.
 var ErrTooNew = errors.New("it was written by a later version of agentl")
@@ -57,7 +61,7 @@ func (k *key) sign(c Checkpoint) (Signed, error) {
 		return Signed{}, err
 	}
 	signed, err := note.Sign(&note.Note{Text: noteTitle + string(text) + "\n"}, k.signer)
-	return Signed{Format: Format, Note: string(signed), Key: k.public}, err
+	return Signed{Format: checkpointFormat, Note: string(signed), Key: k.public}, err
 }
 
 // Line spells the checkpoint as one line of JSON, with its end.
@@ -90,9 +94,9 @@ func (s Signed) claim() (c Checkpoint, err error) {
 
 func parseSigned(text []byte) (s Signed, err error) {
 	switch err := json.Unmarshal(text, &s); {
-	case s.Format > Format:
+	case s.Format > checkpointFormat:
 		return s, fmt.Errorf("%w (format %d)", ErrTooNew, s.Format)
-	case err != nil || s.Format != Format || s.Note == "":
+	case err != nil || s.Format != checkpointFormat || s.Note == "":
 		return s, errors.New("it is not a checkpoint")
 	}
 	return s, nil

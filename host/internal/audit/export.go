@@ -4,12 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -35,7 +33,7 @@ func Export(ctx context.Context, s *store.Store, agent string, out io.Writer) er
 }
 
 // maxLine leaves room for a record's other fields beside the largest body.
-const maxLine = MaxBody + 1<<20
+const maxLine = MaxBody + 8<<20
 
 // VerifyExport checks an export with no store. Unless key is empty, that public key must have signed it.
 // It must also hold every pinned checkpoint. Its error means that it could not check.
@@ -48,12 +46,13 @@ func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error
 	for fault == nil && lines.Scan() {
 		number++
 		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			if e.number == 0 && formatOf(line) > Format {
+			if fault = e.take(line); fault == nil {
+				continue
+			}
+			if formatOf(line) > Format {
 				return Verdict{}, fmt.Errorf("%w (format %d)", ErrTooNew, formatOf(line))
 			}
-			if fault = e.take(line); fault != nil {
-				fault.Line = number
-			}
+			fault.Line = number
 		}
 	}
 	switch err := lines.Err(); {
@@ -69,6 +68,7 @@ func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error
 	case e.verdict.Checkpoint == nil:
 		fault = faultAt(e.number+1, "the export is cut short: it ends after record %d, with no checkpoint", e.number)
 	}
+	e.verdict.Erased = e.erased
 	e.verdict.Records, e.verdict.Head, e.verdict.Fault = e.number, e.head, fault
 	return e.verdict, nil //nolint:nilerr // a fault is a verdict
 }
@@ -91,8 +91,8 @@ func (e *exportCheck) take(line []byte) *Fault {
 	if e.verdict.Checkpoint != nil {
 		return faultAt(0, "something follows the checkpoint, which does not vouch for it")
 	}
-	if number, prev, hash, hashed, ok := splitRecord(line); ok {
-		return e.step(number, prev, hash, sha256.Sum256(hashed) == hash)
+	if next, ok := parseLink(line); ok {
+		return e.step(next)
 	}
 	signed, err := parseSigned(line)
 	if err != nil {
@@ -122,25 +122,4 @@ func (e *exportCheck) close(signed Signed) *Fault {
 		return faultAt(0, "%v", err)
 	}
 	return e.end()
-}
-
-// splitRecord finds the fields at the two ends of a record's line, and the part that its hash covers.
-func splitRecord(line []byte) (number int64, prev, hash Hash, hashed []byte, ok bool) {
-	cut := len(line) - len(hashField) - hexLength - len(lineEnd)
-	if cut < 0 {
-		return
-	}
-	hashed = line[:cut]
-	head, starts := bytes.CutPrefix(hashed, []byte(lineStart))
-	digits, head, _ := bytes.Cut(head, []byte(prevField))
-	tail, named := bytes.CutPrefix(line[cut:], []byte(hashField))
-	if !starts || !named || len(head) < hexLength || len(digits) > 19 || string(tail[hexLength:]) != lineEnd {
-		return
-	}
-	number, err := strconv.ParseInt(string(digits), 10, 64)
-	// The hash does not cover its own spelling, so that has to be the one that an export has.
-	claimed := tail[:hexLength]
-	ok = err == nil && prev.UnmarshalText(head[:hexLength]) == nil && hash.UnmarshalText(claimed) == nil &&
-		!bytes.ContainsAny(claimed, "ABCDEF")
-	return number, prev, hash, hashed, ok
 }

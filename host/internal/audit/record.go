@@ -1,7 +1,8 @@
 // Package audit keeps each agent's hash chain, signs checkpoints of it, and exports and verifies it.
 //
-// A record has one spelling, a line of JSON, and its hash is the SHA-256 of that line up to the hash itself.
-// So an export is checked without decoding it, and with any tool that has SHA-256.
+// A record is a line of JSON, and its hash is the SHA-256 of that line up to the hash itself. So an export is checked
+// without decoding it, and with any tool that has SHA-256. A record that holds outside text is hashed as it will stand once that
+// text is erased (text.go), so erasing changes no hash. A later record says what was erased (erasure.go).
 package audit
 
 import (
@@ -12,8 +13,8 @@ import (
 	"time"
 )
 
-// Format is the version of records, checkpoints and exports.
-const Format = 1
+// Format is the version of new records. One chain may hold records of several.
+const Format = 2
 
 // Hash is a SHA-256.
 type Hash [sha256.Size]byte
@@ -22,36 +23,68 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // Record is one link of a chain.
 type Record struct {
-	Number int64 // from 1
-	Time   time.Time
-	Kind   string
-	Run    string // empty for what belongs to no run
-	Prev   Hash   // zero in the first record
-	Hash   Hash
-	Body   json.RawMessage
+	Format   int
+	Number   int64 // from 1
+	Time     time.Time
+	Kind     string
+	Run      string // empty for what belongs to no run
+	Prev     Hash   // zero in the first record
+	Hash     Hash
+	Body     json.RawMessage
+	ErasedBy int64 // the number of the record that erased this one's text, or 0
+
+	text   []Span // where the body holds outside text
+	salt   [saltSize]byte
+	digest Hash // what is left of that text once it is erased; zero if there was none
 }
 
 const (
-	timeLayout = "2006-01-02T15:04:05.000000Z"
-	lineStart  = `{"v":1,"number":`
-	prevField  = `,"prev":"`
-	hashField  = `,"hash":"`
-	lineEnd    = `"}`
-	hexLength  = 2 * sha256.Size
+	timeLayout    = "2006-01-02T15:04:05.000000Z"
+	lineStart     = `{"v":`
+	numberField   = `,"number":`
+	prevField     = `,"prev":"`
+	bodyField     = `,"body":`
+	textField     = `,"text":`
+	saltField     = `,"salt":"`
+	digestField   = `,"digest":"`
+	hashField     = `,"hash":"`
+	erasedByField = `,"erased_by":`
+	hexLength     = 2 * sha256.Size
 )
 
-// appendHashed appends the part of the record's line that its hash covers.
-func (r *Record) appendHashed(line []byte) []byte {
-	line = strconv.AppendInt(append(line, lineStart...), r.Number, 10)
+// ErasedWhole reports whether nothing is left of the body. Format 1 does not tell outside text from the rest.
+func (r *Record) ErasedWhole() bool { return r.ErasedBy != 0 && r.Format == 1 }
+
+// appendHead appends the record's line up to its body.
+func (r *Record) appendHead(line []byte) []byte {
+	line = strconv.AppendInt(append(line, lineStart...), int64(r.Format), 10)
+	line = strconv.AppendInt(append(line, numberField...), r.Number, 10)
 	line = hex.AppendEncode(append(line, prevField...), r.Prev[:])
 	line = appendTime(append(line, `","time":"`...), r.Time)
 	line = appendString(append(line, `","kind":`...), r.Kind)
 	line = appendString(append(line, `,"run":`...), r.Run)
-	return append(append(line, `,"body":`...), r.Body...)
+	return append(line, bodyField...)
+}
+
+// appendBody appends the rest of the line up to its hash.
+func (r *Record) appendBody(line []byte) []byte {
+	line = append(line, r.Body...)
+	switch {
+	case len(r.text) > 0:
+		line = appendSpans(append(line, textField...), r.text)
+		return appendHexField(line, saltField, r.salt[:])
+	case r.digest != Hash{}:
+		return appendHexField(line, digestField, r.digest[:])
+	}
+	return line
 }
 
 func (r *Record) appendLine(line []byte) []byte {
-	return append(hex.AppendEncode(append(r.appendHashed(line), hashField...), r.Hash[:]), lineEnd...)
+	line = appendHexField(r.appendBody(r.appendHead(line)), hashField, r.Hash[:])
+	if r.ErasedBy != 0 {
+		line = strconv.AppendInt(append(line, erasedByField...), r.ErasedBy, 10)
+	}
+	return append(line, '}')
 }
 
 // MarshalJSON returns the record's line of an export.
@@ -59,7 +92,15 @@ func (r Record) MarshalJSON() ([]byte, error) { return r.appendLine(nil), nil }
 
 func (r *Record) sum() Hash {
 	var room [1024]byte
-	return sha256.Sum256(r.appendHashed(room[:0]))
+	head := r.appendHead(room[:0])
+	return sumLine(r.appendBody(head), len(head), len(head)+len(r.Body), r.text)
+}
+
+// intact reports whether the record has the hash that it claims. For one that is erased whole, only its erasure can vouch.
+func (r *Record) intact() bool { return r.ErasedWhole() || r.sum() == r.Hash }
+
+func appendHexField(line []byte, field string, data []byte) []byte {
+	return append(hex.AppendEncode(append(line, field...), data), '"')
 }
 
 // appendTime spells timeLayout through the standard library's fast path for RFC 3339.

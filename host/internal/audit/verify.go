@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -43,92 +42,13 @@ func wrongKey(found, pinned string) *Fault {
 // Verdict is the result of checking a chain.
 type Verdict struct {
 	Agent   string `json:"agent"`
-	Records int64  `json:"records"` // that were found sound, up to the fault
+	Records int64  `json:"records"`          // that were found sound, up to the fault
+	Erased  int64  `json:"erased,omitempty"` // how many of them have had their text erased
 	Head    Hash   `json:"head"`
 	// Checkpoint is the one that came with the chain. It is nil if there is none that can be trusted.
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Key        string      `json:"key,omitempty"`
 	Fault      *Fault      `json:"fault,omitempty"`
-}
-
-// walk follows a chain link by link.
-type walk struct {
-	number int64
-	head   Hash
-	pinned []Checkpoint
-}
-
-// step takes the next record. Intact says that its content has the hash that it claims.
-func (w *walk) step(number int64, prev, hash Hash, intact bool) *Fault {
-	switch next := w.number + 1; {
-	case !intact && number <= next:
-		return faultAt(next, "record %d was changed after it was written", next)
-	case number != next:
-		return faultAt(next, "record %d is missing or out of order: record %d stands in its place", next, number)
-	case prev != w.head && next == 1:
-		return faultAt(1, "record 1 is not the start of a chain")
-	case prev != w.head:
-		return faultAt(w.number, "record %d is not the one that record %d followed: one of them was replaced", w.number, next)
-	}
-	for _, c := range w.pinned {
-		if c.Records == number && c.Head != hash {
-			return rewritten(c)
-		}
-	}
-	w.number, w.head = number, hash
-	return nil
-}
-
-func (w *walk) end() *Fault {
-	for _, c := range w.pinned {
-		if c.Records > w.number {
-			return lostTail(w.number, c)
-		}
-	}
-	return nil
-}
-
-// pageBytes bounds one view of a long chain, so that a slow reader holds up no cleaning of the database.
-const (
-	pageRecords = 4096
-	pageBytes   = 8 << 20
-)
-
-var errPageFull = errors.New("the page is full")
-
-// follow walks the stored chain up to a record. It gives each page of sound records to out, as lines, if that is not nil.
-func (w *walk) follow(ctx context.Context, s *store.Store, agent string, last int64, out io.Writer) error {
-	var page []byte
-	for from := int64(-1); from != w.number && w.number < last; {
-		from, page = w.number, page[:0]
-		err := s.View(ctx, agent, func(tx *store.Tx) error {
-			return store.Each(tx, func(r Record) error {
-				if fault := w.step(r.Number, r.Prev, r.Hash, r.sum() == r.Hash); fault != nil {
-					return fault
-				}
-				if out != nil {
-					if page = append(r.appendLine(page), '\n'); len(page) > pageBytes {
-						return errPageFull
-					}
-				}
-				return nil
-			}, selectRecords+`AND number > $2 AND number <= $3 ORDER BY number LIMIT $4`, agent, from, last, pageRecords)
-		})
-		if out != nil {
-			if _, err := out.Write(page); err != nil {
-				return err
-			}
-		}
-		if errors.Is(err, store.ErrDamaged) {
-			return faultAt(w.number+1, "record %d cannot be read: %v", w.number+1, err)
-		} else if err != nil && !errors.Is(err, errPageFull) {
-			return err
-		}
-	}
-	if fault := w.end(); fault != nil {
-		return fault
-	}
-	return nil
 }
 
 // survey is a chain's end, and how it stands with the checkpoint on this machine.
@@ -170,7 +90,10 @@ func Verify(ctx context.Context, s *store.Store, agent, key string, pinned ...Ch
 	}
 	w := walk{pinned: pinned}
 	err = w.follow(ctx, s, agent, found.tip.Number, nil)
-	verdict := Verdict{Agent: agent, Records: w.number, Head: w.head, Checkpoint: found.kept, Key: found.public}
+	if errors.Is(err, errErasedMeanwhile) {
+		return Verify(ctx, s, agent, key, pinned...)
+	}
+	verdict := Verdict{Agent: agent, Records: w.number, Erased: w.erased, Head: w.head, Checkpoint: found.kept, Key: found.public}
 	if fault, ok := errors.AsType[*Fault](err); ok {
 		verdict.Fault, err = fault, nil
 	} else if found.behind != nil {

@@ -32,11 +32,12 @@ func (l *Log) Fork() *Log {
 // Add puts a record into the next transaction.
 func (l *Log) Add(body Body) {
 	text, unspellable := json.Marshal(body) // here, because a transaction holds the other runs up
+	outside := outsideText(text)
 	l.Later(func(tx *store.Tx) error {
 		if unspellable != nil {
 			return unspellable
 		}
-		_, err := audit.Append(tx, body.Kind(), l.Run, text)
+		_, err := audit.Append(tx, body.Kind(), l.Run, text, outside...)
 		return err
 	})
 }
@@ -81,6 +82,10 @@ func keep(tx *store.Tx, values []audit.Withheld) {
 
 // Write appends a record whose withheld values, if it has any, are kept already.
 func Write(tx *store.Tx, run string, body Body) error {
-	_, err := audit.AppendJSON(tx, body.Kind(), run, body)
+	text, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	_, err = audit.Append(tx, body.Kind(), run, text, outsideText(text)...)
 	return err
 }

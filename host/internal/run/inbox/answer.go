@@ -8,7 +8,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
-	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -129,9 +129,13 @@ func (r *Request) record(tx *store.Tx, state State, a answer, statement json.Raw
 			return err
 		}
 	}
-	_, err = audit.AppendJSON(tx, "answer", r.Run, struct {
-		Statement json.RawMessage `json:"statement"`
-		Signature owner.Signature `json:"signature"`
-	}{statement, a.Signature})
-	return err
+	return journal.Write(tx, r.Run, answered{Statement: statement, Signature: a.Signature})
 }
+
+// answered is the record of an answer.
+type answered struct {
+	Statement json.RawMessage `json:"statement"`
+	Signature owner.Signature `json:"signature"`
+}
+
+func (answered) Kind() string { return "answer" }

@@ -1,0 +1,135 @@
+package audit
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"hash"
+	"maps"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// Erasing changes no hash, so the hashes cannot tell an erasure from text that somebody has dropped from an export. Therefore each
+// erased record names a later one, which the owner has signed, and which holds a hash of all the lines that it left.
+// For a record of format 1, whose own hash can no longer be checked, that also vouches for its place in the chain.
+
+// ErasureKind is the kind of the record that answers for erased ones. Its body holds an Erasure, under "act".
+const ErasureKind = "erase"
+
+// Erasure says what was erased from a chain.
+type Erasure struct {
+	Records int64 `json:"records"`
+	// Lines is the SHA-256 of the SHA-256s of the erased lines, in their order.
+	Lines Hash `json:"lines"`
+}
+
+// Erase removes the outside text from the records of runs, and the values that were withheld from them, which withheldIn finds.
+// The next record that the caller appends must be of ErasureKind, and hold the Erasure.
+func Erase(tx *store.Tx, runs []string, withheldIn func(body []byte) []string) (Erasure, error) {
+	head, err := Last(tx)
+	if err != nil {
+		return Erasure{}, err
+	}
+	type erasedLine struct {
+		number int64
+		sum    Hash
+	}
+	var lines []erasedLine
+	for _, run := range runs {
+		records, err := read(tx, `AND run = $2 AND erased_by = 0 ORDER BY run, number`, run)
+		if err != nil {
+			return Erasure{}, err
+		}
+		for _, r := range records {
+			for _, digest := range withheldIn(r.Body) {
+				tx.Queue(`DELETE FROM audit_withheld WHERE agent = $1 AND digest = $2`, tx.Agent(), digest)
+			}
+			r.erase(tx, head.Number+1)
+			lines = append(lines, erasedLine{number: r.Number, sum: sha256.Sum256(r.appendLine(nil))})
+		}
+	}
+	slices.SortFunc(lines, func(a, b erasedLine) int { return cmp.Compare(a.number, b.number) })
+	all := sha256.New()
+	for _, line := range lines {
+		all.Write(line.sum[:])
+	}
+	return Erasure{Records: int64(len(lines)), Lines: Hash(all.Sum(nil))}, dropUnusedPieces(tx)
+}
+
+func (r *Record) erase(tx *store.Tx, by int64) {
+	var outside []byte
+	switch {
+	case r.Format == 1:
+		r.Body = []byte(`{}`)
+	case len(r.text) > 0:
+		r.digest = sha256.Sum256(r.appendBody(r.appendHead(nil)))
+		r.Body, r.text, outside = appendErased(nil, r.Body, r.text), nil, r.digest[:]
+	}
+	r.ErasedBy = by
+	tx.Queue(`UPDATE audit_records SET body = $3, outside = $4, erased_by = $5 WHERE agent = $1 AND number = $2`,
+		tx.Agent(), r.Number, []byte(r.Body), outside, by)
+}
+
+// erasures holds a walk's erased records against the records that answer for them.
+type erasures struct {
+	erased  int64
+	awaited map[int64]*awaitedErasure // by its number
+}
+
+type awaitedErasure struct {
+	first, records int64
+	lines          hash.Hash
+}
+
+func (e *erasures) account(l link) *Fault {
+	if l.erasedBy != 0 {
+		e.await(l)
+	}
+	awaited := e.awaited[l.number]
+	if awaited == nil {
+		return nil
+	}
+	var record struct {
+		Kind string
+		Body struct{ Act Erasure }
+	}
+	found := Erasure{Records: awaited.records, Lines: Hash(awaited.lines.Sum(nil))}
+	if json.Unmarshal(l.line, &record) != nil || record.Kind != ErasureKind || l.erasedBy != 0 {
+		return awaited.unanswered(l.number)
+	}
+	if record.Body.Act != found {
+		return faultAt(awaited.first, "the erased records from %d on are not as record %d left them", awaited.first, l.number)
+	}
+	delete(e.awaited, l.number)
+	return nil
+}
+
+func (e *erasures) await(l link) {
+	if e.awaited == nil {
+		e.awaited = map[int64]*awaitedErasure{}
+	}
+	awaited := e.awaited[l.erasedBy]
+	if awaited == nil {
+		awaited = &awaitedErasure{first: l.number, lines: sha256.New()}
+		e.awaited[l.erasedBy] = awaited
+	}
+	sum := sha256.Sum256(l.line)
+	awaited.lines.Write(sum[:])
+	awaited.records++
+	e.erased++
+}
+
+// unanswered is the fault of a chain that has ended while an erasure is awaited.
+func (e *erasures) unanswered() *Fault {
+	if len(e.awaited) == 0 {
+		return nil
+	}
+	number := slices.Min(slices.Collect(maps.Keys(e.awaited)))
+	return e.awaited[number].unanswered(number)
+}
+
+func (a *awaitedErasure) unanswered(number int64) *Fault {
+	return faultAt(a.first, "record %d has lost its text, and record %d, which it names, is not its erasure", a.first, number)
+}

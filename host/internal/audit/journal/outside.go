@@ -1,0 +1,110 @@
+package journal
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentl-dev/agentl/host/internal/audit"
+)
+
+// This file says which parts of a run's record are outside text, which an erasure removes. It goes by the names of fields,
+// and every string counts unless its field is listed here, so a new field is erasable until somebody decides otherwise.
+// Each record keeps the answer that it was given, so these rules can change without a new format.
+
+// isOurWord reports whether a field holds only words of the program, the host file or agentl itself.
+func isOurWord(field string) bool {
+	switch field {
+	case "source", "functions", "path", "sensor", "now", "oracle", "task", "untrusted", "field", "cost", "agent", "tool", "name",
+		"from", "sources", "verdict", "by", "request", "outcome", "status", "run", "word", "stage", "rule", "signed", "model":
+		return true
+	}
+	return false
+}
+
+// ruleFirst matches the start of a reason that gives a rule or an amount. The values that the rule read come after it.
+var ruleFirst = regexp.MustCompile("^(the owner approved: )?(no ALLOW holds, such as )?" +
+	"(`(?i:ALLOW|NEVER|DENY|REQUIRE|DEFAULT) [^`]*`( \\([^`:]*:[0-9]+\\))?|\\$[0-9][^;\\\\]*)[:;]?")
+
+// parts is what a walk through a body finds.
+type parts struct {
+	text     []audit.Span
+	withheld []string // the digests of values that are kept out of the chain
+}
+
+func partsOf(body []byte) parts {
+	var p parts
+	p.walk("", gjson.ParseBytes(body))
+	return p
+}
+
+func outsideText(body []byte) []audit.Span { return partsOf(body).text }
+
+func withheldIn(body []byte) []string { return partsOf(body).withheld }
+
+func (p *parts) walk(field string, v gjson.Result) {
+	switch {
+	case field == "withheld" && v.Type == gjson.String:
+		p.withheld = append(p.withheld, v.Str)
+	case field == "treasury" || field == "figures":
+		p.walkTotals(v)
+	case field == "value":
+		p.takeValue(v)
+	case field == "context":
+		// Each path is a piece of its own, so that a large reading is the same piece here as in the sensor's record.
+		v.ForEach(func(_, shown gjson.Result) bool {
+			p.takeValue(shown)
+			return true
+		})
+	case isOurWord(field):
+	case v.IsObject():
+		v.ForEach(func(name, part gjson.Result) bool {
+			p.walk(name.Str, part)
+			return true
+		})
+	case v.IsArray():
+		v.ForEach(func(_, item gjson.Result) bool {
+			p.walk(field, item)
+			return true
+		})
+	case field == "why" && v.Str != "":
+		p.takeReason(v)
+	case v.Str != "":
+		p.take(v)
+	}
+}
+
+// walkTotals leaves the treasury's figures, which are amounts, but not the lessons that come with them.
+func (p *parts) walkTotals(totals gjson.Result) {
+	p.walk("withheld", totals.Get("withheld"))
+	p.walk("", totals.Get("value.Lessons"))
+}
+
+// takeValue leaves a value that can name nobody. A number can: it may be a telephone's or a customer's.
+func (p *parts) takeValue(v gjson.Result) {
+	switch v.Raw {
+	case "true", "false", "null", "{}", "[]", `""`:
+		return
+	}
+	amount, isMoney := strings.CutPrefix(v.Raw, `{"$money":"`)
+	if !isMoney || strings.TrimLeft(amount, "-.0123456789") != `"}` {
+		p.take(v)
+	}
+}
+
+func (p *parts) takeReason(why gjson.Result) {
+	reason := why.Raw[1 : len(why.Raw)-1]
+	rule := ruleFirst.FindString(reason)
+	switch values := reason[len(rule):]; {
+	case values == "":
+	case rule != "" && len(values) > 1 && values[0] == ' ':
+		p.text = append(p.text, audit.Span{Start: why.Index + len(`"`) + len(rule) + len(" "), End: why.Index + len(`"`) + len(reason)})
+	default:
+		p.take(why)
+	}
+}
+
+func (p *parts) take(v gjson.Result) {
+	p.text = append(p.text, audit.Span{Start: v.Index, End: v.Index + len(v.Raw)})
+}

@@ -1,0 +1,99 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+)
+
+// link is what a walk needs to know of a record, whether that comes from the store or from an export.
+type link struct {
+	number     int64
+	prev, hash Hash
+	intact     bool // its content has the hash that it claims
+	erasedBy   int64
+	line       []byte
+}
+
+// parseLink reads the fields at the two ends of a record's line, and checks its hash. It decodes no body.
+func parseLink(line []byte) (l link, ok bool) {
+	cut := bytes.LastIndex(line, []byte(hashField))
+	if cut < 0 {
+		return link{}, false
+	}
+	hashed := line[:cut]
+	format, ok := l.parseStart(hashed)
+	if !ok || !l.parseEnd(line[cut+len(hashField):]) {
+		return link{}, false
+	}
+	l.line = line
+	switch {
+	case l.erasedBy != 0 && format == 1:
+		l.intact = true // only its erasure can vouch for it
+	case l.erasedBy == 0 && endsInSalt(hashed):
+		l.intact = wholeLineHas(l.hash, hashed)
+	default:
+		l.intact = sumLine(hashed, 0, 0, nil) == l.hash
+		// Anybody can take the text out of a line. That must not pass without an erasure to answer for it.
+		l.intact = l.intact && (l.erasedBy != 0 || !endsInField(hashed, digestField, hexLength))
+	}
+	return l, true
+}
+
+func (l *link) parseStart(line []byte) (format int64, ok bool) {
+	rest, starts := bytes.CutPrefix(line, []byte(lineStart))
+	version, rest, _ := bytes.Cut(rest, []byte(numberField))
+	digits, rest, _ := bytes.Cut(rest, []byte(prevField))
+	format, l.number = parseCount(version), parseCount(digits)
+	if !starts || format == 0 || format > Format || l.number == 0 || len(rest) < hexLength {
+		return 0, false
+	}
+	return format, l.prev.UnmarshalText(rest[:hexLength]) == nil
+}
+
+// parseEnd reads from the hash on. The hash does not cover that, so it has to be spelled as an export spells it.
+func (l *link) parseEnd(end []byte) bool {
+	claimed, rest, _ := bytes.Cut(end, []byte(`"`))
+	rest, closed := bytes.CutSuffix(rest, []byte(`}`))
+	if digits, erased := bytes.CutPrefix(rest, []byte(erasedByField)); erased {
+		l.erasedBy = parseCount(digits)
+	}
+	return closed && (len(rest) == 0 || l.erasedBy != 0) && l.hash.UnmarshalText(claimed) == nil && !bytes.ContainsAny(claimed, "ABCDEF")
+}
+
+// parseCount returns 0 for anything but a whole number above it.
+func parseCount(digits []byte) int64 {
+	const longest = 18
+	if len(digits) > longest {
+		return 0
+	}
+	n, _ := strconv.ParseUint(string(digits), 10, 63)
+	return int64(n)
+}
+
+func endsInSalt(line []byte) bool { return endsInField(line, saltField, 2*saltSize) }
+
+// endsInField is never true of a line that ends with its body, which is one JSON value.
+func endsInField(line []byte, field string, length int) bool {
+	start := len(line) - len(field) - length - len(`"`)
+	return start >= 0 && bytes.HasPrefix(line[start:], []byte(field)) && line[len(line)-1] == '"'
+}
+
+// wholeLineHas checks a line that still holds its outside text, given up to its hash.
+func wholeLineHas(hash Hash, line []byte) bool {
+	head := bytes.Index(line, []byte(bodyField))
+	bodyStart, bodyEnd := head+len(bodyField), bytes.LastIndex(line, []byte(textField))
+	if head < 0 || bodyEnd < bodyStart {
+		return false
+	}
+	spelled, _, _ := bytes.Cut(line[bodyEnd+len(textField):], []byte(saltField))
+	var offsets [][2]int
+	if json.Unmarshal(spelled, &offsets) != nil {
+		return false
+	}
+	text := make([]Span, len(offsets))
+	for i, pair := range offsets {
+		text[i] = Span{Start: pair[0], End: pair[1]}
+	}
+	return fits(text, line[bodyStart:bodyEnd]) && sumLine(line, bodyStart, bodyEnd, text) == hash
+}

@@ -64,6 +64,9 @@ const DefaultJobs = run.DefaultJobs
 // ErrDiverged says that a program, given its recorded answers, did something else than its records say.
 var ErrDiverged = run.ErrDiverged
 
+// ErrErased says that a run cannot be replayed, because its text, or memory that it read, has been erased.
+var ErrErased = run.ErrErased
+
 // Replay derives a run anew from its records, with no sensor, model or tool: each call, each decision of the gate and the end.
 // Any difference is an error that wraps ErrDiverged. Trace, which may be nil, is given each line of the run's trace.
 func Replay(ctx context.Context, s *Store, id string, trace func(line string)) (Account, error) {

@@ -35,6 +35,9 @@ func writeAccount(w io.Writer, account *host.Account, width int) {
 		heading = append(heading, color.HiBlackString("run "+account.Run))
 	}
 	fmt.Fprintln(w, strings.Join(heading, "  "))
+	if account.ErasedBy != 0 {
+		writeEntry(w, "erased", fmt.Sprintf("its outside text is gone, by record %d of the chain", account.ErasedBy))
+	}
 	for _, read := range account.Read {
 		writeEntry(w, "read", read.Name+" = "+valueText(read.Value, max(width, readWidth)))
 	}

@@ -151,6 +151,9 @@ func printVerdict(c *cli.Context, name string, v admin.Verification, caveat stri
 	case v.Fault == nil:
 		fmt.Fprintf(c.App.Writer, "%s: the chain is intact, with %s\n  head  %s\n  key   %s\n",
 			name, diag.Plural(int(v.Records), "record"), v.Head, source.Printable(v.Key))
+		if v.Erased > 0 {
+			fmt.Fprintf(c.App.Writer, "the owner has erased the text of %s\n", diag.Plural(int(v.Erased), "record"))
+		}
 		if caveat != "" {
 			fmt.Fprintln(c.App.Writer, "note:", caveat)
 		}

@@ -42,6 +42,7 @@ func replayRun(c *cli.Context) error {
 			err = exitWith(statusFindings, err)
 		case errors.Is(err, admin.ErrDamaged):
 			return exitWith(statusFindings, err)
+		case errors.Is(err, host.ErrErased): // what is left of the run is still told
 		case err != nil:
 			return err
 		}

@@ -33,12 +33,12 @@ type toldRun struct {
 	EarlierCalls int
 }
 
-func tell(tx *store.Tx, id string, calls int) (toldRun, error) {
-	entries, err := journal.Read(tx, id)
+func tell(tx *store.Tx, run runs.Run, calls int) (toldRun, error) {
+	entries, err := journal.Read(tx, run.ID)
 	if err != nil || len(entries) == 0 {
-		return toldRun{Account: journal.NewAccount(id)}, err
+		return toldRun{Account: journal.NewAccount(run.ID)}, err
 	}
-	told := toldRun{Account: journal.AccountOf(id, entries), Began: entries[0].Time}
+	told := toldRun{Account: run.Account(entries), Began: entries[0].Time}
 	told.EarlierCalls = max(len(told.Calls)-calls, 0)
 	told.Calls = told.Calls[told.EarlierCalls:]
 	return told, nil
@@ -57,7 +57,7 @@ func (s *Server) runs(r *http.Request, agent string) (runsPage, error) {
 		}
 		p.Runs = make([]toldRun, len(chosen))
 		for i := 0; i < len(chosen) && err == nil; i++ {
-			p.Runs[i], err = tell(tx, chosen[i].ID, callsInRow)
+			p.Runs[i], err = tell(tx, chosen[i], callsInRow)
 		}
 		return p, err
 	})
@@ -82,11 +82,11 @@ func (s *Server) run(r *http.Request, agent string) (runPage, error) {
 		}
 		p.WaitsFor = run.WaitsFor
 		if p.Ready, err = run.Ready(tx); err == nil {
-			p.toldRun, err = tell(tx, run.ID, mostCalls)
+			p.toldRun, err = tell(tx, run, mostCalls)
 		}
 		return p, err
 	})
-	if err != nil {
+	if err != nil || p.ErasedBy != 0 {
 		return p, err
 	}
 	_, p.Unreplayed = s.config.Replay(r.Context(), s.config.Store, p.Run, func(line string) {

@@ -120,6 +120,11 @@ func OfRun(tx *store.Tx, run string) ([]Record, error) {
 	return read(tx, `AND run = $2 ORDER BY run, number`, run)
 }
 
+// OfNoRun returns the records of one kind that belong to no run, in order.
+func OfNoRun(tx *store.Tx, kind string) ([]Record, error) {
+	return read(tx, `AND run = '' AND kind = $2 ORDER BY run, number`, kind)
+}
+
 // Recent returns up to limit records numbered below before, the newest first. A before of 0 starts at the head.
 func Recent(tx *store.Tx, before int64, limit int) ([]Record, error) {
 	if before <= 0 {

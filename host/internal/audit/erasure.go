@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"hash"
@@ -25,51 +24,48 @@ type Erasure struct {
 	Lines Hash `json:"lines"`
 }
 
-// Erase removes the outside text from the records of runs, and the values that were withheld from them, which withheldIn finds.
-// The next record that the caller appends must be of ErasureKind, and hold the Erasure.
-func Erase(tx *store.Tx, runs []string, withheldIn func(body []byte) []string) (Erasure, error) {
-	head, err := Last(tx)
-	if err != nil {
-		return Erasure{}, err
-	}
-	type erasedLine struct {
-		number int64
-		sum    Hash
-	}
-	var lines []erasedLine
-	for _, run := range runs {
-		records, err := read(tx, `AND run = $2 AND erased_by = 0 ORDER BY run, number`, run)
-		if err != nil {
-			return Erasure{}, err
-		}
-		for _, r := range records {
-			for _, digest := range withheldIn(r.Body) {
-				tx.Queue(`DELETE FROM audit_withheld WHERE agent = $1 AND digest = $2`, tx.Agent(), digest)
-			}
-			r.erase(tx, head.Number+1)
-			lines = append(lines, erasedLine{number: r.Number, sum: sha256.Sum256(r.appendLine(nil))})
-		}
-	}
-	slices.SortFunc(lines, func(a, b erasedLine) int { return cmp.Compare(a.number, b.number) })
-	all := sha256.New()
-	for _, line := range lines {
-		all.Write(line.sum[:])
-	}
-	return Erasure{Records: int64(len(lines)), Lines: Hash(all.Sum(nil))}, dropUnusedPieces(tx)
+// Eraser erases records in one transaction, under the next record that is appended.
+type Eraser struct {
+	tx    *store.Tx
+	by    int64
+	lines map[int64]Hash // by the record's number
 }
 
-func (r *Record) erase(tx *store.Tx, by int64) {
+// NewEraser starts an erasure.
+func NewEraser(tx *store.Tx) (*Eraser, error) {
+	head, err := Last(tx)
+	return &Eraser{tx: tx, by: head.Number + 1, lines: map[int64]Hash{}}, err
+}
+
+// Erase removes a record's outside text, and the withheld values with these digests. A record is erased only once.
+func (e *Eraser) Erase(r Record, withheld []string) {
 	var outside []byte
 	switch {
+	case r.ErasedBy != 0:
+		return
 	case r.Format == 1:
 		r.Body = []byte(`{}`)
 	case len(r.text) > 0:
 		r.digest = sha256.Sum256(r.appendBody(r.appendHead(nil)))
 		r.Body, r.text, outside = appendErased(nil, r.Body, r.text), nil, r.digest[:]
 	}
-	r.ErasedBy = by
-	tx.Queue(`UPDATE audit_records SET body = $3, outside = $4, erased_by = $5 WHERE agent = $1 AND number = $2`,
-		tx.Agent(), r.Number, []byte(r.Body), outside, by)
+	r.ErasedBy = e.by
+	e.lines[r.Number] = sha256.Sum256(r.appendLine(nil))
+	e.tx.Queue(`UPDATE audit_records SET body = $3, outside = $4, erased_by = $5 WHERE agent = $1 AND number = $2`,
+		e.tx.Agent(), r.Number, []byte(r.Body), outside, e.by)
+	for _, digest := range withheld {
+		e.tx.Queue(`DELETE FROM audit_withheld WHERE agent = $1 AND digest = $2`, e.tx.Agent(), digest)
+	}
+}
+
+// Finish returns what the next record, of ErasureKind, must hold.
+func (e *Eraser) Finish() (Erasure, error) {
+	all := sha256.New()
+	for _, number := range slices.Sorted(maps.Keys(e.lines)) {
+		line := e.lines[number]
+		all.Write(line[:])
+	}
+	return Erasure{Records: int64(len(e.lines)), Lines: Hash(all.Sum(nil))}, dropUnusedPieces(e.tx)
 }
 
 // erasures holds a walk's erased records against the records that answer for them.

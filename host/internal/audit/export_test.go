@@ -52,7 +52,7 @@ func TestAnExportIsPlainJSONAndSHA256(t *testing.T) {
 			Body       struct{ I int }
 		}
 		hashed := line[:bytes.LastIndex(line, []byte(`,"hash":`))]
-		if err := json.Unmarshal(line, &r); err != nil || r.V != 1 || r.Number != i+1 || r.Body.I != i || r.Prev != prev ||
+		if err := json.Unmarshal(line, &r); err != nil || r.V != 2 || r.Number != i+1 || r.Body.I != i || r.Prev != prev ||
 			time.Since(r.Time).Abs() > time.Hour || r.Hash != fmt.Sprintf("%x", sha256.Sum256(hashed)) {
 			t.Fatalf("%s: %v", line, err)
 		}
@@ -77,6 +77,7 @@ func TestEveryChangedByteIsLocated(t *testing.T) {
 					if want, _ := signed.Open(); *v.Checkpoint != want {
 						t.Fatalf("byte %d of the checkpoint changed what it says", i)
 					}
+				case errors.Is(err, audit.ErrTooNew) && i == len(`{"v":`):
 				case err != nil || v.Fault == nil || v.Fault.Line != int64(n+1) || n < 3 && v.Fault.Record != int64(n+1):
 					t.Fatalf("line %d, byte %d: %+v, %v", n+1, i, v.Fault, err)
 				}
@@ -159,7 +160,7 @@ func TestAnExportSurvivesTheWayFilesAreSaved(t *testing.T) {
 }
 
 func TestALaterExportIsNotCalledBroken(t *testing.T) {
-	if _, err := check([][]byte{[]byte(`{"v":2,"anything":true}`)}, ""); !errors.Is(err, audit.ErrTooNew) {
+	if _, err := check([][]byte{[]byte(`{"v":3,"anything":true}`)}, ""); !errors.Is(err, audit.ErrTooNew) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -23,32 +24,43 @@ func Replay(ctx context.Context, s *store.Store, id string, trace func(line stri
 			return err
 		}
 		tx = tx.For(run.Agent)
-		entries, started, err := readRun(tx, run.ID)
-		if err != nil {
-			return err
-		}
-		account = journal.AccountOf(run.ID, entries)
-		if started.Rejected {
-			return nil
-		}
 		memory, err := runs.Recall(tx, nil)
 		if err != nil {
 			return err
 		}
-		// Each version that was in force for a part of the run has its own decisions derived.
-		for _, inForce := range versionsInForce(started, entries) {
-			r := &replay{account: &account, memory: memory[:min(started.Memory, len(memory))], trace: trace}
-			if err := r.load(tx, run.ID, started, entries, inForce); err != nil {
-				return err
-			}
-			if err := r.derive(); err != nil {
-				return err
-			}
-			trace = nil
-		}
-		return nil
+		account, err = Rederive(tx, run, memory, trace)
+		return err
 	})
 	return account, err
+}
+
+// ErrErased says that a run cannot be derived anew, because text that it read is gone.
+var ErrErased = errors.New("the run cannot be derived anew")
+
+// Rederive is Replay inside a transaction of the run's agent, whose lasting memory it is given.
+func Rederive(tx *store.Tx, run runs.Run, memory []engine.Remembered, trace func(line string)) (journal.Account, error) {
+	entries, started, err := readRun(tx, run.ID)
+	account := run.Account(entries)
+	if err != nil || started.Rejected {
+		return account, err
+	}
+	memory = memory[:min(started.Memory, len(memory))]
+	// Each version that was in force for a part of the run has its own decisions derived.
+	for _, inForce := range versionsInForce(started, entries) {
+		r := &replay{account: &account, memory: memory, trace: trace}
+		if err := r.load(tx, run.ID, started, entries, inForce); err != nil {
+			return account, err
+		}
+		err := r.derive()
+		if errors.Is(err, ErrDiverged) && slices.ContainsFunc(memory, runs.Forgotten) {
+			return account, fmt.Errorf("%w: memory that it began with has been erased", ErrErased)
+		}
+		if err != nil {
+			return account, err
+		}
+		trace = nil
+	}
+	return account, nil
 }
 
 func versionsInForce(started *journal.Started, entries []journal.Entry) []journal.Resumed {

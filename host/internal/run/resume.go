@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
@@ -152,6 +153,9 @@ func readRun(tx *store.Tx, id string) ([]journal.Entry, *journal.Started, error)
 	entries, err := journal.Read(tx, id)
 	if err != nil {
 		return nil, nil, err
+	}
+	if at := slices.IndexFunc(entries, journal.Entry.Erased); at >= 0 {
+		return entries, nil, fmt.Errorf("%w: its text was erased by record %d", ErrErased, entries[at].ErasedBy)
 	}
 	if len(entries) > 0 {
 		if started, ok := entries[0].Body.(*journal.Started); ok {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
-	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
@@ -176,14 +176,20 @@ func (r *Report) recordAftermath(tx *store.Tx) error {
 	if len(r.Confirmed)+len(r.Unconfirmed)+len(r.Unrecalled) == 0 && r.HookFailed == "" {
 		return nil
 	}
-	_, err := audit.AppendJSON(tx, "teardown", "", struct {
-		Confirmed   []string `json:"confirmed"`
-		Unconfirmed []string `json:"unconfirmed"`
-		Unrecalled  []string `json:"unrecalled"`
-		HookFailed  string   `json:"hook_failed,omitempty"`
-	}{r.Confirmed, r.Unconfirmed, r.Unrecalled, r.HookFailed})
-	return err
+	return journal.Write(tx, "", aftermath{
+		Confirmed: r.Confirmed, Unconfirmed: r.Unconfirmed, Unrecalled: r.Unrecalled, HookFailed: r.HookFailed,
+	})
 }
+
+// aftermath is the record of what a kill tore down. It quotes the arguments of runs, and so is erased with them.
+type aftermath struct {
+	Confirmed   []string `json:"confirmed"`
+	Unconfirmed []string `json:"unconfirmed"`
+	Unrecalled  []string `json:"unrecalled"`
+	HookFailed  string   `json:"hook_failed,omitempty"`
+}
+
+func (aftermath) Kind() string { return journal.TeardownKind }
 
 func (r *Report) awaitWatchers(ctx context.Context, s *store.Store, wait time.Duration) error {
 	if wait == 0 {

@@ -28,6 +28,8 @@ type Account struct {
 	Unanswered []string `json:"unanswered,omitempty"`
 	Notices    []string `json:"notices,omitempty"`
 	Errors     []string `json:"errors,omitempty"`
+	// ErasedBy is the number of the record in the chain that erased the run's outside text, or 0.
+	ErasedBy int64 `json:"erased_by,omitempty"`
 }
 
 // Call is one attempt at an action, as it last stood.
@@ -71,6 +73,7 @@ func AccountOf(run string, entries []Entry) Account {
 	account := NewAccount(run)
 	for _, entry := range entries {
 		account.Note(entry.Body)
+		account.ErasedBy = max(account.ErasedBy, entry.ErasedBy)
 	}
 	return account
 }

@@ -17,15 +17,16 @@ import (
 func isOurWord(field string) bool {
 	switch field {
 	case "source", "functions", "path", "sensor", "now", "oracle", "task", "untrusted", "field", "cost", "agent", "tool", "name",
-		"from", "sources", "verdict", "by", "request", "outcome", "status", "run", "word", "stage", "rule", "signed", "model":
+		"from", "sources", "verdict", "by", "request", "outcome", "status", "run", "word", "stage", "rule", "signed", "model",
+		"confirmed", "unconfirmed":
 		return true
 	}
 	return false
 }
 
 // ruleFirst matches the start of a reason that gives a rule or an amount. The values that the rule read come after it.
-var ruleFirst = regexp.MustCompile("^(the owner approved: )?(no ALLOW holds, such as )?" +
-	"(`(?i:ALLOW|NEVER|DENY|REQUIRE|DEFAULT) [^`]*`( \\([^`:]*:[0-9]+\\))?|\\$[0-9][^;\\\\]*)[:;]?")
+var ruleFirst = regexp.MustCompile("^(the owner (approved|said no): )?(no ALLOW holds, such as )?" +
+	"(`(?i:ALLOW|NEVER|DENY|REQUIRE|DEFAULT) [^`]*`( \\([^`:]*:[0-9]+\\))?(, whose guard is unknown)?|\\$[0-9][^;\\\\]*)[:;]?")
 
 // parts is what a walk through a body finds.
 type parts struct {
@@ -40,8 +41,6 @@ func partsOf(body []byte) parts {
 }
 
 func outsideText(body []byte) []audit.Span { return partsOf(body).text }
-
-func withheldIn(body []byte) []string { return partsOf(body).withheld }
 
 func (p *parts) walk(field string, v gjson.Result) {
 	switch {

@@ -16,7 +16,12 @@ type Entry struct {
 	Number int64
 	Time   time.Time
 	Body   Body
+	// ErasedBy is the number of the record that erased this one's text. Of a record of format 1, that leaves an empty Body.
+	ErasedBy int64
 }
+
+// Erased reports whether the entry has lost its outside text and its withheld values.
+func (e Entry) Erased() bool { return e.ErasedBy != 0 }
 
 var decoders = map[string]func([]byte) (Body, []secret, error){
 	Started{}.Kind():      decoder(func(b *Started) []secret { return []secret{&b.Input, &b.SecretKey} }),
@@ -71,17 +76,17 @@ func Read(tx *store.Tx, run string) ([]Entry, error) {
 	entries := make([]Entry, 0, len(records))
 	for _, record := range records {
 		decode, ours := decoders[record.Kind]
-		if !ours {
+		if !ours || record.ErasedWhole() && len(entries) > 0 { // the first still says when the run began
 			continue
 		}
 		body, sealed, err := decode(record.Body)
-		for i := 0; i < len(sealed) && err == nil; i++ {
+		for i := 0; i < len(sealed) && err == nil && record.ErasedBy == 0; i++ {
 			err = sealed[i].reveal(tx)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("record %d of run %s: %w", record.Number, run, err)
 		}
-		entries = append(entries, Entry{record.Number, record.Time, body})
+		entries = append(entries, Entry{Number: record.Number, Time: record.Time, Body: body, ErasedBy: record.ErasedBy})
 	}
 	return entries, nil
 }

@@ -26,6 +26,10 @@ func Latest(tx *store.Tx, limit int) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.All[Entry](tx, `SELECT `+entryColumns+` FROM treasury_ledger WHERE agent = $1 AND number > $2 ORDER BY number`,
+	entries, err := store.All[Entry](tx, `SELECT `+entryColumns+` FROM treasury_ledger WHERE agent = $1 AND number > $2 ORDER BY number`,
 		tx.Agent(), totals.Entries-int64(limit))
+	for i := range entries {
+		entries[i].hideDigests()
+	}
+	return entries, err
 }

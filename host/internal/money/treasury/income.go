@@ -66,7 +66,11 @@ func findReceipt(tx *store.Tx, receipt string) (knownReceipt, error) {
 	if folded == "" || len(folded) > gate.MaxNameSize {
 		return knownReceipt{}, fmt.Errorf("%.40q %w", receipt, ErrNoReceipt)
 	}
+	totals, err := storedTotals.Get(tx)
+	if err != nil {
+		return knownReceipt{}, err
+	}
 	known, _, err := store.Find[knownReceipt](tx, `SELECT amount, strategy FROM treasury_receipts WHERE agent = $1 AND receipt = $2`,
-		tx.Agent(), folded)
+		tx.Agent(), totals.indexed(receipt))
 	return known, err
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// The ledger is the truth, and is only ever appended to. Each entry moves an amount between two accounts, or notes a fact.
+// The ledger is the truth, and is only ever appended to, but for the names that erase.go removes.
+// Each entry moves an amount between two accounts, or notes a fact.
 // The totals and the index tables follow from it (totals.go), so that a decision reads a few rows however long the ledger is,
 // and Rebuild can work them all out again. Every write goes through post.
 
@@ -58,6 +59,7 @@ const (
 	KindWarned    Kind = "warned"    // the owner was told that the agent is about to die
 	KindLost      Kind = "lost"      // a key was paid in records that are lost
 	KindOverdrawn Kind = "overdrawn" // a reservation that is open again was given back and spent in lost records
+	KindNameKey   Kind = "name_key"  // the key of the digests that stand for erased names; see erase.go
 )
 
 // Entry is a line of the ledger. It takes Amount from one account and adds it to another, or names neither.
@@ -74,9 +76,10 @@ type Entry struct {
 	Tool      string      `json:"tool"`
 	Key       string      `json:"key"`
 	Secret    bool        `json:"-"` // Party or Reference is under NEVER SEND
+	Erased    bool        `json:"-"` // Party and Reference are digests
 }
 
-const entryColumns = `number, time, kind, from_account, to_account, amount, party, reference, strategy, tool, payment, secret`
+const entryColumns = `number, time, kind, from_account, to_account, amount, party, reference, strategy, tool, payment, secret, erased`
 
 // post appends an entry and brings every total up to date.
 func post(tx *store.Tx, e Entry) error {
@@ -98,8 +101,8 @@ func post(tx *store.Tx, e Entry) error {
 	if err := apply(tx, &totals, &e); err != nil {
 		return err
 	}
-	tx.Queue(`INSERT INTO treasury_ledger (agent, `+entryColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
-		tx.Agent(), e.Number, e.Time, e.Kind, e.From, e.To, e.Amount, e.Party, e.Reference, e.Strategy, e.Tool, e.Key, e.Secret)
+	tx.Queue(`INSERT INTO treasury_ledger (agent, `+entryColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		tx.Agent(), e.Number, e.Time, e.Kind, e.From, e.To, e.Amount, e.Party, e.Reference, e.Strategy, e.Tool, e.Key, e.Secret, e.Erased)
 	return keep(tx, totals, now)
 }
 
@@ -166,8 +169,12 @@ func Rebuild(tx *store.Tx) error {
 	for _, table := range []string{"payments", "payees", "outflow", "peaks", "receipts"} {
 		tx.Queue(`DELETE FROM treasury_`+table+` WHERE agent = $1`, tx.Agent())
 	}
-	var totals Totals
-	err := eachEntry(tx, func(e *Entry) error {
+	nameKey, err := findNameKey(tx)
+	if err != nil {
+		return err
+	}
+	totals := Totals{NameKey: nameKey}
+	err = eachEntry(tx, func(e *Entry) error {
 		if _, err := takeKey(tx, e); err != nil { // a relative may hold one that a later entry released
 			return err
 		}

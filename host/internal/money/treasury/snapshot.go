@@ -37,7 +37,7 @@ func Load(tx *store.Tx, p *gate.Payment) (gate.Snapshot, error) {
 	}
 	s := gate.Snapshot{Caps: terms.Caps, Figures: figuresOf(&totals, &terms, recent)}
 	if p != nil {
-		err = loadPayment(tx, &s, p, &terms, now)
+		err = loadPayment(tx, &s, p, totals.indexed(p.Payee), &terms, now)
 	}
 	return s, err
 }
@@ -88,7 +88,7 @@ func loadRecent(tx *store.Tx, totals *Totals, now time.Time) (recent, error) {
 	return recent{lastDay: totals.Reserved + totals.gone() - row.Earlier, largest: row.Largest}, err
 }
 
-func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, terms *Terms, now time.Time) error {
+func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, payee string, terms *Terms, now time.Time) error {
 	row, err := store.One[struct {
 		Duplicate      bool
 		Today, Settled value.Money
@@ -96,7 +96,7 @@ func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, terms *Terms, 
 		reserved + settled - COALESCE((SELECT earlier FROM treasury_outflow
 			WHERE agent = $1 AND payee = $2 AND time > $3 ORDER BY time LIMIT 1), settled),
 		settled FROM (SELECT 1) AS one LEFT JOIN treasury_payees ON agent = $1 AND payee = $2`,
-		tx.Agent(), gate.Fold(p.Payee), now.Add(-day), terms.keyOf(p))
+		tx.Agent(), payee, now.Add(-day), terms.keyOf(p))
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ func Statement(tx *store.Tx, reveal bool, fn func(*Line) error) (value.Money, er
 		if e.Amount == 0 {
 			return nil
 		}
+		e.hideDigests()
 		if e.Secret && !reveal {
 			e.Party, e.Reference = expr.Withheld, expr.Withheld
 		}

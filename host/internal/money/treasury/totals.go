@@ -6,7 +6,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -36,6 +35,8 @@ type Totals struct {
 	Rejected   int         `json:"rejected"`
 	// Holds are the part of Reserved that is for requests to a model.
 	Holds []Hold `json:"holds,omitempty"`
+	// NameKey is empty until a name has been erased. See erase.go.
+	NameKey string `json:"name_key,omitempty"`
 
 	Funded bool `json:"funded"`
 	// PoorSince is when a funded agent last fell below Subsistence, or had income there. It is zero above it.
@@ -144,20 +145,20 @@ func apply(tx *store.Tx, t *Totals, e *Entry) error {
 	switch e.Kind {
 	case KindReserve:
 		t.addToStrategy(e.Strategy, e.Amount, 0)
-		addToPayee(tx, gate.Fold(e.Party), e.Amount, 0)
+		addToPayee(tx, t.payeeOf(e), e.Amount, 0)
 	case KindRelease:
 		t.addToStrategy(e.Strategy, -e.Amount, 0)
 		tx.Queue(`DELETE FROM treasury_payments WHERE payment = $1 AND agent = $2`, e.Key, tx.Agent())
-		addToPayee(tx, gate.Fold(e.Party), -e.Amount, 0)
+		addToPayee(tx, t.payeeOf(e), -e.Amount, 0)
 	case KindSettle:
-		indexSettlement(tx, e)
+		indexSettlement(tx, e, t.payeeOf(e))
 	case KindIncome:
 		tx.Queue(`INSERT INTO treasury_receipts (agent, receipt, amount, strategy) VALUES ($1, $2, $3, '')
-			ON CONFLICT (agent, receipt) DO UPDATE SET amount = $3`, tx.Agent(), gate.Fold(e.Reference), e.Amount)
+			ON CONFLICT (agent, receipt) DO UPDATE SET amount = $3`, tx.Agent(), t.receiptOf(e), e.Amount)
 	case KindClaim, KindCredit:
 		t.addToStrategy(e.Strategy, 0, e.Amount)
 		tx.Queue(`INSERT INTO treasury_receipts (agent, receipt, amount, strategy) VALUES ($1, $2, 0, $3)
-			ON CONFLICT (agent, receipt) DO UPDATE SET strategy = $3`, tx.Agent(), gate.Fold(e.Reference), e.Strategy)
+			ON CONFLICT (agent, receipt) DO UPDATE SET strategy = $3`, tx.Agent(), t.receiptOf(e), e.Strategy)
 	case KindHold, KindUnhold:
 		t.trackHold(e)
 	case KindRecovered:
@@ -174,7 +175,7 @@ func apply(tx *store.Tx, t *Totals, e *Entry) error {
 		t.Rejected++
 	case KindWarned:
 		t.Warned = true
-	case KindFund, KindWithdraw, KindExpense, KindPledge, KindUnpledge, KindEndow, KindLost:
+	case KindFund, KindWithdraw, KindExpense, KindPledge, KindUnpledge, KindEndow, KindLost, KindNameKey:
 		// These change nothing but the accounts and the index of keys.
 	}
 	return nil
@@ -209,8 +210,8 @@ func takeKey(tx *store.Tx, e *Entry) (held bool, err error) {
 	return added == 0, err
 }
 
-func indexSettlement(tx *store.Tx, e *Entry) {
-	agent, payee := tx.Agent(), gate.Fold(e.Party)
+func indexSettlement(tx *store.Tx, e *Entry, payee string) {
+	agent := tx.Agent()
 	tx.Queue(`UPDATE treasury_payments SET settled = TRUE WHERE payment = $1 AND agent = $2`, e.Key, tx.Agent())
 	tx.Queue(`INSERT INTO treasury_outflow (agent, payee, time, earlier)
 		SELECT agent, payee, CAST($3 AS BIGINT), settled FROM treasury_payees WHERE agent = $1 AND payee = $2 ON CONFLICT DO NOTHING`,

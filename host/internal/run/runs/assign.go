@@ -97,6 +97,9 @@ func (p Pass) Assign(tx *store.Tx, claim Claim) (Run, Disposition, error) {
 	if !known {
 		return p.start(tx, claim)
 	}
+	if earlier.Erased() {
+		return meetErased(tx, earlier, claim)
+	}
 	if claim.content == "" && earlier.TakenIn == p.Number && p.reads {
 		return earlier, Undecided, nil // it went on while its record was set aside
 	}
@@ -261,8 +264,8 @@ func (p Pass) Reject(tx *store.Tx, claim Claim, cause string) (Run, Disposition,
 	if claim.key != "" {
 		claim.slot = rejectedPrefix + keySlot(claim.key)
 	}
-	run, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND content = $3`,
-		tx.Agent(), claim.slot, claim.content)
+	run, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot IN ($2, $4) AND content IN ($3, '')`,
+		tx.Agent(), claim.slot, claim.content, erasedSlot(claim.slot))
 	if err != nil || known {
 		return run, Rejected, err
 	}

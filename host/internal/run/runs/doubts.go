@@ -54,7 +54,7 @@ func Doubts(tx *store.Tx, underWay bool) ([]Doubt, error) {
 func AccountOf(tx *store.Tx, run Run) (journal.Account, error) {
 	tx = tx.For(run.Agent)
 	entries, err := journal.Read(tx, run.ID)
-	account := journal.AccountOf(run.ID, entries)
+	account := run.Account(entries)
 	if err != nil || !account.Status.Unfinished() {
 		return account, err
 	}

@@ -194,8 +194,9 @@ func twinsOf(tx *store.Tx, names []Name) (twins []twin, err error) {
 
 // slotOfKey returns where a key's run stands, and whether the key is known at all.
 func slotOfKey(tx *store.Tx, key string) (string, bool, error) {
-	slot, known, err := store.Find[string](tx, `SELECT slot FROM runs WHERE agent = $1 AND slot = $2
-		UNION ALL SELECT slot FROM run_records WHERE agent = $1 AND key_slot = $2 AND key_slot <> ''`, tx.Agent(), keySlot(key))
+	slot, known, err := store.Find[string](tx, `SELECT slot FROM runs WHERE agent = $1 AND slot IN ($2, $3)
+		UNION ALL SELECT slot FROM run_records WHERE agent = $1 AND key_slot IN ($2, $3) AND key_slot <> ''`,
+		tx.Agent(), keySlot(key), erasedSlot(keySlot(key)))
 	return cmp.Or(slot, keySlot(key)), known, err
 }
 

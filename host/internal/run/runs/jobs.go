@@ -34,7 +34,7 @@ func AdoptJobs(tx *store.Tx) error {
 		if err != nil {
 			return err
 		}
-		if record := started.Input.Value(); run.Slot != "" && record.Defined() {
+		if record := started.Input.Value(); run.Slot != "" && record.Kind() == value.KindRecord {
 			if fingerprinters[started.Source] == nil {
 				layout, err := layoutOf(tx, started)
 				if err != nil {

@@ -106,9 +106,9 @@ func Inherit(heir, predecessor *store.Tx) error {
 // markOf finds an inherited mark, which is on the very slot, before that of a lost run.
 // A mark lapses if its run turns out to have done nothing.
 func markOf(tx *store.Tx, slot string) (mark, bool, error) {
-	return store.Find[mark](tx, `SELECT run, content, why, doubter FROM run_marks WHERE agent = $1 AND identity IN ($2, $3)
+	return store.Find[mark](tx, `SELECT run, content, why, doubter FROM run_marks WHERE agent = $1 AND identity IN ($2, $3, $4)
 		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.agent = doubter AND runs.id = run AND effects = 0) ORDER BY why`,
-		tx.Agent(), shortHash([]byte(slot)), identityOf(slot))
+		tx.Agent(), shortHash([]byte(slot)), identityOf(slot), shortHash([]byte(erasedSlot(slot))))
 }
 
 // markHasLapsed reports whether a slot's only mark is that of a run which has turned out to have done nothing.

@@ -1,6 +1,8 @@
 package runs
 
 import (
+	"slices"
+
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -30,6 +32,7 @@ func Recall(tx *store.Tx, known []engine.Remembered) ([]engine.Remembered, error
 		Records     []byte
 		Secret      bool
 	}
+	cached := len(known)
 	err := store.Each(tx, func(r row) error {
 		records, err := value.ParseExact(r.Records)
 		if err == nil {
@@ -39,6 +42,9 @@ func Recall(tx *store.Tx, known []engine.Remembered) ([]engine.Remembered, error
 		}
 		return err
 	}, `SELECT keeper, compartment, list, records, secret FROM run_memory WHERE agent = $1 AND number > $2 ORDER BY number`,
-		tx.Agent(), len(known))
+		tx.Agent(), cached)
+	if err == nil && cached > 0 && slices.ContainsFunc(known[cached:], marksErasure) {
+		return Recall(tx, nil)
+	}
 	return known, err
 }

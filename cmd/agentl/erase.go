@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"github.com/agentl-dev/agentl/host/admin"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "erase",
+		Usage:     "remove the outside text of finished runs from the store, for good",
+		ArgsUsage: "AGENT",
+		Category:  groupOwner,
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "key", Usage: "erase every run of the record with this `KEY`", KeepSpace: true},
+			&cli.StringSliceFlag{Name: "run", Usage: "erase the run with this `ID`"},
+			&cli.StringFlag{Name: "before", Usage: "erase the runs that began before `DATE`: 2027-01-31, in UTC, or a time in RFC 3339"},
+			&cli.BoolFlag{Name: "yes", Usage: "do not ask before removing memory that a rule reads"},
+			stateFlag(), formatFlag(),
+		},
+		Action: erase,
+	})
+}
+
+func erase(c *cli.Context) error {
+	args, err := operands(c, 1, 1)
+	if err != nil {
+		return err
+	}
+	erasure := admin.Erasure{Keys: c.StringSlice("key"), Runs: c.StringSlice("run"), GuardedMemory: c.Bool("yes")}
+	if c.IsSet("before") {
+		if len(erasure.Keys)+len(erasure.Runs) > 0 { // a reader could take that for either "and" or "or"
+			return errors.New("--before cannot be given with --key or --run")
+		}
+		if erasure.Before, err = parseDate(c.String("before")); err != nil {
+			return err
+		}
+	}
+	return withState(c, func(state *admin.State) error {
+		done, err := state.Erase(c.Context, args[0], erasure)
+		if guarded, asks := errors.AsType[*admin.GuardedMemoryError](err); asks {
+			if !confirmsErasure(c, guarded) {
+				return fmt.Errorf("%w, so nothing was erased; --yes removes them", guarded)
+			}
+			erasure.GuardedMemory = true
+			done, err = state.Erase(c.Context, args[0], erasure)
+		}
+		if err != nil && len(done.Runs) == 0 {
+			return err
+		}
+		return errors.Join(printErased(c, done), err)
+	})
+}
+
+func parseDate(text string) (time.Time, error) {
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if date, err := time.Parse(layout, strings.TrimSpace(text)); err == nil {
+			return date, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("--before: %q is no date such as 2027-01-31, and no time such as 2027-01-31T09:00:00+01:00", text)
+}
+
+func confirmsErasure(c *cli.Context, guarded *admin.GuardedMemoryError) bool {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return false
+	}
+	fmt.Fprintln(os.Stderr, source.Printable(guarded.Error()))
+	line, err := new(keyboard).line(c.Context, "Erase all the same? [y]es, [n]o: ")
+	return err == nil && value.String(strings.ToLower(line)).Approves()
+}
+
+func printErased(c *cli.Context, done admin.Erased) error {
+	if wantsJSON(c) {
+		return printJSON(c, done)
+	}
+	if len(done.Runs) == 0 && done.Tasks == 0 {
+		_, err := fmt.Fprintf(c.App.Writer, "%s: there is nothing left to erase\n", done.Agent)
+		return err
+	}
+	places := []string{diag.Plural(int(done.Records), "record") + " of the chain"}
+	if done.Memory > 0 {
+		places = append(places, diag.Plural(done.Memory, "record")+" in memory")
+	}
+	if done.Tasks > 0 {
+		places = append(places, diag.Plural(int(done.Tasks), "record")+" in the fleet's queue")
+	}
+	_, err := fmt.Fprintf(c.App.Writer, "%s: erased the text of %s: %s\n",
+		done.Agent, diag.Plural(len(done.Runs), "run"), strings.Join(places, ", "))
+	return err
+}

@@ -1,0 +1,59 @@
+package fleet
+
+import (
+	"encoding/base64"
+	"strings"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// A task holds its record whole, and River keeps it for some days after it is over.
+
+const ofAgent = ` FROM river_job WHERE queue = $1 AND args->>'agent' = $2 AND `
+
+const submittedBefore = `extract(epoch FROM created_at) * 1000000 < CAST($3 AS BIGINT)`
+
+func hasQueue(tx *store.Tx) (bool, error) {
+	if tx.Store().Pool() == nil {
+		return false, nil
+	}
+	return store.One[bool](tx, `SELECT to_regclass('river_job') IS NOT NULL`)
+}
+
+// countTasks counts the tasks of the transaction's agent that meet a condition on $3.
+func countTasks[Arg string | time.Time](tx *store.Tx, condition string, arg Arg) (int, error) {
+	if queued, err := hasQueue(tx); err != nil || !queued {
+		return 0, err
+	}
+	return store.One[int](tx, `SELECT count(*)`+ofAgent+condition, queueName, tx.Agent(), arg)
+}
+
+// TasksOfKey counts the tasks that hold a record with this key.
+func TasksOfKey(tx *store.Tx, key string) (int, error) {
+	return countTasks(tx, `args->>'key' = $3`, spellKey(key))
+}
+
+// UnfinishedBefore counts the records that were submitted before a time, and that the fleet has not finished.
+func UnfinishedBefore(tx *store.Tx, before time.Time) (int, error) {
+	return countTasks(tx, `finalized_at IS NULL AND `+submittedBefore, before)
+}
+
+// Erase deletes the tasks of runs, those that hold one of the keys, and those that were submitted before a time and are over.
+// It counts them.
+func Erase(tx *store.Tx, runs, keys []string, before time.Time) (int64, error) {
+	if queued, err := hasQueue(tx); err != nil || !queued {
+		return 0, err
+	}
+	spelled := make([]string, len(keys))
+	for i, key := range keys {
+		spelled[i] = spellKey(key)
+	}
+	return tx.Exec(`DELETE`+ofAgent+`(finalized_at IS NOT NULL AND `+submittedBefore+`
+		OR COALESCE(args->>'run', metadata->>'run') IN (SELECT unnest(string_to_array($4, ' ')))
+		OR args->>'key' IN (SELECT unnest(string_to_array($5, ' '))))`,
+		queueName, tx.Agent(), before, strings.Join(runs, " "), strings.Join(spelled, " "))
+}
+
+// spellKey gives a key as the JSON of a task has it.
+func spellKey(key string) string { return base64.StdEncoding.EncodeToString([]byte(key)) }

@@ -23,8 +23,8 @@ func init() {
 		ArgsUsage: "AGENT",
 		Category:  groupOwner,
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "key", Usage: "erase every run of the record with this `KEY`", KeepSpace: true},
-			&cli.StringSliceFlag{Name: "run", Usage: "erase the run with this `ID`"},
+			&cli.GenericFlag{Name: "key", Value: new(repeated), Usage: "erase every run of the record with this `KEY`; may be repeated"},
+			&cli.GenericFlag{Name: "run", Value: new(repeated), Usage: "erase the run with this `ID`; may be repeated"},
 			&cli.StringFlag{Name: "before", Usage: "erase the runs that began before `DATE`: 2027-01-31, in UTC, or a time in RFC 3339"},
 			&cli.BoolFlag{Name: "yes", Usage: "do not ask before removing memory that a rule reads"},
 			stateFlag(), formatFlag(),
@@ -38,7 +38,7 @@ func erase(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	erasure := admin.Erasure{Keys: c.StringSlice("key"), Runs: c.StringSlice("run"), GuardedMemory: c.Bool("yes")}
+	erasure := admin.Erasure{Keys: *c.Generic("key").(*repeated), Runs: *c.Generic("run").(*repeated), GuardedMemory: c.Bool("yes")}
 	if c.IsSet("before") {
 		if len(erasure.Keys)+len(erasure.Runs) > 0 { // a reader could take that for either "and" or "or"
 			return errors.New("--before cannot be given with --key or --run")

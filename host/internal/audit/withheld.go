@@ -32,14 +32,20 @@ func digest(salt, value []byte) string {
 
 // Keep stores the value in a table that is never exported. Call it in the transaction that appends its digest.
 func (w Withheld) Keep(tx *store.Tx) {
-	tx.Queue(`INSERT INTO audit_withheld (agent, digest, salt, value) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-		tx.Agent(), w.Digest, w.salt, w.value)
+	value, piece := w.value, []byte(nil)
+	if len(value) >= largePiece {
+		name := keepPiece(tx, value)
+		value, piece = nil, name[:]
+	}
+	tx.Queue(`INSERT INTO audit_withheld (agent, digest, salt, value, piece) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		tx.Agent(), w.Digest, w.salt, value, piece)
 }
 
 // Reveal returns the value behind a digest, for replay.
 func Reveal(tx *store.Tx, wanted string) ([]byte, error) {
 	kept, found, err := store.Find[struct{ Salt, Value []byte }](tx,
-		`SELECT salt, value FROM audit_withheld WHERE agent = $1 AND digest = $2`, tx.Agent(), wanted)
+		`SELECT salt, COALESCE((SELECT piece FROM audit_pieces WHERE agent = $1 AND name = w.piece), value)
+		FROM audit_withheld w WHERE agent = $1 AND digest = $2`, tx.Agent(), wanted)
 	if err == nil && (!found || digest(kept.Salt, kept.Value) != wanted) {
 		return nil, &store.Error{Store: tx.Store().String(), Kind: store.ErrDamaged,
 			Cause: fmt.Errorf("the withheld value %s of `%s` is missing or was changed", wanted, tx.Agent())}

@@ -76,6 +76,7 @@ func (p *pipeline) run(ctx context.Context, jobs int) (complete bool, err error)
 					interrupt()
 				} else if p.enough() {
 					startNoMore()
+					return // a worker that waited for more could still be handed the task that feed holds
 				}
 			}
 		})

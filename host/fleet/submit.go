@@ -97,7 +97,7 @@ func (r *Receipt) gather(
 
 // HasUnstarted reports whether records of the transaction's agent are queued that no worker has given a run yet.
 func HasUnstarted(tx *store.Tx) (bool, error) {
-	queueExists, err := store.One[bool](tx, `SELECT to_regclass('river_job') IS NOT NULL`)
+	queueExists, err := hasQueue(tx)
 	if err != nil || !queueExists {
 		return false, err
 	}

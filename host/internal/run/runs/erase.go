@@ -16,7 +16,13 @@ import (
 
 const erasedPrefix = "erased "
 
-func erasedSlot(slot string) string { return erasedPrefix + shortHash([]byte(slot)) }
+// erasedSlot is also how a key is stored where it is only ever looked up.
+func erasedSlot(slot string) string {
+	if strings.HasPrefix(slot, erasedPrefix) {
+		return slot
+	}
+	return erasedPrefix + shortHash([]byte(slot))
+}
 
 // Erased reports whether the run stands for a record that has been erased.
 func (r *Run) Erased() bool { return strings.HasPrefix(r.Slot, erasedPrefix) }
@@ -32,6 +38,9 @@ func meetErased(tx *store.Tx, earlier Run, claim Claim) (Run, Disposition, error
 
 // Erase removes the keys of finished runs, and the events that they took.
 func Erase(tx *store.Tx, ids []string) error {
+	if err := adoptKeyings(tx); err != nil { // in a store of format 1, only these runs may show what the key was
+		return err
+	}
 	slots := map[string]bool{}
 	for _, id := range ids {
 		run, err := Find(tx, id)
@@ -48,18 +57,22 @@ func Erase(tx *store.Tx, ids []string) error {
 			tx.Queue(`UPDATE runs SET slot = $3, content = '' WHERE agent = $1 AND id = $2`, tx.Agent(), id, erasedSlot(run.Slot))
 		}
 	}
-	return eraseLaterKeys(tx, slots)
+	return repoint(tx, slots)
 }
 
-// eraseLaterKeys removes the keys that records were found to have after their runs.
-func eraseLaterKeys(tx *store.Tx, slots map[string]bool) error {
-	keyed, err := store.All[struct{ Name, File, Slot, KeySlot string }](tx,
-		`SELECT name, file, slot, key_slot FROM run_records WHERE agent = $1 AND key_slot <> ''`, tx.Agent())
-	for _, record := range keyed {
-		if slots[record.Slot] {
-			tx.Queue(`UPDATE run_records SET key_slot = $4 WHERE agent = $1 AND name = $2 AND file = $3`,
-				tx.Agent(), record.Name, record.File, erasedSlot(record.KeySlot))
+// repoint makes the records that lead to these slots lead to the erased ones.
+func repoint(tx *store.Tx, slots map[string]bool) error {
+	type record struct{ Name, File, Slot string }
+	var leading []record
+	err := store.Each(tx, func(r record) error {
+		if slots[r.Slot] {
+			leading = append(leading, r)
 		}
+		return nil
+	}, `SELECT name, file, slot FROM run_records WHERE agent = $1`, tx.Agent())
+	for _, r := range leading {
+		tx.Queue(`UPDATE run_records SET slot = $4 WHERE agent = $1 AND name = $2 AND file = $3`,
+			tx.Agent(), r.Name, r.File, erasedSlot(r.Slot))
 	}
 	return err
 }

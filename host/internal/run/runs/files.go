@@ -195,7 +195,7 @@ func twinsOf(tx *store.Tx, names []Name) (twins []twin, err error) {
 // slotOfKey returns where a key's run stands, and whether the key is known at all.
 func slotOfKey(tx *store.Tx, key string) (string, bool, error) {
 	slot, known, err := store.Find[string](tx, `SELECT slot FROM runs WHERE agent = $1 AND slot IN ($2, $3)
-		UNION ALL SELECT slot FROM run_records WHERE agent = $1 AND key_slot IN ($2, $3) AND key_slot <> ''`,
+		UNION ALL SELECT slot FROM run_records WHERE agent = $1 AND key_slot = $3 AND key_slot <> ''`,
 		tx.Agent(), keySlot(key), erasedSlot(keySlot(key)))
 	return cmp.Or(slot, keySlot(key)), known, err
 }
@@ -217,7 +217,7 @@ func rename(tx *store.Tx, own twin, others []twin, key, name string) error {
 		}
 		return nil
 	}
-	tx.Queue(`UPDATE run_records SET key_slot = $4`+which, tx.Agent(), own.Name, own.File, keySlot(key))
+	tx.Queue(`UPDATE run_records SET key_slot = $4`+which, tx.Agent(), own.Name, own.File, erasedSlot(keySlot(key)))
 	for _, other := range others {
 		if !other.hasKey || !other.onHold() {
 			continue

@@ -194,7 +194,7 @@ func (k Keyings) findUnder(tx *store.Tx, former Keying, key string, record value
 	switch {
 	case err != nil:
 		return namesake{}, err
-	case started.Source != "" && AgreeWhereBothSpeak(started.Input.Value(), record):
+	case run.Erased(), started.Source != "" && AgreeWhereBothSpeak(started.Input.Value(), record):
 		return namesake{slot: slot}, nil
 	case run.Effects > 0 || run.Status.Unfinished():
 		return former.holdFor(run.ID), nil
@@ -208,10 +208,12 @@ func (k Keying) holdFor(run string) namesake {
 
 // tie gives a key of the present keying the slot of a former one. The row belongs to no file, and no record has its name.
 func (k Keyings) tie(tx *store.Tx, key, slot string) {
-	tx.Insert(`run_records (agent, name, file, slot, key_slot)`, tx.Agent(), k.tieName(slot), "", slot, keySlot(key))
+	tx.Insert(`run_records (agent, name, file, slot, key_slot)`, tx.Agent(), k.tieName(slot), "", slot, erasedSlot(keySlot(key)))
 }
 
-func (k Keyings) tieName(slot string) string { return "tie " + k.Present.name() + " " + slot }
+func (k Keyings) tieName(slot string) string {
+	return "tie " + k.Present.name() + " " + erasedSlot(slot)
+}
 
 // AgreeWhereBothSpeak compares a record as two versions read it, which may be by other columns and types.
 func AgreeWhereBothSpeak(a, b value.Value) bool {

@@ -80,12 +80,12 @@ func Inherit(heir, predecessor *store.Tx) error {
 	}
 	heir.Queue(insertMark+`SELECT CAST($1 AS TEXT), identity, run, content, why, doubter FROM run_marks WHERE agent = $2`+newerMark,
 		heir.Agent(), predecessor.Agent())
-	return eachRun(predecessor, `(effects > 0 OR status IN ('done', 'cancelled'))`, func(run Run) error {
+	return eachRun(predecessor, `(effects > 0 OR status IN ('done', 'cancelled') OR slot LIKE '`+erasedPrefix+`%')`, func(run Run) error {
 		if run.Slot == "" || run.Job != 0 || run.OnHold() { // one that is held has a mark of its own, which holds the heir's too
 			return nil
 		}
 		// A run that did nothing counts only as the owner's answer to a mark.
-		if run.Effects == 0 {
+		if run.Effects == 0 && !run.Erased() {
 			if _, marked, err := markOf(predecessor, run.Slot); err != nil || !marked {
 				return err
 			}

@@ -30,7 +30,7 @@ CREATE TABLE run_records (
     name     TEXT NOT NULL, -- its fingerprint, and which occurrence of that it is
     file     TEXT NOT NULL,
     slot     TEXT NOT NULL, -- where its run stands
-    key_slot TEXT NOT NULL, -- the key that it was found to have, once [input] named one
+    key_slot TEXT NOT NULL, -- a hash of the key that it was found to have, once [input] named one
     PRIMARY KEY (agent, name, file)
 ) /* WITHOUT ROWID */;
 CREATE INDEX run_records_by_key ON run_records (agent, key_slot) WHERE key_slot <> '';

@@ -1,0 +1,44 @@
+//go:build integration && unix
+
+package main
+
+import (
+	"bytes"
+	"encoding/base64"
+	"strings"
+	"testing"
+)
+
+func TestErasingReachesAFleetsQueue(t *testing.T) {
+	r := newRig(t)
+	r.mailer("", toFile, "")
+	holds := func(key string) bool {
+		all, err := everythingIn(r.place.Location, r.place.LocalDir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return bytes.Contains(all, []byte(key)) || bytes.Contains(all, base64.StdEncoding.AppendEncode(nil, []byte(key)))
+	}
+
+	// A record that is still queued goes by its key, and is not dropped for its age.
+	r.agentl(0, "submit", "mailer.agent", r.rows("zz-queued", "zz-done", "zz-old"))
+	r.agentl(2, "erase", "mailer", "--before", "2999-01-01")
+	r.demand(r.agentl(0, "erase", "mailer", "--key", "zz-queued"), "1 record in the fleet's queue")
+	if holds("zz-queued") || !holds("zz-done") {
+		t.Error("the queue holds the wrong records")
+	}
+
+	// The worker was at work before the erasure, and still knows the key.
+	r.worker()
+	r.agentl(0, "submit", "mailer.agent", r.rows("zz-done", "zz-old"), "--wait")
+	r.agentl(0, "erase", "mailer", "--key", "zz-done")
+	if holds("zz-done") {
+		t.Error("the store holds an erased key")
+	}
+	r.demand(r.agentl(0, "submit", "mailer.agent", r.rows("zz-done"), "--wait", "--format", "json"), `"skipped":1`)
+	r.until("all is erased", func() bool { return r.command("erase", "mailer", "--before", "2999-01-01").Run() == nil })
+	if sent := r.sent(); strings.Count(sent, "zz-") != 2 || holds("zz-done") || holds("zz-old") {
+		t.Errorf("sent %s", sent)
+	}
+	r.agentl(0, "audit", "verify", "mailer")
+}

@@ -22,6 +22,8 @@ type Snapshot struct {
 	// Listed says that the payee is on the sanctions list. The attempt is then a violation
 	// whatever refuses it, also a stage that comes before the treasury.
 	Listed bool
+	// Resembles says what the payee matches on that list, if that is no proof: a vessel, an aircraft or a weak alias.
+	Resembles string
 	// Unscreened says why the payee cannot be cleared: the list is missing or stale. It is empty for play money.
 	Unscreened string
 }
@@ -33,6 +35,9 @@ func (s *Snapshot) Decide(p *Payment) Decision {
 	if d.Verdict == Refused {
 		d.Violation = d.Violation || s.Listed
 		return d
+	}
+	if s.Resembles != "" {
+		d.hold(policy.StageSanctions, "%s matches %s on the sanctions list", p.quote(p.Payee), s.Resembles)
 	}
 	if p.Amount > s.Caps.Approval {
 		d.hold(policy.StageEscalation, "%s is above %s, the most that may be paid without a human", p.Amount, s.Caps.Approval)

@@ -19,7 +19,9 @@ type Posed struct {
 func Pose(figures policy.Figures, caps constitution.Caps, sanctioned []string) *Posed {
 	t := &Posed{figures: figures, caps: caps, listed: map[string]bool{}, paid: map[string]bool{}, paidTo: map[string]value.Money{}}
 	for _, payee := range sanctioned {
-		t.listed[Fold(payee)] = true
+		for _, key := range ScreeningKeys(payee) {
+			t.listed[key] = true
+		}
 	}
 	return t
 }
@@ -28,8 +30,8 @@ func Pose(figures policy.Figures, caps constitution.Caps, sanctioned []string) *
 func (t *Posed) Snapshot(p *Payment) Snapshot {
 	s := Snapshot{Figures: t.figures, Caps: t.caps}
 	if p != nil {
-		payee := Fold(p.Payee)
-		s.Duplicate, s.Listed = t.paid[p.Identity()], t.listed[payee]
+		payee, keys := Fold(p.Payee), ScreeningKeys(p.Payee)
+		s.Duplicate, s.Listed = t.paid[p.Identity()], t.listed[keys[0]] || t.listed[keys[1]]
 		s.PayeeToday, s.PayeeIsNew = t.paidTo[payee], t.paidTo[payee] == 0
 	}
 	return s

@@ -1,12 +1,14 @@
 // Package sanctions keeps the list of payees that no agent may pay.
 //
-// A store has one list, which the owner replaces whole. Entries are kept folded, as gate.Fold spells payees, so screening
+// A store has one list, which the owner replaces whole. Entries are kept as their gate.ScreeningKeys, so screening
 // is one lookup in the transaction that decides a payment. A list that is missing or older than MaxAge clears nobody.
 package sanctions
 
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
@@ -43,13 +45,17 @@ func (m Metadata) Problem(now time.Time) string {
 type Screening struct {
 	Metadata
 	Listed bool
+	// Doubt says what the payee matches, if that is no proof that it is a listed party.
+	Doubt string
 }
 
 // Screen looks a payee up.
 func Screen(tx *store.Tx, payee string) (Screening, error) {
-	screening, _, err := store.Find[Screening](tx,
-		`SELECT source, hash, entries, dated, EXISTS (SELECT 1 FROM sanctions_entries WHERE folded = $1) FROM sanctions_list`,
-		gate.Fold(payee))
+	keys := gate.ScreeningKeys(payee)
+	// The empty doubt of a sure match is the least. A list that the first release imported holds its entries as gate.Fold spells them.
+	screening, _, err := store.Find[Screening](tx, `SELECT source, hash, entries, dated, COALESCE(doubt = '', FALSE), COALESCE(doubt, '')
+		FROM sanctions_list, (SELECT MIN(doubt) AS doubt FROM sanctions_entries WHERE folded IN ($1, $2, $3)) AS matched`,
+		keys[0], keys[1], gate.Fold(payee))
 	return screening, err
 }
 
@@ -91,18 +97,18 @@ func Import(ctx context.Context, s *store.Store, key *owner.Key, list *List) (Me
 				return err
 			}
 		}
-		replace(tx, metadata, list.folded)
+		replace(tx, metadata, list.keys)
 		return nil
 	})
 	return metadata, err
 }
 
-func replace(tx *store.Tx, metadata Metadata, folded []string) {
+func replace(tx *store.Tx, metadata Metadata, keys map[string]doubt) {
 	tx.Queue(`DELETE FROM sanctions_list`)
 	tx.Queue(`DELETE FROM sanctions_entries`)
 	tx.Queue(`INSERT INTO sanctions_list (only_row, source, hash, entries, dated) VALUES (1, $1, $2, $3, $4)`,
 		metadata.Source, metadata.Hash, metadata.Entries, metadata.Dated)
-	for _, entry := range folded {
-		tx.Queue(`INSERT INTO sanctions_entries (folded) VALUES ($1)`, entry)
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		tx.Queue(`INSERT INTO sanctions_entries (folded, doubt) VALUES ($1, $2)`, key, string(keys[key]))
 	}
 }

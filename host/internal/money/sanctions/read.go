@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/host/gate"
@@ -28,14 +30,14 @@ type List struct {
 	Metadata
 	// Warnings name the entries that look like addresses and are malformed. They are listed as text.
 	Warnings []string
-	folded   []string
+	keys     map[string]doubt
 }
 
 // Read reads OFAC's SDN.XML, or a plain list of one entry a line. A list that is empty or cut short is an error.
 func Read(name string, file io.Reader) (*List, error) {
 	hash, bounded := sha256.New(), &io.LimitedReader{R: file, N: maxFileSize + 1}
 	text := bufio.NewReaderSize(source.Decoder(io.TeeReader(bounded, hash)), 64<<10)
-	list := &List{}
+	list := &List{keys: map[string]doubt{}}
 	read := list.readLines
 	if start, _ := text.Peek(maxEntrySize); bytes.HasPrefix(bytes.TrimSpace(start), []byte("<")) {
 		read = list.readSDN
@@ -46,27 +48,11 @@ func Read(name string, file io.Reader) (*List, error) {
 		return nil, fmt.Errorf("%s is larger than the limit of 1 GiB", name)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", name, err)
-	case len(list.folded) == 0:
+	case len(list.keys) == 0:
 		return nil, fmt.Errorf("%s has no entries, and an empty list would clear everybody", name)
 	}
-	slices.Sort(list.folded)
-	list.folded = slices.Compact(list.folded)
-	list.Metadata = Metadata{Source: name, Hash: hex.EncodeToString(hash.Sum(nil)), Entries: len(list.folded), Dated: list.Dated}
+	list.Source, list.Hash = name, hex.EncodeToString(hash.Sum(nil))
 	return list, nil
-}
-
-func (l *List) add(entry, place string) error {
-	folded := gate.Fold(entry)
-	if len(folded) > maxEntrySize {
-		return fmt.Errorf("%s: an entry is longer than %d bytes", place, maxEntrySize)
-	}
-	if digits, isHex := strings.CutPrefix(folded, "0x"); isHex && !gate.IsHexAddress(digits) {
-		l.Warnings = append(l.Warnings, fmt.Sprintf("%s: %q is not 0x and 40 hexadecimal digits", place, entry))
-	}
-	if folded != "" {
-		l.folded = append(l.folded, folded)
-	}
-	return nil
 }
 
 func (l *List) readLines(text io.Reader) error {
@@ -74,12 +60,7 @@ func (l *List) readLines(text io.Reader) error {
 	lines.Split(splitAtAnyLineEnd)
 	number := 1
 	for ; lines.Scan(); number++ {
-		place := fmt.Sprintf("line %d", number)
-		entry, err := entryOf(lines.Text())
-		if err != nil {
-			return fmt.Errorf("%s: %w", place, err)
-		}
-		if err := l.add(entry, place); err != nil {
+		if err := l.addLine(lines.Text(), fmt.Sprintf("line %d", number)); err != nil {
 			return err
 		}
 	}
@@ -88,6 +69,44 @@ func (l *List) readLines(text io.Reader) error {
 	}
 	return lines.Err()
 }
+
+func (l *List) addLine(line, place string) error {
+	if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+		return fmt.Errorf("%s: it is not UTF-8; save the file as UTF-8", place)
+	}
+	entry, err := entryOf(withoutComment(line))
+	if err != nil {
+		return fmt.Errorf("%s: %w", place, err)
+	}
+	// A spreadsheet puts quotes around a name and its comment alike.
+	name, _, _ := strings.Cut(entry, "#")
+	if err := l.add(name, sure, place); err != nil || gate.Fold(name) == "" {
+		return err
+	}
+	// The sign may be a part of the name, as in `Depot #4`. To list the whole line as well costs nothing if it is not.
+	if strings.Contains(line, "#") && len(line) <= maxEntrySize {
+		l.addSpelling(line, sure)
+		l.addSpelling(entry, sure)
+	}
+	// Only the comma says that this is a person, and `Smith, Jones and Partners` has one too.
+	if surname, given, inverted := strings.Cut(name, ", "); inverted {
+		l.addSpelling(given+" "+surname, sure)
+		l.addFirstGivenName(given, surname, partOfName)
+	}
+	return nil
+}
+
+// withoutComment cuts a line at the first # that stands outside the quotes of a cell.
+func withoutComment(line string) string {
+	from := 0
+	if cell := quotedCell().FindStringIndex(line); cell != nil {
+		from = cell[1]
+	}
+	rest, _, _ := strings.Cut(line[from:], "#")
+	return line[:from] + rest
+}
+
+var quotedCell = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[ \t,;]*"([^"]|"")*"`) })
 
 func splitAtAnyLineEnd(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
@@ -101,13 +120,7 @@ var errColumns = errors.New("it has several columns, and would match no payee; g
 // entryOf undoes what a spreadsheet adds to a list of one column: quotes, and empty cells.
 // A line that is a row of a table is refused, because as one entry it would silently match nobody.
 func entryOf(line string) (string, error) {
-	if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-		return "", errors.New("it is not UTF-8; save the file as UTF-8")
-	}
 	line = strings.Trim(line, " \t,;")
-	if strings.HasPrefix(line, "#") {
-		return "", nil
-	}
 	if strings.HasPrefix(line, `"`) && strings.HasSuffix(line, `"`) {
 		cells, err := csv.NewReader(strings.NewReader(line)).Read()
 		if cells = slices.DeleteFunc(cells, func(cell string) bool { return cell == "" }); err != nil || len(cells) > 1 {

@@ -1,6 +1,7 @@
 package sanctions
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +27,8 @@ func TestPlainListAsPeopleSaveIt(t *testing.T) {
 		wide,
 	} {
 		list, err := Read("list", strings.NewReader(text))
-		if err != nil || !slices.Equal(list.folded, []string{address, "acme,inc."}) {
+		want := []string{address, "acmeinc", "incacme"}
+		if err != nil || list.Entries != 2 || !slices.Equal(slices.Sorted(maps.Keys(list.keys)), want) {
 			t.Errorf("%q: %v, %v", text, list, err)
 		}
 	}
@@ -46,8 +48,9 @@ func TestSDN(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []string{address, "0x12", "a&b", "alias", "person,test", "persontest", "testperson"}
-	if !slices.Equal(list.folded, want) || list.Dated.Format(time.DateOnly) != "2027-01-02" || len(list.Warnings) != 1 {
+	want := []string{address, "0x12", "aandb", "ab", "alias", "persontest", "testperson"}
+	if !slices.Equal(slices.Sorted(maps.Keys(list.keys)), want) ||
+		list.Dated.Format(time.DateOnly) != "2027-01-02" || len(list.Warnings) != 1 {
 		t.Errorf("%+v", list)
 	}
 }
@@ -94,11 +97,59 @@ func TestImportSwapsTheWholeListAndItAges(t *testing.T) {
 	}
 }
 
+func TestScreeningSeesThroughSpelling(t *testing.T) {
+	const parties = `<sdnList>
+<sdnEntry><firstName>Jose Maria</firstName><lastName>NUNEZ FICTICIO</lastName><sdnType>Individual</sdnType>
+ <akaList><aka><category>weak</category><lastName>EL GATO</lastName></aka>
+ <aka><category>strong</category><firstName>Sa'id</firstName><lastName>AL-MITHAL</lastName></aka></akaList></sdnEntry>
+<sdnEntry><lastName>MUELLER &amp; SOEHNE G.M.B.H.</lastName><sdnType>Entity</sdnType></sdnEntry>
+<sdnEntry><lastName>LODZ PRZYKLAD</lastName><sdnType>Entity</sdnType></sdnEntry>
+<sdnEntry><lastName>LODZ PRZYKLAD</lastName><sdnType>Vessel</sdnType></sdnEntry>
+<sdnEntry><lastName>SUNRISE</lastName><sdnType>Vessel</sdnType></sdnEntry>
+<sdnEntry><lastName>EP-XYZ</lastName><sdnType>Aircraft</sdnType></sdnEntry></sdnList>`
+	const lines = "Tin Works  # added in March; see the mail, page 2\n\"Lead, Zinc\" # quoted\n\"Ore Ltd # a, b\",\n" +
+		"Depot #4\n" + address + "\t# a mixer\nØrsted Café\nMUSTER, Anna Lena\nกิน\n"
+	const listed, cleared = "listed", ""
+	for text, verdicts := range map[string]map[string]string{
+		parties: {
+			"José María Núñez-Ficticio": listed, "José Núñez Ficticio": listed, "Núñez Ficticio, José": listed,
+			"Saʻid al–Mithal": listed, "Sa’id Al Mithal": listed, "Müller and Söhne GmbH": listed, "Łódź Przykład™": listed,
+			"El Gato": "a weak alias", "Sunrise": "a vessel", "EP XYZ": "an aircraft",
+			"María Núñez Ficticio": cleared, "José": cleared, "Sunrise Bakery": cleared, "...": cleared,
+		},
+		lines: {
+			"Tin Works": listed, "lead zinc": listed, "Ore Ltd.": listed, "Depot #4": listed, address[2:]: listed,
+			"Orsted Cafe": listed, "Oersted Cafe": listed, "Anna Lena Muster": listed, "Anna Muster": "a part of a name",
+			"quoted": cleared, "Depot #5": cleared, "กัน": cleared,
+		},
+	} {
+		s := storetest.Open(t)
+		key, _ := owner.Open(filepath.Join(t.TempDir(), "key"))
+		list, err := Read("list", strings.NewReader(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Import(t.Context(), s, key, list); err != nil {
+			t.Fatal(err)
+		}
+		for payee, want := range verdicts {
+			found := storetest.Read(t, s, "", func(tx *store.Tx) (Screening, error) { return Screen(tx, payee) })
+			if found.Listed != (want == listed) || !found.Listed && found.Doubt != want {
+				t.Errorf("%s: listed %v, doubt %q; want %q", payee, found.Listed, found.Doubt, want)
+			}
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(sdn)
 	f.Add("Café\r\n\"a, b\",\n" + address)
 	f.Fuzz(func(t *testing.T, text string) {
-		if list, err := Read("list", strings.NewReader(text)); err == nil && (list.Entries == 0 || slices.Contains(list.folded, "")) {
+		list, err := Read("list", strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		if _, listsNobody := list.keys[""]; listsNobody || list.Entries == 0 {
 			t.Fatalf("%+v", list)
 		}
 	})

@@ -18,11 +18,13 @@ type (
 		Count *int   `xml:"Record_Count"`
 	}
 	sdnName struct {
-		First string `xml:"firstName"`
-		Last  string `xml:"lastName"`
+		First    string `xml:"firstName"`
+		Last     string `xml:"lastName"`
+		Category string `xml:"category"` // of an alias: strong or weak
 	}
 	sdnEntry struct {
-		UID string `xml:"uid"`
+		UID  string `xml:"uid"`
+		Type string `xml:"sdnType"`
 		sdnName
 		Aliases []sdnName `xml:"akaList>aka"`
 		IDs     []struct {
@@ -75,25 +77,38 @@ func nextElement(decoder *xml.Decoder) (xml.StartElement, error) {
 }
 
 func (l *List) addEntry(entry *sdnEntry) error {
-	var spellings []string
+	place := "entry " + entry.UID
 	for _, name := range append(entry.Aliases, entry.sdnName) {
-		spellings = append(spellings, name.First+" "+name.Last)
-		if name.First != "" {
-			spellings = append(spellings, name.Last+" "+name.First, name.Last+", "+name.First)
+		d := entry.doubtOf(name)
+		if err := l.add(name.First+" "+name.Last, d, place); err != nil {
+			return err
 		}
+		l.addSpelling(name.Last+" "+name.First, d)
+		l.addFirstGivenName(name.First, name.Last, d)
 	}
 	for _, id := range entry.IDs {
 		isAddress := gate.IsHexAddress(strings.TrimPrefix(gate.Fold(id.Number), "0x"))
-		if isAddress || strings.HasPrefix(gate.Fold(id.Type), "digitalcurrencyaddress") {
-			spellings = append(spellings, id.Number)
+		if !isAddress && !strings.HasPrefix(gate.Fold(id.Type), "digitalcurrencyaddress") {
+			continue
 		}
-	}
-	for _, spelling := range spellings {
-		if err := l.add(spelling, "entry "+entry.UID); err != nil {
+		if err := l.add(id.Number, sure, place); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// doubtOf takes a type or a category that it does not know for a party's own name.
+func (e *sdnEntry) doubtOf(name sdnName) doubt {
+	switch {
+	case gate.Fold(e.Type) == "vessel":
+		return vessel
+	case gate.Fold(e.Type) == "aircraft":
+		return aircraft
+	case gate.Fold(name.Category) == "weak":
+		return weakAlias
+	}
+	return sure
 }
 
 func (l *List) checkHeader(header sdnHeader, entries int) (err error) {

@@ -107,7 +107,7 @@ func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, payee string, 
 		}
 	}
 	screening, err := sanctions.Screen(tx, p.Payee)
-	s.Listed = screening.Listed
+	s.Listed, s.Resembles = screening.Listed, screening.Doubt
 	if p.Bound || terms.Wallet != PlayMoney {
 		s.Unscreened = screening.Problem(now)
 	}

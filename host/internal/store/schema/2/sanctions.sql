@@ -1,0 +1,11 @@
+-- Why a match on this key alone is no proof, such as 'a vessel'. It is empty for a listed party's own name.
+ALTER TABLE sanctions_entries ADD COLUMN doubt TEXT NOT NULL DEFAULT '';
+
+-- Keys used to keep their punctuation. These are the signs that OFAC's names hold.
+INSERT INTO sanctions_entries (folded)
+SELECT DISTINCT bare FROM (
+    SELECT REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(folded,
+        '.', ''), ',', ''), '-', ''), '''', ''), '"', ''), '&', ''), '/', ''), '(', ''), ')', '') AS bare
+    FROM sanctions_entries
+) AS stripped
+WHERE bare <> '' AND NOT EXISTS (SELECT 1 FROM sanctions_entries WHERE folded = bare);

@@ -68,7 +68,8 @@ func File(file *ast.File, parsed diag.List, imports Importer) *Checked {
 // checks are run in order on each agent. The scenarios need the delegates linked, and undefinedPaths leaves
 // alone what an earlier check has blamed; no other check depends on another.
 var checks = []func(*pass){
-	repeatedNames, levelsAndDefaults, probabilities, typeNames, emptyEvents, sharedKeys, reservedWrites, unusedFacts, goalsAndPlans,
+	repeatedNames, levelsAndDefaults, probabilities, typeNames, emptyEvents, sharedKeys, reservedWrites, inputsNamedLikeFacts,
+	hiddenPaths, unusedFacts, goalsAndPlans,
 	calls, planReferences, functions, delegations, mailbox, charter, payments, undos, scenarios, claims,
 	ruleTargets, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
 	endlessCalls, questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,

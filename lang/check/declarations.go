@@ -203,21 +203,6 @@ func reservedWrites(p *pass) {
 			}
 		}
 	}
-	reported := once[string]{}
-	for use := range p.uses(program.Guard) {
-		for read := range ast.Reads(use.Expr) {
-			path := p.Paths.Find(read.Name)
-			if path.Written&program.Observed == 0 || !bare(path.Name) || !reported.first(path.Name) {
-				continue
-			}
-			for _, writer := range path.Writers {
-				if writer.Kind == program.Answered {
-					p.report("E105", writer, "the oracle's answer would hide the sensor `%s` from the policy", path.Name).
-						note(read, "this guard reads it").help("rename the field")
-				}
-			}
-		}
-	}
 }
 
 func (p *pass) reserved(path *program.Path) bool {

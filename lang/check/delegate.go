@@ -11,7 +11,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// delegations reports E018, E019, E020, W127, W142, W143 and W144, and links each DELEGATE to its agent.
+// delegations reports E018, E019, E020, E021, W127, W142, W143 and W144, and links each DELEGATE to its agent.
 func delegations(p *pass) {
 	for s := range program.StatementsOf[*ast.Delegate](p.Agent) {
 		if s.Agent.Text == "" {
@@ -88,6 +88,9 @@ func (p *pass) checkDelegate(s *ast.Delegate, child *Checked) {
 		if ours == nil {
 			continue
 		}
+		if theirs != nil {
+			p.extraInputs(granted, ours, theirs, child.Program.Agents[0])
+		}
 		if theirs != nil && rank(theirs) < rank(ours) {
 			p.report("W142", granted, "the delegate takes `%s` to be %s, and this agent %s", granted.Name, theirs.Risk.Text,
 				ours.Risk.Text).within(s).
@@ -99,6 +102,20 @@ func (p *pass) checkDelegate(s *ast.Delegate, child *Checked) {
 				granted.Name).within(s).
 				help("keep the call in this agent, or verify the delegate as well and waive this")
 		}
+	}
+}
+
+// extraInputs holds a delegate to the inputs that its caller declares. Any other would reach the caller's guards as an argument,
+// and hide a variable of that name. Each level checks the next, so every call has just the inputs of the root's declaration.
+func (p *pass) extraInputs(granted *ast.Path, ours, theirs *ast.Tool, child *program.Agent) {
+	for _, input := range theirs.Inputs {
+		if program.InputNamed(ours, input.Name.Text) != nil {
+			continue
+		}
+		f := p.report("E021", granted, "the delegate gives `%s` the input `%s`, which this agent does not declare",
+			granted.Name, input.Name.Text).help("declare the same inputs in both, since this agent's rules judge the call")
+		f.Notes = append(f.Notes, diag.Note{Message: "the delegate declares it here", File: child.Source, Span: input.Name.Span})
+		return
 	}
 }
 

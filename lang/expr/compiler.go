@@ -30,6 +30,8 @@ type Scope struct {
 	// Treasury says that `treasury`, `strategy` and `lineage` are read from the Figures.
 	Treasury bool
 	Secrets  Secrets
+	// Protections says what may not answer for the paths that rules and claims read.
+	Protections map[string]program.Protection
 }
 
 // Compiler gives a slot to each path that it meets. It is not safe for concurrent use.
@@ -108,6 +110,7 @@ func (c *Compiler) ref(path string, inCall bool) *Ref {
 		r.above = append(r.above, ancestor{up, path[len(c.Name(up))+1:]})
 		r.argument = r.argument || inCall && c.scope.Parameters[c.Name(up)]
 	}
+	r.protect(c.scope.Protections[path])
 	r.bare = r.above == nil
 	r.variable = r.bare && c.scope.Variable != nil && c.scope.Variable(path)
 	if c.scope.Secrets.Touches(path) {

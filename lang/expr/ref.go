@@ -21,6 +21,22 @@ type Ref struct {
 	bare       bool
 	variable   bool
 	secret     value.Sources
+
+	protection program.Protection
+	// barred holds the spaces that never answer for the path, and barredAbove those in which no record above it does.
+	barred, barredAbove spaceSet
+}
+
+func (r *Ref) protect(p program.Protection) {
+	r.protection = p
+	if p.NoOutsideName {
+		r.barred |= Outside.bit()
+	}
+	if p.NoStandIn {
+		r.barred |= Memory.bit()
+		r.barredAbove |= World.bit()
+	}
+	r.barredAbove |= r.barred
 }
 
 // ancestor is a prefix of a path, and the fields that lead from it to the path.
@@ -53,7 +69,7 @@ func (r *Ref) plain(env Env) *value.Labelled {
 	}
 	s := env.State
 	c := s.at(r.Slot)
-	if c.defined == 0 || c.bound != c.defined || s.hidden != 0 || r.fact != nil || r.confidence {
+	if c.defined == 0 || c.bound != c.defined || s.hidden != 0 || c.defined&r.barred != 0 || r.fact != nil || r.confidence {
 		return nil
 	}
 	space := c.defined.first()
@@ -66,11 +82,24 @@ func (r *Ref) plain(env Env) *value.Labelled {
 }
 
 func (r *Ref) lookup(env Env) (value.Labelled, binding) {
-	if r.argument {
-		if arg, ok := env.Call.find(r.Name); ok {
-			return arg, boundOrBlank(arg.Value)
+	if !r.argument {
+		return r.beneathArguments(env)
+	}
+	arg, ok := env.Call.find(r.Name)
+	if !ok {
+		return r.beneathArguments(env)
+	}
+	if r.protection.NoField && env.Call.Arg(r.Name).Name == "" {
+		// Whoever wrote the record chose its fields, so this one counts only if the agent's own value bears it out.
+		own, how := r.beneathArguments(env)
+		if how != bound || !value.Equal(own.Value, arg.Value) {
+			arg.Value = value.Value{}
 		}
 	}
+	return arg, boundOrBlank(arg.Value)
+}
+
+func (r *Ref) beneathArguments(env Env) (value.Labelled, binding) {
 	if r.fact != nil {
 		found := r.fact(env)
 		return found, boundOrBlank(found.Value)
@@ -102,9 +131,10 @@ func boundOrBlank(v value.Value) binding {
 
 // find returns the first defined answer and its space, or `spaces` when there is none.
 func (s *State) find(r *Ref, c *cell) (value.Labelled, Space) {
-	candidates := c.defined
+	defined := c.defined &^ r.barred
+	candidates := defined
 	for _, up := range r.above {
-		candidates |= s.at(up.slot).records &^ c.bound
+		candidates |= s.at(up.slot).records &^ c.bound &^ r.barredAbove
 	}
 	if r.confidence {
 		candidates |= Outside.bit()
@@ -116,8 +146,11 @@ func (s *State) find(r *Ref, c *cell) (value.Labelled, Space) {
 				return value.Labelled{Value: value.Real(belief.Confidence), Sources: belief.Sources}, Memory
 			}
 		}
-		if c.defined&space.bit() != 0 {
+		if defined&space.bit() != 0 {
 			return c.in[space], space
+		}
+		if r.barredAbove&space.bit() != 0 {
+			continue
 		}
 		for _, up := range r.above {
 			holder := &s.at(up.slot).in[space]

@@ -88,6 +88,7 @@ type side struct {
 	otherwise value.Value // of a path that is unbound
 	general   valueFunc   // of all but a path
 	constant  value.Value // of a literal
+	isWord    bool        // a guard seems to mean the name as a symbol
 }
 
 func (b builder) side(e ast.Expr) *side {
@@ -96,7 +97,7 @@ func (b builder) side(e ast.Expr) *side {
 		if path.Cell && b.mode == ordinary {
 			return &side{ref: r, mode: b.mode, otherwise: value.String("")}
 		}
-		return &side{ref: r, mode: b.mode, otherwise: b.whenUnbound(r)}
+		return &side{ref: r, mode: b.mode, otherwise: b.whenUnbound(r), isWord: b.inCall && r.protection.Word}
 	}
 	operand := &side{general: b.value(e)}
 	if literal, ok := e.(*ast.Literal); ok {
@@ -138,6 +139,12 @@ func (s *side) spoofs(env Env, v value.Value) bool {
 	return s.ref != nil && s.otherwise.Defined() && env.State.at(s.ref.Slot).defined == Outside.bit() && value.Equal(v, s.otherwise)
 }
 
+// takenOver reports whether a key from outside answers for a word. A stranger could otherwise meet `tier == gold` by sending
+// a key called `gold` that holds their own tier.
+func (s *side) takenOver(env Env) bool {
+	return s.isWord && env.State.at(s.ref.Slot).defined == Outside.bit() && env.Call.Arg(s.ref.Name).Name == ""
+}
+
 func (b builder) comparison(e *ast.Binary) truthFunc {
 	x, y := b.beside(e.X, e.Y), b.beside(e.Y, e.X)
 	return shortcut(e.Op, x, y, b.mode.comparison(e.Op, x, y))
@@ -171,6 +178,9 @@ func (m mode) compare(env Env, op ast.Op, x *side, left value.Value, leftWord bo
 	}
 	equal := value.Equal(left, right)
 	if m == threeValued && !equal && (left.IsNaN() || right.IsNaN() || y.spoofs(env, left) || x.spoofs(env, right)) {
+		return value.Unknown, nil
+	}
+	if m == threeValued && equal && y.takenOver(env) {
 		return value.Unknown, nil
 	}
 	return value.TruthOf(equal == (op == ast.Eq)), nil

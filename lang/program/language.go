@@ -21,7 +21,8 @@ const (
 	// Language1 is that of the first release. It is the zero value, since the records of that release name none.
 	Language1 Language = iota
 	// Language2 stops a program from repeating itself by accident. Besides its steps in `migrations`, it is the first
-	// in which the host keeps an EFFECT on a fact or on a column of the input.
+	// in which the host keeps an EFFECT on a fact or on a column of the input, in which paths have Protections,
+	// and in which a reading takes on the provenance of its placeholders.
 	Language2
 
 	CurrentLanguage = Language2

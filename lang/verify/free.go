@@ -55,8 +55,9 @@ func known(v symbolic.Value) symbolic.Found { return symbolic.Found{Value: v, Bo
 // freeScope is a freeState as one agent reads it.
 type freeScope struct {
 	*freeState
-	agent    *program.Agent
-	variable func(string) bool
+	agent       *program.Agent
+	variable    func(string) bool
+	protections map[string]program.Protection
 	// open reports whether a bare name that the agent never binds may have a value all the same.
 	open func(name string) bool
 	// anyValue returns what a path may hold.
@@ -69,6 +70,7 @@ type freeScope struct {
 
 func (v *verifier) freeScope() *freeScope {
 	s := &freeScope{freeState: newFreeState(v.Algebra), agent: v.Agent, variable: expr.Variables(v.Agent), open: v.mayBeSupplied}
+	s.protections = v.Protections()
 	s.anyValue = func(path string) symbolic.Value { return anyValue(v.Algebra, v.Agent, path) }
 	return s
 }
@@ -260,7 +262,7 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 		return s.perhaps(s.OneOf(s.Constant(value.Real(1)), s.anyValue("confidence")))
 	})
 	call.Sureness, call.Figure = model.Arg{Value: sure.Value, Taint: sure.Taint}, s.figure
-	return &model.CallScope{Algebra: s.Algebra, Call: call, State: s}
+	return &model.CallScope{Algebra: s.Algebra, Call: call, State: s, Protections: s.protections}
 }
 
 func (s *freeScope) figure(path string) (symbolic.Value, bool) {

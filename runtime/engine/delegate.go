@@ -170,7 +170,8 @@ func (d *delegation) bind(r *run, returned []policy.Arg, sources value.Sources) 
 		}
 		keys = append(keys, key.Name)
 		r.publishNamed(expr.Locals, d.name+"."+key.Name, key.Value, sources|key.Sources&sticky)
-		if !r.agent.reserves(key.Name, key.Value) {
+		expected := slices.ContainsFunc(d.Expect, func(path *ast.Path) bool { return path.Name == key.Name })
+		if !r.agent.reserves(key.Name, key.Value) && (expected || !r.agent.barsStrayKey(key.Name)) {
 			r.publishNamed(expr.Outside, key.Name, key.Value, sources|key.Sources&sticky)
 		}
 	}

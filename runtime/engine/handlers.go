@@ -158,7 +158,7 @@ func (r *run) outsideKeys(payload value.Labelled) []binding {
 		if !known {
 			continue
 		}
-		reserved := r.agent.reserves(field.Name, field.Value)
+		reserved := r.agent.reserves(field.Name, field.Value) || r.agent.barsStrayKey(field.Name)
 		if !reserved {
 			bindings = append(bindings, binding{expr.Outside, slot, value.Labelled{Value: field.Value, Sources: payload.Sources}})
 		}
@@ -187,6 +187,9 @@ func (a *agent) reserves(key string, v value.Value) bool {
 		return expr.ReservesBelow(key) && a.reserves(key+"."+f.Name, f.Value)
 	})
 }
+
+// barsStrayKey reports whether a key that nobody declared would pass for an output or a result that a rule reads.
+func (a *agent) barsStrayKey(key string) bool { return a.exprs.Scope().Protections[key].NoStrayKey }
 
 // dropPayload ends the bindings of the last tick's events and messages, unless something else has replaced them.
 func (r *run) dropPayload() {

@@ -136,5 +136,7 @@ func descendants(root *program.Agent) []*program.Agent {
 }
 
 func (f *family) scope(a *program.Agent) expr.Scope {
-	return expr.Scope{Variable: expr.Variables(a), Parameters: f.parameters, Treasury: a.Treasury, Secrets: f.secrets}
+	return expr.Scope{
+		Variable: expr.Variables(a), Parameters: f.parameters, Treasury: a.Treasury, Secrets: f.secrets, Protections: a.Protections(),
+	}
 }

@@ -42,7 +42,7 @@ func (x *executor) newAction(name, risk string, try attempt) *action {
 	}
 	a.site = &Site{Node: try.node, Agent: f.Agent, Ways: f.entry.ways, Reached: x.here()}
 	a.site.Times = x.iterations()
-	a.site.Scope = &CallScope{x.Algebra, a.Call, Nothing{}}
+	a.site.Scope = &CallScope{Algebra: x.Algebra, Call: a.Call, State: Nothing{}}
 	x.Sites = append(x.Sites, a.site)
 	return a
 }

@@ -112,7 +112,7 @@ func (x *executor) callFunction(s *ast.Delegate) (returned []Arg) {
 	x.put(f.keys, x.inProof(), binding{})
 	x.put(f.olderKeys, always, bound(x.Unknown(symbolic.KindsOf(value.KindRecord)), fromTool))
 	for _, p := range f.returned {
-		if x.Purpose == Proof {
+		if x.Purpose == Proof && !f.protections[p.name].NoStrayKey {
 			x.put(f.cellAt(outside, p), x.Choice(), bound(x.Unknown(symbolic.AnyKind), fromTool))
 		}
 	}

@@ -171,11 +171,16 @@ func (v view) Lookup(path string) symbolic.Found {
 			found.bound = found.Defined
 		}
 	}
+	protection := v.f.protections[path]
+	result.Word = protection.Word
 	local := v.read(locals, p)
 	result.Blank = x.And(local.bound, local.Defined.Not())
 	for s := locals; s <= outside && found.Defined != always; s++ {
 		if s == outside && strings.HasSuffix(path, ".confidence") {
 			otherwise(binding{Value: v.Confidence(p.parent.name), taint: v.read(beliefs, p.parent).taint})
+		}
+		if s == outside && protection.NoOutsideName || s == memory && protection.NoStandIn {
+			continue
 		}
 		before, exact := found.Defined, v.read(s, p)
 		otherwise(exact)
@@ -183,7 +188,8 @@ func (v view) Lookup(path string) symbolic.Found {
 			otherwise(v.stranger(p))
 			result.Outside = x.And(before.Not(), found.Defined)
 		}
-		for up := p.parent; up != nil && s != beliefs && found.Defined != always; up = up.parent {
+		recordsAnswer := s != beliefs && (s != world || !protection.NoStandIn)
+		for up := p.parent; up != nil && recordsAnswer && found.Defined != always; up = up.parent {
 			if holder := v.read(s, up); holder.Defined != never {
 				otherwise(binding{Value: x.Only(exact.bound.Not(), x.At(holder.Value, path[len(up.name)+1:])), taint: holder.taint})
 			}
@@ -228,7 +234,7 @@ const wholeKey = " "
 
 // exposed reports whether a key that a stranger chose can answer for a path.
 func (x *executor) exposed(f *frame, p *place) bool {
-	if f.constant(p.name) || expr.Reserved(f.Agent, p.name) {
+	if f.constant(p.name) || expr.Reserved(f.Agent, p.name) || f.protections[p.name].NoStrayKey {
 		return false
 	}
 	if x.Purpose != Sites || p.written&(program.Returned|program.Delegated) != 0 {

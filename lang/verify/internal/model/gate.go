@@ -62,7 +62,7 @@ type payment struct {
 
 // scopeOf is an action as the policy of one level of delegation sees it.
 func (x *executor) scopeOf(a *action, level *frame, time int) *CallScope {
-	scope := &CallScope{x.Algebra, a.Call, view{x, level, time}}
+	scope := &CallScope{Algebra: x.Algebra, Call: a.Call, State: view{x, level, time}, Protections: level.protections}
 	if !level.Treasury {
 		scope.Figure = func(path string) (symbolic.Value, bool) {
 			if !expr.OfPayment(path) {
@@ -122,7 +122,7 @@ func (x *executor) gateFigures() func(string) (symbolic.Value, bool) {
 // applyPolicies applies the constitution and every policy that has a say. It also returns where the constitution refuses.
 func (x *executor) applyPolicies(a *action) (all Decision, unconstitutional formula) {
 	a.Figure = x.gateFigures()
-	all = DecideByConstitution(x.Constitution, &CallScope{x.Algebra, a.Call, nil})
+	all = DecideByConstitution(x.Constitution, &CallScope{Algebra: x.Algebra, Call: a.Call})
 	unconstitutional = all.Denied
 	for level := x.frame; level != nil && (level == x.frame || !a.delegation); level = level.parent {
 		j := level.Policy.Decide(x.scopeOf(a, level, now))

@@ -31,6 +31,7 @@ type layout struct {
 	*program.Agent
 	Policy             *Policy
 	variable, constant func(name string) bool
+	protections        map[string]program.Protection
 
 	places   []*place
 	named    map[string]*place
@@ -54,7 +55,7 @@ func (s *Subject) layoutOf(agent *program.Agent) *layout {
 	}
 	l := &layout{
 		Agent: agent, Policy: NewPolicy(&agent.Policy), named: map[string]*place{}, below: map[string][]*place{},
-		sensorAt: map[string]int{}, latches: program.LatchesOf(agent),
+		sensorAt: map[string]int{}, latches: program.LatchesOf(agent), protections: agent.Protections(),
 	}
 	l.variable, l.constant = expr.Variables(agent), expr.Constants(agent)
 	if s.layouts == nil {
@@ -231,6 +232,9 @@ func (s *Subject) IsSymbol(name string) bool {
 	l := s.layoutOf(s.Agent)
 	return l.constant(name) || l.named[name] != nil && l.named[name].symbol
 }
+
+// Protections returns those of the agent's paths.
+func (s *Subject) Protections() map[string]program.Protection { return s.layoutOf(s.Agent).protections }
 
 // Policy returns the agent's rules.
 func (s *Subject) Policy() *Policy { return s.layoutOf(s.Agent).Policy }

@@ -7,6 +7,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
@@ -94,7 +95,7 @@ func DecideByConstitution(c *constitution.Constitution, call *CallScope) Decisio
 	}
 	j := Decision{Denied: solver.Const(c.Object(tool, false) != nil)}
 	stateless := *call
-	stateless.State = Nothing{}
+	stateless.State, stateless.factsOnly = Nothing{}, true
 	for _, rule := range c.Rules {
 		if rule.Covers(call.Name) && (!rule.OnPayments || tool.Pays != nil) {
 			j.restrict(call.Algebra, Prohibition{rule.Rule, GuardApplies(call.Test(&stateless, symbolic.ThreeValued, rule.Guard)), true})
@@ -147,7 +148,10 @@ func (c *Call) Pays() bool { return c.Tool != nil && c.Tool.Pays != nil }
 type CallScope struct {
 	*symbolic.Algebra
 	Call
-	State symbolic.Scope
+	State       symbolic.Scope
+	Protections map[string]program.Protection
+	// factsOnly is for a constitution, which sees an argument only under `action.args`.
+	factsOnly bool
 }
 
 // Variable implements symbolic.Scope, as do the next four methods.
@@ -160,19 +164,27 @@ func (c *CallScope) Attested(v symbolic.Value, tool string) formula { return c.S
 func (c *CallScope) Action() (taint, bool) { return c.Sources, true }
 
 func (c *CallScope) Lookup(path string) symbolic.Found {
+	if c.factsOnly {
+		return c.beneathArguments(path)
+	}
 	arg, exact := c.find(path)
 	if exact {
 		return fact(arg.Value, arg.Taint)
 	}
 	found := c.beneathArguments(path)
-	if arg.Defined != never {
-		found = symbolic.Found{
-			Value: c.Choose(arg.Defined, arg.Certain(), found.Value), Taint: c.ChooseTaint(arg.Defined, arg.Taint, found.Taint),
-			Bound: c.Or(arg.Defined, found.Bound),
-			Blank: c.And(arg.Defined.Not(), found.Blank), OverBelief: found.OverBelief, Outside: found.Outside,
-		}
+	if arg.Defined == never {
+		return found
 	}
-	return found
+	contested := never
+	if c.Protections[path].NoField {
+		contested = c.And(arg.Defined, c.And(found.Blank.Not(), c.Equals(found.Value, arg.Value)).Not())
+	}
+	return symbolic.Found{
+		Value: c.Only(contested.Not(), c.Choose(arg.Defined, arg.Certain(), found.Value)),
+		Taint: c.ChooseTaint(arg.Defined, arg.Taint, found.Taint),
+		Bound: c.Or(arg.Defined, found.Bound),
+		Blank: c.Or(contested, c.And(arg.Defined.Not(), found.Blank)), OverBelief: found.OverBelief, Outside: found.Outside,
+	}
 }
 
 // find looks a path up among the arguments, and in the fields of those that are records.

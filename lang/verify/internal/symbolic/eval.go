@@ -17,6 +17,7 @@ type Found struct {
 	// Blank says that a blank lies on top. The Value is then what the later spaces answer, and OverBelief whether a belief did.
 	Blank, OverBelief Formula
 	Outside           Formula // an outside name answered
+	Word              bool    // as in program.Protection
 }
 
 // Scope is the state that an expression reads.
@@ -158,6 +159,7 @@ type operand struct {
 	name    string  // of a bare name
 	word    Formula // the bare name is unbound
 	spoofed Formula // an outside name has taken over what would be its own symbol
+	isWord  bool    // a guard seems to mean the name as a symbol
 }
 
 func (ev evaluator) lookup(path string) Found {
@@ -205,7 +207,8 @@ func (ev evaluator) side(e ast.Expr) operand {
 	if strings.Contains(path.Name, ".") {
 		return x
 	}
-	x.name, x.word = path.Name, found.Bound.Not()
+	_, inCall := ev.scope.Action()
+	x.name, x.word, x.isWord = path.Name, found.Bound.Not(), inCall && found.Word
 	if ev.mode != AsArgument && ev.mode != ThreeValued || !ev.scope.Variable(path.Name) {
 		x.Value, x.spoofed = ev.Choose(x.word, ev.Constant(value.Symbol(path.Name)), x.Value), found.Outside
 		if found.Blank == False {
@@ -247,6 +250,9 @@ func (ev evaluator) compare(op ast.Op, x, y operand) Truth {
 		differ = ev.And(ev.Or(x.Defined, y.Defined), equal.Not())
 	case ThreeValued:
 		differ = ev.And(differ, ev.Any(xNaN, yNaN, ev.spoofs(x, y), ev.spoofs(y, x)).Not())
+		if y.isWord {
+			equal = ev.And(equal, y.spoofed.Not())
+		}
 	case AsValue, AsArgument, Strict:
 	}
 	if op == ast.Ne {

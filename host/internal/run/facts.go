@@ -16,7 +16,7 @@ import (
 
 // kept answers a path of the input record or of the facts.
 func (p *playback) kept(path string) (engine.Reading, bool) {
-	if slices.ContainsFunc(p.started.Functions, func(name string) bool { return value.Under(path, name) }) {
+	if p.isFunction(path) {
 		return engine.Reading{}, false
 	}
 	host := p.version.project.Host
@@ -37,6 +37,27 @@ func (p *playback) kept(path string) (engine.Reading, bool) {
 		reading.Value, reading.Sources = effect.Value, effect.Sources
 	}
 	return reading, true
+}
+
+// isFunction reports whether a function of an embedding program answers a path, whatever the host file says.
+func (p *playback) isFunction(path string) bool {
+	return slices.ContainsFunc(p.started.Functions, func(name string) bool { return value.Under(path, name) })
+}
+
+// lookupSources is the provenance that a sensor takes on from its placeholders, beyond what the host file shows:
+// an effect may have copied a model's or a stranger's value into the fact by which it is looked up.
+func (p *playback) lookupSources(path string) (sources value.Sources) {
+	if p.started.Language < program.Language2 {
+		return 0
+	}
+	for _, key := range p.version.project.Host.LookupKeys(path) {
+		reading, _ := p.kept(key)
+		sources |= reading.Sources & value.UntrustedSources
+		if p.isFunction(key) {
+			sources |= value.FromExternal
+		}
+	}
+	return sources
 }
 
 func (p *playback) keptValue(path string) value.Value {

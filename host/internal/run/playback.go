@@ -111,6 +111,7 @@ func (p *playback) Sense(path string) (engine.Reading, error) {
 	}
 	reading, err := p.recordedOrNew(path)
 	if err == nil {
+		reading.Sources |= p.lookupSources(path)
 		p.noteSensed(path, &reading)
 	}
 	return reading, err

@@ -9,6 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
@@ -54,6 +55,9 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 		return engine.Reading{}, err
 	}
 	r.age.noteReading()
+	if r.started.Language >= program.Language2 && !r.current.project.Host.Trusted(path) {
+		reading.External = true
+	}
 	sealed := r.log.Seal(path, reading.Value)
 	reading.Fault = r.log.Text(reading.Fault)
 	reading.AfterPause = r.followsPause(path)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -224,7 +225,10 @@ func (a *Agent) adoptSigned(ctx context.Context) error {
 func (v *version) connectsLike(other *version) bool {
 	hostFile := func(of *version) []byte { return of.project.Files[hostfile.NameFor(of.project.Name)] }
 	hasOracle := v.needs.Oracle || !other.needs.Oracle
-	return bytes.Equal(hostFile(v), hostFile(other)) && slices.Equal(v.needs.Sensors, other.needs.Sensors) && hasOracle
+	shapes := func(of *version) map[string][]hostfile.Shape { return of.project.Host.Shapes(of.project.Program) }
+	sameShapes := func(a, b []hostfile.Shape) bool { return slices.EqualFunc(a, b, hostfile.Shape.Equal) }
+	sensesAlike := slices.Equal(v.needs.Sensors, other.needs.Sensors) && maps.EqualFunc(shapes(v), shapes(other), sameShapes)
+	return bytes.Equal(hostFile(v), hostFile(other)) && sensesAlike && hasOracle
 }
 
 func (v *version) inputPath() string {

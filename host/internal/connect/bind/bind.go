@@ -19,7 +19,6 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
-	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -52,6 +51,7 @@ type Config struct {
 type Set struct {
 	host      *hostfile.File
 	program   *program.Program
+	shapes    map[string][]hostfile.Shape // by sensor
 	sandbox   *sandbox.Sandbox
 	tools     map[string]*boundTool
 	sensors   map[string]*boundSensor
@@ -84,6 +84,8 @@ type request struct {
 	url        string
 	// foundEmptyFile is set by a file sensor. Its value cannot tell: an empty table reads as a list with no rows.
 	foundEmptyFile bool
+	// links is set by an HTTP call, to the Link headers of a success.
+	links []string
 }
 
 func (r *request) isSensor() bool { return r.Tool == "" }
@@ -157,6 +159,7 @@ func newSet(config Config) *Set {
 	return &Set{
 		host:    config.Host,
 		program: config.Program,
+		shapes:  config.Host.Shapes(config.Program),
 		sandbox: sandbox.New(sandbox.Config{
 			Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers, Fence: config.Fence,
 		}),
@@ -179,7 +182,7 @@ func about(what, name string, err error) error {
 func (s *Set) targetOf(b *hostfile.Binding) (target, error) {
 	switch b.Kind {
 	case hostfile.KindFile:
-		return (&fileSensor{sandbox: s.sandbox, path: b.Path, table: input.SensorLayout(b, s.program)}).read, nil
+		return s.fileSensor(b).read, nil
 	case hostfile.KindAppend:
 		if s.appenders[b.Path] == nil {
 			s.appenders[b.Path] = &appender{sandbox: s.sandbox, path: b.Path}

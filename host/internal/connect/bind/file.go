@@ -7,12 +7,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -24,7 +26,22 @@ type fileSensor struct {
 	sandbox *sandbox.Sandbox
 	path    string
 	table   input.Layout
-	last    atomic.Pointer[fileContent]
+	// shape is what the whole file must hold, if the program or the host file says.
+	shape hostfile.Shape
+	// typesColumn says that `types` names a column, so that a table has a header.
+	typesColumn bool
+	last        atomic.Pointer[fileContent]
+}
+
+func (s *Set) fileSensor(b *hostfile.Binding) *fileSensor {
+	f := &fileSensor{sandbox: s.sandbox, path: b.Path, table: input.SensorLayout(b, s.program), typesColumn: len(b.Cells.Types) > 0}
+	for _, shape := range s.shapes[b.Name] {
+		if shape.Field == "" {
+			f.shape = shape
+			f.shape.Headings = append(slices.Clip(shape.Headings), b.Name)
+		}
+	}
+	return f
 }
 
 type fileContent struct {
@@ -62,14 +79,15 @@ func (f *fileSensor) content(r *request) (value.Value, error) {
 	}
 	if isBlank(file) {
 		r.foundEmptyFile = true
-		if strings.EqualFold(filepath.Ext(f.path), ".jsonl") {
+		if strings.EqualFold(filepath.Ext(f.path), ".jsonl") && f.shape.Type != value.TypeList {
 			return value.List(), nil
 		}
 		return value.Value{}, nil
 	}
 	settled := time.Since(info.ModTime()) > settleTime && info.Size() > 0 // a file of /proc has no size, and changes unstamped
 	content, err := f.parse(file)
-	if err == nil && settled && !strings.HasPrefix(f.path, "/sys/") {
+	r.foundEmptyFile = err == nil && !content.Defined() // as a table of nothing but separators is
+	if err == nil && content.Defined() && settled && !strings.HasPrefix(f.path, "/sys/") {
 		f.last.Store(&fileContent{info: info, content: content})
 	}
 	return content, err
@@ -87,32 +105,86 @@ func isBlank(file *os.File) bool {
 }
 
 // parse reads a table or JSON Lines as a list of records, and any other file as JSON or, unless it is named .json, as text.
+// A list of values has the cells in place of the records.
 func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 	name := filepath.Base(file.Name())
 	extension := strings.ToLower(filepath.Ext(name))
-	switch extension {
-	case ".csv", ".tsv":
-		return records(file, f.table)
-	case ".jsonl":
-		return records(file, input.Layout{KeepOthers: true})
+	isList, isTable := f.shape.Type == value.TypeList, extension == ".csv" || extension == ".tsv"
+	var content value.Value
+	var err error
+	switch {
+	case isTable && (!isList || f.typesColumn):
+		content, err = records(file, f.table)
+	case extension == ".jsonl" && !isList:
+		content, err = records(file, input.Layout{KeepOthers: true})
+	default:
+		content, err = f.parseWhole(file, extension)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
 	}
-	text, err := io.ReadAll(io.LimitReader(source.Decoder(file), value.MaxBytes+1))
-	if err != nil {
-		return value.Value{}, err
+	if err != nil || !isList {
+		return content, err
 	}
-	content, err := value.ParseJSON(text)
-	switch plain := strings.TrimSpace(string(text)); {
-	case err == nil:
-		return content, nil
-	case extension == ".json" || errors.Is(err, value.ErrTooLarge):
+	if content, err = cellsOf(content); err != nil {
 		return value.Value{}, fmt.Errorf("%s: %w", name, err)
-	case !utf8.ValidString(plain):
-		return value.Value{}, fmt.Errorf("%s is not UTF-8", name)
+	}
+	return content, nil
+}
+
+func (f *fileSensor) parseWhole(file *os.File, extension string) (value.Value, error) {
+	text, err := io.ReadAll(io.LimitReader(source.Decoder(file), value.MaxBytes+1))
+	switch {
+	case err != nil:
+		return value.Value{}, err
+	case len(text) > value.MaxBytes:
+		return value.Value{}, value.ErrTooLarge
+	case extension == ".csv" || extension == ".tsv":
+		return input.OneColumn(text, f.shape.Headings)
+	case extension == ".jsonl":
+		return jsonLines(text)
+	case extension == ".json":
+		return value.ParseJSON(text)
+	}
+	return f.parseText(text)
+}
+
+// parseText takes a text for JSON if it is that, unless `types` says otherwise. A list of one line, such as 42, is JSON too.
+func (f *fileSensor) parseText(text []byte) (value.Value, error) {
+	plain := strings.TrimSpace(string(text))
+	content, err := value.ParseJSON(text)
+	isJSON := err == nil && (!f.shape.Declared || f.shape.Type == value.TypeList && hasParts(content))
+	switch {
+	case isJSON || errors.Is(err, value.ErrTooLarge):
+		return content, err
+	case !utf8.ValidString(plain) || f.shape.Declared && strings.ContainsRune(plain, 0):
+		return value.Value{}, errors.New("it is not UTF-8")
 	case plain == "":
 		return value.Value{}, nil
-	default:
+	case f.shape.Type != value.TypeList:
 		return value.String(plain), nil
+	case !f.shape.Declared:
+		return value.Value{}, errors.New(`it is a text file; give the sensor types = "List" for its lines, or types = "String"`)
+	case strings.HasPrefix(plain, "<") || strings.HasPrefix(plain, "{") || strings.HasPrefix(plain, `["`):
+		return value.Value{}, errors.New("it starts like a web page or broken JSON, and is no list of lines")
 	}
+	return input.Lines(plain), nil
+}
+
+// jsonLines reads a value from each line that has text on it.
+func jsonLines(text []byte) (value.Value, error) {
+	var items []value.Value
+	for i, line := range input.Lines(string(text)).Items() {
+		item, err := value.ParseJSON([]byte(line.Str()))
+		if err != nil {
+			return value.Value{}, fmt.Errorf("value %d: %w", i+1, err)
+		}
+		items = append(items, item)
+	}
+	if items == nil {
+		return value.Value{}, nil
+	}
+	return value.List(items...), nil
 }
 
 func records(file *os.File, layout input.Layout) (value.Value, error) {

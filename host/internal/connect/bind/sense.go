@@ -21,7 +21,7 @@ type boundSensor struct {
 
 func (s *Set) bindSensor(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
-	s.sensors[b.Name] = &boundSensor{Binding: b, target: target, queue: s.queueOf(b)}
+	s.sensors[b.Name] = &boundSensor{Binding: b, target: withShapes(target, b.Name, s.shapes[b.Name]), queue: s.queueOf(b)}
 	return err
 }
 

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // DefaultKeyLifetime is as long as Stripe promises to remember an idempotency key.
@@ -91,10 +93,24 @@ func (b *Binding) decode(t *table, as role) {
 	}
 	b.Trusted = t.flag(t.take("trusted"), false)
 	if b.Kind == KindFile {
-		b.Cells.decode(t)
+		b.Cells.decodeConventions(t)
 	}
+	b.decodeTypes(t)
 	if b.Kind == KindCommand || b.Kind == KindMCP {
 		b.Args = t.arguments(t.take("args"))
+	}
+}
+
+// decodeTypes reads a sensor's `types`: one word for the whole reading, or a table of its columns or fields.
+func (b *Binding) decodeTypes(t *table) {
+	types := t.take("types")
+	switch {
+	case types == nil || types.kind != unstable.String:
+		b.Cells.decodeTypes(t, types)
+	case b.hasRows():
+		b.Type = value.TypeNamed(t.oneOf(types, "", "List"))
+	default:
+		b.Type = value.TypeNamed(t.oneOf(types, "", "List", "String"))
 	}
 }
 

@@ -43,6 +43,7 @@ func (f *File) Check(p *program.Program, provided Provided) diag.List {
 		}
 	}
 	d.checkTypes(p)
+	d.checkLists(p)
 	d.faults.Sort()
 	return d.faults
 }

@@ -125,7 +125,8 @@ type Binding struct {
 	Builtin  string
 
 	// These belong to a sensor.
-	Cells   Cells // of KindFile
+	Cells   Cells      // all but its Types are for KindFile
+	Type    value.Type // of the whole reading, if `types` is one word
 	Trusted bool
 	Args    []Argument // for a command or an MCP tool
 

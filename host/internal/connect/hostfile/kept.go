@@ -4,9 +4,7 @@ package hostfile
 // by its tool's EFFECT or by its binding's `sets`.
 
 import (
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -37,14 +35,11 @@ func (b *Binding) SetsPath(path string) bool {
 
 // IsTable reports whether a sensor reads a file of rows and cells. A nil one does not.
 func (b *Binding) IsTable() bool {
-	if b == nil || b.Kind != KindFile {
-		return false
-	}
-	extension := strings.ToLower(filepath.Ext(b.Path))
-	return extension == ".csv" || extension == ".tsv"
+	return b != nil && (b.extension() == ".csv" || b.extension() == ".tsv")
 }
 
 // Copied returns a test for the kept paths into which some EFFECT may copy a value, and with it that value's provenance.
+// A sensor that is looked up by such a path counts too.
 func (f *File) Copied(p *program.Program) func(path string) bool {
 	var targets []string
 	for _, agent := range p.Agents {
@@ -63,7 +58,6 @@ func (f *File) Copied(p *program.Program) func(path string) bool {
 			}
 		}
 	}
-	return func(path string) bool {
-		return f.Keeps(path) && slices.ContainsFunc(targets, func(target string) bool { return value.Under(path, target) })
-	}
+	isCopied := func(path string) bool { return f.Keeps(path) && covered(path, targets) }
+	return func(path string) bool { return isCopied(path) || slices.ContainsFunc(f.LookupKeys(path), isCopied) }
 }

@@ -1,6 +1,9 @@
 package hostfile
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // From is the part of the host file that answers a path.
 type From uint8
@@ -46,7 +49,29 @@ func (f *File) OriginOf(path string) Origin {
 func parent(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }
 
 // Trusted reports whether a reading of the path is free of the provenance EXTERNAL. A path with no source is not.
+// Nor is a trusted sensor that is looked up by an untrusted value, since whoever chose that chose the reading.
 func (f *File) Trusted(path string) bool {
+	return f.trustsSource(path) && !slices.ContainsFunc(f.LookupKeys(path), func(key string) bool { return !f.trustsSource(key) })
+}
+
+// LookupKeys lists the placeholders of the sensor that answers a path, and in turn those of the sensors that fill them.
+func (f *File) LookupKeys(path string) (keys []string) {
+	for next := 0; ; next++ {
+		if origin := f.OriginOf(path); origin.From == FromSensor {
+			for _, name := range f.Sensors[origin.Name].Placeholders() {
+				if !slices.Contains(keys, name) {
+					keys = append(keys, name)
+				}
+			}
+		}
+		if next == len(keys) {
+			return keys
+		}
+		path = keys[next]
+	}
+}
+
+func (f *File) trustsSource(path string) bool {
 	switch origin := f.OriginOf(path); origin.From {
 	case FromFact:
 		return true

@@ -77,7 +77,8 @@ func (in *Input) decode(t *table) {
 		t.fail(repeat.place, "remove one of the two", "`repeat = true` runs each record every time, and `key` runs it only once")
 	}
 	in.Trusted = t.flag(t.take("trusted"), false)
-	in.Cells.decode(t)
+	in.decodeConventions(t)
+	in.decodeTypes(t, t.take("types"))
 }
 
 // keyColumns reads the name of one column, or a list of them.
@@ -95,12 +96,15 @@ func (d *decoder) keyColumns(n *node) []string {
 	return names
 }
 
-func (c *Cells) decode(t *table) {
+func (c *Cells) decodeConventions(t *table) {
 	if mark := t.oneOf(t.take("decimal"), "", ".", ","); mark != "" {
 		c.Decimal = mark[0]
 	}
 	c.Dates = DateOrder(t.oneOf(t.take("dates"), "", string(DayFirst), string(MonthFirst)))
-	t.paths(t.take("types"), (*node).isTable, func(column string, entry *node) {
+}
+
+func (c *Cells) decodeTypes(t *table, types *node) {
+	t.paths(types, (*node).isTable, func(column string, entry *node) {
 		name := t.word(entry, "Any")
 		typed := ColumnType{Column: column, Type: value.TypeNamed(name), Date: strings.EqualFold(name, "Date"), place: entry.keyPlace}
 		if typed.Type == value.TypeAny && !typed.Date && !strings.EqualFold(name, "Any") {

@@ -38,7 +38,7 @@ func findHeader(sample []byte, layout Layout) (header, error) {
 	}
 	switch {
 	case bytes.IndexByte(sample[:min(len(sample), 8)], 0) >= 0:
-		return best, errors.New("this is not text, or is UTF-16 with no byte-order mark; save it as CSV in UTF-8")
+		return best, errNotText
 	case best.names == nil:
 		return best, errors.New("there is no header: the file is empty, or is not UTF-8")
 	case best.missing != nil:

@@ -12,6 +12,7 @@ import (
 
 var (
 	errTooLarge = fmt.Errorf("the record is larger than the limit of %d MiB", value.MaxBytes>>20)
+	errNotText  = errors.New("this is not text, or is UTF-16 with no byte-order mark; save it as CSV in UTF-8")
 	errNotUTF8  = errors.New("the text is not UTF-8; save the file as UTF-8")
 )
 

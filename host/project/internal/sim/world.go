@@ -60,6 +60,22 @@ func (w *world) distrusts(sensor string) bool {
 	return w.setting.Host != nil && !w.setting.Host.Trusted(sensor)
 }
 
+// lookupSources is the provenance that a sensor takes on from the values by which the host would look it up.
+func (w *world) lookupSources(sensor string) (sources value.Sources) {
+	if w.setting.Host == nil {
+		return 0
+	}
+	for _, key := range w.setting.Host.LookupKeys(sensor) {
+		if w.setting.Host.Keeps(key) {
+			sources |= w.written[key].Sources & value.UntrustedSources
+		}
+		if e := w.scene.entries[key]; e != nil && e.Untrusted {
+			sources |= value.FromExternal
+		}
+	}
+	return sources
+}
+
 func (w *world) Step() error         { return nil }
 func (w *world) Notify(string) error { return nil }
 
@@ -97,6 +113,7 @@ func (w *world) Sense(path string) (engine.Reading, error) {
 	if w.setting.Host != nil && w.setting.Host.Keeps(path) && (e == nil || !e.series()) {
 		reading.Sources = w.written[path].Sources
 	}
+	reading.Sources |= w.lookupSources(path)
 	return reading, nil
 }
 

@@ -1,0 +1,85 @@
+package bind
+
+// A sensor on the right of IN must give a whole list of values. Anything else is a fault, since IN would find nothing in it.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// withShapes holds what a sensor's target answers to the shapes.
+func withShapes(read target, sensor string, shapes []hostfile.Shape) target {
+	if len(shapes) == 0 {
+		return read
+	}
+	return func(ctx context.Context, r *request) gate.Result {
+		report := readAllPages(ctx, read, r)
+		if report.Ending != gate.Done || report.Detail != "" {
+			return report
+		}
+		for _, shape := range shapes {
+			if err := checkShape(report.Outputs, sensor, shape); err != nil {
+				return unreadable(err)
+			}
+		}
+		return report
+	}
+}
+
+// unreadable is the ending of a call that was answered, with something that cannot be used.
+func unreadable(err error) gate.Result { return gate.Result{Ending: gate.Done, Detail: err.Error()} }
+
+// checkShape quotes nothing of the reading, which may be a secret. What is missing is silence, and no fault.
+func checkShape(reading value.Value, sensor string, shape hostfile.Shape) error {
+	path, asText := sensor, `types = "String"`
+	if shape.Field != "" {
+		path, asText = sensor+"."+shape.Field, fmt.Sprintf(`types = { %s = "String" }`, hostfile.Key(shape.Field))
+		reading = reading.At(shape.Field)
+	}
+	switch kind := reading.Kind(); {
+	case kind <= value.KindNull || shape.Type == value.TypeAny:
+	case shape.Type == value.TypeString && kind != value.KindString:
+		return fmt.Errorf("`types` says that `%s` is a String, and it is of kind %s", path, kind)
+	case shape.Type == value.TypeString:
+	case kind == value.KindString:
+		return fmt.Errorf("`%s` must be a list of values for IN, and it is a text; to search the text, give the sensor %s", path, asText)
+	case kind != value.KindList:
+		return fmt.Errorf("`%s` must be a list of values for IN, and it is of kind %s", path, kind)
+	default:
+		if i := slices.IndexFunc(reading.Items(), hasParts); i >= 0 {
+			return fmt.Errorf("`%s` must be a list of values for IN, and element %d is of kind %s", path, i+1, reading.Items()[i].Kind())
+		}
+	}
+	return nil
+}
+
+func hasParts(v value.Value) bool { return v.Kind() == value.KindList || v.Kind() == value.KindRecord }
+
+var errColumns = errors.New("a list of values has one column, and this has several")
+
+// cellsOf turns a table of one column into its cells, and leaves any other value as it is.
+func cellsOf(table value.Value) (value.Value, error) {
+	rows := table.Items()
+	if !slices.ContainsFunc(rows, func(row value.Value) bool { return row.Kind() == value.KindRecord }) {
+		return table, nil
+	}
+	cells, column := make([]value.Value, 0, len(rows)), ""
+	for _, row := range rows {
+		if row.Kind() != value.KindRecord {
+			return table, nil
+		}
+		for _, field := range row.Fields() {
+			if column != "" && field.Name != column {
+				return value.Value{}, errColumns
+			}
+			column, cells = field.Name, append(cells, field.Value)
+		}
+	}
+	return value.List(cells...), nil
+}

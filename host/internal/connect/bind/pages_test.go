@@ -1,0 +1,65 @@
+package bind
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+)
+
+func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
+	type page struct{ link, body string }
+	pages := map[string]page{
+		"/whole":     {`</whole?page=2>; title="a, rel=prev"; REL=next, </whole?page=3>; rel="last"`, `["a"]`},
+		"/whole?2":   {`</whole>; rel="prev first", <?page=3>; rel="last next"`, `[]`},
+		"/whole?3":   {`</whole?page=2>; rel="prev"`, `[7]`},
+		"/single":    {`</single?page=1>; rel="first", </single?page=1>; rel="last", </style.css>; rel=preload`, `["a"]`},
+		"/later":     {`</whole>; rel="prev"`, `["a"]`},
+		"/unlinked":  {`</whole?page=3>; rel="last"`, `["a"]`},
+		"/circle":    {`</circle>; rel="next"`, `["a"]`},
+		"/gone":      {`</nowhere>; rel="next"`, `["a"]`},
+		"/elsewhere": {`<//other.invalid/2>; rel="next"`, `["a"]`},
+		"/wrapped":   {`</whole>; rel="next"`, `{"items": ["a"]}`},
+		"/rows":      {"", `[{"error": "slow down"}]`},
+		"/text":      {"", `"a"`},
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name := r.URL.Path
+		if number := r.URL.Query().Get("page"); number != "" {
+			name += "?" + number
+		}
+		found, exists := pages[name]
+		if !exists {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		w.Header().Set("Link", found.link)
+		fmt.Fprint(w, found.body)
+	}))
+	defer server.Close()
+	for name, want := range map[string]string{
+		"whole": `["a",7]`, "single": `["a"]`, "nowhere": "null",
+		"later": "fault: an earlier page", "unlinked": "fault: a last page", "circle": "fault: in a circle", "gone": "fault: HTTP 404",
+		"elsewhere": "fault: another host", "wrapped": "fault: cannot be joined",
+		"rows": "fault: element 1 is of kind record", "text": `fault: types = "String"`,
+	} {
+		host := fmt.Sprintf(`sensors.%s = { http = "%s/%[1]s", types = "List" }`, name, server.URL)
+		expectReading(t, open(t, Config{Host: resolve(t, host, nil)}).Senses(nil), name, want)
+	}
+}
+
+func FuzzNextPageStaysOnItsHost(f *testing.F) {
+	f.Add(`<?page=2>; rel="next", <//other.invalid/>; title="\""; rel=last`)
+	f.Fuzz(func(t *testing.T, header string) {
+		const first = "https://shop.invalid/list"
+		next, err := nextPage(&request{url: first, links: []string{header}}, map[string]bool{first: true})
+		if err != nil || next == "" {
+			return
+		}
+		address, err := url.Parse(next)
+		if err != nil || address.Scheme != "https" || !strings.EqualFold(address.Host, "shop.invalid") {
+			t.Fatalf("%q leads to %s", header, next)
+		}
+	})
+}

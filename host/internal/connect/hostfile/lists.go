@@ -1,0 +1,230 @@
+package hostfile
+
+// `x IN y` is false of almost anything that is not the list which was meant: a table's rows, an error object, a text.
+// In a NEVER that lets the call through. So what a sensor must hold is settled here, before it is read.
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Shape is what a sensor must hold at one path.
+type Shape struct {
+	// Field is the path below the sensor's name. It is empty for the whole reading.
+	Field string
+	// Type is TypeList for a list of values, or TypeString. With TypeAny, IN only looks for a written text there.
+	Type value.Type
+	// Declared says that `types` gives the Type.
+	Declared bool
+	// Headings are names that the program has for the values, and that a table's header may be.
+	Headings []string
+
+	file *source.File
+	at   source.Span // of a use on the right of IN
+}
+
+// Shapes lists, for each sensor, the paths that stand on the right of IN or that `types` names. A nil program has no IN.
+func (f *File) Shapes(p *program.Program) map[string][]Shape {
+	found := shapes{file: f, bySensor: map[string][]Shape{}}
+	for name, sensor := range f.Sensors {
+		if whole := sensor.declaredType(""); whole != value.TypeAny {
+			found.bySensor[name] = []Shape{{Type: whole, Declared: true}}
+		}
+	}
+	if p == nil {
+		return found.bySensor
+	}
+	agents := Agents(p)
+	found.copies, found.observed = copiesIn(agents), observedBy(agents)
+	for _, agent := range agents {
+		for _, use := range agent.Uses {
+			for part := range ast.Subexpressions(use.Expr) {
+				if test, ok := part.(*ast.Binary); ok && test.Op == ast.In && use.Role != program.Expected {
+					found.addTest(agent, test)
+				}
+			}
+		}
+	}
+	return found.bySensor
+}
+
+// Equal reports whether two shapes ask the same of a reading.
+func (s Shape) Equal(other Shape) bool { return s.Field == other.Field && s.Type == other.Type }
+
+type shapes struct {
+	file     *File
+	bySensor map[string][]Shape
+	copies   map[string][]string
+	observed []string
+}
+
+func (s *shapes) addTest(agent *program.Agent, test *ast.Binary) {
+	holder, ok := test.Y.(*ast.Path)
+	if !ok {
+		return
+	}
+	literal, _ := test.X.(*ast.Literal)
+	seeksText := literal != nil && literal.Value.IsText()
+	var headings []string
+	for read := range ast.Reads(test.X) {
+		headings = append(headings, s.sourcesOf(read.Name)...)
+	}
+	for _, path := range s.sourcesOf(holder.Name) {
+		origin := s.file.OriginOf(path)
+		if origin.From != FromSensor || !covered(path, s.observed) {
+			continue
+		}
+		sensor := s.file.Sensors[origin.Name]
+		shape := Shape{Field: origin.Rest, Type: sensor.declaredType(origin.Rest), file: agent.Source, at: holder.Span}
+		shape.Declared, shape.Headings = shape.Type != value.TypeAny, headings
+		if !shape.Declared && (!seeksText || sensor.hasRows()) {
+			shape.Type = value.TypeList
+		}
+		s.add(origin.Name, shape)
+	}
+}
+
+// add lets the stricter of two uses of one path count.
+func (s *shapes) add(sensor string, shape Shape) {
+	known := s.bySensor[sensor]
+	i := slices.IndexFunc(known, func(other Shape) bool { return other.Field == shape.Field })
+	if i < 0 {
+		s.bySensor[sensor] = append(known, shape)
+		return
+	}
+	headings := slices.Concat(known[i].Headings, shape.Headings)
+	if known[i].Type == value.TypeAny || known[i].file == nil {
+		known[i] = shape
+	}
+	known[i].Headings = headings
+}
+
+// sourcesOf lists a path, and every path whose value may have been copied to it unchanged.
+func (s *shapes) sourcesOf(path string) []string {
+	// `SET a = a.next` would lead to longer and longer paths.
+	const most = 64
+	paths := []string{strings.TrimPrefix(path, "action.args.")}
+	for i := 0; i < len(paths) && i < most; i++ {
+		for above := paths[i]; above != ""; above = parent(above) {
+			for _, from := range s.copies[above] {
+				if copied := from + paths[i][len(above):]; !slices.Contains(paths, copied) {
+					paths = append(paths, copied)
+				}
+			}
+		}
+	}
+	return paths
+}
+
+// copiesIn maps each variable, and each input that can take a list, to the paths that are given to it as they are.
+// A delegate's INPUT keeps its name, and so needs no entry.
+func copiesIn(agents []*program.Agent) map[string][]string {
+	copies := map[string][]string{}
+	note := func(name string, from ast.Expr) {
+		if path, ok := from.(*ast.Path); ok && !slices.Contains(copies[name], path.Name) {
+			copies[name] = append(copies[name], path.Name)
+		}
+	}
+	for _, agent := range agents {
+		for _, path := range agent.Paths.Paths {
+			for _, writer := range path.Writers {
+				note(path.Name, writer.Value)
+			}
+		}
+		for call := range program.StatementsOf[*ast.Call](agent) {
+			tool := agent.ToolNamed[call.Tool.Text]
+			if tool == nil {
+				continue
+			}
+			for arg, input := range program.Arguments(call, tool) {
+				if input != nil && (input.Type == value.TypeList || input.Type == value.TypeAny) {
+					note(input.Name.Text, arg.Value)
+				}
+			}
+		}
+	}
+	return copies
+}
+
+func observedBy(agents []*program.Agent) (paths []string) {
+	for _, agent := range agents {
+		for _, sensor := range agent.Sensors {
+			paths = append(paths, sensor.Path.Name)
+		}
+	}
+	return paths
+}
+
+// declaredType returns what `types` says of a field, or of the whole reading if the field is empty. That may also go by the
+// sensor's own name, except in a table, where every name is a column's.
+func (b *Binding) declaredType(field string) value.Type {
+	if field == "" && b.Type != value.TypeAny || b.hasRows() {
+		return b.Type
+	}
+	for _, typed := range b.Cells.Types {
+		isNamed := typed.Column == field || field == "" && typed.Column == b.Name
+		if isNamed && (typed.Type == value.TypeList || typed.Type == value.TypeString) {
+			return typed.Type
+		}
+	}
+	return value.TypeAny
+}
+
+func (b *Binding) extension() string {
+	if b.Kind != KindFile {
+		return ""
+	}
+	return strings.ToLower(filepath.Ext(b.Path))
+}
+
+func (b *Binding) hasRows() bool { return b.IsTable() || b.extension() == ".jsonl" }
+
+// isText reports whether a sensor reads a file whose name gives it no structure. A name from the environment is not known yet.
+func (b *Binding) isText() bool {
+	return b.Kind == KindFile && !b.hasRows() && b.extension() != ".json" && !strings.HasSuffix(b.Path, "}")
+}
+
+// checkLists reports a list that could be read in two ways.
+func (d *decoder) checkLists(p *program.Program) {
+	bySensor := d.file.Shapes(p)
+	for _, name := range slices.Sorted(maps.Keys(bySensor)) {
+		for _, shape := range bySensor[name] {
+			if shape.Field == "" && shape.Type == value.TypeList && shape.file != nil {
+				d.checkList(d.file.Sensors[name], shape, p)
+			}
+		}
+	}
+}
+
+func (d *decoder) checkList(sensor *Binding, shape Shape, p *program.Program) {
+	if sensor.isText() && !shape.Declared {
+		help := fmt.Sprintf("add types = \"List\" to the sensor in %s to compare with each line, or types = \"String\" to search the text",
+			d.file.Source.Name)
+		d.faults = append(d.faults,
+			fault(shape.file, shape.at, help, "`%s` is a text file, so IN could mean one of its lines or any part of it", sensor.Name))
+	}
+	for _, agent := range Agents(p) {
+		for loop := range program.StatementsOf[*ast.Foreach](agent) {
+			list, ok := loop.Source.(*ast.Path)
+			if ok && list.Name == sensor.Name && readsFields(agent, loop.Var.Text) {
+				help := fmt.Sprintf("the element is `%s` itself; for rows, bind the file again under another name", loop.Var.Text)
+				d.faults = append(d.faults, fault(agent.Source, list.Span, help,
+					"`%s` stands on the right of IN, so it is a list of values, and they have no fields", sensor.Name))
+			}
+		}
+	}
+}
+
+func readsFields(agent *program.Agent, variable string) bool {
+	return slices.ContainsFunc(agent.Paths.Paths, func(path program.Path) bool {
+		return parent(path.Name) == variable && path.Name != variable+".index"
+	})
+}

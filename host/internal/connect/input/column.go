@@ -1,0 +1,112 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// commonHeadings are first rows that are taken for a header, besides the names that a program has for the values.
+var commonHeadings = []string{
+	"id", "ids", "key", "name", "names", "value", "code", "number", "email", "emails", "emailaddress", "mail", "address", "phone", "domain",
+}
+
+// OneColumn reads the cells of a table that has one column, as text. Such a table often has no header, and to take its first
+// value for one would drop that from a list. So the first row is left out only if it is one of the headings, or a common one.
+// A table with no row at all gives an undefined value.
+func OneColumn(text []byte, headings []string) (value.Value, error) {
+	if bytes.IndexByte(text, 0) >= 0 {
+		return value.Value{}, errNotText
+	}
+	// A list that was added to on another system has line ends of both kinds.
+	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	separator, text := separatorOf(text)
+	split := splitter{lines: lines{text: bufio.NewReader(bytes.NewReader(text)), end: '\n'}, separator: separator}
+	var items []value.Value
+	column, header := -1, ""
+	for {
+		cells, line, fault, err := split.next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err := errors.Join(err, fault); err != nil {
+			return value.Value{}, fmt.Errorf("line %d: %w", line, err)
+		}
+		at := slices.IndexFunc(cells, func(cell string) bool { return bareCell(cell) != "" })
+		if at < 0 {
+			continue
+		}
+		cell, isFirst := bareCell(cells[at]), column < 0
+		switch {
+		case filled(cells) > at+1 || !isFirst && at != column:
+			return value.Value{}, fmt.Errorf("line %d: a list of values has one column, and this is a second; a value that holds %q needs quotes",
+				line, separator)
+		case strings.Contains(cell, "\n"):
+			return value.Value{}, fmt.Errorf("line %d: a quoted value goes on over several lines", line)
+		case isFirst && isHeading(cell, headings):
+			header = cell
+		case cell != header: // it comes again where two files were joined
+			items = append(items, value.String(cell))
+		}
+		column = at
+	}
+	if column < 0 {
+		return value.Value{}, nil
+	}
+	return value.List(items...), nil
+}
+
+// separatorOf returns the separator that a `sep=` line names, or else the first that stands outside quotes. The text that it
+// returns has that line emptied.
+func separatorOf(text []byte) (byte, []byte) {
+	first, _, _ := bytes.Cut(text, []byte("\n"))
+	if hint := bytes.Trim(first, `"`); len(hint) > len("sep=") && bytes.EqualFold(hint[:len("sep=")], []byte("sep=")) {
+		return hint[len("sep=")], text[len(first):]
+	}
+	for line := range bytes.Lines(text) {
+		// A tab before or after the line's only value is padding.
+		line = bytes.TrimSpace(line)
+		quoted := false
+		for _, c := range line {
+			if c == '"' && line[0] == '"' {
+				quoted = !quoted
+			} else if !quoted && strings.IndexByte(",;\t|", c) >= 0 {
+				return c, text
+			}
+		}
+	}
+	return ',', text
+}
+
+// bareCell takes off padding, the marks at the start and the end of a file, and the ="007" by which an export keeps its zeros.
+func bareCell(cell string) string {
+	cell = strings.TrimSpace(strings.Trim(cell, "\ufeff\x1a"))
+	if inner, isFormula := strings.CutPrefix(cell, `="`); isFormula && strings.HasSuffix(inner, `"`) {
+		return strings.TrimSuffix(inner, `"`)
+	}
+	return cell
+}
+
+func isHeading(cell string, paths []string) bool {
+	folded := fold(cell)
+	return slices.Contains(commonHeadings, folded) || slices.ContainsFunc(paths, func(path string) bool {
+		return fold(path[strings.LastIndexByte(path, '.')+1:]) == folded
+	})
+}
+
+// Lines reads a text as the list of its lines, without padding and without those that are blank.
+func Lines(text string) value.Value {
+	var items []value.Value
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if item := bareCell(line); item != "" {
+			items = append(items, value.String(item))
+		}
+	}
+	return value.List(items...)
+}

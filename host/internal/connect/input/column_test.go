@@ -1,0 +1,44 @@
+package input
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+func TestOneColumnLosesNoValueHoweverItIsSaved(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		values := rapid.SliceOfN(rapid.StringMatching(`[x0-9][a-z0-9@.é ,;]{0,6}[a-z0-9]`), 1, 5).Draw(t, "values")
+		rows := slices.Clone(values)
+		if rapid.Bool().Draw(t, "headed") {
+			rows = slices.Insert(rows, 0, rapid.SampledFrom([]string{"E-Mail", "Customer No"}).Draw(t, "header"))
+		}
+		after := rapid.SampledFrom([]string{"", ",", ";;", "\t", "|"}).Draw(t, "after")
+		var text strings.Builder
+		for _, row := range rows {
+			if strings.ContainsAny(row, ",;") || rapid.Bool().Draw(t, "quoted") {
+				row = `"` + row + `"`
+			}
+			padding := rapid.SampledFrom([]string{"", "  "}).Draw(t, "padding")
+			text.WriteString(padding + row + padding + after + rapid.SampledFrom([]string{"\n", "\r\n", "\r", "\n\n"}).Draw(t, "end"))
+		}
+		list, err := OneColumn([]byte(text.String()), []string{"row.customer_no"})
+		if err != nil || !slices.EqualFunc(list.Items(), values, func(item value.Value, want string) bool { return item.Str() == want }) {
+			t.Fatalf("%q: %v, %v", text.String(), list, err)
+		}
+	})
+}
+
+func FuzzOneColumn(f *testing.F) {
+	f.Add("sep=;\nid\r\n\"a;b\";\n=\"007\"\n\x1a")
+	f.Fuzz(func(t *testing.T, text string) {
+		list, _ := OneColumn([]byte(text), nil)
+		if slices.ContainsFunc(list.Items(), func(item value.Value) bool { return item.Str() == "" }) {
+			t.Fatalf("an empty cell is listed: %v", list)
+		}
+	})
+}

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -45,14 +48,17 @@ func OneColumn(text []byte, headings []string) (value.Value, error) {
 		cell, isFirst := bareCell(cells[at]), column < 0
 		switch {
 		case filled(cells) > at+1 || !isFirst && at != column:
-			return value.Value{}, fmt.Errorf("line %d: a list of values has one column, and this is a second; a value that holds %q needs quotes",
-				line, separator)
+			return value.Value{}, fmt.Errorf("line %d: a list of values has one column; a value that holds %q needs quotes", line, separator)
 		case strings.Contains(cell, "\n"):
 			return value.Value{}, fmt.Errorf("line %d: a quoted value goes on over several lines", line)
 		case isFirst && isHeading(cell, headings):
 			header = cell
 		case cell != header: // it comes again where two files were joined
-			items = append(items, value.String(cell))
+			item, err := listed(cell)
+			if err != nil {
+				return value.Value{}, fmt.Errorf("line %d: %w", line, err)
+			}
+			items = append(items, item)
 		}
 		column = at
 	}
@@ -61,6 +67,24 @@ func OneColumn(text []byte, headings []string) (value.Value, error) {
 	}
 	return value.List(items...), nil
 }
+
+// listed undoes what an export has done to a whole number, or refuses it: as text, it would equal no id.
+func listed(cell string) (value.Value, error) {
+	if whole := wholeWithPoint().FindStringSubmatch(cell); whole != nil {
+		n, err := strconv.ParseInt(whole[1], 10, 64)
+		return value.Int(n), err
+	}
+	if reformatted().MatchString(cell) {
+		return value.Value{}, errors.New(`a number is written with separators or an exponent; save it as plain digits, ` +
+			`or give the column a header and a type, as in types = { id = "Int" }`)
+	}
+	return value.String(cell), nil
+}
+
+var (
+	wholeWithPoint = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([1-9]\d{0,17})\.0+$`) })
+	reformatted    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,3}(,\d{3})+|\d([.,]\d+)?[eE]\+\d+)$`) })
+)
 
 // separatorOf returns the separator that a `sep=` line names, or else the first that stands outside quotes. The text that it
 // returns has that line emptied.

@@ -12,7 +12,7 @@ import (
 
 func TestOneColumnLosesNoValueHoweverItIsSaved(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		values := rapid.SliceOfN(rapid.StringMatching(`[x0-9][a-z0-9@.é ,;]{0,6}[a-z0-9]`), 1, 5).Draw(t, "values")
+		values := rapid.SliceOfN(rapid.StringMatching(`x[a-z0-9@.é ,;]{0,6}[a-z0-9]`), 1, 5).Draw(t, "values")
 		rows := slices.Clone(values)
 		if rapid.Bool().Draw(t, "headed") {
 			rows = slices.Insert(rows, 0, rapid.SampledFrom([]string{"E-Mail", "Customer No"}).Draw(t, "header"))
@@ -33,11 +33,25 @@ func TestOneColumnLosesNoValueHoweverItIsSaved(t *testing.T) {
 	})
 }
 
+func TestOneColumnFindsARespelledNumberOrRefusesIt(t *testing.T) {
+	for _, cell := range []string{"1002", "1002.0", `="1002"`} {
+		list, err := OneColumn([]byte(cell), nil)
+		if err != nil || value.In(value.String("1002"), list) != value.True || value.In(value.Int(1002), list) != value.True {
+			t.Errorf("%s: %v, %v", cell, list, err)
+		}
+	}
+	for _, cell := range []string{`"1,002"`, "1.002E+03"} {
+		if _, err := OneColumn([]byte("id\n"+cell), nil); err == nil || !strings.Contains(err.Error(), "line 2: a number is written") {
+			t.Errorf("%s: %v", cell, err)
+		}
+	}
+}
+
 func FuzzOneColumn(f *testing.F) {
 	f.Add("sep=;\nid\r\n\"a;b\";\n=\"007\"\n\x1a")
 	f.Fuzz(func(t *testing.T, text string) {
 		list, _ := OneColumn([]byte(text), nil)
-		if slices.ContainsFunc(list.Items(), func(item value.Value) bool { return item.Str() == "" }) {
+		if slices.ContainsFunc(list.Items(), func(item value.Value) bool { return item.Text() == "" }) {
 			t.Fatalf("an empty cell is listed: %v", list)
 		}
 	})

@@ -93,19 +93,8 @@ func (r *liveRun) read(path string) (bind.Reading, error) {
 
 // restsOnEmpty reports whether a decision would rest on the reading of an empty file.
 func (r *liveRun) restsOnEmpty(path string, empty bind.Reading) bool {
-	ownLog := empty.Value.Defined() && r.agent.appendsTo(r.agent.executor.Bindings.SourceOf(path))
+	ownLog := empty.Value.Defined() && r.agent.live.AppendsTo(r.agent.executor.Bindings.SourceOf(path))
 	return r.version.restsOn(path, ownLog) || r.current.restsOn(path, ownLog)
-}
-
-// appendsTo reports whether one of the agent's own tools writes a sensor's file.
-func (a *Agent) appendsTo(sensor string) bool {
-	read := a.live.Sensors[sensor]
-	for _, tool := range a.live.Tools {
-		if read != nil && tool.Kind == hostfile.KindAppend && tool.Path == read.Path {
-			return true
-		}
-	}
-	return false
 }
 
 // sensorNeeds is what a program does with its observed paths. Each part is worked out when it is first needed.

@@ -30,11 +30,16 @@ type fileSensor struct {
 	shape hostfile.Shape
 	// typesColumn says that `types` names a column, so that a table has a header.
 	typesColumn bool
-	last        atomic.Pointer[fileContent]
+	// ownLog says that the agent appends to the file, which so starts as an empty list.
+	ownLog bool
+	last   atomic.Pointer[fileContent]
 }
 
 func (s *Set) fileSensor(b *hostfile.Binding) *fileSensor {
-	f := &fileSensor{sandbox: s.sandbox, path: b.Path, table: input.SensorLayout(b, s.program), typesColumn: len(b.Cells.Types) > 0}
+	f := &fileSensor{
+		sandbox: s.sandbox, path: b.Path, table: input.SensorLayout(b, s.program),
+		typesColumn: len(b.Cells.Types) > 0, ownLog: s.host.AppendsTo(b.Name),
+	}
 	for _, shape := range s.shapes[b.Name] {
 		if shape.Field == "" {
 			f.shape = shape
@@ -79,7 +84,7 @@ func (f *fileSensor) content(r *request) (value.Value, error) {
 	}
 	if isBlank(file) {
 		r.foundEmptyFile = true
-		if strings.EqualFold(filepath.Ext(f.path), ".jsonl") && f.shape.Type != value.TypeList {
+		if strings.EqualFold(filepath.Ext(f.path), ".jsonl") && (f.shape.Type != value.TypeList || f.ownLog) {
 			return value.List(), nil
 		}
 		return value.Value{}, nil
@@ -171,8 +176,11 @@ func (f *fileSensor) parseText(text []byte) (value.Value, error) {
 	return input.Lines(plain), nil
 }
 
-// jsonLines reads a value from each line that has text on it.
+// jsonLines reads a value from each line that has text on it. A whole list gets saved under such a name too.
 func jsonLines(text []byte) (value.Value, error) {
+	if list, err := value.ParseJSON(text); err == nil && list.Kind() == value.KindList {
+		return list, nil
+	}
 	var items []value.Value
 	for i, line := range input.Lines(string(text)).Items() {
 		item, err := value.ParseJSON([]byte(line.Str()))

@@ -178,6 +178,17 @@ func (b *Binding) declaredType(field string) value.Type {
 	return value.TypeAny
 }
 
+// AppendsTo reports whether one of the agent's own tools writes a sensor's file.
+func (f *File) AppendsTo(sensor string) bool {
+	read := f.Sensors[sensor]
+	for _, tool := range f.Tools {
+		if read != nil && tool.Kind == KindAppend && tool.Path == read.Path {
+			return true
+		}
+	}
+	return false
+}
+
 func (b *Binding) extension() string {
 	if b.Kind != KindFile {
 		return ""

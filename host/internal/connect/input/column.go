@@ -48,7 +48,7 @@ func OneColumn(text []byte, headings []string) (value.Value, error) {
 		cell, isFirst := bareCell(cells[at]), column < 0
 		switch {
 		case filled(cells) > at+1 || !isFirst && at != column:
-			return value.Value{}, fmt.Errorf("line %d: a list of values has one column; a value that holds %q needs quotes", line, separator)
+			return value.Value{}, fmt.Errorf("line %d: a list of values has one column; put a value with %q in quotes", line, separator)
 		case strings.Contains(cell, "\n"):
 			return value.Value{}, fmt.Errorf("line %d: a quoted value goes on over several lines", line)
 		case isFirst && isHeading(cell, headings):

@@ -1,0 +1,173 @@
+package secret
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// AddValue makes a secret of each text and number in a value.
+func (s *Set) AddValue(v value.Value, origin Origin) {
+	for _, item := range v.Items() {
+		s.AddValue(item, origin)
+	}
+	for _, field := range v.Fields() {
+		// The names of fields are ordinary words, unless a record is keyed by accounts or addresses.
+		if !isShort(field.Name) && strings.ContainsAny(field.Name, "0123456789@") {
+			s.Add(field.Name, origin)
+		}
+		s.AddValue(field.Value, origin)
+	}
+	for _, spelling := range spellings(v) {
+		s.Add(spelling, origin)
+	}
+}
+
+// spellings leaves out yes and no, which stand everywhere and cannot be told from their echoes.
+func spellings(v value.Value) []string {
+	text, isLeaf := textOf(v)
+	if !isLeaf || v.IsText() && (value.FalseWord(text) || value.TruthWord(text) == value.True) {
+		return nil
+	}
+	if v.IsText() || strings.Contains(text, "e") {
+		return []string{text}
+	}
+	// The other side may write 7.50 as 7.5, and 7 as 7.00.
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	fraction = strings.TrimRight(fraction, "0")
+	all := []string{strings.TrimSuffix(whole+"."+fraction, ".")}
+	for len(fraction) < len("00") {
+		fraction += "0"
+		all = append(all, whole+"."+fraction)
+	}
+	if v.Kind() == value.KindMoney {
+		all = append(all, v.Text())
+	}
+	return all
+}
+
+func textOf(v value.Value) (text string, isLeaf bool) {
+	switch {
+	case v.Kind() == value.KindMoney:
+		return v.Money().Decimal(), true
+	case v.IsText(), v.IsNumber():
+		return v.Text(), true
+	}
+	return "", false
+}
+
+// anyText returns the first name that find gives for a text, a number or a key in the value.
+func anyText(v value.Value, find func(text string) (string, bool)) (name string, found bool) {
+	if text, isLeaf := textOf(v); isLeaf {
+		return find(text)
+	}
+	for _, item := range v.Items() {
+		if name, found := anyText(item, find); found {
+			return name, true
+		}
+	}
+	for _, field := range v.Fields() {
+		if name, found := find(field.Name); found {
+			return name, true
+		}
+		if name, found := anyText(field.Value, find); found {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+// FindIn returns the name of a secret that some part of a value holds.
+func (s *Set) FindIn(v value.Value) (name string, found bool) {
+	if !s.GuardsData() {
+		return "", false
+	}
+	return anyText(v, s.Find)
+}
+
+// Redact returns a value as it may be shown. Each field that holds a secret is Withheld whole, and is remembered as an echo.
+func (s *Set) Redact(v value.Value) value.Value {
+	if !s.GuardsData() {
+		return v
+	}
+	shown, _ := s.redact(v)
+	return shown
+}
+
+// redact copies only the lists and records in which something changes.
+func (s *Set) redact(v value.Value) (shown value.Value, changed bool) {
+	if text, isLeaf := textOf(v); isLeaf && s.noteEcho(text) {
+		return value.String(Withheld), true
+	}
+	var items []value.Value
+	for i, item := range v.Items() {
+		shown, changed := s.redact(item)
+		if changed && items == nil {
+			items = slices.Clone(v.Items())
+		}
+		if changed {
+			items[i] = shown
+		}
+	}
+	if items != nil {
+		return value.List(items...), true
+	}
+	var fields []value.Field
+	for i, field := range v.Fields() {
+		shown, changed := s.redactField(field, i)
+		if changed && fields == nil {
+			fields = slices.Clone(v.Fields())
+		}
+		if changed {
+			fields[i] = shown
+		}
+	}
+	if fields != nil {
+		return value.Record(fields...), true
+	}
+	return v, false
+}
+
+func (s *Set) redactField(field value.Field, place int) (shown value.Field, changed bool) {
+	if s.noteEcho(field.Name) {
+		// The place keeps two such names apart.
+		return value.Field{Name: fmt.Sprintf("%s %d", Withheld, place+1), Value: value.String(Withheld)}, true
+	}
+	field.Value, changed = s.redact(field.Value)
+	return field, changed
+}
+
+// noteEcho reports whether a text holds a secret.
+func (s *Set) noteEcho(text string) bool {
+	name, found := s.Find(text)
+	if !found || text == Withheld {
+		return false
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.echoes == nil {
+		s.echoes = map[string]string{}
+	}
+	s.echoes[text] = name
+	s.hasEchoes.Store(true)
+	return true
+}
+
+// HasEchoes reports whether Redact has withheld anything.
+func (s *Set) HasEchoes() bool { return s != nil && s.hasEchoes.Load() }
+
+// HoldsEcho reports whether a value is, or holds, a field that Redact has withheld. Unlike FindIn, it searches no text.
+func (s *Set) HoldsEcho(v value.Value) bool {
+	if !s.HasEchoes() {
+		return false
+	}
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	_, found := anyText(v, func(text string) (string, bool) {
+		name, found := s.echoes[text]
+		return name, found
+	})
+	return found
+}

@@ -41,6 +41,9 @@ func writeAccount(w io.Writer, account *host.Account, width int) {
 	for _, read := range account.Read {
 		writeEntry(w, "read", read.Name+" = "+valueText(read.Value, max(width, readWidth)))
 	}
+	for _, why := range account.Withheld {
+		writeDetail(w, why)
+	}
 	if len(account.Judgments) > 0 {
 		writeEntry(w, "judged", judgmentsText(account.Judgments, width))
 	}
@@ -57,6 +60,9 @@ func writeAccount(w io.Writer, account *host.Account, width int) {
 		}
 		writeCall(w, &calls[0], times, account.DryRun, width)
 		calls = calls[times:]
+	}
+	if account.SensorSaid != "" {
+		writeEntry(w, "sensor", account.SensorSaid)
 	}
 	for _, notice := range account.Notices {
 		writeEntry(w, "notice", notice)

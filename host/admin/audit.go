@@ -130,8 +130,23 @@ func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery
 				return err
 			}
 		}
-		return owner.Record(tx, key, "recover", recovery)
+		recorded, err := withoutSecretAmounts(tx, *recovery)
+		if err != nil {
+			return err
+		}
+		return owner.Record(tx, key, "recover", &recorded)
 	})
+}
+
+// withoutSecretAmounts keeps the totals of an agent that handles secrets out of its chain, as an export's checkpoint does.
+func withoutSecretAmounts(tx *store.Tx, recovery Recovery) (Recovery, error) {
+	withholds, err := audit.Withholds(tx)
+	if withholds && recovery.Gap != nil {
+		gap := *recovery.Gap
+		gap.Lost, gap.Kept.Totals = nil, audit.Totals{Violations: gap.Kept.Violations}
+		recovery.Gap = &gap
+	}
+	return recovery, err
 }
 
 // bridge brings the store up to what the checkpoint and the notes beside it say of a gap.

@@ -102,6 +102,8 @@ type Result struct {
 	Ending  Ending
 	Outputs value.Value // a record, on success
 	Detail  string      // the cause, free of secrets
+	// Said is what the other side said of a failure, where that must not be exported. The Detail then has a stand-in for it.
+	Said string
 
 	// RetryAfter is how long the other side asked to be left alone, if it did.
 	RetryAfter time.Duration

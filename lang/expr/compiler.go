@@ -224,7 +224,7 @@ func (m *Mentions) Witnesses(env Env) []Witness {
 	for _, refs := range [...][]*Ref{m.refs, m.inspected} {
 		for _, r := range refs {
 			if _, how := r.lookup(env); !seen[r] && (how != unbound || !r.bare || r.variable) {
-				witnesses = append(witnesses, Witness{r.Name, Shown(r.Read(env))})
+				witnesses = append(witnesses, Witness{r.Name, env.State.Known.Redact(Shown(r.Read(env)))})
 			}
 			seen[r] = true
 		}

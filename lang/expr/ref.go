@@ -177,27 +177,31 @@ func (r *Ref) Read(env Env) value.Labelled {
 	if found.Sources == 0 {
 		found.Sources = value.FromUnknown
 	}
-	found.Sources |= r.secrecy(env)
+	found.Sources |= r.secrecy(env, found.Value)
 	return found
 }
 
 // sources is the provenance of the path where an expression mentions it.
 func (r *Ref) sources(env Env) value.Sources {
 	if found := r.plain(env); found != nil && found.Sources != 0 {
-		return found.Sources | r.secrecy(env)
+		return found.Sources | r.secrecy(env, found.Value)
 	}
 	switch found, how := r.lookup(env); {
 	case how == unbound && r.bare:
 		return value.FromDeclared
 	case found.Sources == 0:
-		return value.FromUnknown | r.secrecy(env)
+		return value.FromUnknown | r.secrecy(env, found.Value)
 	default:
-		return found.Sources | r.secrecy(env)
+		return found.Sources | r.secrecy(env, found.Value)
 	}
 }
 
 // secrecy is SECRET for a path under or above NEVER SEND, unless an argument of that very name answers: its own sources tell.
-func (r *Ref) secrecy(env Env) value.Sources {
+// So is a field that repeats a secret, and with it all that is computed from it.
+func (r *Ref) secrecy(env Env, found value.Value) value.Sources {
+	if known := env.State.Known; known.HasEchoes() && known.IsEcho(found) {
+		return value.FromSecret
+	}
 	if r.secret != 0 && r.argument && env.Call.Arg(r.Name).Name != "" {
 		return 0
 	}

@@ -6,11 +6,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Withheld stands in for a value under NEVER SEND.
-const Withheld = "[withheld]"
+const Withheld = secret.Withheld
 
 // Secrets is a set of NEVER SEND paths. The zero Secrets is empty.
 type Secrets struct {
@@ -80,26 +81,46 @@ func (s Secrets) Hides(name string, v value.Value) bool {
 }
 
 // Redact returns the value at path with Withheld in place of every secret. Records and lists
-// above a secret are walked, and any other value above one is replaced whole.
+// above a secret are walked, and any other value above one is replaced whole. Below the empty path, each field stands under its own name.
 func (s Secrets) Redact(path string, v value.Value) value.Value {
+	return s.replace(path, v, func(string, value.Value) value.Value { return value.String(Withheld) })
+}
+
+// Teach adds the secrets in the value at path to those that are known by their text.
+func (s Secrets) Teach(known *secret.Set, path string, v value.Value) {
+	s.replace(path, v, func(path string, part value.Value) value.Value {
+		known.AddValue(part, secret.Origin{Name: "`" + path + "`"})
+		return part
+	})
+}
+
+func (s Secrets) replace(path string, v value.Value, with func(path string, part value.Value) value.Value) value.Value {
 	switch {
+	case path == "" && !s.Empty() && v.Kind() == value.KindRecord:
+		fields := slices.Clone(v.Fields())
+		for i, field := range fields {
+			if field.Name != "" {
+				fields[i].Value = s.replace(field.Name, field.Value, with)
+			}
+		}
+		return value.Record(fields...)
 	case !s.Touches(path):
 		return v
 	case s.Covers(path):
 	case v.Kind() == value.KindRecord:
 		fields := slices.Clone(v.Fields())
 		for i, field := range fields {
-			fields[i].Value = s.Redact(path+"."+field.Name, field.Value)
+			fields[i].Value = s.replace(path+"."+field.Name, field.Value, with)
 		}
 		return value.Record(fields...)
 	case v.Kind() == value.KindList:
 		items := slices.Clone(v.Items())
 		for i, item := range items {
-			items[i] = s.Redact(path+"."+strconv.Itoa(i), s.Redact(path, item))
+			items[i] = s.replace(path+"."+strconv.Itoa(i), s.replace(path, item, with), with)
 		}
 		return value.List(items...)
 	}
-	return value.String(Withheld)
+	return with(path, v)
 }
 
 // Shown returns a value that may be shown: Withheld if it carries SECRET, and otherwise itself.

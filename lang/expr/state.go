@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -49,6 +50,9 @@ type cell struct {
 // State is what one agent knows in one run. Only the paths that were written take room,
 // so starting afresh costs little however large the program.
 type State struct {
+	// Known holds the secrets that the run has met, and gives SECRET to the fields that repeat them. It may be nil.
+	Known *secret.Set
+
 	index    []int32 // by slot, into cells; 0 is the cell that stays empty
 	cells    []cell
 	hidden   spaceSet
@@ -69,7 +73,7 @@ func (s *State) Reset() {
 	}
 	clear(s.cells)
 	clear(s.attested)
-	s.cells, s.supposed, s.hidden = s.cells[:1], s.supposed[:0], 0
+	s.cells, s.supposed, s.hidden, s.Known = s.cells[:1], s.supposed[:0], 0, nil
 }
 
 func (s *State) at(slot program.Slot) *cell { return &s.cells[s.index[slot]] }

@@ -22,7 +22,7 @@ const (
 	Language1 Language = iota
 	// Language2 stops a program from repeating itself by accident. Besides its steps in `migrations`, it is the first
 	// in which the host keeps an EFFECT on a fact or on a column of the input, in which paths have Protections,
-	// and in which a reading takes on the provenance of its placeholders.
+	// in which a reading takes on the provenance of its placeholders, and in which a field that repeats a secret has SECRET.
 	Language2
 
 	CurrentLanguage = Language2

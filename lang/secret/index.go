@@ -164,6 +164,9 @@ func (s *substrings) add(text string, origin *Origin) {
 	s.filter[word] |= bit
 }
 
+// longestRescanned bounds the search inside a match, where a secret that repeats itself would match again at every byte.
+const longestRescanned = 256
+
 func (s *substrings) search(text string, found []match) []match {
 	for i := 0; s.origins != nil && i+shortestLong <= len(text); i++ {
 		start := startOf(text[i:])
@@ -173,11 +176,13 @@ func (s *substrings) search(text string, found []match) []match {
 		}
 		next := i
 		for _, length := range s.lengths[start] {
-			if end := i + length; end <= len(text) && s.origins[text[i:end]] != nil {
-				found = append(found, match{start: i, end: end, origin: s.origins[text[i:end]]})
-				if !s.origins[text[i:end]].OnlyInMessages {
-					next = max(next, i+length/2) // a long secret that repeats itself would match again at every byte
-				}
+			end := i + length
+			if end > len(text) || s.origins[text[i:end]] == nil {
+				continue
+			}
+			found = append(found, match{start: i, end: end, origin: s.origins[text[i:end]]})
+			if length > longestRescanned {
+				next = max(next, end-longestRescanned)
 			}
 		}
 		i = next

@@ -37,8 +37,8 @@ type Set struct {
 	mutex sync.RWMutex
 	added map[addition]bool
 	index *index
-	// echoes are the fields in which Redact has found a secret, with its name.
-	echoes map[string]string
+	// echoes are the texts in which Redact has found a secret.
+	echoes map[string]bool
 
 	guardsData, hasEchoes atomic.Bool
 }
@@ -48,8 +48,8 @@ type addition struct {
 	onlyInMessages bool
 }
 
-// Over returns a set that also knows all that base does. Base may be nil.
-func Over(base *Set) *Set { return &Set{base: base} }
+// Include makes the set know all that base does, which may be nil. Call it before the set is shared.
+func (s *Set) Include(base *Set) { s.base = base }
 
 // Add makes a text secret.
 func (s *Set) Add(text string, origin Origin) {

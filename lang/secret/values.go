@@ -58,33 +58,28 @@ func textOf(v value.Value) (text string, isLeaf bool) {
 	return "", false
 }
 
-// anyText returns the first name that find gives for a text, a number or a key in the value.
-func anyText(v value.Value, find func(text string) (string, bool)) (name string, found bool) {
-	if text, isLeaf := textOf(v); isLeaf {
-		return find(text)
-	}
-	for _, item := range v.Items() {
-		if name, found := anyText(item, find); found {
-			return name, true
-		}
-	}
-	for _, field := range v.Fields() {
-		if name, found := find(field.Name); found {
-			return name, true
-		}
-		if name, found := anyText(field.Value, find); found {
-			return name, true
-		}
-	}
-	return "", false
-}
-
-// FindIn returns the name of a secret that some part of a value holds.
+// FindIn returns the name of a secret that some text, number or key in a value holds.
 func (s *Set) FindIn(v value.Value) (name string, found bool) {
 	if !s.GuardsData() {
 		return "", false
 	}
-	return anyText(v, s.Find)
+	if text, isLeaf := textOf(v); isLeaf {
+		return s.Find(text)
+	}
+	for _, item := range v.Items() {
+		if name, found := s.FindIn(item); found {
+			return name, true
+		}
+	}
+	for _, field := range v.Fields() {
+		if name, found := s.Find(field.Name); found {
+			return name, true
+		}
+		if name, found := s.FindIn(field.Value); found {
+			return name, true
+		}
+	}
+	return "", false
 }
 
 // Redact returns a value as it may be shown. Each field that holds a secret is Withheld whole, and is remembered as an echo.
@@ -141,16 +136,16 @@ func (s *Set) redactField(field value.Field, place int) (shown value.Field, chan
 
 // noteEcho reports whether a text holds a secret.
 func (s *Set) noteEcho(text string) bool {
-	name, found := s.Find(text)
+	_, found := s.Find(text)
 	if !found || text == Withheld {
 		return false
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.echoes == nil {
-		s.echoes = map[string]string{}
+		s.echoes = map[string]bool{}
 	}
-	s.echoes[text] = name
+	s.echoes[text] = true
 	s.hasEchoes.Store(true)
 	return true
 }
@@ -158,16 +153,10 @@ func (s *Set) noteEcho(text string) bool {
 // HasEchoes reports whether Redact has withheld anything.
 func (s *Set) HasEchoes() bool { return s != nil && s.hasEchoes.Load() }
 
-// HoldsEcho reports whether a value is, or holds, a field that Redact has withheld. Unlike FindIn, it searches no text.
-func (s *Set) HoldsEcho(v value.Value) bool {
-	if !s.HasEchoes() {
-		return false
-	}
+// IsEcho reports whether a value is a field that Redact has withheld. It searches no text, so every read can afford it.
+func (s *Set) IsEcho(v value.Value) bool {
+	text, isLeaf := textOf(v)
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	_, found := anyText(v, func(text string) (string, bool) {
-		name, found := s.echoes[text]
-		return name, found
-	})
-	return found
+	return isLeaf && s.echoes[text]
 }

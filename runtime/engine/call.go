@@ -119,7 +119,7 @@ func (r *run) newAction(name, risk string, try attempt) *Action {
 	for i := range try.args {
 		arg := &try.args[i]
 		arg.Sources |= r.control
-		if r.agent.family.secrets.Hides(arg.Name, arg.Value) {
+		if r.agent.family.secrets.Hides(arg.Name, arg.Value) || r.isSecret(arg.Labelled) {
 			arg.Sources |= value.FromSecret
 		}
 	}
@@ -264,7 +264,7 @@ func (r *run) applyEffects(t *tool, env expr.Env) {
 		r.env.State.Believe(effect.slot, expr.Belief{Labelled: v, Confidence: r.effectConfidence(t.name, path), Source: t.source})
 		if r.tracing() {
 			r.trace(event.Event{
-				Kind: event.Set, Span: t.Effect[i].Span, Name: path, Value: r.agent.shown(path, v), Detail: "an effect of " + t.name,
+				Kind: event.Set, Span: t.Effect[i].Span, Name: path, Value: r.shown(path, v), Detail: "an effect of " + t.name,
 			})
 		}
 	}

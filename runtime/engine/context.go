@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -46,7 +47,10 @@ func (r *run) context(using []*expr.Ref) []Datum {
 }
 
 func (r *run) datum(path string, stored value.Labelled) Datum {
-	return Datum{path, r.agent.shown(path, stored), stored.Value.Defined() && stored.Sources.Untrusted()}
+	return Datum{
+		Path: path, Value: r.shown(path, stored), WhyWithheld: r.whyWithheld(path, stored),
+		Untrusted: stored.Value.Defined() && stored.Sources.Untrusted(),
+	}
 }
 
 func pair(name, firstKey string, first value.Value, secondKey string, second value.Value) value.Field {
@@ -69,7 +73,7 @@ func (p *Program) Pose(statement *ast.Reason, given []value.Field) (*Request, er
 	for _, root := range p.agents {
 		for _, a := range root.family.members {
 			if q, ok := a.questions[statement]; ok {
-				return a.pose(p.newSession(nil, Options{}), q, given), nil
+				return a.pose(p.newSession(nil, Options{Known: new(secret.Set)}), q, given), nil
 			}
 		}
 	}
@@ -82,6 +86,7 @@ func (a *agent) pose(s *session, q *question, given []value.Field) *Request {
 	r.begin()
 	r.ticks = 1
 	for _, field := range given {
+		a.family.secrets.Teach(s.options.Known, field.Name, field.Value)
 		if slot, ok := a.exprs.Lookup(field.Name); ok {
 			reading := value.Labelled{Value: field.Value, Sources: value.FromObserved | value.FromExternal}
 			r.env.State.Set(expr.World, slot, reading.Value, reading.Sources)

@@ -47,7 +47,7 @@ func (r *run) auditDrift(s *sensor, tool string, claimed, seen value.Labelled) {
 	} else {
 		t.all.contradicted++
 		r.errorf(s.Span, "the effect of `%s` did not hold: it gave `%s` the value %.80s, and the sensor reads %.80s",
-			tool, path, r.agent.shown(path, claimed), r.agent.shown(path, seen))
+			tool, path, r.shown(path, claimed), r.shown(path, seen))
 	}
 	r.publishDrift()
 }

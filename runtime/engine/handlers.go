@@ -137,7 +137,7 @@ func (r *run) dispatch(name string, handlers []*handler, payload value.Labelled,
 			r.watcher.Handled(name)
 		}
 		if r.tracing() {
-			r.trace(event.Event{Kind: event.Handled, Span: h.Span, Name: name, Value: r.agent.shown("payload", payload)})
+			r.trace(event.Event{Kind: event.Handled, Span: h.Span, Name: name, Value: r.shown("payload", payload)})
 		}
 		grounds := r.grounds
 		r.grounds = r.decided(h.condition, true)
@@ -238,7 +238,7 @@ func (r *run) post(s *ast.Message, m Message) flow {
 		}
 		r.trace(event.Event{
 			Kind: event.Sent, Span: s.Span, Name: m.Name,
-			Value: r.agent.shown("payload", value.Labelled{Value: m.Payload, Sources: m.sticky}), Detail: detail,
+			Value: r.shown("payload", value.Labelled{Value: m.Payload, Sources: m.sticky}), Detail: detail,
 		})
 	}
 	return proceed

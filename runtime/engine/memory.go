@@ -168,13 +168,17 @@ func (r *run) updateMemory() flow {
 			fields[j], sources = value.Field{Name: ref.Name, Value: v.Value}, sources|v.Sources
 		}
 		record := value.Labelled{Value: value.Record(fields...), Sources: sources}
+		if r.isSecret(record) {
+			// A later run would not know the secret by its text.
+			record.Sources |= value.FromSecret
+		}
 		switch {
 		case record.Value.Oversized():
 			return r.fatalf(w.Span, "cannot store the record: %v", expr.ErrOversized)
 		case w.list == noList:
 			r.writeShared(w, record)
 		case appendNew(&r.lists[w.list].log, record.Value):
-			r.lists[w.list].sources |= sources
+			r.lists[w.list].sources |= record.Sources
 			r.publishList(w.list)
 			r.traceWrite(w, record)
 		}
@@ -195,7 +199,7 @@ func (r *run) traceWrite(w *write, record value.Labelled) {
 	if r.tracing() {
 		r.trace(event.Event{
 			Kind: event.Remembered, Span: w.Span, Name: string(w.Into.Compartment) + "." + w.Into.Key,
-			Value: r.agent.shown(w.Into.Key, record),
+			Value: r.shown(w.Into.Key, record),
 		})
 	}
 }

@@ -46,6 +46,8 @@ type Datum struct {
 	Path      string
 	Value     value.Value
 	Untrusted bool
+	// WhyWithheld says why Value lacks something that NEVER SEND does not name. It is for the owner, and is not sent.
+	WhyWithheld string
 }
 
 // Reply is the oracle's answer. A field that it leaves out is missing.

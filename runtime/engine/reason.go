@@ -56,7 +56,7 @@ func (r *run) request(q *question) (*Request, []value.Labelled) {
 	for i := range q.fields {
 		f := &q.fields[i]
 		defaults[i] = r.defaultOf(f)
-		request.Fields[i] = Field{f.Name.Text, f.Type, f.Domain, expr.Shown(defaults[i]), f.Question}
+		request.Fields[i] = Field{f.Name.Text, f.Type, f.Domain, r.options.Known.Redact(expr.Shown(defaults[i])), f.Question}
 	}
 	return request, defaults
 }
@@ -98,7 +98,7 @@ func (r *run) consult(q *question) flow {
 		r.publishField(f, held, v)
 		if r.tracing() {
 			r.trace(event.Event{
-				Kind: event.Answer, Span: f.Span, Name: f.Name.Text, Value: r.agent.shown(f.Name.Text, held),
+				Kind: event.Answer, Span: f.Span, Name: f.Name.Text, Value: r.shown(f.Name.Text, held),
 				Detail: v.describe(f, held.Value, reply.Silence),
 			})
 		}
@@ -182,7 +182,7 @@ func (r *run) publishField(f *produced, held value.Labelled, v verdict) {
 		r.report.Judgments = append(r.report.Judgments, Judgment{})
 		r.judgmentAt[f.judgment] = int32(len(r.report.Judgments))
 	}
-	r.report.Judgments[r.judgmentAt[f.judgment]-1] = Judgment{f.Name.Text, r.agent.shown(f.Name.Text, held), v.p, v.missing == abstained}
+	r.report.Judgments[r.judgmentAt[f.judgment]-1] = Judgment{f.Name.Text, r.shown(f.Name.Text, held), v.p, v.missing == abstained}
 }
 
 func (v verdict) describe(f *produced, held value.Value, silence string) string {

@@ -87,6 +87,9 @@ func (a *agent) start(s *session, t *team) *run {
 		}
 	}
 	r.session, r.agent, r.team, r.policy, r.name, r.origin = s, a, t, a.policy, a.tree.Name.Text, policy.OriginPlan
+	if a.tree.Language >= program.Language2 {
+		r.env.State.Known = s.options.Known
+	}
 	return r
 }
 

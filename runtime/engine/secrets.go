@@ -14,11 +14,36 @@ import (
 const sticky = value.FromLLM | value.FromSecret
 
 // shown returns the value stored at a path as an oracle or a trace may see it.
-func (a *agent) shown(path string, stored value.Labelled) value.Value {
+func (r *run) shown(path string, stored value.Labelled) value.Value {
 	if !stored.Value.Defined() {
 		return stored.Value
 	}
-	return a.family.secrets.Redact(path, expr.Shown(stored))
+	return r.options.Known.Redact(r.agent.family.secrets.Redact(path, expr.Shown(stored)))
+}
+
+// whyWithheld explains what shown withholds besides the paths that NEVER SEND names.
+func (r *run) whyWithheld(path string, stored value.Labelled) string {
+	secrets := r.agent.family.secrets
+	if !stored.Value.Defined() || secrets.Covers(path) {
+		return ""
+	}
+	name, found := r.options.Known.FindIn(secrets.Redact(path, stored.Value))
+	switch {
+	case found:
+		return "it holds " + name
+	case stored.Sources.Has(value.FromSecret):
+		return "it is computed from a secret"
+	}
+	return ""
+}
+
+// isSecret reports whether a value is secret by its provenance, or holds the text of a secret.
+func (r *run) isSecret(v value.Labelled) bool {
+	if v.Sources.Has(value.FromSecret) {
+		return true
+	}
+	_, found := r.env.State.Known.FindIn(v.Value)
+	return found
 }
 
 // secretsOf gathers NEVER SEND, and extends it to the other names under which the runtime publishes the same value.
@@ -64,6 +89,11 @@ func secretsOf(agents []*program.Agent) expr.Secrets {
 			if len(a.Events)+len(a.OnMessages) > 0 {
 				alias(key, "payload."+key)
 			}
+		}
+	}
+	if paysSecretAmounts(agents, all) {
+		for _, path := range revealAmounts {
+			all.Add(path)
 		}
 	}
 	return all

@@ -117,7 +117,7 @@ func (r *run) perceive(s *sensor, reading Reading) value.Labelled {
 	}
 	r.env.State.Set(expr.World, s.slot, v.Value, v.Sources)
 	if r.tracing() {
-		r.trace(event.Event{Kind: event.Sensed, Span: s.Span, Name: path, Value: r.agent.shown(path, v)})
+		r.trace(event.Event{Kind: event.Sensed, Span: s.Span, Name: path, Value: r.shown(path, v)})
 	}
 	return v
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/event"
@@ -41,6 +42,8 @@ type Options struct {
 	Effects func(Effect)
 	// Memory is what earlier runs added to LONG_TERM and KNOWLEDGE, oldest first. The run does not change it.
 	Memory []Remembered
+	// Known holds the text of the secrets that the World has met so far. A value that holds one is a secret too.
+	Known *secret.Set
 	// Breaker replaces the usual 3 failures and 5 ticks.
 	Breaker *Breaker
 	// Watcher looks on at the run of a single agent.

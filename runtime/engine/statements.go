@@ -130,7 +130,7 @@ func (a *agent) assign(s *ast.Assign) func(*run) flow {
 			r.publish(expr.Locals, slot, v.Value, v.Sources)
 		}
 		if r.tracing() {
-			r.trace(event.Event{Kind: event.Set, Span: s.Span, Name: path, Value: a.shown(path, v)})
+			r.trace(event.Event{Kind: event.Set, Span: s.Span, Name: path, Value: r.shown(path, v)})
 		}
 		return proceed
 	}
@@ -223,7 +223,7 @@ func (a *agent) ask(s *ast.Ask) func(*run) flow {
 		r.publish(expr.Locals, a.slots.answer, answer.Value, answer.Sources)
 		r.publish(expr.Locals, slot, answer.Value, answer.Sources)
 		if r.tracing() {
-			r.trace(event.Event{Kind: event.Asked, Span: s.Span, Name: path, Value: a.shown(path, answer), Detail: detail})
+			r.trace(event.Event{Kind: event.Asked, Span: s.Span, Name: path, Value: r.shown(path, answer), Detail: detail})
 		}
 		return proceed
 	}

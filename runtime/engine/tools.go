@@ -130,6 +130,31 @@ func (a *Action) OutputBreach(outputs value.Value) string {
 	return breach
 }
 
+// KeptOutputs drops from a reply all that the tool does not declare. From a function behind a DELEGATE it keeps what the
+// program names.
+func (a *Action) KeptOutputs(outputs value.Value) value.Value {
+	if outputs.Kind() != value.KindRecord {
+		return outputs
+	}
+	kept := slices.DeleteFunc(slices.Clone(outputs.Fields()), func(field value.Field) bool { return !a.keepsOutput(field.Name) })
+	return value.Record(kept...)
+}
+
+func (a *Action) keepsOutput(name string) bool {
+	for _, tool := range [...]*ast.Tool{a.Tool, a.Declared} {
+		if tool != nil && slices.ContainsFunc(tool.Outputs, func(output *ast.Field) bool { return output.Name.Text == name }) {
+			return true
+		}
+	}
+	if a.Delegation == nil {
+		return false
+	}
+	exprs := a.caller.agent.exprs
+	_, prefixed := exprs.Lookup(a.Name + "." + name)
+	_, bare := exprs.Lookup(name)
+	return prefixed || bare || slices.ContainsFunc(a.Delegation.Expect, func(key *ast.Path) bool { return key.Name == name })
+}
+
 // acceptOutputs applies the OUTPUT contract, and drops the keys that the tool does not declare.
 func acceptOutputs(t *ast.Tool, outputs value.Value) (_ []value.Field, breach string) {
 	fields := make([]value.Field, len(t.Outputs))

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
@@ -15,7 +14,6 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
-	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -33,7 +31,9 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 	run.RecordPreface()
 	tool, bound := e.Bindings.Tool(a.Name)
 	ad := &admission{Action: a, log: run.Log, row: run.Row, facts: gate.Facts{CanWait: a.CanWait, Resend: resend}}
-	if tool.Builtin != "" && !resend && a.Breach == "" && a.Lapsed == "" {
+	args := run.Log.SealArgs(a.Args)
+	ad.facts.Review = disclosure(tool, args)
+	if tool.Builtin != "" && !resend && a.Breach == "" && a.Lapsed == "" && ad.facts.Review == nil {
 		if a.DryRun {
 			return Receipt{}, gate.Permit{}, ErrDryBuiltin
 		}
@@ -52,7 +52,7 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 		ad.payment.Bound = bound
 	}
 	ad.receipt.Decided = &journal.Decided{
-		Action: a.Number, Agent: a.Caller, Tool: a.Name, Args: run.Log.SealArgs(a.Args),
+		Action: a.Number, Agent: a.Caller, Tool: a.Name, Args: args,
 		Retry: resend, Now: a.Now, Delegation: a.RunsAgent,
 	}
 
@@ -185,22 +185,9 @@ func (ad *admission) loadTreasury(tx *store.Tx) error {
 		return err
 	}
 
-	if ad.payment != nil && ad.isSecret(ad.Tool.Pays.Amount) {
-		for _, amount := range []value.Money{ad.payment.Amount, snapshot.RecentMax, snapshot.PayeeToday} {
-			if amount > 0 {
-				ad.log.Hide(value.Amount(amount)) // a reason may name it
-			}
-		}
-	}
+	ad.hideAmounts(tx, &snapshot)
 	ad.receipt.Decided.Treasury, err = journal.SealTotals(&ad.log.Redactor, &snapshot)
 	return err
-}
-
-// isSecret reports whether the record withholds the argument of an input.
-func (ad *admission) isSecret(input ast.Name) bool {
-	return slices.ContainsFunc(ad.receipt.Decided.Args, func(arg journal.Arg) bool {
-		return arg.Name == input.Text && arg.Withheld != ""
-	})
 }
 
 // seekApproval spends the owner's approval of exactly this action, or finds the rejection, or asks.

@@ -77,6 +77,8 @@ type Action struct {
 	Idempotent bool
 	// OutputBreach says how a reply differs from the declared outputs, if it does. It may be nil.
 	OutputBreach func(outputs value.Value) string
+	// KeptOutputs drops from a reply what the tool does not declare. It may be nil.
+	KeptOutputs func(outputs value.Value) value.Value
 	// CanWait holds the action at an obstacle that would otherwise refuse it, and at an outage that would otherwise fail it.
 	CanWait bool
 	// RunsAgent says that the action only asks leave to run a delegate, whose own actions come here one by one.
@@ -137,7 +139,7 @@ func (e *Executor) Execute(ctx context.Context, run *Recorder, a *Action) (Recei
 			return e.settle(ctx, run, a, receipt.Decided, *result)
 		}
 
-		withdrawn := run.Withdraw(receipt.Decided, result.Detail)
+		withdrawn := run.Withdraw(receipt.Decided, *result)
 		outage := &OutageError{Tool: a.Name, Cause: withdrawn.Detail}
 		wait, again := patience.Next(*result)
 		if !again || result.Ending == gate.Unknown && !a.Idempotent {
@@ -185,7 +187,7 @@ func (e *Executor) attempt(ctx context.Context, run *Recorder, a *Action, resend
 // byDeclaration corrects an ending by what a binding cannot know: what the tool declares.
 func (e *Executor) byDeclaration(a *Action, result gate.Result) gate.Result {
 	if result.ToolError && !a.HasEffect {
-		return gate.Result{Ending: gate.Declined, Detail: result.Detail}
+		return gate.Result{Ending: gate.Declined, Detail: result.Detail, Said: result.Said}
 	}
 	if result.CutShort && !a.HasEffect {
 		return gate.Result{Ending: gate.Unknown, Detail: result.Detail}
@@ -203,7 +205,7 @@ func (e *Executor) byDeclaration(a *Action, result gate.Result) gate.Result {
 	if result.Detail != "" {
 		detail += "; " + result.Detail
 	}
-	return gate.Result{Ending: gate.Unknown, Outputs: result.Outputs, Detail: detail}
+	return gate.Result{Ending: gate.Unknown, Outputs: result.Outputs, Detail: detail, Said: result.Said}
 }
 
 // carryOut takes a permit to whatever does the work.
@@ -230,7 +232,7 @@ func (e *Executor) settle(ctx context.Context, run *Recorder, a *Action, permitt
 	outcome := outcomeOf(result)
 	if outcome == journal.CallFailed && stopped != nil && !kill.Final(stopped) {
 		// The host cut the call off, and the program must not take that for the tool's answer.
-		return Receipt{Decided: permitted, Concluded: run.Withdraw(permitted, result.Detail)}, stopped
+		return Receipt{Decided: permitted, Concluded: run.Withdraw(permitted, result)}, stopped
 	}
 	receipt := Receipt{Decided: permitted, Concluded: run.recordResult(a, outcome, result)}
 

@@ -5,10 +5,12 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -77,17 +79,24 @@ func (r *Recorder) SaveResult(ctx context.Context) error {
 }
 
 func (r *Recorder) recordResult(a *Action, outcome journal.Outcome, result gate.Result) *journal.Concluded {
+	path := bind.OutputsPath(a.Name)
+	reply := r.Log.Show(path, result.Outputs)
+	if outcome == journal.CallInDoubt && len(reply.Fields()) > 0 {
+		// The owner must tell from this reply what has happened, so it stands whole where no export reaches it.
+		const longest = 300
+		result.Detail += "; the reply is " + secret.Withheld
+		result.Said = source.Shorten(r.Log.Text(string(value.AppendJSON(nil, reply))), longest)
+	}
+	if a.KeptOutputs != nil {
+		result.Outputs = a.KeptOutputs(result.Outputs)
+	}
 	concluded := &journal.Concluded{
 		Action:     a.Number,
 		Outcome:    outcome,
-		Outputs:    r.Log.Seal(OutputsPath(a.Name), result.Outputs),
+		Outputs:    r.Log.Seal(path, result.Outputs),
 		Detail:     r.Log.Text(result.Detail),
+		Said:       r.Log.SealSaid(result.Said),
 		Unanswered: outcome == journal.CallFailed && result.Ending == gate.Unknown,
-	}
-	if shown := concluded.Outputs.Shown.Value; outcome == journal.CallInDoubt && len(shown.Fields()) > 0 {
-		// The owner must tell from this reply what has happened.
-		const longest = 300
-		concluded.Detail += "; the reply is " + source.Shorten(r.Log.Text(string(value.AppendJSON(nil, shown))), longest)
 	}
 	r.Record(concluded)
 	r.unsaved = true
@@ -96,8 +105,11 @@ func (r *Recorder) recordResult(a *Action, outcome journal.Outcome, result gate.
 
 // Withdraw takes back a permitted call that has changed nothing outside, so that it can come to the gate afresh.
 // Its money is free again, and its approval can be used again.
-func (r *Recorder) Withdraw(permitted *journal.Decided, cause string) *journal.Concluded {
-	concluded := &journal.Concluded{Action: permitted.Action, Outcome: journal.CallUndone, Detail: r.Log.Text(cause), Outage: true}
+func (r *Recorder) Withdraw(permitted *journal.Decided, cause gate.Result) *journal.Concluded {
+	concluded := &journal.Concluded{
+		Action: permitted.Action, Outcome: journal.CallUndone, Outage: true,
+		Detail: r.Log.Text(cause.Detail), Said: r.Log.SealSaid(cause.Said),
+	}
 	r.Record(concluded)
 	r.Row.InFlight = false
 	r.tookNoEffect(permitted.Action)
@@ -118,6 +130,3 @@ func (r *Recorder) tookNoEffect(action int) {
 	r.Row.Effects--
 	r.Book(func(tx *store.Tx) error { return r.Row.NoteNoEffect(tx, action) })
 }
-
-// OutputsPath is the path under which NEVER SEND knows a tool's outputs.
-func OutputsPath(tool string) string { return "result." + tool }

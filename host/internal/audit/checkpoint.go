@@ -21,6 +21,8 @@ type Checkpoint struct {
 	Head    Hash      `json:"head"`
 	Time    time.Time `json:"time"` // of the last record
 	AgentState
+	// MoneyWithheld says that the amounts are left at zero, because they could give a secret payment away.
+	MoneyWithheld bool `json:"money_withheld,omitempty"`
 }
 
 // Signed is a checkpoint with its signature, as a file or the last line of an export holds it.

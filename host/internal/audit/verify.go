@@ -125,7 +125,16 @@ func Sign(ctx context.Context, s *store.Store, agent string) (Signed, error) {
 	if err != nil {
 		return Signed{}, err
 	}
-	return k.sign(found.tip.checkpoint(agent))
+	// This checkpoint leaves the store. The one that is kept beside it has the amounts, which a recovery needs.
+	c := found.tip.checkpoint(agent)
+	c.MoneyWithheld, err = store.Read(ctx, s, agent, Withholds)
+	if err != nil {
+		return Signed{}, err
+	}
+	if c.MoneyWithheld {
+		c.Totals = Totals{Violations: c.Violations}
+	}
+	return k.sign(c)
 }
 
 // HeadStatus is how the end of a chain stands. It says nothing of the records before it: Verify does.

@@ -15,6 +15,8 @@ type Withheld struct {
 	// Digest is a hash in hex, under a salt of its own: it cannot be guessed from, or matched with another.
 	Digest      string
 	salt, value []byte
+	// Precaution marks a text that is no secret itself, and is withheld in case it repeats one.
+	Precaution bool
 }
 
 // Withhold hashes a value. It needs no transaction, so a record can be spelled before one begins.
@@ -37,8 +39,9 @@ func (w Withheld) Keep(tx *store.Tx) {
 		name := keepPiece(tx, value)
 		value, piece = nil, name[:]
 	}
-	tx.Queue(`INSERT INTO audit_withheld (agent, digest, salt, value, piece) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-		tx.Agent(), w.Digest, w.salt, value, piece)
+	tx.Queue(`INSERT INTO audit_withheld (agent, digest, salt, value, piece, precaution) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT DO NOTHING`,
+		tx.Agent(), w.Digest, w.salt, value, piece, w.Precaution)
 }
 
 // Reveal returns the value behind a digest, for replay.
@@ -53,7 +56,12 @@ func Reveal(tx *store.Tx, wanted string) ([]byte, error) {
 	return kept.Value, err
 }
 
-// Withholds reports whether the transaction's agent has ever had a value kept out of its chain.
+// Withholds reports whether the transaction's agent has ever had a secret kept out of its chain.
 func Withholds(tx *store.Tx) (bool, error) {
-	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1)`, tx.Agent())
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1 AND NOT precaution)`, tx.Agent())
+}
+
+// WithholdTotals says that the agent has paid a secret amount. No record names this row, so Withholds holds after any erasure.
+func WithholdTotals(tx *store.Tx) {
+	Withheld{Digest: "totals", salt: []byte{}, value: []byte{}}.Keep(tx)
 }

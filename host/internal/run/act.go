@@ -29,7 +29,7 @@ func (r *liveRun) act(call *engine.Action, open *journal.Decided) (engine.Result
 		return r.execute(call, open)
 	}
 	if inFlight {
-		r.Withdraw(open, "its answer was lost, and it has no effect")
+		r.Withdraw(open, gate.Result{Detail: "its answer was lost, and it has no effect"})
 		open = nil
 	}
 	if err := r.postpone(theTool(call.Name), runs.ForRoom); err != nil {
@@ -130,6 +130,7 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 		SentAt:        r.sentAt,
 		FailedBefore:  r.outage.service == theTool(call.Name),
 		OutputBreach:  call.OutputBreach,
+		KeptOutputs:   call.KeptOutputs,
 	}
 }
 

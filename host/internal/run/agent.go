@@ -206,7 +206,7 @@ func (a *Agent) connect(ctx context.Context, dir string) error {
 	config := bind.Config{
 		Host: a.live, Program: a.current.Load().project.Program, Secrets: []string{a.store.Dir(), keyPath},
 		Tools: a.config.Tools, Sensors: a.config.Sensors, Idempotent: a.config.Idempotent, Providers: a.oracles.endpoints,
-		Fence: a.executor.Fence.Check,
+		Fence: a.executor.Fence.Check, Meter: a.meter,
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.current.Load().project.Files)) {
 		config.Rules = append(config.Rules, filepath.Join(dir, name))

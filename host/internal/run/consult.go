@@ -19,6 +19,8 @@ import (
 type oracleSet struct {
 	main, shadow chosenOracle
 	endpoints    []oracles.Endpoint
+	// byProvider gives the oracle whose price holds for a tool's own requests to a provider.
+	byProvider map[string]*chosenOracle
 }
 
 type chosenOracle struct {
@@ -39,12 +41,16 @@ func (a *Agent) chooseOracles() error {
 	if a.config.Shadow != "" {
 		set.shadow.config = a.live.Oracle.Config(a.config.Shadow)
 	}
+	set.byProvider = map[string]*chosenOracle{}
 	for _, chosen := range set.chosen() {
 		endpoints, err := oracles.Endpoints(chosen.config)
 		if err != nil {
 			return err
 		}
 		set.endpoints = append(set.endpoints, endpoints...)
+		for _, endpoint := range endpoints {
+			set.byProvider[endpoint.Provider] = cmp.Or(set.byProvider[endpoint.Provider], chosen)
+		}
 	}
 	return nil
 }
@@ -129,15 +135,28 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	return exchange.Reply, nil
 }
 
+// contextOf returns a request's context as a record, exactly as the oracle is sent it.
+func contextOf(request *engine.Request) value.Value {
+	fields := make([]value.Field, len(request.Context))
+	for i, datum := range request.Context {
+		fields[i] = value.Field{Name: datum.Path, Value: datum.Value}
+	}
+	return value.Record(fields...)
+}
+
 func sealExchange(secrets *journal.Redactor, oracle string, request *engine.Request, exchange oracles.Exchange) journal.Exchange {
 	recorded := journal.Exchange{
-		Oracle: oracle, Model: exchange.Model, Task: request.Task, Context: value.Exact{Value: secrets.ShowContext(request.Context)},
+		Oracle: oracle, Model: exchange.Model, Task: request.Task, Context: value.Exact{Value: contextOf(request)},
 		InputTokens: exchange.InputTokens, OutputTokens: exchange.OutputTokens, Cost: exchange.Cost,
 		Milliseconds: float64(exchange.Latency.Round(time.Microsecond)) / float64(time.Millisecond),
 	}
 	for _, datum := range request.Context {
 		if datum.Untrusted {
 			recorded.Untrusted = append(recorded.Untrusted, datum.Path)
+		}
+		if datum.WhyWithheld != "" {
+			why := fmt.Sprintf("`%s` is withheld from the oracle, since %s", datum.Path, datum.WhyWithheld)
+			recorded.Withheld = append(recorded.Withheld, why)
 		}
 	}
 	for _, answer := range exchange.Reply.Answers {

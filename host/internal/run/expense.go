@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/action"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -24,22 +25,38 @@ func (s *Session) exchange(ctx context.Context, oracle chosenOracle, query oracl
 	if most == 0 {
 		return oracle.Consult(ctx, query)
 	}
-	held, err := s.awaitHold(ctx, oracle.Name(), most)
+	var exchange oracles.Exchange
+	refusal, err := s.agent.spend(ctx, oracle.Name(), most, func() (cost value.Money, err error) {
+		exchange, err = oracle.Consult(ctx, query)
+		return exchange.Cost, err
+	})
+	if refusal != "" {
+		return oracles.Exchange{Outage: true, Reply: engine.Reply{Fault: refusal}}, nil
+	}
+	return exchange, err
+}
+
+// spend holds the most that a request can cost, makes it, and charges what it did cost. Or it says why the agent cannot afford it.
+func (a *Agent) spend(ctx context.Context, oracle string, most value.Money, request func() (value.Money, error)) (string, error) {
+	if most == 0 {
+		_, err := request()
+		return "", err
+	}
+	held, err := a.awaitHold(ctx, oracle, most)
 	if err != nil {
-		return oracles.Exchange{}, err
+		return "", err
 	}
 	if held.refusal != "" {
-		why := "the agent cannot afford its oracle, at the most that the request can cost: " + held.refusal
-		return oracles.Exchange{Outage: true, Reply: engine.Reply{Fault: why}}, nil
+		return "the agent cannot afford its oracle, at the most that the request can cost: " + held.refusal, nil
 	}
-	exchange, consultErr := oracle.Consult(ctx, query)
-	closeHold := func(tx *store.Tx) error { return treasury.CloseHold(tx, held.number, exchange.Cost) }
-	if err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, closeHold); err != nil {
+	cost, requestErr := request()
+	closeHold := func(tx *store.Tx) error { return treasury.CloseHold(tx, held.number, cost) }
+	if err := a.store.Update(context.WithoutCancel(ctx), a.id, closeHold); err != nil {
 		// While this process lives, no other will close the hold.
-		s.agent.releaseLater(func(tx *store.Tx) { _ = closeHold(tx) })
-		return oracles.Exchange{}, err
+		a.releaseLater(func(tx *store.Tx) { _ = closeHold(tx) })
+		return "", err
 	}
-	return exchange, consultErr
+	return "", requestErr
 }
 
 // holdAttempt is a hold, or the reason that there is none.
@@ -50,12 +67,17 @@ type holdAttempt struct {
 	crowded bool
 }
 
-func (s *Session) awaitHold(ctx context.Context, oracle string, amount value.Money) (holdAttempt, error) {
+func (a *Agent) awaitHold(ctx context.Context, oracle string, amount value.Money) (holdAttempt, error) {
+	holder, err := a.store.Register(ctx)
+	if err != nil {
+		return holdAttempt{}, err
+	}
+	hold := treasury.Hold{Amount: amount, Oracle: oracle, Holder: holder}
 	var wait action.HoldWait
 	for {
 		var attempt holdAttempt
-		err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
-			attempt, err = s.tryHold(tx, &wait, oracle, amount)
+		err := a.store.Update(context.WithoutCancel(ctx), a.id, func(tx *store.Tx) (err error) {
+			attempt, err = a.tryHold(tx, &wait, hold)
 			return err
 		})
 		if err != nil || !attempt.crowded {
@@ -67,8 +89,9 @@ func (s *Session) awaitHold(ctx context.Context, oracle string, amount value.Mon
 	}
 }
 
-func (s *Session) tryHold(tx *store.Tx, wait *action.HoldWait, oracle string, amount value.Money) (attempt holdAttempt, err error) {
-	if err := treasury.ChargeOrphanedHolds(tx, s.pass.Holder); err != nil {
+func (a *Agent) tryHold(tx *store.Tx, wait *action.HoldWait, hold treasury.Hold) (attempt holdAttempt, err error) {
+	amount := hold.Amount
+	if err := treasury.ChargeOrphanedHolds(tx, hold.Holder); err != nil {
 		return attempt, err
 	}
 	snapshot, err := treasury.Load(tx, nil)
@@ -85,9 +108,13 @@ func (s *Session) tryHold(tx *store.Tx, wait *action.HoldWait, oracle string, am
 		return unheld.Afford(amount).Verdict == gate.Permitted
 	})
 	if err != nil || attempt.crowded || !affordable {
-		attempt.refusal = decision.Why
+		log := journal.NewLog(a.current.Load().engine.Secrets())
+		if log.HidesTotals() {
+			log.HideFigures(&snapshot.Figures)
+		}
+		attempt.refusal = log.Text(decision.Why)
 		return attempt, err
 	}
-	attempt.number, err = treasury.TakeHold(tx, amount, oracle, s.pass.Holder)
+	attempt.number, err = treasury.TakeHold(tx, amount, hold.Oracle, hold.Holder)
 	return attempt, err
 }

@@ -82,6 +82,8 @@ func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
 	defer release()
 	r.ctx, r.outside = ctx, r
 	r.senses = r.agent.executor.Bindings.Senses(r.keptValue)
+	r.log.Known().Include(r.agent.live.Secrets())
+	r.senses.Secrets = bind.Secrets{Paths: r.log.Paths(), Known: r.log.Known()}
 	options := engine.Options{Memory: memory}
 	if trace := r.session.options.Trace; trace != nil {
 		options.Trace = func(e event.Event) { trace(r.Row.ID, r.log.Text(e.String())) }

@@ -55,6 +55,10 @@ func newPlayback(v *version, started *journal.Started, log *journal.Log, entries
 func (p *playback) run(options engine.Options) (engine.Report, error) {
 	breaker := engine.Breaker(p.version.project.Host.Breaker)
 	options.Ticks, options.Breaker, options.Effects = p.started.Ticks, &breaker, p.keepEffect
+	options.Known = p.log.Known()
+	for _, fact := range p.version.project.Host.Facts {
+		p.log.Paths().Teach(options.Known, fact.Path, fact.Value)
+	}
 	report, err := p.version.engine.Run(p, options)
 	if next := p.script.peek(); err == nil && next != nil {
 		err = p.script.diverged("the program has ended before that record, of kind `%s`", next.Kind())
@@ -147,7 +151,7 @@ func (p *playback) Events(agent string) ([]engine.Event, error) {
 
 func (p *playback) Consult(request *engine.Request) (engine.Reply, error) {
 	consulted, err := recorded(&p.script, "the oracle's answer to this request", func(c *journal.Consulted) bool {
-		return c.Task == request.Task && sameContext(c.Context.Value, p.log.ShowContext(request.Context))
+		return c.Task == request.Task && sameContext(c.Context.Value, contextOf(request))
 	})
 	switch {
 	case err != nil:

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
-	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -115,7 +115,7 @@ func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Res
 	case c.Unanswered:
 		result.Outcome = engine.InDoubt
 	case c.Outcome == journal.CallDone:
-		result.Outcome, result.Why, result.Outputs = engine.Done, d.Why, p.log.Open(action.OutputsPath(d.Tool), c.Outputs)
+		result.Outcome, result.Why, result.Outputs = engine.Done, d.Why, p.log.Open(bind.OutputsPath(d.Tool), c.Outputs)
 		result.Unheard = c.Resolved && !result.Outputs.Defined()
 	case c.Outcome == journal.CallRefused:
 		result.Outcome, result.By = engine.Refused, policy.StageTool

@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
@@ -58,17 +59,35 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 	if r.started.Language >= program.Language2 && !r.current.project.Host.Trusted(path) {
 		reading.External = true
 	}
-	sealed := r.log.Seal(path, reading.Value)
 	reading.Fault = r.log.Text(reading.Fault)
 	reading.AfterPause = r.followsPause(path)
-	sensed := &journal.Sensed{Path: path, Reading: sealed, External: reading.External, AfterPause: reading.AfterPause}
+	sensed := &journal.Sensed{Path: path, External: reading.External, AfterPause: reading.AfterPause}
+	if reading.Failure != nil {
+		sensed.Said = r.log.SealSaid(reading.Failure.Said)
+	}
 	if r.onRecord() && r.version.goesWithout(path) {
 		sensed.Excused, reading.Fault = reading.Fault, ""
 	}
 	sensed.Fault = reading.Fault
 	r.noteExcused(sensed)
-	r.Record(sensed)
-	return reading, nil
+	r.recordReading(sensed, reading.Value)
+	return reading.Reading, nil
+}
+
+// recordReading seals a reading as late as it can, since a sensor that is read next may tell a secret which this one repeats.
+func (r *liveRun) recordReading(sensed *journal.Sensed, reading value.Value) {
+	if !r.version.sensesSecrets {
+		sensed.Reading = r.log.Seal(sensed.Path, reading)
+		r.Record(sensed)
+		return
+	}
+	r.log.Show(sensed.Path, reading)
+	r.RecordPreface()
+	r.Account.Note(sensed)
+	r.log.Later(func(tx *store.Tx) error {
+		sensed.Reading = r.log.Seal(sensed.Path, reading)
+		return journal.Write(tx, r.log.Run, sensed)
+	})
 }
 
 func (r *liveRun) events(agent string) (events []engine.Event, err error) {

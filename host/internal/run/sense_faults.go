@@ -19,25 +19,23 @@ import (
 	"github.com/agentl-dev/agentl/lang/flow"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
-func (r *liveRun) readOrPark(path string) (engine.Reading, error) {
+func (r *liveRun) readOrPark(path string) (bind.Reading, error) {
 	if !r.onRecord() || r.version.goesWithout(path) {
-		reading, err := r.read(path)
-		return reading.Reading, err
+		return r.read(path)
 	}
 	sensor := r.agent.executor.Bindings.SourceOf(path)
 	service := theSensor(sensor)
 	if err := r.postpone(service, runs.ForRoom); err != nil {
-		return engine.Reading{}, err
+		return bind.Reading{}, err
 	}
 	call := r.beginCall(service)
 	patience := bind.Patience{OnlyIfAsked: call.retry}
 	for {
 		reading, err := r.read(path)
 		if err != nil || reading.Failure == nil {
-			return reading.Reading, err
+			return reading, err
 		}
 		wait, again := patience.Next(*reading.Failure)
 		if again && reading.Retriable && action.Sleep(r.ctx, wait) {
@@ -47,8 +45,8 @@ func (r *liveRun) readOrPark(path string) (engine.Reading, error) {
 		if !reading.Failure.Malformed { // a service that turns one call down is not out of order
 			call.fail(fault)
 		}
-		r.Record(&journal.SensorOutage{Sensor: sensor, Fault: fault})
-		return engine.Reading{}, &parked{waitsFor: runs.ForRoom, why: fmt.Sprintf("%s is unavailable: %s", service, fault)}
+		r.Record(&journal.SensorOutage{Sensor: sensor, Fault: fault, Said: r.log.SealSaid(reading.Failure.Said)})
+		return bind.Reading{}, &parked{waitsFor: runs.ForRoom, why: fmt.Sprintf("%s is unavailable: %s", service, fault)}
 	}
 }
 

@@ -190,6 +190,7 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 // opening returns the record that would open a run on an input record, and the log for which it is sealed.
 func (s *Session) opening(current *version, record input.Record) (*journal.Started, *journal.Log) {
 	log := journal.NewLog(current.engine.Secrets())
+	log.Known().Include(s.agent.live.Secrets())
 	started := &journal.Started{
 		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
 		Input: log.Seal(current.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -40,6 +41,8 @@ type version struct {
 	lessons string
 	// readsTreasury and remembers spare most programs a read of the store.
 	readsTreasury, remembers bool
+	// sensesSecrets says that some sensor answers a path under NEVER SEND.
+	sensesSecrets bool
 
 	sensorNeeds sensorNeeds
 
@@ -71,7 +74,10 @@ func compileVersion(source runs.Source, name journal.Resumed, successor *version
 	v.needs = v.engine.Needs()
 	v.layout = input.LayoutOf(loaded.Host, loaded.Program)
 	for _, path := range v.needs.Sensors {
-		v.origins[path] = loaded.Host.OriginOf(path)
+		origin := loaded.Host.OriginOf(path)
+		v.origins[path] = origin
+		isKept := origin.From == hostfile.FromInput || origin.From == hostfile.FromFact
+		v.sensesSecrets = v.sensesSecrets || !isKept && v.engine.Secrets().Touches(cmp.Or(origin.Name, path))
 	}
 	for _, agent := range loaded.Program.Agents {
 		v.rules[agent.Name.Text] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: v.signed, Tools: agent.ToolNamed}

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles/internal/oracle"
@@ -231,11 +232,12 @@ func (c *Client) Quote(text string) string {
 }
 
 func (c *Client) hideKey(text string) string {
-	const shortestSecret = 4
-	for _, secret := range []string{c.Endpoint.Key, c.Token} {
-		if len(secret) >= shortestSecret {
-			text = strings.ReplaceAll(text, secret, hiddenKey)
+	const shortestKey = 4
+	var keys secret.Set
+	for _, key := range []string{c.Endpoint.Key, c.Token} {
+		if len(key) >= shortestKey {
+			keys.Add(key, secret.Origin{StandIn: hiddenKey, OnlyInMessages: true})
 		}
 	}
-	return text
+	return keys.Hide(text)
 }

@@ -2,9 +2,11 @@ package journal
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -26,6 +28,10 @@ type Account struct {
 	Read []value.Field `json:"-"`
 	// Unanswered says why the oracle left fields without an answer.
 	Unanswered []string `json:"unanswered,omitempty"`
+	// Withheld says why the oracle was not shown a value that NEVER SEND does not name.
+	Withheld []string `json:"withheld,omitempty"`
+	// SensorSaid is what a sensor last said of a failure, if the fault leaves that out.
+	SensorSaid string   `json:"sensor_said,omitempty"`
 	Notices    []string `json:"notices,omitempty"`
 	Errors     []string `json:"errors,omitempty"`
 	// ErasedBy is the number of the record in the chain that erased the run's outside text, or 0.
@@ -85,7 +91,11 @@ func (a *Account) Note(body Body) {
 		a.Key, a.Line, a.DryRun = body.Key, body.Line, body.DryRun
 		a.Record = body.Input.Shown.Value
 	case *Resumed:
-		a.Status, a.Why, a.Held = Running, "", false
+		a.Status, a.Why, a.Held, a.SensorSaid = Running, "", false, ""
+	case *Sensed:
+		a.noteSensorSaid(body.Path, body.Said)
+	case *SensorOutage:
+		a.noteSensorSaid(body.Sensor, body.Said)
 	case *Consulted:
 		a.noteExchange(&body.Exchange)
 	case *Noticed:
@@ -99,7 +109,7 @@ func (a *Account) Note(body Body) {
 		a.noteDecision(body)
 	case *Concluded:
 		if call := a.call(body.Action); call != nil {
-			call.Outcome, call.Detail = body.Outcome, body.Detail
+			call.Outcome, call.Detail = body.Outcome, body.wholeDetail()
 			if body.Outcome == CallRefused {
 				call.By = policy.StageTool
 			}
@@ -116,7 +126,27 @@ func (a *Account) Note(body Body) {
 	}
 }
 
+// wholeDetail puts what the other side said back in place of its stand-in, which is the last in the Detail.
+func (c *Concluded) wholeDetail() string {
+	said, at := c.Said.Value().Str(), strings.LastIndex(c.Detail, secret.Withheld)
+	if said == "" || at < 0 {
+		return c.Detail
+	}
+	return c.Detail[:at] + said + c.Detail[at+len(secret.Withheld):]
+}
+
+func (a *Account) noteSensorSaid(sensor string, said Sealed) {
+	if text := said.Value().Str(); text != "" {
+		a.SensorSaid = "`" + sensor + "` said: " + text
+	}
+}
+
 func (a *Account) noteExchange(exchange *Exchange) {
+	for _, why := range exchange.Withheld {
+		if !slices.Contains(a.Withheld, why) {
+			a.Withheld = append(a.Withheld, why)
+		}
+	}
 	for _, path := range exchange.Untrusted {
 		if !slices.ContainsFunc(a.Read, func(known value.Field) bool { return known.Name == path }) {
 			a.Read = append(a.Read, value.Field{Name: path, Value: exchange.Context.Field(path)})

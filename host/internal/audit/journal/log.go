@@ -2,11 +2,11 @@ package journal
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/secret"
 )
 
 // Log gathers one run's records until its next transaction, so that a run pays for a sync only where it must.
@@ -21,12 +21,15 @@ type Log struct {
 
 // NewLog starts the log of a run whose program has the given secrets.
 func NewLog(secrets expr.Secrets) *Log {
-	return &Log{Redactor: Redactor{paths: secrets}}
+	return &Log{Redactor: Redactor{paths: secrets, known: new(secret.Set)}}
 }
 
 // Fork returns an empty log of the same run and secrets, for another goroutine.
 func (l *Log) Fork() *Log {
-	return &Log{Redactor: Redactor{paths: l.paths, echoes: slices.Clone(l.echoes)}, Run: l.Run}
+	fork := NewLog(l.paths)
+	fork.Run = l.Run
+	fork.known.Include(l.known)
+	return fork
 }
 
 // Add puts a record into the next transaction.

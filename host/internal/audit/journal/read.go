@@ -23,24 +23,24 @@ type Entry struct {
 // Erased reports whether the entry has lost its outside text and its withheld values.
 func (e Entry) Erased() bool { return e.ErasedBy != 0 }
 
-var decoders = map[string]func([]byte) (Body, []secret, error){
-	Started{}.Kind():      decoder(func(b *Started) []secret { return []secret{&b.Input, &b.SecretKey} }),
+var decoders = map[string]func([]byte) (Body, []hidden, error){
+	Started{}.Kind():      decoder(func(b *Started) []hidden { return []hidden{&b.Input, &b.SecretKey} }),
 	Resumed{}.Kind():      decoder[Resumed](nil),
-	Sensed{}.Kind():       decoder(func(b *Sensed) []secret { return []secret{&b.Reading} }),
-	SensorOutage{}.Kind(): decoder[SensorOutage](nil),
+	Sensed{}.Kind():       decoder(func(b *Sensed) []hidden { return []hidden{&b.Reading, &b.Said} }),
+	SensorOutage{}.Kind(): decoder(func(b *SensorOutage) []hidden { return []hidden{&b.Said} }),
 	Clocked{}.Kind():      decoder[Clocked](nil),
-	Figured{}.Kind():      decoder(func(b *Figured) []secret { return []secret{&b.Figures} }),
-	Received{}.Kind():     decoder(func(b *Received) []secret { return each(b.Events, func(e *Event) *Sealed { return &e.Payload }) }),
-	Replied{}.Kind():      decoder(func(b *Replied) []secret { return []secret{&b.Reply} }),
+	Figured{}.Kind():      decoder(func(b *Figured) []hidden { return []hidden{&b.Figures} }),
+	Received{}.Kind():     decoder(func(b *Received) []hidden { return each(b.Events, func(e *Event) *Sealed { return &e.Payload }) }),
+	Replied{}.Kind():      decoder(func(b *Replied) []hidden { return []hidden{&b.Reply} }),
 	Noticed{}.Kind():      decoder[Noticed](nil),
-	Consulted{}.Kind():    decoder(func(b *Consulted) []secret { return each(b.Answers, func(a *Answer) *Sealed { return &a.Answer }) }),
+	Consulted{}.Kind():    decoder(func(b *Consulted) []hidden { return each(b.Answers, func(a *Answer) *Sealed { return &a.Answer }) }),
 	Outage{}.Kind():       decoder[Outage](nil),
 	Shadowed{}.Kind():     decoder[Shadowed](nil),
-	Decided{}.Kind(): decoder(func(b *Decided) []secret {
+	Decided{}.Kind(): decoder(func(b *Decided) []hidden {
 		return append(each(b.Args, func(a *Arg) *Sealed { return &a.Sealed }), &b.Payment, &b.Treasury)
 	}),
 	Rechecked{}.Kind(): decoder[Rechecked](nil),
-	Concluded{}.Kind(): decoder(func(b *Concluded) []secret { return []secret{&b.Outputs} }),
+	Concluded{}.Kind(): decoder(func(b *Concluded) []hidden { return []hidden{&b.Outputs, &b.Said} }),
 	Stopped{}.Kind():   decoder[Stopped](nil),
 }
 
@@ -48,8 +48,8 @@ var decoders = map[string]func([]byte) (Body, []secret, error){
 func decoder[B any, P interface {
 	*B
 	Body
-}](sealed func(P) []secret) func([]byte) (Body, []secret, error) {
-	return func(text []byte) (Body, []secret, error) {
+}](sealed func(P) []hidden) func([]byte) (Body, []hidden, error) {
+	return func(text []byte) (Body, []hidden, error) {
 		body := P(new(B))
 		if err := json.Unmarshal(text, body); err != nil || sealed == nil {
 			return body, nil, err
@@ -58,8 +58,8 @@ func decoder[B any, P interface {
 	}
 }
 
-func each[T any](items []T, sealed func(*T) *Sealed) []secret {
-	all := make([]secret, len(items))
+func each[T any](items []T, sealed func(*T) *Sealed) []hidden {
+	all := make([]hidden, len(items))
 	for i := range items {
 		all[i] = sealed(&items[i])
 	}

@@ -59,6 +59,8 @@ type Sensed struct {
 	Reading  Sealed `json:"reading,omitzero"`
 	External bool   `json:"external,omitempty"`
 	Fault    string `json:"fault,omitempty"`
+	// Said is as in Concluded.
+	Said Sealed `json:"said,omitzero"`
 	// Excused is a fault that the program was shown as silence, since it has an ON UNKNOWN for the path.
 	Excused string `json:"excused,omitempty"`
 	// AtPause marks a reading that was taken as a pause began, to show what the run itself had changed. The program never sees it.
@@ -71,6 +73,8 @@ type Sensed struct {
 type SensorOutage struct {
 	Sensor string `json:"sensor"` // the name of its binding
 	Fault  string `json:"fault"`
+	// Said is as in Concluded.
+	Said Sealed `json:"said,omitzero"`
 }
 
 // Clocked is the time that a tick read.
@@ -109,11 +113,13 @@ type Noticed struct {
 
 // Exchange is a request to an oracle with what came of it.
 type Exchange struct {
-	Oracle       string      `json:"oracle"`
-	Model        string      `json:"model,omitempty"`
-	Task         string      `json:"task,omitempty"`
-	Context      value.Exact `json:"context"`
-	Untrusted    []string    `json:"untrusted,omitempty"` // the paths of the context that came from outside
+	Oracle    string      `json:"oracle"`
+	Model     string      `json:"model,omitempty"`
+	Task      string      `json:"task,omitempty"`
+	Context   value.Exact `json:"context"`
+	Untrusted []string    `json:"untrusted,omitempty"` // the paths of the context that came from outside
+	// Withheld says why the context lacks values that NEVER SEND does not name.
+	Withheld     []string    `json:"why_withheld,omitempty"`
 	Answers      []Answer    `json:"answers,omitempty"`
 	Silence      string      `json:"silence,omitempty"`
 	Fault        string      `json:"fault,omitempty"`
@@ -214,6 +220,8 @@ type Concluded struct {
 	Outcome Outcome `json:"outcome"`
 	Outputs Sealed  `json:"outputs,omitzero"`
 	Detail  string  `json:"detail,omitempty"`
+	// Said is what the other side said of a failure, if the call had to do with a secret. Only the store holds it.
+	Said Sealed `json:"said,omitzero"`
 	// Outage marks a call that is not done because its tool was unavailable, or has no effect and gave no answer.
 	Outage bool `json:"outage,omitempty"`
 	// Unanswered marks the failure of a tool with no effect that may have run all the same.

@@ -1,26 +1,31 @@
 package journal
 
 import (
-	"slices"
-
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
-// Redactor keeps one run's secrets out of what it records and shows. It knows them by their paths,
-// and remembers their text, because a tool or a fault may echo one under another name.
+// Redactor keeps one run's secrets out of what it records and shows. It knows them by their paths, and puts their text
+// into the run's secret.Set, which the engine and the bindings share.
 type Redactor struct {
 	paths  expr.Secrets
-	echoes echoes
+	known  *secret.Set
 	unkept []audit.Withheld
 }
 
+// Paths returns the paths under NEVER SEND.
+func (r *Redactor) Paths() expr.Secrets { return r.paths }
+
+// Known returns the secrets that the run has met.
+func (r *Redactor) Known() *secret.Set { return r.known }
+
 // Seal redacts the value at a path. Below the empty path, each field stands under its own name.
 func (r *Redactor) Seal(path string, v value.Value) Sealed {
-	if r.paths.Empty() {
+	if r.paths.Empty() && !r.known.GuardsData() {
 		return Plain(v)
 	}
 	return r.seal(v, r.Show(path, v))
@@ -40,47 +45,77 @@ func (r *Redactor) withhold(text []byte) (digest string) {
 	return withheld.Digest
 }
 
-// Show returns what Seal would leave visible.
+// Show notes the secrets in a value, and returns what Seal would leave visible.
 func (r *Redactor) Show(path string, v value.Value) value.Value {
-	if r.paths.Empty() || !v.Defined() {
+	if !v.Defined() {
 		return v
 	}
-	shown := r.paths.Redact(path, v)
-	if path == "" {
-		shown = mapParts(v, r.paths.Redact)
-	}
-	r.learn(v, shown)
-	return r.hideEchoes(shown)
+	r.paths.Teach(r.known, path, v)
+	return r.known.Redact(r.paths.Redact(path, v))
 }
 
 // Open returns a recorded value whole, and notes its secrets as Seal did.
 func (r *Redactor) Open(path string, sealed Sealed) value.Value {
-	r.Show(path, sealed.Value())
-	return sealed.Value()
+	whole := sealed.Value()
+	r.paths.Teach(r.known, path, whole)
+	if sealed.Withheld != "" && sealed.Shown.Defined() {
+		r.relearn(whole, sealed.Shown.Value)
+	}
+	r.Show(path, whole)
+	return whole
+}
+
+// relearn notes the fields that a record withholds for a secret which is not known now, as a credential is not in a replay.
+func (r *Redactor) relearn(whole, shown value.Value) {
+	fields, shownFields := whole.Fields(), shown.Fields()
+	items, shownItems := whole.Items(), shown.Items()
+	switch {
+	case value.Identical(whole, shown):
+	case len(fields) > 0 && len(fields) == len(shownFields):
+		for i, field := range fields {
+			if field.Name == shownFields[i].Name {
+				r.relearn(field.Value, shownFields[i].Value)
+			} else {
+				r.Hide(value.String(field.Name))
+			}
+		}
+	case len(items) > 0 && len(items) == len(shownItems):
+		for i, item := range items {
+			r.relearn(item, shownItems[i])
+		}
+	default:
+		r.Hide(whole)
+	}
 }
 
 // OpenCall notes the secrets of a recorded call, as the gate did.
 func (r *Redactor) OpenCall(args []policy.Arg, decided *Decided) {
 	for _, arg := range args {
-		r.learn(arg.Value, expr.Shown(arg.Labelled))
+		if arg.Sources.Has(value.FromSecret) {
+			r.Hide(arg.Value)
+		}
 	}
-	r.learn(decided.Payment.Value(), decided.Payment.Shown.Value)
-}
-
-// ShowContext returns the context of an oracle's request as a record.
-func (r *Redactor) ShowContext(context []engine.Datum) value.Value {
-	fields := make([]value.Field, len(context))
-	for i, datum := range context {
-		fields[i] = value.Field{Name: datum.Path, Value: r.hideEchoes(datum.Value)}
+	if decided.Payment.Withheld != "" {
+		r.Hide(decided.Payment.Value())
 	}
-	return value.Record(fields...)
 }
 
 // SealSecret withholds a value whole.
 func (r *Redactor) SealSecret(v value.Value) Sealed {
-	shown := expr.Shown(value.Labelled{Value: v, Sources: value.FromSecret})
-	r.learn(v, shown)
-	return r.seal(v, shown)
+	r.Hide(v)
+	return r.seal(v, expr.Shown(value.Labelled{Value: v, Sources: value.FromSecret}))
+}
+
+// SealSaid keeps what the other side said of a failure for the owner, and out of every export.
+func (r *Redactor) SealSaid(said string) Sealed {
+	if said == "" {
+		return Sealed{}
+	}
+	sealed := r.seal(value.String(said), value.String(secret.Withheld))
+	if sealed.Withheld != "" {
+		r.unkept[len(r.unkept)-1].Precaution = true
+	}
+	return sealed
 }
 
 // SealArgs seals the arguments of a call.
@@ -90,8 +125,12 @@ func (r *Redactor) SealArgs(args []policy.Arg) []Arg {
 		sealed[i] = Arg{Name: arg.Name, From: arg.From, Sources: arg.Sources.Names()}
 		if arg.Sources.Has(value.FromSecret) {
 			sealed[i].Sealed = r.SealSecret(arg.Value)
-		} else {
-			sealed[i].Sealed = r.seal(arg.Value, r.hideEchoes(arg.Value))
+		}
+	}
+	// The others come second, since one of them may repeat a secret that was new above.
+	for i, arg := range args {
+		if !arg.Sources.Has(value.FromSecret) {
+			sealed[i].Sealed = r.seal(arg.Value, r.known.Redact(arg.Value))
 		}
 	}
 	return sealed
@@ -101,73 +140,40 @@ func (r *Redactor) SealArgs(args []policy.Arg) []Arg {
 func (r *Redactor) ShowJudgments(judgments []engine.Judgment) []Judgment {
 	shown := make([]Judgment, len(judgments))
 	for i, j := range judgments {
-		shown[i] = Judgment{Field: j.Field, Value: value.Exact{Value: r.hideEchoes(j.Value)}, P: j.P, Abstained: j.Abstained}
+		shown[i] = Judgment{Field: j.Field, Value: value.Exact{Value: r.known.Redact(j.Value)}, P: j.P, Abstained: j.Abstained}
 	}
 	return shown
 }
 
 // Text takes the secrets that the run has met out of a message.
-func (r *Redactor) Text(text string) string { return r.echoes.scrub(text) }
+func (r *Redactor) Text(text string) string { return r.known.Hide(text) }
 
-// Hide notes a value as a secret, which no later text will show.
-func (r *Redactor) Hide(v value.Value) { r.learn(v, value.Value{}) }
-
-// learn notes the leaves of whole that shown hides.
-func (r *Redactor) learn(whole, shown value.Value) {
-	switch whole.Kind() {
-	case value.KindRecord:
-		shownFields := shown.Fields()
-		for i, field := range whole.Fields() {
-			if shownFields != nil {
-				shown = shownFields[i].Value
-			}
-			r.learn(field.Value, shown)
-		}
-	case value.KindList:
-		shownItems := shown.Items()
-		for i, item := range whole.Items() {
-			if shownItems != nil {
-				shown = shownItems[i]
-			}
-			r.learn(item, shown)
-		}
-	case value.KindUndefined, value.KindNull, value.KindBool:
-	default:
-		if !value.Identical(whole, shown) {
-			r.echoes.note(whole)
-		}
+// HideAmount takes an amount out of messages. Data that happens to hold the same number stays as it is.
+func (r *Redactor) HideAmount(amount value.Money) {
+	if amount > 0 {
+		r.known.Add(amount.String(), secret.Origin{OnlyInMessages: true})
 	}
 }
 
-func (r *Redactor) hideEchoes(v value.Value) value.Value {
-	switch {
-	case len(r.echoes) == 0:
-		return v
-	case v.Kind() == value.KindRecord, v.Kind() == value.KindList:
-		return mapParts(v, func(_ string, part value.Value) value.Value { return r.hideEchoes(part) })
-	case v.IsText(), v.IsNumber(), v.Kind() == value.KindMoney:
-		if text := r.Text(v.Text()); text != v.Text() {
-			return value.String(text)
-		}
+// HidesTotals reports whether the treasury's figures are secret, as they are where a payment's amount can be.
+func (r *Redactor) HidesTotals() bool { return r.paths.Covers("treasury") }
+
+// HideFigures is HideAmount for each of the treasury's figures that a payment moves.
+func (r *Redactor) HideFigures(figures *policy.Figures) {
+	for _, amount := range [...]value.Money{
+		figures.Balance, figures.SpentToday, figures.SpentTotal, figures.RecentMax, figures.PayeeToday,
+	} {
+		r.HideAmount(amount)
 	}
-	return v
+	for _, strategy := range figures.Strategies {
+		r.HideAmount(strategy.Left)
+	}
 }
 
-// mapParts changes each field of a record or each item of a list, which has no name.
-func mapParts(v value.Value, change func(name string, part value.Value) value.Value) value.Value {
-	switch v.Kind() {
-	case value.KindRecord:
-		fields := slices.Clone(v.Fields())
-		for i, field := range fields {
-			fields[i].Value = change(field.Name, field.Value)
-		}
-		return value.Record(fields...)
-	case value.KindList:
-		items := slices.Clone(v.Items())
-		for i, item := range items {
-			items[i] = change("", item)
-		}
-		return value.List(items...)
+// Hide notes a value as a secret. One that holds a known secret adds nothing: the rest of a record with one secret
+// column is no secret.
+func (r *Redactor) Hide(v value.Value) {
+	if _, explained := r.known.FindIn(v); !explained {
+		r.known.AddValue(v, secret.Origin{Name: "a secret"})
 	}
-	return v
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// secret is a part of a record that the chain may hold only as a salted hash.
-type secret interface{ reveal(*store.Tx) error }
+// hidden is a part of a record that the chain may hold only as a salted hash.
+type hidden interface{ reveal(*store.Tx) error }
 
 // Sealed is a value as the chain holds it: whole, or with its secrets taken out and a salted hash of the whole beside it.
 type Sealed struct {

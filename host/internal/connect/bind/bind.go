@@ -13,7 +13,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,8 +20,6 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
 	"github.com/agentl-dev/agentl/lang/program"
-	"github.com/agentl-dev/agentl/lang/source"
-	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
 )
 
@@ -37,8 +34,9 @@ type Config struct {
 	Secrets []string
 	// Providers are the model services that the agent's token is good for.
 	Providers []oracles.Endpoint
-	// Fence is as in sandbox.Config.
+	// Fence and Meter are as in sandbox.Config.
 	Fence func() error
+	Meter func(provider string, next http.RoundTripper) http.RoundTripper
 
 	// Tools and Sensors are an embedding program's functions. They come before the host file's bindings.
 	Tools   map[string]ToolFunc
@@ -71,7 +69,9 @@ type Tool struct {
 	// KeyLifetime is how long after a call's first attempt that is safe. Zero sets no limit.
 	KeyLifetime time.Duration
 	// Local says that the host does the work itself, so that it needs no outputs to know of a success.
-	Local   bool
+	Local bool
+	// Model says that the tool may pass what it is given to a model.
+	Model   bool
 	Builtin string          // which the host carries out itself
 	Sets    []hostfile.Fact // the facts that a success sets
 	// Queue is set if calls must take turns. The caller of Carry holds a turn.
@@ -82,6 +82,8 @@ type Tool struct {
 type request struct {
 	gate.Order // of a sensor, only Args
 	url        string
+	sensor     string // its name, if the request is a sensor's
+	secrets    Secrets
 	// foundEmptyFile is set by a file sensor. Its value cannot tell: an empty table reads as a list with no rows.
 	foundEmptyFile bool
 	// links is set by an HTTP call, to the Link headers of a success.
@@ -150,7 +152,7 @@ func Open(config Config) (*Set, error) {
 	}
 	if err := errors.Join(faults...); err != nil {
 		s.Close()
-		return nil, fmt.Errorf("%s: %s", s.host.Source.Name, s.host.Scrub(err.Error()))
+		return nil, fmt.Errorf("%s: %s", s.host.Source.Name, s.host.Secrets().Hide(err.Error()))
 	}
 	return s, nil
 }
@@ -161,7 +163,8 @@ func newSet(config Config) *Set {
 		program: config.Program,
 		shapes:  config.Host.Shapes(config.Program),
 		sandbox: sandbox.New(sandbox.Config{
-			Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers, Fence: config.Fence,
+			Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers,
+			Fence: config.Fence, Meter: config.Meter,
 		}),
 		functions: config.Sensors,
 		tools:     map[string]*boundTool{},
@@ -211,44 +214,12 @@ func (s *Set) attempt(ctx context.Context, use target, timeout time.Duration, r 
 	defer leave()
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut(timeout))
 	defer cancel()
-	report := use(ctx, r)
-	report.Detail = brief(s.host.Scrub(report.Detail)) + longWait(report)
-	if s.host.HasCredentials() {
-		report.Outputs = s.withoutCredentials(report.Outputs)
-	}
-	return report
+	return s.redact(use(ctx, r), r)
 }
 
 type timedOut time.Duration
 
 func (t timedOut) Error() string { return fmt.Sprintf("no answer within %v", time.Duration(t)) }
-
-// withoutCredentials keeps a server that echoes a header from putting it into the audit chain.
-func (s *Set) withoutCredentials(v value.Value) value.Value {
-	switch v.Kind() {
-	case value.KindString:
-		return value.String(s.host.ScrubCredentials(v.Str()))
-	case value.KindList:
-		items := slices.Clone(v.Items())
-		for i := range items {
-			items[i] = s.withoutCredentials(items[i])
-		}
-		return value.List(items...)
-	case value.KindRecord:
-		fields := slices.Clone(v.Fields())
-		for i := range fields {
-			fields[i].Value = s.withoutCredentials(fields[i].Value)
-		}
-		return value.Record(fields...)
-	}
-	return v
-}
-
-// brief makes one short line of what another program said.
-func brief(text string) string {
-	const longest = 700
-	return source.Shorten(strings.ToValidUTF8(strings.Join(strings.Fields(text), " "), ""), longest)
-}
 
 // ModelClient returns the client for oracles.Config. It exchanges ModelToken for the provider's key.
 func (s *Set) ModelClient() *http.Client { return s.sandbox.ModelClient() }

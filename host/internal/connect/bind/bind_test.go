@@ -170,7 +170,7 @@ gone = { http = "${GONE}" }`,
 		}
 	}
 	for to, want := range map[string]string{
-		"echo": `succeeded {"sent":"Bearer ${SHOP_TOKEN}"}`, "204": "succeeded {}", "endless": "succeeded {} | limit of 16 MiB",
+		"echo": `succeeded {"sent":"Bearer very-secret"}`, "204": "succeeded {}", "endless": "succeeded {} | limit of 16 MiB",
 		"402": "declined | HTTP 402 Payment Required: not for Bearer ${SHOP_TOKEN}", "503": "unknown | HTTP 503",
 		"307": "unknown | redirects are not followed", "..": "declined | would name another path",
 	} {

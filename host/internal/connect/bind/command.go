@@ -27,10 +27,13 @@ func (c command) run(ctx context.Context, r *request) gate.Result {
 		return replied(output)
 	case errors.Is(err, sandbox.ErrNotStarted):
 		return neverLeft(err)
-	case exited && exit.Code == refusalCode:
-		return gate.Result{Ending: gate.Declined, Detail: err.Error()}
 	case exited:
-		return unknown(err)
+		result := gate.Result{Ending: gate.Unknown}
+		if exit.Code == refusalCode {
+			result.Ending = gate.Declined
+		}
+		result.Detail, result.Said = exit.Explain(r.secrets.Known)
+		return result
 	}
 	return gate.Result{Detail: "the command was stopped: " + err.Error()}
 }

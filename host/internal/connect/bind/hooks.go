@@ -41,10 +41,8 @@ func (n *Notifier) Close() { n.set.sandbox.Close() }
 // Notify posts a notice once, with its id as the idempotency key. The hook's reply is thrown away.
 func (n *Notifier) Notify(ctx context.Context, notice Notice) error {
 	s := n.set
+	notice.Args = s.host.Secrets().Redact(notice.Args)
 	r := &request{Order: gate.Order{Tool: "notify", Args: notice.body(), Key: notice.ID}, url: n.hook.URL.Prefix()}
-	if s.host.HasCredentials() {
-		r.Args = s.withoutCredentials(r.Args)
-	}
 	if report := s.attempt(ctx, n.hook.call, s.host.Approvals.Timeout, r); report.Ending != gate.Done {
 		// The path of a chat service's hook is its password.
 		_, cause, _ := strings.Cut(report.Detail, ": ")
@@ -86,7 +84,7 @@ func RunKillHook(ctx context.Context, host *hostfile.File, agent, reason string)
 	defer s.Close()
 	program, err := s.sandbox.Prepare(host.Kill)
 	if err != nil {
-		return fmt.Errorf("the [kill] command failed: %s", host.Scrub(err.Error()))
+		return fmt.Errorf("the [kill] command failed: %s", host.Secrets().Hide(err.Error()))
 	}
 	args := value.Record(value.Field{Name: "agent", Value: value.String(agent)}, value.Field{Name: "reason", Value: value.String(reason)})
 	report := s.attempt(ctx, command{program}.run, host.Kill.Timeout, &request{Order: gate.Order{Args: args, Key: "kill-" + agent}})

@@ -111,14 +111,14 @@ func (e *endpoint) shown() string {
 }
 
 func (e *endpoint) failure(response *http.Response, r *request) gate.Result {
-	said, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
+	said, _ := io.ReadAll(io.LimitReader(response.Body, sandbox.MostSaid))
 	status := response.StatusCode
 	report := endingOf(response, r.Key != "")
 	report.Detail = fmt.Sprintf("%s %s: HTTP %d %s", e.Method, e.shown(), status, http.StatusText(status))
 	if status/100 == 3 {
 		report.Detail += " (redirects are not followed)"
-	} else if len(said) > 0 {
-		report.Detail += ": " + string(said)
+	} else {
+		report.Said = string(said)
 	}
 	// A sensor takes a plain refusal for silence, and only "there is no such thing" may pass for that.
 	absent := status == http.StatusNotFound || status == http.StatusGone
@@ -134,7 +134,7 @@ func replied(reply []byte) gate.Result {
 		report.Detail = "the reply cannot be read: " + value.ErrTooLarge.Error()
 	} else if len(bytes.TrimSpace(reply)) > 0 {
 		if report.Outputs, err = value.ParseJSON(reply); err != nil {
-			report.Detail = fmt.Sprintf("the reply is not JSON (%v): %s", err, reply[:min(len(reply), 16<<10)])
+			report.Detail, report.Said = fmt.Sprintf("the reply is not JSON (%v)", err), string(reply[:min(len(reply), sandbox.MostSaid)])
 		}
 	}
 	return report

@@ -16,6 +16,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -69,7 +70,7 @@ func (r remote) call(ctx context.Context, request *request) gate.Result {
 	// No tool has run, and the protocol's remedy is a new session.
 	result, status = r.callInSession(ctx, request)
 	if status.sessionEnded() && status.status == http.StatusBadRequest {
-		return wrongArguments(request, result.Detail) // this session has just listed its tools, so the 400 is about the call
+		return wrongArguments(request, result.Detail, result.Said) // this session has just listed its tools, so the 400 is about the call
 	}
 	return result
 }
@@ -91,7 +92,7 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 	}
 	arguments := offered[r.Tool].encode(request.Args)
 	if err := offered[r.Tool].accepts(arguments); err != nil {
-		return wrongArguments(request, "the arguments do not fit the MCP tool's schema: "+err.Error()), nil
+		return wrongArguments(request, "the arguments do not fit the MCP tool's schema", err.Error()), nil
 	}
 	params := &mcp.CallToolParams{Name: r.Tool, Arguments: json.RawMessage(arguments)}
 	if request.Key != "" {
@@ -115,8 +116,8 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 }
 
 // wrongArguments is a decline, which a sensor must not take for silence.
-func wrongArguments(request *request, why string) gate.Result {
-	return gate.Result{Ending: gate.Declined, Detail: why, Malformed: request.isSensor()}
+func wrongArguments(request *request, why, said string) gate.Result {
+	return gate.Result{Ending: gate.Declined, Detail: why, Said: said, Malformed: request.isSensor()}
 }
 
 // failure gives its ending to a call that has no result, and retires a session that cannot be trusted with the next.
@@ -125,10 +126,10 @@ func (r remote) failure(ctx context.Context, session *session, request *request,
 	answer, answered := errors.AsType[*jsonrpc.Error](err)
 	notCarriedOut := status == nil || status.Ending == gate.Declined
 	if answered && notCarriedOut && (answer.Code == jsonrpc.CodeInvalidParams || answer.Code == jsonrpc.CodeMethodNotFound) {
-		return wrongArguments(request, answer.Message), nil
+		return wrongArguments(request, "", answer.Message), nil
 	}
 	if answered && status == nil && isServersOwn(answer) {
-		return gate.Result{Ending: gate.Unknown, Detail: answer.Error(), ToolError: true}, nil
+		return gate.Result{Ending: gate.Unknown, Said: answer.Error(), ToolError: true}, nil
 	}
 
 	result := gate.Result{Ending: gate.Unknown}
@@ -146,7 +147,11 @@ func (r remote) failure(ctx context.Context, session *session, request *request,
 		r.server.retire(session)
 	}
 	if status == nil {
-		result.Detail = session.explain(ctx, err).Error()
+		cause := session.explain(ctx, err)
+		result.Detail = cause.Error()
+		if exit, exited := errors.AsType[*sandbox.ExitError](cause); exited {
+			result.Detail, result.Said = exit.Explain(request.secrets.Known)
+		}
 	}
 	result.Detail = fmt.Sprintf("the MCP server `%s`: %s", r.Server, result.Detail)
 	return result, status
@@ -172,9 +177,9 @@ func reportOf(result *mcp.CallToolResult, isTool bool) gate.Result {
 	case result.NeedsInput():
 		return unknown(errors.New("the MCP server asked for more input, which a tool cannot"))
 	case result.IsError && refused.Kind() == value.KindBool && refused.Bool():
-		return gate.Result{Ending: gate.Declined, Detail: "refused: " + text}
+		return gate.Result{Ending: gate.Declined, Detail: "refused", Said: text}
 	case result.IsError:
-		return gate.Result{Ending: gate.Unknown, Detail: "the MCP tool failed: " + text, ToolError: true}
+		return gate.Result{Ending: gate.Unknown, Detail: "the MCP tool failed", Said: text, ToolError: true}
 	case isTool && result.StructuredContent == nil && report.Outputs.Kind() != value.KindRecord && report.Detail == "":
 		report.Outputs = value.Record(value.Field{Name: "text", Value: value.String(text)})
 	}

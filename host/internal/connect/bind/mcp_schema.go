@@ -41,13 +41,13 @@ func ListTools(ctx context.Context, config Config, name string) ([]RemoteTool, e
 	defer s.Close()
 	server, err := s.server(name)
 	if err != nil {
-		return nil, errors.New(s.host.Scrub(err.Error()))
+		return nil, errors.New(s.host.Secrets().Hide(err.Error()))
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, server.startTime(), timedOut(server.startTime()))
 	defer cancel()
 	session, offered, err := server.enter(ctx)
 	if err != nil {
-		return nil, errors.New(s.host.Scrub(err.Error()))
+		return nil, errors.New(s.host.Secrets().Hide(err.Error()))
 	}
 	defer session.calls.Done()
 	return slices.SortedFunc(maps.Values(offered), func(a, b RemoteTool) int { return strings.Compare(a.Name, b.Name) }), nil

@@ -44,6 +44,8 @@ func (s *Set) SourceOf(path string) string {
 
 // Senses reads sensors for one run.
 type Senses struct {
+	Secrets Secrets
+
 	set  *Set
 	kept func(path string) value.Value
 
@@ -119,7 +121,7 @@ func (o *Senses) read(ctx context.Context, path string, observed bool) Reading {
 
 func (o *Senses) fetch(ctx context.Context, name string) Reading {
 	if function := o.set.functions[name]; function != nil {
-		return readingOf(o.set.attempt(ctx, o.targetOf(function), hostfile.DefaultTimeout, nil), false)
+		return readingOf(o.attempt(ctx, name, o.targetOf(function), hostfile.DefaultTimeout, &request{}), false)
 	}
 	sensor := o.set.sensors[name]
 	r, err := sensor.request(func(name string) (value.Value, error) { return o.placeholder(ctx, name) })
@@ -133,7 +135,7 @@ func (o *Senses) fetch(ctx context.Context, name string) Reading {
 		return readingOf(neverLeft(context.Cause(ctx)), sensor.Trusted)
 	}
 	defer sensor.queue.Leave()
-	reading := readingOf(o.set.attempt(ctx, sensor.target, sensor.Timeout, r), sensor.Trusted)
+	reading := readingOf(o.attempt(ctx, name, sensor.target, sensor.Timeout, r), sensor.Trusted)
 	if reading.Failure != nil && (reading.Failure.Ending == gate.Unknown || reading.Failure.CutShort) && isGet(sensor.Binding) {
 		reading.Retriable = true
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
@@ -25,6 +26,7 @@ func (s *Set) bindTool(b *hostfile.Binding) error {
 	tool := Tool{
 		Idempotent: b.Idempotent,
 		Local:      b.Kind == hostfile.KindAppend || b.Kind == hostfile.KindBuiltin,
+		Model:      s.hasModel(b),
 		Builtin:    b.Builtin,
 		Sets:       b.Sets,
 		Queue:      s.queueOf(b),
@@ -66,16 +68,22 @@ func (s *Set) Carry(ctx context.Context, permit gate.Permit, senses *Senses) gat
 func (s *Set) carry(ctx context.Context, order gate.Order, senses *Senses) gate.Result {
 	report := s.dispatch(ctx, order, senses)
 	senses.Forget()
-	switch {
-	case report.Ending != gate.Done && order.Retry:
+	if report.Ending != gate.Done && order.Retry {
 		report.Ending = gate.Unknown
-	case report.Ending != gate.Done || report.Outputs.Kind() == value.KindRecord:
-	case report.Outputs.Kind() > value.KindNull:
-		report.Detail = fmt.Sprintf("the reply is not a JSON object: %.80q", s.host.Scrub(report.Outputs.Text()))
-		fallthrough
-	default:
-		report.Outputs = value.Record()
 	}
+	return report
+}
+
+// callForRecord gives each success of a tool a record as its outputs.
+func (t *boundTool) callForRecord(ctx context.Context, r *request) gate.Result {
+	report := t.target(ctx, r)
+	if report.Ending != gate.Done || report.Outputs.Kind() == value.KindRecord {
+		return report
+	}
+	if report.Outputs.Kind() > value.KindNull {
+		report.Detail, report.Said = "the reply is not a JSON object", strconv.Quote(report.Outputs.Text())
+	}
+	report.Outputs = value.Record()
 	return report
 }
 
@@ -84,7 +92,7 @@ func (s *Set) dispatch(ctx context.Context, order gate.Order, senses *Senses) ga
 	if tool == nil {
 		return neverLeft(fmt.Errorf("the tool `%s` has no binding", order.Tool))
 	}
-	r := &request{Order: order}
+	r := &request{Order: order, secrets: senses.secrets()}
 	if r.Args.Kind() != value.KindRecord {
 		r.Args = value.Record()
 	}
@@ -104,7 +112,7 @@ func (s *Set) dispatch(ctx context.Context, order gate.Order, senses *Senses) ga
 		return neverLeft(sandbox.ErrCut)
 	}
 	defer s.arrive(&order)
-	return s.attempt(ctx, tool.target, tool.timeout, r)
+	return s.attempt(ctx, tool.callForRecord, tool.timeout, r)
 }
 
 // depart lists an order for Cut, which therefore either reports it or has already stopped it.
@@ -146,11 +154,11 @@ func resultOfFunction(outputs value.Value, err error) gate.Result {
 	case err == nil:
 		return gate.Result{Ending: gate.Done, Outputs: outputs}
 	case errors.Is(err, ErrRefused):
-		return gate.Result{Ending: gate.Declined, Detail: err.Error()}
+		return gate.Result{Ending: gate.Declined, Said: err.Error()}
 	case errors.Is(err, ErrNotAttempted):
-		return neverLeft(err)
+		return gate.Result{Ending: gate.Unavailable, Said: err.Error()}
 	}
-	return unknown(err)
+	return gate.Result{Ending: gate.Unknown, Said: err.Error()}
 }
 
 // detached runs code that is not ours, so that it can neither outstay ctx nor bring the host down.

@@ -182,6 +182,7 @@ func (t *table) endpoint(url *node, method string) *Endpoint {
 	endpoint := &Endpoint{URL: t.url(url), Method: method, Network: t.network(), Headers: map[string]string{}}
 	t.paths(t.take("headers"), func(*node) bool { return false }, func(name string, entry *node) {
 		endpoint.Headers[name] = t.text(entry)
+		t.noteHeader(entry.text)
 		if Key(name) != name || strings.ContainsFunc(endpoint.Headers[name], unicode.IsControl) {
 			t.fail(entry.place, "", "the header `%s` holds a line break or another character that a header cannot", name)
 		}

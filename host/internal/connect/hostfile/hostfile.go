@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -45,9 +46,9 @@ type File struct {
 	Kill      *Process // nil without [kill]
 	Wallet    Wallet
 
-	root                 *node
-	kept                 map[string]bool // the paths of Facts and of every Sets
-	secrets, credentials secrets
+	root    *node
+	kept    map[string]bool // the paths of Facts and of every Sets
+	secrets *secret.Set
 }
 
 // Breaker stops the calls of a tool for Ticks ticks once it has failed Failures times in a row. Zero Failures turns it off.

@@ -142,7 +142,9 @@ func (l *Layout) addSecrets(root string, agents []*program.Agent) {
 			case below:
 				l.Secrets = append(l.Secrets, name)
 				if l.KeepOthers && l.index(name) < 0 {
-					l.Columns = append(l.Columns, Column{Name: name, Optional: true})
+					// A table must have it, or a misspelt path would leave the real column unprotected.
+					isOwn := agent.Paths.Written(path.Name)&^program.Observed != 0
+					l.Columns = append(l.Columns, Column{Name: name, Optional: isOwn || strings.Contains(name, ".")})
 				}
 			}
 		}

@@ -88,7 +88,11 @@ func (p *proxy) toModel(w http.ResponseWriter, r *http.Request) {
 	name, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, modelPath), "/")
 	for _, provider := range p.sandbox.models().providers {
 		if p.model && provider.Provider == name {
-			p.relay(w, r, p.sandbox.models(), func(request *httputil.ProxyRequest) {
+			var via http.RoundTripper = p.sandbox.models()
+			if meter := p.sandbox.config.Meter; meter != nil {
+				via = meter(name, via)
+			}
+			p.relay(w, r, via, func(request *httputil.ProxyRequest) {
 				request.Out.URL.Path, request.Out.URL.RawPath = "/"+rest, ""
 				request.SetURL(provider.base)
 			}, func(error) {})
@@ -121,7 +125,7 @@ func (p *proxy) refuse(w http.ResponseWriter, err error) {
 	if Forbidden(err) {
 		status = http.StatusForbidden
 	}
-	http.Error(w, p.sandbox.config.Host.Scrub(err.Error()), status)
+	http.Error(w, p.sandbox.config.Host.Secrets().Hide(err.Error()), status)
 }
 
 func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -22,6 +23,24 @@ type ExitError struct {
 	Signal string // its name
 	Said   string // the end of its standard error
 	Hint   string
+
+	stderr tail
+}
+
+// Explain parts what the host knows from what the program said, and takes a run's secrets out of that.
+// With nil, only those of the host file are out.
+func (e *ExitError) Explain(secrets *secret.Set) (cause, said string) {
+	bare := ExitError{Code: e.Code, Signal: e.Signal}
+	said = e.Said
+	if secrets != nil {
+		said = e.stderr.text(secrets)
+	}
+	if said == "" {
+		bare.Hint = e.Hint
+	} else if e.Hint != "" {
+		said += "; " + e.Hint
+	}
+	return bare.Error(), said
 }
 
 func (e *ExitError) Error() string {
@@ -80,8 +99,8 @@ func (p *Program) Start(ctx context.Context, variable string) (*Process, error) 
 		late.Stop()
 		process.err = err
 		if err == nil && exit.code != 0 {
-			lastWords := said.text(p.sandbox.config.Host.Scrub)
-			process.err = &ExitError{Code: exit.code, Signal: exit.signal, Said: lastWords, Hint: p.hint(&process.traffic)}
+			lastWords := said.text(p.sandbox.config.Host.Secrets())
+			process.err = &ExitError{Code: exit.code, Signal: exit.signal, Said: lastWords, Hint: p.hint(&process.traffic), stderr: said}
 		}
 	}()
 	return process, nil
@@ -146,19 +165,23 @@ func pipes() (ours, theirs standardFiles, err error) {
 type tail struct{ last []byte }
 
 const (
-	tailKept  = 16 << 10
+	// MostSaid is how much of the text of a failure is searched for secrets.
+	MostSaid  = 1 << 20
 	tailShown = 400
 )
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.last = append(t.last, p...)
-	t.last = t.last[max(0, len(t.last)-tailKept):]
+	t.last = t.last[max(0, len(t.last)-MostSaid):]
 	return len(p), nil
 }
 
-// text scrubs before it shortens, since half a secret would no longer be recognised.
-func (t *tail) text(scrub func(string) string) string {
-	text := strings.Join(strings.Fields(scrub(string(t.last))), " ")
+// text hides secrets before it shortens, since half a secret would no longer be recognised.
+func (t *tail) text(secrets *secret.Set) string {
+	if len(t.last) == MostSaid && secrets.GuardsData() {
+		return secret.Withheld
+	}
+	text := strings.Join(strings.Fields(secrets.Hide(string(t.last))), " ")
 	if len(text) > tailShown {
 		text = "…" + text[len(text)-tailShown:]
 	}

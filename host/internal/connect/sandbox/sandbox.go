@@ -38,6 +38,8 @@ type Config struct {
 	// Fence, if it is set, is asked just before anything leaves: a write to a connection or a process, and the start of one.
 	// Its error stops that.
 	Fence func() error
+	// Meter, if it is set, stands between a tool with `model = true` and a provider, to charge for each request.
+	Meter func(provider string, next http.RoundTripper) http.RoundTripper
 	// Network is nil except in tests.
 	Network *Network
 }

@@ -146,10 +146,14 @@ func installation(program, home string) []string {
 	}
 	bin := filepath.Dir(program)
 	prefix := filepath.Dir(bin)
-	if filepath.Base(bin) == "shims" && !within(home, prefix) { // of pyenv and its like, which lead on to the version in use
-		return []string{prefix}
+	if filepath.Base(bin) == "shims" && !within(home, prefix) && !within(bin, home) {
+		return []string{prefix} // of pyenv and its like, whose shims lead on to the version in use
 	}
 	if filepath.Base(bin) != "bin" || prefix == home || bin == home {
+		return nil
+	}
+	// In the agent's own folder, only a virtual environment is known to hold nothing but code.
+	if within(bin, home) && !isEnvironment(prefix) {
 		return nil
 	}
 	return []string{
@@ -159,6 +163,14 @@ func installation(program, home string) []string {
 		filepath.Join(prefix, "libexec"),
 		filepath.Join(prefix, "pyvenv.cfg"),
 	}
+}
+
+// isEnvironment reports whether a folder was made by venv or conda.
+func isEnvironment(prefix string) bool {
+	return slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta"}, func(mark string) bool {
+		_, err := os.Stat(filepath.Join(prefix, mark))
+		return err == nil
+	})
 }
 
 // interpreterOf returns the program that a script's first line names.

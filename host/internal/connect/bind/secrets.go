@@ -1,0 +1,140 @@
+package bind
+
+// A binding never changes a value: the run withholds each field that holds a secret from those who must not see it.
+// What is left for this file is the text of a failure, which is redacted here because it is shortened here.
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/secret"
+	"github.com/agentl-dev/agentl/lang/source"
+)
+
+// Secrets are those of one run.
+type Secrets struct {
+	Paths expr.Secrets
+	// Known includes the host's credentials. It is nil for a call that belongs to no run.
+	Known *secret.Set
+}
+
+// OutputsPath is the path under which NEVER SEND knows a tool's outputs.
+func OutputsPath(tool string) string { return "result." + tool }
+
+func (o *Senses) secrets() Secrets {
+	if o == nil {
+		return Secrets{}
+	}
+	return o.Secrets
+}
+
+// attempt asks a sensor once. The secrets in its answer are known from then on, also those that the program reads later
+// or never, since the field that it reads first may repeat them.
+func (o *Senses) attempt(ctx context.Context, name string, use target, timeout time.Duration, r *request) gate.Result {
+	r.sensor, r.secrets = name, o.Secrets
+	if err := o.set.keepFromModel(r); err != nil {
+		return malformed(err)
+	}
+	report := o.set.attempt(ctx, use, timeout, r)
+	o.Secrets.Paths.Teach(o.Secrets.Known, name, report.Outputs)
+	return report
+}
+
+// redact makes a report's Detail and Said short and free of secrets. Said then joins the Detail, which is exported,
+// unless the call had to do with a secret: the other side may repeat that in a form which no search finds.
+func (s *Set) redact(report gate.Result, r *request) gate.Result {
+	known := cmp.Or(r.secrets.Known, s.host.Secrets())
+	replyPath := r.sensor
+	if !r.isSensor() {
+		replyPath = OutputsPath(r.Tool)
+	}
+	repliesSecret := r.secrets.Paths.Touches(replyPath)
+
+	said := report.Said
+	switch {
+	case said == "":
+	case len(said) >= sandbox.MostSaid && known.GuardsData(), report.Ending == gate.Done && repliesSecret:
+		said = secret.Withheld // no search finds a secret that is cut short, or one in a reply that could not be read
+	default:
+		said = known.Hide(said)
+	}
+	report.Detail, report.Said = known.Hide(report.Detail), ""
+	if said != "" && r.secrets.Known != nil && (repliesSecret || s.carriesSecret(r)) {
+		report.Said, said = brief(said), secret.Withheld
+	}
+	if said != "" {
+		report.Detail = strings.TrimPrefix(report.Detail+": "+said, ": ")
+	}
+	report.Detail = brief(report.Detail) + longWait(report)
+	return report
+}
+
+func (s *Set) carriesSecret(r *request) bool {
+	if _, found := r.secrets.Known.FindIn(r.Args); found {
+		return true
+	}
+	texts := []string{r.url}
+	endpoint, process := s.wayOf(s.bindingOf(r))
+	if endpoint != nil {
+		texts = slices.AppendSeq(append(texts, endpoint.URL.Prefix()), maps.Values(endpoint.Headers))
+	}
+	if process != nil {
+		texts = slices.Concat(texts, process.Command, process.Env)
+	}
+	return slices.ContainsFunc(texts, func(text string) bool {
+		_, found := r.secrets.Known.Find(text)
+		return found
+	})
+}
+
+func (s *Set) bindingOf(r *request) *hostfile.Binding {
+	if r.isSensor() {
+		return s.host.Sensors[r.sensor]
+	}
+	return s.host.Tools[r.Tool]
+}
+
+// wayOf returns the address or the program by which a binding is reached, its own or its MCP server's.
+func (s *Set) wayOf(b *hostfile.Binding) (*hostfile.Endpoint, *hostfile.Process) {
+	switch {
+	case b == nil:
+		return nil, nil
+	case b.Remote != nil:
+		server := s.host.Servers[b.Remote.Server]
+		return server.Endpoint, server.Process
+	}
+	return b.Endpoint, b.Process
+}
+
+func (s *Set) hasModel(b *hostfile.Binding) bool {
+	_, process := s.wayOf(b)
+	return process != nil && process.Model
+}
+
+// keepFromModel refuses a sensor with `model = true` an argument that is secret. For a tool, the gate does that.
+func (s *Set) keepFromModel(r *request) error {
+	if !s.hasModel(s.bindingOf(r)) {
+		return nil
+	}
+	for _, arg := range r.Args.Fields() {
+		if name, found := r.secrets.Known.FindIn(arg.Value); found {
+			return fmt.Errorf("it has `model = true`, and its argument `%s` holds %s", arg.Name, name)
+		}
+	}
+	return nil
+}
+
+// brief makes one short line of what another program said.
+func brief(text string) string {
+	const longest = 700
+	return source.Shorten(strings.ToValidUTF8(strings.Join(strings.Fields(text), " "), ""), longest)
+}

@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -46,7 +45,7 @@ func load(from folder, name string) (*Project, error) {
 	l.host = p.Host
 	checked := l.check(name, file, parsed)
 	p.Program, p.Diagnostics = checked.Program, slices.Concat(checked.Diagnostics, p.Diagnostics)
-	p.checkSecrets()
+	p.checkSecrets(from)
 	if p.HasHost {
 		p.Diagnostics.Sort()
 		markCells(p.Program, p.Host)
@@ -55,22 +54,6 @@ func load(from folder, name string) (*Project, error) {
 		p.Files[name] = src.Raw
 	}
 	return p, nil
-}
-
-// checkSecrets waits for a project with no other error, since one of those may be why a path seems to name nothing.
-func (p *Project) checkSecrets() {
-	if p.Err() != nil {
-		return
-	}
-	readByHost := p.Host.Sensed(p.Program)
-	if input := p.Host.Input; input != nil {
-		for _, column := range input.Key {
-			readByHost = append(readByHost, strings.TrimPrefix(input.As+"."+column, "."))
-		}
-	}
-	if found := check.Secrets(hostfile.Agents(p.Program), readByHost); found != nil {
-		p.Diagnostics = slices.Concat(p.Diagnostics, found).Distinct()
-	}
 }
 
 func (l *loader) read(name string) (*source.File, error) {

@@ -13,17 +13,20 @@ import (
 )
 
 // Secrets reports E126, a NEVER SEND path that names nothing. It is no check of one file: it takes all the agents of a
-// project, since the secret of one holds for its delegates and its callers too, and the paths that only the host file reads.
-func Secrets(agents []*program.Agent, readByHost []string) diag.List {
+// project, since the secret of one holds for its delegates and its callers too.
+//
+// HostHas is asked about a path that no agent mentions, such as a column of the input. Where it cannot tell, the path is
+// taken for a mistake only if it is nearly one that they do.
+func Secrets(agents []*program.Agent, hostHas func(path string) value.Truth) diag.List {
 	if !slices.ContainsFunc(agents, func(a *program.Agent) bool { return len(a.Policy.NeverSend) > 0 }) {
 		return nil
 	}
-	names := namesOf(agents, readByHost)
+	names := namesOf(agents)
 	var found diag.List
 	for _, agent := range agents {
 		r := reporter{file: agent.Source}
 		for _, path := range agent.Policy.NeverSend {
-			if !names.include(path.Name) {
+			if !names.include(path.Name) && !names.mayBeOutside(path.Name, hostHas(path.Name)) {
 				r.report("E126", path, "`%s` names nothing, so NEVER SEND protects nothing here", path.Name).
 					help("observe it, or take it out of NEVER SEND").suggest(path.Name, names.list)
 			}
@@ -35,15 +38,14 @@ func Secrets(agents []*program.Agent, readByHost []string) diag.List {
 
 // projectNames are the paths at which a project can hold a value.
 type projectNames struct {
-	agents     []*program.Agent
-	readByHost []string
+	agents []*program.Agent
 	// used holds each path that is written or read, and each path above one.
 	used map[string]bool
 }
 
-func namesOf(agents []*program.Agent, readByHost []string) *projectNames {
-	names := &projectNames{agents: agents, readByHost: readByHost, used: map[string]bool{}}
-	paths := slices.Clone(readByHost)
+func namesOf(agents []*program.Agent) *projectNames {
+	names := &projectNames{agents: agents, used: map[string]bool{}}
+	var paths []string
 	for _, agent := range agents {
 		paths = append(paths, pathsWhere(agent, func(path *program.Path) bool { return path.Written != 0 })...)
 		paths = slices.AppendSeq(append(paths, agent.PublishedPaths()...), maps.Keys(agent.Parameters))
@@ -64,8 +66,24 @@ func namesOf(agents []*program.Agent, readByHost []string) *projectNames {
 
 func (n *projectNames) list() []string { return sortedKeys(n.used) }
 
+func (n *projectNames) mayBeOutside(name string, hostHas value.Truth) bool {
+	if hostHas != value.Unknown {
+		return hostHas == value.True
+	}
+	// Only the last segments are compared, or a long root would make any two fields look alike.
+	var siblings []string
+	for path := range n.used {
+		if parentOf(path) == parentOf(name) {
+			siblings = append(siblings, lastSegment(path))
+		}
+	}
+	return diag.Nearest(lastSegment(name), siblings) == ""
+}
+
+func lastSegment(path string) string { return path[strings.LastIndexByte(path, '.')+1:] }
+
 func (n *projectNames) include(name string) bool {
-	if n.used[name] || slices.ContainsFunc(n.readByHost, func(read string) bool { return value.Under(name, read) }) {
+	if n.used[name] {
 		return true
 	}
 	return slices.ContainsFunc(n.agents, func(a *program.Agent) bool {

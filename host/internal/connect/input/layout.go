@@ -56,6 +56,7 @@ func LayoutOf(host *hostfile.File, p *program.Program) Layout {
 		layout.addFieldsRead(host.Input.As, agents)
 	}
 	layout.addSecrets(host.Input.As, agents)
+	layout.addUnobservedSecrets(host, agents)
 	layout.follow(host.Input.Cells)
 	return layout
 }
@@ -137,6 +138,8 @@ func (l *Layout) addSecrets(root string, agents []*program.Agent) {
 		for _, path := range agent.Policy.NeverSend {
 			name, below := strings.CutPrefix(path.Name, root+".")
 			switch {
+			case root == "":
+				l.Secrets = append(l.Secrets, path.Name)
 			case value.Under(root, path.Name):
 				l.Secrets = append(l.Secrets, "")
 			case below:

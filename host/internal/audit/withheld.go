@@ -16,7 +16,7 @@ type Withheld struct {
 	Digest      string
 	salt, value []byte
 	// Precaution marks a text that is no secret itself, and is withheld in case it repeats one.
-	Precaution bool
+	Precaution bool `json:"-"`
 }
 
 // Withhold hashes a value. It needs no transaction, so a record can be spelled before one begins.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Job is one submission: all that a worker needs in order to open the agent.
@@ -34,10 +35,21 @@ type task struct {
 	Line   int    `json:"line"`
 	Key    []byte `json:"key"`
 	Record []byte `json:"record"`
+	// Secrets is as in input.Record.
+	Secrets []byte `json:"secrets,omitempty"`
 	// Run stands in for the record, in the task of a run that a move has brought.
 	Run string `json:"run,omitempty"`
 	// Place is where the run of a record without a key stands.
 	Place input.Place `json:"place,omitzero"`
+}
+
+func (t task) record() (record input.Record, err error) {
+	record = input.Record{Line: t.Line, Key: string(t.Key), Place: t.Place}
+	record.Value, err = value.ParseExact(t.Record)
+	if err == nil && t.Secrets != nil {
+		record.Secrets, err = value.ParseExact(t.Secrets)
+	}
+	return record, err
 }
 
 const queueName = "agentl"

@@ -90,6 +90,9 @@ func (r *Receipt) gather(
 			Job: job, ID: r.Job, Line: record.Line,
 			Key: []byte(record.Key), Record: value.AppendExact(nil, record.Value), Place: record.Place,
 		}
+		if record.Secrets.Defined() {
+			t.Secrets = value.AppendExact(nil, record.Secrets)
+		}
 		tasks, size = append(tasks, river.InsertManyParams{Args: t}), size+len(t.Record)
 	}
 	return tasks, true, nil

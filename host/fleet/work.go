@@ -10,10 +10,8 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
-	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // ending is how an attempt at a task ended. It is kept in the task's metadata, with the run's id.
@@ -107,12 +105,12 @@ func (w *Worker) advance(ctx context.Context, t task) (Progress, error) {
 	if t.Run != "" {
 		return w.sessions.with(ctx, job, func(s Session) (Progress, error) { return s.Resume(ctx, t.Run) })
 	}
-	content, err := value.ParseExact(t.Record)
+	record, err := t.record()
 	if err != nil {
 		return Progress{}, err
 	}
 	return w.sessions.with(ctx, job, func(s Session) (Progress, error) {
-		progress, err := s.Run(ctx, input.Record{Line: t.Line, Key: string(t.Key), Value: content, Place: t.Place}, t.Source)
+		progress, err := s.Run(ctx, record, t.Source)
 		if err == nil && progress.Skipped && progress.Status == journal.Waiting { // this very session parked it
 			return s.Resume(ctx, progress.Run)
 		}

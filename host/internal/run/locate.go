@@ -168,10 +168,11 @@ type keptRecord struct {
 	Names []runs.Name
 
 	FormerKeys [][]byte
+	Secrets    value.Exact `json:",omitzero"`
 }
 
 func (l *locator) setAside(record namedRecord) error {
-	kept := keptRecord{Line: record.Line, Key: []byte(record.Key), Names: record.names}
+	kept := keptRecord{Line: record.Line, Key: []byte(record.Key), Names: record.names, Secrets: value.Exact{Value: record.Secrets}}
 	for _, key := range record.formerKeys {
 		kept.FormerKeys = append(kept.FormerKeys, []byte(key))
 	}
@@ -213,6 +214,7 @@ func (l *locator) nextAside() (namedRecord, error) {
 		return namedRecord{}, err
 	}
 	record := namedRecord{Record: Record{Line: kept.Line, Key: string(kept.Key)}, number: number, names: kept.Names}
+	record.Secrets = kept.Secrets.Value
 	for _, key := range kept.FormerKeys {
 		record.formerKeys = append(record.formerKeys, string(key))
 	}

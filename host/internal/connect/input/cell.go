@@ -50,6 +50,9 @@ func isFigure(t value.Type) bool {
 func (c *cellReader) record(r row) (value.Value, error) {
 	fields := make([]value.Field, 0, len(r.cells)+len(r.others))
 	for i, cell := range r.cells {
+		if c.layout.Columns[i].Unobserved {
+			continue
+		}
 		name := c.layout.Columns[i].Name
 		typed, err := c.read(i, cell)
 		if err != nil && c.layout.Withholds(name) {

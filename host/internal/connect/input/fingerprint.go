@@ -36,6 +36,9 @@ type ShapeColumn struct {
 func (l Layout) Shape() Shape {
 	shape := Shape{Whole: l.KeepOthers}
 	for _, column := range l.Columns {
+		if column.Unobserved {
+			continue
+		}
 		if column.Type == value.TypeAny && len(column.Words) > 0 {
 			column.Type = value.TypeSymbol // which words the program knows must not matter
 		}

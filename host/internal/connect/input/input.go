@@ -26,6 +26,8 @@ type Record struct {
 	Key  string // the text of the key's columns, parted by commas; also beside an Err when it could be read
 	// Value has a field for each column that is not empty, under the name that the Layout gives it. Read it with At.
 	Value value.Value
+	// Secrets has the columns that only NEVER SEND names. The run looks for them in all that it reads, and does not store them.
+	Secrets value.Value
 	// Content is the text of all the cells, read or not. It is nil if the Layout has a key.
 	Content []byte
 	// Err says, with the file and line, why this record cannot be read. Other records are not affected.
@@ -146,6 +148,7 @@ func (r *Reader) Next() (Record, error) {
 	}
 	if fault == nil {
 		record.Value, fault = r.cells.record(row)
+		record.Secrets = r.cells.unobserved(row)
 	}
 	if fault != nil {
 		record.Err = fmt.Errorf("%s, line %d: %w", r.name, row.line, fault)

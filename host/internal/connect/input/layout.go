@@ -33,6 +33,8 @@ type Column struct {
 	Date     bool       // it is read into an ISO date or time
 	Words    []string   // spellings that a symbol is brought to when only its letter case differs
 	Optional bool       // a table may lack it
+	// Unobserved marks a column that only NEVER SEND names. It is no part of a record, or of what a record is known by.
+	Unobserved bool
 }
 
 // LayoutOf lists the columns that a program reads from its [input], with the types that the checker

@@ -17,11 +17,26 @@ func (l *Layout) addUnobservedSecrets(host *hostfile.File, agents []*program.Age
 			origin := host.OriginOf(path.Name)
 			overlaps := func(c Column) bool { return value.Under(c.Name, origin.Rest) || value.Under(origin.Rest, c.Name) }
 			isColumn := origin.From == hostfile.FromInput && origin.Rest != "" && agent.Paths.Written(path.Name) == 0
-			if isColumn && l.index(origin.Rest) < 0 && !slices.ContainsFunc(l.Columns, overlaps) {
-				l.Columns = append(l.Columns, Column{Name: origin.Rest, Optional: true})
+			isKey := slices.ContainsFunc(l.Key, func(key string) bool { return fold(key) == fold(origin.Rest) })
+			if isColumn && !isKey && l.index(origin.Rest) < 0 && !slices.ContainsFunc(l.Columns, overlaps) {
+				l.Columns = append(l.Columns, Column{Name: origin.Rest, Optional: true, Unobserved: true})
 			}
 		}
 	}
+}
+
+// unobserved returns the cells of those columns as a record, if there are any.
+func (c *cellReader) unobserved(r row) value.Value {
+	var fields []value.Field
+	for i, cell := range r.cells {
+		if column := &c.layout.Columns[i]; column.Unobserved && cell.Defined() {
+			fields = append(fields, value.Field{Name: column.Name, Value: cell})
+		}
+	}
+	if fields == nil {
+		return value.Value{}
+	}
+	return value.Record(fields...)
 }
 
 // HasColumn looks for a column at the start of a file. Only a table can say that it has none: a later object may have any field.

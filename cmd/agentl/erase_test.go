@@ -76,7 +76,8 @@ func everyRow(url string) (all []byte, err error) {
 		return nil, err
 	}
 	defer state.Close()
-	err = state.Store().Pool().QueryRow(ctx, `SELECT string_agg(query_to_xml(format('SELECT t::text FROM %I t', tablename), true, false, '')::text, '')
-		FROM pg_tables WHERE schemaname = current_schema()`).Scan(&all)
+	const dump = `SELECT string_agg(query_to_xml(format('SELECT t::text FROM %I t', tablename), true, false, '')::text, '')
+		FROM pg_tables WHERE schemaname = current_schema()`
+	err = state.Store().Pool().QueryRow(ctx, dump).Scan(&all)
 	return all, err
 }

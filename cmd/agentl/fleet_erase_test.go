@@ -21,23 +21,23 @@ func TestErasingReachesAFleetsQueue(t *testing.T) {
 	}
 
 	// A record that is still queued goes by its key, and is not dropped for its age.
-	r.agentl(0, "submit", "mailer.agent", r.rows("zz-queued", "zz-done", "zz-old"))
+	r.agentl(0, "submit", "mailer.agent", r.rows("zelda-queued", "zelda-done", "zelda-old"))
 	r.agentl(2, "erase", "mailer", "--before", "2999-01-01")
-	r.demand(r.agentl(0, "erase", "mailer", "--key", "zz-queued"), "1 record in the fleet's queue")
-	if holds("zz-queued") || !holds("zz-done") {
+	r.demand(r.agentl(0, "erase", "mailer", "--key", "zelda-queued"), "1 record in the fleet's queue")
+	if holds("zelda-queued") || !holds("zelda-done") {
 		t.Error("the queue holds the wrong records")
 	}
 
 	// The worker was at work before the erasure, and still knows the key.
 	r.worker()
-	r.agentl(0, "submit", "mailer.agent", r.rows("zz-done", "zz-old"), "--wait")
-	r.agentl(0, "erase", "mailer", "--key", "zz-done")
-	if holds("zz-done") {
+	r.agentl(0, "submit", "mailer.agent", r.rows("zelda-done", "zelda-old"), "--wait")
+	r.agentl(0, "erase", "mailer", "--key", "zelda-done")
+	if holds("zelda-done") {
 		t.Error("the store holds an erased key")
 	}
-	r.demand(r.agentl(0, "submit", "mailer.agent", r.rows("zz-done"), "--wait", "--format", "json"), `"skipped":1`)
+	r.demand(r.agentl(0, "submit", "mailer.agent", r.rows("zelda-done"), "--wait", "--format", "json"), `"skipped":1`)
 	r.until("all is erased", func() bool { return r.command("erase", "mailer", "--before", "2999-01-01").Run() == nil })
-	if sent := r.sent(); strings.Count(sent, "zz-") != 2 || holds("zz-done") || holds("zz-old") {
+	if sent := r.sent(); strings.Count(sent, "zelda-") != 2 || holds("zelda-done") || holds("zelda-old") {
 		t.Errorf("sent %s", sent)
 	}
 	r.agentl(0, "audit", "verify", "mailer")

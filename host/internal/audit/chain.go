@@ -42,18 +42,22 @@ const MaxBody = 128 << 20
 
 // Append adds a record to the chain of the transaction's agent, and returns its number. The body is JSON,
 // and run is empty for what belongs to no run. It fails with a *BehindError if the store has lost records.
-// Text says, in order, where the body holds outside text, which can later be erased. Such a body must be on one line.
-func Append(tx *store.Tx, kind, run string, body []byte, text ...Span) (int64, error) {
+func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
+	var line bytes.Buffer
+	if err := json.Compact(&line, body); err != nil {
+		return 0, fmt.Errorf("the body of a `%s` record is not JSON: %w", kind, err)
+	}
+	return AppendWithText(tx, kind, run, line.Bytes(), nil)
+}
+
+// AppendWithText is Append for a body that json.Marshal has spelled, which spares the writer a second look at it.
+// Text says, in order, where the body holds outside text, which can later be erased.
+func AppendWithText(tx *store.Tx, kind, run string, body []byte, text []Span) (int64, error) {
 	if len(body) > MaxBody {
 		return 0, fmt.Errorf("a `%s` record of %d MiB is over the limit of %d MiB", kind, len(body)>>20, MaxBody>>20)
 	}
-	if !json.Valid(body) || !utf8.Valid(body) {
-		return 0, fmt.Errorf("the body of a `%s` record is not JSON in UTF-8", kind)
-	}
-	if bytes.IndexByte(body, '\n') >= 0 {
-		var line bytes.Buffer
-		_ = json.Compact(&line, body) // it is valid
-		body = line.Bytes()
+	if !utf8.Valid(body) {
+		return 0, fmt.Errorf("the body of a `%s` record is not UTF-8", kind)
 	}
 	if !fits(text, body) {
 		return 0, fmt.Errorf("the outside text of a `%s` record is not within its body", kind)
@@ -82,7 +86,7 @@ func AppendJSON[Body any](tx *store.Tx, kind, run string, body Body) (int64, err
 	if err != nil {
 		return 0, err
 	}
-	return Append(tx, kind, run, text)
+	return AppendWithText(tx, kind, run, text, nil)
 }
 
 // Last returns the head of the agent's chain.

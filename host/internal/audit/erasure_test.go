@@ -22,8 +22,10 @@ func chainWithText(t testing.TB) *store.Store {
 	for _, who := range []string{"ann", "bob" + strings.Repeat("!", 800), "ann"} {
 		storetest.Update(t, s, agent, func(tx *store.Tx) error {
 			start := `{"to":"` + who + `","why":"a rule: `
-			_, err := audit.Append(tx, "action", who[:3], []byte(start+who+`"}`),
-				audit.Span{Start: len(`{"to":`), End: len(`{"to":""`) + len(who)}, audit.Span{Start: len(start), End: len(start) + len(who)})
+			_, err := audit.AppendWithText(tx, "action", who[:3], []byte(start+who+`"}`), []audit.Span{
+				{Start: len(`{"to":`), End: len(`{"to":""`) + len(who)},
+				{Start: len(start), End: len(start) + len(who)},
+			})
 			return err
 		})
 	}

@@ -40,7 +40,7 @@ func (l *Log) Add(body Body) {
 		if unspellable != nil {
 			return unspellable
 		}
-		_, err := audit.Append(tx, body.Kind(), l.Run, text, outside...)
+		_, err := audit.AppendWithText(tx, body.Kind(), l.Run, text, outside)
 		return err
 	})
 }
@@ -89,6 +89,6 @@ func Write(tx *store.Tx, run string, body Body) error {
 	if err != nil {
 		return err
 	}
-	_, err = audit.Append(tx, body.Kind(), run, text, outsideText(text)...)
+	_, err = audit.AppendWithText(tx, body.Kind(), run, text, outsideText(text))
 	return err
 }

@@ -64,7 +64,9 @@ func VerifyExport(export io.Reader, pins Pins) (Verification, error) {
 	if key == "" && pins.Checkpoint != nil {
 		key = pins.Checkpoint.key
 	}
-	return audit.VerifyExport(export, key, pins.checkpoints()...)
+	verdict, err := audit.VerifyExport(export, key, pins.checkpoints()...)
+	owner.CheckErasures(&verdict)
+	return verdict, err
 }
 
 // FindChain returns the id of the agent that a name means, even if the store has lost it and only its checkpoint is left.
@@ -87,7 +89,9 @@ func (s *State) Verify(ctx context.Context, name string, pins Pins) (Verificatio
 	if err != nil {
 		return Verification{}, err
 	}
-	return audit.Verify(ctx, s.store, id, pins.Key, pins.checkpoints()...)
+	verdict, err := audit.Verify(ctx, s.store, id, pins.Key, pins.checkpoints()...)
+	owner.CheckErasures(&verdict)
+	return verdict, err
 }
 
 // Export writes an agent's chain as JSON Lines, with a signed checkpoint last.

@@ -18,6 +18,7 @@ type Head struct {
 	Number int64
 	Time   time.Time
 	Hash   Hash
+	Format int
 }
 
 // Totals are the figures that must survive the loss of records.
@@ -62,22 +63,27 @@ func AppendWithText(tx *store.Tx, kind, run string, body []byte, text []Span) (i
 	if !fits(text, body) {
 		return 0, fmt.Errorf("the outside text of a `%s` record is not within its body", kind)
 	}
-	t, err := tips.Get(tx)
+	t, err := writableTip(tx)
 	if err != nil {
 		return 0, err
 	}
 	if t.Ended == Moved {
 		return 0, fmt.Errorf("agent `%s` was moved to another store, and its chain goes on there", tx.Agent())
 	}
-	r := Record{Format: Format, Number: t.Number + 1, Time: tx.Now(), Kind: kind, Run: run, Prev: t.Hash, Body: body, text: text}
-	if len(text) > 0 {
+	return t.extend(tx, Record{Kind: kind, Run: run, Body: body, text: text}).Number, nil
+}
+
+// extend writes a record after the tip, and returns the new one.
+func (t tip) extend(tx *store.Tx, r Record) tip {
+	r.Format, r.Number, r.Time, r.Prev = Format, t.Number+1, tx.Now(), t.Hash
+	if len(r.text) > 0 {
 		rand.Read(r.salt[:])
 	}
 	r.Hash = r.sum()
 	r.insert(tx)
-	t.Head = Head{Number: r.Number, Time: r.Time, Hash: r.Hash}
+	t.Head = Head{Number: r.Number, Time: r.Time, Hash: r.Hash, Format: r.Format}
 	tips.Set(tx, t)
-	return r.Number, nil
+	return t
 }
 
 // AppendJSON is Append for a body that encoding/json spells.
@@ -92,6 +98,12 @@ func AppendJSON[Body any](tx *store.Tx, kind, run string, body Body) (int64, err
 // Last returns the head of the agent's chain.
 func Last(tx *store.Tx) (Head, error) {
 	t, err := tips.Get(tx)
+	return t.Head, err
+}
+
+// Preceding returns the record that the next one will follow. Unlike Last, it may write one first (upgrade.go).
+func Preceding(tx *store.Tx) (Head, error) {
+	t, err := writableTip(tx)
 	return t.Head, err
 }
 

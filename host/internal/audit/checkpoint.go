@@ -19,7 +19,8 @@ type Checkpoint struct {
 	Agent   string    `json:"agent"`
 	Records int64     `json:"records"`
 	Head    Hash      `json:"head"`
-	Time    time.Time `json:"time"` // of the last record
+	Time    time.Time `json:"time"`             // of the last record
+	Format  int       `json:"format,omitempty"` // of the last record
 	AgentState
 	// MoneyWithheld says that the amounts are left at zero, because they could give a secret payment away.
 	MoneyWithheld bool `json:"money_withheld,omitempty"`
@@ -54,7 +55,7 @@ func (h *Hash) UnmarshalText(text []byte) error {
 }
 
 func (t tip) checkpoint(agent string) Checkpoint {
-	return Checkpoint{Agent: agent, Records: t.Number, Head: t.Hash, Time: t.Time, AgentState: t.AgentState}
+	return Checkpoint{Agent: agent, Records: t.Number, Head: t.Hash, Time: t.Time, Format: t.Format, AgentState: t.AgentState}
 }
 
 func (k *key) sign(c Checkpoint) (Signed, error) {

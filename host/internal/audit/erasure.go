@@ -12,7 +12,7 @@ import (
 
 // Erasing changes no hash, so the hashes cannot tell an erasure from text that somebody has dropped from an export. Therefore each
 // erased record names a later one, which the owner has signed, and which holds a hash of all the lines that it left.
-// For a record of format 1, whose own hash can no longer be checked, that also vouches for its place in the chain.
+// For a record of format 1, whose own hash can no longer be checked, that also vouches for its time, kind and run.
 
 // ErasureKind is the kind of the record that answers for erased ones. Its body holds an Erasure, under "act".
 const ErasureKind = "erase"
@@ -33,7 +33,7 @@ type Eraser struct {
 
 // NewEraser starts an erasure.
 func NewEraser(tx *store.Tx) (*Eraser, error) {
-	head, err := Last(tx)
+	head, err := Preceding(tx)
 	return &Eraser{tx: tx, by: head.Number + 1, lines: map[int64]Hash{}}, err
 }
 
@@ -68,10 +68,24 @@ func (e *Eraser) Finish() (Erasure, error) {
 	return Erasure{Records: int64(len(e.lines)), Lines: Hash(all.Sum(nil))}, dropUnusedPieces(e.tx)
 }
 
+// OwnerKind is the kind of the record that names the owner's key.
+const OwnerKind = "owner"
+
+// SignedErasure is a record of ErasureKind, with the key that the chain had named as the owner's before it.
+type SignedErasure struct {
+	Number    int64           `json:"-"`
+	Prev      Hash            `json:"-"`
+	Owner     string          `json:"-"`
+	Act       json.RawMessage `json:"act"`
+	Signature string          `json:"signature"`
+}
+
 // erasures holds a walk's erased records against the records that answer for them.
 type erasures struct {
 	erased  int64
 	awaited map[int64]*awaitedErasure // by its number
+	owner   string
+	signed  []SignedErasure
 }
 
 type awaitedErasure struct {
@@ -83,22 +97,25 @@ func (e *erasures) account(l link) *Fault {
 	if l.erasedBy != 0 {
 		e.await(l)
 	}
+	if e.owner == "" {
+		pinned, _ := bodyOf[struct{ Key string }](l, OwnerKind)
+		e.owner = pinned.Key
+	}
 	awaited := e.awaited[l.number]
 	if awaited == nil {
 		return nil
 	}
-	var record struct {
-		Kind string
-		Body struct{ Act Erasure }
-	}
-	found := Erasure{Records: awaited.records, Lines: Hash(awaited.lines.Sum(nil))}
-	if json.Unmarshal(l.line, &record) != nil || record.Kind != ErasureKind || l.erasedBy != 0 {
+	var claimed Erasure
+	signed, ok := bodyOf[SignedErasure](l, ErasureKind)
+	if !ok || json.Unmarshal(signed.Act, &claimed) != nil {
 		return awaited.unanswered(l.number)
 	}
-	if record.Body.Act != found {
+	if claimed != (Erasure{Records: awaited.records, Lines: Hash(awaited.lines.Sum(nil))}) {
 		return faultAt(awaited.first, "the erased records from %d on are not as record %d left them", awaited.first, l.number)
 	}
 	delete(e.awaited, l.number)
+	signed.Number, signed.Prev, signed.Owner = l.number, l.prev, e.owner
+	e.signed = append(e.signed, signed)
 	return nil
 }
 

@@ -121,9 +121,19 @@ func TestARecordCannotPassForOneThatWasErasedWhole(t *testing.T) {
 	s := chainWithText(t)
 	eraseRun(t, s, "ann")
 	lines := exportLines(t, s)
-	lines[1] = regexp.MustCompile(`^\{"v":2(.*"body":).*(,"hash":"\w+")`).ReplaceAll(lines[1], []byte(`{"v":1$1{}$2,"erased_by":4`))
-	if v, err := check(lines, ""); err != nil || v.Fault == nil || !strings.Contains(v.Fault.Problem, "not as record 4 left them") {
-		t.Errorf("%+v, %v", v.Fault, err)
+	line := regexp.MustCompile(`^\{"v":2(.*"body":).*(,"hash":"\w+").*\}`)
+	for says, forged := range map[string][]int{
+		"record 2 is of format 1, which cannot follow":         {1},
+		"the records up to 2 are not those that record 3":      {0, 1},
+		"record 4 is not the one that the checkpoint vouches ": {0, 1, 2, 3},
+	} {
+		changed := slices.Clone(lines)
+		for _, at := range forged {
+			changed[at] = line.ReplaceAll(changed[at], []byte(`{"v":1$1{}$2,"erased_by":5}`))
+		}
+		if v, err := check(changed, ""); err != nil || v.Fault == nil || !strings.Contains(v.Fault.Problem, says) {
+			t.Errorf("got %+v, %v; want %s", v.Fault, err, says)
+		}
 	}
 }
 

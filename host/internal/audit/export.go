@@ -68,7 +68,7 @@ func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error
 	case e.verdict.Checkpoint == nil:
 		fault = faultAt(e.number+1, "the export is cut short: it ends after record %d, with no checkpoint", e.number)
 	}
-	e.verdict.Erased = e.erased
+	e.verdict.Erased, e.verdict.Erasures = e.erased, e.signed
 	e.verdict.Records, e.verdict.Head, e.verdict.Fault = e.number, e.head, fault
 	return e.verdict, nil //nolint:nilerr // a fault is a verdict
 }
@@ -115,7 +115,7 @@ func (e *exportCheck) close(signed Signed) *Fault {
 		return lostTail(e.number, c)
 	case c.Records < e.number:
 		return faultAt(c.Records+1, "record %d was added: the checkpoint vouches for only %d", c.Records+1, c.Records)
-	case c.Head != e.head:
+	case !c.vouchesFor(e.head, e.format):
 		return rewritten(c)
 	}
 	if err := sameAgent(c.Agent, e.pinned); err != nil {

@@ -40,16 +40,23 @@ var (
 	agentStates = store.Hot[AgentState]{Save: saveAgentState}
 )
 
-// readTip also returns the hash of one record, in the same round trip.
-func readTip(tx *store.Tx, number int64) (tip, Hash, error) {
+// storedLink is what a checkpoint is held against.
+type storedLink struct {
+	Hash   Hash
+	Format int
+}
+
+// readTip also looks one record up, in the same round trip.
+func readTip(tx *store.Tx, number int64) (tip, storedLink, error) {
 	row, _, err := store.Find[struct {
 		Tip  tip
-		Hash Hash
-	}](tx, `SELECT r.number, r.time, r.hash, s.ended, s.balance, s.spent_today, s.spent_total, s.violations,
-			(SELECT hash FROM audit_records WHERE agent = $1 AND number = $2)
-		FROM (SELECT number, time, hash FROM audit_records WHERE agent = $1 ORDER BY number DESC LIMIT 1) r
-		LEFT JOIN audit_standing s ON s.agent = $1`, tx.Agent(), number)
-	return row.Tip, row.Hash, err
+		Link storedLink
+	}](tx, `SELECT r.number, r.time, r.hash, r.format, s.ended, s.balance, s.spent_today, s.spent_total, s.violations,
+			vouched.hash, vouched.format
+		FROM (SELECT number, time, hash, format FROM audit_records WHERE agent = $1 ORDER BY number DESC LIMIT 1) r
+		LEFT JOIN audit_standing s ON s.agent = $1
+		LEFT JOIN audit_records vouched ON vouched.agent = $1 AND vouched.number = $2`, tx.Agent(), number)
+	return row.Tip, row.Link, err
 }
 
 // loadTip refuses a writer a chain that has lost records: those in the checkpoint, or those that this process wrote.
@@ -118,13 +125,13 @@ func tipAgainst(tx *store.Tx, signed Signed, c Checkpoint, keptErr error) (tip, 
 }
 
 func tipHolding(tx *store.Tx, c Checkpoint) (tip, error) {
-	t, hash, err := readTip(tx, c.Records)
+	t, vouched, err := readTip(tx, c.Records)
 	switch {
 	case err != nil:
 		return t, err
 	case t.Number < c.Records:
 		return t, &BehindError{Agent: tx.Agent(), Fault: *lostTail(t.Number, c)}
-	case hash != c.Head:
+	case !c.vouchesFor(vouched.Hash, vouched.Format):
 		return t, &BehindError{Agent: tx.Agent(), Fault: *rewritten(c)}
 	}
 	return t, nil

@@ -8,6 +8,7 @@ import (
 
 // link is what a walk needs to know of a record, whether that comes from the store or from an export.
 type link struct {
+	format     int
 	number     int64
 	prev, hash Hash
 	intact     bool // its content has the hash that it claims
@@ -22,13 +23,12 @@ func parseLink(line []byte) (l link, ok bool) {
 		return link{}, false
 	}
 	hashed := line[:cut]
-	format, ok := l.parseStart(hashed)
-	if !ok || !l.parseEnd(line[cut+len(hashField):]) {
+	if !l.parseStart(hashed) || !l.parseEnd(line[cut+len(hashField):]) {
 		return link{}, false
 	}
 	l.line = line
 	switch {
-	case l.erasedBy != 0 && format == 1:
+	case l.erasedBy != 0 && l.format == 1:
 		l.intact = true // only its erasure can vouch for it
 	case l.erasedBy == 0 && endsInSalt(hashed):
 		l.intact = wholeLineHas(l.hash, hashed)
@@ -40,15 +40,26 @@ func parseLink(line []byte) (l link, ok bool) {
 	return l, true
 }
 
-func (l *link) parseStart(line []byte) (format int64, ok bool) {
+// bodyOf decodes the body of a record, if that is of the kind and has not been erased.
+func bodyOf[Body any](l link, kind string) (body Body, ok bool) {
+	head, _, _ := bytes.Cut(l.line, []byte(bodyField))
+	if l.erasedBy != 0 || !bytes.Contains(head, []byte(`,"kind":"`+kind+`",`)) {
+		return body, false
+	}
+	var record struct{ Body Body }
+	err := json.Unmarshal(l.line, &record)
+	return record.Body, err == nil
+}
+
+func (l *link) parseStart(line []byte) bool {
 	rest, starts := bytes.CutPrefix(line, []byte(lineStart))
 	version, rest, _ := bytes.Cut(rest, []byte(numberField))
 	digits, rest, _ := bytes.Cut(rest, []byte(prevField))
-	format, l.number = parseCount(version), parseCount(digits)
-	if !starts || format == 0 || format > Format || l.number == 0 || len(rest) < hexLength {
-		return 0, false
+	l.format, l.number = int(parseCount(version)), parseCount(digits)
+	if !starts || l.format == 0 || l.format > Format || l.number == 0 || len(rest) < hexLength {
+		return false
 	}
-	return format, l.prev.UnmarshalText(rest[:hexLength]) == nil
+	return l.prev.UnmarshalText(rest[:hexLength]) == nil
 }
 
 // parseEnd reads from the hash on. The hash does not cover that, so it has to be spelled as an export spells it.

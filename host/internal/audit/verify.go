@@ -49,6 +49,8 @@ type Verdict struct {
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Key        string      `json:"key,omitempty"`
 	Fault      *Fault      `json:"fault,omitempty"`
+	// Erasures are still to have their signatures checked, by package owner.
+	Erasures []SignedErasure `json:"-"`
 }
 
 // survey is a chain's end, and how it stands with the checkpoint on this machine.
@@ -93,7 +95,8 @@ func Verify(ctx context.Context, s *store.Store, agent, key string, pinned ...Ch
 	if errors.Is(err, errErasedMeanwhile) {
 		return Verify(ctx, s, agent, key, pinned...)
 	}
-	verdict := Verdict{Agent: agent, Records: w.number, Erased: w.erased, Head: w.head, Checkpoint: found.kept, Key: found.public}
+	verdict := Verdict{Agent: agent, Records: w.number, Head: w.head, Checkpoint: found.kept, Key: found.public}
+	verdict.Erased, verdict.Erasures = w.erased, w.signed
 	if fault, ok := errors.AsType[*Fault](err); ok {
 		verdict.Fault, err = fault, nil
 	} else if found.behind != nil {

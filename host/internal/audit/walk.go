@@ -13,6 +13,7 @@ type walk struct {
 	number int64
 	head   Hash
 	pinned []Checkpoint
+	formats
 	erasures
 }
 
@@ -29,9 +30,12 @@ func (w *walk) step(l link) *Fault {
 		return faultAt(w.number, "record %d is not the one that record %d followed: one of them was replaced", w.number, next)
 	}
 	for _, c := range w.pinned {
-		if c.Records == l.number && c.Head != l.hash {
+		if c.Records == l.number && !c.vouchesFor(l.hash, l.format) {
 			return rewritten(c)
 		}
+	}
+	if fault := w.admit(l); fault != nil {
+		return fault
 	}
 	if fault := w.account(l); fault != nil {
 		return fault
@@ -104,7 +108,9 @@ func (w *walk) followPage(tx *store.Tx, last int64, page []byte) ([]byte, error)
 		}
 		start := len(page)
 		page = r.appendLine(page)
-		fault := w.step(link{number: r.Number, prev: r.Prev, hash: r.Hash, intact: r.intact(), erasedBy: r.ErasedBy, line: page[start:]})
+		fault := w.step(link{
+			format: r.Format, number: r.Number, prev: r.Prev, hash: r.Hash, intact: r.intact(), erasedBy: r.ErasedBy, line: page[start:],
+		})
 		if fault != nil {
 			return page[:start], fault
 		}

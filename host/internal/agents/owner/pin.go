@@ -25,7 +25,7 @@ func Pin(tx *store.Tx, key PublicKey) error {
 			tx.Agent(), pinned.Fingerprint(), key.Fingerprint())
 	}
 	tx.Queue(`INSERT INTO owner_keys (agent, public_key) VALUES ($1, $2)`, tx.Agent(), key)
-	_, err = audit.AppendJSON(tx, "owner", "", struct {
+	_, err = audit.AppendJSON(tx, audit.OwnerKind, "", struct {
 		Key PublicKey `json:"key"`
 	}{key})
 	return err
@@ -47,7 +47,7 @@ func Record[Act any](tx *store.Tx, key *Key, kind string, act Act) error {
 	if err := Pin(tx, key.Public()); err != nil {
 		return err
 	}
-	head, err := audit.Last(tx)
+	head, err := audit.Preceding(tx)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func Record[Act any](tx *store.Tx, key *Key, kind string, act Act) error {
 	if err != nil {
 		return err
 	}
-	signature, err := key.Sign(Domain(kind), fmt.Appendf(nil, "%s\n%s\n%s", tx.Agent(), head.Hash, text))
+	signature, err := key.Sign(Domain(kind), signedAct(tx.Agent(), head.Hash, text))
 	if err != nil {
 		return err
 	}
@@ -64,4 +64,23 @@ func Record[Act any](tx *store.Tx, key *Key, kind string, act Act) error {
 		Signature Signature       `json:"signature"`
 	}{text, signature})
 	return err
+}
+
+func signedAct(agent string, prev audit.Hash, act []byte) []byte {
+	return fmt.Appendf(nil, "%s\n%s\n%s", agent, prev, act)
+}
+
+// CheckErasures gives a sound chain a fault if its owner has not signed one of its erasures.
+func CheckErasures(verdict *audit.Verdict) {
+	if verdict.Fault != nil {
+		return
+	}
+	for _, erasure := range verdict.Erasures {
+		message := signedAct(verdict.Agent, erasure.Prev, erasure.Act)
+		if PublicKey(erasure.Owner).Verify(audit.ErasureKind, message, Signature(erasure.Signature)) != nil {
+			problem := fmt.Sprintf("record %d erases text, and the owner has not signed it", erasure.Number)
+			verdict.Fault = &audit.Fault{Record: erasure.Number, Problem: problem}
+			return
+		}
+	}
 }

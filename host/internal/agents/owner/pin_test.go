@@ -1,0 +1,40 @@
+package owner_test
+
+import (
+	"errors"
+	"path/filepath"
+	"testing"
+
+	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/store/storetest"
+)
+
+func TestOnlyTheOwnerCanAnswerForAnErasure(t *testing.T) {
+	key, keyErr := owner.Open(filepath.Join(t.TempDir(), "owner"))
+	other, otherErr := owner.Open(filepath.Join(t.TempDir(), "other"))
+	if err := errors.Join(keyErr, otherErr); err != nil {
+		t.Fatal(err)
+	}
+	for _, signer := range []*owner.Key{key, other} {
+		s := storetest.Open(t)
+		storetest.Update(t, s, "a", func(tx *store.Tx) error {
+			_, err := audit.AppendWithText(tx, "notice", "run", []byte(`["ann"]`), []audit.Span{{Start: 1, End: 6}})
+			return errors.Join(err, owner.Pin(tx, key.Public()))
+		})
+		storetest.Update(t, s, "a", func(tx *store.Tx) error {
+			tx.Queue(`UPDATE owner_keys SET public_key = $1`, signer.Public())
+			records, readErr := audit.OfRun(tx, "run")
+			eraser, startErr := audit.NewEraser(tx)
+			eraser.Erase(records[0], nil)
+			erasure, err := eraser.Finish()
+			return errors.Join(readErr, startErr, err, owner.Record(tx, signer, audit.ErasureKind, erasure))
+		})
+		verdict, err := audit.Verify(t.Context(), s, "a", "")
+		owner.CheckErasures(&verdict)
+		if sound := verdict.Fault == nil; err != nil || sound != (signer == key) {
+			t.Errorf("signed by the owner: %t; got %+v, %v", signer == key, verdict.Fault, err)
+		}
+	}
+}

@@ -145,3 +145,30 @@ func TestRecordsFromMemoryAreRunOnce(t *testing.T) {
 	}
 	r.wantCalls(`act{"id":"a"}`, `act{"id":"b"}`, `act{"id":"a"}`)
 }
+
+// Whichever of its columns a file is known by from one run to the next, and whatever part of it is given, each row is sent once.
+func TestNoChangeOfKeyRunsARecordTwice(t *testing.T) {
+	keys := []string{"", `key = "id"`, `key = "n"`, `key = "m"`, `key = ["n", "m"]`, `key = ["m", "n"]`}
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		r := newRig(t, rowSender, keylessRows)
+		r.record("act")
+		given := map[string]bool{}
+		for round := range 10 {
+			rows := "id,n,m\n"
+			for _, n := range random.Perm(2 + round) {
+				if random.IntN(4) > 0 {
+					rows += fmt.Sprintf("r%d,%d,%d\n", n, n, 11-n) // each number is one row's n and another's m
+					given[fmt.Sprintf(`act{"id":"r%d"}`, n)] = true
+				}
+			}
+			r.write("rows.csv", rows)
+			r.write("a.host.toml", keylessRows+keys[random.IntN(len(keys))])
+			r.run(host.Batch{})
+		}
+		slices.Sort(r.calls)
+		if want := slices.Sorted(maps.Keys(given)); !slices.Equal(r.calls, want) {
+			t.Errorf("seed %d: sent %v, want %v", seed, r.calls, want)
+		}
+	}
+}

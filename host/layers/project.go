@@ -127,7 +127,7 @@ func admitUnsigned(ctx context.Context, s *store.Store, agent string, p *project
 	if err != nil {
 		return err
 	}
-	if err := succeed(ctx, s, agent, p, false); err != nil {
+	if err := succeed(ctx, s, agent, p, true); err != nil {
 		return err
 	}
 	return s.Update(ctx, agent, func(tx *store.Tx) error { return treasury.Adopt(tx, terms) })

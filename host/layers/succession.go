@@ -18,18 +18,19 @@ import (
 
 // A kill or a death is final, so the way on is a new id for the same program and the same input. That id must not do again
 // what the earlier ones did. Its forebears are the agents of the same AGENT name that had ended when it was signed or, if it
-// needs no signature, first run. Once it has run they are fixed: ids that live side by side, such as one for each customer,
-// take nothing from each other when one of them ends.
+// needs no signature, first run. Once it has had a real run they are fixed: ids that live side by side,
+// such as one for each customer, take nothing from each other when one of them ends.
 //
 // A payment or a record that a forebear has in doubt is looked up in that forebear's rows, since the owner may resolve it later.
 
-// succeed gives an agent its forebears, unless they are fixed.
-func succeed(ctx context.Context, s *store.Store, agent string, p *project.Project, signing bool) error {
+// succeed gives an agent its forebears, unless they are fixed. With beginning, the agent is being signed or runs unsigned,
+// so that they are sought anew as long as it has not run.
+func succeed(ctx context.Context, s *store.Store, agent string, p *project.Project, beginning bool) error {
 	var forebears []string
 	var due bool
 	err := s.View(ctx, agent, func(tx *store.Tx) (err error) {
 		var began time.Time
-		if began, due, err = whenToLook(tx, signing); due {
+		if began, due, err = whenToLook(tx, beginning); due {
 			forebears, err = findForebears(tx, nameOf(p), began)
 		}
 		return err
@@ -84,16 +85,16 @@ func findForebears(tx *store.Tx, name string, began time.Time) ([]string, error)
 }
 
 // whenToLook says whether an agent's forebears are to be sought, and as of when. The zero time is now.
-func whenToLook(tx *store.Tx, signing bool) (began time.Time, due bool, err error) {
+func whenToLook(tx *store.Tx, beginning bool) (began time.Time, due bool, err error) {
 	terms, err := treasury.CurrentTerms(tx)
-	if err != nil || terms.Generation > 0 || terms.ForebearsKnown && !signing {
+	if err != nil || terms.Generation > 0 || terms.ForebearsKnown && !beginning {
 		return began, false, err
 	}
-	latest, err := runs.List(tx, runs.Filter{Limit: 1})
+	hasRun, err := runs.HasRun(tx)
 	switch {
 	case err != nil:
 		return began, false, err
-	case signing && len(latest) == 0:
+	case beginning && !hasRun:
 		return began, true, nil
 	case terms.ForebearsKnown:
 		return began, false, nil

@@ -65,7 +65,11 @@ func (a *Agent) openLocator(ctx context.Context, source *recordSource) (*locator
 	if err != nil || len(shapes) == 0 && len(keyings.Former) == 0 {
 		return nil, err
 	}
-	l := &locator{agent: a, source: source, file: runs.NewFile(keyings), keyings: keyings}
+	file, err := store.Read(ctx, a.store, a.id, func(tx *store.Tx) (*runs.File, error) { return runs.NewFile(tx, keyings) })
+	if err != nil {
+		return nil, err
+	}
+	l := &locator{agent: a, source: source, file: file, keyings: keyings}
 	for _, shape := range shapes {
 		l.shapes = append(l.shapes, namer{fingerprint: source.fingerprinter(shape), hasKey: len(layout.Key) > 0 && shape.Has(layout.Key)})
 	}
@@ -87,8 +91,7 @@ func (a *Agent) shapes(ctx context.Context, layout input.Layout) ([]input.Shape,
 		return shapes, nil
 	}
 	return slices.Insert(shapes, 0, current), a.store.Update(ctx, a.id, func(tx *store.Tx) error {
-		runs.AddShape(tx, current)
-		return nil
+		return runs.AddShape(tx, current)
 	})
 }
 

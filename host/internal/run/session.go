@@ -266,12 +266,11 @@ func (s *Session) claim(record input.Record, started *journal.Started, log *jour
 		log.Add(started)
 		return log.Flush(tx)
 	}
-	claim.Alike = func(tx *store.Tx, run string) (bool, error) {
-		then, err := runs.StartOf(tx, run)
+	claim.Alike = func(then *journal.Started) bool {
 		if then.Source == started.Source {
-			return value.Equal(then.Input.Value(), record.Value), err // as when a file was saved again with 2.0 for 2
+			return value.Equal(then.Input.Value(), record.Value) // as when a file was saved again with 2.0 for 2
 		}
-		return then.Source != "" && runs.AgreeWhereBothSpeak(then.Input.Value(), record.Value), err
+		return then.Source != "" && runs.AgreeWhereBothSpeak(then.Input.Value(), record.Value)
 	}
 	return claim
 }

@@ -39,8 +39,8 @@ const (
 type Claim struct {
 	// Open writes the first record of the run with this id.
 	Open func(tx *store.Tx, run string, rejected bool) error
-	// Alike, if set, may find that an earlier run had the same record after all, although it was spelled otherwise.
-	Alike func(tx *store.Tx, run string) (bool, error)
+	// Alike may find that an earlier run had the same record after all, although it was spelled otherwise.
+	Alike func(earlier *journal.Started) bool
 	// Again reports whether the owner has asked for a finished or held run's record to be run.
 	// The run is empty if the record has none yet, and would be held.
 	Again func(tx *store.Tx, run Run) (bool, error)
@@ -178,10 +178,16 @@ func (c Claim) matches(tx *store.Tx, earlier Run) (bool, error) {
 	if c.content == "" || c.content == earlier.Content {
 		return true, nil
 	}
-	if c.Alike == nil {
-		return false, nil
+	started, err := StartOf(tx, earlier.ID)
+	return err == nil && c.Alike(started), err
+}
+
+func (c Claim) matchesMark(tx *store.Tx, m mark) (bool, error) {
+	if c.content == "" || m.Content == "" || c.content == m.Content {
+		return true, nil
 	}
-	return c.Alike(tx, earlier.ID)
+	started, err := m.start(tx)
+	return err == nil && c.Alike(started), err
 }
 
 // start fills a free slot, unless a mark shows that its record has been run. It holds the new run if the record may have been.
@@ -191,11 +197,15 @@ func (p Pass) start(tx *store.Tx, claim Claim) (Run, Disposition, error) {
 		if err != nil {
 			return Run{}, 0, err
 		}
+		same, err := claim.matchesMark(tx, m)
+		if err != nil {
+			return Run{}, 0, err
+		}
 		switch {
 		case !found:
 		case m.Why != "":
 			claim.hold = m.Why
-		case m.Content != "" && claim.content != "" && m.Content != claim.content:
+		case !same:
 			claim.hold = fmt.Sprintf("run %s, under an earlier id, acted on its key, and read other content", m.Run)
 		default:
 			inherited := Run{ID: m.Run, Status: journal.Done}

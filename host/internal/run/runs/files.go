@@ -54,7 +54,12 @@ func Shapes(tx *store.Tx) ([]input.Shape, error) {
 }
 
 // AddShape comes before the first record is named in a shape.
-func AddShape(tx *store.Tx, shape input.Shape) {
+func AddShape(tx *store.Tx, shape input.Shape) error {
+	insertShape(tx, shape)
+	return noteNaming(tx, namingNote{Shape: &shape})
+}
+
+func insertShape(tx *store.Tx, shape input.Shape) {
 	tx.Queue(`INSERT INTO run_shapes (agent, shape) VALUES ($1, $2) ON CONFLICT DO NOTHING`, tx.Agent(), shape.String())
 }
 
@@ -68,11 +73,14 @@ type File struct {
 	bases string
 
 	keyings Keyings
+	// marked says that the agent has marks.
+	marked bool
 }
 
 // NewFile starts the reading of an input.
-func NewFile(keyings Keyings) *File {
-	return &File{id: newID(), met: map[string]int64{}, keyings: keyings}
+func NewFile(tx *store.Tx, keyings Keyings) (*File, error) {
+	marked, err := store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM run_marks WHERE agent = $1)`, tx.Agent())
+	return &File{id: newID(), met: map[string]int64{}, keyings: keyings, marked: marked}, err
 }
 
 // Sought is a record that is to be located.
@@ -120,6 +128,9 @@ func (t twin) weight() int {
 func (f *File) Locate(tx *store.Tx, record Sought) (Location, error) {
 	key := f.keyings.Present.scoped(record.Key)
 	twins, err := twinsOf(tx, record.Names)
+	if err == nil && f.marked {
+		err = weighMarks(tx, twins)
+	}
 	if err != nil {
 		return Location{}, err
 	}
@@ -167,6 +178,9 @@ func (f *File) Locate(tx *store.Tx, record Sought) (Location, error) {
 		addRecord(tx, f.id, f.bases, record.Names[0].Text, own.Slot)
 	}
 	hold := cmp.Or(former.hold, whyHeld(own, twins, key))
+	if err == nil && hold == "" && own.Run == "" && f.marked {
+		hold, err = whyLost(tx, record.Names)
+	}
 	return Location{Place: input.Place{Slot: own.Slot, Keyed: key != "", Hold: hold}}, err
 }
 

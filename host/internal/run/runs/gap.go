@@ -87,6 +87,9 @@ func (n actionNote) retractFrom(notes []actionNote) []actionNote {
 
 // HoldLost holds for the owner each run that acted in records which are lost, and its record. It returns how many there are.
 func HoldLost(tx *store.Tx) (held int, err error) {
+	if err := restoreNamings(tx); err != nil {
+		return 0, err
+	}
 	standing, err := standingNotes(tx)
 	if err != nil {
 		return 0, err

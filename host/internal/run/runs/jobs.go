@@ -41,7 +41,9 @@ func AdoptJobs(tx *store.Tx) error {
 					return err
 				}
 				shape := layout.Shape()
-				AddShape(tx, shape)
+				if err := AddShape(tx, shape); err != nil {
+					return err
+				}
 				fingerprinters[started.Source] = shape.Fingerprinter()
 			}
 			file := fmt.Sprintf("%0*d", idLength, run.Job) // it sorts before every id

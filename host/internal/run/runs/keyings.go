@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -17,7 +18,7 @@ import (
 // order 7 is not taken for invoice 7. A record that is new to the present set is looked up under each former one:
 //
 //   - If the run there read the same content, the record is tied to that run, which no other key can then claim.
-//   - If that run read something else and has acted, or still may, the record is held. So it is if only a mark is there.
+//   - If that run read something else and has acted, or still may, the record is held.
 //   - If the record lacks the former columns, they may have been renamed, so its present key is tried in their place.
 //     If that finds nothing either, only the owner can tell. Such a record is held in the first input after the change.
 
@@ -90,7 +91,14 @@ func AddKeying(tx *store.Tx, columns []string) (Keyings, error) {
 		}
 		keyings.Present.prefix, keyings.Present.settled = keyings.Present.name()+"\x1f", !atStake
 	}
-	return keyings, keyings.Present.insert(tx)
+	return keyings, keyings.Present.add(tx)
+}
+
+func (k Keying) add(tx *store.Tx) error {
+	if err := noteNaming(tx, namingNote{Key: k.Columns, Prefix: k.prefix}); err != nil {
+		return err
+	}
+	return k.insert(tx)
 }
 
 func (k Keying) insert(tx *store.Tx) error {
@@ -107,7 +115,7 @@ func adoptKeyings(tx *store.Tx) error {
 		return err
 	}
 	firstOfEachPass, err := store.All[string](tx, `SELECT min(id) FROM runs
-		WHERE agent = $1 AND (slot LIKE 'key %' OR slot LIKE 'hash %') GROUP BY pass`, tx.Agent())
+		WHERE agent = $1 AND (slot LIKE 'key %' OR slot LIKE 'hash %' OR slot LIKE 'erased %') GROUP BY pass`, tx.Agent())
 	if err != nil {
 		return err
 	}
@@ -179,20 +187,9 @@ func (k Keyings) findUnder(tx *store.Tx, former Keying, key string, record value
 	if err != nil || tied {
 		return namesake{}, err
 	}
-	run, found, err := inSlot(tx, slot)
-	if err != nil {
-		return namesake{}, err
-	}
-	if !found { // a mark does not say what its run read
-		m, marked, err := markOf(tx, slot)
-		if err != nil || !marked {
-			return namesake{}, err
-		}
-		return former.holdFor(m.Run), nil
-	}
-	started, err := StartOf(tx, run.ID)
+	run, started, err := startIn(tx, slot)
 	switch {
-	case err != nil:
+	case err != nil || run.ID == "":
 		return namesake{}, err
 	case run.Erased(), started.Source != "" && AgreeWhereBothSpeak(started.Input.Value(), record):
 		return namesake{slot: slot}, nil
@@ -200,6 +197,24 @@ func (k Keyings) findUnder(tx *store.Tx, former Keying, key string, record value
 		return former.holdFor(run.ID), nil
 	}
 	return namesake{}, nil
+}
+
+// startIn returns the run in a slot with its first record, or else the run that the slot's mark stands for.
+func startIn(tx *store.Tx, slot string) (Run, *journal.Started, error) {
+	run, found, err := inSlot(tx, slot)
+	if err != nil {
+		return Run{}, nil, err
+	}
+	if found {
+		started, err := StartOf(tx, run.ID)
+		return run, started, err
+	}
+	m, marked, err := markOf(tx, slot)
+	if err != nil || !marked {
+		return Run{}, nil, err
+	}
+	started, err := m.start(tx)
+	return Run{ID: m.Run, Effects: 1}, started, err
 }
 
 func (k Keying) holdFor(run string) namesake {

@@ -137,6 +137,11 @@ func appendTexts(texts []string, v value.Value) []string {
 	return texts
 }
 
+// HasRun reports whether the agent has had a run that was not a dry one.
+func HasRun(tx *store.Tx) (bool, error) {
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM runs WHERE agent = $1 AND slot > '')`, tx.Agent())
+}
+
 // eachRun visits the agent's runs that meet an SQL condition, the oldest first. Visit may use the transaction.
 func eachRun(tx *store.Tx, condition string, visit func(Run) error) error {
 	for after := ""; ; {

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -109,6 +110,47 @@ func markOf(tx *store.Tx, slot string) (mark, bool, error) {
 	return store.Find[mark](tx, `SELECT run, content, why, doubter FROM run_marks WHERE agent = $1 AND identity IN ($2, $3, $4)
 		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.agent = doubter AND runs.id = run AND effects = 0) ORDER BY why`,
 		tx.Agent(), shortHash([]byte(slot)), identityOf(slot), shortHash([]byte(erasedSlot(slot))))
+}
+
+// weighMarks lets a mark stand in for the run of a twin that has none.
+func weighMarks(tx *store.Tx, twins []twin) error {
+	for i, t := range twins {
+		if t.Run != "" {
+			continue
+		}
+		m, found, err := markOf(tx, t.Slot)
+		if err != nil {
+			return err
+		}
+		if found {
+			twins[i].Run, twins[i].Effects = m.Run, 1
+		}
+	}
+	return nil
+}
+
+// whyLost says why a record must be held if a lost run knew it by one of these names, and otherwise nothing.
+// The record's own slot shows that only as long as the program reads the same columns, and no key has been added.
+func whyLost(tx *store.Tx, names []Name) (string, error) {
+	for _, name := range names {
+		m, found, err := markOf(tx, name.Text)
+		if err != nil || found {
+			return m.Why, err
+		}
+	}
+	return "", nil
+}
+
+// start returns the record that opens a mark's run, which is empty if that run is lost.
+// It needs a transaction of its own, since the caller's does not hold the predecessor.
+func (m mark) start(tx *store.Tx) (*journal.Started, error) {
+	return store.Read(context.Background(), tx.Store(), "", func(view *store.Tx) (*journal.Started, error) {
+		agent, found, err := store.Find[string](view, `SELECT agent FROM runs WHERE agent IN (SELECT agent FROM agents) AND id = $1`, m.Run)
+		if err != nil || !found {
+			return &journal.Started{}, err
+		}
+		return StartOf(view.For(agent), m.Run)
+	})
 }
 
 // markHasLapsed reports whether a slot's only mark is that of a run which has turned out to have done nothing.

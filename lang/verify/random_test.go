@@ -80,7 +80,8 @@ func (a *author) guard() string {
 	if a.chance(4) {
 		return a.pick("action.args.x > 1", "action.args.x <= 2", "UNTRUSTED(action)", "LLM_DERIVED(action)", "action.origin == event",
 			"action.origin != llm",
-			"action.amount > $2", "confidence < 0.9", "action.payee_is_new", "x == s.level", "treasury.balance < $95")
+			"action.amount > $2", "confidence < 0.9", "action.payee_is_new", "x == s.level", "treasury.balance < $95",
+			"order.total > 1")
 	}
 	return a.condition()
 }
@@ -90,7 +91,7 @@ func (a *author) call() string {
 		return fmt.Sprintf(`pay(%s, %s, %s)`, a.pick(`"ann"`, "s.mode", "kind"), a.pick("$1", "$7", "s.level", "s.other * 3"),
 			a.pick("count", "s.level"))
 	}
-	return a.pick("act(s.level)", "act(count)", "act(2)", "act(s.other)", "mark()", "mark()", "look(s.level)")
+	return a.pick("act(s.level)", "act(count)", "act(2)", "act(s.other)", "mark()", "mark()", "look(s.level)", "ship(order)")
 }
 
 func (a *author) block(depth int) string {
@@ -166,8 +167,9 @@ func (a *author) program() string {
 	var text strings.Builder
 	add := func(format string, args ...any) { fmt.Fprintf(&text, "  "+format+"\n", args...) }
 	add("GOAL { %s }", a.pick("done == yes", "s.flag == yes"))
-	add("OBSERVE { s.level %s, s.other, s.flag %s, s.mode %s, s.items, order }",
-		a.pick("", "", "ON UNKNOWN DEGRADE 0"), a.pick("", "", "WHEN count < 2"), a.pick("", "ON UNKNOWN ESCALATE"))
+	add("OBSERVE { s.level %s, s.other, s.flag %s, s.mode %s, s.items, order %s }",
+		a.pick("", "", "ON UNKNOWN DEGRADE 0"), a.pick("", "", "WHEN count < 2"), a.pick("", "ON UNKNOWN ESCALATE"),
+		a.pick("", ", order.total"))
 	add("BELIEF { done = no, count = 0, turns = 0, mode = red %s }", a.pick("", "", ", s.level = 1", ", s.flag = no", ", kind = blue"))
 	add("MEMORY { SHORT_TERM { notes } SHARED { log } WRITE { WHEN %s STORE count INTO %s } }",
 		a.condition(), a.pick("SHORT_TERM.notes", "SHARED.log"))
@@ -176,6 +178,7 @@ func (a *author) program() string {
 		a.pick("", "", "EFFECT { done = yes INTERNAL }", "EFFECT { count = count + 1 INTERNAL }"), a.pick("", "UNDO mark"))
 	add("TOOL mark { %s %s }", a.pick("", "SIDE_EFFECT s.flag EFFECT { s.flag = yes }", "EFFECT { mode = green INTERNAL }"),
 		a.pick("", "", "REQUIRES { "+a.condition()+" }"))
+	add("TOOL ship { INPUT { order } }")
 	add("TOOL look { INPUT { x } OUTPUT { n: Int } }")
 	if a.pays {
 		add("STRATEGY work { BUDGET $100 } TOOL pay { INPUT { to: String, total: Money, bill } " +

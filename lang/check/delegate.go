@@ -31,6 +31,7 @@ func delegations(p *pass) {
 			p.Delegates[s] = child.Program.Agents[0]
 			p.checked.chain = max(p.checked.chain, child.chain+1)
 			p.checkDelegate(s, child)
+			p.hidingInputs(s, child.Program.Agents[0])
 		}
 	}
 }

@@ -4,6 +4,7 @@ package check
 // The places that come later are kept from doing so by program.Protections.
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -36,7 +37,7 @@ func inputsNamedLikeFacts(p *pass) {
 func hiddenPaths(p *pass) {
 	guarded, reported := p.Guarded(), once[ast.Node]{}
 	for _, name := range sortedKeys(guarded) {
-		what := p.hideable(name)
+		what := hideable(p.Agent, name)
 		if what == "" {
 			continue
 		}
@@ -51,16 +52,33 @@ func hiddenPaths(p *pass) {
 	}
 }
 
+// hidingInputs reports E105 for a record that a delegate is given, whose fields would hide what the delegate's own rules read.
+func (p *pass) hidingInputs(s *ast.Delegate, child *program.Agent) {
+	if len(s.Input) == 0 {
+		return
+	}
+	guarded := sortedKeys(child.Guarded())
+	for _, input := range s.Input {
+		hides := func(name string) bool {
+			return name != input.Name && value.Under(name, input.Name) && hideable(child, name) != ""
+		}
+		if i := slices.IndexFunc(guarded, hides); i >= 0 {
+			p.report("E105", input, "a field of `%s` would hide %s `%s` from the delegate's policy",
+				input.Name, hideable(child, guarded[i]), guarded[i]).help("pass just the fields that the delegate needs")
+		}
+	}
+}
+
 // hideable says what a path is, if a local must not answer for it.
-func (p *pass) hideable(name string) string {
+func hideable(a *program.Agent, name string) string {
 	_, isFigure := expr.FigureKind(name)
-	written := p.Paths.Written(name)
+	written := a.Paths.Written(name)
 	switch {
 	case written&program.Observed != 0:
 		return "the sensor"
 	case written&program.Believed != 0:
 		return "the belief"
-	case p.IsRuntimeFact(name) && written&^program.Dirtied == 0 && !isFigure && rootOf(name) != "action":
+	case a.IsRuntimeFact(name) && written&^program.Dirtied == 0 && !isFigure && rootOf(name) != "action":
 		return "the fact" // those of the call and the treasury come before every local
 	}
 	return ""

@@ -39,6 +39,8 @@ func hasElement(list, element value.Value) bool {
 func (a *agent) foreach(s *ast.Foreach) func(*run) flow {
 	source, body := a.exprs.Value(s.Source), a.block(s.Body)
 	formula := a.valueOf(source, s.Source)
+	index := s.Var.Text + ".index"
+	_, indexIsGuarded := a.exprs.Scope().Protections[index]
 	return func(r *run) flow {
 		list, ok := r.eval(source)
 		if !ok {
@@ -49,8 +51,11 @@ func (a *agent) foreach(s *ast.Foreach) func(*run) flow {
 		p := projection{run: r, sources: list.Sources | r.control}
 		grounds, captured := r.grounds, r.captureIfShifting(formula, list.Value)
 		for i := 0; i < len(items) && f == proceed; i++ {
-			p.bind(s.Var.Text+".index", value.Int(int64(i)))
+			p.bind(index, value.Int(int64(i)))
 			p.project(s.Var.Text, items[i])
+			if indexIsGuarded { // the element may have had a field of that name
+				p.bind(index, value.Int(int64(i)))
+			}
 			r.loops = append(r.loops, iteration{s, source, items[i]})
 			r.grounds = grounds.withElement(captured, items[i])
 			f = r.iterate(s.Span, body)

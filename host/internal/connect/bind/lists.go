@@ -40,6 +40,11 @@ func checkShape(reading value.Value, sensor string, shape hostfile.Shape) error 
 	path, asText := sensor, `types = "String"`
 	if shape.Field != "" {
 		path, asText = sensor+"."+shape.Field, fmt.Sprintf(`types = { %s = "String" }`, hostfile.Key(shape.Field))
+		// A list may be left out of an answer. A reply that has content and none of what is read there is no answer, but an error.
+		has := func(field string) bool { return reading.At(field).Defined() }
+		if shape.Type == value.TypeList && reading.Truthy() && !slices.ContainsFunc(shape.Siblings, has) {
+			return fmt.Errorf("`%s` must be a list of values for IN, and the reply has neither it nor any other field that is read", path)
+		}
 		reading = reading.At(shape.Field)
 	}
 	switch kind := reading.Kind(); {

@@ -26,6 +26,8 @@ type Shape struct {
 	Declared bool
 	// Headings are names that the program has for the values, and that a table's header may be.
 	Headings []string
+	// Siblings are all the fields of the sensor that the program reads, if Field is one.
+	Siblings []string
 
 	file *source.File
 	at   source.Span // of a use on the right of IN
@@ -43,7 +45,7 @@ func (f *File) Shapes(p *program.Program) map[string][]Shape {
 		return found.bySensor
 	}
 	agents := Agents(p)
-	found.copies, found.observed = copiesIn(agents), observedBy(agents)
+	found.agents, found.copies, found.observed = agents, copiesIn(agents), observedBy(agents)
 	for _, agent := range agents {
 		for _, use := range agent.Uses {
 			for part := range ast.Subexpressions(use.Expr) {
@@ -64,6 +66,7 @@ type shapes struct {
 	bySensor map[string][]Shape
 	copies   map[string][]string
 	observed []string
+	agents   []*program.Agent
 }
 
 func (s *shapes) addTest(agent *program.Agent, test *ast.Binary) {
@@ -88,8 +91,22 @@ func (s *shapes) addTest(agent *program.Agent, test *ast.Binary) {
 		if !shape.Declared && (!seeksText || sensor.hasRows()) {
 			shape.Type = value.TypeList
 		}
+		if shape.Field != "" {
+			shape.Siblings = append(s.fieldsRead(origin.Name), shape.Field)
+		}
 		s.add(origin.Name, shape)
 	}
+}
+
+func (s *shapes) fieldsRead(sensor string) (fields []string) {
+	for _, agent := range s.agents {
+		for _, path := range agent.Paths.Paths {
+			if field, below := strings.CutPrefix(path.Name, sensor+"."); below {
+				fields = append(fields, field)
+			}
+		}
+	}
+	return fields
 }
 
 // add lets the stricter of two uses of one path count.

@@ -229,7 +229,8 @@ func (x *executor) withElement(s *ast.Foreach, element, index symbolic.Value, so
 	bind(name, x.Is(element, symbolic.KindsOf(value.KindRecord)).Not(), element)
 	for _, p := range x.frame.below[rootOf(name)] {
 		rest, within := strings.CutPrefix(p.name, name+".")
-		if !within {
+		_, isGuarded := x.frame.protections[p.name]
+		if !within || rest == "index" && isGuarded {
 			continue
 		}
 		// Which dots of a path are inside the name of a field is not known, so each path has a field of its own.

@@ -79,11 +79,13 @@ func printTheorems(w io.Writer, report *project.VerifyReport) error {
 			}
 		}
 	}
-	for i, t := range report.Theorems {
-		if i == 0 || t.Agent != report.Theorems[i-1].Agent || t.File != report.Theorems[i-1].File {
-			printAgentHeading(out, project.AgentName{File: t.File, Agent: t.Agent})
+	for rest := report.Theorems; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].Agent == rest[0].Agent && rest[n].File == rest[0].File {
+			n++
 		}
-		printTheorem(out, t)
+		printVerdicts(out, rest[:n])
+		rest = rest[n:]
 	}
 	fmt.Fprintf(out, "%d proved, %d refuted, %d undecided",
 		report.Count(verify.Proved), report.Count(verify.Refuted), report.Count(verify.Undecided))
@@ -92,6 +94,25 @@ func printTheorems(w io.Writer, report *project.VerifyReport) error {
 	}
 	fmt.Fprintln(out)
 	return out.Flush()
+}
+
+// printVerdicts lists the theorems of one agent, and then those that had nothing to look at.
+func printVerdicts(out io.Writer, theorems []*verify.Theorem) {
+	printAgentHeading(out, project.AgentName{File: theorems[0].File, Agent: theorems[0].Agent})
+	var idle []*verify.Theorem
+	for _, t := range theorems {
+		if t.Verdict == verify.NotApplicable {
+			idle = append(idle, t)
+		} else {
+			printTheorem(out, t)
+		}
+	}
+	if len(idle) > 0 {
+		fmt.Fprintln(out, "  not applicable:")
+	}
+	for _, t := range idle {
+		fmt.Fprintf(out, "            %-4s %s\n", t.ID, source.Printable(t.Summary))
+	}
 }
 
 func printFinding(out io.Writer, f *verify.Finding) error {
@@ -111,9 +132,10 @@ func printFinding(out io.Writer, f *verify.Finding) error {
 func verdictMark(verdict verify.Verdict) string {
 	colours := map[verify.Verdict]color.Attribute{
 		verify.Proved: color.FgGreen, verify.Refuted: color.FgRed, verify.Undecided: color.FgYellow,
+		verify.NotApplicable: color.Faint,
 	}
 	colour := colours[verdict]
-	return color.New(colour).Sprintf("%-9s", verdict)
+	return color.New(colour).Sprintf("%-9s", strings.ReplaceAll(string(verdict), "_", " "))
 }
 
 func printTheorem(out io.Writer, t *verify.Theorem) {

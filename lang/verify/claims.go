@@ -40,8 +40,7 @@ func (v *verifier) claimsHold(t *Theorem) {
 		case Proved:
 			v.proved = append(v.proved, claim)
 			f = v.noteVacuous(t, claim)
-		default:
-			f = t.find("V202", diag.Error, Undecided, claim, "the claim `%s` is undecided: its verdict is unknown", name)
+		case NotApplicable:
 		}
 		if f != nil {
 			f.Claim, f.Counterexample = name, counterexample

@@ -18,6 +18,8 @@ const (
 	Proved    Verdict = "proved"
 	Undecided Verdict = "undecided"
 	Refuted   Verdict = "refuted"
+	// NotApplicable says that the program has nothing of the kind that the statement is about.
+	NotApplicable Verdict = "not_applicable"
 )
 
 func (v Verdict) and(other Verdict) Verdict {
@@ -106,10 +108,10 @@ func (r *Report) Count(verdict Verdict) int {
 	return n
 }
 
-// Failures lists the theorems that hold a program back: the refuted ones, and T10 unless every claim is proved.
+// Failures lists the theorems that hold a program back: the refuted ones, and T10 if a claim is undecided.
 func (r *Report) Failures() []*Theorem {
 	return slices.DeleteFunc(slices.Clone(r.Theorems), func(t *Theorem) bool {
-		return t.Verdict == Proved || t.Verdict == Undecided && t.ID != claimsID
+		return t.Verdict == Proved || t.Verdict == NotApplicable || t.Verdict == Undecided && t.ID != claimsID
 	})
 }
 
@@ -162,8 +164,18 @@ func (t *Theorem) giveUp(at ast.Node, why string) {
 
 const solverGaveUp = "a formula took more work than the solver is allowed"
 
+// notApplicable says that the theorem had nothing to look at, and why. One that is refuted or undecided stays so.
+func (t *Theorem) notApplicable(why string) {
+	if t.Verdict == Proved {
+		t.Verdict, t.Summary = NotApplicable, why
+	}
+}
+
 // conclude sets the summary that goes with the verdict.
 func (t *Theorem) conclude(proved, refuted string) {
+	if t.Verdict == NotApplicable {
+		return
+	}
 	t.Summary = map[Verdict]string{Proved: proved, Refuted: refuted, Undecided: "it could be neither proved nor refuted"}[t.Verdict]
 }
 

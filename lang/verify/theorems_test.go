@@ -13,7 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify"
 )
 
-var wantPattern = regexp.MustCompile(`(?m)^// want: (\S+) (proved|refuted|undecided)((?: !?V\d+)*)(?: "(.*)")?$`)
+var wantPattern = regexp.MustCompile(`(?m)^// want: (\S+) (proved|refuted|undecided|not_applicable)((?: !?V\d+)*)(?: "(.*)")?$`)
 
 // TestCases verifies each program of the archives in testdata. A line such as
 //

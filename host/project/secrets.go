@@ -17,34 +17,54 @@ func (p *Project) checkSecrets(from folder) {
 	if p.Diagnostics.HasErrors() {
 		return
 	}
-	found := check.Secrets(hostfile.Agents(p.Program), func(path string) value.Truth { return p.hostHas(from, path) })
+	found := check.Secrets(hostfile.Agents(p.Program), func(path string) check.Presence { return p.presenceOf(from, path) })
 	if found != nil {
 		p.Diagnostics = slices.Concat(p.Diagnostics, found).Distinct()
 	}
 }
 
-// hostHas says whether the host file gives a value to a path that the program never mentions.
-func (p *Project) hostHas(from folder, path string) value.Truth {
-	touches := func(other string) bool { return value.Under(path, other) || value.Under(other, path) }
+func (p *Project) presenceOf(from folder, path string) check.Presence {
 	origin := p.Host.OriginOf(path)
-	switch {
-	case slices.ContainsFunc(p.Host.Sensed(p.Program), touches), origin.From == hostfile.FromFact:
-		return value.True
-	case origin.From == hostfile.FromSensor:
-		return value.Unknown
-	case origin.From == hostfile.FromNowhere:
-		return value.False
+	// To read the whole input record says nothing of its columns.
+	touches := func(read string) bool {
+		isWholeRecord := origin.From == hostfile.FromInput && read == origin.Name
+		return value.Under(path, read) && !isWholeRecord || value.Under(read, path)
 	}
+	if slices.ContainsFunc(p.Host.Sensed(p.Program), touches) {
+		return check.Present
+	}
+	switch origin.From {
+	case hostfile.FromFact:
+		return check.Present
+	case hostfile.FromSensor:
+		return check.Possible
+	case hostfile.FromInput:
+		return p.presenceOfColumn(from, origin.Rest)
+	case hostfile.FromNowhere:
+	}
+	return check.Unbound
+}
+
+func (p *Project) presenceOfColumn(from folder, column string) check.Presence {
 	files, onDisk := from.(disk)
-	if !onDisk || origin.Rest == "" || slices.Contains(p.Host.Input.Key, origin.Rest) {
-		return value.True // a source that was signed or submitted has been checked beside its input
+	if !onDisk || column == "" || slices.Contains(p.Host.Input.Key, column) {
+		return check.Present // a source that was signed or submitted has been checked beside its input
 	}
 	file := filepath.FromSlash(strings.ReplaceAll(p.Host.Input.File, `\`, "/"))
 	if !filepath.IsAbs(file) {
 		file = files.show(file)
 	}
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return value.Unknown
+		return check.Possible
 	}
-	return input.HasColumn(file, origin.Rest)
+	has := input.HasColumn(file, column)
+	switch {
+	case has == value.True:
+		return check.Present
+	case has == value.Unknown:
+		return check.Possible
+	case p.Host.Input.As == "" || strings.Contains(column, "."):
+		return check.Unbound // the path need not be meant for a column
+	}
+	return check.Absent
 }

@@ -9,15 +9,25 @@ import (
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
-	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Presence is what a host file tells of a path that no agent mentions.
+type Presence uint8
+
+// The presences.
+const (
+	// Unbound is a path of which the host file says nothing.
+	Unbound Presence = iota
+	Present
+	// Absent is a column that the input's header lacks.
+	Absent
+	// Possible lies in a reply, or in a file that cannot be read now.
+	Possible
 )
 
 // Secrets reports E126, a NEVER SEND path that names nothing. It is no check of one file: it takes all the agents of a
 // project, since the secret of one holds for its delegates and its callers too.
-//
-// HostHas is asked about a path that no agent mentions, such as a column of the input. Where it cannot tell, the path is
-// taken for a mistake only if it is nearly one that they do.
-func Secrets(agents []*program.Agent, hostHas func(path string) value.Truth) diag.List {
+func Secrets(agents []*program.Agent, inHost func(path string) Presence) diag.List {
 	if !slices.ContainsFunc(agents, func(a *program.Agent) bool { return len(a.Policy.NeverSend) > 0 }) {
 		return nil
 	}
@@ -26,7 +36,7 @@ func Secrets(agents []*program.Agent, hostHas func(path string) value.Truth) dia
 	for _, agent := range agents {
 		r := reporter{file: agent.Source}
 		for _, path := range agent.Policy.NeverSend {
-			if !names.include(path.Name) && !names.mayBeOutside(path.Name, hostHas(path.Name)) {
+			if !names.used[path.Name] && !names.mayExist(path.Name, inHost(path.Name)) {
 				r.report("E126", path, "`%s` names nothing, so NEVER SEND protects nothing here", path.Name).
 					help("observe it, or take it out of NEVER SEND").suggest(path.Name, names.list)
 			}
@@ -66,10 +76,21 @@ func namesOf(agents []*program.Agent) *projectNames {
 
 func (n *projectNames) list() []string { return sortedKeys(n.used) }
 
-func (n *projectNames) mayBeOutside(name string, hostHas value.Truth) bool {
-	if hostHas != value.Unknown {
-		return hostHas == value.True
+func (n *projectNames) mayExist(name string, inHost Presence) bool {
+	switch inHost {
+	case Present:
+		return true
+	case Absent:
+		return false
+	case Possible:
+		return n.mayHold(name) || !n.nearlyHas(name)
+	case Unbound:
 	}
+	return n.mayHold(name)
+}
+
+// nearlyHas reports whether a path looks like a slip of the pen for one beside it.
+func (n *projectNames) nearlyHas(name string) bool {
 	// Only the last segments are compared, or a long root would make any two fields look alike.
 	var siblings []string
 	for path := range n.used {
@@ -77,15 +98,13 @@ func (n *projectNames) mayBeOutside(name string, hostHas value.Truth) bool {
 			siblings = append(siblings, lastSegment(path))
 		}
 	}
-	return diag.Nearest(lastSegment(name), siblings) == ""
+	return diag.Nearest(lastSegment(name), siblings) != ""
 }
 
 func lastSegment(path string) string { return path[strings.LastIndexByte(path, '.')+1:] }
 
-func (n *projectNames) include(name string) bool {
-	if n.used[name] {
-		return true
-	}
+// mayHold reports whether a path lies inside something that an agent holds whole.
+func (n *projectNames) mayHold(name string) bool {
 	return slices.ContainsFunc(n.agents, func(a *program.Agent) bool {
 		// A payload brings what keys it likes, but none that stands beside the program's own paths.
 		mayBePayload := len(a.Events)+len(a.OnMessages) > 0 && (bare(name) || !n.used[rootOf(name)])

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // deepest bounds the layers of escapes. JSON in a URL in JSON has three.
@@ -97,13 +96,10 @@ func backslashEscape(text string) (meaning string, size int) {
 			return string(utf16.DecodeRune(high, low)), 2 * unitSize
 		}
 	}
-	if text[1] < utf8.RuneSelf && !isBare(text[1]) {
-		return text[1:2], 2
-	}
 	code, isRune, rest, err := strconv.UnquoteChar(text, 0)
 	switch {
 	case err != nil:
-		return "", 0
+		return text[1:2], 2 // any other character stands for itself
 	case isRune:
 		return string(code), len(text) - len(rest)
 	}

@@ -43,9 +43,17 @@ func spellings(v value.Value) []string {
 		all = append(all, whole+"."+fraction)
 	}
 	if v.Kind() == value.KindMoney {
-		all = append(all, v.Text())
+		// An amount also comes with its sign, in cents, and with its thousands apart.
+		all = append(all, v.Text(), strings.TrimLeft(whole+fraction, "0"), inThousands(whole)+"."+fraction)
 	}
 	return all
+}
+
+func inThousands(digits string) string {
+	for at := len(digits) - len("000"); at > 0; at -= len("000") {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
 }
 
 func textOf(v value.Value) (text string, isLeaf bool) {

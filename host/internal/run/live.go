@@ -14,7 +14,6 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
-	"github.com/agentl-dev/agentl/runtime/event"
 )
 
 // liveRun is one run under this process's lease. It is the outside of its playback.
@@ -85,10 +84,13 @@ func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
 	r.log.Known().Include(r.agent.live.Secrets())
 	r.senses.Secrets = bind.Secrets{Paths: r.log.Paths(), Known: r.log.Known()}
 	options := engine.Options{Memory: memory}
+	tracer := tracer{secrets: r.log.Known(), holdsReadings: r.version.sensesSecrets}
 	if trace := r.session.options.Trace; trace != nil {
-		options.Trace = func(e event.Event) { trace(r.Row.ID, r.log.Text(e.String())) }
+		tracer.write = func(line string) { trace(r.Row.ID, line) }
+		options.Trace = tracer.take
 	}
 	report, halt := r.run(options)
+	tracer.flush()
 	if _, parks := errors.AsType[*parked](halt); parks {
 		r.pause()
 	}

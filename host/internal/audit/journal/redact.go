@@ -170,10 +170,13 @@ func (r *Redactor) HideFigures(figures *policy.Figures) {
 	}
 }
 
-// Hide notes a value as a secret. One that holds a known secret adds nothing: the rest of a record with one secret
-// column is no secret.
+// Hide notes a value as a secret. A list or a record that holds a known one adds nothing, since the rest of a record
+// with one secret column is no secret.
 func (r *Redactor) Hide(v value.Value) {
-	if _, explained := r.known.FindIn(v); !explained {
-		r.known.AddValue(v, secret.Origin{Name: "a secret"})
+	if v.Kind() >= value.KindList {
+		if _, explained := r.known.FindIn(v); explained {
+			return
+		}
 	}
+	r.known.AddValue(v, secret.Origin{Name: "a secret"})
 }

@@ -146,14 +146,22 @@ func (l *Layout) addSecrets(root string, agents []*program.Agent) {
 				l.Secrets = append(l.Secrets, "")
 			case below:
 				l.Secrets = append(l.Secrets, name)
-				if l.KeepOthers && l.index(name) < 0 {
+				if l.KeepOthers {
 					// A table must have it, or a misspelt path would leave the real column unprotected.
 					isOwn := agent.Paths.Written(path.Name)&^program.Observed != 0
-					l.Columns = append(l.Columns, Column{Name: name, Optional: isOwn || strings.Contains(name, ".")})
+					l.addSecret(name, isOwn || strings.Contains(name, "."))
 				}
 			}
 		}
 	}
+}
+
+func (l *Layout) addSecret(name string, optional bool) {
+	if l.index(name) < 0 {
+		l.Columns = append(l.Columns, Column{Name: name, Optional: true})
+	}
+	column := &l.Columns[l.index(name)]
+	column.Optional = column.Optional && optional
 }
 
 // Withholds reports whether a column is a secret, or holds one.

@@ -27,6 +27,21 @@ func must(t testing.TB, errs ...error) {
 	}
 }
 
+func TestAScriptInTheAgentsBinSeesNoNeighbour(t *testing.T) {
+	w := newWorld(t, Config{})
+	script := []byte("#!/bin/sh\ncat \"${0%/*}/.env\" \"${0%/*}/../lib/code\"; true")
+	for _, prefix := range []string{w.dir + "/tools", w.dir + "/venv"} {
+		must(t, os.MkdirAll(prefix+"/bin", 0o700), os.Mkdir(prefix+"/lib", 0o700), os.WriteFile(prefix+"/bin/tool", script, 0o700),
+			os.WriteFile(prefix+"/lib/code", []byte("code"), 0o600))
+	}
+	must(t, os.WriteFile(w.dir+"/tools/bin/.env", []byte("key"), 0o600), os.WriteFile(w.dir+"/venv/pyvenv.cfg", nil, 0o600))
+
+	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{"tools/bin/tool"}}), "")
+	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{"sh", "tools/bin/tool"}}), "")
+	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{"tools/bin/tool"}, Reads: []string{w.dir + "/tools/lib"}}), "code")
+	w.expect(w.tool(hostfile.Process{Confine: true, Command: []string{"venv/bin/tool"}}), "code")
+}
+
 func TestWhatAToolSees(t *testing.T) {
 	w := newWorld(t, Config{})
 	t.Setenv("OWNER_SECRET", "s")

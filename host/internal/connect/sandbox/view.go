@@ -146,42 +146,53 @@ func installation(program, home string) []string {
 	}
 	bin := filepath.Dir(program)
 	prefix := filepath.Dir(bin)
-	if filepath.Base(bin) == "shims" && !within(home, prefix) && !within(bin, home) {
+	if filepath.Base(bin) == "shims" && !within(home, prefix) && !isAgentsOwn(prefix, home) {
 		return []string{prefix} // of pyenv and its like, whose shims lead on to the version in use
 	}
 	if filepath.Base(bin) != "bin" || prefix == home || bin == home {
 		return nil
 	}
-	// In the agent's own folder, only a virtual environment is known to hold nothing but code.
-	if within(bin, home) && !isEnvironment(prefix) {
-		return nil
+	libraries := []string{filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "libexec")}
+	switch {
+	case !isAgentsOwn(prefix, home):
+		return append(libraries, bin, filepath.Join(prefix, "pyvenv.cfg"))
+	case isCompiled(program):
+		return libraries // it cannot start without those that it is linked to
 	}
-	return []string{
-		bin,
-		filepath.Join(prefix, "lib"),
-		filepath.Join(prefix, "lib64"),
-		filepath.Join(prefix, "libexec"),
-		filepath.Join(prefix, "pyvenv.cfg"),
-	}
+	return nil
 }
 
-// isEnvironment reports whether a folder was made by venv or conda.
-func isEnvironment(prefix string) bool {
-	return slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta"}, func(mark string) bool {
-		_, err := os.Stat(filepath.Join(prefix, mark))
-		return err == nil
-	})
+// isAgentsOwn reports whether a prefix is a part of the agent's project, where a `.env` may lie beside a script.
+// What venv or conda has made there holds only code. Nor is ~/.local a part of an agent that stands in the home folder.
+func isAgentsOwn(prefix, home string) bool {
+	for _, mark := range []string{"pyvenv.cfg", "conda-meta"} {
+		if _, err := os.Stat(filepath.Join(prefix, mark)); err == nil {
+			return false
+		}
+	}
+	user, err := os.UserHomeDir()
+	if err == nil && within(user, home) && strings.HasPrefix(prefix, filepath.Clean(user)+string(filepath.Separator)+".") {
+		return false
+	}
+	return within(prefix, home)
 }
 
-// interpreterOf returns the program that a script's first line names.
-func interpreterOf(script, dir string) string {
-	file, err := os.Open(script)
+func isCompiled(program string) bool { return strings.HasPrefix(startOf(program), "\x7fELF") }
+
+// startOf returns the first bytes of a file, or "" if it cannot be read.
+func startOf(path string) string {
+	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, 256))
-	line, _, _ := strings.Cut(string(start), "\n")
+	return string(start)
+}
+
+// interpreterOf returns the program that a script's first line names.
+func interpreterOf(script, dir string) string {
+	line, _, _ := strings.Cut(startOf(script), "\n")
 	line, isScript := strings.CutPrefix(line, "#!")
 	for _, word := range strings.Fields(line) {
 		if isScript && filepath.Base(word) != "env" && word[0] != '-' && !strings.Contains(word, "=") {

@@ -223,7 +223,8 @@ func (p *planting) run(r *rig) map[string]string {
 		_, err := agent.Run(ctx, batch)
 		r.check(err)
 		r.check(agent.Close())
-		for _, page := range []string{"/inbox", "/agents/" + p.id + "/runs", "/agents/" + p.id + "/runs/" + run, "/agents/" + p.id + "/chain"} {
+		home := "/agents/" + p.id
+		for _, page := range []string{"/inbox", home, home + "/runs", home + "/runs/" + run, home + "/chain"} {
 			outlets["a page"] += r.want(http.StatusOK, page, nil)
 		}
 		approved = false

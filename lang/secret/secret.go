@@ -21,7 +21,7 @@ const Withheld = "[withheld]"
 
 // Origin says what a secret is.
 type Origin struct {
-	// Name tells the owner which secret was found, and is safe to show.
+	// Name tells the owner which secret was found, and is safe to show. One that comes from another secret needs none.
 	Name string
 	// StandIn takes its place in a message. It is Withheld if empty.
 	StandIn string
@@ -83,12 +83,16 @@ func (s *Set) Find(text string) (name string, found bool) {
 	}
 	for layer := range layersOf(text, false) {
 		for _, m := range s.matches(layer.text) {
-			if !m.origin.OnlyInMessages {
+			switch {
+			case m.origin.OnlyInMessages:
+			case m.origin.Name != "":
 				return m.origin.Name, true
+			default:
+				name, found = "a secret", true
 			}
 		}
 	}
-	return "", false
+	return name, found
 }
 
 func (s *Set) matches(text string) (found []match) {

@@ -41,7 +41,7 @@ func TestAMessageLosesOnlyItsSecrets(t *testing.T) {
 		"/o/a%20%22b%22%2Fc":          "/o/[withheld]",
 		"?q=a+%22b%22%2Fc&r=1":        "?q=[withheld]&r=1",
 		"请联系王小明先生":                    "请联系[withheld]先生",
-		"$7.50, 7.5, 750 - not 7.55":       "[withheld], [withheld], [withheld] - not 7.55",
+		"$7.50, 7.5, 750 - not 7.55":  "[withheld], [withheld], [withheld] - not 7.55",
 		"payee-2500. at shop.example": "[withheld] at ${SHOP}",
 	} {
 		if got := s.Hide(message); got != want {
@@ -89,7 +89,9 @@ var escapes = []func(string) string{
 }
 
 func TestASecretIsFoundUnderAnyNestingOfEscapes(t *testing.T) {
-	pieces := []string{"a", "Z", "7", "x9", " ", `"`, "'", `\`, `\n`, "\n", "%", "%41", "+", "&", "&amp;", "/", "é", "字", "😀", "<", "pass"}
+	pieces := []string{
+		"a", "Z", "7", "x9", " ", `"`, "'", `\`, `\n`, "\n", "%", "%41", "+", "&", "&amp;", "/", "é", "字", "😀", "<", "pass",
+	}
 	for seed := range uint64(3000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		planted := "k"

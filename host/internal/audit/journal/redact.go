@@ -178,5 +178,5 @@ func (r *Redactor) Hide(v value.Value) {
 			return
 		}
 	}
-	r.known.AddValue(v, secret.Origin{Name: "a secret"})
+	r.known.AddValue(v, secret.Origin{})
 }

@@ -135,6 +135,14 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 	return exchange.Reply, nil
 }
 
+func explainWithheld(datum engine.Datum) string {
+	what := "`" + datum.Path + "`"
+	if datum.Value.Str() != engine.Withheld {
+		what = "a part of " + what
+	}
+	return what + " is withheld from the oracle, since " + datum.WhyWithheld
+}
+
 // contextOf returns a request's context as a record, exactly as the oracle is sent it.
 func contextOf(request *engine.Request) value.Value {
 	fields := make([]value.Field, len(request.Context))
@@ -155,8 +163,7 @@ func sealExchange(secrets *journal.Redactor, oracle string, request *engine.Requ
 			recorded.Untrusted = append(recorded.Untrusted, datum.Path)
 		}
 		if datum.WhyWithheld != "" {
-			why := fmt.Sprintf("`%s` is withheld from the oracle, since %s", datum.Path, datum.WhyWithheld)
-			recorded.Withheld = append(recorded.Withheld, why)
+			recorded.Withheld = append(recorded.Withheld, explainWithheld(datum))
 		}
 	}
 	for _, answer := range exchange.Reply.Answers {

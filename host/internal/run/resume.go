@@ -169,6 +169,7 @@ func readRun(tx *store.Tx, id string) ([]journal.Entry, *journal.Started, error)
 func openPlayback(began *version, id string, started *journal.Started, entries []journal.Entry) *playback {
 	log := journal.NewLog(began.engine.Secrets())
 	log.Run = id
+	log.Open(began.inputPath(), started.Secrets)
 	log.Open(began.inputPath(), started.Input)
 	log.Hide(started.SecretKey.Value())
 	return newPlayback(began, started, log, entries)

@@ -191,11 +191,11 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 func (s *Session) opening(current *version, record input.Record) (*journal.Started, *journal.Log) {
 	log := journal.NewLog(current.engine.Secrets())
 	log.Known().Include(s.agent.live.Secrets())
-	log.Show(current.inputPath(), record.Secrets)
+	secrets := log.Seal(current.inputPath(), record.Secrets) // first, since the other columns may repeat them
 	started := &journal.Started{
 		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
 		Input: log.Seal(current.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
-		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Language: current.language,
+		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Language: current.language, Secrets: secrets,
 	}
 	_, keyRepeatsSecret := log.Known().Find(record.Key)
 	if record.Key != "" && (keyRepeatsSecret || current.layout.WithholdsKey()) {

@@ -24,7 +24,7 @@ type Entry struct {
 func (e Entry) Erased() bool { return e.ErasedBy != 0 }
 
 var decoders = map[string]func([]byte) (Body, []hidden, error){
-	Started{}.Kind():      decoder(func(b *Started) []hidden { return []hidden{&b.Input, &b.SecretKey} }),
+	Started{}.Kind():      decoder(func(b *Started) []hidden { return []hidden{&b.Input, &b.SecretKey, &b.Secrets} }),
 	Resumed{}.Kind():      decoder[Resumed](nil),
 	Sensed{}.Kind():       decoder(func(b *Sensed) []hidden { return []hidden{&b.Reading, &b.Said} }),
 	SensorOutage{}.Kind(): decoder(func(b *SensorOutage) []hidden { return []hidden{&b.Said} }),

@@ -26,6 +26,8 @@ type Started struct {
 	SecretKey Sealed `json:"secret_key,omitzero"`
 	Line      int    `json:"line,omitempty"`
 	Input     Sealed `json:"input,omitzero"` // undefined unless the run is on a record
+	// Secrets holds the columns that only NEVER SEND names, so that a resumed run still knows them.
+	Secrets Sealed `json:"secrets,omitzero"`
 	// Functions lists the sensors that an embedding program answered.
 	Functions []string `json:"functions,omitempty"`
 	// Memory is how many additions the lasting memory had.

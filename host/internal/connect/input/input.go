@@ -26,7 +26,7 @@ type Record struct {
 	Key  string // the text of the key's columns, parted by commas; also beside an Err when it could be read
 	// Value has a field for each column that is not empty, under the name that the Layout gives it. Read it with At.
 	Value value.Value
-	// Secrets has the columns that only NEVER SEND names. The run looks for them in all that it reads, and does not store them.
+	// Secrets has the columns that only NEVER SEND names. The run looks for them in all that it reads.
 	Secrets value.Value
 	// Content is the text of all the cells, read or not. It is nil if the Layout has a key.
 	Content []byte

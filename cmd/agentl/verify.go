@@ -66,10 +66,10 @@ func runVerify(c *cli.Context) error {
 	return nil
 }
 
-// printTheorems shows what is wrong first, and then every verdict.
+// printTheorems shows what is wrong first, then every verdict, and last what the proofs assume.
 func printTheorems(w io.Writer, report *project.VerifyReport) error {
 	out := bufio.NewWriter(w)
-	if err := diag.WriteText(out, report.Diagnostics.Errors()); err != nil {
+	if err := diag.WriteText(out, report.Relevant()); err != nil {
 		return err
 	}
 	for _, t := range report.Theorems {
@@ -93,6 +93,12 @@ func printTheorems(w io.Writer, report *project.VerifyReport) error {
 		fmt.Fprint(out, "; a program with errors gets no verdict")
 	}
 	fmt.Fprintln(out)
+	if len(report.Assumptions) > 0 {
+		fmt.Fprintln(out, "\nThe proofs assume that")
+	}
+	for _, assumption := range report.Assumptions {
+		fmt.Fprintf(out, "  - %s (%s)\n", assumption.Text, strings.Join(assumption.Theorems, ", "))
+	}
 	return out.Flush()
 }
 

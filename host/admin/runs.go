@@ -11,6 +11,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
+	running "github.com/agentl-dev/agentl/host/internal/run"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -61,7 +62,7 @@ func (s *State) Doubts(ctx context.Context, name string) ([]Doubt, error) {
 // Finding is what the owner has found out about an action in doubt.
 type Finding struct {
 	Done bool
-	// Outputs is what the tool would have returned, for a program that needs it.
+	// Outputs is what the tool would have returned. It must hold each output that the program reads.
 	Outputs value.Value
 	// Lease, if it is set, is that of the Doubt that the owner saw. The finding is refused if the run has moved on since.
 	Lease *int64
@@ -101,6 +102,11 @@ func (s *State) Resolve(ctx context.Context, id string, finding Finding) (tool s
 			return fmt.Errorf("the chain does not hold the action of run %s", run.ID)
 		}
 		tool = permitted.Tool
+		if finding.Done && run.Status.Unfinished() {
+			if err := running.CheckOutputs(tx, run.ID, permitted, finding.Outputs); err != nil {
+				return err
+			}
+		}
 		return resolve(tx, key, run, permitted, finding)
 	})
 	return tool, err
@@ -121,7 +127,7 @@ func resolve(tx *store.Tx, key *host.OwnerKey, run runs.Run, permitted *journal.
 		// Which outputs are secret only the program knows, so all are withheld.
 		withheld := audit.Withhold(value.AppendExact(nil, finding.Outputs))
 		withheld.Keep(tx)
-		result.Outputs.Withheld = withheld.Digest
+		result.Outputs.Withheld, result.Partial = withheld.Digest, true
 	}
 	if payment := permitted.PaymentKey(); payment != "" {
 		if err := book(tx, payment); err != nil {

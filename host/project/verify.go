@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/project/internal/sim"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -29,7 +30,7 @@ type VerifyReport struct {
 
 // Verify decides the theorems of every agent. The options' Trusted, Copied and Replay come from the project.
 func (p *Project) Verify(options verify.Options) *VerifyReport {
-	report := &VerifyReport{verify.Report{Theorems: []*verify.Theorem{}}, p.Diagnostics, p.BadHost, []*Project{p}}
+	report := &VerifyReport{*verify.NewReport(), p.Diagnostics, p.BadHost, []*Project{p}}
 	if p.Diagnostics.HasErrors() {
 		return report
 	}
@@ -67,15 +68,33 @@ func VerifyAll(paths []string, options verify.Options) (*VerifyReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := &VerifyReport{Report: verify.Report{Theorems: []*verify.Theorem{}}}
+	all := &VerifyReport{Report: *verify.NewReport()}
 	for _, r := range reports {
 		all.Diagnostics, all.BadHost = append(all.Diagnostics, r.Diagnostics...), all.BadHost || r.BadHost
 		if !delegates.holds(AgentName{File: r.projects[0].Source.Name}) {
-			all.Theorems, all.projects = append(all.Theorems, r.Theorems...), append(all.projects, r.projects...)
+			all.Add(&r.Report)
+			all.projects = append(all.projects, r.projects...)
 		}
 	}
 	all.Diagnostics = all.Diagnostics.Distinct()
 	return all, nil
+}
+
+// Relevant returns the checker's findings that bear on the verdicts: its errors, and its warnings about claims.
+func (r *VerifyReport) Relevant() diag.List {
+	claims := map[string][]*ast.Claim{}
+	for _, p := range r.projects {
+		if p.Program == nil {
+			continue
+		}
+		for _, agent := range hostfile.Agents(p.Program) {
+			claims[agent.Source.Name] = append(claims[agent.Source.Name], agent.Claims...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(r.Diagnostics), func(d diag.Diagnostic) bool {
+		holds := func(claim *ast.Claim) bool { return claim.Start <= d.Span.Start && d.Span.End <= claim.End }
+		return d.Severity != diag.Error && !slices.ContainsFunc(claims[d.File.Name], holds)
+	})
 }
 
 // Emit writes each counterexample into a copy of its program, beside copies of the files that the program

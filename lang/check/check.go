@@ -69,7 +69,7 @@ func File(file *ast.File, parsed diag.List, imports Importer) *Checked {
 // alone what an earlier check has blamed; no other check depends on another.
 var checks = []func(*pass){
 	repeatedNames, levelsAndDefaults, probabilities, typeNames, emptyEvents, sharedKeys, reservedWrites, inputsNamedLikeFacts,
-	hiddenPaths, unusedFacts, goalsAndPlans,
+	hiddenPaths, unusedFacts, goalsAndPlans, hiddenOutputs, undefinedGoals,
 	calls, planReferences, functions, delegations, mailbox, charter, payments, undos, scenarios, claims,
 	ruleTargets, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
 	endlessCalls, questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,

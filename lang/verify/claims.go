@@ -23,35 +23,54 @@ func (v *verifier) claimsHold(t *Theorem) {
 		evident[claim] = v.evident(claim)
 	}
 	for _, claim := range v.Agent.Claims {
-		verdict, counterexample, doubt := Proved, (*Counterexample)(nil), ""
-		if !evident[claim] {
-			verdict, counterexample, doubt = v.decide(claim)
-		}
-		name := claim.Name.Text
-		var f *Finding
-		switch verdict {
-		case Refuted:
-			f = t.find("V201", diag.Error, Refuted, claim, "the claim `%s` is false: this scenario breaks it", name)
-		case Undecided:
-			f = t.find("V202", diag.Error, Undecided, claim, "the claim `%s` is undecided: %s", name, doubt)
-			if claim.Kind == ast.NeverCall {
-				f.help("a rule of the POLICY with this guard would enforce the claim, and give its proof")
-			}
-		case Proved:
-			v.proved = append(v.proved, claim)
-			f = v.noteVacuous(t, claim)
-		case NotApplicable:
-		}
-		if f != nil {
-			f.Claim, f.Counterexample = name, counterexample
+		earlier := len(t.Findings)
+		verdict := v.examineClaim(t, claim, evident[claim])
+		for _, f := range t.Findings[earlier:] {
+			f.Claim = claim.Name.Text
 		}
 		tally[verdict]++
-		t.Claims = append(t.Claims, Claim{name, expr.Excerpt(t.source, claim.Span), t.source.LineOf(claim.Start), verdict})
+		t.Claims = append(t.Claims, Claim{
+			Name: claim.Name.Text, Text: expr.Excerpt(t.source, claim.Span), Line: t.source.LineOf(claim.Start), Verdict: verdict,
+		})
 	}
-	t.Summary = fmt.Sprintf("%d of %s proved", tally[Proved], diag.Plural(len(t.Claims), "claim"))
+	applicable := len(t.Claims) - tally[NotApplicable]
+	t.Summary = fmt.Sprintf("%d of %s proved", tally[Proved], diag.Plural(applicable, "claim"))
 	if ticks := v.MaxTicks(); ticks > 0 {
 		t.Summary += ", for every run of up to " + diag.Plural(ticks, "tick")
 	}
+	if applicable == 0 {
+		t.notApplicable("no claim is about a call that the agent makes")
+	}
+}
+
+// examineClaim returns the verdict on one claim, and adds the findings that go with it.
+func (v *verifier) examineClaim(t *Theorem, claim *ast.Claim, evident bool) Verdict {
+	name, verdict, doubt := claim.Name.Text, Proved, ""
+	var counterexample *Counterexample
+	if !evident {
+		verdict, counterexample, doubt = v.decide(claim)
+	}
+	if verdict == Refuted {
+		t.find("V201", diag.Error, Refuted, claim, "the claim `%s` is false: this scenario breaks it", name).Counterexample = counterexample
+		return Refuted
+	}
+	if empty := v.examineSubstance(t, claim); empty != Proved {
+		return empty
+	}
+	if verdict != Proved {
+		f := t.find("V202", diag.Error, Undecided, claim, "the claim `%s` is undecided: %s", name, doubt)
+		if claim.Kind == ast.NeverCall {
+			f.help("a rule of the POLICY with this guard would enforce the claim, and give its proof")
+		}
+		return Undecided
+	}
+	if v.aboutNoCall(claim) {
+		t.find("V203", diag.Warning, Proved, claim, "the claim `%s` says nothing, since the agent makes no such call", name)
+		return NotApplicable
+	}
+	v.proved = append(v.proved, claim)
+	v.noteVacuous(t, claim)
+	return Proved
 }
 
 // How far the search for a counterexample goes before a proof by invariants is tried, and at the most.
@@ -173,16 +192,32 @@ func (s *search) upTo(most int) *Counterexample {
 	return nil
 }
 
+// aboutNoCall reports whether nothing in the agent calls any tool of a claim. One whose calls the policy blocks does count as called.
+func (v *verifier) aboutNoCall(claim *ast.Claim) bool {
+	if claim.Kind == ast.Always {
+		return false
+	}
+	for _, tool := range claim.Tools {
+		if len(v.calls[tool.Text]) > 0 || len(v.byTool[tool.Text]) > 0 || v.Agent.DelegateNamed[tool.Text] != nil {
+			return false
+		}
+		if tool.Text == ast.EveryTool && len(v.calls)+len(v.Agent.DelegateNamed) > 0 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(v.proof.Sites, func(site *model.Site) bool { return model.Names(claim, site.Scope.Name) })
+}
+
 // noteVacuous flags a claim about a tool that can never be called.
-func (v *verifier) noteVacuous(t *Theorem, claim *ast.Claim) *Finding {
+func (v *verifier) noteVacuous(t *Theorem, claim *ast.Claim) {
 	for _, tool := range claim.Tools {
 		passes := func(site *model.Site) bool {
 			return (site.Scope.Name == tool.Text || tool.Text == ast.EveryTool) && v.ask(site.Passes) != solver.Impossible
 		}
 		if !slices.ContainsFunc(v.byTool[tool.Text], passes) && !slices.ContainsFunc(v.proof.Sites, passes) {
-			return t.find("V203", diag.Warning, Proved, tool, "the claim `%s` says nothing about `%s`, which can never be called",
+			t.find("V203", diag.Warning, Proved, tool, "the claim `%s` says nothing about `%s`, which can never be called",
 				claim.Name.Text, tool.Text)
+			return
 		}
 	}
-	return nil
 }

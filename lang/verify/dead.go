@@ -12,6 +12,10 @@ import (
 
 // noDeadTool is T3.
 func (v *verifier) noDeadTool(t *Theorem) {
+	if len(v.Agent.Tools) == 0 {
+		t.notApplicable("it declares no tool")
+		return
+	}
 	free, weighed := v.freeScope(), v.weighedScope()
 	for _, tool := range v.Agent.Tools {
 		// One call that gets through answers every question at once.

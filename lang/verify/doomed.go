@@ -87,6 +87,7 @@ func (m *meeting) entries(a *symbolic.Algebra) []model.Way {
 func (v *verifier) noDoomedCall(t *Theorem) {
 	var doomed, exposed, clear, unknown int
 	var exposures []exposure
+	reported := map[ast.Node]bool{}
 	if v.encoded(t) {
 		for _, m := range meetings(v.sites) {
 			blocked, _ := m.states(v.Algebra, anyWay)
@@ -97,6 +98,7 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 				clear++
 			} else if entries := v.doomedEntries(t, m); entries != nil {
 				doomed++
+				reported[m.node] = true
 				v.reportDoomed(t, m, entries)
 			} else {
 				exposed++
@@ -106,16 +108,23 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 			}
 		}
 	}
+	var summary []string
+	if total := doomed + exposed + clear + unknown; total > 0 {
+		summary = append(summary, fmt.Sprintf("%s of a call and a prohibition: %d always blocked, %d sometimes, %d never",
+			diag.Plural(total, "pair"), doomed, exposed, clear))
+		if unknown > 0 {
+			summary[0] += fmt.Sprintf(", %d not known", unknown)
+		}
+	}
+	if governed, refused := v.examineRefusals(t, reported); governed > 0 {
+		summary = append(summary, fmt.Sprintf("%s under an ALLOW, a cap or several rules: %d always refused",
+			diag.Plural(governed, "call"), refused))
+	}
 	v.illustrate(exposures)
 	v.noteUncovered(t)
-	t.Summary = "no prohibition covers a written call"
-	if total := doomed + exposed + clear + unknown; total > 0 {
-		t.Summary = fmt.Sprintf("%s of a call and a prohibition: %d always blocked, %d sometimes, %d never",
-			diag.Plural(total, "pair"), doomed, exposed, clear)
-		if unknown > 0 {
-			t.Summary += fmt.Sprintf(", %d not known", unknown)
-		}
-	} else if t.Verdict == Undecided {
+	t.Summary = strings.Join(summary, "; ")
+	if summary == nil {
+		t.notApplicable("no rule or cap can refuse a written call")
 		t.conclude("", "")
 	}
 }

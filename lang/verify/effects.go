@@ -24,7 +24,7 @@ func (v *verifier) effectsAreObserved(t *Theorem) {
 		}
 	}
 	if effects == 0 {
-		t.Summary = "no tool claims an effect on the world"
+		t.notApplicable("no tool claims an effect on the world")
 		return
 	}
 	if t.Verdict == Proved {

@@ -84,6 +84,9 @@ func (v *verifier) escalation(rule *ast.Rule) (ast.Node, bool) {
 			return r.at, true
 		}
 	}
+	if at := v.noticeOfRefusal(rule); at != nil {
+		return at, true
+	}
 	tool := rule.Targets[0].Text
 	if len(rule.Targets) > 1 || tool == ast.EveryTool {
 		return nil, false

@@ -18,7 +18,7 @@ func (v *verifier) expectationsAreReachable(t *Theorem) {
 	scenarios := v.Agent.Scenarios
 	if len(scenarios) == 0 {
 		t.inform("V120", v.Agent.Name, "the agent has no scenario")
-		t.Summary = "it has no scenario"
+		t.notApplicable("it has no scenario")
 		return
 	}
 	trials := make([]Trial, len(scenarios))
@@ -27,6 +27,9 @@ func (v *verifier) expectationsAreReachable(t *Theorem) {
 	}
 	for i, scenario := range scenarios {
 		v.examineScenario(t, scenario, trials[i])
+	}
+	if !slices.ContainsFunc(t.Findings, func(f *Finding) bool { return f.Code == "V123" }) {
+		t.notApplicable("no scenario expects a change of state")
 	}
 	t.conclude("no expectation is out of reach", "a scenario expects what cannot happen")
 }

@@ -33,12 +33,16 @@ func (v *verifier) noWorkOutstanding(t *Theorem) {
 	proved := "nothing ends the loop while " + diag.Enumerate(backlogs) + " shows work"
 	switch {
 	case backlogs == nil:
-		proved = "it observes no backlog"
+		t.notApplicable("it observes no backlog")
 	case v.Agent.Loop == nil || v.Agent.Loop.Until == nil:
-		proved = "its loop has no UNTIL"
+		t.notApplicable("its loop has no UNTIL")
 	case v.encoded(t):
 		reported := map[ast.Node]bool{}
-		for _, e := range v.endings() {
+		endings := v.endings()
+		if len(endings) == 0 {
+			t.notApplicable("no effect or SET writes what its UNTIL reads")
+		}
+		for _, e := range endings {
 			if !reported[e.at] {
 				reported[e.at] = v.examineEnding(t, e, backlogs)
 			}

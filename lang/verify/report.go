@@ -32,6 +32,19 @@ func (v Verdict) and(other Verdict) Verdict {
 // Report holds the theorems of each agent, then those of each delegate, then T8.
 type Report struct {
 	Theorems []*Theorem `json:"theorems"`
+	// Assumptions holds those that the proved theorems and claims rest on.
+	Assumptions []Assumption `json:"assumptions"`
+}
+
+// NewReport returns an empty report.
+func NewReport() *Report { return &Report{Theorems: []*Theorem{}, Assumptions: []Assumption{}} }
+
+// Add appends the report of another program.
+func (r *Report) Add(other *Report) {
+	r.Theorems = append(r.Theorems, other.Theorems...)
+	for _, assumption := range other.Assumptions {
+		r.assume(assumption.Text, assumption.Theorems...)
+	}
 }
 
 // Theorem is one statement about an agent, or about the agents of a file together.

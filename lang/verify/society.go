@@ -70,7 +70,7 @@ func noDeadlock(p *program.Program) *Theorem {
 	}
 	file := p.Agents[0].Source
 	t := &Theorem{
-		File: file.Name, Agent: strings.Join(names, ", "), ID: "T8", Title: "No agent waits for something that never comes",
+		File: file.Name, Agent: strings.Join(names, ", "), ID: "T8", Title: "Whatever an agent waits for can be sent to it",
 		Verdict: Proved, Findings: []*Finding{}, source: file,
 	}
 	s := &society{Theorem: t, agents: p.Agents, algebra: symbolic.New(), named: map[string]*signal{}}
@@ -85,7 +85,9 @@ func noDeadlock(p *program.Program) *Theorem {
 		t.find("V136", diag.Warning, Undecided, p.Agents[i].Decide.Reason,
 			"the model picks the plans of `%s`, so what it will send is not known", names[i])
 	}
-	if len(t.Findings) == 0 {
+	if !slices.ContainsFunc(s.signals, func(sig *signal) bool { return sig.at != nil }) {
+		t.notApplicable("no agent waits for a message or a shared key")
+	} else if len(t.Findings) == 0 {
 		t.inform("V134", p.Agents[0].Name, "every message and shared key that an agent waits for can come")
 	}
 	t.conclude("all that is waited for can come", "something that is waited for never comes")

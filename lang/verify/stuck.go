@@ -8,6 +8,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
@@ -23,8 +24,16 @@ type aim struct {
 // noSilentDeadEnd is T2.
 func (v *verifier) noSilentDeadEnd(t *Theorem) {
 	target := v.target()
+	v.examineDefinitions(t)
 	if target == nil {
-		t.Summary = "it has no goal to reach"
+		t.notApplicable("it has no goal to reach")
+		t.conclude("", "")
+		return
+	}
+	prohibited := slices.ContainsFunc(v.Agent.Policy.Rules, prohibits)
+	if !prohibited && !v.atlas().operators {
+		t.notApplicable("its policy has no prohibition, and no tool declares an EFFECT")
+		t.conclude("", "")
 		return
 	}
 	aims, routed := v.aims(target), true
@@ -34,10 +43,31 @@ func (v *verifier) noSilentDeadEnd(t *Theorem) {
 	if routed {
 		v.examineProhibitions(t, aims)
 	}
-	t.conclude("there is a route to the goal, and each prohibition leaves another or an escalation",
-		"the agent can be left with no way to its goal")
+	proved := "there is a route to the goal, and each prohibition leaves another or an escalation"
+	if !prohibited {
+		proved = "there is a route to the goal, and the policy has no prohibition"
+	}
+	t.conclude(proved, "the agent can be left with no way to its goal")
 	if len(t.Findings) == 0 && t.Verdict == Undecided {
 		t.Summary = "no tool declares an EFFECT, so there are no routes to search"
+	}
+}
+
+// examineDefinitions leaves T2 undecided where the checker found a hidden output, or a goal on a path that has no value.
+// A route does not show either: it passes over the plans' conditions, and ends at the planner's ACHIEVE.
+func (v *verifier) examineDefinitions(t *Theorem) {
+	for _, d := range v.Agent.Findings {
+		if d.Code != "W220" && d.Code != "W221" || v.Agent.Waivers.Covering(&d) != nil {
+			continue
+		}
+		path := t.source.Slice(d.Span)
+		handedOver := slices.ContainsFunc(v.Callers, func(caller *ast.Delegate) bool {
+			return slices.ContainsFunc(caller.Input, func(input *ast.Path) bool { return value.Under(path, input.Name) })
+		})
+		if !handedOver {
+			f := t.find("V160", diag.Warning, Undecided, d.Span, "%s", d.Message)
+			f.Notes, f.Help = d.Notes, d.Help
+		}
 	}
 }
 
@@ -238,6 +268,10 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 		case q.cut:
 			t.find("V105", diag.Warning, Undecided, rule,
 				"under `%s` the search for a route was cut short, and there is no escalation", text)
+		case v.mayEscalate(rule):
+			t.find("V105", diag.Warning, Undecided, rule,
+				"under `%s` no route to the goal is left, and it is not certain that the agent then escalates", text).
+				help("escalate right after the call, under `IF NOT tools.NAME.ok`")
 		default:
 			t.find("V105", diag.Error, Refuted, rule, "under `%s` no route to the goal is left, and nobody is told", text).
 				help("add another way to the goal, or a plan that runs when this guard holds and tells someone")

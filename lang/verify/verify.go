@@ -74,7 +74,10 @@ type verifier struct {
 	proved                     []*ast.Claim
 	moves                      *atlas
 	reactions                  map[string][]*reaction
-	assignments                map[int32]formula // where each SET runs, by the place of its target
+	assignments                map[int32]formula        // where each SET runs, by the place of its target
+	covered                    map[*ast.Rule][]*meeting // the written calls under each prohibition
+	bodyOf                     map[ast.Node]*program.Body
+	noticesAt                  map[ast.Stmt][]model.Notice
 	byTool                     map[string][]*model.Site
 	answers                    map[formula]solver.Answer
 	calls                      map[string][]*ast.Call // the written ones, by tool
@@ -84,7 +87,7 @@ type verifier struct {
 
 // Program verifies every agent of a program that has passed the checker.
 func Program(p *program.Program, options Options) *Report {
-	report := &Report{Theorems: []*Theorem{}}
+	report := NewReport()
 	options.Depth = cmp.Or(options.Depth, DefaultDepth)
 	var delegates []*verifier
 	for _, agent := range p.Agents {
@@ -155,20 +158,24 @@ func (v *verifier) delegates(known []*verifier) []*verifier {
 }
 
 func (v *verifier) verify() {
+	first := len(v.report.Theorems)
+	defer func() { v.noteAssumptions(v.report.Theorems[first:]) }()
 	// The claim by which T11 counts payments must be watched from the first encoding on.
 	onePayment := v.paymentClaim()
 	v.sites, v.byTool = model.Encode(v.Algebra, v.Subject, model.Options{Purpose: model.Sites}), map[string][]*model.Site{}
 	for _, site := range v.sites.Sites {
 		v.byTool[site.Scope.Name] = append(v.byTool[site.Scope.Name], site)
 	}
-	v.Allow(v.Budget/2, func() { v.noDoomedCall(v.theorem("T1", "No written call is doomed")) })
-	v.Allow(v.Budget/4, func() { v.noSilentDeadEnd(v.theorem("T2", "No prohibition leaves the agent stuck in silence")) })
-	v.noDeadTool(v.theorem("T3", "No declared tool is dead"))
+	v.Allow(v.Budget/2, func() { v.noDoomedCall(v.theorem("T1", "No written call is always refused by a rule or a cap")) })
+	v.Allow(v.Budget/4, func() {
+		v.noSilentDeadEnd(v.theorem("T2", "The goal has a route, and no prohibition cuts it in silence"))
+	})
+	v.noDeadTool(v.theorem("T3", "No tool is shut out by its rules or by the way to its calls"))
 	v.modelIsBounded(v.theorem("T4", "The model cannot trigger a dangerous tool unchecked"))
-	v.Allow(v.Budget/4, func() { v.expectationsAreReachable(v.theorem("T5", "What each scenario expects can be reached")) })
+	v.Allow(v.Budget/4, func() { v.expectationsAreReachable(v.theorem("T5", "What each scenario expects has a route")) })
 	v.riskRestsOnVouchedData(v.theorem("T6", "Risky actions rest on vouched-for data"))
-	v.noWorkOutstanding(v.theorem("T7", "The agent does not stop with work outstanding"))
-	v.effectsAreObserved(v.theorem("T9", "Every claimed effect can be contradicted"))
+	v.noWorkOutstanding(v.theorem("T7", "No effect or SET ends the loop while a backlog shows work"))
+	v.effectsAreObserved(v.theorem("T9", "A sensor observes each effect that is not INTERNAL"))
 	if len(v.Agent.Claims) > 0 {
 		v.Allow(v.Budget-v.Budget/8, func() { v.claimsHold(v.theorem(claimsID, "The author's claims hold")) })
 	}

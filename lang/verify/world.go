@@ -277,7 +277,10 @@ func (w *world) make(m *move, set map[string]symbolic.Value, count int) (allowed
 	effects = map[string]symbolic.Value{}
 	for _, output := range m.tool.Outputs {
 		for _, path := range outputPaths(m.tool, output) {
-			effects[path] = w.outputOf(m.tool, output)
+			// A belief answers before an output of the same name.
+			if written := w.Agent.Paths.Written(path); written&program.Believed == 0 || written&program.Observed != 0 {
+				effects[path] = w.outputOf(m.tool, output)
+			}
 		}
 	}
 	if len(effects) > 0 || len(m.facts) > 1 {

@@ -79,6 +79,7 @@ func (r *run) invoke(t *tool, try attempt) flow {
 	outputs, breach := value.Labelled{Sources: resultSources(value.FromTool, result)}, ""
 	if result.Unheard {
 		r.unbind(t)
+		outputs.Value = knownOutputs(t.Tool, result.Outputs)
 	} else if result.Outcome == Done {
 		var fields []value.Field
 		fields, breach = acceptOutputs(t.Tool, result.Outputs)
@@ -234,7 +235,11 @@ func (r *run) succeed(t *tool, action *Action, outputs value.Labelled, figures *
 	r.flag(expr.World, t.available, true)
 	r.publish(expr.Locals, r.agent.slots.result, outputs.Value, outputs.Sources)
 	r.publish(expr.Locals, t.result, outputs.Value, outputs.Sources)
-	for i, field := range outputs.Value.Fields() {
+	i := 0
+	for _, field := range outputs.Value.Fields() {
+		for t.Outputs[i].Name.Text != field.Name {
+			i++ // past an output that the owner has left out
+		}
 		r.env.State.Set(expr.World, t.outputs[i].prefixed, field.Value, outputs.Sources)
 		r.publish(expr.Outside, t.outputs[i].outside, field.Value, outputs.Sources)
 	}

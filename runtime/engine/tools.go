@@ -173,6 +173,20 @@ func acceptOutputs(t *ast.Tool, outputs value.Value) (_ []value.Field, breach st
 	return fields, ""
 }
 
+// knownOutputs is acceptOutputs for a reply that may lack some outputs, or be undefined.
+func knownOutputs(t *ast.Tool, outputs value.Value) value.Value {
+	if !outputs.Defined() {
+		return outputs
+	}
+	var fields []value.Field
+	for _, declared := range t.Outputs {
+		if converted, ok := declared.Type.Accept(outputs.Field(declared.Name.Text)); ok && converted.Defined() {
+			fields = append(fields, value.Field{Name: declared.Name.Text, Value: converted})
+		}
+	}
+	return value.Record(fields...)
+}
+
 func kindOf(v value.Value) string {
 	switch kind := v.Kind(); kind {
 	case value.KindUndefined, value.KindNull, value.KindMoney:

@@ -152,7 +152,7 @@ type Result struct {
 	Conditions bool
 	// Survey marks the first Recheck after a pause, which looks at the sensors behind all of the program's conditions and arguments.
 	Survey bool
-	// Unheard marks a success whose outputs nobody saw. They stay unbound, and the contract is not held against the tool.
+	// Unheard marks a success whose reply nobody saw. The outputs that it lacks stay unbound, which is no breach of the contract.
 	Unheard bool
 	// Posed marks a fault that a scenario asked for, which is no error.
 	Posed bool

@@ -116,7 +116,7 @@ func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Res
 		result.Outcome = engine.InDoubt
 	case c.Outcome == journal.CallDone:
 		result.Outcome, result.Why, result.Outputs = engine.Done, d.Why, p.log.Open(bind.OutputsPath(d.Tool), c.Outputs)
-		result.Unheard = c.Resolved && !result.Outputs.Defined()
+		result.Unheard = c.Resolved && (c.Partial || !result.Outputs.Defined())
 	case c.Outcome == journal.CallRefused:
 		result.Outcome, result.By = engine.Refused, policy.StageTool
 	}

@@ -230,6 +230,9 @@ type Concluded struct {
 	Unanswered bool `json:"unanswered,omitempty"`
 	// Resolved says that this is the owner's word, and not the tool's.
 	Resolved bool `json:"resolved,omitempty"`
+	// Partial says that the owner's outputs may leave out those that the program does not read.
+	// Without it they are held to the whole contract, as the first release held them.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Status is how a run stands.

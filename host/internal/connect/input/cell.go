@@ -62,10 +62,25 @@ func (c *cellReader) record(r row) (value.Value, error) {
 			return value.Value{}, fmt.Errorf("column `%s`: %w", name, err)
 		}
 		if typed.Defined() {
-			fields = append(fields, value.Field{Name: name, Value: typed})
+			fields = append(fields, value.Field{Name: name, Value: figureAsText(typed)})
 		}
 	}
 	return value.Record(append(fields, r.others...)...), nil
+}
+
+// figureAsText keeps a symbol from being a numeral or an amount, which proofs assume of no value from outside.
+// The symbol 503 would equal 503 and yet not be above 500. The string is both, and still fits a Symbol input.
+func figureAsText(cell value.Value) value.Value {
+	if cell.Kind() != value.KindSymbol {
+		return cell
+	}
+	text := value.String(cell.Str())
+	_, isNumber := text.Number()
+	_, isAmount := text.AsMoney()
+	if isNumber || isAmount {
+		return text
+	}
+	return cell
 }
 
 func (c Column) wanted() string {

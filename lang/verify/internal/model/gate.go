@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -26,6 +27,7 @@ type Site struct {
 	// Prohibitions holds those of the subject's policy and of the constitution.
 	Prohibitions []Prohibition
 	Unpermitted  formula // no ALLOW holds where one must
+	OverCap      formula // the payment is above a cap, or above the whole budget of its strategy
 
 	Reached  formula // the statement runs
 	Decided  formula // the call gets past its REQUIRES and its contract
@@ -146,11 +148,13 @@ func (x *executor) treasury(a *action) (refuses, escalates, suspects formula) {
 		return holds
 	}
 	caps := x.Constitution.Caps
-	refuses = x.Or(above(min(caps.Action, caps.Day, caps.Lifetime)), x.freely())
+	overCap := above(min(caps.Action, caps.Day, caps.Lifetime))
+	refuses, a.site.OverCap = x.Or(overCap, x.freely()), overCap
+	if strategy := cmp.Or(x.Employer, x.Agent).StrategyNamed[a.Tool.Strategy.Text]; strategy != nil {
+		a.site.OverCap = x.Or(overCap, above(strategy.Budget.Value))
+	}
 	if x.Purpose == Scenario {
-		if strategy := x.Agent.StrategyNamed[a.Tool.Strategy.Text]; strategy != nil {
-			refuses = x.Or(refuses, above(strategy.Budget.Value))
-		}
+		refuses = a.site.OverCap
 		if p := x.root.named["treasury.balance"]; p != nil {
 			short, _ := x.Order(ast.Gt, amount, view{x, x.root, now}.read(figure, p).Value)
 			refuses = x.Or(refuses, short)

@@ -85,6 +85,7 @@ type Run struct {
 
 	Sites       []*Site
 	Assignments []*Assignment
+	Notices     []Notice
 	// Ends says that the run ends by itself after the last tick, and End is the state then.
 	Ends formula
 	End  symbolic.Scope
@@ -100,6 +101,12 @@ type Run struct {
 	depth    int     // how many ticks were unrolled
 	unrolled formula // no loop runs longer than it was unrolled
 	tidy     formula // nothing happens that a scenario would call an error
+}
+
+// Notice is one execution of an ESCALATE or an ASK, by which a human is told.
+type Notice struct {
+	Stmt    ast.Stmt
+	Reached formula
 }
 
 // executor holds what one pass over the program needs.

@@ -11,7 +11,11 @@ import (
 func (x *executor) sense(sensor *ast.Sensor) binding {
 	path := sensor.Path.Name
 	answers := x.Choice()
-	reading := binding{x.Only(answers, x.Unknown(symbolic.AnyKind&^symbolic.KindsOf(value.KindNull))), answers, taint{}}
+	anything := x.Unknown
+	if x.Copied != nil && x.Copied(path) && x.Purpose != Scenario {
+		anything = x.Wild // what an EFFECT has copied there need not be a value that JSON or a table can give
+	}
+	reading := binding{x.Only(answers, anything(symbolic.AnyKind&^symbolic.KindsOf(value.KindNull))), answers, taint{}}
 	x.put(x.cell(answered, path), always, binding{bound: answers})
 	if x.Trusted != nil && !x.Trusted(path) {
 		reading.taint = symbolic.Tainted(symbolic.Untrusted)

@@ -93,7 +93,10 @@ func (x *executor) statement(stmt ast.Stmt) {
 		x.foreach(s)
 	case *ast.Verify:
 		x.verify(s.Cond, s.OnFail)
+	case *ast.Escalate:
+		x.Notices = append(x.Notices, Notice{s, x.here()})
 	case *ast.Ask:
+		x.Notices = append(x.Notices, Notice{s, x.here()})
 		x.askOperator(s)
 	case *ast.Reason:
 		x.consult(s)
@@ -109,8 +112,8 @@ func (x *executor) statement(stmt ast.Stmt) {
 		}
 		x.phase(s.Kind)
 		x.frame.phases--
-	case *ast.Escalate, *ast.Message, *ast.Retry:
-		// The first two change nothing in this agent, and retry.go reads a RETRY before its handler runs.
+	case *ast.Message, *ast.Retry:
+		// A MESSAGE changes nothing in this agent, and retry.go reads a RETRY before its handler runs.
 	default:
 		panic(beyond("it has a kind of statement that the verifier does not know"))
 	}

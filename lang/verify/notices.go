@@ -1,0 +1,142 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
+)
+
+// This file finds the escalations that a plan makes by its own statements. They are read off the encoding of a tick,
+// so it does not matter how the condition in front of the ESCALATE or ASK is spelt.
+
+// meetingsOf lists the written calls that a prohibition covers.
+func (v *verifier) meetingsOf(rule *ast.Rule) []*meeting {
+	if v.covered == nil {
+		v.covered = map[*ast.Rule][]*meeting{}
+		for _, m := range meetings(v.sites) {
+			v.covered[m.Rule] = append(v.covered[m.Rule], m)
+		}
+	}
+	return v.covered[rule]
+}
+
+// noticeOfRefusal returns a statement that tells a human in the tick in which a rule blocks a call, or in place of the call.
+// It returns nil unless there is one for each call that the rule covers.
+func (v *verifier) noticeOfRefusal(rule *ast.Rule) (at ast.Node) {
+	if len(v.sites.Notices) == 0 {
+		return nil
+	}
+	for _, m := range v.meetingsOf(rule) {
+		blocked, _ := m.states(v.Algebra, anyWay)
+		if v.ask(blocked) == solver.Impossible {
+			at = v.noticeInstead(m)
+		} else {
+			at = v.noticeAfter(m, blocked)
+		}
+		if at == nil {
+			return nil
+		}
+	}
+	return at
+}
+
+// noticeAfter returns a notice of the call's own body, if a blocked call leads to one of those unless the goal is met anyway.
+func (v *verifier) noticeAfter(m *meeting, blocked formula) ast.Node {
+	notices, silent := v.noticesBeside(m.node), blocked
+	if len(notices) == 0 {
+		return nil
+	}
+	for _, notice := range notices {
+		silent = v.And(silent, notice.Reached.Not())
+	}
+	met := always
+	for _, part := range v.target() {
+		met = v.And(met, v.Test(v.sites.End, symbolic.Ordinary, part).True)
+	}
+	if v.ask(silent, met.Not()) != solver.Impossible {
+		return nil
+	}
+	return v.firstNotice(notices, blocked)
+}
+
+// noticeInstead returns a notice of the call's own body that runs where a condition keeps the call from the rule.
+func (v *verifier) noticeInstead(m *meeting) ast.Node {
+	return v.firstNotice(v.noticesBeside(m.node), v.Any(m.applies...))
+}
+
+func (v *verifier) firstNotice(notices []model.Notice, when formula) ast.Node {
+	for _, notice := range notices {
+		if v.ask(when, notice.Reached) == solver.Possible {
+			return notice.Stmt
+		}
+	}
+	return nil
+}
+
+// noticesBeside lists those of the body that holds a call, and of the plans that this body queues.
+func (v *verifier) noticesBeside(call ast.Node) (notices []model.Notice) {
+	if v.bodyOf == nil {
+		v.bodyOf, v.noticesAt = map[ast.Node]*program.Body{}, map[ast.Stmt][]model.Notice{}
+		for body, stmt := range v.Agent.Statements() {
+			v.bodyOf[stmt] = body
+		}
+		for _, notice := range v.sites.Notices {
+			v.noticesAt[notice.Stmt] = append(v.noticesAt[notice.Stmt], notice)
+		}
+	}
+	if body := v.bodyOf[call]; body != nil {
+		for _, stmt := range v.response(body.Stmts, false) {
+			notices = append(notices, v.noticesAt[stmt]...)
+		}
+	}
+	return notices
+}
+
+// mayEscalate reports whether the agent has a notice that might answer a rule, though that could not be shown: one whose
+// condition reads what the call would have changed, or one that can run where the program itself holds the call back.
+func (v *verifier) mayEscalate(rule *ast.Rule) bool {
+	for _, m := range v.meetingsOf(rule) {
+		blocked, _ := m.states(v.Algebra, anyWay)
+		if v.ask(blocked) == solver.Impossible && v.firstNotice(v.sites.Notices, v.Any(m.applies...)) != nil {
+			return true
+		}
+		if tool := m.sites[0].Scope.Tool; tool != nil && v.watchesOutcome(tool) {
+			return true
+		}
+	}
+	return false
+}
+
+// watchesOutcome reports whether a branch, a plan or a VERIFY tells a human, depending on what a tool's success changes.
+func (v *verifier) watchesOutcome(tool *ast.Tool) bool {
+	changed := []string{"goal.satisfied", "goal.score", "still_failed"}
+	for _, write := range program.DeclaredWrites(tool) {
+		changed = append(changed, write.Path)
+	}
+	tells := func(body []ast.Stmt) bool {
+		return slices.ContainsFunc(body, func(stmt ast.Stmt) bool {
+			_, escalates := stmt.(*ast.Escalate)
+			_, asks := stmt.(*ast.Ask)
+			return escalates || asks
+		})
+	}
+	for _, path := range changed {
+		if slices.ContainsFunc(v.reactionsTo(path), func(r *reaction) bool { return tells(r.body) && !callsTool(r.body, tool.Name.Text) }) {
+			return true
+		}
+	}
+	isChanged := func(path string) bool {
+		return value.Under(path, "tools."+tool.Name.Text) || slices.Contains(changed, path)
+	}
+	for check := range program.StatementsOf[*ast.Verify](v.Agent) {
+		if readsAny(check.Cond, isChanged) && tells(v.response(check.OnFail, false)) {
+			return true
+		}
+	}
+	return false
+}

@@ -7,7 +7,9 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
@@ -21,11 +23,15 @@ func CheckOutputs(tx *store.Tx, id string, call *journal.Decided, outputs value.
 	if err != nil {
 		return err
 	}
-	began, err := loadVersion(tx, journal.Resumed{Source: started.Source, Language: started.Language}, nil)
+	source, err := runs.LoadSource(tx, started.Source)
 	if err != nil {
 		return err
 	}
-	agents := hostfile.Agents(began.project.Program)
+	began, err := project.FromStored(source.Main, source.Files, started.Language)
+	if err != nil {
+		return err
+	}
+	agents := hostfile.Agents(began.Program)
 	for _, agent := range agents {
 		tool := agent.ToolNamed[call.Tool]
 		isCaller := agent.Name.Text == call.Agent || call.Agent == ""

@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -116,7 +117,7 @@ func (r *rig) endow(amount value.Money) {
 	r.check(err)
 }
 
-// run opens the agent anew and runs a batch. Every run that it reports must also replay.
+// run opens the agent anew and runs a batch. Every run that it reports must also replay, unless it was erased.
 func (r *rig) run(batch host.Batch) (results []host.Result) {
 	r.t.Helper()
 	agent, err := host.Open(r.t.Context(), r.path, r.config)
@@ -128,7 +129,9 @@ func (r *rig) run(batch host.Batch) (results []host.Result) {
 	for _, result := range results {
 		if result.Run != "" {
 			_, err := host.Replay(r.t.Context(), r.store, result.Run, nil)
-			r.check(err)
+			if !result.Skipped() || !errors.Is(err, host.ErrErased) {
+				r.check(err)
+			}
 		}
 	}
 	return results

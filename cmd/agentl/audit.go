@@ -182,6 +182,7 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 		return printJSON(c, done)
 	case !done.Needed():
 		fmt.Fprintf(c.App.Writer, "%s: there is nothing to recover; the store holds all that its checkpoint vouches for\n", agent)
+		printErasedAgain(c, done)
 		return nil
 	}
 	fmt.Fprintf(c.App.Writer, "%s is recovered, and is %s\n", agent, done.State)
@@ -202,5 +203,6 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 		fmt.Fprintf(c.App.Writer, "  lost records paid %s to `%s`, which is not paid again; recover it too, and check its balance\n",
 			done.Endowed[child], source.Printable(child))
 	}
+	printErasedAgain(c, done)
 	return nil
 }

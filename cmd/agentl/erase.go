@@ -25,7 +25,7 @@ func init() {
 		Flags: []cli.Flag{
 			&cli.GenericFlag{Name: "key", Value: new(repeated), Usage: "erase every run of the record with this `KEY`; may be repeated"},
 			&cli.GenericFlag{Name: "run", Value: new(repeated), Usage: "erase the run with this `ID`; may be repeated"},
-			&cli.StringFlag{Name: "before", Usage: "erase the runs that began before `DATE`: 2027-01-31, in UTC, or a time in RFC 3339"},
+			&cli.StringFlag{Name: "before", Usage: "erase the runs that began before `DATE`: 2027-01-31 in UTC, or 2027-01-31T09:00+01:00"},
 			&cli.BoolFlag{Name: "yes", Usage: "do not ask before removing memory that a rule reads"},
 			stateFlag(), formatFlag(),
 		},
@@ -63,10 +63,20 @@ func erase(c *cli.Context) error {
 	})
 }
 
+// parseDate reads the spellings of ISO 8601 that people and programs write, among them that of `agentl ledger`.
+// Without an offset the time is in UTC. An order such as 01/02/2027 is refused, since a wrong guess could not be undone.
 func parseDate(text string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if date, err := time.Parse(layout, strings.TrimSpace(text)); err == nil {
-			return date, nil
+	spelling := strings.ToUpper(strings.TrimSpace(text))
+	spelling = strings.TrimSuffix(spelling, " UTC")
+	spelling = strings.Replace(spelling, " ", "T", 1)
+	spelling = strings.NewReplacer(" ", "", "/", "-").Replace(spelling)
+	for _, clock := range []string{"", "T15:04", "T15:04:05"} {
+		for _, offset := range []string{"", "Z07:00", "Z0700", "Z07"} {
+			date, err := time.Parse("2006-1-2"+clock+offset, spelling)
+			year := date.UTC().Year()
+			if err == nil && year >= 1970 && year <= 9999 && (clock != "" || offset == "") {
+				return date, nil
+			}
 		}
 	}
 	return time.Time{}, fmt.Errorf("--before: %q is no date such as 2027-01-31, and no time such as 2027-01-31T09:00:00+01:00", text)
@@ -99,4 +109,15 @@ func printErased(c *cli.Context, done admin.Erased) error {
 	_, err := fmt.Fprintf(c.App.Writer, "%s: erased the text of %s: %s\n",
 		done.Agent, diag.Plural(len(done.Runs), "run"), strings.Join(places, ", "))
 	return err
+}
+
+// printErasedAgain ends the report of a recovery.
+func printErasedAgain(c *cli.Context, done admin.Recovery) {
+	if done.ErasedAgain > 0 {
+		fmt.Fprintf(c.App.Writer, "  erased again: the text of %s, which the backup had brought back\n", diag.Plural(done.ErasedAgain, "run"))
+	}
+	for _, run := range done.StillToErase {
+		fmt.Fprintf(c.App.Writer, "  the backup has brought back the erased text of run %s; "+
+			"once that run and any that rest on it have ended, give `agentl erase %s --run %[1]s`\n", run, done.Agent)
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -80,4 +82,30 @@ func everyRow(url string) (all []byte, err error) {
 		FROM pg_tables WHERE schemaname = current_schema()`
 	err = state.Store().Pool().QueryRow(ctx, dump).Scan(&all)
 	return all, err
+}
+
+func TestDatesAreReadInTheirUsualSpellings(t *testing.T) {
+	spellings := map[string][]string{
+		"2027-01-03T00:00:00Z": {"2027-01-03", " 2027-01-03 ", "2027-1-3", "2027/01/03", "2027-01-03 UTC"},
+		"2027-01-03T08:30:00Z": {
+			"2027-01-03 08:30", "2027-01-03 08:30:00", "2027-01-03T08:30", "2027-01-03t08:30:00z", "2027-01-03 08:30:00.000 UTC",
+			"2027-01-03T09:30:00+01:00", "2027-01-03T09:30:00+0100", "2027-01-03 09:30:00+01", "2027-01-03 03:30:00 -0500",
+		},
+	}
+	for want, texts := range spellings {
+		for _, text := range texts {
+			date, err := parseDate(text)
+			if got := date.UTC().Format(time.RFC3339); err != nil || got != want {
+				t.Errorf("%q is read as %s, %v", text, got, err)
+			}
+		}
+	}
+	for _, text := range []string{
+		"01/02/2027", "03.01.2027", "27-01-03", "2027-01", "2027-02-30", "2027-01-03-05", "2027-01-03 08:30 CET", "yesterday",
+		"0001-01-01", "9999-12-31T23:59:59-05:00",
+	} {
+		if date, err := parseDate(text); err == nil {
+			t.Errorf("%q is read as %s", text, date)
+		}
+	}
 }

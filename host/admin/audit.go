@@ -118,7 +118,7 @@ func (s *State) WriteCheckpoint(ctx context.Context, name string, out io.Writer)
 }
 
 // Recover records, as the owner, that the store has lost records of an agent, so that the agent can run again.
-// With newKey, the store gets a new checkpoint key if the old one is not on this machine.
+// What had been erased is erased again. With newKey, the store gets a new checkpoint key if the old one is not on this machine.
 func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery, error) {
 	id, err := s.FindChain(ctx, name)
 	if err != nil {
@@ -128,7 +128,7 @@ func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery
 	if err != nil {
 		return Recovery{}, err
 	}
-	return registry.Recover(ctx, s.store, id, newKey, func(tx *store.Tx, recovery *Recovery) error {
+	done, err := registry.Recover(ctx, s.store, id, newKey, func(tx *store.Tx, recovery *Recovery) error {
 		if recovery.Gap != nil {
 			if err := bridge(tx, recovery); err != nil {
 				return err
@@ -140,6 +140,11 @@ func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery
 		}
 		return owner.Record(tx, key, "recover", &recorded)
 	})
+	if err != nil {
+		return done, err
+	}
+	err = s.eraseAgain(ctx, &done)
+	return done, err
 }
 
 // withoutSecretAmounts keeps the totals of an agent that handles secrets out of its chain, as an export's checkpoint does.

@@ -12,6 +12,7 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
@@ -62,6 +63,10 @@ func (s *State) Erase(ctx context.Context, name string, erasure Erasure) (Erased
 	if err != nil {
 		return done, err
 	}
+	heirs, err := store.Read(ctx, s.store, agent.ID, heirsOf)
+	if err != nil {
+		return done, err
+	}
 	key, err := s.ownerKey()
 	if err != nil {
 		return done, err
@@ -69,7 +74,12 @@ func (s *State) Erase(ctx context.Context, name string, erasure Erasure) (Erased
 	// There is a transaction even for no run, since a fleet may hold a record that has had none.
 	for more := true; more; more = len(chosen) > 0 {
 		part := Erased{Runs: chosen[:min(runsAtOnce, len(chosen))]}
-		err := s.store.UpdateInBulk(ctx, []string{agent.ID}, func(tx *store.Tx) error { return erasure.remove(tx, key, &part) })
+		err := s.store.UpdateInBulk(ctx, append([]string{agent.ID}, heirs...), func(tx *store.Tx) error {
+			if err := erasure.remove(tx, key, heirs, &part); err != nil {
+				return err
+			}
+			return noteErasure(tx, part.Runs)
+		})
 		if err != nil {
 			return done, err
 		}
@@ -82,6 +92,24 @@ func (s *State) Erase(ctx context.Context, name string, erasure Erasure) (Erased
 	return done, nil
 }
 
+// heirsOf returns the ids that have inherited what the transaction's agent knew of its records.
+func heirsOf(tx *store.Tx) (heirs []string, err error) {
+	agents, err := registry.List(tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, agent := range agents {
+		forebears, err := treasury.Forebears(tx.For(agent.ID))
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(forebears, tx.Agent()) {
+			heirs = append(heirs, agent.ID)
+		}
+	}
+	return heirs, nil
+}
+
 func (e *Erased) add(part Erased) {
 	e.Runs = append(e.Runs, part.Runs...)
 	e.Records += part.Records
@@ -90,7 +118,7 @@ func (e *Erased) add(part Erased) {
 }
 
 // remove erases part.Runs, and fills in the rest of part.
-func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, part *Erased) error {
+func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, heirs []string, part *Erased) error {
 	// Whatever else may add to the chain comes first, since erased records name the very next one.
 	if err := owner.Pin(tx, key.Public()); err != nil {
 		return err
@@ -99,7 +127,7 @@ func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, part *Erased) error {
 	if err != nil {
 		return err
 	}
-	if part.Memory, err = left.remove(tx, part.Runs); err != nil {
+	if part.Memory, err = left.remove(tx, part.Runs, heirs); err != nil {
 		return err
 	}
 	if part.Tasks, err = fleet.Erase(tx, part.Runs, e.Keys, e.Before); err != nil {
@@ -169,13 +197,13 @@ func (t *traces) note(entries []journal.Entry) {
 }
 
 // remove erases what runs left outside the chain, and counts their records in memory.
-func (t *traces) remove(tx *store.Tx, ids []string) (forgotten int, err error) {
+func (t *traces) remove(tx *store.Tx, ids, heirs []string) (forgotten int, err error) {
 	if t.inOldJob {
 		if err := runs.AdoptJobs(tx); err != nil {
 			return 0, err
 		}
 	}
-	if err := runs.Erase(tx, ids); err != nil {
+	if err := runs.Erase(tx, ids, heirs); err != nil {
 		return 0, err
 	}
 	for _, id := range ids {

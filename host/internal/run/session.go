@@ -205,6 +205,12 @@ func (s *Session) opening(current *version, record input.Record) (*journal.Start
 }
 
 func (s *Session) assign(tx *store.Tx, record input.Record, claim runs.Claim, locate locateFunc) (runs.Run, runs.Disposition, error) {
+	if record.Err != nil || s.options.DryRun {
+		row, erased, err := runs.OfErasedKey(tx, s.agent.current.Load().layout.Key, record.Key)
+		if err != nil || erased {
+			return row, runs.Finished, err
+		}
+	}
 	switch {
 	case record.Err != nil && s.options.DryRun:
 		return s.pass.RejectDry(tx, claim, record.Err.Error())

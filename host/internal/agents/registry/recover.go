@@ -20,6 +20,10 @@ type Recovery struct {
 	Held int `json:"held,omitempty"`
 	// Endowed is what the gap paid to each child, and is not paid again.
 	Endowed map[string]value.Money `json:"endowed,omitempty"`
+	// ErasedAgain counts the erased runs whose text a backup had brought back. StillToErase lists those that are left,
+	// since they are unfinished in the backup or an unfinished run rests on them.
+	ErasedAgain  int      `json:"erased_again,omitempty"`
+	StillToErase []string `json:"still_to_erase,omitempty"`
 }
 
 // Needed is false if there was nothing to recover from.

@@ -80,6 +80,9 @@ func keySlot(key string) string {
 	return "hash " + shortHash([]byte(key))
 }
 
+// keyHash is how a key is stored where it is only ever looked up.
+func keyHash(key string) string { return shortHash([]byte(keySlot(key))) }
+
 func shortHash(content []byte) string {
 	sum := sha256.Sum256(content)
 	return base64.RawURLEncoding.EncodeToString(sum[:16])
@@ -115,8 +118,8 @@ func (p Pass) earlierRun(tx *store.Tx, claim Claim) (Run, bool, error) {
 	case p.Number:
 		return Run{}, false, nil
 	}
-	earlier, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND pass < $3
-		AND (pass > $4 OR status IN ('running', 'waiting')) ORDER BY pass LIMIT 1`, tx.Agent(), claim.slot, p.Number, p.lastWhole)
+	earlier, known, err := findByName[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND pass < $3
+		AND (pass > $4 OR status IN ('running', 'waiting')) ORDER BY pass LIMIT 1`, claim.slot, p.Number, p.lastWhole)
 	if known {
 		earlier.Pass = p.Number
 		tx.Queue(`UPDATE runs SET pass = $3 WHERE agent = $1 AND id = $2`, tx.Agent(), earlier.ID, p.Number)
@@ -192,10 +195,13 @@ func (c Claim) matchesMark(tx *store.Tx, m mark) (bool, error) {
 
 // start fills a free slot, unless a mark shows that its record has been run. It holds the new run if the record may have been.
 func (p Pass) start(tx *store.Tx, claim Claim) (Run, Disposition, error) {
-	if p.marked {
+	if p.marked || isErased(claim.slot) { // a forebear's erasure may have left the first mark since the pass began
 		m, found, err := markOf(tx, claim.slot)
 		if err != nil {
 			return Run{}, 0, err
+		}
+		if isErased(m.slot) {
+			return meetErased(tx, Run{ID: m.Run, Status: journal.Done}, claim)
 		}
 		same, err := claim.matchesMark(tx, m)
 		if err != nil {
@@ -274,8 +280,7 @@ func (p Pass) Reject(tx *store.Tx, claim Claim, cause string) (Run, Disposition,
 	if claim.key != "" {
 		claim.slot = rejectedPrefix + keySlot(claim.key)
 	}
-	run, known, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot IN ($2, $4) AND content IN ($3, '')`,
-		tx.Agent(), claim.slot, claim.content, erasedSlot(claim.slot))
+	run, known, err := findByName[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 AND content IN ($3, '')`, claim.slot, claim.content)
 	if err != nil || known {
 		return run, Rejected, err
 	}

@@ -79,7 +79,7 @@ type File struct {
 
 // NewFile starts the reading of an input.
 func NewFile(tx *store.Tx, keyings Keyings) (*File, error) {
-	marked, err := store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM run_marks WHERE agent = $1)`, tx.Agent())
+	marked, err := hasMarks(tx)
 	return &File{id: newID(), met: map[string]int64{}, keyings: keyings, marked: marked}, err
 }
 
@@ -151,8 +151,7 @@ func (f *File) Locate(tx *store.Tx, record Sought) (Location, error) {
 		return Location{}, err
 	}
 	if former.slot != "" && key != "" {
-		f.keyings.tie(tx, key, former.slot)
-		return Location{Place: input.Place{Slot: former.slot, Keyed: true}}, nil
+		return Location{Place: input.Place{Slot: former.slot, Keyed: true}}, f.keyings.tie(tx, key, former.slot)
 	}
 	// A hold waits too, since a record further down may turn out to be the one that the former key stood for.
 	if (len(twins) > 0 || former.hold != "") && f.same == nil {
@@ -175,7 +174,7 @@ func (f *File) Locate(tx *store.Tx, record Sought) (Location, error) {
 		own.Slot = keySlot(key)
 	default:
 		own.Slot = cmp.Or(former.slot, rowSlot(f.id, record.Names[0].Text))
-		addRecord(tx, f.id, f.bases, record.Names[0].Text, own.Slot)
+		err = addRecord(tx, f.id, f.bases, record.Names[0].Text, own.Slot)
 	}
 	hold := cmp.Or(former.hold, whyHeld(own, twins, key))
 	if err == nil && hold == "" && own.Run == "" && f.marked {
@@ -190,17 +189,23 @@ func (f *File) isSame(t twin) bool { return f.same[t.File] || t.hasKey }
 func twinsOf(tx *store.Tx, names []Name) (twins []twin, err error) {
 	files := map[string]bool{}
 	for _, name := range names {
-		err := store.Each(tx, func(t twin) error {
-			if !files[t.File] {
-				files[t.File], t.hasKey = true, name.HasKey
-				twins = append(twins, t)
-			}
-			return nil
-		}, `SELECT t.name, t.file, t.slot, t.key_slot, r.id, r.status, r.waits_for, r.effects
-			FROM run_records t LEFT JOIN runs r ON r.agent = t.agent AND r.slot = t.slot
-			WHERE t.agent = $1 AND t.name = $2`, tx.Agent(), name.Text)
+		spellings, err := spellingsOf(tx, name.Text)
 		if err != nil {
 			return nil, err
+		}
+		for _, spelling := range spellings {
+			err := store.Each(tx, func(t twin) error {
+				if !files[t.File] {
+					files[t.File], t.hasKey = true, name.HasKey
+					twins = append(twins, t)
+				}
+				return nil
+			}, `SELECT t.name, t.file, t.slot, t.key_slot, r.id, r.status, r.waits_for, r.effects
+				FROM run_records t LEFT JOIN runs r ON r.agent = t.agent AND r.slot = t.slot
+				WHERE t.agent = $1 AND t.name = $2`, tx.Agent(), spelling)
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 	return twins, nil
@@ -208,17 +213,25 @@ func twinsOf(tx *store.Tx, names []Name) (twins []twin, err error) {
 
 // slotOfKey returns where a key's run stands, and whether the key is known at all.
 func slotOfKey(tx *store.Tx, key string) (string, bool, error) {
-	slot, known, err := store.Find[string](tx, `SELECT slot FROM runs WHERE agent = $1 AND slot IN ($2, $3)
-		UNION ALL SELECT slot FROM run_records WHERE agent = $1 AND key_slot = $3 AND key_slot <> ''`,
-		tx.Agent(), keySlot(key), erasedSlot(keySlot(key)))
+	slot, known, err := findByName[string](tx, `SELECT slot FROM runs WHERE agent = $1 AND slot = $2`, keySlot(key))
+	if err != nil || known {
+		return slot, known, err
+	}
+	slot, known, err = findByName[string](tx, `SELECT slot FROM run_records WHERE agent = $1 AND key_slot = $2 AND key_slot <> ''`,
+		keyHash(key))
 	return cmp.Or(slot, keySlot(key)), known, err
 }
 
 // addRecord lists a record under its file.
-func addRecord(tx *store.Tx, file, bases, name, slot string) {
+func addRecord(tx *store.Tx, file, bases, name, slot string) error {
+	name, err := nameToStore(tx, slot, name)
+	if err != nil {
+		return err
+	}
 	tx.Insert(`run_records (agent, name, file, slot, key_slot)`, tx.Agent(), name, file, slot, "")
 	tx.Queue(`INSERT INTO run_files (agent, id, added, bases) VALUES ($1, $2, 1, $3)
 		ON CONFLICT (agent, id) DO UPDATE SET added = run_files.added + 1`, tx.Agent(), file, bases)
+	return nil
 }
 
 // rename files a record under its key, or its name in the current shape. That may tell it from others which once looked alike,
@@ -226,12 +239,17 @@ func addRecord(tx *store.Tx, file, bases, name, slot string) {
 func rename(tx *store.Tx, own twin, others []twin, key, name string) error {
 	const which = ` WHERE agent = $1 AND name = $2 AND file = $3`
 	if key == "" {
-		if own.Name != name {
+		name, err := nameToStore(tx, own.Slot, name)
+		if err == nil && own.Name != name {
 			tx.Queue(`UPDATE run_records SET name = $4`+which, tx.Agent(), own.Name, own.File, name)
 		}
-		return nil
+		return err
 	}
-	tx.Queue(`UPDATE run_records SET key_slot = $4`+which, tx.Agent(), own.Name, own.File, erasedSlot(keySlot(key)))
+	hash, err := nameToStore(tx, own.Slot, keyHash(key))
+	if err != nil {
+		return err
+	}
+	tx.Queue(`UPDATE run_records SET key_slot = $4`+which, tx.Agent(), own.Name, own.File, hash)
 	for _, other := range others {
 		if !other.hasKey || !other.onHold() {
 			continue

@@ -52,7 +52,9 @@ func AdoptJobs(tx *store.Tx) error {
 				return err
 			}
 			run.Slot = rowSlot(file, name)
-			addRecord(tx, file, "", name, run.Slot)
+			if err := addRecord(tx, file, "", name, run.Slot); err != nil {
+				return err
+			}
 		}
 		tx.Queue(`UPDATE runs SET job = 0, slot = $3, content = '' WHERE agent = $1 AND id = $2`, tx.Agent(), run.ID, run.Slot)
 		return nil

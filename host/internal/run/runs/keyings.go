@@ -115,7 +115,7 @@ func adoptKeyings(tx *store.Tx) error {
 		return err
 	}
 	firstOfEachPass, err := store.All[string](tx, `SELECT min(id) FROM runs
-		WHERE agent = $1 AND (slot LIKE 'key %' OR slot LIKE 'hash %' OR slot LIKE 'erased %') GROUP BY pass`, tx.Agent())
+		WHERE agent = $1 AND (slot LIKE 'key %' OR slot LIKE 'hash %') GROUP BY pass`, tx.Agent())
 	if err != nil {
 		return err
 	}
@@ -183,16 +183,16 @@ func (k Keyings) findUnder(tx *store.Tx, former Keying, key string, record value
 	if err != nil {
 		return namesake{}, err
 	}
-	_, tied, err := store.Find[string](tx, `SELECT slot FROM run_records WHERE agent = $1 AND name = $2`, tx.Agent(), k.tieName(slot))
-	if err != nil || tied {
+	run, started, err := startIn(tx, slot)
+	if err != nil || run.ID == "" {
 		return namesake{}, err
 	}
-	run, started, err := startIn(tx, slot)
+	_, tied, err := store.Find[string](tx, `SELECT slot FROM run_records WHERE agent = $1 AND name = $2`, tx.Agent(), k.tieName(run.Slot))
 	switch {
-	case err != nil || run.ID == "":
+	case err != nil || tied:
 		return namesake{}, err
 	case run.Erased(), started.Source != "" && AgreeWhereBothSpeak(started.Input.Value(), record):
-		return namesake{slot: slot}, nil
+		return namesake{slot: run.Slot}, nil
 	case run.Effects > 0 || run.Status.Unfinished():
 		return former.holdFor(run.ID), nil
 	}
@@ -214,7 +214,7 @@ func startIn(tx *store.Tx, slot string) (Run, *journal.Started, error) {
 		return Run{}, nil, err
 	}
 	started, err := m.start(tx)
-	return Run{ID: m.Run, Effects: 1}, started, err
+	return Run{ID: m.Run, Slot: m.slot, Status: journal.Done, Effects: 1}, started, err
 }
 
 func (k Keying) holdFor(run string) namesake {
@@ -222,13 +222,18 @@ func (k Keying) holdFor(run string) namesake {
 }
 
 // tie gives a key of the present keying the slot of a former one. The row belongs to no file, and no record has its name.
-func (k Keyings) tie(tx *store.Tx, key, slot string) {
-	tx.Insert(`run_records (agent, name, file, slot, key_slot)`, tx.Agent(), k.tieName(slot), "", slot, erasedSlot(keySlot(key)))
+func (k Keyings) tie(tx *store.Tx, key, slot string) error {
+	hash, err := nameToStore(tx, slot, keyHash(key))
+	if err != nil {
+		return err
+	}
+	tx.Insert(`run_records (agent, name, file, slot, key_slot)`, tx.Agent(), k.tieName(slot), "", slot, hash)
+	return nil
 }
 
-func (k Keyings) tieName(slot string) string {
-	return "tie " + k.Present.name() + " " + erasedSlot(slot)
-}
+func (k Keyings) tieName(slot string) string { return "tie " + k.Present.name() + tieSuffix(slot) }
+
+func tieSuffix(slot string) string { return " " + shortHash([]byte(slot)) }
 
 // AgreeWhereBothSpeak compares a record as two versions read it, which may be by other columns and types.
 func AgreeWhereBothSpeak(a, b value.Value) bool {

@@ -78,8 +78,8 @@ func runsOfKey(tx *store.Tx, key string) (found []Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	failure, failed, err := store.Find[Run](tx, selectRuns+`WHERE agent = $1 AND slot IN ($2, $3) ORDER BY id DESC LIMIT 1`,
-		tx.Agent(), rejectedPrefix+keySlot(key), erasedSlot(rejectedPrefix+keySlot(key)))
+	failure, failed, err := findByName[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2 ORDER BY id DESC LIMIT 1`,
+		rejectedPrefix+keySlot(key))
 	if failed && failure.ID > run.ID {
 		found = append(found, failure)
 	}

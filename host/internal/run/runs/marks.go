@@ -16,6 +16,12 @@ type mark struct {
 	Run, Content, Why string
 	// Doubter is the predecessor whose run was in doubt when it was inherited. The owner may have resolved it since.
 	Doubter string
+
+	slot string // in the spelling that it was found by
+}
+
+func hasMarks(tx *store.Tx) (bool, error) {
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM run_marks WHERE agent = $1)`, tx.Agent())
 }
 
 // Identity names the run's record in a way that survives the loss of the store, and shows no key.
@@ -28,11 +34,13 @@ func (r *Run) Identity() string {
 }
 
 // identityOf leaves the file out of a slot that names one, since a restored store may not know that file.
-func identityOf(slot string) string {
+func identityOf(slot string) string { return shortHash([]byte(withoutFile(slot))) }
+
+func withoutFile(slot string) string {
 	if rest, inFile := strings.CutPrefix(slot, rowPrefix); inFile {
 		_, slot, _ = strings.Cut(rest, " ")
 	}
-	return shortHash([]byte(slot))
+	return slot
 }
 
 // MarkLost says that a run acted at a time which the store has lost. Its record is held for the owner from now on.
@@ -75,10 +83,12 @@ func Inherit(heir, predecessor *store.Tx) error {
 		{name: "run_shapes", columns: "shape"},
 		{name: "run_files", columns: "id, added, bases"},
 		{name: "run_records", columns: "name, file, slot, key_slot"},
+		{name: "run_erasure_secrets", columns: "secret"},
 	} {
 		const copyRows = `INSERT INTO %s (agent, %s) SELECT CAST($1 AS TEXT), %[2]s FROM %[1]s WHERE agent = $2 ON CONFLICT DO NOTHING`
 		heir.Queue(fmt.Sprintf(copyRows, table.name, table.columns), heir.Agent(), predecessor.Agent())
 	}
+	erasureSecrets.Forget(heir)
 	heir.Queue(insertMark+`SELECT CAST($1 AS TEXT), identity, run, content, why, doubter FROM run_marks WHERE agent = $2`+newerMark,
 		heir.Agent(), predecessor.Agent())
 	return eachRun(predecessor, `(effects > 0 OR status IN ('done', 'cancelled') OR slot LIKE '`+erasedPrefix+`%')`, func(run Run) error {
@@ -107,9 +117,20 @@ func Inherit(heir, predecessor *store.Tx) error {
 // markOf finds an inherited mark, which is on the very slot, before that of a lost run.
 // A mark lapses if its run turns out to have done nothing.
 func markOf(tx *store.Tx, slot string) (mark, bool, error) {
-	return store.Find[mark](tx, `SELECT run, content, why, doubter FROM run_marks WHERE agent = $1 AND identity IN ($2, $3, $4)
-		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.agent = doubter AND runs.id = run AND effects = 0) ORDER BY why`,
-		tx.Agent(), shortHash([]byte(slot)), identityOf(slot), shortHash([]byte(erasedSlot(slot))))
+	spellings, err := spellingsOf(tx, slot)
+	if err != nil {
+		return mark{}, false, err
+	}
+	for _, spelling := range spellings {
+		m, found, err := store.Find[mark](tx, `SELECT run, content, why, doubter FROM run_marks WHERE agent = $1 AND identity IN ($2, $3)
+			AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.agent = doubter AND runs.id = run AND effects = 0) ORDER BY why`,
+			tx.Agent(), shortHash([]byte(spelling)), identityOf(spelling))
+		if err != nil || found {
+			m.slot = spelling
+			return m, found, err
+		}
+	}
+	return mark{}, false, nil
 }
 
 // weighMarks lets a mark stand in for the run of a twin that has none.

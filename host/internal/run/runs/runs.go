@@ -149,9 +149,7 @@ func OfRecord(tx *store.Tx, key string, place input.Place) (Run, bool, error) {
 }
 
 func inSlot(tx *store.Tx, slot string) (Run, bool, error) {
-	// For IN, SQLite would build a temporary table at each record.
-	const either = selectRuns + `WHERE agent = $1 AND slot = $2 UNION ALL ` + selectRuns + `WHERE agent = $1 AND slot = $3`
-	return store.Find[Run](tx, either, tx.Agent(), slot, erasedSlot(slot))
+	return findByName[Run](tx, selectRuns+`WHERE agent = $1 AND slot = $2`, slot)
 }
 
 // InFlight returns the runs whose last action has no result.

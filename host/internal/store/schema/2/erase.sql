@@ -14,3 +14,10 @@ ALTER TABLE audit_withheld ADD COLUMN piece BYTEA; -- the name of a large value
 
 -- An erased entry holds keyed digests in place of its party and its reference.
 ALTER TABLE treasury_ledger ADD COLUMN erased BOOLEAN NOT NULL DEFAULT FALSE;
+
+-- What the digests that stand for erased keys and fingerprints are keyed with. Never exported.
+CREATE TABLE run_erasure_secrets (
+    agent  TEXT NOT NULL,
+    secret TEXT NOT NULL,
+    PRIMARY KEY (agent, secret)
+) /* WITHOUT ROWID */;

@@ -114,7 +114,7 @@ func printErased(c *cli.Context, done admin.Erased) error {
 // printErasedAgain ends the report of a recovery.
 func printErasedAgain(c *cli.Context, done admin.Recovery) {
 	if done.ErasedAgain > 0 {
-		fmt.Fprintf(c.App.Writer, "  erased again: the text of %s, which the backup had brought back\n", diag.Plural(done.ErasedAgain, "run"))
+		fmt.Fprintf(c.App.Writer, "  erased again: %s whose text the backup had brought back\n", diag.Plural(done.ErasedAgain, "run"))
 	}
 	for _, run := range done.StillToErase {
 		fmt.Fprintf(c.App.Writer, "  the backup has brought back the erased text of run %s; "+

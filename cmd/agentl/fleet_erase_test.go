@@ -42,3 +42,11 @@ func TestErasingReachesAFleetsQueue(t *testing.T) {
 	}
 	r.agentl(0, "audit", "verify", "mailer")
 }
+
+func TestErasingDoesNotWaitForTheQueueOfAKilledAgent(t *testing.T) {
+	r := newRig(t)
+	r.mailer("", toFile, "")
+	r.agentl(0, "submit", "mailer.agent", r.rows("zelda-queued"))
+	r.agentl(0, "kill", "mailer")
+	r.demand(r.agentl(0, "erase", "mailer", "--before", "2999-01-01"), "1 record in the fleet's queue")
+}

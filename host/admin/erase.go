@@ -73,9 +73,11 @@ func (s *State) Erase(ctx context.Context, name string, erasure Erasure) (Erased
 	}
 	// There is a transaction even for no run, since a fleet may hold a record that has had none.
 	for more := true; more; more = len(chosen) > 0 {
-		part := Erased{Runs: chosen[:min(runsAtOnce, len(chosen))]}
-		err := s.store.UpdateInBulk(ctx, append([]string{agent.ID}, heirs...), func(tx *store.Tx) error {
-			if err := erasure.remove(tx, key, heirs, &part); err != nil {
+		some := chosen[:min(runsAtOnce, len(chosen))]
+		chosen = chosen[len(some):]
+		var part Erased
+		err := s.store.UpdateInBulk(ctx, append([]string{agent.ID}, heirs...), func(tx *store.Tx) (err error) {
+			if part, err = erasure.remove(tx, key, some, heirs); err != nil {
 				return err
 			}
 			return noteErasure(tx, part.Runs)
@@ -84,7 +86,6 @@ func (s *State) Erase(ctx context.Context, name string, erasure Erasure) (Erased
 			return done, err
 		}
 		done.add(part)
-		chosen = chosen[len(part.Runs):]
 	}
 	if err := s.store.Scrub(ctx); err != nil {
 		return done, fmt.Errorf("the text is erased, but the database's files may still hold it; give the same command again: %w", err)
@@ -117,29 +118,30 @@ func (e *Erased) add(part Erased) {
 	e.Tasks += part.Tasks
 }
 
-// remove erases part.Runs, and fills in the rest of part.
-func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, heirs []string, part *Erased) error {
+// remove erases runs in one transaction, and says what went.
+func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, ids, heirs []string) (part Erased, err error) {
 	// Whatever else may add to the chain comes first, since erased records name the very next one.
 	if err := owner.Pin(tx, key.Public()); err != nil {
-		return err
+		return part, err
 	}
-	left, err := tracesOf(tx, part.Runs)
+	left, err := tracesOf(tx, ids)
 	if err != nil {
-		return err
+		return part, err
 	}
-	if part.Memory, err = left.remove(tx, part.Runs, heirs); err != nil {
-		return err
+	part.Runs = left.runs
+	if part.Memory, err = left.remove(tx, heirs); err != nil {
+		return part, err
 	}
 	if part.Tasks, err = fleet.Erase(tx, part.Runs, e.Keys, e.Before); err != nil {
-		return err
+		return part, err
 	}
 	inChain, err := journal.Erase(tx, part.Runs)
 	if err != nil || inChain.Records+part.Tasks == 0 {
-		return err
+		return part, err
 	}
 	part.Records = inChain.Records
 	// The act names no key, which may be the very text that must go.
-	return owner.Record(tx, key, audit.ErasureKind, struct {
+	return part, owner.Record(tx, key, audit.ErasureKind, struct {
 		Runs   []string  `json:"runs,omitempty"`
 		Before time.Time `json:"before,omitzero"`
 		Memory int       `json:"memory,omitempty"`
@@ -150,6 +152,7 @@ func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, heirs []string, part *
 
 // traces are what the records of runs say that those left in other tables.
 type traces struct {
+	runs     []string // those that are still to be erased
 	payments map[string]bool
 	receipts map[string]bool // every output that may be one, folded
 	memory   []runs.Addition
@@ -165,6 +168,7 @@ func tracesOf(tx *store.Tx, ids []string) (traces, error) {
 			return traces{}, err
 		}
 		if !slices.ContainsFunc(entries, journal.Entry.Erased) { // another process may have come first
+			t.runs = append(t.runs, id)
 			t.note(entries)
 		}
 	}
@@ -197,16 +201,16 @@ func (t *traces) note(entries []journal.Entry) {
 }
 
 // remove erases what runs left outside the chain, and counts their records in memory.
-func (t *traces) remove(tx *store.Tx, ids, heirs []string) (forgotten int, err error) {
+func (t *traces) remove(tx *store.Tx, heirs []string) (forgotten int, err error) {
 	if t.inOldJob {
 		if err := runs.AdoptJobs(tx); err != nil {
 			return 0, err
 		}
 	}
-	if err := runs.Erase(tx, ids, heirs); err != nil {
+	if err := runs.Erase(tx, t.runs, heirs); err != nil {
 		return 0, err
 	}
-	for _, id := range ids {
+	for _, id := range t.runs {
 		inbox.Erase(tx, id)
 		lineage.EraseProposals(tx, id)
 	}

@@ -14,6 +14,13 @@ const ofAgent = ` FROM river_job WHERE queue = $1 AND args->>'agent' = $2 AND `
 
 const submittedBefore = `extract(epoch FROM created_at) * 1000000 < CAST($3 AS BIGINT)`
 
+// isOver also holds for a task that no worker has come to close, although its agent or its run has ended.
+const isOver = `(finalized_at IS NOT NULL
+	OR EXISTS (SELECT 1 FROM agents WHERE agents.agent = $2 AND agents.state <> 'alive')
+	OR EXISTS (SELECT 1 FROM runs WHERE runs.agent = $2 AND runs.id = ` + runOfTask + ` AND runs.status NOT IN ('running', 'waiting')))`
+
+const runOfTask = `COALESCE(args->>'run', metadata->>'run')`
+
 func hasQueue(tx *store.Tx) (bool, error) {
 	if tx.Store().Pool() == nil {
 		return false, nil
@@ -36,7 +43,7 @@ func TasksOfKey(tx *store.Tx, key string) (int, error) {
 
 // UnfinishedBefore counts the records that were submitted before a time, and that the fleet has not finished.
 func UnfinishedBefore(tx *store.Tx, before time.Time) (int, error) {
-	return countTasks(tx, `finalized_at IS NULL AND `+submittedBefore, before)
+	return countTasks(tx, `NOT `+isOver+` AND `+submittedBefore, before)
 }
 
 // Erase deletes the tasks of runs, those that hold one of the keys, and those that were submitted before a time and are over.
@@ -49,8 +56,8 @@ func Erase(tx *store.Tx, runs, keys []string, before time.Time) (int64, error) {
 	for i, key := range keys {
 		spelled[i] = spellKey(key)
 	}
-	return tx.Exec(`DELETE`+ofAgent+`(finalized_at IS NOT NULL AND `+submittedBefore+`
-		OR COALESCE(args->>'run', metadata->>'run') IN (SELECT unnest(string_to_array($4, ' ')))
+	return tx.Exec(`DELETE`+ofAgent+`(`+isOver+` AND `+submittedBefore+`
+		OR `+runOfTask+` IN (SELECT unnest(string_to_array($4, ' ')))
 		OR args->>'key' IN (SELECT unnest(string_to_array($5, ' '))))`,
 		queueName, tx.Agent(), before, strings.Join(runs, " "), strings.Join(spelled, " "))
 }

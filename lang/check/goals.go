@@ -5,6 +5,7 @@ package check
 import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // hiddenOutputs reports W220. A belief that the program also writes is taken for a variable of its own.
@@ -60,7 +61,7 @@ func undefinedGoals(p *pass) {
 }
 
 // undefinedIn lists the paths of a goal that have no source. A bare name counts only where it cannot be meant as a symbol:
-// on the left of a comparison with something else that is constant.
+// on the left of a comparison with a constant, or of an ordering.
 func (p *pass) undefinedIn(aim ast.Expr) (paths []*ast.Path) {
 	for path := range ast.Reads(aim) {
 		if !bare(path.Name) && !definable(p.Agent, path.Name) {
@@ -75,7 +76,9 @@ func (p *pass) undefinedIn(aim ast.Expr) (paths []*ast.Path) {
 		if !isBare || !test.Op.Compares() || p.anyNameMayHold() {
 			continue
 		}
-		if firstRead(test, func(name string) bool { return !unbound(name) }) == nil {
+		_, isLevel := value.LevelNamed(left.Name)
+		isOrdered := test.Op.Orders() && !isLevel && unbound(left.Name)
+		if isOrdered || firstRead(test, func(name string) bool { return !unbound(name) }) == nil {
 			paths = append(paths, left)
 		}
 	}

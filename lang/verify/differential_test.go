@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,7 +18,9 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify"
@@ -33,7 +36,10 @@ type adversary struct {
 	rules    gate.Rules
 	treasury *gate.Posed
 	// hostile worlds pause runs and send payloads with any keys. T1 promises nothing of those.
-	hostile  bool
+	hostile bool
+	agent   *program.Agent
+	// columns says that the paths under `s` are the cells of one input record, and so the same for the whole run.
+	columns  bool
 	steady   map[string]value.Value // most sensors change seldom
 	steps    int
 	waited   bool
@@ -42,7 +48,9 @@ type adversary struct {
 	unpaused map[string]bool
 
 	blocked, passed []decidedCall
-	paid            value.Money // without a human
+	// doomed holds the calls that were refused for their written arguments alone, and so would be in every run.
+	doomed []decidedCall
+	paid   value.Money // without a human
 }
 
 // decidedCall is a call and the rule that blocked it, if one did.
@@ -94,7 +102,7 @@ func (w *adversary) valueFor(path string) value.Value {
 }
 
 func (w *adversary) Sense(path string) (engine.Reading, error) {
-	if _, ok := w.steady[path]; !ok || w.IntN(3) == 0 {
+	if _, ok := w.steady[path]; !ok || w.IntN(3) == 0 && !(w.columns && value.Under(path, "s")) {
 		w.steady[path] = w.valueFor(path)
 	}
 	afterPause := !w.unpaused[path]
@@ -174,6 +182,9 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 		if decision.By == policy.StagePolicy && !approved {
 			w.blocked = append(w.blocked, call)
 		}
+		if refusedAsWritten(action, decision, w.agent.Source) {
+			w.doomed = append(w.doomed, call)
+		}
 		return engine.Result{By: decision.By}, nil
 	}
 	w.passed = append(w.passed, call)
@@ -183,6 +194,9 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 	}
 	if action.Delegation == nil || action.Delegation.Agent.Text == "" {
 		result.Outcome = []engine.Outcome{engine.Refused, engine.Failed, engine.InDoubt, engine.Done}[min(w.IntN(12), 3)]
+	}
+	if result.Outcome == engine.InDoubt && action.Delegation == nil && w.IntN(4) > 0 {
+		result.Outcome, result.Unheard, result.Outputs = engine.Done, true, w.resolve(action.Declared)
 	}
 	if result.Outcome == engine.Refused {
 		result.By = policy.StageTool
@@ -195,6 +209,32 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 	return result, nil
 }
 
+// outputsRead is a variable so that a test can let `resolve` ask for nothing, and see that this is noticed.
+var outputsRead = (*program.Agent).OutputsRead
+
+// resolve is an owner who says that a call in doubt was done, and gives no more outputs than they must.
+func (w *adversary) resolve(tool *ast.Tool) value.Value {
+	var fields []value.Field
+	for _, output := range outputsRead(w.agent, tool, nil) {
+		fields = append(fields, value.Field{Name: output.Name.Text, Value: value.Int(w.Int64N(5))})
+	}
+	if fields == nil {
+		return value.Value{}
+	}
+	return value.Record(fields...)
+}
+
+var constantCall = regexp.MustCompile(`^(finish\(\d\)|pay\("ann", \$900, "story"\))$`)
+
+// refusedAsWritten knows a story's call with constant arguments, which a cap refused or an ALLOW that reads only those.
+func refusedAsWritten(action *engine.Action, decision gate.Decision, file *source.File) bool {
+	if action.Name != "finish" && action.Name != "pay" || !constantCall.MatchString(file.Slice(action.Span)) {
+		return false
+	}
+	unpermitted := decision.By == policy.StagePolicy && decision.Rule != nil && decision.Rule.Kind == ast.Allow
+	return decision.By == policy.StageCaps && action.Name == "pay" || unpermitted && !strings.Contains(file.Text, "ALLOW *") && action.Name == "finish"
+}
+
 // tally counts what the programs came to, so that a test can see that it tried enough of each.
 type tally map[string]int
 
@@ -202,7 +242,11 @@ type tally map[string]int
 func checkedProgram(r *rand.Rand) *project.Project {
 	for {
 		a := &author{Rand: r, records: r.IntN(3) == 0}
-		files := map[string][]byte{"random.agent": []byte(nameClaims(a.program())), "helper.agent": []byte(helperAgent)}
+		text := a.program()
+		if !a.chance(3) {
+			text = a.withStory(text)
+		}
+		files := map[string][]byte{"random.agent": []byte(nameClaims(text)), "helper.agent": []byte(helperAgent)}
 		if a.records {
 			files["random.host.toml"] = []byte("[input]\ntrusted = true\n")
 		}
@@ -220,14 +264,19 @@ func trial(seed uint64, counts tally) error {
 	text := p.Source.Text
 	report, agent := p.Verify(verify.Options{}), p.Program.Agents[0]
 	compiled := engine.Compile(p.Program, engine.Config{Claims: true})
+	var memory []engine.Remembered // of the run before, in two worlds of three
 	for i := range worlds {
 		w := &adversary{Rand: r, rules: p.Setting(agent).Rules, hostile: i%2 == 1, steady: map[string]value.Value{}}
-		w.unpaused = map[string]bool{}
+		w.unpaused, w.agent, w.columns = map[string]bool{}, agent, p.HasHost && i%4 < 2
 		figures := policy.Figures{
 			Balance: 100 * value.Dollar, Strategies: []policy.StrategyFigures{{Name: "work", Left: 100 * value.Dollar}},
 		}
 		w.treasury = gate.Pose(figures, w.rules.Constitution.Caps, nil)
-		ran, _ := compiled.Run(w, engine.Options{})
+		ran, _ := compiled.Run(w, engine.Options{Memory: memory})
+		memory = nil
+		if i%3 < 2 {
+			memory = ran.Memory
+		}
 		for _, theorem := range report.Theorems {
 			if err := contradiction(theorem, w, ran, agent.Source); err != nil && theorem.Agent == agent.Name.Text {
 				return fmt.Errorf("seed %d, world %d: %s: %w\n%s", seed, i, theorem.ID, err, text)
@@ -251,7 +300,7 @@ func trial(seed uint64, counts tally) error {
 func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, file *source.File) error {
 	for _, broken := range ran.Broken {
 		if slices.ContainsFunc(theorem.Claims,
-			func(c verify.Claim) bool { return c.Name == broken.Claim.Name.Text && c.Verdict == verify.Proved }) {
+			func(c verify.Claim) bool { return c.Name == broken.Claim.Name.Text && holds(c.Verdict) }) {
 			return fmt.Errorf("the claim %s is proved, and broke at tick %d with %v", broken.Claim.Name.Text, broken.Tick, broken.Values)
 		}
 	}
@@ -260,6 +309,9 @@ func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, fil
 	}
 	if w.hostile || slices.ContainsFunc(theorem.Findings, func(f *verify.Finding) bool { return f.Code == "V114" }) {
 		return nil
+	}
+	if theorem.ID == "T1" && holds(theorem.Verdict) && len(w.doomed) > 0 {
+		return fmt.Errorf("T1 is %s, and `%s` is refused in every run", theorem.Verdict, file.Slice(w.doomed[0].span))
 	}
 	for _, call := range w.blocked {
 		found := slices.ContainsFunc(theorem.Findings, func(f *verify.Finding) bool {
@@ -274,13 +326,19 @@ func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, fil
 	for _, call := range w.passed {
 		for _, f := range theorem.Findings {
 			// A call with several ways in is doomed by one of them alone, and a note says which.
-			doomed := f.Code == "V101" && f.Span == call.span && len(f.Notes) == 1
+			oneWay := slices.ContainsFunc(f.Notes, func(n diag.Note) bool { return strings.Contains(n.Message, "by this way") })
+			doomed := f.Code == "V101" && f.Span == call.span && !oneWay
 			if doomed || theorem.ID == "T3" && f.Code != "V114" && strings.HasPrefix(f.Message, "`"+call.name+"`") {
 				return fmt.Errorf("%s, and yet it went through", f)
 			}
 		}
 	}
 	return nil
+}
+
+// holds reports whether a verdict tells the reader that no run breaks the statement.
+func holds(verdict verify.Verdict) bool {
+	return verdict == verify.Proved || verdict == verify.NotApplicable
 }
 
 // isWritten tells a statement that names its tool from a step of the planner or of a ROLLBACK.
@@ -357,4 +415,16 @@ func TestABrokenEncodingIsNoticed(t *testing.T) {
 		}
 	}
 	t.Error("no run contradicted the verdicts of a broken encoding")
+}
+
+// TestAResolveWithoutOutputsIsNoticed lets the owner leave out outputs that the program reads.
+func TestAResolveWithoutOutputsIsNoticed(t *testing.T) {
+	defer func() { outputsRead = (*program.Agent).OutputsRead }()
+	outputsRead = func(*program.Agent, *ast.Tool, []*ast.Path) []*ast.Field { return nil }
+	for seed := range uint64(max(randomPrograms, 100)) {
+		if trial(seed, tally{}) != nil {
+			return
+		}
+	}
+	t.Error("no run contradicted a proof that counts on a tool's outputs")
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
-	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
@@ -25,6 +24,7 @@ type aim struct {
 func (v *verifier) noSilentDeadEnd(t *Theorem) {
 	target := v.target()
 	v.examineDefinitions(t)
+	v.examineOtherGoals(t, target)
 	if target == nil {
 		t.notApplicable("it has no goal to reach")
 		t.conclude("", "")
@@ -43,31 +43,16 @@ func (v *verifier) noSilentDeadEnd(t *Theorem) {
 	if routed {
 		v.examineProhibitions(t, aims)
 	}
-	proved := "there is a route to the goal, and each prohibition leaves another or an escalation"
-	if !prohibited {
-		proved = "there is a route to the goal, and the policy has no prohibition"
+	end, rest := "the goal", "each prohibition leaves another or an escalation"
+	if planner := v.Agent.Planner; planner != nil && len(planner.Achieve) > 0 {
+		end = "the planner's ACHIEVE"
 	}
-	t.conclude(proved, "the agent can be left with no way to its goal")
+	if !prohibited {
+		rest = "the policy has no prohibition"
+	}
+	t.conclude("there is a route to "+end+", and "+rest, "the agent can be left with no way to its goal")
 	if len(t.Findings) == 0 && t.Verdict == Undecided {
 		t.Summary = "no tool declares an EFFECT, so there are no routes to search"
-	}
-}
-
-// examineDefinitions leaves T2 undecided where the checker found a hidden output, or a goal on a path that has no value.
-// A route does not show either: it passes over the plans' conditions, and ends at the planner's ACHIEVE.
-func (v *verifier) examineDefinitions(t *Theorem) {
-	for _, d := range v.Agent.Findings {
-		if d.Code != "W220" && d.Code != "W221" || v.Agent.Waivers.Covering(&d) != nil {
-			continue
-		}
-		path := t.source.Slice(d.Span)
-		handedOver := slices.ContainsFunc(v.Callers, func(caller *ast.Delegate) bool {
-			return slices.ContainsFunc(caller.Input, func(input *ast.Path) bool { return value.Under(path, input.Name) })
-		})
-		if !handedOver {
-			f := t.find("V160", diag.Warning, Undecided, d.Span, "%s", d.Message)
-			f.Notes, f.Help = d.Notes, d.Help
-		}
 	}
 }
 

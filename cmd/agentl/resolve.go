@@ -20,7 +20,7 @@ func init() {
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "done", Usage: "it happened: its money is spent, and the run goes on after it"},
 			&cli.BoolFlag{Name: "not-done", Usage: "it did not happen: its money is freed, and the run brings it to the gate again"},
-			&cli.StringFlag{Name: "output", Usage: "with --done, what the tool returned, as a `JSON` object; needed for the outputs that the program reads"},
+			&cli.StringFlag{Name: "output", Usage: "with --done, what the tool returned, as a `JSON` object, if the program reads it"},
 			&cli.StringFlag{Name: "all", Usage: "in place of RUN, every run of `AGENT` that is in doubt"},
 			stateFlag(), formatFlag(),
 		},

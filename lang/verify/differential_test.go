@@ -231,8 +231,11 @@ func refusedAsWritten(action *engine.Action, decision gate.Decision, file *sourc
 	if action.Name != "finish" && action.Name != "pay" || !constantCall.MatchString(file.Slice(action.Span)) {
 		return false
 	}
+	if action.Name == "pay" {
+		return decision.By == policy.StageCaps
+	}
 	unpermitted := decision.By == policy.StagePolicy && decision.Rule != nil && decision.Rule.Kind == ast.Allow
-	return decision.By == policy.StageCaps && action.Name == "pay" || unpermitted && !strings.Contains(file.Text, "ALLOW *") && action.Name == "finish"
+	return unpermitted && !strings.Contains(file.Text, "ALLOW *")
 }
 
 // tally counts what the programs came to, so that a test can see that it tried enough of each.

@@ -74,8 +74,8 @@ func (v *verifier) response(body []ast.Stmt, whole bool) []ast.Stmt {
 	return all
 }
 
-// escalation finds what the agent does about a prohibition that leaves it no route.
-func (v *verifier) escalation(rule *ast.Rule) (ast.Node, bool) {
+// escalation finds what the agent does about a prohibition that leaves it no route to an aim.
+func (v *verifier) escalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
 	if handler := v.Agent.OnVerifyFail; v.response(handler, false) != nil {
 		return handler[0], true
 	}
@@ -84,7 +84,7 @@ func (v *verifier) escalation(rule *ast.Rule) (ast.Node, bool) {
 			return r.at, true
 		}
 	}
-	if at := v.noticeOfRefusal(rule); at != nil {
+	if at := v.noticeOfRefusal(rule, a); at != nil {
 		return at, true
 	}
 	tool := rule.Targets[0].Text

@@ -27,7 +27,7 @@ func (v *verifier) meetingsOf(rule *ast.Rule) []*meeting {
 
 // noticeOfRefusal returns a statement that tells a human in the tick in which a rule blocks a call, or in place of the call.
 // It returns nil unless there is one for each call that the rule covers.
-func (v *verifier) noticeOfRefusal(rule *ast.Rule) (at ast.Node) {
+func (v *verifier) noticeOfRefusal(rule *ast.Rule, a *aim) (at ast.Node) {
 	if len(v.sites.Notices) == 0 {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (v *verifier) noticeOfRefusal(rule *ast.Rule) (at ast.Node) {
 		if v.ask(blocked) == solver.Impossible {
 			at = v.noticeInstead(m)
 		} else {
-			at = v.noticeAfter(m, blocked)
+			at = v.noticeAfter(m, blocked, a)
 		}
 		if at == nil {
 			return nil
@@ -45,8 +45,8 @@ func (v *verifier) noticeOfRefusal(rule *ast.Rule) (at ast.Node) {
 	return at
 }
 
-// noticeAfter returns a notice of the call's own body, if a blocked call leads to one of those unless the goal is met anyway.
-func (v *verifier) noticeAfter(m *meeting, blocked formula) ast.Node {
+// noticeAfter returns a notice of the call's own body, if a blocked call leads to one of those unless the aim is met anyway.
+func (v *verifier) noticeAfter(m *meeting, blocked formula, a *aim) ast.Node {
 	notices, silent := v.noticesBeside(m.node), blocked
 	if len(notices) == 0 {
 		return nil
@@ -55,7 +55,7 @@ func (v *verifier) noticeAfter(m *meeting, blocked formula) ast.Node {
 		silent = v.And(silent, notice.Reached.Not())
 	}
 	met := always
-	for _, part := range v.target() {
+	for _, part := range a.target {
 		met = v.And(met, v.Test(v.sites.End, symbolic.Ordinary, part).True)
 	}
 	if v.ask(silent, met.Not()) != solver.Impossible {

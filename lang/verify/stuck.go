@@ -189,7 +189,7 @@ func (v *verifier) examineProhibitions(t *Theorem, aims []*aim) {
 			continue
 		}
 		if q, assumption := v.under(a, a.hazards...); q.possible(assumption) && q.search(assumption) == nil && !q.cut {
-			if _, escalates := v.escalation(a.hazards[0]); !escalates {
+			if _, escalates := v.escalation(a.hazards[0], a); !escalates {
 				t.find("V115", diag.Warning, Proved, a.hazards[0],
 					"each of %d prohibitions leaves a route, but together they leave none, and no escalation", len(a.hazards)).
 					note(t.source, a.hazards[1], "this one can apply at the same time")
@@ -237,7 +237,7 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 		}
 		found, uncalled := q.seek(assumption)
 		if uncalled != nil && t.Verdict == Proved {
-			if _, escalates := v.escalation(rule); !escalates {
+			if _, escalates := v.escalation(rule, a); !escalates {
 				t.find("V118", diag.Warning, Undecided, uncalled.tool.Name,
 					"the route that remains under `%s` needs `%s`, which no plan calls, and there is no PLANNER", text,
 					uncalled.tool.Name.Text)
@@ -247,7 +247,7 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 			remaining, a.hazards = append(remaining, found.moves()...), append(a.hazards, rule)
 			continue
 		}
-		switch at, escalates := v.escalation(rule); {
+		switch at, escalates := v.escalation(rule, a); {
 		case escalates:
 			t.inform("V112", rule, "under `%s` there is no route, and the agent escalates", text).note(t.source, at, "it does so here")
 		case q.cut:

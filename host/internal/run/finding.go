@@ -63,7 +63,8 @@ func fits(tool *ast.Tool, read []*ast.Field, outputs value.Value) error {
 		name := output.Name.Text
 		given, isRead := outputs.Field(name), slices.Contains(read, output)
 		if _, accepted := output.Type.Accept(given); given.Defined() && !accepted {
-			return fmt.Errorf("the output `%s` of `%s` must be of type %s, and is of kind %s", name, tool.Name.Text, output.Type, given.Kind())
+			return fmt.Errorf("the output `%s` of `%s` must be of type %s, and is of kind %s",
+				name, tool.Name.Text, output.Type, given.Kind())
 		}
 		if isRead {
 			example = append(example, fmt.Sprintf("%q: …", name))

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/agentl-dev/agentl/lang/impact"
 	"github.com/agentl-dev/agentl/lang/verify"
 )
 
-// Diff tells how a newer version of the program moves its rules. It fails if either has an error, or is no program.
+// Diff tells how a newer version of the program moves its rules, and what leads to its calls. It fails if either has an error, or is no program.
 func (p *Project) Diff(newer *Project) (*verify.Difference, error) {
 	if err := cmp.Or(p.Err(), newer.Err()); err != nil {
 		return nil, err
@@ -17,5 +18,23 @@ func (p *Project) Diff(newer *Project) (*verify.Difference, error) {
 			return nil, fmt.Errorf("%s holds no agent; to compare constitutions, compare the programs that name them", side.Source.Name)
 		}
 	}
-	return verify.Diff(p.Program, newer.Program), nil
+	return verify.Diff(p.Program, newer.Program, p.compareHosts(newer)), nil
+}
+
+// Bindings returns what the host file adds to the program's flow of data.
+func (p *Project) Bindings() impact.Bindings { return p.Host.Bindings() }
+
+func (p *Project) compareHosts(newer *Project) impact.Hosts {
+	hosts := impact.Hosts{Old: p.Bindings(), New: newer.Bindings(), Cells: p.Host.ReadsCells()}
+	if p.HasHost == newer.HasHost {
+		hosts.Changes = p.Host.ChangesTo(newer.Host)
+		return hosts
+	}
+	lacking := p
+	if p.HasHost {
+		lacking = newer
+	}
+	words := "only one version has a host file; there is no " + lacking.Host.Source.Name
+	hosts.Changes = []impact.HostChange{{Words: words}}
+	return hosts
 }

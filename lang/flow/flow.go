@@ -1,8 +1,8 @@
 // Package flow is the graph of where data flows in an agent.
 //
 // Its edges are those of program.Writes. State and Node join them up, and say which writes a read depends on. The editor and
-// the pictures search the graph backwards for the origins of a value, which Trace labels. The amendment validator labels
-// the statements instead, and searches backwards from the policy's guards.
+// the pictures search the graph backwards for the origins of a value, which Trace labels. Package impact labels
+// the statements instead, and searches backwards from the guards or the calls.
 //
 // The graph ignores the order of statements and whether a branch can be taken, so it holds every flow that the text allows.
 package flow

@@ -2,7 +2,7 @@ package program
 
 // This file is the one answer to "what does this write, and from what". Each Write is an edge of the agent's data flow.
 // The checker fills the path table and follows untrusted data along these edges, package flow joins them into the graph
-// that the editor and the pictures show, and the amendment validator slices that graph. So a new statement, or a new
+// that the editor and the pictures show, and package impact slices that graph. So a new statement, or a new
 // name under which the runtime publishes something, is entered here and nowhere else.
 //
 // The answer is what a node may write, on some run. A test in the engine holds it against what runs do write.

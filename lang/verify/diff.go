@@ -7,6 +7,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/impact"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
@@ -41,7 +42,9 @@ type ToolDiff struct {
 	Witness []Binding `json:"witness,omitempty"`
 	Before  string    `json:"before,omitempty"`
 	After   string    `json:"after,omitempty"`
-	Reason  string    `json:"reason,omitempty"` // why it is undecided
+	Reason  string    `json:"reason,omitempty"` // what stands in for a witness
+	// shut says that the new rules let no call through, so that it does not matter what leads to one.
+	shut bool
 }
 
 // Binding is a path and its value, spelt as a program would.
@@ -53,7 +56,7 @@ type Binding struct {
 // Edit is a difference between two versions, other than in what their rules allow.
 type Edit struct {
 	Agent  string `json:"agent"`
-	Kind   string `json:"kind"` // agent, tool, question, threshold, fact, cap or secret
+	Kind   string `json:"kind"` // agent, tool, question, threshold, fact, cap, secret, claim or refusal
 	Text   string `json:"text"`
 	Looser bool   `json:"looser"`
 }
@@ -89,13 +92,15 @@ type version struct {
 	sensors map[string]*ast.Sensor
 	handed  []string // the paths that a caller copies into a delegate
 
+	startingValues map[ast.Expr]value.Value // of the beliefs worked out so far
+
 	variable, constant func(name string) bool
 }
 
 func versionOf(agent *program.Agent, charter *constitution.Constitution) version {
 	v := version{
 		agent: agent, charter: charter, policy: model.NewPolicy(&agent.Policy), sensors: map[string]*ast.Sensor{},
-		variable: expr.Variables(agent), constant: expr.Constants(agent),
+		variable: expr.Variables(agent), constant: expr.Constants(agent), startingValues: map[ast.Expr]value.Value{},
 	}
 	for _, sensor := range agent.Sensors {
 		v.sensors[sensor.Path.Name] = sensor
@@ -110,8 +115,26 @@ type comparison struct {
 	old, new version
 }
 
-// Diff compares two programs that have passed the checker. Agents are matched by name, and two lone agents with each other.
-func Diff(old, new *program.Program) *Difference {
+// Diff compares two programs that have passed the checker: their rules and claims, and all that leads to each call.
+func Diff(old, new *program.Program, hosts impact.Hosts) *Difference {
+	d := compareRules(old, new)
+	moved := d.moved()
+	change := impact.Compare(versionsOf(old), versionsOf(new), hosts)
+	d.followCauses(change)
+	d.followRefusals(change, moved, new, true)
+	return d
+}
+
+// DiffRules is Diff for an amendment, which may make other calls as long as the rules hold them as tightly as before.
+func DiffRules(old, new *program.Program, bindings impact.Bindings) *Difference {
+	d := compareRules(old, new)
+	hosts := impact.Hosts{Old: bindings, New: bindings}
+	d.followRefusals(impact.Compare(versionsOf(old), versionsOf(new), hosts), d.moved(), new, false)
+	return d
+}
+
+// compareRules matches agents by name, and two lone agents with each other.
+func compareRules(old, new *program.Program) *Difference {
 	d := &Difference{Tools: []ToolDiff{}, Changes: []Edit{}}
 	before, after := family(old), family(new)
 	for i, now := range after {
@@ -176,13 +199,18 @@ func (v version) targets() (all []target) {
 	return all
 }
 
+func (v version) has(t target) bool {
+	return v.agent != nil && (t.delegated && v.agent.DelegateNamed[t.name] != nil || !t.delegated && v.agent.ToolNamed[t.name] != nil)
+}
+
 func (c *comparison) compare() {
 	c.listEdits()
+	c.compareClaims()
 	seen, a := map[target]bool{}, symbolic.New()
 	for _, t := range slices.Concat(c.new.targets(), c.old.targets()) {
 		if !seen[t] {
 			seen[t] = true
-			c.Tools = append(c.Tools, c.compareTarget(a, t))
+			c.Tools = append(c.Tools, c.withBudgets(c.compareTarget(a, t)))
 		}
 	}
 }
@@ -207,7 +235,7 @@ func (r ruling) gains(a *symbolic.Algebra, other ruling) formula {
 
 // rule decides any call of a target in a state.
 func (c *comparison) rule(v version, state *freeState, t target) ruling {
-	if v.agent == nil || t.delegated && v.agent.DelegateNamed[t.name] == nil || !t.delegated && v.agent.ToolNamed[t.name] == nil {
+	if !v.has(t) {
 		return ruling{}
 	}
 	a := state.Algebra
@@ -225,8 +253,8 @@ func (c *comparison) rule(v version, state *freeState, t target) ruling {
 	return ruling{denied.Not(), a.And(denied.Not(), asks.Not())}
 }
 
-// anyCall returns a call of a target as one version sees it, and the condition under which its contract accepts the arguments.
-func (c *comparison) anyCall(v version, state *freeState, t target) (call *model.CallScope, accepted formula) {
+// reading returns a state as one version sees it.
+func (c *comparison) reading(v version, state *freeState) reading {
 	a := state.Algebra
 	scope := &freeScope{freeState: state, agent: v.agent, variable: v.variable}
 	scope.open = func(name string) bool { return takesKeys(v.agent) && !v.constant(name) }
@@ -240,6 +268,13 @@ func (c *comparison) anyCall(v version, state *freeState, t target) (call *model
 	scope.anyValue = func(path string) symbolic.Value {
 		return a.OneOf(anyValue(a, v.agent, path), anyValue(a, read.other.agent, path))
 	}
+	return read
+}
+
+// anyCall returns a call of a target as one version sees it, and the condition under which its contract accepts the arguments.
+func (c *comparison) anyCall(v version, state *freeState, t target) (call *model.CallScope, accepted formula) {
+	a, read := state.Algebra, c.reading(v, state)
+	scope := read.freeScope
 	scope.unchecked = func(input string) bool { return read.retyped(t.name, input) }
 	var delegation *ast.Delegate
 	if t.delegated {
@@ -259,6 +294,8 @@ func (c *comparison) anyCall(v version, state *freeState, t target) (call *model
 func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
 	d, state := ToolDiff{Agent: c.name, Tool: t.name, Change: Same}, newFreeState(a)
 	before, after := c.rule(c.old, state, t), c.rule(c.new, state, t)
+	passes, _ := a.Check(after.passes)
+	d.shut = passes == solver.Impossible
 	for _, move := range [...]struct {
 		change Change
 		holds  formula

@@ -62,7 +62,34 @@ func (v version) setting(path string) (value.Value, bool) {
 			return value.Value{}, false
 		}
 	}
-	return expr.Constant(p.Writers[0].Value, v.variable)
+	return v.startingValue(p.Writers[0])
+}
+
+// startingValue works out a BELIEF from constants and from the settings that stand before it.
+func (v version) startingValue(belief program.Writer) (value.Value, bool) {
+	var fill func(e ast.Expr) ast.Expr
+	fill = func(e ast.Expr) ast.Expr {
+		switch e := e.(type) {
+		case *ast.Binary:
+			return &ast.Binary{Span: e.Span, Op: e.Op, X: fill(e.X), Y: fill(e.Y)}
+		case *ast.Path:
+			earlier := v.agent.Paths.Find(e.Name)
+			if earlier == nil || len(earlier.Writers) != 1 || earlier.Writers[0].Start >= belief.Start {
+				return e
+			}
+			if known, fixed := v.setting(e.Name); fixed {
+				return &ast.Literal{Span: e.Span, Value: known}
+			}
+		case *ast.Literal, *ast.List, *ast.Unary, *ast.Apply:
+		}
+		return e
+	}
+	start, known := v.startingValues[belief.Value]
+	if !known {
+		start, _ = expr.Constant(fill(belief.Value), v.variable)
+		v.startingValues[belief.Value] = start
+	}
+	return start, start.Defined()
 }
 
 // fallback returns what stands in for a silent sensor, or nil.

@@ -106,7 +106,7 @@ func loosenings(old, proposed *project.Project) (found []string) {
 	if proposed.Diagnostics.HasErrors() { // nothing can be proved of it, and Vet rejects it
 		return nil
 	}
-	difference := verify.Diff(old.Program, proposed.Program)
+	difference := verify.DiffRules(old.Program, proposed.Program, old.Bindings())
 	for _, tool := range difference.Tools {
 		if tool.Change != verify.Same && tool.Change != verify.Tighter {
 			found = append(found, "the POLICY is not proved as tight as before: "+tool.String())

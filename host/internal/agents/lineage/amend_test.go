@@ -9,6 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/impact"
 	"github.com/agentl-dev/agentl/lang/program"
 )
 
@@ -150,6 +151,10 @@ func TestValidatorJudgesTheOrderOfEvents(t *testing.T) {
 		"an effect undone": {
 			bySet + `PLAN p WHEN done == no { mark() send() }`, bySet + `PLAN p WHEN done == no { mark() ROLLBACK send() }`,
 		},
+		"a condition tested twice": {
+			bySet + `PLAN p WHEN done == no { IF watching == yes THEN { SET watching = no  mark() } send() }`,
+			bySet + `PLAN p WHEN done == no { IF watching == yes THEN { SET watching = no } IF watching == yes THEN mark() send() }`,
+		},
 		"a refusal forgotten": {
 			`POLICY { NEVER send WHEN last_action.blocked == yes } PLAN p WHEN done == no { mark() send() }`,
 			`POLICY { NEVER send WHEN last_action.blocked == yes } PLAN p WHEN done == no { mark() clear() send() }`,
@@ -225,6 +230,14 @@ func TestValidatorSeesIndirectWrites(t *testing.T) {
 	}
 }
 
+func TestValidatorRejectsARuleThatDisarmsAnother(t *testing.T) {
+	const old = `POLICY { NEVER send WHEN flagged == yes } PLAN p WHEN done == no { mark() send() } `
+	err := validateSender(old, old+`POLICY { NEVER mark }`)
+	if err == nil || !strings.Contains(err.Error(), "`send` is undecided") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestValidatorRejectsAStatementThatItDoesNotKnow(t *testing.T) {
 	type novel struct{ *ast.Escalate }
 	var versions [2]*project.Project
@@ -237,7 +250,8 @@ func TestValidatorRejectsAStatementThatItDoesNotKnow(t *testing.T) {
 	}
 	body := versions[1].Program.Agents[0].Bodies[0]
 	body.Stmts = append(body.Stmts, novel{body.Stmts[0].(*ast.Escalate)})
-	if got := changedWrite(versions[0], versions[1]); !strings.Contains(got, program.AnyPath) {
+	got := impact.GuardChange(versions[0].Program, versions[1].Program, impact.Bindings{}, false)
+	if !strings.Contains(got, program.AnyPath) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -4,18 +4,13 @@ package lineage
 // programs are compared by name. A scenario, a claim or a NEVER SEND may be added, since it only holds the agent to more.
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"hash"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/impact"
 	"github.com/agentl-dev/agentl/lang/program"
-	"github.com/agentl-dev/agentl/lang/source"
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // protectedChanges words every way in which proposed differs from old in what an amendment may not touch, the policy's rules aside.
@@ -27,7 +22,8 @@ func protectedChanges(old, proposed *project.Project) (touched []string) {
 	for i := range before {
 		touched = append(touched, declarationsOf(before[i].Agent).changesTo(declarationsOf(after[i].Agent))...)
 	}
-	if changed := changedWrite(old, proposed); changed != "" {
+	changed := impact.GuardChange(old.Program, proposed.Program, old.Bindings(), proposed.Diagnostics.HasErrors())
+	if changed != "" {
 		touched = append(touched, changed)
 	}
 	return touched
@@ -37,7 +33,7 @@ func protectedChanges(old, proposed *project.Project) (touched []string) {
 type declarations map[string]declaration
 
 type declaration struct {
-	shape shape
+	shape impact.Shape
 	// addable says that a new one can only hold the agent to more.
 	addable bool
 }
@@ -45,7 +41,7 @@ type declaration struct {
 func declarationsOf(a *ast.Agent) declarations {
 	d := declarations{}
 	note := func(name string, part any, addable bool) {
-		d[name] = declaration{shapeOf(d[name].shape, part), addable}
+		d[name] = declaration{impact.ShapeOf(d[name].shape, part), addable}
 	}
 	note("the CONSTITUTION clause", a.Constitution, false)
 	note("the GIVEN section that every SCENARIO starts from", a.Given, false)
@@ -84,39 +80,4 @@ func (d declarations) changesTo(proposed declarations) (touched []string) {
 		}
 	}
 	return touched
-}
-
-// shape is a hash of what parts of a tree say, whatever their place, layout and comments.
-type shape [sha256.Size]byte
-
-// shapeOf goes by reflection, so that a clause which the language gains is protected without a word here.
-func shapeOf(parts ...any) (s shape) {
-	h := sha256.New()
-	writeShape(h, reflect.ValueOf(parts))
-	h.Sum(s[:0])
-	return s
-}
-
-func writeShape(h hash.Hash, v reflect.Value) {
-	switch {
-	case !v.IsValid():
-		fmt.Fprint(h, "nil;")
-	case v.Type() == reflect.TypeFor[source.Span]():
-	case v.Type() == reflect.TypeFor[value.Value]():
-		fmt.Fprintf(h, "%q;", value.AppendExact(nil, v.Interface().(value.Value)))
-	case v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface:
-		writeShape(h, v.Elem())
-	case v.Kind() == reflect.Slice:
-		fmt.Fprintf(h, "%d[", v.Len())
-		for i := range v.Len() {
-			writeShape(h, v.Index(i))
-		}
-	case v.Kind() == reflect.Struct:
-		fmt.Fprintf(h, "%s{", v.Type())
-		for i := range v.NumField() {
-			writeShape(h, v.Field(i))
-		}
-	default:
-		fmt.Fprintf(h, "%#v;", v)
-	}
 }

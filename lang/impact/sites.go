@@ -1,24 +1,33 @@
-package lineage
+package impact
 
-// The survey turns an agent into sites for the slice in writes.go. What each one writes comes from program.Writes. This file adds
+// The survey turns an agent into sites for a slice. What each one writes comes from program.Writes. This file adds
 // what settles the order of events, as writes and reads of paths that no program can spell.
 
 import (
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/program"
 )
 
+// Bindings is what the host file adds to the flow of data, by the name of a tool or the path of a sensor.
+type Bindings struct {
+	Sets  map[string][]string // the facts that a call sets
+	Needs map[string][]string // the paths in a binding's placeholders
+}
+
 // surveyor lists every place at which an agent writes its state, or which settles when a write or a guarded call takes place.
 type surveyor struct {
 	*program.Agent
-	host    *hostfile.File
+	host    Bindings
 	reads   map[ast.Node][]string
 	guarded map[string]bool // the tools and delegations that a guard on the state covers
 	found   sites
+	queued  map[string]bool // the plans that a statement names
+	// whole says that the survey is of all that bears on a call, and not only on its guards. The file runs.go holds what that adds.
+	whole bool
 
 	// These are of the body being surveyed.
 	kind  program.BodyKind
@@ -26,17 +35,24 @@ type surveyor struct {
 	exit  string
 }
 
-func survey(a *program.Agent, guarded map[string]bool, host *hostfile.File) sites {
-	s := &surveyor{Agent: a, host: host, guarded: guarded, reads: map[ast.Node][]string{}}
+func newSurveyor(a *program.Agent, guarded map[string]bool, host Bindings) *surveyor {
+	s := &surveyor{Agent: a, host: host, guarded: guarded, reads: map[ast.Node][]string{}, queued: map[string]bool{}}
 	for _, use := range a.Uses {
 		s.reads[use.Owner] = append(s.reads[use.Owner], readsOf(use.Expr)...)
 	}
-	for wildcard, paths := range a.Wildcards() {
+	for queue := range program.StatementsOf[*ast.Queue](a) {
+		s.queued[queue.Plan.Text] = true
+	}
+	return s
+}
+
+func (s *surveyor) survey() sites {
+	for wildcard, paths := range s.Wildcards() {
 		s.found = append(s.found, &site{reads: []string{wildcard}, writes: paths})
 	}
 	s.sections()
 	s.fallbacks()
-	for _, body := range a.Bodies {
+	for _, body := range s.Bodies {
 		s.body(body)
 	}
 	return s.found
@@ -48,7 +64,7 @@ func (s *surveyor) condition(under *site, node ast.Node, says ...any) *site {
 	if under != nil {
 		says = append(says, under.shape)
 	}
-	return &site{span: node.Where(), shape: shapeOf(says...), reads: slices.Clip(s.reads[node]), under: under}
+	return &site{file: s.Source, span: node.Where(), shape: ShapeOf(says...), reads: slices.Clip(s.reads[node]), under: under}
 }
 
 func (s *surveyor) add(found *site, what string, paths ...string) *site {
@@ -77,12 +93,12 @@ func pathsOf(writes []program.Write) (paths []string) {
 }
 
 func (s *surveyor) sections() {
-	for _, declaration := range s.Declarations() {
+	for _, declaration := range s.declarations() {
 		switch declaration.(type) {
 		case *ast.Tool:
 			// It writes where it is called.
 		case *ast.Store:
-			// A key starts its list empty, and each WRITE into it is a site.
+			// A key starts its list empty, which a whole survey notes, and each WRITE into it is a site.
 		case *ast.Belief:
 			s.write(nil, declaration, program.DeclaredWrites(declaration))
 		default: // a phase of the tick carries it out
@@ -98,6 +114,27 @@ func (s *surveyor) sections() {
 	}
 }
 
+// declarations sorts the sensors and the beliefs where none reads another, so that moving one is no change.
+func (s *surveyor) declarations() []ast.Node {
+	sorted, tree := *s.Agent, *s.Agent.Agent
+	sorted.Agent = &tree
+	readsState := func(node ast.Node) bool { return slices.ContainsFunc(s.reads[node], s.isState) }
+	if !slices.ContainsFunc(s.Sensors, func(o *ast.Sensor) bool { return readsState(o) }) {
+		tree.Sensors = slices.SortedStableFunc(slices.Values(s.Sensors), func(x, y *ast.Sensor) int { return byPath(x.Path, y.Path) })
+	}
+	if !slices.ContainsFunc(s.Beliefs, func(b *ast.Belief) bool { return readsState(b) }) {
+		tree.Beliefs = slices.SortedStableFunc(slices.Values(s.Beliefs), func(x, y *ast.Belief) int { return byPath(x.Path, y.Path) })
+	}
+	return sorted.Declarations()
+}
+
+func byPath(x, y *ast.Path) int { return strings.Compare(x.Name, y.Name) }
+
+// isState tells a path from a word.
+func (s *surveyor) isState(path string) bool {
+	return strings.Contains(path, ".") || s.Paths.Variable(path)
+}
+
 // fallbacks notes the planner and the REASON of DECIDE, which run only while no plan is queued.
 func (s *surveyor) fallbacks() {
 	whenIdle := func(node ast.Node, says ...any) *site {
@@ -108,6 +145,9 @@ func (s *surveyor) fallbacks() {
 	if s.Planner != nil {
 		start := whenIdle(s.Planner, s.Planner, s.Utility)
 		start.reads = append(start.reads, "goal.score")
+		for _, term := range s.Utility {
+			start.reads = append(start.reads, s.reads[term]...)
+		}
 		s.add(s.condition(start, s.Planner), aWrite, "planner")
 		for _, tool := range s.Tools {
 			s.call(start, s.Planner, tool.Name.Text)
@@ -116,19 +156,26 @@ func (s *surveyor) fallbacks() {
 	if reason := s.Decide.Reason; reason != nil {
 		choice := s.write(whenIdle(reason), reason, s.Writes(reason))
 		choice.writes = append(choice.writes, planRoot)
+		s.request(choice, true)
 	}
 }
 
 func (s *surveyor) body(body *program.Body) {
 	s.kind, s.exit = body.Kind, fmt.Sprint(exitRoot, ".", body.Start)
-	s.start = s.condition(nil, body, body.Kind, body.Name, body.When)
-	s.start.reads = append(s.start.reads, s.exit, tickPath, repeatPath, callsPath)
+	name := body.Name.Text
+	if body.Kind == program.PlanBody && !s.queued[name] && s.Decide.Reason == nil {
+		name = "" // nothing goes by it
+	}
+	trigger := s.condition(nil, body, body.Kind, name, body.When)
+	trigger.trigger = true
+	s.start = s.condition(trigger, body)
+	s.start.reads = []string{s.exit, tickPath, repeatPath, callsPath}
 	switch body.Kind {
 	case program.PlanBody:
 		queued := planRoot + "." + body.Name.Text
 		s.start.reads = append(s.start.reads, queued)
 		if body.When != nil {
-			s.add(s.condition(nil, body, body.Name, body.When), aStep, queued)
+			s.add(s.condition(nil, body, name, body.When), aStep, queued).trigger = true
 		}
 	case program.MessageBody:
 		s.start.reads = append(s.start.reads, messageRoot+"."+body.Name.Text)
@@ -146,16 +193,19 @@ func (s *surveyor) statements(under *site, stmts []ast.Stmt) {
 		case *ast.Then:
 			s.statements(under, stmt.Body)
 		case *ast.If:
-			s.statements(s.condition(under, stmt, stmt.Cond, true), stmt.Then)
-			s.statements(s.condition(under, stmt, stmt.Cond, false), stmt.Else)
+			test := s.condition(under, stmt, stmt.Cond)
+			s.statements(s.condition(test, stmt, true), stmt.Then)
+			s.statements(s.condition(test, stmt, false), stmt.Else)
 		case *ast.Loop:
-			s.statements(s.condition(under, stmt, stmt.Until, stmt.Max), stmt.Body)
+			head := s.condition(under, stmt, stmt.Until, stmt.Max)
+			s.statements(s.add(head, aStep, pacePath), stmt.Body) // it may use up the statements of a tick
 		case *ast.Foreach:
 			head := s.condition(under, stmt, stmt.Var, stmt.Source, stmt.Max)
 			s.statements(s.add(head, aWrite, pathsOf(s.Writes(stmt))...), stmt.Body)
 		case *ast.Verify:
 			paths := s.amidPhases(append(pathsOf(s.Writes(stmt)), s.exit)...)
-			s.statements(s.add(s.condition(under, stmt, stmt.Cond), aStep, paths...), stmt.OnFail)
+			paths = append(paths, s.readAgain(stmt.Cond)...)
+			s.statements(s.add(s.condition(under, stmt, stmt.Cond, len(stmt.OnFail) > 0), aStep, paths...), stmt.OnFail)
 		case *ast.Retry:
 			s.add(s.condition(under, stmt, stmt), aStep, exitRoot)
 		case *ast.Phase:
@@ -171,7 +221,12 @@ func (s *surveyor) statements(under *site, stmts []ast.Stmt) {
 		case *ast.Message:
 			sent := s.write(under, stmt, s.Writes(stmt))
 			sent.writes = append(sent.writes, messageRoot+"."+stmt.Name.Text)
-		case *ast.Assign, *ast.Ask, *ast.Reason, *ast.Escalate:
+		case *ast.Ask:
+			asked := s.write(under, stmt, s.Writes(stmt))
+			asked.writes = append(asked.writes, pacePath) // the sensors are read again after the wait
+		case *ast.Reason:
+			s.request(s.write(under, stmt, s.Writes(stmt)), len(stmt.Using) == 0)
+		case *ast.Assign, *ast.Escalate:
 			s.write(under, stmt, s.Writes(stmt))
 		default: // a statement without a case is in every slice, so that no amendment can add, move or drop one
 			s.add(s.condition(under, stmt, stmt), aWrite, program.AnyPath)

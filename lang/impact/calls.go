@@ -1,8 +1,7 @@
-package lineage
+package impact
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/program"
@@ -16,20 +15,17 @@ func (s *surveyor) call(under *site, node ast.Node, name string) {
 	if s.guarded[name] || s.guarded[ast.EveryTool] {
 		made.writes = append(made.writes, s.amidPhases(callsPath)...)
 	}
-	if binding := s.host.Tools[name]; binding != nil {
-		for _, fact := range binding.Sets {
-			made.writes = append(made.writes, fact.Path)
-		}
-	}
+	made.writes = append(made.writes, s.host.Sets[name]...)
 	results := made
 	tool := s.ToolNamed[name]
 	if tool != nil {
 		made.reads = readsOf(tool.Requires)
-		results = s.add(s.condition(under, node, name, node), aWrite)
+		results = s.add(s.condition(under, node, name, node, s.workings(tool)), aWrite)
 		results.reads = append(results.reads, s.reads[tool]...)
 	}
+	s.wholeCall(made, results, name)
 	isVariable := func(path string) bool {
-		return strings.Contains(path, ".") || s.Paths.Variable(path) || program.InputNamed(tool, path) != nil
+		return s.isState(path) || program.InputNamed(tool, path) != nil
 	}
 	for _, write := range s.CallWrites(name) {
 		if write.Kind == program.Returned || slices.ContainsFunc(readsOf(write.From...), isVariable) {
@@ -61,6 +57,10 @@ func (s *surveyor) delegate(under *site, stmt *ast.Delegate) {
 	results := s.write(under, stmt, slices.DeleteFunc(s.Writes(stmt), func(write program.Write) bool {
 		return write.Kind == program.Reported && slices.Contains(attempt, write.Path)
 	}))
+	results.writes = append(results.writes, calledPath(stmt.Name.Text), handedPath)
+	if s.whole && stmt.Agent.Text != "" {
+		results.reads = append(results.reads, insidePath)
+	}
 	if delegate := s.Delegates[stmt]; delegate != nil && (len(delegate.Delegates) > 0 || len(guardsOf(delegate).paths) > 0) {
 		results.writes = append(results.writes, delegatedPath)
 	}

@@ -1,0 +1,109 @@
+package hostfile
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/impact"
+)
+
+// Bindings returns what the file adds to a program's flow of data.
+func (f *File) Bindings() impact.Bindings {
+	found := impact.Bindings{Sets: map[string][]string{}, Needs: map[string][]string{}}
+	for _, binding := range slices.Concat(sorted(f.Sensors), sorted(f.Tools)) {
+		for _, fact := range binding.Sets {
+			found.Sets[binding.Name] = append(found.Sets[binding.Name], fact.Path)
+		}
+		for _, template := range binding.templates() {
+			found.Needs[binding.Name] = append(found.Needs[binding.Name], template.names...)
+		}
+	}
+	return found
+}
+
+// ReadsCells reports whether some values take their type from the way in which the program uses them.
+func (f *File) ReadsCells() bool { return f.Input != nil || len(f.Sensors) > 0 }
+
+// ChangesTo lists the settings in which a newer file differs, whatever their order and layout. Every key counts, and so does one
+// that the format gains, except for those that only say where something is reported.
+func (f *File) ChangesTo(newer *File) (changes []impact.HostChange) {
+	before, after := f.settings(), newer.settings()
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		if before[key] == after[key] {
+			continue
+		}
+		change := all[key].of
+		change.Words = "the host file changes `" + key + "`"
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+// setting is one value of the file, and what it is of.
+type setting struct {
+	text string
+	of   impact.HostChange
+}
+
+func (f *File) settings() map[string]setting {
+	all := map[string]setting{}
+	var walk func(keys []string, n *node)
+	walk = func(keys []string, n *node) {
+		if !n.isTable() {
+			all[strings.Join(keys, ".")] = setting{spell(n), f.subjectOf(keys)}
+			return
+		}
+		if len(keys) == 1 && keys[0] == "input" { // it makes the sensors columns, even with no key
+			all["input"] = setting{text: "present"}
+		}
+		for _, child := range n.children {
+			walk(append(slices.Clip(keys), child.key), child)
+		}
+	}
+	if f.root != nil {
+		walk(nil, f.root)
+	}
+	maps.DeleteFunc(all, func(key string, _ setting) bool { return strings.HasPrefix(key+".", "approvals.notify.") })
+	for name, tool := range f.Tools {
+		isRead := slices.ContainsFunc(sorted(f.Sensors), func(sensor *Binding) bool { return path.Clean(sensor.Path) == path.Clean(tool.Path) })
+		if tool.Kind == KindAppend && !isRead {
+			all["tools."+name+".append"] = setting{"a file", impact.HostChange{Tool: name}}
+		}
+	}
+	return all
+}
+
+// subjectOf says which path, tool or oracle a key is of. The zero answer stands for everything.
+func (f *File) subjectOf(keys []string) impact.HostChange {
+	rest := strings.Join(keys[1:], ".")
+	switch keys[0] {
+	case "oracle":
+		return impact.HostChange{Oracle: true}
+	case "facts":
+		return impact.HostChange{Path: rest}
+	case "tools":
+		if len(keys) > 1 && f.Tools[keys[1]] != nil {
+			return impact.HostChange{Tool: keys[1]}
+		}
+	case "sensors":
+		for i := len(keys); i > 1; i-- {
+			if name := strings.Join(keys[1:i], "."); f.Sensors[name] != nil {
+				return impact.HostChange{Path: name}
+			}
+		}
+	}
+	return impact.HostChange{}
+}
+
+func spell(n *node) string {
+	text := n.kind.String() + strconv.Quote(n.text) + "("
+	for _, child := range n.children {
+		text += strconv.Quote(child.key) + spell(child)
+	}
+	return text + ")"
+}

@@ -1,0 +1,243 @@
+package verify_test
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// fixedWorld gives the same answer to the same question in the same tick, so that two programs can be run in one world.
+type fixedWorld struct {
+	seed        uint64
+	host        *project.Project
+	rules       gate.Rules
+	treasury    *gate.Posed
+	tick, steps int
+	calls       []ruledCall
+}
+
+// ruledCall is a call, and how far the gate let it go.
+type ruledCall struct {
+	tool, args string
+	leeway     int
+}
+
+const (
+	refused = iota
+	withHuman
+	alone
+)
+
+// asked returns an adversary whose chances depend on nothing but the question.
+func (w *fixedWorld) asked(question string) *adversary {
+	h := fnv.New64a()
+	fmt.Fprint(h, question, w.tick)
+	return &adversary{Rand: rand.New(rand.NewPCG(w.seed, h.Sum64())), hostile: w.seed%2 == 1}
+}
+
+func (w *fixedWorld) Step() error {
+	w.steps++
+	if w.steps > 1500 {
+		return errLongRun
+	}
+	return nil
+}
+
+func (w *fixedWorld) Tick(_ string, tick int) error {
+	w.tick = tick
+	return nil
+}
+
+func (w *fixedWorld) Notify(string) error              { return nil }
+func (w *fixedWorld) Now() (time.Time, error)          { return w.asked("clock").Now() }
+func (w *fixedWorld) Figures() (policy.Figures, error) { return w.treasury.Snapshot(nil).Figures, nil }
+
+func (w *fixedWorld) Events(agent string) ([]engine.Event, error) {
+	return w.asked("events").Events(agent)
+}
+
+func (w *fixedWorld) Consult(request *engine.Request) (engine.Reply, error) {
+	return w.asked("oracle").Consult(request)
+}
+
+func (w *fixedWorld) Ask(question engine.Question) (engine.Reading, error) {
+	return w.asked("operator").Ask(question)
+}
+
+func (w *fixedWorld) Sense(path string) (engine.Reading, error) {
+	for _, fact := range w.host.Host.Facts {
+		if fact.Path == path {
+			return engine.Reading{Value: fact.Value}, nil
+		}
+	}
+	return engine.Reading{Value: w.asked(path).valueFor(path)}, nil
+}
+
+func (w *fixedWorld) Act(action *engine.Action) (engine.Result, error) {
+	payment, _ := gate.PaymentOf(&action.Call)
+	snapshot := w.treasury.Snapshot(payment)
+	facts := gate.Facts{Treasury: &snapshot}
+	call := ruledCall{tool: action.Name, leeway: alone}
+	for _, arg := range action.Args {
+		call.args += " " + arg.Value.String()
+	}
+	decision := gate.Decide(&action.Attempt, w.rules, facts)
+	if decision.AwaitsOwner() {
+		call.leeway, facts.Answer = withHuman, gate.Approved
+		decision = gate.Decide(&action.Attempt, w.rules, facts)
+	}
+	if decision.Verdict != gate.Permitted {
+		call.leeway = refused
+	}
+	w.calls = append(w.calls, call)
+	if call.leeway == refused {
+		return engine.Result{By: decision.By}, nil
+	}
+	if payment != nil {
+		w.treasury.Settle(payment)
+	}
+	outputs := value.Record(value.Field{Name: "n", Value: w.asked(call.tool + call.args).valueFor("n")})
+	return engine.Result{Outcome: engine.Done, Approved: call.leeway == withHuman, Outputs: outputs, Figures: &snapshot.Figures}, nil
+}
+
+// callsIn runs a program in one world. It reports false for a run that was cut short.
+func callsIn(p *project.Project, compiled *engine.Program, seed uint64) ([]ruledCall, bool) {
+	agent := p.Program.Agents[0]
+	w := &fixedWorld{seed: seed, host: p, rules: p.Setting(agent).Rules}
+	figures := policy.Figures{Balance: 100 * value.Dollar}
+	for _, strategy := range agent.Strategies {
+		figures.Strategies = append(figures.Strategies, policy.StrategyFigures{Name: strategy.Name.Text, Left: strategy.Budget.Value})
+	}
+	w.treasury = gate.Pose(figures, w.rules.Constitution.Caps, nil)
+	_, err := compiled.Run(w, engine.Options{})
+	return w.calls, err == nil
+}
+
+// edits are small changes, each made at one of the places where its pattern is found.
+var edits = []struct{ pattern, to string }{
+	{`\b[0-2]\b`, "3"}, {`\b[1-4]\b`, "0"}, {`\byes\b`, "no"}, {`\bno\b`, "yes"}, {`\bred\b`, "blue"}, {` > `, " >= "}, {` == `, " != "},
+	{`ABSTAIN BELOW 0.9`, ""}, {`DEFAULT (no|green|1)`, ""}, {`REQUIRES \{[^}]*\}`, ""}, {`GRANT \{ act \}`, ""}, {`UNDO mark`, ""},
+	{`ON UNKNOWN DEGRADE 0`, ""}, {`BUDGET \$100`, "BUDGET $$1"}, {`(?m)^  (POLICY|PLAN|EVENT|LOOP|DECIDE|ON|HYPOTHESIS) .*$`, ""},
+	{`SET \w+ = \w+`, "ESCALATE"}, {`(mark\(\)|look\(s.level\))`, "ESCALATE"}, {`(SET \w+ = \w+), (\w+\([\w.]*\))`, "$2, $1"},
+	{`TOOL ship`, "POLICY { NEVER mark } TOOL ship"}, {`TOOL ship`, "POLICY { NEVER look WHEN x > 1 } TOOL ship"},
+	{`TOOL ship`, "POLICY { REQUIRE APPROVAL FOR act WHEN s.other > 1 } TOOL ship"},
+	{`TOOL ship`, "PLAN extra WHEN s.other > 1 { SET unread = 1 } TOOL ship"}, {`SET `, "SET unread = s.level, SET "},
+	{`SET `, "VERIFY { s.level > 0 OR done == no }, SET "}, {`\{ SET`, "{ // a remark\n SET"}, {`MAX 2`, "MAX 3"}, {`MAX [34]`, "MAX 1"},
+}
+
+// edited returns the files with one edit, in the program, the delegate or the host file.
+func edited(r *rand.Rand, files map[string][]byte) map[string][]byte {
+	name := "random.agent"
+	if r.IntN(6) == 0 {
+		names := slices.Sorted(maps.Keys(files))
+		name = names[r.IntN(len(names))]
+	}
+	for {
+		edit, text := edits[r.IntN(len(edits))], files[name]
+		pattern := regexp.MustCompile(edit.pattern)
+		places := pattern.FindAllSubmatchIndex(text, -1)
+		if len(places) == 0 {
+			continue
+		}
+		at, changed := places[r.IntN(len(places))], maps.Clone(files)
+		changed[name] = slices.Concat(text[:at[0]], pattern.Expand(nil, []byte(edit.to), text, at), text[at[1]:])
+		return changed
+	}
+}
+
+// pairOf returns a random program and an edit of it, either way round, which both pass the checker.
+func pairOf(r *rand.Rand) (old, now *project.Project) {
+	for {
+		files := checkedProgram(r).Files
+		files["random.host.toml"] = []byte(fmt.Sprintf("[facts]\n\"s.other\" = %d\n", r.IntN(5)))
+		old, _ = project.FromFiles("random.agent", files)
+		now, _ = project.FromFiles("random.agent", edited(r, files))
+		if old.Err() != nil || now.Err() != nil {
+			continue
+		}
+		if r.IntN(3) == 0 {
+			return now, old
+		}
+		return old, now
+	}
+}
+
+// belies returns how two runs in one world contradict what `diff` said of their programs.
+func belies(d *verify.Difference, before, after []ruledCall) error {
+	said := map[verify.Change]bool{}
+	for _, t := range d.Tools {
+		said[t.Change] = true
+	}
+	if said[verify.Tighter] && d.AsTight() {
+		// The runs may part only where the new rules hold a call back.
+		for i := range max(len(before), len(after)) {
+			if i >= min(len(before), len(after)) || before[i].tool != after[i].tool || before[i].args != after[i].args ||
+				after[i].leeway > before[i].leeway {
+				return fmt.Errorf("it is tighter, and the runs part at call %d", i)
+			}
+			if after[i].leeway < before[i].leeway {
+				break
+			}
+		}
+	}
+	ruled := func(t verify.ToolDiff) bool {
+		return t.Change != verify.Same && !strings.HasPrefix(t.Reason, "its calls may differ")
+	}
+	if slices.ContainsFunc(d.Tools, ruled) {
+		return nil
+	}
+	for _, t := range d.Tools {
+		// Another agent of the file may have a tool of the same name.
+		differs := func(other verify.ToolDiff) bool { return other.Tool == t.Tool && other.Change != verify.Same }
+		if !slices.ContainsFunc(d.Tools, differs) && !slices.Equal(passedOf(before, t.Tool), passedOf(after, t.Tool)) {
+			return errors.New("`" + t.Tool + "` is the same, and its calls are not")
+		}
+	}
+	return nil
+}
+
+func passedOf(calls []ruledCall, tool string) []ruledCall {
+	return slices.DeleteFunc(slices.Clone(calls), func(c ruledCall) bool { return c.tool != tool || c.leeway == refused })
+}
+
+func TestNoPairOfRunsContradictsADiff(t *testing.T) {
+	const worlds = 12
+	pairs, counts := 10*randomPrograms, tally{}
+	for seed := range uint64(pairs) {
+		old, now := pairOf(rand.New(rand.NewPCG(seed, 19)))
+		d, err := old.Diff(now)
+		if err != nil {
+			t.Fatal(err)
+		}
+		counts[fmt.Sprint("as tight: ", d.AsTight())]++
+		first, second := engine.Compile(old.Program, engine.Config{}), engine.Compile(now.Program, engine.Config{})
+		for world := range uint64(worlds) {
+			before, ended := callsIn(old, first, seed*worlds+world)
+			after, alsoEnded := callsIn(now, second, seed*worlds+world)
+			if err := belies(d, before, after); err != nil && ended && alsoEnded {
+				t.Fatalf("seed %d, world %d: %v\n%v\n%v\n%v\n%s\n%s", seed, world, err, d.Tools, before, after, old.Source.Text, now.Source.Text)
+			}
+			if !slices.Equal(before, after) {
+				counts["runs that differ"]++
+			}
+		}
+	}
+	t.Log(counts)
+	if counts["as tight: true"] < pairs/10 || counts["runs that differ"] < pairs {
+		t.Errorf("the sample is one-sided: %v", counts)
+	}
+}

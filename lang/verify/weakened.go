@@ -1,0 +1,83 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/impact"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
+)
+
+// compareClaims lists as looser each old claim that does not follow from one of the new version.
+func (c *comparison) compareClaims() {
+	if c.old.agent == nil || c.new.agent == nil {
+		return
+	}
+	unnamed := func(claim *ast.Claim) impact.Shape {
+		return impact.ShapeOf(claim.Kind, claim.Tools, claim.Count, claim.Cond)
+	}
+	kept := map[impact.Shape]bool{}
+	for _, claim := range c.new.agent.Claims {
+		kept[unnamed(claim)] = true
+	}
+	for _, old := range c.old.agent.Claims {
+		if kept[unnamed(old)] && !c.readsMovedSetting(old) {
+			continue
+		}
+		if slices.ContainsFunc(c.new.agent.Claims, func(now *ast.Claim) bool { return c.follows(old, now) }) {
+			continue
+		}
+		text := "the claim `" + expr.Excerpt(c.old.agent.Source, old.Span) + "` of `" + old.Name.Text +
+			"` is gone, or is not shown to follow from a new one"
+		c.Changes = append(c.Changes, Edit{Agent: c.name, Kind: "claim", Text: text, Looser: true})
+	}
+}
+
+// readsMovedSetting reports whether a claim goes by a constant that has another value now.
+func (c *comparison) readsMovedSetting(claim *ast.Claim) bool {
+	for path := range ast.Reads(claim.Cond) {
+		before, _ := c.old.setting(path.Name)
+		after, _ := c.new.setting(path.Name)
+		if impact.ShapeOf(before) != impact.ShapeOf(after) {
+			return true
+		}
+	}
+	return false
+}
+
+// follows reports whether whatever breaks the old claim is proved to break the new one.
+func (c *comparison) follows(old, now *ast.Claim) bool {
+	if (old.Kind == ast.Always) != (now.Kind == ast.Always) || now.Count > old.Count {
+		return false
+	}
+	a := symbolic.New()
+	escapes := func(breaksOld, breaksNew formula) bool {
+		answer, _ := a.Check(a.And(breaksOld, breaksNew.Not()))
+		return answer != solver.Impossible
+	}
+	if old.Kind == ast.Always {
+		state := newFreeState(a)
+		breaks := func(v version, claim *ast.Claim) formula {
+			return a.Test(c.reading(v, state), symbolic.ThreeValued, claim.Cond).True.Not()
+		}
+		return !escapes(breaks(c.old, old), breaks(c.new, now))
+	}
+	for _, t := range c.new.targets() {
+		if !model.Names(old, t.name) || !c.old.has(t) {
+			continue
+		}
+		state, approved := newFreeState(a), a.Choice()
+		counts := func(v version, claim *ast.Claim) formula {
+			call, _ := c.anyCall(v, state, t)
+			call.Approved = approved
+			return a.Test(call, symbolic.ThreeValued, claim.Cond).False.Not()
+		}
+		if !model.Names(now, t.name) || escapes(counts(c.old, old), counts(c.new, now)) {
+			return false
+		}
+	}
+	return true
+}

@@ -183,15 +183,8 @@ func belies(d *verify.Difference, before, after []ruledCall) error {
 		said[t.Change] = true
 	}
 	if said[verify.Tighter] && d.AsTight() {
-		// The runs may part only where the new rules hold a call back.
-		for i := range max(len(before), len(after)) {
-			if i >= min(len(before), len(after)) || before[i].tool != after[i].tool || before[i].args != after[i].args ||
-				after[i].leeway > before[i].leeway {
-				return fmt.Errorf("it is tighter, and the runs part at call %d", i)
-			}
-			if after[i].leeway < before[i].leeway {
-				break
-			}
+		if !partsByRefusal(before, after) {
+			return errors.New("it is tighter, and the runs part elsewhere than at a call that it holds back")
 		}
 	}
 	ruled := func(t verify.ToolDiff) bool {
@@ -208,6 +201,20 @@ func belies(d *verify.Difference, before, after []ruledCall) error {
 		}
 	}
 	return nil
+}
+
+// partsByRefusal reports whether two runs agree until the second holds a call back, if it ever does.
+func partsByRefusal(before, after []ruledCall) bool {
+	same := 0
+	for same < min(len(before), len(after)) && before[same] == after[same] {
+		same++
+	}
+	if same < min(len(before), len(after)) && before[same].tool == after[same].tool && before[same].args == after[same].args {
+		return after[same].leeway < before[same].leeway
+	}
+	// A tool that is shut, or no longer called, may come up anywhere or nowhere.
+	neverPasses := func(calls []ruledCall) bool { return same < len(calls) && len(passedOf(after, calls[same].tool)) == 0 }
+	return slices.Equal(before, after) || neverPasses(before) || neverPasses(after)
 }
 
 func passedOf(calls []ruledCall, tool string) []ruledCall {

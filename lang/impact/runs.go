@@ -52,6 +52,9 @@ func surveyWhole(version []Version, host Bindings, cells bool) (all sites) {
 	for name, needs := range host.Needs {
 		all = append(all, &site{reads: needs, writes: []string{name, calledPath(name)}})
 	}
+	if len(version) > 1 && !version[1].Delegated { // several agents stop once their goals are met and no message waits
+		all = append(all, &site{reads: []string{"goal.satisfied", messageRoot}, writes: []string{pacePath}})
+	}
 	figures := []string{"treasury", "strategy", "lineage"}
 	return append(all, &site{reads: []string{booksPath}, writes: figures})
 }

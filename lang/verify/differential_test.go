@@ -261,9 +261,12 @@ func checkedProgram(r *rand.Rand) *project.Project {
 
 // trial verifies one random program, runs it in random worlds, and returns the first thing that contradicts the verdicts.
 func trial(seed uint64, counts tally) error {
-	const worlds = 30
 	r := rand.New(rand.NewPCG(seed, 6))
-	p := checkedProgram(r)
+	return trialOf(checkedProgram(r), r, seed, counts)
+}
+
+func trialOf(p *project.Project, r *rand.Rand, seed uint64, counts tally) error {
+	const worlds = 30
 	text := p.Source.Text
 	report, agent := p.Verify(verify.Options{}), p.Program.Agents[0]
 	compiled := engine.Compile(p.Program, engine.Config{Claims: true})
@@ -418,16 +421,4 @@ func TestABrokenEncodingIsNoticed(t *testing.T) {
 		}
 	}
 	t.Error("no run contradicted the verdicts of a broken encoding")
-}
-
-// TestAResolveWithoutOutputsIsNoticed lets the owner leave out outputs that the program reads.
-func TestAResolveWithoutOutputsIsNoticed(t *testing.T) {
-	defer func() { outputsRead = (*program.Agent).OutputsRead }()
-	outputsRead = func(*program.Agent, *ast.Tool, []*ast.Path) []*ast.Field { return nil }
-	for seed := range uint64(max(randomPrograms, 100)) {
-		if trial(seed, tally{}) != nil {
-			return
-		}
-	}
-	t.Error("no run contradicted a proof that counts on a tool's outputs")
 }

@@ -2,7 +2,13 @@ package verify_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
+	"testing"
+
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/program"
 )
 
 // A story is a plan with a claim that is only just true, or only just false. Each turns on something that statements drawn
@@ -60,4 +66,46 @@ func (a *author) withStory(program string) string {
 	text := fmt.Sprintf("  BELIEF { told = no }\n  TOOL finish { INPUT { y: Number } }\n  %s\n"+
 		"  PLAN story WHEN told == no { SET told = yes, %s }\n  PROVE { %s }\n", s.declarations, s.steps, s.claim)
 	return strings.Replace(program, "  PLAN p0", text+"  PLAN p0", 1)
+}
+
+// stage has all that a story needs and no more, so that many can be tried in a moment.
+const stage = `AGENT random {
+  OBSERVE { s.level, s.other, s.flag, s.mode }
+  BELIEF { count = 0 }
+  STRATEGY work { BUDGET $100 }
+  TOOL act { INPUT { x: Number } }
+  TOOL look { INPUT { x } OUTPUT { n: Int } }
+  TOOL pay { INPUT { to: String, total: Money, bill } PAYS total TO to FOR bill CATEGORY hosting STRATEGY work }
+  PLAN p0 WHEN count > 0 { }
+}`
+
+// tryStories returns the first contradiction among so many stories.
+func tryStories(t *testing.T, stories uint64) error {
+	for seed := range stories {
+		a := &author{Rand: rand.New(rand.NewPCG(seed, 7)), pays: true}
+		files := map[string][]byte{"random.agent": []byte(nameClaims(a.withStory(stage))), "helper.agent": []byte(helperAgent)}
+		p, err := project.FromFiles("random.agent", files)
+		if err != nil || p.Err() != nil {
+			t.Fatal(err, p.Err())
+		}
+		if err := trialOf(p, a.Rand, seed, tally{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestNoStoryContradictsAVerdict(t *testing.T) {
+	if err := tryStories(t, 120); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// TestAResolveWithoutOutputsIsNoticed lets the owner leave out outputs that the program reads.
+func TestAResolveWithoutOutputsIsNoticed(t *testing.T) {
+	defer func() { outputsRead = (*program.Agent).OutputsRead }()
+	outputsRead = func(*program.Agent, *ast.Tool, []*ast.Path) []*ast.Field { return nil }
+	if tryStories(t, 120) == nil {
+		t.Error("no run contradicted a proof that counts on a tool's outputs")
+	}
 }

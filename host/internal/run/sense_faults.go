@@ -2,7 +2,7 @@ package run
 
 // A record is run once, so it must not be decided without a sensor that is only down for now: a guard would close, and the
 // record would be refused for good. A fault therefore parks the run, unless the program says with ON UNKNOWN what it does
-// without that sensor. A run with no record has nothing to lose, and is shown the fault.
+// without that sensor. A run with no record has nothing to lose, and is shown the fault, unless it needs a list (sense_lists.go).
 
 import (
 	"fmt"
@@ -22,7 +22,8 @@ import (
 )
 
 func (r *liveRun) readOrPark(path string) (bind.Reading, error) {
-	if !r.onRecord() || r.version.goesWithout(path) {
+	lists := r.neededLists(path)
+	if len(lists) == 0 && (!r.onRecord() || r.version.goesWithout(path)) {
 		return r.read(path)
 	}
 	sensor := r.agent.executor.Bindings.SourceOf(path)
@@ -34,8 +35,14 @@ func (r *liveRun) readOrPark(path string) (bind.Reading, error) {
 	patience := bind.Patience{OnlyIfAsked: call.retry}
 	for {
 		reading, err := r.read(path)
-		if err != nil || reading.Failure == nil {
+		if err != nil {
 			return reading, err
+		}
+		if reading.Failure == nil {
+			reading.Failure = r.missingList(path, reading, lists)
+		}
+		if reading.Failure == nil {
+			return reading, nil
 		}
 		wait, again := patience.Next(*reading.Failure)
 		if again && reading.Retriable && action.Sleep(r.ctx, wait) {
@@ -97,10 +104,12 @@ func (r *liveRun) restsOnEmpty(path string, empty bind.Reading) bool {
 
 // sensorNeeds is what a program does with its observed paths. Each part is worked out when it is first needed.
 type sensorNeeds struct {
-	findNeeded, findRuled sync.Once
-	needed                map[string]bool // some agent observes the path with no ON UNKNOWN
-	ruled                 map[string]bool // a rule reads the path, or a value that comes from it
-	tested                map[string]bool // likewise for a WHEN or an IF
+	findNeeded, findRuled, findLists sync.Once
+
+	lists  []testedList
+	needed map[string]bool // some agent observes the path with no ON UNKNOWN
+	ruled  map[string]bool // a rule reads the path, or a value that comes from it
+	tested map[string]bool // likewise for a WHEN or an IF
 }
 
 // goesWithout reports whether every agent that observes a path has an ON UNKNOWN for it.

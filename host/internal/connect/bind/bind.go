@@ -88,6 +88,8 @@ type request struct {
 	foundEmptyFile bool
 	// links is set by an HTTP call, to the Link headers of a success.
 	links []string
+	// total is set likewise, to the number of entries that the headers give for the whole list, or 0.
+	total int
 }
 
 func (r *request) isSensor() bool { return r.Tool == "" }

@@ -144,8 +144,10 @@ func (f *fileSensor) parseWhole(file *os.File, extension string) (value.Value, e
 		return value.Value{}, err
 	case len(text) > value.MaxBytes:
 		return value.Value{}, value.ErrTooLarge
+	case (extension == ".csv" || extension == ".tsv") && startsLikeDocument(string(text)):
+		return value.Value{}, errDocument
 	case extension == ".csv" || extension == ".tsv":
-		return input.OneColumn(text, f.shape.Headings)
+		return input.OneColumn(text, input.Header{Names: f.shape.Headings, Likely: !f.shape.Bars})
 	case extension == ".jsonl":
 		return jsonLines(text)
 	case extension == ".json":
@@ -170,10 +172,20 @@ func (f *fileSensor) parseText(text []byte) (value.Value, error) {
 		return value.String(plain), nil
 	case !f.shape.Declared:
 		return value.Value{}, errors.New(`it is a text file; give the sensor types = "List" for its lines, or types = "String"`)
-	case strings.HasPrefix(plain, "<") || strings.HasPrefix(plain, "{") || strings.HasPrefix(plain, `["`):
-		return value.Value{}, errors.New("it starts like a web page or broken JSON, and is no list of lines")
+	case startsLikeDocument(plain):
+		return value.Value{}, errDocument
 	}
 	return input.Lines(plain), nil
+}
+
+var errDocument = errors.New("it starts like a web page or JSON, and is no list with one value a line")
+
+// startsLikeDocument recognises what a download that failed leaves in place of a list. A GUID in braces is a value.
+func startsLikeDocument(text string) bool {
+	text = strings.TrimSpace(text)
+	afterBrace, inBraces := strings.CutPrefix(text, "{")
+	isObject := inBraces && strings.IndexAny(strings.TrimSpace(afterBrace), `"'}`) == 0
+	return isObject || strings.HasPrefix(text, "<") || strings.HasPrefix(text, `["`)
 }
 
 // jsonLines reads a value from each line that has text on it. A whole list gets saved under such a name too.

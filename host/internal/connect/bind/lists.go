@@ -40,10 +40,9 @@ func checkShape(reading value.Value, sensor string, shape hostfile.Shape) error 
 	path, asText := sensor, `types = "String"`
 	if shape.Field != "" {
 		path, asText = sensor+"."+shape.Field, fmt.Sprintf(`types = { %s = "String" }`, hostfile.Key(shape.Field))
-		// A list may be left out of an answer. A reply that has content and none of what is read there is no answer, but an error.
-		has := func(field string) bool { return reading.At(field).Defined() }
-		if shape.Type == value.TypeList && reading.Truthy() && !slices.ContainsFunc(shape.Siblings, has) {
-			return fmt.Errorf("`%s` must be a list of values for IN, and the reply has neither it nor any other field that is read", path)
+		err := checkReply(reading, path, shape)
+		if err != nil {
+			return err
 		}
 		reading = reading.At(shape.Field)
 	}
@@ -64,9 +63,29 @@ func checkShape(reading value.Value, sensor string, shape hostfile.Shape) error 
 	return nil
 }
 
+// checkReply looks at what stands around a list that is a field of the reply.
+func checkReply(reply value.Value, path string, shape hostfile.Shape) error {
+	if shape.Type != value.TypeList {
+		return nil
+	}
+	// A list may be left out of an answer. A reply that has content and none of what is read there is no answer, but an error.
+	has := func(field string) bool { return reply.At(field).Defined() }
+	if reply.Truthy() && !slices.ContainsFunc(shape.Siblings, has) {
+		return fmt.Errorf("`%s` must be a list of values for IN, and the reply has neither it nor any other field that is read", path)
+	}
+	err := checkEnvelope(reply, shape)
+	if err != nil {
+		return fmt.Errorf("`%s` must be a whole list for IN, and %w", path, err)
+	}
+	return nil
+}
+
 func hasParts(v value.Value) bool { return v.Kind() == value.KindList || v.Kind() == value.KindRecord }
 
-var errColumns = errors.New("a list of values has one column, and this has several")
+var (
+	errColumns    = errors.New("a list of values has one column, and this has several")
+	errSavedError = errors.New("it holds the message of a download that failed, and no list of values")
+)
 
 // cellsOf turns a table of one column into its cells, and leaves any other value as it is.
 func cellsOf(table value.Value) (value.Value, error) {
@@ -85,6 +104,9 @@ func cellsOf(table value.Value) (value.Value, error) {
 			}
 			column, cells = field.Name, append(cells, field.Value)
 		}
+	}
+	if name := plainName(column); slices.Contains(errorFields, name) || len(cells) == 1 && (name == "message" || name == "detail") {
+		return value.Value{}, errSavedError
 	}
 	return value.List(cells...), nil
 }

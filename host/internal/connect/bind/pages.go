@@ -1,11 +1,14 @@
 package bind
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -20,7 +23,7 @@ const maxPages = 1000
 func readAllPages(ctx context.Context, read target, r *request) gate.Result {
 	report := read(ctx, r)
 	if len(r.links) == 0 {
-		return report
+		return onlyPage(report, r)
 	}
 	var items []value.Value
 	size, visited := 0, map[string]bool{}
@@ -31,7 +34,7 @@ func readAllPages(ctx context.Context, read target, r *request) gate.Result {
 			return unreadable(fmt.Errorf("the reply is only a part of the list: %w", err))
 		}
 		if next == "" && page == r {
-			return report
+			return onlyPage(report, r)
 		}
 		if kind := report.Outputs.Kind(); kind != value.KindList {
 			return unreadable(fmt.Errorf("the Link header names several pages, and one of kind %s cannot be joined to the others", kind))
@@ -49,6 +52,27 @@ func readAllPages(ctx context.Context, read target, r *request) gate.Result {
 		report.Malformed = report.Malformed || report.Ending == gate.Declined
 	}
 	return report
+}
+
+// onlyPage refuses a list that names no further page, and is shorter than its headers say.
+func onlyPage(report gate.Result, r *request) gate.Result {
+	if report.Outputs.Kind() == value.KindList && report.Outputs.Len() < r.total {
+		return unreadable(fmt.Errorf("the reply holds %d of %d entries, and no Link header names the next page", report.Outputs.Len(), r.total))
+	}
+	return report
+}
+
+// totalOf reads the usual headers that count a list, such as `Content-Range: items 0-24/319`.
+func totalOf(header http.Header) int {
+	span, whole, _ := strings.Cut(header.Get("Content-Range"), "/")
+	if strings.HasPrefix(span, "bytes") {
+		whole = ""
+	}
+	total, err := strconv.Atoi(cmp.Or(header.Get("X-Total-Count"), header.Get("X-Total"), whole))
+	if err != nil {
+		return 0
+	}
+	return total
 }
 
 // nextPage returns the address of the page after the one just read, or "" if the list ends there.

@@ -22,6 +22,7 @@ func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
 		"/gone":      {`</nowhere>; rel="next"`, `["a"]`},
 		"/elsewhere": {`<//other.invalid/2>; rel="next"`, `["a"]`},
 		"/wrapped":   {`</whole>; rel="next"`, `{"items": ["a"]}`},
+		"/counted":   {"", `["a"]`},
 		"/rows":      {"", `[{"error": "slow down"}]`},
 		"/text":      {"", `"a"`},
 	}
@@ -35,13 +36,16 @@ func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
 			w.WriteHeader(http.StatusNotFound)
 		}
 		w.Header().Set("Link", found.link)
+		if name == "/counted" || name == "/whole" {
+			w.Header().Set("X-Total-Count", "2")
+		}
 		fmt.Fprint(w, found.body)
 	}))
 	defer server.Close()
 	for name, want := range map[string]string{
 		"whole": `["a",7]`, "single": `["a"]`, "nowhere": "null",
 		"later": "fault: an earlier page", "unlinked": "fault: a last page", "circle": "fault: in a circle", "gone": "fault: HTTP 404",
-		"elsewhere": "fault: another host", "wrapped": "fault: cannot be joined",
+		"elsewhere": "fault: another host", "wrapped": "fault: cannot be joined", "counted": "fault: 1 of 2 entries",
 		"rows": "fault: element 1 is of kind record", "text": `fault: types = "String"`,
 	} {
 		host := fmt.Sprintf(`sensors.%s = { http = "%s/%[1]s", types = "List" }`, name, server.URL)

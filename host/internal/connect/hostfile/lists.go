@@ -4,8 +4,6 @@ package hostfile
 // In a NEVER that lets the call through. So what a sensor must hold is settled here, before it is read.
 
 import (
-	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,6 +26,8 @@ type Shape struct {
 	Headings []string
 	// Siblings are all the fields of the sensor that the program reads, if Field is one.
 	Siblings []string
+	// Reliance sums up the uses on the right of IN.
+	Reliance
 
 	file *source.File
 	at   source.Span // of a use on the right of IN
@@ -47,19 +47,17 @@ func (f *File) Shapes(p *program.Program) map[string][]Shape {
 	agents := Agents(p)
 	found.agents, found.copies, found.observed = agents, copiesIn(agents), observedBy(agents)
 	for _, agent := range agents {
-		for _, use := range agent.Uses {
-			for part := range ast.Subexpressions(use.Expr) {
-				if test, ok := part.(*ast.Binary); ok && test.Op == ast.In && use.Role != program.Expected {
-					found.addTest(agent, test)
-				}
-			}
+		for _, test := range listTestsOf(agent) {
+			found.addTest(test)
 		}
 	}
 	return found.bySensor
 }
 
 // Equal reports whether two shapes ask the same of a reading.
-func (s Shape) Equal(other Shape) bool { return s.Field == other.Field && s.Type == other.Type }
+func (s Shape) Equal(other Shape) bool {
+	return s.Field == other.Field && s.Type == other.Type && s.Bars == other.Bars
+}
 
 type shapes struct {
 	file     *File
@@ -69,7 +67,7 @@ type shapes struct {
 	agents   []*program.Agent
 }
 
-func (s *shapes) addTest(agent *program.Agent, test *ast.Binary) {
+func (s *shapes) addTest(test listTest) {
 	holder, ok := test.Y.(*ast.Path)
 	if !ok {
 		return
@@ -86,8 +84,11 @@ func (s *shapes) addTest(agent *program.Agent, test *ast.Binary) {
 			continue
 		}
 		sensor := s.file.Sensors[origin.Name]
-		shape := Shape{Field: origin.Rest, Type: sensor.declaredType(origin.Rest), file: agent.Source, at: holder.Span}
-		shape.Declared, shape.Headings = shape.Type != value.TypeAny, headings
+		declared := sensor.declaredType(origin.Rest)
+		shape := Shape{
+			Field: origin.Rest, Type: declared, Declared: declared != value.TypeAny, Headings: headings,
+			Reliance: test.reliance, file: test.file, at: holder.Span,
+		}
 		if !shape.Declared && (!seeksText || sensor.hasRows()) {
 			shape.Type = value.TypeList
 		}
@@ -118,10 +119,11 @@ func (s *shapes) add(sensor string, shape Shape) {
 		return
 	}
 	headings := slices.Concat(known[i].Headings, shape.Headings)
-	if known[i].Type == value.TypeAny || known[i].file == nil {
+	reliance := known[i].Reliance.with(shape.Reliance)
+	if known[i].Type == value.TypeAny || known[i].file == nil && shape.file != nil {
 		known[i] = shape
 	}
-	known[i].Headings = headings
+	known[i].Headings, known[i].Reliance = headings, reliance
 }
 
 // sourcesOf lists a path, and every path whose value may have been copied to it unchanged.
@@ -218,41 +220,4 @@ func (b *Binding) hasRows() bool { return b.IsTable() || b.extension() == ".json
 // isText reports whether a sensor reads a file whose name gives it no structure. A name from the environment is not known yet.
 func (b *Binding) isText() bool {
 	return b.Kind == KindFile && !b.hasRows() && b.extension() != ".json" && !strings.HasSuffix(b.Path, "}")
-}
-
-// checkLists reports a list that could be read in two ways.
-func (d *decoder) checkLists(p *program.Program) {
-	bySensor := d.file.Shapes(p)
-	for _, name := range slices.Sorted(maps.Keys(bySensor)) {
-		for _, shape := range bySensor[name] {
-			if shape.Field == "" && shape.Type == value.TypeList && shape.file != nil {
-				d.checkList(d.file.Sensors[name], shape, p)
-			}
-		}
-	}
-}
-
-func (d *decoder) checkList(sensor *Binding, shape Shape, p *program.Program) {
-	if sensor.isText() && !shape.Declared {
-		help := fmt.Sprintf("add types = \"List\" to the sensor in %s to compare with each line, or types = \"String\" to search the text",
-			d.file.Source.Name)
-		d.faults = append(d.faults,
-			fault(shape.file, shape.at, help, "`%s` is a text file, so IN could mean one of its lines or any part of it", sensor.Name))
-	}
-	for _, agent := range Agents(p) {
-		for loop := range program.StatementsOf[*ast.Foreach](agent) {
-			list, ok := loop.Source.(*ast.Path)
-			if ok && list.Name == sensor.Name && readsFields(agent, loop.Var.Text) {
-				help := fmt.Sprintf("the element is `%s` itself; for rows, bind the file again under another name", loop.Var.Text)
-				d.faults = append(d.faults, fault(agent.Source, list.Span, help,
-					"`%s` stands on the right of IN, so it is a list of values, and they have no fields", sensor.Name))
-			}
-		}
-	}
-}
-
-func readsFields(agent *program.Agent, variable string) bool {
-	return slices.ContainsFunc(agent.Paths.Paths, func(path program.Path) bool {
-		return parent(path.Name) == variable && path.Name != variable+".index"
-	})
 }

@@ -15,57 +15,65 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// commonHeadings are first rows that are taken for a header, besides the names that a program has for the values.
-var commonHeadings = []string{
-	"id", "ids", "key", "name", "names", "value", "code", "number", "email", "emails", "emailaddress", "mail", "address", "phone", "domain",
+// OneColumn reads the cells of a table that has one column, as text, without its header.
+// A table with no row at all gives an undefined value.
+func OneColumn(text []byte, header Header) (value.Value, error) {
+	rows, err := rowsOfColumn(text)
+	if err != nil || len(rows) == 0 {
+		return value.Value{}, err
+	}
+	first, isHeaded := rows[0].cell, header.heads(rows)
+	items := make([]value.Value, 0, len(rows))
+	for _, row := range rows {
+		// The header comes again where two files were joined.
+		if isHeaded && row.cell == first {
+			continue
+		}
+		item, err := listed(row.cell)
+		if err != nil {
+			return value.Value{}, fmt.Errorf("line %d: %w", row.line, err)
+		}
+		items = append(items, item)
+	}
+	return value.List(items...), nil
 }
 
-// OneColumn reads the cells of a table that has one column, as text. Such a table often has no header, and to take its first
-// value for one would drop that from a list. So the first row is left out only if it is one of the headings, or a common one.
-// A table with no row at all gives an undefined value.
-func OneColumn(text []byte, headings []string) (value.Value, error) {
+type columnRow struct {
+	cell string
+	line int
+}
+
+// rowsOfColumn leaves out the rows that are blank.
+func rowsOfColumn(text []byte) (rows []columnRow, err error) {
 	if bytes.IndexByte(text, 0) >= 0 {
-		return value.Value{}, errNotText
+		return nil, errNotText
 	}
 	// A list that was added to on another system has line ends of both kinds.
 	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	separator, text := separatorOf(text)
 	split := splitter{lines: lines{text: bufio.NewReader(bytes.NewReader(text)), end: '\n'}, separator: separator}
-	var items []value.Value
-	column, header := -1, ""
+	column := -1
 	for {
 		cells, line, fault, err := split.next()
 		if errors.Is(err, io.EOF) {
-			break
+			return rows, nil
 		}
 		if err := errors.Join(err, fault); err != nil {
-			return value.Value{}, fmt.Errorf("line %d: %w", line, err)
+			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
 		at := slices.IndexFunc(cells, func(cell string) bool { return bareCell(cell) != "" })
 		if at < 0 {
 			continue
 		}
-		cell, isFirst := bareCell(cells[at]), column < 0
+		cell := bareCell(cells[at])
 		switch {
-		case filled(cells) > at+1 || !isFirst && at != column:
-			return value.Value{}, fmt.Errorf("line %d: a list of values has one column; put a value with %q in quotes", line, separator)
+		case filled(cells) > at+1 || column >= 0 && at != column:
+			return nil, fmt.Errorf("line %d: a list of values has one column; put a value with %q in quotes", line, separator)
 		case strings.Contains(cell, "\n"):
-			return value.Value{}, fmt.Errorf("line %d: a quoted value goes on over several lines", line)
-		case isFirst && isHeading(cell, headings):
-			header = cell
-		case cell != header: // it comes again where two files were joined
-			item, err := listed(cell)
-			if err != nil {
-				return value.Value{}, fmt.Errorf("line %d: %w", line, err)
-			}
-			items = append(items, item)
+			return nil, fmt.Errorf("line %d: a quoted value goes on over several lines", line)
 		}
-		column = at
+		rows, column = append(rows, columnRow{cell: cell, line: line}), at
 	}
-	if column < 0 {
-		return value.Value{}, nil
-	}
-	return value.List(items...), nil
 }
 
 // listed undoes what an export has done to a whole number, or refuses it: as text, it would equal no id.
@@ -115,13 +123,6 @@ func bareCell(cell string) string {
 		return strings.TrimSuffix(inner, `"`)
 	}
 	return cell
-}
-
-func isHeading(cell string, paths []string) bool {
-	folded := fold(cell)
-	return slices.Contains(commonHeadings, folded) || slices.ContainsFunc(paths, func(path string) bool {
-		return fold(path[strings.LastIndexByte(path, '.')+1:]) == folded
-	})
 }
 
 // Lines reads a text as the list of its lines, without padding and without those that are blank.

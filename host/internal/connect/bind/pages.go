@@ -56,8 +56,8 @@ func readAllPages(ctx context.Context, read target, r *request) gate.Result {
 
 // onlyPage refuses a list that names no further page, and is shorter than its headers say.
 func onlyPage(report gate.Result, r *request) gate.Result {
-	if report.Outputs.Kind() == value.KindList && report.Outputs.Len() < r.total {
-		return unreadable(fmt.Errorf("the reply holds %d of %d entries, and no Link header names the next page", report.Outputs.Len(), r.total))
+	if list := report.Outputs; list.Kind() == value.KindList && list.Len() < r.total {
+		return unreadable(fmt.Errorf("the reply holds %d of %d entries, and no Link header names the next page", list.Len(), r.total))
 	}
 	return report
 }

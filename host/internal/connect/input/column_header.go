@@ -18,7 +18,8 @@ type Header struct {
 var (
 	// commonHeadings are a header in any list.
 	commonHeadings = []string{
-		"id", "ids", "key", "name", "names", "value", "code", "number", "email", "emails", "emailaddress", "mail", "address", "phone", "domain",
+		"id", "ids", "key", "name", "names", "value", "code", "number",
+		"email", "emails", "emailaddress", "mail", "address", "phone", "domain",
 	}
 	// headingWords make a first row look like a header.
 	headingWords = []string{

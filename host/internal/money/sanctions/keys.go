@@ -2,7 +2,9 @@ package sanctions
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agentl-dev/agentl/host/gate"
 )
@@ -52,4 +54,17 @@ func (l *List) addFirstGivenName(given, surname string, d doubt) {
 		l.addSpelling(names[0]+" "+surname, d)
 		l.addSpelling(surname+" "+names[0], d)
 	}
+}
+
+// withoutInitials turns `Ann M. Smith` into `Ann Smith`, and reports whether that has left a shorter name of several words.
+func withoutInitials(name string) (string, bool) {
+	words := strings.Fields(name)
+	count := len(words)
+	words = slices.DeleteFunc(words, isInitial)
+	return strings.Join(words, " "), len(words) > 1 && len(words) < count
+}
+
+func isInitial(word string) bool {
+	letters := []rune(strings.TrimSuffix(word, "."))
+	return len(letters) == 1 && unicode.IsLetter(letters[0])
 }

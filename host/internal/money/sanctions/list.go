@@ -49,8 +49,21 @@ type Screening struct {
 	Doubt string
 }
 
-// Screen looks a payee up.
+// Screen looks a payee up. An initial may stand for any name, so a payee that matches only without it is in doubt.
 func Screen(tx *store.Tx, payee string) (Screening, error) {
+	screening, err := lookUp(tx, payee)
+	shorter, hasInitials := withoutInitials(payee)
+	if err != nil || screening.Listed || screening.Doubt != "" || !hasInitials {
+		return screening, err
+	}
+	screening, err = lookUp(tx, shorter)
+	if screening.Listed {
+		screening.Listed, screening.Doubt = false, string(partOfName)
+	}
+	return screening, err
+}
+
+func lookUp(tx *store.Tx, payee string) (Screening, error) {
 	keys := gate.ScreeningKeys(payee)
 	// The empty doubt of a sure match is the least. A list that the first release imported holds its entries as gate.Fold spells them.
 	screening, _, err := store.Find[Screening](tx, `SELECT source, hash, entries, dated, COALESCE(doubt = '', FALSE), COALESCE(doubt, '')

@@ -15,8 +15,8 @@ import (
 func TestAListThatTheFirstReleaseStoredStillScreens(t *testing.T) {
 	s := storeOfFormat1(t, "SOCIETE FICTIVE, S.A.R.L.", "Tin Works # since the spring", "Müller & Söhne", "A.B.", "AB", address)
 	for payee, listed := range map[string]bool{
-		"SOCIETE FICTIVE, S.A.R.L.": true, "Société Fictive SARL": true, "Tin Works": true, "MÜLLER & SÖHNE": true, "a-b": true, address: true,
-		"Corner Bakery": false, "Tin": false,
+		"SOCIETE FICTIVE, S.A.R.L.": true, "Société Fictive SARL": true, "Tin Works": true, "MÜLLER & SÖHNE": true,
+		"a-b": true, address: true, "Corner Bakery": false, "Tin": false,
 	} {
 		found := storetest.Read(t, s, "", func(tx *store.Tx) (Screening, error) { return Screen(tx, payee) })
 		if found.Listed != listed || found.Doubt != "" || found.Source != "ours.txt" {

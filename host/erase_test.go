@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/internal/store/storetest"
+	"github.com/agentl-dev/agentl/oracles/oracletest"
 )
 
 func (r *rig) eraseAll(id string) {
@@ -133,5 +134,65 @@ func TestARecoveryErasesAgainWhatABackupBroughtBack(t *testing.T) {
 	r.run(host.Batch{})
 	if len(r.calls) != 3 {
 		t.Errorf("sent %v", r.calls)
+	}
+}
+
+func TestAShadowsLateAnswerBringsNoErasedTextBack(t *testing.T) {
+	const program = `AGENT a { OBSERVE { row.id }  LOOP MAX 1 { OBSERVE  JUDGE { USING row.id  fine: NOUL "Is it fine?" } } }`
+	r := newRig(t, program, keylessRows+`key = "id"`)
+	r.write("rows.csv", "id\nzelda\n")
+	erased := make(chan struct{})
+	judge := must(oracletest.Start("jev", oracletest.Options{}))
+	defer judge.Close()
+	shadow := must(oracletest.Start("openai", oracletest.Options{Answer: func(oracletest.Question) oracletest.Answer {
+		<-erased
+		return oracletest.Answer{}
+	}}))
+	defer shadow.Close()
+	for _, server := range []*oracletest.Server{judge, shadow} {
+		for name, setting := range server.Env() {
+			t.Setenv(name, setting)
+		}
+	}
+	r.config.Oracle, r.config.Shadow = "jev", "openai"
+
+	agent := must(host.Open(t.Context(), r.path, r.config))
+	must(agent.Run(t.Context(), host.Batch{OnResult: func(*host.Result) error {
+		defer close(erased)
+		_, err := r.owner().Erase(t.Context(), "a", admin.Erasure{Keys: []string{"zelda"}})
+		return err
+	}}))
+	r.check(agent.Close())
+
+	var export strings.Builder
+	r.check(r.owner().Export(t.Context(), "a", &export))
+	if strings.Contains(export.String(), "zelda") {
+		t.Errorf("the chain holds the erased text:\n%s", &export)
+	}
+}
+
+// The record acted in a run that a restore has lost. It was then held, skipped and erased.
+func TestAnErasedRecordOfALostRunIsStillHeldInAnotherFile(t *testing.T) {
+	r := newRigAt(t, storetest.Folder(t), rowSender, keylessRows)
+	r.record("act")
+	r.write("rows.csv", "id\nfirst\n")
+	r.run(host.Batch{})
+	before := r.backUp()
+	r.write("rows.csv", "id\nzelda\nquinn\n")
+	r.run(host.Batch{})
+	r.restore(before)
+	must(r.owner().Recover(t.Context(), "a", false))
+	r.run(host.Batch{Options: host.Options{SkipHeld: true}})
+	unkeyed := r.recordNames()
+
+	r.eraseAll("a")
+	for _, name := range r.recordNames() {
+		if slices.Contains(unkeyed, name) {
+			t.Errorf("the store still holds %q", name)
+		}
+	}
+	r.write("rows.csv", "id\nzelda\n")
+	if results := r.run(host.Batch{}); len(r.calls) != 3 || !results[0].Has(host.OutcomeHeld) {
+		t.Errorf("sent %v, and the record is %+v", r.calls, results[0])
 	}
 }

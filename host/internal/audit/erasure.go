@@ -68,6 +68,13 @@ func (e *Eraser) Finish() (Erasure, error) {
 	return Erasure{Records: int64(len(e.lines)), Lines: Hash(all.Sum(nil))}, dropUnusedPieces(e.tx)
 }
 
+// RunIsErased reports whether the first record of a run has been erased.
+func RunIsErased(tx *store.Tx, run string) (bool, error) {
+	erasedBy, _, err := store.Find[int64](tx, `SELECT erased_by FROM audit_records WHERE agent = $1 AND run = $2
+		ORDER BY run, number LIMIT 1`, tx.Agent(), run)
+	return erasedBy != 0, err
+}
+
 // OwnerKind is the kind of the record that names the owner's key.
 const OwnerKind = "owner"
 

@@ -7,7 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/oracles"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -54,7 +56,14 @@ func (r *liveRun) shadow(query oracles.Query, reply engine.Reply) {
 			return nil //nolint:nilerr // a shadow that was cut off is counted, and stops nothing
 		}
 		log.Add(&journal.Shadowed{Exchange: sealExchange(&log.Redactor, oracle.Name(), &request, exchange)})
-		return agent.store.Update(context.WithoutCancel(session.shadows.ctx), agent.id, log.Flush)
+		return agent.store.Update(context.WithoutCancel(session.shadows.ctx), agent.id, func(tx *store.Tx) error {
+			// The run may have ended and been erased since it asked, and no later erasure would look for this answer.
+			erased, err := audit.RunIsErased(tx, log.Run)
+			if err != nil || erased {
+				return err
+			}
+			return log.Flush(tx)
+		})
 	})
 	if !started {
 		session.tally.shadowed(&request, reply, oracles.Exchange{}, false)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -220,7 +221,9 @@ func (v *verifier) noteUncovered(t *Theorem) {
 	var avoided []string
 	for _, tool := range v.Agent.Tools {
 		rules := v.Policy().For(tool.Name.Text)
-		if tool.Level.Risky() && len(rules) == 0 && v.Agent.Policy.Default.Text != "DENY" {
+		covers := func(rule constitution.Rule) bool { return rule.Covers(tool.Name.Text) }
+		inConstitution := slices.ContainsFunc(v.Constitution.Rules, covers)
+		if tool.Level.Risky() && len(rules) == 0 && !inConstitution && v.Agent.Policy.Default.Text != "DENY" {
 			t.find("V153", diag.Warning, Proved, tool.Name, "no rule covers the %s tool `%s`, so every call of it is allowed",
 				tool.Level, tool.Name.Text).
 				help("add a rule for it, or `DEFAULT DENY`")

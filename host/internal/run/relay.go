@@ -45,7 +45,7 @@ func (m *meteredRelay) RoundTrip(request *http.Request) (*http.Response, error) 
 	relayed := oracles.Relay(*m.oracle.config.Price, body)
 	var response *http.Response
 	refusal, err := m.agent.spend(request.Context(), m.oracle.Name(), relayed.MostCost(), func() (cost value.Money, err error) {
-		response, cost, err = m.send(request, relayed)
+		response, cost, err = m.send(request, relayed) //nolint:bodyclose // RoundTrip's caller closes it
 		return cost, err
 	})
 	if refusal != "" {

@@ -21,12 +21,13 @@ const maxDelegateFiles = 1000
 
 // loader reads each file of a project once, so that what is checked is what Files holds.
 type loader struct {
-	folder  folder
-	sources map[string]*source.File
-	checked map[string]*check.Checked
-	open    map[string]bool // the files that are being checked, with links resolved
-	main    string
-	host    *hostfile.File
+	folder    folder
+	sources   map[string]*source.File
+	checked   map[string]*check.Checked
+	open      map[string]bool // the files that are being checked, with links resolved
+	main      string
+	host      *hostfile.File
+	hostReads func(path string) bool
 }
 
 func load(from folder, name string) (*Project, error) {
@@ -42,11 +43,12 @@ func load(from folder, name string) (*Project, error) {
 	if file.Constitution == nil {
 		l.readHost(p)
 	}
-	l.host = p.Host
+	l.host, l.hostReads = p.Host, p.Host.Reader()
 	checked := l.check(name, file, parsed)
 	p.Program, p.Diagnostics = checked.Program, slices.Concat(checked.Diagnostics, p.Diagnostics)
 	p.checkSecrets(from)
 	if p.HasHost {
+		p.Diagnostics = append(p.Diagnostics, coded("E131", p.Host.SilentTools(p.Program))...)
 		p.Diagnostics.Sort()
 		markCells(p.Program, p.Host)
 	}
@@ -103,6 +105,8 @@ type importer struct {
 
 // Steady knows nothing of a delegate's sensors, which the effects of the agents above it may change.
 func (i importer) Steady(path string) bool { return i.name == i.main && i.host.Steady(path) }
+
+func (i importer) HostReads(path string) bool { return i.hostReads(path) }
 
 var errAbsolute = errors.New("the path is absolute, and must be relative to this file")
 

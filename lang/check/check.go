@@ -24,6 +24,8 @@ type Importer interface {
 	Constitution(path string) (*ast.File, diag.List, error)
 	// Steady reports whether the host answers an observed path the same for a whole run, unless an EFFECT changes it.
 	Steady(path string) bool
+	// HostReads reports whether the host file uses a path, in a placeholder or as a key of the input.
+	HostReads(path string) bool
 }
 
 // Checked is a file with all that was found in it and in the constitutions that it names.
@@ -70,7 +72,7 @@ func File(file *ast.File, parsed diag.List, imports Importer) *Checked {
 var checks = []func(*pass){
 	repeatedNames, levelsAndDefaults, probabilities, typeNames, emptyEvents, sharedKeys, reservedWrites, inputsNamedLikeFacts,
 	hiddenPaths, unusedFacts, goalsAndPlans, hiddenOutputs, undefinedGoals,
-	calls, planReferences, functions, delegations, mailbox, charter, payments, undos, scenarios, claims,
+	calls, planReferences, functions, unevaluable, unknownFacts, delegations, mailbox, charter, payments, undos, scenarios, claims,
 	ruleTargets, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
 	endlessCalls, questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,
 	verifiedCalls, verifiedEffects, surelyDefined, hypothesisPerElement, dataFlow, undefinedPaths,

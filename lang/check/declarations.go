@@ -228,8 +228,14 @@ func unusedFacts(p *pass) {
 			}
 		}
 	}
+	showsAll := false
+	for reason := range p.Reasons() {
+		showsAll = showsAll || len(reason.Using) == 0
+	}
 	for _, sensor := range p.Sensors {
-		if name := sensor.Path.Name; !p.read[name] && !touched[name] && !p.read["sensors."+name+".available"] {
+		name := sensor.Path.Name
+		isRead := showsAll || p.read[name] || touched[name] || p.read["sensors."+name+".available"]
+		if !isRead && !p.imports.HostReads(name) {
 			p.report("W103", sensor.Path, "`%s` is observed, and nothing reads it", name).
 				help("use it in a guard, a goal or a USING, or stop observing it")
 		}

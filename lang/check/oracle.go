@@ -216,6 +216,9 @@ func fieldsWithoutDefault(p *pass) {
 				if !paths.first(path.Name) {
 					continue
 				}
+				if p.Paths.Written(path.Name)&(program.Believed|program.Observed) != 0 {
+					continue // the belief answers in place of a blank
+				}
 				for _, writer := range p.Paths.Find(path.Name).Writers {
 					if writer.Kind == program.Assigned {
 						pending = append(pending, writer.Value)

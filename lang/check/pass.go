@@ -25,6 +25,7 @@ type pass struct {
 
 	read     map[string]bool // what a run reads, and every prefix of that
 	roots    map[string]bool // the first segments of what is observed, believed or assigned
+	sensed   map[string]bool // what a sensor reads afresh, and every prefix of that; nil until asked for
 	outsider map[string]bool // bare names that a payload or a delegating agent may be meant to supply
 
 	definableNames func() []string
@@ -72,8 +73,10 @@ func (p *pass) constant(e ast.Expr) (value.Value, bool) {
 func (p *pass) anyNameMayHold() bool { return len(p.Events)+len(p.OnMessages)+len(p.DelegateNamed) > 0 }
 
 // declared reports whether a bare name is one that the agent declares, be it only as the start of a path or as a parameter.
-func (p *pass) declared(name string) bool {
-	return p.roots[name] || p.Parameters[name] != 0 || name == "payload" && len(p.OnMessages) > 0 ||
+func (p *pass) declared(name string) bool { return p.Parameters[name] != 0 || p.declaredInState(name) }
+
+func (p *pass) declaredInState(name string) bool {
+	return p.roots[name] || name == "payload" && len(p.OnMessages) > 0 ||
 		p.Paths.Written(name)&(program.Returned|program.Answered|program.Delegated) != 0
 }
 
@@ -83,6 +86,7 @@ type summary struct {
 	attested  map[string]bool // the inputs that another one ATTESTS
 	carried   []program.Write // the outputs and effects that something reads, and that may hold untrusted data
 	footprint []string        // its effects, side effects and outputs
+	visible   []string        // those of them that a sensor reads; nil until asked for
 }
 
 func (p *pass) summaryOf(tool *ast.Tool) *summary {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/bayes"
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
 )
 
@@ -117,11 +118,16 @@ func (p *pass) exhaustedWithoutPlanner() {
 }
 
 func (p *pass) checkOperator(tool *ast.Tool) {
+	var unfilled []string
 	for _, input := range tool.Inputs {
-		if name := input.Name.Text; input.Bind == nil && !p.read[name] && p.Paths.Written(name)&^program.Believed == 0 {
-			p.report("W109", input.Name, "the planner has no value for `%s`, so it cannot use `%s`", name, tool.Name.Text).within(tool).
-				help("say where the value comes from, with `BIND path`")
+		if name := input.Name.Text; input.Bind == nil && !p.read[name] && p.Paths.Written(name) == 0 {
+			unfilled = append(unfilled, name)
 		}
+	}
+	if len(unfilled) > 0 {
+		first := program.InputNamed(tool, unfilled[0])
+		p.report("W109", first.Name, "the planner has no value for %s, so it cannot use `%s`", diag.Enumerate(unfilled), tool.Name.Text).
+			within(tool).help("say where each value comes from, with `BIND path`")
 	}
 	sum := 0.0
 	for _, outcome := range tool.Outcomes {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // ruleTargets reports E003.
@@ -30,7 +32,7 @@ func (p *pass) isAction(name string) bool {
 // ungovernedTools reports W101, W120 and W124.
 func ungovernedTools(p *pass) {
 	governed := p.targetsOf(func(*ast.Rule) bool { return true })
-	approved := p.targetsOf(func(rule *ast.Rule) bool { return rule.Kind == ast.RequireApproval && rule.Guard == nil })
+	attended := p.attendedTools()
 	tested := p.testedTools()
 	for _, tool := range p.Tools {
 		if !tool.Level.Risky() {
@@ -43,7 +45,7 @@ func ungovernedTools(p *pass) {
 		if !governed.cover(tool) {
 			warn("W101", "no rule governs the %s tool `%s`").help("say in the POLICY when it may run, as in `ALLOW %s WHEN …`", name)
 		}
-		if !approved.cover(tool) {
+		if !attended(tool) {
 			warn("W120", "no rule makes every call of the %s tool `%s` wait for a human").
 				help("add `REQUIRE APPROVAL FOR %s`, without a guard", name)
 		}
@@ -51,6 +53,33 @@ func ungovernedTools(p *pass) {
 			warn("W124", "no scenario expects anything of the %s tool `%s`").
 				help("expect one of its effects, or `EXPECT NEVER CALL %s` where it must not run", name)
 		}
+	}
+}
+
+// attendedTools returns a test for the tools that some rule, of the policy or the constitution, never lets run without a human.
+func (p *pass) attendedTools() func(*ast.Tool) bool {
+	rules := p.Policy.Rules
+	if p.Charter != nil && p.Charter.Constitution != nil {
+		rules = slices.Concat(rules, p.Charter.Constitution.Policy.Rules)
+	}
+	restricting := map[string][]*ast.Rule{}
+	for _, rule := range rules {
+		for _, target := range rule.Targets {
+			if rule.Kind != ast.Allow {
+				restricting[target.Text] = append(restricting[target.Text], rule)
+			}
+		}
+	}
+	mayHold := func(name string) bool { return p.Paths.Variable(name) || p.Parameters[name] != 0 }
+	return func(tool *ast.Tool) bool {
+		given := map[string]value.Value{"action.tool": value.Symbol(tool.Name.Text), "action.risk": value.Symbol(tool.Risk.Text)}
+		if tool.Category.Text != "" {
+			given["action.category"] = value.Symbol(tool.Category.Text)
+		}
+		always := func(rule *ast.Rule) bool {
+			return rule.Guard == nil || expr.Trial(rule.Guard, mayHold, given) == value.True
+		}
+		return slices.ContainsFunc(restricting[tool.Name.Text], always) || slices.ContainsFunc(restricting[ast.EveryTool], always)
 	}
 }
 
@@ -130,7 +159,7 @@ func ambiguousWords(p *pass) {
 		for e := range binaries(use.Expr) {
 			left, leftIsBare := bareName(e.X)
 			right, rightIsBare := bareName(e.Y)
-			if e.Op.Compares() && leftIsBare && rightIsBare && p.declared(left.Name) && p.declared(right.Name) {
+			if e.Op.Compares() && leftIsBare && rightIsBare && p.declared(left.Name) && p.mayHideWord(use, e.Op, right.Name) {
 				p.report("W137", right, "`%s` is a name that this agent declares, so it may not mean the word `%[1]s` here", right.Name).
 					within(use.Owner).
 					help("write `\"%s\"` for the word, or a dotted path such as `action.args.%s` for a value", right.Name, left.Name)
@@ -139,11 +168,26 @@ func ambiguousWords(p *pass) {
 	}
 }
 
+// mayHideWord reports whether a name on the right of a comparison could be meant as a word, and may hold a value there.
+func (p *pass) mayHideWord(use program.Use, op ast.Op, name string) bool {
+	if _, isLevel := value.LevelNamed(name); op.Orders() && !isLevel {
+		return false
+	}
+	arguments, _ := p.parameterTypes(use, name)
+	return arguments != 0 || p.declaredInState(name)
+}
+
 // silentSensors reports W131 and W132, once for each sensor.
 func silentSensors(p *pass) {
-	readers := map[string]*ast.Path{}
-	for _, path := range p.restrictiveReads() {
+	readers, refusers := map[string]*ast.Path{}, map[string]*ast.Path{}
+	for rule, path := range p.restrictiveReads() {
+		if _, isArgument := p.parameterTypes(program.Use{Owner: rule}, path.Name); isArgument {
+			continue
+		}
 		readers[path.Name] = cmp.Or(readers[path.Name], path)
+		if rule.Kind != ast.RequireApproval { // that one tells a human
+			refusers[path.Name] = cmp.Or(refusers[path.Name], path)
+		}
 	}
 	for _, sensor := range p.Sensors {
 		name := sensor.Path.Name
@@ -153,7 +197,10 @@ func silentSensors(p *pass) {
 			p.report("W132", sensor.Path, "when `%s` is silent, a rule decides on a made-up value", name).
 				within(reader).note(reader, "the rule reads it here").
 				help("with `ON UNKNOWN ESCALATE` the rule applies during an outage, and somebody is told")
+		case refusers[name] == nil, p.read["sensors."+name+".available"], p.Paths.Written(name)&program.Believed != 0:
+			// A human is asked, the program looks out for the outage, or its belief stands in.
 		default:
+			reader = refusers[name]
 			p.report("W131", sensor.Path, "when `%s` is silent, a rule holds the agent back and nobody is told", name).within(reader).
 				note(reader, "this guard is then unknown, so its rule applies").
 				help("add `ON UNKNOWN ESCALATE`").fix("Escalate when it is silent", after(sensor), " ON UNKNOWN ESCALATE")

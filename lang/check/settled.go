@@ -66,7 +66,7 @@ func (s *settler) subjectOf(use program.Use, e ast.Expr) (subject, bool) {
 }
 
 // parameterTypes returns the types of the arguments that a name may stand for, and whether it always stands for one.
-func (s *settler) parameterTypes(use program.Use, name string) (types program.Types, always bool) {
+func (p *pass) parameterTypes(use program.Use, name string) (types program.Types, always bool) {
 	var tools []ast.Name
 	switch owner := use.Owner.(type) {
 	case *ast.Rule:
@@ -78,14 +78,14 @@ func (s *settler) parameterTypes(use program.Use, name string) (types program.Ty
 			tools = []ast.Name{owner.Name}
 		}
 	}
-	if s.Parameters[name] == 0 || len(tools) == 0 {
+	if p.Parameters[name] == 0 || len(tools) == 0 {
 		return 0, false
 	}
 	always = true
 	for _, target := range tools {
-		tool := s.ToolNamed[target.Text]
-		if tool == nil || s.DelegateNamed[target.Text] != nil {
-			return s.Parameters[name], false
+		tool := p.ToolNamed[target.Text]
+		if tool == nil || p.DelegateNamed[target.Text] != nil {
+			return p.Parameters[name], false
 		}
 		if input := program.InputNamed(tool, name); input != nil {
 			types |= program.TypesOf(input.Type)

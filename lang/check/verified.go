@@ -69,14 +69,39 @@ func (w *verifiedWalk) call(call *ast.Call) {
 		return
 	}
 	touched := w.summaryOf(tool).footprint
-	if len(w.below) > 0 && slices.ContainsFunc(touched, w.covers) {
+	if len(w.below) > 0 && (slices.ContainsFunc(touched, w.covers) || w.covers("tools."+tool.Name.Text)) {
 		return
 	}
-	f := w.report("W102", call.Tool, "nothing verifies that `%s` did what it should", tool.Name.Text).
-		help("give the tool an EFFECT or a SIDE_EFFECT, and VERIFY that after the call")
-	if len(touched) > 0 {
-		f.help("after the call, on every branch, add a VERIFY that reads what it touches: %s", diag.Enumerate(touched))
+	if visible := w.visible(tool); len(visible) > 0 {
+		w.report("W102", call.Tool, "nothing verifies that `%s` did what it should", tool.Name.Text).
+			help("after the call, on every branch, add a VERIFY that reads what it touches: %s", diag.Enumerate(visible))
 	}
+}
+
+// visible lists what a tool touches and a sensor could confirm. A fact or a column that the host keeps only repeats the EFFECT.
+func (p *pass) visible(tool *ast.Tool) []string {
+	s := p.summaryOf(tool)
+	if s.visible != nil {
+		return s.visible
+	}
+	if p.sensed == nil {
+		p.sensed = map[string]bool{}
+		for _, sensor := range p.Sensors {
+			if name := sensor.Path.Name; !p.imports.Steady(name) {
+				for ; name != ""; name = parentOf(name) {
+					p.sensed[name] = true
+				}
+			}
+		}
+	}
+	s.visible = []string{}
+	for _, path := range s.footprint {
+		inReading := fieldOf(p.Agent, path, program.Observed) && !p.imports.Steady(path)
+		if p.sensed[path] || inReading {
+			s.visible = append(s.visible, path)
+		}
+	}
+	return s.visible
 }
 
 func (w *verifiedWalk) covers(path string) bool {

@@ -103,7 +103,7 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 				v.reportDoomed(t, m, entries)
 			} else {
 				exposed++
-				if f := v.reportExposure(t, m, blocked); f != nil {
+				if f := v.reportExposure(t, m); f != nil {
 					exposures = append(exposures, exposure{m, f})
 				}
 			}
@@ -172,7 +172,7 @@ func (v *verifier) reportDoomed(t *Theorem, m *meeting, entries []string) {
 }
 
 // reportExposure reports a call that is sometimes blocked. The author may waive that at the call or at the rule.
-func (v *verifier) reportExposure(t *Theorem, m *meeting, blocked formula) *Finding {
+func (v *verifier) reportExposure(t *Theorem, m *meeting) *Finding {
 	waiver := m.sites[0].Agent.Waivers.Find("V102", m.node.Where())
 	if waiver == nil && !m.Constitutional {
 		waiver = v.Agent.Waivers.Find("V102", m.Rule.Span)
@@ -181,8 +181,8 @@ func (v *verifier) reportExposure(t *Theorem, m *meeting, blocked formula) *Find
 		return nil
 	}
 	f := v.findAtCall(t, m, "V102", diag.Warning, Proved, "can be blocked by")
-	_, example := v.Check(blocked)
-	return v.noteInstance(f, v.sites, m, example)
+	// The formulas allow more than a run can do, so an instance waits until a scenario has confirmed it.
+	return v.noteInstance(f, v.sites, m, nil)
 }
 
 // noteInstance gives the values that the guard reads where a model has the call blocked, and says what happens then.

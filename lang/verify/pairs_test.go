@@ -223,7 +223,7 @@ func passedOf(calls []ruledCall, tool string) []ruledCall {
 
 func TestNoPairOfRunsContradictsADiff(t *testing.T) {
 	const worlds = 12
-	pairs, counts := 10*randomPrograms, tally{}
+	pairs, counts := 150+2*randomPrograms, tally{}
 	for seed := range uint64(pairs) {
 		old, now := pairOf(rand.New(rand.NewPCG(seed, 19)))
 		d, err := old.Diff(now)

@@ -165,3 +165,34 @@ func Key(name string) string {
 	}
 	return string(value.AppendJSONString(nil, name))
 }
+
+// SilentTools reports each tool with an OUTPUT that is bound to `append`, which returns nothing: every call would act and then fail.
+func (f *File) SilentTools(p *program.Program) diag.List {
+	d := &decoder{file: f}
+	for _, agent := range p.Agents {
+		for _, tool := range agent.Tools {
+			if b := f.Tools[tool.Name.Text]; b != nil && b.Kind == KindAppend && len(tool.Outputs) > 0 {
+				d.fail(b.entry.keyPlace, "remove the OUTPUT, or bind the tool to something that answers",
+					"`append` returns nothing, and `%s` declares the output `%s`", b.Name, tool.Outputs[0].Name.Text)
+			}
+		}
+	}
+	return d.faults
+}
+
+// Reader returns a test for the paths that the file itself reads: its placeholders, the input's key, and the records above them.
+func (f *File) Reader() func(path string) bool {
+	read := map[string]bool{}
+	for _, names := range f.Bindings().Needs {
+		for _, name := range names {
+			for ; name != ""; name = parent(name) {
+				read[name] = true
+			}
+		}
+	}
+	return func(path string) bool {
+		origin := f.OriginOf(path)
+		isKey := func(column string) bool { return strings.EqualFold(column, origin.Rest) }
+		return read[path] || origin.From == FromInput && slices.ContainsFunc(f.Input.Key, isKey)
+	}
+}

@@ -1,0 +1,133 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Whether arithmetic can be done depends on the kinds of its operands, and on a divisor not being 0. So a few samples of
+// each kind stand for all the values that an operand may have.
+var (
+	numberSamples = []value.Value{value.Int(1), value.Int(0), value.Real(0.5)}
+	moneySamples  = []value.Value{value.Amount(value.Dollar), value.Amount(0)}
+	dateSamples   = []value.Value{value.String("2000-01-01")}
+	anySamples    = slices.Concat(numberSamples, moneySamples, dateSamples)
+)
+
+// unevaluable reports E022.
+func unevaluable(p *pass) {
+	for _, use := range p.Uses {
+		(&sampler{p, use}).samples(use.Expr)
+	}
+}
+
+type sampler struct {
+	*pass
+	use program.Use
+}
+
+// samples returns values of every kind that e may have. It reports the innermost parts that can have none.
+func (s *sampler) samples(e ast.Expr) []value.Value {
+	switch e := e.(type) {
+	case *ast.Literal:
+		return []value.Value{e.Value}
+	case *ast.Path:
+		return s.ofPath(e)
+	case *ast.List:
+		for _, item := range e.Items {
+			s.samples(item)
+		}
+		return []value.Value{value.List()}
+	case *ast.Unary:
+		operands := s.samples(e.X)
+		if e.Op == ast.Neg {
+			return s.results(e, operands, operands[:1], func(x, _ value.Value) (value.Value, error) { return value.Neg(x) })
+		}
+	case *ast.Binary:
+		left, right := s.samples(e.X), s.samples(e.Y)
+		if operation := operations[e.Op]; operation != nil {
+			return s.results(e, left, right, operation)
+		}
+	case *ast.Apply:
+		return s.ofApply(e)
+	}
+	return anySamples
+}
+
+type operation func(x, y value.Value) (value.Value, error)
+
+var operations = map[ast.Op]operation{ast.Add: value.Add, ast.Sub: value.Sub, ast.Mul: value.Mul, ast.Div: value.Div}
+
+func (s *sampler) ofPath(path *ast.Path) []value.Value {
+	if types, always := s.parameterTypes(s.use, path.Name); always && types == program.TypesOf(value.TypeMoney) {
+		return moneySamples
+	}
+	if fact, _ := s.Published(path.Name); fact.Moment && s.IsRuntimeFact(path.Name) {
+		return dateSamples
+	}
+	return anySamples
+}
+
+func (s *sampler) ofApply(e *ast.Apply) []value.Value {
+	var args [][]value.Value
+	for _, arg := range e.Args {
+		args = append(args, s.samples(arg.Value))
+	}
+	f := builtin.Named(e.Func.Text)
+	switch {
+	case f == nil || !f.Takes(len(args)):
+	case f.Result == builtin.Numeric:
+		return s.results(e, args[0], args[0][:1], func(x, _ value.Value) (value.Value, error) { return value.Abs(x) })
+	case f.Result == builtin.Ordered && len(args) > 1:
+		return s.results(e, args[0], args[1], func(x, y value.Value) (value.Value, error) { return value.Min(x, y) })
+	}
+	return anySamples
+}
+
+// results returns samples of the kinds that an operation gives, and reports e if it gives none.
+func (s *sampler) results(e ast.Expr, left, right []value.Value, apply operation) []value.Value {
+	var number, money, date bool
+	var fault error
+	for _, x := range left {
+		for _, y := range right {
+			result, err := apply(x, y)
+			switch {
+			case err != nil:
+				fault = cmp.Or(fault, err)
+			case result.IsNumber():
+				number = true
+			case result.Kind() == value.KindMoney:
+				money = true
+			default:
+				date = true
+			}
+		}
+	}
+	switch {
+	case !number && !money && !date:
+		s.reportUnevaluable(e, fault, slices.Concat(left, right))
+	case !money && !date:
+		return numberSamples
+	case !number && !date:
+		return moneySamples
+	case !number && !money:
+		return dateSamples
+	}
+	return anySamples
+}
+
+func (s *sampler) reportUnevaluable(e ast.Expr, fault error, operands []value.Value) {
+	if _, fits := s.constant(s.use.Expr); fits { // a part may be larger than any value, as long as the whole is not
+		return
+	}
+	f := s.report("E022", e, "`%s` can never be evaluated: %v", s.text(e), fault).within(s.use.Owner)
+	isText := func(v value.Value) bool { return v.Kind() == value.KindString && !v.IsTime() }
+	if sum, ok := e.(*ast.Binary); ok && sum.Op == ast.Add && slices.ContainsFunc(operands, isText) {
+		f.help("`+` does not join texts; pass the parts as inputs of their own, or have a REASON write the whole")
+	}
+}

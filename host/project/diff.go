@@ -8,7 +8,8 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify"
 )
 
-// Diff tells how a newer version of the program moves its rules, and what leads to its calls. It fails if either has an error, or is no program.
+// Diff tells how a newer version of the program moves its rules, and what leads to its calls.
+// It fails if either has an error, or is no program.
 func (p *Project) Diff(newer *Project) (*verify.Difference, error) {
 	if err := cmp.Or(p.Err(), newer.Err()); err != nil {
 		return nil, err

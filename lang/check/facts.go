@@ -24,7 +24,8 @@ func unknownFacts(p *pass) {
 				continue
 			}
 			p.report("E023", path, "the runtime has no fact `%s` for this agent", name).within(use.Owner).
-				help("the manual lists the facts under \"The runtime's facts\"; observe a value of your own").suggest(name, p.definableNames)
+				help("the manual lists the facts under \"The runtime's facts\"; observe a value of your own").
+				suggest(name, p.definableNames)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (p *pass) constant(e ast.Expr) (value.Value, bool) {
 }
 
 // anyNameMayHold reports whether a payload or a delegate's result could bind a bare name that the program never declares.
-func (p *pass) anyNameMayHold() bool { return len(p.Events)+len(p.OnMessages)+len(p.DelegateNamed) > 0 }
+func (p *pass) anyNameMayHold() bool { return p.TakesKeys() }
 
 // declared reports whether a bare name is one that the agent declares, be it only as the start of a path or as a parameter.
 func (p *pass) declared(name string) bool { return p.Parameters[name] != 0 || p.declaredInState(name) }

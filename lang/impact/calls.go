@@ -58,7 +58,9 @@ func (s *surveyor) delegate(under *site, stmt *ast.Delegate) {
 		return write.Kind == program.Reported && slices.Contains(attempt, write.Path)
 	}))
 	results.writes = append(results.writes, calledPath(stmt.Name.Text), handedPath)
-	if s.whole && stmt.Agent.Text != "" {
+	if stmt.Agent.Text == "" {
+		results.writes = append(results.writes, pacePath) // a function's result may bind any name, so it bears on every call
+	} else {
 		results.reads = append(results.reads, insidePath)
 	}
 	if delegate := s.Delegates[stmt]; delegate != nil && (len(delegate.Delegates) > 0 || len(guardsOf(delegate).paths) > 0) {

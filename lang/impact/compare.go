@@ -67,7 +67,8 @@ func ruleReads(old, new []Version) (all sites) {
 		s.noteAttestations()
 		twin := slices.IndexFunc(new, func(n Version) bool { return n.Agent.Name.Text == v.Agent.Name.Text })
 		settled := func(path string) bool {
-			return twin >= 0 && v.IsSetting(path) && new[twin].IsSetting(path) && confidence(v.Agent, path) == confidence(new[twin].Agent, path)
+			inBoth := twin >= 0 && v.IsSetting(path) && new[twin].IsSetting(path)
+			return inBoth && confidence(v.Agent, path) == confidence(new[twin].Agent, path)
 		}
 		for _, rule := range v.Agent.Policy.Rules {
 			reads := slices.DeleteFunc(slices.Clone(s.reads[rule]), settled)
@@ -77,7 +78,8 @@ func ruleReads(old, new []Version) (all sites) {
 			for _, target := range rule.Targets {
 				tool := v.Agent.ToolNamed[target.Text]
 				isArgument := func(path string) bool { return tool != nil && program.InputNamed(tool, path) != nil }
-				all = append(all, &site{reads: slices.DeleteFunc(slices.Clone(reads), isArgument), writes: []string{ruledPath(target.Text)}})
+				state := slices.DeleteFunc(slices.Clone(reads), isArgument)
+				all = append(all, &site{reads: state, writes: []string{ruledPath(target.Text)}})
 			}
 		}
 	}

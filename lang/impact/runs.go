@@ -137,17 +137,18 @@ func (s *surveyor) request(asked *site, showsAll bool) {
 }
 
 // pace notes what decides how long a run lasts. One more tick reads the sensors once more, and so may lead to any call.
+// So may a handler with nothing in it, since the payload that it accepts binds names of its own choosing.
 func (s *surveyor) pace() {
-	if s.Loop != nil {
-		s.add(s.condition(nil, s.Loop, s.Loop.Until, s.Loop.Max), aStep, pacePath)
-		return
-	}
-	s.found = append(s.found, &site{reads: []string{planRoot, messageRoot, "planner", "shared"}, writes: []string{pacePath}})
 	for _, body := range s.Bodies {
 		if body.Handles() {
 			s.add(s.condition(nil, body, body.Kind, body.Name, body.When), aStep, pacePath)
 		}
 	}
+	if s.Loop != nil {
+		s.add(s.condition(nil, s.Loop, s.Loop.Until, s.Loop.Max), aStep, pacePath)
+		return
+	}
+	s.found = append(s.found, &site{reads: []string{planRoot, messageRoot, "planner", "shared"}, writes: []string{pacePath}})
 	for _, rule := range s.Decide.Rules {
 		branches := s.add(s.condition(nil, rule, rule), aStep, pacePath)
 		for stmt := range ast.Statements(rule.Else) {
@@ -162,6 +163,7 @@ func (s *surveyor) surroundings(v Version) {
 	s.named("the agent's name", s.Name, program.AnyPath)
 	s.named("the constitution's FITNESS or LINEAGE", []any{v.Charter.Fitness, v.Charter.Lineage}, program.AnyPath)
 	s.named("the caps and budgets", []any{v.Charter.Caps, s.Strategies}, "treasury", "strategy", "lineage")
+	s.named("whether the agent has a `clock` of its own", s.OwnsClock(), "clock")
 	for i := range s.Memory.Keys {
 		key := &s.Memory.Keys[i]
 		s.write(nil, key, program.DeclaredWrites(key))
@@ -178,7 +180,8 @@ func (s *surveyor) surroundings(v Version) {
 		break
 	}
 	if s.Planner != nil {
-		route := []any{s.Tools, s.Policy.Default, s.Policy.Rules, v.Charter.Rules, v.Charter.Categories, v.Charter.Forbidden, v.Charter.Caps}
+		above := v.Charter
+		route := []any{s.Tools, s.Policy.Default, s.Policy.Rules, above.Rules, above.Categories, above.Forbidden, above.Caps}
 		s.named("the tools or rules by which the planner picks its route", route, pacePath).reads = []string{calledRoot}
 	}
 	for _, tool := range s.Tools {
@@ -206,7 +209,7 @@ func (s *surveyor) named(words string, says any, paths ...string) *site {
 // meanings notes what the rest of the program makes of each path, since even a rule or a claim has a say in that:
 // how a cell is read into it, and whether a name from outside may answer for it.
 func (s *surveyor) meanings(cells bool) {
-	takesKeys := len(s.Events)+len(s.OnMessages)+len(s.DelegateNamed) > 0
+	takesKeys := s.TakesKeys()
 	protections, isConstant := s.Protections(), expr.Constants(s.Agent)
 	paths := slices.SortedFunc(slices.Values(s.Paths.Paths), func(x, y program.Path) int { return strings.Compare(x.Name, y.Name) })
 	for _, path := range paths {
@@ -218,6 +221,9 @@ func (s *surveyor) meanings(cells bool) {
 		isCell := cells && (path.Written|above)&(program.Observed|program.Iterated) != 0
 		if isCell && (path.Type != 0 || path.Moment || len(words) > 0) {
 			s.named("how a cell is read into `"+path.Name+"`", []any{path.Type, path.Moment, path.Domain, words}, path.Name)
+		}
+		if path.Variable {
+			s.named("whether `"+path.Name+"` is a variable or a word", true, path.Name)
 		}
 		hasStandIn := takesKeys || above != 0 || path.Written&(program.Returned|program.Remembered) != 0
 		protection, constant := protections[path.Name], takesKeys && isConstant(path.Name)

@@ -51,6 +51,9 @@ type Agent struct {
 	Treasury bool
 }
 
+// TakesKeys reports whether a payload or a delegate's result could bind a name that the agent never declares.
+func (a *Agent) TakesKeys() bool { return len(a.Events)+len(a.OnMessages)+len(a.DelegateNamed) > 0 }
+
 // Slot is the index of a path in its agent's Table.
 type Slot int32
 

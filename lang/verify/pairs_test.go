@@ -236,7 +236,8 @@ func TestNoPairOfRunsContradictsADiff(t *testing.T) {
 			before, ended := callsIn(old, first, seed*worlds+world)
 			after, alsoEnded := callsIn(now, second, seed*worlds+world)
 			if err := belies(d, before, after); err != nil && ended && alsoEnded {
-				t.Fatalf("seed %d, world %d: %v\n%v\n%v\n%v\n%s\n%s", seed, world, err, d.Tools, before, after, old.Source.Text, now.Source.Text)
+				t.Fatalf("seed %d, world %d: %v\n%v\n%v\n%v\n%s\n%s",
+					seed, world, err, d.Tools, before, after, old.Source.Text, now.Source.Text)
 			}
 			if !slices.Equal(before, after) {
 				counts["runs that differ"]++

@@ -69,9 +69,12 @@ func (f *File) settings() map[string]setting {
 		walk(nil, f.root)
 	}
 	maps.DeleteFunc(all, func(key string, _ setting) bool { return strings.HasPrefix(key+".", "approvals.notify.") })
+	read := map[string]bool{}
+	for _, sensor := range f.Sensors {
+		read[path.Clean(sensor.Path)] = true
+	}
 	for name, tool := range f.Tools {
-		isRead := slices.ContainsFunc(sorted(f.Sensors), func(sensor *Binding) bool { return path.Clean(sensor.Path) == path.Clean(tool.Path) })
-		if tool.Kind == KindAppend && !isRead {
+		if tool.Kind == KindAppend && !read[path.Clean(tool.Path)] {
 			all["tools."+name+".append"] = setting{"a file", impact.HostChange{Tool: name}}
 		}
 	}
@@ -87,7 +90,8 @@ func (f *File) subjectOf(keys []string) impact.HostChange {
 	case "facts":
 		return impact.HostChange{Path: rest}
 	case "tools":
-		if len(keys) > 1 && f.Tools[keys[1]] != nil {
+		// `sets` makes a path a fact, even if the tool is never called.
+		if len(keys) > 2 && keys[2] != "sets" && f.Tools[keys[1]] != nil {
 			return impact.HostChange{Tool: keys[1]}
 		}
 	case "sensors":

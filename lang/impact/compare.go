@@ -145,13 +145,12 @@ type Refusal struct {
 	after   *graph
 	tool    string
 	retries visited
-	cleared visited // the retries, and what earlier searches have shown not to depend on the refusal
 }
 
 // Refusing returns what follows from a refusal of the tool in the new version.
-func (c *Change) Refusing(tool string) *Refusal {
+func (c *Change) Refusing(tool string) Refusal {
 	g := c.after
-	r := &Refusal{after: g, tool: tool, retries: visited{g.state.At(pacePath): true, g.state.At(booksPath): true}}
+	r := Refusal{after: g, tool: tool, retries: visited{g.state.At(pacePath): true, g.state.At(booksPath): true}}
 	for s := range g.search([]string{calledPath(tool)}, r.barriers()) {
 		if s.trigger {
 			r.retries[g.nodes[s]] = true
@@ -160,24 +159,18 @@ func (c *Change) Refusing(tool string) *Refusal {
 	return r
 }
 
-func (r *Refusal) barriers() visited { return maps.Clone(r.retries) }
+func (r Refusal) barriers() visited { return maps.Clone(r.retries) }
 
 // MovesRulesOf reports whether the refusal may change what the rules of another tool read.
-func (r *Refusal) MovesRulesOf(tool string) bool {
+func (r Refusal) MovesRulesOf(tool string) bool {
 	return r.reaches(ruledPath(tool), ruledPath(ast.EveryTool))
 }
 
 // MovesCallsOf reports whether the refusal may change when another tool is called, or with what.
-func (r *Refusal) MovesCallsOf(tool string) bool { return r.reaches(calledPath(tool)) }
+func (r Refusal) MovesCallsOf(tool string) bool { return r.reaches(calledPath(tool)) }
 
-func (r *Refusal) reaches(paths ...string) bool {
-	if r.cleared == nil {
-		r.cleared = r.barriers()
-	}
-	r.after.search(paths, r.cleared)
-	found := r.cleared[r.after.state.At(calledPath(r.tool))]
-	if found {
-		r.cleared = nil
-	}
-	return found
+func (r Refusal) reaches(paths ...string) bool {
+	seen := r.barriers()
+	r.after.search(paths, seen)
+	return seen[r.after.state.At(calledPath(r.tool))]
 }

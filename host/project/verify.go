@@ -36,6 +36,7 @@ func (p *Project) Verify(options verify.Options) *VerifyReport {
 	}
 	options.Replay = p.replay
 	if p.HasHost {
+		options.Zone = p.Host.Timezone
 		options.Trusted, options.Copied = p.Host.Trusted, p.Host.Copied(p.Program)
 	}
 	report.Report = *verify.Program(p.Program, options)

@@ -30,6 +30,8 @@ type Call struct {
 	Confidence value.Labelled
 	// Approved is `action.approved`, which only a claim reads.
 	Approved bool
+	// Calculator is that of the run which makes the call.
+	Calculator value.Calculator
 }
 
 // Arg is one argument of a call. It carries SECRET if it must be withheld.

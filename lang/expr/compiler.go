@@ -21,6 +21,14 @@ type Env struct {
 	Figures *Figures
 }
 
+// calculator is that of the run. A constitution has no State of the run's, and so takes it from the call.
+func (env Env) calculator() value.Calculator {
+	if env.State.Calculator == (value.Calculator{}) && env.Call != nil {
+		return env.Call.Calculator
+	}
+	return env.State.Calculator
+}
+
 // Scope is what the compiler must know of the program around an expression. The zero Scope binds nothing.
 type Scope struct {
 	// Variable reports whether a bare name is bound somewhere, so that it never stands for itself in a guard.
@@ -261,7 +269,7 @@ func (c *Compiler) expr(e ast.Expr, m mode, inCall bool) *Expr {
 		return nil
 	}
 	compiled := &Expr{}
-	compiled.eval = builder{Compiler: c, mode: m, inCall: inCall, mentions: &compiled.Mentions}.value(e)
+	compiled.eval = builder{Compiler: c, mode: m, inCall: inCall, mentions: &compiled.Mentions}.stored(e)
 	return compiled
 }
 

@@ -20,16 +20,16 @@ func (b builder) apply(e *ast.Apply) valueFunc {
 	case builtin.Len:
 		return b.length(args[0])
 	case builtin.Abs:
-		return b.unary(e, args[0], value.Abs)
+		return b.unary(e, args[0], value.Calculator.Abs)
 	case builtin.Min:
-		return b.extreme(e, args, value.Min, func(x, y value.Value) (value.Value, error) { return value.Min(x, y) })
+		return b.extreme(e, args, value.Calculator.Min, lesser)
 	case builtin.Max:
-		return b.extreme(e, args, value.Max, func(x, y value.Value) (value.Value, error) { return value.Max(x, y) })
+		return b.extreme(e, args, value.Calculator.Max, greater)
 	case builtin.Round:
 		if len(args) == 2 {
-			return b.binary(e, args[0], args[1], value.RoundTo)
+			return b.binary(e, args[0], args[1], value.Calculator.RoundTo)
 		}
-		return b.unary(e, args[0], value.Round)
+		return b.unary(e, args[0], value.Calculator.Round)
 	case builtin.Confidence:
 		return b.confidence(builtin.NameAt(args, 0), func(c float64) float64 { return c })
 	case builtin.Uncertainty:
@@ -54,6 +54,9 @@ func (b builder) unevaluable(e ast.Expr) valueFunc {
 	result := b.result(e)
 	return func(Env) (value.Value, *Fault) { return result(value.Value{}, errBadCall) }
 }
+
+func lesser(c value.Calculator, x, y value.Value) (value.Value, error)  { return c.Min(x, y) }
+func greater(c value.Calculator, x, y value.Value) (value.Value, error) { return c.Max(x, y) }
 
 // extreme spares the usual case, of two values, the list that the others need.
 func (b builder) extreme(e ast.Expr, args []ast.Expr, ofAll listOp, ofTwo binaryOp) valueFunc {

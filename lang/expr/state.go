@@ -52,6 +52,8 @@ type cell struct {
 type State struct {
 	// Known holds the secrets that the run has met, and gives SECRET to the fields that repeat them. It may be nil.
 	Known *secret.Set
+	// Calculator holds the zone of the run, and how its version of the language computes.
+	Calculator value.Calculator
 
 	index    []int32 // by slot, into cells; 0 is the cell that stays empty
 	cells    []cell

@@ -174,9 +174,9 @@ func (m mode) compare(env Env, op ast.Op, x *side, left value.Value, leftWord bo
 	case m == threeValued && leftWord && rightWord:
 		return value.Unknown, nil
 	case op.Orders():
-		return m.order(op, left, right), nil
+		return m.order(env.calculator(), op, left, right), nil
 	}
-	equal := value.Equal(left, right)
+	equal := env.calculator().Equal(left, right)
 	if m == threeValued && !equal && (left.IsNaN() || right.IsNaN() || y.spoofs(env, left) || x.spoofs(env, right)) {
 		return value.Unknown, nil
 	}
@@ -186,8 +186,8 @@ func (m mode) compare(env Env, op ast.Op, x *side, left value.Value, leftWord bo
 	return value.TruthOf(equal == (op == ast.Eq)), nil
 }
 
-func (m mode) order(op ast.Op, left, right value.Value) value.Truth {
-	order, ordered := value.Compare(left, right)
+func (m mode) order(c value.Calculator, op ast.Op, left, right value.Value) value.Truth {
+	order, ordered := c.Compare(left, right)
 	if !ordered || m == threeValued && (left.NonFinite() || right.NonFinite()) {
 		return m.doubt()
 	}
@@ -222,7 +222,7 @@ func (b builder) membership(e *ast.Binary) truthFunc {
 		if fault != nil {
 			return m.fail(fault)
 		}
-		if truth := value.In(item, holder); truth != value.Unknown {
+		if truth := env.calculator().In(item, holder); truth != value.Unknown {
 			return truth, nil
 		}
 		return m.doubt(), nil

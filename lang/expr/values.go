@@ -31,7 +31,7 @@ func (b builder) value(e ast.Expr) valueFunc {
 		return b.apply(e)
 	case *ast.Unary:
 		if e.Op == ast.Neg {
-			return b.unary(e, e.X, value.Neg)
+			return b.unary(e, e.X, value.Calculator.Neg)
 		}
 	case *ast.Binary:
 		if e.Op >= ast.Add {
@@ -45,19 +45,43 @@ func (b builder) value(e ast.Expr) valueFunc {
 
 // The operations on values, which fail on an operand of the wrong kind.
 type (
-	binaryOp func(a, b value.Value) (value.Value, error)
-	listOp   func(...value.Value) (value.Value, error)
+	unaryOp  func(c value.Calculator, v value.Value) (value.Value, error)
+	binaryOp func(c value.Calculator, a, b value.Value) (value.Value, error)
+	listOp   func(value.Calculator, ...value.Value) (value.Value, error)
 )
 
 var arithmetic = [...]binaryOp{
-	ast.Add: value.Add, ast.Sub: value.Sub, ast.Mul: value.Mul, ast.Div: value.Div,
+	ast.Add: value.Calculator.Add, ast.Sub: value.Calculator.Sub, ast.Mul: value.Calculator.Mul, ast.Div: value.Calculator.Div,
 }
 
 func constant(v value.Value) valueFunc {
 	return func(Env) (value.Value, *Fault) { return v, nil }
 }
 
-func makeList(items ...value.Value) (value.Value, error) {
+// stored compiles an expression whose value leaves it. That is the one place where a result can be too large.
+func (b builder) stored(e ast.Expr) valueFunc {
+	x := b.value(e)
+	switch e.(type) {
+	case *ast.Literal, *ast.Path, *ast.List:
+		return x
+	default:
+		result := b.result(e)
+		return func(env Env) (value.Value, *Fault) {
+			v, fault := x(env)
+			if fault != nil {
+				return v, fault
+			}
+			return result(v, v.Storable())
+		}
+	}
+}
+
+func makeList(_ value.Calculator, items ...value.Value) (value.Value, error) {
+	for _, item := range items {
+		if err := item.Storable(); err != nil {
+			return value.Value{}, err
+		}
+	}
 	if list := value.List(items...); !list.Oversized() {
 		return list, nil
 	}
@@ -103,14 +127,14 @@ func (b builder) result(e ast.Expr) func(value.Value, error) (value.Value, *Faul
 	}
 }
 
-func (b builder) unary(e, operand ast.Expr, op func(value.Value) (value.Value, error)) valueFunc {
+func (b builder) unary(e, operand ast.Expr, op unaryOp) valueFunc {
 	x, result := b.value(operand), b.result(e)
 	return func(env Env) (value.Value, *Fault) {
 		v, fault := x(env)
 		if fault != nil {
 			return v, fault
 		}
-		return result(op(v))
+		return result(op(env.calculator(), v))
 	}
 }
 
@@ -125,7 +149,7 @@ func (b builder) binary(e, left, right ast.Expr, op binaryOp) valueFunc {
 		if fault != nil {
 			return second, fault
 		}
-		return result(op(first, second))
+		return result(op(env.calculator(), first, second))
 	}
 }
 
@@ -143,7 +167,7 @@ func (b builder) applyTo(e ast.Expr, operands []ast.Expr, op listOp) valueFunc {
 				return value.Value{}, fault
 			}
 		}
-		return result(op(values...))
+		return result(op(env.calculator(), values...))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/program"
@@ -16,6 +17,7 @@ import (
 type Bindings struct {
 	Sets  map[string][]string // the facts that a call sets
 	Needs map[string][]string // the paths in a binding's placeholders
+	Zone  *time.Location      // where a time that names no zone is read
 }
 
 // surveyor lists every place at which an agent writes its state, or which settles when a write or a guarded call takes place.

@@ -23,6 +23,7 @@ const (
 	// Language2 stops a program from repeating itself by accident. Besides its steps in `migrations`, it is the first
 	// in which the host keeps an EFFECT on a fact or on a column of the input, in which paths have Protections,
 	// in which a reading takes on the provenance of its placeholders, and in which a field that repeats a secret has SECRET.
+	// It is also the first whose expressions are exact and read times in the agent's zone: see value.Calculator.
 	Language2
 
 	CurrentLanguage = Language2

@@ -14,6 +14,7 @@ type Fact struct {
 	Type   value.Type
 	Domain value.Domain
 	Moment bool
+	Zoned  bool // the moment names its zone
 }
 
 func symbols(words string) Fact {
@@ -57,7 +58,7 @@ var facts = sync.OnceValue(func() map[string]Fact {
 		"hypothesis.*.supported": flag, "hypothesis.*.capped": flag,
 		"hypotheses.best": symbol, "hypotheses.best.posterior": share,
 
-		"clock.now": date, "clock.date": date, "clock.hour": between(value.TypeInt, 0, 23),
+		"clock.now": {Moment: true, Zoned: true}, "clock.date": date, "clock.hour": between(value.TypeInt, 0, 23),
 		"clock.weekday": symbols("monday tuesday wednesday thursday friday saturday sunday"),
 
 		"treasury.balance": money, "treasury.spent_today": money, "treasury.spent_total": money,

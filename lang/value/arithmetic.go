@@ -20,6 +20,8 @@ var (
 	errDigits     = errors.New("the number of digits is not an integer")
 )
 
+// The operations here give only values that can be stored. Those of an expression are the Calculator's, which builds on them.
+
 // Add is `+`: on numbers, on amounts, and on a date and a number of seconds.
 func Add(a, b Value) (Value, error) {
 	if a.kind == KindMoney || b.kind == KindMoney {
@@ -172,31 +174,11 @@ func Abs(v Value) (Value, error) {
 	return v, nil
 }
 
-// Min is `min`, of several values or of one list. The first of equal values wins.
-func Min(values ...Value) (Value, error) { return extreme(values, -1) }
+// Min is `min` in UTC.
+func Min(values ...Value) (Value, error) { return Calculator{}.Min(values...) }
 
-// Max is `max`, as Min is `min`.
-func Max(values ...Value) (Value, error) { return extreme(values, 1) }
-
-func extreme(values []Value, sign int) (Value, error) {
-	if len(values) == 1 {
-		values = values[0].Items()
-	}
-	if len(values) == 0 {
-		return Value{}, errNoValues
-	}
-	best := values[0]
-	for _, v := range values {
-		order, ordered := Compare(v, best)
-		if !ordered || !v.IsTime() && !v.IsNumber() && v.kind != KindMoney {
-			return Value{}, errNotOrdered
-		}
-		if order == sign {
-			best = v
-		}
-	}
-	return best, nil
-}
+// Max is `max` in UTC.
+func Max(values ...Value) (Value, error) { return Calculator{}.Max(values...) }
 
 // Round is `round` with one argument. Halves go to the even neighbour. A number gives an integer, and an amount whole dollars.
 func Round(v Value) (Value, error) {
@@ -212,8 +194,7 @@ func RoundTo(v, digits Value) (Value, error) {
 	if digits.kind != KindInt {
 		return Value{}, errDigits
 	}
-	const beyondAnyReal = 400
-	places := min(max(digits.Int(), -beyondAnyReal), beyondAnyReal)
+	places := placesOf(digits)
 	switch {
 	case v.kind == KindInt:
 		n := roundToPower(new(big.Rat).SetInt64(v.Int()), -places)
@@ -233,7 +214,12 @@ func RoundTo(v, digits Value) (Value, error) {
 	return Real(x), nil
 }
 
-// roundToPower rounds x, which is whole unless power is positive, to a multiple of ten to that power.
+func placesOf(digits Value) int64 {
+	const beyondAnyReal = 400
+	return min(max(digits.Int(), -beyondAnyReal), beyondAnyReal)
+}
+
+// roundToPower rounds x, which is whole if power is negative, to a multiple of ten to that power.
 func roundToPower(x *big.Rat, power int64) *big.Int {
 	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(power), nil)
 	divisor := new(big.Int).Mul(x.Denom(), unit)

@@ -17,6 +17,8 @@ func (v Value) Truthy() bool {
 		return v.text != "" && !FalseWord(v.text)
 	case KindList, KindRecord:
 		return v.Len() > 0
+	case kindWide:
+		return true
 	}
 	return false
 }
@@ -55,23 +57,29 @@ func oneOf(word string, words ...string) bool {
 	return false
 }
 
+// Equal is `==` where no agent's zone is at hand. A time without a zone takes that of the other side.
+func Equal(a, b Value) bool { return Calculator{Narrow: true}.Equal(a, b) }
+
 // Equal is `==`. An undefined value equals nothing, except another in the same place of a list or record.
-func Equal(a, b Value) bool {
+func (c Calculator) Equal(a, b Value) bool {
 	if a.kind > b.kind {
 		a, b = b, a
+	}
+	if b.kind == kindWide {
+		return equalWide(a, b)
 	}
 	switch a.kind {
 	case KindUndefined:
 		return false
 	case KindString, KindSymbol:
 		if b.IsText() {
-			return a.text == b.text || sameTruthWord(a.text, b.text) || sameMoment(a, b)
+			return a.text == b.text && a.isFar() == b.isFar() || sameTruthWord(a.text, b.text) || c.sameMoment(a, b)
 		}
 		return a.kind == KindSymbol && a.text == b.Text()
 	case KindList:
-		return b.kind == KindList && slices.EqualFunc(a.Items(), b.Items(), equalPart)
+		return b.kind == KindList && slices.EqualFunc(a.Items(), b.Items(), c.equalPart)
 	case KindRecord:
-		return equalRecords(a.Fields(), b.Fields())
+		return c.equalRecords(a.Fields(), b.Fields())
 	}
 	return equalScalar(a, b)
 }
@@ -98,16 +106,16 @@ func equalScalar(a, b Value) bool {
 	return ok && order == 0
 }
 
-func equalPart(a, b Value) bool { return !a.Defined() && !b.Defined() || Equal(a, b) }
+func (c Calculator) equalPart(a, b Value) bool { return !a.Defined() && !b.Defined() || c.Equal(a, b) }
 
-func equalRecords(a, b []Field) bool {
+func (c Calculator) equalRecords(a, b []Field) bool {
 	if len(a) != len(b) {
 		return false
 	}
 	if !slices.EqualFunc(a, b, func(x, y Field) bool { return x.Name == y.Name }) {
 		a, b = sortedFields(a), sortedFields(b)
 	}
-	return slices.EqualFunc(a, b, func(x, y Field) bool { return x.Name == y.Name && equalPart(x.Value, y.Value) })
+	return slices.EqualFunc(a, b, func(x, y Field) bool { return x.Name == y.Name && c.equalPart(x.Value, y.Value) })
 }
 
 func sortedFields(fields []Field) []Field {
@@ -123,13 +131,22 @@ func Identical(a, b Value) bool {
 		slices.EqualFunc(a.Fields(), b.Fields(), func(x, y Field) bool { return x.Name == y.Name && Identical(x.Value, y.Value) })
 }
 
-// Compare orders two levels, two dates or times, two amounts or two numbers. It fails on any other pair, and on NaN.
-func Compare(a, b Value) (order int, ordered bool) {
+// Compare orders two values as Equal compares them, and an amount only with what converts to one.
+func Compare(a, b Value) (order int, ordered bool) { return Calculator{Narrow: true}.Compare(a, b) }
+
+// Compare orders two levels, two dates or times, or two numbers or amounts. It fails on any other pair, and on NaN.
+func (c Calculator) Compare(a, b Value) (order int, ordered bool) {
 	if a.IsNumber() && b.IsNumber() {
 		return compareNumbers(a, b)
 	}
+	if a.kind == kindWide || b.kind == kindWide {
+		return compareExactly(a, b)
+	}
 	if a.kind == KindMoney || b.kind == KindMoney {
 		x, y, ok := bothMoney(a, b)
+		if !ok && !c.Narrow {
+			return compareExactly(a, b)
+		}
 		return cmp.Compare(x, y), ok
 	}
 	if a.IsText() && b.IsText() {
@@ -137,7 +154,7 @@ func Compare(a, b Value) (order int, ordered bool) {
 			y, ok := LevelNamed(b.text)
 			return cmp.Compare(x, y), ok
 		}
-		if x, y, ok := bothMoments(a, b); ok {
+		if x, y, ok := c.instants(a, b); ok {
 			return x.Compare(y), true
 		}
 	}
@@ -166,7 +183,7 @@ func bothMoney(a, b Value) (x, y Money, ok bool) {
 
 // In is `x IN y` in three-valued logic. An undefined or NaN side, a bad membership, and a list
 // without a match that holds an undefined or NaN element, are Unknown.
-func In(x, y Value) Truth {
+func (c Calculator) In(x, y Value) Truth {
 	if !x.Defined() || x.IsNaN() {
 		return Unknown
 	}
@@ -174,7 +191,7 @@ func In(x, y Value) Truth {
 	case KindList:
 		found := False
 		for _, item := range y.Items() {
-			if Equal(x, item) {
+			if c.Equal(x, item) {
 				return True
 			}
 			if !item.Defined() || item.IsNaN() {

@@ -15,9 +15,12 @@ type moment struct {
 }
 
 const (
-	wallLayout = "2006-01-02T15:04:05.999999999"
-	maxShift   = 10_000 * 366 * 24 * 60 * 60
+	wallLayout    = "2006-01-02T15:04:05.999999999"
+	secondsPerDay = 24 * 60 * 60
 )
+
+// MaxShift is more seconds than a time can be moved by.
+const MaxShift = 10_000 * 366 * secondsPerDay
 
 var errDateRange = errors.New("the date is out of range")
 
@@ -38,6 +41,9 @@ func (v Value) IsTime() bool {
 func Moment(t time.Time) Value { return String(t.Format(time.RFC3339)) }
 
 func (v Value) moment() (moment, bool) {
+	if v.isFar() {
+		return *v.parts.far, true
+	}
 	text := v.text
 	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
 		return moment{}, false
@@ -87,7 +93,7 @@ func (m moment) placedIn(zone *time.Location) time.Time {
 	return time.Date(m.Year(), m.Month(), m.Day(), m.Hour(), m.Minute(), m.Second(), m.Nanosecond(), zone)
 }
 
-// bothMoments reads a side without a zone in the zone of the other, so that a due date means the agent's own day.
+// bothMoments reads a side without a zone in the zone of the other, as the first release did.
 func bothMoments(a, b Value) (x, y time.Time, ok bool) {
 	first, ok := a.moment()
 	if !ok {
@@ -97,29 +103,47 @@ func bothMoments(a, b Value) (x, y time.Time, ok bool) {
 	return first.placedIn(second.Location()), second.placedIn(first.Location()), ok
 }
 
-func sameMoment(a, b Value) bool {
-	x, y, ok := bothMoments(a, b)
-	return ok && x.Equal(y)
-}
-
 func secondsBetween(later, earlier time.Time) float64 {
 	return float64(later.Unix()-earlier.Unix()) + float64(later.Nanosecond()-earlier.Nanosecond())/1e9
 }
 
-// shifted adds seconds, and keeps the form that m was written in as far as it can.
+// shifted adds seconds on the wall clock, and fails if the result cannot be stored.
 func (m moment) shifted(seconds float64) (Value, error) {
-	if !(math.Abs(seconds) < maxShift) {
+	moved, err := m.plus(seconds)
+	if err != nil {
+		return Value{}, err
+	}
+	v := moved.value()
+	if v.isFar() {
 		return Value{}, errDateRange
+	}
+	return v, nil
+}
+
+// plus adds seconds, and keeps the form that m was written in as far as it can.
+func (m moment) plus(seconds float64) (moment, error) {
+	if !(math.Abs(seconds) < MaxShift) {
+		return moment{}, errDateRange
 	}
 	whole, fraction := math.Modf(seconds)
-	t := time.Unix(m.Unix()+int64(whole), int64(m.Nanosecond())+int64(math.Round(fraction*1e6))*1e3).In(m.Location())
-	switch {
-	case t.Year() < 0 || t.Year() > 9999:
-		return Value{}, errDateRange
-	case m.zoned:
-		return String(t.Format(time.RFC3339Nano)), nil
-	case m.dateOnly && math.Mod(seconds, 24*60*60) == 0:
-		return String(t.Format(time.DateOnly)), nil
-	}
-	return String(t.Format(wallLayout)), nil
+	m.Time = time.Unix(m.Unix()+int64(whole), int64(m.Nanosecond())+int64(math.Round(fraction*1e6))*1e3).In(m.Location())
+	m.dateOnly = m.dateOnly && math.Mod(seconds, secondsPerDay) == 0
+	return m, nil
 }
+
+// value spells m. One that no ISO text can hold is far: it keeps the moment beside the text, and cannot be stored.
+func (m moment) value() Value {
+	layout := wallLayout
+	if m.zoned {
+		layout = time.RFC3339Nano
+	} else if m.dateOnly {
+		layout = time.DateOnly
+	}
+	v := String(m.Format(layout))
+	if m.Year() < 0 || m.Year() > 9999 {
+		v.parts = &parts{far: new(m)}
+	}
+	return v
+}
+
+func (v Value) isFar() bool { return v.parts != nil && v.parts.far != nil }

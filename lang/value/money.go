@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"strconv"
 	"strings"
 )
 
@@ -75,7 +74,7 @@ func (m Money) Scale(factor Value) (Money, bool) {
 	if factor.Kind() == KindInt {
 		return m.Times(factor.Int())
 	}
-	exact, ok := exactNumber(factor)
+	exact, ok := factor.Exact()
 	if !ok {
 		return 0, false
 	}
@@ -84,23 +83,12 @@ func (m Money) Scale(factor Value) (Money, bool) {
 
 // Divide returns m ÷ divisor as Scale would round it, and false also for a divisor of zero.
 func (m Money) Divide(divisor Value) (Money, bool) {
-	exact, ok := exactNumber(divisor)
+	exact, ok := divisor.Exact()
 	if !ok || exact.Sign() == 0 {
 		return 0, false
 	}
 	exact.Inv(exact)
 	return m.timesFraction(exact.Num(), exact.Denom())
-}
-
-func exactNumber(v Value) (*big.Rat, bool) {
-	switch v.Kind() {
-	case KindInt:
-		return new(big.Rat).SetInt64(v.Int()), true
-	case KindReal:
-		return new(big.Rat).SetString(strconv.FormatFloat(v.Real(), 'e', -1, 64))
-	default:
-		return nil, false
-	}
 }
 
 // timesFraction needs a positive denominator.

@@ -7,6 +7,7 @@ package value
 
 import (
 	"math"
+	"math/big"
 	"slices"
 	"strings"
 )
@@ -28,7 +29,7 @@ const (
 	KindRecord
 )
 
-var kindNames = [...]string{"undefined", "null", "boolean", "integer", "real", "money", "string", "symbol", "list", "record"}
+var kindNames = [...]string{"undefined", "null", "boolean", "integer", "real", "money", "string", "symbol", "list", "record", "wide"}
 
 func (k Kind) String() string { return kindNames[k] }
 
@@ -45,6 +46,10 @@ type parts struct {
 	fields []Field
 	// A part may be shared many times over, so these are kept as it is built and never by a walk.
 	depth, size int
+
+	// These hold what is too large to be stored.
+	wide *big.Int
+	far  *moment
 }
 
 // The limits of one value, whether it is read from outside or built by a program.

@@ -3,6 +3,7 @@ package verify
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
@@ -113,11 +114,18 @@ type comparison struct {
 	*Difference
 	name     string
 	old, new version
+	zone     *time.Location
+}
+
+func (c *comparison) newAlgebra() *symbolic.Algebra {
+	a := symbolic.New()
+	a.InZone(c.zone)
+	return a
 }
 
 // Diff compares two programs that have passed the checker: their rules and claims, and all that leads to each call.
 func Diff(old, new *program.Program, hosts impact.Hosts) *Difference {
-	d := compareRules(old, new)
+	d := compareRules(old, new, hosts.New.Zone)
 	moved := d.moved()
 	change := impact.Compare(versionsOf(old), versionsOf(new), hosts)
 	d.followCauses(change)
@@ -127,14 +135,14 @@ func Diff(old, new *program.Program, hosts impact.Hosts) *Difference {
 
 // DiffRules is Diff for an amendment, which may make other calls as long as the rules hold them as tightly as before.
 func DiffRules(old, new *program.Program, bindings impact.Bindings) *Difference {
-	d := compareRules(old, new)
+	d := compareRules(old, new, bindings.Zone)
 	hosts := impact.Hosts{Old: bindings, New: bindings}
 	d.followRefusals(impact.Compare(versionsOf(old), versionsOf(new), hosts), d.moved(), new, false)
 	return d
 }
 
 // compareRules matches agents by name, and two lone agents with each other.
-func compareRules(old, new *program.Program) *Difference {
+func compareRules(old, new *program.Program, zone *time.Location) *Difference {
 	d := &Difference{Tools: []ToolDiff{}, Changes: []Edit{}}
 	before, after := family(old), family(new)
 	for i, now := range after {
@@ -142,7 +150,7 @@ func compareRules(old, new *program.Program) *Difference {
 		if i == 0 && len(old.Agents) == 1 && len(new.Agents) == 1 {
 			j = 0
 		}
-		c := &comparison{Difference: d, name: now.agent.Name.Text, new: now}
+		c := &comparison{Difference: d, name: now.agent.Name.Text, new: now, zone: zone}
 		if j >= 0 {
 			c.old = before[j]
 			before = slices.Delete(before, j, j+1)
@@ -150,7 +158,7 @@ func compareRules(old, new *program.Program) *Difference {
 		c.compare()
 	}
 	for _, gone := range before {
-		(&comparison{Difference: d, name: gone.agent.Name.Text, old: gone}).compare()
+		(&comparison{Difference: d, name: gone.agent.Name.Text, old: gone, zone: zone}).compare()
 	}
 	return d
 }
@@ -206,7 +214,7 @@ func (v version) has(t target) bool {
 func (c *comparison) compare() {
 	c.listEdits()
 	c.compareClaims()
-	seen, a := map[target]bool{}, symbolic.New()
+	seen, a := map[target]bool{}, c.newAlgebra()
 	for _, t := range slices.Concat(c.new.targets(), c.old.targets()) {
 		if !seen[t] {
 			seen[t] = true

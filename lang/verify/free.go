@@ -130,7 +130,7 @@ func anyValue(a *symbolic.Algebra, agent *program.Agent, path string) symbolic.V
 func valueOfFact(a *symbolic.Algebra, fact program.Fact) symbolic.Value {
 	switch members := fact.Domain.Members; {
 	case fact.Moment:
-		return a.Clock()
+		return a.Clock(fact.Zoned)
 	case fact.Domain.IsRange && fact.Type == value.TypeInt:
 		return a.Quantity(value.KindInt, members[0], members[1])
 	case fact.Domain.IsRange:

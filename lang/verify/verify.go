@@ -7,6 +7,7 @@ package verify
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
@@ -35,6 +36,8 @@ type Options struct {
 	Trusted func(path string) bool
 	// Copied reports whether a sensor may read back what an EFFECT has copied there, with its provenance. If it is nil, none does.
 	Copied func(path string) bool
+	// Zone is where a time that names no zone is read. Nil is UTC.
+	Zone *time.Location
 	// Replay runs scenarios of an agent on the real engine, under the constitution of root, which is the agent
 	// itself or the one that delegates to it. Without it no counterexample can be confirmed, and so no claim refuted.
 	Replay func(root, agent *program.Agent, scenarios []*ast.Scenario) []Trial
@@ -131,6 +134,7 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 func (v *verifier) newAlgebra(encodings int) *symbolic.Algebra {
 	const workPerExpression, nodesPerExpression = 1000, 30
 	a, watch := symbolic.New(), v.observer
+	a.InZone(v.Zone)
 	a.Reserve(encodings * nodesPerExpression * len(v.Agent.Uses))
 	a.Budget += workPerExpression * len(v.Agent.Uses)
 	if watch != nil {

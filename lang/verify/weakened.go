@@ -53,7 +53,7 @@ func (c *comparison) follows(old, now *ast.Claim) bool {
 	if (old.Kind == ast.Always) != (now.Kind == ast.Always) || now.Count > old.Count {
 		return false
 	}
-	a := symbolic.New()
+	a := c.newAlgebra()
 	escapes := func(breaksOld, breaksNew formula) bool {
 		answer, _ := a.Check(a.And(breaksOld, breaksNew.Not()))
 		return answer != solver.Impossible

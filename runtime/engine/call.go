@@ -126,7 +126,7 @@ func (r *run) newAction(name, risk string, try attempt) *Action {
 	}
 	call := policy.Call{
 		Name: name, Risk: risk, Origin: r.origin, Args: try.args,
-		Control: r.control, Confidence: r.confidence(runtimeValue(value.Real(1))),
+		Control: r.control, Confidence: r.confidence(runtimeValue(value.Real(1))), Calculator: r.env.State.Calculator,
 	}
 	r.action = Action{
 		Attempt: policy.Attempt{Call: call, Breach: try.breach},

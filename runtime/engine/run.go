@@ -87,6 +87,7 @@ func (a *agent) start(s *session, t *team) *run {
 		}
 	}
 	r.session, r.agent, r.team, r.policy, r.name, r.origin = s, a, t, a.policy, a.tree.Name.Text, policy.OriginPlan
+	r.env.State.Calculator = value.Calculator{Zone: s.options.Zone, Narrow: a.tree.Language < program.Language2}
 	if a.tree.Language >= program.Language2 {
 		r.env.State.Known = s.options.Known
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
@@ -44,6 +45,8 @@ type Options struct {
 	Memory []Remembered
 	// Known holds the text of the secrets that the World has met so far. A value that holds one is a secret too.
 	Known *secret.Set
+	// Zone is where a time that names no zone is read. Nil is UTC.
+	Zone *time.Location
 	// Breaker replaces the usual 3 failures and 5 ticks.
 	Breaker *Breaker
 	// Watcher looks on at the run of a single agent.

@@ -55,7 +55,7 @@ func newPlayback(v *version, started *journal.Started, log *journal.Log, entries
 func (p *playback) run(options engine.Options) (engine.Report, error) {
 	breaker := engine.Breaker(p.version.project.Host.Breaker)
 	options.Ticks, options.Breaker, options.Effects = p.started.Ticks, &breaker, p.keepEffect
-	options.Known = p.log.Known()
+	options.Known, options.Zone = p.log.Known(), p.version.project.Host.Timezone
 	for _, fact := range p.version.project.Host.Facts {
 		p.log.Paths().Teach(options.Known, fact.Path, fact.Value)
 	}

@@ -12,7 +12,7 @@ import (
 
 // Bindings returns what the file adds to a program's flow of data.
 func (f *File) Bindings() impact.Bindings {
-	found := impact.Bindings{Sets: map[string][]string{}, Needs: map[string][]string{}}
+	found := impact.Bindings{Sets: map[string][]string{}, Needs: map[string][]string{}, Zone: f.Timezone}
 	for _, binding := range slices.Concat(sorted(f.Sensors), sorted(f.Tools)) {
 		for _, fact := range binding.Sets {
 			found.Sets[binding.Name] = append(found.Sets[binding.Name], fact.Path)

@@ -43,16 +43,20 @@ func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 	r.Allow(work, func() {
 		for effort := least; effort <= most && answer == solver.Possible && len(cells) > 0; effort++ {
 			if effort > Itself || claim.Kind == ast.Always {
-				answer = p.prove(claim, p.guesses(claim, cells, effort))
+				answer = p.prove(claim, cells, effort)
 			}
 		}
 	})
 	return answer
 }
 
-func (p *prover) prove(claim *ast.Claim, guesses []guess) solver.Answer {
+func (p *prover) prove(claim *ast.Claim, cells []*cell, effort Effort) solver.Answer {
+	guesses := p.guesses(claim, cells, effort)
 	for _, l := range p.loops {
 		p.held[l] = slices.DeleteFunc(slices.Clone(guesses), func(g guess) bool { return !slices.ContainsFunc(g.cells, l.writes) })
+		if effort >= Counters {
+			p.held[l] = append(p.held[l], p.paced(l, claim, cells)...)
+		}
 	}
 	if !p.prune() {
 		return solver.Unknown

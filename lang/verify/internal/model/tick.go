@@ -116,8 +116,8 @@ func (x *executor) readClock() {
 	}
 	const lastHour = 23
 	hour, weekday := x.Quantity(value.KindInt, value.Int(0), value.Int(lastHour)), x.OneOf(days...)
-	x.set(world, "clock.now", x.Clock(), taint{})
-	x.set(world, "clock.date", x.Clock(), taint{})
+	x.set(world, "clock.now", x.Clock(true), taint{})
+	x.set(world, "clock.date", x.Clock(false), taint{})
 	x.set(world, "clock.hour", hour, taint{})
 	x.set(world, "clock.weekday", weekday, taint{})
 	x.ask(clockEntry, x.List(hour, weekday))

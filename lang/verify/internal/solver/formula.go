@@ -69,6 +69,7 @@ type Builder struct {
 	rows            map[string]*row
 	bounds          map[boundKey]Formula
 	compared        map[comparison]Formula
+	products        map[factors]*Term
 	variables       int
 	sessions, walks uint32
 	trail           []Formula // kept from one guess to the next for its room
@@ -91,6 +92,7 @@ func New() *Builder {
 		rows:       map[string]*row{},
 		bounds:     map[boundKey]Formula{},
 		compared:   map[comparison]Formula{},
+		products:   map[factors]*Term{},
 	}
 }
 

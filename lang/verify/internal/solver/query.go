@@ -43,6 +43,8 @@ type Session struct {
 	facts       []Formula // the constraints met so far
 	splits      []Formula // bounds that keep a variable from falling between two of its steps
 	work        int
+	tangents    int       // how many lemmas on products this query has learnt
+	hints       []Formula // what this query assumes only for as long as that is possible
 }
 
 // Session starts a series of queries. No variable may gain a constraint while it is in use.
@@ -59,7 +61,7 @@ func (s *Session) Check(assumptions ...Formula) (Answer, *Model) {
 		return Possible, &Model{b: s.b}
 	}
 	allowed := min(s.b.QueryLimit, s.b.Budget)
-	s.work = allowed
+	s.work, s.tangents, s.hints = allowed, 0, nil
 	answer, model := s.search(assumptions)
 	s.b.Budget -= allowed - s.work
 	if s.b.Watch != nil {
@@ -78,18 +80,23 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 	s.load(assumptions...)
 	for s.work > 0 {
 		s.work -= costRound + s.size/8
-		for _, f := range assumptions {
+		tried := slices.Concat(assumptions, s.hints)
+		for _, f := range tried {
 			s.sat.Assume(s.literal(f))
 		}
 		// A deadline that has already passed makes the solver do one fixed slice of work.
 		switch s.sat.Try(time.Nanosecond) {
 		case -1:
-			return Impossible, nil
+			if len(s.hints) == 0 {
+				return Impossible, nil
+			}
+			s.hints = nil
+			continue
 		case 0:
 			s.work -= costSlice
 			continue
 		}
-		model, needed := s.justify(assumptions)
+		model, needed := s.justify(tried)
 		if s.arithmeticAgrees(needed, model) {
 			return Possible, model
 		}

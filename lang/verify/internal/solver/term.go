@@ -13,6 +13,7 @@ type variable struct {
 	constraint Formula
 	alone      *row
 	term       *Term
+	of         *factors // of a product
 }
 
 type part struct {

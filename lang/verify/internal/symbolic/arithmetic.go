@@ -25,10 +25,16 @@ func (a *Algebra) remember(key operation, compute func() outcome) outcome {
 }
 
 func (a *Algebra) folded(v value.Value, err error) outcome {
-	if err != nil {
+	switch {
+	case err != nil:
 		return outcome{fault: True}
+	case v.Storable() == nil:
+		return outcome{Value: a.Constant(v)}
+	case v.IsText():
+		return outcome{Value: only(a.dateAt(a.instantOf(v)))}
 	}
-	return outcome{Value: a.Constant(v)}
+	size, _ := v.Exact()
+	return a.computed(v.WholeKind(), a.Number(size))
 }
 
 // ways gathers the ways in which an operation can go. They exclude each other, and it fails in all others.
@@ -93,7 +99,7 @@ func (a *Algebra) compact(v Value) Value {
 			name, some := a.quantity(kind, nil, nil), False
 			for _, c := range terms {
 				a.ConstrainVariable(name.term, a.Implies(c.When, a.Equal(name.term, a.traitsOf(c.Atom).size)))
-				some = a.Or(some, c.When)
+				some, name.computed = a.Or(some, c.When), name.computed || c.Atom.computed
 			}
 			rest.add(some, only(name))
 			v = rest.value(v.Defined)
@@ -107,14 +113,14 @@ func (a *Algebra) opaque(kinds ...value.Kind) outcome {
 	return outcome{a.Wild(KindsOf(kinds...)), a.Choice()}
 }
 
-var exactOps = [...]func(x, y value.Value) (value.Value, error){
-	ast.Add: value.Add, ast.Sub: value.Sub, ast.Mul: value.Mul, ast.Div: value.Div,
+var exactOps = [...]func(c value.Calculator, x, y value.Value) (value.Value, error){
+	ast.Add: value.Calculator.Add, ast.Sub: value.Calculator.Sub, ast.Mul: value.Calculator.Mul, ast.Div: value.Calculator.Div,
 }
 
 func (a *Algebra) arithmetic(op ast.Op, x, y Value) outcome {
 	return a.apply(op.String(), x, y, func(x, y *Atom) outcome {
 		if x.constant.Defined() && y.constant.Defined() {
-			return a.folded(exactOps[op](x.constant, y.constant))
+			return a.folded(exactOps[op](a.calculator, x.constant, y.constant))
 		}
 		s, t := a.traitsOf(x), a.traitsOf(y)
 		w := ways{union: union{Algebra: a}}
@@ -148,148 +154,98 @@ func (a *Algebra) Sum(x, y Value) Value { return a.arithmetic(ast.Add, x, y).Val
 // Increment is Sum with 1.
 func (a *Algebra) Increment(n Value) Value { return a.Sum(n, a.Constant(value.Int(1))) }
 
-// linear returns x op y as a term, or nil if it is not linear.
-func (a *Algebra) linear(op ast.Op, x, y *solver.Term) *solver.Term {
+// term returns x op y exactly. A quotient means nothing where y is zero.
+func (a *Algebra) term(op ast.Op, x, y *solver.Term) *solver.Term {
 	switch {
 	case op == ast.Add:
 		return a.Add(x, y)
 	case op == ast.Sub:
 		return a.Sub(x, y)
-	case op == ast.Mul && x.Constant() != nil:
-		return a.Scale(y, x.Constant())
-	case y.Constant() == nil && a.Hopeful:
-		return a.tried(op, x, y)
-	case y.Constant() == nil:
-		return nil
 	case op == ast.Mul:
-		return a.Scale(x, y.Constant())
+		return a.Product(x, y)
+	case y.Constant() == nil:
+		quotient := a.Variable(nil)
+		a.ConstrainVariable(quotient, a.Or(a.Equal(y, a.Int(0)), a.Equal(a.Product(quotient, y), x)))
+		return quotient
 	case y.Constant().Sign() == 0:
-		return nil
+		return y
 	}
 	return a.Scale(x, new(big.Rat).Inv(y.Constant()))
 }
 
-// tried returns a product or quotient of two unknowns, and holds one of them to a few values for which it is linear.
-func (a *Algebra) tried(op ast.Op, x, y *solver.Term) *solver.Term {
-	result, some := a.Variable(nil), False
-	for _, n := range [...]int64{1, 2, 100} {
-		some = a.Or(some, a.And(a.Equal(y, a.Int(n)), a.Equal(result, a.linear(op, x, a.Int(n)))))
-		if op == ast.Mul {
-			some = a.Or(some, a.And(a.Equal(x, a.Int(n)), a.Equal(result, a.linear(op, a.Int(n), y))))
+func (a *Algebra) exactly(op ast.Op, kind value.Kind, x, y *Atom) outcome {
+	return a.computed(kind, a.term(op, a.stepped(kind, x).term, a.stepped(kind, y).term))
+}
+
+// computed returns a term as an integer or an amount, which may be too large to be stored.
+func (a *Algebra) computed(kind value.Kind, term *solver.Term) outcome {
+	x := a.number(kind, term)
+	x.computed = true
+	return outcome{Value: only(x)}
+}
+
+// mayBeWide reports whether x may be an integer or an amount that is too large to be stored.
+func (x *Atom) mayBeWide() bool { return x.computed || x.wild }
+
+// fits says that an integer or an amount can be stored.
+func (a *Algebra) fits(kind value.Kind, term *solver.Term) Formula {
+	if kind == value.KindMoney {
+		return a.Between(a.termOf(value.Amount(-value.MaxMoney)), term, a.termOf(value.Amount(value.MaxMoney)))
+	}
+	return a.Between(a.Int(math.MinInt64), term, a.Int(math.MaxInt64))
+}
+
+// overflows returns the condition under which a result cannot leave its expression.
+func (a *Algebra) overflows(v Value) Formula {
+	some := False
+	for _, c := range v.Cases {
+		switch x := c.Atom; {
+		case !x.computed:
+		case x.term == nil:
+			some = a.Or(some, a.And(c.When, a.mayBeFar(x)))
+		case x.kinds.has(value.KindMoney):
+			some = a.Or(some, a.And(c.When, a.fits(value.KindMoney, x.term).Not()))
+		default:
+			some = a.Or(some, a.And(c.When, a.fits(value.KindInt, x.term).Not()))
 		}
 	}
-	a.ConstrainVariable(result, some)
-	return result
-}
-
-func (a *Algebra) exactly(op ast.Op, kind value.Kind, x, y *Atom) outcome {
-	return a.fitted(kind, a.linear(op, a.stepped(kind, x).term, a.stepped(kind, y).term))
-}
-
-// fitted returns a term as an integer or an amount, which fails if it does not fit. A nil term is unknown.
-func (a *Algebra) fitted(kind value.Kind, term *solver.Term) outcome {
-	if term == nil {
-		term = a.Variable(grainOf(kind))
-	}
-	low, high := a.Int(math.MinInt64), a.Int(math.MaxInt64)
-	if kind == value.KindMoney {
-		low, high = a.termOf(value.Amount(-value.MaxMoney)), a.termOf(value.Amount(value.MaxMoney))
-	}
-	return outcome{only(a.number(kind, term)), a.Between(low, term, high).Not()}
+	return some
 }
 
 // scaled multiplies or divides an amount, to the nearest millionth of a dollar.
 func (a *Algebra) scaled(op ast.Op, amount, factor *Atom) outcome {
-	t := a.traitsOf(factor)
-	size := t.size
-	if t.integer == True {
-		size = a.stepped(value.KindInt, factor).term
-	}
-	term := a.linear(op, a.stepped(value.KindMoney, amount).term, size)
-	if term != nil && (op == ast.Div || t.integer != True) {
-		term = a.near(term, moneyGrain)
-	}
-	result := a.fitted(value.KindMoney, term)
-	result.fault = a.Or(result.fault, a.nonFinite(t))
-	return result
+	t, dollars := a.traitsOf(factor), a.stepped(value.KindMoney, amount).term
+	w := ways{union: union{Algebra: a}}
+	unrounded := a.And(solver.Const(op == ast.Mul), a.integral(t))
+	w.way(unrounded, func() outcome {
+		return a.computed(value.KindMoney, a.Product(dollars, a.stepped(value.KindInt, factor).term))
+	})
+	w.way(a.And(unrounded.Not(), a.nonFinite(t).Not()), func() outcome {
+		return a.computed(value.KindMoney, a.nearest(a.term(op, dollars, t.size), moneyGrain))
+	})
+	return w.outcome()
 }
+
+var half = big.NewRat(1, 2)
 
 // near returns a multiple of grain that is within half a grain of x.
 func (a *Algebra) near(x *solver.Term, grain *big.Rat) *solver.Term {
 	n := a.Variable(grain)
-	a.ConstrainVariable(n, a.within(n, x, new(big.Rat).Mul(grain, big.NewRat(1, 2))))
+	a.ConstrainVariable(n, a.within(n, x, new(big.Rat).Mul(grain, half)))
 	return n
+}
+
+// nearest is near, with halves going to the even multiple.
+func (a *Algebra) nearest(x *solver.Term, grain *big.Rat) *solver.Term {
+	key := operation{name: "nearest " + grain.String(), x: a.number(value.KindReal, x)}
+	return a.remember(key, func() outcome {
+		n, even, margin := a.near(x, grain), a.Variable(new(big.Rat).Add(grain, grain)), a.Number(new(big.Rat).Mul(grain, half))
+		noTie := a.And(a.Less(a.Sub(n, x), margin), a.Less(a.Sub(x, n), margin))
+		a.ConstrainVariable(n, a.Or(noTie, a.Equal(n, even)))
+		return outcome{Value: only(a.number(value.KindReal, n))}
+	}).Cases[0].Atom.term
 }
 
 func (a *Algebra) within(x, centre *solver.Term, margin *big.Rat) Formula {
 	return a.Between(a.Number(new(big.Rat).Neg(margin)), a.Sub(x, centre), a.Number(margin))
-}
-
-// moderate bounds the operands whose rounding error is known to be below a millionth of their factor.
-const moderate = 1_000_000_000
-
-// rounded is an operation on reals. Its result is near the exact one, and is never taken to be that.
-func (a *Algebra) rounded(op ast.Op, x, y *Atom) Value {
-	s, t := a.traitsOf(x), a.traitsOf(y)
-	exact := a.linear(op, s.size, t.size)
-	if exact != nil && a.Hopeful {
-		return only(a.number(value.KindReal, exact))
-	}
-	result := a.Wild(KindsOf(value.KindReal))
-	if exact == nil {
-		return result
-	}
-	r := a.traitsOf(result.Cases[0].Atom)
-	small := func(x *solver.Term) Formula { return a.Between(a.Int(-moderate), x, a.Int(moderate)) }
-	margin := big.NewRat(1, 1_000_000)
-	if op == ast.Mul || op == ast.Div {
-		slope := a.slope(op, s.size, t.size)
-		if slope.Cmp(big.NewRat(moderate, 1)) > 0 {
-			return result
-		}
-		margin.Mul(margin, slope.Add(slope, wholeGrain))
-	}
-	finite := a.And(a.nonFinite(s).Not(), a.nonFinite(t).Not())
-	close := a.All(finite, small(s.size), small(t.size))
-	fact := a.Implies(close, a.within(r.size, exact, margin))
-	if x.constant.Defined() != y.constant.Defined() {
-		fact = a.And(fact, a.Implies(finite, a.monotone(op, s.size, t.size, r.size, margin)))
-	}
-	a.ConstrainVariable(r.size, fact)
-	// Finite operands of a linear operation give no NaN, and a moderate one cannot push a sum past the largest real.
-	bounded := close
-	if op == ast.Add || op == ast.Sub {
-		bounded = a.And(finite, a.Or(small(s.size), small(t.size)))
-	}
-	r.nan, r.infinite = a.And(r.nan, finite.Not()), a.And(r.infinite, bounded.Not())
-	return result
-}
-
-// slope returns the size of the factor in a product or quotient that is linear.
-func (a *Algebra) slope(op ast.Op, x, y *solver.Term) *big.Rat {
-	if y.Constant() == nil {
-		y = x
-	}
-	return new(big.Rat).Abs(a.linear(op, a.Int(1), y).Constant())
-}
-
-// monotone says that an operand beyond the moderate ones gives a result beyond theirs, as rounding keeps order.
-func (a *Algebra) monotone(op ast.Op, x, y, result *solver.Term, margin *big.Rat) Formula {
-	operand, fixed := x, y
-	at := func(n int64) *solver.Term { return a.linear(op, a.Int(n), y) }
-	if x.Constant() != nil {
-		operand, fixed = y, x
-		at = func(n int64) *solver.Term { return a.linear(op, x, a.Int(n)) }
-	}
-	if fixed.Constant() == nil || a.Between(a.Int(-moderate), fixed, a.Int(moderate)) != True || at(1) == nil {
-		return True
-	}
-	above, below := a.Less(a.Int(moderate), operand), a.Less(operand, a.Int(-moderate))
-	high, low := at(moderate), at(-moderate)
-	if a.Less(high, low) == True {
-		above, below, high, low = below, above, low, high
-	}
-	return a.And(
-		a.Implies(above, a.AtMost(a.Sub(high, a.Number(margin)), result)),
-		a.Implies(below, a.AtMost(result, a.Add(low, a.Number(margin)))))
 }

@@ -34,7 +34,7 @@ func (a *Algebra) Equals(x, y Value) Formula {
 
 func (a *Algebra) equal(x, y *Atom) Formula {
 	if x.constant.Defined() && y.constant.Defined() {
-		return solver.Const(value.Equal(x.constant, y.constant))
+		return solver.Const(a.calculator.Equal(x.constant, y.constant))
 	}
 	if x.id > y.id {
 		x, y = y, x
@@ -65,7 +65,7 @@ func (a *Algebra) sameText(x, y *Atom) Formula {
 	}
 	same = a.And(same, a.Equal(s.word, t.word))
 	if moments := a.And(s.moment, t.moment); moments != False {
-		same = a.If(moments, a.Equal(a.interval(x, y), a.Int(0)), same)
+		same = a.If(moments, a.Equal(a.instant(x), a.instant(y)), same)
 	}
 	return a.And(texts, same)
 }
@@ -84,7 +84,15 @@ func (a *Algebra) byMoney(s, t *traits) Formula {
 	if s.money == False && t.money == False {
 		return False
 	}
-	return a.All(a.Or(s.money, t.money), a.monetary(s), a.monetary(t))
+	return a.All(a.Or(s.money, t.money), a.summable(s), a.summable(t))
+}
+
+// besideMoney covers an amount beside a finite number, which have an order even if that number is no amount.
+func (a *Algebra) besideMoney(amount, number *traits) Formula {
+	if amount.money == False {
+		return False
+	}
+	return a.All(amount.money, a.reads(number), a.nonFinite(number).Not())
 }
 
 // saysSo covers a boolean beside the word for it.
@@ -156,7 +164,7 @@ func (a *Algebra) Order(op ast.Op, x, y Value) (holds, fails Formula) {
 
 func (a *Algebra) order(x, y *Atom, strictly bool) (ordered, below Formula) {
 	if x.constant.Defined() && y.constant.Defined() {
-		order, ok := value.Compare(x.constant, y.constant)
+		order, ok := a.calculator.Compare(x.constant, y.constant)
 		return solver.Const(ok), solver.Const(order < 0 || order == 0 && !strictly)
 	}
 	less := a.AtMost
@@ -164,12 +172,12 @@ func (a *Algebra) order(x, y *Atom, strictly bool) (ordered, below Formula) {
 		less = a.Less
 	}
 	s, t := a.traitsOf(x), a.traitsOf(y)
-	ordered = a.Any(a.And(a.numeric(s), a.numeric(t)), a.byMoney(s, t), a.And(s.level, t.level))
+	ordered = a.Any(a.And(a.numeric(s), a.numeric(t)), a.byMoney(s, t), a.besideMoney(s, t), a.besideMoney(t, s), a.And(s.level, t.level))
 	if ordered != False {
 		below = less(s.size, t.size)
 	}
 	if moments := a.And(s.moment, t.moment); moments != False {
-		return a.Or(ordered, moments), a.If(moments, less(a.interval(x, y), a.Int(0)), below)
+		return a.Or(ordered, moments), a.If(moments, less(a.instant(x), a.instant(y)), below)
 	}
 	return ordered, below
 }
@@ -197,7 +205,7 @@ func (a *Algebra) in(x, y Value) (inside, outside Formula) {
 
 func (a *Algebra) contains(holder, x *Atom) (yes, no Formula) {
 	if holder.constant.Defined() && x.constant.Defined() {
-		truth := value.In(x.constant, holder.constant)
+		truth := a.calculator.In(x.constant, holder.constant)
 		return solver.Const(truth == value.True), solver.Const(truth == value.False)
 	}
 	if items, ok := a.itemsOf(holder); ok {

@@ -61,7 +61,9 @@ func (a *Algebra) OfType(typ value.Type) Value {
 	case value.TypeInt:
 		return only(a.quantity(value.KindInt, nil, nil))
 	case value.TypeMoney:
-		return only(a.quantity(value.KindMoney, nil, nil))
+		amount := a.quantity(value.KindMoney, nil, nil)
+		a.ConstrainVariable(amount.term, a.fits(value.KindMoney, amount.term))
+		return only(amount)
 	case value.TypeNumber:
 		return a.Unknown(KindsOf(value.KindInt, value.KindReal))
 	case value.TypeString:

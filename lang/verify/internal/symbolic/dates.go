@@ -1,6 +1,10 @@
 package symbolic
 
 import (
+	"cmp"
+	"math"
+	"math/big"
+	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -8,9 +12,8 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 )
 
-// In seconds: the widest offset of a zone, the years 2 and 9998, between which a date can be moved, and what the clock may show.
+// In seconds: the years 2 and 9998, between which a date can be stored, and what the clock may show.
 const (
-	widestOffset           = 25 * 60 * 60
 	earliest, latest       = -62_104_060_800, 253_339_228_800
 	clockStarts, clockEnds = 0, 32_503_680_000 // 1970 to 3000
 )
@@ -25,81 +28,131 @@ func (a *Algebra) date() *Atom {
 	return a.atom(Atom{kinds: KindsOf(value.KindString), traits: t})
 }
 
-// Clock returns a new reading of the clock.
-func (a *Algebra) Clock() Value {
-	now, from, to := a.date(), int64(clockStarts), int64(clockEnds)
-	if a.Hopeful {
-		from, to = ScenarioEpoch.Unix(), ScenarioEpoch.Unix()
+// InZone sets the zone in which a time that names none is read. It must be called before any value is made. Nil is UTC.
+func (a *Algebra) InZone(zone *time.Location) {
+	a.calculator.Zone, a.drift = zone, driftOf(cmp.Or(zone, time.UTC))
+}
+
+// driftOf returns the difference between the largest offset that a zone has had and the smallest.
+func driftOf(zone *time.Location) int64 {
+	const rulesRepeatFrom = 2100
+	least, most := math.MaxInt, math.MinInt
+	for at := time.Unix(earliest, 0).In(zone); ; {
+		_, offset := at.Zone()
+		least, most = min(least, offset), max(most, offset)
+		_, end := at.ZoneBounds()
+		if end.IsZero() || end.Year() > rulesRepeatFrom {
+			return int64(most - least)
+		}
+		// At the turn of a leap year, the end that ZoneBounds reports may not lie ahead.
+		at = at.Add(time.Hour)
+		if end.After(at) {
+			at = end
+		}
 	}
-	a.ConstrainVariable(a.instant(now), a.Between(a.Int(from), a.instant(now), a.Int(to)))
+}
+
+// dateAt returns a new date that the program has computed.
+func (a *Algebra) dateAt(instant *solver.Term) *Atom {
+	date := a.date()
+	date.computed = true
+	a.results[operation{"instant", date, nil}] = outcome{Value: only(a.number(value.KindReal, instant))}
+	return date
+}
+
+// Clock returns a new reading of `clock.now` if zoned is true, and otherwise of any time or date that the clock may show.
+func (a *Algebra) Clock(zoned bool) Value {
+	now, from, to := a.date(), a.Int(clockStarts), a.Int(clockEnds)
+	if a.Hopeful {
+		from = a.instantOf(value.String(ScenarioEpoch.Format(time.DateOnly)))
+		to = from
+	}
+	now.zoned = zoned
+	a.ConstrainVariable(a.instant(now), a.Between(from, a.instant(now), to))
 	return only(now)
 }
 
-// instant is the Unix time of a date, with one that has no zone read in UTC.
+// instant is the Unix time of a date.
 func (a *Algebra) instant(x *Atom) *solver.Term {
-	if t, ok := x.constant.Time(time.UTC); ok {
-		return a.Int(t.Unix())
+	if x.constant.IsTime() {
+		return a.instantOf(x.constant)
 	}
 	return a.remember(operation{"instant", x.origin(), nil}, func() outcome {
-		return outcome{Value: only(a.quantity(value.KindInt, nil, nil))}
+		kind := value.KindReal
+		if a.Hopeful {
+			kind = value.KindInt
+		}
+		return outcome{Value: only(a.quantity(kind, nil, nil))}
 	}).Cases[0].Atom.term
 }
 
-// tie holds a variable within slack of a term where cond holds, or at it if a run is sought and nothing proved.
-func (a *Algebra) tie(cond Formula, variable, to *solver.Term, slack int64) {
-	if a.Hopeful {
-		slack = 0
+func (a *Algebra) instantOf(v value.Value) *solver.Term {
+	t, _ := a.calculator.Instant(v)
+	return a.Add(a.Int(t.Unix()), a.Number(big.NewRat(int64(t.Nanosecond()), int64(time.Second))))
+}
+
+// loosely returns a term that is within a margin of x, or x itself if a run is sought and nothing proved.
+func (a *Algebra) loosely(x *solver.Term, margin *big.Rat) *solver.Term {
+	if a.Hopeful || margin.Sign() == 0 {
+		return x
 	}
-	a.ConstrainVariable(variable, a.Implies(cond, a.Between(a.Int(-slack), a.Sub(variable, to), a.Int(slack))))
+	near := a.Variable(nil)
+	a.ConstrainVariable(near, a.within(near, x, margin))
+	return near
 }
 
-// interval is how much later x is than y. A time without a zone takes that of the other side, so the order of
-// times is not quite transitive, and each pair has an interval of its own, within an offset of their instants.
-func (a *Algebra) interval(x, y *Atom) *solver.Term {
-	x, y = x.origin(), y.origin()
-	switch {
-	case x == y:
-		return a.Int(0)
-	case x.id > y.id:
-		return a.Sub(a.Int(0), a.interval(y, x))
+// calendarDrift is how far reckoning with these dates can be from reckoning with their instants. Whole days on
+// bare dates follow the calendar, and so are longer or shorter when the clocks change.
+func (a *Algebra) calendarDrift(dates ...*Atom) *big.Rat {
+	if slices.ContainsFunc(dates, func(x *Atom) bool { return x.origin().zoned }) {
+		return new(big.Rat)
 	}
-	return a.remember(operation{"interval", x, y}, func() outcome {
-		between := a.quantity(value.KindReal, nil, nil)
-		a.tie(a.bothDates(x, y), between.term, a.Sub(a.instant(x), a.instant(y)), widestOffset+1)
-		return outcome{Value: only(between)}
-	}).Cases[0].Atom.term
+	return big.NewRat(a.drift, 1)
 }
 
-func (a *Algebra) bothDates(x, y *Atom) Formula {
-	return a.And(a.traitsOf(x).moment, a.traitsOf(y).moment)
-}
-
-// elapsed is the difference of two dates.
+// elapsed is the difference of two dates. It is rounded, but never onto or past a whole second.
 func (a *Algebra) elapsed(x, y *Atom) outcome {
-	seconds := a.quantity(value.KindReal, nil, nil)
-	a.tie(a.bothDates(x, y), seconds.term, a.interval(x, y), 1)
+	exact := a.loosely(a.Sub(a.instant(x), a.instant(y)), a.calendarDrift(x, y))
+	if a.Hopeful {
+		return outcome{Value: only(a.number(value.KindReal, exact))}
+	}
+	seconds, floor := a.quantity(value.KindReal, nil, nil), a.Variable(wholeGrain)
+	inside := func(t *solver.Term) Formula { return a.And(a.Less(floor, t), a.Less(t, a.Add(floor, a.Int(1)))) }
+	onTheSecond := a.And(a.Equal(exact, floor), a.Equal(seconds.term, floor))
+	a.ConstrainVariable(seconds.term, a.Or(onTheSecond, a.And(inside(exact), inside(seconds.term))))
 	return outcome{Value: only(seconds)}
 }
 
 // moved is a date plus or minus some seconds.
 func (a *Algebra) moved(op ast.Op, from, seconds *Atom) outcome {
-	const rounding = 2
-	by, date := a.traitsOf(seconds), a.date()
-	exact := a.linear(op, a.instant(from), by.size)
-	a.tie(a.traitsOf(from).moment, a.instant(date), exact, rounding)
-	safe := a.And(a.nonFinite(by).Not(), a.Between(a.Int(earliest), exact, a.Int(latest)))
-	return outcome{only(date), a.And(safe.Not(), a.Choice())}
+	by, margin := a.traitsOf(seconds), a.calendarDrift(from)
+	if size := by.size.Constant(); by.integer != True && (size == nil || !size.IsInt()) {
+		margin.Add(margin, big.NewRat(1, 1000)) // a fraction of a second is rounded
+	}
+	date := a.dateAt(a.loosely(a.term(op, a.instant(from), by.size), margin))
+	date.zoned = from.origin().zoned
+	possible := a.All(a.nonFinite(by).Not(), a.Less(a.Int(-value.MaxShift), by.size), a.Less(by.size, a.Int(value.MaxShift)))
+	return outcome{only(date), possible.Not()}
+}
+
+// mayBeFar returns the condition under which a computed date is past the years that can be stored.
+func (a *Algebra) mayBeFar(x *Atom) Formula {
+	return a.And(a.Between(a.Int(earliest), a.instant(x), a.Int(latest)).Not(), a.guess("far", x, nil))
 }
 
 // witnessDate spells the instant that a model gives a date, or any date if nothing depends on that.
 func (a *Algebra) witnessDate(m *solver.Model, x *Atom) string {
-	at := ScenarioEpoch
-	if known, ok := a.results[operation{"instant", x.origin(), nil}]; ok {
-		seconds, _ := m.Value(known.Cases[0].Atom.term).Float64()
-		at = time.Unix(int64(min(max(seconds, earliest), latest)), 0).UTC()
+	known, ok := a.results[operation{"instant", x.origin(), nil}]
+	if !ok {
+		return ScenarioEpoch.Format(time.DateOnly)
 	}
-	if at.Equal(at.Truncate(24 * time.Hour)) {
-		return at.Format(time.DateOnly)
+	exact, _ := m.Value(known.Cases[0].Atom.term).Float64()
+	seconds, fraction := math.Modf(min(max(exact, earliest), latest))
+	at := time.Unix(int64(seconds), int64(math.Round(fraction*1e6))*1e3).In(cmp.Or(a.calculator.Zone, time.UTC))
+	for _, layout := range [...]string{time.DateOnly, "2006-01-02T15:04:05.999999"} {
+		if read, _ := a.calculator.Instant(value.String(at.Format(layout))); read.Equal(at) {
+			return at.Format(layout)
+		}
 	}
-	return at.Format("2006-01-02T15:04:05")
+	return at.UTC().Format(time.RFC3339Nano)
 }

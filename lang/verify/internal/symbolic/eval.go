@@ -65,6 +65,11 @@ type Truth struct {
 func (a *Algebra) Evaluate(s Scope, mode Mode, e ast.Expr) Result {
 	var taint Taint
 	result := evaluator{a, s, mode, &taint, new(0)}.value(e)
+	switch e.(type) {
+	case *ast.Literal, *ast.Path, *ast.List:
+	default:
+		result.Fault = a.Or(result.Fault, a.overflows(result.Value))
+	}
 	result.Taint = taint
 	return result
 }
@@ -293,7 +298,7 @@ func (ev evaluator) value(e ast.Expr) Result {
 	case *ast.Path:
 		return ev.side(e).Result
 	case *ast.List:
-		return ev.applyTo(func(items []Value) outcome { return outcome{Value: ev.List(items...)} }, e.Items...)
+		return ev.applyTo(func(items []Value) outcome { return ev.list(e, items) }, e.Items...)
 	case *ast.Apply:
 		return ev.function(e)
 	case *ast.Unary:
@@ -308,6 +313,17 @@ func (ev evaluator) value(e ast.Expr) Result {
 		return Result{Fault: True}
 	}
 	return ev.truthAsValue(e)
+}
+
+// list stores the values of the items of e.
+func (ev evaluator) list(e *ast.List, items []Value) outcome {
+	result := outcome{Value: ev.List(items...)}
+	for i, item := range items {
+		if _, stored := e.Items[i].(*ast.Path); !stored {
+			result.fault = ev.Or(result.fault, ev.overflows(item))
+		}
+	}
+	return result
 }
 
 func (ev evaluator) applyTo(op func([]Value) outcome, operands ...ast.Expr) Result {

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
+	"time"
+	_ "time/tzdata"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -20,6 +23,8 @@ var expressionRounds = 800
 var samples = []value.Value{
 	{}, value.Null(), value.Bool(true), value.Bool(false),
 	value.Int(0), value.Int(1), value.Int(2), value.Int(-3), value.Int(math.MaxInt64), value.Int(1 << 53),
+	value.Int(math.MinInt64), value.Amount(-value.MaxMoney), value.Amount(-2), value.Amount(5), value.Real(0.1 + 0.2 + 1e-16), value.Real(3.5),
+	value.String("2030-03-30"), value.String("2030-03-31T02:30"), value.String("2030-10-26T02:30"), value.String("2030-01-01T00:00:00.000000001Z"),
 	value.Real(0), value.Real(2), value.Real(0.1), value.Real(2.5), value.Real(1e-7), value.Real(-1e308), value.Real(3e9),
 	value.Amount(0), value.Amount(2 * value.Dollar), value.Amount(100_000), value.Amount(value.MaxMoney),
 	value.String(""), value.String("2"), value.String("2.0"), value.String("0.1"), value.String("$2"), value.String("yes"),
@@ -43,7 +48,7 @@ func randomExpr(r *rand.Rand, depth int) string {
 			return pick("s.a", "s.b", "s.c", "v")
 		}
 		return pick("0", "1", "2", "2.0", "0.1", "$2", "$0.10", `"2"`, `"red"`, "red", "yes", "no", "high", "null", "2030-01-01", "3d",
-			"[2, red]", "[s.b, 1]")
+			"[2, red]", "[s.b, 1]", "50%", "25%", "9223372036854775807", "$9223372036854")
 	}
 	part := func() string { return randomExpr(r, r.IntN(depth)) }
 	switch r.IntN(8) {
@@ -84,6 +89,9 @@ func (a *Algebra) is(v Value, concrete value.Value) Formula {
 			same = a.All(same, a.Iff(t.numeral, want.numeral), a.Iff(t.priced, want.priced), a.Iff(t.level, want.level),
 				a.Iff(t.moment, want.moment), a.Iff(t.falsy, want.falsy), a.Equal(t.word, want.word))
 		}
+		if concrete.IsTime() {
+			same = a.And(same, a.Equal(a.instant(x), a.instantOf(concrete)))
+		}
 		if concrete.IsNumber() {
 			same = a.And(same, a.Iff(a.monetary(t), a.monetary(want)))
 		}
@@ -100,16 +108,55 @@ func (a *Algebra) is(v Value, concrete value.Value) Formula {
 // TestAllowsWhatARunComputes evaluates random expressions twice: with package expr on concrete values,
 // and here on unknowns that are then pinned to those values. The concrete result must be possible.
 func TestAllowsWhatARunComputes(t *testing.T) {
+	agreeOn(t, 75, samples, func(r *rand.Rand) string { return randomExpr(r, 1+r.IntN(3)) })
+}
+
+// Few random expressions reckon with values of fitting kinds, so these two draw nothing else.
+func TestAllowsWhatArithmeticComputes(t *testing.T) {
+	numbers := slices.DeleteFunc(slices.Clone(samples), func(v value.Value) bool { return !v.IsNumber() && v.Kind() != value.KindMoney })
+	agreeOn(t, 40, numbers, func(r *rand.Rand) string {
+		pick := func(from ...string) string { return from[r.IntN(len(from))] }
+		operand := func() string {
+			return pick("s.a", "s.b", "s.c", "s.a", "2", "3", "50%", "25%", "$2", "9223372036854775807")
+		}
+		step := func(x string) string { return "(" + x + pick(" + ", " - ", " * ", " * ", " / ") + operand() + ")" }
+		x := fmt.Sprintf(pick("%s", "%s", "abs(%s)", "round(%s)", "round(%s, 2)", "round(%s, 5)", "round(%s, 0 - 1)", "[%s]"), step(operand()))
+		return pick(x, step(x), x+pick(" < ", " <= ", " == ")+step(operand()))
+	})
+}
+
+func TestAllowsWhatTimesCompute(t *testing.T) {
+	times := slices.DeleteFunc(slices.Clone(samples), func(v value.Value) bool { return !v.IsTime() })
+	agreeOn(t, 40, times, func(r *rand.Rand) string {
+		pick := func(from ...string) string { return from[r.IntN(len(from))] }
+		moved := func() string {
+			return pick("s.a", "s.b", "2030-03-30") + pick("", " + 1d", " + 3d", " - 90min", " + 0.1", " - 365d")
+		}
+		compared := pick(" < ", " <= ", " == ")
+		return pick(moved(), moved()+compared+moved(), moved()+" - s.c"+compared+pick("0", "1d", "3d"))
+	})
+}
+
+// agreeOn also demands that the formulas leave only one result in leastSettled percent of the rounds.
+func agreeOn(t *testing.T, leastSettled int, samples []value.Value, draw func(*rand.Rand) string) {
+	t.Helper()
+	paris, err := time.LoadLocation("Europe/Paris")
+	if err != nil {
+		t.Fatal(err)
+	}
 	r := rand.New(rand.NewPCG(3, 3))
 	settled := 0
-	for range expressionRounds {
-		text := randomExpr(r, 1+r.IntN(3))
+	for round := range expressionRounds {
+		text := draw(r)
 		file, _ := source.New("expression", []byte(text))
 		e, faults := syntax.ParseExpr(file)
 		if faults.HasErrors() {
 			t.Fatalf("%s: %v", text, faults)
 		}
 		a, scope, pinned := New(), plainScope{}, True
+		if round%4 == 0 {
+			a.InZone(paris)
+		}
 		compiler, given := expr.NewCompiler(expr.Scope{Variable: scope.Variable}), map[string]value.Value{}
 		for _, path := range []string{"s.a", "s.b", "s.c", "v"} {
 			unknown, concrete := a.Unknown(AnyKind), samples[r.IntN(len(samples))]
@@ -135,7 +182,7 @@ func TestAllowsWhatARunComputes(t *testing.T) {
 			settled++
 		}
 	}
-	if settled < expressionRounds*3/4 {
+	if settled < expressionRounds*leastSettled/100 {
 		t.Errorf("only %d of %d results were the one possible", settled, expressionRounds)
 	}
 }
@@ -145,6 +192,7 @@ func (a *Algebra) agreement(scope Scope, compiler *expr.Compiler, given map[stri
 	ordinary, strict, guard := compiler.Ordinary(e), compiler.Strict(e), compiler.ThreeValued(e)
 	values := map[Mode]*expr.Expr{AsValue: compiler.Value(e), AsArgument: compiler.Argument(e)}
 	env := expr.Env{State: compiler.NewState()}
+	env.State.Calculator = a.calculator
 	for path, v := range given {
 		env.State.Set(expr.Locals, compiler.Slot(path), v, value.FromDeclared)
 	}

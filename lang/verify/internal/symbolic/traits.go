@@ -181,6 +181,9 @@ func (a *Algebra) monetary(t *traits) Formula {
 	return a.Any(t.money, a.All(a.plainly(t), t.exact, a.nonFinite(t).Not()), a.And(a.text(t), t.priced))
 }
 
+// summable says that the atom can be added to an amount, which an integer can however large it is.
+func (a *Algebra) summable(t *traits) Formula { return a.Or(a.monetary(t), t.integer) }
+
 // stepped returns x as an integer or an amount, for use where the condition says that it is one.
 func (a *Algebra) stepped(kind value.Kind, x *Atom) *Atom {
 	t := a.traitsOf(x)
@@ -191,12 +194,15 @@ func (a *Algebra) stepped(kind value.Kind, x *Atom) *Atom {
 	if known, ok := a.results[key]; ok {
 		return known.Cases[0].Atom
 	}
-	is := a.monetary(t)
+	is := a.summable(t)
 	if kind == value.KindInt {
 		is = a.Or(a.integral(t), a.All(t.real, t.whole, a.nonFinite(t).Not()))
 	}
 	n := a.quantity(kind, nil, nil)
 	a.ConstrainVariable(n.term, a.Implies(is, a.Equal(n.term, t.size)))
+	if kind == value.KindMoney && !x.mayBeWide() {
+		a.ConstrainVariable(n.term, a.Implies(a.monetary(t), a.fits(kind, n.term)))
+	}
 	a.results[key] = outcome{Value: only(n)}
 	return n
 }

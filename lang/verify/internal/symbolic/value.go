@@ -54,7 +54,10 @@ type Atom struct {
 
 	// An unknown from outside holds no undefined element, no number that is not finite, and no symbol
 	// that spells a number. A wild one, which a program computed, may.
-	wild   bool
+	wild bool
+	// computed marks the result of arithmetic, which may be too large to be stored, and zoned a time that names its zone.
+	computed, zoned bool
+
 	source *Atom   // the unknown whose text this one has
 	items  []Value // of a list that the program built
 	fields []field // of a record: all of them if closed, and otherwise those that were asked for
@@ -87,9 +90,13 @@ func only(a *Atom) Value { return Value{[]Case{{True, a}}, True} }
 // Algebra makes and combines the values of one Builder.
 type Algebra struct {
 	*solver.Builder
-	// Hopeful takes the arithmetic of reals to be exact, and tries only a few factors in a product.
-	// That helps to find a run, and proves nothing.
+	// Hopeful takes the arithmetic of reals to be exact. That helps to find a run, and proves nothing.
 	Hopeful bool
+
+	calculator value.Calculator
+	// drift is how many seconds the offset of the agent's zone can differ by, between one date and another.
+	drift     int64
+	roundings map[operation][]rounding
 
 	atoms     int
 	constants map[value.Value]Value
@@ -120,6 +127,7 @@ func New() *Algebra {
 		words:     map[string]int64{},
 		results:   map[operation]outcome{},
 		guesses:   map[operation]Formula{},
+		roundings: map[operation][]rounding{},
 	}
 }
 
@@ -216,22 +224,17 @@ func (a *Algebra) number(kind value.Kind, term *solver.Term) *Atom {
 // termOf returns the size of a number or an amount, and nil for anything else. A real counts as the
 // shortest decimal that spells it, which keeps its order and is also how it converts to Money.
 func (a *Algebra) termOf(v value.Value) *solver.Term {
-	const everyRealIsWhole = 1 << 53
 	switch {
 	case v.Kind() == value.KindInt:
 		return a.Int(v.Int())
-	case v.Kind() == value.KindMoney:
-		return a.Number(big.NewRat(int64(v.Money()), int64(value.Dollar)))
-	case v.Kind() != value.KindReal || v.IsNaN():
-		return nil
-	case v.NonFinite():
+	case v.NonFinite() && !v.IsNaN():
 		beyond, _ := new(big.Rat).SetString(strconv.Itoa(int(math.Copysign(1, v.Real()))) + "e400")
 		return a.Number(beyond)
-	case math.Abs(v.Real()) >= everyRealIsWhole:
-		return a.Number(new(big.Rat).SetFloat64(v.Real()))
 	}
-	decimal, _ := new(big.Rat).SetString(strconv.FormatFloat(v.Real(), 'e', -1, 64))
-	return a.Number(decimal)
+	if size, ok := v.Exact(); ok {
+		return a.Number(size)
+	}
+	return nil
 }
 
 // Choose returns then where cond holds, and otherwise elsewhere.

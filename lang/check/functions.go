@@ -14,19 +14,23 @@ func functions(p *pass) {
 	for _, use := range p.Uses {
 		_, ofTool := use.Owner.(*ast.Tool)
 		seesAction := use.Role == program.Guard || use.Role == program.Claimed || ofTool && use.Role == program.Operand
-		p.checkFunctions(use.Expr, seesAction, func(name string) bool { return p.ToolNamed[name] != nil })
+		p.checkFunctions(use.Expr, seesAction, use.Role == program.Supposed, func(name string) bool { return p.ToolNamed[name] != nil })
 	}
 }
 
 // checkFunctions holds the calls inside an expression against the table of built-in functions.
-// seesAction says that the expression is evaluated for a call of a tool, which it knows as `action`.
-func (r *reporter) checkFunctions(e ast.Expr, seesAction bool, isTool func(string) bool) {
+// seesAction says that the expression is evaluated for a call of a tool, which it knows as `action`, and posed that it is in a GIVEN.
+func (r *reporter) checkFunctions(e ast.Expr, seesAction, posed bool, isTool func(string) bool) {
 	for apply := range partsOf[*ast.Apply](e) {
 		name := apply.Func.Text
 		f := builtin.Named(name)
 		switch {
 		case f != nil:
 			r.checkArguments(f, apply, seesAction, isTool)
+		case posed && builtin.IsRecord(apply):
+		case name == builtin.RecordName && (posed || !isTool(name)):
+			r.report("E015", apply.Func, "`record` makes a record only in a GIVEN, and needs a name for each field").
+				help("write it as in `GIVEN { order.lines = [record(price: $5, kind: goods)] }`")
 		case isTool(name):
 			r.report("E009", apply.Func, "the tool `%s` cannot be called inside an expression", name).
 				help("call it as a statement, then read its outputs as `%s.NAME`; after a bare VERIFY, put a comma before the call", name)

@@ -125,7 +125,7 @@ func (in *inference) visitApply(e *ast.Apply) likeness {
 	case keepsKind(e) && len(e.Args) > 0:
 		in.give(e.Args[0].Value, clue{like: likeNumber})
 		return like | likeNumber
-	case resultOf(e) == builtin.Bool || resultOf(e) == builtin.List:
+	case builtin.IsRecord(e) || resultOf(e) == builtin.Bool || resultOf(e) == builtin.List:
 		return 0
 	}
 	return likeNumber

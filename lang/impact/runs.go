@@ -64,7 +64,7 @@ func (s *surveyor) noteAttestations() {
 	for _, use := range s.Uses {
 		for part := range ast.Subexpressions(use.Expr) {
 			apply, ok := part.(*ast.Apply)
-			if !ok || builtin.Named(apply.Func.Text).Reads != builtin.Attestations {
+			if !ok || builtin.IsRecord(apply) || builtin.Named(apply.Func.Text).Reads != builtin.Attestations {
 				continue
 			}
 			asked := calledRoot

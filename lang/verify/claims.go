@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -59,7 +58,13 @@ func (v *verifier) examineClaim(t *Theorem, claim *ast.Claim, evident bool) Verd
 	}
 	if verdict != Proved {
 		f := t.find("V202", diag.Error, Undecided, claim, "the claim `%s` is undecided: %s", name, doubt)
-		if claim.Kind == ast.NeverCall {
+		settling := v.whatWouldSettle(claim)
+		switch {
+		case claim.Kind != ast.NeverCall && settling != "":
+			f.help("%s", settling)
+		case settling != "":
+			f.help("%s; a rule of the POLICY can demand that, or have this very guard", settling)
+		case claim.Kind == ast.NeverCall:
 			f.help("a rule of the POLICY with this guard would enforce the claim, and give its proof")
 		}
 		return Undecided
@@ -116,12 +121,12 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 			return Proved, nil, ""
 		}
 	}
+	if found := search.inLongLoops(); found != nil {
+		return Refuted, found, ""
+	}
 	switch {
 	case run.Beyond != "":
 		return Undecided, nil, "the agent is past the verifier's limits, as " + run.Beyond
-	case search.unposable != "":
-		return Undecided, nil, "it seems to fail when " + search.unposable +
-			", but no scenario can pose a list of records, so that was not run"
 	case search.unconfirmed:
 		return Undecided, nil, "no proof was found, and what looked like a counterexample did not break the claim when it was run"
 	case answer == solver.Unknown:
@@ -154,8 +159,6 @@ type search struct {
 	ticks int // how far it has come
 	// unconfirmed says that some example did not break the claim on the real engine.
 	unconfirmed bool
-	// unposable words the list of records that the first such example needed, if any.
-	unposable string
 }
 
 func (s *search) upTo(most int) *Counterexample {
@@ -176,20 +179,43 @@ func (s *search) upTo(most int) *Counterexample {
 		if example == nil {
 			continue
 		}
-		name := s.claim.Name.Text
-		found := s.confirm(candidate{example, "breaks_" + name, "CLAIM " + model.Spell(value.Symbol(name)), func(trial Trial) bool {
-			return slices.Contains(trial.Broken, s.claim)
-		}})[0]
-		if found != nil {
+		if found := s.breaking(example); found != nil {
 			return found
 		}
-		s.unposable = cmp.Or(s.unposable, example.Records())
 		if s.unconfirmed && ticks > shallowTicks {
 			return nil
 		}
 		s.unconfirmed = true
 	}
 	return nil
+}
+
+// breaking returns the scenario of an example, if it breaks the claim when it is run.
+func (s *search) breaking(example *model.Example) *Counterexample {
+	name := s.claim.Name.Text
+	return s.confirm(candidate{example, "breaks_" + name, "CLAIM " + model.Spell(value.Symbol(name)), func(trial Trial) bool {
+		return slices.Contains(trial.Broken, s.claim)
+	}})[0]
+}
+
+// inLongLoops looks at one tick whose loops run to their MAX, as they must to break a claim on a count or a sum.
+func (s *search) inLongLoops() *Counterexample {
+	if s.ticks == 0 || !s.scenarioRun(1).CutsLoopsShort() {
+		return nil
+	}
+	if s.longLoops == nil {
+		a := s.newAlgebra(1)
+		a.Hopeful = true
+		s.longLoops = model.Encode(a, s.Subject, model.Options{Purpose: model.Scenario, Ticks: 1, Long: true})
+	}
+	if s.longLoops.Beyond != "" {
+		return nil
+	}
+	example, _ := s.longLoops.Example(s.longLoops.Broken(s.claim))
+	if example == nil {
+		return nil
+	}
+	return s.breaking(example)
 }
 
 // aboutNoCall reports whether nothing in the agent calls any tool of a claim. One whose calls the policy blocks does count as called.

@@ -328,8 +328,10 @@ func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
 func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds formula, example *solver.Model) bool {
 	a, cone := state.Algebra, state.Support(holds)
 	plain, defined, scalar, fractional := always, always, always, never
+	var values []symbolic.Value
 	for _, name := range state.names {
 		found := state.found[name]
+		values = append(values, found.Value)
 		plain = a.All(plain, a.Plain(cone, found.Value), found.Outside.Not())
 		defined = a.And(defined, a.Or(found.Defined, solver.Const(found.Outside != never || found.Defined == never)))
 		if !a.Touches(cone, found.Value) {
@@ -343,7 +345,11 @@ func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds form
 	}
 	wishes := [...]formula{a.All(plain, defined, scalar), a.And(plain, scalar), a.And(plain, defined), plain, a.And(plain, fractional)}
 	for _, wish := range wishes {
-		if _, plainer := a.Check(holds, wish); plainer != nil && c.confirm(d, state, t, cone, plainer) {
+		_, plainer := a.Check(holds, wish)
+		if plainer == nil {
+			continue
+		}
+		if c.confirm(d, state, t, cone, a.Everyday(plainer, cone, []formula{holds, wish}, values)) || c.confirm(d, state, t, cone, plainer) {
 			return true
 		}
 	}

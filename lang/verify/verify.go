@@ -73,6 +73,7 @@ type verifier struct {
 
 	sites, proof, exact, posed *model.Run
 	scenarios                  map[int]*model.Run
+	longLoops                  *model.Run        // one tick of a scenario, with its loops spelt out
 	hopeful                    *symbolic.Algebra // that of the scenarios
 	proved                     []*ast.Claim
 	moves                      *atlas

@@ -48,7 +48,7 @@ func (r *run) refresh(action *Action, behind []ast.Expr, t *tool, recheck Result
 		if recheck.Conditions && level == r {
 			kept = footing.readings
 		}
-		if level.readClock() == stop || level.reread(inOrder(stale[level]), recheck.Conditions, kept) == stop {
+		if level.advanceClock() == stop || level.reread(inOrder(stale[level]), recheck.Conditions, kept) == stop {
 			return "", stop
 		}
 	}

@@ -35,6 +35,7 @@ type run struct {
 	env     expr.Env
 	name    string // as the trace shows it
 	ticks   int
+	now     time.Time // what the clock shows
 
 	// These are set in a delegate.
 	parent    *run
@@ -212,8 +213,23 @@ func (r *run) readClock() flow {
 	return proceed
 }
 
+// advanceClock is readClock after a pause. The clock never goes back then, not even if the run resumes on a machine that is behind,
+// so a due date that had come stays so.
+func (r *run) advanceClock() flow {
+	before := r.now
+	if r.readClock() == stop {
+		return stop
+	}
+	wentBack := r.now.Before(before) || r.now.Format(time.DateOnly) < before.Format(time.DateOnly)
+	if wentBack && r.agent.tree.Language >= program.Language2 {
+		r.setClock(before)
+	}
+	return proceed
+}
+
 func (r *run) setClock(now time.Time) {
 	if clock := r.agent.clock; clock != nil && !now.IsZero() {
+		r.now = now
 		r.fact(clock.now, value.Moment(now))
 		r.fact(clock.date, value.String(now.Format("2006-01-02")))
 		r.fact(clock.hour, value.Int(int64(now.Hour())))

@@ -13,6 +13,9 @@ type breach struct {
 	time  int
 	when  formula
 	local formula // when, without the way that leads there
+	// reached says that the claim is tested at this moment, and state is what it reads there.
+	reached formula
+	state   symbolic.Scope
 }
 
 // Names reports whether a claim is about the calls of a tool.
@@ -46,9 +49,11 @@ func (x *executor) openClaims() {
 	x.watchState()
 }
 
-func (x *executor) breaks(claim *ast.Claim, cond formula) {
+func (x *executor) breaks(claim *ast.Claim, state symbolic.Scope, tested, cond formula) {
 	if when := x.And(x.here(), cond); when != never {
-		x.breaches[claim] = append(x.breaches[claim], breach{x.time, when, cond})
+		x.breaches[claim] = append(x.breaches[claim], breach{
+			time: x.time, when: when, local: cond, reached: x.And(x.here(), tested), state: state,
+		})
 	}
 }
 
@@ -60,23 +65,23 @@ func (x *executor) watchState() {
 	x.stale = false
 	for _, claim := range x.invariants {
 		x.step()
-		x.breaks(claim, x.Test(x.state(), symbolic.ThreeValued, claim.Cond).True.Not())
+		x.breaks(claim, view{x, x.frame, x.time}, always, x.Test(x.state(), symbolic.ThreeValued, claim.Cond).True.Not())
 	}
 }
 
 // watchCall counts a call that reaches the host against each claim whose guard is not known to be false.
 func (x *executor) watchCall(a *action, passes formula) {
 	for _, claim := range slices.Concat(x.claimsOn[a.Name], x.claimsOn[ast.EveryTool]) {
-		scope := x.scopeOf(a, x.root, now)
+		scope := x.scopeOf(a, x.root, x.time)
 		scope.Approved = a.site.Approved
 		counts := x.And(passes, x.Test(scope, symbolic.ThreeValued, claim.Cond).False.Not())
 		if claim.Kind == ast.NeverCall {
-			x.breaks(claim, counts)
+			x.breaks(claim, scope, passes, counts)
 			continue
 		}
 		calls := x.read(x.counters[claim], now).Certain()
 		spent, _ := x.Order(ast.Ge, calls, x.integer(claim.Count))
-		x.breaks(claim, x.And(counts, spent))
+		x.breaks(claim, scope, passes, x.And(counts, spent))
 		x.put(x.counters[claim], counts, bound(x.Increment(calls), taint{}))
 	}
 }
@@ -102,6 +107,15 @@ func (r *Run) MostCalls(claim *ast.Claim) (most int64) {
 		}
 	}
 	return most
+}
+
+// BrokenGiven is Broken for the moments at which a fact holds. It also returns where the claim is tested at such a moment.
+func (r *Run) BrokenGiven(claim *ast.Claim, fact func(symbolic.Scope) formula) (broken, reached formula) {
+	for _, b := range r.breaches[claim] {
+		holds := fact(b.state)
+		broken, reached = r.Or(broken, r.And(b.when, holds)), r.Or(reached, r.And(b.reached, holds))
+	}
+	return broken, reached
 }
 
 // Broken returns the condition under which a run contradicts a claim.

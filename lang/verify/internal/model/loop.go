@@ -193,12 +193,18 @@ const (
 	scenarioDepth = 4
 )
 
+// longLoop is the most iterations that Options.Long spells out.
+const longLoop = 64
+
+// CutsLoopsShort reports whether some run has more iterations of a loop than were spelt out.
+func (r *Run) CutsLoopsShort() bool { return r.unrolled != always }
+
 // turns returns how many iterations of the present loop a Scenario spells out.
 func (x *executor) turns(limit int) int {
 	switch {
 	case x.Brief || x.frame.nesting > 1:
 		return 2
-	case limit <= boundedLoop:
+	case limit <= boundedLoop, x.Long && limit <= longLoop:
 		return limit
 	}
 	return scenarioDepth

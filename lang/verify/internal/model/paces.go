@@ -14,10 +14,14 @@ import (
 // maxPaces is how many paces are tried for one cell in one loop.
 const maxPaces = 12
 
+// canBePaced also demands that the three moments of an iteration differ, since the guesses tell them apart by their times.
+func (l *loop) canBePaced() bool {
+	return !l.ticks && l.limit != unlimited && l.entry != l.head && l.head != l.end
+}
+
 // paced guesses, for each count and sum that a bounded loop writes, how fast it can move from where it stood before the loop.
 func (p *prover) paced(l *loop, claim *ast.Claim, cells []*cell) []guess {
-	// The guesses tell the three moments of an iteration apart by their times.
-	if l.ticks || l.limit == unlimited || l.entry == l.head || l.head == l.end {
+	if len(cells) == 0 || !l.canBePaced() {
 		return nil
 	}
 	done := p.Variable(big.NewRat(1, 1)) // the iterations before the present one

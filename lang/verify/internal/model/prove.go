@@ -43,20 +43,27 @@ func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 	r.Allow(work, func() {
 		for effort := least; effort <= most && answer == solver.Possible && len(cells) > 0; effort++ {
 			if effort > Itself || claim.Kind == ast.Always {
-				answer = p.prove(claim, cells, effort)
+				answer = p.prove(claim, p.guesses(claim, cells, effort), nil)
 			}
+		}
+	})
+	if answer == solver.Impossible || most < Pairs || !slices.ContainsFunc(p.loops, (*loop).canBePaced) {
+		return answer
+	}
+	// Paces make every query harder, so they come last, and have work of their own.
+	r.Allow(work, func() {
+		if p.prove(claim, p.guesses(claim, cells, Counters), cells) == solver.Impossible {
+			answer = solver.Impossible
 		}
 	})
 	return answer
 }
 
-func (p *prover) prove(claim *ast.Claim, cells []*cell, effort Effort) solver.Answer {
-	guesses := p.guesses(claim, cells, effort)
+// prove tries the guesses, and with them the paces of some cells.
+func (p *prover) prove(claim *ast.Claim, guesses []guess, paced []*cell) solver.Answer {
 	for _, l := range p.loops {
 		p.held[l] = slices.DeleteFunc(slices.Clone(guesses), func(g guess) bool { return !slices.ContainsFunc(g.cells, l.writes) })
-		if effort >= Counters {
-			p.held[l] = append(p.held[l], p.paced(l, claim, cells)...)
-		}
+		p.held[l] = append(p.held[l], p.paced(l, claim, paced)...)
 	}
 	if !p.prune() {
 		return solver.Unknown

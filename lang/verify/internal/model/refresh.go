@@ -37,7 +37,7 @@ func (x *executor) refresh(a *action, waited formula) (unfit formula, changed bo
 			}
 			sensors := level.sensorsIn(true, behind...)
 			x.frame, changed = level, changed || level.clock || len(sensors) > 0
-			x.readClock()
+			x.advanceClock()
 			x.keepSteady(sensors, func() { x.reread(sensors) })
 			surveyed = append(surveyed, sensors...)
 		}

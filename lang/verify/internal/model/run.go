@@ -73,6 +73,8 @@ type Options struct {
 	Posed bool
 	// Brief unrolls the loops of a Scenario only twice.
 	Brief bool
+	// Long unrolls the outer loops of a Scenario to their MAX, unless that is very high.
+	Long bool
 }
 
 // Run is the encoding of every run of an agent.

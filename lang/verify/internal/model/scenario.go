@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/syntax"
@@ -83,11 +84,15 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 		return nil, answer
 	}
 	cone, plain := r.Support(goal), always
+	var posed []symbolic.Value
 	for _, in := range r.inputs {
-		plain = r.And(plain, r.Plain(cone, in.Value))
+		posed = append(posed, in.Value)
 	}
 	for _, s := range r.stimuli {
-		plain = r.And(plain, r.Plain(cone, s.payload))
+		posed = append(posed, s.payload)
+	}
+	for _, v := range posed {
+		plain = r.And(plain, r.Plain(cone, v))
 	}
 	// A run whose loops go on for longer than they were unrolled may come to the goal all the same.
 	for _, wish := range slices.Concat([]formula{r.unrolled, plain}, wishes, []formula{r.tidy}) {
@@ -97,14 +102,14 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 			needs, model = append(needs, wish), better
 		}
 	}
-	return r.exampleOf(model), solver.Possible
+	return r.exampleOf(r.Everyday(model, cone, needs, posed)), solver.Possible
 }
 
 func (r *Run) exampleOf(model *solver.Model) *Example {
 	e, named := &Example{Endless: !model.Holds(r.unrolled), Model: model, ticks: r.depth}, map[string]*posed{}
 	var add func(path string, v value.Value, fixed bool)
 	add = func(path string, v value.Value, fixed bool) {
-		// No expression makes a record, so its fields are posed one by one.
+		// A record's fields are posed one by one, which reads better.
 		if v.Kind() == value.KindRecord {
 			for _, field := range v.Fields() {
 				add(path+"."+field.Name, field.Value, true)
@@ -197,19 +202,6 @@ func (r *Run) spellStimulus(model *solver.Model, s stimulus) string {
 	return text + " {" + strings.Join(keys, ",") + " }"
 }
 
-// Records words the first entry that is a list of records, which a GIVEN cannot spell. It is "" if there is none.
-func (e *Example) Records() string {
-	for _, entry := range e.entries {
-		for _, answer := range entry.answers {
-			if answer.Kind() == value.KindList &&
-				slices.ContainsFunc(answer.Items(), func(item value.Value) bool { return item.Kind() == value.KindRecord }) {
-				return expr.Witness{Path: entry.path, Value: answer}.String()
-			}
-		}
-	}
-	return ""
-}
-
 // Steady returns the example without the silences of the entries that also answer, or nil if it has none.
 // Most are there only because nothing needed an answer at that moment.
 func (e *Example) Steady() *Example {
@@ -288,6 +280,35 @@ func Spell(v value.Value) string {
 			}
 		}
 		return "[" + strings.Join(items, ", ") + "]"
+	case value.KindRecord:
+		return spellRecord(v.Fields())
 	}
 	return "SILENT"
+}
+
+// spellRecord nests the fields whose names are paths, and leaves out those that cannot be written.
+func spellRecord(fields []value.Field) string {
+	var names, spelt []string
+	own, below := map[string]value.Value{}, map[string][]value.Field{}
+	for _, field := range fields {
+		name, rest, nested := strings.Cut(field.Name, ".")
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		if nested {
+			below[name] = append(below[name], value.Field{Name: rest, Value: field.Value})
+		} else {
+			own[name] = field.Value
+		}
+	}
+	for _, name := range names {
+		text := Spell(own[name])
+		if below[name] != nil {
+			text = spellRecord(below[name])
+		}
+		if text != "SILENT" && syntax.IsIdent(name) && !syntax.Reserved(name) {
+			spelt = append(spelt, name+": "+text)
+		}
+	}
+	return builtin.RecordName + "(" + strings.Join(spelt, ", ") + ")"
 }

@@ -106,9 +106,10 @@ func (x *executor) phase(kind ast.PhaseKind) {
 
 var weekdays = [...]string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 
-func (x *executor) readClock() {
+// readClock returns the new `clock.now` and `clock.date`, if the agent reads the clock.
+func (x *executor) readClock() []symbolic.Value {
 	if !x.frame.clock {
-		return
+		return nil
 	}
 	days := make([]symbolic.Value, len(weekdays))
 	for i, day := range weekdays {
@@ -116,11 +117,26 @@ func (x *executor) readClock() {
 	}
 	const lastHour = 23
 	hour, weekday := x.Quantity(value.KindInt, value.Int(0), value.Int(lastHour)), x.OneOf(days...)
-	x.set(world, "clock.now", x.Clock(true), taint{})
-	x.set(world, "clock.date", x.Clock(false), taint{})
+	instant, date := x.Clock(true), x.Clock(false)
+	x.set(world, "clock.now", instant, taint{})
+	x.set(world, "clock.date", date, taint{})
 	x.set(world, "clock.hour", hour, taint{})
 	x.set(world, "clock.weekday", weekday, taint{})
 	x.ask(clockEntry, x.List(hour, weekday))
+	return []symbolic.Value{instant, date}
+}
+
+// advanceClock is readClock after a pause, in which the clock does not go back.
+func (x *executor) advanceClock() {
+	paths := [...]string{"clock.now", "clock.date"}
+	var before [len(paths)]symbolic.Value
+	for i, path := range paths {
+		before[i] = x.read(x.cell(world, path), now).Value
+	}
+	times := x.readClock()
+	for i, later := range times {
+		x.NoEarlier(later, before[i])
+	}
 }
 
 func figureTaint(path string) taint {

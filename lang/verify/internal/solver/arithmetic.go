@@ -31,7 +31,7 @@ func (s *Session) arithmeticAgrees(bounds []Formula, model *Model) bool {
 	for _, group := range connected(sums) {
 		agrees = s.solveGroup(group, alone, model) && agrees
 	}
-	return agrees && s.productsAgree(intervals, model)
+	return agrees
 }
 
 func (s *Session) intervals(bounds []Formula) []interval {

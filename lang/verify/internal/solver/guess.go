@@ -32,7 +32,8 @@ func (s *Session) guess(assumptions []Formula) *Model {
 		}
 	}
 	// A session of its own has no SAT solver to tell of a conflict.
-	if alone := (&Session{b: s.b, work: guessFuel}); !alone.arithmeticAgrees(g.bounds, model) {
+	alone := &Session{b: s.b, work: guessFuel}
+	if !alone.arithmeticAgrees(g.bounds, model) || s.b.wrongProduct(assumptions, model) != nil {
 		return nil
 	}
 	return model

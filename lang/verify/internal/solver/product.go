@@ -55,24 +55,49 @@ func (b *Builder) tangents(p *Term, of factors, x0, y0 *big.Rat) Formula {
 		b.Implies(b.Or(b.And(right, down), b.And(left, up)), b.AtMost(p, plane)))
 }
 
-// productsAgree reports whether the model multiplies correctly. If it does not, the SAT solver is told why.
-func (s *Session) productsAgree(intervals []interval, model *Model) bool {
-	if len(s.b.products) == 0 || s.tangents >= maxTangents {
+// productsAgree reports whether the model multiplies correctly where that matters. If it does not, the SAT solver is told why.
+func (s *Session) productsAgree(assumptions, bounds []Formula, model *Model) bool {
+	if s.tangents >= maxTangents {
 		return true
 	}
-	for _, in := range intervals {
-		for _, p := range in.row.parts {
-			v := p.variable
-			if v.of == nil || same(model.Value(v.term), product(model.Value(v.of.x), model.Value(v.of.y))) {
-				continue
+	wrong := s.b.wrongProduct(assumptions, model)
+	if wrong != nil {
+		s.correct(wrong, s.rangesOf(s.intervals(bounds)), model)
+	}
+	return wrong == nil
+}
+
+// wrongProduct returns a product that the model has wrong, among those that its reasons for the formulas rest on, or nil.
+func (b *Builder) wrongProduct(fs []Formula, model *Model) *variable {
+	if len(b.products) == 0 {
+		return nil
+	}
+	seen := map[Formula]bool{}
+	for pending := slices.Clone(fs); len(pending) > 0; pending = pending[1:] {
+		f := pending[0]
+		if seen[f] {
+			continue
+		}
+		seen[f] = true
+		switch n := b.node(f); {
+		case n.kind == nodeBound:
+			for _, p := range b.boundOf(f).row.parts {
+				v := p.variable
+				if v.of != nil && !same(model.Value(v.term), product(model.Value(v.of.x), model.Value(v.of.y))) {
+					return v
+				}
+				pending = append(pending, v.constraint)
 			}
-			if s.sat != nil {
-				s.correct(v, s.rangesOf(intervals), model)
-			}
-			return false
+		case n.kind != nodeAnd:
+		case !f.negated():
+			pending = append(pending, n.x, n.y)
+		case model.Holds(n.x):
+			pending = append(pending, n.y.Not())
+		default:
+			pending = append(pending, n.x.Not())
 		}
 	}
-	return true
+	return nil
 }
 
 // correct learns a lemma that the model breaks: at a corner if there is such a one, and otherwise at the model's own point.

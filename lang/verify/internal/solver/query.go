@@ -97,7 +97,7 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 			continue
 		}
 		model, needed := s.justify(tried)
-		if s.arithmeticAgrees(needed, model) {
+		if s.arithmeticAgrees(needed, model) && s.productsAgree(assumptions, needed, model) {
 			return Possible, model
 		}
 	}

@@ -72,6 +72,17 @@ func (a *Algebra) Clock(zoned bool) Value {
 	return only(now)
 }
 
+// NoEarlier says that a new reading from Clock is not before an earlier one.
+func (a *Algebra) NoEarlier(reading, earlier Value) {
+	if a.Hopeful {
+		return // its clock stands still
+	}
+	now := a.instant(reading.Cases[0].Atom)
+	for _, c := range earlier.Cases {
+		a.ConstrainVariable(now, a.Implies(a.And(c.When, a.traitsOf(c.Atom).moment), a.AtMost(a.instant(c.Atom), now)))
+	}
+}
+
 // instant is the Unix time of a date.
 func (a *Algebra) instant(x *Atom) *solver.Term {
 	if x.constant.IsTime() {

@@ -9,6 +9,9 @@ import (
 
 // function evaluates a call of a function, case for case as `apply` in package expr compiles it.
 func (ev evaluator) function(e *ast.Apply) Result {
+	if builtin.IsRecord(e) {
+		return Result{Value: ev.Unknown(KindsOf(value.KindRecord))}
+	}
 	f, args := builtin.Called(e)
 	if f == nil {
 		return Result{Fault: True}

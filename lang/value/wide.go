@@ -86,14 +86,24 @@ func (v Value) asWideAmount() Value {
 	return Value{}
 }
 
+// bothExact allocates nothing where it fails, which it does for every guard on a path that is undefined.
+func bothExact(a, b Value) (x, y *big.Rat, ok bool) {
+	sized := func(v Value) bool { return v.isWhole() || v.kind == KindReal && !v.NonFinite() }
+	if !sized(a) || !sized(b) {
+		return nil, nil, false
+	}
+	x, _ = a.Exact()
+	y, _ = b.Exact()
+	return x, y, true
+}
+
 // exactOp is an operation of big.Rat.
 type exactOp func(result, x, y *big.Rat) *big.Rat
 
 // exactly computes a result of a kind. It gives the error of the ordinary operation if an operand has no exact size.
 func exactly(kind Kind, a, b Value, op exactOp, otherwise error) (Value, error) {
-	x, xOK := a.Exact()
-	y, yOK := b.Exact()
-	if !xOK || !yOK {
+	x, y, ok := bothExact(a, b)
+	if !ok {
 		return Value{}, otherwise
 	}
 	return nearest(kind, op(x, x, y)), nil
@@ -152,9 +162,8 @@ func compareExactly(a, b Value) (order int, ordered bool) {
 			return compareNumbers(a.orZero(), b.orZero())
 		}
 	}
-	x, xOK := a.Exact()
-	y, yOK := b.Exact()
-	if !xOK || !yOK {
+	x, y, ok := bothExact(a, b)
+	if !ok {
 		return 0, false
 	}
 	return x.Cmp(y), true

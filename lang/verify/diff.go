@@ -349,7 +349,8 @@ func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds form
 		if plainer == nil {
 			continue
 		}
-		if c.confirm(d, state, t, cone, a.Everyday(plainer, cone, []formula{holds, wish}, values)) || c.confirm(d, state, t, cone, plainer) {
+		everyday := a.Everyday(plainer, cone, []formula{holds, wish}, values)
+		if c.confirm(d, state, t, cone, everyday) || c.confirm(d, state, t, cone, plainer) {
 			return true
 		}
 	}

@@ -32,10 +32,11 @@ func (v *verifier) whatWouldSettle(claim *ast.Claim) string {
 		return ""
 	}
 	if claim.Kind == ast.AtMost {
+		const orCount = "or count the calls with SET and test that count in a rule"
 		if most := run.MostCalls(claim); most < model.Countless {
-			return fmt.Sprintf("the loops' own limits prove `AT MOST %d`; lower a MAX, or count the calls with SET and test that count in a rule", most)
+			return fmt.Sprintf("the loops' own limits prove `AT MOST %d`; lower a MAX, %s", most, orCount)
 		}
-		return "give each loop around the call a MAX, or count the calls with SET and test that count in a rule"
+		return "give each loop around the call a MAX, " + orCount
 	}
 	for _, s := range v.suppositions(claim) {
 		var settles bool

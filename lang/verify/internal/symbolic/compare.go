@@ -167,6 +167,8 @@ func (a *Algebra) order(x, y *Atom, strictly bool) (ordered, below Formula) {
 		order, ok := a.calculator.Compare(x.constant, y.constant)
 		return solver.Const(ok), solver.Const(order < 0 || order == 0 && !strictly)
 	}
+	x.noteLimit(y.constant)
+	y.noteLimit(x.constant)
 	less := a.AtMost
 	if strictly {
 		less = a.Less

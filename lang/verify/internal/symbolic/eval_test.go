@@ -23,8 +23,10 @@ var expressionRounds = 800
 var samples = []value.Value{
 	{}, value.Null(), value.Bool(true), value.Bool(false),
 	value.Int(0), value.Int(1), value.Int(2), value.Int(-3), value.Int(math.MaxInt64), value.Int(1 << 53),
-	value.Int(math.MinInt64), value.Amount(-value.MaxMoney), value.Amount(-2), value.Amount(5), value.Real(0.1 + 0.2 + 1e-16), value.Real(3.5),
-	value.String("2030-03-30"), value.String("2030-03-31T02:30"), value.String("2030-10-26T02:30"), value.String("2030-01-01T00:00:00.000000001Z"),
+	value.Int(math.MinInt64), value.Amount(-value.MaxMoney), value.Amount(-2), value.Amount(5),
+	value.Real(0.30000000000000004), value.Real(3.5),
+	value.String("2030-03-30"), value.String("2030-03-31T02:30"), value.String("2030-10-26T02:30"),
+	value.String("2030-01-01T00:00:00.000000001Z"),
 	value.Real(0), value.Real(2), value.Real(0.1), value.Real(2.5), value.Real(1e-7), value.Real(-1e308), value.Real(3e9),
 	value.Amount(0), value.Amount(2 * value.Dollar), value.Amount(100_000), value.Amount(value.MaxMoney),
 	value.String(""), value.String("2"), value.String("2.0"), value.String("0.1"), value.String("$2"), value.String("yes"),
@@ -120,8 +122,10 @@ func TestAllowsWhatArithmeticComputes(t *testing.T) {
 			return pick("s.a", "s.b", "s.c", "s.a", "2", "3", "50%", "25%", "$2", "9223372036854775807")
 		}
 		step := func(x string) string { return "(" + x + pick(" + ", " - ", " * ", " * ", " / ") + operand() + ")" }
-		x := fmt.Sprintf(pick("%s", "%s", "abs(%s)", "round(%s)", "round(%s, 2)", "round(%s, 5)", "round(%s, 0 - 1)", "[%s]"), step(operand()))
-		return pick(x, step(x), x+pick(" < ", " <= ", " == ")+step(operand()))
+		form := pick("%s", "%s", "abs(%s)", "round(%s)", "round(%s, 2)", "round(%s, 5)", "round(%s, 0 - 1)", "[%s]")
+		x := fmt.Sprintf(form, step(operand()))
+		limited := "s.a <= " + pick("2", "0.1", "$2", "0") + " OR s.b >= " + pick("1", "2.5", "0.1") + " OR " + x + " > 1"
+		return pick(x, step(x), limited, x+pick(" < ", " <= ", " == ")+step(operand()))
 	})
 }
 

@@ -3,7 +3,9 @@ package symbolic
 // An operation on reals gives a new unknown. It is never taken to be the exact result: it is near that, and rounding keeps order.
 
 import (
+	"math"
 	"math/big"
+	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -39,7 +41,7 @@ func (a *Algebra) rounded(op ast.Op, x, y *Atom) Value {
 	r := rounding{Algebra: a, op: op, x: x, y: y, exact: exact, result: traits.size}
 	finite := a.And(a.nonFinite(s).Not(), a.nonFinite(t).Not())
 	near, margin := r.errorBound()
-	facts := a.All(a.Implies(near, a.within(r.result, exact, margin)), r.keepsSign(), r.keepsSides(), r.keepsOrder())
+	facts := a.All(a.Implies(near, a.within(r.result, exact, margin)), r.keepsSign(), r.keepsSides(), r.keepsOrder(), r.keepsLimits())
 	if x.constant.Defined() != y.constant.Defined() && r.isLinear() {
 		facts = a.And(facts, r.monotone(margin))
 	}
@@ -88,17 +90,19 @@ func (r rounding) errorBound() (Formula, *big.Rat) {
 	return near, slope.Mul(millionth, slope.Add(slope, wholeGrain))
 }
 
+// narrow says that an operand is not too large to be stored.
+func (r rounding) narrow(x *Atom) Formula {
+	t := r.traitsOf(x)
+	return r.Implies(solver.Const(x.mayBeWide()), r.Or(t.integer, t.money).Not())
+}
+
 // staysFinite returns where operands that are not moderate give a finite result all the same.
 func (r rounding) staysFinite() Formula {
-	stored := func(x *Atom) Formula {
-		t := r.traitsOf(x)
-		return r.Implies(solver.Const(x.mayBeWide()), r.Or(t.integer, t.money).Not())
-	}
 	switch {
 	case r.isSum():
-		return r.Or(r.And(r.small(r.size(r.x)), stored(r.y)), r.And(r.small(r.size(r.y)), stored(r.x)))
+		return r.Or(r.And(r.small(r.size(r.x)), r.narrow(r.y)), r.And(r.small(r.size(r.y)), r.narrow(r.x)))
 	case r.isLinear() && r.slope().Cmp(wholeGrain) <= 0:
-		return r.And(stored(r.x), stored(r.y))
+		return r.And(r.narrow(r.x), r.narrow(r.y))
 	}
 	return r.All(r.traitsOf(r.x).money, r.traitsOf(r.y).money, solver.Const(!r.x.mayBeWide() && !r.y.mayBeWide()))
 }
@@ -148,6 +152,53 @@ func (r rounding) keepsOrder() Formula {
 	}
 	r.roundings[key] = append(earlier, r)
 	return facts
+}
+
+// noteLimit remembers a constant that x is compared with, if it is a moderate number or amount.
+func (x *Atom) noteLimit(constant value.Value) {
+	const maxLimits = 3
+	if limit, ok := moderateReal(constant); ok && len(x.limits) < maxLimits && !slices.Contains(x.limits, limit) {
+		x.limits = append(x.limits, limit)
+	}
+}
+
+func moderateReal(v value.Value) (float64, bool) {
+	size := v.Float()
+	if v.Kind() == value.KindMoney {
+		size = v.Money().Dollars()
+	}
+	return size, (v.IsNumber() || v.Kind() == value.KindMoney) && math.Abs(size) <= moderate
+}
+
+func limitsOf(x *Atom) []float64 {
+	if size, ok := moderateReal(x.constant); ok {
+		return []float64{size}
+	}
+	return x.limits
+}
+
+// keepsLimits says that operands within their limits give a result within that of the limits: 20% of at most 100 is at most 20.
+func (r rounding) keepsLimits() Formula {
+	facts, x, y, zero := True, r.size(r.x), r.size(r.y), r.Int(0)
+	for _, first := range limitsOf(r.x) {
+		for _, second := range limitsOf(r.y) {
+			result, err := exactOps[r.op](r.calculator, value.Real(first), value.Real(second))
+			if err != nil || result.NonFinite() || !r.isSum() && (first < 0 || second < 0) {
+				continue
+			}
+			x0, y0, limit := r.termOf(value.Real(first)), r.termOf(value.Real(second)), r.termOf(result)
+			lessY, moreY := r.AtMost(y, y0), r.AtMost(y0, y)
+			if r.op == ast.Sub || r.op == ast.Div {
+				lessY, moreY = moreY, lessY
+			}
+			below, above := r.And(r.AtMost(x, x0), lessY), r.And(r.AtMost(x0, x), moreY)
+			if !r.isSum() {
+				below, above = r.And(below, r.AtMost(zero, y)), r.And(above, r.Less(zero, y))
+			}
+			facts = r.All(facts, r.Implies(below, r.AtMost(r.result, limit)), r.Implies(above, r.AtMost(limit, r.result)))
+		}
+	}
+	return r.Implies(r.All(r.narrow(r.x), r.narrow(r.y), r.traitsOf(r.x).money.Not()), facts)
 }
 
 // monotone says that an operand beyond the moderate ones gives a result beyond theirs.

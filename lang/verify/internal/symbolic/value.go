@@ -58,9 +58,10 @@ type Atom struct {
 	// computed marks the result of arithmetic, which may be too large to be stored, and zoned a time that names its zone.
 	computed, zoned bool
 
-	source *Atom   // the unknown whose text this one has
-	items  []Value // of a list that the program built
-	fields []field // of a record: all of them if closed, and otherwise those that were asked for
+	limits []float64 // the first few numbers that it was compared with
+	source *Atom     // the unknown whose text this one has
+	items  []Value   // of a list that the program built
+	fields []field   // of a record: all of them if closed, and otherwise those that were asked for
 	closed bool
 	traits *traits
 }

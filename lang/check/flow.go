@@ -238,7 +238,7 @@ func (w *flowWalk) call(call *ast.Call, under control) {
 // answerTaint returns the taint of what a model answers, and notes the first free text that the body shows it.
 func (w *flowWalk) answerTaint(reason *ast.Reason) taint {
 	for _, path := range reason.Using {
-		if containsAny(path.Name, "body", "content", "log", "message", "raw") {
+		if program.FreeText.In(path.Name) {
 			w.rawText = cmp.Or(w.rawText, path)
 			return fromModel | fromRawText
 		}

@@ -226,12 +226,6 @@ func firstRead(e ast.Expr, wanted func(name string) bool) *ast.Path {
 	return nil
 }
 
-// containsAny reports whether a name holds one of the words, in any letter case.
-func containsAny(name string, words ...string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
-}
-
 // keyword returns the span of the word that a node starts with, or of its first character.
 func (r *reporter) keyword(node ast.Node) source.Span {
 	span := node.Where()

@@ -223,9 +223,7 @@ func defaultConfidence(p *pass) {
 
 // backlogs reports W123.
 func backlogs(p *pass) {
-	isBacklog := func(name string) bool {
-		return p.Paths.Written(name)&program.Observed != 0 && containsAny(name, "pending", "remaining", "unresolved")
-	}
+	isBacklog := p.IsBacklog
 	first := slices.IndexFunc(p.Sensors, func(sensor *ast.Sensor) bool { return isBacklog(sensor.Path.Name) })
 	if first < 0 || p.Loop == nil {
 		return

@@ -16,10 +16,7 @@ func (r reading) carries(t taint) bool {
 	return (r.unordered.taints()|r.ordered.taints().foreign())&t != 0
 }
 
-func isTarget(input *ast.Input) bool {
-	return containsAny(input.Name.Text, "account", "address", "container", "device", "entity", "file", "host", "id", "ip", "key",
-		"object", "path", "pid", "recipient", "repository", "resource", "target", "user", "vm")
-}
+func isTarget(input *ast.Input) bool { return program.Target.In(input.Name.Text) }
 
 // checkArguments reports W119 and W140, or else W141 unless a rule screens the tool by provenance.
 func (w *flowWalk) checkArguments(s site, screened bool) {
@@ -106,10 +103,10 @@ func clears(flag, word ast.Expr) bool {
 		return false
 	}
 	constant, _ := expr.Constant(word, nil)
-	if containsAny(path.Name, "injection", "untrusted") {
+	if program.Suspect.In(path.Name) {
 		return value.TruthWord(constant.Str()) == value.False
 	}
-	return containsAny(path.Name, "trusted", "attested") && value.TruthWord(constant.Str()) == value.True
+	return program.Cleared.In(path.Name) && value.TruthWord(constant.Str()) == value.True
 }
 
 // hypothesisPerElement reports W122.

@@ -7,69 +7,186 @@ import (
 	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/flow"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // modelIsBounded is T4.
 func (v *verifier) modelIsBounded(t *Theorem) {
-	chooser := v.Agent.Decide.Reason
-	if chooser == nil {
-		t.Summary = "the model never chooses a plan"
+	dangers := v.dangers()
+	if len(dangers) == 0 {
+		t.notApplicable("no tool has a RISK of HIGH or more")
 		return
 	}
-	supplied, state := v.modelValues(), v.freeScope()
-	for _, name := range v.calledInPlans() {
-		tool, delegation := v.Agent.ToolNamed[name], v.onlyDelegation(name)
-		if tool == nil && v.Agent.Delegates[delegation] != nil || tool != nil && !tool.Level.Risky() {
+	graph, chooser := v.influence().Of(v.Agent), v.Agent.Decide.Reason
+	supplied, state, inPlans := v.modelValues(), v.freeScope(), v.calledInPlans()
+	reached := false
+	for _, name := range dangers {
+		if !graph.ModelPicks(name) && !graph.ModelSteers(name) && !v.guardsSwayed(graph, name) {
 			continue
 		}
+		reached = true
+		tool, delegation := v.Agent.ToolNamed[name], v.onlyDelegation(name)
 		var at ast.Node = delegation
 		if tool != nil {
 			at = tool.Name
 		}
-		if call := state.anyCall(name, tool, delegation); !v.bounded(t, at, call, supplied) {
-			t.find("V104", diag.Warning, Refuted, at,
-				"the model may pick any plan, and so call the %s tool `%s` with nothing to hold it back", call.Risk, name).
-				note(t.source, chooser, "the model picks a plan here, whatever its WHEN says").
-				help("add `REQUIRE APPROVAL FOR %s`, or allow it only in a state that the model does not control", ast.FormatPath(name))
+		call := state.anyCall(name, tool, delegation)
+		if v.alwaysApproved(name) || v.bounded(t, at, call, v.beyondTheModel(graph, call)) || v.neverUnapproved(name) {
+			continue
 		}
+		v.unbounded = append(v.unbounded, name)
+		var f *Finding
+		if chooser != nil && inPlans[name] && !v.bounded(t, at, call, v.notSupplied(call, supplied)) {
+			f = t.find("V104", diag.Warning, Refuted, at,
+				"the model may pick any plan, and so call the %s tool `%s` with nothing to hold it back", call.Risk, name).
+				note(t.source, chooser, "the model picks a plan here, whatever its WHEN says")
+		} else {
+			f = t.find("V158", diag.Warning, Undecided, at,
+				"the model has a say in whether the %s tool `%s` is called, and no rule is known to be beyond its reach", call.Risk, name)
+		}
+		f.help("add `REQUIRE APPROVAL FOR %s`, or allow it only in a state that the model does not control", ast.FormatPath(name))
 	}
-	if t.Verdict == Proved {
+	switch {
+	case !reached && !v.consults():
+		t.notApplicable("it never consults a model")
+	case !reached:
+		t.Summary = "the model has no say in whether such a tool is called"
+		return
+	case t.Verdict == Proved && chooser != nil:
 		t.inform("V112", chooser,
 			"the model picks plans, and every dangerous tool in them waits for a human or depends on state that it does not control")
 	}
-	t.conclude("every dangerous tool that the model can reach is bounded", "the model can reach a dangerous tool that nothing bounds")
+	t.conclude("each one that the model can reach waits for a human, or for a state that the model does not control",
+		"the model can reach a dangerous tool that nothing bounds")
 }
 
-// calledInPlans names what a plan calls, delegates to or grants.
-func (v *verifier) calledInPlans() []string {
+func (v *verifier) consults() bool {
+	for range v.Agent.Reasons() {
+		return true
+	}
+	return false
+}
+
+// dangers names the risky tools, and the functions of the host that count as such because no TOOL rates them.
+func (v *verifier) dangers() []string {
 	var names []string
-	seen := map[string]bool{}
-	add := func(name string) {
-		if !seen[name] {
-			names, seen[name] = append(names, name), true
+	for _, tool := range v.Agent.Tools {
+		if tool.Level.Risky() {
+			names = append(names, tool.Name.Text)
 		}
 	}
+	for s := range program.StatementsOf[*ast.Delegate](v.Agent) {
+		if v.Agent.Delegates[s] == nil && v.Agent.ToolNamed[s.Name.Text] == nil && !slices.Contains(names, s.Name.Text) {
+			names = append(names, s.Name.Text)
+		}
+	}
+	return names
+}
+
+// calledInPlans holds what a plan calls, delegates to, grants or rolls back with.
+func (v *verifier) calledInPlans() map[string]bool {
+	names := map[string]bool{}
+	undos := map[*program.Body][]string{}
 	for body, stmt := range v.Agent.Statements() {
 		if body.Kind != program.PlanBody {
 			continue
 		}
 		switch s := stmt.(type) {
 		case *ast.Call:
-			add(s.Tool.Text)
+			names[s.Tool.Text] = true
+			undos[body] = append(undos[body], v.Agent.ToolNamed[s.Tool.Text].Undo.Text)
 		case *ast.Delegate:
-			add(s.Name.Text)
+			names[s.Name.Text] = true
 			for _, granted := range s.Grant {
-				add(granted.Name)
+				names[granted.Name] = true
+			}
+		case *ast.Rollback:
+			for _, undo := range undos[body] {
+				names[undo] = true
 			}
 		case *ast.Ask, *ast.Assign, *ast.Escalate, *ast.Foreach, *ast.If, *ast.Loop, *ast.Message, *ast.Phase, *ast.Queue, *ast.Reason,
-			*ast.Retry, *ast.Rollback, *ast.Then, *ast.Verify:
+			*ast.Retry, *ast.Then, *ast.Verify:
 			// None of these names a tool itself.
 		}
 	}
 	return names
+}
+
+// guardsSwayed reports whether the model has a say in what some rule makes of a call of the tool.
+func (v *verifier) guardsSwayed(graph *flow.AgentInfluence, tool string) bool {
+	return slices.ContainsFunc(v.Policy().For(tool), func(rule *ast.Rule) bool {
+		return readsAny(rule.Guard, func(path string) bool { return graph.ModelSways(tool, path) })
+	})
+}
+
+// neverUnapproved reports whether no run gets a call of the tool through without a human.
+func (v *verifier) neverUnapproved(tool string) bool {
+	passes := func(site *model.Site) bool {
+		return site.Scope.Name == tool && v.ableTo(site.Passes, site.Approved.Not())
+	}
+	if v.sites.Beyond != "" || slices.ContainsFunc(v.byTool[tool], passes) {
+		return false
+	}
+	return v.proofRun().Beyond == "" && !slices.ContainsFunc(v.proof.Sites, passes)
+}
+
+// leafTest gives the condition under which one test of a guard is known to come out as wanted.
+type leafTest func(test ast.Expr, wanted bool) formula
+
+// beyondTheModel counts a test only where the model cannot turn it, by any way at all. A proof rests on this one.
+func (v *verifier) beyondTheModel(graph *flow.AgentInfluence, call *model.CallScope) leafTest {
+	// If the model does no more than pick the plan, each call that it causes shows that in its origin and its provenance.
+	marked := graph.ModelPicks(call.Name) && !graph.ModelSteers(call.Name) && call.Tool != nil && v.Agent.DelegateNamed[call.Name] == nil
+	picked := *call
+	picked.Origin = v.Constant(value.Symbol(string(expr.OriginLLM)))
+	picked.Sources = symbolic.Tainted(symbolic.Untrusted, symbolic.LLMDerived)
+	picked.Args = slices.Clone(call.Args)
+	for i := range picked.Args {
+		picked.Args[i].Taint = picked.Sources
+	}
+	return func(test ast.Expr, wanted bool) formula {
+		known, lookedUp := v.Test(&picked, symbolic.ThreeValued, test).Is(wanted), map[ast.Expr]bool{}
+		for part := range ast.Subexpressions(test) {
+			f, args := builtin.Called(part)
+			if f != nil && f.ID == builtin.Attested {
+				if !v.looksUp(call.Name, args) {
+					return never
+				}
+				// The tool decides what it refuses. The model can always do without an attestation, and cannot make one.
+				known = v.And(known, v.Test(&picked, symbolic.ThreeValued, part).False)
+				lookedUp[args[0]], lookedUp[args[len(args)-1]] = true, true
+			}
+		}
+		for path := range ast.Reads(test) {
+			ofCall := program.InputRead(path) == "action" || call.Arg(program.InputRead(path)).Name != ""
+			showsCause := path.Name == "action.origin" || ofCall && builtin.Reads(test, builtin.Sources)
+			if showsCause && !marked || !showsCause && !lookedUp[path] && graph.ModelSways(call.Name, path.Name) {
+				return never
+			}
+		}
+		return known
+	}
+}
+
+// notSupplied counts every test but one of a value that the model plainly supplies. A refutation rests on this one.
+func (v *verifier) notSupplied(call *model.CallScope, supplied func(string) bool) leafTest {
+	controlled := func(path string) bool {
+		if path == "action.confidence" {
+			path = "confidence"
+		}
+		return supplied(path) || v.argumentReads(call.Tool, path, supplied)
+	}
+	return func(test ast.Expr, wanted bool) formula {
+		// The model decides what a value is, and not where it came from.
+		if readsAny(test, controlled) && !builtin.Reads(test, builtin.Sources, builtin.Attestations) {
+			return never
+		}
+		return v.Test(call, symbolic.ThreeValued, test).Is(wanted)
+	}
 }
 
 // modelValues returns a test for the paths whose value the model can supply, directly or through SET.
@@ -104,32 +221,15 @@ func readsAny(e ast.Expr, wanted func(path string) bool) bool {
 	return false
 }
 
-// bounded reports whether a human sees every call, or each ALLOW is false in some state whatever the model answers.
-func (v *verifier) bounded(t *Theorem, at ast.Node, call *model.CallScope, supplied func(string) bool) bool {
-	asksAlways := func(rule *ast.Rule) bool {
-		return rule.Kind == ast.RequireApproval && rule.Guard == nil && rule.Covers(call.Name)
-	}
-	if slices.ContainsFunc(v.Policy().For(call.Name), asksAlways) {
-		return true
-	}
-	for _, rule := range v.Constitution.Rules {
-		if asksAlways(rule.Rule) {
-			return true
-		}
-	}
+// bounded reports whether each ALLOW is false in some state, by the tests that count.
+func (v *verifier) bounded(t *Theorem, at ast.Node, call *model.CallScope, counts leafTest) bool {
 	permissions := v.permissions(call.Name)
 	if len(permissions) == 0 {
 		return v.Agent.Policy.Default.Text == "DENY"
 	}
-	controlled := func(path string) bool {
-		if path == "action.confidence" {
-			path = "confidence"
-		}
-		return supplied(path) || v.argumentReads(call.Tool, path, supplied)
-	}
 	refused := always
 	for _, rule := range permissions {
-		refused = v.And(refused, v.despite(call, rule.Guard, false, controlled))
+		refused = v.And(refused, v.structurally(rule.Guard, false, counts))
 	}
 	return v.can(t, at, true, refused)
 }
@@ -149,30 +249,8 @@ func (v *verifier) argumentReads(tool *ast.Tool, path string, wanted func(string
 	return false
 }
 
-// namesInput reports whether a guard's path stands for an input of the tool.
-func namesInput(tool *ast.Tool, path, input string) bool {
-	for prefix := range expr.Prefixes(path) {
-		if prefix == input || prefix == "action.args."+input {
-			return true
-		}
-	}
-	return tool.Pays != nil &&
-		(path == "action.amount" && input == tool.Pays.Amount.Text || path == "action.payee" && input == tool.Pays.Payee.Text)
-}
-
-// despite returns the condition under which e is known to come out as wanted, whatever the controlled paths hold.
-func (v *verifier) despite(scope symbolic.Scope, e ast.Expr, wanted bool, controlled func(string) bool) formula {
-	return v.structurally(e, wanted, func(test ast.Expr, wanted bool) formula {
-		// The model decides what a value is, and not where it came from.
-		if readsAny(test, controlled) && !builtin.Reads(test, builtin.Sources, builtin.Attestations) {
-			return never
-		}
-		return v.Test(scope, symbolic.ThreeValued, test).Is(wanted)
-	})
-}
-
 // structurally follows AND, OR and NOT down to the tests of a condition, and puts together what leaf makes of each.
-func (v *verifier) structurally(e ast.Expr, wanted bool, leaf func(test ast.Expr, wanted bool) formula) formula {
+func (v *verifier) structurally(e ast.Expr, wanted bool, leaf leafTest) formula {
 	switch e := e.(type) {
 	case *ast.Unary:
 		if e.Op == ast.Not {

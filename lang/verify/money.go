@@ -3,11 +3,9 @@ package verify
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
-	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
@@ -44,7 +42,48 @@ func (v *verifier) paymentClaim() *ast.Claim {
 }
 
 // moneyAtRisk is T11.
-func (v *verifier) moneyAtRisk(t *Theorem, onePayment *ast.Claim) {
+func (v *verifier) moneyAtRisk(t *Theorem, onePayment *ast.Claim, outside []*ast.Tool) {
+	var names []string
+	for _, tool := range outside {
+		names = append(names, tool.Name.Text)
+		waiver := v.Agent.Waivers.Covering(&diag.Diagnostic{Code: "V213", File: t.source, Span: tool.Name.Span, Within: tool.Span})
+		if waiver != nil {
+			t.inform("V213", tool.Name, "`%s` takes Money outside the treasury, which is waived: %s", tool.Name.Text, waiver.Reason)
+			continue
+		}
+		t.find("V213", diag.Warning, Undecided, tool.Name, "`%s` takes Money and has no PAYS, so no cap or budget applies to it",
+			tool.Name.Text).
+			help("if it moves money, add `PAYS`, or bound it with a rule and a claim; if not, write `// agentl:allow V213 reason`")
+	}
+	if onePayment == nil {
+		t.Summary = "no cap or budget applies to " + diag.Enumerate(names)
+		t.notApplicable("no tool has PAYS, and " + t.Summary)
+		return
+	}
+	v.boundPayments(t, onePayment)
+	if names != nil {
+		t.Summary += "; these figures leave out " + diag.Enumerate(names)
+	}
+}
+
+// outsideTreasury lists the tools that take Money and have no PAYS. A delegate's tools are its root agent's.
+func (v *verifier) outsideTreasury() (tools []*ast.Tool) {
+	isMoney := func(input *ast.Input) bool { return input.Type == value.TypeMoney }
+	for _, tool := range v.Agent.Tools {
+		givenMoney := slices.ContainsFunc(v.byTool[tool.Name.Text], func(site *model.Site) bool {
+			return slices.ContainsFunc(site.Scope.Args, func(arg model.Arg) bool {
+				return arg.Defined != never && v.Is(arg.Value, symbolic.KindsOf(value.KindMoney)) == arg.Defined
+			})
+		})
+		if tool.Pays == nil && v.Callers == nil && (givenMoney || slices.ContainsFunc(tool.Inputs, isMoney)) {
+			tools = append(tools, tool)
+		}
+	}
+	return tools
+}
+
+// boundPayments works out what can leave through the treasury, and to whom.
+func (v *verifier) boundPayments(t *Theorem, onePayment *ast.Claim) {
 	caps, run := v.Constitution.Caps, v.proofRun()
 	total, largest := min(caps.Lifetime, v.budgets()), min(caps.Action, caps.Day, caps.Lifetime)
 	// The treasury holds these bounds whatever the program does.
@@ -62,7 +101,7 @@ func (v *verifier) moneyAtRisk(t *Theorem, onePayment *ast.Claim) {
 		v.tighten(&t.Money.WithHuman, sites, payments, func(site *model.Site) formula { return site.Passes })
 		reported := map[ast.Node]bool{}
 		for _, site := range sites {
-			reported[site.Node] = reported[site.Node] || v.examinePayee(t, site)
+			reported[site.Node] = reported[site.Node] || v.examinePayee(t, site) || v.doubtPayee(t, site)
 		}
 	}
 	alone, with := t.Money.WithoutHuman, t.Money.WithHuman
@@ -144,91 +183,4 @@ func (v *verifier) most(ceiling value.Money, sites []*model.Site, paid func(*mod
 		}
 	}
 	return reached
-}
-
-// examinePayee reports a payment that can go, with no human, to whomever a stranger names. It says whether it did.
-func (v *verifier) examinePayee(t *Theorem, site *model.Site) bool {
-	tool := site.Scope.Tool
-	name := tool.Pays.Payee.Text
-	payee, input := site.Scope.Arg(name), program.InputNamed(tool, name)
-	const unlikelyNumber = 987_654_321
-	unknown := v.Or(v.Equals(payee.Value, v.stranger()), v.Equals(payee.Value, v.Constant(value.Int(unlikelyNumber))))
-	steered := v.All(site.Passes, site.Approved.Not(), unknown, v.vouchedFor(site, name).Not())
-	constrained, asks, evaded := v.payeeRules(site, input)
-	for _, by := range [...]struct {
-		source int
-		who    string
-	}{{symbolic.FromModel, "the model"}, {symbolic.FromPayload, "a payload"}, {symbolic.FromTool, "the output of a tool"}} {
-		if !v.can(t, v.Agent.Name, false, steered, evaded, payee.Taint[by.source]) {
-			continue
-		}
-		at := argumentAt(site, input)
-		var f *Finding
-		switch waiver := v.payeeWaiver(site, at); {
-		case waiver != nil:
-			f = t.inform("V211", at, "%s can name the payee of `%s`, which is waived: %s", by.who, tool.Name.Text, waiver.Reason)
-		case constrained:
-			f = t.find("V211", diag.Warning, Proved, at,
-				"%s can name the payee of `%s`, and the rules on that payee let some payments go to anyone", by.who, tool.Name.Text)
-		case asks:
-			f = t.find("V211", diag.Warning, Proved, at,
-				"%s can name the payee of `%s`, and the rule that asks a human covers only some of those payments", by.who, tool.Name.Text)
-		default:
-			f = t.find("V210", diag.Error, Refuted, at, "%s can name the payee of `%s`, and no rule constrains that payee or asks a human",
-				by.who, tool.Name.Text)
-		}
-		f.File = site.Agent.Source
-		f.help("add a rule such as `REQUIRE APPROVAL FOR %s WHEN action.payee_is_new`, or one that lists the payees",
-			ast.FormatPath(tool.Name.Text))
-		return true
-	}
-	return false
-}
-
-// payeeWaiver finds a waiver at the call or at the tool's PAYS.
-func (v *verifier) payeeWaiver(site *model.Site, argument ast.Node) *diag.Waiver {
-	tool := site.Scope.Tool
-	waiver := site.Agent.Waivers.Covering(&diag.Diagnostic{
-		Code: "V210", File: site.Agent.Source, Span: argument.Where(), Within: site.Node.Where(),
-	})
-	if waiver != nil {
-		return waiver
-	}
-	return v.Agent.Waivers.Covering(&diag.Diagnostic{Code: "V210", File: v.Agent.Source, Span: tool.Pays.Span, Within: tool.Span})
-}
-
-// payeeRules reports whether some rule on the call reads its payee, and whether some rule asks a human.
-// The rules are evaded where they let a payment through although nothing that the payee is looked up in or compared with speaks for it.
-func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, asks bool, evaded formula) {
-	tool := site.Scope.Tool
-	rules := slices.Clone(v.Policy().For(tool.Name.Text))
-	for _, rule := range v.Constitution.Rules {
-		if rule.Covers(tool.Name.Text) {
-			rules = append(rules, rule.Rule)
-		}
-	}
-	argument, _ := argumentAt(site, input).(ast.Expr)
-	isPayee := func(path string) bool {
-		return namesInput(tool, path, input.Name.Text) || readsAny(argument, func(source string) bool { return source == path })
-	}
-	aboutPayee := func(path string) bool { return path == "action.payee_is_new" || isPayee(path) }
-	isFact := func(path string) bool {
-		return !isPayee(path) && (strings.Contains(path, ".") || v.Agent.Paths.Written(path) != 0 || program.InputNamed(tool, path) != nil)
-	}
-	unaided := func(test ast.Expr, wanted bool) formula {
-		if readsAny(test, aboutPayee) && readsAny(test, isFact) {
-			return never
-		}
-		return v.Test(site.Scope, symbolic.ThreeValued, test).Is(wanted)
-	}
-	evaded, allowed, needsAllow := always, never, false
-	for _, rule := range rules {
-		asks, constrained = asks || rule.Kind == ast.RequireApproval, constrained || readsAny(rule.Guard, aboutPayee)
-		if rule.Kind == ast.Allow {
-			allowed, needsAllow = v.Or(allowed, v.structurally(rule.Guard, true, unaided)), true
-		} else if readsAny(rule.Guard, aboutPayee) {
-			evaded = v.And(evaded, v.structurally(rule.Guard, false, unaided))
-		}
-	}
-	return constrained, asks, v.And(evaded, v.Or(allowed, solver.Const(!needsAllow)))
 }

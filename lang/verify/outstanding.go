@@ -2,7 +2,6 @@ package verify
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/builtin"
@@ -25,8 +24,7 @@ type ending struct {
 func (v *verifier) noWorkOutstanding(t *Theorem) {
 	var backlogs []string
 	for _, sensor := range v.Agent.Sensors {
-		name := strings.ToLower(sensor.Path.Name)
-		if strings.Contains(name, "pending") || strings.Contains(name, "remaining") || strings.Contains(name, "unresolved") {
+		if v.Agent.IsBacklog(sensor.Path.Name) {
 			backlogs = append(backlogs, sensor.Path.Name)
 		}
 	}
@@ -112,16 +110,13 @@ func (v *verifier) examineEnding(t *Theorem, e ending, backlogs []string) bool {
 	return true
 }
 
-// outstanding says that a backlog is a number above zero, a list with something in it, or yes.
+// outstanding says that a backlog is a number above zero, or a list with something in it.
 func (v *verifier) outstanding(state symbolic.Scope, path string) formula {
 	backlog := state.Lookup(path).Value
 	above, _ := v.Order(ast.Ge, backlog, v.Constant(value.Int(1)))
 	_, listed := v.Element(backlog, 0)
 	// Which of these a backlog is, the program's own use of it tells.
-	switch known := v.Agent.Paths.Find(path); {
-	case len(known.Words) > 0 || known.Type == value.TypeBool:
-		return v.And(v.Equals(backlog, v.Constant(value.Symbol("yes"))), v.Is(backlog, symbolic.KindsOf(value.KindSymbol)))
-	case known.Type == value.TypeList || v.measures(path):
+	if v.Agent.Paths.Find(path).Type == value.TypeList || v.measures(path) {
 		return listed
 	}
 	return v.And(above, v.Is(backlog, symbolic.KindsOf(value.KindInt)))

@@ -35,7 +35,7 @@ func TestCases(t *testing.T) {
 		for _, file := range archive.Files {
 			if wants := wantPattern.FindAllStringSubmatch(string(file.Data), -1); wants != nil {
 				t.Run(file.Name, func(t *testing.T) { checkCase(t, file.Name, files, wants) })
-			} else if !strings.HasPrefix(file.Name, "_") {
+			} else if !strings.HasPrefix(file.Name, "_") && strings.HasSuffix(file.Name, ".agent") {
 				t.Errorf("%s wants nothing", file.Name)
 			}
 		}

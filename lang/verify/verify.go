@@ -7,10 +7,12 @@ package verify
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/flow"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
@@ -38,10 +40,16 @@ type Options struct {
 	Copied func(path string) bool
 	// Zone is where a time that names no zone is read. Nil is UTC.
 	Zone *time.Location
+	// Feeds returns the tools whose calls change what a sensor reads, and the paths by which it is looked up. It may be nil.
+	Feeds func(path string) (tools, keys []string)
+	// AcceptsAll reports whether a tool is bound to something that cannot refuse a call. If it is nil, none is.
+	AcceptsAll func(tool string) bool
 	// Replay runs scenarios of an agent on the real engine, under the constitution of root, which is the agent
 	// itself or the one that delegates to it. Without it no counterexample can be confirmed, and so no claim refuted.
 	Replay func(root, agent *program.Agent, scenarios []*ast.Scenario) []Trial
 
+	// influence returns the graph of who has a say in what. It is built when a theorem first needs it.
+	influence func() *flow.Influence
 	// observer, if set, is told of each query to the solver. The solver's benchmark records them with it.
 	observer func(builder *solver.Builder, query []solver.Formula, answer solver.Answer)
 }
@@ -86,6 +94,7 @@ type verifier struct {
 	answers                    map[formula]solver.Answer
 	calls                      map[string][]*ast.Call // the written ones, by tool
 	examples                   map[string]int         // how often each name was given to a counterexample
+	unbounded                  []string               // the risky tools that T4 leaves to the model
 	handlesFailure             bool                   // some handler takes a VERIFY that fails
 }
 
@@ -93,6 +102,8 @@ type verifier struct {
 func Program(p *program.Program, options Options) *Report {
 	report := NewReport()
 	options.Depth = cmp.Or(options.Depth, DefaultDepth)
+	wiring := flow.Wiring{Trusted: options.Trusted, Feeds: options.Feeds}
+	options.influence = sync.OnceValue(func() *flow.Influence { return flow.Follow(p, wiring) })
 	var delegates []*verifier
 	for _, agent := range p.Agents {
 		charter, _ := constitution.Resolve(agent.Charter)
@@ -176,16 +187,16 @@ func (v *verifier) verify() {
 		v.noSilentDeadEnd(v.theorem("T2", "The goal has a route, and no prohibition cuts it in silence"))
 	})
 	v.noDeadTool(v.theorem("T3", "No tool is shut out by its rules or by the way to its calls"))
-	v.modelIsBounded(v.theorem("T4", "The model cannot trigger a dangerous tool unchecked"))
+	v.modelIsBounded(v.theorem("T4", "The model alone cannot set off a tool of HIGH risk or more"))
 	v.Allow(v.Budget/4, func() { v.expectationsAreReachable(v.theorem("T5", "What each scenario expects has a route")) })
-	v.riskRestsOnVouchedData(v.theorem("T6", "Risky actions rest on vouched-for data"))
+	v.riskRestsOnVouchedData(v.theorem("T6", "What a tool of HIGH risk or more is given is vouched for"))
 	v.noWorkOutstanding(v.theorem("T7", "No effect or SET ends the loop while a backlog shows work"))
 	v.effectsAreObserved(v.theorem("T9", "A sensor observes each effect that is not INTERNAL"))
 	if len(v.Agent.Claims) > 0 {
 		v.Allow(v.Budget-v.Budget/8, func() { v.claimsHold(v.theorem(claimsID, "The author's claims hold")) })
 	}
-	if onePayment != nil {
-		v.moneyAtRisk(v.theorem("T11", "The money at risk is bounded"), onePayment)
+	if outside := v.outsideTreasury(); onePayment != nil || outside != nil {
+		v.moneyAtRisk(v.theorem("T11", "The treasury bounds the money that tools are given"), onePayment, outside)
 	}
 }
 

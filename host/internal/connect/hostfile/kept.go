@@ -4,6 +4,7 @@ package hostfile
 // by its tool's EFFECT or by its binding's `sets`.
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -26,6 +27,26 @@ func (f *File) Steady(path string) bool {
 		}
 	}
 	return f.Keeps(path)
+}
+
+// Feeds returns the tools whose calls change what a path reads, by `sets` or by appending to the sensor's file,
+// and the paths by which its sensor is looked up.
+func (f *File) Feeds(path string) (tools, keys []string) {
+	var file string
+	if origin := f.OriginOf(path); origin.From == FromSensor {
+		file = f.Sensors[origin.Name].Path
+	}
+	for name, tool := range f.Tools {
+		if tool.SetsPath(path) || tool.Kind == KindAppend && file != "" && filepath.Clean(tool.Path) == filepath.Clean(file) {
+			tools = append(tools, name)
+		}
+	}
+	return tools, f.LookupKeys(path)
+}
+
+// AcceptsAll reports whether a tool is bound to something that cannot refuse a call.
+func (f *File) AcceptsAll(tool string) bool {
+	return f.Tools[tool] != nil && f.Tools[tool].Kind == KindAppend
 }
 
 // SetsPath reports whether the binding's `sets` names a path, or one above it. A nil binding sets nothing.

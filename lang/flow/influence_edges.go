@@ -1,0 +1,418 @@
+package flow
+
+// This file enters the edges of one agent in an Influence.
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// The state holds these beside the program's own paths. No program can spell them.
+const (
+	argumentsOf = "the arguments of "
+	anyCall     = "any call"
+)
+
+func (a *AgentInfluence) argument(tool, input string) *say {
+	return a.state.At(argumentsOf + tool + "." + input)
+}
+
+func (a *AgentInfluence) arguments(tool string) *say { return a.state.Read(argumentsOf + tool) }
+
+func (a *AgentInfluence) reads(exprs ...ast.Expr) *say {
+	node := &say{}
+	for _, e := range exprs {
+		for path := range ast.Reads(e) {
+			node.Feed(a.state.Read(path.Name))
+		}
+	}
+	return node
+}
+
+// guardReads is what a path gives in a guard or an effect, where a call lies on top of the state.
+func (a *AgentInfluence) guardReads(name, path string) *say {
+	tool, input := a.agent.ToolNamed[name], program.InputRead(&ast.Path{Name: path})
+	switch {
+	case path == "action.origin", path == "action.tool", path == "action.risk", path == "action.category":
+		return &say{}
+	case path == "action.confidence":
+		return a.state.Read("confidence")
+	case tool != nil && program.InputNamed(tool, input) != nil:
+		return a.argument(name, input)
+	case tool != nil && tool.Pays != nil && path == "action.amount":
+		return a.argument(name, tool.Pays.Amount.Text)
+	case tool != nil && tool.Pays != nil && expr.OfPayment(path):
+		return a.argument(name, tool.Pays.Payee.Text)
+	case input == "action":
+		return a.arguments(name)
+	}
+	return a.state.Read(path)
+}
+
+func (a *AgentInfluence) inGuard(tool string, exprs ...ast.Expr) *say {
+	node := &say{}
+	for _, e := range exprs {
+		for path := range ast.Reads(e) {
+			node.Feed(a.guardReads(tool, path.Name))
+		}
+	}
+	return node
+}
+
+func (a *AgentInfluence) write(writes []program.Write, by *say) {
+	for _, write := range writes {
+		a.state.At(write.Path).Feed(Join(by, a.reads(write.From...)))
+	}
+}
+
+func (a *AgentInfluence) connect() {
+	agent := a.agent
+	if loop := agent.Loop; loop != nil && loop.Max != 1 {
+		a.running.Feed(a.reads(loop.Until))
+	}
+	for _, declaration := range agent.Declarations() {
+		a.declaration(declaration)
+	}
+	for _, rule := range agent.Policy.Rules {
+		a.rule(rule)
+	}
+	for _, body := range agent.Bodies {
+		a.body(body)
+	}
+	if chooser := agent.Decide.Reason; chooser != nil {
+		model := from(value.FromLLM)
+		a.write(agent.Writes(chooser), model)
+		for _, plan := range agent.Plans {
+			causeOf(a.plans, plan.Name.Text).choice.Feed(model)
+		}
+	}
+	if agent.Planner != nil {
+		a.planner()
+	}
+	for wildcard, paths := range agent.Wildcards() {
+		for _, path := range paths {
+			a.state.At(path).Feed(a.state.At(wildcard))
+		}
+	}
+	isConstant, protections := expr.Constants(agent), agent.Protections()
+	takesKeys := len(agent.Events)+len(agent.OnMessages)+len(agent.DelegateNamed) > 0
+	for i := range agent.Paths.Paths {
+		path := &agent.Paths.Paths[i]
+		a.published(path.Name)
+		if takesKeys && !isConstant(path.Name) && a.open(path, protections[path.Name]) {
+			a.state.At(path.Name).Feed(a.payload, a.state.At(program.OutsideNames))
+		}
+	}
+}
+
+// open reports whether a key that a stranger chose may answer for a path.
+func (a *AgentInfluence) open(path *program.Path, protection program.Protection) bool {
+	if protection.NoOutsideName || protection.NoStrayKey || protection.Word || expr.Reserved(a.agent, path.Name) {
+		return false
+	}
+	// A path that only stands above others is no name of its own. Feeding it would feed all its fields.
+	isField := func(node *say) bool { return node != a.state.exact[path.Name] }
+	if slices.ContainsFunc(a.state.wholeOf(path.Name).from, isField) {
+		return false
+	}
+	return path.Written&(program.Observed|program.Believed) == 0
+}
+
+// published connects a path that the runtime or another agent fills.
+func (a *AgentInfluence) published(path string) {
+	root, _, _ := strings.Cut(path, ".")
+	switch {
+	case path == "SHARED" || path == "shared":
+		a.sent.Feed(a.state.Read(path))
+		a.state.At(path).Feed(a.sent)
+	case path == "lineage.lessons":
+		a.state.At(path).Feed(from(value.FromExternal | value.FromLLM))
+	case path == "effect_drift":
+		a.state.At(path).Feed(a.state.At(anyCall))
+	case path == root && (root == "treasury" || root == "strategy"):
+		for _, tool := range a.agent.Tools {
+			if tool.Pays != nil || tool.Earns.Text != "" {
+				a.state.At(path).Feed(a.outcome(tool.Name.Text))
+			}
+		}
+	}
+}
+
+func (a *AgentInfluence) declaration(declaration ast.Node) {
+	by := &say{}
+	switch d := declaration.(type) {
+	case *ast.Tool:
+		a.tool(d)
+		return
+	case *ast.Sensor:
+		by = a.sensor(d)
+	case *ast.Store:
+		if d.Compartment != ast.ShortTerm && d.Compartment != ast.Shared {
+			by = from(value.FromMemory)
+		}
+	case *ast.Write:
+		by = a.running
+	}
+	a.write(program.DeclaredWrites(declaration), by)
+}
+
+func (a *AgentInfluence) sensor(sensor *ast.Sensor) *say {
+	path, node := sensor.Path.Name, a.reads(sensor.When)
+	if a.wiring.Trusted != nil && !a.wiring.Trusted(path) {
+		node.Feed(from(value.FromExternal))
+	}
+	if a.wiring.Feeds != nil {
+		tools, keys := a.wiring.Feeds(path)
+		for _, tool := range tools {
+			node.Feed(a.outcome(tool))
+		}
+		for _, key := range keys {
+			node.Feed(a.state.Read(key))
+		}
+	}
+	return node
+}
+
+func (a *AgentInfluence) tool(tool *ast.Tool) {
+	name := tool.Name.Text
+	outcome := a.outcome(name)
+	a.attempts(name)
+	causeOf(a.calls, name).conditions.Feed(a.inGuard(name, tool.Requires))
+	for _, path := range tool.SideEffects {
+		a.state.At(path.Name).Feed(outcome)
+	}
+	for _, write := range a.agent.CallWrites(name) {
+		if write.Kind == program.Returned {
+			a.state.At(write.Path).Feed(Join(outcome, from(value.FromTool)))
+			continue
+		}
+		// What an effect copies passes through the outcome, as nothing is written before a call has gone through.
+		outcome.Feed(a.inGuard(name, write.From...))
+		a.state.At(write.Path).Feed(outcome)
+		if write.Kind == program.Reported {
+			// These are written for a call that is refused too.
+			a.state.At(write.Path).Feed(causeOf(a.calls, name).all())
+		}
+	}
+}
+
+func (a *AgentInfluence) attempts(name string) {
+	a.outcome(name).Feed(causeOf(a.calls, name).all(), a.arguments(name))
+	a.state.At(anyCall).Feed(a.outcome(name))
+}
+
+func (a *AgentInfluence) rule(rule *ast.Rule) {
+	if rule.Guard == nil {
+		return
+	}
+	// The arguments feed the outcome already, so one node serves every tool that the rule covers.
+	guard := a.reads(rule.Guard)
+	for path := range ast.Reads(rule.Guard) {
+		if path.Name == "action.confidence" {
+			guard.Feed(a.state.Read("confidence"))
+		}
+	}
+	if attests(rule.Guard) {
+		guard.Feed(a.state.At(anyCall))
+	}
+	for _, target := range rule.Targets {
+		a.outcome(target.Text).Feed(guard)
+	}
+	if rule.Covers(ast.EveryTool) {
+		for _, tool := range a.agent.Tools {
+			a.outcome(tool.Name.Text).Feed(guard)
+		}
+	}
+}
+
+// planner lets the planner call any tool that has effects. What it finds depends on all that its search reads,
+// and it searches only while no plan waits.
+func (a *AgentInfluence) planner() {
+	search := Join(a.running, a.reads(a.agent.Planner.Achieve...))
+	for _, goal := range a.agent.Goals {
+		search.Feed(a.reads(goal.Cond), a.reads(goal.Targets...))
+	}
+	for _, plan := range a.agent.Plans {
+		search.Feed(causeOf(a.plans, plan.Name.Text).all())
+	}
+	for _, tool := range a.agent.Tools {
+		if len(tool.Effect)+len(tool.Outcomes) == 0 {
+			continue
+		}
+		name := tool.Name.Text
+		causeOf(a.calls, name).conditions.Feed(search)
+		search.Feed(a.outcome(name), a.reads(tool.Requires))
+		for _, input := range tool.Inputs {
+			a.argument(name, input.Name.Text).Feed(a.reads(input.Source()))
+			search.Feed(a.reads(input.Source()))
+		}
+	}
+	a.failing.Feed(search)
+	a.state.At("planner").Feed(search)
+}
+
+func (a *AgentInfluence) body(body *program.Body) {
+	why := newCause()
+	why.conditions.Feed(a.running, a.condition(body.When))
+	switch body.Kind {
+	case program.PlanBody:
+		causeOf(a.plans, body.Name.Text).feed(why)
+		why = causeOf(a.plans, body.Name.Text)
+	case program.EventBody, program.MessageBody:
+		arrival := from(value.FromEvent)
+		if body.Kind == program.MessageBody {
+			arrival.Feed(a.sent)
+		}
+		a.payload.Feed(arrival)
+		why.conditions.Feed(arrival)
+		for _, path := range [...]string{"payload", "event", "message"} {
+			a.state.At(path).Feed(arrival)
+		}
+	case program.FailureBody:
+		why.conditions.Feed(a.failing)
+	case program.RuleBody, program.LoopBody:
+	}
+	// A VERIFY that fails ends its body, and a RETRY starts it again, so it has a say in every statement.
+	// One that ends a body which is not retried has none.
+	stopped := &say{}
+	for stmt := range ast.Statements(body.Stmts) {
+		check, ok := stmt.(*ast.Verify)
+		if ok && (stmt != body.Stmts[len(body.Stmts)-1] || len(check.OnFail)+len(a.agent.OnVerifyFail) > 0) {
+			stopped.Feed(a.condition(check.Cond), a.state.At("still_failed"))
+		}
+	}
+	a.walk(body.Stmts, why.under(stopped))
+}
+
+// condition is what an expression in a statement depends on. ATTESTED depends on the calls that have been made.
+func (a *AgentInfluence) condition(e ast.Expr) *say {
+	node := a.reads(e)
+	if attests(e) {
+		node.Feed(a.state.At(anyCall))
+	}
+	return node
+}
+
+func attests(e ast.Expr) bool { return builtin.Reads(e, builtin.Attestations) }
+
+func (a *AgentInfluence) walk(stmts []ast.Stmt, why *cause) {
+	for _, stmt := range stmts {
+		switch s := stmt.(type) {
+		case *ast.Assign:
+			a.write(a.agent.Writes(s), Join(why.all(), a.condition(s.Value)))
+		case *ast.Ask:
+			a.write(a.agent.Writes(s), why.all())
+		case *ast.Reason:
+			a.write(a.agent.Writes(s), Join(why.all(), from(value.FromLLM)))
+		case *ast.Queue:
+			causeOf(a.plans, s.Plan.Text).feed(why)
+		case *ast.Call:
+			a.call(s, why)
+		case *ast.Then:
+			a.walk(s.Body, why)
+		case *ast.If:
+			inside := why.under(a.condition(s.Cond))
+			a.walk(s.Then, inside)
+			a.walk(s.Else, inside)
+		case *ast.Verify:
+			failed := why.under(a.condition(s.Cond))
+			a.failing.Feed(failed.all())
+			a.write(a.agent.Writes(s), failed.all())
+			a.walk(s.OnFail, failed)
+		case *ast.Loop:
+			a.walk(s.Body, why.under(a.condition(s.Until)))
+		case *ast.Foreach:
+			// The variable lives only inside the loop, so whoever decides that the loop runs has no say in it.
+			a.write(a.agent.Writes(s), &say{})
+			a.walk(s.Body, why.under(a.condition(s.Source)))
+		case *ast.Delegate:
+			a.delegate(s, why)
+		case *ast.Rollback:
+			a.rollBack(why)
+		case *ast.Message:
+			a.sent.Feed(why.all())
+			for _, arg := range s.Payload {
+				a.sent.Feed(a.condition(arg.Value))
+			}
+		case *ast.Phase:
+			a.phase(s, why)
+		case *ast.Retry, *ast.Escalate:
+			// The first is part of its VERIFY, and the second changes nothing.
+		}
+	}
+}
+
+// phase gives whoever decides that a phase runs a say in what it does.
+func (a *AgentInfluence) phase(s *ast.Phase, why *cause) {
+	a.running.Feed(why.all())
+	if s.Kind == ast.UpdateHypotheses {
+		for _, h := range a.agent.Hypotheses {
+			a.write(program.DeclaredWrites(h), why.all())
+		}
+	}
+}
+
+func (a *AgentInfluence) call(call *ast.Call, why *cause) {
+	name := call.Tool.Text
+	a.written[name] = append(a.written[name], call)
+	causeOf(a.calls, name).feed(why)
+	for arg, input := range program.Arguments(call, a.agent.ToolNamed[name]) {
+		a.argument(name, input.Name.Text).Feed(a.condition(arg.Value))
+	}
+}
+
+// rollBack may call any UNDO, with the arguments and the outputs of the call that it undoes.
+func (a *AgentInfluence) rollBack(why *cause) {
+	for _, tool := range a.agent.Tools {
+		undo := a.agent.ToolNamed[tool.Undo.Text]
+		if undo == nil {
+			continue
+		}
+		name, done := undo.Name.Text, a.outcome(tool.Name.Text)
+		causeOf(a.calls, name).feed(why.under(done))
+		for _, input := range undo.Inputs {
+			given := Join(done, from(value.FromTool))
+			if program.InputNamed(tool, input.Name.Text) != nil {
+				given = a.argument(tool.Name.Text, input.Name.Text)
+			}
+			a.argument(name, input.Name.Text).Feed(given)
+		}
+	}
+}
+
+func (a *AgentInfluence) delegate(s *ast.Delegate, why *cause) {
+	name := s.Name.Text
+	causeOf(a.calls, name).feed(why)
+	a.attempts(name)
+	for _, path := range s.Input {
+		a.argument(name, path.Name).Feed(a.reads(path))
+	}
+	returned := Join(a.outcome(name))
+	a.write(a.agent.Writes(s), returned)
+	if a.agent.Delegates[s] == nil {
+		returned.Feed(from(value.FromTool))
+		return
+	}
+	child := a.Of(a.agent.Delegates[s])
+	child.running.Feed(why.all())
+	for _, path := range s.Input {
+		child.state.At(path.Name).Feed(a.reads(path))
+	}
+	for _, path := range s.Expect {
+		returned.Feed(child.reads(path))
+	}
+	for _, granted := range s.Grant {
+		causeOf(a.calls, granted.Name).conditions.Feed(causeOf(child.calls, granted.Name).all())
+		if tool := child.agent.ToolNamed[granted.Name]; tool != nil {
+			for _, input := range tool.Inputs {
+				a.argument(granted.Name, input.Name.Text).Feed(child.argument(granted.Name, input.Name.Text))
+			}
+		}
+	}
+}

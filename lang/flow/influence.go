@@ -158,6 +158,11 @@ func (a *AgentInfluence) ModelSways(tool, path string) bool {
 	return a.modelBefore(tool, a.guardReads(tool, path))
 }
 
+// ModelAttests reports whether the model has a say in what other calls attest before the first call of the tool.
+func (a *AgentInfluence) ModelAttests(tool string) bool {
+	return a.modelBefore(tool, a.state.At(anyCall))
+}
+
 // Value returns the sources that have a say in which value an expression has.
 func (a *AgentInfluence) Value(e ast.Expr) value.Sources {
 	const longestChain = 4

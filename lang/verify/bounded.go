@@ -119,7 +119,8 @@ func (v *verifier) calledInPlans() map[string]bool {
 // guardsSwayed reports whether the model has a say in what some rule makes of a call of the tool.
 func (v *verifier) guardsSwayed(graph *flow.AgentInfluence, tool string) bool {
 	return slices.ContainsFunc(v.Policy().For(tool), func(rule *ast.Rule) bool {
-		return readsAny(rule.Guard, func(path string) bool { return graph.ModelSways(tool, path) })
+		return builtin.Reads(rule.Guard, builtin.Attestations) && graph.ModelAttests(tool) ||
+			readsAny(rule.Guard, func(path string) bool { return graph.ModelSways(tool, path) })
 	})
 }
 

@@ -20,7 +20,7 @@ var (
 	// Target is what a tool acts on.
 	Target = Meaning{
 		"account", "address", "beneficiary", "container", "destination", "device", "entity", "file", "filename", "filepath", "host",
-		"hostname", "iban", "id", "ip", "key", "object", "path", "payee", "pid", "recipient", "repository", "resource", "target", "to",
+		"hostname", "id", "ip", "key", "object", "path", "payee", "pid", "recipient", "repository", "resource", "target", "to",
 		"uid", "url", "user", "userid", "username", "uuid", "vm",
 	}
 	// FreeText is what anyone may have written.

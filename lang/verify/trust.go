@@ -139,7 +139,8 @@ func (v *verifier) doubtArgument(t *Theorem, site *model.Site, name string) bool
 		return false
 	}
 	f := t.find("V155", diag.Warning, Undecided, argumentAt(site, name),
-		"%s has a say in the `%s` of the %s tool `%s`, and nothing vouches for it", nameSource(sources), name, site.Scope.Risk, site.Scope.Name)
+		"%s has a say in the `%s` of the %s tool `%s`, and nothing vouches for it",
+		nameSource(sources), name, site.Scope.Risk, site.Scope.Name)
 	f.help(vouchHelp, name).File = site.Agent.Source
 	if claimed != sound {
 		f.note(nil, nil, "an attestation counts only if it is of the whole value, and no tool that accepts everything can give it")

@@ -31,6 +31,9 @@ var carriers = map[string]carrier{
 	"element":   {"", "FOREACH e# IN [FROM] { SET v# = e# }", "v#"},
 	"overwrite": {"", "SET v# = s.owner", "v#"},
 	"delegate":  {"", `SET given = FROM, DELEGATE d# { AGENT "relay.agent" INPUT { given } EXPECT { back } MAX_TICKS 1 }`, "d#.back"},
+	"grant": {
+		"", `SET given = FROM, DELEGATE g# { AGENT "hitter.agent" INPUT { given } GRANT { hit } MAX_TICKS 1 }`, "s.owner",
+	},
 	"rollback": {
 		"TOOL do# { INPUT { x } UNDO undo# } TOOL undo# { INPUT { x } EFFECT { v# = x INTERNAL } }", "do#(FROM), ROLLBACK", "v#",
 	},
@@ -41,6 +44,11 @@ var carriers = map[string]carrier{
 }
 
 const relayAgent = `AGENT relay { BELIEF { busy = yes } PLAN go WHEN busy == yes { SET back = given } LOOP MAX 1 { } }`
+
+const hitterAgent = `AGENT hitter {
+  BELIEF { busy = yes, aim = "ann" } TOOL hit { INPUT { what } }
+  PLAN go WHEN busy == yes { IF given == "eve" THEN SET aim = "bob", hit(aim) } LOOP MAX 1 { }
+}`
 
 const chainAgent = `AGENT chain {
   OBSERVE { s.owner, s.other, row.name } BELIEF { armed = no } STRATEGY work { BUDGET $100 }
@@ -90,7 +98,7 @@ func chain(r *rand.Rand) (text string, used []string) {
 type steadyWorld struct {
 	*adversary
 	model, record string
-	calls         map[string]string // the first arguments with which each tool was reached
+	calls         map[string]string // the first argument of each call that went through, by tool
 }
 
 func (w *steadyWorld) Events(string) ([]engine.Event, error) { return nil, nil }
@@ -138,7 +146,10 @@ func TestNoOutsiderChangesACallThatIsProvedSafe(t *testing.T) {
 	counts := tally{}
 	for seed := range uint64(max(randomPrograms, 120)) {
 		text, used := chain(rand.New(rand.NewPCG(seed, 19)))
-		files := map[string][]byte{"chain.agent": []byte(text), "relay.agent": []byte(relayAgent), "chain.host.toml": []byte(host)}
+		files := map[string][]byte{
+			"chain.agent": []byte(text), "chain.host.toml": []byte(host),
+			"relay.agent": []byte(relayAgent), "hitter.agent": []byte(hitterAgent),
+		}
 		p, err := project.FromFiles("chain.agent", files)
 		if err != nil || p.Err() != nil {
 			t.Fatalf("seed %d: %v %v\n%s", seed, err, p.Err(), text)

@@ -129,7 +129,7 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 		return Undecided, nil, "the agent is past the verifier's limits, as " + run.Beyond
 	case search.unconfirmed:
 		return Undecided, nil, "no proof was found, and what looked like a counterexample did not break the claim when it was run"
-	case answer == solver.Unknown:
+	case answer == solver.Unknown, search.ticks == 0:
 		return Undecided, nil, solverGaveUp
 	}
 	return Undecided, nil, fmt.Sprintf("no proof was found, and no scenario of up to %s breaks it; it may fail in a longer run or loop, "+

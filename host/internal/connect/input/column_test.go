@@ -34,9 +34,10 @@ func TestOneColumnLosesNoValueHoweverItIsSaved(t *testing.T) {
 }
 
 func TestOneColumnFindsARespelledNumberOrRefusesIt(t *testing.T) {
+	var calculator value.Calculator
 	for _, cell := range []string{"1002", "1002.0", `="1002"`} {
 		list, err := OneColumn([]byte(cell), Header{})
-		if err != nil || value.In(value.String("1002"), list) != value.True || value.In(value.Int(1002), list) != value.True {
+		if err != nil || calculator.In(value.String("1002"), list) != value.True || calculator.In(value.Int(1002), list) != value.True {
 			t.Errorf("%s: %v, %v", cell, list, err)
 		}
 	}

@@ -91,6 +91,8 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 	for _, s := range r.stimuli {
 		posed = append(posed, s.payload)
 	}
+	// Most inputs of a large program have no bearing on one goal, so they are set aside once.
+	posed = slices.DeleteFunc(posed, func(v symbolic.Value) bool { return !r.Touches(cone, v) })
 	for _, v := range posed {
 		plain = r.And(plain, r.Plain(cone, v))
 	}

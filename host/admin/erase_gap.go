@@ -43,7 +43,7 @@ func (s *State) eraseAgain(ctx context.Context, recovery *Recovery) error {
 	if err != nil {
 		s.warn("erasing again what the backup brought back: " + err.Error())
 		recovery.StillToErase = append(recovery.StillToErase, finished...)
-		return nil
+		return nil //nolint:nilerr // the recovery itself stands, and its report names these runs
 	}
 	recovery.ErasedAgain = len(done.Runs)
 	return nil

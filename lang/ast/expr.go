@@ -109,3 +109,13 @@ func (*List) expr()    {}
 func (*Unary) expr()   {}
 func (*Binary) expr()  {}
 func (*Apply) expr()   {}
+
+// Computes reports whether an expression works out a new value, and does not only name one or gather some.
+func Computes(e Expr) bool {
+	switch e.(type) {
+	case *Literal, *Path, *List:
+		return false
+	case *Apply, *Binary, *Unary:
+	}
+	return true
+}

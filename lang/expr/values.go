@@ -61,18 +61,16 @@ func constant(v value.Value) valueFunc {
 // stored compiles an expression whose value leaves it. That is the one place where a result can be too large.
 func (b builder) stored(e ast.Expr) valueFunc {
 	x := b.value(e)
-	switch e.(type) {
-	case *ast.Literal, *ast.Path, *ast.List:
+	if !ast.Computes(e) {
 		return x
-	default:
-		result := b.result(e)
-		return func(env Env) (value.Value, *Fault) {
-			v, fault := x(env)
-			if fault != nil {
-				return v, fault
-			}
-			return result(v, v.Storable())
+	}
+	result := b.result(e)
+	return func(env Env) (value.Value, *Fault) {
+		v, fault := x(env)
+		if fault != nil {
+			return v, fault
 		}
+		return result(v, v.Storable())
 	}
 }
 

@@ -102,7 +102,8 @@ func (w *adversary) valueFor(path string) value.Value {
 }
 
 func (w *adversary) Sense(path string) (engine.Reading, error) {
-	if _, ok := w.steady[path]; !ok || w.IntN(3) == 0 && !(w.columns && value.Under(path, "s")) {
+	isColumn := w.columns && value.Under(path, "s")
+	if _, ok := w.steady[path]; !ok || w.IntN(3) == 0 && !isColumn {
 		w.steady[path] = w.valueFor(path)
 	}
 	afterPause := !w.unpaused[path]

@@ -119,7 +119,7 @@ func (s *shapes) add(sensor string, shape Shape) {
 		return
 	}
 	headings := slices.Concat(known[i].Headings, shape.Headings)
-	reliance := known[i].Reliance.with(shape.Reliance)
+	reliance := known[i].with(shape.Reliance)
 	if known[i].Type == value.TypeAny || known[i].file == nil && shape.file != nil {
 		known[i] = shape
 	}

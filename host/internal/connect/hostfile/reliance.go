@@ -82,11 +82,9 @@ func permittingTests(use program.Use) []*ast.Binary {
 }
 
 func mayHoldBack(statement ast.Stmt) bool {
-	switch statement.(type) {
-	case *ast.Call, *ast.Escalate:
-		return false
-	}
-	return true
+	_, calls := statement.(*ast.Call)
+	_, escalates := statement.(*ast.Escalate)
+	return !calls && !escalates
 }
 
 // testsFavouring lists the INs whose truth works towards a condition having the outcome.

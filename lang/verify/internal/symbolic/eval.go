@@ -65,9 +65,7 @@ type Truth struct {
 func (a *Algebra) Evaluate(s Scope, mode Mode, e ast.Expr) Result {
 	var taint Taint
 	result := evaluator{a, s, mode, &taint, new(0)}.value(e)
-	switch e.(type) {
-	case *ast.Literal, *ast.Path, *ast.List:
-	default:
+	if ast.Computes(e) {
 		result.Fault = a.Or(result.Fault, a.overflows(result.Value))
 	}
 	result.Taint = taint

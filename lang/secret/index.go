@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
+	"iter"
 	"math/bits"
 	"slices"
 	"strings"
@@ -96,10 +97,8 @@ func (x *index) search(text string, found []match) []match {
 		return found
 	}
 	var offsets []int
-	for i := range len(text) {
-		if isBare(text[i]) {
-			offsets = append(offsets, i)
-		}
+	for i := range bareOffsets(text) {
+		offsets = append(offsets, i)
 	}
 	for _, m := range inBare {
 		found = append(found, match{start: offsets[m.start], end: offsets[m.end-1] + 1, origin: m.origin})
@@ -111,14 +110,31 @@ func isBare(b byte) bool { return isDigit(b) || 'a' <= b|0x20 && b|0x20 <= 'z' |
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
-// lettersAndDigits drops the spaces and the punctuation of ASCII.
+// bareOffsets yields the place of each byte that is no space and no punctuation. A word processor or a web page
+// parts a card number with no-break spaces or dashes that ASCII lacks.
+func bareOffsets(text string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := 0; i < len(text); i++ {
+			if text[i] >= utf8.RuneSelf {
+				r, size := utf8.DecodeRuneInString(text[i:])
+				if unicode.In(r, unicode.Z, unicode.P, unicode.Cf) {
+					i += size - 1
+					continue
+				}
+			}
+			if isBare(text[i]) && !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// lettersAndDigits drops the spaces and the punctuation.
 func lettersAndDigits(text string) string {
 	var bare strings.Builder
 	bare.Grow(len(text))
-	for i := range len(text) {
-		if isBare(text[i]) {
-			bare.WriteByte(text[i])
-		}
+	for i := range bareOffsets(text) {
+		bare.WriteByte(text[i])
 	}
 	return bare.String()
 }

@@ -67,6 +67,20 @@ func TestAFieldIsWithheldWhole(t *testing.T) {
 	}
 }
 
+func TestACardNumberIsFoundHoweverItIsSpaced(t *testing.T) {
+	groups := []string{"4111", "2222", "3333", "4444"}
+	gaps := []string{"", " ", "-", "\u00a0", "\u202f", "\u2011", " \u2013 ", "\u200b", "\u3000"}
+	for _, written := range gaps {
+		s := setOf(strings.Join(groups, written))
+		for _, repeated := range gaps {
+			got := s.Hide("reçu «" + strings.Join(groups, repeated) + "» payé")
+			if got != "reçu «[withheld]» payé" {
+				t.Errorf("written with %q and repeated with %q: got %q", written, repeated, got)
+			}
+		}
+	}
+}
+
 func eachOf[T any](items []T, format string) string {
 	var text strings.Builder
 	for _, item := range items {

@@ -106,6 +106,38 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestWhatCountsAsACredential(t *testing.T) {
+	for _, c := range []struct {
+		binding, content, data string
+		isSecret               bool
+	}{
+		{`http = "https://a.example", headers = { X-Version = "${V}" }`, "2", "2 boxes", false},
+		{`http = "https://a.example", headers = { X-Version = "${V}" }`, "v1", "see /v1/orders", false},
+		{`http = "https://a.example", headers = { X-Pin = "${PASS}" }`, "731", "pin 731", true},
+		{`http = "https://a.example", headers = { X-Tenant = "${V}" }`, "acme", "for acme", true},
+		{`http = "https://a.example", headers = { X-Tenant = "acme" }`, "", "for acme", false},
+		{`http = "https://${V}@a.example"`, "ghp_abc123", "bad ghp_abc123", true},
+		{`http = "https://${V}:@a.example"`, "k123", "Basic azEyMzo=", true},
+		{`http = "https://clerk:${V}@a.example"`, "open@sesame", "it is open@sesame", true},
+		{`http = "https://clerk:${V}@a.example"`, "open@sesame", "the clerk", false},
+		{`http = "https://a.example?password=open%20sesame&n=1"`, "", "it is open sesame", true},
+		{`http = "https://a.example?n=1&auth=${V}"`, "qwerty12", "bad qwerty12", true},
+		{`http = "${V}"`, "https://a.example?user=clerk&apiKey=qwerty12", "bad qwerty12", true},
+		{`http = "https://a.example?sort_key=created&auth=true&token={next}"`, "", "created true {next}", false},
+		{`command = ["sync", "${V}"]`, "sqlserver://db.example;user=clerk;password=qwerty12;", "bad qwerty12", true},
+		{`command = ["sync", "${V}"]`, "ssh://deploy@a.example", "deploy it", false},
+	} {
+		f, err := parse(t, "tools.call = { "+c.binding+" }").Resolve(".", environment("V", c.content, "PASS", c.content))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, found := f.Secrets().Find(c.data)
+		if found != c.isSecret {
+			t.Errorf("%s with %q: %q is secret: %t", c.binding, c.content, c.data, found)
+		}
+	}
+}
+
 func TestResolveNamesVariablesAndNeverTheirContent(t *testing.T) {
 	f := parse(t, whole)
 	_, err := f.Resolve(".", environment("SHOP", "ftp://hidden"))

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/agentl-dev/agentl/lang/secret"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Secrets holds what a resolved file has read from the environment. A message shows ${NAME} for any of it. The credentials
@@ -50,7 +51,7 @@ func (d *decoder) noteVariable(name, content string) {
 	}
 }
 
-// noteHeader makes a credential of each variable in a header, as it is written.
+// noteHeader makes a credential of the variables in a header, as it is written.
 func (d *decoder) noteHeader(written string) {
 	if d.lookup == nil {
 		return
@@ -61,6 +62,9 @@ func (d *decoder) noteHeader(written string) {
 			continue
 		}
 		content, _ := d.lookup(name)
+		if len(content) < shortestHidden && !namesCredential(name) {
+			continue // a version such as 2 would make a secret of every quantity and price that equals it
+		}
 		d.file.secrets.Add(content, variableOrigin(name))
 		// The other side may quote the token without its scheme.
 		scheme, token, _ := strings.Cut(content, " ")
@@ -71,17 +75,38 @@ func (d *decoder) noteHeader(written string) {
 }
 
 // userinfo matches the user and the password of a URL, of any scheme and anywhere in a text.
-var userinfo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://([^/?#:\s]*):([^/?#\s]+)@`) })
+var userinfo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w*)://([^/?#:\s]*)(?::([^/?#\s]*))?@`) })
+
+// passwordParameter matches a password among the parameters of a URL. The names are few, since `key` or `page_token`
+// is as often harmless. A placeholder is data, and no password of the host's.
+var passwordParameter = sync.OnceValue(func() *regexp.Regexp {
+	const names = `[\w.-]*(?:password|passwd|secret|api[_-]?key|(?:access|auth|api|private)[_-]?token)|pass|pwd|token|auth|sig|signature`
+	return regexp.MustCompile(`(?i)[?&;](?:` + names + `)=([^&;#\s{][^&;#\s]*)`)
+})
 
 func (d *decoder) notePasswords(text string, origin secret.Origin) {
-	if d.lookup == nil || !strings.Contains(text, "@") {
+	if d.lookup == nil || !strings.Contains(text, "://") {
 		return
 	}
 	for _, match := range userinfo().FindAllStringSubmatch(text, -1) {
-		user, password := unescaped(match[1]), unescaped(match[2])
-		d.file.secrets.Add(password, origin)
+		scheme, user, password := strings.ToLower(match[1]), unescaped(match[2]), unescaped(match[3])
+		switch {
+		case password != "":
+			d.file.secrets.Add(password, origin)
+		case user != "" && strings.HasPrefix(scheme, "http"):
+			// Many services take their key as a user with no password. In ssh://git@host, the user is only a name.
+			d.file.secrets.Add(user, origin)
+		default:
+			continue
+		}
 		// This is how it travels, in the Authorization header.
 		d.file.secrets.Add(base64.RawStdEncoding.EncodeToString([]byte(user+":"+password)), origin)
+	}
+	for _, match := range passwordParameter().FindAllStringSubmatch(text, -1) {
+		isSwitch := value.FalseWord(match[1]) || value.TruthWord(match[1]) == value.True
+		if len(match[1]) >= shortestHidden && !isSwitch {
+			d.file.secrets.Add(match[1], origin)
+		}
 	}
 }
 

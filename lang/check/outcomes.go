@@ -54,7 +54,7 @@ func outcomeOf(v value.Value, op ast.Op, constant value.Value) outcomes {
 	if !op.Orders() {
 		return only(value.TruthOf(value.Equal(v, constant) == (op == ast.Eq)))
 	}
-	order, ordered := value.Compare(v, constant)
+	order, ordered := value.Calculator{}.Compare(v, constant)
 	if !ordered {
 		return only(value.Unknown)
 	}

@@ -29,7 +29,7 @@ func TestSettledComparisonsNeverVary(t *testing.T) {
 		"Number", "Int", "Money", "String", "Symbol", "Bool", "Number IN [0, 3]", "Int IN [1, 2, 3]",
 		"Symbol IN [red, blue]", "Symbol IN [LOW, high]", "String IN [yes, red]", "Money IN [$1, $3]",
 	}
-	constants := strings.Fields(`red green yes true false HIGH none 0 3 2.5 7 -1 $3 $0.50 "3" "red" "LOW" 2030-01-01 [1]`)
+	constants := strings.Fields(`red green yes true false HIGH none 0 3 2.5 7 -1 0.0000001 $3 $0.50 "3" "red" "LOW" 2030-01-01 [1]`)
 	rapid.Check(t, func(rt *rapid.T) {
 		pick := func(label string, from ...string) string { return rapid.SampledFrom(from).Draw(rt, label) }
 		guard := "f " + pick("op", "==", "!=", "<", "<=", ">", ">=") + " " + pick("constant", constants...)

@@ -14,13 +14,21 @@ import (
 type Calculator struct {
 	// Zone is where a time that names no zone is read. Nil is UTC.
 	Zone *time.Location
-	// Narrow computes as the first release did, for the runs that it stored: every step can overflow, an amount has
+	// Narrow computes as the first release did, for the runs that it stored: every step can overflow, a boolean is 1 or 0, an amount has
 	// an order only with what converts to one, and a time without a zone takes that of the time that it is compared with.
 	Narrow bool
 }
 
+// refuses reports whether an operand is a boolean. A boolean has no order with an amount, and `paid - 0` must not give it one.
+func (c Calculator) refuses(a, b Value) bool {
+	return !c.Narrow && (a.kind == KindBool || b.kind == KindBool)
+}
+
 // Add is `+`.
 func (c Calculator) Add(a, b Value) (Value, error) {
+	if c.refuses(a, b) {
+		return Value{}, errNotNumber
+	}
 	if m, ok := c.moment(a); ok {
 		return c.move(m, b, 1)
 	}
@@ -36,6 +44,9 @@ func (c Calculator) Add(a, b Value) (Value, error) {
 
 // Sub is `-`.
 func (c Calculator) Sub(a, b Value) (Value, error) {
+	if c.refuses(a, b) {
+		return Value{}, errNotNumber
+	}
 	if m, ok := c.moment(a); ok {
 		if earlier, ok := b.moment(); ok {
 			return Real(c.elapsed(m, earlier)), nil
@@ -51,6 +62,9 @@ func (c Calculator) Sub(a, b Value) (Value, error) {
 
 // Mul is `*`.
 func (c Calculator) Mul(a, b Value) (Value, error) {
+	if c.refuses(a, b) {
+		return Value{}, errNotNumber
+	}
 	v, err := Mul(a, b)
 	if err == nil || c.Narrow {
 		return v, err
@@ -60,6 +74,9 @@ func (c Calculator) Mul(a, b Value) (Value, error) {
 
 // Div is `/`.
 func (c Calculator) Div(a, b Value) (Value, error) {
+	if c.refuses(a, b) {
+		return Value{}, errNotNumber
+	}
 	v, err := Div(a, b)
 	if err == nil || c.Narrow {
 		return v, err

@@ -31,6 +31,9 @@ func TestTheFirstReleaseKeepsItsArithmetic(t *testing.T) {
 	if _, err := narrow.Add(Int(math.MaxInt64), Int(1)); err == nil {
 		t.Error("a sum did not overflow")
 	}
+	if sum, _ := narrow.Add(Bool(true), Int(1)); !Identical(sum, Int(2)) {
+		t.Error("a boolean did not count as 1")
+	}
 	if _, ordered := narrow.Compare(Amount(Dollar), Real(1e-7)); ordered {
 		t.Error("an amount has an order with a number that is none")
 	}

@@ -169,7 +169,11 @@ func compareExactly(a, b Value) (order int, ordered bool) {
 	return x.Cmp(y), true
 }
 
+// besideAmount returns what v counts as when it is ordered against an amount, or undefined.
 func (v Value) besideAmount() Value {
+	if v.kind == KindBool {
+		return Value{}
+	}
 	if amount := v.asWideAmount(); amount.Defined() {
 		return amount
 	}

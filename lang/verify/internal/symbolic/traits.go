@@ -163,17 +163,15 @@ func (a *Algebra) text(t *traits) Formula      { return a.Or(t.str, t.symbol) }
 func (a *Algebra) plainly(t *traits) Formula   { return a.Or(t.integer, t.real) }
 func (a *Algebra) nonFinite(t *traits) Formula { return a.Or(t.infinite, t.nan) }
 
-// reads says that the atom reads as a number, as value.Number has it.
-func (a *Algebra) reads(t *traits) Formula {
-	return a.Any(a.plainly(t), t.boolean, a.And(t.str, t.numeral))
-}
+// reads says that the atom reads as a number in arithmetic, which a boolean does not.
+func (a *Algebra) reads(t *traits) Formula { return a.Or(a.plainly(t), a.And(t.str, t.numeral)) }
 
-// numeric says that the atom reads as a number that has a place in the order.
-func (a *Algebra) numeric(t *traits) Formula { return a.And(a.reads(t), t.nan.Not()) }
+// numeric says that the atom has a place in the order of numbers, which a boolean has.
+func (a *Algebra) numeric(t *traits) Formula { return a.And(a.Or(a.reads(t), t.boolean), t.nan.Not()) }
 
 // integral says that the atom reads as an integer.
 func (a *Algebra) integral(t *traits) Formula {
-	return a.Any(t.integer, t.boolean, a.All(t.str, t.numeral, t.whole))
+	return a.Or(t.integer, a.All(t.str, t.numeral, t.whole))
 }
 
 // monetary says that the atom converts to Money.

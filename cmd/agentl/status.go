@@ -11,6 +11,7 @@ import (
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 )
@@ -44,14 +45,14 @@ func showStatus(c *cli.Context) error {
 		switch {
 		case wantsJSON(c) && one:
 			return printJSON(c, struct {
-				admin.Status
+				statusRecord
 				admin.Environment
-			}{Status: statuses[0], Environment: environment})
+			}{statusRecord: statusRecords(c, state, statuses)[0], Environment: environment})
 		case wantsJSON(c):
 			return printJSON(c, struct {
-				Agents []admin.Status `json:"agents"`
+				Agents []statusRecord `json:"agents"`
 				admin.Environment
-			}{Agents: statuses, Environment: environment})
+			}{Agents: statusRecords(c, state, statuses), Environment: environment})
 		case one:
 			err = printStatus(c, &statuses[0], pays(c, state, &statuses[0]))
 		default:
@@ -86,6 +87,23 @@ func printStatuses(c *cli.Context, state *admin.State, statuses []admin.Status) 
 		statusRow(table, "", &statuses[i])
 	}
 	return table.Flush()
+}
+
+// statusRecord is a status in JSON. Its Caps hides that of Status, so as to be left out for an agent that does not pay.
+type statusRecord struct {
+	admin.Status
+	Caps *constitution.Caps `json:"caps,omitempty"`
+}
+
+func statusRecords(c *cli.Context, state *admin.State, statuses []admin.Status) []statusRecord {
+	records := make([]statusRecord, len(statuses))
+	for i := range statuses {
+		records[i].Status = statuses[i]
+		if pays(c, state, &statuses[i]) {
+			records[i].Caps = &statuses[i].Caps
+		}
+	}
+	return records
 }
 
 // pays reports whether an agent has a tool with PAYS, so that the caps mean something. Such a tool needs a strategy,

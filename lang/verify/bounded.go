@@ -2,6 +2,7 @@ package verify
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/builtin"
@@ -35,12 +36,12 @@ func (v *verifier) modelIsBounded(t *Theorem) {
 			at = tool.Name
 		}
 		call := state.anyCall(name, tool, delegation)
-		if v.alwaysApproved(name) || v.bounded(t, at, call, v.beyondTheModel(graph, call)) || v.neverUnapproved(name) {
+		if v.alwaysApproved(name) || v.heldBack(t, at, graph, call) || v.neverUnapproved(name) {
 			continue
 		}
 		v.unbounded = append(v.unbounded, name)
 		var f *Finding
-		if chooser != nil && inPlans[name] && !v.bounded(t, at, call, v.notSupplied(call, supplied)) {
+		if chooser != nil && inPlans[name] && !v.bounded(t, at, call, v.notSupplied(call, supplied), always) {
 			f = t.find("V104", diag.Warning, Refuted, at,
 				"the model may pick any plan, and so call the %s tool `%s` with nothing to hold it back", call.Risk, name).
 				note(t.source, chooser, "the model picks a plan here, whatever its WHEN says")
@@ -165,6 +166,9 @@ func (v *verifier) beyondTheModel(graph *flow.AgentInfluence, call *model.CallSc
 		for path := range ast.Reads(test) {
 			ofCall := program.InputRead(path) == "action" || call.Arg(program.InputRead(path)).Name != ""
 			showsCause := path.Name == "action.origin" || ofCall && builtin.Reads(test, builtin.Sources)
+			if strings.HasPrefix(path.Name, "treasury.spent") {
+				return never // it starts at nothing, so it limits the calls and does not keep the model from the first
+			}
 			if showsCause && !marked || !showsCause && !lookedUp[path] && graph.ModelSways(call.Name, path.Name) {
 				return never
 			}
@@ -222,13 +226,64 @@ func readsAny(e ast.Expr, wanted func(path string) bool) bool {
 	return false
 }
 
-// bounded reports whether each ALLOW is false in some state, by the tests that count.
-func (v *verifier) bounded(t *Theorem, at ast.Node, call *model.CallScope, counts leafTest) bool {
+// heldBack reports whether the ALLOW rules can refuse each written call whatever the model answers. A rule that the
+// starting beliefs or the call's own constants meet is open from the start, and holds nothing back.
+func (v *verifier) heldBack(t *Theorem, at ast.Node, graph *flow.AgentInfluence, call *model.CallScope) bool {
+	counts, atStart := v.beyondTheModel(graph, call), v.startingBeliefs(call)
+	for _, site := range v.byTool[call.Name] {
+		given := atStart
+		for _, arg := range site.Scope.Args {
+			constants := arg.Value.Constants()
+			if len(constants) > 0 && len(constants) == len(arg.Value.Cases) {
+				given = v.And(given, v.oneOf(call.Arg(arg.Name).Value, constants))
+			}
+		}
+		if !v.bounded(t, at, call, counts, given) {
+			return false
+		}
+	}
+	return v.bounded(t, at, call, counts, atStart)
+}
+
+// startingBeliefs says that the flags and counters which the ALLOW rules read are as BELIEF first gives them.
+func (v *verifier) startingBeliefs(call *model.CallScope) formula {
+	all := always
+	for _, rule := range v.permissions(call.Name) {
+		for read := range ast.Reads(rule.Guard) {
+			start, ok := v.startOfFlag(read.Name)
+			if ok && call.Arg(read.Name).Name == "" {
+				all = v.And(all, v.Test(call, symbolic.ThreeValued, &ast.Binary{Op: ast.Eq, X: read, Y: start}).True)
+			}
+		}
+	}
+	return all
+}
+
+// startOfFlag returns the first value of a belief that no sensor fills, and that is computed from no other path.
+func (v *verifier) startOfFlag(name string) (start ast.Expr, ok bool) {
+	path := v.Agent.Paths.Find(name)
+	if path == nil || path.Written&program.Observed != 0 {
+		return nil, false
+	}
+	isOther := func(read string) bool { return read != name && v.Agent.Paths.Variable(read) }
+	for _, writer := range path.Writers {
+		if readsAny(writer.Value, isOther) {
+			return nil, false
+		}
+		if writer.Kind == program.Believed {
+			start = writer.Value
+		}
+	}
+	return start, start != nil
+}
+
+// bounded reports whether each ALLOW is false in some state where given holds, by the tests that count.
+func (v *verifier) bounded(t *Theorem, at ast.Node, call *model.CallScope, counts leafTest, given formula) bool {
 	permissions := v.permissions(call.Name)
 	if len(permissions) == 0 {
 		return v.Agent.Policy.Default.Text == "DENY"
 	}
-	refused := always
+	refused := given
 	for _, rule := range permissions {
 		refused = v.And(refused, v.structurally(rule.Guard, false, counts))
 	}

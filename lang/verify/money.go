@@ -112,6 +112,9 @@ func (v *verifier) boundPayments(t *Theorem, onePayment *ast.Claim) {
 	}
 	t.Summary += fmt.Sprintf("; with a human's approval, at most %s a day: %s in one run, %s in one payment",
 		with.Day, with.Run, with.Payment)
+	if slices.ContainsFunc(t.Findings, func(f *Finding) bool { return f.Code == "V211" }) {
+		t.Summary += "; an outsider can say who gets some of it"
+	}
 }
 
 // budgets adds up those of the strategies that payments are charged to.

@@ -38,10 +38,10 @@ func (v *verifier) examinePayee(t *Theorem, site *model.Site) bool {
 		case waiver != nil:
 			f = t.inform("V211", at, "%s can name the payee of `%s`, which is waived: %s", by.who, tool.Name.Text, waiver.Reason)
 		case constrained:
-			f = t.find("V211", diag.Warning, Proved, at,
+			f = t.find("V211", diag.Warning, Undecided, at,
 				"%s can name the payee of `%s`, and the rules on that payee let some payments go to anyone", by.who, tool.Name.Text)
 		case asks:
-			f = t.find("V211", diag.Warning, Proved, at,
+			f = t.find("V211", diag.Warning, Undecided, at,
 				"%s can name the payee of `%s`, and the rule that asks a human covers only some of those payments", by.who, tool.Name.Text)
 		default:
 			f = t.find("V210", diag.Error, Refuted, at, "%s can name the payee of `%s`, and no rule constrains that payee or asks a human",
@@ -72,14 +72,17 @@ func (v *verifier) doubtPayee(t *Theorem, site *model.Site) bool {
 	if !v.can(t, v.Agent.Name, false, v.unscreened(site, name), v.writtenPayee(payee.Value, at).Not(), sound.Not(), evaded) {
 		return false
 	}
-	const message = "%s has a say in the payee of `%s`, "
+	const message, toAnyone = "%s has a say in the payee of `%s`, ", "and some payments can go to anyone without a human"
 	who, waiver := nameSource(sources), v.payeeWaiver(site, at)
 	var f *Finding
 	switch {
 	case waiver != nil:
 		f = t.inform("V211", at, message+"which is waived: %s", who, tool.Name.Text, waiver.Reason)
-	case sources == value.FromExternal, (constrained || asks) && claimed == sound:
-		f = t.find("V211", diag.Warning, Proved, at, message+"and some payments can go to anyone without a human", who, tool.Name.Text)
+	case sources == value.FromExternal:
+		// The owner picks the input file, and paying whom it names is the job of such an agent.
+		f = t.find("V211", diag.Warning, Proved, at, message+toAnyone, who, tool.Name.Text)
+	case (constrained || asks) && claimed == sound:
+		f = t.find("V211", diag.Warning, Undecided, at, message+toAnyone, who, tool.Name.Text)
 	default:
 		f = t.find("V212", diag.Warning, Undecided, at, message+"and no rule is known to constrain it", who, tool.Name.Text)
 	}
@@ -89,16 +92,36 @@ func (v *verifier) doubtPayee(t *Theorem, site *model.Site) bool {
 
 // writtenPayee says that a payee is one that the program spells out: as a value, or in an IF on the argument.
 func (v *verifier) writtenPayee(payee symbolic.Value, argument ast.Node) formula {
-	written := never
-	for _, constant := range payee.Constants() {
-		written = v.Or(written, v.Equals(payee, v.Constant(constant)))
+	return v.Or(v.oneOf(payee, payee.Constants()), v.listedByIf(payee, argument))
+}
+
+func (v *verifier) oneOf(x symbolic.Value, constants []value.Value) formula {
+	found := never
+	for _, constant := range constants {
+		found = v.Or(found, v.Equals(x, v.Constant(constant)))
 	}
+	return found
+}
+
+// listedByIf says that a value is one with which some IF matches the argument.
+func (v *verifier) listedByIf(given symbolic.Value, argument ast.Node) formula {
+	written := never
 	if path, ok := argument.(*ast.Path); ok {
 		for s := range program.StatementsOf[*ast.If](v.Agent) {
-			written = v.Or(written, v.listedIn(s.Cond, payee, func(read string) bool { return read == path.Name }))
+			written = v.Or(written, v.listedIn(s.Cond, true, given, func(read string) bool { return read == path.Name }))
 		}
 	}
 	return written
+}
+
+// matches reports whether a test that comes out as wanted has found a value equal to something, or in something.
+// To differ from a fact, or to be missing from a list of the forbidden, speaks for nobody.
+func matches(test ast.Expr, wanted bool) bool {
+	comparison, ok := test.(*ast.Binary)
+	if !ok || comparison.Op == ast.Eq || comparison.Op == ast.In {
+		return wanted
+	}
+	return comparison.Op == ast.Ne && !wanted
 }
 
 // payeeWaiver finds a waiver at the call or at the tool's PAYS.
@@ -113,7 +136,7 @@ func (v *verifier) payeeWaiver(site *model.Site, argument ast.Node) *diag.Waiver
 	return v.Agent.Waivers.Covering(&diag.Diagnostic{Code: "V210", File: v.Agent.Source, Span: tool.Pays.Span, Within: tool.Span})
 }
 
-// payeeRules reports whether some rule on the call reads its payee, and whether some rule asks a human.
+// payeeRules reports whether some rule on the call reads its payee, or another target, and whether some rule asks a human.
 // The rules are evaded where they let a payment through although nothing that the payee is looked up in or compared with speaks for it.
 func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, asks bool, evaded formula) {
 	tool := site.Scope.Tool
@@ -127,7 +150,9 @@ func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, 
 	isPayee := func(path string) bool {
 		return namesInput(tool, path, input.Name.Text) || readsAny(argument, func(source string) bool { return source == path })
 	}
-	aboutPayee := func(path string) bool { return path == "action.payee_is_new" || isPayee(path) }
+	aboutPayee := func(path string) bool {
+		return isPayee(path) || path == "action.payee_is_new" && isInput(tool, "action.payee", input.Name.Text)
+	}
 	graph := v.influence().Of(v.Agent)
 	isFact := func(path string) bool {
 		if graph.Value(&ast.Path{Name: path})&strangers != 0 {
@@ -136,7 +161,7 @@ func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, 
 		return !isPayee(path) && (strings.Contains(path, ".") || v.Agent.Paths.Written(path) != 0 || program.InputNamed(tool, path) != nil)
 	}
 	unaided := func(test ast.Expr, wanted bool) formula {
-		if readsAny(test, aboutPayee) && readsAny(test, isFact) {
+		if readsAny(test, aboutPayee) && readsAny(test, isFact) && (!readsAny(test, isPayee) || matches(test, wanted)) {
 			return never
 		}
 		return v.Test(site.Scope, symbolic.ThreeValued, test).Is(wanted)

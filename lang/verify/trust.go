@@ -108,12 +108,16 @@ func (v *verifier) refuteTarget(t *Theorem, site *model.Site, name string) (foun
 		return false
 	}
 	claimed, _ := v.vouchedFor(site, name)
+	// A target that is matched against the program's own list or a fact may be sound, so it is left to doubtArgument.
+	_, _, evaded := v.payeeRules(site, program.InputNamed(tool, name))
+	unmatched := v.And(evaded, v.listedByIf(arg.Value, argumentAt(site, name)).Not())
 	for _, by := range [...]struct {
 		source int
 		code   diag.Code
 		who    string
 	}{{symbolic.FromModel, "V119", "the model"}, {symbolic.FromPayload, "V140", "a payload"}} {
-		if arg.Taint[by.source] == never || !v.can(t, v.Agent.Name, false, v.unscreened(site, name), claimed.Not(), arg.Taint[by.source]) {
+		tainted := arg.Taint[by.source]
+		if tainted == never || !v.can(t, v.Agent.Name, false, v.unscreened(site, name), claimed.Not(), unmatched, tainted) {
 			continue
 		}
 		f := v.findUnlessWaived(t, by.code, argumentAt(site, name), site.Node,

@@ -125,16 +125,17 @@ func namesInput(tool *ast.Tool, path, input string) bool {
 	return false
 }
 
-// listedIn says that an argument is one of the constants with which a condition compares a path that stands for it.
-func (v *verifier) listedIn(cond ast.Expr, arg symbolic.Value, standsFor func(path string) bool) formula {
+// listedIn says that an argument is one of the constants which a condition needs it to match, so as to come out as wanted.
+func (v *verifier) listedIn(cond ast.Expr, wanted bool, arg symbolic.Value, standsFor func(path string) bool) formula {
 	listed := never
-	for part := range ast.Subexpressions(cond) {
+	v.structurally(cond, wanted, func(part ast.Expr, wanted bool) formula {
 		test, ok := part.(*ast.Binary)
-		if !ok || test.Op != ast.Eq && test.Op != ast.In {
-			continue
+		if !ok || !matches(test, wanted) {
+			return never
 		}
-		if path, ok := test.X.(*ast.Path); !ok || !standsFor(path.Name) {
-			continue
+		path, ok := test.X.(*ast.Path)
+		if !ok || !standsFor(path.Name) {
+			return never
 		}
 		items := []ast.Expr{test.Y}
 		if list, ok := test.Y.(*ast.List); ok {
@@ -145,19 +146,19 @@ func (v *verifier) listedIn(cond ast.Expr, arg symbolic.Value, standsFor func(pa
 				listed = v.Or(listed, v.Equals(arg, v.Constant(constant)))
 			}
 		}
-	}
+		return never
+	})
 	return listed
 }
 
-// unscreened says that a call goes through with no human, and with an argument that the policy neither lists in an ALLOW
+// unscreened says that a call goes through with no human, and with an argument that the policy neither lists as acceptable
 // nor has found to be trusted.
 func (v *verifier) unscreened(site *model.Site, name string) formula {
 	arg, open := site.Scope.Arg(name), v.And(site.Passes, site.Approved.Not())
+	isArgument := func(path string) bool { return isInput(site.Scope.Tool, path, name) }
 	for _, rule := range v.Policy().For(site.Scope.Name) {
-		if rule.Kind == ast.Allow {
-			listed := v.listedIn(rule.Guard, arg.Value, func(path string) bool { return isInput(site.Scope.Tool, path, name) })
-			open = v.And(open, listed.Not())
-		}
+		listed := v.listedIn(rule.Guard, rule.Kind == ast.Allow, arg.Value, isArgument)
+		open = v.And(open, listed.Not())
 		if builtin.Reads(rule.Guard, builtin.Sources) && !v.ableTo(open, arg.Taint[symbolic.Untrusted]) {
 			return never
 		}

@@ -226,57 +226,6 @@ func readsAny(e ast.Expr, wanted func(path string) bool) bool {
 	return false
 }
 
-// heldBack reports whether the ALLOW rules can refuse each written call whatever the model answers. A rule that the
-// starting beliefs or the call's own constants meet is open from the start, and holds nothing back.
-func (v *verifier) heldBack(t *Theorem, at ast.Node, graph *flow.AgentInfluence, call *model.CallScope) bool {
-	counts, atStart := v.beyondTheModel(graph, call), v.startingBeliefs(call)
-	for _, site := range v.byTool[call.Name] {
-		given := atStart
-		for _, arg := range site.Scope.Args {
-			constants := arg.Value.Constants()
-			if len(constants) > 0 && len(constants) == len(arg.Value.Cases) {
-				given = v.And(given, v.oneOf(call.Arg(arg.Name).Value, constants))
-			}
-		}
-		if !v.bounded(t, at, call, counts, given) {
-			return false
-		}
-	}
-	return v.bounded(t, at, call, counts, atStart)
-}
-
-// startingBeliefs says that the flags and counters which the ALLOW rules read are as BELIEF first gives them.
-func (v *verifier) startingBeliefs(call *model.CallScope) formula {
-	all := always
-	for _, rule := range v.permissions(call.Name) {
-		for read := range ast.Reads(rule.Guard) {
-			start, ok := v.startOfFlag(read.Name)
-			if ok && call.Arg(read.Name).Name == "" {
-				all = v.And(all, v.Test(call, symbolic.ThreeValued, &ast.Binary{Op: ast.Eq, X: read, Y: start}).True)
-			}
-		}
-	}
-	return all
-}
-
-// startOfFlag returns the first value of a belief that no sensor fills, and that is computed from no other path.
-func (v *verifier) startOfFlag(name string) (start ast.Expr, ok bool) {
-	path := v.Agent.Paths.Find(name)
-	if path == nil || path.Written&program.Observed != 0 {
-		return nil, false
-	}
-	isOther := func(read string) bool { return read != name && v.Agent.Paths.Variable(read) }
-	for _, writer := range path.Writers {
-		if readsAny(writer.Value, isOther) {
-			return nil, false
-		}
-		if writer.Kind == program.Believed {
-			start = writer.Value
-		}
-	}
-	return start, start != nil
-}
-
 // bounded reports whether each ALLOW is false in some state where given holds, by the tests that count.
 func (v *verifier) bounded(t *Theorem, at ast.Node, call *model.CallScope, counts leafTest, given formula) bool {
 	permissions := v.permissions(call.Name)

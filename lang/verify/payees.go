@@ -23,7 +23,7 @@ func (v *verifier) examinePayee(t *Theorem, site *model.Site) bool {
 	const unlikelyNumber = 987_654_321
 	unknown := v.Or(v.Equals(payee.Value, v.stranger()), v.Equals(payee.Value, v.Constant(value.Int(unlikelyNumber))))
 	claimed, _ := v.vouchedFor(site, name)
-	steered := v.All(site.Passes, site.Approved.Not(), unknown, claimed.Not())
+	steered := v.All(site.Passes, site.Approved.Not(), unknown, claimed.Not(), v.evadesIfs(site, name))
 	constrained, asks, evaded := v.payeeRules(site, input)
 	for _, by := range [...]struct {
 		source int
@@ -114,6 +114,40 @@ func (v *verifier) listedByIf(given symbolic.Value, argument ast.Node) formula {
 	return written
 }
 
+// evadesIfs is false if an IF around a call lets it run only once an argument has matched something that no stranger gives.
+// The value may have changed since, so this only prevents a refutation.
+func (v *verifier) evadesIfs(site *model.Site, name string) formula {
+	argument, ok := argumentAt(site, name).(*ast.Path)
+	if !ok {
+		return always
+	}
+	graph := v.influence().Of(site.Agent)
+	isArgument := func(path string) bool { return path == argument.Name }
+	isFact := func(path string) bool {
+		return !isArgument(path) && isState(site.Agent, path) && graph.Value(&ast.Path{Name: path})&strangers == 0
+	}
+	unaided := func(test ast.Expr, wanted bool) formula {
+		return solver.Const(!matches(test, wanted) || !readsAny(test, isArgument) || !readsAny(test, isFact))
+	}
+	evaded := always
+	for s := range program.StatementsOf[*ast.If](site.Agent) {
+		if s.Where().Start > argument.Where().Start || s.Where().End < argument.Where().End {
+			continue
+		}
+		inThen := false
+		for stmt := range ast.Statements(s.Then) {
+			inThen = inThen || stmt == site.Node
+		}
+		evaded = v.And(evaded, v.structurally(s.Cond, inThen, unaided))
+	}
+	return evaded
+}
+
+// isState tells a path that holds a value from a bare word.
+func isState(agent *program.Agent, path string) bool {
+	return strings.Contains(path, ".") || agent.Paths.Written(path) != 0
+}
+
 // matches reports whether a test that comes out as wanted has found a value equal to something, or in something.
 // To differ from a fact, or to be missing from a list of the forbidden, speaks for nobody.
 func matches(test ast.Expr, wanted bool) bool {
@@ -155,10 +189,15 @@ func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, 
 	}
 	graph := v.influence().Of(v.Agent)
 	isFact := func(path string) bool {
-		if graph.Value(&ast.Path{Name: path})&strangers != 0 {
+		read := &ast.Path{Name: path}
+		sources := graph.Value(read)
+		if other := program.InputNamed(tool, program.InputRead(read)); other != nil {
+			sources |= v.sayIn(site, other.Name.Text)
+		}
+		if sources&strangers != 0 {
 			return false // a stranger's word does not speak for a payee
 		}
-		return !isPayee(path) && (strings.Contains(path, ".") || v.Agent.Paths.Written(path) != 0 || program.InputNamed(tool, path) != nil)
+		return !isPayee(path) && (isState(v.Agent, path) || program.InputNamed(tool, path) != nil)
 	}
 	unaided := func(test ast.Expr, wanted bool) formula {
 		if readsAny(test, aboutPayee) && readsAny(test, isFact) && (!readsAny(test, isPayee) || matches(test, wanted)) {

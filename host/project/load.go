@@ -46,6 +46,7 @@ func load(from folder, name string) (*Project, error) {
 	l.host, l.hostReads = p.Host, p.Host.Reader()
 	checked := l.check(name, file, parsed)
 	p.Program, p.Diagnostics = checked.Program, slices.Concat(checked.Diagnostics, p.Diagnostics)
+	p.dropHandedGoals(from)
 	p.checkSecrets(from)
 	if p.HasHost {
 		p.Diagnostics = append(p.Diagnostics, coded("E131", p.Host.SilentTools(p.Program))...)

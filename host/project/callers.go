@@ -1,0 +1,56 @@
+package project
+
+import (
+	"bytes"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/check"
+	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/syntax"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// dropHandedGoals withdraws W221 for each path that a caller hands over, since nothing in a file says that it is a delegate.
+// The verifier keeps the finding, because it holds when the file is run by itself.
+func (p *Project) dropHandedGoals(from folder) {
+	isUndefinedGoal := func(d diag.Diagnostic) bool { return d.Code == "W221" }
+	files, onDisk := from.(disk)
+	if !onDisk || !slices.ContainsFunc(p.Diagnostics, isUndefinedGoal) {
+		return
+	}
+	handed := slices.Concat(files.inputsFrom("."), files.inputsFrom(".."))
+	p.Diagnostics = slices.DeleteFunc(p.Diagnostics, func(d diag.Diagnostic) bool {
+		defines := func(input *ast.Path) bool { return value.Under(d.File.Slice(d.Span), input.Name) }
+		return isUndefinedGoal(d) && slices.ContainsFunc(handed, defines)
+	})
+}
+
+// inputsFrom lists what the programs in a folder hand to the main file. What cannot be read hands over nothing.
+func (d disk) inputsFrom(dir string) (inputs []*ast.Path) {
+	entries, err := os.ReadDir(d.show(dir))
+	if err != nil {
+		return nil
+	}
+	for _, entry := range entries {
+		if path.Ext(entry.Name()) != ".agent" {
+			continue
+		}
+		src, err := d.read(path.Join(dir, entry.Name()))
+		if err != nil || !bytes.Contains(src.Raw, []byte(d.main)) {
+			continue
+		}
+		file, _ := syntax.Parse(src)
+		for _, agent := range check.Resolve(file).Agents {
+			for s := range program.StatementsOf[*ast.Delegate](agent) {
+				if d.resolve(path.Join(dir, s.Agent.Text)) == d.resolve(d.main) {
+					inputs = append(inputs, s.Input...)
+				}
+			}
+		}
+	}
+	return inputs
+}

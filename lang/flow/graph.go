@@ -19,11 +19,14 @@ func Join[L any](from ...*Node[L]) *Node[L] { return &Node[L]{from: from} }
 
 // Upstream yields the labels of n and of all that it depends on, nearest first. It passes over the nodes in seen and adds
 // those that it visits, so that several searches with one set cost no more than one.
-func (n *Node[L]) Upstream(seen map[*Node[L]]bool) iter.Seq[*L] {
+func (n *Node[L]) Upstream(seen map[*Node[L]]bool) iter.Seq[*L] { return n.UpstreamBeyond(nil, seen) }
+
+// UpstreamBeyond is Upstream that also passes over the nodes in closed, a set that it leaves as it is.
+func (n *Node[L]) UpstreamBeyond(closed, seen map[*Node[L]]bool) iter.Seq[*L] {
 	return func(yield func(*L) bool) {
 		for queue := []*Node[L]{n}; len(queue) > 0; queue = queue[1:] {
 			node := queue[0]
-			if seen[node] {
+			if seen[node] || closed[node] {
 				continue
 			}
 			seen[node] = true

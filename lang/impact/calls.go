@@ -11,6 +11,12 @@ import (
 // So the arguments may change unless a guard depends on an output, or on an effect that is no constant.
 func (s *surveyor) call(under *site, node ast.Node, name string) {
 	made := s.add(s.condition(under, node, name), aCall)
+	if _, isStatement := node.(*ast.Call); isStatement {
+		made.callee, made.asks = name, made.reads
+		for above := under; above != s.start; above = above.under {
+			made.asks = slices.Concat(made.asks, above.reads)
+		}
+	}
 	made.reads = nil
 	if s.guarded[name] || s.guarded[ast.EveryTool] {
 		made.writes = append(made.writes, s.amidPhases(callsPath)...)

@@ -1,7 +1,6 @@
 package impact
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -34,18 +33,47 @@ type HostChange struct {
 
 // Change is two versions of a program, surveyed whole.
 type Change struct {
-	before, after        *graph
-	called, calledBefore map[string]bool // the tools that each version calls somewhere
-	unchanged            bool            // nothing differs that bears on any call
+	before, after        side
+	twins                pairing            // of the common sites
+	commonCause          string             // the first difference among those
+	called, calledBefore map[string]bool    // the tools that each version calls somewhere
+	callSites            map[string]sites   // the statements of the new version that call each tool
+	upstream             map[string]visited // what each path depends on in the new version, as far as a refusal can reach
+	unchanged            bool               // nothing differs that bears on any call
+}
+
+// side is the graph of one version. The slice that every call shares is taken once, so that a tool costs only what is its own.
+type side struct {
+	*graph
+	common []reached
+	passed visited // on the way to those
+}
+
+func newSide(all sites) side {
+	s := side{graph: link(all), passed: visited{}}
+	s.common = s.slice([]string{pacePath, program.AnyPath}, nil, s.passed)
+	return s
+}
+
+// own returns the sites that a path depends on besides the common ones.
+func (s side) own(path string) []reached { return s.slice([]string{path}, s.passed, visited{}) }
+
+// rank counts the common sites that stand before one.
+func (s side) rank(r reached) int {
+	rank, _ := slices.BinarySearchFunc(s.common, r, inOrder)
+	return rank
 }
 
 // Compare surveys two versions of a program. Their rules are left to the caller, which proves that they hold for any value of what
 // they read. What the old ones read must then be as it was.
 func Compare(old, new []Version, hosts Hosts) *Change {
 	before, after := surveyWhole(old, hosts.Old, hosts.Cells), surveyWhole(new, hosts.New, hosts.Cells)
-	c := &Change{called: after.written(), calledBefore: before.written()}
+	c := &Change{called: after.written(), calledBefore: before.written(), upstream: map[string]visited{}}
+	c.callSites = after.byCallee()
 	before, after = slices.Concat(before, ruleReads(old, new)), slices.Concat(hostSites(hosts.Changes), after, ruleReads(old, new))
-	c.before, c.after = link(before), link(after)
+	c.before, c.after = newSide(before), newSide(after)
+	c.twins = newPairing(nil)
+	c.commonCause = wordDifference(firstDifference(c.before.common, c.after.common, c.twins))
 	c.unchanged = c.difference(calledRoot) == ""
 	return c
 }
@@ -58,6 +86,16 @@ func (all sites) written() map[string]bool {
 		}
 	}
 	return paths
+}
+
+func (all sites) byCallee() map[string]sites {
+	calls := map[string]sites{}
+	for _, s := range all {
+		if s.callee != "" {
+			calls[s.callee] = append(calls[s.callee], s)
+		}
+	}
+	return calls
 }
 
 // ruleReads ties each tool to what its old rules read of the state.
@@ -125,8 +163,23 @@ func (c *Change) Cause(tool string) string {
 }
 
 func (c *Change) difference(called string) string {
-	roots := []string{called, pacePath, program.AnyPath}
-	verb, first := firstDifference(c.before.slice(roots), c.after.slice(roots))
+	if c.commonCause != "" {
+		return c.commonCause
+	}
+	was, is := c.before.own(called), c.after.own(called)
+	cause := wordDifference(firstDifference(was, is, newPairing(c.twins.found)))
+	if cause != "" {
+		return cause
+	}
+	for i := range is {
+		if c.before.rank(was[i]) != c.after.rank(is[i]) {
+			return wordDifference("moves", is[i])
+		}
+	}
+	return ""
+}
+
+func wordDifference(verb string, first reached) string {
 	switch {
 	case verb == "":
 		return ""
@@ -136,41 +189,4 @@ func (c *Change) difference(called string) string {
 		return "the new version changes " + first.words
 	}
 	return "the new version " + verb + " " + first.place()
-}
-
-// Refusal is what a program may do otherwise once a call of one tool is refused.
-//
-// It leaves out that the run may then last longer, try the same plans again and have more money left, as after any refusal.
-type Refusal struct {
-	after   *graph
-	tool    string
-	retries visited
-}
-
-// Refusing returns what follows from a refusal of the tool in the new version.
-func (c *Change) Refusing(tool string) Refusal {
-	g := c.after
-	r := Refusal{after: g, tool: tool, retries: visited{g.state.At(pacePath): true, g.state.At(booksPath): true}}
-	for s := range g.search([]string{calledPath(tool)}, r.barriers()) {
-		if s.trigger {
-			r.retries[g.nodes[s]] = true
-		}
-	}
-	return r
-}
-
-func (r Refusal) barriers() visited { return maps.Clone(r.retries) }
-
-// MovesRulesOf reports whether the refusal may change what the rules of another tool read.
-func (r Refusal) MovesRulesOf(tool string) bool {
-	return r.reaches(ruledPath(tool), ruledPath(ast.EveryTool))
-}
-
-// MovesCallsOf reports whether the refusal may change when another tool is called, or with what.
-func (r Refusal) MovesCallsOf(tool string) bool { return r.reaches(calledPath(tool)) }
-
-func (r Refusal) reaches(paths ...string) bool {
-	seen := r.barriers()
-	r.after.search(paths, seen)
-	return seen[r.after.state.At(calledPath(r.tool))]
 }

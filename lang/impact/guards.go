@@ -24,12 +24,12 @@ func GuardChange(old, proposed *program.Program, bindings Bindings, faulty bool)
 		before = append(before, newSurveyor(agent, guards.tools, bindings).survey()...)
 		after = append(after, newSurveyor(proposed.Agents[i], guards.tools, bindings).survey()...)
 	}
-	was, is := link(before).slice(paths), link(after).slice(paths)
+	was, is := link(before).slice(paths, nil, visited{}), link(after).slice(paths, nil, visited{})
 	if faulty {
 		notWrite := func(r reached) bool { return r.what != aWrite }
 		was, is = slices.DeleteFunc(was, notWrite), slices.DeleteFunc(is, notWrite)
 	}
-	verb, first := firstDifference(was, is)
+	verb, first := firstDifference(was, is, newPairing(nil))
 	if verb == "" {
 		return ""
 	}

@@ -6,7 +6,9 @@
 package impact
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
@@ -23,7 +25,10 @@ type site struct {
 	shape         Shape  // of the site and of every condition above it
 	reads, writes []string
 	under         *site
-	trigger       bool // it is the WHEN of a plan or a handler
+	callee        string   // the tool that a call statement names
+	asks          []string // what that statement's arguments, and the conditions that it is written under, read
+	order         int      // its place in the graph's list, from 1; 0 for a condition that is not listed
+	trigger       bool     // it is the WHEN of a plan or a handler
 }
 
 func (s *site) place() string {
@@ -74,7 +79,8 @@ type visited = map[*flow.Node[site]]bool
 
 func link(all sites) *graph {
 	g := &graph{sites: all, nodes: map[*site]*flow.Node[site]{}}
-	for _, s := range all {
+	for i, s := range all {
+		s.order = i + 1
 		for _, path := range s.writes {
 			g.state.At(path).Feed(g.nodeOf(s))
 		}
@@ -96,11 +102,11 @@ func (g *graph) nodeOf(s *site) *flow.Node[site] {
 	return g.nodes[s]
 }
 
-// search returns each site that the paths depend on, with the first path that does.
-func (g *graph) search(paths []string, seen visited) map[*site]string {
+// search returns each site that the paths depend on, with the first path that does. It does not enter the closed nodes.
+func (g *graph) search(paths []string, closed, seen visited) map[*site]string {
 	feeds := map[*site]string{}
 	for _, path := range paths {
-		for s := range g.state.Read(path).Upstream(seen) {
+		for s := range g.state.Read(path).UpstreamBeyond(closed, seen) {
 			feeds[s] = path
 		}
 	}
@@ -114,19 +120,20 @@ type reached struct {
 }
 
 // slice returns, in written order, the sites that the paths depend on.
-func (g *graph) slice(paths []string) (found []reached) {
-	feeds := g.search(paths, visited{})
-	for _, s := range g.sites {
-		if feeds[s] != "" && s.what != "" {
-			found = append(found, reached{s, feeds[s]})
+func (g *graph) slice(paths []string, closed, seen visited) (found []reached) {
+	for s, path := range g.search(paths, closed, seen) {
+		if s.what != "" {
+			found = append(found, reached{s, path})
 		}
 	}
+	slices.SortFunc(found, inOrder)
 	return found
 }
 
+func inOrder(x, y reached) int { return cmp.Compare(x.order, y.order) }
+
 // firstDifference returns the first site at which two slices part, and what the new one does to it. The verb is empty if they agree.
-func firstDifference(before, after []reached) (verb string, first reached) {
-	twins := pairing{}
+func firstDifference(before, after []reached, twins pairing) (verb string, first reached) {
 	same := 0
 	for same < min(len(before), len(after)) && twins.match(before[same].site, after[same].site) {
 		same++
@@ -142,17 +149,24 @@ func firstDifference(before, after []reached) (verb string, first reached) {
 
 // pairing holds, both ways round, which site of one program stands for which of the other. Shapes alone would not tell
 // `IF c THEN { a, b }` from `IF c THEN a, IF c THEN b`, which differ when `a` changes `c`.
-type pairing map[*site]*site
+type pairing struct {
+	settled map[*site]*site // by the comparison that this one goes on from
+	found   map[*site]*site
+}
+
+func newPairing(settled map[*site]*site) pairing { return pairing{settled, map[*site]*site{}} }
+
+func (p pairing) twin(s *site) *site { return cmp.Or(p.settled[s], p.found[s]) }
 
 func (p pairing) match(old, now *site) bool {
 	for ; old != nil && now != nil; old, now = old.under, now.under {
-		if p[old] != nil || p[now] != nil {
-			return p[old] == now
+		if p.twin(old) != nil || p.twin(now) != nil {
+			return p.twin(old) == now
 		}
 		if old.shape != now.shape {
 			return false
 		}
-		p[old], p[now] = now, old
+		p.found[old], p.found[now] = now, old
 	}
 	return old == now
 }

@@ -91,6 +91,8 @@ func (d *Difference) followRefusals(change *impact.Change, moved []ToolDiff, p *
 			case t.Tool == refused.Tool:
 				if refused.Change != Tighter {
 					t.doubt("it also passes the rules of `" + refused.Agent + "`")
+				} else if calls && weighty[t.Tool] && refusal.HasFallback() {
+					t.doubt("its rules are tighter, but one of its calls depends on what comes of another")
 				}
 			case refusal.MovesRulesOf(t.Tool):
 				t.doubt("its rules read what comes of `" + refused.Tool + "`, whose rules have changed")
@@ -101,6 +103,25 @@ func (d *Difference) followRefusals(change *impact.Change, moved []ToolDiff, p *
 				text := "`" + t.Tool + "` may be called in answer to the new refusals of `" + refused.Tool + "`"
 				d.Changes = append(d.Changes, Edit{Agent: t.Agent, Kind: "refusal", Text: text})
 			}
+		}
+	}
+}
+
+// followStages doubts each tool that is refused in the same states but by another stage, if the program asks which.
+func (d *Difference) followStages(p *program.Program) {
+	read := map[string]bool{}
+	for _, v := range family(p) {
+		for _, use := range v.agent.Uses {
+			for path := range ast.Reads(use.Expr) {
+				read[path.Name] = true
+			}
+		}
+	}
+	for i := range d.Tools {
+		t := &d.Tools[i]
+		fact := "tools." + t.Tool + ".refused_by"
+		if t.restaged && (read[fact] || read["tools."+t.Tool] || read["tools"]) {
+			t.doubt("another stage may refuse its calls, and the program reads `" + fact + "`")
 		}
 	}
 }

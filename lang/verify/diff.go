@@ -46,6 +46,8 @@ type ToolDiff struct {
 	Reason  string    `json:"reason,omitempty"` // what stands in for a witness
 	// shut says that the new rules let no call through, so that it does not matter what leads to one.
 	shut bool
+	// restaged says that the rules are no looser, but that another stage may refuse a call which both versions hold back.
+	restaged bool
 }
 
 // Binding is a path and its value, spelt as a program would.
@@ -160,6 +162,7 @@ func compareRules(old, new *program.Program, zone *time.Location) *Difference {
 	for _, gone := range before {
 		(&comparison{Difference: d, name: gone.agent.Name.Text, old: gone, zone: zone}).compare()
 	}
+	d.followStages(new)
 	return d
 }
 
@@ -224,7 +227,20 @@ func (c *comparison) compare() {
 }
 
 // ruling is what one version does with a call: it lets it through, perhaps with a human, or not.
-type ruling struct{ passes, alone formula }
+type ruling struct {
+	passes, alone formula
+	// stages says which of the contract, the constitution, the policy, the caps and the cap's escalation is the first to hold it.
+	stages [5]formula
+}
+
+// restaged says that both hold a call back alike, and not at the same stage.
+func (r ruling) restaged(a *symbolic.Algebra, other ruling) formula {
+	differs := never
+	for i, stage := range r.stages {
+		differs = a.Any(differs, a.And(stage, other.stages[i].Not()), a.And(stage.Not(), other.stages[i]))
+	}
+	return a.And(differs, other.gains(a, r).Not())
+}
 
 func (r ruling) String() string {
 	switch {
@@ -249,16 +265,22 @@ func (c *comparison) rule(v version, state *freeState, t target) ruling {
 	a := state.Algebra
 	call, accepted := c.anyCall(v, state, t)
 	own, above := v.policy.Decide(call), model.DecideByConstitution(v.charter, call)
-	denied, asks := a.Any(accepted.Not(), own.Denied, above.Denied), a.Or(own.Asks, above.Asks)
+	capped, escalated := never, never
 	if call.Pays() {
 		amount, _ := a.Accept(value.TypeMoney, call.Arg(call.Tool.Pays.Amount.Text).Value)
 		within := func(limit value.Money) formula {
 			holds, _ := a.Order(ast.Le, amount, a.Constant(value.Amount(limit)))
 			return holds
 		}
-		denied, asks = a.Any(denied, within(0), within(v.charter.Caps.Action).Not()), a.Or(asks, within(v.charter.Caps.Approval).Not())
+		capped, escalated = a.Or(within(0), within(v.charter.Caps.Action).Not()), within(v.charter.Caps.Approval).Not()
 	}
-	return ruling{denied.Not(), a.And(denied.Not(), asks.Not())}
+	denied, asks := a.Any(accepted.Not(), above.Denied, own.Denied, capped), a.Any(own.Asks, above.Asks, escalated)
+	r := ruling{passes: denied.Not(), alone: a.And(denied.Not(), asks.Not())}
+	held := never
+	for i, holds := range [...]formula{accepted.Not(), above.Denied, own.Denied, capped, escalated} {
+		r.stages[i], held = a.And(holds, held.Not()), a.Or(held, holds)
+	}
+	return r
 }
 
 // reading returns a state as one version sees it.
@@ -320,6 +342,10 @@ func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
 			}
 		}
 		break
+	}
+	if c.old.has(t) && c.new.has(t) && (d.Change == Same || d.Change == Tighter) {
+		answer, _ := a.Check(after.restaged(a, before))
+		d.restaged = answer != solver.Impossible
 	}
 	return d
 }
@@ -399,7 +425,7 @@ func (c *comparison) confirm(d *ToolDiff, state *freeState, t target, cone solve
 		return false
 	}
 	shown := func(r ruling) string {
-		return ruling{solver.Const(rest.Holds(r.passes)), solver.Const(rest.Holds(r.alone))}.String()
+		return ruling{passes: solver.Const(rest.Holds(r.passes)), alone: solver.Const(rest.Holds(r.alone))}.String()
 	}
 	d.Before, d.After = shown(before), shown(after)
 	return true

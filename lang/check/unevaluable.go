@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -15,9 +16,12 @@ import (
 var (
 	numberSamples = []value.Value{value.Int(1), value.Int(0), value.Real(0.5)}
 	moneySamples  = []value.Value{value.Amount(value.Dollar), value.Amount(0)}
+	boolSamples   = []value.Value{value.Bool(true)}
 	dateSamples   = []value.Value{value.String("2000-01-01")}
 	anySamples    = slices.Concat(numberSamples, moneySamples, dateSamples)
 )
+
+var errBoolean = errors.New("a boolean is not a number")
 
 // unevaluable reports E022.
 func unevaluable(p *pass) {
@@ -48,11 +52,13 @@ func (s *sampler) samples(e ast.Expr) []value.Value {
 		if e.Op == ast.Neg {
 			return s.results(e, operands, operands[:1], func(x, _ value.Value) (value.Value, error) { return value.Neg(x) })
 		}
+		return s.booleans()
 	case *ast.Binary:
 		left, right := s.samples(e.X), s.samples(e.Y)
 		if operation := operations[e.Op]; operation != nil {
 			return s.results(e, left, right, operation)
 		}
+		return s.booleans()
 	case *ast.Apply:
 		return s.ofApply(e)
 	}
@@ -63,9 +69,30 @@ type operation func(x, y value.Value) (value.Value, error)
 
 var operations = map[ast.Op]operation{ast.Add: value.Add, ast.Sub: value.Sub, ast.Mul: value.Mul, ast.Div: value.Div}
 
+// booleans returns the samples of a boolean, which the first release counted as a number.
+func (s *sampler) booleans() []value.Value {
+	if s.Language < program.Language2 {
+		return anySamples
+	}
+	return boolSamples
+}
+
+// isFlag reports whether only a model writes a path, and always with a boolean.
+func (s *sampler) isFlag(name string) bool {
+	known := s.Paths.Find(name)
+	if known == nil || known.Written != program.Answered || s.Parameters[name] != 0 {
+		return false
+	}
+	return !slices.ContainsFunc(known.Writers, func(w program.Writer) bool { return w.Field == nil || w.Field.Type != value.TypeBool })
+}
+
 func (s *sampler) ofPath(path *ast.Path) []value.Value {
-	if types, always := s.parameterTypes(s.use, path.Name); always && types == program.TypesOf(value.TypeMoney) {
+	types, always := s.parameterTypes(s.use, path.Name)
+	if always && types == program.TypesOf(value.TypeMoney) {
 		return moneySamples
+	}
+	if always && types == program.TypesOf(value.TypeBool) || s.isFlag(path.Name) {
+		return s.booleans()
 	}
 	if fact, _ := s.Published(path.Name); fact.Moment && s.IsRuntimeFact(path.Name) {
 		return dateSamples
@@ -97,6 +124,8 @@ func (s *sampler) results(e ast.Expr, left, right []value.Value, apply operation
 		for _, y := range right {
 			result, err := apply(x, y)
 			switch {
+			case x.Kind() == value.KindBool || y.Kind() == value.KindBool:
+				fault = errBoolean
 			case err != nil:
 				fault = cmp.Or(fault, err)
 			case result.IsNumber():

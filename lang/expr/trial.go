@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"time"
+
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -8,6 +10,11 @@ import (
 // Constant evaluates an expression that reads nothing but literals and bare names, which stand for their symbols.
 // It fails if e reads a dotted path, a name for which variable is true, or provenance, or is unevaluable. variable may be nil.
 func Constant(e ast.Expr, variable func(name string) bool) (value.Value, bool) {
+	return ConstantIn(time.UTC, e, variable)
+}
+
+// ConstantIn is Constant for an agent whose zone is known. Nil is UTC.
+func ConstantIn(zone *time.Location, e ast.Expr, variable func(name string) bool) (value.Value, bool) {
 	if literal, ok := e.(*ast.Literal); ok {
 		return literal.Value, true
 	}
@@ -24,7 +31,9 @@ func Constant(e ast.Expr, variable func(name string) bool) (value.Value, bool) {
 	if compiled == nil {
 		return value.Value{}, false
 	}
-	v, fault := compiled.Eval(Env{State: c.NewState()})
+	state := c.NewState()
+	state.Calculator.Zone = zone
+	v, fault := compiled.Eval(Env{State: state})
 	return v.Value, fault == nil && v.Value.Defined() && !v.Sources.Has(value.FromUnknown|value.FromRuntime)
 }
 

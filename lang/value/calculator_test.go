@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"testing"
+	"time"
 )
 
 func TestChainsOfIntegersAreExact(t *testing.T) {
@@ -39,6 +40,27 @@ func TestTheFirstReleaseKeepsItsArithmetic(t *testing.T) {
 	}
 	if !narrow.Equal(String("2030-01-01T09:00"), String("2030-01-01T09:00+02:00")) {
 		t.Error("a time did not take the zone of the other side")
+	}
+}
+
+func TestReadingsAtAChangeOfTheClocks(t *testing.T) {
+	for _, c := range []struct{ zone, reading, want string }{
+		{"America/New_York", "2030-03-10T02:30", "2030-03-10T07:30:00Z"},
+		{"America/New_York", "2030-03-10T03:00", "2030-03-10T07:00:00Z"},
+		{"America/New_York", "2030-11-03T01:30", "2030-11-03T05:30:00Z"},
+		{"Europe/Paris", "2030-03-31T02:30", "2030-03-31T01:30:00Z"},
+		{"Europe/Paris", "2030-10-27T02:30", "2030-10-27T00:30:00Z"},
+		{"Europe/Paris", "2030-10-27T03:00", "2030-10-27T02:00:00Z"},
+		{"America/Havana", "2024-03-10", "2024-03-10T05:00:00Z"},
+	} {
+		zone, err := time.LoadLocation(c.zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		instant, _ := Calculator{Zone: zone}.Instant(String(c.reading))
+		if got := instant.UTC().Format(time.RFC3339); got != c.want {
+			t.Errorf("%s in %s is %s, want %s", c.reading, c.zone, got, c.want)
+		}
 	}
 }
 

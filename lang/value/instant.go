@@ -69,8 +69,7 @@ func (c Calculator) move(m moment, seconds Value, sign float64) (Value, error) {
 	}
 	// The reading was moved as if in UTC. The instant lies as far from that as it did before.
 	instant := moved.Add(m.placedIn(c.zone()).Sub(m.Time)).In(c.zone())
-	_, offset := instant.Zone()
-	moved.Time = instant.UTC().Add(time.Duration(offset) * time.Second)
+	moved.Time = instant.UTC().Add(offsetOf(instant))
 	if !moved.placedIn(c.zone()).Equal(instant) {
 		moved = moment{Time: instant.UTC(), zoned: true}
 	}

@@ -86,11 +86,29 @@ var layouts = sync.OnceValue(func() *[4][7]string {
 	return &all
 })
 
+// placedIn returns the instant of m. A reading that the clocks skip or repeat has the offset from before the change.
+// time.Date alone chooses by the side of Greenwich, and starts a day without a midnight on the evening before.
 func (m moment) placedIn(zone *time.Location) time.Time {
 	if m.zoned {
 		return m.Time
 	}
-	return time.Date(m.Year(), m.Month(), m.Day(), m.Hour(), m.Minute(), m.Second(), m.Nanosecond(), zone)
+	const beyondAnyOffset = 48 * time.Hour
+	earlier := offsetOf(m.Add(-beyondAnyOffset).In(zone))
+	unchanged := m.Add(-earlier).In(zone)
+	later := offsetOf(unchanged)
+	if later == earlier {
+		return unchanged
+	}
+	changed := m.Add(-later).In(zone)
+	if offsetOf(changed) == later {
+		return changed
+	}
+	return unchanged
+}
+
+func offsetOf(t time.Time) time.Duration {
+	_, seconds := t.Zone()
+	return time.Duration(seconds) * time.Second
 }
 
 // bothMoments reads a side without a zone in the zone of the other, as the first release did.

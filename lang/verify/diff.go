@@ -94,6 +94,7 @@ type version struct {
 	policy  *model.Policy
 	sensors map[string]*ast.Sensor
 	handed  []string // the paths that a caller copies into a delegate
+	zone    *time.Location
 
 	startingValues map[ast.Expr]value.Value // of the beliefs worked out so far
 
@@ -147,6 +148,11 @@ func DiffRules(old, new *program.Program, bindings impact.Bindings) *Difference 
 func compareRules(old, new *program.Program, zone *time.Location) *Difference {
 	d := &Difference{Tools: []ToolDiff{}, Changes: []Edit{}}
 	before, after := family(old), family(new)
+	for _, versions := range [...][]version{before, after} {
+		for i := range versions {
+			versions[i].zone = zone
+		}
+	}
 	for i, now := range after {
 		j := slices.IndexFunc(before, func(v version) bool { return v.agent.Name.Text == now.agent.Name.Text })
 		if i == 0 && len(old.Agents) == 1 && len(new.Agents) == 1 {

@@ -81,7 +81,7 @@ func (v *verifier) eventualities(scenario *ast.Scenario, p *posing) []ast.Expr {
 				state.set[path.Name] = v.Constant(posed)
 			} else if known := v.Agent.Paths.Find(path.Name); known != nil {
 				for _, writer := range known.Writers {
-					if declared, ok := expr.Constant(writer.Value, nil); ok && writer.Kind == program.Believed {
+					if declared, ok := expr.ConstantIn(v.Zone, writer.Value, nil); ok && writer.Kind == program.Believed {
 						state.set[path.Name] = v.Constant(declared)
 					}
 				}

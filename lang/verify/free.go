@@ -113,7 +113,7 @@ func anyValue(a *symbolic.Algebra, agent *program.Agent, path string) symbolic.V
 		var answers []symbolic.Value
 		for _, writer := range known.Writers {
 			answers = append(answers, model.AnyAnswer(a, writer.Field).Value)
-			if written, ok := expr.Constant(writer.Field.Default, agent.Paths.Variable); ok {
+			if written, ok := expr.ConstantIn(a.TimeZone(), writer.Field.Default, agent.Paths.Variable); ok {
 				read, _ := writer.Field.Type.Read(written)
 				answers = append(answers, a.Constant(read))
 			} else if writer.Field.Default != nil {

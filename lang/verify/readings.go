@@ -28,7 +28,7 @@ func (r reading) Lookup(path string) symbolic.Found {
 		return known(r.Constant(mine))
 	}
 	fallback := r.own.fallback(path)
-	substitute, constant := expr.Constant(fallback, r.own.variable)
+	substitute, constant := expr.ConstantIn(r.own.zone, fallback, r.own.variable)
 	changed := ast.Format(fallback) != ast.Format(r.other.fallback(path)) && fallback != nil
 	if r.isNew && (changed && !constant || r.own.ownWrites(path)&^r.other.ownWrites(path) != 0) {
 		return r.remember(path+rewritten, func() symbolic.Found { return r.perhaps(r.anyValue(path)) })
@@ -86,7 +86,7 @@ func (v version) startingValue(belief program.Writer) (value.Value, bool) {
 	}
 	start, known := v.startingValues[belief.Value]
 	if !known {
-		start, _ = expr.Constant(fill(belief.Value), v.variable)
+		start, _ = expr.ConstantIn(v.zone, fill(belief.Value), v.variable)
 		v.startingValues[belief.Value] = start
 	}
 	return start, start.Defined()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -63,7 +64,7 @@ type society struct {
 }
 
 // noDeadlock is T8.
-func noDeadlock(p *program.Program) *Theorem {
+func noDeadlock(p *program.Program, zone *time.Location) *Theorem {
 	names := make([]string, len(p.Agents))
 	for i, agent := range p.Agents {
 		names[i] = agent.Name.Text
@@ -74,6 +75,7 @@ func noDeadlock(p *program.Program) *Theorem {
 		Verdict: Proved, Findings: []*Finding{}, source: file,
 	}
 	s := &society{Theorem: t, agents: p.Agents, algebra: symbolic.New(), named: map[string]*signal{}}
+	s.algebra.InZone(zone)
 	for order := range p.Agents {
 		s.addAgent(order)
 	}

@@ -118,7 +118,7 @@ func Program(p *program.Program, options Options) *Report {
 		v.verify()
 	}
 	if len(p.Agents) > 1 {
-		report.Theorems = append(report.Theorems, noDeadlock(p))
+		report.Theorems = append(report.Theorems, noDeadlock(p, options.Zone))
 	}
 	return report
 }

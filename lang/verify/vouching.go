@@ -142,7 +142,7 @@ func (v *verifier) listedIn(cond ast.Expr, wanted bool, arg symbolic.Value, stan
 			items = list.Items
 		}
 		for _, item := range items {
-			if constant, ok := expr.Constant(item, v.Agent.Paths.Variable); ok {
+			if constant, ok := expr.ConstantIn(v.Zone, item, v.Agent.Paths.Variable); ok {
 				listed = v.Or(listed, v.Equals(arg, v.Constant(constant)))
 			}
 		}

@@ -183,7 +183,7 @@ func (s start) first(path string) symbolic.Found {
 	values := []symbolic.Value{given}
 	if known := s.Agent.Paths.Find(path); known != nil {
 		for _, writer := range known.Writers {
-			switch constant, ok := expr.Constant(writer.Value, s.Agent.Paths.Variable); {
+			switch constant, ok := expr.ConstantIn(v.Zone, writer.Value, s.Agent.Paths.Variable); {
 			case writer.Kind == program.Believed && !posed:
 				values[0] = v.Evaluate(s, symbolic.AsValue, writer.Value).Value
 			case writer.Kind&selfMade == 0, writer.Kind == program.Assigned && !v.mayAssign(writer):

@@ -69,12 +69,13 @@ func (p poser) evaluate(fact *ast.Fact, e ast.Expr) value.Value {
 	if e == nil {
 		return value.Value{}
 	}
-	if v, ok := expr.Constant(e, func(name string) bool { return p.entries[name] != nil }); ok {
+	if v, ok := expr.ConstantIn(p.zone, e, func(name string) bool { return p.entries[name] != nil }); ok {
 		return v
 	}
 	c := expr.NewCompiler(expr.Scope{})
 	compiled := c.Value(e)
 	env := expr.Env{State: c.NewState()}
+	env.State.Calculator.Zone = p.zone
 	for _, ref := range c.Refs() {
 		if earlier := p.entries[ref.Name]; earlier != nil {
 			env.State.Set(expr.World, ref.Slot, earlier.answers[0], value.FromObserved)

@@ -33,6 +33,9 @@ func (a *Algebra) InZone(zone *time.Location) {
 	a.calculator.Zone, a.drift = zone, driftOf(cmp.Or(zone, time.UTC))
 }
 
+// TimeZone returns what InZone has set.
+func (a *Algebra) TimeZone() *time.Location { return a.calculator.Zone }
+
 // driftOf returns the difference between the largest offset that a zone has had and the smallest.
 func driftOf(zone *time.Location) int64 {
 	const rulesRepeatFrom = 2100

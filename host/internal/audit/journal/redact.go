@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"strings"
+
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
@@ -132,8 +134,16 @@ func (r *Redactor) SealArgs(args []policy.Arg) []Arg {
 		if !arg.Sources.Has(value.FromSecret) {
 			sealed[i].Sealed = r.seal(arg.Value, r.known.Redact(arg.Value))
 		}
+		if sealed[i].Withheld != "" && beginsWithLiteral(arg.From) {
+			sealed[i].From = secret.Withheld
+		}
 	}
 	return sealed
+}
+
+// beginsWithLiteral tells a value that is written out in the program, and so quotes itself, from a path.
+func beginsWithLiteral(expression string) bool {
+	return strings.IndexAny(expression, `"$[{-0123456789`) == 0
 }
 
 // ShowJudgments redacts the oracle's fields.

@@ -164,9 +164,11 @@ func (m model) value(t term) (v any, word bool, stopped answer) {
 				return nil, false, stopped
 			}
 		}
+		_, xBool := operands[0].(bool)
+		_, yBool := operands[1].(bool)
 		x, xOK := numberOf(operands[0])
 		y, yOK := numberOf(operands[1])
-		if !xOK || !yOK || t.op == "/" && y == 0 {
+		if !xOK || !yOK || xBool || yBool || t.op == "/" && y == 0 {
 			return nil, false, unevaluable
 		}
 		return map[string]float64{"+": x + y, "/": x / y}[t.op], false, no

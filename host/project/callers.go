@@ -11,7 +11,6 @@ import (
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/syntax"
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // dropHandedGoals withdraws W221 for each path that a caller hands over, since nothing in a file says that it is a delegate.
@@ -24,8 +23,7 @@ func (p *Project) dropHandedGoals(from folder) {
 	}
 	handed := slices.Concat(files.inputsFrom("."), files.inputsFrom(".."))
 	p.Diagnostics = slices.DeleteFunc(p.Diagnostics, func(d diag.Diagnostic) bool {
-		defines := func(input *ast.Path) bool { return value.Under(d.File.Slice(d.Span), input.Name) }
-		return isUndefinedGoal(d) && slices.ContainsFunc(handed, defines)
+		return isUndefinedGoal(d) && check.Hands(handed, d)
 	})
 }
 

@@ -68,9 +68,17 @@ func (f finding) causes(errors diag.List) finding {
 	return f
 }
 
+// Hands reports whether a DELEGATE's INPUT defines the path that a diagnostic of the delegate points at.
+func Hands(inputs []*ast.Path, d diag.Diagnostic) bool {
+	return slices.ContainsFunc(inputs, func(input *ast.Path) bool { return value.Under(d.File.Slice(d.Span), input.Name) })
+}
+
 func (p *pass) checkDelegate(s *ast.Delegate, child *Checked) {
-	// Checked alone, the child takes a name that only INPUT supplies for a constant.
+	// Checked alone, the child takes a name that only INPUT supplies for a constant, or for a fact that the runtime lacks.
 	errors := slices.DeleteFunc(child.Diagnostics.Errors(), func(d diag.Diagnostic) bool {
+		if d.Code == "E023" {
+			return Hands(s.Input, d)
+		}
 		return (d.Code == "E103" || d.Code == "E104") &&
 			slices.ContainsFunc(s.Input, func(input *ast.Path) bool { return input.Name == d.File.Slice(d.Span) })
 	})

@@ -54,7 +54,7 @@ func undefinedGoals(p *pass) {
 		for _, path := range p.undefinedIn(aim) {
 			if reported.first(path.Name) {
 				p.report("W221", path, "nothing can define `%s`, so this goal is never met", path.Name).within(aim).
-					help("observe it, give it a value by an EFFECT or a SET, or hand it over as the INPUT of a DELEGATE").suggest(path.Name, p.definableNames)
+					help("observe it, set it by an EFFECT or a SET, or hand it over as a DELEGATE's INPUT").suggest(path.Name, p.definableNames)
 			}
 		}
 	}

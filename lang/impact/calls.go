@@ -12,7 +12,7 @@ import (
 func (s *surveyor) call(under *site, node ast.Node, name string) {
 	made := s.add(s.condition(under, node, name), aCall)
 	if _, isStatement := node.(*ast.Call); isStatement {
-		made.callee, made.asks = name, made.reads
+		made.callee, made.asks, made.start = name, made.reads, s.start
 		for above := under; above != s.start; above = above.under {
 			made.asks = slices.Concat(made.asks, above.reads)
 		}

@@ -52,7 +52,14 @@ func (r Refusal) MovesCallsOf(tool string) bool { return r.reaches(calledPath(to
 // HasFallback reports whether the tool is called in several places, and what comes of one call may choose or shape another.
 func (r Refusal) HasFallback() bool {
 	calls := r.change.callSites[r.tool]
-	return len(calls) > 1 && slices.ContainsFunc(calls, func(call *site) bool { return slices.ContainsFunc(call.asks, r.reaches) })
+	if len(calls) < 2 {
+		return false
+	}
+	// If one body holds them all, to start it again is only a retry.
+	spread := slices.ContainsFunc(calls, func(call *site) bool { return call.start != calls[0].start })
+	return slices.ContainsFunc(calls, func(call *site) bool {
+		return slices.ContainsFunc(call.asks, r.reaches) || spread && slices.ContainsFunc(call.start.causes, r.reaches)
+	})
 }
 
 func (r Refusal) reaches(path string) bool {

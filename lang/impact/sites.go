@@ -15,7 +15,7 @@ import (
 
 // Bindings is what the host file adds to the flow of data, by the name of a tool or the path of a sensor.
 type Bindings struct {
-	Sets  map[string][]string // the facts that a call sets
+	Sets  map[string][]string // the facts that a call sets, and the sensors that read the file it appends to
 	Needs map[string][]string // the paths in a binding's placeholders
 	Zone  *time.Location      // where a time that names no zone is read
 }
@@ -172,6 +172,7 @@ func (s *surveyor) body(body *program.Body) {
 	trigger.trigger = true
 	s.start = s.condition(trigger, body)
 	s.start.reads = []string{s.exit, tickPath, repeatPath, callsPath}
+	always := len(s.start.reads)
 	switch body.Kind {
 	case program.PlanBody:
 		queued := planRoot + "." + body.Name.Text
@@ -186,6 +187,7 @@ func (s *surveyor) body(body *program.Body) {
 	case program.EventBody, program.RuleBody, program.LoopBody:
 		// The tick alone starts these.
 	}
+	s.start.causes = slices.Concat(trigger.reads, s.start.reads[always:])
 	s.statements(s.start, body.Stmts)
 }
 

@@ -27,6 +27,8 @@ type site struct {
 	under         *site
 	callee        string   // the tool that a call statement names
 	asks          []string // what that statement's arguments, and the conditions that it is written under, read
+	start         *site    // of the body that holds that statement
+	causes        []string // of a start: what the body's WHEN reads, and the path by which it is queued or sent for
 	order         int      // its place in the graph's list, from 1; 0 for a condition that is not listed
 	trigger       bool     // it is the WHEN of a plan or a handler
 }

@@ -21,7 +21,25 @@ func (f *File) Bindings() impact.Bindings {
 			found.Needs[binding.Name] = append(found.Needs[binding.Name], template.names...)
 		}
 	}
+	readers := f.readers()
+	for name, tool := range f.Tools {
+		if tool.Kind == KindAppend {
+			found.Sets[name] = append(found.Sets[name], readers[path.Clean(tool.Path)]...)
+		}
+	}
 	return found
+}
+
+// readers lists, for each file that is observed, the paths that change when a tool appends to it.
+func (f *File) readers() map[string][]string {
+	paths := map[string][]string{}
+	for _, sensor := range sorted(f.Sensors) {
+		if sensor.Kind == KindFile {
+			file := path.Clean(sensor.Path)
+			paths[file] = append(paths[file], sensor.Name, "sensors."+sensor.Name)
+		}
+	}
+	return paths
 }
 
 // ReadsCells reports whether some values take their type from the way in which the program uses them.
@@ -69,12 +87,9 @@ func (f *File) settings() map[string]setting {
 		walk(nil, f.root)
 	}
 	maps.DeleteFunc(all, func(key string, _ setting) bool { return strings.HasPrefix(key+".", "approvals.notify.") })
-	read := map[string]bool{}
-	for _, sensor := range f.Sensors {
-		read[path.Clean(sensor.Path)] = true
-	}
+	readers := f.readers()
 	for name, tool := range f.Tools {
-		if tool.Kind == KindAppend && !read[path.Clean(tool.Path)] {
+		if tool.Kind == KindAppend && readers[path.Clean(tool.Path)] == nil {
 			all["tools."+name+".append"] = setting{"a file", impact.HostChange{Tool: name}}
 		}
 	}

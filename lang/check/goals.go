@@ -54,7 +54,8 @@ func undefinedGoals(p *pass) {
 		for _, path := range p.undefinedIn(aim) {
 			if reported.first(path.Name) {
 				p.report("W221", path, "nothing can define `%s`, so this goal is never met", path.Name).within(aim).
-					help("observe it, set it by an EFFECT or a SET, or hand it over as a DELEGATE's INPUT").suggest(path.Name, p.definableNames)
+					help("observe it, set it by an EFFECT or a SET, or hand it over as a DELEGATE's INPUT").
+					suggest(path.Name, p.definableNames)
 			}
 		}
 	}

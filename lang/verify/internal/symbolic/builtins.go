@@ -65,9 +65,14 @@ func (a *Algebra) roundTo(v, digits Value) outcome {
 			w.roundToPlaces(x, t, places)
 			return w.outcome()
 		}
-		w.way(a.And(a.Or(a.plainly(t), t.money), a.traitsOf(y).integer), func() outcome {
-			return a.opaque(value.KindInt, value.KindReal, value.KindMoney)
-		})
+		// With unknown digits only the kind is known. Rounding can take an integer or an amount past what can be stored.
+		someOf := func(kind value.Kind) func() outcome {
+			return func() outcome { return a.computed(kind, a.quantity(kind, nil, nil).term) }
+		}
+		wholeDigits := a.traitsOf(y).integer
+		w.way(a.And(t.integer, wholeDigits), someOf(value.KindInt))
+		w.way(a.And(t.money, wholeDigits), someOf(value.KindMoney))
+		w.way(a.And(t.real, wholeDigits), func() outcome { return a.opaque(value.KindReal) })
 		return w.outcome()
 	})
 }

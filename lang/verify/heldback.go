@@ -22,8 +22,8 @@ func (v *verifier) heldBack(t *Theorem, at ast.Node, graph *flow.AgentInfluence,
 	for _, site := range sites {
 		given := v.firstFlags(call, v.statementsBefore(site))
 		for _, arg := range site.Scope.Args {
-			constants := arg.Value.Constants()
-			if len(constants) > 0 && len(constants) == len(arg.Value.Cases) {
+			constants := arg.Constants()
+			if len(constants) > 0 && len(constants) == len(arg.Cases) {
 				given = v.And(given, v.oneOf(call.Arg(arg.Name).Value, constants))
 			}
 		}

@@ -85,8 +85,6 @@ var (
 	median     = hosttest.Median
 )
 
-const rounds = hosttest.Rounds
-
 // goBenchmark runs a benchmark that needs the insides of a package under host, and returns the named times that it reports.
 func (s *session) goBenchmark(pkg, benchmark string, names ...string) ([]time.Duration, error) {
 	test := s.command("go", "test", "-run", "^$", "-bench", "^"+benchmark+"$", "-benchtime", "1x", "-timeout", "30m", "./host/..."+pkg)

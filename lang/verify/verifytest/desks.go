@@ -17,7 +17,7 @@ func Desks(lines int) string {
     desk#.total ON UNKNOWN ESCALATE
   }
   BELIEF { refunded# = no, notices# = 0 }
-  TOOL refund# {
+  TOOL refund# { // agentl:allow V213 this desk is here for its claims, and moves no money
     INPUT { amount: Money }
     EFFECT { desk#.state = closed }
     RISK MEDIUM

@@ -21,12 +21,18 @@ func init() {
 	scriptCommands["stored-under"] = storedUnder
 }
 
+// shortestMarker is the length of the shortest text that `stored` looks for.
+const shortestMarker = 6
+
 // stored runs `stored TEXT…`, which demands that the state holds each text somewhere, in any letter case. With `!`, nowhere.
 func stored(ts *testscript.TestScript, negated bool, texts []string) {
 	all, err := everythingIn(ts.Getenv("AGENTL_STATE"), ts.Getenv("AGENTL_LOCAL_STATE"))
 	ts.Check(err)
 	all = bytes.ToLower(all)
 	for _, text := range texts {
+		if len(text) < shortestMarker {
+			ts.Fatalf("%s is so short that a salt or a hash can hold it by chance", text)
+		}
 		at := bytes.Index(all, bytes.ToLower([]byte(text)))
 		if at < 0 {
 			at = bytes.Index(all, hex.AppendEncode(nil, []byte(text))) // as PostgreSQL spells bytes

@@ -16,7 +16,7 @@ test:
 	go test ./...
 
 # Needs the programs that .ci/run installs.
-integration: .ci/tools/node_modules models
+integration: .ci/tools/node_modules bin/geth models
 	go test -tags integration -timeout 40m ./...
 	cd bench && go test ./...
 
@@ -65,6 +65,9 @@ dist:
 
 bin/golangci-lint:
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+bin/geth:
+	GOBIN=$(CURDIR)/bin go install github.com/ethereum/go-ethereum/cmd/geth@v1.17.12
 
 bin/opa:
 	GOBIN=$(CURDIR)/bin go install github.com/open-policy-agent/opa@v1.22.4

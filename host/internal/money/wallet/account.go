@@ -26,8 +26,9 @@ type onChain struct {
 	node    *evm.Node
 	chain   evm.Chain
 	owner   evm.Address // zero if the host file names none
-	feeCap  uint64      // wei for each unit of gas
 	timeout time.Duration
+	// gasCeiling is the most that one transfer may cost, in wei.
+	gasCeiling uint64
 
 	key     *evm.Key // nil in a wallet that only reads
 	address evm.Address
@@ -38,8 +39,8 @@ func newOnChain(s *store.Store, agent string, settings hostfile.Wallet, client *
 	const gwei = 1_000_000_000
 	w = &onChain{
 		store: s, agent: agent, node: &evm.Node{URL: settings.RPC, Client: client},
-		feeCap:  uint64(cmp.Or(settings.GasCeiling, defaultGasCeiling)) * gwei / evm.GasLimit,
-		timeout: cmp.Or(settings.Timeout, hostfile.DefaultTimeout),
+		gasCeiling: uint64(cmp.Or(settings.GasCeiling, defaultGasCeiling)) * gwei,
+		timeout:    cmp.Or(settings.Timeout, hostfile.DefaultTimeout),
 	}
 	if w.chain, err = evm.ChainNamed(settings.Chain, settings.Token); err == nil && settings.Owner != "" {
 		w.owner, err = evm.ParseAddress(settings.Owner)

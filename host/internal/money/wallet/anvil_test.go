@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,18 +35,25 @@ const (
 	customer     = "0x00000000000000000000000000000000000000c2"
 	supplier     = "0x00000000000000000000000000000000000000d3"
 	frozen       = "0x00000000000000000000000000000000000000f0"
+	blocked      = "0x00000000000000000000000000000000000000b0"
 )
 
-var tokenCode = sync.OnceValue(func() string {
+// tokenCode is the token as it stands on a chain, and tokenCreation is the transaction that puts it there.
+var (
+	tokenCode     = sync.OnceValue(func() string { return compileToken("evm.deployedBytecode.object") })
+	tokenCreation = sync.OnceValue(func() string { return compileToken("evm.bytecode.object") })
+)
+
+func compileToken(part string) string {
 	input := fmt.Sprintf(`{"language":"Solidity","sources":{"T":{"content":%s}},`+
-		`"settings":{"outputSelection":{"*":{"*":["evm.deployedBytecode.object"]}}}}`,
-		must(json.Marshal(string(must(os.ReadFile(filepath.Join("testdata", "Token.sol")))))))
+		`"settings":{"outputSelection":{"*":{"*":[%q]}}}}`,
+		must(json.Marshal(string(must(os.ReadFile(filepath.Join("testdata", "Token.sol")))))), part)
 	solc := exec.Command("solcjs", "--standard-json")
 	solc.Stdin = strings.NewReader(input)
 	_, code, _ := strings.Cut(string(must(solc.Output())), `"object":"`)
 	code, _, _ = strings.Cut(code, `"`)
 	return "0x" + code
-})
+}
 
 // testnet is anvil, posing as Base Sepolia, with an agent whose owner has sent it $100.
 // The wallet reaches the node through a relay, where a test can lose and change what passes.
@@ -56,14 +64,16 @@ type testnet struct {
 	settings hostfile.Wallet
 	meddle   atomic.Pointer[meddler]
 	wallet   *onChain
+	finalize func() // mines blocks until all that is mined now is final
 }
 
 // A meddler returns the reply to a request. It may call forward, or not.
 type meddler func(request string, forward func() string) string
 
-func newTestnet(t *testing.T) *testnet {
+// behindRelay is a testnet with a node and a store, and nothing on either yet.
+func behindRelay(t *testing.T, url string) *testnet {
 	t.Setenv("AGENTL_WALLET_PASSPHRASE", "for tests")
-	n := &testnet{T: t, url: startAnvil(t), store: storetest.Open(t)}
+	n := &testnet{T: t, url: url, store: storetest.Open(t)}
 	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request, _ := io.ReadAll(r.Body)
 		forward := func() string { return n.post(request) }
@@ -75,6 +85,12 @@ func newTestnet(t *testing.T) *testnet {
 	}))
 	t.Cleanup(relay.Close)
 	n.settings = hostfile.Wallet{Kind: hostfile.EVMWallet, RPC: relay.URL, Chain: "84532", Owner: ownerAddress}
+	return n
+}
+
+func newTestnet(t *testing.T) *testnet {
+	n := behindRelay(t, startAnvil(t))
+	n.finalize = func() { n.rpc("anvil_mine", 10) }
 	n.rpc("anvil_setCode", usdc, tokenCode())
 	n.finalize()
 	must(registry.Enroll(t.Context(), n.store, "a", ""))
@@ -92,23 +108,29 @@ func startAnvil(t *testing.T) (url string) {
 	anvil := exec.Command("anvil", "--host", "127.0.0.1", "--port", "0", "--chain-id", "84532", "--auto-impersonate",
 		"--slots-in-an-epoch", "4")
 	output := bufio.NewScanner(must(anvil.StdoutPipe()))
-	if err := anvil.Start(); err != nil {
+	return "http://" + listenAddress(t, anvil, output, `^Listening on (\S+)`)
+}
+
+// listenAddress starts a node for the length of the test, and returns the address that it announces.
+func listenAddress(t *testing.T, node *exec.Cmd, output *bufio.Scanner, announcement string) string {
+	if err := node.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		_ = anvil.Process.Signal(os.Interrupt) // which npm's launcher passes on
-		_ = anvil.Wait()
+		_ = node.Process.Signal(os.Interrupt) // which npm's launcher passes on
+		_ = node.Wait()
 	})
+	pattern := regexp.MustCompile(announcement)
 	for output.Scan() {
-		if address, found := strings.CutPrefix(output.Text(), "Listening on "); found {
+		if match := pattern.FindStringSubmatch(output.Text()); match != nil {
 			go func() {
 				for output.Scan() {
 				}
 			}()
-			return "http://" + address
+			return match[1]
 		}
 	}
-	t.Fatal("anvil ended before it listened")
+	t.Fatalf("%s ended before it listened", node.Path)
 	return ""
 }
 
@@ -132,8 +154,6 @@ func (n *testnet) rpc(method string, params ...any) string {
 	return strings.Trim(string(reply.Result), `"`)
 }
 
-func (n *testnet) finalize() { n.rpc("anvil_mine", 10) }
-
 // restart opens the wallet anew, as the next process would.
 func (n *testnet) restart() {
 	n.meddle.Store(nil)
@@ -152,12 +172,17 @@ func (n *testnet) spoil(method string, meddle meddler) {
 	n.wallet.timeout = 2 * time.Second
 }
 
+// The selectors of the token's `mint` and `transfer`.
+const mint, send = "0x40c10f19", "0xa9059cbb"
+
+func tokenCall(selector, to string, amount value.Money) string {
+	return fmt.Sprintf("%s%064s%064x", selector, to[2:], int64(amount))
+}
+
 // give mints an amount for the sender, has that pay the agent, and returns the transaction's id.
 func (n *testnet) give(from string, amount value.Money) (id string) {
-	for _, call := range [][2]string{{"0x40c10f19", from}, {"0xa9059cbb", n.wallet.address.String()}} {
-		id = n.rpc("eth_sendTransaction", map[string]string{
-			"from": from, "to": usdc, "gas": "0x30000", "data": fmt.Sprintf("%s%064s%064x", call[0], call[1][2:], int64(amount)),
-		})
+	for _, data := range []string{tokenCall(mint, from, amount), tokenCall(send, n.wallet.address.String(), amount)} {
+		id = n.rpc("eth_sendTransaction", map[string]string{"from": from, "to": usdc, "gas": "0x30000", "data": data})
 		n.rpc("evm_mine")
 	}
 	return id
@@ -172,7 +197,7 @@ func (n *testnet) sync() {
 
 func (n *testnet) holds(address string) value.Money {
 	node := &evm.Node{URL: n.url, Client: http.DefaultClient}
-	return value.Money(must(node.Tokens(n.Context(), must(evm.ParseAddress(usdc)), must(evm.ParseAddress(address)))))
+	return value.Money(must(node.Tokens(n.Context(), n.wallet.chain.Token, must(evm.ParseAddress(address)))))
 }
 
 func (n *testnet) totals() treasury.Totals {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -110,6 +111,34 @@ func TestNodeThatHasNoReceiptProvesNoFailure(t *testing.T) {
 	n.expect(2, 5*dollar)
 }
 
+func TestPrunedNodeIsNotAskedForOldState(t *testing.T) {
+	n := newTestnet(t)
+	prune := func(request string, forward func() string) string {
+		if strings.Contains(request, `"latest"`) {
+			return forward()
+		}
+		return `{"error":{"code":-32000,"message":"historical state is not available"}}`
+	}
+	n.spoil("eth_getTransactionCount", prune)
+	n.wallet.timeout = time.Minute
+	n.attempt(n.order(supplier, 5*dollar), gate.Done)
+	n.expect(1, 5*dollar)
+}
+
+func TestReceiptFromAnAbandonedBranchClosesNothing(t *testing.T) {
+	n := newTestnet(t)
+	order := n.order(frozen, dollar)
+	n.wallet.timeout = 2 * time.Second
+	n.attempt(order, gate.Unknown)
+	n.finalize()
+	n.spoil("eth_getTransactionReceipt", func(_ string, forward func() string) string {
+		return regexp.MustCompile(`"blockHash":"0x.{8}`).ReplaceAllString(forward(), `"blockHash":"0x00000000`)
+	})
+	n.attempt(order, gate.Unknown)
+	n.restart()
+	n.attempt(order, gate.Declined)
+}
+
 func TestReorganisation(t *testing.T) {
 	n := newTestnet(t)
 	snapshot := n.rpc("evm_snapshot")
@@ -173,6 +202,9 @@ func TestBadOrdersAndNodesMoveNothing(t *testing.T) {
 		n.attempt(n.order(payee, dollar), gate.Declined)
 	}
 	n.attempt(n.order(supplier, 50*dollar+1), gate.Declined)
+	if report := n.attempt(n.order(blocked, dollar), gate.Unavailable); !strings.Contains(report.Detail, "revert") {
+		t.Errorf("%+v", report)
+	}
 	n.spoil("eth_chainId", func(string, func() string) string { return `{"result":"0x2105"}` })
 	if report := n.attempt(n.order(supplier, dollar), gate.Unavailable); !strings.Contains(report.Detail, "serves chain 8453") {
 		t.Errorf("%+v", report)

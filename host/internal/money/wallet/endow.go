@@ -46,7 +46,7 @@ func (w *onChain) Endow(ctx context.Context, child string, next Part) error {
 	if err != nil {
 		return err
 	}
-	quote, err := w.quote(ctx)
+	quote, err := w.quote(ctx, account.Address)
 	if err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (w *onChain) Withdraw(ctx context.Context, key *owner.Key, amount value.Mon
 	if err := w.Sync(ctx); err != nil {
 		return err
 	}
-	quote, err := w.quote(ctx)
+	quote, err := w.quote(ctx, w.owner)
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ func (w *onChain) signOrder(ctx context.Context, order gate.Order) error {
 	case payee == w.address || payee == w.chain.Token || payee == evm.Address{}:
 		return refusal("the payee is the wallet itself, the token or nobody, and cannot be paid")
 	}
-	quote, err := w.quote(ctx)
+	quote, err := w.quote(ctx, payee)
 	if err != nil {
 		return err
 	}
@@ -125,38 +125,6 @@ func (w *onChain) signOrder(ctx context.Context, order gate.Order) error {
 	})
 }
 
-// quote is what the chain says just before a transfer is signed.
-type quote struct {
-	nonce, tip uint64
-	held       value.Money
-}
-
-func (w *onChain) quote(ctx context.Context) (quote, error) {
-	if err := w.node.Check(ctx, w.chain); err != nil {
-		return quote{}, err
-	}
-	head, err := w.node.Block(ctx, evm.Latest)
-	ask := func(question func() (evm.Quantity, error)) (answer evm.Quantity) {
-		if err == nil {
-			answer, err = question()
-		}
-		return answer
-	}
-	tip := ask(func() (evm.Quantity, error) { return w.node.Tip(ctx) })
-	wei := ask(func() (evm.Quantity, error) { return w.node.Wei(ctx, w.address) })
-	held := ask(func() (evm.Quantity, error) { return w.node.Tokens(ctx, w.chain.Token, w.address) })
-	nonce := ask(func() (evm.Quantity, error) { return w.node.Nonce(ctx, w.address, evm.Latest) })
-	switch ceiling := w.feeCap * evm.GasLimit; {
-	case err != nil:
-		return quote{}, err
-	case uint64(head.BaseFee+tip) > w.feeCap:
-		return quote{}, fmt.Errorf("gas costs %d wei a unit, and the wallet's gas_ceiling allows %d", head.BaseFee+tip, w.feeCap)
-	case uint64(wei) < ceiling:
-		return quote{}, fmt.Errorf("%s has %d wei for gas, and a transfer needs %d at hand", w.address, wei, ceiling)
-	}
-	return quote{nonce: uint64(nonce), tip: uint64(tip), held: value.Money(held)}, nil
-}
-
 // sign journals a transfer under the next nonce. It always offers the ceiling, of which the chain takes
 // only the going price, so that a transfer never has to be signed again with a higher fee.
 func (w *onChain) sign(tx *store.Tx, q quote, t *transfer) error {
@@ -169,7 +137,7 @@ func (w *onChain) sign(tx *store.Tx, q quote, t *transfer) error {
 	}
 	t.Nonce, t.State = max(next, q.nonce), transferOpen
 	t.Raw, t.ID = w.key.Sign(evm.Transfer{
-		Chain: w.chain, Nonce: t.Nonce, Tip: q.tip, FeeCap: w.feeCap, Payee: t.Payee, Units: uint64(t.Amount),
+		Chain: w.chain, Nonce: t.Nonce, Gas: q.gas, Tip: q.tip, FeeCap: q.feeCap, Payee: t.Payee, Units: uint64(t.Amount),
 	})
 	tx.Queue(`INSERT INTO wallet_transfers (agent, nonce, payment, id, raw, payee, amount, state, booked, gas_wei)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)`, w.agent, t.Nonce, t.Key, t.ID, t.Raw, t.Payee, t.Amount, t.State, t.Booked)

@@ -27,7 +27,8 @@ func (w *onChain) Sync(ctx context.Context) error {
 		return store.All[transfer](tx, selectTransfers+`AND `+undecided+` ORDER BY nonce`, w.agent)
 	})
 	for i := 0; i < len(open) && err == nil; i++ {
-		if _, err = w.follow(ctx, &open[i]); errors.Is(err, errNotTaken) || errors.Is(err, errMissing) {
+		_, err = w.follow(ctx, &open[i])
+		if errors.Is(err, errNotTaken) || errors.Is(err, errMissing) || errors.Is(err, errPruned) {
 			err = nil
 		}
 	}
@@ -37,6 +38,7 @@ func (w *onChain) Sync(ctx context.Context) error {
 var (
 	errNotTaken = errors.New("the node did not take the transaction")
 	errMissing  = errors.New("a final block has used its nonce, and the node has no receipt of it; look it up elsewhere")
+	errPruned   = errors.New("its nonce is used, and the node has neither a receipt nor the state of the final block; ask one that keeps more")
 )
 
 // follow reports whether the chain, as it now stands, has made a transfer. It sends one that
@@ -45,8 +47,8 @@ func (w *onChain) follow(ctx context.Context, t *transfer) (paid bool, err error
 	if t.decided() {
 		return t.State == transferPaid, nil
 	}
-	// The nonce comes first: if a final block has used it, a receipt read after it is final too.
-	used, err := w.node.Nonce(ctx, w.address, evm.Final)
+	// The final block is read first, so that whatever it holds is in the answers that follow.
+	final, err := w.node.Block(ctx, evm.Final)
 	if err != nil {
 		return false, err
 	}
@@ -54,24 +56,48 @@ func (w *onChain) follow(ctx context.Context, t *transfer) (paid bool, err error
 	if err != nil {
 		return false, err
 	}
-	if receipt != nil {
-		paid = receipt.Paid(w.chain.Token, w.address, t.Payee, uint64(t.Amount))
-		t.GasWei = int64(receipt.GasUsed * receipt.GasPrice)
+	if receipt == nil {
+		return false, w.followUnmined(ctx, t, final)
 	}
-	switch {
-	case uint64(used) > t.Nonce && receipt == nil:
-		if err := w.noteMissing(ctx, t); err != nil {
-			return false, err
+	paid = receipt.Paid(w.chain.Token, w.address, t.Payee, uint64(t.Amount))
+	t.GasWei = int64(receipt.GasUsed * receipt.GasPrice)
+	if receipt.Block > final.Number {
+		return paid, nil
+	}
+	// One URL may stand for several nodes, and the receipt may come from one that still follows an abandoned branch.
+	block, err := w.node.Block(ctx, evm.Numbered(uint64(receipt.Block)))
+	if err != nil || block.Hash != receipt.BlockHash {
+		return false, err
+	}
+	return paid, w.close(ctx, t, paid)
+}
+
+// followUnmined sends a transfer that has no receipt, or finds that its nonce is gone. Only the second needs the state of an old block.
+func (w *onChain) followUnmined(ctx context.Context, t *transfer, final evm.Block) error {
+	mined, err := w.node.Nonce(ctx, w.address, evm.Latest)
+	if err != nil {
+		return err
+	}
+	if uint64(mined) <= t.Nonce {
+		if w.key == nil {
+			return nil
 		}
-		return false, errMissing
-	case uint64(used) > t.Nonce:
-		return paid, w.close(ctx, t, paid)
-	case receipt == nil && w.key != nil:
 		if err := w.resend(ctx, t.Nonce); err != nil {
-			return false, fmt.Errorf("%w: %w", errNotTaken, err)
+			return fmt.Errorf("%w: %w", errNotTaken, err)
 		}
+		return nil
 	}
-	return paid, nil
+	used, err := w.node.Nonce(ctx, w.address, evm.Numbered(uint64(final.Number)))
+	if _, refused := errors.AsType[*evm.Refusal](err); refused {
+		return errPruned
+	}
+	if err != nil || uint64(used) <= t.Nonce {
+		return err
+	}
+	if err := w.noteMissing(ctx, t); err != nil {
+		return err
+	}
+	return errMissing
 }
 
 func (w *onChain) noteMissing(ctx context.Context, t *transfer) error {

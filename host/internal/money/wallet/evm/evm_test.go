@@ -40,7 +40,7 @@ func TestSignedTransferHasTheKnownID(t *testing.T) {
 	key := &Key{secp256k1.PrivKeyFromBytes([]byte{1})}
 	chain, _ := ChainNamed("Base Sepolia", "")
 	payee, _ := ParseAddress(checksummed)
-	_, id := key.Sign(Transfer{Chain: chain, Tip: 1e9, FeeCap: 2e9, Payee: payee, Units: 5_000_000})
+	_, id := key.Sign(Transfer{Chain: chain, Gas: 100_000, Tip: 1e9, FeeCap: 2e9, Payee: payee, Units: 5_000_000})
 	if key.Address().String() != "0x7E5F4552091A69125d5DfCb7b8C2659029395Bdf" ||
 		id.String() != "0x271fd0c94eabeaa72cde949dca65aa8a0c7b8f789a26d6ce5301c7d62d36ea8e" {
 		t.Errorf("%s signed %s", key.Address(), id)

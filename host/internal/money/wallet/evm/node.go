@@ -66,6 +66,12 @@ func (n *Node) Tip(ctx context.Context) (Quantity, error) {
 	return call[Quantity](ctx, n, "eth_maxPriorityFeePerGas")
 }
 
+// EstimateGas returns the gas that a transfer would need on top of the latest block. One that would revert is a Refusal.
+func (n *Node) EstimateGas(ctx context.Context, from Address, t Transfer) (Quantity, error) {
+	trial := map[string]string{"from": from.String(), "to": t.Chain.Token.String(), "data": "0x" + hex.EncodeToString(t.calldata())}
+	return call[Quantity](ctx, n, "eth_estimateGas", trial)
+}
+
 // Block is the little that a wallet needs of one.
 type Block struct {
 	Number  Quantity `json:"number"`
@@ -90,10 +96,12 @@ func (n *Node) Send(ctx context.Context, raw []byte) error {
 
 // Receipt says how a mined transaction ended.
 type Receipt struct {
-	Status   Quantity `json:"status"`
-	GasUsed  Quantity `json:"gasUsed"`
-	GasPrice Quantity `json:"effectiveGasPrice"`
-	Logs     []log    `json:"logs"`
+	Status    Quantity `json:"status"`
+	GasUsed   Quantity `json:"gasUsed"`
+	GasPrice  Quantity `json:"effectiveGasPrice"`
+	Logs      []log    `json:"logs"`
+	Block     Quantity `json:"blockNumber"`
+	BlockHash Hash     `json:"blockHash"`
 }
 
 // Receipt returns nil for a transaction that is not mined.

@@ -8,25 +8,27 @@ import (
 	"github.com/decred/dcrd/dcrec/secp256k1/v4/ecdsa"
 )
 
-// GasLimit is the gas that a transfer may use.
-const GasLimit = 100_000
-
 // Transfer is an EIP-1559 transaction that calls a token's `transfer`. Fees are in wei for each unit of gas.
 type Transfer struct {
 	Chain              Chain
 	Nonce, Tip, FeeCap uint64
+	Gas                uint64 // the most that it may use
 	Payee              Address
 	Units              uint64
+}
+
+// calldata is the selector of `transfer(address,uint256)` and its two arguments.
+func (t Transfer) calldata() []byte {
+	payee := t.Payee.word()
+	return slices.Concat([]byte{0xa9, 0x05, 0x9c, 0xbb}, payee[:], binary.BigEndian.AppendUint64(make([]byte, 24), t.Units))
 }
 
 // Sign returns the bytes to send, and the id by which the chain will know them.
 func (k *Key) Sign(t Transfer) (raw []byte, id Hash) {
 	const dynamicFeeType, compactOffset = 0x02, 27
-	payee := t.Payee.word()
-	calldata := slices.Concat([]byte{0xa9, 0x05, 0x9c, 0xbb}, payee[:], binary.BigEndian.AppendUint64(make([]byte, 24), t.Units))
 	fields := [][]byte{
-		rlpUint(t.Chain.ID), rlpUint(t.Nonce), rlpUint(t.Tip), rlpUint(t.FeeCap), rlpUint(GasLimit),
-		rlpBytes(t.Chain.Token[:]), rlpUint(0), rlpBytes(calldata), rlpList(),
+		rlpUint(t.Chain.ID), rlpUint(t.Nonce), rlpUint(t.Tip), rlpUint(t.FeeCap), rlpUint(t.Gas),
+		rlpBytes(t.Chain.Token[:]), rlpUint(0), rlpBytes(t.calldata()), rlpList(),
 	}
 	digest := keccak(append([]byte{dynamicFeeType}, rlpList(fields...)...))
 	signature := ecdsa.SignCompact(k.private, digest[:], false)

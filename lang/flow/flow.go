@@ -1,10 +1,14 @@
 // Package flow is the graph of where data flows in an agent.
 //
-// Its edges are those of program.Writes. State and Node join them up, and say which writes a read depends on. The editor and
-// the pictures search the graph backwards for the origins of a value, which Trace labels. Package impact labels
-// the statements instead, and searches backwards from the guards or the calls.
+// Its edges are those of program.Writes. State and Node (graph.go) join them up, and say which writes a read depends on.
+// Two questions are asked of those edges, and each has its builder:
 //
-// The graph ignores the order of statements and whether a branch can be taken, so it holds every flow that the text allows.
+//   - Trace answers "where does this value come from", for people. The editor and the pictures show its origins.
+//   - Follow answers "who may have a say in it", for proofs. It also keeps the roundabout ways, which would join
+//     nearly everything to everything in a picture.
+//
+// Package impact labels the statements instead, and searches backwards from the guards or the calls.
+// None of these looks at the order of statements or at whether a branch can be taken, so each holds every flow that the text allows.
 package flow
 
 import (
@@ -120,6 +124,15 @@ func (g *Graph) Trigger(tool string) []*Origin { return origins(g.cell(key{role:
 // Guard returns the origins of what a rule's guard reads when it decides on a call of the tool.
 func (g *Graph) Guard(guard ast.Expr, tool *ast.Tool) []*Origin {
 	return origins(g.reads(guard, tool))
+}
+
+// Reaches reports whether the value at a path bears on a rule's guard, when that decides on a call of the tool.
+func (g *Graph) Reaches(path string, guard ast.Expr, tool *ast.Tool) bool {
+	seen := map[*cell]bool{}
+	for range g.reads(guard, tool).Upstream(seen) {
+		// The walk is for the cells that it sees, and not for the origins among them.
+	}
+	return seen[g.state.At(path)]
 }
 
 // Shown returns the origins of what a model is shown. Without USING, that includes every sensor.

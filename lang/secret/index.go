@@ -22,6 +22,12 @@ func isShort(text string) bool {
 
 // index finds any number of secrets in one pass over a text.
 type index struct {
+	// anyCase holds the secrets in small letters, and exact those that are plain words.
+	anyCase, exact finder
+}
+
+// finder finds texts as they are spelled.
+type finder struct {
 	short words
 	long  substrings
 	// bare holds only the letters and digits of the long ones, which are the same however the rest is quoted or spaced.
@@ -47,16 +53,48 @@ func (x *index) add(text string, origin *Origin) {
 }
 
 func (x *index) addSpelling(text string, origin *Origin) {
+	if isPlainWord(text) {
+		x.exact.add(text, origin)
+	} else {
+		x.anyCase.add(lowerCase(text), origin)
+	}
+}
+
+// isPlainWord reports whether a text may be an everyday word in another letter case, as the state OR and the project PLATFORM are.
+func isPlainWord(text string) bool {
+	const longest = 11
+	isNoLetter := func(r rune) bool { return !unicode.IsLetter(r) }
+	return !strings.ContainsFunc(text, isNoLetter) && utf8.RuneCountInString(text) <= longest
+}
+
+// lowerCase leaves each character in its place, so that a match in its result is one in the text.
+func lowerCase(text string) string {
+	lower := []byte(text)
+	for i, r := range text {
+		switch {
+		case 'A' <= r && r <= 'Z':
+			lower[i] += 'a' - 'A'
+		case r >= utf8.RuneSelf:
+			small := unicode.ToLower(unicode.ToUpper(r)) // Greek has two small forms of one capital
+			if small != r && utf8.RuneLen(small) == utf8.RuneLen(r) {
+				utf8.EncodeRune(lower[i:], small)
+			}
+		}
+	}
+	return string(lower)
+}
+
+func (f *finder) add(text string, origin *Origin) {
 	bare := lettersAndDigits(text)
 	switch {
 	case isShort(text) && bare == "":
 	case isShort(text):
-		x.short.add(text, origin)
+		f.short.add(text, origin)
 	default:
-		x.long.add(text, origin)
+		f.long.add(text, origin)
 	}
 	if !isShort(bare) {
-		x.bare.add(bare, origin)
+		f.bare.add(bare, origin)
 	}
 }
 
@@ -66,11 +104,11 @@ func encodings(text string) []string {
 	if len(text) < shortestEncoded {
 		return nil
 	}
-	inHex := hex.EncodeToString([]byte(text))
-	all := []string{base64.RawStdEncoding.EncodeToString([]byte(text)), inHex, strings.ToUpper(inHex)}
+	all := []string{base64.RawStdEncoding.EncodeToString([]byte(text))}
 	if isShort(text) {
-		return all[:1]
+		return all
 	}
+	all = append(all, hex.EncodeToString([]byte(text)))
 	// Base64 takes three bytes at a time, so inside a longer text a secret has one of three spellings.
 	for before := range 3 {
 		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, before), text...))
@@ -87,12 +125,16 @@ func (x *index) search(text string, found []match) []match {
 	if x == nil {
 		return found
 	}
-	found = x.short.search(text, found)
-	found = x.long.search(text, found)
-	if x.bare.origins == nil || len(text) < shortestLong {
+	return x.anyCase.search(lowerCase(text), x.exact.search(text, found))
+}
+
+func (f *finder) search(text string, found []match) []match {
+	found = f.short.search(text, found)
+	found = f.long.search(text, found)
+	if f.bare.origins == nil || len(text) < shortestLong {
 		return found
 	}
-	inBare := x.bare.search(lettersAndDigits(text), nil)
+	inBare := f.bare.search(lettersAndDigits(text), nil)
 	if inBare == nil {
 		return found
 	}

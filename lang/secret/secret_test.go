@@ -81,6 +81,23 @@ func TestACardNumberIsFoundHoweverItIsSpaced(t *testing.T) {
 	}
 }
 
+func TestOnlyAPlainWordMustKeepItsLetterCase(t *testing.T) {
+	s := setOf("DE89 3704 00AB", "Zoë Οδός", "ann@Example.org", "x7Q", "correcthorsebattery", "PLATFORM", "OR")
+	for message, want := range map[string]string{
+		"İ \xff de89370400ab.":   "İ \xff [withheld].",
+		"to ZOË ΟΔΌΣ":            "to [withheld]",
+		"?to=ANN%40EXAMPLE.ORG":  "?to=[withheld]",
+		"X7q, not X7qq":          "[withheld], not X7qq",
+		"CorrectHorseBattery":    "[withheld]",
+		"PLATFORM OR a platform": "[withheld] [withheld] a platform",
+		"this or that":           "this or that",
+	} {
+		if got := s.Hide(message); got != want {
+			t.Errorf("%s is shown as %s, want %s", message, got, want)
+		}
+	}
+}
+
 func eachOf[T any](items []T, format string) string {
 	var text strings.Builder
 	for _, item := range items {

@@ -113,6 +113,11 @@ func TestWhatCountsAsACredential(t *testing.T) {
 	}{
 		{`http = "https://a.example", headers = { X-Version = "${V}" }`, "2", "2 boxes", false},
 		{`http = "https://a.example", headers = { X-Version = "${V}" }`, "v1", "see /v1/orders", false},
+		{`http = "https://a.example", headers = { X-Version = "${V}" }`, "1.5", "1.5 kg", false},
+		{`http = "https://a.example", headers = { X-Pin = "${V}" }`, "731", "pin 731", true},
+		{`http = "https://a.example", headers = { X-Pin = "${V}" }`, "731", "order 97312", false},
+		{`http = "https://a.example", headers = { X-Pin = "${V}" }`, "x7", "pin x7", true},
+		{`http = "https://a.example", headers = { X-Pin = "${PASS}" }`, "73", "pin 73", true},
 		{`http = "https://a.example", headers = { X-Pin = "${PASS}" }`, "731", "pin 731", true},
 		{`http = "https://a.example", headers = { X-Tenant = "${V}" }`, "acme", "for acme", true},
 		{`http = "https://a.example", headers = { X-Tenant = "acme" }`, "", "for acme", false},

@@ -51,6 +51,10 @@ func (d *decoder) noteVariable(name, content string) {
 	}
 }
 
+// shortVersion matches a version such as 2, v1 or 1.0. Anyone could guess it, and as a credential it would make a secret
+// of every quantity and price that equals it.
+var shortVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[vV]?\d(\.?\d)?$`) })
+
 // noteHeader makes a credential of the variables in a header, as it is written.
 func (d *decoder) noteHeader(written string) {
 	if d.lookup == nil {
@@ -62,8 +66,8 @@ func (d *decoder) noteHeader(written string) {
 			continue
 		}
 		content, _ := d.lookup(name)
-		if len(content) < shortestHidden && !namesCredential(name) {
-			continue // a version such as 2 would make a secret of every quantity and price that equals it
+		if shortVersion().MatchString(content) && !namesCredential(name) {
+			continue
 		}
 		d.file.secrets.Add(content, variableOrigin(name))
 		// The other side may quote the token without its scheme.

@@ -31,8 +31,8 @@ func Relay(price Price, body []byte) Relayed {
 // MostCost is what to hold while the request is under way.
 func (r Relayed) MostCost() value.Money { return r.price.Of(r.mostInput, r.mostOutput) }
 
-// Cost prices a successful reply, whole or as a stream of events. One that counts no tokens is booked by its length.
-func (r Relayed) Cost(reply []byte) value.Money {
+// Usage counts and prices a successful reply, whole or as a stream of events. One that counts no tokens is booked by its length.
+func (r Relayed) Usage(reply []byte) Usage {
 	input, output := 0, 0
 	for _, part := range partsOf(reply) {
 		for _, place := range [...]string{"usage", "message.usage", "response.usage", "usageMetadata"} {
@@ -44,9 +44,9 @@ func (r Relayed) Cost(reply []byte) value.Money {
 		}
 	}
 	if input == 0 {
-		return r.price.Of(r.mostInput, cmp.Or(output, min(r.mostOutput, len(reply))))
+		input, output = r.mostInput, cmp.Or(output, min(r.mostOutput, len(reply)))
 	}
-	return r.price.Of(input, output)
+	return Usage{Calls: 1, InputTokens: input, OutputTokens: output, Cost: r.price.Of(input, output)}
 }
 
 func partsOf(reply []byte) []value.Value {

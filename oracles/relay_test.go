@@ -24,7 +24,7 @@ data: {"usage":{"output_tokens":3}}
 data: [DONE]`: 3007,
 		`{"text":"hi"}`: 13_529, // no counts, so a token for each byte
 	} {
-		if got := relayed.Cost([]byte(reply)); got != want {
+		if got := relayed.Usage([]byte(reply)).Cost; got != want {
 			t.Errorf("%s costs %s, want %s", reply, got, want)
 		}
 	}

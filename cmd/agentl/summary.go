@@ -44,6 +44,9 @@ func writeSummary(w io.Writer, agent string, s *host.Summary, dryRun bool) {
 	if s.Shadow.Requests > 0 {
 		line("shadow: %s", oracleUseText(&s.Shadow))
 	}
+	if s.Tools.Requests > 0 {
+		line("model use by tools: %s", oracleUseText(&s.Tools))
+	}
 	for _, field := range slices.Sorted(maps.Keys(s.Agreement)) {
 		a := s.Agreement[field]
 		line("agreement on %s: %d of %d (%.0f%%)", field, a.Same, a.Compared, 100*float64(a.Same)/float64(a.Compared))

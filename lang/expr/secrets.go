@@ -2,6 +2,7 @@ package expr
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,6 +93,29 @@ func (s Secrets) Teach(known *secret.Set, path string, v value.Value) {
 		known.AddValue(part, secret.Origin{Name: "`" + path + "`"})
 		return part
 	})
+}
+
+// Beside returns the secrets in the value at path that are not at or below the path read. It is a record with a list of them
+// for each path under NEVER SEND, and undefined if there is none.
+func (s Secrets) Beside(path string, v value.Value, read string) value.Value {
+	if !s.Touches(path) {
+		return value.Value{}
+	}
+	parts := map[string][]value.Value{}
+	s.replace(path, v, func(path string, part value.Value) value.Value {
+		if part.Defined() && !value.Under(path, read) {
+			parts[path] = append(parts[path], part)
+		}
+		return part
+	})
+	if len(parts) == 0 {
+		return value.Value{}
+	}
+	var fields []value.Field
+	for _, path := range slices.Sorted(maps.Keys(parts)) {
+		fields = append(fields, value.Field{Name: path, Value: value.List(parts[path]...)})
+	}
+	return value.Record(fields...)
 }
 
 func (s Secrets) replace(path string, v value.Value, with func(path string, part value.Value) value.Value) value.Value {

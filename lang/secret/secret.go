@@ -73,6 +73,13 @@ func (s *Set) Add(text string, origin Origin) {
 	}
 }
 
+// Len counts the secrets that have been added, without those that the set includes.
+func (s *Set) Len() int {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return len(s.added)
+}
+
 // GuardsData reports whether the set has a secret that data could hold.
 func (s *Set) GuardsData() bool { return s != nil && (s.guardsData.Load() || s.base.GuardsData()) }
 

@@ -73,6 +73,7 @@ type Agent struct {
 	live       *hostfile.File // with its paths and variables resolved
 	executor   action.Executor
 	oracles    oracleSet
+	toolUse    toolUse
 	courier    *courier
 	memory     memory
 	maintained atomic.Int64 // when, in Unix seconds

@@ -29,11 +29,13 @@ type chosenOracle struct {
 }
 
 func (a *Agent) chooseOracles() error {
-	if !a.current.Load().needs.Oracle {
+	config := a.live.Oracle.Config(cmp.Or(a.config.Oracle, os.Getenv("AGENTL_ORACLE")))
+	servesTools := config.Name != "" && a.live.LendsModel()
+	if !a.current.Load().needs.Oracle && !servesTools {
 		return nil
 	}
 	set := &a.oracles
-	set.main.config = a.live.Oracle.Config(cmp.Or(a.config.Oracle, os.Getenv("AGENTL_ORACLE")))
+	set.main.config = config
 	if set.main.config.Name == "" {
 		return fmt.Errorf("the program asks an oracle, and none is chosen; pass --oracle, or add to %s:\n[oracle]\nuse = \"jev\"",
 			a.live.Source.Name)

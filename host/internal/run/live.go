@@ -84,7 +84,7 @@ func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
 	r.log.Known().Include(r.agent.live.Secrets())
 	r.senses.Secrets = bind.Secrets{Paths: r.log.Paths(), Known: r.log.Known()}
 	options := engine.Options{Memory: memory}
-	tracer := tracer{secrets: r.log.Known(), holdsReadings: r.version.sensesSecrets}
+	tracer := tracer{secrets: r.log.Known(), holdsReadings: r.version.learnsSecrets}
 	if trace := r.session.options.Trace; trace != nil {
 		tracer.write = func(line string) { trace(r.Row.ID, line) }
 		options.Trace = tracer.take
@@ -133,6 +133,9 @@ func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered)
 	if finished && len(remembered) > 0 && !r.started.DryRun {
 		stopped.Remembered = r.sealMemory(remembered)
 		r.log.Later(func(tx *store.Tx) error { return runs.Remember(tx, remembered) })
+	}
+	if r.started.Preview.Withheld != "" && !stopped.Status.Unfinished() {
+		stopped.Input = journal.Plain(r.log.Show(r.version.inputPath(), r.started.Input.Value()))
 	}
 	// A resumed run that parks again at once, and for the same reason, leaves no record.
 	if r.Preface != nil && stopped.Status == journal.Waiting && r.Account.Status == journal.Waiting && r.Account.Why == stopped.Why {

@@ -44,6 +44,9 @@ type playback struct {
 	effects map[string]value.Labelled // what effects have left in the facts and the input record
 	sensed  map[string]sensorUse
 	actions int
+	// readings holds the latest of each path, and searchedFor how many secrets were known when all were last searched.
+	readings    map[string]value.Value
+	searchedFor int
 	// wentWithout tells of the latest fault that an ON UNKNOWN has met, and wentWithoutPath is its sensor.
 	wentWithout, wentWithoutPath string
 }
@@ -111,14 +114,37 @@ func (p *playback) Figures() (policy.Figures, error) {
 func (p *playback) Sense(path string) (engine.Reading, error) {
 	if reading, isKept := p.kept(path); isKept {
 		reading.Fixed = true
+		p.findEchoes(path, reading.Value)
 		return reading, nil
 	}
 	reading, err := p.recordedOrNew(path)
 	if err == nil {
 		reading.Sources |= p.lookupSources(path)
 		p.noteSensed(path, &reading)
+		p.findEchoes(path, reading.Value)
 	}
 	return reading, err
+}
+
+// findEchoes searches a reading for secrets, and the earlier ones too if a secret is new, so that what the program
+// computes from them is secret whatever the order of its sensors.
+func (p *playback) findEchoes(path string, reading value.Value) {
+	if !p.version.learnsSecrets {
+		return
+	}
+	if p.readings == nil {
+		p.readings = map[string]value.Value{}
+	}
+	p.readings[path] = reading
+	known := p.log.Known()
+	if known.Len() == p.searchedFor {
+		known.Redact(reading)
+		return
+	}
+	p.searchedFor = known.Len()
+	for _, earlier := range p.readings {
+		known.Redact(earlier)
+	}
 }
 
 func (p *playback) recordedOrNew(path string) (engine.Reading, error) {
@@ -130,6 +156,7 @@ func (p *playback) recordedOrNew(path string) (engine.Reading, error) {
 		return p.sense(path)
 	}
 	p.noteExcused(sensed)
+	p.log.Open("", sensed.Secrets)
 	v := p.log.Open(path, sensed.Reading)
 	return engine.Reading{Value: v, External: sensed.External, Fault: sensed.Fault, AfterPause: sensed.AfterPause}, nil
 }

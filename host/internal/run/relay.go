@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -44,10 +46,14 @@ func (m *meteredRelay) RoundTrip(request *http.Request) (*http.Response, error) 
 
 	relayed := oracles.Relay(*m.oracle.config.Price, body)
 	var response *http.Response
-	refusal, err := m.agent.spend(request.Context(), m.oracle.Name(), relayed.MostCost(), func() (cost value.Money, err error) {
-		response, cost, err = m.send(request, relayed) //nolint:bodyclose // RoundTrip's caller closes it
-		return cost, err
+	var exchange oracles.Exchange
+	refusal, err := m.agent.spend(request.Context(), m.oracle.Name(), relayed.MostCost(), func() (_ value.Money, err error) {
+		began := time.Now()
+		response, exchange.Usage, err = m.send(request, relayed) //nolint:bodyclose // RoundTrip's caller closes it
+		exchange.Latency = time.Since(began)
+		return exchange.Cost, err
 	})
+	m.agent.toolUse.add(exchange)
 	if refusal != "" {
 		return paymentRequired(request, refusal), nil
 	}
@@ -57,7 +63,7 @@ func (m *meteredRelay) RoundTrip(request *http.Request) (*http.Response, error) 
 	return response, nil
 }
 
-func (m *meteredRelay) send(request *http.Request, relayed oracles.Relayed) (*http.Response, value.Money, error) {
+func (m *meteredRelay) send(request *http.Request, relayed oracles.Relayed) (*http.Response, oracles.Usage, error) {
 	var connected atomic.Bool
 	response, err := m.next.RoundTrip(request.WithContext(sandbox.NoteConnection(request.Context(), &connected)))
 	var reply []byte
@@ -67,11 +73,32 @@ func (m *meteredRelay) send(request *http.Request, relayed oracles.Relayed) (*ht
 	}
 	switch {
 	case err != nil && connected.Load():
-		return nil, relayed.MostCost(), err // nobody will learn the true cost
+		return nil, oracles.Usage{Cost: relayed.MostCost()}, err // nobody will learn the true cost
 	case err != nil || response.StatusCode/100 != 2:
-		return response, 0, err
+		return response, oracles.Usage{}, err
 	}
-	return response, relayed.Cost(reply), nil
+	return response, relayed.Usage(reply), nil
+}
+
+// toolUse adds up the requests of an agent's tools. One of them belongs to no session, since an MCP server serves them all.
+type toolUse struct {
+	sync.Mutex
+	use OracleUse
+}
+
+func (t *toolUse) add(exchange oracles.Exchange) {
+	t.Lock()
+	defer t.Unlock()
+	t.use.add(exchange, exchange.Calls > 0)
+}
+
+// take returns what no summary has reported yet.
+func (t *toolUse) take() OracleUse {
+	t.Lock()
+	defer t.Unlock()
+	taken := t.use
+	t.use = OracleUse{}
+	return taken
 }
 
 func readWhole(body io.ReadCloser) ([]byte, error) {

@@ -170,7 +170,7 @@ func openPlayback(began *version, id string, started *journal.Started, entries [
 	log := journal.NewLog(began.engine.Secrets())
 	log.Run = id
 	log.Open(began.inputPath(), started.Secrets)
-	log.Open(began.inputPath(), started.Input)
+	log.Open(began.inputPath(), started.InputAtStart())
 	log.Hide(started.SecretKey.Value())
 	return newPlayback(began, started, log, entries)
 }

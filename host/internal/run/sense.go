@@ -62,6 +62,7 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 	reading.Fault = r.log.Text(reading.Fault)
 	reading.AfterPause = r.followsPause(path)
 	sensed := &journal.Sensed{Path: path, External: reading.External, AfterPause: reading.AfterPause}
+	sensed.Secrets = r.log.Seal("", reading.Secrets)
 	if reading.Failure != nil {
 		sensed.Said = r.log.SealSaid(reading.Failure.Said)
 	}
@@ -76,7 +77,7 @@ func (r *liveRun) sense(path string) (engine.Reading, error) {
 
 // recordReading seals a reading as late as it can, since a sensor that is read next may tell a secret which this one repeats.
 func (r *liveRun) recordReading(sensed *journal.Sensed, reading value.Value) {
-	if !r.version.sensesSecrets {
+	if !r.version.learnsSecrets {
 		sensed.Reading = r.log.Seal(sensed.Path, reading)
 		r.Record(sensed)
 		return

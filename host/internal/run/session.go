@@ -124,6 +124,7 @@ func (s *Session) Finish() (Summary, error) {
 	if !s.options.DryRun {
 		s.agent.courier.flush()
 	}
+	s.tally.summary.Tools = s.agent.toolUse.take()
 	s.tally.summary.Stopped = s.outages.whyStopped()
 	return s.tally.summary, cmp.Or(releaseErr, shadowErr)
 }
@@ -192,9 +193,10 @@ func (s *Session) opening(current *version, record input.Record) (*journal.Start
 	log := journal.NewLog(current.engine.Secrets())
 	log.Known().Include(s.agent.live.Secrets())
 	secrets := log.Seal(current.inputPath(), record.Secrets) // first, since the other columns may repeat them
+	sealed, preview := log.SealInput(current.inputPath(), record.Value, current.learnsSecrets && record.Err == nil)
 	started := &journal.Started{
 		Source: current.digest, Signed: current.signed, Key: record.Key, Line: record.Line,
-		Input: log.Seal(current.inputPath(), record.Value), Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
+		Input: sealed, Preview: preview, Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
 		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Language: current.language, Secrets: secrets,
 	}
 	_, keyRepeatsSecret := log.Known().Find(record.Key)

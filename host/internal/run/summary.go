@@ -40,6 +40,8 @@ type Summary struct {
 	Calls map[journal.Outcome]int
 
 	Oracle, Shadow OracleUse
+	// Tools adds up the requests of tools with `model = true`, where the oracle has a price.
+	Tools OracleUse
 	// Agreement counts, by field, how often the shadow gave the oracle's answer.
 	Agreement map[string]Agreement
 

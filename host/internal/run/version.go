@@ -2,7 +2,6 @@ package run
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -41,8 +40,8 @@ type version struct {
 	lessons string
 	// readsTreasury and remembers spare most programs a read of the store.
 	readsTreasury, remembers bool
-	// sensesSecrets says that some sensor answers a path under NEVER SEND.
-	sensesSecrets bool
+	// learnsSecrets says that a run may meet a secret after its start, as one that a sensor or a tool tells.
+	learnsSecrets bool
 
 	sensorNeeds sensorNeeds
 
@@ -74,11 +73,9 @@ func compileVersion(source runs.Source, name journal.Resumed, successor *version
 	v.needs = v.engine.Needs()
 	v.layout = input.LayoutOf(loaded.Host, loaded.Program)
 	for _, path := range v.needs.Sensors {
-		origin := loaded.Host.OriginOf(path)
-		v.origins[path] = origin
-		isKept := origin.From == hostfile.FromInput || origin.From == hostfile.FromFact
-		v.sensesSecrets = v.sensesSecrets || !isKept && v.engine.Secrets().Touches(cmp.Or(origin.Name, path))
+		v.origins[path] = loaded.Host.OriginOf(path)
 	}
+	v.learnsSecrets = slices.ContainsFunc(v.engine.Secrets().Paths(), func(path string) bool { return !v.knownAtStart(path) })
 	for _, agent := range loaded.Program.Agents {
 		v.rules[agent.Name.Text] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: v.signed, Tools: agent.ToolNamed}
 		v.readsTreasury = v.readsTreasury || agent.Treasury
@@ -119,6 +116,13 @@ func (v *version) origin(path string) hostfile.Origin {
 		return origin
 	}
 	return v.project.Host.OriginOf(path)
+}
+
+// knownAtStart reports whether a path is surely a fact or a column. An input with no `as` lays claim to every name.
+func (v *version) knownAtStart(path string) bool {
+	origin := v.origin(path)
+	_, observed := v.origins[path]
+	return origin.From == hostfile.FromFact || origin.From == hostfile.FromInput && (origin.Name != "" || observed)
 }
 
 func loadVersion(tx *store.Tx, name journal.Resumed, successor *version) (*version, error) {

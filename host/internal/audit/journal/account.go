@@ -89,7 +89,7 @@ func (a *Account) Note(body Body) {
 	switch body := body.(type) {
 	case *Started:
 		a.Key, a.Line, a.DryRun = body.Key, body.Line, body.DryRun
-		a.Record = body.Input.Shown.Value
+		a.Record = body.InputAtStart().Shown.Value
 	case *Resumed:
 		a.Status, a.Why, a.Held, a.SensorSaid = Running, "", false, ""
 	case *Sensed:
@@ -120,6 +120,9 @@ func (a *Account) Note(body Body) {
 	case *Stopped:
 		a.Status, a.Why, a.GoalSatisfied, a.Errors = body.Status, body.Why, body.GoalSatisfied, body.Errors
 		a.Held = body.Held
+		if body.Input.Value().Defined() {
+			a.Record = body.Input.Value()
+		}
 		if body.Judgments != nil {
 			a.Judgments = body.Judgments
 		}

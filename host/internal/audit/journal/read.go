@@ -24,9 +24,9 @@ type Entry struct {
 func (e Entry) Erased() bool { return e.ErasedBy != 0 }
 
 var decoders = map[string]func([]byte) (Body, []hidden, error){
-	Started{}.Kind():      decoder(func(b *Started) []hidden { return []hidden{&b.Input, &b.SecretKey, &b.Secrets} }),
+	Started{}.Kind():      decoder(func(b *Started) []hidden { return []hidden{&b.Input, &b.Preview, &b.SecretKey, &b.Secrets} }),
 	Resumed{}.Kind():      decoder[Resumed](nil),
-	Sensed{}.Kind():       decoder(func(b *Sensed) []hidden { return []hidden{&b.Reading, &b.Said} }),
+	Sensed{}.Kind():       decoder(func(b *Sensed) []hidden { return []hidden{&b.Reading, &b.Secrets, &b.Said} }),
 	SensorOutage{}.Kind(): decoder(func(b *SensorOutage) []hidden { return []hidden{&b.Said} }),
 	Clocked{}.Kind():      decoder[Clocked](nil),
 	Figured{}.Kind():      decoder(func(b *Figured) []hidden { return []hidden{&b.Figures} }),

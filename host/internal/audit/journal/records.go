@@ -26,6 +26,9 @@ type Started struct {
 	SecretKey Sealed `json:"secret_key,omitzero"`
 	Line      int    `json:"line,omitempty"`
 	Input     Sealed `json:"input,omitzero"` // undefined unless the run is on a record
+	// Preview is set if the run may yet learn a secret that its record repeats. Input then shows nothing, and the record stands in
+	// the run's last Stopped. Until then the owner searches this, which lacks the secrets that were known at the start.
+	Preview Sealed `json:"preview,omitzero"`
 	// Secrets holds the columns that only NEVER SEND names, so that a resumed run still knows them.
 	Secrets Sealed `json:"secrets,omitzero"`
 	// Functions lists the sensors that an embedding program answered.
@@ -42,6 +45,15 @@ type Started struct {
 
 // WholeKey returns the record's key, also if that is a secret.
 func (s *Started) WholeKey() string { return cmp.Or(s.SecretKey.Value().Str(), s.Key) }
+
+// InputAtStart returns the input record with all that could be shown of it as the run began.
+func (s *Started) InputAtStart() Sealed {
+	input := s.Input
+	if s.Preview.Withheld != "" {
+		input.Shown.Value = s.Preview.Value()
+	}
+	return input
+}
 
 // Resumed says that a run goes on after a pause, and which source must also allow its actions from here on.
 type Resumed struct {
@@ -61,6 +73,8 @@ type Sensed struct {
 	Reading  Sealed `json:"reading,omitzero"`
 	External bool   `json:"external,omitempty"`
 	Fault    string `json:"fault,omitempty"`
+	// Secrets holds those that the sensor told beside this path, so that a resumed run still knows them.
+	Secrets Sealed `json:"secrets,omitzero"`
 	// Said is as in Concluded.
 	Said Sealed `json:"said,omitzero"`
 	// Excused is a fault that the program was shown as silence, since it has an ON UNKNOWN for the path.
@@ -260,6 +274,8 @@ type Stopped struct {
 	Judgments     []Judgment `json:"judgments,omitempty"`
 	Errors        []string   `json:"errors,omitempty"`
 	Remembered    []Memory   `json:"remembered,omitempty"`
+	// Input is the input record without its secrets, if Started has left it to the end.
+	Input Sealed `json:"input,omitzero"`
 	// Held says that the run waits for its owner to say whether its record is to be run.
 	Held bool `json:"held,omitempty"`
 }

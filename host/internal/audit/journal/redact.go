@@ -108,6 +108,15 @@ func (r *Redactor) SealSecret(v value.Value) Sealed {
 	return r.seal(v, expr.Shown(value.Labelled{Value: v, Sources: value.FromSecret}))
 }
 
+// SealInput seals a run's input record. With learnsMore, the chain gets none of it yet: see Started.Preview.
+func (r *Redactor) SealInput(path string, record value.Value, learnsMore bool) (input, preview Sealed) {
+	if !learnsMore || !record.Defined() {
+		return r.Seal(path, record), Sealed{}
+	}
+	nothing := value.String(secret.Withheld)
+	return r.seal(record, nothing), r.seal(r.Show(path, record), nothing)
+}
+
 // SealSaid keeps what the other side said of a failure for the owner, and out of every export.
 func (r *Redactor) SealSaid(said string) Sealed {
 	if said == "" {

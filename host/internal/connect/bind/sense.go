@@ -62,12 +62,15 @@ type Reading struct {
 	Retriable bool
 	// EmptyFile says that the sensor is a file with nothing in it.
 	EmptyFile bool
+	// Secrets holds those that the sensor told beside the path, by their own paths. Only the first reading of a fetch has them.
+	Secrets value.Value
 }
 
 // fetch is one reading of a sensor, which answers each path below its name once.
 type fetch struct {
 	Reading
-	answered map[string]bool
+	answered    map[string]bool
+	toldSecrets bool
 }
 
 // Senses starts a run's reading of sensors. Kept gives the run's facts and input record.
@@ -110,6 +113,9 @@ func (o *Senses) read(ctx context.Context, path string, observed bool) Reading {
 	}
 	held.answered[path] = held.answered[path] || observed
 	reading := held.Reading
+	if observed && !held.toldSecrets {
+		reading.Secrets, held.toldSecrets = o.Secrets.Paths.Beside(name, reading.Value, path), true
+	}
 	if path != name {
 		reading.Value = reading.Value.At(path[len(name)+1:])
 	}

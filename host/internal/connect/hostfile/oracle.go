@@ -104,3 +104,17 @@ func (d *decoder) oracleName(n *node, known ...string) string {
 	}
 	return written
 }
+
+// LendsModel reports whether any tool, sensor or MCP server has `model = true`.
+func (f *File) LendsModel() bool {
+	var processes []*Process
+	for _, bindings := range []map[string]*Binding{f.Tools, f.Sensors} {
+		for _, b := range bindings {
+			processes = append(processes, b.Process)
+		}
+	}
+	for _, server := range f.Servers {
+		processes = append(processes, server.Process)
+	}
+	return slices.ContainsFunc(processes, func(p *Process) bool { return p != nil && p.Model })
+}

@@ -22,7 +22,7 @@ type Case struct {
 // input is the same text for cases that give the same values.
 func (c Case) input() string { return value.Record(c.Given...).String() }
 
-// ReadCases reads a JSON Lines file of cases.
+// ReadCases reads a file of cases in JSON Lines, or in one JSON list.
 func ReadCases(path string) ([]Case, error) {
 	var cases []Case
 	err := jsonl.Read(path, func(line int, entry value.Value) error {

@@ -87,7 +87,8 @@ func tableOf(p *project.Project, statements []measure.Statement) table {
 		}
 	}
 	if in := p.Host.Input; in != nil {
-		t.layout.Decimal, t.layout.Dates, t.key = in.Decimal, in.Dates, in.Key
+		t.layout.WrittenAs(p.Host, in.Conventions)
+		t.key = in.Key
 		t.retype(in)
 	}
 	return t

@@ -26,6 +26,9 @@ type locator struct {
 	shapes  []namer
 	keyings runs.Keyings
 
+	// refused counts the records that fail although they are legible.
+	refused map[refusedRecord]int
+
 	read  int64 // how many records have been read
 	taken int64 // the number of the last one that was taken back from the scratch
 }
@@ -69,7 +72,7 @@ func (a *Agent) openLocator(ctx context.Context, source *recordSource) (*locator
 	if err != nil {
 		return nil, err
 	}
-	l := &locator{agent: a, source: source, file: file, keyings: keyings}
+	l := &locator{agent: a, source: source, file: file, keyings: keyings, refused: map[refusedRecord]int{}}
 	for _, shape := range shapes {
 		l.shapes = append(l.shapes, namer{fingerprint: source.fingerprinter(shape), hasKey: len(layout.Key) > 0 && shape.Has(layout.Key)})
 	}
@@ -137,6 +140,9 @@ func (l *locator) close() {
 // name must be given each record as soon as it is read. A nil locator gives no names.
 func (l *locator) name(record Record) (namedRecord, error) {
 	named := namedRecord{Record: record}
+	if l != nil && record.Err != nil && record.Legible {
+		l.noteRefused(record)
+	}
 	if l == nil || record.Err != nil {
 		return named, nil //nolint:nilerr // a record that cannot be read fails alone
 	}
@@ -191,7 +197,19 @@ func (l *locator) setAside(record namedRecord) error {
 
 // end says that every record of the input has been located once.
 func (l *locator) end(ctx context.Context) error {
-	return l.agent.store.Update(context.WithoutCancel(ctx), l.agent.id, l.file.End)
+	refused, err := l.nameRefused()
+	if err != nil {
+		return err
+	}
+	return l.agent.store.Update(context.WithoutCancel(ctx), l.agent.id, func(tx *store.Tx) error {
+		for _, names := range refused {
+			err := l.file.Meet(tx, names)
+			if err != nil {
+				return err
+			}
+		}
+		return l.file.End(tx)
+	})
 }
 
 // finish says that the records which were set aside have been located too.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/oracles"
@@ -50,6 +51,7 @@ type Set struct {
 	host      *hostfile.File
 	program   *program.Program
 	shapes    map[string][]hostfile.Shape // by sensor
+	usage     input.Usage
 	sandbox   *sandbox.Sandbox
 	tools     map[string]*boundTool
 	sensors   map[string]*boundSensor
@@ -86,6 +88,8 @@ type request struct {
 	secrets    Secrets
 	// foundEmptyFile is set by a file sensor. Its value cannot tell: an empty table reads as a list with no rows.
 	foundEmptyFile bool
+	// misread is set if the reply is whole, and the program would misread it.
+	misread bool
 	// links is set by an HTTP call, to the Link headers of a success.
 	links []string
 	// total is set likewise, to the number of entries that the headers give for the whole list, or 0.
@@ -164,6 +168,7 @@ func newSet(config Config) *Set {
 		host:    config.Host,
 		program: config.Program,
 		shapes:  config.Host.Shapes(config.Program),
+		usage:   input.UsageOf(config.Host, config.Program),
 		sandbox: sandbox.New(sandbox.Config{
 			Host: config.Host, Rules: config.Rules, Secrets: config.Secrets, Providers: config.Providers,
 			Fence: config.Fence, Meter: config.Meter,

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
@@ -37,7 +36,7 @@ type fileSensor struct {
 
 func (s *Set) fileSensor(b *hostfile.Binding) *fileSensor {
 	f := &fileSensor{
-		sandbox: s.sandbox, path: b.Path, table: input.SensorLayout(b, s.program),
+		sandbox: s.sandbox, path: b.Path, table: input.SensorLayout(s.host, b, s.program),
 		typesColumn: len(b.Cells.Types) > 0, ownLog: s.host.AppendsTo(b.Name),
 	}
 	for _, shape := range s.shapes[b.Name] {
@@ -121,11 +120,11 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 	case isTable && (!isList || f.typesColumn):
 		content, err = records(file, f.table)
 	case extension == ".jsonl" && !isList:
-		content, err = records(file, input.Layout{KeepOthers: true})
+		content, err = records(file, input.Layout{KeepOthers: true, Sensor: f.table.Sensor, Conventions: f.table.Conventions})
 	default:
 		content, err = f.parseWhole(file, extension)
 		if err != nil {
-			err = fmt.Errorf("%s: %w", name, err)
+			err = fmt.Errorf("%s: %w", name, f.table.WithEncodingAdvice(err))
 		}
 	}
 	if err != nil || !isList {
@@ -138,12 +137,14 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 }
 
 func (f *fileSensor) parseWhole(file *os.File, extension string) (value.Value, error) {
-	text, err := io.ReadAll(io.LimitReader(source.Decoder(file), value.MaxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(f.table.Decoder(file), value.MaxBytes+1))
 	switch {
 	case err != nil:
 		return value.Value{}, err
 	case len(text) > value.MaxBytes:
 		return value.Value{}, value.ErrTooLarge
+	case !input.IsText(text, f.table.Encoding != nil):
+		return value.Value{}, input.ErrNotUTF8
 	case (extension == ".csv" || extension == ".tsv") && startsLikeDocument(string(text)):
 		return value.Value{}, errDocument
 	case extension == ".csv" || extension == ".tsv":
@@ -164,8 +165,8 @@ func (f *fileSensor) parseText(text []byte) (value.Value, error) {
 	switch {
 	case isJSON || errors.Is(err, value.ErrTooLarge):
 		return content, err
-	case !utf8.ValidString(plain) || f.shape.Declared && strings.ContainsRune(plain, 0):
-		return value.Value{}, errors.New("it is not UTF-8")
+	case f.shape.Declared && strings.ContainsRune(plain, 0):
+		return value.Value{}, input.ErrNotUTF8
 	case plain == "":
 		return value.Value{}, nil
 	case f.shape.Type != value.TypeList:

@@ -21,7 +21,11 @@ type boundSensor struct {
 
 func (s *Set) bindSensor(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
-	s.sensors[b.Name] = &boundSensor{Binding: b, target: withShapes(target, b.Name, s.shapes[b.Name]), queue: s.queueOf(b)}
+	target = withShapes(target, b.Name, s.shapes[b.Name])
+	if !b.IsTable() { // whose reader checks each row, and can name its line
+		target = refusingMisreads(target, s.usage.OfSensor(s.host, b.Name))
+	}
+	s.sensors[b.Name] = &boundSensor{Binding: b, target: target, queue: s.queueOf(b)}
 	return err
 }
 

@@ -23,6 +23,7 @@ type boundTool struct {
 
 func (s *Set) bindTool(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
+	target = refusingMisreads(target, s.usage.OfTool(s.program, b.Name))
 	tool := Tool{
 		Idempotent: b.Idempotent,
 		Local:      b.Kind == hostfile.KindAppend || b.Kind == hostfile.KindBuiltin,

@@ -66,9 +66,8 @@ type Input struct {
 
 // Cells says how the cells of an input file, or of a sensor's table, are read.
 type Cells struct {
-	Types   []ColumnType
-	Decimal byte // '.' or ',', or 0 to go by the file
-	Dates   DateOrder
+	Types []ColumnType
+	Conventions
 }
 
 // ColumnType overrides the type that the checker inferred for a column.
@@ -78,15 +77,6 @@ type ColumnType struct {
 	Date   bool
 	place  source.Span
 }
-
-// DateOrder says how 03/04/2027 is read. The zero DateOrder goes by the file.
-type DateOrder string
-
-// The orders.
-const (
-	DayFirst   DateOrder = "day-first"
-	MonthFirst DateOrder = "month-first"
-)
 
 // Fact is a value that the host keeps for the length of a run.
 type Fact struct {

@@ -96,13 +96,6 @@ func (d *decoder) keyColumns(n *node) []string {
 	return names
 }
 
-func (c *Cells) decodeConventions(t *table) {
-	if mark := t.oneOf(t.take("decimal"), "", ".", ","); mark != "" {
-		c.Decimal = mark[0]
-	}
-	c.Dates = DateOrder(t.oneOf(t.take("dates"), "", string(DayFirst), string(MonthFirst)))
-}
-
 func (c *Cells) decodeTypes(t *table, types *node) {
 	t.paths(types, (*node).isTable, func(column string, entry *node) {
 		name := t.word(entry, "Any")

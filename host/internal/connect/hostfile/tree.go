@@ -3,7 +3,9 @@ package hostfile
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -113,6 +115,11 @@ func syntaxError(file *source.File, start int32, cause string) *diag.Diagnostic 
 	line := file.Line(file.LineOf(start))
 	culprit, size := utf8.DecodeRuneInString(file.Text[start:line.End])
 	found.Span = source.Span{Start: start, End: start + int32(size)}
+	if size > 1 {
+		// The parser takes the first byte of a character for the whole, and so names one that is not in the file.
+		firstByte := fmt.Sprintf("%#U", file.Text[start])
+		found.Message = strings.Replace(found.Message, firstByte, fmt.Sprintf("%#U", culprit), 1)
+	}
 	switch {
 	case strings.ContainsRune(file.Text, 0):
 		found.Help = "the file looks like UTF-16 with no byte-order mark; save it as UTF-8"
@@ -120,8 +127,12 @@ func syntaxError(file *source.File, start int32, cause string) *diag.Diagnostic 
 		found.Help = "the file is not UTF-8; save it as UTF-8"
 	case strings.ContainsRune("“”„‘’", culprit):
 		found.Help = "this is a curly quote; write a straight one: \""
-	case culprit == '\u00a0':
+	case culprit == '\u00a0' || culprit == '\u202f':
 		found.Help = "this is a no-break space; write a plain one"
+	case size > 1 && unicode.IsSpace(culprit):
+		found.Help = "this is a special kind of space; write a plain one"
+	case unicode.Is(unicode.Cf, culprit):
+		found.Help = "this is an invisible character; take it out"
 	case strings.Contains(found.Message, "escape"):
 		found.Help = backslashHelp
 	}

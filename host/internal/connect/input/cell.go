@@ -17,6 +17,8 @@ type cellReader struct {
 	key        []int // the indexes of the key's columns
 	convention convention
 	habits     func() *habits
+	// zones has what each column's header says. If it is nil, times stay as the clock on the wall shows them.
+	zones []headingZone
 }
 
 // habits are what a file's unambiguous cells show of how it was written.
@@ -27,11 +29,11 @@ type habits struct {
 
 type habit struct{ point, comma, dayFirst, monthFirst bool }
 
-func (h *habits) learn(columns []Column, cells []value.Value) {
-	for i, column := range columns {
+func (h *habits) learn(layout *Layout, cells []value.Value) {
+	for i, column := range layout.Columns {
 		seen, text := &h.columns[i], strings.TrimSpace(cells[i].Str())
 		if column.Date {
-			date, _ := splitDate(text)
+			date, _ := splitDate(text, layout)
 			seen.dayFirst = seen.dayFirst || date.unordered && date.first > 12
 			seen.monthFirst = seen.monthFirst || date.unordered && date.second > 12
 		} else if mark, certain := decimalMark(text); certain && isNumeral(text, mark) {
@@ -92,6 +94,9 @@ func (c Column) wanted() string {
 
 func (c *cellReader) read(i int, cell value.Value) (value.Value, error) {
 	column := &c.layout.Columns[i]
+	if column.Date && (cell.Kind() == value.KindInt || cell.Kind() == value.KindReal) {
+		return c.date(i, meaning(cell))
+	}
 	if cell.Kind() != value.KindString {
 		return fromJSON(column, cell)
 	}
@@ -108,7 +113,7 @@ func (c *cellReader) read(i int, cell value.Value) (value.Value, error) {
 		return c.untyped(i, cell.Str())
 	}
 	switch {
-	case among(text, "n/a", "na", "#n/a", "null", `\n`):
+	case saysNothing(text):
 		return value.Value{}, nil
 	case column.Date:
 		return c.date(i, text)
@@ -125,6 +130,8 @@ func (c *cellReader) read(i int, cell value.Value) (value.Value, error) {
 	}
 	return c.figure(i, text)
 }
+
+func saysNothing(text string) bool { return among(text, "n/a", "na", "#n/a", "null", `\n`) }
 
 // fromJSON types a value that is not text.
 func fromJSON(column *Column, cell value.Value) (value.Value, error) {

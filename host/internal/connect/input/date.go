@@ -1,6 +1,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,6 +9,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
+
+	"golang.org/x/text/width"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -20,25 +24,44 @@ type writtenDate struct {
 	unordered     bool // both are numbers that come before the year
 	dotted        bool
 	clock         string // such as T09:30:00+01:00, or empty
+	zone          string // an abbreviation such as EST, which the clock leaves out
 }
 
 var (
 	clockPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(?:T|,? +(?:at +)?)(\d{1,2}):(\d\d)(:\d\d(?:\.\d+)?)?` + // hour, minute and second
 			`[ \x{202f}]*(?:([ap])\.?m\.?)?` + // a.m. or p.m.
-			` *(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`) // zone
+			` *(?:(?:UTC|GMT)?([+-]\d\d?(?::?\d\d)?)|([a-z]{1,5}))?$`) // an offset, or a zone's letters
 	})
 	piecePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+|[^\d\s,./-]+`) })
+	// eastAsianPattern matches 2027年1月31日, perhaps with a weekday in brackets, and its Korean form.
+	eastAsianPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(\d{4}) *[年년] *(\d\d?) *[月월] *(\d\d?) *[日일] *(?:\(\pL\) *)?`)
+	})
 )
+
+var errNoDate = errors.New("is not a date with a day, a month and a year, such as 2027-01-31")
 
 // date reads a cell into an ISO date, or date and time.
 func (c *cellReader) date(i int, text string) (value.Value, error) {
-	if _, ok := value.String(text).Time(time.UTC); ok && !strings.Contains(text, " ") {
-		return value.String(text), nil
+	iso, err := c.isoDate(i, text)
+	if err != nil {
+		return value.Value{}, fmt.Errorf("%.40q %w", text, err)
 	}
-	date, ok := splitDate(text)
-	if !ok {
-		return value.Value{}, fmt.Errorf("%.40q is not a date with a year of four digits, such as 2027-01-31", text)
+	return iso, nil
+}
+
+// isoDate words its errors to follow the cell's text.
+func (c *cellReader) isoDate(i int, text string) (value.Value, error) {
+	if value.String(text).IsTime() && !strings.Contains(text, " ") {
+		return c.inColumnZone(i, value.String(text))
+	}
+	if isCount(text) && !isCompactDate(text) {
+		return c.unixTime(text)
+	}
+	date, err := splitDate(text, &c.layout)
+	if err != nil {
+		return value.Value{}, err
 	}
 	month, day := date.first, date.second
 	if date.unordered {
@@ -46,21 +69,30 @@ func (c *cellReader) date(i int, text string) (value.Value, error) {
 		case hostfile.MonthFirst: // as it was read
 		case hostfile.DayFirst:
 			month, day = day, month
-		case "":
-			return value.Value{}, fmt.Errorf(`%.40q is ambiguous: the day or the month may come first; add dates = %q or dates = %q to %s`,
-				text, hostfile.DayFirst, hostfile.MonthFirst, c.layout.entry())
+		case hostfile.YearFirst, "":
+			return value.Value{}, fmt.Errorf(`is ambiguous: the day or the month may come first; add dates = %q or dates = %q to %s`,
+				hostfile.DayFirst, hostfile.MonthFirst, c.layout.entry())
 		}
 	}
-	iso := value.String(fmt.Sprintf("%04d-%02d-%02d%s", date.year, month, day, date.clock))
-	if _, ok := iso.Time(time.UTC); !ok {
-		return value.Value{}, fmt.Errorf("%.40q is not a day and time of the calendar", text)
+	calendarDay := fmt.Sprintf("%04d-%02d-%02d", date.year, month, day)
+	iso := value.String(calendarDay + date.clock)
+	if !iso.IsTime() {
+		return value.Value{}, errors.New("is not a day and time of the calendar")
 	}
-	return iso, nil
+	if date.zone != "" {
+		return c.inNamedZone(iso, date.zone)
+	}
+	placed, err := c.inColumnZone(i, iso)
+	isMidnight := date.clock == "T00:00" || date.clock == "T00:00:00"
+	if isMidnight && placed.Str() == iso.Str() { // how a spreadsheet writes a day with no time
+		return value.String(calendarDay), nil
+	}
+	return placed, err
 }
 
 func (c *cellReader) settleOrder(i int, date writtenDate) hostfile.DateOrder {
 	switch {
-	case c.layout.Dates != "":
+	case c.layout.Dates == hostfile.DayFirst || c.layout.Dates == hostfile.MonthFirst:
 		return c.layout.Dates
 	case date.first > 12 || date.first == date.second:
 		return hostfile.DayFirst
@@ -76,47 +108,110 @@ func (c *cellReader) settleOrder(i int, date writtenDate) hostfile.DateOrder {
 	return ""
 }
 
-func splitDate(text string) (date writtenDate, ok bool) {
-	if clock := clockPattern().FindStringSubmatch(text); clock != nil {
-		text, date.clock = strings.TrimSuffix(text, clock[0]), isoClock(clock[1], clock[2], clock[3], clock[4], clock[5])
-	}
-	if len(text) == len("20270131") && strings.TrimFunc(text, isDigit) == "" && (text[:2] == "19" || text[:2] == "20") {
-		text = text[:4] + "-" + text[4:6] + "-" + text[6:]
-	}
-	numbers, month, ok := datePieces(text)
-	yearAt := slices.IndexFunc(numbers, func(n int) bool { return n >= 1000 && n <= 9999 })
-	switch {
-	case !ok || yearAt < 0:
-		return date, false
-	case month > 0 && len(numbers) == 2:
-		date.first, date.second = month, numbers[1-yearAt]
-	case month == 0 && len(numbers) == 3 && yearAt == 0:
-		date.first, date.second = numbers[1], numbers[2]
-	case month == 0 && len(numbers) == 3 && yearAt == 2:
-		date.first, date.second, date.unordered, date.dotted = numbers[0], numbers[1], true, strings.Contains(text, ".")
-	default:
-		return date, false
-	}
-	date.year = numbers[yearAt]
-	return date, true
+// isCompactDate recognises 20270131.
+func isCompactDate(text string) bool {
+	return len(text) == len("20270131") && strings.TrimFunc(text, isDigit) == "" && (text[:2] == "19" || text[:2] == "20")
 }
 
-// datePieces returns the numbers of a date, and its month if that is written out.
-func datePieces(text string) (numbers []int, month int, ok bool) {
+func splitDate(text string, layout *Layout) (date writtenDate, err error) {
+	text = strings.TrimSpace(eastAsianPattern().ReplaceAllString(width.Fold.String(text), "$1-$2-$3 "))
+	if clock := clockPattern().FindStringSubmatch(text); clock != nil {
+		text = strings.TrimSuffix(text, clock[0])
+		date.clock = isoClock(clock[1], clock[2], clock[3], clock[4]) + isoOffset(clock[5])
+		date.zone = strings.ToUpper(clock[6])
+	}
+	if isUTC(date.zone) {
+		date.clock, date.zone = date.clock+"Z", ""
+	}
+	if isCompactDate(text) {
+		text = text[:4] + "-" + text[4:6] + "-" + text[6:]
+	}
+	numerals, month, err := datePieces(text)
+	if err != nil {
+		return date, err
+	}
+	if month > 0 && len(numerals) != 2 || month == 0 && len(numerals) != 3 {
+		return date, errNoDate
+	}
+	year, yearAt, err := yearOf(numerals, month > 0, layout)
+	if err != nil {
+		return date, err
+	}
+	date.year = year
+	switch {
+	case month > 0:
+		date.first, date.second = month, numberOf(numerals[1-yearAt])
+	case yearAt == 0:
+		date.first, date.second = numberOf(numerals[1]), numberOf(numerals[2])
+	case yearAt == 2:
+		date.first, date.second = numberOf(numerals[0]), numberOf(numerals[1])
+		date.unordered, date.dotted = true, strings.Contains(text, ".")
+	default:
+		return date, errNoDate
+	}
+	return date, nil
+}
+
+// yearOf finds the year among the numerals of a date. One of two digits shows neither its century nor its place.
+func yearOf(numerals []string, monthIsNamed bool, layout *Layout) (year, at int, err error) {
+	at = slices.IndexFunc(numerals, func(numeral string) bool { return numberOf(numeral) >= 1000 && numberOf(numeral) <= 9999 })
+	if at >= 0 {
+		return numberOf(numerals[at]), at, nil
+	}
+	at = len(numerals) - 1
+	if layout.Dates == hostfile.YearFirst {
+		at = 0
+	}
+	from := layout.ShortYearsFrom
+	switch {
+	case len(numerals[at]) != 2 && (layout.Dates != "" || len(numerals[0]) != 2):
+		return 0, 0, errNoDate
+	case from == 0:
+		return 0, 0, fmt.Errorf("has a year of two digits; to read it as one of 1970 to 2069, add short_years_from = 1970 to %s",
+			layout.entry())
+	case layout.Dates == "" && (!monthIsNamed || len(numerals[at]) != 2):
+		return 0, 0, fmt.Errorf("is ambiguous: the day, the month or the year may come first; add dates = %q, %q or %q to %s",
+			hostfile.DayFirst, hostfile.MonthFirst, hostfile.YearFirst, layout.entry())
+	}
+	year = from - from%100 + numberOf(numerals[at])
+	if year < from {
+		year += 100
+	}
+	return year, at, nil
+}
+
+// numberOf reads digits. Too many of them give a number that fits no date.
+func numberOf(digits string) int {
+	number, _ := strconv.Atoi(digits)
+	return number
+}
+
+// datePieces returns the numerals of a date, and its month if that is written out.
+func datePieces(text string) (numerals []string, month int, err error) {
 	const mostPieces = 8
 	pieces := piecePattern().FindAllString(text, mostPieces+1)
+	if len(pieces) > mostPieces || !strings.ContainsFunc(text, isDigit) {
+		return nil, 0, errNoDate
+	}
+	if strings.Contains(text, ":") {
+		return nil, 0, errors.New("has a time or a zone in a form that is not known; write it after the date, as in 2027-01-31 09:30 +01:00")
+	}
 	for _, piece := range pieces {
-		number, err := strconv.Atoi(piece)
-		switch named := nameIndex(piece, 12, func(i int) string { return time.Month(i + 1).String() }); {
-		case err == nil:
-			numbers = append(numbers, number)
+		named := nameIndex(piece, 12, func(i int) string { return time.Month(i + 1).String() })
+		isWeekday := nameIndex(piece, 7, func(i int) string { return time.Weekday(i).String() }) >= 0
+		switch {
+		case isDigit(rune(piece[0])):
+			numerals = append(numerals, piece)
 		case named >= 0 && month == 0:
 			month = named + 1
-		case !among(piece, "st", "nd", "rd", "th", "of") && nameIndex(piece, 7, func(i int) string { return time.Weekday(i).String() }) < 0:
-			return nil, 0, false
+		case isWeekday || among(piece, "st", "nd", "rd", "th", "of"):
+		case named < 0 && strings.ContainsFunc(piece, unicode.IsLetter):
+			return nil, 0, fmt.Errorf("has the word %.20q, which is no English month; write the date as 2027-01-31", piece)
+		default:
+			return nil, 0, errNoDate
 		}
 	}
-	return numbers, month, len(pieces) <= mostPieces
+	return numerals, month, nil
 }
 
 // nameIndex finds the name that a word of three letters or more is the start of.
@@ -129,20 +224,21 @@ func nameIndex(word string, count int, name func(int) string) int {
 	return -1
 }
 
-func isoClock(hour, minute, second, half, zone string) string {
-	h, _ := strconv.Atoi(hour)
+func isoClock(hour, minute, second, half string) string {
+	h := numberOf(hour)
 	if half != "" && h <= 12 {
 		h %= 12
 		if strings.EqualFold(half, "p") {
 			h += 12
 		}
 	}
-	if among(zone, "z", "utc", "gmt") {
-		zone = "Z"
+	return fmt.Sprintf("T%02d:%s%s", h, minute, second)
+}
+
+// isoOffset gives the hour of -5 or +5:30 its two digits.
+func isoOffset(offset string) string {
+	if hour, _, _ := strings.Cut(offset, ":"); len(hour) == len("-5") {
+		return offset[:1] + "0" + offset[1:]
 	}
-	clock := fmt.Sprintf("T%02d:%s%s%s", h, minute, second, zone)
-	if clock == "T00:00" || clock == "T00:00:00" { // how a spreadsheet writes a day with no time
-		return ""
-	}
-	return clock
+	return offset
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -33,8 +32,8 @@ func (c *cellReader) figure(i int, text string) (value.Value, error) {
 	number, ok := parseNumber(withPoint(text, mark))
 	if !ok {
 		// The difference of two dates is a number, so the checker may have taken a date for one.
-		if _, isDate := value.String(text).Time(time.UTC); isDate && kind == value.TypeNumber {
-			return value.String(text), nil
+		if kind == value.TypeNumber && value.String(text).IsTime() {
+			return c.perhapsTime(i, text)
 		}
 		return value.Value{}, fmt.Errorf("%.40q is not a number", text)
 	}
@@ -56,7 +55,16 @@ func (c *cellReader) untyped(i int, text string) (value.Value, error) {
 			`write it with one reading, or add types = { %s = "Money" }, or "Number" or "String", to %s`,
 			text, hostfile.Key(column.Name), c.layout.entry())
 	}
-	return value.String(column.spelling(text)), nil
+	return c.perhapsTime(i, column.spelling(text))
+}
+
+// perhapsTime leaves a text as it is, but for the zone of an ISO time, which a program can compare without showing that it is one.
+func (c *cellReader) perhapsTime(i int, text string) (value.Value, error) {
+	cell, err := c.inColumnZone(i, value.String(text))
+	if err != nil {
+		return value.Value{}, fmt.Errorf("%.40q %w", text, err)
+	}
+	return cell, nil
 }
 
 func hasTwoReadings(text string) bool {

@@ -17,6 +17,7 @@ import (
 // so a file that is saved again with another separator, order of columns or spelling of its figures has the same records.
 // What a program reads may change, so a record can also be fingerprinted in a Shape that an earlier program had.
 // Fingerprints are stored: a change to how they are taken makes every record new.
+// For that reason a time counts as its cell has it, without the zone that a header or the host file gives.
 
 // Shape is the part of a Layout that fingerprints depend on.
 type Shape struct {
@@ -99,10 +100,10 @@ func (s Shape) Fingerprinter() func(value.Value) string {
 	return func(record value.Value) string { return cells.fingerprint(shape, plainRecord{Value: record}) }
 }
 
-// Fingerprinter returns a function that fingerprints the record which Next has just read without an Err.
+// Fingerprinter returns a function that fingerprints the record which Next has just read, if it is Legible.
 func (r *Reader) Fingerprinter(s Shape) func() string {
 	layout := s.layout()
-	layout.Decimal, layout.Dates = r.layout.Decimal, r.layout.Dates
+	layout.Conventions, layout.agentZone = r.layout.Conventions, r.layout.agentZone
 	cells, shape := r.cellReader(layout), s.String()
 	return func() string { return cells.fingerprint(shape, r.rows.latest()) }
 }

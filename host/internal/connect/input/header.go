@@ -5,8 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 )
 
 // header is a row that may be the header, read with one separator.
@@ -39,13 +42,23 @@ func findHeader(sample []byte, layout Layout) (header, error) {
 	switch {
 	case bytes.IndexByte(sample[:min(len(sample), 8)], 0) >= 0:
 		return best, errNotText
+	case (best.names == nil || best.missing != nil) && !startsAsUTF8(sample):
+		return best, fmt.Errorf("no header can be read: %w", ErrNotUTF8)
 	case best.names == nil:
-		return best, errors.New("there is no header: the file is empty, or is not UTF-8")
+		return best, errors.New("there is no header: the file is empty")
 	case best.missing != nil:
 		return best, fmt.Errorf("no row holds the column `%s`; the nearest to a header is line %d, which has %.300q",
 			strings.Join(best.missing, "`, `"), best.line, best.names)
 	}
 	return best, nil
+}
+
+// startsAsUTF8 leaves out the last line of a full sample, which may end inside a character.
+func startsAsUTF8(sample []byte) bool {
+	if len(sample) == sampleSize {
+		sample = sample[:bytes.LastIndexAny(sample, "\r\n")+1]
+	}
+	return utf8.Valid(sample)
 }
 
 func (h header) beats(other header) bool {
@@ -98,9 +111,10 @@ func candidates(sample []byte, separator byte, layout Layout) []header {
 }
 
 // widthBelow allows for a program that ends every row but the header with a separator.
-// One such row proves nothing: an amount written 1,200 without quotes looks the same.
+// A cell that lacks its quotes, as 1,200 may, looks the same. So a file's only row must also end in two empty cells,
+// and hold nothing that may be such a cell.
 func widthBelow(split *splitter, width int) int {
-	padded := 0
+	padded, inDoubt := 0, false
 	for range 50 {
 		cells, _, fault, err := split.next()
 		if err != nil {
@@ -111,12 +125,30 @@ func widthBelow(split *splitter, width int) int {
 				return width
 			}
 			padded++
+			inDoubt = cells[width-1] != "" || mayBeSplit(split)
 		}
 	}
-	if padded < 2 {
+	if padded == 0 || padded == 1 && inDoubt {
 		return width
 	}
 	return width + 1
+}
+
+// splitCell matches two cells that may be one: 1,200.00 or 12,50 or Acme, Inc.
+var splitCell = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|,)[ ($-]*\d{1,3},\d{3}(\.\d+)?\)?,|(^|,)[ -]*\d+,\d\d,|[^",], +\pL`)
+})
+
+// mayBeSplit looks at the latest row. Only commas stand inside figures and names.
+func mayBeSplit(split *splitter) bool {
+	unquoted := make([]string, len(split.spans))
+	for i, span := range split.spans {
+		unquoted[i] = `"`
+		if !span.quoted {
+			unquoted[i] = string(split.row.bytes[span.start:span.end])
+		}
+	}
+	return split.separator == ',' && splitCell().MatchString(strings.Join(unquoted, ","))
 }
 
 // filled returns the number of cells without the empty ones at the end.

@@ -16,7 +16,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -32,6 +31,8 @@ type Record struct {
 	Content []byte
 	// Err says, with the file and line, why this record cannot be read. Other records are not affected.
 	Err error
+	// Legible says that the cells could be told apart, whatever the Err. So the record has a fingerprint, and may have been run before.
+	Legible bool
 	// Place is set by the host for a record that it queues.
 	Place Place
 }
@@ -52,6 +53,7 @@ type Reader struct {
 	layout Layout
 	rows   rows
 	cells  *cellReader
+	screen screen
 	file   *os.File
 	read   counter
 	size   int64
@@ -65,11 +67,14 @@ type row struct {
 	key     []string // the text of each of its columns
 	content []byte
 	fault   error
+	isTotal bool
 }
 
 type rows interface {
 	next() (row, error)
 	convention() convention
+	// heading spells the name of a column as the file does, if it has a header.
+	heading(column string) string
 	// latest returns the row that next has just read without a fault.
 	latest() untyped
 	// keyPart spells a cell of that row as a key holds it.
@@ -107,9 +112,12 @@ func Read(file *os.File, layout Layout) (*Reader, error) {
 func (r *Reader) start(path string, layout Layout) (_ *Reader, err error) {
 	r.path, r.layout = path, layout
 	if r.rows, err = rowsOf(path, &r.read, layout); err != nil {
-		return nil, fmt.Errorf("%s: %w", r.name, err)
+		return nil, fmt.Errorf("%s: %w", r.name, layout.WithEncodingAdvice(err))
 	}
-	r.cells = r.cellReader(layout)
+	r.cells, r.screen = r.cellReader(layout), newScreen(layout)
+	for _, column := range r.cells.layout.Columns {
+		r.cells.zones = append(r.cells.zones, zoneOfHeading(r.rows.heading(column.Name)))
+	}
 	return r, nil
 }
 
@@ -123,7 +131,7 @@ func (r *Reader) cellReader(layout Layout) *cellReader {
 
 func rowsOf(path string, raw io.Reader, layout Layout) (rows, error) {
 	layout, key := layout.withKey()
-	text := bufio.NewReaderSize(source.Decoder(raw), sampleSize)
+	text := bufio.NewReaderSize(layout.Decoder(raw), sampleSize)
 	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case path == "-" || extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
 		return openObjects(text, layout, key, extension == ".json")
@@ -141,19 +149,31 @@ func (r *Reader) Next() (Record, error) {
 	} else if err != nil {
 		return Record{}, fmt.Errorf("%s: %w", r.name, err)
 	}
-	record, fault := Record{Line: row.line, Key: JoinKey(row.key), Content: row.content}, row.fault
-	blank := slices.IndexFunc(row.key, func(part string) bool { return strings.TrimSpace(part) == "" })
-	if fault == nil && blank >= 0 {
-		fault = fmt.Errorf("the key `%s` is blank", r.layout.Key[blank])
-	}
-	if fault == nil {
-		record.Value, fault = r.cells.record(row)
-		record.Secrets = r.cells.unobserved(row)
-	}
+	record := Record{Line: row.line, Key: JoinKey(row.key), Content: row.content, Legible: row.fault == nil}
+	fault := r.fill(&record, row)
 	if fault != nil {
-		record.Err = fmt.Errorf("%s, line %d: %w", r.name, row.line, fault)
+		record.Err = fmt.Errorf("%s, line %d: %w", r.name, row.line, r.layout.WithEncodingAdvice(fault))
 	}
 	return record, nil
+}
+
+// fill gives a record its values, and returns why it must not be run.
+func (r *Reader) fill(record *Record, row row) (fault error) {
+	blank := slices.IndexFunc(row.key, func(part string) bool { return strings.TrimSpace(part) == "" })
+	switch {
+	case row.fault != nil:
+		return row.fault
+	case row.isTotal:
+		return errTotals
+	case blank >= 0:
+		return fmt.Errorf("the key `%s` is blank", r.layout.Key[blank])
+	}
+	record.Secrets = r.cells.unobserved(row)
+	record.Value, fault = r.cells.record(row)
+	if fault != nil {
+		return fault
+	}
+	return r.screen.check(row, record.Value, r.rows)
 }
 
 // JoinKey spells a key of several columns as a row of CSV, so that no two keys look alike. That of one column is its text.
@@ -191,8 +211,8 @@ func (r *Reader) survey(layout Layout) *habits {
 	again, err := rowsOf(r.path, io.NewSectionReader(r.file, 0, r.size), layout)
 	for err == nil {
 		var next row
-		if next, err = again.next(); err == nil && next.fault == nil {
-			found.learn(layout.Columns, next.cells)
+		if next, err = again.next(); err == nil && next.fault == nil && !next.isTotal {
+			found.learn(&layout, next.cells)
 		}
 	}
 	return found

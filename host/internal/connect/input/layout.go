@@ -1,8 +1,11 @@
 package input
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
@@ -17,12 +20,14 @@ type Layout struct {
 	Key     []string // the columns that tell records apart, if any
 	// KeepOthers keeps the columns that are not listed, untyped and under their own names.
 	KeepOthers bool
-	Decimal    byte // '.' or ',', or 0 to go by the file
-	Dates      hostfile.DateOrder
+	hostfile.Conventions
 	// Secrets names the columns under NEVER SEND. An empty name is the whole record.
 	Secrets []string
 	// Sensor names the sensor whose entry in the host file settles doubts. Without one, [input] does.
 	Sensor string
+
+	usage     Usage
+	agentZone *time.Location
 }
 
 // Column is a column of a table or a field of an object. Its name matches in any letter case,
@@ -35,6 +40,8 @@ type Column struct {
 	Optional bool       // a table may lack it
 	// Unobserved marks a column that only NEVER SEND names. It is no part of a record, or of what a record is known by.
 	Unobserved bool
+
+	declared bool // `types` gives its type
 }
 
 // LayoutOf lists the columns that a program reads from its [input], with the types that the checker
@@ -43,7 +50,7 @@ func LayoutOf(host *hostfile.File, p *program.Program) Layout {
 	if host.Input == nil {
 		return Layout{}
 	}
-	layout := Layout{Key: host.Input.Key}
+	layout := Layout{Key: host.Input.Key, usage: UsageOf(host, p).ofInput(host)}
 	agents := hostfile.Agents(p)
 	for _, path := range host.Sensed(p) {
 		switch origin := host.OriginOf(path); {
@@ -59,13 +66,13 @@ func LayoutOf(host *hostfile.File, p *program.Program) Layout {
 	}
 	layout.addSecrets(host.Input.As, agents)
 	layout.addUnobservedSecrets(host, agents)
-	layout.follow(host.Input.Cells)
+	layout.follow(host, host.Input.Cells)
 	return layout
 }
 
 // SensorLayout is LayoutOf for a sensor's table, whose columns a program reads in a FOREACH.
-func SensorLayout(sensor *hostfile.Binding, p *program.Program) Layout {
-	layout := Layout{KeepOthers: true, Sensor: sensor.Name}
+func SensorLayout(host *hostfile.File, sensor *hostfile.Binding, p *program.Program) Layout {
+	layout := Layout{KeepOthers: true, Sensor: sensor.Name, usage: UsageOf(host, p).OfSensor(host, sensor.Name)}
 	if p != nil {
 		for _, agent := range hostfile.Agents(p) {
 			for loop := range program.StatementsOf[*ast.Foreach](agent) {
@@ -78,15 +85,20 @@ func SensorLayout(sensor *hostfile.Binding, p *program.Program) Layout {
 		layout.addSecrets(sensor.Name, hostfile.Agents(p))
 		layout.Columns = slices.DeleteFunc(layout.Columns, func(c Column) bool { return c.Name == "index" }) // the loop's own
 	}
-	layout.follow(sensor.Cells)
+	layout.follow(host, sensor.Cells)
 	return layout
 }
 
-func (l *Layout) follow(cells hostfile.Cells) {
-	l.Decimal, l.Dates = cells.Decimal, cells.Dates
+// WrittenAs makes the layout one for a file with these conventions.
+func (l *Layout) WrittenAs(host *hostfile.File, conventions hostfile.Conventions) {
+	l.Conventions, l.agentZone = conventions, host.Timezone
+}
+
+func (l *Layout) follow(host *hostfile.File, cells hostfile.Cells) {
+	l.WrittenAs(host, cells.Conventions)
 	for _, typed := range cells.Types {
 		i := l.ensure(typed.Column)
-		l.Columns[i].Type, l.Columns[i].Date = typed.Type, typed.Date
+		l.Columns[i].Type, l.Columns[i].Date, l.Columns[i].declared = typed.Type, typed.Date, true
 	}
 }
 
@@ -96,6 +108,17 @@ func (l *Layout) entry() string {
 		return "[input]"
 	}
 	return "the sensor `" + l.Sensor + "`"
+}
+
+// WithEncodingAdvice adds the key that mends it to an ErrNotUTF8, and leaves any other error as it is.
+func (l *Layout) WithEncodingAdvice(err error) error {
+	if !errors.Is(err, ErrNotUTF8) {
+		return err
+	}
+	if l.Encoding != nil {
+		return fmt.Errorf("the text is not in the `encoding` that %s gives", l.entry())
+	}
+	return fmt.Errorf(`%w; save the file as UTF-8, or add its encoding to %s, as in encoding = "windows-1252"`, err, l.entry())
 }
 
 // ColumnOf returns a column that is typed as the first of the agents to know a type types the path.

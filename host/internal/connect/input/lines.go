@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -13,8 +14,18 @@ import (
 var (
 	errTooLarge = fmt.Errorf("the record is larger than the limit of %d MiB", value.MaxBytes>>20)
 	errNotText  = errors.New("this is not text, or is UTF-16 with no byte-order mark; save it as CSV in UTF-8")
-	errNotUTF8  = errors.New("the text is not UTF-8; save the file as UTF-8")
 )
+
+// ErrNotUTF8 is the error of a file in another encoding. Layout.WithEncodingAdvice says what to do.
+var ErrNotUTF8 = errors.New("the text is not UTF-8")
+
+// IsText reports whether a record is UTF-8. A decoder writes U+FFFD for the bytes that its encoding does not have.
+func IsText(record []byte, decoded bool) bool {
+	if decoded {
+		return !bytes.ContainsRune(record, utf8.RuneError)
+	}
+	return utf8.Valid(record)
+}
 
 // lines reads text in pieces, none of which goes past the end of a line.
 type lines struct {

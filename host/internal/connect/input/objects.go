@@ -72,6 +72,8 @@ func firstLine(text *bufio.Reader) ([]byte, error) {
 
 func (o *objects) convention() convention { return alwaysPoint }
 
+func (o *objects) heading(column string) string { return column }
+
 func (o *objects) latest() untyped { return o.last }
 
 func (o *objects) next() (row, error) {
@@ -87,6 +89,9 @@ func (o *objects) next() (row, error) {
 }
 
 func (o *objects) fill(r *row, text []byte) error {
+	if !IsText(text, o.layout.Encoding != nil) {
+		return ErrNotUTF8
+	}
 	object, err := value.ParseJSON(text)
 	if placed, ok := errors.AsType[*value.JSONError](err); ok && placed.Line > 1 {
 		placed.Line += r.line - 1

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 )
 
 // splitter cuts text into rows of cells, as RFC 4180 says. It differs from encoding/csv in what a batch needs:
@@ -14,6 +13,7 @@ import (
 type splitter struct {
 	lines
 	separator byte
+	decoded   bool // the text comes from another encoding
 
 	row    bounded
 	state  splitState
@@ -111,8 +111,8 @@ func (s *splitter) fault(line int) error {
 		return errors.New(`text follows a closing quote; inside quotes, a quote is written twice ("")`)
 	case len(s.spans) >= maxCells:
 		return fmt.Errorf("the row has more than the limit of %d cells", maxCells)
-	case !utf8.Valid(s.row.bytes):
-		return errNotUTF8
+	case !IsText(s.row.bytes, s.decoded):
+		return ErrNotUTF8
 	}
 	return nil
 }

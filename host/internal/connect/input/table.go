@@ -15,6 +15,7 @@ import (
 type table struct {
 	splitter
 	header header
+	totals totals
 	at     []int // where each column of the layout stands, or -1
 	others []int
 	key    []int
@@ -33,8 +34,12 @@ func openTable(text *bufio.Reader, layout Layout, key []int) (rows, error) {
 		return nil, err
 	}
 	t := &table{header: found, key: key, cells: make([]value.Value, len(layout.Columns))}
-	t.splitter = splitter{lines: lines{text: text, end: lineEnd(sample)}, separator: found.separator}
-	return t, t.locate(layout)
+	t.splitter = splitter{lines: lines{text: text, end: lineEnd(sample)}, separator: found.separator, decoded: layout.Encoding != nil}
+	if err := t.locate(layout); err != nil {
+		return nil, err
+	}
+	t.totals = newTotals(found.names, layout, t.at, key)
+	return t, nil
 }
 
 func (t *table) locate(layout Layout) error {
@@ -99,19 +104,6 @@ func (t *table) isFiller(cells []string) bool {
 		})
 }
 
-// isTotal recognises a label such as "Total" followed by nothing but figures. Run as a record, it would pay everything again.
-func isTotal(cells []string) bool {
-	first := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
-	label := strings.TrimRight(cells[first], ": ")
-	if !among(label, "total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "totaal") {
-		return false
-	}
-	rest := cells[first+1:]
-	return filled(rest) > 0 && !slices.ContainsFunc(rest, func(cell string) bool {
-		return cell != "" && !isNumeral(cell, '.') && !isNumeral(cell, ',')
-	})
-}
-
 func (t *table) row(line int, cells []string) row {
 	r := row{line: line, cells: t.cells}
 	switch named := len(t.header.names); {
@@ -119,11 +111,14 @@ func (t *table) row(line int, cells []string) row {
 		r.fault = fmt.Errorf("the row is cut short: it has %d of the header's %d cells", len(cells), named)
 	case len(cells) > t.header.width || filled(cells) > named:
 		r.fault = fmt.Errorf("the row has %d cells and the header %d; a cell that holds %q needs quotes", len(cells), named, t.separator)
-	case isTotal(cells):
-		r.fault = errors.New("this looks like a row of totals, which is no record; take it out of the file")
 	}
 	if r.fault != nil {
 		return r // with no key, since it may be cut or shifted too
+	}
+	t.texts = cells
+	r.isTotal = t.totals.isTotal(cells)
+	if r.isTotal {
+		return r
 	}
 	for i, at := range t.at {
 		t.cells[i] = value.Value{}
@@ -136,7 +131,6 @@ func (t *table) row(line int, cells []string) row {
 			r.others = append(r.others, value.Field{Name: t.header.names[at], Value: value.String(cells[at])})
 		}
 	}
-	t.texts = cells
 	for _, i := range t.key {
 		r.key = append(r.key, t.cells[i].Str())
 	}
@@ -148,6 +142,13 @@ func (t *table) row(line int, cells []string) row {
 		r.content = value.AppendJSONString(r.content, cell)
 	}
 	return r
+}
+
+func (t *table) heading(column string) string {
+	if at := t.held[fold(column)]; at != nil {
+		return t.header.names[at[0]]
+	}
+	return column
 }
 
 func (t *table) latest() untyped { return t }

@@ -183,6 +183,15 @@ func (f *File) Locate(tx *store.Tx, record Sought) (Location, error) {
 	return Location{Place: input.Place{Slot: own.Slot, Keyed: key != "", Hold: hold}}, err
 }
 
+// Meet counts a record that the input holds, and that is not to be run.
+func (f *File) Meet(tx *store.Tx, names []Name) error {
+	twins, err := twinsOf(tx, names)
+	for _, t := range twins {
+		f.met[t.File]++
+	}
+	return err
+}
+
 func (f *File) isSame(t twin) bool { return f.same[t.File] || t.hasKey }
 
 // twinsOf returns at most one twin from each file, since a record can be only one of its records.

@@ -1,0 +1,27 @@
+package bind
+
+import (
+	"context"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
+)
+
+// refusingMisreads withholds a reply in which the program would take another currency for dollars, or a damaged id for a new one.
+func refusingMisreads(call target, usage input.Usage) target {
+	if usage.IsEmpty() {
+		return call
+	}
+	return func(ctx context.Context, r *request) gate.Result {
+		report := call(ctx, r)
+		if report.Ending != gate.Done || report.Detail != "" {
+			return report
+		}
+		err := usage.Check(report.Outputs)
+		if err != nil {
+			r.misread = true
+			return unreadable(err)
+		}
+		return report
+	}
+}

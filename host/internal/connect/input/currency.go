@@ -1,0 +1,190 @@
+package input
+
+// Money is US dollars. Exports and APIs give the currency in a field of its own, so a program that reads an amount and
+// never looks at that field would pay 3 yen as $3. Such a record is refused. A program that reads the field decides for itself.
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+var (
+	// currencyWords name a currency field, alone or beside a word that says whose it is. Longer ones come first.
+	currencyWords = []string{
+		"isocurrencycode", "currencyisocode", "currencysymbol", "currencycode", "currencyname", "currencyiso", "currencyref", "currencyid",
+		"currency", "ccy", "währung", "waehrung", "devise", "divisa", "moneda", "moeda", "valuta", "waluta", "通貨", "币种",
+	}
+	// amountWords show that a field holds an amount.
+	amountWords = []string{"amount", "total", "price", "fee", "tax", "net", "gross", "balance", "cost", "value", "betrag", "montant"}
+	// dollarNames are spelled as lettersOf spells them.
+	dollarNames = []string{"usd", "dollar", "usdollar", "unitedstatesdollar", "usdusdollar", "usdunitedstatesdollar", "usdollarusd"}
+)
+
+func (u Usage) checkCurrencies(record value.Value) error {
+	for _, amount := range u.amounts {
+		err := eachAt(record, amount, func(found value.Value, way []step) error {
+			if isBlank(found) {
+				return nil
+			}
+			return u.checkCurrency(amount, way)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkCurrency goes by the nearest record around an amount that gives a currency.
+func (u Usage) checkCurrency(amount string, way []step) error {
+	for depth, record := range slices.Backward(way) {
+		if namesDollars(record.name) {
+			return nil
+		}
+		given := currenciesOf(record)
+		if slices.ContainsFunc(given, func(field value.Field) bool { return u.reads(record.prefix + field.Name) }) {
+			return nil
+		}
+		for _, field := range given {
+			currency := currencyIn(field.Value)
+			if !isDollars(currency) && !u.readsAround(currency, way[:depth]) {
+				return fmt.Errorf("`%s` is read as US dollars, and `%s` says %s; to take other currencies, have the program test that field",
+					amount, record.prefix+field.Name, describeCurrency(currency))
+			}
+		}
+		if len(given) > 0 {
+			return nil
+		}
+	}
+	return nil
+}
+
+// reads reports whether the program reads a field or a part of it.
+func (u Usage) reads(field string) bool {
+	return slices.ContainsFunc(u.read, func(path string) bool { return value.Under(fold(path), fold(field)) })
+}
+
+// readsAround reports whether the program reads the same currency further out, as that of an invoice whose lines repeat it.
+func (u Usage) readsAround(currency string, way []step) bool {
+	for _, record := range way {
+		for _, field := range currenciesOf(record) {
+			if u.reads(record.prefix+field.Name) && strings.EqualFold(currencyIn(field.Value), currency) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// currenciesOf returns the fields of a record that give the currency of the amount which the step leads to.
+// `Converted Amount` has `Converted Currency`. Failing such a field it has `Currency`, and failing that any which is no other amount's.
+func currenciesOf(record step) []value.Field {
+	var own, plain, loose []value.Field
+	for _, field := range record.fields {
+		whose, isCurrency := cutCurrencyWord(field.Name)
+		if !isCurrency || field.Name == record.name {
+			continue
+		}
+		switch currency := currencyIn(field.Value); {
+		case currency == "":
+		case whose == "":
+			plain = append(plain, field)
+		case !looksLikeCurrency(currency): // such as `Currency Rate` or `multi_currency`
+		case strings.Contains(lettersOf(record.name), whose):
+			own = append(own, field)
+		case !among(whose, "default", "preferred", "display") && !hasAmountOf(record.fields, whose):
+			loose = append(loose, field)
+		}
+	}
+	switch {
+	case own != nil:
+		return own
+	case plain != nil:
+		return plain
+	}
+	return loose
+}
+
+// cutCurrencyWord returns what the name of a currency field says beside that it is one.
+func cutCurrencyWord(name string) (whose string, found bool) {
+	letters := lettersOf(name)
+	if letters == "cur" || letters == "curr" {
+		return "", true
+	}
+	for _, word := range currencyWords {
+		before, after, found := strings.Cut(letters, word)
+		if found {
+			return before + after, true
+		}
+	}
+	return "", false
+}
+
+func hasAmountOf(fields []value.Field, whose string) bool {
+	return slices.ContainsFunc(fields, func(field value.Field) bool {
+		name := lettersOf(field.Name)
+		_, isCurrency := cutCurrencyWord(name)
+		isAmount := slices.ContainsFunc(amountWords, func(word string) bool { return strings.Contains(name, word) })
+		return isAmount && !isCurrency && strings.Contains(name, whose)
+	})
+}
+
+// currencyIn returns the text of a currency field, or nothing if it gives none. Some services nest it, as in {"code": "EUR"}.
+func currencyIn(field value.Value) string {
+	for _, part := range field.Fields() {
+		if among(lettersOf(part.Name), "code", "isocode", "iso", "currencycode", "value") {
+			return currencyIn(part.Value)
+		}
+	}
+	if isBlank(field) || !field.IsText() && field.Kind() != value.KindInt {
+		return ""
+	}
+	return strings.TrimSpace(field.Text())
+}
+
+func isBlank(cell value.Value) bool {
+	text := strings.TrimSpace(cell.Str())
+	return cell.Kind() <= value.KindNull || cell.IsText() && (text == "" || text == "-" || saysNothing(text))
+}
+
+func isDollars(currency string) bool {
+	const isoNumber = "840"
+	return currency == "$" || currency == isoNumber || currency == "US$" ||
+		slices.Contains(dollarNames, strings.TrimSuffix(lettersOf(currency), "s"))
+}
+
+// namesDollars recognises `amount_usd` and `Total (USD)`.
+func namesDollars(name string) bool {
+	letters := lettersOf(name)
+	return strings.HasPrefix(letters, "usd") || strings.HasSuffix(letters, "usd")
+}
+
+func looksLikeCurrency(text string) bool {
+	isSign := func(r rune) bool { return unicode.Is(unicode.Sc, r) }
+	return isCurrencyCode(text) || isDollars(text) || strings.ContainsFunc(text, isSign) && !strings.ContainsFunc(text, isDigit)
+}
+
+func isCurrencyCode(text string) bool {
+	return len(text) == len("EUR") && len(lettersOf(text)) == len(text) && truthOf(text) == value.Unknown
+}
+
+func describeCurrency(text string) string {
+	if isCurrencyCode(text) {
+		return "that its currency is " + strings.ToUpper(text)
+	}
+	return "that it has another currency"
+}
+
+// lettersOf returns the letters of a text, in lower case.
+func lettersOf(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsLetter(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, text)
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// markCells marks each side of an equality that is a cell: a column of the input, or of a row of a sensor's table.
+// markCells marks each side of an equality, and each right side of IN, that is a cell: a column of the input, or of a row of a sensor's table.
 // Only the host file knows which those are. Runs, scenarios and proofs all go by the mark.
 func markCells(p *program.Program, host *hostfile.File) {
 	columns := slices.DeleteFunc(host.Sensed(p), func(path string) bool { return host.OriginOf(path).From != hostfile.FromInput })
@@ -21,7 +21,7 @@ func markCells(p *program.Program, host *hostfile.File) {
 			}
 		}
 		for _, use := range agent.Uses {
-			for _, path := range equated(use.Expr) {
+			for _, path := range compared(use.Expr) {
 				holds := func(name string) bool { return value.Under(path.Name, name) }
 				inRecord := slices.ContainsFunc(columns, holds) && host.OriginOf(path.Name).From == hostfile.FromInput
 				path.Cell = inRecord || slices.ContainsFunc(rows, holds)
@@ -30,8 +30,8 @@ func markCells(p *program.Program, host *hostfile.File) {
 	}
 }
 
-// equated lists the paths in e that are a side of `==`, of `!=`, or of an IN with a written list.
-func equated(e ast.Expr) []*ast.Path {
+// compared lists the paths in e that are a side of `==`, of `!=`, or of an IN with a written list, or the right of any other IN.
+func compared(e ast.Expr) []*ast.Path {
 	var sides []ast.Expr
 	for part := range ast.Subexpressions(e) {
 		test, ok := part.(*ast.Binary)
@@ -43,6 +43,8 @@ func equated(e ast.Expr) []*ast.Path {
 			sides = append(sides, test.X, test.Y)
 		} else if test.Op == ast.In && written {
 			sides = append(append(sides, test.X), list.Items...)
+		} else if test.Op == ast.In {
+			sides = append(sides, test.Y)
 		}
 	}
 	var paths []*ast.Path

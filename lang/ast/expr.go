@@ -24,8 +24,11 @@ type Literal struct {
 type Path struct {
 	source.Span
 	Name string // the segments, unquoted and joined by dots
-	// Cell marks a side of an equality that the host file makes a cell of a table. Empty, it equals "" in an ordinary condition.
+	// Cell marks a side of an equality, or the right of IN, that the host file makes a cell of a table.
+	// In an ordinary condition, an empty one equals "" and holds nothing.
 	Cell bool
+	// Element marks the right of IN where it belongs to the variable of a FOREACH, which binds each text as a symbol.
+	Element bool
 }
 
 // List is a bracketed list.
@@ -118,4 +121,13 @@ func Computes(e Expr) bool {
 	case *Apply, *Binary, *Unary:
 	}
 	return true
+}
+
+// Holder returns the right side of an IN, and apart from it the marks that it has as a path.
+func Holder(test *Binary) (holder Expr, isCell, isElement bool) {
+	path, ok := test.Y.(*Path)
+	if !ok {
+		return test.Y, false, false
+	}
+	return &Path{Span: path.Span, Name: path.Name}, path.Cell, path.Element
 }

@@ -29,6 +29,7 @@ func Resolve(file *ast.File) *program.Program {
 			StrategyNamed:   firstByName(agent.Strategies, func(s *ast.Strategy) ast.Name { return s.Name }),
 		}}
 		r.Uses = program.UsesOf(r.Agent)
+		r.MarkElements()
 		r.declarations()
 		r.statements()
 		r.mentions()

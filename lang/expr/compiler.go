@@ -162,6 +162,9 @@ func Excerpt(file *source.File, span source.Span) string {
 // silently ends an evaluation without an error: at a blank in an ordinary condition, and at any fault in a guard.
 var silently = &Fault{}
 
+// undecided ends an ordinary condition that needs the value of an unknown IN, as `(to IN barred) != yes` does.
+var undecided = &Fault{Cause: ErrUnknownMembership}
+
 type (
 	valueFunc func(Env) (value.Value, *Fault)
 	truthFunc func(Env) (value.Truth, *Fault)
@@ -281,11 +284,22 @@ type Cond struct {
 
 // Holds reports whether the condition is true. One that is unevaluable is false, and comes with its fault.
 func (c *Cond) Holds(env Env) (bool, *Fault) {
+	truth, fault := c.Decide(env)
+	return truth == value.True, fault
+}
+
+// Decide is Holds for a statement that also acts on false. An ordinary condition is unknown only if it rests on an unknown IN.
+func (c *Cond) Decide(env Env) (value.Truth, *Fault) {
 	truth, fault := c.test(env)
-	if fault == silently {
-		return false, nil
+	switch fault {
+	case nil:
+		return truth, nil
+	case undecided:
+		return value.Unknown, nil
+	case silently:
+		return value.False, nil
 	}
-	return truth == value.True && fault == nil, fault
+	return value.False, fault
 }
 
 // Truth evaluates a three-valued condition, which never has a fault.

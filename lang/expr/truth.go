@@ -20,9 +20,9 @@ func (b builder) truth(e ast.Expr) truthFunc {
 	case *ast.Binary:
 		switch {
 		case e.Op == ast.And:
-			return connective(b.truth(e.X), b.truth(e.Y), value.False)
+			return b.mode.connective(b.truth(e.X), b.truth(e.Y), value.False)
 		case e.Op == ast.Or:
-			return connective(b.truth(e.X), b.truth(e.Y), value.True)
+			return b.mode.connective(b.truth(e.X), b.truth(e.Y), value.True)
 		case e.Op == ast.In:
 			return b.membership(e)
 		case e.Op.Compares():
@@ -34,7 +34,7 @@ func (b builder) truth(e ast.Expr) truthFunc {
 }
 
 // connective is AND when False decides it, and OR when True does.
-func connective(x, y truthFunc, decides value.Truth) truthFunc {
+func (m mode) connective(x, y truthFunc, decides value.Truth) truthFunc {
 	return func(env Env) (value.Truth, *Fault) {
 		first, fault := x(env)
 		if first == decides || fault != nil {
@@ -43,6 +43,9 @@ func connective(x, y truthFunc, decides value.Truth) truthFunc {
 		second, fault := y(env)
 		if second == decides {
 			return second, fault
+		}
+		if first == value.Unknown && fault != nil && m == ordinary {
+			return first, undecided // with its list, the first side might have decided
 		}
 		if first == value.Unknown {
 			return first, fault
@@ -207,52 +210,3 @@ func truthsOf(op ast.Op) truths {
 
 // at takes an order of -1, 0 or 1.
 func (t truths) at(order int) value.Truth { return t[order+1] }
-
-func (b builder) membership(e *ast.Binary) truthFunc {
-	if list, ok := e.Y.(*ast.List); ok {
-		return b.oneOf(e.X, list)
-	}
-	x, y, m := b.side(e.X), b.side(e.Y), b.mode
-	return func(env Env) (value.Truth, *Fault) {
-		item, _, fault := x.eval(env)
-		if fault != nil {
-			return m.fail(fault)
-		}
-		holder, _, fault := y.eval(env)
-		if fault != nil {
-			return m.fail(fault)
-		}
-		if truth := env.calculator().In(item, holder); truth != value.Unknown {
-			return truth, nil
-		}
-		return m.doubt(), nil
-	}
-}
-
-// oneOf compiles membership of a written list as `==` with each element, so that no list is built.
-func (b builder) oneOf(subject ast.Expr, list *ast.List) truthFunc {
-	b.mentions.constant |= value.FromDeclared
-	x, m := b.side(subject), b.mode
-	items := make([]*side, len(list.Items))
-	for i, item := range list.Items {
-		items[i] = b.beside(item, subject)
-	}
-	return func(env Env) (value.Truth, *Fault) {
-		left, word, fault := x.eval(env)
-		if fault != nil {
-			return m.fail(fault)
-		}
-		found := value.False
-		if !left.Defined() {
-			found = m.doubt()
-		}
-		for _, item := range items {
-			equal, fault := m.compare(env, ast.Eq, x, left, word, item)
-			if fault != nil {
-				return value.Unknown, fault
-			}
-			found = found.Or(equal)
-		}
-		return found, nil
-	}
-}

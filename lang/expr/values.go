@@ -173,11 +173,19 @@ func (b builder) applyTo(e ast.Expr, operands []ast.Expr, op listOp) valueFunc {
 func (b builder) truthAsValue(e ast.Expr) valueFunc {
 	whole := b.mode < ordinary
 	test := b.as(max(b.mode, ordinary)).truth(e)
+	var unknown *Fault // nil in the logics in which an unknown test is just undefined
+	if whole {
+		unknown = &Fault{Span: e.Where(), Cause: ErrUnknownMembership}
+	} else if b.mode == ordinary {
+		unknown = undecided
+	}
 	return func(env Env) (value.Value, *Fault) {
 		switch truth, fault := test(env); {
 		case fault == silently && whole:
 			return value.Bool(false), nil
-		case fault != nil || truth == value.Unknown:
+		case fault == undecided, fault == nil && truth == value.Unknown:
+			return value.Value{}, unknown
+		case fault != nil:
 			return value.Value{}, fault
 		default:
 			return value.Bool(truth == value.True), nil

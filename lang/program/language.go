@@ -23,7 +23,8 @@ const (
 	// Language2 stops a program from repeating itself by accident. Besides its steps in `migrations`, it is the first
 	// in which the host keeps an EFFECT on a fact or on a column of the input, in which paths have Protections,
 	// in which a reading takes on the provenance of its placeholders, and in which a field that repeats a secret has SECRET.
-	// It is also the first whose expressions are exact and read times in the agent's zone: see value.Calculator.
+	// It is also the first whose expressions are exact and read times in the agent's zone,
+	// and in which IN is unknown without a list: see value.Calculator.
 	Language2
 
 	CurrentLanguage = Language2
@@ -31,7 +32,7 @@ const (
 
 // migrations holds, for each version, the steps that keep an older source from taking on its changes.
 var migrations = map[Language][]func(*Agent){
-	Language2: {writeOutLoop, leaveEmptyCellsUndefined, dropLabelledArguments},
+	Language2: {writeOutLoop, unmarkPaths, dropLabelledArguments},
 }
 
 // Migrate makes a freshly checked agent mean what it meant under an older version. Its findings stay those of today's checker.
@@ -51,10 +52,11 @@ func writeOutLoop(a *Agent) {
 	}
 }
 
-func leaveEmptyCellsUndefined(a *Agent) {
+// unmarkPaths leaves an empty cell undefined, and keeps IN from searching the element of a FOREACH.
+func unmarkPaths(a *Agent) {
 	for _, use := range a.Uses {
 		for path := range ast.Reads(use.Expr) {
-			path.Cell = false
+			path.Cell, path.Element = false, false
 		}
 	}
 }

@@ -202,7 +202,7 @@ func (c Calculator) In(x, y Value) Truth {
 	case KindRecord:
 		return TruthOf(x.IsText() && slices.ContainsFunc(y.Fields(), func(f Field) bool { return f.Name == x.text }))
 	case KindString:
-		if x.kind == KindString {
+		if x.kind == KindString || x.kind == KindSymbol && !c.Narrow {
 			return TruthOf(strings.Contains(y.text, x.text))
 		}
 	}

@@ -54,7 +54,8 @@ func (a *author) test() string {
 			"clock.hour < 12", "SHARED.log.count > 0", "result.n > 1", "event.source == \"ping\"", "tools.act.refused_by == policy",
 			"planner.exhausted", "item.n > 1")
 	}
-	return a.pick("s.flag", "done", "s.level > 1")
+	return a.pick("s.flag", "done", "s.level > 1", "s.flag", "done", "s.level > 1",
+		a.pick("s.level IN s.items", "mode IN s.mode", "count IN s.mode", `"1" IN item`, "NOT (count IN s.items)"))
 }
 
 func (a *author) emptiness() string {

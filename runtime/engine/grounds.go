@@ -107,8 +107,11 @@ func (a *agent) inputAt(path string) input {
 
 func (a *agent) conditionOf(cond *expr.Cond, written ast.Expr) *formula {
 	return a.formulaOf(func(env expr.Env) value.Value {
-		holds, _ := cond.Holds(env)
-		return value.Bool(holds)
+		truth, _ := cond.Decide(env)
+		if truth == value.Unknown { // which is no ground for an ELSE either
+			return value.Value{}
+		}
+		return value.Bool(truth == value.True)
 	}, written)
 }
 

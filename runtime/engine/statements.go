@@ -2,8 +2,10 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -118,8 +120,12 @@ func (a *agent) assign(s *ast.Assign) func(*run) flow {
 	a.assigned[path] = append(a.assigned[path], s.Value)
 	formula := a.valueOf(e, s.Value)
 	return func(r *run) flow {
-		v, ok := r.eval(e)
-		if !ok {
+		v, fault := e.Eval(r.env)
+		if fault != nil && errors.Is(fault.Cause, expr.ErrUnknownMembership) {
+			return r.cannotDecide(s.Value, &e.Mentions)
+		}
+		if fault != nil {
+			r.reportFault(fault)
 			return proceed
 		}
 		v.Sources |= r.control
@@ -141,8 +147,14 @@ func (a *agent) branch(s *ast.If) func(*run) flow {
 	condition := a.conditionOf(cond, s.Cond)
 	// Only the branches of a rule of DECIDE have latches.
 	onThen, onElse := a.latches.Arms[program.Arm{If: s, Then: true}], a.latches.Arms[program.Arm{If: s, Then: false}]
+	onlyActs := program.OnlyActs(s)
 	return func(r *run) flow {
-		holds, body, latch := r.holds(cond), otherwise, onElse
+		truth, fault := cond.Decide(r.env)
+		r.reportFault(fault)
+		if truth == value.Unknown && !onlyActs {
+			return r.cannotDecide(s.Cond, &cond.Mentions)
+		}
+		holds, body, latch := truth == value.True, otherwise, onElse
 		if holds {
 			body, latch = then, onThen
 		}
@@ -165,6 +177,21 @@ func (a *agent) branch(s *ast.If) func(*run) flow {
 	}
 }
 
+// cannotDecide ends the run at a statement that needs the answer of an unknown IN. To go on would be to take it for false.
+func (r *run) cannotDecide(e ast.Expr, mentions *expr.Mentions) flow {
+	var missing []string
+	for _, witness := range mentions.Witnesses(r.env) {
+		if !witness.Value.Defined() {
+			missing = append(missing, witness.String())
+		}
+	}
+	why := expr.ErrUnknownMembership.Error()
+	if len(missing) > 0 {
+		why += " (" + strings.Join(missing, ", ") + ")"
+	}
+	return r.fatalf(e.Where(), "cannot decide `%s`: %s", r.agent.excerpt(e), why)
+}
+
 func (a *agent) repeat(s *ast.Loop) func(*run) flow {
 	until, body, limit := a.optional(s.Until), a.block(s.Body), cmp.Or(s.Max, defaultIterations)
 	condition := a.conditionOf(until, s.Until)
@@ -174,8 +201,16 @@ func (a *agent) repeat(s *ast.Loop) func(*run) flow {
 			if until != nil {
 				r.under(until.Sources(r.env))
 			}
-			if f = r.iterate(s.Span, body); f == proceed && until != nil && r.holds(until) {
-				break
+			f = r.iterate(s.Span, body)
+			if f == proceed && until != nil {
+				truth, fault := until.Decide(r.env)
+				r.reportFault(fault)
+				if truth == value.True {
+					break
+				}
+				if truth == value.Unknown {
+					f = r.cannotDecide(s.Until, &until.Mentions)
+				}
 			}
 			r.grounds = grounds // the turn before has no say in the next
 			r.grounds = r.decided(condition, false)

@@ -2,7 +2,7 @@ package run
 
 // A record is run once, so it must not be decided without a sensor that is only down for now: a guard would close, and the
 // record would be refused for good. A fault therefore parks the run, unless the program says with ON UNKNOWN what it does
-// without that sensor. A run with no record has nothing to lose, and is shown the fault, unless it needs a list (sense_lists.go).
+// without that sensor. A run with no record has nothing to lose, and is shown the fault.
 
 import (
 	"fmt"
@@ -22,10 +22,10 @@ import (
 )
 
 func (r *liveRun) readOrPark(path string) (bind.Reading, error) {
-	lists := r.neededLists(path)
-	if len(lists) == 0 && (!r.onRecord() || r.version.goesWithout(path)) {
+	if !r.onRecord() || r.version.goesWithout(path) {
 		return r.read(path)
 	}
+	lists := r.neededLists(path)
 	sensor := r.agent.executor.Bindings.SourceOf(path)
 	service := theSensor(sensor)
 	if err := r.postpone(service, runs.ForRoom); err != nil {
@@ -106,7 +106,7 @@ func (r *liveRun) restsOnEmpty(path string, empty bind.Reading) bool {
 type sensorNeeds struct {
 	findNeeded, findRuled, findLists sync.Once
 
-	lists  []testedList
+	lists  []string
 	needed map[string]bool // some agent observes the path with no ON UNKNOWN
 	ruled  map[string]bool // a rule reads the path, or a value that comes from it
 	tested map[string]bool // likewise for a WHEN or an IF

@@ -1,7 +1,6 @@
 package run
 
-// A guard on a silent list is unknown, and closes. In any other condition `x IN list` is false, just as if the list had been
-// read and x were not on it, so `IF NOT (to IN opted_out)` would send the mail. The run is parked before it can come to that.
+// No condition holds on a silent list, so a record would be used up with nothing done. Its run waits for the list instead.
 
 import (
 	"fmt"
@@ -16,58 +15,35 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// testedList is a list that a condition reads, and that the program has nothing in place of.
-type testedList struct {
-	path         string
-	silenceOpens bool
-}
-
-// neededLists returns the lists at or below an observed path that this run cannot go on without.
-// Where silence only keeps a call from being made, that is so just for a record, which would be used up.
+// neededLists returns the lists at or below an observed path that this run's record has to wait for.
 func (r *liveRun) neededLists(path string) (paths []string) {
 	if r.started.Language < program.Language2 {
 		return nil
 	}
 	for _, list := range r.version.testedLists() {
-		if value.Under(list.path, path) && (list.silenceOpens || r.onRecord() && !r.version.goesWithout(path)) {
-			paths = append(paths, list.path)
+		if value.Under(list, path) {
+			paths = append(paths, list)
 		}
 	}
 	return paths
 }
 
-func (v *version) testedLists() []testedList {
+// testedLists returns the lists that a condition reads, unless the program asks whether they answered.
+func (v *version) testedLists() []string {
 	needs := &v.sensorNeeds
 	needs.findLists.Do(func() {
 		agents := hostfile.Agents(v.project.Program)
 		for sensor, shapes := range v.project.Host.Shapes(v.project.Program) {
 			for _, shape := range shapes {
 				path := strings.TrimSuffix(sensor+"."+shape.Field, ".")
-				if shape.Type == value.TypeList && shape.Tested && !handleSilence(agents, path) {
-					needs.lists = append(needs.lists, testedList{path: path, silenceOpens: shape.SilenceOpens})
+				asks := func(agent *program.Agent) bool { return reads(agent, "sensors."+path+".available") }
+				if shape.Type == value.TypeList && shape.Tested && !slices.ContainsFunc(agents, asks) {
+					needs.lists = append(needs.lists, path)
 				}
 			}
 		}
 	})
 	return needs.lists
-}
-
-// handleSilence reports whether every agent that observes a path has a value to put in its place, or asks whether it answered.
-// ON UNKNOWN ESCALATE is not enough, since the plan goes on.
-func handleSilence(agents []*program.Agent, path string) bool {
-	observes := func(s *ast.Sensor) bool { return s.Path.Name == path }
-	degrades := func(s *ast.Sensor) bool { return observes(s) && s.Degrade != nil }
-	handled := false
-	for _, agent := range agents {
-		if !slices.ContainsFunc(agent.Sensors, observes) {
-			continue
-		}
-		handled = slices.ContainsFunc(agent.Sensors, degrades) || reads(agent, "sensors."+path+".available")
-		if !handled {
-			return false
-		}
-	}
-	return handled
 }
 
 func reads(agent *program.Agent, path string) bool {
@@ -91,8 +67,8 @@ func (r *liveRun) missingList(path string, reading bind.Reading, lists []string)
 		if found.Kind() > value.KindNull {
 			continue
 		}
-		why := fmt.Sprintf("it gave no list, and a condition would take that for one with no entries; "+
-			"if that is meant, write OBSERVE { %s ON UNKNOWN DEGRADE [] }", list)
+		why := fmt.Sprintf("it gave no list, and a condition reads one; "+
+			"if that means an empty one, write OBSERVE { %s ON UNKNOWN DEGRADE [] }", list)
 		// A list that is looked up may be missing for this record alone, which is no reason to stop the batch.
 		return &gate.Result{Ending: gate.Declined, Detail: why, Malformed: len(r.version.project.Host.LookupKeys(path)) > 0}
 	}

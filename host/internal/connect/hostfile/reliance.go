@@ -12,14 +12,12 @@ import (
 type Reliance struct {
 	// Bars says that a value which is missing from the list may let a call through, as with a blocklist.
 	Bars bool
-	// Tested says that the list is read outside a guard, where `x IN list` is plainly false while the list is silent.
+	// Tested says that the list is read outside a guard, by a condition or a statement that leads to calls.
 	Tested bool
-	// SilenceOpens says that both are true of one use, as in `IF NOT (to IN opted_out)`.
-	SilenceOpens bool
 }
 
 func (r Reliance) with(other Reliance) Reliance {
-	return Reliance{Bars: r.Bars || other.Bars, Tested: r.Tested || other.Tested, SilenceOpens: r.SilenceOpens || other.SilenceOpens}
+	return Reliance{Bars: r.Bars || other.Bars, Tested: r.Tested || other.Tested}
 }
 
 // listTest is one `x IN y`.
@@ -49,14 +47,13 @@ func listTestsOf(agent *program.Agent) (tests []listTest) {
 }
 
 func listTestsIn(use program.Use, file *source.File) (tests []listTest) {
-	// In these roles a silent list makes the condition unknown, or decides on no call.
+	// In these roles a silent list shows as a refusal or a failure, or decides on no call.
 	closing := []program.Role{program.Guard, program.Verified, program.Claimed, program.Evidence, program.Aim}
 	tested := !slices.Contains(closing, use.Role)
 	permitting := permittingTests(use)
 	for part := range ast.Subexpressions(use.Expr) {
 		if test, ok := part.(*ast.Binary); ok && test.Op == ast.In {
-			bars := !slices.Contains(permitting, test)
-			reliance := Reliance{Bars: bars, Tested: tested, SilenceOpens: bars && tested}
+			reliance := Reliance{Bars: !slices.Contains(permitting, test), Tested: tested}
 			tests = append(tests, listTest{Binary: test, file: file, reliance: reliance})
 		}
 	}
@@ -69,8 +66,7 @@ func permittingTests(use program.Use) []*ast.Binary {
 	case *ast.Rule:
 		return testsFavouring(use.Expr, owner.Kind == ast.Allow)
 	case *ast.If:
-		// An ELSE acts when the test is false, and a SET may be what holds a later call back.
-		if len(owner.Else) == 0 && !slices.ContainsFunc(owner.Then, mayHoldBack) {
+		if program.OnlyActs(owner) {
 			return testsFavouring(use.Expr, true)
 		}
 	default:
@@ -79,12 +75,6 @@ func permittingTests(use program.Use) []*ast.Binary {
 		}
 	}
 	return nil
-}
-
-func mayHoldBack(statement ast.Stmt) bool {
-	_, calls := statement.(*ast.Call)
-	_, escalates := statement.(*ast.Escalate)
-	return !calls && !escalates
 }
 
 // testsFavouring lists the INs whose truth works towards a condition having the outcome.

@@ -83,9 +83,13 @@ func (x *executor) statement(stmt ast.Stmt) {
 		x.branch(always, func() { x.block(s.Body) })
 	case *ast.If:
 		truth := x.test(s.Cond)
+		// Such a run ends here. The model lets it go on past both branches, which can only add to what it may do.
+		if !program.OnlyActs(s) {
+			x.avoid(truth.Unknown)
+		}
 		x.under(truth.Taint, func() {
 			x.branch(truth.True, func() { x.arm(program.Arm{If: s, Then: true}, s.Then) })
-			x.branch(truth.True.Not(), func() { x.arm(program.Arm{If: s, Then: false}, s.Else) })
+			x.branch(x.Or(truth.True, truth.Unknown).Not(), func() { x.arm(program.Arm{If: s, Then: false}, s.Else) })
 		})
 	case *ast.Loop:
 		x.loop(s)
@@ -177,7 +181,9 @@ func (x *executor) loop(s *ast.Loop) {
 		if s.Until == nil {
 			return always
 		}
-		return x.test(s.Until).True.Not()
+		truth := x.test(s.Until)
+		x.avoid(truth.Unknown)
+		return x.Or(truth.True, truth.Unknown).Not()
 	})
 	e.control, e.decided = control, decided
 }

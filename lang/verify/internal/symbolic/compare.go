@@ -228,7 +228,7 @@ func (a *Algebra) contains(holder, x *Atom) (yes, no Formula) {
 	if holder.wild {
 		clear = a.guess("holed", holder, nil).Not()
 	}
-	askable := a.Any(t.list, t.record, a.And(t.str, a.traitsOf(x).str))
+	askable := a.Any(t.list, t.record, a.And(t.str, a.Or(a.traitsOf(x).str, a.traitsOf(x).symbol)))
 	return a.And(askable, found), a.All(askable, found.Not(), clear)
 }
 

@@ -57,6 +57,8 @@ type Result struct {
 type Truth struct {
 	True, False Formula
 	Taint       Taint
+	// Unknown says that a condition is evaluable, and neither true nor false. Only Test gives it.
+	Unknown Formula
 
 	fault, silent Formula
 }
@@ -79,8 +81,10 @@ func (a *Algebra) Test(s Scope, mode Mode, e ast.Expr) Truth {
 	}
 	var taint Taint
 	t := evaluator{a, s, mode, &taint, new(0)}.truth(e)
-	return Truth{True: a.And(t.True, t.fault.Not()), False: a.And(t.False, t.fault.Not()), Taint: taint}
+	return Truth{True: a.And(t.True, t.fault.Not()), False: a.And(t.False, t.fault.Not()), Unknown: a.unknown(t), Taint: taint}
 }
+
+func (a *Algebra) unknown(t Truth) Formula { return a.Any(t.True, t.False, t.fault).Not() }
 
 type evaluator struct {
 	*Algebra
@@ -135,7 +139,7 @@ func (ev evaluator) both(x, y Truth) Truth {
 	goesOn := ev.And(x.fault.Not(), x.False.Not())
 	return Truth{
 		True: ev.And(x.True, y.True), False: ev.Or(x.False, y.False),
-		fault: ev.Or(x.fault, ev.And(goesOn, y.fault)), silent: ev.Or(x.silent, ev.And(goesOn, y.silent)),
+		fault: ev.Or(x.fault, ev.And(goesOn, y.fault)), silent: ev.Or(x.silent, ev.All(goesOn, x.True, y.silent)),
 	}
 }
 
@@ -275,9 +279,7 @@ func (ev evaluator) membership(e *ast.Binary) Truth {
 	x := ev.side(e.X)
 	list, written := e.Y.(*ast.List)
 	if !written {
-		y := ev.side(e.Y)
-		inside, outside := ev.in(x.Value, y.Value)
-		return ev.settle(inside, outside, x.Result, y.Result)
+		return ev.lookIn(x, e)
 	}
 	found := ev.settle(False, x.Defined, x.Result, Result{})
 	for _, item := range list.Items {
@@ -287,6 +289,28 @@ func (ev evaluator) membership(e *ast.Binary) Truth {
 			Result{Fault: equal.fault, silent: equal.silent})
 	}
 	return found
+}
+
+// lookIn is membership of anything but a written list.
+func (ev evaluator) lookIn(x operand, e *ast.Binary) Truth {
+	right, isCell, isElement := ast.Holder(e)
+	y := ev.side(right)
+	if _, isPath := right.(*ast.Path); isPath { // a blank is one more way to have no list
+		y.Result = Result{Value: ev.Only(y.silent.Not(), y.Value)}
+	}
+	if isElement {
+		text, _ := ev.Accept(value.TypeString, y.Value)
+		y.Value = ev.Choose(ev.And(ev.Is(y.Value, KindsOf(value.KindSymbol)), y.word.Not()), text, y.Value)
+	}
+	inside, outside := ev.in(x.Value, y.Value)
+	truth := ev.settle(inside, outside, x.Result, y.Result)
+	isText := ev.Is(x.Value, KindsOf(value.KindString, value.KindSymbol))
+	cannotLook := ev.All(ev.Is(y.Value, KindsOf(value.KindString)), x.Defined, isText.Not())
+	if !isCell {
+		cannotLook = ev.Or(cannotLook, ev.Is(y.Value, KindsOf(value.KindString, value.KindList, value.KindRecord)).Not())
+	}
+	truth.False = ev.And(truth.False, cannotLook.Not())
+	return truth
 }
 
 func (ev evaluator) value(e ast.Expr) Result {
@@ -349,6 +373,9 @@ func (ev evaluator) truthAsValue(e ast.Expr) Result {
 	whole := ev.mode < Ordinary
 	ev.mode = max(ev.mode, Ordinary)
 	t := ev.truth(e)
+	if ev.mode == Ordinary {
+		t.fault = ev.Or(t.fault, ev.unknown(t))
+	}
 	if whole {
 		return Result{Value: ev.Boolean(ev.And(t.True, t.fault.Not())), Fault: ev.And(t.fault, t.silent.Not())}
 	}

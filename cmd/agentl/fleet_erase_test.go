@@ -36,6 +36,9 @@ func TestErasingReachesAFleetsQueue(t *testing.T) {
 		t.Error("the store holds an erased key")
 	}
 	r.demand(r.agentl(0, "submit", "mailer.agent", r.rows("zelda-done"), "--wait", "--format", "json"), `"skipped":1`)
+	if holds("zelda-done") {
+		t.Error("an erased record was stored anew when it was submitted again")
+	}
 	r.until("all is erased", func() bool { return r.command("erase", "mailer", "--before", "2999-01-01").Run() == nil })
 	if sent := r.sent(); strings.Count(sent, "zelda-") != 2 || holds("zelda-done") || holds("zelda-old") {
 		t.Errorf("sent %s", sent)

@@ -156,8 +156,6 @@ type traces struct {
 	payments map[string]bool
 	receipts map[string]bool // every output that may be one, folded
 	memory   []runs.Addition
-	// inOldJob says that the first release ran one of them without a key. Only its text tells which record that was.
-	inOldJob bool
 }
 
 func tracesOf(tx *store.Tx, ids []string) (traces, error) {
@@ -181,7 +179,6 @@ func (t *traces) note(entries []journal.Entry) {
 		switch body := entry.Body.(type) {
 		case *journal.Started:
 			recalled = body.Memory
-			t.inOldJob = t.inOldJob || body.Language == 0 && body.Key == "" && body.Input.Value().Defined()
 		case *journal.Decided:
 			if key := body.PaymentKey(); key != "" {
 				t.payments[key] = true
@@ -202,11 +199,6 @@ func (t *traces) note(entries []journal.Entry) {
 
 // remove erases what runs left outside the chain, and counts their records in memory.
 func (t *traces) remove(tx *store.Tx, heirs []string) (forgotten int, err error) {
-	if t.inOldJob {
-		if err := runs.AdoptJobs(tx); err != nil {
-			return 0, err
-		}
-	}
 	if err := runs.Erase(tx, t.runs, heirs); err != nil {
 		return 0, err
 	}

@@ -15,6 +15,9 @@ import (
 
 // choose returns the ids of the runs that are still to be erased, the oldest first, or says why none may be.
 func (e Erasure) choose(tx *store.Tx) (chosen []string, err error) {
+	if slices.Contains(e.Keys, "") { // it would choose every run that has none
+		return nil, fmt.Errorf("a key cannot be empty; --run names a record of `%s` that has none", tx.Agent())
+	}
 	named, err := e.namedRuns(tx)
 	if err != nil {
 		return nil, err
@@ -23,14 +26,21 @@ func (e Erasure) choose(tx *store.Tx) (chosen []string, err error) {
 	for _, key := range e.Keys {
 		met[key] = false
 	}
-	err = journal.EachStart(tx, func(run string, began time.Time, key string) {
+	aliases, err := runs.AliasesOf(tx, e.Keys)
+	if err != nil {
+		return nil, err
+	}
+	err = journal.EachStart(tx, func(run string, began time.Time, started *journal.Started) error {
+		key := started.WholeKey()
 		_, wanted := met[key]
 		if wanted {
 			met[key] = true
 		}
-		if wanted || named[run] || began.Before(e.Before) {
+		underOtherKey, err := aliases.Include(tx, started)
+		if wanted || underOtherKey || aliases.Runs[run] || named[run] || began.Before(e.Before) {
 			chosen = append(chosen, run)
 		}
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -51,7 +61,7 @@ func (e Erasure) choose(tx *store.Tx) (chosen []string, err error) {
 	return chosen, checkMemory(tx, chosen)
 }
 
-// namedRuns returns the runs that are given by id, and those that the keys lead to although they began without one.
+// namedRuns returns the runs that are given by id.
 func (e Erasure) namedRuns(tx *store.Tx) (map[string]bool, error) {
 	named := map[string]bool{}
 	for _, id := range e.Runs {
@@ -63,18 +73,6 @@ func (e Erasure) namedRuns(tx *store.Tx) (map[string]bool, error) {
 			return nil, fmt.Errorf("run %s is one of `%s`, not of `%s`", run.ID, run.Agent, tx.Agent())
 		}
 		named[run.ID] = true
-	}
-	for _, key := range e.Keys {
-		if key == "" { // it would choose every run that has none
-			return nil, fmt.Errorf("a key cannot be empty; --run names a record of `%s` that has none", tx.Agent())
-		}
-		run, found, err := runs.OfKey(tx, key)
-		if err != nil {
-			return nil, err
-		}
-		if found {
-			named[run.ID] = true
-		}
 	}
 	return named, nil
 }

@@ -61,10 +61,11 @@ func restoredRuns(tx *store.Tx) ([]runs.Run, error) {
 		return nil, err
 	}
 	var ids []string
-	err = journal.EachStart(tx, func(run string, _ time.Time, _ string) {
+	err = journal.EachStart(tx, func(run string, _ time.Time, _ *journal.Started) error {
 		if noted[run] {
 			ids = append(ids, run)
 		}
+		return nil
 	})
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ const ofAgent = ` FROM river_job WHERE queue = $1 AND args->>'agent' = $2 AND `
 const submittedBefore = `extract(epoch FROM created_at) * 1000000 < CAST($3 AS BIGINT)`
 
 // isOver also holds for a task that no worker has come to close, although its agent or its run has ended.
-const isOver = `(finalized_at IS NOT NULL
+const isOver = `(finalized_at IS NOT NULL OR args->>'erased' IS NOT NULL
 	OR EXISTS (SELECT 1 FROM agents WHERE agents.agent = $2 AND agents.state <> 'alive')
 	OR EXISTS (SELECT 1 FROM runs WHERE runs.agent = $2 AND runs.id = ` + runOfTask + ` AND runs.status NOT IN ('running', 'waiting')))`
 

@@ -39,6 +39,8 @@ type task struct {
 	Secrets []byte `json:"secrets,omitempty"`
 	// Run stands in for the record, in the task of a run that a move has brought.
 	Run string `json:"run,omitempty"`
+	// Erased stands in for a record that has been erased. Its task is only there to be counted as skipped.
+	Erased bool `json:"erased,omitempty"`
 	// Place is where the run of a record without a key stands.
 	Place input.Place `json:"place,omitzero"`
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -44,9 +45,14 @@ func Submit(ctx context.Context, s *store.Store, job Job, next func() (input.Rec
 	receipt := Receipt{Job: strings.ToLower(rand.Text()[:12]), Agent: job.Agent}
 	err = pgx.BeginFunc(ctx, s.Pool(), func(tx pgx.Tx) error {
 		for more := true; more; {
-			var tasks []river.InsertManyParams
-			if tasks, more, err = receipt.gather(job, next, unreadable); err == nil && len(tasks) > 0 {
-				_, err = client.InsertManyFastTx(ctx, tx, tasks)
+			var tasks []task
+			tasks, more, err = receipt.gather(job, next, unreadable)
+			if err != nil {
+				return err
+			}
+			rows, err := store.Read(ctx, s, job.Agent, func(view *store.Tx) ([]river.InsertManyParams, error) { return toRows(view, tasks) })
+			if err == nil && len(rows) > 0 {
+				_, err = client.InsertManyFastTx(ctx, tx, rows)
 			}
 			if err != nil {
 				return err
@@ -67,9 +73,23 @@ func Submit(ctx context.Context, s *store.Store, job Job, next func() (input.Rec
 	return receipt, err
 }
 
-func (r *Receipt) gather(
-	job Job, next func() (input.Record, error), unreadable func(error),
-) (tasks []river.InsertManyParams, more bool, err error) {
+// toRows leaves out all text of a record that has been erased, which the queue would otherwise keep for days.
+func toRows(tx *store.Tx, tasks []task) ([]river.InsertManyParams, error) {
+	rows := make([]river.InsertManyParams, len(tasks))
+	for i, t := range tasks {
+		erased, err := runs.RecordErased(tx, string(t.Key), t.Place)
+		if err != nil {
+			return nil, err
+		}
+		if erased {
+			t = task{Job: t.Job, ID: t.ID, Line: t.Line, Erased: true}
+		}
+		rows[i].Args = t
+	}
+	return rows, nil
+}
+
+func (r *Receipt) gather(job Job, next func() (input.Record, error), unreadable func(error)) (tasks []task, more bool, err error) {
 	for size := 0; len(tasks) < insertTasks && size < insertBytes; {
 		record, err := next()
 		switch {
@@ -93,7 +113,7 @@ func (r *Receipt) gather(
 		if record.Secrets.Defined() {
 			t.Secrets = value.AppendExact(nil, record.Secrets)
 		}
-		tasks, size = append(tasks, river.InsertManyParams{Args: t}), size+len(t.Record)
+		tasks, size = append(tasks, t), size+len(t.Record)
 	}
 	return tasks, true, nil
 }
@@ -105,7 +125,7 @@ func HasUnstarted(tx *store.Tx) (bool, error) {
 		return false, err
 	}
 	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM river_job WHERE args @> jsonb_build_object('agent', CAST($1 AS TEXT))
-		AND finalized_at IS NULL AND metadata->>'run' IS NULL AND args->>'run' IS NULL)`, tx.Agent())
+		AND finalized_at IS NULL AND metadata->>'run' IS NULL AND args->>'run' IS NULL AND args->>'erased' IS NULL)`, tx.Agent())
 }
 
 // Tally counts a job's records by how they stand.

@@ -98,6 +98,9 @@ func (w *Worker) try(ctx context.Context, job *river.Job[task]) (a attempt) {
 }
 
 func (w *Worker) advance(ctx context.Context, t task) (Progress, error) {
+	if t.Erased {
+		return Progress{Status: journal.Done, Skipped: true}, nil
+	}
 	job, err := w.latest(ctx, t.Job)
 	if err != nil {
 		return Progress{}, err

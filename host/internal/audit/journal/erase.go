@@ -11,9 +11,9 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
-// EachStart visits the runs that have not been erased, the oldest first, with the time at which each began and its record's key.
+// EachStart visits the runs that have not been erased, the oldest first, with the time at which each began and its first record.
 // It reads the chain, which alone knows the key of a dry run, or of one that another has replaced.
-func EachStart(tx *store.Tx, visit func(run string, began time.Time, key string)) error {
+func EachStart(tx *store.Tx, visit func(run string, began time.Time, started *Started) error) error {
 	const pageSize = 256
 	for after := int64(0); ; {
 		page, err := audit.Unerased(tx, Started{}.Kind(), after, pageSize)
@@ -28,7 +28,9 @@ func EachStart(tx *store.Tx, visit func(run string, began time.Time, key string)
 			if err != nil {
 				return fmt.Errorf("record %d of run %s: %w", record.Number, record.Run, err)
 			}
-			visit(record.Run, record.Time, started.WholeKey())
+			if err := visit(record.Run, record.Time, &started); err != nil {
+				return err
+			}
 			after = record.Number
 		}
 	}

@@ -162,7 +162,7 @@ func (p Pass) meet(tx *store.Tx, earlier Run, claim Claim) (Run, Disposition, er
 		return earlier, Finished, nil
 	}
 
-	tx.Queue(`UPDATE runs SET slot = '' WHERE agent = $1 AND id = $2`, tx.Agent(), earlier.ID)
+	tx.Queue(`UPDATE runs SET former_slot = slot, slot = '' WHERE agent = $1 AND id = $2`, tx.Agent(), earlier.ID)
 	if unfinished {
 		if err := earlier.End(tx, journal.Replaced, "its record has changed"); err != nil {
 			return Run{}, 0, err

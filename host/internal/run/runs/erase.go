@@ -1,12 +1,14 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
@@ -44,6 +46,16 @@ func OfErasedKey(tx *store.Tx, columns []string, key string) (Run, bool, error) 
 	return run, run.Erased(), err
 }
 
+// RecordErased reports whether a record of a queue has been erased, under this id or a forebear's.
+func RecordErased(tx *store.Tx, key string, place input.Place) (bool, error) {
+	secrets, err := erasureSecrets.Get(tx)
+	if err != nil || len(secrets) == 0 {
+		return false, err
+	}
+	run, _, err := startIn(tx, cmp.Or(place.Slot, keySlot(key)))
+	return run.Erased(), err
+}
+
 // Erase removes the names of finished runs' records, and the events that those runs took.
 // The agent's heirs have copies of those names, so the transaction must hold them too.
 func Erase(tx *store.Tx, ids, heirs []string) error {
@@ -57,14 +69,27 @@ func Erase(tx *store.Tx, ids, heirs []string) error {
 	if err != nil {
 		return err
 	}
+	jobs, err := openJobLister()
+	if err != nil {
+		return err
+	}
+	defer jobs.close()
 	vacated := map[string]string{} // the id of the run that stood in each slot
 	for _, id := range ids {
 		run, err := Find(tx, id)
 		if err != nil {
 			return err
 		}
+		// Only its text tells which record a run of a job had, and `repeat` may yet be removed. The run stays in its round.
+		if run.Job != 0 {
+			_, err := jobs.list(tx, run, erasedName(secret, run.Slot))
+			if err != nil {
+				return err
+			}
+		}
 		tx.Queue(`DELETE FROM run_events WHERE agent = $1 AND run = $2`, tx.Agent(), id)
-		tx.Queue(`UPDATE runs SET slot = $3, content = '' WHERE agent = $1 AND id = $2`, tx.Agent(), id, erasedName(secret, run.Slot))
+		tx.Queue(`UPDATE runs SET slot = $3, former_slot = '', content = '' WHERE agent = $1 AND id = $2`,
+			tx.Agent(), id, erasedName(secret, run.Slot))
 		if run.Identity() != "" && !run.Erased() {
 			vacated[run.Slot] = id
 		}

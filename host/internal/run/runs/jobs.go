@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
@@ -23,42 +24,84 @@ func HasJobs(tx *store.Tx) (bool, error) {
 
 // AdoptJobs makes a file of each job, from the records that its runs started with.
 func AdoptJobs(tx *store.Tx) error {
-	seen, err := store.OpenScratch()
+	jobs, err := openJobLister()
 	if err != nil {
 		return err
 	}
-	defer seen.Close()
-	fingerprinters := map[string]func(value.Value) string{} // by source
+	defer jobs.close()
 	return eachRun(tx, inJob, func(run Run) error {
-		started, err := StartOf(tx, run.ID)
+		slot, err := jobs.list(tx, run, "")
 		if err != nil {
 			return err
 		}
-		if record := started.Input.Value(); run.Slot != "" && record.Kind() == value.KindRecord {
-			if fingerprinters[started.Source] == nil {
-				layout, err := layoutOf(tx, started)
-				if err != nil {
-					return err
-				}
-				shape := layout.Shape()
-				if err := AddShape(tx, shape); err != nil {
-					return err
-				}
-				fingerprinters[started.Source] = shape.Fingerprinter()
-			}
-			file := fmt.Sprintf("%0*d", idLength, run.Job) // it sorts before every id
-			name, err := NameOf(seen, file, fingerprinters[started.Source](record))
-			if err != nil {
-				return err
-			}
-			run.Slot = rowSlot(file, name)
-			if err := addRecord(tx, file, "", name, run.Slot); err != nil {
-				return err
-			}
-		}
-		tx.Queue(`UPDATE runs SET job = 0, slot = $3, content = '' WHERE agent = $1 AND id = $2`, tx.Agent(), run.ID, run.Slot)
+		tx.Queue(`UPDATE runs SET job = 0, slot = $3, content = '' WHERE agent = $1 AND id = $2`, tx.Agent(), run.ID, slot)
 		return nil
 	})
+}
+
+// jobLister lists the records of a job's runs as those of one file.
+type jobLister struct {
+	seen           *store.Scratch
+	fingerprinters map[string]func(value.Value) string // by source
+}
+
+func openJobLister() (*jobLister, error) {
+	seen, err := store.OpenScratch()
+	return &jobLister{seen: seen, fingerprinters: map[string]func(value.Value) string{}}, err
+}
+
+func (l *jobLister) close() { l.seen.Close() }
+
+// list lists a run's record under a slot, which is that of a row if none is given, and returns the slot.
+// A run without a record keeps its own, and so does an erased one, which was listed when it was erased.
+func (l *jobLister) list(tx *store.Tx, run Run, slot string) (string, error) {
+	if run.Slot == "" || run.Erased() {
+		return run.Slot, nil
+	}
+	started, err := StartOf(tx, run.ID)
+	if err != nil || started.Input.Value().Kind() != value.KindRecord {
+		return run.Slot, err
+	}
+	fingerprint, err := l.fingerprint(tx, started)
+	if err != nil {
+		return "", err
+	}
+	file := fmt.Sprintf("%0*d", idLength, run.Job) // it sorts before every id
+	name, err := l.freeName(tx, file, fingerprint)
+	if err != nil {
+		return "", err
+	}
+	slot = cmp.Or(slot, rowSlot(file, name))
+	return slot, addRecord(tx, file, "", name, slot)
+}
+
+func (l *jobLister) fingerprint(tx *store.Tx, started *journal.Started) (string, error) {
+	if l.fingerprinters[started.Source] == nil {
+		layout, err := layoutOf(tx, started)
+		if err != nil {
+			return "", err
+		}
+		shape := layout.Shape()
+		if err := AddShape(tx, shape); err != nil {
+			return "", err
+		}
+		l.fingerprinters[started.Source] = shape.Fingerprinter()
+	}
+	return l.fingerprinters[started.Source](started.Input.Value()), nil
+}
+
+// freeName passes over the occurrences that an erasure has listed.
+func (l *jobLister) freeName(tx *store.Tx, file, fingerprint string) (string, error) {
+	for {
+		name, err := NameOf(l.seen, file, fingerprint)
+		if err != nil {
+			return "", err
+		}
+		_, taken, err := findByName[string](tx, `SELECT slot FROM run_records WHERE agent = $1 AND name = $2 AND file = $3`, name, file)
+		if err != nil || !taken {
+			return name, err
+		}
+	}
 }
 
 // StartOf returns the record that opens a run, which is empty if the chain has lost it.

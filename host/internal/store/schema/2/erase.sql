@@ -21,3 +21,6 @@ CREATE TABLE run_erasure_secrets (
     secret TEXT NOT NULL,
     PRIMARY KEY (agent, secret)
 ) /* WITHOUT ROWID */;
+
+-- Where a run stood until another took its place, so that erasing a record finds all its runs.
+ALTER TABLE runs ADD COLUMN former_slot TEXT NOT NULL DEFAULT '';

@@ -130,7 +130,11 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 	if err != nil || !isList {
 		return content, err
 	}
-	if content, err = cellsOf(content); err != nil {
+	content, err = cellsOf(content)
+	if err == nil && f.shape.Bars && extension != ".json" && extension != ".jsonl" {
+		err = checkNoComments(content)
+	}
+	if err != nil {
 		return value.Value{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return content, nil

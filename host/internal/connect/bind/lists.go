@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
@@ -109,4 +110,17 @@ func cellsOf(table value.Value) (value.Value, error) {
 		return value.Value{}, errSavedError
 	}
 	return value.List(cells...), nil
+}
+
+// checkNoComments refuses `ann  # asked in May`, which as a whole would bar nobody. `Depot #4` is a value.
+func checkNoComments(list value.Value) error {
+	for i, item := range list.Items() {
+		if !strings.Contains(item.Str(), "#") {
+			continue
+		}
+		if slices.Index(strings.Fields(item.Str()), "#") > 0 {
+			return fmt.Errorf("value %d seems to end in a comment; put the comment on a line of its own, or the values in a .json file", i+1)
+		}
+	}
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -116,13 +117,20 @@ func separatorOf(text []byte) (byte, []byte) {
 	return ',', text
 }
 
-// bareCell takes off padding, the marks at the start and the end of a file, and the ="007" by which an export keeps its zeros.
+// bareCell takes off padding, also the invisible kind that comes with pasted text, the marks at the start and the end of a file,
+// and the ="007" by which an export keeps its zeros.
 func bareCell(cell string) string {
-	cell = strings.TrimSpace(strings.Trim(cell, "\ufeff\x1a"))
+	cell = strings.TrimFunc(cell, isPadding)
 	if inner, isFormula := strings.CutPrefix(cell, `="`); isFormula && strings.HasSuffix(inner, `"`) {
 		return strings.TrimSuffix(inner, `"`)
 	}
 	return cell
+}
+
+func isPadding(r rune) bool {
+	const endOfFile, zeroWidthSpace, wordJoiner, byteOrderMark = '\x1a', '\u200b', '\u2060', '\ufeff'
+	return unicode.IsSpace(r) || unicode.Is(unicode.Bidi_Control, r) ||
+		r == endOfFile || r == zeroWidthSpace || r == wordJoiner || r == byteOrderMark
 }
 
 // Lines reads a text as the list of its lines, without padding and without those that are blank.

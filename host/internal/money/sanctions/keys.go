@@ -53,7 +53,29 @@ func (l *List) addFirstGivenName(given, surname string, d doubt) {
 	if names := strings.Fields(given); len(names) > 0 && gate.Fold(surname) != "" {
 		l.addSpelling(names[0]+" "+surname, d)
 		l.addSpelling(surname+" "+names[0], d)
+		for _, key := range gate.ScreeningKeys(names[0] + " " + surname) {
+			l.keys[personPrefix+key] = partOfName
+		}
 	}
+}
+
+// personPrefix marks the key of a person's first given name and surname. No other key has a space in it.
+// Only these are compared with a payee that has lost its middle words: `Tin Roof Works` is not `Tin Works`.
+const personPrefix = "person "
+
+// personKeys returns the keys that a payee has without its middle names, for each surname of up to three words that it may have.
+func personKeys(payee string) (keys []string) {
+	const longestSurname = 3
+	if surname, given, inverted := strings.Cut(payee, ","); inverted {
+		payee = given + " " + surname
+	}
+	words := strings.Fields(payee)
+	for start := max(2, len(words)-longestSurname); start < len(words); start++ {
+		for _, key := range gate.ScreeningKeys(words[0] + " " + strings.Join(words[start:], " ")) {
+			keys = append(keys, personPrefix+key)
+		}
+	}
+	return slices.Compact(keys)
 }
 
 // withoutInitials turns `Ann M. Smith` into `Ann Smith`, and reports whether that has left a shorter name of several words.

@@ -49,16 +49,26 @@ type Screening struct {
 	Doubt string
 }
 
-// Screen looks a payee up. An initial may stand for any name, so a payee that matches only without it is in doubt.
+// Screen looks a payee up. One that matches only without its initials or its middle names is in doubt.
 func Screen(tx *store.Tx, payee string) (Screening, error) {
 	screening, err := lookUp(tx, payee)
-	shorter, hasInitials := withoutInitials(payee)
-	if err != nil || screening.Listed || screening.Doubt != "" || !hasInitials {
+	if err != nil || screening.Listed || screening.Doubt != "" {
 		return screening, err
 	}
-	screening, err = lookUp(tx, shorter)
-	if screening.Listed {
-		screening.Listed, screening.Doubt = false, string(partOfName)
+	if shorter, hasInitials := withoutInitials(payee); hasInitials {
+		screening, err = lookUp(tx, shorter)
+		if screening.Listed {
+			screening.Listed, screening.Doubt = false, string(partOfName)
+		}
+		if err != nil || screening.Doubt != "" {
+			return screening, err
+		}
+	}
+	for _, key := range personKeys(payee) {
+		screening.Doubt, _, err = store.Find[string](tx, `SELECT doubt FROM sanctions_entries WHERE folded = $1`, key)
+		if err != nil || screening.Doubt != "" {
+			break
+		}
 	}
 	return screening, err
 }

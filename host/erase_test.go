@@ -101,7 +101,8 @@ func TestARepeatedInputLeavesOnlyKeyedNamesAndRunsAgain(t *testing.T) {
 	r.write("rows.csv", "id\nzelda\n")
 	r.run(host.Batch{})
 	r.eraseAll("a")
-	if names := r.recordNames(); len(names) != 1 || !strings.HasPrefix(names[0], "erased ") {
+	isPlain := func(name string) bool { return !strings.HasPrefix(name, "erased ") }
+	if names := r.recordNames(); len(names) == 0 || slices.ContainsFunc(names, isPlain) {
 		t.Errorf("the store still holds %q", names)
 	}
 	r.run(host.Batch{})

@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"encoding/base64"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -52,4 +53,18 @@ func TestErasingDoesNotWaitForTheQueueOfAKilledAgent(t *testing.T) {
 	r.agentl(0, "submit", "mailer.agent", r.rows("zelda-queued"))
 	r.agentl(0, "kill", "mailer")
 	r.demand(r.agentl(0, "erase", "mailer", "--before", "2999-01-01"), "1 record in the fleet's queue")
+}
+
+func TestARecordErasedWhileItIsQueuedAgainLeavesTheQueue(t *testing.T) {
+	r := newRig(t)
+	r.mailer("", toFile, "")
+	r.agentl(0, "run", "mailer.agent", r.rows("zelda-twice"))
+	r.agentl(0, "submit", "mailer.agent", r.rows("zelda-twice"))
+	run := regexp.MustCompile(`"run": ?"(\w+)"`).FindStringSubmatch(r.agentl(0, "runs", "mailer", "--format", "json"))[1]
+	r.agentl(0, "erase", "mailer", "--run", run)
+	r.worker()
+	r.until("the queue has dropped the text", func() bool {
+		all, err := everythingIn(r.place.Location, r.place.LocalDir)
+		return err == nil && !bytes.Contains(all, base64.StdEncoding.AppendEncode(nil, []byte("zelda-twice")))
+	})
 }

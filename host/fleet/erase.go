@@ -1,10 +1,15 @@
 package fleet
 
 import (
+	"context"
 	"encoding/base64"
+	"encoding/json"
 	"strings"
 	"time"
 
+	"github.com/riverqueue/river"
+
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
@@ -60,6 +65,29 @@ func Erase(tx *store.Tx, runs, keys []string, before time.Time) (int64, error) {
 		OR `+runOfTask+` IN (SELECT unnest(string_to_array($4, ' ')))
 		OR args->>'key' IN (SELECT unnest(string_to_array($5, ' '))))`,
 		queueName, tx.Agent(), before, strings.Join(runs, " "), strings.Join(spelled, " "))
+}
+
+func (t task) withoutRecord() task { return task{Job: t.Job, ID: t.ID, Line: t.Line, Erased: true} }
+
+// dropIfErased takes the text out of a skipped task whose record was erased while it waited.
+// Erase does not find such a task, which has no run yet, unless it is given the task's very key.
+func (w *Worker) dropIfErased(ctx context.Context, job *river.Job[task]) error {
+	t := job.Args
+	if t.Erased || t.Run != "" {
+		return nil
+	}
+	erased, err := store.Read(ctx, w.store, t.Agent, func(tx *store.Tx) (bool, error) {
+		return runs.RecordErased(tx, string(t.Key), t.Place)
+	})
+	if err != nil || !erased {
+		return err
+	}
+	args, err := json.Marshal(t.withoutRecord())
+	if err != nil {
+		return err
+	}
+	_, err = w.store.Pool().Exec(ctx, `UPDATE river_job SET args = $2 WHERE id = $1`, job.ID, string(args))
+	return err
 }
 
 // spellKey gives a key as the JSON of a task has it.

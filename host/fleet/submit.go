@@ -50,7 +50,9 @@ func Submit(ctx context.Context, s *store.Store, job Job, next func() (input.Rec
 			if err != nil {
 				return err
 			}
-			rows, err := store.Read(ctx, s, job.Agent, func(view *store.Tx) ([]river.InsertManyParams, error) { return toRows(view, tasks) })
+			rows, err := store.Read(ctx, s, job.Agent, func(view *store.Tx) ([]river.InsertManyParams, error) {
+				return toRows(view, tasks)
+			})
 			if err == nil && len(rows) > 0 {
 				_, err = client.InsertManyFastTx(ctx, tx, rows)
 			}
@@ -82,7 +84,7 @@ func toRows(tx *store.Tx, tasks []task) ([]river.InsertManyParams, error) {
 			return nil, err
 		}
 		if erased {
-			t = task{Job: t.Job, ID: t.ID, Line: t.Line, Erased: true}
+			t = t.withoutRecord()
 		}
 		rows[i].Args = t
 	}

@@ -76,6 +76,9 @@ func (w *Worker) Work(ctx context.Context, job *river.Job[task]) error {
 
 func (w *Worker) try(ctx context.Context, job *river.Job[task]) (a attempt) {
 	a.Progress, a.err = w.advance(ctx, job.Args)
+	if a.err == nil && a.Skipped {
+		a.err = w.dropIfErased(ctx, job)
+	}
 	switch {
 	case kill.Final(a.err) || a.Status == journal.Killed:
 		a.ending = endKilled

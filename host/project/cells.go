@@ -9,8 +9,8 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// markCells marks each side of an equality, and each right side of IN, that is a cell: a column of the input, or of a row of a sensor's table.
-// Only the host file knows which those are. Runs, scenarios and proofs all go by the mark.
+// markCells marks each side of an equality, and each right side of IN, that is a cell: a column of the input,
+// or of a row of a sensor's table. Only the host file knows which those are. Runs, scenarios and proofs all go by the mark.
 func markCells(p *program.Program, host *hostfile.File) {
 	columns := slices.DeleteFunc(host.Sensed(p), func(path string) bool { return host.OriginOf(path).From != hostfile.FromInput })
 	for _, agent := range hostfile.Agents(p) {

@@ -119,7 +119,7 @@ func checkNoComments(list value.Value) error {
 			continue
 		}
 		if slices.Index(strings.Fields(item.Str()), "#") > 0 {
-			return fmt.Errorf("value %d seems to end in a comment; put the comment on a line of its own, or the values in a .json file", i+1)
+			return fmt.Errorf("value %d seems to end in a comment; give that a line of its own, or use a .json file", i+1)
 		}
 	}
 	return nil

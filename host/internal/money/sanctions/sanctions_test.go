@@ -27,7 +27,7 @@ func TestPlainListAsPeopleSaveIt(t *testing.T) {
 		wide,
 	} {
 		list, err := Read("list", strings.NewReader(text))
-		want := []string{address, "acmeinc", "incacme"}
+		want := []string{address, "acmeinc", "incacme", "person incacme"}
 		if err != nil || list.Entries != 2 || !slices.Equal(slices.Sorted(maps.Keys(list.keys)), want) {
 			t.Errorf("%q: %v, %v", text, list, err)
 		}
@@ -48,7 +48,7 @@ func TestSDN(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []string{address, "0x12", "aandb", "ab", "alias", "persontest", "testperson"}
+	want := []string{address, "0x12", "aandb", "ab", "alias", "person testperson", "persontest", "testperson"}
 	if !slices.Equal(slices.Sorted(maps.Keys(list.keys)), want) ||
 		list.Dated.Format(time.DateOnly) != "2027-01-02" || len(list.Warnings) != 1 {
 		t.Errorf("%+v", list)

@@ -206,7 +206,7 @@ func sameDestination(a, b *hostfile.Binding) bool {
 	switch {
 	case a == nil || b == nil:
 		return a == b
-	case a.Kind != b.Kind || a.Idempotent != b.Idempotent || a.Path != b.Path:
+	case a.Kind != b.Kind || a.Idempotent != b.Idempotent || a.Path != b.Path || !a.AsksLike(b):
 		return false
 	case a.Endpoint != nil:
 		return a.Endpoint.URL.Written == b.Endpoint.URL.Written && a.Endpoint.Method == b.Endpoint.Method

@@ -52,6 +52,7 @@ type Set struct {
 	program   *program.Program
 	shapes    map[string][]hostfile.Shape // by sensor
 	usage     input.Usage
+	inputs    map[string][]string // by tool
 	sandbox   *sandbox.Sandbox
 	tools     map[string]*boundTool
 	sensors   map[string]*boundSensor
@@ -82,10 +83,15 @@ type Tool struct {
 
 // request is one use of a tool's or a sensor's binding.
 type request struct {
-	gate.Order // of a sensor, only Args
-	url        string
-	sensor     string // its name, if the request is a sensor's
-	secrets    Secrets
+	// Order has as its Args what is to be sent, once the request is filled. Of a sensor it has nothing else.
+	gate.Order
+	url     string
+	header  http.Header // those that hold placeholders
+	command []string    // nil for the command as it is written
+	sensor  string      // its name, if the request is a sensor's
+	secrets Secrets
+	// filledSecret names a secret that a placeholder has put into the request, if one has.
+	filledSecret string
 	// foundEmptyFile is set by a file sensor. Its value cannot tell: an empty table reads as a list with no rows.
 	foundEmptyFile bool
 	// misread is set if the reply is whole, and the program would misread it.
@@ -134,6 +140,9 @@ type target func(context.Context, *request) gate.Result
 // Open makes every binding ready, starts the MCP servers that are used and checks their pinned schemas.
 func Open(config Config) (*Set, error) {
 	s := newSet(config)
+	if config.Program != nil {
+		s.inputs = hostfile.Parameters(config.Program)
+	}
 	var faults []error
 	for _, name := range slices.Sorted(maps.Keys(s.host.Tools)) {
 		if config.Tools[name] == nil {

@@ -17,7 +17,7 @@ const (
 type command struct{ program *sandbox.Program }
 
 func (c command) run(ctx context.Context, r *request) gate.Result {
-	output, err := c.program.Run(ctx, keyVariable+r.Key, append(value.AppendJSON(nil, r.Args), '\n'))
+	output, err := c.program.Run(ctx, sandbox.Call{Variable: keyVariable + r.Key, Command: r.command}, append(value.AppendJSON(nil, r.Args), '\n'))
 	exit, exited := errors.AsType[*sandbox.ExitError](err)
 	refusal, isBlocked := errors.AsType[*sandbox.BlockedError](err)
 	switch {

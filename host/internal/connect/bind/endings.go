@@ -6,10 +6,13 @@ package bind
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
 )
 
@@ -24,8 +27,23 @@ func malformed(err error) gate.Result {
 	return gate.Result{Ending: gate.Declined, Detail: err.Error(), Malformed: true}
 }
 
-// endingOf reads an HTTP status other than 2xx. Keyed says that the request carried an idempotency key.
+// endingOf reads an HTTP answer other than 2xx. Keyed says that the request carried an idempotency key.
 func endingOf(response *http.Response, keyed bool) gate.Result {
+	result := endingOfStatus(response, keyed)
+	// The header says whether to try again, and never what has happened: an unknown ending stays unknown.
+	switch strings.ToLower(response.Header.Get("Stripe-Should-Retry")) {
+	case "true":
+		result.Lasting = false
+		if result.Ending == gate.Declined {
+			result.Ending = gate.Unavailable
+		}
+	case "false":
+		result.Lasting, result.RetryAfter = true, 0
+	}
+	return result
+}
+
+func endingOfStatus(response *http.Response, keyed bool) gate.Result {
 	result := gate.Result{Ending: gate.Unknown, RetryAfter: oracles.RetryAfter(response.Header)}
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusProxyAuthRequired:
@@ -40,6 +58,33 @@ func endingOf(response *http.Response, keyed bool) gate.Result {
 		result.Lasting = true
 	}
 	return result
+}
+
+// endingByReply holds what would be a success to the binding's `success` and `declined`. Any other ending stands whatever its
+// reply holds, since a service also writes "ok": false beside a 500 or a 429.
+func endingByReply(report gate.Result, b *hostfile.Binding) gate.Result {
+	if report.Ending != gate.Done {
+		return report
+	}
+	if report.Detail != "" {
+		return gate.Result{Ending: gate.Unknown, Detail: report.Detail, Said: report.Said}
+	}
+	reply := report.Outputs
+	succeeded, declined := b.Success.Holds(reply), b.Declined.Holds(reply)
+	doubt := gate.Result{Ending: gate.Unknown, Outputs: reply, Said: testedFields(reply, b)}
+	switch {
+	case succeeded && declined:
+		doubt.Detail = "the reply matches both `success` and `declined`"
+	case declined:
+		return gate.Result{Ending: gate.Declined, Detail: "the reply matches `declined`", Said: string(value.AppendJSON(nil, reply))}
+	case succeeded || b.Success == nil:
+		return report
+	case b.Declined == nil:
+		doubt.Detail = "the reply does not match `success`"
+	default:
+		doubt.Detail = "the reply matches neither `success` nor `declined`"
+	}
+	return doubt
 }
 
 // blocked is the ending of a program whose every connection the proxy refused. What it says of itself does not count,

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -24,19 +25,7 @@ type endpoint struct {
 }
 
 func (s *Set) endpoint(e *hostfile.Endpoint) *endpoint {
-	origin, _ := e.URL.Fill(func(string, string) (string, error) { return "x", nil })
-	return &endpoint{Endpoint: e, client: s.sandbox.Client(origin, e.Network)}
-}
-
-// fillURL escapes each value, so that it stays one segment of the path or one value of the query.
-func fillURL(template hostfile.Template, fill filler) (string, error) {
-	return template.Fill(func(name, before string) (string, error) {
-		text, err := fill.text(name)
-		if err == nil && !strings.Contains(before, "?") && (text == "" || text == "." || text == "..") {
-			err = fmt.Errorf("`{%s}` is %q, which would name another path", name, text)
-		}
-		return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), err
-	})
+	return &endpoint{Endpoint: e, client: s.sandbox.Client(e.URL.Sample(), e.Network)}
 }
 
 func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
@@ -64,9 +53,9 @@ func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
 }
 
 func (e *endpoint) request(ctx context.Context, r *request) (*http.Request, error) {
-	var body io.Reader
-	if e.Method != http.MethodGet {
-		body = bytes.NewReader(value.AppendJSON(nil, r.Args))
+	body, contentType, err := e.body(r)
+	if err != nil {
+		return nil, err
 	}
 	request, err := http.NewRequestWithContext(ctx, e.Method, r.url, body)
 	if err != nil {
@@ -75,14 +64,27 @@ func (e *endpoint) request(ctx context.Context, r *request) (*http.Request, erro
 	request.Header.Set("User-Agent", "agentl")
 	request.Header.Set("Accept", "application/json, */*;q=0.1")
 	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Content-Type", contentType)
 	}
+	maps.Copy(request.Header, r.header)
 	e.addHeaders(request)
 	if r.Key != "" {
 		request.Header.Set("Idempotency-Key", r.Key)
 		sandbox.NeverResend(request)
 	}
 	return request, nil
+}
+
+// body is nil for a GET.
+func (e *endpoint) body(r *request) (body io.Reader, contentType string, err error) {
+	switch {
+	case e.Method == http.MethodGet:
+		return nil, "", nil
+	case e.Form:
+		form, err := encodeForm(r.Args)
+		return strings.NewReader(form), "application/x-www-form-urlencoded", err
+	}
+	return bytes.NewReader(value.AppendJSON(nil, r.Args)), "application/json", nil
 }
 
 func (e *endpoint) addHeaders(request *http.Request) {

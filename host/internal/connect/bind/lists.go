@@ -14,18 +14,22 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// withShapes holds what a sensor's target answers to the shapes.
-func withShapes(read target, sensor string, shapes []hostfile.Shape) target {
+// withShapes holds what a sensor's target answers to the shapes, once the sensor's `outputs` are picked from it.
+func withShapes(read target, sensor *hostfile.Binding, shapes []hostfile.Shape) target {
 	if len(shapes) == 0 {
-		return read
+		return withOutputs(read, sensor.Outputs)
 	}
 	return func(ctx context.Context, r *request) gate.Result {
 		report := readAllPages(ctx, read, r)
 		if report.Ending != gate.Done || report.Detail != "" {
 			return report
 		}
+		if err := checkPickedLists(report.Outputs, sensor.Outputs, shapes); err != nil {
+			return unreadable(err)
+		}
+		report = pickOutputs(report, sensor.Outputs)
 		for _, shape := range shapes {
-			if err := checkShape(report.Outputs, sensor, shape); err != nil {
+			if err := checkShape(report.Outputs, sensor.Name, shape); err != nil {
 				return unreadable(err)
 			}
 		}

@@ -105,7 +105,7 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		}
 	} else {
 		var err error
-		if made.process, err = s.program.Start(context.Background(), keyVariable); err != nil {
+		if made.process, err = s.program.Start(context.Background(), sandbox.Call{Variable: keyVariable}); err != nil {
 			return nil, err
 		}
 		transport = &mcp.IOTransport{Reader: made.process.Output, Writer: made.process.Input, MaxLineLength: maxMessage}

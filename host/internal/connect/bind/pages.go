@@ -46,7 +46,7 @@ func readAllPages(ctx context.Context, read target, r *request) gate.Result {
 		if next == "" {
 			return gate.Result{Ending: gate.Done, Outputs: value.List(items...)}
 		}
-		page = &request{url: next}
+		page = &request{url: next, header: r.header}
 		report = read(ctx, page)
 		// A page that is missing must not pass for a sensor that has nothing to tell.
 		report.Malformed = report.Malformed || report.Ending == gate.Declined

@@ -79,10 +79,13 @@ func (s *Set) redact(report gate.Result, r *request) gate.Result {
 }
 
 func (s *Set) carriesSecret(r *request) bool {
-	if _, found := r.secrets.Known.FindIn(r.Args); found {
+	if _, found := r.secrets.Known.FindIn(r.Args); found || r.filledSecret != "" {
 		return true
 	}
 	texts := []string{r.url}
+	for _, contents := range r.header {
+		texts = append(texts, contents...)
+	}
 	endpoint, process := s.wayOf(s.bindingOf(r))
 	if endpoint != nil {
 		texts = slices.AppendSeq(append(texts, endpoint.URL.Prefix()), maps.Values(endpoint.Headers))
@@ -129,6 +132,9 @@ func (s *Set) keepFromModel(r *request) error {
 		if name, found := r.secrets.Known.FindIn(arg.Value); found {
 			return fmt.Errorf("it has `model = true`, and its argument `%s` holds %s", arg.Name, name)
 		}
+	}
+	if r.filledSecret != "" {
+		return fmt.Errorf("it has `model = true`, and its `args` hold %s", r.filledSecret)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ type boundSensor struct {
 
 func (s *Set) bindSensor(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
-	target = withShapes(target, b.Name, s.shapes[b.Name])
+	target = withShapes(withVerdict(target, b), b, s.shapes[b.Name])
 	if !b.IsTable() { // whose reader checks each row, and can name its line
 		target = refusingMisreads(target, s.usage.OfSensor(s.host, b.Name))
 	}
@@ -134,7 +134,8 @@ func (o *Senses) fetch(ctx context.Context, name string) Reading {
 		return readingOf(o.attempt(ctx, name, o.targetOf(function), hostfile.DefaultTimeout, &request{}), false)
 	}
 	sensor := o.set.sensors[name]
-	r, err := sensor.request(func(name string) (value.Value, error) { return o.placeholder(ctx, name) })
+	r := &request{secrets: o.Secrets}
+	err := r.fillSensor(sensor.Binding, func(name string) (value.Value, error) { return o.placeholder(ctx, name) })
 	switch {
 	case errors.Is(err, errSilent):
 		return readingOf(gate.Result{Ending: gate.Declined}, sensor.Trusted)
@@ -188,9 +189,6 @@ func unfilled(err error) gate.Result {
 	return malformed(err)
 }
 
-// filler gives the value of a placeholder.
-type filler func(name string) (value.Value, error)
-
 func (o *Senses) placeholder(ctx context.Context, name string) (value.Value, error) {
 	var reading Reading
 	if o != nil {
@@ -205,45 +203,4 @@ func (o *Senses) placeholder(ctx context.Context, name string) (value.Value, err
 		return value.Value{}, fmt.Errorf("`{%s}` %w", name, errSilent)
 	}
 	return reading.Value, nil
-}
-
-func (b *boundSensor) request(fill filler) (r *request, err error) {
-	r = &request{}
-	if b.Endpoint != nil {
-		r.url, err = fillURL(b.Endpoint.URL, fill)
-		return r, err
-	}
-	fields := make([]value.Field, len(b.Args))
-	for i, arg := range b.Args {
-		fields[i] = value.Field{Name: arg.Name, Value: arg.Constant}
-		if arg.Template != nil {
-			if fields[i].Value, err = fillArgument(*arg.Template, fill); err != nil {
-				return nil, err
-			}
-		}
-	}
-	r.Args = value.Record(fields...)
-	return r, nil
-}
-
-// fillArgument keeps the type of a value that is the whole argument.
-func fillArgument(template hostfile.Template, fill filler) (value.Value, error) {
-	if name, only := template.Only(); only {
-		return fill(name)
-	}
-	text, err := template.Fill(func(name, _ string) (string, error) { return fill.text(name) })
-	return value.String(text), err
-}
-
-func (fill filler) text(name string) (string, error) {
-	switch v, err := fill(name); {
-	case err != nil:
-		return "", err
-	case v.Kind() == value.KindMoney:
-		return v.Money().Decimal(), nil
-	case v.Kind() == value.KindList || v.Kind() == value.KindRecord || v.Kind() == value.KindNull:
-		return "", fmt.Errorf("`{%s}` is of kind %s, which cannot stand in a text", name, v.Kind())
-	default:
-		return v.Text(), nil
-	}
 }

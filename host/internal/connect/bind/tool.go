@@ -16,13 +16,14 @@ import (
 
 type boundTool struct {
 	Tool
-	endpoint *hostfile.Endpoint
-	timeout  time.Duration
-	target   target
+	binding *hostfile.Binding // nil for a function
+	timeout time.Duration
+	target  target
 }
 
 func (s *Set) bindTool(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
+	target = withOutputs(withVerdict(target, b), b.Outputs)
 	target = refusingMisreads(target, s.usage.OfTool(s.program, b.Name))
 	tool := Tool{
 		Idempotent: b.Idempotent,
@@ -38,7 +39,7 @@ func (s *Set) bindTool(b *hostfile.Binding) error {
 		// The last attempt must arrive in time, and not only leave in time.
 		tool.KeyLifetime = max(b.KeyLifetime-b.Timeout, time.Nanosecond)
 	}
-	s.tools[b.Name] = &boundTool{Tool: tool, endpoint: b.Endpoint, timeout: b.Timeout, target: target}
+	s.tools[b.Name] = &boundTool{Tool: tool, binding: b, timeout: b.Timeout, target: target}
 	return err
 }
 
@@ -97,16 +98,13 @@ func (s *Set) dispatch(ctx context.Context, order gate.Order, senses *Senses) ga
 	if r.Args.Kind() != value.KindRecord {
 		r.Args = value.Record()
 	}
-	if tool.endpoint != nil {
-		var err error
-		r.url, err = fillURL(tool.endpoint.URL, func(name string) (value.Value, error) {
-			if argument := order.Args.At(name); argument.Defined() {
-				return argument, nil
-			}
-			return senses.placeholder(ctx, name)
-		})
+	if tool.binding != nil {
+		err := r.fillTool(tool.binding, s.inputs[order.Tool], func(name string) (value.Value, error) { return senses.placeholder(ctx, name) })
 		if err != nil {
 			return unfilled(err)
+		}
+		if tool.Model && r.filledSecret != "" { // the gate has seen only the arguments, and `json` may name a sensor
+			return malformed(fmt.Errorf("it has `model = true`, and its `json` holds %s", r.filledSecret))
 		}
 	}
 	if !s.depart(&order) {

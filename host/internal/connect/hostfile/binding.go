@@ -76,12 +76,20 @@ func (b *Binding) decode(t *table, as role) {
 			method = t.method()
 		}
 		b.Endpoint = t.endpoint(target, method)
+		b.Endpoint.decodeRequest(t)
 		b.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
 	case KindCommand:
 		b.Process = t.process(target)
+		b.arguments = t.commandArguments(target)
 		b.Timeout = b.Process.Timeout
 	case KindMCP:
 		b.decodeRemote(t, target)
+	}
+	if b.Kind == KindHTTP || b.Kind == KindCommand || b.Kind == KindMCP {
+		b.decodeReply(t)
+	}
+	if as == toolRole && b.Kind != KindBuiltin {
+		b.decodeBody(t)
 	}
 	if as == toolRole {
 		b.Sets = t.facts(t.take("sets"))
@@ -97,7 +105,7 @@ func (b *Binding) decode(t *table, as role) {
 	}
 	b.decodeTypes(t)
 	if b.Kind == KindCommand || b.Kind == KindMCP {
-		b.Args = t.arguments(t.take("args"))
+		b.Body = t.tableTemplate(t.take("args"))
 	}
 }
 
@@ -124,20 +132,6 @@ func (b *Binding) decodeRemote(t *table, target *node) {
 		t.fail(target.place, help, "there is no MCP server `%s`", b.Remote.Server)
 	}
 	b.Timeout = t.duration(t.take("timeout"), b.Timeout)
-}
-
-func (d *decoder) arguments(n *node) (args []Argument) {
-	if !d.expect(n, unstable.Table, "a table") {
-		return nil
-	}
-	for _, entry := range n.children {
-		if entry.kind == unstable.String {
-			args = append(args, Argument{Name: entry.key, Template: new(d.template(entry))})
-		} else {
-			args = append(args, Argument{Name: entry.key, Constant: d.constant(entry)})
-		}
-	}
-	return args
 }
 
 func (d *decoder) servers(n *node) map[string]*Server {

@@ -17,8 +17,8 @@ func (f *File) Bindings() impact.Bindings {
 		for _, fact := range binding.Sets {
 			found.Sets[binding.Name] = append(found.Sets[binding.Name], fact.Path)
 		}
-		for _, template := range binding.templates() {
-			found.Needs[binding.Name] = append(found.Needs[binding.Name], template.names...)
+		if names := binding.Placeholders(); len(names) > 0 {
+			found.Needs[binding.Name] = append(found.Needs[binding.Name], names...)
 		}
 	}
 	readers := f.readers()
@@ -70,9 +70,10 @@ type setting struct {
 
 func (f *File) settings() map[string]setting {
 	all := map[string]setting{}
+	whole := f.wholeValues()
 	var walk func(keys []string, n *node)
 	walk = func(keys []string, n *node) {
-		if !n.isTable() {
+		if !n.isTable() || whole[n] {
 			all[strings.Join(keys, ".")] = setting{spell(n), f.subjectOf(keys)}
 			return
 		}
@@ -94,6 +95,17 @@ func (f *File) settings() map[string]setting {
 		}
 	}
 	return all
+}
+
+// wholeValues finds the tables that are one setting each. In them an empty table counts, and "a.b" is not a.b.
+func (f *File) wholeValues() map[*node]bool {
+	whole := map[*node]bool{}
+	for _, binding := range slices.Concat(sorted(f.Sensors), sorted(f.Tools)) {
+		for _, key := range slices.Concat(requestKeys, replyKeys) {
+			whole[binding.entry.named[key]] = true
+		}
+	}
+	return whole
 }
 
 // subjectOf says which path, tool or oracle a key is of. The zero answer stands for everything.
@@ -119,10 +131,17 @@ func (f *File) subjectOf(keys []string) impact.HostChange {
 	return impact.HostChange{}
 }
 
+// spell gives two values the same text only if they are the same, whatever the order of their keys. An absent one has none.
 func spell(n *node) string {
-	text := n.kind.String() + strconv.Quote(n.text) + "("
-	for _, child := range n.children {
-		text += strconv.Quote(child.key) + spell(child)
+	if n == nil {
+		return ""
 	}
-	return text + ")"
+	parts := make([]string, len(n.children))
+	for i, child := range n.children {
+		parts[i] = strconv.Quote(child.key) + spell(child)
+	}
+	if n.isTable() {
+		slices.Sort(parts)
+	}
+	return n.kind.String() + strconv.Quote(n.text) + "(" + strings.Join(parts, "") + ")"
 }

@@ -27,17 +27,20 @@ func (f *File) answers(path string, provided Provided) bool {
 // Check finds the entries of the file that do not fit the program. Unbound finds what the file lacks.
 func (f *File) Check(p *program.Program, provided Provided) diag.List {
 	d := &decoder{file: f}
-	arguments := parameters(p)
+	arguments := Parameters(p)
 	for _, tool := range sorted(f.Tools) {
 		if _, declared := arguments[tool.Name]; !declared {
 			d.fail(tool.entry.keyPlace, choices(tool.Name, slices.Sorted(maps.Keys(arguments))), "the program has no tool `%s`", tool.Name)
 			continue
 		}
 		d.checkPlaceholders(tool, arguments[tool.Name], provided)
+		d.checkRequest(tool, arguments[tool.Name], provided)
+		d.checkTool(tool, arguments[tool.Name], declarationsOf(p, tool.Name))
 	}
 	cycles := cycleFinder{file: f, done: map[*Binding]bool{}}
 	for _, sensor := range sorted(f.Sensors) {
 		d.checkPlaceholders(sensor, nil, provided)
+		d.checkRequest(sensor, sensor.ArgumentNames(), provided)
 		if looped := cycles.from(sensor); looped != nil {
 			d.fail(looped.entry.keyPlace, "", "the sensor `%s` needs its own value to fill a placeholder", looped.Name)
 		}
@@ -50,9 +53,10 @@ func (f *File) Check(p *program.Program, provided Provided) diag.List {
 
 func (d *decoder) checkPlaceholders(b *Binding, arguments []string, provided Provided) {
 	for _, template := range b.templates() {
-		for _, name := range template.names {
+		for _, name := range template.Names() {
 			if !covered(name, arguments) && !d.file.answers(name, provided) {
-				d.fail(template.place, choices(name, arguments), "`{%s}` is neither an argument of `%s` nor a sensor", name, b.Name)
+				help := strings.TrimPrefix(choices(name, arguments)+"; write {{"+name+"}} for the text itself", "; ")
+				d.fail(template.place, help, "`{%s}` is neither an argument of `%s` nor a sensor", name, b.Name)
 			}
 		}
 	}

@@ -115,34 +115,39 @@ type Binding struct {
 	Remote   *Remote   // of KindMCP
 	Builtin  string
 
+	// Body is a tool's `form` or `json`, which is sent in place of its arguments, or a sensor's `args`. It may be nil.
+	Body *ValueTemplate
+	// Outputs, Success and Declined say how a reply is read.
+	Outputs           []Output
+	Success, Declined Match
+
 	// These belong to a sensor.
 	Cells   Cells      // all but its Types are for KindFile
 	Type    value.Type // of the whole reading, if `types` is one word
 	Trusted bool
-	Args    []Argument // for a command or an MCP tool
 
 	// These belong to a tool.
 	Idempotent bool // always true of KindAppend
 	// KeyLifetime is how long the other side remembers an idempotency key.
 	KeyLifetime time.Duration
 	Sets        []Fact
+	Unsent      []string // the inputs that only the program needs
 
-	entry *node
-}
-
-// Argument is an entry of a sensor's `args`: a text that may hold placeholders, or else a constant.
-type Argument struct {
-	Name     string
-	Template *Template
-	Constant value.Value
+	arguments []commandArgument // of KindCommand
+	entry     *node
 }
 
 // Endpoint is a URL that the host itself calls.
 type Endpoint struct {
 	URL     Template
 	Method  string
-	Headers map[string]string
-	Network []string // private addresses that the URL's host name may resolve to
+	Headers map[string]string // those that are the same in every call
+	Network []string          // private addresses that the URL's host name may resolve to
+
+	// These belong to a sensor or a tool.
+	FilledHeaders []Header
+	Query         *ValueTemplate // it may be nil
+	Form          bool           // the body is a form, and not JSON
 }
 
 // Process is a program that the host starts.

@@ -67,8 +67,8 @@ func usesOf(agent *program.Agent) uses {
 	return found
 }
 
-// parameters maps each tool, and each function behind a DELEGATE, to the names of its arguments.
-func parameters(p *program.Program) map[string][]string {
+// Parameters maps each tool, and each function behind a DELEGATE, to the names of its arguments.
+func Parameters(p *program.Program) map[string][]string {
 	named := map[string][]string{}
 	for _, agent := range p.Agents {
 		for _, tool := range agent.Tools {
@@ -85,6 +85,10 @@ func parameters(p *program.Program) map[string][]string {
 			}
 			named[function.Name.Text] = names
 		}
+	}
+	for tool, names := range named {
+		slices.Sort(names)
+		named[tool] = slices.Compact(names) // several agents may declare one tool
 	}
 	return named
 }
@@ -104,7 +108,7 @@ func (f *File) Sensed(p *program.Program) []string {
 			add(sensor.Path.Name)
 		}
 	}
-	arguments := parameters(p)
+	arguments := Parameters(p)
 	for _, tool := range sorted(f.Tools) {
 		for _, name := range tool.Placeholders() {
 			if !covered(name, arguments[tool.Name]) {

@@ -56,8 +56,7 @@ func (d *decoder) url(n *node) Template {
 	if len(d.faults) > before || d.pending(n) {
 		return template
 	}
-	sample, _ := template.Fill(func(string, string) (string, error) { return "x", nil })
-	parsed, err := url.Parse(sample)
+	parsed, err := url.Parse(template.Sample())
 	_, afterScheme, _ := strings.Cut(template.Prefix(), "://")
 	switch {
 	case len(template.Names()) > 0 && !strings.ContainsAny(afterScheme, "/?"):

@@ -84,25 +84,3 @@ func (f *File) trustsSource(path string) bool {
 	}
 	return false
 }
-
-// Placeholders returns every {name} that a binding needs filled.
-func (b *Binding) Placeholders() []string {
-	var names []string
-	for _, template := range b.templates() {
-		names = append(names, template.names...)
-	}
-	return names
-}
-
-func (b *Binding) templates() []*Template {
-	var templates []*Template
-	if b.Endpoint != nil {
-		templates = append(templates, &b.Endpoint.URL)
-	}
-	for _, arg := range b.Args {
-		if arg.Template != nil {
-			templates = append(templates, arg.Template)
-		}
-	}
-	return templates
-}

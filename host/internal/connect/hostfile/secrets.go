@@ -106,9 +106,31 @@ func (d *decoder) notePasswords(text string, origin secret.Origin) {
 		// This is how it travels, in the Authorization header.
 		d.file.secrets.Add(base64.RawStdEncoding.EncodeToString([]byte(user+":"+password)), origin)
 	}
+	d.notePasswordParameters(text, origin)
+}
+
+// noteParameters makes a credential of each value in a `form`, `json` or `query` that would be one in a URL.
+func (d *decoder) noteParameters(t *ValueTemplate) {
+	if d.lookup == nil {
+		return
+	}
+	for _, part := range t.strings() {
+		content := part.text.Prefix()
+		isFixed := len(part.text.placeholders) == 0
+		if isFixed && passwordParameter().MatchString("?"+part.key+"=x") && mayBePassword(content) {
+			d.file.secrets.Add(content, secret.Origin{Name: "the credential `" + part.key + "`"})
+		}
+	}
+}
+
+func mayBePassword(text string) bool {
+	isSwitch := value.FalseWord(text) || value.TruthWord(text) == value.True
+	return len(text) >= shortestHidden && !isSwitch
+}
+
+func (d *decoder) notePasswordParameters(text string, origin secret.Origin) {
 	for _, match := range passwordParameter().FindAllStringSubmatch(text, -1) {
-		isSwitch := value.FalseWord(match[1]) || value.TruthWord(match[1]) == value.True
-		if len(match[1]) >= shortestHidden && !isSwitch {
+		if mayBePassword(match[1]) {
 			d.file.secrets.Add(match[1], origin)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // executeBare runs a program with the owner's rights, as a process group of its own.
-func (p *Program) executeBare(ctx context.Context, variable string, files standardFiles, counted *traffic) (exit, error) {
+func (p *Program) executeBare(ctx context.Context, call Call, files standardFiles, counted *traffic) (exit, error) {
 	s := p.sandbox
 	if err := s.admitProcess(); err != nil {
 		return exit{}, notStarted(err)
@@ -26,7 +26,7 @@ func (p *Program) executeBare(ctx context.Context, variable string, files standa
 		env = lastOfEach(slices.Concat(env, offered.environment(offered.address)))
 	}
 	cmd := exec.CommandContext(ctx, p.path)
-	cmd.Args, cmd.Dir, cmd.Env = p.process.Command, s.config.Host.Dir, append(slices.Clip(env), variable)
+	cmd.Args, cmd.Dir, cmd.Env = call.CommandOr(p.process.Command), s.config.Host.Dir, append(slices.Clip(env), call.Variable)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = files[0], files[1], files[2]
 	cmd.SysProcAttr = ownGroup()
 	cmd.Cancel = func() error { return killGroup(cmd.Process.Pid) }

@@ -127,7 +127,7 @@ func providerAt(server *httptest.Server) []oracles.Endpoint {
 func TestTheTokenStandsForTheKeyUntilTheCut(t *testing.T) {
 	server := echoServer(t, httptest.NewServer)
 	w := newWorld(t, Config{Providers: providerAt(server)})
-	output, err := w.tool(hostfile.Process{Model: true}, "env", "MODEL_URL", "env", "MODEL_KEY").Run(context.Background(), "KEY=k", nil)
+	output, err := w.tool(hostfile.Process{Model: true}, "env", "MODEL_URL", "env", "MODEL_KEY").Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 	given := strings.Fields(string(output))
 	if err != nil || len(given) != 2 || given[1] != w.Token() {
 		t.Fatalf("the tool was given %q, %v", given, err)
@@ -153,7 +153,7 @@ func TestTunnel(t *testing.T) {
 	listed, other := echoServer(t, httptest.NewTLSServer), echoServer(t, httptest.NewTLSServer)
 	w := newWorld(t, Config{})
 	tool := w.tool(hostfile.Process{Network: []string{listed.Listener.Addr().String()}}, "env", "HTTPS_PROXY")
-	output, err := tool.Run(context.Background(), "KEY=k", nil)
+	output, err := tool.Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -67,7 +67,7 @@ func act(verb, operand string) (string, error) {
 			Command: []string{self, "act", "get", operand, "hang", ""}, Confine: true, Network: []string{"127.0.0.1"},
 		})
 		if err == nil {
-			_, err = program.Run(context.Background(), "KEY=k", nil)
+			_, err = program.Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 		}
 		return "", err
 	case "ignore":
@@ -164,7 +164,7 @@ func (w world) tool(process hostfile.Process, attempts ...string) *Program {
 // expect runs a program and compares what it printed, line by line.
 func (w world) expect(program *Program, want ...string) {
 	w.Helper()
-	output, err := program.Run(context.Background(), "KEY=k", nil)
+	output, err := program.Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 	if got := strings.TrimSuffix(string(output), "\n"); err != nil || got != strings.Join(want, "\n") {
 		w.Errorf("%q printed %q (%v), want %q", program.process.Command[1:], got, err, want)
 	}

@@ -126,13 +126,17 @@ func (j *jail) receive() (reply warden.Reply, files []int, err error) {
 	return reply, warden.Files(rights[:rightsSize]), json.Unmarshal(message[:n], &reply)
 }
 
-func (j *jail) request(variable string, files standardFiles) error {
+func (j *jail) request(call Call, files standardFiles) error {
 	rights := unix.UnixRights(int(files[0].Fd()), int(files[1].Fd()), int(files[2].Fd()))
-	_, _, err := j.control.WriteMsgUnix([]byte(variable), rights, nil)
+	message := call.Message()
+	if len(message) > warden.MaxMessage { // the warden would get a part of it, and run that
+		return errors.New("the command is too long")
+	}
+	_, _, err := j.control.WriteMsgUnix(message, rights, nil)
 	return err
 }
 
-func (p *Program) executeJailed(ctx context.Context, variable string, files standardFiles, counted *traffic) (exit, error) {
+func (p *Program) executeJailed(ctx context.Context, call Call, files standardFiles, counted *traffic) (exit, error) {
 	j, err := p.takeJail()
 	if err != nil {
 		return exit{}, notStarted(err)
@@ -142,7 +146,7 @@ func (p *Program) executeJailed(ctx context.Context, variable string, files stan
 		return exit{}, notStarted(err)
 	}
 	j.proxy.traffic.Store(counted)
-	err = j.request(variable, files)
+	err = j.request(call, files)
 	files.close()
 	if err != nil {
 		j.kill()

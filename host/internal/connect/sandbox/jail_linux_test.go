@@ -193,7 +193,7 @@ func TestACutEndsStreamsAndGrandchildren(t *testing.T) {
 			server.URL, "get", server.URL)
 		outcomes := make(chan string, 2)
 		go func() {
-			_, err := program.Run(context.Background(), "KEY=k", nil)
+			_, err := program.Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 			outcomes <- fmt.Sprint(err)
 		}()
 		go func() { outcomes <- fetch(w.Client(server.URL, nil), server.URL, "") }()
@@ -206,7 +206,7 @@ func TestACutEndsStreamsAndGrandchildren(t *testing.T) {
 			t.Error("a process outlived the cut")
 		}
 		_, _, _, _, _ = <-ended, <-ended, <-ended, <-outcomes, <-outcomes
-		if _, err := program.Run(context.Background(), "KEY=k", nil); !errors.Is(err, ErrNotStarted) || living(server.URL) > 0 {
+		if _, err := program.Run(context.Background(), Call{Variable: "KEY=k"}, nil); !errors.Is(err, ErrNotStarted) || living(server.URL) > 0 {
 			t.Errorf("after the cut: %v, with %d processes", err, living(server.URL))
 		}
 	}
@@ -239,7 +239,7 @@ func TestAToolThatMisbehavesIsStopped(t *testing.T) {
 		if !errors.Is(err, slow) {
 			t.Errorf("a tool that hangs: %v", err)
 		}
-		if _, err := w.tool(process, "flood", mark).Run(context.Background(), "KEY=k", nil); !errors.Is(err, ErrFlood) {
+		if _, err := w.tool(process, "flood", mark).Run(context.Background(), Call{Variable: "KEY=k"}, nil); !errors.Is(err, ErrFlood) {
 			t.Errorf("a tool that floods: %v", err)
 		}
 	}
@@ -252,7 +252,7 @@ func TestAToolThatMisbehavesIsStopped(t *testing.T) {
 	for script, want := range map[string]string{
 		"kill -9 $$": "ended by a signal (killed)", "echo no way >&2; exit 3": "exit status 3: no way",
 	} {
-		_, err := w.tool(hostfile.Process{Confine: true, Command: []string{"sh", "-c", script}}).Run(context.Background(), "KEY=k", nil)
+		_, err := w.tool(hostfile.Process{Confine: true, Command: []string{"sh", "-c", script}}).Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 		if fmt.Sprint(err) != want {
 			t.Errorf("%s: %v", script, err)
 		}
@@ -287,7 +287,7 @@ func BenchmarkRun(b *testing.B) {
 			defer s.Close()
 			program, prepareErr := s.Prepare(&hostfile.Process{Command: []string{"true"}, Confine: mode != "bare"})
 			for must(b, err, prepareErr); b.Loop(); {
-				_, err := program.Run(context.Background(), "KEY=k", nil)
+				_, err := program.Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 				must(b, err)
 				if mode == "new" {
 					program.jails.take().kill()

@@ -11,6 +11,6 @@ type jails struct{}
 
 func probe() Level { return Level{Obstacle: "confinement needs Linux"} }
 
-func (p *Program) executeJailed(context.Context, string, standardFiles, *traffic) (exit, error) {
+func (p *Program) executeJailed(context.Context, Call, standardFiles, *traffic) (exit, error) {
 	return exit{}, notStarted(errors.ErrUnsupported)
 }

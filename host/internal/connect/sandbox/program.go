@@ -31,6 +31,9 @@ type Program struct {
 	idleProxies []loopbackProxy
 }
 
+// Call is what differs between two runs of a Program.
+type Call = warden.Call
+
 // exit is how a process ended. The code is -1 after a signal.
 type exit struct {
 	code   int
@@ -84,16 +87,16 @@ func lastOfEach(env []string) []string {
 	return kept
 }
 
-// execute runs the program to its end, or until ctx ends, with one more variable. It closes files.
-func (p *Program) execute(ctx context.Context, variable string, files standardFiles, counted *traffic) (exit, error) {
+// execute runs the program to its end, or until ctx ends. It closes files.
+func (p *Program) execute(ctx context.Context, call Call, files standardFiles, counted *traffic) (exit, error) {
 	defer files.close()
 	if err := context.Cause(ctx); err != nil {
 		return exit{}, notStarted(err)
 	}
 	if p.view == nil {
-		return p.executeBare(ctx, variable, files, counted)
+		return p.executeBare(ctx, call, files, counted)
 	}
-	return p.executeJailed(ctx, variable, files, counted)
+	return p.executeJailed(ctx, call, files, counted)
 }
 
 func (f standardFiles) close() {

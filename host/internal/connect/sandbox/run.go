@@ -74,7 +74,7 @@ const drainTime = time.Second
 
 // Start runs the program, with one more NAME=value, until it ends, ctx ends or the sandbox is cut.
 // The caller closes the Input and the Output.
-func (p *Program) Start(ctx context.Context, variable string) (*Process, error) {
+func (p *Program) Start(ctx context.Context, call Call) (*Process, error) {
 	ours, theirs, err := pipes()
 	if err != nil {
 		return nil, notStarted(err)
@@ -93,7 +93,7 @@ func (p *Program) Start(ctx context.Context, variable string) (*Process, error) 
 	go func() {
 		defer close(process.ended)
 		defer leave()
-		exit, err := p.execute(ctx, variable, theirs, &process.traffic)
+		exit, err := p.execute(ctx, call, theirs, &process.traffic)
 		late := time.AfterFunc(drainTime, func() { ours[2].Close() })
 		draining.Wait()
 		late.Stop()
@@ -116,8 +116,8 @@ func (p *Process) Wait() error {
 }
 
 // Run gives the program its input and returns what it printed, with a *BlockedError or else the error of Wait.
-func (p *Program) Run(ctx context.Context, variable string, input []byte) ([]byte, error) {
-	process, err := p.Start(ctx, variable)
+func (p *Program) Run(ctx context.Context, call Call, input []byte) ([]byte, error) {
+	process, err := p.Start(ctx, call)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@
 // It imports little, so that it starts before the heavy packages of the executable are initialised.
 package warden
 
+import "strings"
+
 // Name is the argv[0] that makes an executable a warden.
 const Name = "agentl-warden"
 
@@ -17,13 +19,41 @@ const ProxyAddress = "127.0.0.1:3128"
 const MaxMessage = 128 << 10
 
 // Plan is the host's first message. The reply is a Reply, with the socket that listens on ProxyAddress.
-// Each later message holds one more variable, with the program's three standard files, and is answered when it ends.
+// Each later message is a Call, with the program's three standard files, and is answered when it ends.
 type Plan struct {
 	Mounts  []Mount // parents first
 	Dir     string
 	Program string
 	Args    []string
 	Env     []string
+}
+
+// Call is what differs between two runs of one program.
+type Call struct {
+	Variable string   // one more, as NAME=value
+	Command  []string // in place of the usual one, unless it is empty; the program that is started stays the same
+}
+
+// separator can stand in no variable and in no argument.
+const separator = "\x00"
+
+// Message spells the call for a warden. JSON would change the bytes that are not UTF-8.
+func (c Call) Message() []byte {
+	return []byte(strings.Join(append([]string{c.Variable}, c.Command...), separator))
+}
+
+// ParseCall reads a Message.
+func ParseCall(message []byte) Call {
+	parts := strings.Split(string(message), separator)
+	return Call{Variable: parts[0], Command: parts[1:]}
+}
+
+// CommandOr returns the call's own command, or else the usual one.
+func (c Call) CommandOr(usual []string) []string {
+	if len(c.Command) == 0 {
+		return usual
+	}
+	return c.Command
 }
 
 // Access is what a jail holds at a path.

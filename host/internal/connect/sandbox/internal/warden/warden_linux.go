@@ -48,7 +48,7 @@ func serve() error {
 		if err != nil {
 			return err
 		}
-		outcome := run(plan, string(message[:n]), files)
+		outcome := run(plan, ParseCall(message[:n]), files)
 		outcome.Clean = scratchUse() == pristine
 		if err := reply(outcome); err != nil {
 			return err
@@ -64,13 +64,13 @@ func exitWithHost() {
 	}
 }
 
-func run(plan Plan, variable string, files []int) Reply {
+func run(plan Plan, call Call, files []int) Reply {
 	standard := make([]uintptr, len(files))
 	for i, file := range files {
 		standard[i] = uintptr(file)
 	}
-	pid, err := syscall.ForkExec(plan.Program, plan.Args, &syscall.ProcAttr{
-		Dir: plan.Dir, Env: append(slices.Clip(plan.Env), variable), Files: standard, Sys: &syscall.SysProcAttr{Setsid: true},
+	pid, err := syscall.ForkExec(plan.Program, call.CommandOr(plan.Args), &syscall.ProcAttr{
+		Dir: plan.Dir, Env: append(slices.Clip(plan.Env), call.Variable), Files: standard, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	for _, file := range files {
 		unix.Close(file)

@@ -1,6 +1,7 @@
 package hostfile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,7 +56,7 @@ func (d *decoder) checkPlaceholders(b *Binding, arguments []string, provided Pro
 	for _, template := range b.templates() {
 		for _, name := range template.Names() {
 			if !covered(name, arguments) && !d.file.answers(name, provided) {
-				help := strings.TrimPrefix(choices(name, arguments)+"; write {{"+name+"}} for the text itself", "; ")
+				help := cmp.Or(diag.DidYouMean(name, arguments), "write {{"+name+"}} for the text itself")
 				d.fail(template.place, help, "`{%s}` is neither an argument of `%s` nor a sensor", name, b.Name)
 			}
 		}

@@ -6,8 +6,10 @@ package hostfile
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // argumentRole is what a program does with one of its arguments, as far as that is known.
@@ -41,7 +43,7 @@ type interpreter struct {
 }
 
 var interpreters = []interpreter{
-	{names: []string{"sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "csh", "tcsh"}, valued: map[string]int{"-o": 1, "-O": 1, "-euo": 1, "-eo": 1}},
+	{names: []string{"sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "csh", "tcsh"}, valued: map[string]int{"-o": 1, "-O": 1}},
 	{names: []string{"cmd", "powershell", "pwsh", "ssh", "su"}, joins: true},
 	{
 		names:  []string{"python", "node", "nodejs", "deno", "bun", "ruby", "perl", "php", "lua", "rscript", "osascript"},
@@ -92,18 +94,29 @@ func rolesOf(command []string) []argumentRole {
 	return roles
 }
 
+// scriptOption matches the options after which interpreters take a script, such as -c, -euc and --eval.
+var scriptOption = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(-[a-zA-Z]*[ceE]|-[pr]|--eval|--expression)$`) })
+
+// markScripts marks the first operand. That may turn out to be the value of an option that is not known here, as in
+// `bash -xo pipefail -c …`, so it goes on to mark what follows a scriptOption until it has met a script or the name of a file.
 func (program *interpreter) markScripts(command []string, roles []argumentRole) {
-	hasScript := false
+	isFirst := true
 	for i := 1; i < len(command); i++ {
 		values, isKnown := program.valued[command[i]]
-		switch {
-		case isKnown || strings.HasPrefix(command[i], "-"):
+		if isKnown || strings.HasPrefix(command[i], "-") {
 			i += values
-		case !hasScript || program.joins || program.filter && command[i-1] == "-e":
-			roles[i], hasScript = program.roleOf(command[i]), true
-		case !program.filter: // the rest belongs to the script
+			continue
+		}
+		isScript := scriptOption().MatchString(command[i-1])
+		if isFirst || isScript || program.joins {
+			roles[i] = program.roleOf(command[i])
+		}
+		mayBeValue := !isScript && strings.HasPrefix(command[i-1], "-") && !strings.ContainsAny(command[i], "./")
+		takesSeveral := program.joins || isScript && i+1 < len(command) && command[i+1] == "-e"
+		if !mayBeValue && !takesSeveral {
 			return
 		}
+		isFirst = false
 	}
 }
 

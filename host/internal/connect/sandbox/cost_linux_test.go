@@ -28,7 +28,7 @@ func BenchmarkBesideBwrap(b *testing.B) {
 	}
 	run := func(program *sandbox.Program, err error) error {
 		if err == nil {
-			_, err = program.Run(context.Background(), Call{Variable: "KEY=k"}, []byte("{}"))
+			_, err = program.Run(context.Background(), sandbox.Call{Variable: "KEY=k"}, []byte("{}"))
 		}
 		return err
 	}

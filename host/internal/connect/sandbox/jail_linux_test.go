@@ -234,7 +234,7 @@ func TestAToolThatMisbehavesIsStopped(t *testing.T) {
 	slow := errors.New("too slow")
 	for _, process := range []hostfile.Process{{}, confined} {
 		ctx, cancel := context.WithTimeoutCause(context.Background(), 100*time.Millisecond, slow)
-		_, err := w.tool(process, "ignore", "", "hang", mark).Run(ctx, "KEY=k", make([]byte, 1<<20))
+		_, err := w.tool(process, "ignore", "", "hang", mark).Run(ctx, Call{Variable: "KEY=k"}, make([]byte, 1<<20))
 		cancel()
 		if !errors.Is(err, slow) {
 			t.Errorf("a tool that hangs: %v", err)

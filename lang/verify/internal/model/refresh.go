@@ -77,42 +77,54 @@ func (x *executor) keepSteady(sensors []*ast.Sensor, reread func()) {
 	before := map[*ast.Sensor]symbolic.Value{}
 	for _, sensor := range sensors {
 		if x.Purpose == Scenario && slices.Contains(x.frame.decisive, sensor) {
-			before[sensor] = x.lastReading(sensor)
+			before[sensor] = lastReading(x.state(), sensor)
 		}
 	}
 	reread()
 	for _, sensor := range sensors {
 		if last, steady := before[sensor]; steady {
-			x.avoid(x.Unchanged(last, x.lastReading(sensor)).Not())
+			x.avoid(x.Unchanged(last, lastReading(x.state(), sensor)).Not())
 		}
 	}
 }
 
-func (x *executor) lastReading(sensor *ast.Sensor) symbolic.Value {
-	path := sensor.Path.Name
-	return x.Only(x.read(x.cell(answered, path), now).bound, x.read(x.cell(world, path), now).Value)
+// lastReading returns what a sensor had last said at the time of a view.
+func lastReading(state view, sensor *ast.Sensor) symbolic.Value {
+	p := state.f.named[sensor.Path.Name]
+	if p == nil {
+		return symbolic.Value{}
+	}
+	return state.x.Only(state.read(answered, p).bound, state.read(world, p).Value)
 }
 
 // survey poses the answers to the engine's look at its other sensors after a pause. The program is not shown them.
+// They are spelt out only for an example that pauses here, since any call may pause and each survey is of all the sensors.
 func (x *executor) survey(read []*ast.Sensor) {
 	if x.Purpose != Scenario {
 		return
 	}
-	own := x.frame
-	for x.frame = own; x.frame != nil; x.frame = x.frame.parent {
-		for _, sensor := range x.frame.decisive {
-			if slices.ContainsFunc(read, func(other *ast.Sensor) bool { return other.Path.Name == sensor.Path.Name }) {
-				continue
-			}
-			last, asked := x.lastReading(sensor), always
-			if sensor.When != nil {
-				asked = last.Defined
-			}
-			x.branch(asked, func() { x.ask(sensor.Path.Name, last) })
-			read = append(read, sensor)
+	own, time := x.frame, x.time
+	answers := func() (all []input) {
+		asked := map[string]bool{}
+		for _, sensor := range read {
+			asked[sensor.Path.Name] = true
 		}
+		for level := own; level != nil; level = level.parent {
+			for _, sensor := range level.decisive {
+				if asked[sensor.Path.Name] {
+					continue
+				}
+				asked[sensor.Path.Name] = true
+				answer := input{path: sensor.Path.Name, asked: always, Value: lastReading(view{x, level, time}, sensor)}
+				if sensor.When != nil {
+					answer.asked = answer.Defined
+				}
+				all = append(all, answer)
+			}
+		}
+		return all
 	}
-	x.frame = own
+	x.inputs = append(x.inputs, input{asked: x.here(), survey: answers})
 }
 
 // footing follows the arguments back through SET and FOREACH. It returns all that they rest on, and

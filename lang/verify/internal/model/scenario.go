@@ -23,6 +23,8 @@ type input struct {
 	asked formula
 	symbolic.Value
 	fixed bool // it is starting state, and no row of answers
+	// survey, if set, lists the inputs that this one stands for. They only repeat earlier ones.
+	survey func() []input
 }
 
 type stimulus struct {
@@ -38,14 +40,14 @@ const clockEntry = "the clock"
 // ask notes that the world is asked for an entry here.
 func (x *executor) ask(path string, v symbolic.Value) {
 	if x.Purpose == Scenario {
-		x.inputs = append(x.inputs, input{path, x.here(), v, false})
+		x.inputs = append(x.inputs, input{path: path, asked: x.here(), Value: v})
 	}
 }
 
 // pose notes an entry that has one value for the whole run.
 func (x *executor) pose(path string, v symbolic.Value) {
 	if x.Purpose == Scenario {
-		x.inputs = append(x.inputs, input{path, x.here(), v, true})
+		x.inputs = append(x.inputs, input{path: path, asked: x.here(), Value: v, fixed: true})
 	}
 }
 
@@ -85,14 +87,17 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 	}
 	cone, plain := r.Support(goal), always
 	var posed []symbolic.Value
+	// Most inputs of a large program have no bearing on one goal, so they are set aside once.
 	for _, in := range r.inputs {
-		posed = append(posed, in.Value)
+		if r.Touches(cone, in.Value) {
+			posed = append(posed, in.Value)
+		}
 	}
 	for _, s := range r.stimuli {
-		posed = append(posed, s.payload)
+		if r.Touches(cone, s.payload) {
+			posed = append(posed, s.payload)
+		}
 	}
-	// Most inputs of a large program have no bearing on one goal, so they are set aside once.
-	posed = slices.DeleteFunc(posed, func(v symbolic.Value) bool { return !r.Touches(cone, v) })
 	for _, v := range posed {
 		plain = r.And(plain, r.Plain(cone, v))
 	}
@@ -126,10 +131,8 @@ func (r *Run) exampleOf(model *solver.Model) *Example {
 		}
 		named[path].answers = append(named[path].answers, v)
 	}
-	for _, in := range r.inputs {
-		if model.Holds(in.asked) {
-			add(strings.Replace(in.path, clockEntry, "clock.now", 1), r.witnessOf(model, in), in.fixed)
-		}
+	for _, in := range askedIn(model, r.inputs) {
+		add(strings.Replace(in.path, clockEntry, "clock.now", 1), r.witnessOf(model, in), in.fixed)
 	}
 	if r.root.Treasury {
 		add("treasury.balance", value.Amount(constitution.HardDayCap), true)
@@ -148,6 +151,20 @@ func (r *Run) exampleOf(model *solver.Model) *Example {
 		}
 	}
 	return e
+}
+
+// askedIn lists, in order, the inputs that the world is asked for under a model.
+func askedIn(model *solver.Model, inputs []input) (asked []input) {
+	for _, in := range inputs {
+		switch {
+		case !model.Holds(in.asked):
+		case in.survey != nil:
+			asked = append(asked, askedIn(model, in.survey())...)
+		default:
+			asked = append(asked, in)
+		}
+	}
+	return asked
 }
 
 func (r *Run) posesAlready(path string) bool {
@@ -226,6 +243,10 @@ func (e *Example) Steady() *Example {
 // faithful to a real run, each is written as a row of answers.
 func (e *Example) Scenario(name, expectation string, faithful bool) string {
 	var text strings.Builder
+	isEntry := make(map[string]bool, len(e.entries))
+	for _, entry := range e.entries {
+		isEntry[entry.path] = true
+	}
 	fmt.Fprintf(&text, "SCENARIO %s {\n", name)
 	if len(e.entries) > 0 {
 		text.WriteString("    GIVEN {\n")
@@ -236,8 +257,7 @@ func (e *Example) Scenario(name, expectation string, faithful bool) string {
 			}
 			spelt := make([]string, len(answers))
 			for i, answer := range answers {
-				if answer.Kind() == value.KindSymbol &&
-					slices.ContainsFunc(e.entries, func(p *posed) bool { return p.path == answer.Str() }) {
+				if answer.Kind() == value.KindSymbol && isEntry[answer.Str()] {
 					answer = value.String(answer.Str())
 				}
 				spelt[i] = Spell(answer)

@@ -42,6 +42,7 @@ type Session struct {
 	constrained map[*variable]bool
 	facts       []Formula // the constraints met so far
 	splits      []Formula // bounds that keep a variable from falling between two of its steps
+	cutShort    bool      // some nodes have a number and no clauses, so the next query must start afresh
 	work        int
 	tangents    int       // how many lemmas on products this query has learnt
 	hints       []Formula // what this query assumes only for as long as that is possible
@@ -76,6 +77,10 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 	}
 	if model := s.guess(assumptions); model != nil {
 		return Possible, model
+	}
+	if s.id == 0 || s.id != s.b.sessions || s.cutShort {
+		s.b.sessions++
+		*s = Session{b: s.b, id: s.b.sessions, work: s.work, ladders: map[*row][]Formula{}, constrained: map[*variable]bool{}}
 	}
 	s.load(assumptions...)
 	for s.work > 0 {
@@ -120,13 +125,13 @@ func (s *Session) clause(fs ...Formula) {
 
 // load gives the SAT solver the part of the cone of fs that it does not have.
 func (s *Session) load(fs ...Formula) {
-	if s.id == 0 || s.id != s.b.sessions {
-		s.b.sessions++
-		*s = Session{b: s.b, id: s.b.sessions, work: s.work, ladders: map[*row][]Formula{}, constrained: map[*variable]bool{}}
-	}
 	knownFacts := len(s.facts)
 	fresh := s.number(fs)
 	s.work -= costNode * len(fresh)
+	if s.work <= 0 {
+		s.cutShort = true
+		return
+	}
 	if s.sat == nil {
 		s.sat = gini.NewVc(len(fresh)+2, 3*len(fresh))
 	}
@@ -149,6 +154,7 @@ func (s *Session) load(fs ...Formula) {
 }
 
 // number assigns a SAT variable to each new node in the cone of fs, and gathers the constraints there.
+// It stops once the nodes cost all the work that is left, so a query that is given little never walks a large program.
 func (s *Session) number(fs []Formula) (fresh []Formula) {
 	visit := func(f Formula) {
 		if n := s.b.node(f); n.session != s.id {
@@ -166,7 +172,7 @@ func (s *Session) number(fs []Formula) (fresh []Formula) {
 	for _, f := range fs {
 		visit(f)
 	}
-	for i := 0; i < len(fresh); i++ {
+	for i := 0; i < len(fresh) && costNode*len(fresh) < s.work; i++ {
 		switch n := s.b.node(fresh[i]); n.kind {
 		case nodeAnd:
 			visit(n.x)

@@ -49,6 +49,10 @@ func (v *verifier) examineClaim(t *Theorem, claim *ast.Claim, evident bool) Verd
 	if !evident {
 		verdict, counterexample, doubt = v.decide(claim)
 	}
+	// An ALWAYS with a slip in it also fails where its path is undefined, and the slip is what to mend first.
+	if verdict == Refuted && claim.Kind == ast.Always && v.examineSubstance(t, claim) != Proved {
+		return Undecided
+	}
 	if verdict == Refuted {
 		t.find("V201", diag.Error, Refuted, claim, "the claim `%s` is false: this scenario breaks it", name).Counterexample = counterexample
 		return Refuted

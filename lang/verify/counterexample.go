@@ -173,9 +173,5 @@ func (v *verifier) blockedCall(run *model.Run, m *meeting) (candidate, bool) {
 	blockedAlone, _ := alone.states(run.Algebra, anyWay)
 	var example *model.Example
 	run.Allow(exposureWork, func() { example, _ = run.Example(blocked, blockedAlone, passes.Not()) })
-	return candidate{example, name + "_is_blocked", "CALL " + ast.FormatPath(name), func(trial Trial) bool {
-		return slices.ContainsFunc(trial.Attempts, func(a Attempt) bool {
-			return a.Span == m.node.Where() && !a.Reached && (a.Rule == m.Rule || m.Constitutional && a.Unconstitutional)
-		})
-	}}, example != nil && !example.Endless
+	return candidate{example, name + "_is_blocked", "CALL " + ast.FormatPath(name), m.blocksIn}, example != nil && !example.Endless
 }

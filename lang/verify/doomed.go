@@ -92,7 +92,8 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 	if v.encoded(t) {
 		for _, m := range meetings(v.sites) {
 			blocked, _ := m.states(v.Algebra, anyWay)
-			if answer := v.ask(blocked); answer == solver.Unknown {
+			answer := v.ask(blocked)
+			if answer == solver.Unknown && !v.seenBlocked(m) {
 				t.giveUp(v.Agent.Name, solverGaveUp)
 				unknown++
 			} else if answer == solver.Impossible {
@@ -142,6 +143,9 @@ func (v *verifier) doomedEntries(t *Theorem, m *meeting) (labels []string) {
 			}
 			return v.And(way.Taken, solver.Const(way.Taken != always))
 		})
+		if len(ways) == 1 && v.ask(free) == solver.Unknown && v.seenToPass(m) {
+			continue
+		}
 		if !v.can(t, v.Agent.Name, true, free) && v.can(t, v.Agent.Name, false, blocked) && !slices.Contains(labels, way.Label) {
 			labels = append(labels, way.Label)
 		}

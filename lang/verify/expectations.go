@@ -23,7 +23,7 @@ func (v *verifier) expectationsAreReachable(t *Theorem) {
 	}
 	trials := make([]Trial, len(scenarios))
 	if v.Replay != nil && slices.ContainsFunc(scenarios, func(s *ast.Scenario) bool { return len(s.Expect) > 0 }) {
-		trials = v.Replay(v.root, v.Agent, scenarios)
+		trials = v.ownTrials()
 	}
 	for i, scenario := range scenarios {
 		v.examineScenario(t, scenario, trials[i])
@@ -99,11 +99,6 @@ func (v *verifier) examineScenario(t *Theorem, scenario *ast.Scenario, trial Tri
 	if !ok {
 		return
 	}
-	if len(scenario.Stimuli) > 0 {
-		t.find("V128", diag.Info, Undecided, scenario.Name,
-			"`%s` injects an event or a message, which routes leave out; `agentl test` checks it", name)
-		return
-	}
 	if len(scenario.Expect) == 0 {
 		t.inform("V129", scenario.Name, "`%s` asserts only what the trace holds, which `agentl test` checks", name)
 		return
@@ -118,6 +113,11 @@ func (v *verifier) examineScenario(t *Theorem, scenario *ast.Scenario, trial Tri
 			called = "calls " + describe(steps)
 		}
 		t.inform("V123", scenario.Name, "`%s` gets what it expects, in a run that %s", name, called)
+		return
+	}
+	if len(pending) > 0 && len(scenario.Stimuli) > 0 {
+		t.find("V128", diag.Info, Undecided, scenario.Name,
+			"`%s` is red, and injects an event or a message, which routes leave out; `agentl test` says why", name)
 		return
 	}
 	for _, e := range pending {

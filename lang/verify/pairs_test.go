@@ -84,7 +84,10 @@ func (w *fixedWorld) Sense(path string) (engine.Reading, error) {
 			return engine.Reading{Value: fact.Value}, nil
 		}
 	}
-	return engine.Reading{Value: w.asked(path).valueFor(path)}, nil
+	if path == "s.depth" && w.seed%2 == 0 {
+		return engine.Reading{}, nil // the other sensors are seldom silent
+	}
+	return engine.Reading{Value: w.asked(path).valueFor(path), External: !w.host.Host.Trusted(path)}, nil
 }
 
 func (w *fixedWorld) Act(action *engine.Action) (engine.Result, error) {
@@ -114,17 +117,28 @@ func (w *fixedWorld) Act(action *engine.Action) (engine.Result, error) {
 	return engine.Result{Outcome: engine.Done, Approved: call.leeway == withHuman, Outputs: outputs, Figures: &snapshot.Figures}, nil
 }
 
-// callsIn runs a program in one world. It reports false for a run that was cut short.
-func callsIn(p *project.Project, compiled *engine.Program, seed uint64) ([]ruledCall, bool) {
+// fixedRun is what a program did in one world.
+type fixedRun struct {
+	calls       []ruledCall
+	breaksClaim bool
+	cutShort    bool
+}
+
+// runIn runs a program in one world. In every fifth, earlier runs have used up the budget of `work`.
+func runIn(p *project.Project, compiled *engine.Program, seed uint64) fixedRun {
 	agent := p.Program.Agents[0]
 	w := &fixedWorld{seed: seed, host: p, rules: p.Setting(agent).Rules}
 	figures := policy.Figures{Balance: 100 * value.Dollar}
 	for _, strategy := range agent.Strategies {
-		figures.Strategies = append(figures.Strategies, policy.StrategyFigures{Name: strategy.Name.Text, Left: strategy.Budget.Value})
+		left := strategy.Budget.Value
+		if strategy.Name.Text == "work" && seed%5 == 0 {
+			left = 0
+		}
+		figures.Strategies = append(figures.Strategies, policy.StrategyFigures{Name: strategy.Name.Text, Left: left})
 	}
 	w.treasury = gate.Pose(figures, w.rules.Constitution.Caps, nil)
-	_, err := compiled.Run(w, engine.Options{})
-	return w.calls, err == nil
+	ran, err := compiled.Run(w, engine.Options{})
+	return fixedRun{calls: w.calls, breaksClaim: len(ran.Broken) > 0, cutShort: err != nil}
 }
 
 // edits are small changes, each made at one of the places where its pattern is found.
@@ -222,6 +236,7 @@ func passedOf(calls []ruledCall, tool string) []ruledCall {
 }
 
 func TestNoPairOfRunsContradictsADiff(t *testing.T) {
+	t.Parallel()
 	const worlds = 12
 	pairs, counts := 150+2*randomPrograms, tally{}
 	for seed := range uint64(pairs) {
@@ -233,13 +248,12 @@ func TestNoPairOfRunsContradictsADiff(t *testing.T) {
 		counts[fmt.Sprint("as tight: ", d.AsTight())]++
 		first, second := engine.Compile(old.Program, engine.Config{}), engine.Compile(now.Program, engine.Config{})
 		for world := range uint64(worlds) {
-			before, ended := callsIn(old, first, seed*worlds+world)
-			after, alsoEnded := callsIn(now, second, seed*worlds+world)
-			if err := belies(d, before, after); err != nil && ended && alsoEnded {
+			before, after := runIn(old, first, seed*worlds+world), runIn(now, second, seed*worlds+world)
+			if err := belies(d, before.calls, after.calls); err != nil && !before.cutShort && !after.cutShort {
 				t.Fatalf("seed %d, world %d: %v\n%v\n%v\n%v\n%s\n%s",
 					seed, world, err, d.Tools, before, after, old.Source.Text, now.Source.Text)
 			}
-			if !slices.Equal(before, after) {
+			if !slices.Equal(before.calls, after.calls) {
 				counts["runs that differ"]++
 			}
 		}

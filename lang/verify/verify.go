@@ -84,6 +84,7 @@ type verifier struct {
 	longLoops                  *model.Run        // one tick of a scenario, with its loops spelt out
 	hopeful                    *symbolic.Algebra // that of the scenarios
 	proved                     []*ast.Claim
+	trials                     []Trial // of the agent's own scenarios
 	moves                      *atlas
 	reactions                  map[string][]*reaction
 	assignments                map[int32]formula        // where each SET runs, by the place of its target

@@ -13,6 +13,8 @@ type breach struct {
 	time  int
 	when  formula
 	local formula // when, without the way that leads there
+	// afterPauses says that many calls came before, whose pauses tie each reading to the one before. Depth does not show that.
+	afterPauses bool
 	// reached says that the claim is tested at this moment, and state is what it reads there.
 	reached formula
 	state   symbolic.Scope
@@ -53,6 +55,7 @@ func (x *executor) breaks(claim *ast.Claim, state symbolic.Scope, tested, cond f
 	if when := x.And(x.here(), cond); when != never {
 		x.breaches[claim] = append(x.breaches[claim], breach{
 			time: x.time, when: when, local: cond, reached: x.And(x.here(), tested), state: state,
+			afterPauses: len(x.Sites) > 2*maxMerges,
 		})
 	}
 }
@@ -91,7 +94,7 @@ func (x *executor) watchCall(a *action, passes formula) {
 func (r *Run) Dismiss(claim *ast.Claim) {
 	const nearby = 400
 	r.breaches[claim] = slices.DeleteFunc(r.breaches[claim], func(b breach) bool {
-		if r.Depth(b.when) <= 2*maxDepth {
+		if r.Depth(b.when) <= 2*maxDepth && !b.afterPauses {
 			return false
 		}
 		answer, _ := r.Check(r.Near(b.local, nearby))

@@ -245,7 +245,9 @@ func (b *Builder) Any(fs ...Formula) Formula {
 }
 
 // Near returns f with all but the given number of nodes nearest its top replaced by new choices. If that is impossible, so is f.
+// A choice with a deep constraint is replaced too, since that may lead anywhere.
 func (b *Builder) Near(f Formula, nodes int) Formula {
+	const shallow = 12
 	kept := map[Formula]bool{}
 	for pending := []Formula{f.positive()}; len(pending) > 0 && len(kept) < nodes; pending = pending[1:] {
 		if n := b.node(pending[0]); n.kind == nodeAnd && !kept[pending[0]] {
@@ -256,7 +258,8 @@ func (b *Builder) Near(f Formula, nodes int) Formula {
 	var near func(Formula) Formula
 	near = func(f Formula) Formula {
 		n := *b.node(f)
-		if n.kind != nodeAnd {
+		leadsFar := n.kind == nodeChoice && b.Depth(n.x) > shallow
+		if n.kind != nodeAnd && !leadsFar {
 			return f
 		}
 		copied, ok := copies[f.positive()]

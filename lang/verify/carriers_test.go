@@ -22,7 +22,10 @@ var origins = []link{
 	{"stray key", `EVENT mail { SET mailed = yes }`, "", "name"},
 	{"tool", "TOOL lookup { OUTPUT { found: String } }", "lookup()", "lookup.found"},
 	{"function", "TOOL consult { RISK LOW }", "DELEGATE consult { INPUT { s.owner } EXPECT { found } }", "consult.found"},
-	{"earlier run", `MEMORY { LONG_TERM { past } } BELIEF { recalled = "ann" }`, "FOREACH p IN past MAX 1 { SET recalled = p }", "recalled"},
+	{
+		"earlier run", `MEMORY { LONG_TERM { past } } BELIEF { recalled = "ann" }`,
+		"FOREACH p IN past MAX 1 { SET recalled = p }", "recalled",
+	},
 	{"nobody", "", "", "s.other"},
 }
 
@@ -69,7 +72,10 @@ var carriers = []link{
 		"SET w# = FROM, FOREACH m# IN kept# MAX 1 { SET v# = m#.w# }", "v#",
 	},
 	{"queue", `PLAN turn# { SET v# = s.other }` + later, `IF FROM == "eve" THEN { turn# }, THEN rest#`, "v#"},
-	{"plan's WHEN", `PLAN turn# WHEN w# == "eve" { SET v# = s.other } PLAN rest# WHEN due# { REST }`, "SET w# = FROM, SET due# = yes", "v#"},
+	{
+		"plan's WHEN", `PLAN turn# WHEN w# == "eve" { SET v# = s.other } PLAN rest# WHEN due# { REST }`,
+		"SET w# = FROM, SET due# = yes", "v#",
+	},
 	{"verify", `PLAN test# { VERIFY w# == "eve", SET v# = s.other }` + later, "SET w# = FROM, THEN test#, THEN rest#", "v#"},
 	{
 		"failure", `PLAN test# { VERIFY w# != "eve" } ON VERIFY.FAIL { SET v# = s.other }` + later,

@@ -80,7 +80,8 @@ func TestNoRunContradictsT2(t *testing.T) {
 		}
 		verdict, _ := verdictOf(p.Verify(verify.Options{}).Theorems, "T2")
 		if holds(verdict) && (!reached || stranded) || verdict == verify.Refuted && !stranded {
-			t.Fatalf("seed %d: T2 is %s; some run reaches the goal: %t; some stops in silence: %t\n%s", seed, verdict, reached, stranded, text)
+			t.Fatalf("seed %d: T2 is %s; a run reaches the goal: %t; one stops in silence: %t\n%s",
+				seed, verdict, reached, stranded, text)
 		}
 		counts[verdict]++
 	}

@@ -153,7 +153,7 @@ func withoutSecretAmounts(tx *store.Tx, recovery Recovery) (Recovery, error) {
 	if withholds && recovery.Gap != nil {
 		gap := *recovery.Gap
 		gap.Lost, gap.Kept.Totals = nil, audit.Totals{Violations: gap.Kept.Violations}
-		recovery.Gap = &gap
+		recovery.Gap, recovery.Endowed = &gap, nil
 	}
 	return recovery, err
 }

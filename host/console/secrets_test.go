@@ -97,11 +97,7 @@ func plant(t *testing.T, seed uint64) *planting {
 	case 4:
 		address = "http://" + url.UserPassword("me", p.secret).String() + "@" + strings.TrimPrefix(service.URL, "http://")
 	}
-	note := p.repeat()
-	if rule == "vault.pin" {
-		note = "none" // the record is stored before any sensor is read
-	}
-	p.rows = string(must(json.Marshal(map[string]string{"id": "1", "item": harmless, "note": note, "card": card})))
+	p.rows = string(must(json.Marshal(map[string]string{"id": "1", "item": harmless, "note": p.repeat(), "card": card})))
 	p.random.Shuffle(len(observed), func(i, j int) { observed[i], observed[j] = observed[j], observed[i] })
 	if rule != "" {
 		rule = "NEVER SEND " + rule

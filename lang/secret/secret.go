@@ -111,14 +111,7 @@ func (s *Set) matches(text string) (found []match) {
 	return found
 }
 
-func (s *Set) isEmpty() bool {
-	if s == nil {
-		return true
-	}
-	s.mutex.RLock()
-	defer s.mutex.RUnlock()
-	return s.index == nil && s.base.isEmpty()
-}
+func (s *Set) isEmpty() bool { return s == nil || s.Len() == 0 && s.base.isEmpty() }
 
 // Hide takes the secrets out of a message. Shorten a message only afterwards, since a part of a secret is not found.
 func (s *Set) Hide(message string) string {

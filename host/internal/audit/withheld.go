@@ -60,8 +60,3 @@ func Reveal(tx *store.Tx, wanted string) ([]byte, error) {
 func Withholds(tx *store.Tx) (bool, error) {
 	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1 AND NOT precaution)`, tx.Agent())
 }
-
-// WithholdTotals says that the agent has paid a secret amount. No record names this row, so Withholds holds after any erasure.
-func WithholdTotals(tx *store.Tx) {
-	Withheld{Digest: "totals", salt: []byte{}, value: []byte{}}.Keep(tx)
-}

@@ -13,7 +13,6 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/runtime/engine"
-	"github.com/agentl-dev/agentl/runtime/event"
 )
 
 // Replay derives a run anew from its records. See host.Replay.
@@ -103,10 +102,12 @@ var errEndOfRecords = errors.New("the program goes on past the last record")
 
 func (r *replay) derive() error {
 	options := engine.Options{Memory: r.memory}
+	tracer := tracer{write: r.trace, secrets: r.log.Known(), holdsReadings: r.version.learnsSecrets}
 	if r.trace != nil {
-		options.Trace = func(e event.Event) { r.trace(r.log.Text(e.String())) }
+		options.Trace = tracer.take
 	}
 	report, err := r.run(options)
+	tracer.flush()
 	// A run that was parked, killed or cut short has no end to compare.
 	ranToEnd := (r.account.Status == journal.Done || r.account.Status == journal.Failed) && r.account.Why == ""
 	derived := r.stopped(&report)

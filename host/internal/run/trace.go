@@ -5,7 +5,7 @@ import (
 	"github.com/agentl-dev/agentl/runtime/event"
 )
 
-// tracer turns a live run's events into lines without secrets.
+// tracer turns a run's events into lines without secrets.
 type tracer struct {
 	write   func(line string)
 	secrets *secret.Set

@@ -48,6 +48,16 @@ type Birth struct {
 	Endowment value.Money `json:"endowment"`
 }
 
+// birthRecord is a Birth as the chain holds it.
+type birthRecord struct {
+	Child     string `json:"child"`
+	Endowment string `json:"endowment"`
+}
+
+func (b Birth) record(amounts audit.Amounts) birthRecord {
+	return birthRecord{Child: b.Child, Endowment: amounts.Field(b.Endowment)}
+}
+
 // plan returns the birth that the transaction's agent may give now, or a *Refusal. An empty id is chosen.
 func plan(tx *store.Tx, child string) (Birth, error) {
 	terms, err := treasury.CurrentTerms(tx)
@@ -59,6 +69,10 @@ func plan(tx *store.Tx, child string) (Birth, error) {
 		return Birth{}, err
 	}
 	if child, err = freeID(tx, child, len(children)+1); err != nil {
+		return Birth{}, err
+	}
+	amounts, err := audit.AmountsOf(tx)
+	if err != nil {
 		return Birth{}, err
 	}
 	s, err := treasury.Load(tx, &gate.Payment{Payee: child})
@@ -79,11 +93,12 @@ func plan(tx *store.Tx, child string) (Birth, error) {
 	case s.Unscreened != "":
 		err = refuse(policy.StageSanctions, "%s", s.Unscreened)
 	case s.Surplus < limits.Surplus || half == 0:
-		err = refuse(policy.StageBalance, "reproduction needs a surplus of %s, and `%s` has %s", limits.Surplus, tx.Agent(), s.Surplus)
+		err = refuse(policy.StageBalance, "reproduction needs a surplus of %s, and `%s` has %s",
+			limits.Surplus, tx.Agent(), amounts.Text(s.Surplus))
 	case half > s.Caps.Lifetime-s.SpentTotal || s.Caps.Action == 0 || s.Caps.Day == 0:
-		err = refuse(policy.StageCaps, "half the surplus, %s, can never be paid within the caps", half)
+		err = refuse(policy.StageCaps, "half the surplus, %s, can never be paid within the caps", amounts.Text(half))
 	case half > s.Balance:
-		err = refuse(policy.StageBalance, "half the surplus, %s, is more than the balance of %s", half, s.Balance)
+		err = refuse(policy.StageBalance, "half the surplus, %s, is more than the balance of %s", amounts.Text(half), amounts.Text(s.Balance))
 	}
 	return Birth{child, half}, err
 }
@@ -129,8 +144,13 @@ func deliver(tx *store.Tx, b Birth, sealed *layers.Sealed) error {
 	if err != nil {
 		return err
 	}
+	amounts, err := audit.AmountsOf(tx)
+	if err != nil {
+		return err
+	}
 	if b.Endowment > allowed.Endowment {
-		return refuse(policy.StageBalance, "half the surplus has fallen from %s to %s", b.Endowment, allowed.Endowment)
+		return refuse(policy.StageBalance, "half the surplus has fallen from %s to %s",
+			amounts.Text(b.Endowment), amounts.Text(allowed.Endowment))
 	}
 	parent, err := registry.Get(tx)
 	if err != nil {
@@ -144,12 +164,15 @@ func deliver(tx *store.Tx, b Birth, sealed *layers.Sealed) error {
 		return err
 	}
 	tx.Queue(`INSERT INTO lineage_pledges (agent, child, owed) VALUES ($1, $2, $3)`, parent.ID, b.Child, b.Endowment)
-	if _, err := audit.AppendJSON(tx, "reproduce", "", b); err != nil {
+	if _, err := audit.AppendJSON(tx, "reproduce", "", b.record(amounts)); err != nil {
 		return err
 	}
 	child := tx.For(b.Child)
 	if _, err := registry.Birth(child, parent.File, parent.ID); err != nil {
 		return err
+	}
+	if amounts.Withheld {
+		audit.WithholdTotals(child)
 	}
 	if err := errors.Join(owner.Pin(child, key), treasury.Inherit(child, tx)); err != nil {
 		return err
@@ -177,7 +200,11 @@ func Spawn(ctx context.Context, s *store.Store, key *owner.Key, w wallet.Wallet,
 		return Birth{}, err
 	}
 	err = s.UpdateAll(ctx, []string{parent, b.Child}, func(tx *store.Tx) error {
-		if err := owner.Record(tx, key, "spawn", b); err != nil {
+		amounts, err := audit.AmountsOf(tx)
+		if err != nil {
+			return err
+		}
+		if err := owner.Record(tx, key, "spawn", b.record(amounts)); err != nil {
 			return err
 		}
 		return deliver(tx, b, sealed)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -99,16 +100,25 @@ func propose(tx *store.Tx, r request, p proposal) (gate.Reason, error) {
 	if err != nil {
 		return gate.Reason{}, err
 	}
-	if asked.Serial == p.Serial && asked.DoneBy == "" && asked.Child == p.Child && asked.Endowment <= p.Endowment {
+	amounts, err := audit.AmountsOf(tx)
+	if err != nil {
+		return gate.Reason{}, err
+	}
+	sameLayers := asked.Serial == p.Serial && asked.DoneBy == "" && asked.Child == p.Child
+	switch {
+	case sameLayers && asked.Endowment <= p.Endowment:
 		p = asked
-	} else {
+	case sameLayers && amounts.Withheld:
+		p.Sealed = asked.Sealed // the owner was asked for no figure, so the approval holds for a smaller one
+		r.save(tx, p)
+	default:
 		r.save(tx, p)
 	}
 	why := fmt.Sprintf("it would sign this source, which the validator has passed, on top of stack %d as the program of the next run",
 		p.Serial)
 	if p.Builtin == hostfile.Reproduce {
 		why = fmt.Sprintf("it would sign stack %d and these lessons for a child, `%s`, and give it %s, half the surplus",
-			p.Serial, p.Child, p.Endowment)
+			p.Serial, p.Child, amounts.Text(p.Endowment))
 	}
 	return gate.Reason{Stage: policy.StageApproval, Why: why, Rule: why}, nil
 }

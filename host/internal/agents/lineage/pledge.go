@@ -14,8 +14,14 @@ import (
 )
 
 type pledge struct {
-	Child  string      `json:"child"`
-	Amount value.Money `json:"amount"`
+	Child  string
+	Amount value.Money
+}
+
+// pledgeRecord is a part of a pledge as the chain holds it.
+type pledgeRecord struct {
+	Child  string `json:"child"`
+	Amount string `json:"amount"`
 }
 
 func pledges(tx *store.Tx) ([]pledge, error) {
@@ -64,7 +70,11 @@ func takePart(tx *store.Tx, child string) (value.Money, error) {
 }
 
 func reduce(tx *store.Tx, kind string, part pledge) error {
-	if _, err := audit.AppendJSON(tx, kind, "", part); err != nil {
+	amounts, err := audit.AmountsOf(tx)
+	if err != nil {
+		return err
+	}
+	if _, err := audit.AppendJSON(tx, kind, "", pledgeRecord{Child: part.Child, Amount: amounts.Field(part.Amount)}); err != nil {
 		return err
 	}
 	if err := noteReduction(tx, kind, part); err != nil {

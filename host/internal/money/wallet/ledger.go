@@ -74,11 +74,21 @@ func payAgent(payer, payee *store.Tx, order gate.Order) error {
 	return receive(payee, income{Amount: order.Amount, From: order.Agent, Receipt: order.Key})
 }
 
-// income is the body of an `income` or a `deposit` record.
+// income is revenue or capital that has arrived.
 type income struct {
-	Amount  value.Money `json:"amount"`
-	From    string      `json:"from"`
-	Receipt string      `json:"receipt,omitempty"`
+	Amount        value.Money
+	From, Receipt string
+}
+
+// incomeRecord is the body of an `income` or a `deposit` record.
+type incomeRecord struct {
+	Amount  string `json:"amount"`
+	From    string `json:"from"`
+	Receipt string `json:"receipt,omitempty"`
+}
+
+func (in income) record(amounts audit.Amounts) incomeRecord {
+	return incomeRecord{Amount: amounts.Field(in.Amount), From: in.From, Receipt: in.Receipt}
 }
 
 // receive books revenue and records it, unless the receipt is already in the books.
@@ -89,7 +99,7 @@ func receive(tx *store.Tx, in income) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = audit.AppendJSON(tx, "income", "", in)
+	_, err = audit.AppendJSON(tx, "income", "", in.record(audit.Amounts{}))
 	return err
 }
 
@@ -98,6 +108,10 @@ func deposit(tx *store.Tx, in income) error {
 	if err := treasury.Fund(tx, in.Amount, in.From, in.Receipt); err != nil {
 		return err
 	}
-	_, err := audit.AppendJSON(tx, "deposit", "", in)
+	amounts, err := audit.AmountsOf(tx) // a child's capital is half its parent's surplus
+	if err != nil {
+		return err
+	}
+	_, err = audit.AppendJSON(tx, "deposit", "", in.record(amounts))
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet/evm"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -26,7 +27,7 @@ type Deposit struct {
 }
 
 type withdrawal struct {
-	Amount value.Money `json:"amount"`
+	Amount string `json:"amount"`
 }
 
 const theOwner = "owner"
@@ -61,7 +62,11 @@ func withdraw(tx *store.Tx, key *owner.Key, amount value.Money, to string) error
 	if agent.State == registry.Moved { // its money went with it
 		return kill.Check(tx)
 	}
-	if err := owner.Record(tx, key, "withdraw", withdrawal{amount}); err != nil {
+	amounts, err := audit.AmountsOf(tx) // the owner often takes all that is left
+	if err != nil {
+		return err
+	}
+	if err := owner.Record(tx, key, "withdraw", withdrawal{Amount: amounts.Field(amount)}); err != nil {
 		return err
 	}
 	return treasury.Withdraw(tx, amount, to, "")

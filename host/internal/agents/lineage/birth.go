@@ -98,7 +98,8 @@ func plan(tx *store.Tx, child string) (Birth, error) {
 	case half > s.Caps.Lifetime-s.SpentTotal || s.Caps.Action == 0 || s.Caps.Day == 0:
 		err = refuse(policy.StageCaps, "half the surplus, %s, can never be paid within the caps", amounts.Text(half))
 	case half > s.Balance:
-		err = refuse(policy.StageBalance, "half the surplus, %s, is more than the balance of %s", amounts.Text(half), amounts.Text(s.Balance))
+		err = refuse(policy.StageBalance, "half the surplus, %s, is more than the balance of %s",
+			amounts.Text(half), amounts.Text(s.Balance))
 	}
 	return Birth{child, half}, err
 }

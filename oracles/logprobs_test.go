@@ -3,8 +3,11 @@ package oracles_test
 import (
 	"fmt"
 	"math"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -168,6 +171,39 @@ func TestPromptsSuitACache(t *testing.T) {
 		if read*3 > sent {
 			t.Errorf("with a text of %d bytes, the server reads %d of %d bytes", len(text), read, sent)
 		}
+	}
+}
+
+// TestLlamaServerGetsOneQuestionAtATime holds the order that keeps a record's text, and a question's words, in one slot's cache.
+func TestLlamaServerGetsOneQuestionAtATime(t *testing.T) {
+	// Always "A", so the first two rotations of each question disagree, and its third is asked too.
+	reply := strings.Replace(firstToken(map[string]float64{"A": 0.9}), "{", `{"timings":{"cache_n":0},`, 1)
+	var mu sync.Mutex
+	var order []string
+	config := oracles.Config{Name: "logprobs", Getenv: at("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")}
+	recordAndQuestion := regexp.MustCompile(`record \d|How urgent|Which trade`)
+	oracle := answering(t, config, func(request value.Value) (int, string) {
+		runtime.Gosched() // lets a request that was sent alongside overtake this one
+		mu.Lock()
+		defer mu.Unlock()
+		user := request.Field("messages").Items()[1].Text()
+		order = append(order, strings.Join(recordAndQuestion.FindAllString(user, 2), " "))
+		return 200, reply
+	})
+	consult(t, oracle, about("the first reply shows what server this is", trade))
+	order = nil
+
+	const records, requestsEach = 8, 6
+	var group sync.WaitGroup
+	for i := range records {
+		group.Go(func() { consult(t, oracle, about(fmt.Sprint("record ", i), urgency, trade)) })
+	}
+	group.Wait()
+	expect(t, "requests", len(order), records*requestsEach)
+	for requests := range slices.Chunk(order, requestsEach) {
+		record := requests[0][:len("record 0")]
+		want := strings.Repeat(record+" How urgent;", 3) + strings.Repeat(record+" Which trade;", 3)
+		expect(t, "order", strings.Join(requests, ";")+";", want)
 	}
 }
 

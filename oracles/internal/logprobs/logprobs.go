@@ -44,9 +44,11 @@ type Judge struct {
 	chat        *openai.Chat
 	orders      int // zero for the default
 	temperature float64
-	// turn is held by the query whose long text is in a nearby server's cache. Queries that took turns
+	// turn is held by the query whose text is in a nearby server's cache. Queries that took turns
 	// request by request would push out each other's text, and have it read again for every question.
 	turn *semaphore.Weighted
+	// slotted says that the last request was answered by llama-server, whose slots share no cache.
+	slotted atomic.Bool
 	// answering says that the last request was answered. Until one is, a broken server gets one request for each query.
 	answering atomic.Bool
 }
@@ -59,13 +61,7 @@ func New(chat *openai.Chat, orders int, temperature float64) *Judge {
 // Consult implements oracle.Provider.
 func (j *Judge) Consult(ctx context.Context, query oracle.Query) oracle.Exchange {
 	c := &consultation{Judge: j, layout: layoutFor(query.Request), exchange: oracle.Exchange{Model: j.chat.Client.Model}}
-	if c.inTurn() {
-		if err := j.turn.Acquire(ctx, 1); err != nil {
-			c.exchange.Outage, c.exchange.Reply.Fault = true, err.Error()
-			return c.exchange
-		}
-		defer j.turn.Release(1)
-	}
+	defer c.endTurn()
 	closed.Consult(&c.exchange, query.Request, j.temperature, closed.Split(func(questions []closed.Question) []*closed.Reading {
 		return c.ask(ctx, questions)
 	}))
@@ -102,13 +98,43 @@ func (j *Judge) firstRotations(options int) []int {
 type consultation struct {
 	*Judge
 	layout layout
+	inTurn bool // it holds Judge.turn
 
 	mu       sync.Mutex
 	exchange oracle.Exchange
 	failed   bool // a request has failed, so the others would be wasted
 }
 
-func (c *consultation) inTurn() bool { return c.layout.long() && c.chat.Client.Endpoint.Nearby() }
+// turnsPay reports whether the server reads less if it gets one request at a time.
+// Requests that arrive together go to different slots, and each reads the text again. That matters for a long text.
+// llama-server also empties its idle slots, so some of those requests would find nothing cached, however short the text.
+func (c *consultation) turnsPay() bool {
+	return c.chat.Client.Endpoint.Nearby() && (c.layout.long() || c.slotted.Load())
+}
+
+// takeTurn waits until the query has the server to itself, if that pays.
+func (c *consultation) takeTurn(ctx context.Context) {
+	if c.inTurn || c.failed || !c.turnsPay() {
+		return
+	}
+	if err := c.turn.Acquire(ctx, 1); err != nil {
+		c.exchange.Outage, c.exchange.Reply.Fault = true, err.Error()
+		c.failed = true
+		return
+	}
+	c.inTurn = true
+	// If the server has stopped answering meanwhile, the queries in line need not time out one after the other.
+	if !c.turnsPay() {
+		c.endTurn()
+	}
+}
+
+func (c *consultation) endTurn() {
+	if c.inTurn {
+		c.turn.Release(1)
+		c.inTurn = false
+	}
+}
 
 // poll is one question, and what has been read for it.
 type poll struct {
@@ -125,20 +151,18 @@ type trial struct {
 
 func (c *consultation) ask(ctx context.Context, questions []closed.Question) []*closed.Reading {
 	polls := make([]*poll, len(questions))
-	var first, rest []trial
 	for i, q := range questions {
 		polls[i] = &poll{Question: q, samples: make([]*sample, len(q.Options))}
-		for _, rotation := range c.firstRotations(len(q.Options)) {
-			first = append(first, trial{poll: polls[i], rotation: rotation})
-		}
 	}
-	c.run(ctx, first)
-	for _, p := range polls {
-		if c.orders == 0 && p.disagrees() {
-			rest = append(rest, p.untried()...)
+	c.takeTurn(ctx)
+	if c.inTurn {
+		// A question is finished while its words are still in the cache.
+		for _, p := range polls {
+			c.fill(ctx, p)
 		}
+	} else {
+		c.fill(ctx, polls...)
 	}
-	c.run(ctx, rest)
 
 	readings := make([]*closed.Reading, len(polls))
 	if c.failed {
@@ -156,17 +180,34 @@ func (c *consultation) ask(ctx context.Context, questions []closed.Question) []*
 	return readings
 }
 
-// run sends the trials for a short text at once, since a server reads a batch of prompts faster than one after the other.
-// For a long text the first goes alone, to fill the cache. A nearby server then gets the others in turn too:
-// at once they would go to different slots, each with a cache of its own.
+// fill asks the first rotations of each question, and then the others of those whose first rotations disagree.
+func (c *consultation) fill(ctx context.Context, polls ...*poll) {
+	var first, rest []trial
+	for _, p := range polls {
+		for _, rotation := range c.firstRotations(len(p.Options)) {
+			first = append(first, trial{poll: p, rotation: rotation})
+		}
+	}
+	c.run(ctx, first)
+	for _, p := range polls {
+		if c.orders == 0 && p.disagrees() {
+			rest = append(rest, p.untried()...)
+		}
+	}
+	c.run(ctx, rest)
+}
+
+// run sends the trials at once, or one after the other when the query has the server to itself.
+// For a long text the first goes alone, to fill the cache.
 func (c *consultation) run(ctx context.Context, trials []trial) {
 	if len(trials) > 0 && (c.layout.long() || !c.answering.Load()) {
 		c.try(ctx, trials[0])
 		trials = trials[1:]
+		c.takeTurn(ctx) // the first reply may have shown what server this is
 	}
 	const mostAtOnce = 8
 	var group errgroup.Group
-	if c.inTurn() {
+	if c.inTurn {
 		group.SetLimit(1)
 	} else {
 		group.SetLimit(mostAtOnce)
@@ -189,6 +230,7 @@ func (c *consultation) try(ctx context.Context, t trial) {
 	}
 	result := c.chat.Send(ctx, c.layout.request(t.Question, t.rotation))
 	read := readSample(c.chat, &result, len(t.Options), t.rotation)
+	c.slotted.Store(wire.At(result.Body, "timings", "cache_n").Defined())
 	c.answering.Store(read != nil)
 
 	c.mu.Lock()

@@ -227,3 +227,14 @@ func TestAnInputCannotSpeakForTheProgram(t *testing.T) {
 		}
 	}
 }
+
+func TestAWrongPathNamesTheVariable(t *testing.T) {
+	for message, want := range map[string]string{
+		"File Not Found":    "logprobs: HTTP 404: File Not Found; check the path in OPENAI_BASE_URL, as in https://api.openai.com/v1",
+		"model x not found": "logprobs: HTTP 404: model x not found",
+	} {
+		config := oracles.Config{Name: "logprobs", Getenv: at("OPENAI_BASE_URL", "http://127.0.0.1:1/v2")}
+		oracle := answering(t, config, func(value.Value) (int, string) { return 404, fmt.Sprintf(`{"error":{"message":%q}}`, message) })
+		expect(t, "cause", consult(t, oracle, about(note, trade)).Reply.Fault, want)
+	}
+}

@@ -120,6 +120,10 @@ func (c *Client) diagnose(response *http.Response, body []byte) *Failure {
 	if failure.Kind == Rejected && (problem.Status == http.StatusUnauthorized || problem.names("authentication_error")) {
 		failure.Cause = fmt.Sprintf("the key was rejected, check %s (%s)", c.Endpoint.KeyVariable, failure.Cause)
 	}
+	// "Not found" alone does not say what to mend. The address is not quoted, since it may hold a password.
+	if problem.Status == http.StatusNotFound && !c.AtVendor() && !Mentions(problem.Message, "model") {
+		failure.Cause += fmt.Sprintf("; check the path in %s, as in %s", c.Endpoint.BaseVariable, c.Service.BaseURL)
+	}
 	return failure
 }
 

@@ -190,9 +190,6 @@ func TestLlamaServerGetsOneQuestionAtATime(t *testing.T) {
 		order = append(order, strings.Join(recordAndQuestion.FindAllString(user, 2), " "))
 		return 200, reply
 	})
-	consult(t, oracle, about("the first reply shows what server this is", trade))
-	order = nil
-
 	const records, requestsEach = 8, 6
 	var group sync.WaitGroup
 	for i := range records {

@@ -47,8 +47,9 @@ type Judge struct {
 	// turn is held by the query whose text is in a nearby server's cache. Queries that took turns
 	// request by request would push out each other's text, and have it read again for every question.
 	turn *semaphore.Weighted
-	// slotted says that the last request was answered by llama-server, whose slots share no cache.
-	slotted atomic.Bool
+	// together says that the last request failed, or was answered by another server than llama-server.
+	// It starts false, so that a slow server's first answer is not held up by a batch of prompts that it has never seen.
+	together atomic.Bool
 	// answering says that the last request was answered. Until one is, a broken server gets one request for each query.
 	answering atomic.Bool
 }
@@ -109,21 +110,20 @@ type consultation struct {
 // Requests that arrive together go to different slots, and each reads the text again. That matters for a long text.
 // llama-server also empties its idle slots, so some of those requests would find nothing cached, however short the text.
 func (c *consultation) turnsPay() bool {
-	return c.chat.Client.Endpoint.Nearby() && (c.layout.long() || c.slotted.Load())
+	return c.chat.Client.Endpoint.Nearby() && (c.layout.long() || !c.together.Load())
 }
 
-// takeTurn waits until the query has the server to itself, if that pays.
+// takeTurn waits until the query has the server to itself, if that pays. Otherwise it gives up the turn that it has.
 func (c *consultation) takeTurn(ctx context.Context) {
-	if c.inTurn || c.failed || !c.turnsPay() {
-		return
+	if !c.inTurn && !c.failed && c.turnsPay() {
+		if err := c.turn.Acquire(ctx, 1); err != nil {
+			c.exchange.Outage, c.exchange.Reply.Fault = true, err.Error()
+			c.failed = true
+			return
+		}
+		c.inTurn = true
 	}
-	if err := c.turn.Acquire(ctx, 1); err != nil {
-		c.exchange.Outage, c.exchange.Reply.Fault = true, err.Error()
-		c.failed = true
-		return
-	}
-	c.inTurn = true
-	// If the server has stopped answering meanwhile, the queries in line need not time out one after the other.
+	// This can change during the wait. If the server has stopped answering, the queries in line need not time out one by one.
 	if !c.turnsPay() {
 		c.endTurn()
 	}
@@ -154,14 +154,13 @@ func (c *consultation) ask(ctx context.Context, questions []closed.Question) []*
 	for i, q := range questions {
 		polls[i] = &poll{Question: q, samples: make([]*sample, len(q.Options))}
 	}
-	c.takeTurn(ctx)
-	if c.inTurn {
-		// A question is finished while its words are still in the cache.
-		for _, p := range polls {
-			c.fill(ctx, p)
+	for i, p := range polls {
+		c.takeTurn(ctx)
+		if !c.inTurn {
+			c.fill(ctx, polls[i:]...)
+			break
 		}
-	} else {
-		c.fill(ctx, polls...)
+		c.fill(ctx, p) // a question is finished while its words are still in the cache
 	}
 
 	readings := make([]*closed.Reading, len(polls))
@@ -230,7 +229,7 @@ func (c *consultation) try(ctx context.Context, t trial) {
 	}
 	result := c.chat.Send(ctx, c.layout.request(t.Question, t.rotation))
 	read := readSample(c.chat, &result, len(t.Options), t.rotation)
-	c.slotted.Store(wire.At(result.Body, "timings", "cache_n").Defined())
+	c.together.Store(!wire.At(result.Body, "timings", "cache_n").Defined())
 	c.answering.Store(read != nil)
 
 	c.mu.Lock()

@@ -5,9 +5,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 BUILD := go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 FUZZTIME ?= 5m
+MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
 export AGENTL_TEST_MODELS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentl-test-models
 
-.PHONY: build test integration models lint-python race lint fuzz bench dist
+.PHONY: build test integration models local-model lint-python race lint fuzz bench dist
 
 build:
 	$(BUILD) -o bin/agentl ./cmd/agentl
@@ -23,6 +24,10 @@ integration: .ci/tools/node_modules bin/geth models
 # Installs real model servers and a small model. Needs micromamba, mamba or conda.
 models:
 	.ci/models/install "$(AGENTL_TEST_MODELS)"
+
+# Fetches MODEL from Hugging Face, and serves it until it is interrupted. Needs micromamba, mamba or conda.
+local-model:
+	@.ci/models/serve "$(AGENTL_TEST_MODELS)" "$(MODEL)"
 
 lint-python: PYTHON_FILES = $(shell git ls-files 'oracles/*.py')
 lint-python: models

@@ -5,6 +5,7 @@ package run
 // without that sensor. A run with no record has nothing to lose, and is shown the fault.
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -20,6 +21,9 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 )
+
+// errMisread fails a run at the reading, before it can go on as if the sensor were silent.
+var errMisread = errors.New("cannot be used")
 
 func (r *liveRun) readOrPark(path string) (bind.Reading, error) {
 	if !r.onRecord() || r.version.goesWithout(path) {
@@ -43,6 +47,9 @@ func (r *liveRun) readOrPark(path string) (bind.Reading, error) {
 		}
 		if reading.Failure == nil {
 			return reading, nil
+		}
+		if reading.Misread {
+			return bind.Reading{}, fmt.Errorf("%s %w: %s", service, errMisread, r.log.Text(reading.Fault))
 		}
 		wait, again := patience.Next(*reading.Failure)
 		if again && reading.Retriable && action.Sleep(r.ctx, wait) {

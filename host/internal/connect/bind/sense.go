@@ -66,6 +66,8 @@ type Reading struct {
 	Retriable bool
 	// EmptyFile says that the sensor is a file with nothing in it.
 	EmptyFile bool
+	// Misread says that the fault is an answer which the program would misread, so that waiting does not help.
+	Misread bool
 	// Secrets holds those that the sensor told beside the path, by their own paths. Only the first reading of a fetch has them.
 	Secrets value.Value
 }
@@ -150,7 +152,7 @@ func (o *Senses) fetch(ctx context.Context, name string) Reading {
 	if reading.Failure != nil && (reading.Failure.Ending == gate.Unknown || reading.Failure.CutShort) && isGet(sensor.Binding) {
 		reading.Retriable = true
 	}
-	reading.EmptyFile = r.foundEmptyFile
+	reading.EmptyFile, reading.Misread = r.foundEmptyFile, r.misread
 	return reading
 }
 

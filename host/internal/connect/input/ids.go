@@ -28,6 +28,10 @@ const (
 var (
 	// exponentPattern needs one digit and then a decimal mark or a plus sign, as every spreadsheet writes it. So 12E45 is an honest id.
 	exponentPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d(?:[.,]\d+[eE][+-]?|[eE]\+)\d{1,3}$`) })
+	// formattedPattern matches 1001.0 and 1,234,567. It leaves out what may be honest, as the code 250.00 and the list 101,102 are.
+	formattedPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:[1-9]\d{3,}\.0+|(?:[1-9]\d?|\d{3}(?:,\d{3}){2})(?:,\d{3})+(?:\.0+)?)$`)
+	})
 	// idName matches a name whose last word is that of an id.
 	idName = sync.OnceValue(func() *regexp.Regexp {
 		const words = `ids?|no|nr|num|number|ref|reference|code|key|account|iban|sku|invoice|order|phone`
@@ -38,6 +42,7 @@ var (
 var (
 	errShortened = errors.New("is a number that a spreadsheet has shortened, so its digits are lost; " +
 		"export the file again, and open it only with that column as text")
+	errFormatted  = errors.New("is an id that has been formatted as a number, and would pass for another; save it as plain digits")
 	errSheetFault = errors.New("is a spreadsheet's mark of a fault, and no id")
 	errNotDigits  = errors.New("is a long number with an exponent, a point or more digits than JSON keeps; write the id in quotes")
 )
@@ -74,6 +79,9 @@ func checkID(cell value.Value, role idRole) error {
 	text := strings.TrimSpace(cell.Str())
 	if role == surelyID && isSheetFault(text) {
 		return errSheetFault
+	}
+	if role == surelyID && strings.ContainsAny(text, ".,") && formattedPattern().MatchString(text) {
+		return errFormatted
 	}
 	if !hasExponent(text) {
 		return nil

@@ -114,7 +114,7 @@ func (r *Reader) start(path string, layout Layout) (_ *Reader, err error) {
 	if r.rows, err = rowsOf(path, &r.read, layout); err != nil {
 		return nil, fmt.Errorf("%s: %w", r.name, layout.WithEncodingAdvice(err))
 	}
-	r.cells, r.screen = r.cellReader(layout), newScreen(layout)
+	r.cells, r.screen = r.cellReader(layout), newScreen(layout, r.rows)
 	for _, column := range r.cells.layout.Columns {
 		r.cells.zones = append(r.cells.zones, zoneOfHeading(r.rows.heading(column.Name)))
 	}

@@ -99,6 +99,9 @@ func (l *Layout) follow(host *hostfile.File, cells hostfile.Cells) {
 	for _, typed := range cells.Types {
 		i := l.ensure(typed.Column)
 		l.Columns[i].Type, l.Columns[i].Date, l.Columns[i].declared = typed.Type, typed.Date, true
+		if typed.Type == value.TypeMoney && !holds(l.usage.amounts, typed.Column) {
+			l.usage.amounts = append(l.usage.amounts, typed.Column)
+		}
 	}
 }
 

@@ -10,27 +10,45 @@ import (
 // screen refuses a record that can be read, but would be misread: for an id that is damaged, or an amount in another currency.
 type screen struct {
 	layout Layout
-	roles  []idRole // of each column
+	// roles has one for each column, and keyRoles for each part of the key.
+	roles, keyRoles []idRole
+	// lacksCurrency says that the file is a table in which no amount can have a currency.
+	lacksCurrency bool
 	// deeper is the usage of what lies inside a cell, or in a column that is not listed.
 	deeper Usage
 }
 
-func newScreen(layout Layout) screen {
-	layout, _ = layout.withKey()
+func newScreen(layout Layout, from rows) screen {
+	layout, key := layout.withKey()
 	s := screen{layout: layout, roles: make([]idRole, len(layout.Columns)), deeper: layout.usage}
 	for i, column := range layout.Columns {
 		role := layout.usage.roleOf(column.Name)
-		isFigure := column.Date || column.Type == value.TypeMoney || column.Type == value.TypeNumber
 		isOwnersWord := column.declared && role == perhapsID
-		if !isFigure && !isOwnersWord {
+		if column.mayBeID() && !isOwnersWord {
 			s.roles[i] = role
 		}
+	}
+	for _, i := range key {
+		// A key of several columns may take in an amount, which is honest as 1200.00.
+		role, column := perhapsID, layout.Columns[i]
+		if len(key) == 1 && column.mayBeID() || idName().MatchString(column.Name) {
+			role = surelyID
+		}
+		s.keyRoles = append(s.keyRoles, role)
+	}
+	if t, isTable := from.(*table); isTable {
+		isList := func(c Column) bool { return c.Type == value.TypeList }
+		s.lacksCurrency = !slices.Contains(t.totals.kinds, currencyCell) && !slices.ContainsFunc(layout.Columns, isList)
 	}
 	s.deeper.passed = slices.DeleteFunc(slices.Clone(layout.usage.passed), func(path string) bool {
 		i := layout.index(path)
 		return i >= 0 && !layout.Columns[i].mayHaveParts()
 	})
 	return s
+}
+
+func (c Column) mayBeID() bool {
+	return !c.Date && c.Type != value.TypeMoney && c.Type != value.TypeNumber
 }
 
 func (c Column) mayHaveParts() bool {
@@ -40,20 +58,24 @@ func (c Column) mayHaveParts() bool {
 // check is given a row, the record that was typed from it, and the rows that it came from.
 func (s *screen) check(r row, typed value.Value, from rows) error {
 	for i, part := range r.key {
-		err := checkID(value.String(part), surelyID)
+		err := checkID(value.String(part), s.keyRoles[i])
 		if err != nil {
 			return fmt.Errorf("the key `%s`: %s %w", s.layout.Key[i], s.quote(s.layout.Key[i], value.String(part)), err)
 		}
 	}
 	for i, cell := range r.cells {
 		name := s.layout.Columns[i].Name
-		err := checkID(cell, s.roles[i])
+		role := s.roles[i]
+		if role == surelyID && s.layout.Columns[i].Type == value.TypeInt && cell.IsText() {
+			continue // it has been read as the whole number that it is, or refused
+		}
+		err := checkID(cell, role)
 		if err != nil {
 			return fmt.Errorf("column `%s`: %s %w", name, s.quote(name, cell), err)
 		}
 	}
 	err := s.deeper.checkIDs(typed)
-	if err != nil || len(s.layout.usage.amounts) == 0 {
+	if err != nil || s.lacksCurrency || len(s.layout.usage.amounts) == 0 {
 		return err
 	}
 	return s.layout.usage.checkCurrencies(s.whole(typed, from.latest()))

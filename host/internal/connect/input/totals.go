@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -32,30 +33,42 @@ const (
 	noTotal label = iota
 	// sureTotal is "Total", "Grand total" or "Total for Acme".
 	sureTotal
-	// nameThenTotal is "Acme Total", as a spreadsheet writes it.
-	nameThenTotal
-	// totalThenName is "Total Acme", as an accounting program writes it.
-	totalThenName
+	// likelyTotal is "Acme Total", as a spreadsheet writes it.
+	likelyTotal
+	// perhapsTotal is "Total Acme", as an accounting program writes it, or "Acme total".
+	perhapsTotal
 )
 
 // labelOf also returns the name of the group that a label may be the total of.
 func labelOf(cell string) (_ label, group string) {
+	const longest = 200
+	if len(cell) > longest {
+		return noTotal, ""
+	}
 	words := strings.Fields(strings.Trim(cell, ":*= "))
 	isTotal := func(word string) bool { return among(strings.TrimSuffix(word, ":"), totalWords...) }
 	isName := func(word string) bool { return !isTotal(word) && !among(strings.Trim(word, "()"), plainWords...) }
+	// Dim Sum is a dish, and "wrong total" a complaint.
+	isLabel := func(word string) bool {
+		return isTotal(word) && !among(word, "sum") && !unicode.IsLower([]rune(word)[0])
+	}
 	switch last := len(words) - 1; {
 	case !slices.ContainsFunc(words, isTotal):
 		return noTotal, ""
 	case !slices.ContainsFunc(words, isName):
 		return sureTotal, ""
-	case isTotal(words[0]) && (strings.HasSuffix(words[0], ":") || among(words[1], "for", "of", "für", "pour", "-", ":")):
+	case isTotal(words[0]) && (strings.HasSuffix(words[0], ":") || among(words[1], "for", "für", "pour", "-", ":")):
 		return sureTotal, ""
-	case isTotal(words[0]) && among(words[0], "subtotal", "sub-total"):
+	case among(words[0], "subtotal", "sub-total"):
 		return sureTotal, ""
 	case isTotal(words[last]):
-		return nameThenTotal, strings.TrimRight(strings.Join(words[:last], " "), " -:")
+		group = strings.TrimRight(strings.Join(words[:last], " "), " -:")
+		if isLabel(words[last]) {
+			return likelyTotal, group
+		}
+		return perhapsTotal, group
 	case isTotal(words[0]):
-		return totalThenName, strings.Join(words[1:], " ")
+		return perhapsTotal, strings.Join(words[1:], " ")
 	}
 	return noTotal, ""
 }
@@ -139,7 +152,7 @@ func (t *totals) labels(cells []string, at int) bool {
 	case kind == sureTotal || slices.ContainsFunc(t.above, isGroup) || slices.ContainsFunc(t.headings, isGroup):
 		return true
 	}
-	return texts == 0 && (kind == nameThenTotal || lost >= 2)
+	return texts == 0 && (kind == likelyTotal || lost >= 2)
 }
 
 func (t *totals) remember(cells []string) {

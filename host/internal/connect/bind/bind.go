@@ -21,6 +21,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
 )
 
@@ -94,6 +95,8 @@ type request struct {
 	filledSecret string
 	// foundEmptyFile is set by a file sensor. Its value cannot tell: an empty table reads as a list with no rows.
 	foundEmptyFile bool
+	// unpicked is set to the reply as it came, if `outputs` has picked from it.
+	unpicked value.Value
 	// misread is set if the reply is whole, and the program would misread it.
 	misread bool
 	// links is set by an HTTP call, to the Link headers of a success.

@@ -27,7 +27,7 @@ func withShapes(read target, sensor *hostfile.Binding, shapes []hostfile.Shape) 
 		if err := checkPickedLists(report.Outputs, sensor.Outputs, shapes); err != nil {
 			return unreadable(err)
 		}
-		report = pickOutputs(report, sensor.Outputs)
+		report = r.pickOutputs(report, sensor.Outputs)
 		for _, shape := range shapes {
 			if err := checkShape(report.Outputs, sensor.Name, shape); err != nil {
 				return unreadable(err)

@@ -17,7 +17,11 @@ func refusingMisreads(call target, usage input.Usage) target {
 		if report.Ending != gate.Done || report.Detail != "" {
 			return report
 		}
-		err := usage.Check(report.Outputs)
+		reply := report.Outputs
+		if r.unpicked.Defined() {
+			reply = r.unpicked
+		}
+		err := usage.Check(reply)
 		if err != nil {
 			r.misread = true
 			return unreadable(err)

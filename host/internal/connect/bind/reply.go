@@ -24,16 +24,17 @@ func withOutputs(call target, outputs []hostfile.Output) target {
 	if len(outputs) == 0 {
 		return call
 	}
-	return func(ctx context.Context, r *request) gate.Result { return pickOutputs(call(ctx, r), outputs) }
+	return func(ctx context.Context, r *request) gate.Result { return r.pickOutputs(call(ctx, r), outputs) }
 }
 
 // pickOutputs keeps the reply's other fields under their own names. One that an output is named after is never kept,
 // so that it cannot pass for an output that is missing.
-func pickOutputs(report gate.Result, outputs []hostfile.Output) gate.Result {
+func (r *request) pickOutputs(report gate.Result, outputs []hostfile.Output) gate.Result {
 	reply := report.Outputs
 	if len(outputs) == 0 || !reply.Defined() {
 		return report
 	}
+	r.unpicked = reply
 	var fields []value.Field
 	for _, output := range outputs {
 		picked, ok := pick(reply, output)

@@ -108,18 +108,35 @@ func (f *File) Sensed(p *program.Program) []string {
 			add(sensor.Path.Name)
 		}
 	}
-	arguments := Parameters(p)
-	for _, tool := range sorted(f.Tools) {
-		for _, name := range tool.Placeholders() {
-			if !covered(name, arguments[tool.Name]) {
-				add(name)
-			}
-		}
+	for _, name := range f.sensedByTools(p) {
+		add(name)
 	}
 	for i := 0; i < len(paths); i++ {
 		if origin := f.OriginOf(paths[i]); origin.From == FromSensor {
 			for _, name := range f.Sensors[origin.Name].Placeholders() {
 				add(name)
+			}
+		}
+	}
+	return paths
+}
+
+// PlaceholderPaths returns the paths that fill a placeholder of any binding.
+func (f *File) PlaceholderPaths(p *program.Program) []string {
+	paths := f.sensedByTools(p)
+	for _, sensor := range sorted(f.Sensors) {
+		paths = append(paths, sensor.Placeholders()...)
+	}
+	return paths
+}
+
+// sensedByTools returns the placeholders of tools that are none of their arguments.
+func (f *File) sensedByTools(p *program.Program) (paths []string) {
+	arguments := Parameters(p)
+	for _, tool := range sorted(f.Tools) {
+		for _, name := range tool.Placeholders() {
+			if !covered(name, arguments[tool.Name]) {
+				paths = append(paths, name)
 			}
 		}
 	}

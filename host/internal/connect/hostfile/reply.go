@@ -39,6 +39,9 @@ func (d *decoder) replyPath(written string, place source.Span) ReplyPath {
 	return ReplyPath{Written: written, steps: steps}
 }
 
+// Dotted spells the path with its positions as names, as in `data.0.id`.
+func (p ReplyPath) Dotted() string { return strings.Join(p.steps, ".") }
+
 // In returns the value at the path, which is undefined if the reply has none there.
 func (p ReplyPath) In(reply value.Value) value.Value { return follow(reply, p.steps) }
 

@@ -52,7 +52,7 @@ func (u Usage) checkCurrency(amount string, way []step) error {
 		for _, field := range given {
 			currency := currencyIn(field.Value)
 			if !isDollars(currency) && !u.readsAround(currency, way[:depth]) {
-				return fmt.Errorf("`%s` is read as US dollars, and `%s` says %s; to take other currencies, have the program test that field",
+				return fmt.Errorf("`%s` is read as US dollars, and `%s` says %s; to take such amounts, test that field in the program",
 					amount, record.prefix+field.Name, describeCurrency(currency))
 			}
 		}

@@ -194,7 +194,7 @@ func datePieces(text string) (numerals []string, month int, err error) {
 		return nil, 0, errNoDate
 	}
 	if strings.Contains(text, ":") {
-		return nil, 0, errors.New("has a time or a zone in a form that is not known; write it after the date, as in 2027-01-31 09:30 +01:00")
+		return nil, 0, errors.New("has a time or a zone in an unknown form; write it after the date, as in 2027-01-31 09:30 +01:00")
 	}
 	for _, piece := range pieces {
 		named := nameIndex(piece, 12, func(i int) string { return time.Month(i + 1).String() })

@@ -98,7 +98,8 @@ func TestFaults(t *testing.T) {
 		{
 			"a.csv",
 			head + "1,2,caf\xe9\n" + good,
-			`a.csv, line 2: the text is not UTF-8; save the file as UTF-8, or add its encoding to [input], as in encoding = "windows-1252"` + read,
+			`a.csv, line 2: the text is not UTF-8; save the file as UTF-8, or add its encoding to [input], ` +
+				`as in encoding = "windows-1252"` + read,
 		},
 		{
 			"a.csv",

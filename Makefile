@@ -17,7 +17,7 @@ test:
 	go test ./...
 
 # Needs the programs that .ci/run installs.
-integration: .ci/tools/node_modules bin/geth models
+integration: .ci/tools/node_modules bin/geth bin/stripe-mock models
 	go test -tags integration -timeout 40m ./...
 	cd bench && go test ./...
 
@@ -73,6 +73,9 @@ bin/golangci-lint:
 
 bin/geth:
 	GOBIN=$(CURDIR)/bin go install github.com/ethereum/go-ethereum/cmd/geth@v1.17.12
+
+bin/stripe-mock:
+	GOBIN=$(CURDIR)/bin go install github.com/stripe/stripe-mock@v0.208.0
 
 bin/opa:
 	GOBIN=$(CURDIR)/bin go install github.com/open-policy-agent/opa@v1.22.4

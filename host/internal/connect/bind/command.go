@@ -17,7 +17,8 @@ const (
 type command struct{ program *sandbox.Program }
 
 func (c command) run(ctx context.Context, r *request) gate.Result {
-	output, err := c.program.Run(ctx, sandbox.Call{Variable: keyVariable + r.Key, Command: r.command}, append(value.AppendJSON(nil, r.Args), '\n'))
+	call := sandbox.Call{Variable: keyVariable + r.Key, Command: r.command}
+	output, err := c.program.Run(ctx, call, append(value.AppendJSON(nil, r.Args), '\n'))
 	exit, exited := errors.AsType[*sandbox.ExitError](err)
 	refusal, isBlocked := errors.AsType[*sandbox.BlockedError](err)
 	switch {

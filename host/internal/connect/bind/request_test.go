@@ -60,7 +60,7 @@ const toMirror = "http = '${MIRROR}'\n"
 func TestShapedRequests(t *testing.T) {
 	env := startMirror(t)
 	for _, c := range []struct{ binding, args, part, want string }{
-		{`form = { n = "{m:cents}", d = "{m}", meta = { row = "{row.id}" } }`, `{"m":{"$money":"4.50"}}`, "body", "n=450&d=4.50&meta[row]=7"},
+		{`form = { n = "{m:cents}", d = "{m}", meta.row = "{row.id}" }`, `{"m":{"$money":"4.50"}}`, "body", "n=450&d=4.50&meta[row]=7"},
 		{`form = {}`, `{}`, "type", "application/x-www-form-urlencoded"},
 		{`form = { a = "{a}" }`, `{"a":"x&y=z +é"}`, "body", "a=x%26y%3Dz%20%2B%C3%A9"},
 		{`form = { a = "{a}" }`, `{"a":[{"p":1,"q":null},{"p":[true]}]}`, "body", "a[0][p]=1&a[0][q]=&a[1][p][0]=true"},

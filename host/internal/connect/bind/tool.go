@@ -99,7 +99,8 @@ func (s *Set) dispatch(ctx context.Context, order gate.Order, senses *Senses) ga
 		r.Args = value.Record()
 	}
 	if tool.binding != nil {
-		err := r.fillTool(tool.binding, s.inputs[order.Tool], func(name string) (value.Value, error) { return senses.placeholder(ctx, name) })
+		sense := func(name string) (value.Value, error) { return senses.placeholder(ctx, name) }
+		err := r.fillTool(tool.binding, s.inputs[order.Tool], sense)
 		if err != nil {
 			return unfilled(err)
 		}

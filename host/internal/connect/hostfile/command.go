@@ -212,7 +212,8 @@ func (b *Binding) CommandFor(inputs []string, lookup Lookup) ([]string, error) {
 		case strings.ContainsRune(text, 0):
 			return nil, fmt.Errorf("`%s` holds a NUL character, which an argument of a command cannot", placeholder)
 		case size > mostArgumentBytes:
-			return nil, fmt.Errorf("`%s` takes the command over the limit of %d bytes; read it from standard input", placeholder, mostArgumentBytes)
+			return nil, fmt.Errorf("`%s` takes the command over the limit of %d bytes; read it from standard input",
+				placeholder, mostArgumentBytes)
 		}
 		command[argument.index] = text
 	}

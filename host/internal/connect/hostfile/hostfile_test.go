@@ -231,6 +231,8 @@ tools.recal.append = "x"`)
 
 func FuzzParse(f *testing.F) {
 	f.Add(whole)
+	f.Add(`tools.x = { http = "http://a/{b}", form.a = ["{{b}} {c:cents}"], headers.A = "{b}", outputs.o = "a[-1].b", success.a.b = [1] }`)
+	f.Add(`tools.x = { command = ["env", "A=1", "jq", "--arg", "a", "{b}", "{b}"], json = "{b}", unsent = ["c"] }`)
 	f.Add("[[a.b]]\nc = [{}, 1979-05-27]\n[tools.x]\nhttp = 1\nsets.a = nan")
 	f.Fuzz(func(t *testing.T, text string) {
 		src, err := source.New("a.host.toml", []byte(text))

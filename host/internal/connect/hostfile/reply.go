@@ -126,8 +126,9 @@ func (c Condition) admits(found value.Value) bool {
 // implies reports whether every reply that matches m also matches other.
 func (m Match) implies(other Match) bool {
 	for _, wide := range other {
+		isOutside := func(v value.Value) bool { return !wide.admits(v) }
 		isNarrower := func(c Condition) bool {
-			return slices.Equal(c.Path.steps, wide.Path.steps) && !slices.ContainsFunc(c.Values, func(v value.Value) bool { return !wide.admits(v) })
+			return slices.Equal(c.Path.steps, wide.Path.steps) && !slices.ContainsFunc(c.Values, isOutside)
 		}
 		if !slices.ContainsFunc(m, isNarrower) {
 			return false

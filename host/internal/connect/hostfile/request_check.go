@@ -36,7 +36,7 @@ func (d *decoder) checkCommandArgument(argument commandArgument, inputs []string
 	only, alone := argument.template.Only()
 	switch {
 	case len(named) > 0 && argument.role == codeArgument:
-		help := fmt.Sprintf(`pass it to a script, as in ["sh", "-c", 'echo "$1"', "sh", "%s"], or write {%[1]s} for the text itself`, named[0])
+		help := fmt.Sprintf(`pass it on, as in ["sh", "-c", 'echo "$1"', "sh", "%s"], or write {%[1]s} for the text itself`, named[0])
 		d.fail(place, help, "`%s` stands where the command takes a program or a script, and an input must not become code", named[0])
 	case len(named) > 0 && !alone:
 		help := fmt.Sprintf(`give it an argument of its own, as in "--name", "%s", or write {%[1]s} for the text itself`, named[0])

@@ -18,7 +18,7 @@ func TestRequestsAgainstAProgram(t *testing.T) {
 	const send, pay = `send = { http = "https://a.example/x", `, `pay = { http = "https://a.example/{ref}", `
 	for binding, want := range map[string]string{
 		send + `query = { id = "{id}" } }`:                                       "", // the body still holds all
-		send + `method = "GET", query.id = "{id}" }`:                             "drops the argument `n`; add n = \"{n}\" to `query`, or unsent",
+		send + `method = "GET", query.id = "{id}" }`:                             "drops the argument `n`; add n = \"{n}\" to `query`",
 		send + `method = "GET", query.id = "{id}", headers.N = "{n}" }`:          "",
 		send + `json = { a = [{ b = "{id}" }] } }`:                               "drops the argument `n`",
 		send + `json = { a = "{id}", b = "{{n}}" } }`:                            "drops the argument `n`",

@@ -82,7 +82,7 @@ func TestWhatIsAPlaceholderInACommand(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		args := value.Record(value.Field{Name: "id", Value: value.String("7 8")}, value.Field{Name: "total", Value: value.Amount(450 * value.Cent)})
+		args := fromJSON(t, `{"id":"7 8","total":"4.50"}`)
 		tool := f.Tools["t"]
 		filled, err := tool.CommandFor([]string{"id", "total"}, func(name string) (value.Value, error) { return args.At(name), nil })
 		if filled == nil {
@@ -117,7 +117,8 @@ func TestEachChangeOfShapeCounts(t *testing.T) {
 		``, `form = {}`, `json = {}`, `json = { a = {} }`, `json = { a = [] }`, `json = { a.b = 1 }`, `json = { "a.b" = 1 }`,
 		`json = { a = "{a}" }`, `json = { a = "{a:cents}" }`, `json = { a = 1 }`, `json = { a = "1" }`, `json = [1, 2]`, `json = [2, 1]`,
 		`query = { a = 1 }`, `unsent = ["a"]`, `headers = { A = "{a}" }`, `headers = { A = "{b}" }`,
-		`outputs = { a = "b" }`, `outputs = { a = "c" }`, `success = { ok = true }`, `success = { ok = false }`, `declined = { ok = false }`,
+		`outputs = { a = "b" }`, `outputs = { a = "c" }`,
+		`success = { ok = true }`, `success = { ok = false }`, `declined = { ok = false }`,
 	}
 	file := func(shape string) *File { return parse(t, "[tools.t]\nhttp = \"https://a.example\"\n"+shape) }
 	for _, before := range shapes {

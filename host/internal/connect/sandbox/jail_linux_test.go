@@ -206,7 +206,8 @@ func TestACutEndsStreamsAndGrandchildren(t *testing.T) {
 			t.Error("a process outlived the cut")
 		}
 		_, _, _, _, _ = <-ended, <-ended, <-ended, <-outcomes, <-outcomes
-		if _, err := program.Run(context.Background(), Call{Variable: "KEY=k"}, nil); !errors.Is(err, ErrNotStarted) || living(server.URL) > 0 {
+		_, err := program.Run(context.Background(), Call{Variable: "KEY=k"}, nil)
+		if !errors.Is(err, ErrNotStarted) || living(server.URL) > 0 {
 			t.Errorf("after the cut: %v, with %d processes", err, living(server.URL))
 		}
 	}
@@ -252,7 +253,8 @@ func TestAToolThatMisbehavesIsStopped(t *testing.T) {
 	for script, want := range map[string]string{
 		"kill -9 $$": "ended by a signal (killed)", "echo no way >&2; exit 3": "exit status 3: no way",
 	} {
-		_, err := w.tool(hostfile.Process{Confine: true, Command: []string{"sh", "-c", script}}).Run(context.Background(), Call{Variable: "KEY=k"}, nil)
+		program := w.tool(hostfile.Process{Confine: true, Command: []string{"sh", "-c", script}})
+		_, err := program.Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 		if fmt.Sprint(err) != want {
 			t.Errorf("%s: %v", script, err)
 		}

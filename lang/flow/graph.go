@@ -14,6 +14,9 @@ type Node[L any] struct {
 // Feed makes n depend on other nodes.
 func (n *Node[L]) Feed(from ...*Node[L]) { n.from = append(n.from, from...) }
 
+// From returns the nodes that feed n. The caller must not change the list.
+func (n *Node[L]) From() []*Node[L] { return n.from }
+
 // Join returns a new node that depends on the given ones.
 func Join[L any](from ...*Node[L]) *Node[L] { return &Node[L]{from: from} }
 

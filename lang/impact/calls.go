@@ -7,16 +7,35 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 )
 
+// callSite is how a statement comes to call a tool.
+type callSite struct {
+	running
+	tool string
+	pays bool
+	asks []string // what its arguments, and the conditions that it is written under, read
+}
+
+// callSite returns nil for a call that the planner or a ROLLBACK makes, and for a GRANT that is used once: the delegate has the statement.
+func (s *surveyor) callSite(under *site, node ast.Node, name string) *callSite {
+	_, isCall := node.(*ast.Call)
+	_, isDelegation := node.(*ast.Delegate)
+	repeats := s.inLoop || s.onDemand
+	if !isCall && (!isDelegation || !repeats) {
+		return nil
+	}
+	tool := s.ToolNamed[name]
+	call := &callSite{running: s.running, tool: name, pays: tool != nil && tool.Pays != nil, asks: slices.Clone(s.reads[node])}
+	for above := under; above != s.start; above = above.under {
+		call.asks = append(call.asks, above.reads...)
+	}
+	return call
+}
+
 // call notes two sites: that the tool is called there, and what its arguments can bear on.
 // So the arguments may change unless a guard depends on an output, or on an effect that is no constant.
 func (s *surveyor) call(under *site, node ast.Node, name string) {
 	made := s.add(s.condition(under, node, name), aCall)
-	if _, isStatement := node.(*ast.Call); isStatement {
-		made.callee, made.asks, made.start = name, made.reads, s.start
-		for above := under; above != s.start; above = above.under {
-			made.asks = slices.Concat(made.asks, above.reads)
-		}
-	}
+	made.call = s.callSite(under, node, name)
 	made.reads = nil
 	if s.guarded[name] || s.guarded[ast.EveryTool] {
 		made.writes = append(made.writes, s.amidPhases(callsPath)...)
@@ -29,7 +48,7 @@ func (s *surveyor) call(under *site, node ast.Node, name string) {
 		results = s.add(s.condition(under, node, name, node, s.workings(tool)), aWrite)
 		results.reads = append(results.reads, s.reads[tool]...)
 	}
-	s.wholeCall(made, results, name)
+	s.wholeCall(node, made, results, name)
 	isVariable := func(path string) bool {
 		return s.isState(path) || program.InputNamed(tool, path) != nil
 	}

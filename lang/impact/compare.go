@@ -2,9 +2,11 @@ package impact
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/flow"
 	"github.com/agentl-dev/agentl/lang/program"
 )
 
@@ -34,12 +36,13 @@ type HostChange struct {
 // Change is two versions of a program, surveyed whole.
 type Change struct {
 	before, after        side
-	twins                pairing            // of the common sites
-	commonCause          string             // the first difference among those
-	called, calledBefore map[string]bool    // the tools that each version calls somewhere
-	callSites            map[string]sites   // the statements of the new version that call each tool
-	upstream             map[string]visited // what each path depends on in the new version, as far as a refusal can reach
-	unchanged            bool               // nothing differs that bears on any call
+	twins                pairing          // of the common sites
+	commonCause          string           // the first difference among those
+	called, calledBefore map[string]bool  // the tools that each version calls somewhere
+	callSites            map[string]sites // the statements of the new version that call each tool
+	unchanged            bool             // nothing differs that bears on any call
+
+	readers func() map[*flow.Node[site]][]*flow.Node[site] // what each node of the new version feeds
 }
 
 // side is the graph of one version. The slice that every call shares is taken once, so that a tool costs only what is its own.
@@ -68,10 +71,13 @@ func (s side) rank(r reached) int {
 // they read. What the old ones read must then be as it was.
 func Compare(old, new []Version, hosts Hosts) *Change {
 	before, after := surveyWhole(old, hosts.Old, hosts.Cells), surveyWhole(new, hosts.New, hosts.Cells)
-	c := &Change{called: after.written(), calledBefore: before.written(), upstream: map[string]visited{}}
+	c := &Change{called: after.written(), calledBefore: before.written()}
 	c.callSites = after.byCallee()
 	before, after = slices.Concat(before, ruleReads(old, new)), slices.Concat(hostSites(hosts.Changes), after, ruleReads(old, new))
 	c.before, c.after = newSide(before), newSide(after)
+	c.readers = sync.OnceValue(func() map[*flow.Node[site]][]*flow.Node[site] {
+		return c.after.readers(calledRoot, ruledRoot, untilPath)
+	})
 	c.twins = newPairing(nil)
 	c.commonCause = wordDifference(firstDifference(c.before.common, c.after.common, c.twins))
 	c.unchanged = c.difference(calledRoot) == ""
@@ -91,8 +97,8 @@ func (all sites) written() map[string]bool {
 func (all sites) byCallee() map[string]sites {
 	calls := map[string]sites{}
 	for _, s := range all {
-		if s.callee != "" {
-			calls[s.callee] = append(calls[s.callee], s)
+		if s.call != nil {
+			calls[s.call.tool] = append(calls[s.call.tool], s)
 		}
 	}
 	return calls

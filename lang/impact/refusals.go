@@ -5,68 +5,137 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/flow"
+	"github.com/agentl-dev/agentl/lang/program"
 )
 
-// Refusal is what a program may do otherwise once a call of one tool is refused.
+// Refusals is what the new version may do otherwise once calls of some tools are refused. One pass over the graph serves them all.
 //
-// It leaves out that the run may then last longer, try the same plans again and have more money left, as after any refusal.
-type Refusal struct {
-	change  *Change
-	tool    string
-	called  *flow.Node[site]
-	retries visited
+// It leaves out that the caps and budgets then have more room, and that a later tick may try the refused call again.
+type Refusals struct {
+	change *Change
+	marks  map[*flow.Node[site]]mark
 }
 
-// Refusing returns what follows from a refusal of the tool in the new version.
-func (c *Change) Refusing(tool string) Refusal {
-	g := c.after
-	r := Refusal{change: c, tool: tool, called: g.state.At(calledPath(tool)), retries: c.afterAnyRefusal()}
-	for node := range c.upstreamOf(calledPath(tool)) {
-		if node.Label != nil && node.Label.trigger {
-			r.retries[node] = true
+// mark says whose refusals reach a node. Each question is whether some tool other than a given one does, so two names are enough,
+// and a node's mark changes at most three times.
+type mark struct {
+	tools []string
+	plan  *program.Body // the one plan that makes all of those calls, or nil
+}
+
+// Reach is how far a refusal is followed.
+type Reach int
+
+const (
+	// Direct follows what the program makes of the call's outcome.
+	Direct Reach = iota
+	// Indirect adds the treasury's figures, and that a LOOP starts the plan again, with all its other calls.
+	Indirect
+)
+
+// Refusing returns what follows from refusals of the tools in the new version.
+func (c *Change) Refusing(tools []string, reach Reach) Refusals {
+	r, state := Refusals{change: c, marks: map[*flow.Node[site]]mark{}}, &c.after.state
+	closed := visited{state.At(pacePath): true, state.At(fundsPath): true, state.At(booksPath): reach == Direct}
+	var pending []*flow.Node[site]
+	for _, tool := range tools {
+		called := state.At(calledPath(tool))
+		r.add(called, mark{tools: []string{tool}, plan: c.callSites[tool].home()})
+		pending = append(pending, called)
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		for _, next := range c.readers()[pending[0]] {
+			passed, passes := r.marks[pending[0]].through(next.Label, reach)
+			if passes && !closed[next] && r.add(next, passed) {
+				pending = append(pending, next)
+			}
 		}
 	}
 	return r
 }
 
-func (c *Change) afterAnyRefusal() visited {
-	return visited{c.after.state.At(pacePath): true, c.after.state.At(booksPath): true}
-}
-
-func (c *Change) upstreamOf(path string) visited {
-	if c.upstream[path] == nil {
-		c.upstream[path] = visited{}
-		c.after.search([]string{path}, c.afterAnyRefusal(), c.upstream[path])
+// through returns what a site passes on of a mark, and false if it passes on nothing.
+func (m mark) through(s *site, reach Reach) (mark, bool) {
+	if s == nil || s.starts == nil {
+		return m, true
 	}
-	return c.upstream[path]
+	isRetry := m.plan == s.starts && s.starts.Kind == program.PlanBody
+	return mark{tools: m.tools}, !isRetry || s.everyTick && reach == Indirect
 }
 
-// MovesRulesOf reports whether the refusal may change what the rules of another tool read.
-func (r Refusal) MovesRulesOf(tool string) bool {
-	return r.reaches(ruledPath(tool)) || r.reaches(ruledPath(ast.EveryTool))
-}
-
-// MovesCallsOf reports whether the refusal may change when another tool is called, or with what.
-func (r Refusal) MovesCallsOf(tool string) bool { return r.reaches(calledPath(tool)) }
-
-// HasFallback reports whether the tool is called in several places, and what comes of one call may choose or shape another.
-func (r Refusal) HasFallback() bool {
-	calls := r.change.callSites[r.tool]
-	if len(calls) < 2 {
-		return false
+// add merges a mark into that of a node, and reports whether that has changed.
+func (r Refusals) add(node *flow.Node[site], more mark) bool {
+	before, marked := r.marks[node]
+	if !marked {
+		r.marks[node] = more
+		return true
 	}
-	// If one body holds them all, to start it again is only a retry.
-	spread := slices.ContainsFunc(calls, func(call *site) bool { return call.start != calls[0].start })
-	return slices.ContainsFunc(calls, func(call *site) bool {
-		return slices.ContainsFunc(call.asks, r.reaches) || spread && slices.ContainsFunc(call.start.causes, r.reaches)
+	after := before
+	if more.plan != before.plan {
+		after.plan = nil
+	}
+	for _, tool := range more.tools {
+		if len(after.tools) < 2 && tool != after.tools[0] {
+			after.tools = []string{after.tools[0], tool}
+		}
+	}
+	r.marks[node] = after
+	return after.plan != before.plan || len(after.tools) > len(before.tools)
+}
+
+// home returns the one body from which all the calls are made, or nil.
+func (calls sites) home() *program.Body {
+	if len(calls) == 0 || slices.ContainsFunc(calls, func(s *site) bool { return s.call.home != calls[0].call.home }) {
+		return nil
+	}
+	return calls[0].call.home
+}
+
+// reaching names some of the tools whose refusals reach the paths: all of them, or at least two.
+func (r Refusals) reaching(paths ...string) (tools []string) {
+	for _, path := range paths {
+		for _, written := range r.change.after.state.Read(path).From() {
+			tools = append(tools, r.marks[written].tools...)
+		}
+	}
+	return tools
+}
+
+func (r Refusals) other(tool string, paths ...string) string {
+	for _, refused := range r.reaching(paths...) {
+		if refused != tool {
+			return refused
+		}
+	}
+	return ""
+}
+
+// BehindRulesOf names another tool whose refusal may change what the rules of this one read, or returns "".
+func (r Refusals) BehindRulesOf(tool string) string {
+	return r.other(tool, ruledPath(tool), ruledPath(ast.EveryTool))
+}
+
+// BehindCallsOf names another tool whose refusal may change when this one is called, or with what, or returns "".
+func (r Refusals) BehindCallsOf(tool string) string {
+	return r.other(tool, calledPath(tool), untilPath)
+}
+
+// FeedsItself reports whether a run may call a refused tool several times, and what comes of one call may choose, shape or
+// admit another. It may miss a tool for which BehindCallsOf or BehindRulesOf names another.
+func (r Refusals) FeedsItself(tool string) bool {
+	reaches := func(paths ...string) bool { return slices.Contains(r.reaching(paths...), tool) }
+	calls := r.change.callSites[tool]
+	oneHome, ruled := calls.home() != nil, reaches(ruledPath(tool), ruledPath(ast.EveryTool))
+	return slices.ContainsFunc(calls, func(s *site) bool {
+		if len(calls) == 1 && !s.call.inLoop && !s.call.onDemand {
+			return ruled && s.call.everyTick
+		}
+		// If one plan makes them all, to start it again is only a retry.
+		return ruled || reaches(s.call.asks...) || (!oneHome || s.call.onDemand) && reaches(s.call.causes...)
 	})
 }
 
-func (r Refusal) reaches(path string) bool {
-	if !r.change.upstreamOf(path)[r.called] { // most paths have nothing to do with most tools
-		return false
-	}
-	seen := visited{}
-	r.change.after.search([]string{path}, r.retries, seen)
-	return seen[r.called]
+// PaysInLoop reports whether a FOREACH or a LOOP statement pays with the tool, so that its turns compete for the same money.
+func (c *Change) PaysInLoop(tool string) bool {
+	return slices.ContainsFunc(c.callSites[tool], func(s *site) bool { return s.call.inLoop && s.call.pays })
 }

@@ -17,7 +17,9 @@ const (
 	calledRoot = "\x00called" // and a name: the tool is called, with these arguments
 	ruledRoot  = "\x00ruled"  // and a name: what the tool's guards and its REQUIRES read
 	pacePath   = "\x00pace"   // how many ticks the run has, and when it waits
+	untilPath  = "\x00until"  // the UNTIL of a LOOP that may run several ticks
 	booksPath  = "\x00books"  // money moves
+	fundsPath  = "\x00funds"  // what the caps, the budgets and the balance still allow
 	oraclePath = "\x00oracle" // which model answers
 	seenPath   = "\x00seen"   // anything that a model may be shown
 	handedPath = "\x00handed" // a delegate is started
@@ -55,7 +57,7 @@ func surveyWhole(version []Version, host Bindings, cells bool) (all sites) {
 	if len(version) > 1 && !version[1].Delegated { // several agents stop once their goals are met and no message waits
 		all = append(all, &site{reads: []string{"goal.satisfied", messageRoot}, writes: []string{pacePath}})
 	}
-	figures := []string{"treasury", "strategy", "lineage"}
+	figures := []string{fundsPath, "treasury", "strategy", "lineage"}
 	return append(all, &site{reads: []string{booksPath}, writes: figures})
 }
 
@@ -87,7 +89,7 @@ func (s *surveyor) workings(tool *ast.Tool) *ast.Tool {
 }
 
 // wholeCall makes all that comes of a call depend on its arguments, its rules and the tool's earlier calls.
-func (s *surveyor) wholeCall(made, results *site, name string) {
+func (s *surveyor) wholeCall(node ast.Node, made, results *site, name string) {
 	if !s.whole {
 		return
 	}
@@ -98,13 +100,15 @@ func (s *surveyor) wholeCall(made, results *site, name string) {
 	if tool == nil {
 		return
 	}
-	made.writes = append(made.writes, s.readAgain(tool.Requires)...)
+	if fresh := s.readAgain(tool.Requires); fresh != nil { // whether or not the call is then refused
+		s.add(s.condition(made.under, node, name), aCall, fresh...)
+	}
 	for _, path := range tool.SideEffects {
 		made.writes = append(made.writes, path.Name)
 	}
 	if tool.Pays != nil || tool.Earns.Text != "" {
 		made.writes = append(made.writes, booksPath)
-		results.reads = append(results.reads, booksPath)
+		results.reads = append(results.reads, fundsPath)
 	}
 	// The planner and a ROLLBACK take the arguments from the state.
 	if s.Planner != nil || slices.ContainsFunc(s.Tools, func(t *ast.Tool) bool { return t.Undo.Text == name }) {
@@ -145,7 +149,10 @@ func (s *surveyor) pace() {
 		}
 	}
 	if s.Loop != nil {
-		s.add(s.condition(nil, s.Loop, s.Loop.Until, s.Loop.Max), aStep, pacePath)
+		loop := s.add(s.condition(nil, s.Loop, s.Loop.Until, s.Loop.Max), aStep, pacePath)
+		if s.ticksAgain() {
+			loop.writes = append(loop.writes, untilPath)
+		}
 		return
 	}
 	s.found = append(s.found, &site{reads: []string{planRoot, messageRoot, "planner", "shared"}, writes: []string{pacePath}})
@@ -162,7 +169,7 @@ func (s *surveyor) surroundings(v Version) {
 	// An agent's books, paid references and lasting memory are kept under its name.
 	s.named("the agent's name", s.Name, program.AnyPath)
 	s.named("the constitution's FITNESS or LINEAGE", []any{v.Charter.Fitness, v.Charter.Lineage}, program.AnyPath)
-	s.named("the caps and budgets", []any{v.Charter.Caps, s.Strategies}, "treasury", "strategy", "lineage")
+	s.named("the caps and budgets", []any{v.Charter.Caps, s.Strategies}, "strategy", "lineage")
 	s.named("whether the agent has a `clock` of its own", s.OwnsClock(), "clock")
 	for i := range s.Memory.Keys {
 		key := &s.Memory.Keys[i]

@@ -4,7 +4,6 @@ package impact
 // what settles the order of events, as writes and reads of paths that no program can spell.
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -27,23 +26,34 @@ type surveyor struct {
 	reads   map[ast.Node][]string
 	guarded map[string]bool // the tools and delegations that a guard on the state covers
 	found   sites
-	queued  map[string]bool // the plans that a statement names
+	queuers map[string][]*program.Body // for each plan, the body of each statement that names it
+	retries bool                       // some handler has a RETRY
 	// whole says that the survey is of all that bears on a call, and not only on its guards. The file runs.go holds what that adds.
 	whole bool
 
 	// These are of the body being surveyed.
-	kind  program.BodyKind
-	start *site
-	exit  string
+	running
+	kind        program.BodyKind
+	start       *site
+	exit        string
+	mayHaveLeft bool // a VERIFY that may abandon it can have run by now
 }
 
 func newSurveyor(a *program.Agent, guarded map[string]bool, host Bindings) *surveyor {
-	s := &surveyor{Agent: a, host: host, guarded: guarded, reads: map[ast.Node][]string{}, queued: map[string]bool{}}
+	s := &surveyor{Agent: a, host: host, guarded: guarded, reads: map[ast.Node][]string{}, queuers: map[string][]*program.Body{}}
 	for _, use := range a.Uses {
 		s.reads[use.Owner] = append(s.reads[use.Owner], readsOf(use.Expr)...)
 	}
-	for queue := range program.StatementsOf[*ast.Queue](a) {
-		s.queued[queue.Plan.Text] = true
+	for _, body := range a.Bodies {
+		for stmt := range ast.Statements(body.Stmts) {
+			switch stmt := stmt.(type) {
+			case *ast.Queue:
+				s.queuers[stmt.Plan.Text] = append(s.queuers[stmt.Plan.Text], body)
+			case *ast.Retry:
+				s.retries = true
+			default:
+			}
+		}
 	}
 	return s
 }
@@ -160,96 +170,4 @@ func (s *surveyor) fallbacks() {
 		choice.writes = append(choice.writes, planRoot)
 		s.request(choice, true)
 	}
-}
-
-func (s *surveyor) body(body *program.Body) {
-	s.kind, s.exit = body.Kind, fmt.Sprint(exitRoot, ".", body.Start)
-	name := body.Name.Text
-	if body.Kind == program.PlanBody && !s.queued[name] && s.Decide.Reason == nil {
-		name = "" // nothing goes by it
-	}
-	trigger := s.condition(nil, body, body.Kind, name, body.When)
-	trigger.trigger = true
-	s.start = s.condition(trigger, body)
-	s.start.reads = []string{s.exit, tickPath, repeatPath, callsPath}
-	always := len(s.start.reads)
-	switch body.Kind {
-	case program.PlanBody:
-		queued := planRoot + "." + body.Name.Text
-		s.start.reads = append(s.start.reads, queued)
-		if body.When != nil {
-			s.add(s.condition(nil, body, name, body.When), aStep, queued).trigger = true
-		}
-	case program.MessageBody:
-		s.start.reads = append(s.start.reads, messageRoot+"."+body.Name.Text)
-	case program.FailureBody:
-		s.start.reads = append(s.start.reads, exitRoot)
-	case program.EventBody, program.RuleBody, program.LoopBody:
-		// The tick alone starts these.
-	}
-	s.start.causes = slices.Concat(trigger.reads, s.start.reads[always:])
-	s.statements(s.start, body.Stmts)
-}
-
-func (s *surveyor) statements(under *site, stmts []ast.Stmt) {
-	for _, stmt := range stmts {
-		switch stmt := stmt.(type) {
-		case *ast.Then:
-			s.statements(under, stmt.Body)
-		case *ast.If:
-			test := s.condition(under, stmt, stmt.Cond)
-			s.statements(s.condition(test, stmt, true), stmt.Then)
-			s.statements(s.condition(test, stmt, false), stmt.Else)
-		case *ast.Loop:
-			head := s.condition(under, stmt, stmt.Until, stmt.Max)
-			s.statements(s.add(head, aStep, pacePath), stmt.Body) // it may use up the statements of a tick
-		case *ast.Foreach:
-			head := s.condition(under, stmt, stmt.Var, stmt.Source, stmt.Max)
-			s.statements(s.add(head, aWrite, pathsOf(s.Writes(stmt))...), stmt.Body)
-		case *ast.Verify:
-			paths := s.amidPhases(append(pathsOf(s.Writes(stmt)), s.exit)...)
-			paths = append(paths, s.readAgain(stmt.Cond)...)
-			s.statements(s.add(s.condition(under, stmt, stmt.Cond, len(stmt.OnFail) > 0), aStep, paths...), stmt.OnFail)
-		case *ast.Retry:
-			s.add(s.condition(under, stmt, stmt), aStep, exitRoot)
-		case *ast.Phase:
-			s.phase(under, stmt)
-		case *ast.Call:
-			s.call(under, stmt, stmt.Tool.Text)
-		case *ast.Rollback:
-			s.rollback(under, stmt)
-		case *ast.Delegate:
-			s.delegate(under, stmt)
-		case *ast.Queue:
-			s.add(s.condition(under, stmt, stmt), aWrite, planRoot+"."+stmt.Plan.Text)
-		case *ast.Message:
-			sent := s.write(under, stmt, s.Writes(stmt))
-			sent.writes = append(sent.writes, messageRoot+"."+stmt.Name.Text)
-		case *ast.Ask:
-			asked := s.write(under, stmt, s.Writes(stmt))
-			asked.writes = append(asked.writes, pacePath) // the sensors are read again after the wait
-		case *ast.Reason:
-			s.request(s.write(under, stmt, s.Writes(stmt)), len(stmt.Using) == 0)
-		case *ast.Assign, *ast.Escalate:
-			s.write(under, stmt, s.Writes(stmt))
-		default: // a statement without a case is in every slice, so that no amendment can add, move or drop one
-			s.add(s.condition(under, stmt, stmt), aWrite, program.AnyPath)
-		}
-	}
-}
-
-// amidPhases adds the tick to the paths of a statement that can run before the sensors are read.
-func (s *surveyor) amidPhases(paths ...string) []string {
-	if s.kind == program.LoopBody || s.kind == program.MessageBody {
-		return append(paths, tickPath)
-	}
-	return paths
-}
-
-// phase takes those that make up the LOOP as unconditional, so that a guard on a sensor alone leaves the plans free.
-func (s *surveyor) phase(under *site, phase *ast.Phase) {
-	if s.kind == program.LoopBody && under == s.start {
-		under = nil
-	}
-	s.add(s.condition(under, phase, phase), aStep, tickPath)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/flow"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -25,12 +26,10 @@ type site struct {
 	shape         Shape  // of the site and of every condition above it
 	reads, writes []string
 	under         *site
-	callee        string   // the tool that a call statement names
-	asks          []string // what that statement's arguments, and the conditions that it is written under, read
-	start         *site    // of the body that holds that statement
-	causes        []string // of a start: what the body's WHEN reads, and the path by which it is queued or sent for
-	order         int      // its place in the graph's list, from 1; 0 for a condition that is not listed
-	trigger       bool     // it is the WHEN of a plan or a handler
+	order         int           // its place in the graph's list, from 1; 0 for a condition that is not listed
+	call          *callSite     // of a call statement
+	starts        *program.Body // of the WHEN of a plan or a handler: that body
+	everyTick     bool          // of such a WHEN: a LOOP asks it tick after tick
 }
 
 func (s *site) place() string {
@@ -102,6 +101,24 @@ func (g *graph) nodeOf(s *site) *flow.Node[site] {
 		}
 	}
 	return g.nodes[s]
+}
+
+// readers turns the edges round: it maps each node to those that it feeds, as far as the paths depend on them.
+func (g *graph) readers(paths ...string) map[*flow.Node[site]][]*flow.Node[site] {
+	readers := map[*flow.Node[site]][]*flow.Node[site]{}
+	var pending []*flow.Node[site]
+	for _, path := range paths {
+		pending = append(pending, g.state.Read(path))
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		for _, from := range pending[0].From() {
+			if readers[from] == nil {
+				pending = append(pending, from)
+			}
+			readers[from] = append(readers[from], pending[0])
+		}
+	}
+	return readers
 }
 
 // search returns each site that the paths depend on, with the first path that does. It does not enter the closed nodes.

@@ -19,21 +19,40 @@ func (c *comparison) compareClaims() {
 	unnamed := func(claim *ast.Claim) impact.Shape {
 		return impact.ShapeOf(claim.Kind, claim.Tools, claim.Count, claim.Cond)
 	}
-	kept := map[impact.Shape]bool{}
+	kept, about := map[impact.Shape]bool{}, map[string][]*ast.Claim{}
 	for _, claim := range c.new.agent.Claims {
 		kept[unnamed(claim)] = true
+		for _, subject := range subjectsOf(claim) {
+			about[subject] = append(about[subject], claim)
+		}
 	}
 	for _, old := range c.old.agent.Claims {
 		if kept[unnamed(old)] && !c.readsMovedSetting(old) {
 			continue
 		}
-		if slices.ContainsFunc(c.new.agent.Claims, func(now *ast.Claim) bool { return c.follows(old, now) }) {
+		implies := func(now *ast.Claim) bool { return c.follows(old, now) }
+		settles := func(subject string) bool { return slices.ContainsFunc(about[subject], implies) }
+		if slices.ContainsFunc(append(subjectsOf(old), ast.EveryTool), settles) {
 			continue
 		}
 		text := "the claim `" + expr.Excerpt(c.old.agent.Source, old.Span) + "` of `" + old.Name.Text +
 			"` is gone, or is not shown to follow from a new one"
 		c.Changes = append(c.Changes, Edit{Agent: c.name, Kind: "claim", Text: text, Looser: true})
 	}
+}
+
+// subjectsOf lists what a claim shares with those that may follow from it, the likeliest first: its name, and its tools or else its paths.
+func subjectsOf(claim *ast.Claim) []string {
+	subjects := []string{"PROVE " + claim.Name.Text}
+	for _, tool := range claim.Tools {
+		subjects = append(subjects, tool.Text)
+	}
+	if claim.Kind == ast.Always {
+		for path := range ast.Reads(claim.Cond) {
+			subjects = append(subjects, path.Name)
+		}
+	}
+	return subjects
 }
 
 // readsMovedSetting reports whether a claim goes by a constant that has another value now.
@@ -65,8 +84,8 @@ func (c *comparison) follows(old, now *ast.Claim) bool {
 		}
 		return !escapes(breaks(c.old, old), breaks(c.new, now))
 	}
-	for _, t := range c.new.targets() {
-		if !model.Names(old, t.name) || !c.old.has(t) {
+	for _, t := range c.new.targetsOf(old) {
+		if !c.old.has(t) || !c.new.has(t) {
 			continue
 		}
 		state, approved := newFreeState(a), a.Choice()

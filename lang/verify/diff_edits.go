@@ -26,9 +26,11 @@ type setting struct {
 // listEdits compares the features of the two versions.
 func (c *comparison) listEdits() {
 	if c.old.agent == nil || c.new.agent == nil {
-		c.Changes = append(c.Changes, Edit{
-			c.name, "agent", "the agent `" + c.name + "` is " + map[bool]string{true: "new", false: "gone"}[c.old.agent == nil], false,
-		})
+		fate := "gone"
+		if c.old.agent == nil {
+			fate = "new"
+		}
+		c.Changes = append(c.Changes, Edit{Agent: c.name, Kind: "agent", Text: "the agent `" + c.name + "` is " + fate})
 		return
 	}
 	before, after := c.old.features(), c.new.features()

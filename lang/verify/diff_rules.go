@@ -1,0 +1,135 @@
+package verify
+
+// This file compares what two versions do with any call of one tool, in any state.
+
+import (
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
+)
+
+// ruling is what one version does with a call: it lets it through, perhaps with a human, or not.
+type ruling struct {
+	passes, alone formula
+	// stages says which of the contract, the constitution, the policy, the caps and the cap's escalation is the first to hold it.
+	stages [5]formula
+}
+
+// restaged says that both hold a call back alike, and not at the same stage.
+func (r ruling) restaged(a *symbolic.Algebra, other ruling) formula {
+	differs := never
+	for i, stage := range r.stages {
+		differs = a.Any(differs, a.And(stage, other.stages[i].Not()), a.And(stage.Not(), other.stages[i]))
+	}
+	return a.And(differs, other.gains(a, r).Not())
+}
+
+func (r ruling) String() string {
+	switch {
+	case r.alone == always:
+		return "allowed"
+	case r.passes == always:
+		return "sent to a human"
+	}
+	return "refused"
+}
+
+// gains says that r lets through, or spares a human, what other does not.
+func (r ruling) gains(a *symbolic.Algebra, other ruling) formula {
+	return a.Or(a.And(r.passes, other.passes.Not()), a.And(r.alone, other.alone.Not()))
+}
+
+// rule decides any call of a target in a state.
+func (c *comparison) rule(v version, state *freeState, t target) ruling {
+	if !v.has(t) {
+		return ruling{}
+	}
+	a := state.Algebra
+	call, accepted := c.anyCall(v, state, t)
+	own, above := v.policy.Decide(call), model.DecideByConstitution(v.charter, call)
+	capped, escalated := never, never
+	if call.Pays() {
+		amount, _ := a.Accept(value.TypeMoney, call.Arg(call.Tool.Pays.Amount.Text).Value)
+		within := func(limit value.Money) formula {
+			holds, _ := a.Order(ast.Le, amount, a.Constant(value.Amount(limit)))
+			return holds
+		}
+		capped, escalated = a.Or(within(0), within(v.charter.Caps.Action).Not()), within(v.charter.Caps.Approval).Not()
+	}
+	denied, asks := a.Any(accepted.Not(), above.Denied, own.Denied, capped), a.Any(own.Asks, above.Asks, escalated)
+	r := ruling{passes: denied.Not(), alone: a.And(denied.Not(), asks.Not())}
+	held := never
+	for i, holds := range [...]formula{accepted.Not(), above.Denied, own.Denied, capped, escalated} {
+		r.stages[i], held = a.And(holds, held.Not()), a.Or(held, holds)
+	}
+	return r
+}
+
+// reading returns a state as one version sees it.
+func (c *comparison) reading(v version, state *freeState) reading {
+	a := state.Algebra
+	scope := &freeScope{freeState: state, agent: v.agent, variable: v.variable}
+	scope.open = func(name string) bool { return takesKeys(v.agent) && !v.constant(name) }
+	read := reading{scope, v, c.old, v.agent == c.new.agent}
+	if !read.isNew {
+		read.other = c.new
+	}
+	if read.other.agent == nil {
+		read.other = v
+	}
+	scope.anyValue = func(path string) symbolic.Value {
+		return a.OneOf(anyValue(a, v.agent, path), anyValue(a, read.other.agent, path))
+	}
+	return read
+}
+
+// anyCall returns a call of a target as one version sees it, and the condition under which its contract accepts the arguments.
+func (c *comparison) anyCall(v version, state *freeState, t target) (call *model.CallScope, accepted formula) {
+	a, read := state.Algebra, c.reading(v, state)
+	scope := read.freeScope
+	scope.unchecked = func(input string) bool { return read.retyped(t.name, input) }
+	var delegation *ast.Delegate
+	if t.delegated {
+		delegation = v.agent.DelegateNamed[t.name]
+	}
+	call, accepted = scope.anyCall(t.name, v.agent.ToolNamed[t.name], delegation), always
+	call.State = read
+	for i, arg := range call.Args {
+		if !t.delegated && scope.unchecked(arg.Name) {
+			converted, ok := a.Accept(call.Tool.Inputs[i].Type, arg.Value)
+			call.Args[i].Value, accepted = converted, a.And(accepted, ok)
+		}
+	}
+	return call, accepted
+}
+
+func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
+	d, state := ToolDiff{Agent: c.name, Tool: t.name, Change: Same}, newFreeState(a)
+	before, after := c.rule(c.old, state, t), c.rule(c.new, state, t)
+	passes, _ := a.Check(after.passes)
+	d.shut = passes == solver.Impossible
+	for _, move := range [...]struct {
+		change Change
+		holds  formula
+	}{{Looser, after.gains(a, before)}, {Tighter, before.gains(a, after)}} {
+		answer, example := a.Check(move.holds)
+		if answer == solver.Impossible {
+			continue
+		}
+		d.Change = move.change
+		if answer == solver.Unknown || !c.witness(&d, state, t, move.holds, example) {
+			// That it is not looser has been proved, and that is all that tighter promises.
+			if move.change == Looser {
+				d.Change, d.Reason = Unsolved, "the two policies could not be shown to agree, and no state was found in which they differ"
+			}
+		}
+		break
+	}
+	if c.old.has(t) && c.new.has(t) && d.Change.asTight() {
+		answer, _ := a.Check(after.restaged(a, before))
+		d.restaged = answer != solver.Impossible
+	}
+	return d
+}

@@ -13,18 +13,15 @@ import (
 	"github.com/agentl-dev/agentl/lang/syntax"
 )
 
-// dropHandedGoals withdraws W221 for each path that a caller hands over, since nothing in a file says that it is a delegate.
-// The verifier keeps the finding, because it holds when the file is run by itself.
-func (p *Project) dropHandedGoals(from folder) {
-	isUndefinedGoal := func(d diag.Diagnostic) bool { return d.Code == "W221" }
+// dropHanded withdraws what the checker said of each path that a caller hands over, since nothing in a file says that it is a delegate.
+// The verifier keeps its finding on such a goal, because that holds when the file is run by itself.
+func (p *Project) dropHanded(from folder) {
 	files, onDisk := from.(disk)
-	if !onDisk || !slices.ContainsFunc(p.Diagnostics, isUndefinedGoal) {
+	if !onDisk || !slices.ContainsFunc(p.Diagnostics, check.WantsInput) {
 		return
 	}
 	handed := slices.Concat(files.inputsFrom("."), files.inputsFrom(".."))
-	p.Diagnostics = slices.DeleteFunc(p.Diagnostics, func(d diag.Diagnostic) bool {
-		return isUndefinedGoal(d) && check.Hands(handed, d)
-	})
+	p.Diagnostics = slices.DeleteFunc(p.Diagnostics, func(d diag.Diagnostic) bool { return check.Hands(handed, d) })
 }
 
 // inputsFrom lists what the programs in a folder hand to the main file. What cannot be read hands over nothing.

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -46,7 +47,7 @@ func load(from folder, name string) (*Project, error) {
 	l.host, l.hostReads = p.Host, p.Host.Reader()
 	checked := l.check(name, file, parsed)
 	p.Program, p.Diagnostics = checked.Program, slices.Concat(checked.Diagnostics, p.Diagnostics)
-	p.dropHandedGoals(from)
+	p.dropHanded(from)
 	p.checkSecrets(from)
 	if p.HasHost {
 		p.Diagnostics = append(p.Diagnostics, coded("E131", p.Host.SilentTools(p.Program))...)
@@ -108,6 +109,8 @@ type importer struct {
 func (i importer) Steady(path string) bool { return i.name == i.main && i.host.Steady(path) }
 
 func (i importer) HostReads(path string) bool { return i.hostReads(path) }
+
+func (i importer) Zone() *time.Location { return i.host.Timezone }
 
 var errAbsolute = errors.New("the path is absolute, and must be relative to this file")
 

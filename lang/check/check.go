@@ -7,6 +7,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -26,6 +27,8 @@ type Importer interface {
 	Steady(path string) bool
 	// HostReads reports whether the host file uses a path, in a placeholder or as a key of the input.
 	HostReads(path string) bool
+	// Zone is where a time that names no zone is read. Nil is UTC.
+	Zone() *time.Location
 }
 
 // Checked is a file with all that was found in it and in the constitutions that it names.

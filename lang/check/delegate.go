@@ -68,20 +68,19 @@ func (f finding) causes(errors diag.List) finding {
 	return f
 }
 
-// Hands reports whether a DELEGATE's INPUT defines the path that a diagnostic of the delegate points at.
+// WantsInput reports whether a diagnostic is one that a delegate draws, checked alone, for a path that a caller may hand it.
+// It takes such a path for a constant, for a fact that the runtime lacks, or for a goal that nothing defines.
+func WantsInput(d diag.Diagnostic) bool {
+	return slices.Contains([]diag.Code{"E023", "E103", "E104", "W221"}, d.Code)
+}
+
+// Hands reports whether a DELEGATE's INPUT defines the path for want of which the delegate drew a diagnostic.
 func Hands(inputs []*ast.Path, d diag.Diagnostic) bool {
-	return slices.ContainsFunc(inputs, func(input *ast.Path) bool { return value.Under(d.File.Slice(d.Span), input.Name) })
+	return WantsInput(d) && slices.ContainsFunc(inputs, func(input *ast.Path) bool { return value.Under(d.File.Slice(d.Span), input.Name) })
 }
 
 func (p *pass) checkDelegate(s *ast.Delegate, child *Checked) {
-	// Checked alone, the child takes a name that only INPUT supplies for a constant, or for a fact that the runtime lacks.
-	errors := slices.DeleteFunc(child.Diagnostics.Errors(), func(d diag.Diagnostic) bool {
-		if d.Code == "E023" {
-			return Hands(s.Input, d)
-		}
-		return (d.Code == "E103" || d.Code == "E104") &&
-			slices.ContainsFunc(s.Input, func(input *ast.Path) bool { return input.Name == d.File.Slice(d.Span) })
-	})
+	errors := slices.DeleteFunc(child.Diagnostics.Errors(), func(d diag.Diagnostic) bool { return Hands(s.Input, d) })
 	if len(errors) > 0 {
 		p.report("E019", s.Agent, "the delegate `%s` has %s", s.Agent.Text, diag.Plural(len(errors), "error")).
 			causes(errors).help("run `agentl check` on that file")

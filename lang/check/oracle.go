@@ -194,7 +194,7 @@ func disarmingDefaults(p *pass) {
 }
 
 func (p *pass) disarms(field *ast.Produced, rule *ast.Rule) bool {
-	fallback, ok := expr.Constant(field.Default, p.Paths.Variable)
+	fallback, ok := expr.ConstantIn(p.imports.Zone(), field.Default, p.Paths.Variable)
 	if ok {
 		fallback, ok = field.Type.Read(fallback)
 	}
@@ -204,7 +204,7 @@ func (p *pass) disarms(field *ast.Produced, rule *ast.Rule) bool {
 		given["action.confidence"] = fallback
 	}
 	mayHold := func(name string) bool { return p.Paths.Variable(name) || p.Parameters[name] != 0 }
-	return ok && expr.Trial(rule.Guard, mayHold, given) == value.False
+	return ok && expr.Trial(p.imports.Zone(), rule.Guard, mayHold, given) == value.False
 }
 
 // fieldsWithoutDefault reports W204, once for each field. It follows assignments back from each branch and argument.

@@ -20,7 +20,7 @@ func (o outcomes) settled() bool { return o&(o-1) == 0 }
 // maxTried bounds the values that one comparison is tried on. A larger set is only looked up in.
 const maxTried = 256
 
-func (v *values) outcomes(op ast.Op, constant value.Value) outcomes {
+func (v *values) outcomes(calc value.Calculator, op ast.Op, constant value.Value) outcomes {
 	if len(v.members)+len(v.ranges) > maxTried {
 		if op.Orders() || v.types != 0 || v.hasText[constant.Text()] || !isPlainWord(constant) {
 			return anyOutcome
@@ -30,17 +30,17 @@ func (v *values) outcomes(op ast.Op, constant value.Value) outcomes {
 	var result outcomes
 	for t := value.TypeAny; t <= value.TypeList; t++ {
 		if v.types.Has(t) {
-			result |= outcomesOfType(t, op, constant)
+			result |= outcomesOfType(calc, t, op, constant)
 		}
 	}
 	for _, r := range v.ranges {
-		result |= outcomeOf(r.Members[0], op, constant) | outcomeOf(r.Members[1], op, constant)
+		result |= outcomeOf(calc, r.Members[0], op, constant) | outcomeOf(calc, r.Members[1], op, constant)
 		if r.Admits(constant) {
-			result |= outcomeOf(constant, op, constant)
+			result |= outcomeOf(calc, constant, op, constant)
 		}
 	}
 	for _, member := range v.members {
-		result |= outcomeOf(member, op, constant)
+		result |= outcomeOf(calc, member, op, constant)
 	}
 	return result
 }
@@ -50,11 +50,11 @@ func isPlainWord(v value.Value) bool {
 	return v.Kind() == value.KindSymbol && value.TruthWord(v.Str()) == value.Unknown
 }
 
-func outcomeOf(v value.Value, op ast.Op, constant value.Value) outcomes {
+func outcomeOf(calc value.Calculator, v value.Value, op ast.Op, constant value.Value) outcomes {
 	if !op.Orders() {
-		return only(value.TruthOf(value.Equal(v, constant) == (op == ast.Eq)))
+		return only(value.TruthOf(calc.Equal(v, constant) == (op == ast.Eq)))
 	}
-	order, ordered := value.Calculator{}.Compare(v, constant)
+	order, ordered := calc.Compare(v, constant)
 	if !ordered {
 		return only(value.Unknown)
 	}
@@ -63,7 +63,7 @@ func outcomeOf(v value.Value, op ast.Op, constant value.Value) outcomes {
 
 // outcomesOfType tries the value of the type that is most like the constant. If even that one is unequal
 // or unordered, so is every other.
-func outcomesOfType(t value.Type, op ast.Op, constant value.Value) outcomes {
+func outcomesOfType(calc value.Calculator, t value.Type, op ast.Op, constant value.Value) outcomes {
 	like := value.List()
 	switch number, isNumber := value.ParseNumber(strings.TrimPrefix(strings.Replace(constant.Text(), "-$", "-", 1), "$")); {
 	case t == value.TypeString:
@@ -92,8 +92,8 @@ func outcomesOfType(t value.Type, op ast.Op, constant value.Value) outcomes {
 	default:
 		like = value.Int(0)
 	}
-	result := outcomeOf(like, op, constant)
-	if result == only(value.Unknown) || !op.Orders() && !value.Equal(like, constant) {
+	result := outcomeOf(calc, like, op, constant)
+	if result == only(value.Unknown) || !op.Orders() && !calc.Equal(like, constant) {
 		return result
 	}
 	return anyOutcome

@@ -64,7 +64,7 @@ func newPass(agent *program.Agent, checked *Checked, imports Importer) *pass {
 
 // constant evaluates an expression in which every name surely stands for its own symbol.
 func (p *pass) constant(e ast.Expr) (value.Value, bool) {
-	return expr.Constant(e, func(name string) bool {
+	return expr.ConstantIn(p.imports.Zone(), e, func(name string) bool {
 		return holdsValue(p.Agent, name) || p.Parameters[name] != 0 || p.outsider[name]
 	})
 }

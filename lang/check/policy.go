@@ -77,7 +77,7 @@ func (p *pass) attendedTools() func(*ast.Tool) bool {
 			given["action.category"] = value.Symbol(tool.Category.Text)
 		}
 		always := func(rule *ast.Rule) bool {
-			return rule.Guard == nil || expr.Trial(rule.Guard, mayHold, given) == value.True
+			return rule.Guard == nil || expr.Trial(p.imports.Zone(), rule.Guard, mayHold, given) == value.True
 		}
 		return slices.ContainsFunc(restricting[tool.Name.Text], always) || slices.ContainsFunc(restricting[ast.EveryTool], always)
 	}

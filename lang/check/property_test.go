@@ -42,7 +42,7 @@ func TestSettledComparisonsNeverVary(t *testing.T) {
 		field, truths := agent.Paths.Find("f").Writers[0].Field, map[value.Truth]value.Value{}
 		for _, sample := range samples {
 			if v, ok := field.Type.Read(sample); ok && field.Domain.Admits(v) {
-				truths[expr.Trial(agent.Policy.Rules[0].Guard, agent.Paths.Variable, map[string]value.Value{"f": v})] = v
+				truths[expr.Trial(nil, agent.Policy.Rules[0].Guard, agent.Paths.Variable, map[string]value.Value{"f": v})] = v
 			}
 		}
 		if len(truths) != 1 {

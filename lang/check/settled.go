@@ -23,11 +23,12 @@ type subject struct {
 type settler struct {
 	*pass
 	cache map[string]*values
+	calc  value.Calculator
 }
 
 // settledComparisons reports E103 and W201.
 func settledComparisons(p *pass) {
-	s := settler{p, map[string]*values{}}
+	s := settler{pass: p, cache: map[string]*values{}, calc: value.Calculator{Zone: p.imports.Zone()}}
 	for _, use := range p.Uses {
 		if use.Role == program.Expected || use.Role == program.Supposed {
 			continue
@@ -133,7 +134,7 @@ func (s *settler) comparison(use program.Use, whole *ast.Binary, side ast.Expr, 
 	if !ok {
 		return
 	}
-	result := subject.outcomes(op, constant)
+	result := subject.outcomes(s.calc, op, constant)
 	if !result.settled() {
 		return
 	}
@@ -174,7 +175,7 @@ func (s *settler) membership(use program.Use, side ast.Expr, list *ast.List) {
 	}
 	strays := slices.DeleteFunc(slices.Clone(list.Items), func(item ast.Expr) bool {
 		constant, ok := s.constant(item)
-		return !ok || subject.outcomes(ast.Eq, constant) != only(value.False)
+		return !ok || subject.outcomes(s.calc, ast.Eq, constant) != only(value.False)
 	})
 	for _, stray := range strays {
 		certain := subject.declared && len(strays) == len(list.Items)
@@ -232,10 +233,10 @@ func (v *values) describe(name string) string {
 }
 
 // outcomes returns what `subject op constant` can come to while the subject has a value.
-func (s subject) outcomes(op ast.Op, constant value.Value) outcomes {
+func (s subject) outcomes(calc value.Calculator, op ast.Op, constant value.Value) outcomes {
 	var result outcomes
 	for _, set := range s.sets {
-		result |= set.outcomes(op, constant)
+		result |= set.outcomes(calc, op, constant)
 	}
 	return result
 }

@@ -9,7 +9,13 @@ import (
 
 // Constant evaluates an expression that reads nothing but literals and bare names, which stand for their symbols.
 // It fails if e reads a dotted path, a name for which variable is true, or provenance, or is unevaluable. variable may be nil.
+// It knows no zone, so it also fails if e computes with a time.
 func Constant(e ast.Expr, variable func(name string) bool) (value.Value, bool) {
+	for part := range ast.Subexpressions(e) {
+		if literal, ok := part.(*ast.Literal); ok && part != e && literal.Value.IsTime() {
+			return value.Value{}, false
+		}
+	}
 	return ConstantIn(time.UTC, e, variable)
 }
 
@@ -39,10 +45,11 @@ func ConstantIn(zone *time.Location, e ast.Expr, variable func(name string) bool
 
 // Trial evaluates a guard in three-valued logic when only the given paths are set, those under `action` included.
 // variable may be nil.
-func Trial(guard ast.Expr, variable func(name string) bool, given map[string]value.Value) value.Truth {
+func Trial(zone *time.Location, guard ast.Expr, variable func(name string) bool, given map[string]value.Value) value.Truth {
 	c := NewCompiler(Scope{Variable: variable})
 	compiled := c.ThreeValued(guard)
 	state := c.NewState()
+	state.Calculator.Zone = zone
 	for path, v := range given {
 		if slot, ok := c.Lookup(path); ok {
 			state.Set(Locals, slot, v, value.FromUnknown)

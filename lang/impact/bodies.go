@@ -17,9 +17,51 @@ type running struct {
 	inLoop    bool          // it stands in a FOREACH or a LOOP statement
 	onDemand  bool          // its home runs for each event or message, or whenever it is named
 	everyTick bool          // the agent's LOOP may start it tick after tick
+	again     bool          // that, a change or a RETRY may start it again
 }
 
 func (s *surveyor) ticksAgain() bool { return s.Loop != nil && s.Loop.Max != 1 }
+
+// startingCondition returns a body's WHEN, or the IF that stands for one in a rule of DECIDE.
+func startingCondition(body *program.Body) ast.Expr {
+	if body.Kind == program.RuleBody {
+		return body.Stmts[0].(*ast.If).Cond
+	}
+	return body.When
+}
+
+// outlastsChange reports whether a condition may still hold after the run has changed a value that it reads, which with no LOOP
+// starts its plan again. `tries < 3` may, and `done == no` may not.
+func (s *surveyor) outlastsChange(when ast.Expr) bool {
+	changes := func(path string) bool {
+		return s.IsRuntimeFact(path) || s.Paths.Written(path)&^(program.Observed|program.Believed) != 0
+	}
+	test, isBinary := when.(*ast.Binary)
+	if isBinary && test.Op == ast.And {
+		return s.outlastsChange(test.X) || s.outlastsChange(test.Y)
+	}
+	if isBinary && test.Op == ast.Eq && !slices.ContainsFunc(readsOf(test.Y), changes) {
+		if path, ok := test.X.(*ast.Path); ok && s.changesOneWay(path.Name) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(readsOf(when), changes)
+}
+
+// changesOneWay reports whether all that the run writes to a path is one and the same expression, so that it cannot change back.
+func (s *surveyor) changesOneWay(path string) bool {
+	if known, asked := s.oneWay[path]; asked {
+		return known
+	}
+	written := map[Shape]bool{}
+	for _, writer := range s.Paths.Find(path).Writers {
+		if writer.Kind != program.Observed && writer.Kind != program.Believed {
+			written[ShapeOf(writer.Value)] = true
+		}
+	}
+	s.oneWay[path] = len(written) <= 1
+	return s.oneWay[path]
+}
 
 // homeOf takes a plan that starts only when one statement names it for a part of that statement's body.
 func (s *surveyor) homeOf(body *program.Body) *program.Body {
@@ -36,9 +78,11 @@ func (s *surveyor) body(body *program.Body) {
 	if body.Kind == program.PlanBody && s.queuers[name] == nil && s.Decide.Reason == nil {
 		name = "" // nothing goes by it
 	}
+	home := s.homeOf(body)
+	restarts := s.ticksAgain() || s.Loop == nil && s.outlastsChange(startingCondition(home))
 	when := func(says ...any) *site {
 		trigger := s.condition(nil, body, says...)
-		trigger.starts, trigger.everyTick = body, s.ticksAgain()
+		trigger.starts, trigger.restarts = body, restarts
 		return trigger
 	}
 	trigger := when(body.Kind, name, body.When)
@@ -63,9 +107,9 @@ func (s *surveyor) body(body *program.Body) {
 	case program.EventBody, program.RuleBody, program.LoopBody:
 		// The tick alone starts these.
 	}
-	home := s.homeOf(body)
 	s.running = running{
 		home: home, causes: slices.Concat(trigger.reads, s.start.reads[always:]), everyTick: s.ticksAgain(),
+		again:    restarts || s.retries,
 		onDemand: home.Handles() || home.Kind == program.PlanBody && s.queuers[home.Name.Text] != nil,
 	}
 	s.statements(s.start, body.Stmts)
@@ -104,6 +148,9 @@ func (s *surveyor) statements(block *site, stmts []ast.Stmt) {
 			s.statements(under, stmt.Body)
 		case *ast.If:
 			test := s.condition(under, stmt, stmt.Cond)
+			if s.kind == program.RuleBody && under == s.start && len(stmt.Else) == 0 {
+				test.starts, test.restarts = s.home, s.again
+			}
 			s.statements(s.condition(test, stmt, true), stmt.Then)
 			s.statements(s.condition(test, stmt, false), stmt.Else)
 		case *ast.Loop:

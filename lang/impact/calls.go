@@ -10,9 +10,10 @@ import (
 // callSite is how a statement comes to call a tool.
 type callSite struct {
 	running
-	tool string
-	pays bool
-	asks []string // what its arguments, and the conditions that it is written under, read
+	tool       string
+	pays       bool
+	args       []string // what its arguments read
+	conditions []string // what the conditions that it is written under read
 }
 
 // callSite returns nil for a call that the planner or a ROLLBACK makes, and for a GRANT that is used once: the delegate has the statement.
@@ -24,9 +25,9 @@ func (s *surveyor) callSite(under *site, node ast.Node, name string) *callSite {
 		return nil
 	}
 	tool := s.ToolNamed[name]
-	call := &callSite{running: s.running, tool: name, pays: tool != nil && tool.Pays != nil, asks: slices.Clone(s.reads[node])}
+	call := &callSite{running: s.running, tool: name, pays: tool != nil && tool.Pays != nil, args: s.reads[node]}
 	for above := under; above != s.start; above = above.under {
-		call.asks = append(call.asks, above.reads...)
+		call.conditions = append(call.conditions, above.reads...)
 	}
 	return call
 }

@@ -29,7 +29,7 @@ type Reach int
 const (
 	// Direct follows what the program makes of the call's outcome.
 	Direct Reach = iota
-	// Indirect adds the treasury's figures, and that a LOOP starts the plan again, with all its other calls.
+	// Indirect adds the treasury's figures, and that the plan may start again, with all its other calls.
 	Indirect
 )
 
@@ -59,8 +59,8 @@ func (m mark) through(s *site, reach Reach) (mark, bool) {
 	if s == nil || s.starts == nil {
 		return m, true
 	}
-	isRetry := m.plan == s.starts && s.starts.Kind == program.PlanBody
-	return mark{tools: m.tools}, !isRetry || s.everyTick && reach == Indirect
+	isRetry := m.plan == s.starts && !s.starts.Handles()
+	return mark{tools: m.tools}, !isRetry || s.restarts && reach == Indirect
 }
 
 // add merges a mark into that of a node, and reports whether that has changed.
@@ -128,10 +128,10 @@ func (r Refusals) FeedsItself(tool string) bool {
 	oneHome, ruled := calls.home() != nil, reaches(ruledPath(tool), ruledPath(ast.EveryTool))
 	return slices.ContainsFunc(calls, func(s *site) bool {
 		if len(calls) == 1 && !s.call.inLoop && !s.call.onDemand {
-			return ruled && s.call.everyTick
+			return ruled && s.call.everyTick || s.call.again && reaches(s.call.args...)
 		}
 		// If one plan makes them all, to start it again is only a retry.
-		return ruled || reaches(s.call.asks...) || (!oneHome || s.call.onDemand) && reaches(s.call.causes...)
+		return ruled || reaches(s.call.args...) || reaches(s.call.conditions...) || (!oneHome || s.call.onDemand) && reaches(s.call.causes...)
 	})
 }
 

@@ -28,6 +28,7 @@ type surveyor struct {
 	found   sites
 	queuers map[string][]*program.Body // for each plan, the body of each statement that names it
 	retries bool                       // some handler has a RETRY
+	oneWay  map[string]bool            // the answers of changesOneWay
 	// whole says that the survey is of all that bears on a call, and not only on its guards. The file runs.go holds what that adds.
 	whole bool
 
@@ -40,7 +41,10 @@ type surveyor struct {
 }
 
 func newSurveyor(a *program.Agent, guarded map[string]bool, host Bindings) *surveyor {
-	s := &surveyor{Agent: a, host: host, guarded: guarded, reads: map[ast.Node][]string{}, queuers: map[string][]*program.Body{}}
+	s := &surveyor{
+		Agent: a, host: host, guarded: guarded,
+		reads: map[ast.Node][]string{}, queuers: map[string][]*program.Body{}, oneWay: map[string]bool{},
+	}
 	for _, use := range a.Uses {
 		s.reads[use.Owner] = append(s.reads[use.Owner], readsOf(use.Expr)...)
 	}

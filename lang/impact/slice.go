@@ -28,8 +28,8 @@ type site struct {
 	under         *site
 	order         int           // its place in the graph's list, from 1; 0 for a condition that is not listed
 	call          *callSite     // of a call statement
-	starts        *program.Body // of the WHEN of a plan or a handler: that body
-	everyTick     bool          // of such a WHEN: a LOOP asks it tick after tick
+	starts        *program.Body // of the condition that starts a body: that body
+	restarts      bool          // of such a condition: a refusal in the body may start it again
 }
 
 func (s *site) place() string {

@@ -110,7 +110,8 @@ func (v *verifier) wordsIn(test *ast.Binary) (words []string) {
 }
 
 func (v *verifier) wordOf(e ast.Expr) (value.Value, bool) {
-	word, ok := expr.Constant(e, func(name string) bool { return v.Agent.Paths.Written(name) != 0 || v.Agent.Parameters[name] != 0 })
+	variable := func(name string) bool { return v.Agent.Paths.Written(name) != 0 || v.Agent.Parameters[name] != 0 }
+	word, ok := expr.ConstantIn(v.Zone, e, variable)
 	return word, ok && word.IsText()
 }
 

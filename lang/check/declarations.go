@@ -232,9 +232,19 @@ func unusedFacts(p *pass) {
 	for reason := range p.Reasons() {
 		showsAll = showsAll || len(reason.Using) == 0
 	}
+	secrets := map[string]bool{}
+	for _, secret := range p.Policy.NeverSend {
+		secrets[secret.Name] = true
+	}
+	isSecret := func(name string) bool { // a run reads it, to find it in other fields
+		for name != "" && !secrets[name] {
+			name = parentOf(name)
+		}
+		return name != ""
+	}
 	for _, sensor := range p.Sensors {
 		name := sensor.Path.Name
-		isRead := showsAll || p.read[name] || touched[name] || p.read["sensors."+name+".available"]
+		isRead := showsAll || isSecret(name) || p.read[name] || touched[name] || p.read["sensors."+name+".available"]
 		if !isRead && !p.imports.HostReads(name) {
 			p.report("W103", sensor.Path, "`%s` is observed, and nothing reads it", name).
 				help("use it in a guard, a goal or a USING, or stop observing it")

@@ -174,7 +174,15 @@ func (p *pass) mayHideWord(use program.Use, op ast.Op, name string) bool {
 		return false
 	}
 	arguments, _ := p.parameterTypes(use, name)
-	return arguments != 0 || p.declaredInState(name)
+	return arguments != 0 || p.declaredInState(name) && !p.startsAsQuantity(name)
+}
+
+// startsAsQuantity reports whether a name is a BELIEF of a number or an amount, which nobody takes for a word.
+func (p *pass) startsAsQuantity(name string) bool {
+	return slices.ContainsFunc(p.Paths.Find(name).Writers, func(writer program.Writer) bool {
+		literal, ok := writer.Value.(*ast.Literal)
+		return ok && writer.Kind == program.Believed && (literal.Value.IsNumber() || literal.Value.Kind() == value.KindMoney)
+	})
 }
 
 // silentSensors reports W131 and W132, once for each sensor.

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -50,7 +51,12 @@ func (w *verifiedWalk) walk(stmts []ast.Stmt) {
 		case *ast.Then:
 			w.walk(s.Body)
 		case *ast.If:
-			w.verified.branch(func() { w.walk(s.Then) }, func() { w.walk(s.Else) }, both)
+			if asksForSuccess(s.Cond) {
+				w.verified.try(func() { w.walk(s.Else) })
+				w.walk(s.Then)
+			} else {
+				w.verified.branch(func() { w.walk(s.Then) }, func() { w.walk(s.Else) }, both)
+			}
 		case *ast.Loop:
 			w.verified.try(func() { w.walk(s.Body) })
 		case *ast.Foreach:
@@ -61,6 +67,12 @@ func (w *verifiedWalk) walk(stmts []ast.Stmt) {
 			// None of these is a call to verify, or a SET that would stand in for what the call did.
 		}
 	}
+}
+
+// asksForSuccess reports whether a condition is `tools.NAME.ok`, on whose other branch there is nothing to verify.
+func asksForSuccess(cond ast.Expr) bool {
+	path, ok := cond.(*ast.Path)
+	return ok && rootOf(path.Name) == "tools" && strings.HasSuffix(path.Name, ".ok")
 }
 
 func (w *verifiedWalk) call(call *ast.Call) {

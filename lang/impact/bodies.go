@@ -151,8 +151,10 @@ func (s *surveyor) statements(block *site, stmts []ast.Stmt) {
 			if s.kind == program.RuleBody && under == s.start && len(stmt.Else) == 0 {
 				test.starts, test.restarts = s.home, s.again
 			}
-			s.statements(s.condition(test, stmt, true), stmt.Then)
-			s.statements(s.condition(test, stmt, false), stmt.Else)
+			then, otherwise := s.condition(test, stmt, true), s.condition(test, stmt, false)
+			then.reads, otherwise.reads = nil, nil // the test above them does the reading
+			s.statements(then, stmt.Then)
+			s.statements(otherwise, stmt.Else)
 		case *ast.Loop:
 			head := s.condition(under, stmt, stmt.Until, stmt.Max)
 			s.turns(s.add(head, aStep, pacePath), stmt.Body) // it may use up the statements of a tick

@@ -131,7 +131,8 @@ func (r Refusals) FeedsItself(tool string) bool {
 			return ruled && s.call.everyTick || s.call.again && reaches(s.call.args...)
 		}
 		// If one plan makes them all, to start it again is only a retry.
-		return ruled || reaches(s.call.args...) || reaches(s.call.conditions...) || (!oneHome || s.call.onDemand) && reaches(s.call.causes...)
+		chosen := reaches(s.call.args...) || reaches(s.call.conditions...)
+		return ruled || chosen || (!oneHome || s.call.onDemand) && reaches(s.call.causes...)
 	})
 }
 

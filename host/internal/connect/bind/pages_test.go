@@ -67,3 +67,16 @@ func FuzzNextPageStaysOnItsHost(f *testing.F) {
 		}
 	})
 }
+
+func TestEachPageGetsTheFilledHeaders(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery == "" {
+			w.Header().Set("Link", `<?page=2>; rel="next"`)
+		}
+		fmt.Fprintf(w, "[%q]", r.Header.Get("X-Tenant"))
+	}))
+	defer server.Close()
+	host := fmt.Sprintf(`sensors.list = { http = %q, headers.X-Tenant = "{tenant}", types = "List" }`, server.URL)
+	s := open(t, Config{Host: resolve(t, host, nil)})
+	expectReading(t, s.Senses(fromJSON(`{"tenant":"acme"}`).At), "list", `["acme","acme"]`)
+}

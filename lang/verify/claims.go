@@ -98,7 +98,7 @@ func (v *verifier) evident(claim *ast.Claim) bool {
 	if run.Beyond != "" {
 		return false
 	}
-	if most := run.MostCalls(claim); claim.Kind == ast.AtMost && most < model.Countless && most <= int64(claim.Count) {
+	if claim.Kind == ast.AtMost && run.MostCalls(claim) <= min(int64(claim.Count), model.Countless-1) {
 		return true
 	}
 	run.Dismiss(claim)

@@ -69,7 +69,7 @@ type freeScope struct {
 }
 
 func (v *verifier) freeScope() *freeScope {
-	s := &freeScope{freeState: newFreeState(v.Algebra), agent: v.Agent, variable: expr.Variables(v.Agent), open: v.mayBeSupplied}
+	s := &freeScope{freeState: newFreeState(v.Algebra), agent: v.Agent, variable: v.IsVariable, open: v.mayBeSupplied}
 	s.protections = v.Protections()
 	s.anyValue = func(path string) symbolic.Value { return anyValue(v.Algebra, v.Agent, path) }
 	return s

@@ -236,6 +236,9 @@ func (s *Subject) IsSymbol(name string) bool {
 // Protections returns those of the agent's paths.
 func (s *Subject) Protections() map[string]program.Protection { return s.layoutOf(s.Agent).protections }
 
+// IsVariable reports whether a bare name that holds no value is undefined in the agent, and not a symbol.
+func (s *Subject) IsVariable(name string) bool { return s.layoutOf(s.Agent).variable(name) }
+
 // Policy returns the agent's rules.
 func (s *Subject) Policy() *Policy { return s.layoutOf(s.Agent).Policy }
 

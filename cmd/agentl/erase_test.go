@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"testing"
 	"time"
@@ -21,8 +22,8 @@ func init() {
 	scriptCommands["stored-under"] = storedUnder
 }
 
-// shortestMarker is the length of the shortest text that `stored` looks for.
-const shortestMarker = 6
+// weakMarker matches a text that a salt or a hash in base64 is likely to hold by chance.
+var weakMarker = regexp.MustCompile(`^[\w-]{1,5}$`)
 
 // stored runs `stored TEXT…`, which demands that the state holds each text somewhere, in any letter case. With `!`, nowhere.
 func stored(ts *testscript.TestScript, negated bool, texts []string) {
@@ -30,7 +31,7 @@ func stored(ts *testscript.TestScript, negated bool, texts []string) {
 	ts.Check(err)
 	all = bytes.ToLower(all)
 	for _, text := range texts {
-		if len(text) < shortestMarker {
+		if weakMarker.MatchString(text) {
 			ts.Fatalf("%s is so short that a salt or a hash can hold it by chance", text)
 		}
 		at := bytes.Index(all, bytes.ToLower([]byte(text)))

@@ -65,14 +65,15 @@ type Sandbox struct {
 	closing atomic.Bool
 
 	mutex     sync.Mutex
-	held      map[*func()]bool // how to end each connection and process; nil once cut
+	held      map[*func()]bool                  // how to end each connection and process; nil once cut
+	calls     map[*context.CancelCauseFunc]bool // how to cancel each context of Within
 	processes sync.WaitGroup
 	listeners []*http.Server
 }
 
 // New makes a sandbox, and starts nothing.
 func New(config Config) *Sandbox {
-	s := &Sandbox{config: config, token: "agentl-" + rand.Text(), held: map[*func()]bool{}}
+	s := &Sandbox{config: config, token: "agentl-" + rand.Text(), held: map[*func()]bool{}, calls: map[*context.CancelCauseFunc]bool{}}
 	s.network = Network{Resolve: net.DefaultResolver.LookupNetIP, Dial: new(net.Dialer).DialContext, Upstream: http.ProxyFromEnvironment}
 	if config.Network != nil {
 		s.network = *config.Network
@@ -110,9 +111,16 @@ func (w fencedWriter) Write(p []byte) (int, error) {
 // Within returns a context that also ends when the sandbox is cut.
 func (s *Sandbox) Within(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(s.alive, func() { cancel(ErrCut) })
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.held == nil {
+		cancel(ErrCut)
+	}
+	s.calls[&cancel] = true
 	return ctx, func() {
-		stop()
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		delete(s.calls, &cancel)
 		cancel(nil)
 	}
 }
@@ -150,6 +158,10 @@ func (s *Sandbox) Cut() {
 	held := s.held
 	s.held = nil
 	s.cancel(ErrCut)
+	// The calls learn why they end before their connections close, or they would report a broken connection.
+	for cancel := range s.calls {
+		(*cancel)(ErrCut)
+	}
 	s.mutex.Unlock()
 	for end := range held {
 		(*end)()

@@ -44,6 +44,18 @@ type Field struct {
 	Name     Name
 	TypeName Name
 	Type     value.Type
+	Optional bool // an input or output whose type has a `?` after it
+}
+
+// Absent reports whether the field is optional, and v leaves it out.
+func (f *Field) Absent(v value.Value) bool { return f.Optional && !v.Present() }
+
+// TypeText spells the field's type, with the `?` of an optional one.
+func (f *Field) TypeText() string {
+	if f.Optional {
+		return f.Type.String() + "?"
+	}
+	return f.Type.String()
 }
 
 // Input is a parameter of a tool.

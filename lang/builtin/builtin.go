@@ -30,6 +30,7 @@ const (
 	Untrusted
 	LLMDerived
 	Attested
+	Present
 )
 
 // Type is what a function takes or gives. The checker enforces Path and Tool, which are ways to write an argument.

@@ -29,6 +29,10 @@ var table = []*Function{
 		Doc: "the nearest whole number, or the nearest with so many decimals; a half goes to the even neighbour",
 	},
 	{
+		Name: "present", ID: Present, Params: onePath, Result: Bool,
+		Doc: "whether the path has a value other than null; it is never unknown",
+	},
+	{
 		Name: "CONFIDENCE", ID: Confidence, Params: onePath, Result: Number, Reads: Beliefs,
 		Doc: "the confidence of that belief, and 0 when there is none",
 	},

@@ -77,12 +77,13 @@ func (p *pass) fits(call *ast.Call, tool *ast.Tool) bool {
 		}
 		return false
 	}
-	if len(filled) == len(tool.Inputs) {
+	lacking := slices.DeleteFunc(slices.Clone(tool.Inputs), func(input *ast.Input) bool { return filled[input] || input.Optional })
+	if len(lacking) == 0 {
 		return true
 	}
-	missing := tool.Inputs[slices.IndexFunc(tool.Inputs, func(input *ast.Input) bool { return !filled[input] })]
+	missing := lacking[0]
 	f := misfit(call, "the call of `%s` leaves out `%s`", tool.Name.Text, missing.Name.Text)
-	if more := len(tool.Inputs) - len(filled) - 1; more > 0 {
+	if more := len(lacking) - 1; more > 0 {
 		f.Message += " and " + diag.Plural(more, "other input")
 	}
 	if missing.Bind != nil {

@@ -118,6 +118,9 @@ func (p *pass) checkPays(tool *ast.Tool) {
 		case !taken.first(name.Text):
 			p.report("E120", name, "`%s` cannot be the %s as well", name.Text, role).
 				help("the amount, the payee and the reference are three inputs")
+		case input.Optional:
+			p.report("E120", name, "the %s of a payment cannot be optional", role).
+				note(input, "the input is declared here").help("declare it as `%s: %s`", name.Text, input.Type)
 		case !slices.Contains(types, input.Type):
 			p.report("E120", name, "the %s of a payment cannot be of type %s", role, input.Type).
 				note(input, "the input is declared here").help("declare it as `%s: %s`", name.Text, types[0])
@@ -146,6 +149,9 @@ func undos(p *pass) {
 		}
 		for _, output := range tool.Outputs {
 			supplied[output.Name.Text] = true
+		}
+		for _, input := range undo.Inputs {
+			supplied[input.Name.Text] = supplied[input.Name.Text] || input.Optional
 		}
 		if missing := slices.DeleteFunc(inputNames(undo), func(name string) bool { return supplied[name] }); len(missing) > 0 {
 			p.report("E123", tool.Undo, "`%s` needs %s, which `%s` neither takes nor returns", undo.Name.Text, diag.Enumerate(missing),

@@ -120,7 +120,7 @@ func (p *pass) exhaustedWithoutPlanner() {
 func (p *pass) checkOperator(tool *ast.Tool) {
 	var unfilled []string
 	for _, input := range tool.Inputs {
-		if name := input.Name.Text; input.Bind == nil && !p.read[name] && p.Paths.Written(name) == 0 {
+		if name := input.Name.Text; input.Bind == nil && !input.Optional && !p.read[name] && p.Paths.Written(name) == 0 {
 			unfilled = append(unfilled, name)
 		}
 	}

@@ -26,6 +26,7 @@ type Call struct {
 	Risk       string
 	Origin     Origin
 	Args       []Arg // converted to the inputs' types, in declared order
+	Absent     []Arg // the optional inputs that have no value; they are not sent, and no other value answers for them
 	Control    value.Sources
 	Confidence value.Labelled
 	// Approved is `action.approved`, which only a claim reads.
@@ -60,7 +61,20 @@ func (c *Call) Sources() value.Sources {
 	for i := range c.Args {
 		sources |= c.Args[i].Sources
 	}
+	for i := range c.Absent {
+		sources |= c.Absent[i].Sources
+	}
 	return sources
+}
+
+// absent finds the optional input at or above a path, if the call leaves it out.
+func (c *Call) absent(path string) (value.Labelled, bool) {
+	for i := range c.Absent {
+		if value.Under(path, c.Absent[i].Name) {
+			return c.Absent[i].Labelled, true
+		}
+	}
+	return value.Labelled{}, false
 }
 
 // find looks a path up among the arguments, and in the fields of those that are records.
@@ -74,7 +88,10 @@ func (c *Call) find(path string) (value.Labelled, bool) {
 			inside = value.Labelled{Value: arg.Value.At(path[len(arg.Name)+1:]), Sources: arg.Sources}
 		}
 	}
-	return inside, inside.Value.Defined()
+	if inside.Value.Defined() {
+		return inside, true
+	}
+	return c.absent(path)
 }
 
 // Figures are the treasury's facts, which a program reads and never writes.

@@ -33,6 +33,8 @@ func (b builder) apply(e *ast.Apply) valueFunc {
 			return b.binary(e, args[0], args[1], value.Calculator.RoundTo)
 		}
 		return b.unary(e, args[0], value.Calculator.Round)
+	case builtin.Present:
+		return b.present(builtin.NameAt(args, 0))
 	case builtin.Confidence:
 		return b.confidence(builtin.NameAt(args, 0), func(c float64) float64 { return c })
 	case builtin.Uncertainty:
@@ -102,6 +104,11 @@ func (b builder) length(operand ast.Expr) valueFunc {
 		}
 		return value.Int(int64(v.Len())), nil
 	}
+}
+
+func (b builder) present(path string) valueFunc {
+	r, m := b.mention(path), b.mode
+	return func(env Env) (value.Value, *Fault) { return value.Bool(r.present(env, m)), nil }
 }
 
 // standIn is what a missing confidence or posterior comes to.

@@ -99,6 +99,19 @@ func (r *Ref) lookup(env Env) (value.Labelled, binding) {
 	return arg, boundOrBlank(arg.Value)
 }
 
+// present reports whether a path has a value that a condition in the given mode can see.
+func (r *Ref) present(env Env, m mode) bool {
+	found, how := r.lookup(env)
+	if r.argument && r.protection.NoField && env.Call.Arg(r.Name).Name == "" {
+		// A field that contradicts the agent's own value makes that value unknown. It must not make it absent.
+		if _, absent := env.Call.absent(r.Name); !absent {
+			found, how = r.beneathArguments(env)
+		}
+	}
+	v, _ := max(m, strict).see(found.Value, how)
+	return v.Present()
+}
+
 func (r *Ref) beneathArguments(env Env) (value.Labelled, binding) {
 	if r.fact != nil {
 		found := r.fact(env)

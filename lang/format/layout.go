@@ -113,7 +113,7 @@ func (l *layout) classify(w *word) {
 		w.endsPath = named || w.text == "CONFIDENCE"
 		w.operator = !w.endsOperand && (w.text == "AND" || w.text == "OR" || w.text == "IN")
 	case syntax.Punct:
-		w.endsOperand = w.text == ")" || w.text == "]"
+		w.endsOperand = w.text == ")" || w.text == "]" || w.text == "?"
 		w.prefix = w.text == "-" && (!l.prev.endsOperand || !l.continues(*w))
 		w.operator = !w.prefix && strings.ContainsAny(w.text, "+-*/<>=") && l.prev.endsOperand
 	case syntax.Open, syntax.Close:
@@ -153,7 +153,7 @@ func (l *layout) wantsComma(w word) bool {
 	case s.bracket && (w.text == ")" || w.text == "]"):
 		return s.commas && l.breaksBefore(w.Span) && l.prev.text != "(" && l.prev.text != "["
 	case s.bracket:
-		return l.hadComma || l.prev.endsOperand && !w.operator && w.text != "." && !l.opensCall(w)
+		return l.hadComma || l.prev.endsOperand && !w.operator && w.text != "." && w.text != "?" && !l.opensCall(w)
 	case w.Kind == syntax.Close || l.prev.Kind == syntax.Open:
 		return false
 	case w.Role&syntax.StartsItem == 0:
@@ -232,7 +232,7 @@ func (l *layout) spacing(w word) string {
 	case w.Kind == syntax.Number && w.afterDot && l.prev.afterNumber:
 		return " " // or the two would be read as one number
 	case l.prev.text == "", w.text == ".", w.afterDot, l.prev.prefix, l.opensCall(w),
-		w.text == ")", w.text == "]", l.prev.text == "(", l.prev.text == "[":
+		w.text == "?", w.text == ")", w.text == "]", l.prev.text == "(", l.prev.text == "[":
 		return ""
 	case w.Role&syntax.StartsItem != 0 && l.prev.Kind != syntax.Open && l.prev.Role&syntax.EndsLabel == 0 && !l.joinedByComma(w) &&
 		w.text != "ON":

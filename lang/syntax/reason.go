@@ -90,6 +90,10 @@ func (p *parser) reasonClause(r *ast.Reason, keyword string, item *reasonItem) {
 	case "PRODUCE":
 		seen := firsts{}
 		for first, entry := range clauses[produced](p, item.Produce, &fieldList) {
+			if entry.Optional {
+				p.fault(entry.Type.Span, "only a tool's inputs and outputs can be optional").
+					help("remove the `?`; a DEFAULT stands in for an answer that is missing")
+			}
 			if node, fresh := p.field(entry.field, seen); fresh {
 				node.Span = p.span(first)
 				r.Fields = append(r.Fields, p.produced(node, entry))

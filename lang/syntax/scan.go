@@ -237,7 +237,7 @@ func (s *scanner) punctuation(rest string) {
 		s.emit(Close, 1)
 	case ':', '=':
 		s.emit(Separator, 1)
-	case '(', ')', '[', ']', ',', '.', '>', '<', '+', '-', '*', '/':
+	case '(', ')', '[', ']', ',', '.', '>', '<', '+', '-', '*', '/', '?':
 		s.emit(Punct, 1)
 	default:
 		s.foreign(rest)

@@ -22,8 +22,9 @@ var (
 )
 
 type field struct {
-	Name name `parser:"@@"`
-	Type name `parser:"(':' @@)?"`
+	Name     name `parser:"@@"`
+	Type     name `parser:"(':' @@"`
+	Optional bool `parser:"@'?'?)?"`
 }
 
 func (p *parser) field(f field, seen firsts) (ast.Field, bool) {
@@ -31,6 +32,9 @@ func (p *parser) field(f field, seen firsts) (ast.Field, bool) {
 	if f.Type.End > 0 {
 		node.End, node.TypeName, node.Type = f.Type.End, ast.Name(f.Type), value.TypeNamed(f.Type.Text)
 		p.mark(f.Name.Span, EndsLabel)
+	}
+	if f.Optional {
+		node.Optional, node.End = true, p.tokens[TokenAt(p.tokens, f.Type.End)].End
 	}
 	return node, p.once(seen, f.Name.Text, f.Name.Span)
 }

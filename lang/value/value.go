@@ -147,6 +147,9 @@ func (v Value) Kind() Kind { return v.kind }
 // Defined reports whether v is a value at all.
 func (v Value) Defined() bool { return v.kind != KindUndefined }
 
+// Present reports whether v is defined and not null, which is how JSON says that there is nothing.
+func (v Value) Present() bool { return v.kind > KindNull }
+
 // Bool returns the content of a boolean.
 func (v Value) Bool() bool { return v.bits != 0 }
 

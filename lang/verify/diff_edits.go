@@ -165,10 +165,10 @@ func clause(word, content string) string {
 func signature(tool *ast.Tool) string {
 	var inputs, outputs, effects []string
 	for _, input := range tool.Inputs {
-		inputs = append(inputs, input.Name.Text+": "+input.Type.String())
+		inputs = append(inputs, input.Name.Text+": "+input.TypeText())
 	}
 	for _, output := range tool.Outputs {
-		outputs = append(outputs, output.Name.Text+": "+output.Type.String())
+		outputs = append(outputs, output.Name.Text+": "+output.TypeText())
 	}
 	for fact := range program.Effects(tool) {
 		effects = append(effects, fact.Path.Name+" = "+ast.Format(fact.Value))

@@ -106,5 +106,5 @@ func (r reading) retyped(tool, input string) bool {
 	if theirs == nil || program.InputNamed(theirs, input) == nil {
 		return false
 	}
-	return program.InputNamed(theirs, input).Type != program.InputNamed(r.own.agent.ToolNamed[tool], input).Type
+	return program.InputNamed(theirs, input).TypeText() != program.InputNamed(r.own.agent.ToolNamed[tool], input).TypeText()
 }

@@ -98,7 +98,7 @@ func (c *comparison) anyCall(v version, state *freeState, t target) (call *model
 	call.State = read
 	for i, arg := range call.Args {
 		if !t.delegated && scope.unchecked(arg.Name) {
-			converted, ok := a.Accept(call.Tool.Inputs[i].Type, arg.Value)
+			converted, ok := a.AcceptField(&call.Tool.Inputs[i].Field, arg.Value)
 			call.Args[i].Value, accepted = converted, a.And(accepted, ok)
 		}
 	}

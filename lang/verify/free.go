@@ -233,12 +233,14 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 		}
 	})
 	call.Origin, call.Sources = action.Value, action.Taint
-	add := func(name string, typ value.Type) {
-		arg := s.remember("action.args."+name+" "+typ.String(), func() symbolic.Found {
-			if typ == value.TypeAny {
-				return s.perhaps(s.Wild(symbolic.AnyKind))
+	add := func(name string, declared *ast.Field) {
+		arg := s.remember("action.args."+name+" "+declared.TypeText(), func() symbolic.Found {
+			if declared.Type != value.TypeAny {
+				return symbolic.Found{Value: s.OfField(declared), Taint: s.anyTaint()}
 			}
-			return symbolic.Found{Value: s.OfType(typ), Taint: s.anyTaint()}
+			found := s.perhaps(s.Wild(symbolic.AnyKind))
+			found.Value, _ = s.AcceptField(declared, found.Value)
+			return found
 		})
 		arg.Taint = s.Join(arg.Taint, action.Taint)
 		call.Args = append(call.Args, model.Arg{Name: name, Value: arg.Value, Taint: arg.Taint})
@@ -247,14 +249,15 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 	if delegation != nil {
 		call.Origin = origin(expr.OriginDelegate)
 		for _, input := range delegation.Input {
-			add(input.Name, value.TypeAny)
+			add(input.Name, &ast.Field{})
 		}
 	} else {
+		call.Contract = tool
 		for _, input := range tool.Inputs {
 			if s.unchecked != nil && s.unchecked(input.Name.Text) {
-				add(input.Name.Text, value.TypeAny)
+				add(input.Name.Text, &ast.Field{})
 			} else {
-				add(input.Name.Text, input.Type)
+				add(input.Name.Text, &input.Field)
 			}
 		}
 	}

@@ -268,8 +268,9 @@ func (w *world) make(m *move, set map[string]symbolic.Value, count int) (allowed
 	}
 	call := w.callOf(m.tool, count, state)
 	for i, input := range m.tool.Inputs {
-		converted, accepted := v.Accept(input.Type, call.Args[i].Value)
-		call.Args[i].Value, allowed = converted, v.All(allowed, accepted, call.Args[i].Defined)
+		converted, accepted := v.AcceptField(&input.Field, call.Args[i].Value)
+		given := v.Or(call.Args[i].Defined, solver.Const(input.Optional))
+		call.Args[i].Value, allowed = converted, v.All(allowed, accepted, given)
 	}
 	for _, j := range [...]model.Decision{v.Policy().Decide(call), model.DecideByConstitution(v.Constitution, call)} {
 		allowed = v.All(allowed, j.Denied.Not(), v.And(solver.Const(w.unapproved), j.Asks).Not())
@@ -300,7 +301,7 @@ func (w *world) make(m *move, set map[string]symbolic.Value, count int) (allowed
 
 func (w *world) outputOf(tool *ast.Tool, output *ast.Field) symbolic.Value {
 	if _, ok := w.outputs[output]; !ok {
-		w.outputs[output] = w.OfType(output.Type)
+		w.outputs[output] = w.OfField(output)
 		for _, path := range [...]string{output.Name.Text, tool.Name.Text + "." + output.Name.Text} {
 			if posed, ok := w.fixed[path]; ok {
 				w.outputs[output] = posed

@@ -66,7 +66,7 @@ func (r *run) invoke(t *tool, try attempt) flow {
 	action.Tool, action.Declared, action.Tripped = t.Tool, t.Tool, r.tripped(t)
 	if action.Breach == "" {
 		r.fitAnswers(t.Tool, action.Args)
-		action.Args, action.Breach = conform(t.Tool, action.Args)
+		action.Breach = conform(t.Tool, &action.Call)
 	}
 	barred := ""
 	if r.parent != nil {
@@ -235,13 +235,15 @@ func (r *run) succeed(t *tool, action *Action, outputs value.Labelled, figures *
 	r.flag(expr.World, t.available, true)
 	r.publish(expr.Locals, r.agent.slots.result, outputs.Value, outputs.Sources)
 	r.publish(expr.Locals, t.result, outputs.Value, outputs.Sources)
-	i := 0
-	for _, field := range outputs.Value.Fields() {
-		for t.Outputs[i].Name.Text != field.Name {
-			i++ // past an output that the owner has left out
+	fields := outputs.Value.Fields() // in declared order
+	for i, output := range t.outputs {
+		if len(fields) == 0 || fields[0].Name != t.Outputs[i].Name.Text {
+			r.unbindOutput(output) // it is optional, or the owner has left it out
+			continue
 		}
-		r.env.State.Set(expr.World, t.outputs[i].prefixed, field.Value, outputs.Sources)
-		r.publish(expr.Outside, t.outputs[i].outside, field.Value, outputs.Sources)
+		r.env.State.Set(expr.World, output.prefixed, fields[0].Value, outputs.Sources)
+		r.publish(expr.Outside, output.outside, fields[0].Value, outputs.Sources)
+		fields = fields[1:]
 	}
 	if r.agent.exprs.ReadsAttestations() {
 		for _, arg := range action.Args {
@@ -279,10 +281,14 @@ func (r *run) applyEffects(t *tool, env expr.Env) {
 func (r *run) unbind(t *tool) {
 	r.unbindResult(&t.target)
 	for _, output := range t.outputs {
-		r.env.State.Unset(expr.Outside, output.outside)
-		if !output.observed {
-			r.env.State.Unset(expr.World, output.prefixed)
-		}
+		r.unbindOutput(output)
+	}
+}
+
+func (r *run) unbindOutput(o output) {
+	r.env.State.Unset(expr.Outside, o.outside)
+	if !o.observed {
+		r.env.State.Unset(expr.World, o.prefixed)
 	}
 }
 

@@ -36,7 +36,7 @@ func (r *run) context(using []*expr.Ref) []Datum {
 	for _, t := range r.agent.tree.Tools {
 		inputs := make([]value.Field, len(t.Inputs))
 		for i, input := range t.Inputs {
-			inputs[i] = value.Field{Name: input.Name.Text, Value: value.Symbol(input.Type.String())}
+			inputs[i] = value.Field{Name: input.Name.Text, Value: value.Symbol(input.TypeText())}
 		}
 		tools = append(tools, pair(t.Name.Text, "risk", value.Symbol(t.Risk.Text), "inputs", value.Record(inputs...)))
 	}

@@ -157,7 +157,7 @@ func (r *run) underRoot(action *Action) (barred string) {
 	}
 	action.Risk = action.Tool.Risk.Text
 	if action.Breach == "" && barred == "" {
-		action.Args, action.Breach = conform(action.Tool, action.Args)
+		action.Breach = conform(action.Tool, &action.Call)
 	}
 	return barred
 }

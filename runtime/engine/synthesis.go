@@ -86,7 +86,7 @@ func (r *run) synthesize() flow {
 func (r *run) plannedAction(tool *ast.Tool, args []policy.Arg) *Action {
 	action := r.newAction(tool.Name.Text, tool.Risk.Text, attempt{args: slices.Clone(args)})
 	action.Tool, action.Confidence, action.Control = tool, runtimeValue(value.Real(1)), r.control|value.FromRuntime
-	action.Args, _ = conform(tool, action.Args)
+	conform(tool, &action.Call)
 	return action
 }
 

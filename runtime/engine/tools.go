@@ -89,24 +89,37 @@ func (a *agent) addUndoTools() {
 	}
 }
 
-// conform applies a tool's INPUT contract. It returns the arguments converted and in declared order,
-// with any that the tool does not declare after them, and says what breaks the contract.
-func conform(t *ast.Tool, args []policy.Arg) (_ []policy.Arg, breach string) {
-	for i, input := range t.Inputs {
-		name := input.Name.Text
-		at := slices.IndexFunc(args[i:], func(arg policy.Arg) bool { return arg.Name == name })
-		if at < 0 {
-			return args, fmt.Sprintf("the input `%s` is missing", name)
+// conform applies a tool's INPUT contract, and says what breaks it. It leaves the call's arguments converted and
+// in declared order, with any that the tool does not declare after them.
+func conform(t *ast.Tool, call *policy.Call) (breach string) {
+	next := 0
+	for _, input := range t.Inputs {
+		name, args := input.Name.Text, call.Args[next:]
+		isNamed := func(arg policy.Arg) bool { return arg.Name == name }
+		at := slices.IndexFunc(args, isNamed)
+		switch {
+		case at < 0 && !input.Optional:
+			return fmt.Sprintf("the input `%s` is missing", name)
+		case at < 0:
+			if !slices.ContainsFunc(call.Absent, isNamed) {
+				call.Absent = append(call.Absent, policy.Arg{Name: name})
+			}
+			continue
+		case input.Absent(args[at].Value):
+			args[at].Value = value.Value{}
+			call.Absent = append(call.Absent, args[at])
+			call.Args = slices.Delete(call.Args, next+at, next+at+1)
+			continue
 		}
-		args[i], args[i+at] = args[i+at], args[i]
-		converted, ok := input.Type.Accept(args[i].Value)
+		args[0], args[at] = args[at], args[0]
+		converted, ok := input.Type.Accept(args[0].Value)
 		if !ok {
-			given := kindAndValue(args[i].Labelled)
-			return args, fmt.Sprintf("the input `%s` takes %s, and `%s` is %s", name, input.Type, args[i].From, given)
+			return fmt.Sprintf("the input `%s` takes %s, and `%s` is %s", name, input.Type, args[0].From, kindAndValue(args[0].Labelled))
 		}
-		args[i].Value = converted
+		args[0].Value = converted
+		next++
 	}
-	return args, ""
+	return ""
 }
 
 // paymentBreach refuses a payment of nothing or less.
@@ -157,10 +170,13 @@ func (a *Action) keepsOutput(name string) bool {
 
 // acceptOutputs applies the OUTPUT contract, and drops the keys that the tool does not declare.
 func acceptOutputs(t *ast.Tool, outputs value.Value) (_ []value.Field, breach string) {
-	fields := make([]value.Field, len(t.Outputs))
-	for i, declared := range t.Outputs {
+	fields := make([]value.Field, 0, len(t.Outputs))
+	for _, declared := range t.Outputs {
 		name := declared.Name.Text
 		given := outputs.Field(name)
+		if declared.Absent(given) {
+			continue
+		}
 		if !given.Defined() {
 			return nil, fmt.Sprintf("the output `%s` is missing", name)
 		}
@@ -168,7 +184,7 @@ func acceptOutputs(t *ast.Tool, outputs value.Value) (_ []value.Field, breach st
 		if !ok {
 			return nil, fmt.Sprintf("the output `%s` must be %s, and is %s", name, declared.Type, kindOf(given))
 		}
-		fields[i] = value.Field{Name: name, Value: converted}
+		fields = append(fields, value.Field{Name: name, Value: converted})
 	}
 	return fields, ""
 }
@@ -180,7 +196,8 @@ func knownOutputs(t *ast.Tool, outputs value.Value) value.Value {
 	}
 	var fields []value.Field
 	for _, declared := range t.Outputs {
-		if converted, ok := declared.Type.Accept(outputs.Field(declared.Name.Text)); ok && converted.Defined() {
+		converted, ok := declared.Type.Accept(outputs.Field(declared.Name.Text))
+		if ok && converted.Defined() && !declared.Absent(converted) {
 			fields = append(fields, value.Field{Name: declared.Name.Text, Value: converted})
 		}
 	}

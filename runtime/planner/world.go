@@ -192,7 +192,7 @@ func (m *model) try(op *operator) move {
 	args := make([]policy.Arg, len(op.inputs))
 	for i, input := range op.inputs {
 		args[i] = policy.Arg{Name: op.tool.Inputs[i].Name.Text, Labelled: input.Read(m.env), From: input.Name}
-		if !args[i].Value.Defined() {
+		if !args[i].Value.Defined() && !op.tool.Inputs[i].Optional {
 			return move{}
 		}
 	}

@@ -186,7 +186,7 @@ func describeOption(field *ast.Produced, name string) string {
 
 func (v *view) describeInput(c *card, x *index, tool *ast.Tool, name string) {
 	if input := program.InputNamed(tool, name); input != nil {
-		c.code(typed(name, input.Type, value.Domain{}))
+		c.code(declared(name, &input.Field))
 		c.say("An input of %s.", inline(tool.Name.Text))
 		provenance(c, v.trace(x).Argument(tool.Name.Text, name))
 	}
@@ -226,10 +226,18 @@ func provenance(c *card, origins []*flow.Origin) {
 	*c = append(*c, text)
 }
 
+// declared is typed for an input or an output.
+func declared(name string, field *ast.Field) string {
+	if field.Optional {
+		return name + ": " + field.TypeText()
+	}
+	return typed(name, field.Type, value.Domain{})
+}
+
 func signature(tool *ast.Tool) string {
 	inputs := make([]string, len(tool.Inputs))
 	for i, input := range tool.Inputs {
-		inputs[i] = typed(input.Name.Text, input.Type, value.Domain{})
+		inputs[i] = declared(input.Name.Text, &input.Field)
 	}
 	return tool.Name.Text + "(" + strings.Join(inputs, ", ") + ")"
 }

@@ -62,6 +62,9 @@ func fits(tool *ast.Tool, read []*ast.Field, outputs value.Value) error {
 	for _, output := range tool.Outputs {
 		name := output.Name.Text
 		given, isRead := outputs.Field(name), slices.Contains(read, output)
+		if output.Absent(given) {
+			continue
+		}
 		if _, accepted := output.Type.Accept(given); given.Defined() && !accepted {
 			return fmt.Errorf("the output `%s` of `%s` must be of type %s, and is of kind %s",
 				name, tool.Name.Text, output.Type, given.Kind())

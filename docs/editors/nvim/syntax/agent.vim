@@ -27,7 +27,7 @@ syntax region agentString start=/"/ skip=/\\./ end=/"/
 syntax match agentComment /\%(\/\/\|#\).*/
 syntax region agentComment start=/\/\*/ end=/\*\//
 syntax sync fromstart
-syntax match agentFunction "\v\.@1<!<%(len|abs|min|max|round|CONFIDENCE|UNCERTAINTY|P|PROBABILITY|POSTERIOR|ORIGIN|TRUSTED|UNTRUSTED|LLM_DERIVED|ATTESTED)\ze\s*\("
+syntax match agentFunction "\v\.@1<!<%(len|abs|min|max|round|present|CONFIDENCE|UNCERTAINTY|P|PROBABILITY|POSTERIOR|ORIGIN|TRUSTED|UNTRUSTED|LLM_DERIVED|ATTESTED)\ze\s*\("
 
 highlight default link agentKeyword Keyword
 highlight default link agentControl Conditional

@@ -97,8 +97,7 @@ func (w *world) carry(action *engine.Action) engine.Result {
 		for i, key := range action.Delegation.Expect {
 			keys[i] = key.Name
 		}
-		result, _ := w.outputs(name, slices.Compact(slices.Sorted(slices.Values(keys))))
-		return result
+		return w.outputs(name, slices.Compact(slices.Sorted(slices.Values(keys))))
 	}
 	if fault := w.takeEffect(action); fault != "" {
 		return engine.Result{Outcome: engine.Failed, Why: fault}
@@ -107,16 +106,18 @@ func (w *world) carry(action *engine.Action) engine.Result {
 	for i, output := range action.Declared.Outputs {
 		keys[i] = output.Name.Text
 	}
-	result, unposed := w.outputs(name, keys)
-	if unposed != "" {
-		why := fmt.Sprintf("no value is made up for its output `%s`; pose `%s.%[1]s` in GIVEN", unposed, name)
-		return engine.Result{Outcome: engine.Failed, Why: why}
+	result := w.outputs(name, keys)
+	for i, output := range action.Declared.Outputs {
+		if !output.Optional && !result.Outputs.Field(keys[i]).Defined() {
+			why := fmt.Sprintf("no value is made up for its output `%s`; pose `%s.%[1]s` in GIVEN", keys[i], name)
+			return engine.Result{Outcome: engine.Failed, Why: why}
+		}
 	}
 	return result
 }
 
-// outputs takes each key from the entry `name.key`, or else from `key`. It also returns a key that has neither.
-func (w *world) outputs(name string, keys []string) (result engine.Result, unposed string) {
+// outputs takes each key from the entry `name.key`, or else from `key`. It leaves out a key that has neither.
+func (w *world) outputs(name string, keys []string) (result engine.Result) {
 	var fields []value.Field
 	for _, key := range keys {
 		reading := w.answer(name + "." + key)
@@ -125,12 +126,10 @@ func (w *world) outputs(name string, keys []string) (result engine.Result, unpos
 		}
 		if reading.Value.Defined() {
 			fields, result.External = append(fields, value.Field{Name: key, Value: reading.Value}), result.External || reading.External
-		} else if unposed == "" {
-			unposed = key
 		}
 	}
 	result.Outcome, result.Outputs = engine.Done, value.Record(fields...)
-	return result, unposed
+	return result
 }
 
 func (w *world) chooseBranch(tool *ast.Tool) (chosen *branch, fault string) {
@@ -157,7 +156,7 @@ func (w *world) takeEffect(action *engine.Action) (fault string) {
 	}
 	defer w.env.State.Forget()
 	args := make(map[string]value.Labelled, len(action.Args))
-	for _, arg := range action.Args {
+	for _, arg := range slices.Concat(action.Args, action.Absent) {
 		args[arg.Name] = arg.Labelled
 	}
 	for _, effect := range chosen.effects {

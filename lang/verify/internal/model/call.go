@@ -70,13 +70,21 @@ func (x *executor) fitAnswers(a *action, tool *ast.Tool) {
 func (x *executor) conform(a *action, tool *ast.Tool) {
 	for _, input := range tool.Inputs {
 		i := slices.IndexFunc(a.Args, func(arg Arg) bool { return arg.Name == input.Name.Text })
-		if i < 0 {
+		switch {
+		case i < 0 && input.Optional:
+			// It has no label, and so is untrusted.
+			a.Args = append(a.Args, Arg{Name: input.Name.Text, Taint: symbolic.Tainted(symbolic.Untrusted)})
+			continue
+		case i < 0:
 			a.breach = always
 			return
+		case !input.Optional:
+			a.breach = x.Or(a.breach, a.absent(a.Args[i])) // from the call of a delegate, for which it is optional
 		}
-		converted, accepted := x.Accept(input.Type, a.Args[i].Value)
+		converted, accepted := x.AcceptField(&input.Field, a.Args[i].Value)
 		a.Args[i].Value, a.breach = converted, x.Or(a.breach, accepted.Not())
 	}
+	a.Contract = tool
 }
 
 func (x *executor) invoke(tool *ast.Tool, try attempt) {
@@ -150,10 +158,13 @@ func (x *executor) succeed(a *action, tool *ast.Tool) {
 	x.flag(world, "tools."+name+".available", always, always)
 	keys, values := make([]string, len(tool.Outputs)), make([]symbolic.Value, len(tool.Outputs))
 	for i, output := range tool.Outputs {
-		keys[i], values[i] = output.Name.Text, x.OfType(output.Type)
+		keys[i], values[i] = output.Name.Text, x.OfField(output)
 		x.ask(name+"."+keys[i], values[i])
-		x.set(world, name+"."+keys[i], values[i], fromTool)
-		x.set(outside, keys[i], values[i], fromTool)
+		x.branch(values[i].Defined, func() {
+			x.set(world, name+"."+keys[i], values[i].Certain(), fromTool)
+			x.set(outside, keys[i], values[i].Certain(), fromTool)
+		})
+		x.branch(values[i].Defined.Not(), func() { x.unbindOutput(tool, output) })
 	}
 	if len(tool.Outcomes) > 1 {
 		likely := max(0, slices.IndexFunc(tool.Outcomes, func(o *ast.Outcome) bool { return o.Weight.Value > 0 }))
@@ -175,7 +186,7 @@ func (x *executor) succeed(a *action, tool *ast.Tool) {
 		}
 	}
 	if tool.Undo.Text != "" && !a.undoes {
-		f.entry.done = append(f.entry.done, success{x.here(), tool, a.Args, outputs})
+		f.entry.done = append(f.entry.done, success{x.here(), tool, a.Call, outputs})
 	}
 }
 
@@ -199,10 +210,14 @@ func (x *executor) attest(a *action) {
 func (x *executor) unbind(tool *ast.Tool) {
 	x.unbindResult(tool.Name.Text)
 	for _, output := range tool.Outputs {
-		x.unset(outside, output.Name.Text, always)
-		if path := tool.Name.Text + "." + output.Name.Text; x.frame.Paths.Written(path)&program.Observed == 0 {
-			x.unset(world, path, always)
-		}
+		x.unbindOutput(tool, output)
+	}
+}
+
+func (x *executor) unbindOutput(tool *ast.Tool, output *ast.Field) {
+	x.unset(outside, output.Name.Text, always)
+	if path := tool.Name.Text + "." + output.Name.Text; x.frame.Paths.Written(path)&program.Observed == 0 {
+		x.unset(world, path, always)
 	}
 }
 

@@ -97,6 +97,12 @@ func (x *executor) plannedCall(tool *ast.Tool, it *item) attempt {
 			copy(sources[symbolic.FromModel:], arg.Taint[symbolic.FromModel:])
 			arg.Value, arg.Taint = x.Wild(symbolic.AnyKind), sources
 		}
+		if input.Optional && predicted {
+			arg.Value = x.Only(x.Choice(), arg.Value)
+		} else if input.Optional {
+			arg.Value = x.Only(x.Implies(found.Blank, found.OverBelief), arg.Value)
+			arg.Taint = x.ChooseTaint(arg.Defined, arg.Taint, x.anyTaint())
+		}
 		try.args, try.behind = append(try.args, arg), append(try.behind, path)
 	}
 	return try
@@ -106,7 +112,7 @@ func (x *executor) plannedCall(tool *ast.Tool, it *item) attempt {
 type success struct {
 	when    formula
 	tool    *ast.Tool
-	args    []Arg
+	made    Call
 	outputs symbolic.Value
 }
 
@@ -125,8 +131,9 @@ func (x *executor) rollBack(s *ast.Rollback) {
 		try := attempt{node: s, undoes: true}
 		for _, input := range undo.Inputs {
 			arg := Arg{input.Name.Text, x.At(call.outputs, input.Name.Text), fromTool}
-			if i := slices.IndexFunc(call.args, func(given Arg) bool { return given.Name == arg.Name }); i >= 0 {
-				arg = call.args[i]
+			if given := call.made.Arg(arg.Name); given.Name != "" {
+				absent := call.made.absent(given)
+				arg.Value, arg.Taint = x.Choose(absent, arg.Value, given.Value), x.ChooseTaint(absent, arg.Taint, given.Taint)
 			}
 			try.args = append(try.args, arg)
 		}

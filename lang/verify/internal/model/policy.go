@@ -126,8 +126,9 @@ type Call struct {
 	Tool       *ast.Tool // the root agent's declaration, if it has one
 	Origin     symbolic.Value
 	Args       []Arg
-	Sources    taint // of the whole action
-	Sureness   Arg   // `action.confidence`
+	Contract   *ast.Tool // the declaration that the arguments were last held to
+	Sources    taint     // of the whole action
+	Sureness   Arg       // `action.confidence`
 	Approved   formula
 	// Figure returns one of the treasury's figures as the gate sees it, or of the payee's, if the path is one.
 	Figure func(path string) (symbolic.Value, bool)
@@ -139,6 +140,17 @@ func (c *Call) Arg(name string) Arg {
 		return c.Args[i]
 	}
 	return Arg{}
+}
+
+// absent returns the condition under which an argument is an optional input that the call leaves out.
+func (c *Call) absent(arg Arg) formula {
+	if c.Contract == nil {
+		return never
+	}
+	if input := program.InputNamed(c.Contract, arg.Name); input == nil || !input.Optional {
+		return never
+	}
+	return arg.Defined.Not()
 }
 
 // Pays reports whether the call moves money.
@@ -171,7 +183,7 @@ func (c *CallScope) Lookup(path string) symbolic.Found {
 	if exact {
 		return fact(arg.Value, arg.Taint)
 	}
-	found := c.beneathArguments(path)
+	found := c.beneathAbsent(path)
 	if arg.Defined == never {
 		return found
 	}
@@ -184,7 +196,22 @@ func (c *CallScope) Lookup(path string) symbolic.Found {
 		Taint: c.ChooseTaint(arg.Defined, arg.Taint, found.Taint),
 		Bound: c.Or(arg.Defined, found.Bound),
 		Blank: c.Or(contested, c.And(arg.Defined.Not(), found.Blank)), OverBelief: found.OverBelief, Outside: found.Outside,
+		Contradicted: c.All(contested, found.Blank.Not(), c.Present(found.Value)),
 	}
+}
+
+// beneathAbsent is beneathArguments, with a blank over all that lies below an optional input which the call leaves out.
+func (c *CallScope) beneathAbsent(path string) symbolic.Found {
+	found := c.beneathArguments(path)
+	for _, arg := range c.Args {
+		if !value.Under(path, arg.Name) {
+			continue
+		}
+		absent := c.absent(arg)
+		found.Value, found.Taint = c.Only(absent.Not(), found.Value), c.ChooseTaint(absent, arg.Taint, found.Taint)
+		found.Bound, found.Blank = c.Or(absent, found.Bound), c.Or(absent, found.Blank)
+	}
+	return found
 }
 
 // find looks a path up among the arguments, and in the fields of those that are records.

@@ -18,6 +18,8 @@ type Found struct {
 	Blank, OverBelief Formula
 	Outside           Formula // an outside name answered
 	Word              bool    // as in program.Protection
+	// Contradicted says that the agent's own value is present, and is blank only because a field of an argument differs from it.
+	Contradicted Formula
 }
 
 // Scope is the state that an expression reads.

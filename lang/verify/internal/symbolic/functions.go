@@ -30,6 +30,8 @@ func (ev evaluator) function(e *ast.Apply) Result {
 			return ev.applyTo(func(x []Value) outcome { return ev.roundTo(x[0], x[1]) }, args...)
 		}
 		return ev.applyTo(func(x []Value) outcome { return ev.round(x[0]) }, args...)
+	case builtin.Present:
+		return ev.present(builtin.NameAt(args, 0))
 	case builtin.Confidence:
 		return ev.orStandIn(ev.confidence(builtin.NameAt(args, 0)), 0)
 	case builtin.Uncertainty:

@@ -2,17 +2,13 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"text/tabwriter"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentl-dev/agentl/host/admin"
-	"github.com/agentl-dev/agentl/host/project"
-	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
-	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -47,14 +43,14 @@ func showStatus(c *cli.Context) error {
 			return printJSON(c, struct {
 				statusRecord
 				admin.Environment
-			}{statusRecord: statusRecords(c, state, statuses)[0], Environment: environment})
+			}{statusRecord: statusRecords(statuses)[0], Environment: environment})
 		case wantsJSON(c):
 			return printJSON(c, struct {
 				Agents []statusRecord `json:"agents"`
 				admin.Environment
-			}{Agents: statusRecords(c, state, statuses), Environment: environment})
+			}{Agents: statusRecords(statuses), Environment: environment})
 		case one:
-			err = printStatus(c, &statuses[0], pays(c, state, &statuses[0]))
+			err = printStatus(c, &statuses[0])
 		default:
 			err = printStatuses(c, state, statuses)
 		}
@@ -95,37 +91,18 @@ type statusRecord struct {
 	Caps *constitution.Caps `json:"caps,omitempty"`
 }
 
-func statusRecords(c *cli.Context, state *admin.State, statuses []admin.Status) []statusRecord {
+func statusRecords(statuses []admin.Status) []statusRecord {
 	records := make([]statusRecord, len(statuses))
 	for i := range statuses {
 		records[i].Status = statuses[i]
-		if pays(c, state, &statuses[i]) {
+		if statuses[i].Pays {
 			records[i].Caps = &statuses[i].Caps
 		}
 	}
 	return records
 }
 
-// pays reports whether an agent has a tool with PAYS, so that the caps mean something. Such a tool needs a strategy,
-// and where the program can no longer be read, that has to tell.
-func pays(c *cli.Context, state *admin.State, s *admin.Status) bool {
-	if len(s.Strategies) == 0 {
-		return false
-	}
-	agent, err := state.Find(c.Context, s.ID)
-	if err != nil {
-		return true
-	}
-	p, err := project.Load(agent.File)
-	if err != nil || p.Program == nil {
-		return true
-	}
-	return slices.ContainsFunc(p.Program.Agents, func(a *program.Agent) bool {
-		return slices.ContainsFunc(a.Tools, func(tool *ast.Tool) bool { return tool.Pays != nil })
-	})
-}
-
-func printStatus(c *cli.Context, s *admin.Status, capped bool) error {
+func printStatus(c *cli.Context, s *admin.Status) error {
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	row := func(when bool, format string, args ...any) {
 		if when {
@@ -140,10 +117,10 @@ func printStatus(c *cli.Context, s *admin.Status, capped bool) error {
 	row(true, "balance\t%s", s.Balance)
 	row(s.Reserved > 0, "reserved\t%s, for payments with no known result and requests to a model", s.Reserved)
 	row(s.Pledged > 0, "pledged\t%s, to children", s.Pledged)
-	row(capped, "spent today\t%s of %s", s.SpentToday, s.Caps.Day)
-	row(capped, "spent in all\t%s of %s", s.SpentTotal, s.Caps.Lifetime)
-	row(!capped && s.SpentTotal > 0, "spent\t%s today, %s in all", s.SpentToday, s.SpentTotal)
-	row(capped, "one payment\tat most %s, and a human decides above %s", s.Caps.Action, s.Caps.Approval)
+	row(s.Pays, "spent today\t%s of %s", s.SpentToday, s.Caps.Day)
+	row(s.Pays, "spent in all\t%s of %s", s.SpentTotal, s.Caps.Lifetime)
+	row(!s.Pays && s.SpentTotal > 0, "spent\t%s today, %s in all", s.SpentToday, s.SpentTotal)
+	row(s.Pays, "one payment\tat most %s, and a human decides above %s", s.Caps.Action, s.Caps.Approval)
 	row(s.Capital > 0 || s.Revenue > 0, "capital\t%s, with revenue of %s and a surplus of %s", s.Capital, s.Revenue, s.Surplus)
 	for _, strategy := range s.Strategies {
 		row(true, "strategy %s\tspent %s of %s, earned %s",

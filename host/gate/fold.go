@@ -15,7 +15,7 @@ const addressDigits = 40
 // characters or differences of Unicode form. An EVM address comes out as 0x and lower-case digits.
 func Fold(payee string) string {
 	folded := strings.Map(visible, payee)
-	if utf8.RuneCountInString(folded) == len(folded) {
+	if isASCII(folded) {
 		folded = strings.ToLower(folded)
 	} else {
 		// This is Unicode's compatibility caseless match. Decomposing can bring out more spaces.
@@ -27,6 +27,15 @@ func Fold(payee string) string {
 		return "0x" + folded
 	}
 	return folded
+}
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 // dottedI joins the Turkish letters to i, whose capital they share.

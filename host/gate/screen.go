@@ -13,6 +13,12 @@ import (
 // A key is looser than [Fold], which tells payments apart: it also has no accents and no punctuation. A list in plain letters
 // writes Müller as MULLER or as MUELLER, so the first key drops such marks and the second spells them out.
 func ScreeningKeys(name string) [2]string {
+	if isASCII(name) && !strings.Contains(name, "&") {
+		// Most names have no letter that is written in two ways.
+		folded := Fold(name)
+		key := cmp.Or(strings.Map(significant, folded), folded)
+		return [2]string{key, key}
+	}
 	folded := Fold(tradeMarks.Replace(name))
 	dropped, spelledOut := plainLetters(folded), plainLetters(digraphs.Replace(folded))
 	// A name of nothing but signs keeps them, or all such names would be one.
@@ -34,6 +40,9 @@ func plainLetters(folded string) string {
 
 // significant drops punctuation and accents. It keeps the marks that are vowels or sounds in their script, as in Thai and Japanese.
 func significant(r rune) rune {
+	if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+		return r
+	}
 	const arabicStretch = '\u0640'
 	isApostrophe := r >= '\u02b0' && r <= '\u02ff' // these count as letters: the ʻ of Saʻid
 	isVoicing := r == '\u3099' || r == '\u309a'

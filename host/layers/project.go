@@ -14,7 +14,9 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/program"
 )
 
 // Files returns a project's files in the order of a stack.
@@ -154,7 +156,12 @@ func termsOf(p *project.Project) (treasury.Terms, error) {
 			}
 		}
 	}
+	terms.NeverPays = len(terms.Strategies) > 0 && !slices.ContainsFunc(agents, hasPayingTool)
 	return terms, err
+}
+
+func hasPayingTool(agent *program.Agent) bool {
+	return slices.ContainsFunc(agent.Tools, func(tool *ast.Tool) bool { return tool.Pays != nil })
 }
 
 func constitutionOf(p *project.Project) *constitution.Constitution {

@@ -26,6 +26,11 @@ type formula struct {
 	compute func(expr.Env) value.Value
 }
 
+// computing returns a formula that makes something else of the same inputs.
+func (f *formula) computing(compute func(expr.Env) value.Value) *formula {
+	return &formula{node: f.node, inputs: f.inputs, compute: compute}
+}
+
 // input is a path that a formula reads.
 type input struct {
 	ref    *expr.Ref
@@ -35,7 +40,7 @@ type input struct {
 
 // evaluation is a formula as it was once worked out.
 type evaluation struct {
-	formula
+	*formula
 	run      *run
 	operands []operand
 	figures  *policy.Figures
@@ -47,12 +52,12 @@ type evaluation struct {
 
 	// A SET has the decisions that led to it, and what its path would hold without it.
 	grounds  *ground
-	replaced operand
+	replaced *operand
 }
 
 // operand is an input with the value that it had.
 type operand struct {
-	input
+	*input
 	value.Labelled
 	// readAt is when the sensor gave that value. If silent, it gave none, and a belief or a fallback stood in.
 	readAt moment
@@ -155,10 +160,10 @@ func fieldOf(v value.Value, field string) value.Value {
 }
 
 func (r *run) capture(f *formula, result value.Value) *evaluation {
-	e := &evaluation{formula: *f, run: r, figures: r.env.Figures, result: result, at: r.moment, tick: r.ticks}
+	e := &evaluation{formula: f, run: r, figures: r.env.Figures, result: result, at: r.moment, tick: r.ticks}
 	e.operands = make([]operand, len(f.inputs))
-	for i, in := range f.inputs {
-		e.operands[i] = r.operandOf(in)
+	for i := range f.inputs {
+		e.operands[i] = r.operandOf(&f.inputs[i])
 		e.restOn(e.operands[i].origin)
 	}
 	return e
@@ -170,7 +175,7 @@ func (e *evaluation) restOn(origin *evaluation) {
 	}
 }
 
-func (r *run) operandOf(in input) operand {
+func (r *run) operandOf(in *input) operand {
 	o := operand{input: in, Labelled: in.ref.Stored(r.env)}
 	if in.sensor != nil {
 		h := &r.sensors[in.sensor.index].history
@@ -226,7 +231,7 @@ func (g *ground) withElement(source *evaluation, element value.Value) *ground {
 	}
 	decision := *source
 	decision.result, decision.iterates = value.Bool(true), true
-	decision.compute = func(env expr.Env) value.Value { return value.Bool(hasElement(source.compute(env), element)) }
+	decision.formula = source.computing(func(env expr.Env) value.Value { return value.Bool(hasElement(source.compute(env), element)) })
 	return g.with(&decision)
 }
 
@@ -249,8 +254,9 @@ func (r *run) noteAssignment(target string, f *formula, result value.Value) {
 	}
 	e := r.capture(f, result)
 	e.grounds, e.depth = r.grounds, max(e.depth, r.grounds.depth+1)
-	if in := r.agent.inputAt(target); in.ref != nil {
-		e.replaced = r.operandOf(in)
+	e.replaced = &operand{input: new(r.agent.inputAt(target))}
+	if e.replaced.ref != nil {
+		*e.replaced = r.operandOf(e.replaced.input)
 		e.restOn(e.replaced.origin)
 	}
 	r.setOrigin(target, e)
@@ -260,8 +266,7 @@ func (r *run) noteAssignment(target string, f *formula, result value.Value) {
 func (r *run) derive(path string, inputs *formula, compute func(expr.Env) value.Value) {
 	var e *evaluation
 	if r.mayShift(inputs) {
-		e = r.capture(inputs, compute(r.env))
-		e.compute = compute
+		e = r.capture(inputs.computing(compute), compute(r.env))
 	}
 	r.setOrigin(path, e)
 }

@@ -86,7 +86,7 @@ func (t *trial) result(e *evaluation, later []operand) value.Value {
 		return result
 	}
 	if t.fallen(e.grounds, later) != nil {
-		result = t.valueOf(e, &e.replaced, later) // the SET would not have run
+		result = t.valueOf(e, e.replaced, later) // the SET would not have run
 	} else {
 		result = t.recompute(e, later)
 	}

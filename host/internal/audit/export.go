@@ -38,8 +38,9 @@ const maxLine = MaxBody + 8<<20
 // VerifyExport checks an export with no store. Unless key is empty, that public key must have signed it.
 // It must also hold every pinned checkpoint. Its error means that it could not check.
 func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error) {
-	lines := bufio.NewScanner(source.Decoder(r))
-	lines.Buffer(make([]byte, 256<<10), maxLine)
+	const buffer = 64 << 10 // the decoder by itself would make a system call for every 4 KiB
+	lines := bufio.NewScanner(source.Decoder(bufio.NewReaderSize(r, buffer)))
+	lines.Buffer(make([]byte, buffer), maxLine)
 	e := exportCheck{walk: walk{pinned: pinned}, key: key}
 	var fault *Fault
 	var number int64

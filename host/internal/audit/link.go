@@ -98,13 +98,18 @@ func wholeLineHas(hash Hash, line []byte) bool {
 		return false
 	}
 	spelled, _, _ := bytes.Cut(line[bodyEnd+len(textField):], []byte(saltField))
-	var offsets [][2]int
-	if json.Unmarshal(spelled, &offsets) != nil {
-		return false
+	var room [16]Span
+	text, ok := parseSpans(room[:0], spelled)
+	return ok && fits(text, line[bodyStart:bodyEnd]) && sumLine(line, bodyStart, bodyEnd, text) == hash
+}
+
+// parseSpans appends what appendSpans has spelled. An offset that is no number reads as 0, which fits no body.
+func parseSpans(text []Span, spelled []byte) (_ []Span, ok bool) {
+	pairs, opens := bytes.CutPrefix(spelled, []byte("[["))
+	pairs, closes := bytes.CutSuffix(pairs, []byte("]]"))
+	for pair := range bytes.SplitSeq(pairs, []byte("],[")) {
+		start, end, _ := bytes.Cut(pair, []byte(","))
+		text = append(text, Span{Start: int(parseCount(start)), End: int(parseCount(end))})
 	}
-	text := make([]Span, len(offsets))
-	for i, pair := range offsets {
-		text[i] = Span{Start: pair[0], End: pair[1]}
-	}
-	return fits(text, line[bodyStart:bodyEnd]) && sumLine(line, bodyStart, bodyEnd, text) == hash
+	return text, opens && closes
 }

@@ -79,8 +79,21 @@ func (r *Record) appendBody(line []byte) []byte {
 	return line
 }
 
-func (r *Record) appendLine(line []byte) []byte {
-	line = appendHexField(r.appendBody(r.appendHead(line)), hashField, r.Hash[:])
+func (r *Record) appendLine(line []byte) []byte { return r.appendEnd(r.appendBody(r.appendHead(line))) }
+
+// appendChecked is appendLine and intact together, which spells the line only once.
+func (r *Record) appendChecked(line []byte) (_ []byte, intact bool) {
+	start := len(line)
+	line = r.appendHead(line)
+	bodyStart := len(line) - start
+	line = r.appendBody(line)
+	intact = r.ErasedWhole() || sumLine(line[start:], bodyStart, bodyStart+len(r.Body), r.text) == r.Hash
+	return r.appendEnd(line), intact
+}
+
+// appendEnd appends the line from its hash on.
+func (r *Record) appendEnd(line []byte) []byte {
+	line = appendHexField(line, hashField, r.Hash[:])
 	if r.ErasedBy != 0 {
 		line = strconv.AppendInt(append(line, erasedByField...), r.ErasedBy, 10)
 	}

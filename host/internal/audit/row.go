@@ -55,8 +55,8 @@ type storedSpan struct {
 	piece       Hash // if the length is 0
 }
 
-// unpackSpans reports false for a column that is damaged.
-func unpackSpans(outside []byte) (spans []storedSpan, ok bool) {
+// unpackSpans appends the spans of a column, and reports false for one that is damaged.
+func unpackSpans(spans []storedSpan, outside []byte) (_ []storedSpan, ok bool) {
 	if len(outside) <= saltSize {
 		return nil, false
 	}
@@ -85,7 +85,9 @@ func (r *row) record(tx *store.Tx, pieces pieceCache) (Record, error) {
 		return record, nil
 	}
 	copy(record.salt[:], r.Outside)
-	spans, ok := unpackSpans(r.Outside)
+	var room [16]storedSpan
+	spans, ok := unpackSpans(room[:0], r.Outside)
+	record.text = make([]Span, 0, len(spans))
 	end := 0
 	for _, span := range spans {
 		start := end + span.gap

@@ -55,7 +55,7 @@ func (w *walk) end() *Fault {
 
 // pageBytes bounds one view of a long chain, so that a slow reader holds up no cleaning of the database.
 const (
-	pageRecords = 4096
+	pageRecords = 512
 	pageBytes   = 8 << 20
 )
 
@@ -66,15 +66,13 @@ var (
 
 // follow walks the stored chain up to a record. It gives each page of sound records to out, as lines, if that is not nil.
 func (w *walk) follow(ctx context.Context, s *store.Store, agent string, last int64, out io.Writer) error {
-	var page []byte
+	var p page
 	for from := int64(-1); from != w.number && w.number < last; {
 		from = w.number
-		err := s.View(ctx, agent, func(tx *store.Tx) (err error) {
-			page, err = w.followPage(tx, last, page[:0])
-			return err
-		})
+		p.rows, p.lines = p.rows[:0], p.lines[:0]
+		err := s.View(ctx, agent, func(tx *store.Tx) error { return w.followPage(tx, last, &p) })
 		if out != nil {
-			if _, err := out.Write(page); err != nil {
+			if _, err := out.Write(p.lines); err != nil {
 				return err
 			}
 		}
@@ -90,46 +88,51 @@ func (w *walk) follow(ctx context.Context, s *store.Store, agent string, last in
 	return nil
 }
 
-// followPage walks through the next records, and appends the lines of the sound ones to page.
-func (w *walk) followPage(tx *store.Tx, last int64, page []byte) ([]byte, error) {
+// page is what a walk reads in one view. Its memory serves again for the next.
+type page struct {
+	rows  []row
+	lines []byte // of the sound records
+}
+
+// followPage walks through the next records.
+func (w *walk) followPage(tx *store.Tx, last int64, p *page) error {
 	head, err := Last(tx)
 	if err != nil {
 		head.Number = last // the walk will come to the damage
 	}
-	rows, readErr := rowsAfter(tx, w.number, last)
+	readErr := p.readRows(tx, w.number, last)
 	pieces := pieceCache{}
-	for i := range rows {
-		r, err := rows[i].record(tx, pieces)
+	for i := range p.rows {
+		r, err := p.rows[i].record(tx, pieces)
 		if err != nil {
-			return page, err
+			return err
 		}
 		if r.ErasedBy > last && r.ErasedBy <= head.Number {
-			return page, errErasedMeanwhile
+			return errErasedMeanwhile
 		}
-		start := len(page)
-		page = r.appendLine(page)
+		lines, intact := r.appendChecked(p.lines)
 		fault := w.step(link{
-			format: r.Format, number: r.Number, prev: r.Prev, hash: r.Hash, intact: r.intact(), erasedBy: r.ErasedBy, line: page[start:],
+			format: r.Format, number: r.Number, prev: r.Prev, hash: r.Hash, intact: intact, erasedBy: r.ErasedBy, line: lines[len(p.lines):],
 		})
 		if fault != nil {
-			return page[:start], fault
+			return fault
 		}
-		if page = append(page, '\n'); len(page) > pageBytes {
-			return page, errPageFull
+		p.lines = append(lines, '\n')
+		if len(p.lines) > pageBytes {
+			return errPageFull
 		}
 	}
-	return page, readErr
+	return readErr
 }
 
-// rowsAfter returns a page of rows. With an error, it returns those that came before it.
-func rowsAfter(tx *store.Tx, number, last int64) (rows []row, err error) {
+// readRows reads the rows after a number. With an error, the page holds those that came before it.
+func (p *page) readRows(tx *store.Tx, number, last int64) error {
 	size := 0
-	err = store.Each(tx, func(r row) error {
-		rows, size = append(rows, r), size+len(r.Body)
+	return store.Each(tx, func(r row) error {
+		p.rows, size = append(p.rows, r), size+len(r.Body)
 		if size > pageBytes {
 			return errPageFull
 		}
 		return nil
 	}, selectRows+`AND number > $2 AND number <= $3 ORDER BY number LIMIT $4`, tx.Agent(), number, last, pageRecords)
-	return rows, err
 }

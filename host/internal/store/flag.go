@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // An agent's flag is one word that can be read and changed without the agent's lock. On PostgreSQL it is a row.
@@ -18,6 +19,10 @@ var ErrNoFlag = errors.New("the flag is missing")
 
 // flagWidth is the length of a flag file's first line, which never changes.
 const flagWidth = 15
+
+// plainFile means nothing to a regular file, but spares package os the four system calls with which it would set the flag and
+// clear it again. That matters for the files that are opened at every commit.
+const plainFile = syscall.O_NONBLOCK
 
 // Flag reads the agent's flag.
 func (s *Store) Flag(ctx context.Context, agent string) (string, error) {
@@ -95,7 +100,7 @@ func (dir FlagFolder) setFlag(_ context.Context, agent, word string) error {
 }
 
 func (dir FlagFolder) readFlag(_ context.Context, agent string) (string, error) {
-	file, err := os.Open(agentFile(string(dir), agent, "flag"))
+	file, err := os.OpenFile(agentFile(string(dir), agent, "flag"), os.O_RDONLY|plainFile, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%w: %w", ErrNoFlag, err)
 	} else if err != nil {

@@ -27,6 +27,7 @@ type session struct {
 	dirty     []*cell
 	queued    []statement
 	after     []func()
+	notes     noteFiles
 	caller    caller
 }
 
@@ -109,6 +110,9 @@ func (s *session) finish() error {
 	if s.broken != nil {
 		return s.broken
 	}
+	if err := s.notes.close(); err != nil {
+		return err
+	}
 	err := s.store.commit(s.commit)
 	if s.committed && err == nil {
 		s.store.writer.cells = s.cells
@@ -126,6 +130,7 @@ func (s *session) commit() error {
 }
 
 func (s *session) end() {
+	_ = s.notes.close() // these are the notes of a failed transaction, or those that followed its commit
 	s.conn.end(s.committed)
 	s.broken = errors.New("store: the transaction is over")
 }

@@ -38,6 +38,8 @@ type Status struct {
 	Strategies []StrategyStatus  `json:"strategies"`
 	Wallet     string            `json:"wallet"`
 	Account    *wallet.Account   `json:"account,omitempty"`
+	// Pays says that the agent has a tool with PAYS, so that its caps mean something. Such a tool needs a strategy.
+	Pays bool `json:"-"`
 
 	Violations   int              `json:"violations"`
 	Fitness      float64          `json:"fitness"`
@@ -82,6 +84,7 @@ func StatusOf(tx *store.Tx) (Status, error) {
 		Revenue:    -totals.Revenue,
 		Surplus:    totals.Surplus(),
 		Caps:       terms.Caps,
+		Pays:       len(terms.Strategies) > 0 && !terms.NeverPays,
 		Strategies: []StrategyStatus{}, Wallet: terms.Wallet, Account: account,
 		Violations: totals.Violations, Fitness: figures.Fitness, FitnessTerms: treasury.FitnessOf(&totals, &terms),
 	}

@@ -3,6 +3,7 @@ package journal
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -25,8 +26,10 @@ func isOurWord(field string) bool {
 }
 
 // ruleFirst matches the start of a reason that gives a rule or an amount. The values that the rule read come after it.
-var ruleFirst = regexp.MustCompile("^(the owner (approved|said no): )?(no ALLOW holds, such as )?" +
-	"(`(?i:ALLOW|NEVER|DENY|REQUIRE|DEFAULT) [^`]*`( \\([^`:]*:[0-9]+\\))?(, whose guard is unknown)?|\\$[0-9][^;\\\\]*)[:;]?")
+var ruleFirst = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^(the owner (approved|said no): )?(no ALLOW holds, such as )?" +
+		"(`(?i:ALLOW|NEVER|DENY|REQUIRE|DEFAULT) [^`]*`( \\([^`:]*:[0-9]+\\))?(, whose guard is unknown)?|\\$[0-9][^;\\\\]*)[:;]?")
+})
 
 // parts is what a walk through a body finds.
 type parts struct {
@@ -94,7 +97,7 @@ func (p *parts) takeValue(v gjson.Result) {
 
 func (p *parts) takeReason(why gjson.Result) {
 	reason := why.Raw[1 : len(why.Raw)-1]
-	rule := ruleFirst.FindString(reason)
+	rule := ruleFirst().FindString(reason)
 	switch values := reason[len(rule):]; {
 	case values == "":
 	case rule != "" && len(values) > 1 && values[0] == ' ':

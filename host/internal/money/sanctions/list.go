@@ -132,6 +132,6 @@ func replace(tx *store.Tx, metadata Metadata, keys map[string]doubt) {
 	tx.Queue(`INSERT INTO sanctions_list (only_row, source, hash, entries, dated) VALUES (1, $1, $2, $3, $4)`,
 		metadata.Source, metadata.Hash, metadata.Entries, metadata.Dated)
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		tx.Queue(`INSERT INTO sanctions_entries (folded, doubt) VALUES ($1, $2)`, key, string(keys[key]))
+		tx.Insert(`sanctions_entries (folded, doubt)`, key, string(keys[key]))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -60,7 +61,7 @@ func (l *List) readLines(text io.Reader) error {
 	lines.Split(splitAtAnyLineEnd)
 	number := 1
 	for ; lines.Scan(); number++ {
-		if err := l.addLine(lines.Text(), fmt.Sprintf("line %d", number)); err != nil {
+		if err := l.addLine(lines.Text(), "line "+strconv.Itoa(number)); err != nil {
 			return err
 		}
 	}
@@ -80,8 +81,11 @@ func (l *List) addLine(line, place string) error {
 	}
 	// A spreadsheet puts quotes around a name and its comment alike.
 	name, _, _ := strings.Cut(entry, "#")
-	if err := l.add(name, sure, place); err != nil || gate.Fold(name) == "" {
+	if err := l.add(name, sure, place); err != nil {
 		return err
+	}
+	if !strings.ContainsAny(line, "#,") || gate.Fold(name) == "" {
+		return nil // it has no other spelling
 	}
 	// The sign may be a part of the name, as in `Depot #4`. To list the whole line as well costs nothing if it is not.
 	if strings.Contains(line, "#") && len(line) <= maxEntrySize {
@@ -98,6 +102,9 @@ func (l *List) addLine(line, place string) error {
 
 // withoutComment cuts a line at the first # that stands outside the quotes of a cell.
 func withoutComment(line string) string {
+	if !strings.Contains(line, "#") {
+		return line
+	}
 	from := 0
 	if cell := quotedCell().FindStringIndex(line); cell != nil {
 		from = cell[1]

@@ -23,6 +23,8 @@ type Terms struct {
 	Strategies []Strategy           `json:"strategies"`
 	// Wallet is PlayMoney, or names a chain.
 	Wallet string `json:"wallet"`
+	// NeverPays says that the program has strategies, but no tool with PAYS.
+	NeverPays bool `json:"never_pays,omitempty"`
 
 	// The key space and Generation are fixed at birth, but for a first salt. A founder is generation 0.
 	KeySpace

@@ -3,7 +3,7 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
-	"strconv"
+	"slices"
 )
 
 // link is what a walk needs to know of a record, whether that comes from the store or from an export.
@@ -18,7 +18,7 @@ type link struct {
 
 // parseLink reads the fields at the two ends of a record's line, and checks its hash. It decodes no body.
 func parseLink(line []byte) (l link, ok bool) {
-	cut := bytes.LastIndex(line, []byte(hashField))
+	cut := lastIndex(line, hashField)
 	if cut < 0 {
 		return link{}, false
 	}
@@ -69,17 +69,34 @@ func (l *link) parseEnd(end []byte) bool {
 	if digits, erased := bytes.CutPrefix(rest, []byte(erasedByField)); erased {
 		l.erasedBy = parseCount(digits)
 	}
-	return closed && (len(rest) == 0 || l.erasedBy != 0) && l.hash.UnmarshalText(claimed) == nil && !bytes.ContainsAny(claimed, "ABCDEF")
+	return closed && (len(rest) == 0 || l.erasedBy != 0) && l.hash.UnmarshalText(claimed) == nil && !slices.ContainsFunc(claimed, isCapital)
+}
+
+func isCapital(c byte) bool { return 'A' <= c && c <= 'Z' }
+
+// lastIndex finds a field near the end of a line. There it takes a fraction of the time of bytes.LastIndex, which hashes.
+func lastIndex(line []byte, field string) int {
+	for i := len(line) - len(field); i >= 0; i-- {
+		if line[i] == field[0] && string(line[i:i+len(field)]) == field {
+			return i
+		}
+	}
+	return -1
 }
 
 // parseCount returns 0 for anything but a whole number above it.
-func parseCount(digits []byte) int64 {
+func parseCount(digits []byte) (n int64) {
 	const longest = 18
 	if len(digits) > longest {
 		return 0
 	}
-	n, _ := strconv.ParseUint(string(digits), 10, 63)
-	return int64(n)
+	for _, digit := range digits {
+		if digit < '0' || digit > '9' {
+			return 0
+		}
+		n = 10*n + int64(digit-'0')
+	}
+	return n
 }
 
 func endsInSalt(line []byte) bool { return endsInField(line, saltField, 2*saltSize) }
@@ -93,7 +110,7 @@ func endsInField(line []byte, field string, length int) bool {
 // wholeLineHas checks a line that still holds its outside text, given up to its hash.
 func wholeLineHas(hash Hash, line []byte) bool {
 	head := bytes.Index(line, []byte(bodyField))
-	bodyStart, bodyEnd := head+len(bodyField), bytes.LastIndex(line, []byte(textField))
+	bodyStart, bodyEnd := head+len(bodyField), lastIndex(line, textField)
 	if head < 0 || bodyEnd < bodyStart {
 		return false
 	}

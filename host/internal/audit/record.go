@@ -50,6 +50,7 @@ const (
 	hashField     = `,"hash":"`
 	erasedByField = `,"erased_by":`
 	hexLength     = 2 * sha256.Size
+	lineRoom      = 2048 // the line of a payment's decision fits in this
 )
 
 // ErasedWhole reports whether nothing is left of the body. Format 1 does not tell outside text from the rest.
@@ -104,7 +105,7 @@ func (r *Record) appendEnd(line []byte) []byte {
 func (r Record) MarshalJSON() ([]byte, error) { return r.appendLine(nil), nil }
 
 func (r *Record) sum() Hash {
-	var room [1024]byte
+	var room [lineRoom]byte
 	head := r.appendHead(room[:0])
 	return sumLine(r.appendBody(head), len(head), len(head)+len(r.Body), r.text)
 }

@@ -56,7 +56,7 @@ func sumLine(line []byte, bodyStart, bodyEnd int, text []Span) Hash {
 	if len(text) == 0 {
 		return digest
 	}
-	var room [1024]byte
+	var room [lineRoom]byte
 	erased := appendErased(append(room[:0], line[:bodyStart]...), line[bodyStart:bodyEnd], text)
 	return sha256.Sum256(appendHexField(erased, digestField, digest[:]))
 }

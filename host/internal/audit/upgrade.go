@@ -57,7 +57,8 @@ func (f *formats) admit(l link) *Fault {
 		if f.hashes == nil {
 			f.hashes = sha256.New()
 		}
-		f.hashes.Write(l.hash[:])
+		hash := l.hash // a slice of the link's own would move every link to the heap
+		f.hashes.Write(hash[:])
 	case f.format == 1:
 		body, ok := bodyOf[upgrade](l, upgradeKind)
 		if !ok || body.Hashes != Hash(f.hashes.Sum(nil)) {

@@ -27,6 +27,7 @@ func init() {
 }
 
 func runMutants(c *cli.Context) error {
+	collectLessOften()
 	report, err := project.MutateAll(c.Args().Slice())
 	if err != nil {
 		return err

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
+	"runtime/debug"
 
 	"github.com/fatih/color"
 	"github.com/urfave/cli/v2"
@@ -33,6 +35,7 @@ func init() {
 }
 
 func runTests(c *cli.Context) error {
+	collectLessOften()
 	options := project.TestOptions{Trace: c.Bool("trace"), Coverage: c.Bool("coverage")}
 	if c.IsSet("run") {
 		var err error
@@ -131,5 +134,13 @@ func printCoverage(out io.Writer, covered project.Covered) {
 		source.Printable(covered.Agent), len(covered.Parts)-len(missed), len(covered.Parts))
 	for _, line := range missed {
 		fmt.Fprintf(out, "  %s\n", source.Printable(line))
+	}
+}
+
+// collectLessOften is for the commands that play scenarios. Each play is garbage as soon as it ends, while the compiled programs
+// stay, so at the default pace the collector spends a fifth of the time on marking those again and again.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
 	}
 }

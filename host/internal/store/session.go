@@ -27,7 +27,7 @@ type session struct {
 	dirty     []*cell
 	queued    []statement
 	after     []func()
-	notes     noteFiles
+	notes     []*noteFile
 	caller    caller
 }
 
@@ -58,7 +58,9 @@ func (s *Store) newCommit(ctx context.Context, c conn, held lockInfo) *session {
 	for _, agent := range held.disturbed {
 		delete(kept, agent)
 	}
-	return &session{store: s, ctx: ctx, conn: c, writable: true, cells: kept, flags: held.flags, dbNow: held.now}
+	queue := s.writer.queue
+	s.writer.queue = nil
+	return &session{store: s, ctx: ctx, conn: c, writable: true, cells: kept, queued: queue, flags: held.flags, dbNow: held.now}
 }
 
 // serve runs one caller's function, and undoes its writes if it fails.
@@ -110,12 +112,16 @@ func (s *session) finish() error {
 	if s.broken != nil {
 		return s.broken
 	}
-	if err := s.notes.close(); err != nil {
+	if err := s.writeNotes(); err != nil {
 		return err
 	}
 	err := s.store.commit(s.commit)
 	if s.committed && err == nil {
 		s.store.writer.cells = s.cells
+		if cap(s.queued) <= maxQueued {
+			clear(s.queued[:cap(s.queued)])
+			s.store.writer.queue, s.queued = s.queued[:0], nil
+		}
 		for _, fn := range s.after {
 			fn()
 		}
@@ -130,7 +136,7 @@ func (s *session) commit() error {
 }
 
 func (s *session) end() {
-	_ = s.notes.close() // these are the notes of a failed transaction, or those that followed its commit
+	_ = s.writeNotes() // these are the notes of a failed transaction, or those that followed its commit
 	s.conn.end(s.committed)
 	s.broken = errors.New("store: the transaction is over")
 }

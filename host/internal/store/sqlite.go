@@ -222,8 +222,9 @@ func (c *sqliteConn) prepare(s statement) (sqliteStmt, error) {
 		return stmt, nil
 	}
 	sql := s.sql
-	if s.into != "" { // several rows in a statement gain nothing where there is no server
-		sql = insertSQL(s.into, 1, len(s.args))
+	if s.into != "" {
+		// Several rows in a statement gain nothing where there is no server. The driver binds `?` faster than it does `$1`.
+		sql = "INSERT INTO " + s.into + " VALUES (?" + strings.Repeat(", ?", len(s.args)-1) + ")"
 	}
 	fresh, err := c.raw.Prepare(sql)
 	if err != nil {

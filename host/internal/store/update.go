@@ -102,6 +102,7 @@ type writer struct {
 
 	// These belong to the leader.
 	cells    cells
+	queue    []statement // empty, and kept for its room
 	lastSize int
 }
 

@@ -316,6 +316,7 @@ func (p Pass) insertRow(tx *store.Tx, claim Claim) Run {
 		Agent: tx.Agent(), ID: newID(), Slot: claim.slot, Content: claim.content,
 		Pass: p.Number, TakenIn: p.Number, Job: p.Job, Status: journal.Running, Holder: p.Holder, Lease: 1,
 	}
+	run.leaseSeen, _ = epochs.Get(tx) // without it, the first Save asks the database
 	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease)
 		VALUES ($1, $2, $3, $4, $5, $5, $6, 'running', '', 0, FALSE, $7, 1)`,
 		run.Agent, run.ID, run.Slot, run.Content, run.Pass, run.Job, run.Holder)

@@ -51,6 +51,8 @@ type Run struct {
 	InFlight      bool  // the last action has no result
 	Holder        string
 	Lease         int64
+
+	leaseSeen *epoch // in which the lease was last found to be this one
 }
 
 const selectRuns = `SELECT agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease FROM runs `
@@ -58,15 +60,33 @@ const selectRuns = `SELECT agent, id, slot, content, pass, taken_in, job, status
 // ErrLeaseLost stops a process whose run has been taken over or cancelled.
 var ErrLeaseLost = errors.New("the run has passed to another process")
 
+// epoch is a time in which none of an agent's leases changes hands. It ends with any Take and, as it is a store.Hot, with any write
+// for the agent by another process. Epochs are told apart by their addresses, which values of no size would share.
+type epoch struct{ _ byte }
+
+var epochs = store.Hot[*epoch]{Load: func(*store.Tx) (*epoch, error) { return new(epoch), nil }}
+
 // Save writes how the run stands, and fails unless its lease is still the caller's. Every transaction of a run begins with it.
 func (r *Run) Save(tx *store.Tx) error {
-	saved, err := tx.Exec(`UPDATE runs SET status = $4, waits_for = $5, effects = $6, in_flight = $7
-		WHERE agent = $1 AND id = $2 AND lease = $3`,
-		r.Agent, r.ID, r.Lease, r.Status, r.WaitsFor, r.Effects, r.InFlight)
-	if err == nil && saved == 0 {
+	const update = `UPDATE runs SET status = $4, waits_for = $5, effects = $6, in_flight = $7 WHERE agent = $1 AND id = $2 AND lease = $3`
+	args := []any{r.Agent, r.ID, r.Lease, r.Status, r.WaitsFor, r.Effects, r.InFlight}
+	now, err := epochs.Get(tx.For(r.Agent))
+	if err != nil {
+		return err
+	}
+	if r.leaseSeen == now {
+		tx.Queue(update, args...) // the count is known, which saves a savepoint and a round trip
+		return nil
+	}
+	saved, err := tx.Exec(update, args...)
+	if err != nil {
+		return err
+	}
+	if saved == 0 {
 		return ErrLeaseLost
 	}
-	return err
+	r.leaseSeen = now
+	return nil
 }
 
 // CheckLease is Save's check alone.
@@ -88,6 +108,8 @@ func (r *Run) Held(tx *store.Tx) (bool, error) {
 
 // Take passes the lease to holder, after which no earlier holder can write.
 func (r *Run) Take(tx *store.Tx, holder string, pass int64) {
+	epochs.Forget(tx.For(r.Agent))
+	r.leaseSeen = nil // the old epoch comes back if this transaction is undone
 	r.Status, r.Holder, r.TakenIn, r.Lease = journal.Running, holder, pass, r.Lease+1
 	tx.Queue(`UPDATE runs SET status = $3, holder = $4, taken_in = $5, lease = $6 WHERE agent = $1 AND id = $2`,
 		r.Agent, r.ID, r.Status, r.Holder, r.TakenIn, r.Lease)

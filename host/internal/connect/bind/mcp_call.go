@@ -5,10 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
-	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -17,7 +14,6 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // keyMeta is the entry of a call's _meta that holds the idempotency key.
@@ -55,6 +51,8 @@ func (r remote) check(offered map[string]RemoteTool) error {
 	switch tool, ok := offered[r.Tool]; {
 	case !ok:
 		return fmt.Errorf("the MCP server `%s` has no tool `%s`; `agentl mcp list` shows what it has", r.Server, r.Tool)
+	case tool.TaskOnly:
+		return fmt.Errorf("the MCP server `%s` runs `%s` only as a task; %s", r.Server, r.Tool, taskAdvice)
 	case r.Schema != "" && r.Schema != tool.Schema:
 		return fmt.Errorf("the schema of `%s` on the MCP server `%s` has changed since it was pinned; "+
 			"review it with `agentl mcp list`, and pin it again with `agentl mcp import`", r.Tool, r.Server)
@@ -90,8 +88,11 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 	if err := r.check(offered); err != nil {
 		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}, nil
 	}
-	arguments := offered[r.Tool].encode(request.Args)
-	if err := offered[r.Tool].accepts(arguments); err != nil {
+	arguments, err := offered[r.Tool].encode(request.Args)
+	if err == nil {
+		err = offered[r.Tool].accepts(arguments)
+	}
+	if err != nil {
 		return wrongArguments(request, "the arguments do not fit the MCP tool's schema", err.Error()), nil
 	}
 	params := &mcp.CallToolParams{Name: r.Tool, Arguments: json.RawMessage(arguments)}
@@ -101,11 +102,15 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 
 	refusals := session.process.Refusals()
 	ctx, sent := watchDelivery(ctx)
+	ctx, raw := watchResults(ctx)
 	reply, err := detached(ctx, func() (*mcp.CallToolResult, error) { return session.client.CallTool(ctx, params) })
 	if err == nil {
-		result = reportOf(reply, !request.isSensor())
+		result = reportOf(reply, wireResultOf(raw), !request.isSensor())
 	} else {
 		result, status = r.failure(ctx, session, request, sent, err)
+	}
+	if advice := session.process.ProxyAdvice(result.Said); advice != "" && result.ToolError {
+		result.Detail = strings.TrimSpace(result.Detail + " (" + advice + ")")
 	}
 	if session.process.Refusals() > refusals {
 		if refusal := session.process.Blocked(); refusal != nil {
@@ -125,6 +130,10 @@ func (r remote) failure(ctx context.Context, session *session, request *request,
 	status := sent.failure.Load()
 	answer, answered := errors.AsType[*jsonrpc.Error](err)
 	notCarriedOut := status == nil || status.Ending == gate.Declined
+	if answered && notCarriedOut && unmetNeed(answer) != "" {
+		detail := fmt.Sprintf("the MCP server `%s`: %s", r.Server, unmetNeed(answer))
+		return gate.Result{Ending: gate.Unavailable, Detail: detail, Lasting: true}, nil
+	}
 	if answered && notCarriedOut && (answer.Code == jsonrpc.CodeInvalidParams || answer.Code == jsonrpc.CodeMethodNotFound) {
 		return wrongArguments(request, "", answer.Message), nil
 	}
@@ -161,56 +170,4 @@ func (r remote) failure(ctx context.Context, session *session, request *request,
 func isServersOwn(answer *jsonrpc.Error) bool {
 	const clientClosing, serverClosing, rejectedByTransport = -32003, -32004, -32005
 	return answer.Code != clientClosing && answer.Code != serverClosing && answer.Code != rejectedByTransport
-}
-
-// reportOf leaves an error in doubt unless it says that it is a refusal, since SDKs report any exception as one, also after the effect.
-func reportOf(result *mcp.CallToolResult, isTool bool) gate.Result {
-	var texts []string
-	for _, content := range result.Content {
-		if text, ok := content.(*mcp.TextContent); ok {
-			texts = append(texts, text.Text)
-		}
-	}
-	text := strings.Join(texts, "\n")
-	report := resultValue(result, text)
-	switch refused := report.Outputs.Field("refused"); {
-	case result.NeedsInput():
-		return unknown(errors.New("the MCP server asked for more input, which a tool cannot"))
-	case result.IsError && refused.Kind() == value.KindBool && refused.Bool():
-		return gate.Result{Ending: gate.Declined, Detail: "refused", Said: text}
-	case result.IsError:
-		return gate.Result{Ending: gate.Unknown, Detail: "the MCP tool failed", Said: text, ToolError: true}
-	case isTool && result.StructuredContent == nil && report.Outputs.Kind() != value.KindRecord && report.Detail == "":
-		report.Outputs = value.Record(value.Field{Name: "text", Value: value.String(text)})
-	}
-	return report
-}
-
-func resultValue(result *mcp.CallToolResult, text string) gate.Result {
-	fromText := replied([]byte(text))
-	if result.StructuredContent == nil {
-		if fromText.Detail != "" && len(text) <= value.MaxBytes {
-			return gate.Result{Ending: gate.Done, Outputs: value.String(text)}
-		}
-		return fromText
-	}
-	// The SDK reads every number as a float. The copy in the text, which the protocol asks for, is exact.
-	var mirror any
-	if json.Unmarshal([]byte(text), &mirror) == nil && reflect.DeepEqual(mirror, result.StructuredContent) {
-		return fromText
-	}
-	encoded, _ := json.Marshal(result.StructuredContent) // it came from JSON
-	report := replied(encoded)
-	if lostDigits(report.Outputs) {
-		return gate.Result{
-			Ending: gate.Done,
-			Detail: "the reply holds a whole number too large to be read exactly; the server should send it as text",
-		}
-	}
-	return report
-}
-
-func lostDigits(v value.Value) bool {
-	return v.Kind() == value.KindInt && math.Abs(v.Float()) >= 1<<53 || slices.ContainsFunc(v.Items(), lostDigits) ||
-		slices.ContainsFunc(v.Fields(), func(f value.Field) bool { return lostDigits(f.Value) })
 }

@@ -4,8 +4,8 @@ package bind
 // notes that for the POST that carries a call, in a delivery that travels in the call's context.
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -57,22 +57,31 @@ func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+	isStream := strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+	if !isStream {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
 	}
-	if !watched || response.StatusCode/100 == 2 {
+	if response.StatusCode/100 == 2 {
+		if raw := rawResultsOf(ctx); raw != nil {
+			response.Body = &watchedBody{ReadCloser: response.Body, raw: raw, isStream: isStream}
+		}
 		return response, nil
 	}
 
 	failure := &httpFailure{Result: endingOf(response, true), status: response.StatusCode}
 	failure.inSession = request.Header.Get("Mcp-Session-Id") != ""
-	failure.Detail = fmt.Sprintf("HTTP %d %s", failure.status, http.StatusText(failure.status))
-	d.failure.Store(failure)
-	if failure.Ending == gate.Unavailable || failure.inSession && failure.status == http.StatusNotFound {
+	signIn := signInNeeded(request, response)
+	cause := cmp.Or(signIn, fmt.Errorf("HTTP %d %s", failure.status, http.StatusText(failure.status)))
+	failure.Detail = cause.Error()
+	if watched {
+		d.failure.Store(failure)
+	}
+	endsSession := failure.Ending == gate.Unavailable || failure.inSession && failure.status == http.StatusNotFound
+	if watched && endsSession || signIn != nil && request.Method == http.MethodPost {
 		// On such a status the library ends the session, and with it the replies that other calls still wait for.
 		// An error of the transport fails this call alone.
 		response.Body.Close()
-		return nil, errors.New(failure.Detail)
+		return nil, cause
 	}
 	return response, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,19 +21,15 @@ import (
 // RemoteTool is a tool that an MCP server offers. Its description is left behind: it is text from outside, written for a model.
 type RemoteTool struct {
 	Name    string      `json:"name"`
-	Inputs  []Parameter `json:"inputs"`
+	Inputs  []Parameter `json:"inputs"` // ListTools fills these two
 	Outputs []Parameter `json:"outputs"`
 	Schema  string      `json:"schema"` // the hash that pins both schemas
+	// TaskOnly says that the server runs the tool only as a task, so that it cannot be called.
+	TaskOnly bool `json:"task_only,omitempty"`
 
+	forms, outputForms forms // of its arguments, and of its result
 	// input compiles the input schema when it is first needed. It gives nil for one that we cannot check.
 	input func() *jsonschema.Resolved
-}
-
-// Parameter is a property of a tool's input or output schema.
-type Parameter struct {
-	Name     string `json:"name"`
-	Type     string `json:"type"` // the nearest type of the language
-	Required bool   `json:"required"`
 }
 
 // ListTools starts one of the host file's MCP servers, confined as in a run, and returns its tools by name.
@@ -50,22 +47,31 @@ func ListTools(ctx context.Context, config Config, name string) ([]RemoteTool, e
 		return nil, errors.New(s.host.Secrets().Hide(err.Error()))
 	}
 	defer session.calls.Done()
-	return slices.SortedFunc(maps.Values(offered), func(a, b RemoteTool) int { return strings.Compare(a.Name, b.Name) }), nil
+	tools := slices.SortedFunc(maps.Values(offered), func(a, b RemoteTool) int { return strings.Compare(a.Name, b.Name) })
+	for i, tool := range tools {
+		tools[i].Inputs, tools[i].Outputs = parametersOf(tool.forms), parametersOf(tool.outputForms)
+	}
+	return tools, nil
 }
 
-func describe(tool *mcp.Tool) RemoteTool {
+func describe(tool *mcp.Tool, taskOnly bool) RemoteTool {
 	canonical, _ := json.Marshal([]any{tool.InputSchema, tool.OutputSchema}) // they came from JSON, and keys come out sorted
-	described := RemoteTool{Name: tool.Name, Schema: fmt.Sprintf("sha256:%x", sha256.Sum256(canonical))}
+	described := RemoteTool{Name: tool.Name, Schema: fmt.Sprintf("sha256:%x", sha256.Sum256(canonical)), TaskOnly: taskOnly}
 	if schemas, err := value.ParseJSON(canonical); err == nil {
-		described.Inputs, described.Outputs = parametersOf(schemas.Items()[0]), parametersOf(schemas.Items()[1])
+		described.forms, described.outputForms = formsOf(schemas.Items()[0]), formsOf(schemas.Items()[1])
 	}
 	described.input = sync.OnceValue(func() *jsonschema.Resolved { return compileSchema(tool) })
 	return described
 }
 
+// fractionalStep matches nothing inside a string, where a quote has a backslash before it.
+var fractionalStep = regexp.MustCompile(`"multipleOf":\d+(\.\d+(e-\d+)?|e-\d+)\b`)
+
 // compileSchema fetches nothing. It leaves to the server a schema that refers to another, or is in a dialect that we do not know.
 func compileSchema(tool *mcp.Tool) *jsonschema.Resolved {
 	text, _ := json.Marshal(tool.InputSchema) // it came from JSON
+	// The validator divides floats, and so finds that 19.99 is no multiple of 0.01. Such a step is left to the server.
+	text = fractionalStep.ReplaceAll(text, []byte(`"$$comment":""`))
 	var schema jsonschema.Schema
 	if json.Unmarshal(text, &schema) != nil {
 		return nil
@@ -95,48 +101,4 @@ func (t RemoteTool) accepts(arguments []byte) error {
 		return err
 	}
 	return schema.Validate(decoded)
-}
-
-// parametersOf lists the required properties first, in the order in which the schema requires them.
-func parametersOf(schema value.Value) []Parameter {
-	types := map[string]value.Type{
-		"string":  value.TypeString,
-		"integer": value.TypeInt,
-		"number":  value.TypeNumber,
-		"boolean": value.TypeBool,
-		"array":   value.TypeList,
-	}
-	left := map[string]string{}
-	for _, property := range schema.Field("properties").Fields() {
-		left[property.Name] = types[property.Value.Field("type").Str()].String()
-	}
-	parameters := []Parameter{}
-	for _, name := range schema.Field("required").Items() {
-		if kind, ok := left[name.Str()]; ok {
-			parameters = append(parameters, Parameter{Name: name.Str(), Type: kind, Required: true})
-			delete(left, name.Str())
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(left)) {
-		parameters = append(parameters, Parameter{Name: name, Type: left[name], Required: false})
-	}
-	return parameters
-}
-
-// encode writes the arguments as JSON. An amount is text, as everywhere, unless the schema asks for a number.
-func (t RemoteTool) encode(args value.Value) []byte {
-	out := []byte{'{'}
-	for i, arg := range args.Fields() {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(value.AppendJSONString(out, arg.Name), ':')
-		isNumber := func(p Parameter) bool { return p.Name == arg.Name && p.Type == value.TypeNumber.String() }
-		if arg.Value.Kind() == value.KindMoney && slices.ContainsFunc(t.Inputs, isNumber) {
-			out = append(out, arg.Value.Money().Decimal()...)
-		} else {
-			out = value.AppendJSON(out, arg.Value)
-		}
-	}
-	return append(out, '}')
 }

@@ -108,7 +108,7 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		if made.process, err = s.program.Start(context.Background(), sandbox.Call{Variable: keyVariable}); err != nil {
 			return nil, err
 		}
-		transport = &mcp.IOTransport{Reader: made.process.Output, Writer: made.process.Input, MaxLineLength: maxMessage}
+		transport = watchedPipes{&mcp.IOTransport{Reader: made.process.Output, Writer: made.process.Input, MaxLineLength: maxMessage}}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "agentl", Version: "1"}, &mcp.ClientOptions{
 		Capabilities:           &mcp.ClientCapabilities{}, // a server may ask nothing of us
@@ -117,7 +117,7 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 	})
 	var err error
 	if made.client, err = detached(ctx, func() (*mcp.ClientSession, error) { return client.Connect(ctx, transport, nil) }); err != nil {
-		err = made.explain(ctx, err)
+		err = s.adviseOnStart(made.explain(ctx, err))
 		made.end(0)
 		return nil, err
 	}
@@ -128,9 +128,21 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 	return made, nil
 }
 
+// adviseOnStart puts what to do first, since a package manager's last words are long and beside the point. It may also just hang.
+func (s *server) adviseOnStart(err error) error {
+	if s.program == nil || s.program.InstallAdvice() == "" {
+		return err
+	}
+	if exit, exited := errors.AsType[*sandbox.ExitError](err); exited {
+		err = &sandbox.ExitError{Code: exit.Code, Signal: exit.Signal, Said: exit.Said}
+	}
+	return fmt.Errorf("%s (%w)", s.program.InstallAdvice(), err)
+}
+
 func (s *session) list(ctx context.Context) (err error) {
+	ctx, pages := watchResults(ctx)
 	s.offered, err = detached(ctx, func() (map[string]RemoteTool, error) {
-		offered, count := map[string]RemoteTool{}, 0
+		offered, taskOnly, count := map[string]RemoteTool{}, map[string]bool{}, 0
 		for tool, err := range s.client.Tools(ctx, nil) {
 			if err != nil {
 				return nil, err
@@ -139,7 +151,10 @@ func (s *session) list(ctx context.Context) (err error) {
 			if count > maxTools {
 				return nil, fmt.Errorf("it lists more than the limit of %d tools", maxTools)
 			}
-			offered[tool.Name] = describe(tool)
+			for _, name := range taskOnlyTools(pages.take()) {
+				taskOnly[name] = true
+			}
+			offered[tool.Name] = describe(tool, taskOnly[tool.Name])
 		}
 		return offered, nil
 	})
@@ -148,6 +163,9 @@ func (s *session) list(ctx context.Context) (err error) {
 
 // explain prefers what a server said as it died to the broken pipe that it left.
 func (s *session) explain(ctx context.Context, err error) error {
+	if signIn, needed := errors.AsType[signInError](err); needed {
+		return signIn
+	}
 	if cause := context.Cause(ctx); cause != nil || s.process == nil {
 		return cmp.Or(cause, err)
 	}

@@ -72,6 +72,7 @@ func (p *Program) confine() error {
 	}
 	p.view = viewOf(p.process, p.path, s.config.Host.Dir, s.fences())
 	p.env = append(p.env, p.proxy.environment(warden.ProxyAddress)...)
+	p.preloadForNode()
 	return nil
 }
 
@@ -103,18 +104,4 @@ func (f standardFiles) close() {
 	for _, file := range f {
 		file.Close()
 	}
-}
-
-// hint names what confinement kept from a program that failed, if anything is known.
-func (p *Program) hint(counted *traffic) string {
-	if refusal := counted.forbidden(); refusal != nil {
-		return refusal.Error()
-	}
-	for _, arg := range p.process.Command[1:] {
-		path := trace(absolute(arg, p.sandbox.config.Host.Dir)).real
-		if _, err := os.Stat(path); err == nil && p.view != nil && arg != "" && !p.view.shows(path) {
-			return fmt.Sprintf("a confined tool sees %q only if `reads` or `writes` lists it", arg)
-		}
-	}
-	return ""
 }

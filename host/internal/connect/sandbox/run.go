@@ -66,6 +66,7 @@ type Process struct {
 	ended chan struct{}
 	err   error
 
+	program *Program
 	traffic traffic
 }
 
@@ -82,7 +83,7 @@ func (p *Program) Start(ctx context.Context, call Call) (*Process, error) {
 	ctx, leave := p.sandbox.Within(ctx)
 	ctx, stop := context.WithCancelCause(ctx)
 	process := &Process{
-		Input: fencedWriter{WriteCloser: ours[0], sandbox: p.sandbox}, Output: ours[1], stop: stop, ended: make(chan struct{}),
+		Input: fencedWriter{WriteCloser: ours[0], sandbox: p.sandbox}, Output: ours[1], stop: stop, ended: make(chan struct{}), program: p,
 	}
 	var said tail
 	var draining sync.WaitGroup
@@ -100,7 +101,8 @@ func (p *Program) Start(ctx context.Context, call Call) (*Process, error) {
 		process.err = err
 		if err == nil && exit.code != 0 {
 			lastWords := said.text(p.sandbox.config.Host.Secrets())
-			process.err = &ExitError{Code: exit.code, Signal: exit.signal, Said: lastWords, Hint: p.hint(&process.traffic), stderr: said}
+			hint := p.hint(&process.traffic, string(said.last))
+			process.err = &ExitError{Code: exit.code, Signal: exit.signal, Said: lastWords, Hint: hint, stderr: said}
 		}
 	}()
 	return process, nil

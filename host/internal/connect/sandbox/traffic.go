@@ -21,6 +21,12 @@ func (t *traffic) ask() {
 	t.asked++
 }
 
+func (t *traffic) used() bool {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.asked > 0
+}
+
 // refuse comes before the program is told, so that it is counted by the time that the program ends.
 func (t *traffic) refuse(cause error) {
 	t.mutex.Lock()

@@ -75,7 +75,7 @@ func enterRoot(mounts []Mount) error {
 func detachedCopy(mount Mount) (tree int, err error) {
 	source, attributes := mount.Path, uint64(unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
 	switch mount.Access {
-	case Empty, Scratch, Link:
+	case Empty, Text, Scratch, Link:
 		return -1, nil
 	case Read: // as set above
 	case Blank:
@@ -96,7 +96,7 @@ func detachedCopy(mount Mount) (tree int, err error) {
 
 func attach(mount Mount, tree int) error {
 	target, folder := stage+mount.Path, stage+mount.Path
-	if mount.Access == Link || tree >= 0 && !isFolder(tree) {
+	if mount.Access == Link || mount.Access == Text || tree >= 0 && !isFolder(tree) {
 		folder = path.Dir(target)
 	}
 	if err := os.MkdirAll(folder, 0o755); err != nil {
@@ -105,6 +105,8 @@ func attach(mount Mount, tree int) error {
 	switch mount.Access {
 	case Link:
 		return os.Symlink(mount.Target, target)
+	case Text:
+		return os.WriteFile(target, []byte(mount.Target), 0o444)
 	case Empty:
 		return mountMemory(target, "mode=0755")
 	case Scratch:

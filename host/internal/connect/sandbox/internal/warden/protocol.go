@@ -63,6 +63,7 @@ type Access uint8
 const (
 	Empty Access = iota // an empty, read-only folder
 	Blank               // an empty file
+	Text                // a file that the warden writes
 	Scratch
 	Link
 	Read
@@ -73,7 +74,7 @@ const (
 type Mount struct {
 	Path   string
 	Access Access
-	Target string `json:",omitempty"` // of a Link
+	Target string `json:",omitempty"` // of a Link, or the content of a Text
 }
 
 // Reply says how the building of a jail, or a run of its program, ended.

@@ -63,9 +63,12 @@ func mcpList(c *cli.Context) error {
 	for _, server := range servers {
 		fmt.Fprintf(&text, "%s: %s\n", source.Printable(server.Name), diag.Plural(len(server.Tools), "tool"))
 		for _, tool := range server.Tools {
-			line := fmt.Sprintf("%s(%s)", tool.Name, signature(tool.Inputs))
+			line := fmt.Sprintf("%s(%s)", tool.Name, scaffold.Signature(tool.Inputs))
 			if len(tool.Outputs) > 0 {
-				line += " -> " + signature(tool.Outputs)
+				line += " -> " + scaffold.Signature(tool.Outputs)
+			}
+			if tool.TaskOnly {
+				line += "  [only as a task: cannot be called]"
 			}
 			for _, binding := range tool.Bindings {
 				line += fmt.Sprintf("  [%s, %s]", binding.Name, binding.Pin)
@@ -82,17 +85,6 @@ func mcpList(c *cli.Context) error {
 		_, err = io.WriteString(c.App.Writer, text.String())
 	}
 	return cmp.Or(err, verdict)
-}
-
-func signature(parameters []scaffold.Parameter) string {
-	parts := make([]string, len(parameters))
-	for i, p := range parameters {
-		parts[i] = p.Name + ": " + p.Type
-		if !p.Required {
-			parts[i] = p.Name + "?: " + p.Type
-		}
-	}
-	return strings.Join(parts, ", ")
 }
 
 func mcpImport(c *cli.Context) error {

@@ -72,7 +72,11 @@ func (im *Import) add(server string, tool Tool, named bool) {
 	host := im.project.Host
 	unspellable := func(p bind.Parameter) bool { return p.Required && !plain(p.Name) }
 	if slices.ContainsFunc(slices.Concat(tool.Inputs, tool.Outputs), unspellable) || !plain(tool.Name) {
-		im.Skipped = append(im.Skipped, fmt.Sprintf("%.60q: one of its names is not made of letters, digits, `_`, `-` and `.`", tool.Name))
+		im.Skipped = append(im.Skipped, fmt.Sprintf("%.60q: one of its names is not %s", tool.Name, plainNames))
+		return
+	}
+	if tool.TaskOnly {
+		im.Skipped = append(im.Skipped, tool.Name+": the server runs it only as a task, and agentl does not poll tasks")
 		return
 	}
 	for _, b := range host.Remotes(server) {
@@ -120,44 +124,19 @@ func (im *Import) declares(name string) bool {
 	return slices.ContainsFunc(im.project.Program.Agents, func(a *program.Agent) bool { return a.ToolNamed[name] != nil })
 }
 
-// declare leaves out what is optional, since every declared input and output must be present.
 func (im *Import) declare(name string, tool Tool) {
 	if im.declares(name) {
 		return
 	}
-	block := "  TOOL " + spelt(name) + " {\n"
-	for i, parameters := range [][]bind.Parameter{tool.Inputs, tool.Outputs} {
-		var fields []string
-		for _, p := range parameters {
-			if p.Required {
-				fields = append(fields, strings.TrimSuffix(spelt(p.Name)+": "+p.Type, ": Any"))
-			}
-		}
-		if fields != nil {
-			block += fmt.Sprintf("    %s { %s }\n", [...]string{"INPUT", "OUTPUT"}[i], strings.Join(fields, ", "))
+	im.Blocks = append(im.Blocks, toolBlock(name, tool))
+	for _, p := range slices.Concat(tool.Inputs, tool.Outputs) {
+		if !plain(p.Name) {
+			im.Skipped = append(im.Skipped, fmt.Sprintf("the optional %.60q of %s: its name is not %s", p.Name, tool.Name, plainNames))
 		}
 	}
-	im.Blocks = append(im.Blocks, block+"    RISK UNSET\n  }\n")
 }
 
-// plain holds a server's names to what the protocol recommends, so that none can be code or an instruction.
-func plain(name string) bool {
-	return name != "" && len(name) <= 128 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.") == ""
-}
-
-func identifier(name string) string {
-	if name = strings.NewReplacer("-", "_", ".", "_").Replace(name); !syntax.IsIdent(name) || syntax.Reserved(name) {
-		return "tool_" + name
-	}
-	return name
-}
-
-func spelt(name string) string {
-	if syntax.IsIdent(name) && !syntax.Reserved(name) {
-		return name
-	}
-	return `"` + name + `"`
-}
+const plainNames = "made of letters, digits, `_`, `-` and `.`"
 
 // Write changes the host file and the program, once both are known to parse.
 func (im *Import) Write() error {

@@ -95,7 +95,7 @@ func TestMCP(t *testing.T) {
 	for name, server := range transports(t) {
 		t.Run(name, func(t *testing.T) {
 			tools, err := ListTools(context.Background(), Config{Host: resolve(t, server, nil)}, "s")
-			if err != nil || len(tools) != 1 || fmt.Sprint(tools[0].Inputs) != "[{what String true} {total Number false}]" {
+			if err != nil || len(tools) != 1 || fmt.Sprint(tools[0].Inputs) != "[{what String true false [] <nil>} {total Number false false [] <nil>}]" {
 				t.Fatalf("the server lists %v, %v", tools, err)
 			}
 			s := open(t, Config{Host: resolve(t, server+`tools.do = { mcp = "s", schema = "`+tools[0].Schema+`" }

@@ -145,8 +145,10 @@ type Reason struct {
 	source.Span
 	Judge  bool // written as JUDGE
 	Task   string
-	Using  []*Path
 	Fields []*Produced
+	// Listed holds the paths of USING as they are written. Using holds those that the oracle is shown,
+	// where the checker has put `ticket.id` and `ticket.body` in the place of a `ticket` that has no value of its own.
+	Listed, Using []*Path
 }
 
 // Produced is a field that the oracle fills.

@@ -74,7 +74,7 @@ func File(file *ast.File, parsed diag.List, imports Importer) *Checked {
 // alone what an earlier check has blamed; no other check depends on another.
 var checks = []func(*pass){
 	repeatedNames, levelsAndDefaults, probabilities, typeNames, emptyEvents, sharedKeys, reservedWrites, inputsNamedLikeFacts,
-	hiddenPaths, unusedFacts, goalsAndPlans, hiddenOutputs, undefinedGoals,
+	hiddenPaths, unusedFacts, goalsAndPlans, hiddenOutputs, undefinedGoals, emptyUsing,
 	calls, planReferences, functions, unevaluable, unknownFacts, delegations, mailbox, charter, payments, undos, scenarios, claims,
 	ruleTargets, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
 	endlessCalls, questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,

@@ -274,7 +274,7 @@ func goalsAndPlans(p *pass) {
 	for _, plan := range p.Plans {
 		if plan.When == nil && !queued[plan.Name.Text] {
 			p.report("W106", plan.Name, "the plan `%s` can never start", plan.Name.Text).
-				help("give it a WHEN, or name it in a rule or in another plan")
+				help("give it a WHEN (`WHEN yes` always holds), or name it in a rule or in another plan")
 		}
 	}
 }

@@ -58,7 +58,7 @@ func requests(p *pass) {
 			p.report("W129", at, "without USING, this %s sends every belief to the oracle", p.text(at)).
 				help("list what it needs in `USING { … }`")
 		}
-		for _, path := range reason.Using {
+		for _, path := range reason.Listed {
 			switch {
 			case secrets.Covers(path.Name):
 				p.report("W130", path, "`%s` is under NEVER SEND, so the oracle gets a marker in its place", path.Name).
@@ -71,6 +71,24 @@ func requests(p *pass) {
 		if len(reason.Fields) > maxFields {
 			p.report("W133", at, "this %s asks for %d fields at once", p.text(at), len(reason.Fields)).
 				help("split it into requests of at most %d, so that one bad reply loses less", maxFields)
+		}
+	}
+}
+
+// emptyUsing reports W222.
+func emptyUsing(p *pass) {
+	if p.anyNameMayHold() {
+		return
+	}
+	for reason := range p.Reasons() {
+		for _, path := range reason.Using {
+			name := path.Name
+			ofRuntime := p.runtimeOwns(rootOf(name)) // E023 covers these
+			if ofRuntime || definable(p.Agent, name) || holdsValue(p.Agent, name) || p.HypothesisNamed[name] != nil {
+				continue
+			}
+			p.report("W222", path, "nothing can define `%s`, so the oracle is shown no value for it", name).within(reason).
+				help("observe it, or take it out of USING").suggest(name, p.definableNames)
 		}
 	}
 }

@@ -28,10 +28,11 @@ func Resolve(file *ast.File) *program.Program {
 			HypothesisNamed: firstByName(agent.Hypotheses, func(h *ast.Hypothesis) ast.Name { return h.Name }),
 			StrategyNamed:   firstByName(agent.Strategies, func(s *ast.Strategy) ast.Name { return s.Name }),
 		}}
-		r.Uses = program.UsesOf(r.Agent)
-		r.MarkElements()
 		r.declarations()
 		r.statements()
+		r.ExpandUsing()
+		r.Uses = program.UsesOf(r.Agent)
+		r.MarkElements()
 		r.mentions()
 		inferTypes(r.Agent)
 		p.Agents = append(p.Agents, r.Agent)

@@ -32,7 +32,7 @@ const (
 
 // migrations holds, for each version, the steps that keep an older source from taking on its changes.
 var migrations = map[Language][]func(*Agent){
-	Language2: {writeOutLoop, unmarkPaths, dropLabelledArguments},
+	Language2: {writeOutLoop, unmarkPaths, dropLabelledArguments, showOnlyListed},
 }
 
 // Migrate makes a freshly checked agent mean what it meant under an older version. Its findings stay those of today's checker.
@@ -58,6 +58,13 @@ func unmarkPaths(a *Agent) {
 		for path := range ast.Reads(use.Expr) {
 			path.Cell, path.Element = false, false
 		}
+	}
+}
+
+// showOnlyListed undoes ExpandUsing, so that a request is the one that the run recorded.
+func showOnlyListed(a *Agent) {
+	for reason := range a.Reasons() {
+		reason.Using = reason.Listed
 	}
 }
 

@@ -88,8 +88,12 @@ func (t *Latches) add(a *Agent, queues bool, conds ...ast.Expr) *Latch {
 }
 
 // watches leaves out the clock, which moves at every tick: `WHEN bill.due < clock.now` would otherwise start ten times.
+// It leaves out `yes` too, so that no payload with a key of that name starts a plan under `WHEN yes` a second time.
 func (a *Agent) watches(part ast.Expr) bool {
 	if path, ok := part.(*ast.Path); ok {
+		if value.TruthWord(path.Name) == value.True && a.Paths.Written(path.Name) == 0 {
+			return false
+		}
 		return !value.Under(path.Name, "clock") || a.OwnsClock()
 	}
 	f, _ := builtin.Called(part)

@@ -8,6 +8,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
@@ -35,13 +36,15 @@ func (m *move) String() string {
 type atlas struct {
 	writers   map[string][]*move
 	operators bool
+	// awaited holds each `tools.NAME.ok` that a goal, a rule, a REQUIRES or an EXPECT reads. Only a move of that tool makes it true.
+	awaited map[string]bool
 }
 
 func (v *verifier) atlas() *atlas {
 	if v.moves != nil {
 		return v.moves
 	}
-	v.moves = &atlas{writers: map[string][]*move{}}
+	v.moves = &atlas{writers: map[string][]*move{}, awaited: awaitedSuccesses(v.Agent)}
 	for _, tool := range v.Agent.Tools {
 		v.moves.operators = v.moves.operators || model.IsOperator(tool)
 		if len(tool.Outcomes) == 0 {
@@ -55,6 +58,27 @@ func (v *verifier) atlas() *atlas {
 		}
 	}
 	return v.moves
+}
+
+func successPath(tool *ast.Tool) string { return "tools." + tool.Name.Text + ".ok" }
+
+// awaitedSuccesses leaves out what only plans read, since each path that a move sets multiplies the states of a search.
+func awaitedSuccesses(agent *program.Agent) map[string]bool {
+	read := map[string]bool{}
+	for _, use := range agent.Uses {
+		if slices.Contains([]program.Role{program.Aim, program.Guard, program.Condition, program.Expected}, use.Role) {
+			for path := range ast.Reads(use.Expr) {
+				read[path.Name] = true
+			}
+		}
+	}
+	awaited := map[string]bool{}
+	for _, tool := range agent.Tools {
+		if read[successPath(tool)] && agent.DelegateNamed[tool.Name.Text] == nil {
+			awaited[successPath(tool)] = true
+		}
+	}
+	return awaited
 }
 
 func (v *verifier) addMove(m *move) {
@@ -81,6 +105,9 @@ func (v *verifier) addMove(m *move) {
 	}
 	for _, output := range tool.Outputs {
 		m.writes = append(m.writes, outputPaths(tool, output)...)
+	}
+	if v.moves.awaited[successPath(tool)] {
+		m.writes = append(m.writes, successPath(tool))
 	}
 	for _, path := range m.writes {
 		v.moves.writers[path] = append(v.moves.writers[path], m)
@@ -177,6 +204,10 @@ func (s start) Lookup(path string) symbolic.Found {
 func (s start) first(path string) symbolic.Found {
 	v, written := s.verifier, s.Agent.Paths.Written(path)
 	given, posed := s.fixed[path]
+	if !posed && !s.assumed[path] && v.atlas().awaited[path] {
+		// No call has succeeded yet, though one may have failed.
+		return known(v.OneOf(symbolic.Value{}, v.Constant(value.Bool(false))))
+	}
 	if !posed && (s.assumed[path] || written == 0 || written&(program.Observed|program.Iterated) != 0) {
 		return s.Scope.Lookup(path)
 	}
@@ -295,6 +326,9 @@ func (w *world) make(m *move, set map[string]symbolic.Value, count int) (allowed
 		if len(m.facts) > 1 {
 			state.set[fact.Path.Name] = result.Value
 		}
+	}
+	if v.atlas().awaited[successPath(m.tool)] {
+		effects[successPath(m.tool)] = v.Constant(value.Bool(true))
 	}
 	return allowed, effects
 }

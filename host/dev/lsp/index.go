@@ -63,8 +63,15 @@ func newIndex(agent *program.Agent, tokens []syntax.Token) *index {
 		for _, field := range reason.Fields {
 			x.field(field)
 		}
+		for _, path := range reason.Listed {
+			x.expr(path)
+		}
 	}
 	for _, use := range agent.Uses {
+		_, ofRequest := use.Owner.(*ast.Reason)
+		if ofRequest && use.Role == program.Listed {
+			continue // the file may not spell these paths out
+		}
 		x.expr(use.Expr)
 	}
 	slices.SortStableFunc(x.mentions, func(a, b mention) int { return cmp.Compare(a.Start, b.Start) })

@@ -98,6 +98,7 @@ func (p *prover) guesses(claim *ast.Claim, cells []*cell, effort Effort) []guess
 		}
 	}
 	guesses = append(guesses, leading...)
+	guesses = append(guesses, p.noCallBeforeStart(claim)...)
 	for i, fact := range facts {
 		for _, x := range [...]guess{fact, p.negated(fact)} {
 			guesses = append(guesses, x)
@@ -109,6 +110,22 @@ func (p *prover) guesses(claim *ast.Claim, cells []*cell, effort Effort) []guess
 					guesses = append(guesses, p.either(x, other), p.either(x, p.negated(other)))
 				}
 			}
+		}
+	}
+	return guesses
+}
+
+// noCallBeforeStart guesses, for each plan or rule that starts only once, that a claim counts no call until it has started.
+func (p *prover) noCallBeforeStart(claim *ast.Claim) []guess {
+	counter := p.counters[claim]
+	if counter == nil {
+		return nil
+	}
+	var guesses []guess
+	for _, latch := range p.root.started {
+		if len(latch.seen) == 0 && len(guesses) < maxGuessCells {
+			started := remembered(func(time int) formula { return p.x.read(latch.closed, time).bound }, latch.closed)
+			guesses = append(guesses, p.either(started, p.compared(counter, ast.Le, value.Int(0))))
 		}
 	}
 	return guesses

@@ -145,10 +145,11 @@ type Reason struct {
 	source.Span
 	Judge  bool // written as JUDGE
 	Task   string
+	Using  []*Path
 	Fields []*Produced
-	// Listed holds the paths of USING as they are written. Using holds those that the oracle is shown,
-	// where the checker has put `ticket.id` and `ticket.body` in the place of a `ticket` that has no value of its own.
-	Listed, Using []*Path
+	// Listed is set by the checker, and keeps USING as it is written. In Using, the checker puts `ticket.id` and `ticket.body`
+	// in the place of a `ticket` that has no value of its own.
+	Listed []*Path
 }
 
 // Produced is a field that the oracle fills.

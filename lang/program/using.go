@@ -14,6 +14,9 @@ func (a *Agent) ExpandUsing() {
 		if parts == nil {
 			parts = a.Paths.definedParts()
 		}
+		if reason.Listed == nil {
+			reason.Listed = reason.Using
+		}
 		reason.Using = nil
 		for _, listed := range reason.Listed {
 			below := parts[listed.Name]

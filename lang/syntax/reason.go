@@ -86,8 +86,7 @@ func (p *parser) reasonClause(r *ast.Reason, keyword string, item *reasonItem) {
 	case "TASK":
 		r.Task = item.Task.Text
 	case "USING":
-		r.Listed = append(r.Listed, p.paths(item.Using)...)
-		r.Using = r.Listed
+		r.Using = append(r.Using, p.paths(item.Using)...)
 	case "PRODUCE":
 		seen := firsts{}
 		for first, entry := range clauses[produced](p, item.Produce, &fieldList) {

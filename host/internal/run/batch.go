@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
@@ -24,7 +25,7 @@ const DefaultJobs = 8
 // Batch says what to run. The zero Batch runs the host file's input, or one run if it has none.
 type Batch struct {
 	Options
-	// Input is a file to read in place of the host file's, or "-" for JSON Lines on standard input.
+	// Input is a file to read in place of the host file's input, or "-" for JSON Lines on standard input.
 	Input string
 	// Records are run in place of any file. They need keys if the host file's [input] names a key.
 	Records iter.Seq[Record]
@@ -47,9 +48,11 @@ type Record = input.Record
 // Run runs a batch, and then takes up the agent's other unfinished runs. Cancelling ctx parks the runs
 // at their next step, and the same call resumes them. The Summary holds what was done, also beside an error.
 func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
-	source, err := a.openInput(batch)
+	alive, release := a.untilKilled(ctx)
+	defer release()
+	source, err := a.openInput(alive, batch, a.executor.Bindings)
 	if err != nil {
-		return Summary{}, err
+		return a.withoutInput(ctx, err)
 	}
 	session, err := a.begin(ctx, batch.Options, source.name, source.rule)
 	if err != nil {
@@ -60,8 +63,6 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 		return Summary{}, err
 	}
 	b := &batchRun{Batch: batch, agent: a, session: session, source: source}
-	alive, release := a.untilKilled(ctx)
-	defer release()
 	complete, err := b.run(alive)
 	if source.rule != runs.ByKey && !batch.DryRun {
 		a.releaseLater(func(tx *store.Tx) { session.pass.Finish(tx, b.wholeInput) })
@@ -84,6 +85,22 @@ func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	return summary, cmp.Or(a.Err(), err, finishErr)
 }
 
+// withoutInput ends a batch whose input could not be opened. A service that is out of order only stops it, as it parks a run.
+func (a *Agent) withoutInput(ctx context.Context, err error) (Summary, error) {
+	unread, isService := errors.AsType[*bind.InputError](err)
+	switch {
+	case !isService:
+		return Summary{}, err
+	case a.Err() != nil:
+		return Summary{}, a.Err()
+	case ctx.Err() != nil:
+		return Summary{Stopped: errInterrupted.why}, nil
+	case unread.MayPass:
+		return Summary{Stopped: unread.Error(), retryAfter: unread.RetryAfter}, nil
+	}
+	return Summary{}, err
+}
+
 // Repeat runs a batch, and again a rest after each end, until ctx ends or the agent is killed or dies. With no rest it runs once.
 func (a *Agent) Repeat(ctx context.Context, rest time.Duration, batch Batch, each func(Summary)) error {
 	alive, release := a.untilKilled(ctx)
@@ -96,7 +113,7 @@ func (a *Agent) Repeat(ctx context.Context, rest time.Duration, batch Batch, eac
 		if err != nil || rest == 0 {
 			return err
 		}
-		if !action.Sleep(alive, rest) {
+		if !action.Sleep(alive, max(rest, summary.retryAfter)) {
 			return a.Err()
 		}
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/fleet"
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -42,7 +45,7 @@ func Submit(ctx context.Context, path, input string, config Config, unreadable f
 	if a.live, err = a.current.Load().project.Host.Resolve(dir, os.LookupEnv, "input"); err != nil {
 		return fleet.Receipt{}, err
 	}
-	records, err := a.openInput(Batch{Input: input})
+	records, err := a.openSubmitted(ctx, input)
 	if err != nil {
 		return fleet.Receipt{}, err
 	}
@@ -58,6 +61,25 @@ func Submit(ctx context.Context, path, input string, config Config, unreadable f
 		next = locator.placed(ctx)
 	}
 	return fleet.Submit(ctx, a.store, job, a.keepingUnreadable(ctx, next), unreadable)
+}
+
+// openSubmitted opens the input of an agent that has no bindings open. A kill cuts off a service's list as it does under Run.
+func (a *Agent) openSubmitted(ctx context.Context, input string) (*recordSource, error) {
+	if a.live.Input == nil || a.live.Input.HTTP == nil {
+		return a.openInput(ctx, Batch{Input: input}, nil)
+	}
+	bindings := bind.OpenForInput(a.live)
+	defer bindings.Close()
+	watcher, err := kill.Watch(ctx, a.store, a.id, bindings.Cut)
+	if err != nil {
+		return nil, err
+	}
+	defer watcher.Close()
+	records, err := a.openInput(watcher.Context(), Batch{Input: input}, bindings)
+	if err != nil {
+		return nil, cmp.Or(watcher.Err(), fmt.Errorf("nothing was queued: %w", err))
+	}
+	return records, nil
 }
 
 // keepingUnreadable stores each record that cannot be read as a failed run, since no worker will see it.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 )
@@ -18,13 +20,14 @@ import (
 type recordSource struct {
 	name     string
 	rule     runs.Rule
-	reader   *input.Reader // nil unless the records come from a file or a stream
+	reader   *input.Reader // nil unless the records come from a file, a stream or a service
 	next     func() (Record, error)
 	progress func() (done, total int64)
 	close    func()
 }
 
-func (a *Agent) openInput(batch Batch) (*recordSource, error) {
+// openInput needs bindings only for an [input] with `http`.
+func (a *Agent) openInput(ctx context.Context, batch Batch, bindings *bind.Set) (*recordSource, error) {
 	in := a.live.Input
 	source := &recordSource{rule: runs.ByContent, close: func() {}}
 	if in == nil || in.Repeat {
@@ -38,6 +41,8 @@ func (a *Agent) openInput(batch Batch) (*recordSource, error) {
 		return nil, fmt.Errorf("an input needs a table that says how the program sees it; add to %s:\n%s", a.live.Source.Name, table)
 	case in == nil:
 		batch.Records = slices.Values([]Record{{}})
+	case batch.Records == nil && batch.Input == "" && in.HTTP != nil:
+		return source, source.fetch(ctx, bindings, a.current.Load().layout)
 	case batch.Records == nil:
 		return source, source.openFile(cmp.Or(batch.Input, in.File), a.current.Load().layout)
 	}
@@ -64,6 +69,24 @@ func (s *recordSource) openFile(path string, layout input.Layout) error {
 	if path != "-" {
 		s.name = registry.CanonicalPath(path)
 	}
+	return nil
+}
+
+// fetch reads the whole list before it gives out a record. Runs take their records off a list such as that of open tickets,
+// and the later pages would shift under them.
+func (s *recordSource) fetch(ctx context.Context, bindings *bind.Set, layout input.Layout) error {
+	spool, err := input.NewSpool()
+	if err != nil {
+		return err
+	}
+	s.name, err = bindings.ReadInput(ctx, spool.Add)
+	if err == nil {
+		s.reader, err = spool.Read(s.name, layout)
+	}
+	if err != nil {
+		return errors.Join(err, spool.Close())
+	}
+	s.next, s.progress, s.close = s.reader.Next, s.reader.Progress, func() { spool.Close() }
 	return nil
 }
 

@@ -47,6 +47,8 @@ type Summary struct {
 
 	// Stopped says why the batch started no more runs, if it ended before its input did.
 	Stopped string
+	// retryAfter is how long the service that lists the input has asked to be left alone.
+	retryAfter time.Duration
 }
 
 // Runs counts the results that were not skipped.

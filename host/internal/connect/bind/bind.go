@@ -103,6 +103,8 @@ type request struct {
 	links []string
 	// total is set likewise, to the number of entries that the headers give for the whole list, or 0.
 	total int
+	// replySize is set likewise, in bytes.
+	replySize int
 }
 
 func (r *request) isSensor() bool { return r.Tool == "" }

@@ -1,7 +1,7 @@
 package bind
 
 // Many services wrap a list in an object, and say beside it that more is to come or that the request failed. There is no
-// standard for that, so such a page cannot be followed. It can be recognised by the usual names, and refused.
+// standard for that, so only the host file can say how to go on. Where it does not, the usual names are recognised and refused.
 
 import (
 	"fmt"
@@ -17,10 +17,14 @@ import (
 var (
 	// moreFields hold a flag or a token if the list goes on.
 	moreFields = []string{
-		"hasmore", "hasnext", "hasnextpage", "moreresults", "truncated", "istruncated", "incompleteresults", "continuationtoken",
+		"hasmore", "hasnext", "hasnextpage", "moreresults", "truncated", "istruncated", "continuationtoken",
 		"nextpage", "nextpagetoken", "nextpageurl", "nextpageuri", "nextcursor", "nexttoken", "nextmarker", "nextoffset", "nexturl",
 		"nextlink", "odatanextlink", "nextrecordsurl", "lastevaluatedkey",
 	}
+	// gapFields are true if entries are left out that no further page will bring.
+	gapFields = []string{"incompleteresults", "incompletesearch"}
+	// endFields are false if the list goes on.
+	endFields = []string{"islast", "islastpage", "endofstream"}
 	// pagingFields hold a record that describes the page.
 	pagingFields    = []string{"links", "meta", "metadata", "responsemetadata", "page", "pages", "paging", "pagination", "pageinfo"}
 	pageCountFields = []string{"totalpages", "lastpage"}
@@ -40,61 +44,109 @@ func plainName(name string) string {
 	}, name)
 }
 
+// neighbour is a field that stands beside a list, or in a record beside it that describes the page.
+type neighbour struct {
+	path  string
+	name  string // as plainName spells it
+	value value.Value
+	// isPaging says that its record describes the page, and countsEntries that a total there is that of the list.
+	isPaging, countsEntries bool
+}
+
 // envelope is what a reply holds around the list at one of its fields.
-type envelope struct {
-	shape  hostfile.Shape
-	length int // of the list
-}
+type envelope []neighbour
 
-// checkEnvelope looks at each record on the way from the reply to its list.
-func checkEnvelope(reply value.Value, shape hostfile.Shape) error {
-	e := envelope{shape: shape, length: len(reply.At(shape.Field).Items())}
-	record, prefix := reply, ""
-	for step := range strings.SplitSeq(shape.Field, ".") {
-		err := e.check(record, prefix, false)
-		if err != nil {
-			return err
-		}
-		record, prefix = record.Field(step), prefix+step+"."
+// envelopeOf leaves out the known fields: whoever reads one knows what it means.
+func envelopeOf(reply value.Value, list string, known []string) (e envelope) {
+	prefix, steps := "", strings.Split(list, ".")
+	for i, record := range recordsAround(reply, list) {
+		e = e.with(record, prefix, false, known)
+		prefix += steps[i] + "."
 	}
-	return nil
+	return e
 }
 
-// check passes over a field that the program reads, since that then knows what it means.
-func (e envelope) check(record value.Value, prefix string, isPaging bool) error {
+// recordsAround returns the records on the way from a reply to its list.
+func recordsAround(reply value.Value, list string) (records []value.Value) {
+	for step := range strings.SplitSeq(list, ".") {
+		records, reply = append(records, reply), reply.Field(step)
+	}
+	return records
+}
+
+func (e envelope) with(record value.Value, prefix string, isPaging bool, known []string) envelope {
 	countsEntries := isPaging || slices.ContainsFunc(record.Fields(), func(field value.Field) bool {
 		return slices.Contains(pageSizeFields, plainName(field.Name))
 	})
 	for _, field := range record.Fields() {
-		path, name := prefix+field.Name, plainName(field.Name)
-		switch {
-		case slices.Contains(e.shape.Siblings, path):
-		case promisesMore(name, field.Value, isPaging), countsEntries && e.fallsShortOf(name, field.Value):
-			return fmt.Errorf("the reply's `%s` says that there is more; ask for all of it at once, or join the pages in a command", path)
-		case e.length == 0 && reportsError(name, field.Value):
-			return fmt.Errorf("the reply's `%s` reports an error", path)
-		case slices.Contains(pagingFields, name):
-			err := e.check(field.Value, path+".", true)
-			if err != nil {
-				return err
-			}
+		n := neighbour{path: prefix + field.Name, name: plainName(field.Name), value: field.Value}
+		n.isPaging, n.countsEntries = isPaging, countsEntries
+		if slices.Contains(known, n.path) {
+			continue
 		}
+		e = append(e, n)
+		if slices.Contains(pagingFields, n.name) {
+			e = e.with(field.Value, n.path+".", true, known)
+		}
+	}
+	return e
+}
+
+// find returns the path of the first field that passes a test, or "".
+func (e envelope) find(test func(neighbour) bool) string {
+	i := slices.IndexFunc(e, test)
+	if i < 0 {
+		return ""
+	}
+	return e[i].path
+}
+
+// checkEnvelope refuses a reply whose list is only a part of the whole, or stands beside an error.
+func checkEnvelope(reply value.Value, shape hostfile.Shape) error {
+	e, length := envelopeOf(reply, shape.Field, shape.Siblings), len(reply.At(shape.Field).Items())
+	if path := e.promiseBeyond(length); path != "" {
+		return fmt.Errorf("the reply's `%s` says that there is more; ask for all of it at once, or over HTTP %s", path, pagingAdvice)
+	}
+	return e.checkNoError(length)
+}
+
+const pagingAdvice = "name the list with `items`, and its pages with `next` or `cursor`"
+
+// promiseBeyond returns the path of a field which says that a single page of this length is not the whole list, or "".
+func (e envelope) promiseBeyond(length int) string {
+	return e.find(func(n neighbour) bool {
+		return n.admitsGap() || n.promisesPageAfter(1) || n.countsEntries && n.total() > length
+	})
+}
+
+func (e envelope) checkNoError(length int) error {
+	path := e.find(func(n neighbour) bool { return reportsError(n.name, n.value) })
+	if length == 0 && path != "" {
+		return fmt.Errorf("the reply's `%s` reports an error", path)
 	}
 	return nil
 }
 
-func promisesMore(name string, v value.Value, isPaging bool) bool {
-	switch {
-	case slices.Contains(pageCountFields, name):
-		return v.Kind() == value.KindInt && v.Int() > 1
-	case name == "next" && !isPaging: // it could as well be the next appointment
+func (n neighbour) admitsGap() bool { return slices.Contains(gapFields, n.name) && n.value.Truthy() }
+
+func (n neighbour) promisesPageAfter(pages int) bool {
+	switch v := n.value; {
+	case slices.Contains(pageCountFields, n.name):
+		return v.Kind() == value.KindInt && v.Int() > int64(pages)
+	case slices.Contains(endFields, n.name):
+		return v.Kind() == value.KindBool && !v.Bool()
+	case n.name == "next" && !n.isPaging: // it could as well be the next appointment
 		return strings.HasPrefix(v.Str(), "http") || strings.HasPrefix(v.Str(), "/") || strings.HasPrefix(v.Str(), "?")
 	}
-	return (name == "next" || slices.Contains(moreFields, name)) && v.Truthy()
+	return (n.name == "next" || slices.Contains(moreFields, n.name)) && n.value.Truthy()
 }
 
-func (e envelope) fallsShortOf(name string, v value.Value) bool {
-	return slices.Contains(totalFields, name) && v.Kind() == value.KindInt && v.Int() > int64(e.length)
+// total is 0 for a field that is none.
+func (n neighbour) total() int {
+	if !slices.Contains(totalFields, n.name) || n.value.Kind() != value.KindInt {
+		return 0
+	}
+	return int(n.value.Int())
 }
 
 func reportsError(name string, v value.Value) bool {

@@ -49,6 +49,7 @@ func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
 	if err != nil {
 		return gate.Result{Ending: gate.Done, Detail: "the reply is cut short: " + e.explain(ctx, err).Error(), CutShort: true}
 	}
+	r.replySize = len(body)
 	return replied(body)
 }
 

@@ -20,7 +20,7 @@ func withShapes(read target, sensor *hostfile.Binding, shapes []hostfile.Shape) 
 		return withOutputs(read, sensor.Outputs)
 	}
 	return func(ctx context.Context, r *request) gate.Result {
-		report := readAllPages(ctx, read, r)
+		report := read(ctx, r)
 		if report.Ending != gate.Done || report.Detail != "" {
 			return report
 		}

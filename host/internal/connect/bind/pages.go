@@ -1,146 +1,234 @@
 package bind
 
+// A list that an HTTP service hands out in pages is read to its end or not at all. A pager goes through the pages for a sensor
+// (pages_sensor.go) and for the input (pages_input.go), and pages_next.go finds the address of each from the one before.
+
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"regexp"
-	"strconv"
-	"strings"
-	"sync"
+	"slices"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-const maxPages = 1000
+// digest stands for an address or an item, whose length is the other side's choice.
+type digest [sha256.Size]byte
 
-// readAllPages joins a list that an HTTP service hands out in pages, by the Link header of RFC 8288. All of them share the
-// sensor's time. A reply that names a page which cannot be read in this way is a fault.
-func readAllPages(ctx context.Context, read target, r *request) gate.Result {
-	report := read(ctx, r)
-	if len(r.links) == 0 {
-		return onlyPage(report, r)
+// pager reads one list, once.
+type pager struct {
+	hostfile.Paging
+	read      target
+	mostBytes int
+	// keep is given the items of each page. They count only if the pager then ends well.
+	keep func([]value.Value) error
+
+	pages, bytes int
+	listed       int // how many items the pages have held, with those that came twice
+	// leastTotal is the lowest length that a page has given for the whole list, which may change while it is read. It is 0 for none.
+	leastTotal int
+	visited    map[digest]bool
+	firstSeen  map[digest]int // the page of each item that has an id
+}
+
+// page is a request that has been answered with a list.
+type page struct {
+	*request
+	reply    value.Value
+	items    []value.Value
+	envelope envelope
+}
+
+func answered(report gate.Result) bool { return report.Ending == gate.Done && report.Detail == "" }
+
+// unpageable is the ending of a list that would fail in the same way if it were read again.
+func unpageable(err error) gate.Result {
+	return gate.Result{Ending: gate.Done, Detail: err.Error(), Malformed: true}
+}
+
+// run is given the first request with its answer. What it returns has no Outputs.
+func (p *pager) run(ctx context.Context, r *request, report gate.Result) gate.Result {
+	p.visited, p.firstSeen = map[digest]bool{}, map[digest]int{}
+	for {
+		p.pages++
+		next := ""
+		if answered(report) {
+			next, report = p.take(r, report.Outputs)
+		}
+		switch {
+		case !answered(report):
+			return p.failed(report)
+		case next == "":
+			return report
+		}
+		r = &request{url: next, header: r.header}
+		report = readPatiently(ctx, p.read, r)
 	}
-	var items []value.Value
-	size, visited := 0, map[string]bool{}
-	for page := r; report.Ending == gate.Done && report.Detail == ""; {
-		visited[page.url] = true
-		next, err := nextPage(page, visited)
-		if err != nil {
-			return unreadable(fmt.Errorf("the reply is only a part of the list: %w", err))
-		}
-		if next == "" && page == r {
-			return onlyPage(report, r)
-		}
-		if kind := report.Outputs.Kind(); kind != value.KindList {
-			return unreadable(fmt.Errorf("the Link header names several pages, and one of kind %s cannot be joined to the others", kind))
-		}
-		items, size = append(items, report.Outputs.Items()...), size+len(value.AppendJSON(nil, report.Outputs))
-		if size > value.MaxBytes {
-			return unreadable(fmt.Errorf("the pages together: %w", value.ErrTooLarge))
-		}
-		if next == "" {
-			return gate.Result{Ending: gate.Done, Outputs: value.List(items...)}
-		}
-		page = &request{url: next, header: r.header}
-		report = read(ctx, page)
-		// A page that is missing must not pass for a sensor that has nothing to tell.
-		report.Malformed = report.Malformed || report.Ending == gate.Declined
+}
+
+func (p *pager) failed(report gate.Result) gate.Result {
+	report.Outputs = value.Value{}
+	if p.pages == 1 {
+		return report
 	}
+	report.Detail = fmt.Sprintf("page %d: %s", p.pages, report.Detail)
+	// A page that is missing must not pass for a sensor that has nothing to tell.
+	report.Malformed = report.Malformed || report.Ending == gate.Declined
 	return report
 }
 
-// onlyPage refuses a list that names no further page, and is shorter than its headers say.
-func onlyPage(report gate.Result, r *request) gate.Result {
-	if list := report.Outputs; list.Kind() == value.KindList && list.Len() < r.total {
-		return unreadable(fmt.Errorf("the reply holds %d of %d entries, and no Link header names the next page", list.Len(), r.total))
+// take keeps the items of a reply, and returns the address of the next page, or "" if the list is whole.
+func (p *pager) take(r *request, reply value.Value) (next string, report gate.Result) {
+	current, err := p.open(r, reply)
+	if err != nil {
+		return "", unpageable(err)
 	}
-	return report
+	err = current.envelope.checkNoError(len(current.items))
+	if err != nil {
+		return "", unreadable(err)
+	}
+	p.count(current)
+	if p.bytes > p.mostBytes {
+		return "", unpageable(fmt.Errorf("the pages together are larger than the limit of %d MiB", p.mostBytes>>20))
+	}
+	err = p.keep(p.withoutRepeats(current.items))
+	if err != nil {
+		return "", unpageable(err)
+	}
+	if p.FirstPageOnly {
+		return "", gate.Result{Ending: gate.Done}
+	}
+	if gap := current.envelope.find(neighbour.admitsGap); gap != "" {
+		return "", unreadable(fmt.Errorf("the reply's `%s` says that entries are left out", gap))
+	}
+	next, err = p.nextPage(current)
+	if err != nil {
+		return "", unpageable(fmt.Errorf("the reply is only a part of the list: %w", err))
+	}
+	if next == "" {
+		return "", p.judgeLength()
+	}
+	return next, gate.Result{Ending: gate.Done}
 }
 
-// totalOf reads the usual headers that count a list, such as `Content-Range: items 0-24/319`.
-func totalOf(header http.Header) int {
-	span, whole, _ := strings.Cut(header.Get("Content-Range"), "/")
-	if strings.HasPrefix(span, "bytes") {
-		whole = ""
-	}
-	total, err := strconv.Atoi(cmp.Or(header.Get("X-Total-Count"), header.Get("X-Total"), whole))
-	if err != nil {
-		return 0
-	}
-	return total
-}
-
-// nextPage returns the address of the page after the one just read, or "" if the list ends there.
-// Its errors quote no address, which may hold a token.
-func nextPage(page *request, visited map[string]bool) (string, error) {
-	base, err := url.Parse(page.url)
-	if err != nil {
-		return "", errors.New("its address cannot be read")
-	}
-	pages, err := linkedPages(base, page.links)
-	if err != nil {
-		return "", err
-	}
-	next, first, last := pages["next"], pages["first"], pages["last"]
+// judgeLength holds a list that has ended to the total which its pages gave. The flag that `has_more` names prevails over a total.
+func (p *pager) judgeLength() gate.Result {
 	switch {
-	case len(visited) == 1 && (pages["prev"] != nil || pages["previous"] != nil):
-		return "", errors.New("its Link header names an earlier page; bind the sensor to the first one")
-	case next == nil && last != nil && len(visited) == 1 && !visited[last.String()] && (first == nil || first.String() != last.String()):
-		return "", errors.New("its Link header names a last page, and no next one")
-	case next == nil:
-		return "", nil
-	case next.Scheme != base.Scheme || !strings.EqualFold(next.Host, base.Host):
-		return "", errors.New("its Link header names a next page on another host, which must not be sent the sensor's headers")
-	case len(visited) >= maxPages:
-		return "", fmt.Errorf("it has more than the limit of %d pages", maxPages)
+	case p.HasMore != nil || p.listed >= p.leastTotal:
+		return gate.Result{Ending: gate.Done}
+	case p.pages == 1:
+		return unpageable(fmt.Errorf("the reply holds %d of %d entries, and names no next page; "+
+			"give `next` or `cursor`, or `first_page_only = true` if that is all you want", p.listed, p.leastTotal))
 	}
-	next.User = base.User
-	if visited[next.String()] {
-		return "", errors.New("its Link headers go round in a circle")
-	}
-	return next.String(), nil
+	return unreadable(fmt.Errorf("the pages hold %d of %d entries, and the last names no next one", p.listed, p.leastTotal))
 }
 
-var (
-	// A link is an address in angle brackets, and then its parameters up to a comma that stands outside quotes.
-	linkPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<([^>]*)>((?:"(?:[^"\\]|\\.)*"|[^",<])*)`) })
-	// A parameter is matched whole, so that `rel=` inside a quoted title is passed over.
-	parameterPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))`)
-	})
-)
-
-// linkedPages maps each relation in Link headers to its address.
-func linkedPages(base *url.URL, headers []string) (map[string]*url.URL, error) {
-	pages := map[string]*url.URL{}
-	for _, header := range headers {
-		links := linkPattern().FindAllStringSubmatch(header, -1)
-		if links == nil && strings.TrimSpace(header) != "" {
-			return nil, errors.New("its Link header cannot be read")
-		}
-		for _, link := range links {
-			address, err := base.Parse(strings.TrimSpace(link[1]))
-			if err != nil {
-				return nil, errors.New("an address in its Link header cannot be read")
-			}
-			for _, relation := range relationsOf(link[2]) {
-				pages[relation] = address
-			}
-		}
+// open finds the list in a reply. One that is missing is never an empty one.
+func (p *pager) open(r *request, reply value.Value) (page, error) {
+	list, field := reply, ""
+	if p.Items != nil {
+		list, field = p.Items.In(reply), p.Items.ListIn(reply)
 	}
-	return pages, nil
+	if list.Kind() != value.KindList {
+		return page{}, p.noList(reply, list)
+	}
+	inherit := input.WithCurrencyOf(recordsAround(reply, field))
+	items := make([]value.Value, list.Len())
+	for i, item := range list.Items() {
+		items[i] = inherit(item)
+	}
+	return page{request: r, reply: reply, items: items, envelope: envelopeOf(reply, field, nil)}, nil
 }
 
-func relationsOf(parameters string) []string {
-	for _, parameter := range parameterPattern().FindAllStringSubmatch(parameters, -1) {
-		if strings.EqualFold(parameter[1], "rel") {
-			return strings.Fields(strings.ToLower(strings.Trim(parameter[2]+parameter[3], "' ")))
+func (p *pager) noList(reply, found value.Value) error {
+	var lists []string
+	for _, field := range reply.Fields() {
+		if field.Value.Kind() == value.KindList {
+			lists = append(lists, field.Name)
 		}
 	}
-	return nil
+	hint := ""
+	if len(lists) > 0 {
+		hint = "; it has a list at " + diag.Enumerate(lists[:min(len(lists), 3)])
+	}
+	switch {
+	case !reply.Defined():
+		return errors.New("the reply is empty, where a list with no entries would be `[]`")
+	case p.Items == nil:
+		return fmt.Errorf("the reply is of kind %s, and no `items` says where its list is%s", reply.Kind(), hint)
+	case !found.Defined():
+		return fmt.Errorf("`items` names `%s`, which the reply lacks%s", p.Items.Written, hint)
+	}
+	return fmt.Errorf("`items` names `%s`, which is of kind %s and no list%s", p.Items.Written, found.Kind(), hint)
+}
+
+func (p *pager) count(current page) {
+	p.bytes += current.replySize
+	p.listed += len(current.items)
+	totals := []int{current.total}
+	for _, n := range current.envelope {
+		totals = append(totals, n.total())
+	}
+	if total := slices.Max(totals); total > 0 {
+		p.leastTotal = min(cmp.Or(p.leastTotal, total), total)
+	}
+}
+
+// withoutRepeats drops an item that an earlier page held too, as happens when the list grows at its head while it is read.
+// Only an id shows that two equal items are one.
+func (p *pager) withoutRepeats(items []value.Value) []value.Value {
+	isID := func(field value.Field) bool {
+		return plainName(field.Name) == "id" && field.Value.Kind() > value.KindNull
+	}
+	var kept []value.Value
+	var text []byte
+	for _, item := range items {
+		if slices.ContainsFunc(item.Fields(), isID) {
+			text = value.AppendJSON(text[:0], item)
+			name := digest(sha256.Sum256(text))
+			p.firstSeen[name] = cmp.Or(p.firstSeen[name], p.pages)
+			if p.firstSeen[name] < p.pages {
+				continue
+			}
+		}
+		kept = append(kept, item)
+	}
+	return kept
+}
+
+// readPatiently tries one page again as any GET is tried, since to start the list over would meet the same rate limit.
+func readPatiently(ctx context.Context, read target, r *request) gate.Result {
+	var patience Patience
+	for {
+		report := read(ctx, r)
+		mayPass := report.Ending == gate.Unavailable || report.Ending == gate.Unknown || report.CutShort
+		if !mayPass {
+			return report
+		}
+		wait, again := patience.Next(report)
+		if !again {
+			// The retries are used up, and the caller must not add its own.
+			report.Lasting = true
+			if report.RetryAfter <= mostWaiting {
+				report.RetryAfter = 0
+			}
+			return report
+		}
+		deadline, limited := ctx.Deadline()
+		if limited && time.Until(deadline) < wait {
+			return report
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return report
+		}
+	}
 }

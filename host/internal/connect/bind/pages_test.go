@@ -7,6 +7,9 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
@@ -45,7 +48,7 @@ func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
 	for name, want := range map[string]string{
 		"whole": `["a",7]`, "single": `["a"]`, "nowhere": "null",
 		"later": "fault: an earlier page", "unlinked": "fault: a last page", "circle": "fault: in a circle", "gone": "fault: HTTP 404",
-		"elsewhere": "fault: another host", "wrapped": "fault: cannot be joined", "counted": "fault: 1 of 2 entries",
+		"elsewhere": "fault: another host", "wrapped": "fault: is of kind record", "counted": "fault: 1 of 2 entries",
 		"rows": "fault: element 1 is of kind record", "text": `fault: types = "String"`,
 	} {
 		host := fmt.Sprintf(`sensors.%s = { http = "%s/%[1]s", types = "List" }`, name, server.URL)
@@ -54,10 +57,17 @@ func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
 }
 
 func FuzzNextPageStaysOnItsHost(f *testing.F) {
-	f.Add(`<?page=2>; rel="next", <//other.invalid/>; title="\""; rel=last`)
-	f.Fuzz(func(t *testing.T, header string) {
+	f.Add(`<?page=2>; rel="next", <//other.invalid/>; title="\""; rel=last`, false)
+	f.Add("https://shop.invalid@other.invalid/list", true)
+	f.Add("//SHOP.invalid:443/list?page=2", true)
+	f.Fuzz(func(t *testing.T, header string, inBody bool) {
 		const first = "https://shop.invalid/list"
-		next, err := nextPage(&request{url: first, links: []string{header}}, map[string]bool{first: true})
+		paging := hostfile.Paging{MaxPages: hostfile.DefaultMaxPages}
+		if inBody {
+			paging.Next = &hostfile.ReplyPath{}
+		}
+		pages := pager{Paging: paging, pages: 1, visited: map[digest]bool{}}
+		next, err := pages.nextPage(page{request: &request{url: first, links: []string{header}}, reply: value.String(header)})
 		if err != nil || next == "" {
 			return
 		}

@@ -21,7 +21,7 @@ type boundSensor struct {
 
 func (s *Set) bindSensor(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
-	target = withShapes(withVerdict(target, b), b, s.shapes[b.Name])
+	target = withShapes(s.withPages(withVerdict(target, b), b), b, s.shapes[b.Name])
 	if !b.IsTable() { // whose reader checks each row, and can name its line
 		target = refusingMisreads(target, s.usage.OfSensor(s.host, b.Name).Before(b.Outputs))
 	}

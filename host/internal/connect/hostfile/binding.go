@@ -103,6 +103,9 @@ func (b *Binding) decode(t *table, as role) {
 	if b.Kind == KindFile {
 		b.Cells.decodeConventions(t)
 	}
+	if b.Kind == KindHTTP {
+		b.Paging.decode(t)
+	}
 	b.decodeTypes(t)
 	if b.Kind == KindCommand || b.Kind == KindMCP {
 		b.Body = t.tableTemplate(t.take("args"))

@@ -100,7 +100,11 @@ func (f *File) settings() map[string]setting {
 // wholeValues finds the tables that are one setting each. In them an empty table counts, and "a.b" is not a.b.
 func (f *File) wholeValues() map[*node]bool {
 	whole := map[*node]bool{}
-	for _, binding := range slices.Concat(sorted(f.Sensors), sorted(f.Tools)) {
+	bindings := slices.Concat(sorted(f.Sensors), sorted(f.Tools))
+	if f.Input != nil && f.Input.HTTP != nil {
+		bindings = append(bindings, f.Input.HTTP)
+	}
+	for _, binding := range bindings {
 		for _, key := range slices.Concat(requestKeys, replyKeys) {
 			whole[binding.entry.named[key]] = true
 		}

@@ -54,8 +54,9 @@ type File struct {
 // Breaker stops the calls of a tool for Ticks ticks once it has failed Failures times in a row. Zero Failures turns it off.
 type Breaker struct{ Failures, Ticks int }
 
-// Input is the file whose records each start a run.
+// Input is the file or the service whose records each start a run.
 type Input struct {
+	HTTP    *Binding // nil for a file
 	File    string   // "-" is standard input; empty leaves it to --input
 	As      string   // the path that the columns stand below; empty makes each column a sensor of its own name
 	Key     []string // the columns that tell records apart
@@ -125,6 +126,7 @@ type Binding struct {
 	Cells   Cells      // all but its Types are for KindFile
 	Type    value.Type // of the whole reading, if `types` is one word
 	Trusted bool
+	Paging  Paging // of KindHTTP
 
 	// These belong to a tool.
 	Idempotent bool // always true of KindAppend

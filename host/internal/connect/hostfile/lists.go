@@ -93,14 +93,15 @@ func (s *shapes) addTest(test listTest) {
 			shape.Type = value.TypeList
 		}
 		if shape.Field != "" {
-			shape.Siblings = append(s.fieldsRead(origin.Name), shape.Field)
+			shape.Siblings = append(FieldsRead(s.agents, origin.Name), shape.Field)
 		}
 		s.add(origin.Name, shape)
 	}
 }
 
-func (s *shapes) fieldsRead(sensor string) (fields []string) {
-	for _, agent := range s.agents {
+// FieldsRead lists the paths below a sensor that the agents name.
+func FieldsRead(agents []*program.Agent, sensor string) (fields []string) {
+	for _, agent := range agents {
 		for _, path := range agent.Paths.Paths {
 			if field, below := strings.CutPrefix(path.Name, sensor+"."); below {
 				fields = append(fields, field)

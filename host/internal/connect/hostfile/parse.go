@@ -77,6 +77,9 @@ func (in *Input) decode(t *table) {
 		t.fail(repeat.place, "remove one of the two", "`repeat = true` runs each record every time, and `key` runs it only once")
 	}
 	in.Trusted = t.flag(t.take("trusted"), false)
+	if url := t.take("http"); url != nil {
+		in.decodeHTTP(t, url)
+	}
 	in.decodeConventions(t)
 	in.decodeTypes(t, t.take("types"))
 }

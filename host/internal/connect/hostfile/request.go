@@ -129,7 +129,7 @@ func namesInput(names []string, input string) bool {
 // These keys shape a request, and say how its reply is read.
 var (
 	requestKeys = []string{"form", "json", "query", "args", "unsent"}
-	replyKeys   = []string{"outputs", "success", "declined"}
+	replyKeys   = []string{"outputs", "success", "declined", "cursor"}
 )
 
 // AsksLike reports whether two bindings shape a request in the same way.

@@ -188,3 +188,27 @@ func lettersOf(text string) string {
 		return unicode.ToLower(r)
 	}, text)
 }
+
+// WithCurrencyOf gives an item the currency fields of the nearest record around its list, unless it has one of its own.
+// Taken out of its reply, an amount in yen would otherwise pass for dollars. The records are given from the outermost in.
+func WithCurrencyOf(around []value.Value) func(item value.Value) value.Value {
+	var inherited []value.Field
+	for _, record := range around {
+		if fields := currencyFields(record); len(fields) > 0 {
+			inherited = fields
+		}
+	}
+	return func(item value.Value) value.Value {
+		if len(inherited) == 0 || item.Kind() != value.KindRecord || len(currencyFields(item)) > 0 {
+			return item
+		}
+		isReplaced := func(own value.Field) bool {
+			return slices.ContainsFunc(inherited, func(field value.Field) bool { return field.Name == own.Name })
+		}
+		return value.Record(append(slices.DeleteFunc(slices.Clone(item.Fields()), isReplaced), inherited...)...)
+	}
+}
+
+func currencyFields(record value.Value) []value.Field {
+	return currenciesOf(step{fields: record.Fields()})
+}

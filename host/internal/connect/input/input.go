@@ -133,6 +133,8 @@ func rowsOf(path string, raw io.Reader, layout Layout) (rows, error) {
 	layout, key := layout.withKey()
 	text := bufio.NewReaderSize(layout.Decoder(raw), sampleSize)
 	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case layout.spooled:
+		return openSpooled(text, layout, key), nil
 	case path == "-" || extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
 		return openObjects(text, layout, key, extension == ".json")
 	case extension == ".csv" || extension == ".tsv" || extension == ".txt":
@@ -152,7 +154,7 @@ func (r *Reader) Next() (Record, error) {
 	record := Record{Line: row.line, Key: JoinKey(row.key), Content: row.content, Legible: row.fault == nil}
 	fault := r.fill(&record, row)
 	if fault != nil {
-		record.Err = fmt.Errorf("%s, line %d: %w", r.name, row.line, r.layout.WithEncodingAdvice(fault))
+		record.Err = fmt.Errorf("%s, %s %d: %w", r.name, r.layout.unit(), row.line, r.layout.WithEncodingAdvice(fault))
 	}
 	return record, nil
 }

@@ -28,6 +28,8 @@ type Layout struct {
 
 	usage     Usage
 	agentZone *time.Location
+	// spooled says that the records are the items of a Spool, and not the lines that someone wrote.
+	spooled bool
 }
 
 // Column is a column of a table or a field of an object. Its name matches in any letter case,
@@ -111,6 +113,14 @@ func (l *Layout) entry() string {
 		return "[input]"
 	}
 	return "the sensor `" + l.Sensor + "`"
+}
+
+// unit is what the place of a record is counted in.
+func (l *Layout) unit() string {
+	if l.spooled {
+		return "item"
+	}
+	return "line"
 }
 
 // WithEncodingAdvice adds the key that mends it to an ErrNotUTF8, and leaves any other error as it is.

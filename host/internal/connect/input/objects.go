@@ -113,8 +113,11 @@ func (o *objects) fill(r *row, text []byte) error {
 		return err
 	}
 	o.last.Value, o.lastText = object, text
+	if o.layout.spooled { // it has lost the spelling of 1.10, so such a number cannot be a key
+		o.lastText = nil
+	}
 	for _, i := range o.key {
-		part, err := keyText(o.cells[i], o.layout.Columns[i].Name, text)
+		part, err := keyText(o.cells[i], o.layout.Columns[i].Name, o.lastText)
 		if err != nil {
 			r.key = nil
 			return err

@@ -70,6 +70,11 @@ func (s *Sandbox) transportTo(target string, network []string, idle time.Duratio
 	return transport
 }
 
+// SameOrigin reports whether two URLs have one scheme, host and port, whether or not they spell out the usual port.
+func SameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(hostAndPort(a), hostAndPort(b))
+}
+
 func hostAndPort(u *url.URL) string {
 	port := "80"
 	if u.Scheme == "https" {

@@ -1,0 +1,84 @@
+package bind
+
+// This file reads what the headers of a reply say of its pages.
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// totalOf reads the usual headers that count a list, such as `Content-Range: items 0-24/319`.
+func totalOf(header http.Header) int {
+	span, whole, _ := strings.Cut(header.Get("Content-Range"), "/")
+	if strings.HasPrefix(span, "bytes") {
+		whole = ""
+	}
+	total, err := strconv.Atoi(cmp.Or(header.Get("X-Total-Count"), header.Get("X-Total"), whole))
+	if err != nil {
+		return 0
+	}
+	return total
+}
+
+// nextLink returns the page that the Link headers of RFC 8288 name as the next, or nil if the list ends here.
+// Its errors quote no address, which may hold a token.
+func nextLink(base *url.URL, headers []string, isFirst bool) (*url.URL, error) {
+	pages, err := linkedPages(base, headers)
+	if err != nil {
+		return nil, err
+	}
+	next, first, last := pages["next"], pages["first"], pages["last"]
+	isLast := func(page *url.URL) bool { return page != nil && page.String() == last.String() }
+	switch {
+	case isFirst && (pages["prev"] != nil || pages["previous"] != nil):
+		return nil, errors.New("its Link header names an earlier page; give the URL of the first one")
+	case isFirst && next == nil && last != nil && !isLast(base) && !isLast(first):
+		return nil, errors.New("its Link header names a last page, and no next one")
+	}
+	return next, nil
+}
+
+var (
+	// A link is an address in angle brackets, and then its parameters up to a comma that stands outside quotes.
+	linkPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<([^>]*)>((?:"(?:[^"\\]|\\.)*"|[^",<])*)`) })
+	// A parameter is matched whole, so that `rel=` inside a quoted title is passed over.
+	parameterPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))`)
+	})
+)
+
+// linkedPages maps each relation in Link headers to its address.
+func linkedPages(base *url.URL, headers []string) (map[string]*url.URL, error) {
+	pages := map[string]*url.URL{}
+	for _, header := range headers {
+		links := linkPattern().FindAllStringSubmatch(header, -1)
+		if links == nil && strings.TrimSpace(header) != "" {
+			return nil, errors.New("its Link header cannot be read")
+		}
+		for _, link := range links {
+			address, err := base.Parse(strings.TrimSpace(link[1]))
+			if err != nil {
+				return nil, errors.New("an address in its Link header cannot be read")
+			}
+			for _, relation := range relationsOf(link[2]) {
+				pages[relation] = address
+			}
+		}
+	}
+	return pages, nil
+}
+
+func relationsOf(parameters string) []string {
+	for _, parameter := range parameterPattern().FindAllStringSubmatch(parameters, -1) {
+		if strings.EqualFold(parameter[1], "rel") {
+			return strings.Fields(strings.ToLower(strings.Trim(parameter[2]+parameter[3], "' ")))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package bind
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// mostInputBytes bounds what the pages of an input may hold together. They wait on disk, not in memory.
+const mostInputBytes = 1 << 30
+
+// InputError says why the list of an [input] with `http` could not be read to its end.
+type InputError struct {
+	Cause string
+	// MayPass says that the same host file may do on another try, as after an outage or with a new token.
+	MayPass bool
+	// RetryAfter is the wait that the service asks for, if that was too long to sit out.
+	RetryAfter time.Duration
+}
+
+func (e *InputError) Error() string { return "the input cannot be read whole: " + e.Cause }
+
+// OpenForInput returns a Set that serves only to read the input of a resolved host file.
+func OpenForInput(host *hostfile.File) *Set { return newSet(Config{Host: host}) }
+
+// ReadInput hands keep the records of an [input] with `http`, a page at a time. None may be run unless it returns without an error,
+// which is an *InputError. The name that it returns stands for the list in messages, and holds no credential.
+func (s *Set) ReadInput(ctx context.Context, keep func([]value.Value) error) (name string, err error) {
+	b := s.host.Input.HTTP
+	service := s.endpoint(b.Endpoint)
+	defer service.client.CloseIdleConnections()
+	call := withVerdict(quotingNoRecord(service.call), b)
+	read := func(ctx context.Context, r *request) gate.Result { return s.attempt(ctx, call, b.Timeout, r) }
+
+	first := &request{}
+	err = first.fill(b, func(name string) (value.Value, error) { return value.Value{}, fmt.Errorf("`{%s}` %w", name, errSilent) })
+	if err != nil {
+		return "", &InputError{Cause: s.host.Secrets().Hide(err.Error())}
+	}
+	pages := pager{Paging: b.Paging, read: read, mostBytes: mostInputBytes, keep: keep}
+	report := pages.run(ctx, first, readPatiently(ctx, read, first))
+	if answered(report) {
+		return service.shown(), nil
+	}
+	// A later page may be refused because its cursor has expired. The first is refused for what the host file asks.
+	mayPass := !report.Malformed
+	if report.Ending == gate.Declined {
+		mayPass = pages.pages > 1
+	}
+	return "", &InputError{Cause: brief(s.host.Secrets().Hide(report.Detail)), MayPass: mayPass, RetryAfter: report.RetryAfter}
+}
+
+// quotingNoRecord leaves a reply that cannot be read out of the message, since it may hold what is under NEVER SEND.
+func quotingNoRecord(call target) target {
+	return func(ctx context.Context, r *request) gate.Result {
+		report := call(ctx, r)
+		if report.Ending == gate.Done {
+			report.Said = ""
+		}
+		return report
+	}
+}

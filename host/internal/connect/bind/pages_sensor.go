@@ -1,0 +1,116 @@
+package bind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// withPages makes the reading of an HTTP sensor the items of all its pages, which share the sensor's time.
+func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
+	if sensor.Kind != hostfile.KindHTTP {
+		return read
+	}
+	used := s.pathsUsed(sensor)
+	return func(ctx context.Context, r *request) gate.Result {
+		report := read(ctx, r)
+		if !answered(report) {
+			return report
+		}
+		if sensor.Paging.Items != nil || report.Outputs.Kind() == value.KindList {
+			return joinPages(ctx, read, sensor.Paging, r, report)
+		}
+		if sensor.Paging.FirstPageOnly {
+			return report
+		}
+		if len(s.shapes[sensor.Name]) > 0 && report.Outputs.Kind() != value.KindRecord && linksOtherPages(r) {
+			return unpageable(errors.New("the Link header names several pages, and the reply is no list that could be joined to the others"))
+		}
+		err := checkSinglePage(r, report.Outputs, used)
+		if err != nil {
+			return unpageable(err)
+		}
+		return report
+	}
+}
+
+func joinPages(ctx context.Context, read target, paging hostfile.Paging, first *request, report gate.Result) gate.Result {
+	var all []value.Value
+	keep := func(items []value.Value) error {
+		all = append(all, items...)
+		return nil
+	}
+	pages := pager{Paging: paging, read: read, mostBytes: value.MaxBytes, keep: keep}
+	report = pages.run(ctx, first, report)
+	if answered(report) {
+		report.Outputs = value.List(all...)
+	}
+	return report
+}
+
+// pathsUsed lists the paths into a sensor's reply that the program reads or `outputs` picks.
+func (s *Set) pathsUsed(sensor *hostfile.Binding) (paths []string) {
+	if s.program != nil {
+		paths = hostfile.FieldsRead(hostfile.Agents(s.program), sensor.Name)
+	}
+	for _, output := range sensor.Outputs {
+		paths = append(paths, output.Path.Dotted())
+	}
+	return paths
+}
+
+// checkSinglePage refuses a record which says that there is more of a list that is used, where the host file says nothing of paging.
+func checkSinglePage(r *request, reply value.Value, used []string) error {
+	for _, path := range used {
+		list := wholeListOn(reply, path)
+		if list == "" {
+			continue
+		}
+		length := reply.At(list).Len()
+		sign := envelopeOf(reply, list, used).promiseBeyond(length)
+		switch {
+		case sign != "":
+			return fmt.Errorf("`%s` is only a part of the list, since the reply's `%s` says that there is more; %s", list, sign, pagingAdvice)
+		case linksOtherPages(r):
+			return fmt.Errorf("`%s` is only a part of the list, since the Link header names other pages; name the list with `items`", list)
+		}
+	}
+	return nil
+}
+
+// wholeListOn returns the first list that a path meets, or "" if it meets none or takes one entry, counted from the start.
+func wholeListOn(reply value.Value, path string) string {
+	steps := strings.Split(path, ".")
+	for end := 1; end <= len(steps); end++ {
+		list := strings.Join(steps[:end], ".")
+		if reply.At(list).Kind() != value.KindList {
+			continue
+		}
+		if end < len(steps) && isPosition(steps[end]) {
+			return ""
+		}
+		return list
+	}
+	return ""
+}
+
+func isPosition(step string) bool {
+	index, err := strconv.Atoi(step)
+	return err == nil && index >= 0
+}
+
+func linksOtherPages(r *request) bool {
+	base, err := url.Parse(r.url)
+	if err != nil {
+		return false
+	}
+	next, err := nextLink(base, r.links, true)
+	return next != nil || err != nil
+}

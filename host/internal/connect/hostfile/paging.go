@@ -1,0 +1,93 @@
+package hostfile
+
+// This file reads the keys that say how an HTTP service hands out a list.
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+)
+
+// DefaultMaxPages is how many pages a list may have unless `max_pages` says otherwise.
+const DefaultMaxPages = 1000
+
+// Paging says where a reply holds its list, and how it names the next page. With neither Next nor Cursor, a Link header does.
+type Paging struct {
+	Items *ReplyPath // nil if the reply itself is the list
+	Next  *ReplyPath // leads to the URL of the next page
+	// Cursor leads to the value that asks for the next page, as the query's Parameter.
+	Cursor    *ReplyPath
+	Parameter string
+	HasMore   *ReplyPath // leads to true or false
+	MaxPages  int
+	// FirstPageOnly says that the owner wants no more than the first reply holds.
+	FirstPageOnly bool
+}
+
+func (p *Paging) decode(t *table) {
+	items, next, cursor, hasMore := t.take("items"), t.take("next"), t.take("cursor"), t.take("has_more")
+	p.Items, p.Next, p.HasMore = t.optionalPath(items), t.optionalPath(next), t.optionalPath(hasMore)
+	p.decodeCursor(t, cursor)
+
+	limit, faults := t.take("max_pages"), len(t.faults)
+	p.MaxPages = t.count(limit, DefaultMaxPages)
+	if p.MaxPages == 0 && len(t.faults) == faults {
+		t.fail(limit.place, "", "`max_pages` must be at least 1")
+	}
+	p.FirstPageOnly = t.flag(t.take("first_page_only"), false)
+
+	switch onward := cmp.Or(next, cursor, hasMore); {
+	case next != nil && cursor != nil:
+		t.fail(cursor.keyPlace, "keep one", "`next` and `cursor` are two ways to ask for the next page")
+	case p.FirstPageOnly && cmp.Or(onward, limit) != nil:
+		idle := cmp.Or(onward, limit)
+		t.fail(idle.keyPlace, "remove one of the two", "`%s` is for further pages, and `first_page_only` reads none", idle.key)
+	case onward != nil && items == nil:
+		t.fail(onward.keyPlace, `say where the list is, as in items = "data", or items = "." for a reply that is the list`,
+			"`%s` needs `items`", onward.key)
+	}
+}
+
+func (p *Paging) decodeCursor(t *table, cursor *node) {
+	if cursor == nil {
+		return
+	}
+	if !cursor.isTable() || len(cursor.children) != 1 || cursor.children[0].key == "" {
+		t.fail(cursor.keyPlace, `write it as cursor = { starting_after = "data[-1].id" }`,
+			"`cursor` must name one parameter, and the path in the reply that gives its value")
+		return
+	}
+	p.Parameter, p.Cursor = cursor.children[0].key, t.optionalPath(cursor.children[0])
+}
+
+func (d *decoder) optionalPath(n *node) *ReplyPath {
+	if n == nil {
+		return nil
+	}
+	return new(d.replyPath(d.word(n, "."), n.place))
+}
+
+// decodeHTTP reads an [input] whose records a service lists.
+func (in *Input) decodeHTTP(t *table, url *node) {
+	b := &Binding{Name: "input", Kind: KindHTTP, Endpoint: t.endpoint(url, http.MethodGet), entry: t.node}
+	in.HTTP = b
+	b.Endpoint.decodeRequest(t)
+	b.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
+	b.Success = t.match(t.take("success"))
+	b.Paging.decode(t)
+
+	for _, template := range b.templates() {
+		for _, name := range slices.Compact(template.Names()) {
+			t.fail(template.place, "write {{"+name+"}} for the text itself, or ${NAME} for a variable of the environment",
+				"`{%s}` has no value in [input], which is read before any run", name)
+		}
+	}
+	if file := t.node.named["file"]; file != nil {
+		t.fail(file.keyPlace, "keep one; --input reads a file in place of the service", "[input] has both `file` and `http`")
+	}
+	// Without a key a record is known by its content, so a ticket that is edited between two runs would be acted on twice.
+	if t.node.named["key"] == nil && !in.Repeat {
+		t.fail(url.keyPlace, "name the field that tells them apart, as in key = \"id\", or say `repeat = true` to run them all each time",
+			"[input] with `http` needs a `key`, since a service's records change between runs")
+	}
+}

@@ -24,7 +24,7 @@ import (
 func init() { suites["authoring"] = authoring }
 
 func authoring(s *session) error {
-	example, err := os.ReadFile("../examples/refund_desk.agent")
+	example, err := os.ReadFile("../examples/damage_claims.agent")
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/flow"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/syntax"
 )
 
 // Unlike the rest of what an erasure removes, memory is read again. So its loss may loosen a rule, or strand a parked run.
@@ -57,6 +58,9 @@ func guardedLists(tx *store.Tx) (map[string]string, error) {
 	guarded := map[string]string{}
 	for _, source := range sources {
 		loaded, _ := project.FromFiles(source.Main, source.Files)
+		if loaded != nil && syntax.Broken(loaded.Diagnostics) { // it was stored, so it parsed under an earlier version
+			loaded, _ = project.FromStored(source.Main, source.Files, program.Language1)
+		}
 		if loaded == nil || loaded.Program == nil {
 			continue // it cannot be run either
 		}

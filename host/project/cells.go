@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -30,10 +31,12 @@ func markCells(p *program.Program, host *hostfile.File) {
 	}
 }
 
-// compared lists the paths in e that are a side of `==`, of `!=`, or of an IN with a written list, or the right of any other IN.
+// compared lists the paths in e that are a side of `==`, of `!=`, or of an IN with a written list, or the right of any other IN,
+// and those that a function takes as a text.
 func compared(e ast.Expr) []*ast.Path {
 	var sides []ast.Expr
 	for part := range ast.Subexpressions(e) {
+		sides = append(sides, builtin.TextArguments(part)...)
 		test, ok := part.(*ast.Binary)
 		if !ok {
 			continue

@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/check"
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/syntax"
 )
@@ -29,18 +30,20 @@ type loader struct {
 	main      string
 	host      *hostfile.File
 	hostReads func(path string) bool
+	language  program.Language
 }
 
-func load(from folder, name string) (*Project, error) {
+func load(from folder, name string, language program.Language) (*Project, error) {
 	l := &loader{
 		folder: from, sources: map[string]*source.File{}, checked: map[string]*check.Checked{}, open: map[string]bool{}, main: name,
+		language: language,
 	}
 	src, err := l.read(name)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", from.show(name), err)
 	}
 	p := &Project{Name: name, Files: map[string][]byte{}, Source: src, Host: hostfile.Empty(from.show(hostfile.NameFor(name)))}
-	file, parsed := syntax.Parse(src)
+	file, parsed := l.parse(src)
 	if file.Constitution == nil {
 		l.readHost(p)
 	}
@@ -73,6 +76,13 @@ func (l *loader) read(name string) (*source.File, error) {
 	src.Name = l.folder.show(name)
 	l.sources[name] = src
 	return src, nil
+}
+
+func (l *loader) parse(src *source.File) (*ast.File, diag.List) {
+	if l.language < program.Language2 {
+		return syntax.ParsePlainStrings(src)
+	}
+	return syntax.Parse(src)
 }
 
 func (l *loader) check(name string, file *ast.File, parsed diag.List) *check.Checked {
@@ -137,7 +147,7 @@ func (i importer) Delegate(written string) (*check.Checked, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, parsed := syntax.Parse(src)
+	file, parsed := i.parse(src)
 	return i.check(name, file, parsed), nil
 }
 
@@ -150,6 +160,6 @@ func (i importer) Constitution(written string) (*ast.File, diag.List, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	file, parsed := syntax.Parse(src)
+	file, parsed := i.parse(src)
 	return file, parsed, nil
 }

@@ -41,7 +41,7 @@ func Load(path string) (*Project, error) { return LoadOverlay(path, nil) }
 // LoadOverlay is Load for an editor: unsaved returns the text to use in place of the file at a path, if there is any.
 func LoadOverlay(path string, unsaved func(path string) ([]byte, bool)) (*Project, error) {
 	dir, name := filepath.Dir(path), filepath.Base(path)
-	p, err := load(disk{dir, name, unsaved}, name)
+	p, err := load(disk{dir, name, unsaved}, name, program.CurrentLanguage)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func LoadOverlay(path string, unsaved func(path string) ([]byte, bool)) (*Projec
 
 // FromFiles checks the named one of the given files, and reads nothing else. Sources are named by their keys.
 func FromFiles(name string, files map[string][]byte) (*Project, error) {
-	return load(held(files), name)
+	return load(held(files), name, program.CurrentLanguage)
 }
 
 // FromStored is FromFiles for the source of a stored run, which keeps the meaning that it had under its version of the language.
@@ -60,7 +60,7 @@ func FromStored(name string, files map[string][]byte, language program.Language)
 	if language > program.CurrentLanguage {
 		return nil, errors.New("it was stored by a newer version of agentl")
 	}
-	p, err := FromFiles(name, files)
+	p, err := load(held(files), name, language)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func FromStored(name string, files map[string][]byte, language program.Language)
 
 // FromFS checks the named file of a file system, such as an embed.FS.
 func FromFS(files fs.FS, name string) (*Project, error) {
-	return load(mounted{files, name}, filepath.Base(name))
+	return load(mounted{files, name}, filepath.Base(name), program.CurrentLanguage)
 }
 
 // Err returns nil when there is no error among the diagnostics, and otherwise an error that lists them.

@@ -24,7 +24,7 @@ type Literal struct {
 type Path struct {
 	source.Span
 	Name string // the segments, unquoted and joined by dots
-	// Cell marks a side of an equality, or the right of IN, that the host file makes a cell of a table.
+	// Cell marks a side of an equality, the right of IN or the text that a function takes, where the host file makes it a cell.
 	// In an ordinary condition, an empty one equals "" and holds nothing.
 	Cell bool
 	// Element marks the right of IN where it belongs to the variable of a FOREACH, which binds each text as a symbol.
@@ -93,7 +93,7 @@ type Binary struct {
 	X, Y Expr
 }
 
-// Apply is a call inside an expression. In a checked program it names a built-in function.
+// Apply is a call inside an expression. In a checked program it names a built-in function, or is a text with values.
 type Apply struct {
 	source.Span
 	Func Name

@@ -17,7 +17,7 @@ func FormatPath(name string) string {
 		word := segment != "" && strings.TrimLeft(segment, wordCharacters) == "" && segment[0] > '9'
 		index := segment == "0" || segment != "" && segment[0] != '0' && strings.TrimLeft(segment, digits) == ""
 		if afterIndex = index && !afterIndex; !word && !afterIndex {
-			segments[i] = `"` + escapes.Replace(segment) + `"`
+			segments[i] = Quote(segment)
 		}
 	}
 	return strings.Join(segments, ".")
@@ -27,8 +27,6 @@ const (
 	digits         = "0123456789"
 	wordCharacters = "abcdefghijklmnopqrstuvwxyz_ABCDEFGHIJKLMNOPQRSTUVWXYZ" + digits
 )
-
-var escapes = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`, `"`, `\"`, `\`, `\\`)
 
 type printer struct{ strings.Builder }
 
@@ -43,7 +41,7 @@ func (p *printer) expr(e Expr, least int) {
 		if e.Text != "" {
 			p.WriteString(strings.ReplaceAll(e.Text, "\n", `\n`))
 		} else {
-			p.WriteString(e.Value.String())
+			p.WriteString(strings.ReplaceAll(e.Value.String(), "${", `\${`))
 		}
 	case *Path:
 		p.WriteString(FormatPath(e.Name))
@@ -54,6 +52,10 @@ func (p *printer) expr(e Expr, least int) {
 		}
 		p.WriteByte(']')
 	case *Apply:
+		if e.IsText() {
+			p.text(e)
+			return
+		}
 		p.WriteString(FormatPath(e.Func.Text) + "(")
 		for i, arg := range e.Args {
 			p.element(i, arg)

@@ -31,9 +31,17 @@ const (
 	LLMDerived
 	Attested
 	Present
+	Join
+	Lower
+	Upper
+	Trim
+	StartsWith
+	EndsWith
+	Matches
+	Domain
 )
 
-// Type is what a function takes or gives. The checker enforces Path and Tool, which are ways to write an argument.
+// Type is what a function takes or gives. The checker enforces Path, Tool and Pattern, which are ways to write an argument.
 // The others describe values: a run finds a call on a wrong one unevaluable.
 type Type string
 
@@ -44,6 +52,8 @@ const (
 	Int     Type = "Int"
 	Number  Type = "Number"
 	List    Type = "List"
+	String  Type = "String"  // a string or a symbol; as a result, a string
+	Pattern Type = "Pattern" // a regular expression, written out as a string
 	Numeric Type = "Numeric" // a number or an amount; as a result, whichever was given
 	Ordered Type = "Ordered" // any value that `<` takes; as a result, whichever was given
 	Path    Type = "Path"    // a path as written, which is looked at and not evaluated
@@ -94,6 +104,9 @@ func Names() []string {
 
 // Named returns the function of that exact name, or nil.
 func Named(name string) *Function {
+	if name == ast.TextName {
+		return join
+	}
 	for _, f := range table {
 		if f.Name == name {
 			return f
@@ -144,6 +157,23 @@ func NameAt(args []ast.Expr, position int) string {
 	return args[position].(*ast.Path).Name
 }
 
+// PatternAt returns the pattern at a position among the arguments from Called.
+func PatternAt(args []ast.Expr, position int) string {
+	return args[position].(*ast.Literal).Value.Str()
+}
+
+// TextArguments returns the arguments that e, if it is a call, takes as texts.
+func TextArguments(e ast.Expr) []ast.Expr {
+	var texts []ast.Expr
+	f, args := Called(e)
+	for i, arg := range args {
+		if f.Param(i).Type == String {
+			texts = append(texts, arg)
+		}
+	}
+	return texts
+}
+
 // Reads reports whether e names, anywhere inside it, a function that reads one of the inputs.
 func Reads(e ast.Expr, inputs ...Input) bool {
 	for part := range ast.Subexpressions(e) {
@@ -171,6 +201,10 @@ func (f *Function) Param(position int) Param { return f.Params[min(position, len
 
 // Admits reports whether an argument is written as the parameter demands.
 func (p Param) Admits(arg ast.Expr) bool {
+	if p.Type == Pattern {
+		literal, ok := arg.(*ast.Literal)
+		return ok && literal.Value.IsText()
+	}
 	_, isPath := arg.(*ast.Path)
 	return isPath || p.Type != Path && p.Type != Tool
 }

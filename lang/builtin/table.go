@@ -1,10 +1,16 @@
 package builtin
 
+import "github.com/agentl-dev/agentl/lang/ast"
+
 var (
 	onePath       = []Param{{Name: "path", Type: Path}}
 	oneHypothesis = []Param{{Name: "h", Type: Path}}
 	severalValues = []Param{{Name: "x", Type: Ordered, Repeats: true}}
+	oneText       = []Param{{Name: "text", Type: String}}
 )
+
+// join is what a text with values is lowered to. No program calls it by name, so it is not in the table.
+var join = &Function{Name: ast.TextName, ID: Join, Params: []Param{{Name: "part", Type: Any, Repeats: true}}, Result: String}
 
 // table holds every function. After a change, `UPDATE_SCRIPTS=1 go test ./cmd/agentl -run TestFunctionsInDocs` rewrites the manual.
 var table = []*Function{
@@ -31,6 +37,34 @@ var table = []*Function{
 	{
 		Name: "present", ID: Present, Params: onePath, Result: Bool,
 		Doc: "whether the path has a value other than null; it is never unknown",
+	},
+	{
+		Name: "lower", ID: Lower, Params: oneText, Result: String,
+		Doc: "the text in lower case",
+	},
+	{
+		Name: "upper", ID: Upper, Params: oneText, Result: String,
+		Doc: "the text in upper case",
+	},
+	{
+		Name: "trim", ID: Trim, Params: oneText, Result: String,
+		Doc: "the text without the spaces and line breaks at its ends",
+	},
+	{
+		Name: "starts_with", ID: StartsWith, Params: []Param{{Name: "text", Type: String}, {Name: "start", Type: String}}, Result: Bool,
+		Doc: "whether the text begins with `start`, in the same letter case",
+	},
+	{
+		Name: "ends_with", ID: EndsWith, Params: []Param{{Name: "text", Type: String}, {Name: "end", Type: String}}, Result: Bool,
+		Doc: "whether the text ends with `end`, in the same letter case",
+	},
+	{
+		Name: "matches", ID: Matches, Params: []Param{{Name: "text", Type: String}, {Name: "pattern", Type: Pattern}}, Result: Bool,
+		Doc: "whether the whole text matches a regular expression in the syntax of RE2",
+	},
+	{
+		Name: "domain", ID: Domain, Params: []Param{{Name: "address", Type: String}}, Result: String,
+		Doc: "the domain of one mail address or URL, in lower case; it is unevaluable for anything else",
 	},
 	{
 		Name: "CONFIDENCE", ID: Confidence, Params: onePath, Result: Number, Reads: Beliefs,

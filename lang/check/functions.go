@@ -12,10 +12,14 @@ import (
 // functions reports E009, E015 and E016.
 func functions(p *pass) {
 	for _, use := range p.Uses {
-		_, ofTool := use.Owner.(*ast.Tool)
-		seesAction := use.Role == program.Guard || use.Role == program.Claimed || ofTool && use.Role == program.Operand
-		p.checkFunctions(use.Expr, seesAction, use.Role == program.Supposed, func(name string) bool { return p.ToolNamed[name] != nil })
+		p.checkFunctions(use.Expr, seesAction(use), use.Role == program.Supposed, func(name string) bool { return p.ToolNamed[name] != nil })
 	}
+}
+
+// seesAction reports whether an expression is evaluated for a call of a tool, whose arguments it knows by their names.
+func seesAction(use program.Use) bool {
+	_, ofTool := use.Owner.(*ast.Tool)
+	return use.Role == program.Guard || use.Role == program.Claimed || ofTool && use.Role == program.Operand
 }
 
 // checkFunctions holds the calls inside an expression against the table of built-in functions.
@@ -27,6 +31,7 @@ func (r *reporter) checkFunctions(e ast.Expr, seesAction, posed bool, isTool fun
 		switch {
 		case f != nil:
 			r.checkArguments(f, apply, seesAction, isTool)
+			r.checkPattern(f, apply)
 		case posed && builtin.IsRecord(apply):
 		case name == builtin.RecordName && (posed || !isTool(name)):
 			r.report("E015", apply.Func, "`record` makes a record only in a GIVEN, and needs a name for each field").
@@ -59,6 +64,8 @@ func (r *reporter) checkArguments(f *builtin.Function, apply *ast.Apply, seesAct
 			misfit(arg.Label, "the arguments of `%s` go by position, and take no label", f.Name)
 		case param.Type == builtin.Tool && (!isWord || !isTool(word.Name)):
 			misfit(arg.Value, "this argument of `%s` must name a declared tool", f.Name)
+		case param.Type == builtin.Pattern && !param.Admits(arg.Value):
+			misfit(arg.Value, "the pattern of `%s` must be written out as a string, without values", f.Name)
 		case !param.Admits(arg.Value):
 			misfit(arg.Value, "`%s` asks about what is stored, so it needs a path", f.Name)
 		case isAction && f.Reads == builtin.Attestations:

@@ -114,7 +114,12 @@ func (in *inference) visitApply(e *ast.Apply) likeness {
 	for _, arg := range e.Args {
 		like |= in.visit(arg.Value)
 	}
+	for _, arg := range builtin.TextArguments(e) {
+		in.give(arg, clue{passedAs: program.TypesOf(value.TypeString)})
+	}
 	switch {
+	case resultOf(e) == builtin.String:
+		return likeWord
 	case resultOf(e) == builtin.Ordered:
 		if len(e.Args) > 1 {
 			for _, arg := range e.Args {

@@ -25,6 +25,7 @@ func constitutionFaults(file *ast.File) diag.List {
 	}
 	for _, rule := range file.Constitution.Policy.Rules {
 		r.checkFunctions(rule.Guard, true, false, func(string) bool { return false })
+		r.checkTextTests(rule.Guard, true)
 	}
 	return r.found
 }

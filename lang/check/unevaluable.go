@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/builtin"
+	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/text"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -108,10 +111,43 @@ func (s *sampler) ofApply(e *ast.Apply) []value.Value {
 	f := builtin.Named(e.Func.Text)
 	switch {
 	case f == nil || !f.Takes(len(args)):
+	case e.IsText():
+		return ofText(e)
+	case f.Param(0).Type == builtin.String:
+		return s.ofTextFunction(e, f, args)
 	case f.Result == builtin.Numeric:
 		return s.results(e, args[0], args[0][:1], func(x, _ value.Value) (value.Value, error) { return value.Abs(x) })
 	case f.Result == builtin.Ordered && len(args) > 1:
 		return s.results(e, args[0], args[1], func(x, y value.Value) (value.Value, error) { return value.Min(x, y) })
+	}
+	return anySamples
+}
+
+// ofText returns samples of a text with values, which may spell a number, an amount or a time unless it has words of its own.
+func ofText(e *ast.Apply) []value.Value {
+	for _, part := range e.Args {
+		if own := literalText(part.Value); strings.ContainsAny(own, "abcdfghijklmnopqrstuvwxyz") {
+			return []value.Value{value.String(own)}
+		}
+	}
+	return anySamples
+}
+
+func (s *sampler) ofTextFunction(e *ast.Apply, f *builtin.Function, args [][]value.Value) []value.Value {
+	for i, samples := range args {
+		if f.Param(i).Type == builtin.String && !slices.ContainsFunc(samples, value.Value.IsText) {
+			s.report("E022", e, "`%s` can never be evaluated: %v", s.text(e), expr.ErrNotText).within(s.use.Owner).
+				help("to make a text of a value, write `\"${%s}\"`", s.text(e.Args[i].Value))
+			break
+		}
+	}
+	if written := literalText(e.Args[0].Value); f.ID == builtin.Domain && written != "" {
+		if _, err := text.Domain(written); err != nil {
+			s.report("E022", e, "`%s` can never be evaluated: %v", s.text(e), err).within(s.use.Owner)
+		}
+	}
+	if f.Result == builtin.Bool {
+		return s.booleans()
 	}
 	return anySamples
 }
@@ -157,6 +193,32 @@ func (s *sampler) reportUnevaluable(e ast.Expr, fault error, operands []value.Va
 	f := s.report("E022", e, "`%s` can never be evaluated: %v", s.text(e), fault).within(s.use.Owner)
 	isText := func(v value.Value) bool { return v.Kind() == value.KindString && !v.IsTime() }
 	if sum, ok := e.(*ast.Binary); ok && sum.Op == ast.Add && slices.ContainsFunc(operands, isText) {
-		f.help("`+` does not join texts; pass the parts as inputs of their own, or have a REASON write the whole")
+		f.help("`+` does not join texts; write `%s`", ast.Format(ast.NewText(sum.Span, textParts(s.wholeSum(sum)))))
 	}
+}
+
+// wholeSum returns the longest chain of `+` that begins with sum.
+func (s *sampler) wholeSum(sum *ast.Binary) *ast.Binary {
+	for outer := range binaries(s.use.Expr) {
+		if outer.Op == ast.Add && outer.Start == sum.Start {
+			return outer
+		}
+	}
+	return sum
+}
+
+// textParts returns the parts of the text with values that a chain of `+` was meant to be.
+func textParts(e ast.Expr) []ast.Expr {
+	characters := func(text string) ast.Expr { return &ast.Literal{Value: value.String(text)} }
+	sum, isSum := e.(*ast.Binary)
+	switch {
+	case literalText(e) != "":
+		return []ast.Expr{e}
+	case !isSum || sum.Op != ast.Add:
+		return []ast.Expr{characters(""), e, characters("")}
+	}
+	left, right := textParts(sum.X), textParts(sum.Y)
+	last := len(left) - 1
+	left[last] = characters(literalText(left[last]) + literalText(right[0]))
+	return append(left, right[1:]...)
 }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/builtin"
@@ -35,6 +36,22 @@ func (b builder) apply(e *ast.Apply) valueFunc {
 		return b.unary(e, args[0], value.Calculator.Round)
 	case builtin.Present:
 		return b.present(builtin.NameAt(args, 0))
+	case builtin.Join:
+		return b.join(e, args)
+	case builtin.Lower:
+		return b.rewrite(e, args[0], strings.ToLower)
+	case builtin.Upper:
+		return b.rewrite(e, args[0], strings.ToUpper)
+	case builtin.Trim:
+		return b.rewrite(e, args[0], strings.TrimSpace)
+	case builtin.StartsWith:
+		return b.affix(e, args, strings.HasPrefix)
+	case builtin.EndsWith:
+		return b.affix(e, args, strings.HasSuffix)
+	case builtin.Matches:
+		return b.matches(e, args)
+	case builtin.Domain:
+		return b.ofText(e, args[0], domainOf)
 	case builtin.Confidence:
 		return b.confidence(builtin.NameAt(args, 0), func(c float64) float64 { return c })
 	case builtin.Uncertainty:

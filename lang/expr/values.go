@@ -152,10 +152,15 @@ func (b builder) binary(e, left, right ast.Expr, op binaryOp) valueFunc {
 }
 
 func (b builder) applyTo(e ast.Expr, operands []ast.Expr, op listOp) valueFunc {
-	parts, result := make([]valueFunc, len(operands)), b.result(e)
+	parts := make([]valueFunc, len(operands))
 	for i, operand := range operands {
 		parts[i] = b.value(operand)
 	}
+	return b.combine(e, parts, op)
+}
+
+func (b builder) combine(e ast.Expr, parts []valueFunc, op listOp) valueFunc {
+	result := b.result(e)
 	return func(env Env) (value.Value, *Fault) {
 		values := make([]value.Value, len(parts))
 		for i, part := range parts {

@@ -25,6 +25,7 @@ const (
 	// in which a reading takes on the provenance of its placeholders, and in which a field that repeats a secret has SECRET.
 	// It is also the first whose expressions are exact and read times in the agent's zone,
 	// and in which IN is unknown without a list: see value.Calculator.
+	// Its strings are the first to hold values, so an older source is read with syntax.ParsePlainStrings.
 	Language2
 
 	CurrentLanguage = Language2

@@ -57,6 +57,7 @@ func (p *parser) ask(first *lexer.Token, s *namedSection) *ast.Ask {
 		p.clause(seen, first)
 		switch first.Value {
 		case "QUESTION":
+			p.ownWords(item.Question, "a question", "whoever wrote that value could change what the operator is asked")
 			ask.Question = item.Question.Text
 		case "REASON":
 			ask.Reason = item.Reason.Text
@@ -75,6 +76,7 @@ func (p *parser) delegate(first *lexer.Token, s *namedSection) *ast.Delegate {
 		p.clause(seen, first)
 		switch first.Value {
 		case "TASK":
+			p.ownWords(item.Text, "a task", "hand the value over with `INPUT`")
 			d.Task = item.Text.Text
 		case "AGENT":
 			d.Agent = ast.Name(item.Text)

@@ -98,6 +98,8 @@ func (p *exprParser) operand(least int) (ast.Expr, error) {
 	switch t := p.lex.Peek(); {
 	case is(t, Ident), t.Value == "SHARED" && second(p.lex).Value == ".", t.Value == "CONFIDENCE" && second(p.lex).Value == "(":
 		return p.pathOrCall()
+	case is(t, String) && holdsValues(t.Value):
+		return p.text()
 	case isLiteral(t):
 		v, err := literal(p.lex)
 		return &ast.Literal{Span: spanOf(t), Value: v, Text: t.Value}, err

@@ -13,6 +13,7 @@ import (
 type level struct {
 	*scanner
 	next, end int
+	base      int // where in the file the scanner's text begins, if that is a value inside a string
 }
 
 func (l *level) Next() (lexer.Token, error) {
@@ -21,7 +22,7 @@ func (l *level) Next() (lexer.Token, error) {
 		if l.end < len(l.tokens) {
 			at = int(l.tokens[l.end].Start)
 		}
-		return lexer.EOFToken(position(at, at, l.end)), nil
+		return lexer.EOFToken(position(l.base+at, l.base+at, l.end)), nil
 	}
 	index := l.next
 	t := l.tokens[index]
@@ -33,7 +34,7 @@ func (l *level) Next() (lexer.Token, error) {
 	if !respelt {
 		spelling = l.text[t.Start:t.End]
 	}
-	return lexer.Token{Type: lexer.TokenType(t.Kind), Value: spelling, Pos: position(int(t.Start), int(t.End), index)}, nil
+	return lexer.Token{Type: lexer.TokenType(t.Kind), Value: spelling, Pos: position(l.base+int(t.Start), l.base+int(t.End), index)}, nil
 }
 
 // position packs a token's span and its index into participle's position. Lines and columns are worked out
@@ -95,6 +96,6 @@ func (definition) Lex(name string, r io.Reader) (lexer.Lexer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := newParser(file, false).scanner
+	s := newParser(file, dialect{}).scanner
 	return &level{scanner: s, end: len(s.tokens)}, nil
 }

@@ -31,11 +31,20 @@ func Parse(file *source.File) (*ast.File, diag.List) {
 }
 
 // ParseTokens is Parse for tools that need the text as it was written. It also returns the tokens, with their roles.
-func ParseTokens(file *source.File) (*ast.File, []Token, diag.List) {
-	p := newParser(file, false)
+func ParseTokens(file *source.File) (*ast.File, []Token, diag.List) { return parseIn(file, dialect{}) }
+
+// ParsePlainStrings is Parse for a file of the first release, in whose strings `${` and `\${` are only characters.
+func ParsePlainStrings(file *source.File) (*ast.File, diag.List) {
+	tree, _, faults := parseIn(file, dialect{plainStrings: true})
+	return tree, faults
+}
+
+func parseIn(file *source.File, d dialect) (*ast.File, []Token, diag.List) {
+	p := newParser(file, d)
 	tree := p.document()
 	if p.sawRunaway && Broken(p.faults) {
-		p = newParser(file, true)
+		d.cutRunaways = true
+		p = newParser(file, d)
 		tree = p.document()
 	}
 	p.faults.Sort()
@@ -44,7 +53,7 @@ func ParseTokens(file *source.File) (*ast.File, []Token, diag.List) {
 
 // KeywordsAt returns the keywords that may begin an item of the block around offset, and whether a name may too.
 func KeywordsAt(file *source.File, offset int32) (words []string, names bool) {
-	p := newParser(file, false)
+	p := newParser(file, dialect{})
 	p.probe, p.probed = offset, &fileList
 	p.document()
 	return p.probed.words, p.probed.open
@@ -57,7 +66,7 @@ func Broken(faults diag.List) bool {
 
 // ParseExpr reads a file that holds one expression. It returns nil if there is any fault.
 func ParseExpr(file *source.File) (ast.Expr, diag.List) {
-	p := newParser(file, false)
+	p := newParser(file, dialect{})
 	var e ast.Expr
 	p.enter(0, len(p.tokens), func() { e = p.soleExpr() })
 	if len(p.faults) > 0 {
@@ -95,8 +104,8 @@ type list struct {
 	noCommas bool
 }
 
-func newParser(file *source.File, cutRunaways bool) *parser {
-	s := &scanner{reporter: &reporter{file: file}, text: file.Text, cutRunaways: cutRunaways}
+func newParser(file *source.File, d dialect) *parser {
+	s := &scanner{reporter: &reporter{file: file}, text: file.Text, dialect: d}
 	s.scan()
 	if !s.stopped {
 		s.pairBraces()

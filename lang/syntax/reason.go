@@ -57,12 +57,15 @@ type noQuestion struct{}
 func (*noQuestion) Parse(*lexer.PeekingLexer) error { return expected("`NOUL`, `CHOICE` or `SCORE`") }
 
 // reason reads a REASON, or a JUDGE as the REASON that it stands for.
+const handOver = "show the value to the model with `USING`"
+
 func (p *parser) reason(first *lexer.Token) *ast.Reason {
 	s := parse[reasonStatement](p)
 	if s == nil {
 		return nil
 	}
 	r := &ast.Reason{Span: p.span(first), Task: s.Task.Text, Judge: first.Value == "JUDGE"}
+	p.ownWords(s.Task, "a task", handOver)
 	seen, asked, l := firsts{}, firsts{}, &reasonList
 	if r.Judge {
 		l = &judgeList
@@ -84,6 +87,7 @@ func (p *parser) reason(first *lexer.Token) *ast.Reason {
 func (p *parser) reasonClause(r *ast.Reason, keyword string, item *reasonItem) {
 	switch keyword {
 	case "TASK":
+		p.ownWords(item.Task, "a task", handOver)
 		r.Task = item.Task.Text
 	case "USING":
 		r.Using = append(r.Using, p.paths(item.Using)...)
@@ -190,6 +194,10 @@ func (p *parser) derive(item *question, at source.Span) *ast.Produced {
 		}
 		top := int64(max(len(item.Levels)-1, 0))
 		f.Domain = value.Domain{IsRange: true, Members: []value.Value{value.Int(0), value.Int(top)}}
+	}
+	p.ownWords(text(q.Text), "a question", handOver)
+	for _, option := range q.Options {
+		p.ownWords(text(option.Description), "a question", handOver)
 	}
 	f.TypeName.Text = f.Type.String()
 	return f

@@ -118,6 +118,10 @@ func continuesLine(keyword string) bool {
 // fail gives up the current item at the next token, and says why unless an earlier fault explains it.
 func (p *parser) fail(err error) {
 	p.failed = true
+	if inText, ok := errors.AsType[*textFault](err); ok {
+		p.reportInText(inText)
+		return
+	}
 	t := p.lex.Peek()
 	remains := p.unsure && t == p.item && (!p.startsLine(spanOf(t).Start) || !is(t, Ident) && (!is(t, Keyword) || continuesLine(t.Value)))
 	if remains || p.misspelt[p.file.LineOf(spanOf(t).Start)] || p.blameSuspect(t) {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -13,6 +14,7 @@ import (
 // scanner cuts a file into tokens. Where it meets a mistake, it reports it and emits what was most likely meant.
 type scanner struct {
 	*reporter
+	dialect
 	text     string
 	at       int
 	tokens   []Token
@@ -20,7 +22,13 @@ type scanner struct {
 	respelt  map[int32]string // what the parser reads in place of a token such as `&&`, by its start
 
 	// A string that spans lines and ends right before a word has probably lost its closing quote.
-	sawRunaway, cutRunaways bool
+	sawRunaway bool
+}
+
+// dialect says how strings are read.
+type dialect struct {
+	cutRunaways  bool // one that has probably lost its closing quote ends with its line
+	plainStrings bool // `${` is only two characters
 }
 
 func span(start, end int) source.Span { return source.Span{Start: int32(start), End: int32(end)} }
@@ -181,8 +189,13 @@ func (s *scanner) money(rest string) {
 }
 
 func (s *scanner) quoted(rest string) {
+	// A quote inside a value does not end the string.
+	last, closed := 0, false
+	if !s.plainStrings {
+		last, closed = closingQuote(rest, 0, 0)
+	}
 	end := 1
-	for ; end < len(rest) && rest[end] != '"'; end++ {
+	for ; end < len(rest) && (rest[end] != '"' || closed && end < last); end++ {
 		if rest[end] != '\\' {
 			continue
 		}
@@ -195,6 +208,10 @@ func (s *scanner) quoted(rest string) {
 	s.sawRunaway = s.sawRunaway || runaway
 	if end >= len(rest) || runaway && s.cutRunaways {
 		s.unclosedString(firstLine(rest))
+		return
+	}
+	if s.plainStrings && strings.Contains(rest[:end], valueOpener) {
+		s.emitAs(String, end+1, ast.Quote(plainEscapes.Replace(rest[1:end])))
 		return
 	}
 	s.emit(String, end+1)

@@ -277,7 +277,11 @@ func normalise(numeral string) string {
 	return whole + "." + orZero(strings.TrimRight(fraction, "0"))
 }
 
-var escapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\r`, "\r", `\"`, `"`, `\\`, `\`)
+var (
+	escapePairs  = []string{`\n`, "\n", `\t`, "\t", `\r`, "\r", `\"`, `"`, `\\`, `\`}
+	plainEscapes = strings.NewReplacer(escapePairs...)
+	escapes      = strings.NewReplacer(append([]string{`\${`, "${"}, escapePairs...)...)
+)
 
 func unquote(spelling string) string {
 	inside := spelling[1 : len(spelling)-1]

@@ -29,6 +29,7 @@ func newView(d *document) (*view, error) {
 		return nil, err
 	}
 	tree, tokens, faults := syntax.ParseTokens(c.Source)
+	tokens = syntax.SplitTexts(c.Source, tokens)
 	v := &view{document: d, checked: c, tree: tree, tokens: tokens, broken: syntax.Broken(faults)}
 	resolved := c.Program
 	if v.broken {

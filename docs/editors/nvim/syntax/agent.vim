@@ -23,11 +23,15 @@ syntax keyword agentConstant yes no true false none unknown NONE INFO LOW MEDIUM
 syntax match agentNumber /\$\?\<\d\+\%(\.\d\+\)\?\%(%\|\%(ms\|sec\|min\|s\|m\|h\|d\)\>\)\?/
 syntax match agentNumber /\<\d\{4}-\d\d-\d\d\%(T\d\d:\d\d\%(:\d\d\)\?\)\?/
 syntax match agentSegment /\.\h\w*/
-syntax region agentString start=/"/ skip=/\\./ end=/"/
+syntax region agentString start=/"/ skip=/\\./ end=/"/ contains=agentEscape,agentValue
+syntax match agentEscape /\\\%([ntr"\\]\|\${\)/ contained
+syntax region agentValue matchgroup=agentEscape start=/\${/ end=/}/ oneline contained contains=@agentExpression
+syntax region agentBraces start=/{/ end=/}/ oneline contained contains=@agentExpression
+syntax cluster agentExpression contains=agentString,agentBraces,agentFunction,agentNumber,agentSegment,agentKeyword,agentConstant
 syntax match agentComment /\%(\/\/\|#\).*/
 syntax region agentComment start=/\/\*/ end=/\*\//
 syntax sync fromstart
-syntax match agentFunction "\v\.@1<!<%(len|abs|min|max|round|present|CONFIDENCE|UNCERTAINTY|P|PROBABILITY|POSTERIOR|ORIGIN|TRUSTED|UNTRUSTED|LLM_DERIVED|ATTESTED)\ze\s*\("
+syntax match agentFunction "\v\.@1<!<%(len|abs|min|max|round|present|lower|upper|trim|starts_with|ends_with|matches|domain|CONFIDENCE|UNCERTAINTY|P|PROBABILITY|POSTERIOR|ORIGIN|TRUSTED|UNTRUSTED|LLM_DERIVED|ATTESTED)\ze\s*\("
 
 highlight default link agentKeyword Keyword
 highlight default link agentControl Conditional
@@ -36,6 +40,7 @@ highlight default link agentType Type
 highlight default link agentConstant Constant
 highlight default link agentNumber Number
 highlight default link agentString String
+highlight default link agentEscape Special
 highlight default link agentComment Comment
 highlight default link agentFunction Function
 

@@ -121,7 +121,7 @@ func layoutOf(tx *store.Tx, started *journal.Started) (input.Layout, error) {
 	if err != nil {
 		return input.Layout{}, err
 	}
-	loaded, err := project.FromFiles(source.Main, source.Files)
+	loaded, err := project.FromStored(source.Main, source.Files, started.Language)
 	if err == nil && loaded.Host != nil && loaded.Program != nil {
 		return input.LayoutOf(loaded.Host, loaded.Program), nil
 	}

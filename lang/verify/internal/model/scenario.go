@@ -273,8 +273,6 @@ func (e *Example) Scenario(name, expectation string, faithful bool) string {
 	return text.String()
 }
 
-var escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`)
-
 // Spell writes a value as a GIVEN would. What no expression can make is SILENT.
 func Spell(v value.Value) string {
 	switch v.Kind() {
@@ -292,7 +290,7 @@ func Spell(v value.Value) string {
 		if word := v.Str(); v.Kind() == value.KindSymbol && syntax.IsIdent(word) && !syntax.Reserved(word) && word != "SILENT" {
 			return word
 		}
-		return `"` + escapes.Replace(v.Str()) + `"`
+		return ast.Quote(v.Str())
 	case value.KindList:
 		items := make([]string, v.Len())
 		for i, item := range v.Items() {

@@ -48,6 +48,7 @@ func (a *Algebra) equal(x, y *Atom) Formula {
 			equal = a.Or(equal, a.And(unclear, a.guess("same", x, y)))
 		}
 		a.guesses[key] = equal
+		a.meet(x, y)
 	}
 	return equal
 }
@@ -225,6 +226,9 @@ func (a *Algebra) contains(holder, x *Atom) (yes, no Formula) {
 		subject = x.origin()
 	}
 	found, clear := a.guess("in", subject, holder), True
+	if x.constant.IsText() && !holder.constant.Defined() {
+		holder.origin().facts().noteSearch(x.constant.Str(), found)
+	}
 	if holder.wild {
 		clear = a.guess("holed", holder, nil).Not()
 	}

@@ -141,6 +141,38 @@ func TestAllowsWhatTimesCompute(t *testing.T) {
 	})
 }
 
+func TestAllowsWhatTextsCompute(t *testing.T) {
+	texts := []value.Value{
+		{}, value.Null(), value.Int(2), value.Bool(true), value.Amount(5), value.List(value.Int(2), value.Null()), value.List(),
+		value.Symbol("red"), value.Symbol("TRUE"), value.Symbol("yes"),
+	}
+	spellings := []string{"", "red", "RED", " red", "Yes", "true", "2", "a@b.org", "A@B.org", "a@b.org.c", "b.org", "2030-01-01t00:00",
+		"2030-01-01T00:00", "2030-01-01", "rered"}
+	for _, spelling := range spellings {
+		texts = append(texts, value.String(spelling))
+	}
+	agreeOn(t, 10, texts, func(r *rand.Rand) string {
+		pick := func(from ...string) string { return from[r.IntN(len(from))] }
+		constant := func() string { return `"` + pick(spellings...) + `"` }
+		var text func(depth int) string
+		text = func(depth int) string {
+			if depth == 0 {
+				return pick("s.a", "s.a", "s.a", "s.b", "v", "red", constant())
+			}
+			x := text(r.IntN(depth))
+			return pick("lower("+x+")", "upper("+x+")", "trim("+x+")", "domain("+x+")", `"${`+x+`}"`, `"re${`+x+`}"`, `"${`+x+`}@b.org"`,
+				`"${`+x+`}${s.b}"`)
+		}
+		test := func() string {
+			x := text(r.IntN(3))
+			other := pick(constant(), constant(), text(r.IntN(2)))
+			return pick(x+" == "+other, x+" != "+other, x+" IN ["+other+`, "b.org"]`, other+" IN "+x, "starts_with("+x+", "+other+")",
+				"ends_with("+x+", "+other+")", "matches("+x+", "+pick(`"r.*"`, `"(?i)yes"`, `"("`)+")")
+		}
+		return pick(text(2), test(), test()+" AND "+test(), test()+" OR NOT "+test(), "("+test()+") == ("+test()+")")
+	})
+}
+
 // agreeOn also demands that the formulas leave only one result in leastSettled percent of the rounds.
 func agreeOn(t *testing.T, leastSettled int, samples []value.Value, draw func(*rand.Rand) string) {
 	t.Helper()

@@ -32,6 +32,22 @@ func (ev evaluator) function(e *ast.Apply) Result {
 		return ev.applyTo(func(x []Value) outcome { return ev.round(x[0]) }, args...)
 	case builtin.Present:
 		return ev.present(builtin.NameAt(args, 0))
+	case builtin.Join:
+		return ev.join(args)
+	case builtin.Lower:
+		return ev.rewrite(lower, args[0])
+	case builtin.Upper:
+		return ev.rewrite(upper, args[0])
+	case builtin.Trim:
+		return ev.rewrite(trim, args[0])
+	case builtin.StartsWith:
+		return ev.affix(f.Name, startsWith, args)
+	case builtin.EndsWith:
+		return ev.affix(f.Name, endsWith, args)
+	case builtin.Matches:
+		return ev.matches(args[0], builtin.PatternAt(args, 1))
+	case builtin.Domain:
+		return ev.ofText(domain, args[0])
 	case builtin.Confidence:
 		return ev.orStandIn(ev.confidence(builtin.NameAt(args, 0)), 0)
 	case builtin.Uncertainty:

@@ -171,6 +171,6 @@ func (a *Algebra) touches(cone solver.Support, x *Atom) bool {
 		return false
 	}
 	return cone.HasTerm(t.size) || cone.HasTerm(t.word) || t.length != nil && cone.HasTerm(t.length) ||
-		cone.Has(a.text(t)) || cone.Has(t.integer) || cone.Has(t.record) ||
+		cone.Has(a.text(t)) || cone.Has(t.integer) || cone.Has(t.record) || a.touchesUses(cone, x) ||
 		slices.ContainsFunc(x.fields, func(f field) bool { return a.Touches(cone, f.value) })
 }

@@ -64,6 +64,7 @@ type Atom struct {
 	fields []field   // of a record: all of them if closed, and otherwise those that were asked for
 	closed bool
 	traits *traits
+	text   *textFacts
 }
 
 type field struct {
@@ -106,6 +107,7 @@ type Algebra struct {
 	spellings []string // of the words, from 1
 	results   map[operation]outcome
 	guesses   map[operation]Formula
+	patterns  map[string]*textFunction
 }
 
 type numberKey struct {
@@ -128,6 +130,7 @@ func New() *Algebra {
 		words:     map[string]int64{},
 		results:   map[operation]outcome{},
 		guesses:   map[operation]Formula{},
+		patterns:  map[string]*textFunction{},
 		roundings: map[operation][]rounding{},
 	}
 }

@@ -45,9 +45,9 @@ func (a *Algebra) witness(m *solver.Model, x *Atom) value.Value {
 	case m.Holds(t.boolean):
 		return value.Bool(size.Sign() != 0)
 	case m.Holds(t.symbol):
-		return value.Symbol(a.witnessText(m, x, size))
+		return value.Symbol(a.fittingText(m, x, a.witnessText(m, x, size)))
 	case m.Holds(t.str):
-		return value.String(a.witnessText(m, x, size))
+		return value.String(a.fittingText(m, x, a.witnessText(m, x, size)))
 	case m.Holds(t.list):
 		return a.witnessList(m, x)
 	case m.Holds(t.record):

@@ -1,0 +1,100 @@
+package expr
+
+import (
+	"errors"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
+	"github.com/agentl-dev/agentl/lang/text"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// ErrNotText is why a function of texts is unevaluable on anything else.
+var ErrNotText = errors.New("it needs a text")
+
+// textOperand compiles a part of a text, or an argument of a function of texts. A name that nothing binds is undefined there,
+// so that "Dear ${name}" never comes to "Dear name".
+func (b builder) textOperand(e ast.Expr) valueFunc {
+	operand := b.side(e)
+	return func(env Env) (value.Value, *Fault) {
+		v, isWord, fault := operand.eval(env)
+		if isWord {
+			return value.Value{}, fault
+		}
+		return v, fault
+	}
+}
+
+// join compiles a text with values.
+func (b builder) join(e ast.Expr, parts []ast.Expr) valueFunc {
+	operands := make([]valueFunc, len(parts))
+	for i, part := range parts {
+		operands[i] = b.textOperand(part)
+	}
+	return b.combine(e, operands, func(_ value.Calculator, values ...value.Value) (value.Value, error) { return value.Join(values...) })
+}
+
+// rewrite compiles `lower`, `upper` and `trim`. They leave undefined as it is, so `lower(x) == "a"` is as decided as `x == "a"`.
+func (b builder) rewrite(e, operand ast.Expr, change func(string) string) valueFunc {
+	x, result := b.textOperand(operand), b.result(e)
+	return func(env Env) (value.Value, *Fault) {
+		v, fault := x(env)
+		switch {
+		case fault != nil || !v.Defined():
+			return v, fault
+		case !v.IsText():
+			return result(value.Value{}, ErrNotText)
+		}
+		return value.String(change(v.Str())), nil
+	}
+}
+
+// ofText compiles a function that has no value without a text.
+func (b builder) ofText(e, operand ast.Expr, compute func(string) (value.Value, error)) valueFunc {
+	x, result := b.textOperand(operand), b.result(e)
+	return func(env Env) (value.Value, *Fault) {
+		v, fault := x(env)
+		switch {
+		case fault != nil:
+			return v, fault
+		case !v.IsText():
+			return result(value.Value{}, ErrNotText)
+		}
+		return result(compute(v.Str()))
+	}
+}
+
+// affix compiles `starts_with` and `ends_with`.
+func (b builder) affix(e ast.Expr, args []ast.Expr, has func(whole, part string) bool) valueFunc {
+	x, y, result := b.textOperand(args[0]), b.textOperand(args[1]), b.result(e)
+	return func(env Env) (value.Value, *Fault) {
+		whole, fault := x(env)
+		if fault != nil {
+			return whole, fault
+		}
+		part, fault := y(env)
+		switch {
+		case fault != nil:
+			return part, fault
+		case !whole.IsText() || !part.IsText():
+			return result(value.Value{}, ErrNotText)
+		}
+		return value.Bool(has(whole.Str(), part.Str())), nil
+	}
+}
+
+func (b builder) matches(e ast.Expr, args []ast.Expr) valueFunc {
+	b.mentions.constant |= value.FromDeclared
+	pattern, err := text.Compile(builtin.PatternAt(args, 1))
+	return b.ofText(e, args[0], func(whole string) (value.Value, error) {
+		if err != nil {
+			return value.Value{}, err
+		}
+		return value.Bool(pattern.Matches(whole)), nil
+	})
+}
+
+func domainOf(address string) (value.Value, error) {
+	name, err := text.Domain(address)
+	return value.String(name), err
+}

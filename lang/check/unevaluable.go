@@ -190,6 +190,9 @@ func (s *sampler) reportUnevaluable(e ast.Expr, fault error, operands []value.Va
 	if _, fits := s.constant(s.use.Expr); fits { // a part may be larger than any value, as long as the whole is not
 		return
 	}
+	if last := len(s.found) - 1; last >= 0 && s.found[last].Code == "E022" && s.found[last].Span.Start == e.Where().Start {
+		return // the rest of a chain such as `"a" + b + "c"` is the same mistake
+	}
 	f := s.report("E022", e, "`%s` can never be evaluated: %v", s.text(e), fault).within(s.use.Owner)
 	isText := func(v value.Value) bool { return v.Kind() == value.KindString && !v.IsTime() }
 	if sum, ok := e.(*ast.Binary); ok && sum.Op == ast.Add && slices.ContainsFunc(operands, isText) {

@@ -86,7 +86,7 @@ var grammar = map[string][]string{
 		"<id>", "<id>", "<id>", "<id>", "<str>", "10", "2.0", "VALUE", "IN", "DEFAULT", "STEP", "ON", "NOT", "ELSE", "VERIFY", "BIND",
 	},
 	"id":  {"a", "b", "c", "d", "e", "f", "g", "h", "total", "if", "UNTRUSTED", "PAYS", "SILENT"},
-	"str": {`"x"`, `"é // 魚"`, `"a\"b"`, "\"two\n  lines\""},
+	"str": {`"x"`, `"é // 魚"`, `"a\"b"`, "\"two\n  lines\"", `"\${x} $${ a.b+1 }"`, `"${f("}", "${c}")} // {"`},
 }
 
 var gaps = []string{

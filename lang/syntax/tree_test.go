@@ -108,6 +108,7 @@ func TestContextualWordsAreStillNames(t *testing.T) {
 func FuzzExprSurvivesFormat(f *testing.F) {
 	for _, seed := range []string{
 		`NOT (a OR b) == (c < -d)`, `a - (b - 1) / f(x: [1 "y"])`, `a."b c".1 . 10."007"`, "\"a\nb\\d\x10\"", "a.\"\x10\\\\\"",
+		`"a ${b} \${c} $${d} \\${e}"`, `"${f("}", "${g."h"}")}${"x"}"`, `a."${b}" == "${`,
 	} {
 		f.Add(seed)
 	}

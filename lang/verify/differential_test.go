@@ -91,7 +91,8 @@ func (w *adversary) valueFor(path string) value.Value {
 	case strings.HasSuffix(path, "flag"), path == "urgent", path == "answer", path == "spare":
 		return w.pick(value.Symbol("yes"), value.Symbol("no"))
 	case strings.HasSuffix(path, "mode"), path == "kind":
-		return w.pick(value.Symbol("red"), value.Symbol("blue"), value.String("green"))
+		return w.pick(value.Symbol("red"), value.Symbol("blue"), value.String("green"),
+			w.pick(value.String(" Red"), value.String("RED"), value.String("a@Red.test"), value.String("https://blue.test/")))
 	case path == "s.items":
 		return value.List(slices.Repeat([]value.Value{number, value.Record(value.Field{Name: "n", Value: number}), value.String("1")},
 			2)[:w.IntN(6)]...)

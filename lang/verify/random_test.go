@@ -34,7 +34,7 @@ func (a *author) number() string {
 }
 
 func (a *author) test() string {
-	switch a.IntN(12) {
+	switch a.IntN(14) {
 	case 0, 1, 2, 3:
 		return a.number() + a.pick(" < ", " <= ", " > ", " >= ", " == ", " != ") + a.pick("0", "1", "2", "3", "1.5", "count", "s.other")
 	case 4, 5, 6:
@@ -53,9 +53,17 @@ func (a *author) test() string {
 			"answer == yes", "len(notes) > 0", "helper.mode == red",
 			"clock.hour < 12", "SHARED.log.count > 0", "result.n > 1", "event.source == \"ping\"", "tools.act.refused_by == policy",
 			"planner.exhausted", "item.n > 1")
+	case 11, 12:
+		return a.textTest(a.pick("mode", "s.mode", "s.mode"))
 	}
 	return a.pick("s.flag", "done", "s.level > 1", "s.flag", "done", "s.level > 1",
 		a.pick("s.level IN s.items", "mode IN s.mode", "count IN s.mode", `"1" IN item`, "NOT (count IN s.items)"))
+}
+
+func (a *author) textTest(subject string) string {
+	return fmt.Sprintf(a.pick(`lower(%s) == "red"`, `upper(trim(%s)) != "RED"`, `starts_with(%s, "r")`, `starts_with(lower(%s), "re")`,
+		`ends_with(%s, "d")`, `matches(%s, "[rb].*e.?")`, `domain(%s) == "red.test"`, `domain(%s) IN ["red.test", "blue.test"]`,
+		`"${%s}!" == "red!"`, `"${%s}${count}" == "red0"`, `starts_with(%s, s.mode)`), subject)
 }
 
 func (a *author) emptiness() string {
@@ -110,6 +118,7 @@ func (a *author) statement(depth int) string {
 	case kind < 10:
 		return "SET " + a.pick("done = yes", "done = yes", "done = no", "count = count + 1", "count = count + 1", "count = 0",
 			"count = s.level", "mode = blue",
+			"mode = lower(s.mode)", `mode = "${s.mode}"`, `mode = "a@${mode}.test"`,
 			"mode = s.mode", "mode = kind", "spare = yes", "s.level = 2", "s.flag = no", "spare = s.flag")
 	case kind < 14 && depth > 0:
 		text := "IF " + a.condition() + " THEN " + a.block(depth-1)

@@ -5,6 +5,7 @@ package symbolic
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/text"
@@ -34,7 +35,10 @@ func rewriting(name string, change func(string) string) *textFunction {
 		name:    name,
 		compute: func(s string) (value.Value, error) { return value.String(change(s)), nil },
 		gives:   func(s string) bool { return change(s) == s },
-		sources: func(s string) []string { return []string{s, strings.ToUpper(s), strings.ToLower(s), " " + s} },
+		sources: func(s string) []string {
+			_, first := utf8.DecodeRuneInString(s)
+			return []string{s, strings.ToUpper(s[:first]) + s[first:], strings.ToUpper(s), strings.ToLower(s), " " + s}
+		},
 	}
 }
 
@@ -62,7 +66,10 @@ func startsWith(start string) *textFunction {
 	return &textFunction{
 		name: "starts_with " + start, tests: true, start: start,
 		compute: func(s string) (value.Value, error) { return value.Bool(strings.HasPrefix(s, start)), nil },
-		sources: func(s string) []string { return []string{start + s, start + "." + otherDomain + "/", start} },
+		sources: func(s string) []string {
+			host := s[strings.LastIndexByte(s, '@')+1:]
+			return []string{start + s, start + host, start + "@" + host, start + host + "/", start + "." + otherDomain + "/", start}
+		},
 	}
 }
 
@@ -70,7 +77,7 @@ func endsWith(end string) *textFunction {
 	return &textFunction{
 		name: "ends_with " + end, tests: true, end: end,
 		compute: func(s string) (value.Value, error) { return value.Bool(strings.HasSuffix(s, end)), nil },
-		sources: func(s string) []string { return []string{"someone@other" + end, s + end, end} },
+		sources: func(s string) []string { return []string{"someone" + end, "someone@other" + end, s + end, end} },
 	}
 }
 

@@ -24,7 +24,11 @@ func (a *Algebra) fittingText(m *solver.Model, x *Atom, plain string) string {
 	if x.text == nil || len(x.text.uses) == 0 {
 		return plain
 	}
-	return a.ranked(m, x, a.proposals(m, x, plain, maxBackSteps))[0]
+	// The second round starts from what some functions asked for, and so can satisfy the others as well.
+	for range 2 {
+		plain = a.ranked(m, x, a.proposals(m, x, plain, maxBackSteps))[0]
+	}
+	return plain
 }
 
 // ranked sorts texts by how well they agree with what a model says of x.

@@ -143,6 +143,9 @@ func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
 		if x.term != nil {
 			odd = a.And(t.real, t.exact.Not())
 		}
+		if a.touchesUses(cone, x) {
+			odd = a.Any(odd, a.text(t).Not(), t.moment, t.level)
+		}
 		odd = a.Or(odd, a.And(a.Less(a.Int(0), t.size), a.Less(t.size, a.termOf(value.Amount(value.Cent)))))
 		for _, f := range x.fields {
 			odd = a.Or(odd, a.Plain(cone, f.value).Not())

@@ -130,7 +130,8 @@ func (e envelope) checkNoError(length int) error {
 func (n neighbour) admitsGap() bool { return slices.Contains(gapFields, n.name) && n.value.Truthy() }
 
 func (n neighbour) promisesPageAfter(pages int) bool {
-	switch v := n.value; {
+	v := n.value
+	switch {
 	case slices.Contains(pageCountFields, n.name):
 		return v.Kind() == value.KindInt && v.Int() > int64(pages)
 	case slices.Contains(endFields, n.name):

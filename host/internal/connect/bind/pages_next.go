@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -69,7 +70,7 @@ func (p *pager) byURL(current page, base *url.URL) (*url.URL, error) {
 
 func (p *pager) byCursor(current page, base *url.URL) (*url.URL, error) {
 	cursor := p.Cursor.In(current.reply)
-	isOfAnItem := current.reply.Kind() == value.KindList || p.Cursor.ListIn(current.reply) != ""
+	isOfAnItem := current.reply.Kind() == value.KindList || p.Cursor.ListIn(current.reply) == p.Items.ListIn(current.reply)
 	switch {
 	case marksEnd(cursor) && isOfAnItem && len(current.items) > 0:
 		return nil, fmt.Errorf("`cursor` names `%s`, which its entries lack", p.Cursor.Written)
@@ -124,7 +125,7 @@ func (p *pager) admit(next, base *url.URL) (string, error) {
 	case isVisited:
 		return "", errors.New("the pages go round in a circle")
 	case p.pages >= p.MaxPages:
-		return "", fmt.Errorf("there are more than the limit of %d pages; ask for larger pages, or raise `max_pages`", p.MaxPages)
+		return "", fmt.Errorf("it goes on past the limit of %s; ask for larger pages, or raise `max_pages`", diag.Plural(p.MaxPages, "page"))
 	}
 	return next.String(), nil
 }

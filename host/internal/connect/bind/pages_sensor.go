@@ -31,7 +31,7 @@ func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
 			return report
 		}
 		if len(s.shapes[sensor.Name]) > 0 && report.Outputs.Kind() != value.KindRecord && linksOtherPages(r) {
-			return unpageable(errors.New("the Link header names several pages, and the reply is no list that could be joined to the others"))
+			return unpageable(errors.New("the Link header names several pages, and the reply is no list to join them to"))
 		}
 		err := checkSinglePage(r, report.Outputs, used)
 		if err != nil {
@@ -57,11 +57,14 @@ func joinPages(ctx context.Context, read target, paging hostfile.Paging, first *
 
 // pathsUsed lists the paths into a sensor's reply that the program reads or `outputs` picks.
 func (s *Set) pathsUsed(sensor *hostfile.Binding) (paths []string) {
-	if s.program != nil {
-		paths = hostfile.FieldsRead(hostfile.Agents(s.program), sensor.Name)
-	}
 	for _, output := range sensor.Outputs {
 		paths = append(paths, output.Path.Dotted())
+	}
+	if s.program == nil {
+		return paths
+	}
+	for _, field := range hostfile.FieldsRead(hostfile.Agents(s.program), sensor.Name) {
+		paths = append(paths, hostfile.PathBefore(sensor.Outputs, field))
 	}
 	return paths
 }
@@ -77,9 +80,9 @@ func checkSinglePage(r *request, reply value.Value, used []string) error {
 		sign := envelopeOf(reply, list, used).promiseBeyond(length)
 		switch {
 		case sign != "":
-			return fmt.Errorf("`%s` is only a part of the list, since the reply's `%s` says that there is more; %s", list, sign, pagingAdvice)
+			return fmt.Errorf("`%s` is only a part of the list: the reply's `%s` says that there is more; %s", list, sign, pagingAdvice)
 		case linksOtherPages(r):
-			return fmt.Errorf("`%s` is only a part of the list, since the Link header names other pages; name the list with `items`", list)
+			return fmt.Errorf("`%s` is only a part of the list: the Link header names other pages; name the list with `items`", list)
 		}
 	}
 	return nil

@@ -2,9 +2,11 @@ package bind
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -89,4 +91,70 @@ func TestEachPageGetsTheFilledHeaders(t *testing.T) {
 	host := fmt.Sprintf(`sensors.list = { http = %q, headers.X-Tenant = "{tenant}", types = "List" }`, server.URL)
 	s := open(t, Config{Host: resolve(t, host, nil)})
 	expectReading(t, s.Senses(fromJSON(`{"tenant":"acme"}`).At), "list", `["acme","acme"]`)
+}
+
+// servePages cuts the numbers from 0 into pages of these sizes, and names the next page in every way at once. One page may be gone.
+func servePages(sizes []int, gone int) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		number, _ := strconv.Atoi(r.URL.Query().Get("page"))
+		if number == gone {
+			w.WriteHeader(http.StatusGone)
+			return
+		}
+		first := 0
+		for _, size := range sizes[:number] {
+			first += size
+		}
+		items := make([]string, sizes[number])
+		for i := range items {
+			items[i] = strconv.Itoa(first + i)
+		}
+		onward := `"more": false`
+		if number+1 < len(sizes) {
+			w.Header().Set("Link", fmt.Sprintf("<?page=%d>; rel=next", number+1))
+			onward = fmt.Sprintf(`"more": true, "url": "?page=%d", "token": %[1]d`, number+1)
+		}
+		fmt.Fprintf(w, `{"data": [%s], %s}`, strings.Join(items, ","), onward)
+	}
+}
+
+func TestHoweverAListIsCutItIsReadWholeOrNotAtAll(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	ways := []string{"", `, next = "url"`, `, cursor.page = "token"`}
+	for range 60 {
+		sizes := make([]int, 1+random.IntN(6))
+		var all []string
+		for i := range sizes {
+			sizes[i] = random.IntN(4)
+			for range sizes[i] {
+				all = append(all, strconv.Itoa(len(all)))
+			}
+		}
+		want, gone := "["+strings.Join(all, ",")+"]", 1+random.IntN(12)
+		if gone < len(sizes) {
+			want = fmt.Sprintf("fault: page %d", gone+1)
+		}
+		keys := ways[random.IntN(len(ways))]
+		if random.IntN(2) == 0 {
+			keys += `, has_more = "more"`
+		}
+		server := httptest.NewServer(servePages(sizes, gone))
+		host := fmt.Sprintf(`sensors.list = { http = %q, items = "data"%s }`, server.URL, keys)
+		expectReading(t, open(t, Config{Host: resolve(t, host, nil)}).Senses(nil), "list", want)
+		server.Close()
+	}
+}
+
+func TestAListWithoutAnEndMeetsALimit(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		number, _ := strconv.Atoi(r.URL.Query().Get("page"))
+		size, _ := strconv.Atoi(r.URL.Path[1:])
+		w.Header().Set("Link", fmt.Sprintf("<?page=%d>; rel=next", number+1))
+		fmt.Fprintf(w, `["%s"]`, strings.Repeat("x", size))
+	}))
+	defer server.Close()
+	for size, want := range map[int]string{1: "fault: limit of 1000 pages", 6 << 20: "fault: limit of 16 MiB"} {
+		host := fmt.Sprintf(`sensors.list = { http = "%s/%d", timeout = "10m" }`, server.URL, size)
+		expectReading(t, open(t, Config{Host: resolve(t, host, nil)}).Senses(nil), "list", want)
+	}
 }

@@ -101,6 +101,16 @@ type Output struct {
 	place source.Span
 }
 
+// PathBefore returns where a path of the program stands in the reply, before the outputs are picked from that.
+func PathBefore(outputs []Output, path string) string {
+	for _, output := range outputs {
+		if value.Under(path, output.Name) {
+			return strings.TrimPrefix(output.Path.Dotted()+path[len(output.Name):], ".")
+		}
+	}
+	return path
+}
+
 // Match is a `success` or a `declined`. A reply matches if it meets every condition.
 type Match []Condition
 

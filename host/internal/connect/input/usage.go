@@ -57,14 +57,7 @@ func (u Usage) OfTool(p *program.Program, name string) Usage {
 
 // Before turns the usage of a binding's outputs into that of the reply which they are picked from, where the currency still stands.
 func (u Usage) Before(outputs []hostfile.Output) Usage {
-	return u.narrow(func(path string) (string, bool) {
-		for _, output := range outputs {
-			if value.Under(path, output.Name) {
-				return strings.TrimPrefix(output.Path.Dotted()+path[len(output.Name):], "."), true
-			}
-		}
-		return path, true
-	})
+	return u.narrow(func(path string) (string, bool) { return hostfile.PathBefore(outputs, path), true })
 }
 
 func (u Usage) ofInput(host *hostfile.File) Usage {

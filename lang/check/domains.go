@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/builtin"
@@ -14,17 +15,25 @@ import (
 
 var (
 	// marked is a domain after the `@` or the scheme that shows it to be one.
-	marked = regexp.MustCompile(`^(?:@|[a-zA-Z]*://)([\pL\pN-]+(?:\.[\pL\pN-]+)+)$`)
+	marked = onDemand(`^(?:@|[a-zA-Z]*://)([\pL\pN-]+(?:\.[\pL\pN-]+)+)$`)
 	// unmarked is a domain that could be nothing else, as `report.pdf` could.
-	unmarked = regexp.MustCompile(`^(?i)(\.?)((?:[\pL\pN-]+\.)+(?:com|org|net|edu|gov|int|info|biz|io|co|ai|app|dev|example|test|internal|` +
+	unmarked = onDemand(`^(?i)(\.?)((?:[\pL\pN-]+\.)+(?:com|org|net|edu|gov|int|info|biz|io|co|ai|app|dev|example|test|internal|` +
 		`eu|us|uk|ca|au|nz|de|fr|es|it|nl|be|ch|at|se|no|dk|fi|ie|pt|jp|cn|kr|in|br|mx|ru))$`)
 )
 
+// onDemand keeps the compiling of a pattern out of the start of every command.
+func onDemand(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 // domainIn returns the domain that a constant seems to stand for, and whether it stands for those below it.
 func domainIn(written string) (name string, below bool) {
-	if found := marked.FindStringSubmatch(written); found != nil {
+	if !strings.Contains(written, ".") {
+		return "", false
+	}
+	if found := marked().FindStringSubmatch(written); found != nil {
 		name = found[1]
-	} else if found := unmarked.FindStringSubmatch(written); found != nil {
+	} else if found := unmarked().FindStringSubmatch(written); found != nil {
 		name, below = found[2], found[1] != ""
 	}
 	name, _ = text.NormalDomain(name) // what is no domain has no normal form
@@ -43,7 +52,7 @@ func (r *reporter) checkDomainSearch(test *ast.Binary) {
 		return
 	}
 	// Without its mark, the domain may be an element of a list or a word in some prose.
-	if !marked.MatchString(written) && !isDomainCall(test.Y) && !namesAddress(test.Y) {
+	if !marked().MatchString(written) && !isDomainCall(test.Y) && !namesAddress(test.Y) {
 		return
 	}
 	r.adviseDomain(test, test.Y, name, below, written+".attacker.test")

@@ -51,15 +51,18 @@ func (p *parser) exchange(first *lexer.Token) ast.Stmt {
 	}
 }
 
+const askAdvice = "to show the operator a value, pass it to a tool under `REQUIRE APPROVAL`"
+
 func (p *parser) ask(first *lexer.Token, s *namedSection) *ast.Ask {
 	ask, seen := &ast.Ask{Span: p.span(first), Who: ast.Name(s.Name)}, firsts{}
 	for first, item := range clauses[askItem](p, s.Body, &askList) {
 		p.clause(seen, first)
 		switch first.Value {
 		case "QUESTION":
-			p.ownWords(item.Question, "a question", "whoever wrote that value could change what the operator is asked")
+			p.ownWords(item.Question, "a question", askAdvice)
 			ask.Question = item.Question.Text
 		case "REASON":
+			p.ownWords(text(item.Reason), "the reason of a question", askAdvice)
 			ask.Reason = item.Reason.Text
 		case "TIMEOUT":
 			ask.Timeout = item.Timeout.Value

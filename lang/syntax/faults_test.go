@@ -156,7 +156,11 @@ func FuzzParse(f *testing.F) {
 	f.Add(everything(f))
 	goNames := regexp.MustCompile(`syntax\.|ast\.|lexer\.|%!|something else`)
 	f.Fuzz(func(t *testing.T, text string) {
-		tree, faults := parse(t, text)
+		tree, tokens, faults := syntax.ParseTokens(file(t, text))
+		split := syntax.SplitTexts(tree.Source, tokens)
+		if !slices.IsSortedFunc(split, func(a, b syntax.Token) int { return int(a.End - b.End) }) {
+			t.Errorf("the tokens are out of order: %v", split)
+		}
 		for _, d := range faults {
 			if d.Span.Start > d.Span.End || int(d.Span.End) > len(d.File.Text) {
 				t.Errorf("%s has the span %v", d.Message, d.Span)

@@ -6,6 +6,7 @@ package syntax
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/alecthomas/participle/v2/lexer"
 
@@ -192,6 +193,8 @@ func SplitTexts(file *source.File, tokens []Token) []Token {
 	return appendSplit(make([]Token, 0, len(tokens)), file.Text, tokens, 0)
 }
 
+func endsPath(r rune) bool { return r != '.' && (r >= utf8.RuneSelf || wordLength(string(r)) == 0) }
+
 func appendSplit(split []Token, text string, tokens []Token, base int32) []Token {
 	for i, t := range tokens {
 		spelling := text[t.Start:t.End]
@@ -204,14 +207,17 @@ func appendSplit(split []Token, text string, tokens []Token, base int32) []Token
 				break
 			}
 			end, closed := valueEnd(spelling, mark, 0)
-			if !closed {
+			inside := mark + len(valueOpener)
+			if !closed { // it is still being typed, and so ends with its word
+				end = inside + 1 + strings.IndexFunc(spelling[inside:], endsPath)
+			}
+			if end <= inside {
 				break
 			}
-			inside := mark + len(valueOpener)
 			split = append(split, Token{Span: source.Span{Start: t.Start, End: start + int32(inside)}, Kind: String})
 			written := spelling[inside : end-1]
 			split = appendSplit(split, written, scanValue(written).tokens, start+int32(inside))
-			t.Start, from = start+int32(end-1), end
+			t.Start, from = start+int32(end-1), end-1
 		}
 		split = append(split, t)
 	}

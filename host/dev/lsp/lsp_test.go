@@ -234,3 +234,35 @@ func TestHoverDescribesAFunction(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesInsideAText(t *testing.T) {
+	c := start(t)
+	sound := `AGENT a { OBSERVE { job.owner } TOOL say { INPUT { body } } PLAN p { say("é job.owner ${"x ${upper(job.owner)}"} \${job.owner}") } }`
+	c.open("a.agent", sound)
+	for place, want := range map[string]string{"up|per": "in upper case", "upper(job.ow|ner": "job.owner"} {
+		got, err := ask[struct{ Contents struct{ Value string } }](c, "hover", c.at(place), nil)
+		c.must(err)
+		if !strings.Contains(got.Contents.Value, want) {
+			t.Errorf("no %q in\n%s", want, got.Contents.Value)
+		}
+	}
+
+	renamed, err := ask[struct{ Changes map[string][]edit }](c, "rename", c.at("upper(job.|owner"), object{"newName": "zz"})
+	c.must(err)
+	want := strings.NewReplacer("{ job.owner", "{ job.zz", "(job.owner", "(job.zz").Replace(sound)
+	if got := c.applied(renamed.Changes[c.uri]); got != want {
+		t.Errorf("got\n%s", got)
+	}
+
+	offers := map[string]string{"${job.|}": "owner", "${|}": "job.owner", "${tr|}": "trim", "${job.|": "owner", "to job.|": ""}
+	for typed, want := range offers {
+		c.change(strings.Replace(sound, "é ", "é "+strings.Replace(typed, "|", "", 1)+`", "`, 1))
+		before, _, _ := strings.Cut(typed, "|")
+		items, err := ask[[]struct{ Label string }](c, "completion", c.at("é "+before+"|"), nil)
+		c.must(err)
+		offered := slices.ContainsFunc(items, func(item struct{ Label string }) bool { return item.Label == want })
+		if offered != (want != "") || want == "" && len(items) > 0 {
+			t.Errorf("%q: got %v, want %q", typed, items, want)
+		}
+	}
+}

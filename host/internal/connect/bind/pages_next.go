@@ -106,7 +106,7 @@ func (p *pager) checkEnd(current page, base *url.URL) error {
 	}
 	linked, err := linkedPages(base, current.links)
 	if err == nil && linked["next"] != nil {
-		return errors.New("its Link header names a next page, and `next` or `cursor` finds none; remove that key to follow the header")
+		return errors.New("its Link header names a next page, and `next` or `cursor` finds none; remove that key to follow it")
 	}
 	return nil
 }

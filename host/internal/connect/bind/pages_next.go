@@ -125,7 +125,7 @@ func (p *pager) admit(next, base *url.URL) (string, error) {
 	case isVisited:
 		return "", errors.New("the pages go round in a circle")
 	case p.pages >= p.MaxPages:
-		return "", fmt.Errorf("it goes on past the limit of %s; ask for larger pages, or raise `max_pages`", diag.Plural(p.MaxPages, "page"))
+		return "", fmt.Errorf("it passes the limit of %s; ask for larger pages, or raise `max_pages`", diag.Plural(p.MaxPages, "page"))
 	}
 	return next.String(), nil
 }

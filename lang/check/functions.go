@@ -11,8 +11,9 @@ import (
 
 // functions reports E009, E015 and E016.
 func functions(p *pass) {
+	isTool := func(name string) bool { return p.ToolNamed[name] != nil }
 	for _, use := range p.Uses {
-		p.checkFunctions(use.Expr, seesAction(use), use.Role == program.Supposed, func(name string) bool { return p.ToolNamed[name] != nil })
+		p.checkFunctions(use.Expr, seesAction(use), use.Role == program.Supposed, isTool)
 	}
 }
 

@@ -113,7 +113,8 @@ func (p *pass) reportNameInText(use program.Use, call *ast.Apply, path *ast.Path
 		f.Message = "nothing defines `" + path.Name + "`, so `" + call.Func.Text + "` has no text to work on"
 		f.help("for the word itself, write `%s`", ast.Quote(path.Name))
 	case p.Parameters[rootOf(path.Name)] != 0 && !seesAction(use):
-		f.help("`%s` is an input of a tool, which only rules, claims and effects see; name the value that you pass for it", rootOf(path.Name))
+		f.help("`%s` is an input of a tool, which only rules, claims and effects see; name the value that you pass for it",
+			rootOf(path.Name))
 		return
 	case len(p.Events)+len(p.OnMessages) > 0:
 		f.help("a key of a payload is `payload.%s`; for the characters themselves, write `\\${`", path.Name)

@@ -326,7 +326,7 @@ func contradiction(theorem *verify.Theorem, w *adversary, ran engine.Report, fil
 			return f.Span == call.span && call.rule != nil && len(f.Notes) > 0 && f.Notes[0].Span == call.rule.Span
 		})
 		isOwn := call.rule != nil && int(call.rule.End) < len(file.Text) && call.rule.Start > int32(len(helperAgent))
-		if theorem.ID == "T1" && isOwn && call.rule.Kind != ast.Allow && !found && isWritten(call, file) {
+		if theorem.ID == "T1" && isOwn && call.rule.Kind != ast.Allow && !found && isWritten(call, file) && !isHandled(call, file) {
 			return fmt.Errorf("the call of %s at line %d is cleared, and was blocked by %s",
 				call.name, file.LineOf(call.span.Start), file.Slice(call.rule.Span))
 		}
@@ -353,6 +353,14 @@ func holds(verdict verify.Verdict) bool {
 func isWritten(call decidedCall, file *source.File) bool {
 	text := file.Slice(call.span)
 	return !strings.HasPrefix(text, "TOOL") && !strings.HasPrefix(text, "ROLLBACK")
+}
+
+// isHandled reports whether the rest of a call's line, on which its body ends, asks what came of it. V102 is silent then.
+func isHandled(call decidedCall, file *source.File) bool {
+	rest, _, _ := strings.Cut(file.Text[call.span.End:], "\n")
+	return slices.ContainsFunc([]string{".ok", ".denied", ".refused_by"}, func(fact string) bool {
+		return strings.Contains(rest, "tools."+call.name+fact)
+	})
 }
 
 // reproduces writes a counterexample into its program, and runs it as `agentl test` would.

@@ -237,7 +237,8 @@ func TestHoverDescribesAFunction(t *testing.T) {
 
 func TestValuesInsideAText(t *testing.T) {
 	c := start(t)
-	sound := `AGENT a { OBSERVE { job.owner } TOOL say { INPUT { body } } PLAN p { say("é job.owner ${"x ${upper(job.owner)}"} \${job.owner}") } }`
+	sound := `AGENT a { OBSERVE { job.owner } TOOL say { INPUT { body } }
+		PLAN p { say("é job.owner ${"x ${upper(job.owner)}"} \${job.owner}") } }`
 	c.open("a.agent", sound)
 	for place, want := range map[string]string{"up|per": "in upper case", "upper(job.ow|ner": "job.owner"} {
 		got, err := ask[struct{ Contents struct{ Value string } }](c, "hover", c.at(place), nil)

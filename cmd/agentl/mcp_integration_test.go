@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,7 +12,7 @@ import (
 	"testing"
 )
 
-// These need `npm install --global @modelcontextprotocol/server-filesystem@2026.8.31`.
+// These need the reference servers of .ci/tools in PATH, where `make integration` puts them.
 
 func mustRun(t *testing.T, dir string, want int, args ...string) string {
 	t.Helper()
@@ -62,13 +63,26 @@ tools = { read_text_file.mcp = "files", write_file.mcp = "files" }`)
 
 func TestTheHostInAnotherLanguageFromTheDocs(t *testing.T) {
 	dir := t.TempDir()
-	page, readErr := os.ReadFile("../../docs/confinement.md")
-	server, err := exec.LookPath("mcp-server-filesystem")
-	if readErr != nil || err != nil {
-		t.Fatal(readErr, err)
+	page, err := os.ReadFile("../../docs/confinement.md")
+	if err != nil {
+		t.Fatal(err)
 	}
 	for _, block := range regexp.MustCompile("(?ms)^```\\w+ (\\S+)\n(.*?)^```").FindAllStringSubmatch(string(page), -1) {
 		mustWrite(t, filepath.Join(dir, block[1]), block[2])
+	}
+	if err := os.Symlink(sdkModules(t), filepath.Join(dir, "node_modules")); err != nil {
+		t.Fatal(err)
+	}
+	if report := mustRun(t, dir, 0, "run", "stock.agent", "--format", "json"); !strings.Contains(report, `"goal_satisfied":true`) {
+		t.Errorf("got %s", report)
+	}
+}
+
+// sdkModules returns a node_modules that holds the TypeScript SDK.
+func sdkModules(t *testing.T) string {
+	server, err := exec.LookPath("mcp-server-filesystem")
+	if err != nil {
+		t.Fatal(err)
 	}
 	// The filesystem server brings the SDK with it, in its own node_modules or in the one that it stands in.
 	server, _ = filepath.EvalSymlinks(server)
@@ -76,10 +90,77 @@ func TestTheHostInAnotherLanguageFromTheDocs(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(modules, "@modelcontextprotocol/sdk")); err != nil {
 		modules = filepath.Join(server, "../../../..")
 	}
-	if err := os.Symlink(modules, filepath.Join(dir, "node_modules")); err != nil {
-		t.Fatal(err)
+	return modules
+}
+
+// keeper has no TOOL block for the memory server: `mcp import` writes them all.
+const keeper = `AGENT keeper {
+  TOOL keep { INPUT { found: List } RISK LOW }
+
+  LOOP MAX 1 {
+    create_entities([
+      { name: "lathe", entityType: "machine", observations: ["needs oil"] },
+      { name: "drill", entityType: "machine", observations: [] },
+      { name: "shed", entityType: "place", observations: [] }
+    ])
+    create_relations([
+      { from: "lathe", to: "shed", relationType: "stands in" },
+      { from: "shed", to: "lathe", relationType: "shelters" }
+    ])
+    add_observations([{ entityName: "lathe", contents: ["was oiled", "is green"] }])
+    delete_observations([{ entityName: "lathe", observations: ["needs oil"] }])
+    delete_relations([{ from: "shed", to: "lathe", relationType: "shelters" }])
+    search_nodes("machine")
+    keep(search_nodes.entities.name)
+    delete_entities(["drill"])
+    open_nodes(["lathe"])
+    keep(open_nodes.entities)
+    read_graph()
+    keep(read_graph.relations)
+  }
+}
+`
+
+func TestEveryToolOfTheRealMemoryServer(t *testing.T) {
+	dir := t.TempDir()
+	program, graph := filepath.Join(dir, "keeper.agent"), filepath.Join(dir, "memory/graph.jsonl")
+	mustWrite(t, program, keeper)
+	mustWrite(t, filepath.Join(dir, "keeper.host.toml"), fmt.Sprintf(`[mcp.memory]
+command = ["mcp-server-memory"]
+env = { MEMORY_FILE_PATH = %q }
+writes = ["memory"]
+
+[tools]
+keep = { append = "kept.jsonl" }
+`, graph))
+	mustRun(t, dir, 0, "mcp", "import", "keeper.agent")
+	imported, _ := os.ReadFile(program)
+	mustWrite(t, program, strings.ReplaceAll(string(imported), "RISK UNSET", "RISK LOW"))
+	mustRun(t, dir, 0, "check", "keeper.agent")
+
+	report := mustRun(t, dir, 0, "run", "keeper.agent")
+	offered := regexp.MustCompile(`(?m)^  (\w+)\(`).FindAllStringSubmatch(mustRun(t, dir, 0, "mcp", "list", "keeper.agent"), -1)
+	if len(offered) != 9 {
+		t.Errorf("the server offers %q", offered)
 	}
-	if report := mustRun(t, dir, 0, "run", "stock.agent", "--format", "json"); !strings.Contains(report, `"goal_satisfied":true`) {
-		t.Errorf("got %s", report)
+	for _, tool := range offered {
+		if !regexp.MustCompile(`done +` + tool[1] + `\(`).MatchString(report) {
+			t.Errorf("`%s` was not done:\n%s", tool[1], report)
+		}
+	}
+
+	const lathe = `"name":"lathe","entityType":"machine","observations":["was oiled","is green"]`
+	const standsIn = `"from":"lathe","to":"shed","relationType":"stands in"`
+	for path, want := range map[string][]string{
+		graph: {
+			`{"type":"entity",` + lathe + `}`,
+			`{"type":"entity","name":"shed","entityType":"place","observations":[]}`,
+			`{"type":"relation",` + standsIn + `}`,
+		},
+		filepath.Join(dir, "kept.jsonl"): {`{"found":["lathe","drill"]}`, `{"found":[{` + lathe + `}]}`, `{"found":[{` + standsIn + `}]}`},
+	} {
+		if got, _ := os.ReadFile(path); strings.TrimSpace(string(got)) != strings.Join(want, "\n") {
+			t.Errorf("%s holds\n%s", path, got)
+		}
 	}
 }

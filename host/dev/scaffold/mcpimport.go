@@ -161,6 +161,9 @@ func (im *Import) Write() error {
 // insertion puts the blocks at the end of the agent's last tool's line, or else of the agent.
 func (im *Import) insertion() diag.Edit {
 	at, text := im.agent.End-1, strings.Join(slices.Insert(slices.Clone(im.Blocks), 0, ""), "\n")
+	if strings.HasSuffix(im.project.Source.Text[:at], "{\n") { // the agent is empty
+		text = strings.TrimPrefix(text, "\n")
+	}
 	if tools := im.agent.Tools; len(tools) > 0 && text != "" {
 		file, last := im.project.Source, tools[len(tools)-1].End
 		line := file.Line(file.LineOf(last))

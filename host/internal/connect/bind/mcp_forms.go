@@ -15,13 +15,15 @@ import (
 // forms are the schemas that bear on one place in a document.
 type forms struct {
 	root    value.Value
-	schemas []value.Value
+	given   []value.Value // those that stand at the place, one for each form of what holds it
+	schemas []value.Value // those, and all that they refer to or combine
 }
 
 func formsOf(root value.Value) forms { return forms{root: root}.expand([]value.Value{root}) }
 
-// expand returns the forms of the given schemas, with all that they refer to or combine. It follows each reference once.
-func (f forms) expand(schemas []value.Value) forms {
+// expand returns the forms of a place at which the given schemas stand. It follows each reference once.
+func (f forms) expand(given []value.Value) forms {
+	schemas := slices.Clip(given)
 	followed := map[string]bool{}
 	for i := 0; i < len(schemas); i++ {
 		schema := schemas[i]
@@ -33,7 +35,7 @@ func (f forms) expand(schemas []value.Value) forms {
 			schemas = append(schemas, schema.Field(keyword).Items()...)
 		}
 	}
-	return forms{root: f.root, schemas: schemas}
+	return forms{root: f.root, given: given, schemas: schemas}
 }
 
 // lookUp follows a JSON pointer into the schema's own document. Any other reference gives undefined.
@@ -108,7 +110,7 @@ func (f forms) without(unfit func(schema value.Value) bool) forms {
 	if !slices.ContainsFunc(kept, func(schema value.Value) bool { return schema.Field("properties").Defined() }) {
 		return f
 	}
-	return forms{root: f.root, schemas: kept}
+	return forms{root: f.root, given: f.given, schemas: kept}
 }
 
 // types returns the names of the JSON types that the forms mention, sorted.
@@ -156,11 +158,18 @@ func membersOf(schema value.Value) []value.Value {
 }
 
 // required returns the fields that a record must have whichever form it takes, in the order in which the schema requires them.
-func (f forms) required() []string {
-	if len(f.schemas) == 0 {
-		return nil
+func (f forms) required() []string { return f.requiredByAll(f.given, map[string][]string{}) }
+
+func (f forms) requiredByAll(choices []value.Value, known map[string][]string) (names []string) {
+	choices = slices.DeleteFunc(slices.Clone(choices), func(choice value.Value) bool { return choice.Field("type").Str() == "null" })
+	for i, choice := range choices {
+		byThis := f.requiredBy(choice, known)
+		if i == 0 {
+			names = slices.Clone(byThis)
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(byThis, name) })
 	}
-	return f.requiredBy(f.schemas[0], map[string][]string{})
+	return names
 }
 
 // requiredBy notes in known what each reference requires, so that it follows none twice.
@@ -178,17 +187,8 @@ func (f forms) requiredBy(schema value.Value, known map[string][]string) (names 
 	for _, part := range schema.Field("allOf").Items() {
 		names = append(names, f.requiredBy(part, known)...)
 	}
-	var byAll []string
 	choices := slices.Concat(schema.Field("anyOf").Items(), schema.Field("oneOf").Items())
-	choices = slices.DeleteFunc(choices, func(choice value.Value) bool { return choice.Field("type").Str() == "null" })
-	for i, choice := range choices {
-		byThis := f.requiredBy(choice, known)
-		if i == 0 {
-			byAll = byThis
-		}
-		byAll = slices.DeleteFunc(slices.Clone(byAll), func(name string) bool { return !slices.Contains(byThis, name) })
-	}
-	return distinct(append(names, byAll...))
+	return distinct(append(names, f.requiredByAll(choices, known)...))
 }
 
 // distinct keeps the first of each name.

@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"reflect"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -33,6 +36,10 @@ func testServer() *mcp.Server {
 		switch args.Field("what").Str() {
 		case "count":
 			result.StructuredContent = json.RawMessage(text)
+		case "id":
+			text, result.StructuredContent = "It is saved.", json.RawMessage(r.Params.Arguments)
+		case "round":
+			text, result.StructuredContent = `{"id":812345678901234567}`, json.RawMessage(`{"id":812345678901234600}`)
 		case "echo":
 			text = string(r.Params.Arguments)
 		case "fail":
@@ -95,7 +102,8 @@ func TestMCP(t *testing.T) {
 	for name, server := range transports(t) {
 		t.Run(name, func(t *testing.T) {
 			tools, err := ListTools(context.Background(), Config{Host: resolve(t, server, nil)}, "s")
-			if err != nil || len(tools) != 1 || fmt.Sprint(tools[0].Inputs) != "[{what String true false [] <nil>} {total Number false false [] <nil>}]" {
+			inputs := []Parameter{{Name: "what", Type: "String", Required: true}, {Name: "total", Type: "Number"}}
+			if err != nil || len(tools) != 1 || !reflect.DeepEqual(tools[0].Inputs, inputs) {
 				t.Fatalf("the server lists %v, %v", tools, err)
 			}
 			s := open(t, Config{Host: resolve(t, server+`tools.do = { mcp = "s", schema = "`+tools[0].Schema+`" }
@@ -126,6 +134,21 @@ sensors.greeting = { mcp = "s", name = "do", args.what = "say" }`, nil)})
 				time.Sleep(5 * time.Millisecond)
 			}
 			expectReport(t, s, order("do", `{"what":"say"}`), "never left | has changed since it was pinned")
+		})
+	}
+}
+
+func TestEachOfManyCallsAtOnceGetsItsOwnExactID(t *testing.T) {
+	for name, server := range transports(t) {
+		t.Run(name, func(t *testing.T) {
+			s := open(t, Config{Host: resolve(t, server+`tools.do.mcp = "s"`, nil)})
+			var calls sync.WaitGroup
+			for i := range int64(40) {
+				args := fmt.Sprintf(`{"what":"id","id":%d,"more":[{"id":%d}]}`, math.MaxInt64-i, math.MinInt64+i)
+				calls.Go(func() { expectReport(t, s, order("do", args), "succeeded "+args) })
+			}
+			calls.Wait()
+			expectReport(t, s, order("do", `{"what":"round"}`), `succeeded {"id":812345678901234567}`)
 		})
 	}
 }

@@ -18,7 +18,8 @@ import (
 
 const fetchingAgent = `AGENT fetcher {
   TOOL get { INPUT { url: String } OUTPUT { got: String } RISK LOW }
-  LOOP MAX 1 { get(%q) }
+  TOOL keep { INPUT { got } RISK LOW }
+  LOOP MAX 1 { get(%q) keep(get.got) }
 }`
 
 const fetchingScript = `import { readFileSync } from "node:fs";
@@ -49,7 +50,8 @@ connect(new URL(JSON.parse(readFileSync(0)).url).port, "127.0.0.1");`
 			mustWrite(t, filepath.Join(dir, "fetcher.agent"), fmt.Sprintf(fetchingAgent, c.url))
 			mustWrite(t, filepath.Join(dir, "get.mjs"), c.script)
 			mustWrite(t, filepath.Join(dir, "ca.pem"), c.trusted)
-			mustWrite(t, filepath.Join(dir, "fetcher.host.toml"), fmt.Sprintf(`[tools.get]
+			mustWrite(t, filepath.Join(dir, "fetcher.host.toml"), fmt.Sprintf(`tools.keep.append = "kept.jsonl"
+[tools.get]
 command = ["node", "get.mjs"]
 env = { NODE_EXTRA_CA_CERTS = "ca.pem", NODE_OPTIONS = "--title=own" }
 reads = ["ca.pem"]
@@ -86,10 +88,15 @@ func TestAServerMadeWithTheTypeScriptSDK(t *testing.T) {
 		t.Fatal(err)
 	}
 	mustWrite(t, filepath.Join(dir, "shop.mjs"), typeScriptServer)
-	mustWrite(t, filepath.Join(dir, "till.host.toml"), `mcp.shop.command = ["node", "shop.mjs"]`+"\n")
+	mustWrite(t, filepath.Join(dir, "till.host.toml"), `[mcp.shop]
+command = ["node", "shop.mjs"]
+[tools]
+keep = { append = "kept.jsonl" }
+`)
 	mustWrite(t, filepath.Join(dir, "till.agent"), `AGENT till {
   TOOL charge { INPUT { total: Money, dollars: Money, tip: Money, prices: List, fee: Money?, note: String? } OUTPUT { text } RISK LOW }
-  LOOP MAX 1 { charge($19.99, $12, $0.50, [$1.25]) }
+  TOOL keep { INPUT { got } RISK LOW }
+  LOOP MAX 1 { charge($19.99, $12, $0.50, [$1.25]) keep(charge.text) }
 }`)
 	said := mustRun(t, dir, 0, "mcp", "import", "till.agent", "shop", "charge", "slow")
 	if !strings.Contains(said, "skipped slow: the server runs it only as a task") {

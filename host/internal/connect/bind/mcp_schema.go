@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -60,45 +59,9 @@ func describe(tool *mcp.Tool, taskOnly bool) RemoteTool {
 	if schemas, err := value.ParseJSON(canonical); err == nil {
 		described.forms, described.outputForms = formsOf(schemas.Items()[0]), formsOf(schemas.Items()[1])
 	}
-	described.input = sync.OnceValue(func() *jsonschema.Resolved { return compileSchema(tool) })
+	described.input = sync.OnceValue(func() *jsonschema.Resolved {
+		text, _ := json.Marshal(tool.InputSchema) // it came from JSON
+		return compileSchema(described.forms, text)
+	})
 	return described
-}
-
-// fractionalStep matches nothing inside a string, where a quote has a backslash before it.
-var fractionalStep = regexp.MustCompile(`"multipleOf":\d+(\.\d+(e-\d+)?|e-\d+)\b`)
-
-// compileSchema fetches nothing. It leaves to the server a schema that refers to another, or is in a dialect that we do not know.
-func compileSchema(tool *mcp.Tool) *jsonschema.Resolved {
-	text, _ := json.Marshal(tool.InputSchema) // it came from JSON
-	// The validator divides floats, and so finds that 19.99 is no multiple of 0.01. Such a step is left to the server.
-	text = fractionalStep.ReplaceAll(text, []byte(`"$$comment":""`))
-	var schema jsonschema.Schema
-	if json.Unmarshal(text, &schema) != nil {
-		return nil
-	}
-	known := []string{
-		"", "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#",
-		"https://json-schema.org/draft/2020-12/schema",
-	}
-	if !slices.Contains(known, schema.Schema) {
-		return nil
-	}
-	resolved, err := schema.Resolve(nil)
-	if err != nil {
-		return nil
-	}
-	return resolved
-}
-
-// accepts checks arguments before they are sent. A server reports wrong ones like any other error, which would leave the call in doubt.
-func (t RemoteTool) accepts(arguments []byte) error {
-	schema := t.input()
-	if schema == nil {
-		return nil
-	}
-	var decoded map[string]any
-	if err := json.Unmarshal(arguments, &decoded); err != nil {
-		return err
-	}
-	return schema.Validate(decoded)
 }

@@ -99,7 +99,8 @@ func (f forms) fitting(record value.Value) forms {
 		})
 	}
 	lacksField := func(schema value.Value) bool {
-		return slices.ContainsFunc(schema.Field("required").Items(), func(name value.Value) bool { return !record.Field(name.Str()).Defined() })
+		isAbsent := func(name value.Value) bool { return !record.Field(name.Str()).Defined() }
+		return slices.ContainsFunc(schema.Field("required").Items(), isAbsent)
 	}
 	return f.without(hasOtherTag).without(lacksField)
 }

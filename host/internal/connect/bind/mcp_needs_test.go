@@ -34,7 +34,7 @@ func plainServer(t *testing.T, ofTool, answer string) string {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,%s}`, request.ID, map[string]string{
 			"server/discover": `"error":{"code":-32601,"message":"no such method"}`,
-			"initialize":      `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}`,
+			"initialize":      `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s"}}`,
 			"tools/list":      `"result":{"tools":[{"name":"do","inputSchema":{"type":"object"}` + ofTool + `}]}`,
 			"tools/call":      answer,
 		}[request.Method])

@@ -6,18 +6,23 @@ import (
 	"bufio"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestStripeMock runs testdata/stripe/*.txtar against stripe-mock, which holds each request to Stripe's own schema.
+// TestStripeMock runs testdata/stripe/*.txtar and the refund desk against stripe-mock, which holds each request to Stripe's own schema.
 // `make bin/stripe-mock` installs it. It ignores idempotency keys, so replays are tested with `processor`.
 func TestStripeMock(t *testing.T) {
 	address := startStripeMock(t)
 	params := scriptParams()
-	params.Dir = "testdata/stripe"
+	scripts, err := filepath.Glob("testdata/stripe/*.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	params.Files = append(scripts, "testdata/script/examples/refund_desk.txtar")
 	setUp := params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("STRIPE_URL", address)

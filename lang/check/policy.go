@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -188,12 +189,15 @@ func (p *pass) startsAsQuantity(name string) bool {
 // silentSensors reports W131 and W132, once for each sensor.
 func silentSensors(p *pass) {
 	readers, refusers := map[string]*ast.Path{}, map[string]*ast.Path{}
+	handled := sync.OnceValue(p.handledRefusals)
+	goesUnnoticed := func(tool ast.Name) bool { return !handled()[tool.Text] }
 	for rule, path := range p.restrictiveReads() {
 		if _, isArgument := p.parameterTypes(program.Use{Owner: rule}, path.Name); isArgument {
 			continue
 		}
 		readers[path.Name] = cmp.Or(readers[path.Name], path)
-		if rule.Kind != ast.RequireApproval { // that one tells a human
+		tellsHuman := rule.Kind == ast.RequireApproval
+		if !tellsHuman && slices.ContainsFunc(rule.Targets, goesUnnoticed) {
 			refusers[path.Name] = cmp.Or(refusers[path.Name], path)
 		}
 	}
@@ -214,6 +218,27 @@ func silentSensors(p *pass) {
 				help("add `ON UNKNOWN ESCALATE`").fix("Escalate when it is silent", after(sensor), " ON UNKNOWN ESCALATE")
 		}
 	}
+}
+
+// handledRefusals holds the tools after each of whose calls the program says what a refusal leads to.
+func (p *pass) handledRefusals() map[string]bool {
+	handled := map[string]bool{}
+	if p.Planner != nil || len(p.DelegateNamed) > 0 {
+		return handled // these make calls that are not written here
+	}
+	for body, stmt := range p.Statements() {
+		call, isCall := stmt.(*ast.Call)
+		if !isCall {
+			continue
+		}
+		tool := call.Tool.Text
+		if soFar, seen := handled[tool]; soFar || !seen {
+			// Most programs never ask, which spares them a search of the body for each tool.
+			asks := p.read["tools."+tool+".ok"] || p.read["tools."+tool+".denied"] || p.read["tools."+tool+".refused_by"]
+			handled[tool] = asks && body.HandlesRefusal(call, tool)
+		}
+	}
+	return handled
 }
 
 // defaultConfidence reports W139.

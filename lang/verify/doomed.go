@@ -182,36 +182,13 @@ func (v *verifier) reportExposure(t *Theorem, m *meeting) *Finding {
 	if waiver == nil && !m.Constitutional {
 		waiver = v.Agent.Waivers.Find("V102", m.Rule.Span)
 	}
-	if waiver != nil || asksWhatCameOf(m.sites[0].Agent, m.node, m.sites[0].Scope.Name) {
+	handles := func(body *program.Body) bool { return body.HandlesRefusal(m.node, m.sites[0].Scope.Name) }
+	if waiver != nil || slices.ContainsFunc(m.sites[0].Agent.Bodies, handles) {
 		return nil
 	}
 	f := v.findAtCall(t, m, "V102", diag.Warning, Proved, "can be blocked by")
 	// The formulas allow more than a run can do, so an instance waits until a scenario has confirmed it.
 	return v.noteInstance(f, v.sites, m, nil)
-}
-
-// asksWhatCameOf reports whether a later IF of the call's own body reads the fact that tells of a refusal.
-// The author then knows that the call can be blocked, and has said what is to happen.
-func asksWhatCameOf(agent *program.Agent, call ast.Node, tool string) bool {
-	signs := []string{"tools." + tool + ".ok", "tools." + tool + ".denied", "tools." + tool + ".refused_by"}
-	at := call.Where()
-	for _, body := range agent.Bodies {
-		if at.Start < body.Start || at.End > body.End {
-			continue
-		}
-		for stmt := range ast.Statements(body.Stmts) {
-			branch, isIf := stmt.(*ast.If)
-			if !isIf || branch.Start < at.End {
-				continue
-			}
-			for path := range ast.Reads(branch.Cond) {
-				if slices.Contains(signs, path.Name) {
-					return true
-				}
-			}
-		}
-	}
-	return false
 }
 
 // noteInstance gives the values that the guard reads where a model has the call blocked, and says what happens then.

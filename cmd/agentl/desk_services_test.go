@@ -62,7 +62,7 @@ func startDeskServices(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Setenv("STRIPE_KEY", "sk_test_123")
 	serve("HELPDESK_URL", "helpdesk-token", "/", helpDesk)
 	serve("SHOP_URL", "shop-token", "GET /orders/{id}", http.HandlerFunc(s.showOrder))
-	serve("STRIPE_URL", "sk_test_123", "POST /v1/refunds", s.logged("stripe.log", stripe))
+	serve("STRIPE_URL", "sk_test_123", "POST /v1/refunds", s.logged("stripe.log", s.overridden(stripe)))
 }
 
 func needingToken(token string, next http.Handler) http.Handler {
@@ -96,6 +96,21 @@ func (s *deskServices) showOrder(w http.ResponseWriter, r *http.Request) {
 	if found {
 		fmt.Fprintf(w, "%s", order)
 	}
+}
+
+// overridden answers with `refunds/CHARGE.json` where there is such a file, since stripe-mock lets every refund succeed.
+func (s *deskServices) overridden(stripe http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // `logged` has put it in memory
+		form, _ := url.ParseQuery(string(body))
+		reply, err := os.ReadFile(s.dir + "/refunds/" + url.PathEscape(form.Get("charge")) + ".json")
+		if err == nil {
+			fmt.Fprintf(w, "%s", reply)
+			return
+		}
+		r.Body = io.NopCloser(strings.NewReader(string(body)))
+		stripe.ServeHTTP(w, r)
+	})
 }
 
 func (s *deskServices) has(name string) bool {

@@ -39,6 +39,7 @@ const (
 	EndsWith
 	Matches
 	Domain
+	Sum
 )
 
 // Type is what a function takes or gives. The checker enforces Path, Tool and Pattern, which are ways to write an argument.

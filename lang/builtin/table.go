@@ -31,6 +31,10 @@ var table = []*Function{
 		Doc: "the greatest of several values, or of one list",
 	},
 	{
+		Name: "sum", ID: Sum, Params: []Param{{Name: "list", Type: List}}, Result: Numeric,
+		Doc: "the exact total of a list of numbers or amounts, and 0 for an empty one",
+	},
+	{
 		Name: "round", ID: Round, Params: []Param{{Name: "x", Type: Numeric}, {Name: "digits", Type: Int, Optional: true}}, Result: Numeric,
 		Doc: "the nearest whole number, or the nearest with so many decimals; a half goes to the even neighbour",
 	},

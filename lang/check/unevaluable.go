@@ -115,6 +115,8 @@ func (s *sampler) ofApply(e *ast.Apply) []value.Value {
 		return ofText(e)
 	case f.Param(0).Type == builtin.String:
 		return s.ofTextFunction(e, f, args)
+	case f.ID == builtin.Sum:
+		return slices.Concat(numberSamples, moneySamples)
 	case f.Result == builtin.Numeric:
 		return s.results(e, args[0], args[0][:1], func(x, _ value.Value) (value.Value, error) { return value.Abs(x) })
 	case f.Result == builtin.Ordered && len(args) > 1:

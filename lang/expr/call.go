@@ -77,15 +77,15 @@ func (c *Call) absent(path string) (value.Labelled, bool) {
 	return value.Labelled{}, false
 }
 
-// find looks a path up among the arguments, and in the fields of those that are records.
-func (c *Call) find(path string) (value.Labelled, bool) {
+// find looks a path up among the arguments, and in the fields of those that are records or lists.
+func (c *Call) find(path string, isField bool) (value.Labelled, bool) {
 	var inside value.Labelled
 	for i := range c.Args {
 		switch arg := &c.Args[i]; {
 		case arg.Name == path:
 			return arg.Labelled, true
 		case !inside.Value.Defined() && value.Under(path, arg.Name):
-			inside = value.Labelled{Value: arg.Value.At(path[len(arg.Name)+1:]), Sources: arg.Sources}
+			inside = value.Labelled{Value: partOf(c.Calculator, arg.Value, path[len(arg.Name)+1:], isField), Sources: arg.Sources}
 		}
 	}
 	if inside.Value.Defined() {
@@ -130,7 +130,7 @@ func OfPayment(path string) bool {
 func actionFact(path string) fact {
 	if name, ok := strings.CutPrefix(path, "action.args."); ok {
 		return func(env Env) value.Labelled {
-			arg, _ := env.Call.find(name)
+			arg, _ := env.Call.find(name, true)
 			return arg
 		}
 	}

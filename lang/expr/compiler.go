@@ -40,6 +40,8 @@ type Scope struct {
 	Secrets  Secrets
 	// Protections says what may not answer for the paths that rules and claims read.
 	Protections map[string]program.Protection
+	// IsField and IsObserved are the agent's methods of those names. Without them, only `action.args` goes through lists.
+	IsField, IsObserved func(path string) bool
 }
 
 // Compiler gives a slot to each path that it meets. It is not safe for concurrent use.
@@ -114,14 +116,19 @@ func (c *Compiler) ref(path string, inCall bool) *Ref {
 	}
 	r := &Ref{Name: path, Slot: c.Slot(path), confidence: strings.HasSuffix(path, ".confidence")}
 	r.argument = inCall && c.scope.Parameters[path]
+	r.field = c.scope.IsField != nil && c.scope.IsField(path)
 	for up := c.paths.Paths[r.Slot].Parent; up != program.NoSlot; up = c.paths.Paths[up].Parent {
-		r.above = append(r.above, ancestor{up, path[len(c.Name(up))+1:]})
+		above := ancestor{slot: up, rest: path[len(c.Name(up))+1:]}
+		if !r.field || c.scope.IsObserved(c.Name(up)) {
+			above.barred = Beliefs.bit()
+		}
+		r.above = append(r.above, above)
 		r.argument = r.argument || inCall && c.scope.Parameters[c.Name(up)]
 	}
 	r.protect(c.scope.Protections[path])
 	r.bare = r.above == nil
 	r.variable = r.bare && c.scope.Variable != nil && c.scope.Variable(path)
-	if c.scope.Secrets.Touches(path) {
+	if c.scope.Secrets.Touches(path) || r.field && c.scope.Secrets.gatheredBy(path) {
 		r.secret = value.FromSecret
 	}
 	if inCall {

@@ -29,6 +29,8 @@ func (b builder) apply(e *ast.Apply) valueFunc {
 		return b.extreme(e, args, value.Calculator.Min, lesser)
 	case builtin.Max:
 		return b.extreme(e, args, value.Calculator.Max, greater)
+	case builtin.Sum:
+		return b.unary(e, args[0], value.Calculator.Sum)
 	case builtin.Round:
 		if len(args) == 2 {
 			return b.binary(e, args[0], args[1], value.Calculator.RoundTo)

@@ -24,7 +24,7 @@ func (b builder) membership(e *ast.Binary) truthFunc {
 		if fault != nil {
 			return m.fail(fault)
 		}
-		calculator := env.calculator()
+		item, calculator := item.Single(), env.calculator()
 		holder, isWord, fault := y.eval(env)
 		isBlank := fault == silently && y.ref != nil && !calculator.Narrow
 		if fault != nil && !isBlank {
@@ -62,7 +62,7 @@ func (b builder) oneOf(subject ast.Expr, list *ast.List) truthFunc {
 		if fault != nil {
 			return m.fail(fault)
 		}
-		found := value.False
+		left, found := left.Single(), value.False
 		if !left.Defined() {
 			found = m.doubt()
 		}

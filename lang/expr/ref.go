@@ -18,6 +18,7 @@ type Ref struct {
 	fact       fact
 	argument   bool // some call has an argument at or above this path
 	confidence bool // the last segment is `confidence`
+	field      bool // as program.Agent.IsField says
 	bare       bool
 	variable   bool
 	secret     value.Sources
@@ -41,8 +42,20 @@ func (r *Ref) protect(p program.Protection) {
 
 // ancestor is a prefix of a path, and the fields that lead from it to the path.
 type ancestor struct {
-	slot program.Slot
-	rest string
+	slot   program.Slot
+	rest   string
+	barred spaceSet // in which it holds no fields
+}
+
+// holders returns the spaces in which a record or a list stands at the ancestor.
+func (up *ancestor) holders(s *State) spaceSet { return s.at(up.slot).holders &^ up.barred }
+
+// partOf follows a path into a value, and through its lists if the path is only a field.
+func partOf(c value.Calculator, holder value.Value, rest string, isField bool) value.Value {
+	if isField {
+		return c.Reach(holder, rest)
+	}
+	return holder.At(rest)
 }
 
 // binding is how a lookup ended.
@@ -74,7 +87,7 @@ func (r *Ref) plain(env Env) *value.Labelled {
 	}
 	space := c.defined.first()
 	for _, up := range r.above {
-		if s.at(up.slot).records&(space.bit()-1) != 0 {
+		if up.holders(s)&(space.bit()-1) != 0 {
 			return nil
 		}
 	}
@@ -85,7 +98,7 @@ func (r *Ref) lookup(env Env) (value.Labelled, binding) {
 	if !r.argument {
 		return r.beneathArguments(env)
 	}
-	arg, ok := env.Call.find(r.Name)
+	arg, ok := env.Call.find(r.Name, r.field)
 	if !ok {
 		return r.beneathArguments(env)
 	}
@@ -147,7 +160,7 @@ func (s *State) find(r *Ref, c *cell) (value.Labelled, Space) {
 	defined := c.defined &^ r.barred
 	candidates := defined
 	for _, up := range r.above {
-		candidates |= s.at(up.slot).records &^ c.bound &^ r.barredAbove
+		candidates |= up.holders(s) &^ c.bound &^ r.barredAbove
 	}
 	if r.confidence {
 		candidates |= Outside.bit()
@@ -166,8 +179,11 @@ func (s *State) find(r *Ref, c *cell) (value.Labelled, Space) {
 			continue
 		}
 		for _, up := range r.above {
+			if up.barred&space.bit() != 0 {
+				continue
+			}
 			holder := &s.at(up.slot).in[space]
-			if field := holder.Value.At(up.rest); field.Defined() {
+			if field := partOf(s.Calculator, holder.Value, up.rest, r.field); field.Defined() {
 				return value.Labelled{Value: field, Sources: holder.Sources}, space
 			}
 		}

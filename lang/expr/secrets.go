@@ -75,6 +75,17 @@ func (s Secrets) Touches(path string) bool {
 	return above || s.Covers(path)
 }
 
+// gatheredBy reports whether a path may gather a secret that is named by its position, as `cards.0.number` is by `cards.number`.
+func (s Secrets) gatheredBy(path string) bool {
+	for secret, isSecret := range s.paths {
+		gathered := strings.Join(slices.DeleteFunc(strings.Split(secret, "."), value.StartsWithNumber), ".")
+		if isSecret && (value.Under(path, gathered) || value.Under(gathered, path)) {
+			return true
+		}
+	}
+	return false
+}
+
 // Hides reports whether an argument is secret by its name alone.
 // A plain value is not, just for sharing its name with the parent of a secret.
 func (s Secrets) Hides(name string, v value.Value) bool {

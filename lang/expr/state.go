@@ -40,7 +40,7 @@ type Belief struct {
 
 // cell is all that is stored at one path.
 type cell struct {
-	bound, defined, records spaceSet
+	bound, defined, holders spaceSet
 	slot                    program.Slot
 	in                      [spaces]value.Labelled
 	confidence              float64
@@ -97,12 +97,12 @@ func (s *State) Set(space Space, slot program.Slot, v value.Value, sources value
 		s.supposed = append(s.supposed, slot)
 	}
 	c.slot, c.in[space].Value, c.in[space].Sources = slot, v, sources
-	c.bound, c.defined, c.records = c.bound|bit, c.defined&^bit, c.records&^bit
+	c.bound, c.defined, c.holders = c.bound|bit, c.defined&^bit, c.holders&^bit
 	if v.Defined() {
 		c.defined |= bit
 	}
-	if v.Kind() == value.KindRecord && space != Beliefs {
-		c.records |= bit
+	if v.Kind() >= value.KindList {
+		c.holders |= bit
 	}
 	s.changes++
 }
@@ -110,7 +110,7 @@ func (s *State) Set(space Space, slot program.Slot, v value.Value, sources value
 // Unset removes a path from one space.
 func (s *State) Unset(space Space, slot program.Slot) {
 	if c, bit := s.at(slot), space.bit(); c.bound&bit != 0 {
-		c.bound, c.defined, c.records = c.bound&^bit, c.defined&^bit, c.records&^bit
+		c.bound, c.defined, c.holders = c.bound&^bit, c.defined&^bit, c.holders&^bit
 		c.in[space] = value.Labelled{}
 		s.changes++
 	}

@@ -77,7 +77,7 @@ func (b builder) valueAsTruth(e ast.Expr) truthFunc {
 		switch {
 		case fault != nil:
 			return m.fail(fault)
-		case !v.Defined(), word && value.TruthWord(v.Str()) != value.True && !value.FalseWord(v.Str()):
+		case !v.Single().Defined(), word && value.TruthWord(v.Str()) != value.True && !value.FalseWord(v.Str()):
 			return m.doubt(), nil
 		}
 		return value.TruthOf(v.Truthy()), nil
@@ -166,6 +166,9 @@ func (m mode) comparison(op ast.Op, x, y *side) truthFunc {
 // compare evaluates the right side, and compares it with the left one.
 func (m mode) compare(env Env, op ast.Op, x *side, left value.Value, leftWord bool, y *side) (value.Truth, *Fault) {
 	right, rightWord, fault := y.eval(env)
+	if left.Kind() != value.KindList || right.Kind() != value.KindList {
+		left, right = left.Single(), right.Single()
+	}
 	switch {
 	case fault != nil:
 		return m.fail(fault)

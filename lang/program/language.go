@@ -26,6 +26,7 @@ const (
 	// It is also the first whose expressions are exact and read times in the agent's zone,
 	// and in which IN is unknown without a list: see value.Calculator.
 	// Its strings are the first to hold values, so an older source is read with syntax.ParsePlainStrings.
+	// And it is the first in which a path goes through a list or into a belief, and a FOREACH binds a record as a whole.
 	Language2
 
 	CurrentLanguage = Language2

@@ -17,6 +17,7 @@ type Calculator struct {
 	// Narrow computes as the first release did, for the runs that it stored: every step can overflow, a boolean is 1 or 0, an amount has
 	// an order only with what converts to one, and a time without a zone takes that of the time that it is compared with.
 	// IN finds no symbol in a string, and is false in an ordinary condition where it has nothing to look in.
+	// A path does not go through a list.
 	Narrow bool
 }
 

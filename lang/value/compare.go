@@ -182,7 +182,7 @@ func bothMoney(a, b Value) (x, y Money, ok bool) {
 }
 
 // In is `x IN y` in three-valued logic. An undefined or NaN side, a bad membership, and a list
-// without a match that holds an undefined or NaN element, are Unknown.
+// without a match that holds an undefined, NaN or gathered element, are Unknown.
 func (c Calculator) In(x, y Value) Truth {
 	if !x.Defined() || x.IsNaN() {
 		return Unknown
@@ -194,7 +194,7 @@ func (c Calculator) In(x, y Value) Truth {
 			if c.Equal(x, item) {
 				return True
 			}
-			if !item.Defined() || item.IsNaN() {
+			if !item.Single().Defined() || item.IsNaN() {
 				found = Unknown
 			}
 		}

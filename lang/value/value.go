@@ -46,6 +46,7 @@ type parts struct {
 	fields []Field
 	// A part may be shared many times over, so these are kept as it is built and never by a walk.
 	depth, size int
+	gathered    bool // see Gathered
 
 	// These hold what is too large to be stored.
 	wide *big.Int

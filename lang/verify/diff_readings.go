@@ -50,6 +50,9 @@ func (v version) ownWrites(path string) (kinds program.WriterKind) {
 
 // setting returns the value of a BELIEF that nothing can overwrite or hide, which makes it a constant of the policy.
 func (v version) setting(path string) (value.Value, bool) {
+	if v.agent.IsField(path) {
+		return v.fieldOfSetting(path)
+	}
 	p := v.agent.Paths.Find(path)
 	root, _, _ := strings.Cut(path, ".")
 	_, published := v.agent.Published(path)
@@ -63,6 +66,21 @@ func (v version) setting(path string) (value.Value, bool) {
 		}
 	}
 	return v.startingValue(p.Writers[0])
+}
+
+// fieldOfSetting is setting for a field of a BELIEF that is a record or a list.
+func (v version) fieldOfSetting(path string) (value.Value, bool) {
+	for prefix := range expr.Prefixes(path) {
+		if slices.Contains(v.handed, prefix) {
+			break
+		}
+		if v.agent.Paths.Written(prefix) != 0 {
+			whole, _ := v.setting(prefix)
+			field := value.Calculator{}.Reach(whole, path[len(prefix)+1:])
+			return field, field.Defined()
+		}
+	}
+	return value.Value{}, false
 }
 
 // startingValue works out a BELIEF from constants and from the settings that stand before it.

@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
@@ -121,6 +122,8 @@ func anyValue(a *symbolic.Algebra, agent *program.Agent, path string) symbolic.V
 			}
 		}
 		return a.OneOf(answers...)
+	case agent.IsField(path):
+		return a.Gathering(symbolic.AnyKind)
 	case sole&^(program.Observed|program.Returned) == 0:
 		return a.Unknown(symbolic.AnyKind)
 	}
@@ -235,10 +238,16 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 	call.Origin, call.Sources = action.Value, action.Taint
 	add := func(name string, declared *ast.Field) {
 		arg := s.remember("action.args."+name+" "+declared.TypeText(), func() symbolic.Found {
-			if declared.Type != value.TypeAny {
+			var found symbolic.Found
+			switch declared.Type {
+			case value.TypeAny:
+				found = s.perhaps(s.Wild(symbolic.AnyKind))
+			case value.TypeList: // the program may have gathered it
+				given := s.Or(solver.Const(!declared.Optional), s.Choice().Not())
+				return symbolic.Found{Value: s.Only(given, s.Gathering(symbolic.KindsOf(value.KindList))), Taint: s.anyTaint()}
+			default:
 				return symbolic.Found{Value: s.OfField(declared), Taint: s.anyTaint()}
 			}
-			found := s.perhaps(s.Wild(symbolic.AnyKind))
 			found.Value, _ = s.AcceptField(declared, found.Value)
 			return found
 		})
@@ -265,7 +274,7 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 		return s.perhaps(s.OneOf(s.Constant(value.Real(1)), s.anyValue("confidence")))
 	})
 	call.Sureness, call.Figure = model.Arg{Value: sure.Value, Taint: sure.Taint}, s.figure
-	return &model.CallScope{Algebra: s.Algebra, Call: call, State: s, Protections: s.protections}
+	return &model.CallScope{Algebra: s.Algebra, Call: call, State: s, Protections: s.protections, IsField: s.agent.IsField}
 }
 
 func (s *freeScope) figure(path string) (symbolic.Value, bool) {
@@ -295,7 +304,7 @@ func (o overlay) Lookup(path string) symbolic.Found {
 		if v, ok := o.set[prefix]; ok && prefix == path {
 			return known(v)
 		} else if ok {
-			if field := o.algebra.At(v, path[len(prefix)+1:]); field.Defined != never {
+			if field := o.algebra.Follow(v, path[len(prefix)+1:], true); field.Defined != never {
 				return known(field)
 			}
 		}

@@ -99,6 +99,9 @@ func (p *projection) project(name string, element value.Value) {
 		p.bind(name, element)
 		return
 	}
+	if p.run.agent.tree.Language >= program.Language2 {
+		p.bind(name, element)
+	}
 	for _, field := range element.Fields() {
 		switch field.Value.Kind() {
 		case value.KindList:

@@ -156,7 +156,7 @@ func fieldOf(v value.Value, field string) value.Value {
 	if field == "" {
 		return v
 	}
-	return v.At(field)
+	return value.Calculator{}.Reach(v, field)
 }
 
 func (r *run) capture(f *formula, result value.Value) *evaluation {

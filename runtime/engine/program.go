@@ -138,5 +138,6 @@ func descendants(root *program.Agent) []*program.Agent {
 func (f *family) scope(a *program.Agent) expr.Scope {
 	return expr.Scope{
 		Variable: expr.Variables(a), Parameters: f.parameters, Treasury: a.Treasury, Secrets: f.secrets, Protections: a.Protections(),
+		IsField: a.IsField, IsObserved: a.IsObserved,
 	}
 }

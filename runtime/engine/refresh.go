@@ -95,6 +95,9 @@ func (r *run) reread(sensors []*sensor, worldOnly bool, arguments []expr.Witness
 func (r *run) withoutOwnChanges(s *sensor, reading value.Value, arguments []expr.Witness) value.Value {
 	for _, before := range arguments {
 		path := before.Path
+		if before.Value.Gathered() {
+			continue // it cannot be put back into its elements, so any change to it counts
+		}
 		if value.Under(path, s.Path.Name) && !unchanged(before.Value, s.part(path, reading)) && !r.worldMoved(s, path) {
 			reading = withField(reading, strings.TrimPrefix(path[len(s.Path.Name):], "."), before.Value)
 		}

@@ -30,6 +30,7 @@ type sensor struct {
 	slot, available program.Slot
 	when            *expr.Cond
 	degrade         *expr.Expr
+	isField         func(path string) bool // the agent's
 }
 
 type sensorState struct {
@@ -45,7 +46,7 @@ func (a *agent) compileSensors() {
 		path := written.Path.Name
 		s := &sensor{
 			Sensor: written, index: i, slot: a.exprs.Slot(path), available: a.exprs.Slot("sensors." + path + ".available"),
-			when: a.optional(written.When), degrade: a.exprs.Value(written.Degrade),
+			when: a.optional(written.When), degrade: a.exprs.Value(written.Degrade), isField: a.tree.IsField,
 		}
 		if first, ok := a.sensorAt[path]; ok {
 			s.index = first.index

@@ -124,6 +124,8 @@ func (s *sensor) part(path string, reading value.Value) value.Value {
 	switch {
 	case path == name:
 		return reading
+	case value.Under(path, name) && s.isField(path):
+		return value.Calculator{}.Reach(reading, path[len(name)+1:])
 	case value.Under(path, name):
 		return reading.At(path[len(name)+1:])
 	}

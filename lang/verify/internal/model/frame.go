@@ -188,10 +188,14 @@ func (v view) Lookup(path string) symbolic.Found {
 			otherwise(v.stranger(p))
 			result.Outside = x.And(before.Not(), found.Defined)
 		}
-		recordsAnswer := s != beliefs && (s != world || !protection.NoStandIn)
+		recordsAnswer := (s != beliefs || p.field) && (s != world || !protection.NoStandIn)
 		for up := p.parent; up != nil && recordsAnswer && found.Defined != always; up = up.parent {
+			if s == beliefs && up.written&program.Observed != 0 {
+				continue
+			}
 			if holder := v.read(s, up); holder.Defined != never {
-				otherwise(binding{Value: x.Only(exact.bound.Not(), x.At(holder.Value, path[len(up.name)+1:])), taint: holder.taint})
+				part := x.Follow(holder.Value, path[len(up.name)+1:], p.field)
+				otherwise(binding{Value: x.Only(exact.bound.Not(), part), taint: holder.taint})
 			}
 		}
 		if s == beliefs {
@@ -218,7 +222,7 @@ func (v view) stranger(p *place) binding {
 	}
 	key := keyOf(p)
 	latest, older := x.read(v.f.keys, v.time), x.read(v.f.olderKeys, v.time)
-	latest.Value, older.Value = x.At(latest.Value, key), x.At(older.Value, key)
+	latest.Value, older.Value = x.Follow(latest.Value, key, p.field), x.Follow(older.Value, key, p.field)
 	return x.choose(latest.Defined, latest, older)
 }
 

@@ -65,6 +65,7 @@ type payment struct {
 // scopeOf is an action as the policy of one level of delegation sees it.
 func (x *executor) scopeOf(a *action, level *frame, time int) *CallScope {
 	scope := &CallScope{Algebra: x.Algebra, Call: a.Call, State: view{x, level, time}, Protections: level.protections}
+	scope.IsField = level.IsField
 	if !level.Treasury {
 		scope.Figure = func(path string) (symbolic.Value, bool) {
 			if !expr.OfPayment(path) {

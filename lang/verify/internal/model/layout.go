@@ -24,6 +24,7 @@ type place struct {
 	// symbol marks a bare name that the program plainly means as a symbol.
 	symbol bool
 	figure bool // of the treasury
+	field  bool // as program.Agent.IsField says
 }
 
 // layout is what the executor works out about an agent before it starts.
@@ -109,7 +110,7 @@ func (l *layout) add(name string) *place {
 	if p != nil {
 		return p
 	}
-	p = &place{name: name, written: l.Paths.Written(name)}
+	p = &place{name: name, written: l.Paths.Written(name), field: l.IsField(name)}
 	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
 		p.parent = l.add(name[:dot])
 		p.parent.confident = p.parent.confident || name[dot:] == ".confidence"

@@ -162,6 +162,7 @@ type CallScope struct {
 	Call
 	State       symbolic.Scope
 	Protections map[string]program.Protection
+	IsField     func(path string) bool // the agent's; nil for a constitution
 	// factsOnly is for a constitution, which sees an argument only under `action.args`.
 	factsOnly bool
 }
@@ -179,7 +180,7 @@ func (c *CallScope) Lookup(path string) symbolic.Found {
 	if c.factsOnly {
 		return c.beneathArguments(path)
 	}
-	arg, exact := c.find(path)
+	arg, exact := c.find(path, c.IsField != nil && c.IsField(path))
 	if exact {
 		return fact(arg.Value, arg.Taint)
 	}
@@ -214,14 +215,14 @@ func (c *CallScope) beneathAbsent(path string) symbolic.Found {
 	return found
 }
 
-// find looks a path up among the arguments, and in the fields of those that are records.
-func (c *CallScope) find(path string) (inside Arg, exact bool) {
+// find looks a path up among the arguments, and in the fields of those that are records or lists.
+func (c *CallScope) find(path string, isField bool) (inside Arg, exact bool) {
 	for _, arg := range c.Args {
 		if arg.Name == path {
 			return arg, true
 		}
 		if value.Under(path, arg.Name) {
-			field := c.At(arg.Value, path[len(arg.Name)+1:])
+			field := c.Follow(arg.Value, path[len(arg.Name)+1:], isField)
 			foundEarlier := inside.Defined
 			inside.Value = c.Choose(foundEarlier, inside.Value, field)
 			inside.Taint = c.ChooseTaint(foundEarlier, inside.Taint, arg.Taint)
@@ -232,7 +233,7 @@ func (c *CallScope) find(path string) (inside Arg, exact bool) {
 
 func (c *CallScope) beneathArguments(path string) symbolic.Found {
 	if name, ok := strings.CutPrefix(path, "action.args."); ok {
-		arg, _ := c.find(name)
+		arg, _ := c.find(name, true)
 		return c.argumentFact(arg)
 	}
 	symbol := func(name string) symbolic.Found { return fact(c.Constant(value.Symbol(name)), taint{}) }

@@ -235,7 +235,7 @@ func (x *executor) withElement(s *ast.Foreach, element, index symbolic.Value, so
 		x.put(c, cond, bound(x.Symbolised(v), sources))
 	}
 	bind(name+".index", always, index)
-	bind(name, x.Is(element, symbolic.KindsOf(value.KindRecord)).Not(), element)
+	bind(name, always, element)
 	for _, p := range x.frame.below[rootOf(name)] {
 		rest, within := strings.CutPrefix(p.name, name+".")
 		_, isGuarded := x.frame.protections[p.name]

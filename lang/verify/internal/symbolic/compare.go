@@ -215,7 +215,7 @@ func (a *Algebra) contains(holder, x *Atom) (yes, no Formula) {
 		clear := True
 		for _, item := range items {
 			nan, _ := a.odd(item)
-			yes, clear = a.Or(yes, a.Equals(only(x), item)), a.All(clear, item.Defined, nan.Not())
+			yes, clear = a.Or(yes, a.Equals(only(x), item)), a.All(clear, item.Defined, nan.Not(), a.gathered(item).Not())
 		}
 		return yes, a.And(clear, yes.Not())
 	}
@@ -231,6 +231,8 @@ func (a *Algebra) contains(holder, x *Atom) (yes, no Formula) {
 	}
 	if holder.wild {
 		clear = a.guess("holed", holder, nil).Not()
+	} else if t.gathered != False {
+		clear = a.And(t.gathered, a.guess("holed", holder, nil)).Not()
 	}
 	askable := a.Any(t.list, t.record, a.And(t.str, a.Or(a.traitsOf(x).str, a.traitsOf(x).symbol)))
 	return a.And(askable, found), a.All(askable, found.Not(), clear)

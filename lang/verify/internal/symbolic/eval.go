@@ -116,7 +116,7 @@ func (ev evaluator) truth(e ast.Expr) Truth {
 	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path: // a value, which is true or false by what it holds
 	}
 	x := ev.side(e)
-	known := x.Defined
+	known := ev.single(x.Value).Defined
 	if x.name != "" && value.TruthWord(x.name) != value.True && !value.FalseWord(x.name) {
 		known = ev.And(known, x.word.Not())
 	}
@@ -238,6 +238,7 @@ func (ev evaluator) beside(e, other ast.Expr) operand {
 }
 
 func (ev evaluator) compare(op ast.Op, x, y operand) Truth {
+	x.Value, y.Value = ev.comparable(x.Value, y.Value), ev.comparable(y.Value, x.Value)
 	known := ev.And(x.Defined, y.Defined)
 	xNaN, xOdd := ev.odd(x.Value)
 	yNaN, yOdd := ev.odd(y.Value)
@@ -279,6 +280,7 @@ func (ev evaluator) spoofs(x, other operand) Formula {
 
 func (ev evaluator) membership(e *ast.Binary) Truth {
 	x := ev.side(e.X)
+	x.Value = ev.single(x.Value)
 	list, written := e.Y.(*ast.List)
 	if !written {
 		return ev.lookIn(x, e)

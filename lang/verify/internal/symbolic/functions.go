@@ -25,6 +25,8 @@ func (ev evaluator) function(e *ast.Apply) Result {
 		return ev.applyTo(func(x []Value) outcome { return ev.extreme(ast.Lt, x) }, args...)
 	case builtin.Max:
 		return ev.applyTo(func(x []Value) outcome { return ev.extreme(ast.Gt, x) }, args...)
+	case builtin.Sum:
+		return ev.applyTo(func(x []Value) outcome { return ev.total(x[0]) }, args...)
 	case builtin.Round:
 		if len(args) == 2 {
 			return ev.applyTo(func(x []Value) outcome { return ev.roundTo(x[0], x[1]) }, args...)

@@ -22,7 +22,7 @@ func (a *Algebra) List(items ...Value) Value {
 	for i, item := range items {
 		var ok bool
 		constants[i], ok = item.known()
-		if !ok {
+		if !ok || constants[i].Kind() >= value.KindList && holdsGathered(constants[i]) {
 			return only(a.atom(Atom{kinds: KindsOf(value.KindList), wild: true, items: items}))
 		}
 	}
@@ -38,6 +38,7 @@ func (a *Algebra) Record(names []string, values []Value) Value {
 	for i, name := range names {
 		record.fields = append(record.fields, field{name, values[i]})
 		record.wild = record.wild || slices.ContainsFunc(values[i].Cases, func(c Case) bool { return c.Atom.wild })
+		record.gathers = record.gathers || slices.ContainsFunc(values[i].Cases, func(c Case) bool { return c.Atom.gathers })
 	}
 	return only(record)
 }
@@ -53,42 +54,11 @@ func (a *Algebra) itemsOf(x *Atom) ([]Value, bool) {
 	return items, true
 }
 
-// At follows a dotted path into v, as value.At does.
-func (a *Algebra) At(v Value, path string) Value {
-	found, defined := union{Algebra: a}, False
-	for _, c := range v.Cases {
-		if c.Atom.kinds.has(value.KindRecord) {
-			part := a.at(c.Atom.origin(), path)
-			found.add(c.When, part)
-			defined = a.Or(defined, a.And(c.When, part.Defined))
-		}
-	}
-	return found.value(defined)
-}
-
-func (a *Algebra) at(x *Atom, path string) Value {
-	if x.constant.Defined() {
-		return a.Constant(x.constant.At(path))
-	}
-	if !x.closed {
-		return a.part(x, path, func() Formula { return a.And(a.Is(only(x), KindsOf(value.KindRecord)), a.Choice()) })
-	}
-	var found Value
-	for _, f := range x.fields {
-		switch {
-		case f.name == path:
-			found = a.Choose(f.value.Defined, f.value, found)
-		case value.Under(path, f.name):
-			found = a.Choose(found.Defined, found, a.At(f.value, path[len(f.name)+1:]))
-		}
-	}
-	return found
-}
-
 // part returns a part of an unknown, which is made when it is first asked for.
-func (a *Algebra) part(x *Atom, name string, present func() Formula) Value {
+func (a *Algebra) part(x *Atom, name string, unknown Atom, present func(part *Atom) Formula) Value {
 	return a.remember(operation{"." + name, x, nil}, func() outcome {
-		part := a.Only(present(), only(a.atom(Atom{kinds: AnyKind, wild: x.wild})))
+		made := a.atom(unknown)
+		part := a.Only(present(made), only(made))
 		x.fields = append(x.fields, field{name, part})
 		return outcome{Value: part}
 	}).Value
@@ -133,12 +103,18 @@ func (a *Algebra) Element(v Value, index int) (element Value, present Formula) {
 		} else if x := c.Atom.origin(); !ok && x.kinds.has(value.KindList, value.KindRecord) {
 			t := a.traitsOf(x)
 			within = a.All(c.When, a.Or(t.list, t.record), a.Less(a.Int(int64(index)), a.lengthOf(x)))
-			item = a.part(x, elementName(index), func() Formula { return a.Or(solver.Const(!x.wild), a.Choice().Not()) })
+			item = a.element(x, index)
 		}
 		found.add(within, item)
 		present, defined = a.Or(present, within), a.Or(defined, a.And(within, item.Defined))
 	}
 	return found.value(defined), present
+}
+
+func (a *Algebra) element(x *Atom, index int) Value {
+	mayLack := a.Or(solver.Const(x.wild), a.traitsOf(x).gathered)
+	unknown := Atom{kinds: AnyKind, wild: x.wild, gathers: x.gathers}
+	return a.part(x, elementName(index), unknown, func(*Atom) Formula { return a.And(mayLack, a.Choice()).Not() })
 }
 
 func elementName(index int) string { return "[" + strconv.Itoa(index) + "]" }
@@ -153,6 +129,8 @@ func (a *Algebra) AnyElement(v Value) Value {
 		}
 		if !ok && c.Atom.kinds.has(value.KindList, value.KindRecord) {
 			shape.kinds, shape.wild, shape.undefined = AnyKind, shape.wild || c.Atom.wild, shape.undefined || c.Atom.wild
+			shape.gathers = shape.gathers || c.Atom.gathers
+			shape.undefined = shape.undefined || c.Atom.gathers
 		}
 	}
 	return a.Fresh(&shape)

@@ -13,6 +13,7 @@ type Shape struct {
 	spans     [len(spanKinds)]span
 	kinds     Kinds // of the unknowns
 	wild      bool
+	gathers   bool
 	undefined bool
 }
 
@@ -48,7 +49,7 @@ func (a *Algebra) Widen(s *Shape, v Value, haste Haste) bool {
 		s.kinds, s.wild, s.undefined = AnyKind, true, true
 	}
 	return len(s.constants) != len(before.constants) || s.spans != before.spans ||
-		s.kinds != before.kinds || s.wild != before.wild || s.undefined != before.undefined
+		s.kinds != before.kinds || s.wild != before.wild || s.gathers != before.gathers || s.undefined != before.undefined
 }
 
 func (a *Algebra) include(s *Shape, x *Atom, haste Haste) {
@@ -67,6 +68,7 @@ func (a *Algebra) include(s *Shape, x *Atom, haste Haste) {
 		a.stretch(&s.spans[slot], x.low, x.high, haste)
 	default:
 		s.kinds, s.wild = s.kinds|x.kinds, s.wild || x.wild || known
+		s.gathers = s.gathers || x.gathers
 	}
 }
 
@@ -106,7 +108,7 @@ func (a *Algebra) Fresh(s *Shape) Value {
 		}
 	}
 	if s.kinds != 0 {
-		values = append(values, only(a.atom(Atom{kinds: s.kinds, wild: s.wild})))
+		values = append(values, only(a.atom(Atom{kinds: s.kinds, wild: s.wild, gathers: s.gathers})))
 	}
 	if s.undefined || len(values) == 0 {
 		values = append(values, Value{})

@@ -16,6 +16,8 @@ type traits struct {
 	numeral, priced, level, moment Formula
 	falsy                          Formula // the text is empty or a false word
 
+	gathered Formula // it is a list for which value.Value.Gathered holds
+
 	exact         Formula // an integer or a real converts to Money
 	whole         Formula // a real is an integer, or a numeral spells one
 	infinite, nan Formula
@@ -67,7 +69,7 @@ func (a *Algebra) constantTraits(v value.Value) *traits {
 	}
 	t.exact, t.whole = solver.Const(isAmount), solver.Const(number.Kind() == value.KindInt)
 	t.nan, t.infinite = solver.Const(v.IsNaN()), solver.Const(v.NonFinite() && !v.IsNaN())
-	t.word, t.length = t.size, a.Int(int64(read.Len()))
+	t.word, t.length, t.gathered = t.size, a.Int(int64(read.Len())), solver.Const(v.Gathered())
 	if v.IsText() {
 		_, isMoment := v.Time(time.UTC)
 		t.numeral, t.priced, t.level, t.moment = solver.Const(isNumber), t.exact, solver.Const(isLevel), solver.Const(isMoment)
@@ -142,6 +144,7 @@ func (a *Algebra) unknownTraits(x *Atom) *traits {
 	_, odd := fork(t.real, true, x.wild)
 	t.infinite, t.nan = fork(odd, true, true)
 	t.word = a.Variable(wholeGrain)
+	_, t.gathered = fork(t.list, true, x.items == nil && (x.wild || x.gathers))
 	return t
 }
 
@@ -155,6 +158,7 @@ func (a *Algebra) lengthOf(x *Atom) *solver.Term {
 		t.length = a.lengthOf(x.source)
 	default:
 		t.length = a.quantity(value.KindInt, a.Int(0), nil).term
+		a.tieLength(x)
 	}
 	return t.length
 }
@@ -224,6 +228,7 @@ func (a *Algebra) respelt(kind value.Kind, x *Atom) *Atom {
 		t.str, t.symbol = False, t.str
 	}
 	y := a.atom(Atom{kinds: x.kinds&^texts | KindsOf(kind), wild: x.wild || kind == value.KindSymbol, source: x, traits: &t})
+	y.gathers = x.gathers
 	a.results[key] = outcome{Value: only(y)}
 	return y
 }

@@ -55,10 +55,13 @@ type Atom struct {
 	// An unknown from outside holds no undefined element, no number that is not finite, and no symbol
 	// that spells a number. A wild one, which a program computed, may.
 	wild bool
+	// gathers marks an unknown that may be a gathered list or hold one, as a wild one may too. Such a list may have gaps.
+	gathers bool
 	// computed marks the result of arithmetic, which may be too large to be stored, and zoned a time that names its zone.
 	computed, zoned bool
 
 	limits []float64 // the first few numbers that it was compared with
+	whole  *Atom     // the unknown that this one is a field of
 	source *Atom     // the unknown whose text this one has
 	items  []Value   // of a list that the program built
 	fields []field   // of a record: all of them if closed, and otherwise those that were asked for

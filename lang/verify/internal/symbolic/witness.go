@@ -3,7 +3,6 @@ package symbolic
 import (
 	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/value"
@@ -48,16 +47,12 @@ func (a *Algebra) witness(m *solver.Model, x *Atom) value.Value {
 		return value.Symbol(a.fittingText(m, x, a.witnessText(m, x, size)))
 	case m.Holds(t.str):
 		return value.String(a.fittingText(m, x, a.witnessText(m, x, size)))
+	case m.Holds(t.gathered):
+		return value.Gather(a.witnessItems(m, x)...)
 	case m.Holds(t.list):
-		return a.witnessList(m, x)
+		return value.List(a.witnessItems(m, x)...)
 	case m.Holds(t.record):
-		var fields []value.Field
-		for _, f := range x.fields {
-			if part := a.Witness(m, f.value); part.Defined() && !strings.HasPrefix(f.name, "[") {
-				fields = append(fields, value.Field{Name: f.name, Value: part})
-			}
-		}
-		return value.Record(fields...)
+		return a.witnessRecord(m, x)
 	}
 	return value.Null()
 }
@@ -115,20 +110,6 @@ func (a *Algebra) witnessLength(m *solver.Model, x *Atom) int {
 	return int(min(max(m.Value(x.traits.length).Num().Int64(), 0), maxShown))
 }
 
-func (a *Algebra) witnessList(m *solver.Model, x *Atom) value.Value {
-	var items []value.Value
-	for i := range a.witnessLength(m, x) {
-		item := value.Int(0)
-		if x.items != nil {
-			item = a.Witness(m, x.items[i])
-		} else if j := slices.IndexFunc(x.fields, func(f field) bool { return f.name == elementName(i) }); j >= 0 {
-			item = a.Witness(m, x.fields[j].value)
-		}
-		items = append(items, item)
-	}
-	return value.List(items...)
-}
-
 // Plain returns the condition under which v, as far as the cone looks at it, is a value that a person
 // would think of: a moderate number or amount, a word or a list, and no number in disguise.
 func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
@@ -139,7 +120,7 @@ func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
 			continue
 		}
 		t := a.traitsOf(x)
-		odd := a.Any(t.boolean, t.money, a.null(t), t.numeral, t.priced, t.exact.Not(), a.nonFinite(t))
+		odd := a.Any(t.boolean, t.money, a.null(t), t.numeral, t.priced, t.exact.Not(), a.nonFinite(t), a.And(t.gathered, solver.Const(x.whole == nil)))
 		if x.term != nil {
 			odd = a.And(t.real, t.exact.Not())
 		}

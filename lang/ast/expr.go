@@ -93,7 +93,7 @@ type Binary struct {
 	X, Y Expr
 }
 
-// Apply is a call inside an expression. In a checked program it names a built-in function, or is a text with values.
+// Apply is a call inside an expression. In a checked program it names a built-in function, or is a text with values or a record.
 type Apply struct {
 	source.Span
 	Func Name

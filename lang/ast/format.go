@@ -14,13 +14,17 @@ func FormatPath(name string) string {
 	segments := strings.Split(name, ".")
 	afterIndex := false // two numbers around a dot would be read as one
 	for i, segment := range segments {
-		word := segment != "" && strings.TrimLeft(segment, wordCharacters) == "" && segment[0] > '9'
+		word := isWord(segment)
 		index := segment == "0" || segment != "" && segment[0] != '0' && strings.TrimLeft(segment, digits) == ""
 		if afterIndex = index && !afterIndex; !word && !afterIndex {
 			segments[i] = Quote(segment)
 		}
 	}
 	return strings.Join(segments, ".")
+}
+
+func isWord(text string) bool {
+	return text != "" && strings.TrimLeft(text, wordCharacters) == "" && text[0] > '9'
 }
 
 const (
@@ -52,6 +56,10 @@ func (p *printer) expr(e Expr, least int) {
 		}
 		p.WriteByte(']')
 	case *Apply:
+		if e.IsRecord() {
+			p.record(e)
+			return
+		}
 		if e.IsText() {
 			p.text(e)
 			return

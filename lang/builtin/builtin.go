@@ -137,19 +137,6 @@ func Called(e ast.Expr) (*Function, []ast.Expr) {
 	return f, args
 }
 
-// RecordName is the name in `record(price: $5, kind: goods)`, with which a GIVEN poses a record. It is no function of a run.
-const RecordName = "record"
-
-// IsRecord reports whether a call is that of RecordName, with a name for each field.
-func IsRecord(call *ast.Apply) bool {
-	for _, arg := range call.Args {
-		if arg.Label.Text == "" {
-			return false
-		}
-	}
-	return call.Func.Text == RecordName
-}
-
 // NameAt returns the path or tool that is named at a position among the arguments from Called. It is empty if that one was left out.
 func NameAt(args []ast.Expr, position int) string {
 	if position >= len(args) {

@@ -24,8 +24,8 @@ func seesAction(use program.Use) bool {
 }
 
 // checkFunctions holds the calls inside an expression against the table of built-in functions.
-// seesAction says that the expression is evaluated for a call of a tool, which it knows as `action`, and posed that it is in a GIVEN.
-func (r *reporter) checkFunctions(e ast.Expr, seesAction, posed bool, isTool func(string) bool) {
+// seesAction says that the expression is evaluated for a call of a tool, which it knows as `action`.
+func (r *reporter) checkFunctions(e ast.Expr, seesAction bool, isTool func(string) bool) {
 	for apply := range partsOf[*ast.Apply](e) {
 		name := apply.Func.Text
 		f := builtin.Named(name)
@@ -33,10 +33,7 @@ func (r *reporter) checkFunctions(e ast.Expr, seesAction, posed bool, isTool fun
 		case f != nil:
 			r.checkArguments(f, apply, seesAction, isTool)
 			r.checkPattern(f, apply)
-		case posed && builtin.IsRecord(apply):
-		case name == builtin.RecordName && (posed || !isTool(name)):
-			r.report("E015", apply.Func, "`record` makes a record only in a GIVEN, and needs a name for each field").
-				help("write it as in `GIVEN { order.lines = [record(price: $5, kind: goods)] }`")
+		case apply.IsRecord():
 		case isTool(name):
 			r.report("E009", apply.Func, "the tool `%s` cannot be called inside an expression", name).
 				help("call it as a statement, then read its outputs as `%s.NAME`; after a bare VERIFY, put a comma before the call", name)

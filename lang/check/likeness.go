@@ -43,9 +43,27 @@ func (in *inference) give(e ast.Expr, c clue) {
 			in.giveShallow(money, e.X)
 		}
 	case *ast.Apply:
-		if len(e.Args) > 0 && keepsKind(e) {
+		if isSum(e) {
+			in.giveElements(money, e.Args[0].Value)
+		} else if len(e.Args) > 0 && keepsKind(e) {
 			in.giveShallow(money, e.Args[0].Value)
 		}
+	}
+}
+
+func isSum(e *ast.Apply) bool {
+	f, _ := builtin.Called(e)
+	return f != nil && f.ID == builtin.Sum
+}
+
+// giveElements tells what the elements of a list are used as. The type of a path that gathers a field is that of the field.
+func (in *inference) giveElements(c clue, list ast.Expr) {
+	if written, ok := list.(*ast.List); ok {
+		in.giveShallow(c, written.Items...)
+	} else if path, ok := list.(*ast.Path); ok && in.IsField(path.Name) {
+		in.giveShallow(c, path)
+	} else {
+		in.giveShallow(clue{passedAs: program.TypesOf(value.TypeList)}, list)
 	}
 }
 
@@ -127,10 +145,13 @@ func (in *inference) visitApply(e *ast.Apply) likeness {
 			}
 		}
 		return like
+	case isSum(e):
+		in.giveElements(clue{like: likeNumber}, e.Args[0].Value)
+		return like | likeNumber
 	case keepsKind(e) && len(e.Args) > 0:
 		in.give(e.Args[0].Value, clue{like: likeNumber})
 		return like | likeNumber
-	case builtin.IsRecord(e) || resultOf(e) == builtin.Bool || resultOf(e) == builtin.List:
+	case e.IsRecord() || resultOf(e) == builtin.Bool || resultOf(e) == builtin.List:
 		return 0
 	}
 	return likeNumber

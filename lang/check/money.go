@@ -24,7 +24,7 @@ func constitutionFaults(file *ast.File) diag.List {
 		r.report(constitutionCodes[fault.Kind], fault.Span, "%s", fault.Message).help("%s", fault.Help)
 	}
 	for _, rule := range file.Constitution.Policy.Rules {
-		r.checkFunctions(rule.Guard, true, false, func(string) bool { return false })
+		r.checkFunctions(rule.Guard, true, func(string) bool { return false })
 		r.checkTextTests(rule.Guard, true)
 	}
 	return r.found

@@ -110,19 +110,28 @@ func (s *sampler) ofApply(e *ast.Apply) []value.Value {
 	}
 	f := builtin.Named(e.Func.Text)
 	switch {
+	case e.IsRecord():
+		return []value.Value{value.Record()}
 	case f == nil || !f.Takes(len(args)):
 	case e.IsText():
 		return ofText(e)
 	case f.Param(0).Type == builtin.String:
 		return s.ofTextFunction(e, f, args)
 	case f.ID == builtin.Sum:
-		return slices.Concat(numberSamples, moneySamples)
+		return s.ofSum(e, args[0])
 	case f.Result == builtin.Numeric:
 		return s.results(e, args[0], args[0][:1], func(x, _ value.Value) (value.Value, error) { return value.Abs(x) })
 	case f.Result == builtin.Ordered && len(args) > 1:
 		return s.results(e, args[0], args[1], func(x, y value.Value) (value.Value, error) { return value.Min(x, y) })
 	}
 	return anySamples
+}
+
+func (s *sampler) ofSum(e *ast.Apply, operand []value.Value) []value.Value {
+	if _, isLiteral := e.Args[0].Value.(*ast.Literal); isLiteral || len(operand) == 1 && operand[0].Kind() == value.KindRecord {
+		s.report("E022", e, "`%s` can never be evaluated: the operand is not a list", s.text(e)).within(s.use.Owner)
+	}
+	return slices.Concat(numberSamples, moneySamples)
 }
 
 // ofText returns samples of a text with values, which may spell a number, an amount or a time unless it has words of its own.

@@ -13,7 +13,7 @@ var errBadCall = errors.New("no built-in function takes these arguments")
 
 // apply compiles a call of a function. One that does not fit the table in package builtin is unevaluable.
 func (b builder) apply(e *ast.Apply) valueFunc {
-	if builtin.IsRecord(e) {
+	if e.IsRecord() {
 		return b.record(e)
 	}
 	f, args := builtin.Called(e)
@@ -72,29 +72,6 @@ func (b builder) apply(e *ast.Apply) valueFunc {
 		return b.attested(builtin.NameAt(args, 0), builtin.NameAt(args, 1))
 	}
 	return b.unevaluable(e)
-}
-
-var errUndefinedField = errors.New("a field is undefined")
-
-// record compiles a record that a GIVEN poses.
-func (b builder) record(e *ast.Apply) valueFunc {
-	operands := make([]ast.Expr, len(e.Args))
-	for i, arg := range e.Args {
-		operands[i] = arg.Value
-	}
-	return b.applyTo(e, operands, func(c value.Calculator, values ...value.Value) (value.Value, error) {
-		if _, err := makeList(c, values...); err != nil {
-			return value.Value{}, err
-		}
-		fields := make([]value.Field, len(values))
-		for i, v := range values {
-			if !v.Defined() {
-				return value.Value{}, errUndefinedField
-			}
-			fields[i] = value.Field{Name: e.Args[i].Label.Text, Value: v}
-		}
-		return value.Record(fields...), nil
-	})
 }
 
 func (b builder) unevaluable(e ast.Expr) valueFunc {

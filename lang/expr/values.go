@@ -86,6 +86,32 @@ func makeList(_ value.Calculator, items ...value.Value) (value.Value, error) {
 	return value.Value{}, ErrOversized
 }
 
+// record leaves out a field that is undefined, which is how an optional one is passed on. In the logics that doubt,
+// such a field makes the whole undefined, so that nothing is decided on what is left.
+func (b builder) record(e *ast.Apply) valueFunc {
+	b.mentions.constant |= value.FromDeclared
+	operands := make([]ast.Expr, len(e.Args))
+	for i, field := range e.Args {
+		operands[i] = field.Value
+	}
+	doubts := b.mode >= strict
+	// As in an argument, a variable that is not bound yet is undefined, and never its own name.
+	return b.as(max(b.mode, asArgument)).applyTo(e, operands, func(c value.Calculator, values ...value.Value) (value.Value, error) {
+		if _, err := makeList(c, values...); err != nil {
+			return value.Value{}, err
+		}
+		fields := make([]value.Field, 0, len(values))
+		for i, v := range values {
+			if v.Defined() {
+				fields = append(fields, value.Field{Name: e.Args[i].Label.Text, Value: v})
+			} else if doubts {
+				return value.Value{}, nil
+			}
+		}
+		return value.Record(fields...), nil
+	})
+}
+
 func (b builder) mention(path string) *Ref {
 	r := b.ref(path, b.inCall)
 	b.mentions.refs = append(b.mentions.refs, r)

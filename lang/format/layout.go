@@ -46,7 +46,7 @@ type scope struct {
 }
 
 func layOut(tree *ast.File, tokens []syntax.Token) string {
-	l := layout{tokens: tokens, kept: waivedLines(tree, tokens), scopes: []scope{{outer: -1}}}
+	l := layout{tokens: recordsAsBrackets(tokens), kept: waivedLines(tree, tokens), scopes: []scope{{outer: -1}}}
 	l.file, l.comments = tree.Source, tree.Comments
 	l.out = make([]byte, 0, len(l.file.Text)+len(l.file.Text)/8)
 	for i := range tokens {
@@ -54,6 +54,20 @@ func layOut(tree *ast.File, tokens []syntax.Token) string {
 	}
 	return l.finish()
 }
+
+// recordsAsBrackets makes plain marks of the braces of each record, whose fields are laid out as labelled arguments are.
+func recordsAsBrackets(tokens []syntax.Token) []syntax.Token {
+	for i, t := range tokens {
+		if t.Kind == syntax.Open && t.Role&syntax.OpensBlock == 0 {
+			tokens[i].Kind, tokens[t.Partner].Kind = syntax.Punct, syntax.Punct
+		}
+	}
+	return tokens
+}
+
+func (w word) opensBracket() bool { return w.Kind == syntax.Punct && strings.Contains("([{", w.text) }
+
+func (w word) closesBracket() bool { return w.Kind == syntax.Punct && strings.Contains(")]}", w.text) }
 
 // waivedLines finds the lines that `agentl:allow` and `MUTATION-OK:` comments may cover.
 func waivedLines(tree *ast.File, tokens []syntax.Token) map[int]bool {
@@ -91,7 +105,7 @@ func (l *layout) token(i int) {
 	w.shared = w.text == "SHARED" && !w.afterDot || l.prev.shared && (w.afterDot || w.text == ".")
 	l.classify(&w)
 	l.punctuate(w)
-	w.closesLines = l.place(w) && (w.Kind == syntax.Close || w.text == "]")
+	w.closesLines = l.place(w) && (w.text == "}" || w.text == "]")
 	l.write(w.text, w.Span)
 	l.enterOrLeave(w, i)
 	l.prev, l.hadComma, l.labelling = w, false, false
@@ -113,7 +127,7 @@ func (l *layout) classify(w *word) {
 		w.endsPath = named || w.text == "CONFIDENCE"
 		w.operator = !w.endsOperand && (w.text == "AND" || w.text == "OR" || w.text == "IN")
 	case syntax.Punct:
-		w.endsOperand = w.text == ")" || w.text == "]" || w.text == "?"
+		w.endsOperand = w.closesBracket() || w.text == "?"
 		w.prefix = w.text == "-" && (!l.prev.endsOperand || !l.continues(*w))
 		w.operator = !w.prefix && strings.ContainsAny(w.text, "+-*/<>=") && l.prev.endsOperand
 	case syntax.Open, syntax.Close:
@@ -150,8 +164,8 @@ func (l *layout) punctuate(w word) {
 func (l *layout) wantsComma(w word) bool {
 	s := l.scope()
 	switch {
-	case s.bracket && (w.text == ")" || w.text == "]"):
-		return s.commas && l.breaksBefore(w.Span) && l.prev.text != "(" && l.prev.text != "["
+	case s.bracket && w.closesBracket():
+		return s.commas && l.breaksBefore(w.Span) && !l.prev.opensBracket()
 	case s.bracket:
 		return l.hadComma || l.prev.endsOperand && !w.operator && w.text != "." && w.text != "?" && !l.opensCall(w)
 	case w.Kind == syntax.Close || l.prev.Kind == syntax.Open:
@@ -195,7 +209,7 @@ func (l *layout) place(w word) bool {
 	g.commentIndent = g.indent
 	isElse := w.text == "ELSE" && !w.endsOperand && len(s.ifs) > 0
 	switch {
-	case w.Kind == syntax.Close || s.bracket && (w.text == ")" || w.text == "]"):
+	case w.Kind == syntax.Close || s.bracket && w.closesBracket():
 		g.indent, g.closes, g.split = s.outer, true, !s.bracket && !g.join && l.splits(w)
 	case s.bracket:
 	case w.Role&syntax.StartsItem != 0:
@@ -232,7 +246,7 @@ func (l *layout) spacing(w word) string {
 	case w.Kind == syntax.Number && w.afterDot && l.prev.afterNumber:
 		return " " // or the two would be read as one number
 	case l.prev.text == "", w.text == ".", w.afterDot, l.prev.prefix, l.opensCall(w),
-		w.text == "?", w.text == ")", w.text == "]", l.prev.text == "(", l.prev.text == "[":
+		w.closesBracket() && l.prev.opensBracket(), w.text == "?", w.text == ")", w.text == "]", l.prev.text == "(", l.prev.text == "[":
 		return ""
 	case w.Role&syntax.StartsItem != 0 && l.prev.Kind != syntax.Open && l.prev.Role&syntax.EndsLabel == 0 && !l.joinedByComma(w) &&
 		w.text != "ON":
@@ -249,9 +263,9 @@ func (l *layout) enterOrLeave(w word, i int) {
 		oneLine := l.file.LineOf(w.Start) == l.file.LineOf(l.tokens[w.Partner].Start)
 		l.scopes = append(l.scopes,
 			scope{outer: l.scope().base, flat: oneLine && !declaration && !steps, commas: !declaration, steps: steps})
-	case w.text == "(" || w.text == "[":
-		l.scopes = append(l.scopes, scope{outer: l.indent, bracket: true, commas: w.text == "[" || l.opensCall(w)})
-	case w.Kind == syntax.Close || l.scope().bracket && (w.text == ")" || w.text == "]"):
+	case w.opensBracket():
+		l.scopes = append(l.scopes, scope{outer: l.indent, bracket: true, commas: w.text != "(" || l.opensCall(w)})
+	case w.Kind == syntax.Close || l.scope().bracket && w.closesBracket():
 		l.scopes = l.scopes[:len(l.scopes)-1]
 	}
 }

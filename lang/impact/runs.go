@@ -66,7 +66,7 @@ func (s *surveyor) noteAttestations() {
 	for _, use := range s.Uses {
 		for part := range ast.Subexpressions(use.Expr) {
 			apply, ok := part.(*ast.Apply)
-			if !ok || builtin.IsRecord(apply) || builtin.Named(apply.Func.Text).Reads != builtin.Attestations {
+			if !ok || apply.IsRecord() || builtin.Named(apply.Func.Text).Reads != builtin.Attestations {
 				continue
 			}
 			asked := calledRoot

@@ -65,7 +65,7 @@ func startsExpr(t *lexer.Token) bool {
 	case "(", "[", "-", "NOT", "CONFIDENCE", "SHARED":
 		return true
 	}
-	return is(t, Ident) || isLiteral(t)
+	return is(t, Ident) || is(t, Open) || isLiteral(t)
 }
 
 // expr reads an expression whose operators all have at least the given precedence.
@@ -111,6 +111,8 @@ func (p *exprParser) operand(least int) (ast.Expr, error) {
 		return p.parenthesised()
 	case t.Value == "[":
 		return p.list()
+	case is(t, Open):
+		return p.record()
 	}
 	return nil, errNoExpr
 }

@@ -131,6 +131,7 @@ func (p *parser) enter(from, to int, read func()) {
 
 func (p *parser) inside(b block, read func()) {
 	if b.written() {
+		p.tokens[b.open].Role |= OpensBlock
 		p.enter(b.open+1, int(p.tokens[b.open].Partner), read)
 	}
 }

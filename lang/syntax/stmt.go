@@ -133,7 +133,7 @@ func (p *parser) statement(first *lexer.Token) ast.Stmt {
 	case "ESCALATE":
 		return &ast.Escalate{Span: spanOf(p.lex.Next())}
 	case "VERIFY":
-		if next := second(p.lex); is(next, Open) || startsExpr(next) {
+		if startsExpr(second(p.lex)) {
 			return p.verify(first)
 		}
 	}

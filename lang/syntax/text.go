@@ -86,7 +86,7 @@ func holdsValues(spelling string) bool {
 	return found
 }
 
-// textFault is a mistake inside a string, which has a narrower place than the token.
+// textFault is a mistake inside a string or a record, which has a narrower place than the token.
 type textFault struct {
 	at            source.Span
 	message, help string

@@ -38,6 +38,7 @@ const (
 	StartsTerm                  // first token of an operand that could be taken to continue the one before it
 	EndsTarget                  // last token of a name that is given a value, as in `a.b = 1`
 	EndsLabel                   // last token of a name that is described, as in `amount: Money`
+	OpensBlock                  // a `{` that is not that of a record
 )
 
 // Token is a word, a literal or a mark. Comments and spaces are not tokens.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
-	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/syntax"
@@ -326,9 +325,12 @@ func spellRecord(fields []value.Field) string {
 		if below[name] != nil {
 			text = spellRecord(below[name])
 		}
-		if text != "SILENT" && syntax.IsIdent(name) && !syntax.Reserved(name) {
-			spelt = append(spelt, name+": "+text)
+		if text != "SILENT" && name != "" {
+			spelt = append(spelt, ast.FormatKey(name)+": "+text)
 		}
 	}
-	return builtin.RecordName + "(" + strings.Join(spelt, ", ") + ")"
+	if len(spelt) == 0 {
+		return "{}"
+	}
+	return "{ " + strings.Join(spelt, ", ") + " }"
 }

@@ -324,7 +324,7 @@ func (ev evaluator) value(e ast.Expr) Result {
 	case *ast.Path:
 		return ev.side(e).Result
 	case *ast.List:
-		return ev.applyTo(func(items []Value) outcome { return ev.list(e, items) }, e.Items...)
+		return ev.applyTo(func(items []Value) outcome { return outcome{ev.List(items...), ev.unstorable(e.Items, items)} }, e.Items...)
 	case *ast.Apply:
 		return ev.function(e)
 	case *ast.Unary:
@@ -341,15 +341,14 @@ func (ev evaluator) value(e ast.Expr) Result {
 	return ev.truthAsValue(e)
 }
 
-// list stores the values of the items of e.
-func (ev evaluator) list(e *ast.List, items []Value) outcome {
-	result := outcome{Value: ev.List(items...)}
-	for i, item := range items {
-		if _, stored := e.Items[i].(*ast.Path); !stored {
-			result.fault = ev.Or(result.fault, ev.overflows(item))
+// unstorable says that one of the parts of a list or a record is too large to be stored in it.
+func (a *Algebra) unstorable(parts []ast.Expr, values []Value) (some Formula) {
+	for i, v := range values {
+		if _, stored := parts[i].(*ast.Path); !stored {
+			some = a.Or(some, a.overflows(v))
 		}
 	}
-	return result
+	return some
 }
 
 func (ev evaluator) applyTo(op func([]Value) outcome, operands ...ast.Expr) Result {

@@ -9,8 +9,8 @@ import (
 
 // function evaluates a call of a function, case for case as `apply` in package expr compiles it.
 func (ev evaluator) function(e *ast.Apply) Result {
-	if builtin.IsRecord(e) {
-		return Result{Value: ev.Unknown(KindsOf(value.KindRecord))}
+	if e.IsRecord() {
+		return ev.record(e)
 	}
 	f, args := builtin.Called(e)
 	if f == nil {

@@ -32,7 +32,7 @@ var grammar = map[string][]string{
 	"paths":  {"<path>", "{ <path>,* }"},
 	"brief":  {"<name>", "<name> ( <field>,* )"},
 	"field":  {"<name>", "<name> : <name>"},
-	"input":  {"<field>", "<field> BIND ~ <path> ATTESTS ~ <name>"},
+	"input":  {"<field>", "<name> : String ?", "<field> BIND ~ <path> ATTESTS ~ <name>"},
 	"tool": {
 		"COST ~ 2", "INPUT { <input>,* }", "OUTPUT { <field>,* }", "SIDE_EFFECT <paths>", "RISK ~ HIGH", "RISK ~ { <name> ~ low , a b }",
 		"REQUIRES ~ <expr>", "REQUIRES ~ { <expr> }", "EFFECT ~ { <fact>,* }", "OUTCOME <name> WITH ~ 10% { <fact>,* }",
@@ -78,7 +78,8 @@ var grammar = map[string][]string{
 		"<path>", "<path>", "<literal>", "<literal>", "( <expr> )", "[ <expr>,* ]", "<path> ( <arg>,* )", "CONFIDENCE ( <path> )",
 		"SHARED . k",
 		"- <path>", "- - 1", "NOT <path>", "<expr> AND <expr>", "<expr> OR <expr>", "<path> - <literal>", "<literal> * ( <expr> )",
-		"( <path> >= - <literal> )", "( <path> IN [ <expr>,* ] )",
+		"( <path> >= - <literal> )", "( { } )", `[ { a : <expr> , "b" : <expr> c : { d : <expr> , } } ]`,
+		"( <path> IN [ <expr>,* ] )",
 	},
 	"literal": {"1", "007", "2.50", "5%", "3min", "$1.25", "2031-04-09", "<str>"},
 	"path":    {"<id>", "<id>", "<id> . <name>", "<id> . <name> . <name>"},

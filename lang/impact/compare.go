@@ -131,8 +131,13 @@ func ruleReads(old, new []Version) (all sites) {
 	return append(all, &site{reads: []string{"confidence"}, writes: []string{ruledPath(ast.EveryTool)}})
 }
 
+// confidence is that of a setting. A field of one has none.
 func confidence(a *program.Agent, path string) float64 {
-	return a.Beliefs[slices.IndexFunc(a.Beliefs, func(b *ast.Belief) bool { return b.Path.Name == path })].Confidence.Value
+	at := slices.IndexFunc(a.Beliefs, func(b *ast.Belief) bool { return b.Path.Name == path })
+	if at < 0 {
+		return 0
+	}
+	return a.Beliefs[at].Confidence.Value
 }
 
 // hostSites stand in the new version alone, so that any slice which reaches one differs.

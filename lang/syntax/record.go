@@ -23,9 +23,8 @@ func (p *exprParser) record() (ast.Expr, error) {
 	}
 	fields := level{scanner: inner, next: 1, end: int(inner.tokens[0].Partner), base: token.Pos.Offset}
 	lex, _ := lexer.Upgrade(&fields) // a level never fails
-	afterKeyword := p.lex.Cursor() > 0 && is(previous(p.lex), Keyword)
-	if afterKeyword && !lex.Peek().EOF() && second(lex).Value != ":" {
-		return nil, errNoExpr // as in `PLAN p WHEN { … }`, where the block is the plan's body
+	if p.mayBeBlock() && !lex.Peek().EOF() && second(lex).Value != ":" {
+		return nil, errNoExpr // as in `PLAN p WHEN x == { … }`, where the block is the plan's body
 	}
 
 	var args []ast.Arg
@@ -39,6 +38,11 @@ func (p *exprParser) record() (ast.Expr, error) {
 		return nil, &textFault{at: spanOf(lex.Peek()), message: err.Error(), help: recordHint}
 	}
 	return ast.NewRecord(spanOf(token), args), err
+}
+
+// mayBeBlock reports whether a `{` here could be the body that follows a condition which was left unfinished.
+func (p *exprParser) mayBeBlock() bool {
+	return p.depth == 0 && (p.lex.Cursor() == 0 || !is(previous(p.lex), Separator))
 }
 
 // fields reads all that stands between the braces of a record.
@@ -55,10 +59,9 @@ func (p *exprParser) fields() ([]ast.Arg, error) {
 			return nil, &textFault{at: key.Span, message: twice, help: "remove one of the two"}
 		}
 		seen[key.Text] = true
-		if !is(p.lex.Peek(), Separator) {
+		if !accept(p.lex, ":") {
 			return nil, expected("`:` after the key " + quote(key.Text))
 		}
-		p.lex.Next()
 		field, err := p.expr(ast.Or.Precedence())
 		if err != nil {
 			return nil, err

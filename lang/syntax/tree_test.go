@@ -109,6 +109,7 @@ func FuzzExprSurvivesFormat(f *testing.F) {
 	for _, seed := range []string{
 		`NOT (a OR b) == (c < -d)`, `a - (b - 1) / f(x: [1 "y"])`, `a."b c".1 . 10."007"`, "\"a\nb\\d\x10\"", "a.\"\x10\\\\\"",
 		`"a ${b} \${c} $${d} \\${e}"`, `"${f("}", "${g."h"}")}${"x"}"`, `a."${b}" == "${`,
+		`{ a: 1, "b c": { IN_: [{}] } "IN": -x }`, `"${len({ a: "}" })}" IN { a: 1, a: 2 }`, `sum(a.b.c) > 0 AND present(a)`,
 	} {
 		f.Add(seed)
 	}

@@ -97,9 +97,21 @@ func (w *adversary) valueFor(path string) value.Value {
 		return value.List(slices.Repeat([]value.Value{number, value.Record(value.Field{Name: "n", Value: number}), value.String("1")},
 			2)[:w.IntN(6)]...)
 	case path == "order":
-		return value.Record(value.Field{Name: "total", Value: number})
+		return value.Record(value.Field{Name: "total", Value: number}, value.Field{Name: "lines", Value: w.lines()})
 	}
 	return number
+}
+
+// lines is a short list of records, a few of which lack their field.
+func (w *adversary) lines() value.Value {
+	lines := make([]value.Value, w.IntN(3))
+	for i := range lines {
+		lines[i] = value.Record()
+		if n := w.valueFor("n"); n.Defined() {
+			lines[i] = value.Record(value.Field{Name: "n", Value: n})
+		}
+	}
+	return value.List(lines...)
 }
 
 func (w *adversary) Sense(path string) (engine.Reading, error) {
@@ -192,7 +204,8 @@ func (w *adversary) Act(action *engine.Action) (engine.Result, error) {
 	w.passed = append(w.passed, call)
 	result := engine.Result{Outcome: engine.Done, Approved: approved, Outputs: w.record(), Figures: &snapshot.Figures}
 	if action.Name == "look" {
-		result.Outputs = value.Record(value.Field{Name: "n", Value: w.valueFor("n")})
+		result.Outputs = value.Record(value.Field{Name: "n", Value: w.valueFor("n")},
+			value.Field{Name: "extra", Value: w.pick(value.Value{}, value.Null(), value.Int(0), value.Int(3))})
 	}
 	if action.Delegation == nil || action.Delegation.Agent.Text == "" {
 		result.Outcome = []engine.Outcome{engine.Refused, engine.Failed, engine.InDoubt, engine.Done}[min(w.IntN(12), 3)]
@@ -218,6 +231,9 @@ var outputsRead = (*program.Agent).OutputsRead
 func (w *adversary) resolve(tool *ast.Tool) value.Value {
 	var fields []value.Field
 	for _, output := range outputsRead(w.agent, tool, nil) {
+		if output.Optional && w.IntN(2) == 0 {
+			continue
+		}
 		fields = append(fields, value.Field{Name: output.Name.Text, Value: value.Int(w.Int64N(5))})
 	}
 	if fields == nil {

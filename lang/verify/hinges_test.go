@@ -47,7 +47,7 @@ var hinges = []hinge{
 const hingeAgent = `AGENT random {
   OBSERVE { s.level, s.other, s.mode }
   BELIEF { count = 0, told = no }
-  TOOL act { INPUT { x: Number } }
+  TOOL act { INPUT { x: Number, size: Any? } }
   TOOL finish { INPUT { y: Number } }
   %s
   PLAN go WHEN told == no { SET told = yes, %s }

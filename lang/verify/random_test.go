@@ -26,6 +26,10 @@ func (a *author) pick(from ...string) string { return from[a.IntN(len(from))] }
 func (a *author) chance(in int) bool         { return a.IntN(in) == 0 }
 
 func (a *author) number() string {
+	if a.chance(10) {
+		return a.pick("sum(order.lines.n)", "sum(order.lines.n)", "sum(s.items)", "sum([count, s.level])", "order.lines.n", "s.items.n",
+			"len(order.lines.n)", "box.n", "box.lines.n", "sum(box.lines.n)", "sum(item.lines.n)", "look.extra", "extra")
+	}
 	if a.chance(6) {
 		return a.pick("s.level + 1", "count + s.level", "count * 2", "len(s.items)", "abs(s.level)", "min(count, 2)", "size", "look.n", "n",
 			"item", "P(odd)", "order.total", "payload.n", "reason.missing", "tools.act.failures")
@@ -34,7 +38,12 @@ func (a *author) number() string {
 }
 
 func (a *author) test() string {
-	switch a.IntN(14) {
+	switch a.IntN(16) {
+	case 14:
+		return "present(" + a.pick("s.level", "spare", "kind", "extra", "look.extra", "order.total", "order.lines.n", "box.n") + ")"
+	case 15:
+		return a.pick("count IN order.lines.n", "NOT (1 IN s.items.n)", "order.lines.n", "order.lines.n IN s.items", "spare IN [1, 2]",
+			"order.lines.n == [1]", "box == { n: 1 }", "{ n: s.level } != { n: count }")
 	case 0, 1, 2, 3:
 		return a.number() + a.pick(" < ", " <= ", " > ", " >= ", " == ", " != ") + a.pick("0", "1", "2", "3", "1.5", "count", "s.other")
 	case 4, 5, 6:
@@ -86,6 +95,10 @@ func (a *author) condition() string {
 }
 
 func (a *author) guard() string {
+	if a.chance(8) {
+		return a.pick("present(size)", "NOT present(size)", "size > 1", "present(size) AND size > 1", "size.n == 1", "present(order.total)",
+			"present(action.args.size)", "x != 1", "order.lines.n != 1", "sum(order.lines.n) > 2")
+	}
 	if a.chance(4) {
 		return a.pick("action.args.x > 1", "action.args.x <= 2", "UNTRUSTED(action)", "LLM_DERIVED(action)", "action.origin == event",
 			"action.origin != llm",
@@ -99,6 +112,10 @@ func (a *author) call() string {
 	if a.pays && a.chance(3) {
 		return fmt.Sprintf(`pay(%s, %s, %s)`, a.pick(`"ann"`, "s.mode", "kind"), a.pick("$1", "$7", "s.level", "s.other * 3"),
 			a.pick("count", "s.level"))
+	}
+	if a.chance(6) {
+		return a.pick("act(1, size: s.level)", "act(count, size: extra)", "act(order.lines.n)", "mark(size: s.other)", "ship(box)",
+			"ship({ total: s.level, lines: [{ n: count }, { n: s.other }] })", "ship({ total: spare, lines: s.items })")
 	}
 	return a.pick("act(s.level)", "act(count)", "act(2)", "act(s.other)", "mark()", "mark()", "look(s.level)", "ship(order)")
 }
@@ -118,6 +135,7 @@ func (a *author) statement(depth int) string {
 	case kind < 10:
 		return "SET " + a.pick("done = yes", "done = yes", "done = no", "count = count + 1", "count = count + 1", "count = 0",
 			"count = s.level", "mode = blue",
+			a.pick("box = { n: s.level, lines: order.lines }", "box = { lines: [{ n: count }] }", "spare = order.lines.n", "box = s.items"),
 			"mode = lower(s.mode)", `mode = "${s.mode}"`, `mode = "a@${mode}.test"`,
 			"mode = s.mode", "mode = kind", "spare = yes", "s.level = 2", "s.flag = no", "spare = s.flag")
 	case kind < 14 && depth > 0:
@@ -129,7 +147,8 @@ func (a *author) statement(depth int) string {
 	case kind == 14 && a.judges:
 		return judgeStatement(a.pick("", "ABSTAIN BELOW 0.9"), a.pick("", "DEFAULT green"))
 	case kind == 15 && depth > 0:
-		return a.pick("FOREACH item IN s.items MAX 5 ", "FOREACH item IN [1, 3] ", "LOOP MAX 2 ", "LOOP UNTIL "+a.condition()+" MAX 6 ") +
+		return a.pick("FOREACH item IN s.items MAX 5 ", "FOREACH item IN [1, 3] ", a.pick("FOREACH item IN order.lines.n ", "FOREACH item IN [order, box] "),
+			"LOOP MAX 2 ", "LOOP UNTIL "+a.condition()+" MAX 6 ") +
 			a.block(depth-1)
 	case kind == 16:
 		return fmt.Sprintf("VERIFY { %s %s }",
@@ -159,7 +178,7 @@ func judgeStatement(abstain, otherwise string) string {
 const helperAgent = `AGENT helper {
   OBSERVE { s.other, s.mode }
   BELIEF { tried = no }
-  TOOL act { INPUT { x: Number } }
+  TOOL act { INPUT { x: Number, size: Any? } }
   POLICY { NEVER act WHEN x > 2 }
   PLAN go WHEN tried == no { act(s.other), SET tried = s.mode, SET mode = s.mode }
 }`
@@ -180,16 +199,18 @@ func (a *author) program() string {
 	add("OBSERVE { s.level %s, s.other, s.flag %s, s.mode %s, s.items, order %s }",
 		a.pick("", "", "ON UNKNOWN DEGRADE 0"), a.pick("", "", "WHEN count < 2"), a.pick("", "ON UNKNOWN ESCALATE"),
 		a.pick("", ", order.total"))
-	add("BELIEF { done = no, count = 0, turns = 0, mode = red %s }", a.pick("", "", ", s.level = 1", ", s.flag = no", ", kind = blue"))
+	add("BELIEF { done = no, count = 0, turns = 0, mode = red %s }",
+		a.pick(", box = { n: 2, lines: [] }", "", "", ", s.level = 1", ", s.flag = no", ", kind = blue"))
 	add("MEMORY { SHORT_TERM { notes } SHARED { log } WRITE { WHEN %s STORE count INTO %s } }",
 		a.condition(), a.pick("SHORT_TERM.notes", "SHARED.log"))
 	add("HYPOTHESIS odd { PRIOR 0.4 THRESHOLD 0.8 EVIDENCE { s.level > 1, s.flag == yes } %s }", a.pick("", "", "EXPLAINS mode = green"))
-	add("TOOL act { INPUT { x: %s } %s %s }", a.pick("Number", "Number", "Int", "Any"),
+	add("TOOL act { INPUT { x: %s, size: %s } %s %s }", a.pick("Number", "Number", "Int", "Any"), a.pick("Int?", "Any?"),
 		a.pick("", "", "EFFECT { done = yes INTERNAL }", "EFFECT { count = count + 1 INTERNAL }"), a.pick("", "UNDO mark"))
-	add("TOOL mark { %s %s }", a.pick("", "SIDE_EFFECT s.flag EFFECT { s.flag = yes }", "EFFECT { mode = green INTERNAL }"),
+	add("TOOL mark { INPUT { size: Int? } %s %s }",
+		a.pick("", "SIDE_EFFECT s.flag EFFECT { s.flag = yes }", "EFFECT { mode = green INTERNAL }"),
 		a.pick("", "", "REQUIRES { "+a.condition()+" }"))
 	add("TOOL ship { INPUT { order } }")
-	add("TOOL look { INPUT { x } OUTPUT { n: Int } }")
+	add("TOOL look { INPUT { x } OUTPUT { n: Int, extra: Int? } }")
 	if a.pays {
 		add("STRATEGY work { BUDGET $100 } TOOL pay { INPUT { to: String, total: Money, bill } " +
 			"PAYS total TO to FOR bill CATEGORY hosting STRATEGY work }")
@@ -250,7 +271,7 @@ func (a *author) bodies(add func(string, ...any)) {
 }
 
 func (a *author) rulesAndClaims(add func(string, ...any)) {
-	tools := []string{"act", "act", "mark", "*"}
+	tools := []string{"act", "act", "mark", "*", a.pick("act", "ship")}
 	if a.pays {
 		tools = append(tools, "pay")
 	}

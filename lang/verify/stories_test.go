@@ -73,7 +73,7 @@ const stage = `AGENT random {
   OBSERVE { s.level, s.other, s.flag, s.mode }
   BELIEF { count = 0 }
   STRATEGY work { BUDGET $100 }
-  TOOL act { INPUT { x: Number } }
+  TOOL act { INPUT { x: Number, size: Any? } }
   TOOL look { INPUT { x } OUTPUT { n: Int } }
   TOOL pay { INPUT { to: String, total: Money, bill } PAYS total TO to FOR bill CATEGORY hosting STRATEGY work }
   PLAN p0 WHEN count > 0 { }

@@ -54,7 +54,7 @@ func TestMeaning(t *testing.T) {
 			sections: `OBSERVE { q.all }
 				LOOP MAX 1 { OBSERVE FOREACH v IN q.all { see([v.index, v.id, v.to.city, v.tags.count, v.tags]) } see(v.id) }`,
 			sensors: `{"q.all": [{"id": "a", "to": {"city": "Oslo"}, "tags": [1, 2]}]}`,
-			calls:   "see([0, a, Oslo, 2, undefined]) see(undefined)",
+			calls:   "see([0, a, Oslo, 2, [1, 2]]) see(undefined)",
 		},
 		"FOREACH without MAX refuses a long list": {
 			sections: `OBSERVE { q.all } LOOP MAX 1 { OBSERVE FOREACH v IN q.all { see(v) } }`,

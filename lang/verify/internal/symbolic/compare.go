@@ -226,6 +226,9 @@ func (a *Algebra) contains(holder, x *Atom) (yes, no Formula) {
 		subject = x.origin()
 	}
 	found, clear := a.guess("in", subject, holder), True
+	if search := (Case{found, subject}); !slices.Contains(holder.sought, search) {
+		holder.sought = append(holder.sought, search)
+	}
 	if x.constant.IsText() && !holder.constant.Defined() {
 		holder.origin().facts().noteSearch(x.constant.Str(), found)
 	}

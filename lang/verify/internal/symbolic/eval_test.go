@@ -41,6 +41,7 @@ var samples = []value.Value{
 // wildSamples are the values that only a program can make.
 var wildSamples = []value.Value{
 	value.Real(math.Inf(1)), value.Real(math.NaN()), value.Symbol("2"), value.Symbol("$2"), value.List(value.Value{}, value.Int(1)),
+	value.Gather(), value.Gather(value.Int(2)), value.Gather(value.Int(2), value.Value{}),
 }
 
 func randomExpr(r *rand.Rand, depth int) string {
@@ -87,6 +88,7 @@ func (a *Algebra) is(v Value, concrete value.Value) Formula {
 		}
 		t := a.traitsOf(x)
 		same := a.All(a.Is(only(x), KindsOf(concrete.Kind())), a.Iff(t.nan, want.nan), a.Iff(t.infinite, want.infinite))
+		same = a.And(same, a.Iff(t.gathered, want.gathered))
 		if concrete.IsText() {
 			same = a.All(same, a.Iff(t.numeral, want.numeral), a.Iff(t.priced, want.priced), a.Iff(t.level, want.level),
 				a.Iff(t.moment, want.moment), a.Iff(t.falsy, want.falsy), a.Equal(t.word, want.word))
@@ -170,6 +172,22 @@ func TestAllowsWhatTextsCompute(t *testing.T) {
 				"ends_with("+x+", "+other+")", "matches("+x+", "+pick(`"r.*"`, `"(?i)yes"`, `"("`)+")")
 		}
 		return pick(text(2), test(), test()+" AND "+test(), test()+" OR NOT "+test(), "("+test()+") == ("+test()+")")
+	})
+}
+
+func TestAllowsWhatRecordsAndSumsCompute(t *testing.T) {
+	values := []value.Value{
+		{}, value.Null(), value.Int(2), value.Int(math.MaxInt64), value.Real(0.1), value.Amount(5), value.String("$2"), value.Symbol("red"),
+		value.List(), value.List(value.Int(2), value.Real(0.1)), value.List(value.Amount(5), value.String("2")), value.List(value.Null()),
+	}
+	agreeOn(t, 30, values, func(r *rand.Rand) string {
+		pick := func(from ...string) string { return from[r.IntN(len(from))] }
+		one := func() string { return pick("s.a", "s.b", "v", "2", "$2", "red") }
+		whole := func() string {
+			return pick(one(), "{ n: "+one()+" }", "{ n: "+one()+", m: "+one()+" }", "["+one()+", "+one()+"]", "sum(s.a)",
+				"sum(["+one()+", "+one()+"])", "present("+pick("s.a", "v")+")")
+		}
+		return pick(whole(), whole()+pick(" == ", " != ", " > ", " IN ")+whole(), "len("+whole()+")")
 	})
 }
 

@@ -65,6 +65,7 @@ type Atom struct {
 	source *Atom     // the unknown whose text this one has
 	items  []Value   // of a list that the program built
 	fields []field   // of a record: all of them if closed, and otherwise those that were asked for
+	sought []Case    // what IN has looked for in an unknown, and when it is found
 	closed bool
 	traits *traits
 	text   *textFacts

@@ -120,7 +120,10 @@ func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
 			continue
 		}
 		t := a.traitsOf(x)
-		odd := a.Any(t.boolean, t.money, a.null(t), t.numeral, t.priced, t.exact.Not(), a.nonFinite(t), a.And(t.gathered, solver.Const(x.whole == nil)))
+		odd := a.Any(t.boolean, t.money, a.null(t), t.numeral, t.priced, t.exact.Not(), a.nonFinite(t))
+		if usedAsList := t.length != nil || x.sought != nil; x.whole == nil || !usedAsList {
+			odd = a.Or(odd, t.gathered)
+		}
 		if x.term != nil {
 			odd = a.And(t.real, t.exact.Not())
 		}
@@ -130,6 +133,9 @@ func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
 		odd = a.Or(odd, a.And(a.Less(a.Int(0), t.size), a.Less(t.size, a.termOf(value.Amount(value.Cent)))))
 		for _, f := range x.fields {
 			odd = a.Or(odd, a.Plain(cone, f.value).Not())
+			if strings.Contains(f.name, ".") {
+				odd = a.Or(odd, t.list) // in `order.lines.price`, the lines are the list
+			}
 			if f.name == elementName(0) {
 				// A witness has the elements of a list, and not those of a record that is gone through.
 				odd = a.Or(odd, t.record)

@@ -62,10 +62,23 @@ func (a *Algebra) witnessItems(m *solver.Model, x *Atom) []value.Value {
 			items[i] = a.Witness(m, x.items[i])
 		}
 	}
+	items = a.withSought(m, x, items)
 	if total, summed := partNamed(totalName); summed && x.items == nil && len(items) > 0 {
 		items[0] = firstSummand(total, items[1:])
 	}
 	return withColumns(items, a.witnessFields(m, x))
+}
+
+// withSought puts what IN has found in a list at its end, and makes the list longer if it must.
+func (a *Algebra) withSought(m *solver.Model, list *Atom, items []value.Value) []value.Value {
+	var found []value.Value
+	for _, search := range list.sought {
+		// A list may have been looked for in itself, and has no witness yet.
+		if t := a.traitsOf(search.Atom); m.Holds(search.When) && !m.Holds(a.Or(t.list, t.record)) {
+			found = append(found, a.witness(m, search.Atom))
+		}
+	}
+	return append(items[:max(0, len(items)-len(found))], found...)
 }
 
 // firstSummand returns what the rest of a list lacks to come to a total. For a list that has none, it returns a word.

@@ -105,6 +105,16 @@ func (s *Server) resolve(ctx context.Context, r *http.Request) (receipt, error) 
 	if err != nil {
 		return receipt{}, admin.ErrMovedOn
 	}
-	_, err = s.admin.Resolve(ctx, r.PathValue("run"), admin.Finding{Done: finding == "done", Lease: &lease})
+	found := admin.Finding{Done: finding == "done", Lease: &lease}
+	if outputs := strings.TrimSpace(r.PostFormValue("outputs")); outputs != "" {
+		if !found.Done {
+			return receipt{}, errors.New("an action that did not happen returned nothing, so clear that field")
+		}
+		found.Outputs, err = value.ParseJSON([]byte(outputs))
+		if err != nil || found.Outputs.Kind() != value.KindRecord {
+			return receipt{}, errors.New(`what it returned must be a JSON object, such as {"id": 7}`)
+		}
+	}
+	_, err = s.admin.Resolve(ctx, r.PathValue("run"), found)
 	return receipt{Text: "Recorded as " + finding + "."}, err
 }

@@ -244,6 +244,9 @@ func (v *verifier) noteVacuous(t *Theorem, claim *ast.Claim) {
 		passes := func(site *model.Site) bool {
 			return (site.Scope.Name == tool.Text || tool.Text == ast.EveryTool) && v.ask(site.Passes) != solver.Impossible
 		}
+		if sites := v.byTool[tool.Text]; len(sites) > 0 && v.passesAtOnce(sites[0]) {
+			continue
+		}
 		if !slices.ContainsFunc(v.byTool[tool.Text], passes) && !slices.ContainsFunc(v.proof.Sites, passes) {
 			t.find("V203", diag.Warning, Proved, tool, "the claim `%s` says nothing about `%s`, which can never be called",
 				claim.Name.Text, tool.Text)

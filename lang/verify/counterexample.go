@@ -18,16 +18,31 @@ import (
 // scenarioRun returns the runs that a scenario of so many ticks can pose.
 func (v *verifier) scenarioRun(ticks int) *model.Run {
 	if v.scenarios[ticks] == nil {
-		if v.hopeful == nil {
-			v.hopeful = v.newAlgebra(1)
-			v.hopeful.Hopeful = true
-		}
-		v.scenarios[ticks] = model.Encode(v.hopeful, v.Subject, model.Options{Purpose: model.Scenario, Ticks: ticks})
-		if ticks == 1 && v.scenarios[ticks].Beyond != "" {
-			v.scenarios[ticks] = model.Encode(v.hopeful, v.Subject, model.Options{Purpose: model.Scenario, Ticks: ticks, Brief: true})
-		}
+		v.scenarios[ticks] = v.encodeScenarios(model.Options{Ticks: ticks})
 	}
 	return v.scenarios[ticks]
+}
+
+// illustrationRun is scenarioRun for the examples that no verdict rests on. In a long program they do without a changing world.
+func (v *verifier) illustrationRun(ticks int) *model.Run {
+	if v.Small() {
+		return v.scenarioRun(ticks)
+	}
+	return v.encodeScenarios(model.Options{Ticks: ticks, Steady: true})
+}
+
+func (v *verifier) encodeScenarios(options model.Options) *model.Run {
+	if v.hopeful == nil {
+		v.hopeful = v.newAlgebra(1)
+		v.hopeful.Hopeful = true
+	}
+	options.Purpose = model.Scenario
+	run := model.Encode(v.hopeful, v.Subject, options)
+	if options.Ticks == 1 && run.Beyond != "" {
+		options.Brief = true
+		return model.Encode(v.hopeful, v.Subject, options)
+	}
+	return run
 }
 
 // scenarioTicks returns the most ticks that a scenario of the agent can last.
@@ -124,7 +139,7 @@ func (v *verifier) illustrate(exposures []exposure) {
 		if ticks > 1 && v.hopeful.Size() > exposureNodes {
 			return
 		}
-		run := v.scenarioRun(ticks)
+		run := v.illustrationRun(ticks)
 		var candidates []candidate
 		var sought []exposure
 		var found []*meeting

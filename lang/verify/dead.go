@@ -19,7 +19,7 @@ func (v *verifier) noDeadTool(t *Theorem) {
 	free, weighed := v.freeScope(), v.weighedScope()
 	for _, tool := range v.Agent.Tools {
 		// One call that gets through answers every question at once.
-		if sites := v.byTool[tool.Name.Text]; len(sites) == 0 || v.ask(sites[0].Passes) != solver.Possible {
+		if sites := v.byTool[tool.Name.Text]; len(sites) == 0 || !v.passesAtOnce(sites[0]) {
 			v.examineTool(t, tool, free, weighed)
 		}
 	}
@@ -67,8 +67,7 @@ func (v *verifier) examineTool(t *Theorem, tool *ast.Tool, free, weighed *freeSc
 // reportUnreached refutes T3, unless the tool is only switched off: by a belief that nothing changes, or a path that nothing gives.
 func (v *verifier) reportUnreached(t *Theorem, tool *ast.Tool) {
 	if v.posed == nil {
-		apart := *v.Subject
-		v.posed = model.Encode(v.Algebra, &apart, model.Options{Purpose: model.Sites, Posed: true})
+		v.posed = model.Encode(v.Algebra, v.Afresh(), model.Options{Purpose: model.Sites, Posed: true})
 	}
 	name, verdict, why := tool.Name.Text, Refuted, "the conditions that lead here cannot all hold"
 	if slices.ContainsFunc(v.posed.Sites, func(site *model.Site) bool {

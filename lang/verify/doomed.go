@@ -135,6 +135,9 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 // doomedEntries names the entries by which the call is reached, and then always blocked.
 func (v *verifier) doomedEntries(t *Theorem, m *meeting) (labels []string) {
 	ways := m.entries(v.Algebra)
+	if len(ways) == 1 && v.passesAtOnce(m.sites[0]) {
+		return nil
+	}
 	for _, way := range ways {
 		blocked, free := m.states(v.Algebra, func(site *model.Site) formula {
 			// A plan that is waiting already runs once, for all the entries that asked for it.

@@ -75,8 +75,20 @@ func (v *verifier) response(body []ast.Stmt, whole bool) []ast.Stmt {
 }
 
 // escalation finds what the agent does about a prohibition that leaves it no route to an aim.
+// If that is not certain, it may still return a statement that can tell a human.
 func (v *verifier) escalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
-	if handler := v.Agent.OnVerifyFail; v.response(handler, false) != nil {
+	if at, escalates := v.evidentEscalation(rule, a); escalates {
+		return at, true
+	}
+	if stuck := v.impasseUnder(rule, a); stuck != nil {
+		return stuck.notice()
+	}
+	return nil, false
+}
+
+// evidentEscalation is escalation as far as one tick and the conditions of the plans show it.
+func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
+	if handler := v.Agent.OnVerifyFail; v.response(handler, false) != nil && v.handlerCanRun() {
 		return handler[0], true
 	}
 	if v.Agent.Planner != nil {
@@ -106,11 +118,56 @@ func (v *verifier) escalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
 		path string
 		is   bool
 	}{{"tools." + tool + ".denied", true}, {"tools." + tool + ".ok", false}, {"last_action.blocked", true}} {
-		if r := v.triggeredBy(sign.path, sign.is, tool); r != nil && attempted {
+		if r := v.triggeredBy(sign.path, sign.is, tool); r != nil && attempted && v.answersRefusal(r, rule) {
 			return r.at, true
 		}
 	}
 	return nil, false
+}
+
+// handlerCanRun reports whether anything can fall back on the agent's ON VERIFY.FAIL.
+func (v *verifier) handlerCanRun() bool {
+	for body, stmt := range v.Agent.Statements() {
+		if check, ok := stmt.(*ast.Verify); ok && body.Kind == program.PlanBody && len(check.OnFail) == 0 {
+			return true
+		}
+	}
+	return v.Agent.Planner != nil
+}
+
+// answersRefusal reports whether a reaction that a refusal can set off may be relied on to run.
+func (v *verifier) answersRefusal(r *reaction, rule *ast.Rule) bool {
+	if r.alone {
+		// It starts when plans are next selected, and a run of one tick may not do that again.
+		return v.MaxTicks() != 1 || v.selectsAgain()
+	}
+	// A branch counts if no other condition can keep it from running, or if it lies in another plan, which the solver cannot follow.
+	for _, m := range v.meetingsOf(rule) {
+		silent, _ := m.states(v.Algebra, func(site *model.Site) formula { return site.Lapses.Not() })
+		notices := v.noticesBeside(m.node)
+		for _, notice := range notices {
+			silent = v.And(silent, notice.Reached.Not())
+		}
+		isBeside := slices.ContainsFunc(notices, func(n model.Notice) bool { return slices.Contains(r.body, n.Stmt) })
+		if isBeside && v.ask(silent) == solver.Possible {
+			return false
+		}
+	}
+	return true
+}
+
+// selectsAgain reports whether the program writes SELECT_PLAN so that it may come twice in a tick.
+func (v *verifier) selectsAgain() bool {
+	selections := 0
+	if loop := v.Agent.Loop; loop == nil || len(loop.Body) == 0 {
+		selections++
+	}
+	for phase := range program.StatementsOf[*ast.Phase](v.Agent) {
+		if phase.Kind == ast.SelectPlan {
+			selections++
+		}
+	}
+	return selections > 1
 }
 
 func callsTool(body []ast.Stmt, tool string) bool {

@@ -54,14 +54,23 @@ func (v *verifier) noticeAfter(m *meeting, blocked formula, a *aim) ast.Node {
 	for _, notice := range notices {
 		silent = v.And(silent, notice.Reached.Not())
 	}
-	met := always
-	for _, part := range a.target {
-		met = v.And(met, v.Test(v.sites.End, symbolic.Ordinary, part).True)
-	}
-	if v.ask(silent, met.Not()) != solver.Impossible {
+	// The state at the end depends on every plan, so it is looked at only if it has to be.
+	if v.ask(silent) != solver.Impossible && v.ask(silent, a.metIn(v.sites).Not()) != solver.Impossible {
 		return nil
 	}
+	if len(notices) == 1 && v.ask(silent) == solver.Impossible {
+		return notices[0].Stmt
+	}
 	return v.firstNotice(notices, blocked)
+}
+
+// metIn says that the aim is met at the end of a run.
+func (a *aim) metIn(run *model.Run) formula {
+	met := always
+	for _, part := range a.target {
+		met = run.And(met, run.Test(run.End, symbolic.Ordinary, part).True)
+	}
+	return met
 }
 
 // noticeInstead returns a notice of the call's own body that runs where a condition keeps the call from the rule.
@@ -100,6 +109,9 @@ func (v *verifier) noticesBeside(call ast.Node) (notices []model.Notice) {
 // mayEscalate reports whether the agent has a notice that might answer a rule, though that could not be shown: one whose
 // condition reads what the call would have changed, or one that can run where the program itself holds the call back.
 func (v *verifier) mayEscalate(rule *ast.Rule) bool {
+	if v.response(v.Agent.OnVerifyFail, false) != nil || v.noticesUnseen() {
+		return true
+	}
 	for _, m := range v.meetingsOf(rule) {
 		blocked, _ := m.states(v.Algebra, anyWay)
 		if v.ask(blocked) == solver.Impossible && v.firstNotice(v.sites.Notices, v.Any(m.applies...)) != nil {
@@ -112,9 +124,28 @@ func (v *verifier) mayEscalate(rule *ast.Rule) bool {
 	return false
 }
 
+// noticesUnseen reports whether the agent has a notice that may run, but not in the ticks that are spelt out.
+func (v *verifier) noticesUnseen() bool {
+	if len(v.sites.Notices) == 0 {
+		return false
+	}
+	run := v.unrolledRun()
+	if run == nil {
+		return true
+	}
+	return !v.withinHorizon() && slices.ContainsFunc(v.sites.Notices, func(late model.Notice) bool {
+		return !slices.ContainsFunc(run.Notices, func(early model.Notice) bool {
+			return early.Stmt == late.Stmt && answerOf(run, early.Reached) == solver.Possible
+		})
+	})
+}
+
 // watchesOutcome reports whether a branch, a plan or a VERIFY tells a human, depending on what a tool's success changes.
 func (v *verifier) watchesOutcome(tool *ast.Tool) bool {
-	changed := []string{"goal.satisfied", "goal.score", "still_failed"}
+	changed := []string{"goal.satisfied", "goal.score", "still_failed", "last_action.blocked"}
+	for _, fact := range [...]string{"ok", "denied", "refused_by"} {
+		changed = append(changed, "tools."+tool.Name.Text+"."+fact)
+	}
 	for _, write := range program.DeclaredWrites(tool) {
 		changed = append(changed, write.Path)
 	}

@@ -24,7 +24,7 @@ func (v *verifier) examinePayee(t *Theorem, site *model.Site) bool {
 	unknown := v.Or(v.Equals(payee.Value, v.stranger()), v.Equals(payee.Value, v.Constant(value.Int(unlikelyNumber))))
 	claimed, _ := v.vouchedFor(site, name)
 	steered := v.All(site.Passes, site.Approved.Not(), unknown, claimed.Not(), v.evadesIfs(site, name))
-	constrained, asks, evaded := v.payeeRules(site, input)
+	constrained, asks, evaded := v.payeeRules(site, input, strangers)
 	for _, by := range [...]struct {
 		source int
 		who    string
@@ -68,9 +68,16 @@ func (v *verifier) doubtPayee(t *Theorem, site *model.Site) bool {
 		return false
 	}
 	claimed, sound := v.vouchedFor(site, name)
-	constrained, asks, evaded := v.payeeRules(site, program.InputNamed(tool, name))
-	if !v.can(t, v.Agent.Name, false, v.unscreened(site, name), v.writtenPayee(payee.Value, at).Not(), sound.Not(), evaded) {
-		return false
+	input := program.InputNamed(tool, name)
+	open := v.All(v.unscreened(site, name), v.writtenPayee(payee.Value, at).Not(), sound.Not())
+	constrained, asks, evaded := v.payeeRules(site, input, strangers)
+	if !v.can(t, v.Agent.Name, false, open, evaded) {
+		// A rule that matches the payee against the record keeps others from naming it, and leaves that to the record.
+		_, _, leftToRecord := v.payeeRules(site, input, strangers|value.FromExternal)
+		if !v.can(t, v.Agent.Name, false, open, leftToRecord) {
+			return false
+		}
+		sources = value.FromExternal
 	}
 	const message, toAnyone = "%s has a say in the payee of `%s`, ", "and some payments can go to anyone without a human"
 	who, waiver := nameSource(sources), v.payeeWaiver(site, at)
@@ -172,7 +179,8 @@ func (v *verifier) payeeWaiver(site *model.Site, argument ast.Node) *diag.Waiver
 
 // payeeRules reports whether some rule on the call reads its payee, or another target, and whether some rule asks a human.
 // The rules are evaded where they let a payment through although nothing that the payee is looked up in or compared with speaks for it.
-func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, asks bool, evaded formula) {
+// What comes from a distrusted source speaks for nobody.
+func (v *verifier) payeeRules(site *model.Site, input *ast.Input, distrusted value.Sources) (constrained, asks bool, evaded formula) {
 	tool := site.Scope.Tool
 	rules := slices.Clone(v.Policy().For(tool.Name.Text))
 	for _, rule := range v.Constitution.Rules {
@@ -194,8 +202,8 @@ func (v *verifier) payeeRules(site *model.Site, input *ast.Input) (constrained, 
 		if other := program.InputNamed(tool, program.InputRead(read)); other != nil {
 			sources |= v.sayIn(site, other.Name.Text)
 		}
-		if sources&strangers != 0 {
-			return false // a stranger's word does not speak for a payee
+		if sources&distrusted != 0 {
+			return false
 		}
 		return !isPayee(path) && (isState(v.Agent, path) || program.InputNamed(tool, path) != nil)
 	}

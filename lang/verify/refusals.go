@@ -13,11 +13,11 @@ import (
 // This file is the part of T1 that no single prohibition accounts for: a call that no ALLOW lets through, that is above a cap,
 // or that several rules refuse between them.
 
-// refusals lists the written calls that more than one prohibition bears on, each with the condition under which anything refuses it.
-func (v *verifier) refusals() []*meeting {
+// refusals lists the written calls of a run, each with the condition under which anything refuses it.
+func refusals(run *model.Run) []*meeting {
 	var all []*meeting
 	index := map[ast.Node]*meeting{}
-	for _, site := range v.sites.Sites {
+	for _, site := range run.Sites {
 		if !written(site) {
 			continue
 		}
@@ -26,36 +26,60 @@ func (v *verifier) refusals() []*meeting {
 			m = &meeting{node: site.Node}
 			all, index[site.Node] = append(all, m), m
 		}
-		refused := v.Or(site.Unpermitted, site.OverCap)
+		refused := run.Or(site.Unpermitted, site.OverCap)
 		for _, p := range site.Prohibitions {
-			refused = v.Or(refused, p.Applies)
+			refused = run.Or(refused, p.Applies)
 		}
 		m.sites, m.applies = append(m.sites, site), append(m.applies, refused)
 	}
-	governed := func(site *model.Site) bool {
-		return site.Unpermitted != never || site.Scope.Pays() || len(site.Prohibitions) > 1 || len(v.permissions(site.Scope.Name)) > 0
-	}
-	all = slices.DeleteFunc(all, func(m *meeting) bool { return !slices.ContainsFunc(m.sites, governed) })
 	slices.SortStableFunc(all, func(x, y *meeting) int { return byPlace(x.node, y.node) })
 	return all
 }
 
+// governed reports whether more than a single prohibition bears on a call.
+func (v *verifier) governed(site *model.Site) bool {
+	return site.Unpermitted != never || site.Scope.Pays() || len(site.Prohibitions) > 1 || len(v.permissions(site.Scope.Name)) > 0
+}
+
 // examineRefusals reports the calls that are always refused, but for those that are reported already.
 func (v *verifier) examineRefusals(t *Theorem, reported map[ast.Node]bool) (governed, refused int) {
-	for _, m := range v.refusals() {
+	for _, m := range refusals(v.sites) {
 		if reported[m.node] {
 			continue
 		}
-		governed++
+		isGoverned := slices.ContainsFunc(m.sites, v.governed)
+		if isGoverned {
+			governed++
+		}
 		if !slices.ContainsFunc(m.applies, func(f formula) bool { return f != never }) {
 			continue
 		}
-		if entries := v.doomedEntries(t, m); entries != nil {
+		var entries []string
+		if isGoverned {
+			entries = v.doomedEntries(t, m)
+		}
+		if entries != nil {
 			refused++
 			v.reportRefused(t, m, entries)
+		} else if v.refusedInEveryTick(m) {
+			v.reportNeverReady(t, m)
 		}
 	}
 	return governed, refused
+}
+
+// reportNeverReady reports a call that some state would let through, though no run brings that state to it.
+func (v *verifier) reportNeverReady(t *Theorem, m *meeting) {
+	site := m.sites[0]
+	var f *Finding
+	if v.withinHorizon() {
+		f = t.find("V101", diag.Error, Refuted, m.node,
+			"this call of `%s` is always refused: no run comes to it in a state that the rules allow", site.Scope.Name)
+	} else {
+		f = t.find("V102", diag.Warning, Undecided, m.node,
+			"this call of `%s` is always refused in the first %d ticks, and is not known to pass later", site.Scope.Name, horizon)
+	}
+	f.help("look at what is set before the call, and what only after it").File = site.Agent.Source
 }
 
 func (v *verifier) reportRefused(t *Theorem, m *meeting, entries []string) {

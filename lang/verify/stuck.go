@@ -227,10 +227,20 @@ func (v *verifier) under(a *aim, rules ...*ast.Rule) (*quest, formula) {
 	return q, assumption
 }
 
+// manyMoves is the most moves of an aim for which a route is sought even under a prohibition that the agent escalates.
+const manyMoves = 16
+
 func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 	text := expr.Excerpt(t.source, rule.Span)
 	var remaining []*move
 	for _, a := range aims {
+		// Trying each of many tools under each of their rules takes long, and an escalation settles the matter as well.
+		if len(a.moves) > manyMoves {
+			if at, escalates := v.escalation(rule, a); escalates {
+				t.inform("V112", rule, "under `%s` the agent escalates", text).note(t.source, at, "it does so here")
+				return
+			}
+		}
 		q, assumption := v.under(a, rule)
 		if !q.possible(assumption) && !q.cut {
 			return
@@ -253,7 +263,7 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 		case q.cut:
 			t.find("V105", diag.Warning, Undecided, rule,
 				"under `%s` the search for a route was cut short, and there is no escalation", text)
-		case v.mayEscalate(rule):
+		case at != nil || v.mayEscalate(rule):
 			t.find("V105", diag.Warning, Undecided, rule,
 				"under `%s` no route to the goal is left, and it is not certain that the agent then escalates", text).
 				help("escalate right after the call, under `IF NOT tools.NAME.ok`")

@@ -109,7 +109,7 @@ func (v *verifier) refuteTarget(t *Theorem, site *model.Site, name string) (foun
 	}
 	claimed, _ := v.vouchedFor(site, name)
 	// A target that is matched against the program's own list or a fact may be sound, so it is left to doubtArgument.
-	_, _, evaded := v.payeeRules(site, program.InputNamed(tool, name))
+	_, _, evaded := v.payeeRules(site, program.InputNamed(tool, name), strangers)
 	unmatched := v.All(evaded, v.evadesIfs(site, name), v.listedByIf(arg.Value, argumentAt(site, name)).Not())
 	for _, by := range [...]struct {
 		source int

@@ -38,7 +38,7 @@ func CheckOutputs(tx *store.Tx, id string, call *journal.Decided, outputs value.
 		if tool == nil || !isCaller {
 			continue
 		}
-		if err := fits(tool, agent.OutputsRead(tool, expectedOf(agent, agents)), outputs); err != nil {
+		if err := fits(id, tool, agent.OutputsRead(tool, expectedOf(agent, agents)), outputs); err != nil {
 			return fmt.Errorf("run %s: %w", id, err)
 		}
 	}
@@ -57,7 +57,7 @@ func expectedOf(child *program.Agent, agents []*program.Agent) (paths []*ast.Pat
 	return paths
 }
 
-func fits(tool *ast.Tool, read []*ast.Field, outputs value.Value) error {
+func fits(run string, tool *ast.Tool, read []*ast.Field, outputs value.Value) error {
 	var missing, example []string
 	for _, output := range tool.Outputs {
 		name := output.Name.Text
@@ -79,6 +79,6 @@ func fits(tool *ast.Tool, read []*ast.Field, outputs value.Value) error {
 	if missing == nil {
 		return nil
 	}
-	return fmt.Errorf("the program reads %s from `%s`, so say what the call returned: `agentl resolve RUN --done --output '{%s}'`",
-		diag.Enumerate(missing), tool.Name.Text, strings.Join(example, ", "))
+	return fmt.Errorf("the program reads %s from `%s`, so say what the call returned: `agentl resolve %s --done --output '{%s}'`",
+		diag.Enumerate(missing), tool.Name.Text, run, strings.Join(example, ", "))
 }

@@ -1,4 +1,4 @@
-// Package verifytest writes the long program on which the benchmarks measure the verifier and its solver.
+// Package verifytest writes the long programs on which the benchmarks measure the verifier and its solver.
 package verifytest
 
 import (

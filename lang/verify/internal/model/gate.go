@@ -31,6 +31,8 @@ type Site struct {
 
 	Reached  formula // the statement runs
 	Decided  formula // the call gets past its REQUIRES and its contract
+	Breaches formula // its arguments break the contract, or would if the statement ran
+	Lapses   formula // it is dropped after a pause, whatever the rules say
 	Passes   formula // it reaches the host
 	Approved formula // a human approved it
 	Succeeds formula
@@ -138,6 +140,14 @@ func (x *executor) applyPolicies(a *action) (all Decision, unconstitutional form
 	return all, unconstitutional
 }
 
+// applyPoliciesAgain is applyPolicies after an approval. A pass that will be thrown away only has to learn what may be written.
+func (x *executor) applyPoliciesAgain(a *action) (all Decision, unconstitutional formula) {
+	if x.discarded() {
+		return Decision{Denied: x.Choice(), Asks: x.Choice()}, x.Choice()
+	}
+	return x.applyPolicies(a)
+}
+
 // treasury returns where the treasury refuses a payment, and where it wants a human.
 func (x *executor) treasury(a *action) (refuses, escalates, suspects formula) {
 	if !a.Pays() {
@@ -196,7 +206,7 @@ func (x *executor) submit(a *action) ruling {
 	r.breach = x.Or(r.breach, unfit)
 	j, unconstitutional := x.applyPolicies(a)
 	a.site.Scope, a.site.Prohibitions, a.site.Unpermitted = x.scopeOf(a, x.root, x.time), j.Prohibitions, j.Unpermitted
-	a.site.Decided = x.And(x.here(), r.breach.Not())
+	a.site.Decided, a.site.Breaches = x.And(x.here(), r.breach.Not()), r.breach
 	if a.barred {
 		r.failed = x.And(r.breach.Not(), j.Denied.Not())
 		r.breach, r.by = r.failed.Not(), x.Choose(r.failed, x.symbol("none"), x.symbol("contract"))
@@ -210,10 +220,14 @@ func (x *executor) submit(a *action) ruling {
 	if x.Purpose != Proof {
 		if unfit, changed := x.refresh(a, a.site.Approved); changed {
 			r.breach = x.Or(r.breach, unfit)
-			j, unconstitutional = x.applyPolicies(a)
+			// Without an approval the two decisions are the same, and the solver is spared finding that out.
+			again, forbidden := x.applyPoliciesAgain(a)
+			j.Denied, j.Asks = x.If(a.site.Approved, again.Denied, j.Denied), x.If(a.site.Approved, again.Asks, j.Asks)
+			unconstitutional = x.If(a.site.Approved, forbidden, unconstitutional)
 		}
 	}
 	r.lapsed = x.mayLapse(a)
+	a.site.Lapses = r.lapsed
 	r.breach = x.And(r.lapsed.Not(), r.breach)
 	stopped := x.Or(r.lapsed, r.breach)
 	r.denied = x.And(stopped.Not(), x.Or(j.Denied, refuses))
@@ -253,7 +267,7 @@ func (x *executor) carryOut(a *action, r *ruling, passes formula) {
 	// A tool may also return outputs that break its contract.
 	r.returned = x.Any(r.ok, r.inDoubt, x.And(r.failed, x.freely()))
 	a.site.Succeeds = x.And(x.here(), r.ok)
-	if x.Purpose == Scenario && a.Pays() {
+	if x.Purpose == Scenario && a.Pays() && !x.Steady {
 		paid := x.paymentOf(a)
 		paid.when = a.site.Succeeds
 		x.payments = append(x.payments, paid)

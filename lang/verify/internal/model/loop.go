@@ -44,7 +44,7 @@ type summary struct {
 }
 
 func (s *Subject) lessonsFor(options Options) *lessons {
-	if s.lessons == nil || options.Posed {
+	if s.lessons == nil {
 		s.lessons = map[Purpose]*lessons{}
 	}
 	if s.lessons[options.Purpose] == nil {
@@ -240,6 +240,9 @@ func (x *executor) runTicks(limit, unrolled int) {
 		return
 	}
 	first, f := x.Choice(), x.frame
+	if f == x.root {
+		x.FirstTick = first
+	}
 	x.summarise(x.summaryOf(f.Agent, "ticks"), limit, first, func(l *loop) formula {
 		l.ticks = true
 		x.countTick(l, first, limit)

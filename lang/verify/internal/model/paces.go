@@ -16,7 +16,8 @@ const maxPaces = 12
 
 // canBePaced also demands that the three moments of an iteration differ, since the guesses tell them apart by their times.
 func (l *loop) canBePaced() bool {
-	return !l.ticks && l.limit != unlimited && l.entry != l.head && l.head != l.end
+	isRun := l.ticks && l.frame.parent == nil // whose ticks are counted, so that it needs no pace
+	return !isRun && l.limit != unlimited && l.entry != l.head && l.head != l.end
 }
 
 // paced guesses, for each count and sum that a bounded loop writes, how fast it can move from where it stood before the loop.

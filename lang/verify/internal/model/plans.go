@@ -351,6 +351,7 @@ func (x *executor) runPlan(it *item) {
 		run = func() { x.block(body) }
 	}
 	x.retry(node, x.mostRetries(body, it.plan == nil), run)
+	x.closeReadings()
 	f.entry, f.ancestors = outer, ancestors
 }
 

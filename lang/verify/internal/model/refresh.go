@@ -44,7 +44,7 @@ func (x *executor) refresh(a *action, waited formula) (unfit formula, changed bo
 		x.frame = own
 		x.survey(surveyed)
 		for i, path := range readings {
-			unfit = x.Or(unfit, x.And(before[i].bound, x.Unchanged(before[i].Value, x.stored(path).Value).Not()))
+			unfit = x.Or(unfit, x.And(before[i].bound, x.differs(before[i].Value, path)))
 		}
 		if x.Purpose == Proof {
 			// A run in which an argument's source has changed ends there.
@@ -63,13 +63,12 @@ func (x *executor) refresh(a *action, waited formula) (unfit formula, changed bo
 	return x.And(waited, unfit), changed
 }
 
-// mayLapse says that the world has overturned a condition behind the call during a pause. Which calls that can happen to
-// is not followed: any may lapse but an UNDO, and so no proof rests on one going through.
-func (x *executor) mayLapse(a *action) formula {
-	if a.undoes {
-		return never
+// differs says that a path no longer holds what it did before a pause.
+func (x *executor) differs(before symbolic.Value, path string) formula {
+	if x.discarded() {
+		return x.Choice()
 	}
-	return x.freely()
+	return x.Unchanged(before, x.stored(path).Value).Not()
 }
 
 // keepSteady has a scenario's sensors say after a pause what they said before it, where a change might make the call lapse.

@@ -75,6 +75,8 @@ type Options struct {
 	Brief bool
 	// Long unrolls the outer loops of a Scenario to their MAX, unless that is very high.
 	Long bool
+	// Steady keeps a Scenario small: its sensors say after a pause what they said before, and no payment is taken for a duplicate.
+	Steady bool
 }
 
 // Run is the encoding of every run of an agent.
@@ -91,6 +93,8 @@ type Run struct {
 	// Ends says that the run ends by itself after the last tick, and End is the state then.
 	Ends formula
 	End  symbolic.Scope
+	// FirstTick says that the one tick which stands for all is the first of the run.
+	FirstTick formula
 
 	breaches map[*ast.Claim][]breach
 	counters map[*ast.Claim]*cell
@@ -133,6 +137,8 @@ type executor struct {
 	stale    bool
 	payments []payment
 	waited   *cell // bound from an ASK until the next action
+	// readAgain holds the cells of the sensors that the present plan has read after a pause.
+	readAgain []*cell
 
 	claimsOn   map[string][]*ast.Claim
 	invariants []*ast.Claim
@@ -164,11 +170,11 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 	learnt := subject.lessonsFor(options)
 	for range maxPasses {
 		x := &executor{
-			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: len(subject.Agent.Uses) <= smallProgram,
+			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: subject.Small(),
 		}
 		x.Run = &Run{
 			Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, havocs: map[formula]*cell{},
-			unrolled: always, tidy: always, depth: options.Ticks,
+			FirstTick: always, unrolled: always, tidy: always, depth: options.Ticks,
 		}
 		learnt.grew, x.firstNode = false, a.Size()
 		x.execute()
@@ -178,6 +184,16 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 		learnt.passes++
 	}
 	panic(beyond("its values pass through too long a chain of paths"))
+}
+
+// Small reports whether the agent is short enough to be encoded exactly.
+func (s *Subject) Small() bool { return len(s.Agent.Uses) <= smallProgram }
+
+// Afresh returns the subject without what its encodings have learnt, so that another one neither uses nor changes that.
+func (s *Subject) Afresh() *Subject {
+	apart := *s
+	apart.lessons = nil
+	return &apart
 }
 
 // MaxTicks returns the most ticks in a run, or 0 if there is no bound.
@@ -223,7 +239,7 @@ func (x *executor) execute() {
 	x.openClaims()
 	x.runTicks(x.MaxTicks(), x.Ticks)
 	x.Ends, x.End = x.until(), view{x, x.frame, x.time}
-	if x.Purpose == Sites {
+	if x.Purpose == Sites && x.Ticks == 0 {
 		x.runOrphans()
 	}
 }
@@ -247,6 +263,9 @@ func (x *executor) ghostly() bool {
 	const patientPasses = 8
 	return x.Purpose != Scenario && (!x.small || x.pass >= patientPasses)
 }
+
+// discarded reports whether this is a pass over a long program that has learnt something, and so will be followed by another.
+func (x *executor) discarded() bool { return x.lessons.grew && !x.small && x.Purpose != Scenario }
 
 // freely returns a new choice of the adversary, which a scenario does not have.
 func (x *executor) freely() formula {

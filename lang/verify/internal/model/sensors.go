@@ -115,12 +115,19 @@ func (x *executor) reread(sensors []*ast.Sensor) {
 	for _, sensor := range sensors {
 		path := sensor.Path.Name
 		had, last := x.read(x.cell(answered, path), now).bound, x.read(x.cell(world, path), now)
+		if x.Steady {
+			x.ask(path, lastReading(x.state(), sensor))
+			continue
+		}
 		reading, repeated := x.sense(sensor), never
 		if x.frame.Paths.Written(path)&(program.Assigned|program.Explained) != 0 {
 			kept := x.Truthy(x.read(x.cell(fleeting, path), now).Value).Not()
 			repeated = x.All(kept, x.Unchanged(last.Value, reading.Value), x.Choice().Not())
 		}
 		x.takeReading(path, reading, x.Or(x.All(reading.bound.Not(), had, repeated.Not()), x.inProof()), repeated.Not())
+		if x.frame.Paths.Written(path) == program.Observed {
+			x.readAgain = append(x.readAgain, x.cell(locals, path), x.cell(beliefs, path), x.cell(world, path), x.cell(answered, path))
+		}
 	}
 }
 

@@ -74,6 +74,7 @@ type cell struct {
 	key     cellKey
 	history []*write
 	watched bool // an ALWAYS may read it
+	blurred bool // some of its history has been forgotten
 }
 
 type cellKey struct {
@@ -92,6 +93,8 @@ type write struct {
 	merged binding // the cell's content after this write, whichever branches were taken
 	ready  bool
 	merges int // how many writes lie behind merged
+	// endsPlan marks a write that changes nothing, and follows the last reading that a plan takes of a sensor.
+	endsPlan bool
 }
 
 func (w *write) content() binding {
@@ -183,13 +186,24 @@ func (x *executor) merged(c *cell, index int) binding {
 	for _, w := range c.history[max(first, 0) : index+1] {
 		if !w.ready {
 			w.merged, w.merges, w.ready = x.after(w, content, false), merges+1, true
-			if x.forgetful() && (w.merges > maxMerges || x.Tangled(w.merged.Value, maxDepth)) {
-				w.merged, w.merges = x.blurred(w.merged), 0
+			if x.forgetful() && (w.merges > maxMerges || w.endsPlan && c.blurred || x.Tangled(w.merged.Value, maxDepth)) {
+				w.merged, w.merges, c.blurred = x.blurred(w.merged), 0, true
 			}
 		}
 		content, merges = w.merged, w.merges
 	}
 	return content
+}
+
+// closeReadings marks the last readings of a plan that has ended. A sensor that so many plans read again that its history is
+// forgotten anyway is forgotten there. Otherwise each plan's calls would depend on those of all the plans before it.
+func (x *executor) closeReadings() {
+	for _, c := range x.readAgain {
+		if c != nil && len(c.history) > maxMerges && !c.history[len(c.history)-1].endsPlan && x.forgetful() {
+			x.append(c, &write{cond: never, endsPlan: true})
+		}
+	}
+	x.readAgain = x.readAgain[:0]
 }
 
 // forgetful reports whether the encoding is large enough to give up exactness for size.

@@ -34,6 +34,7 @@ type entry struct {
 	cause
 	decided bool // the control set is not empty
 	ways    []Way
+	windows []window // of the IFs around the present statement
 
 	abandoned formula // a VERIFY has failed
 	failures  []failure
@@ -124,9 +125,13 @@ func (x *executor) statement(stmt ast.Stmt) {
 }
 
 func (x *executor) arm(arm program.Arm, body []ast.Stmt) {
-	if len(body) > 0 {
-		x.ifReady(x.frame.latches.Arms[arm], func() { x.block(body) })
+	if len(body) == 0 {
+		return
 	}
+	outer := x.frame.entry.windows
+	x.frame.entry.windows = slices.Concat(outer, x.windowsOf(arm))
+	x.ifReady(x.frame.latches.Arms[arm], func() { x.block(body) })
+	x.frame.entry.windows = outer
 }
 
 // under executes body with a decision added to the control set.

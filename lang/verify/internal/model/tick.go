@@ -118,6 +118,7 @@ func (x *executor) readClock() []symbolic.Value {
 	const lastHour = 23
 	hour, weekday := x.Quantity(value.KindInt, value.Int(0), value.Int(lastHour)), x.OneOf(days...)
 	instant, date := x.Clock(true), x.Clock(false)
+	x.DayOf(date, instant)
 	x.set(world, "clock.now", instant, taint{})
 	x.set(world, "clock.date", date, taint{})
 	x.set(world, "clock.hour", hour, taint{})

@@ -75,6 +75,17 @@ func (a *Algebra) Clock(zoned bool) Value {
 	return only(now)
 }
 
+// DayOf says that one new reading from Clock is the start of the day on which another falls.
+func (a *Algebra) DayOf(date, now Value) {
+	const day = 24 * 60 * 60
+	if a.Hopeful {
+		return // its clock stands still
+	}
+	start := a.instant(date.Cases[0].Atom)
+	passed := a.Sub(a.instant(now.Cases[0].Atom), start)
+	a.ConstrainVariable(start, a.And(a.AtMost(a.Int(0), passed), a.Less(passed, a.Int(day+a.drift))))
+}
+
 // NoEarlier says that a new reading from Clock is not before an earlier one.
 func (a *Algebra) NoEarlier(reading, earlier Value) {
 	if a.Hopeful {

@@ -13,7 +13,7 @@ import (
 func functions(p *pass) {
 	isTool := func(name string) bool { return p.ToolNamed[name] != nil }
 	for _, use := range p.Uses {
-		p.checkFunctions(use.Expr, seesAction(use), use.Role == program.Supposed, isTool)
+		p.checkFunctions(use.Expr, seesAction(use), isTool)
 	}
 }
 

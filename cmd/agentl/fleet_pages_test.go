@@ -29,10 +29,11 @@ func TestSubmitQueuesAServicesListWholeOrNotAtAll(t *testing.T) {
 		}
 	}))
 	defer service.Close()
-	source := fmt.Sprintf("[input]\nhttp = %q\ntimeout = \"10m\"", service.URL)
+	const source = "[input]\nhttp = \"${BILLS_URL}\"\ntimeout = \"10m\""
 	r.write("payer.host.toml", strings.Replace(fmt.Sprintf(fleetHostFile, r.shopURL), "[input]", source, 1))
 	r.endow("payer")
 	r.worker()
+	t.Setenv("BILLS_URL", service.URL) // the worker has started without it
 
 	expired.Store(true)
 	r.agentl(2, "submit", "payer.agent")

@@ -42,7 +42,7 @@ func (l *lister) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusInsufficientStorage)
 	case r.Header.Get("Authorization") != "Bearer sesame-street":
 		http.Error(w, "not valid: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
-	case r.URL.Path == "/hang":
+	case r.URL.Path == "/hang" || r.FormValue("from") == "hang":
 		_ = os.WriteFile(l.name+".hung", nil, 0o600) // the script fails if this never appears
 		<-r.Context().Done()
 	case r.URL.Path == "/open" || r.URL.Path == "/close":

@@ -41,6 +41,8 @@ func (a *Agent) openInput(ctx context.Context, batch Batch, bindings *bind.Set) 
 		return nil, fmt.Errorf("an input needs a table that says how the program sees it; add to %s:\n%s", a.live.Source.Name, table)
 	case in == nil:
 		batch.Records = slices.Values([]Record{{}})
+	case batch.Records == nil && batch.Input == "" && in.Unresolved != nil:
+		return nil, in.Unresolved
 	case batch.Records == nil && batch.Input == "" && in.HTTP != nil:
 		return source, source.fetch(ctx, bindings, a.current.Load().layout)
 	case batch.Records == nil:

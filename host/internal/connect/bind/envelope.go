@@ -19,7 +19,7 @@ var (
 	moreFields = []string{
 		"hasmore", "hasnext", "hasnextpage", "moreresults", "truncated", "istruncated", "continuationtoken",
 		"nextpage", "nextpagetoken", "nextpageurl", "nextpageuri", "nextcursor", "nexttoken", "nextmarker", "nextoffset", "nexturl",
-		"nextlink", "odatanextlink", "nextrecordsurl", "lastevaluatedkey",
+		"nextlink", "odatanextlink", "nextrecordsurl", "lastevaluatedkey", "more", "continue", "continuation",
 	}
 	// gapFields are true if entries are left out that no further page will bring.
 	gapFields = []string{"incompleteresults", "incompletesearch"}

@@ -57,11 +57,11 @@ var (
 func linkedPages(base *url.URL, headers []string) (map[string]*url.URL, error) {
 	pages := map[string]*url.URL{}
 	for _, header := range headers {
-		links := linkPattern().FindAllStringSubmatch(header, -1)
-		if links == nil && strings.TrimSpace(header) != "" {
+		// What is no link might have been meant as that of the next page.
+		if strings.Trim(linkPattern().ReplaceAllString(header, ""), ", \t") != "" {
 			return nil, errors.New("its Link header cannot be read")
 		}
-		for _, link := range links {
+		for _, link := range linkPattern().FindAllStringSubmatch(header, -1) {
 			address, err := base.Parse(strings.TrimSpace(link[1]))
 			if err != nil {
 				return nil, errors.New("an address in its Link header cannot be read")

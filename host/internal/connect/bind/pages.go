@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
-	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -42,6 +40,7 @@ type pager struct {
 type page struct {
 	*request
 	reply    value.Value
+	field    string // the dotted path of the list, or "" if the reply is the list
 	items    []value.Value
 	envelope envelope
 }
@@ -86,19 +85,15 @@ func (p *pager) failed(report gate.Result) gate.Result {
 
 // take keeps the items of a reply, and returns the address of the next page, or "" if the list is whole.
 func (p *pager) take(r *request, reply value.Value) (next string, report gate.Result) {
-	current, err := p.open(r, reply)
-	if err != nil {
-		return "", unpageable(err)
-	}
-	err = current.envelope.checkNoError(len(current.items))
-	if err != nil {
-		return "", unreadable(err)
+	current, report := p.open(r, reply)
+	if !answered(report) {
+		return "", report
 	}
 	p.count(current)
 	if p.bytes > p.mostBytes {
 		return "", unpageable(fmt.Errorf("the pages together are larger than the limit of %d MiB", p.mostBytes>>20))
 	}
-	err = p.keep(p.withoutRepeats(current.items))
+	err := p.keep(p.withoutRepeats(current.items))
 	if err != nil {
 		return "", unpageable(err)
 	}
@@ -110,7 +105,7 @@ func (p *pager) take(r *request, reply value.Value) (next string, report gate.Re
 	}
 	next, err = p.nextPage(current)
 	if err != nil {
-		return "", unpageable(fmt.Errorf("the reply is only a part of the list: %w", err))
+		return "", unpageable(fmt.Errorf("the reply may be only a part of the list: %w", err))
 	}
 	if next == "" {
 		return "", p.judgeLength()
@@ -130,43 +125,26 @@ func (p *pager) judgeLength() gate.Result {
 	return unreadable(fmt.Errorf("the pages hold %d of %d entries, and the last names no next one", p.listed, p.leastTotal))
 }
 
-// open finds the list in a reply. One that is missing is never an empty one.
-func (p *pager) open(r *request, reply value.Value) (page, error) {
-	list, field := reply, ""
+// open finds the list in a reply.
+func (p *pager) open(r *request, reply value.Value) (page, gate.Result) {
+	current, list := page{request: r, reply: reply}, reply
 	if p.Items != nil {
-		list, field = p.Items.In(reply), p.Items.ListIn(reply)
+		list, current.field = p.Items.In(reply), p.Items.ListIn(reply)
+	}
+	current.envelope = envelopeOf(reply, current.field, nil)
+	// An error comes first, since a service that reports one often leaves the list out.
+	err := current.envelope.checkNoError(len(list.Items()))
+	if err != nil {
+		return page{}, unreadable(err)
 	}
 	if list.Kind() != value.KindList {
-		return page{}, p.noList(reply, list)
+		return current, p.judgeMissingList(reply, list)
 	}
-	inherit := input.WithCurrencyOf(recordsAround(reply, field))
-	items := make([]value.Value, list.Len())
-	for i, item := range list.Items() {
-		items[i] = inherit(item)
+	inherit := input.WithCurrencyOf(recordsAround(reply, current.field))
+	for _, item := range list.Items() {
+		current.items = append(current.items, inherit(item))
 	}
-	return page{request: r, reply: reply, items: items, envelope: envelopeOf(reply, field, nil)}, nil
-}
-
-func (p *pager) noList(reply, found value.Value) error {
-	var lists []string
-	for _, field := range reply.Fields() {
-		if field.Value.Kind() == value.KindList {
-			lists = append(lists, field.Name)
-		}
-	}
-	hint := ""
-	if len(lists) > 0 {
-		hint = "; it has a list at " + diag.Enumerate(lists[:min(len(lists), 3)])
-	}
-	switch {
-	case !reply.Defined():
-		return errors.New("the reply is empty, where a list with no entries would be `[]`")
-	case p.Items == nil:
-		return fmt.Errorf("the reply is of kind %s, and no `items` says where its list is%s", reply.Kind(), hint)
-	case !found.Defined():
-		return fmt.Errorf("`items` names `%s`, which the reply lacks%s", p.Items.Written, hint)
-	}
-	return fmt.Errorf("`items` names `%s`, which is of kind %s and no list%s", p.Items.Written, found.Kind(), hint)
+	return current, gate.Result{Ending: gate.Done}
 }
 
 func (p *pager) count(current page) {

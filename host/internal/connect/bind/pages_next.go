@@ -70,9 +70,8 @@ func (p *pager) byURL(current page, base *url.URL) (*url.URL, error) {
 
 func (p *pager) byCursor(current page, base *url.URL) (*url.URL, error) {
 	cursor := p.Cursor.In(current.reply)
-	isOfAnItem := current.reply.Kind() == value.KindList || p.Cursor.ListIn(current.reply) == p.Items.ListIn(current.reply)
 	switch {
-	case marksEnd(cursor) && isOfAnItem && len(current.items) > 0:
+	case marksEnd(cursor) && p.cursorIsOfAnItem(current) && len(current.items) > 0:
 		return nil, fmt.Errorf("`cursor` names `%s`, which its entries lack", p.Cursor.Written)
 	case marksEnd(cursor):
 		return nil, nil
@@ -88,6 +87,14 @@ func (p *pager) byCursor(current page, base *url.URL) (*url.URL, error) {
 	next := *base
 	next.RawQuery = strings.Join(append(parameters, escape(p.Parameter)+"="+escape(cursor.Text())), "&")
 	return &next, nil
+}
+
+// cursorIsOfAnItem reports whether the cursor is taken from an entry of the list, as `data[-1].id` is.
+func (p *pager) cursorIsOfAnItem(current page) bool {
+	if p.Cursor == nil {
+		return false
+	}
+	return current.reply.Kind() == value.KindList || current.field != "" && p.Cursor.ListIn(current.reply) == current.field
 }
 
 // checkEnd looks for any other sign that the list goes on, since a misspelt path leads to nothing just as a last page does.
@@ -108,7 +115,7 @@ func (p *pager) checkEnd(current page, base *url.URL) error {
 	if err == nil && linked["next"] != nil {
 		return errors.New("its Link header names a next page, and `next` or `cursor` finds none; remove that key to follow it")
 	}
-	return nil
+	return p.checkPathToNext(current)
 }
 
 // admit is the one place where an address from a reply becomes that of a request, which carries the binding's credentials.

@@ -27,6 +27,7 @@ func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
 		"/gone":      {`</nowhere>; rel="next"`, `["a"]`},
 		"/elsewhere": {`<//other.invalid/2>; rel="next"`, `["a"]`},
 		"/wrapped":   {`</whole>; rel="next"`, `{"items": ["a"]}`},
+		"/garbled":   {`</whole?page=1>; rel="first", /whole?page=2; rel="next"`, `["a"]`},
 		"/counted":   {"", `["a"]`},
 		"/rows":      {"", `[{"error": "slow down"}]`},
 		"/text":      {"", `"a"`},
@@ -51,7 +52,7 @@ func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
 		"whole": `["a",7]`, "single": `["a"]`, "nowhere": "null",
 		"later": "fault: an earlier page", "unlinked": "fault: a last page", "circle": "fault: in a circle", "gone": "fault: HTTP 404",
 		"elsewhere": "fault: another host", "wrapped": "fault: is of kind record", "counted": "fault: 1 of 2 entries",
-		"rows": "fault: element 1 is of kind record", "text": `fault: types = "String"`,
+		"rows": "fault: element 1 is of kind record", "text": `fault: types = "String"`, "garbled": "fault: cannot be read",
 	} {
 		host := fmt.Sprintf(`sensors.%s = { http = "%s/%[1]s", types = "List" }`, name, server.URL)
 		expectReading(t, open(t, Config{Host: resolve(t, host, nil)}).Senses(nil), name, want)

@@ -23,6 +23,8 @@ type decoder struct {
 	file   *File
 	lookup func(string) (string, bool) // nil leaves ${NAME} as it is written
 	faults diag.List
+	// inputFaults is how many of the faults are those of [input].
+	inputFaults int
 }
 
 func (d *decoder) fail(at source.Span, help, format string, args ...any) {

@@ -63,6 +63,8 @@ type Input struct {
 	Repeat  bool     // the whole input is run each time
 	Trusted bool
 	Cells
+	// Unresolved says why File or HTTP cannot be used, as when a variable is unset. Only whoever reads that source needs to care.
+	Unresolved error
 }
 
 // Cells says how the cells of an input file, or of a sensor's table, are read.

@@ -22,6 +22,8 @@ type Paging struct {
 	MaxPages  int
 	// FirstPageOnly says that the owner wants no more than the first reply holds.
 	FirstPageOnly bool
+	// OmitsEmpty says that the service leaves out a list with no entries, and the next page's URL or cursor where there is none.
+	OmitsEmpty bool
 }
 
 func (p *Paging) decode(t *table) {
@@ -35,6 +37,7 @@ func (p *Paging) decode(t *table) {
 		t.fail(limit.place, "", "`max_pages` must be at least 1")
 	}
 	p.FirstPageOnly = t.flag(t.take("first_page_only"), false)
+	p.OmitsEmpty = t.flag(t.take("omits_empty"), false)
 
 	switch onward := cmp.Or(next, cursor, hasMore); {
 	case next != nil && cursor != nil:

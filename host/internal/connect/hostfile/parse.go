@@ -39,7 +39,9 @@ func (d *decoder) document(root *node) {
 		d.within(t.take("oracle"), "[oracle]", f.Oracle.decode)
 		if n := t.take("input"); n != nil {
 			f.Input = &Input{}
+			before := len(d.faults)
 			d.within(n, "[input]", f.Input.decode)
+			d.inputFaults = len(d.faults) - before
 		}
 		f.Facts = d.facts(t.take("facts"))
 		f.Servers = d.servers(t.take("mcp"))

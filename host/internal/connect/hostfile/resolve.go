@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/secret"
 )
 
@@ -22,6 +23,7 @@ var variables = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 //
 // A command that needs only some tables names them ("oracle", "wallet", "kill", "mcp"…), so that a
 // variable which only the others read may be unset. The others then hold their defaults.
+// A fault of [input] alone is kept in its Unresolved, since a worker and a run on other records never read that source.
 func (f *File) Resolve(dir string, lookup func(string) (string, bool), only ...string) (*File, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -36,16 +38,23 @@ func (f *File) Resolve(dir string, lookup func(string) (string, bool), only ...s
 	}
 	d := &decoder{file: &File{Source: f.Source, Dir: dir, root: f.root, secrets: new(secret.Set)}, lookup: lookup}
 	d.document(root)
-	d.faults.Sort()
-	var faults []error
-	for _, fault := range d.faults {
-		at := f.Source.Position(fault.Span.Start)
-		faults = append(faults, fmt.Errorf("%s:%d:%d: %s", f.Source.Name, at.Line, at.Column, fault.Message))
+	if len(d.faults) > d.inputFaults {
+		return nil, f.errorOf(d.faults)
 	}
-	if faults != nil {
-		return nil, errors.Join(faults...)
+	if d.inputFaults > 0 {
+		d.file.Input.Unresolved = f.errorOf(d.faults)
 	}
 	return d.file, nil
+}
+
+func (f *File) errorOf(faults diag.List) error {
+	faults.Sort()
+	lines := make([]error, len(faults))
+	for i, fault := range faults {
+		at := f.Source.Position(fault.Span.Start)
+		lines[i] = fmt.Errorf("%s:%d:%d: %s", f.Source.Name, at.Line, at.Column, fault.Message)
+	}
+	return errors.Join(lines...)
 }
 
 // pending reports whether n reads a variable that is not known yet.

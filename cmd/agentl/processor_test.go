@@ -65,7 +65,7 @@ func (p *processor) answer(key string, form url.Values) (did string, answer proc
 	if first, known := p.answers[key]; known {
 		return "replayed", first
 	}
-	status := "succeeded"
+	status, currency := "succeeded", "usd"
 	switch form.Get("charge") {
 	case "ch_locked":
 		if !p.locked {
@@ -79,8 +79,10 @@ func (p *processor) answer(key string, form url.Values) (did string, answer proc
 		status = "failed"
 	case "ch_pending":
 		status = "pending"
+	case "ch_yen":
+		currency = "jpy"
 	}
-	reply := fmt.Sprintf(`{"id":"re_of_%s","amount":%s,"status":%q}`, form.Get("charge"), form.Get("amount"), status)
+	reply := fmt.Sprintf(`{"id":"re_of_%s","amount":%s,"currency":%q,"status":%q}`, form.Get("charge"), form.Get("amount"), currency, status)
 	p.answers[key] = processorAnswer{status: http.StatusOK, body: reply}
 	return "acted", p.answers[key]
 }

@@ -21,6 +21,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -201,10 +202,8 @@ func (e *Executor) byDeclaration(a *Action, result gate.Result) gate.Result {
 	if breach == "" {
 		return result
 	}
-	detail := "the reply does not show a success: " + breach
-	if result.Detail != "" {
-		detail += "; " + result.Detail
-	}
+	// A reply that could not be used has no outputs at all, and its own detail is the cause.
+	detail := "the reply does not show a success: " + cmp.Or(result.Detail, breach)
 	return gate.Result{Ending: gate.Unknown, Outputs: result.Outputs, Detail: detail, Said: result.Said}
 }
 

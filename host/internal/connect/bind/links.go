@@ -62,7 +62,7 @@ func linkedPages(base *url.URL, headers []string) (map[string]*url.URL, error) {
 			return nil, errors.New("its Link header cannot be read")
 		}
 		for _, link := range linkPattern().FindAllStringSubmatch(header, -1) {
-			address, err := base.Parse(strings.TrimSpace(link[1]))
+			address, err := resolveAddress(base, link[1])
 			if err != nil {
 				return nil, errors.New("an address in its Link header cannot be read")
 			}

@@ -26,9 +26,11 @@ func (p *pager) judgeMissingList(reply, found value.Value) gate.Result {
 		return unpageable(fmt.Errorf("the reply is of kind %s, and no `items` says where its list is%s", reply.Kind(), hint))
 	case found.Kind() > value.KindNull:
 		return unpageable(fmt.Errorf("`items` names `%s`, which is of kind %s and no list%s", p.Items.Written, found.Kind(), hint))
+	case reply.Kind() == value.KindList:
+		return unpageable(fmt.Errorf("`items` names `%s`, which an entry of the reply lacks", p.Items.Written))
 	case len(lists) > 0 && !found.Defined():
 		return unpageable(fmt.Errorf("`items` names `%s`, which the reply lacks%s", p.Items.Written, hint))
-	case p.OmitsEmpty && reply.Kind() != value.KindList:
+	case p.OmitsEmpty:
 		return gate.Result{Ending: gate.Done}
 	}
 	// The host file may well be right, so the next reading may succeed.

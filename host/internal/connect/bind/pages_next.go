@@ -61,11 +61,16 @@ func (p *pager) byURL(current page, base *url.URL) (*url.URL, error) {
 	if marksEnd(address) {
 		return nil, nil
 	}
-	next, err := base.Parse(strings.TrimSpace(address.Str()))
+	next, err := resolveAddress(base, address.Str())
 	if !address.IsText() || err != nil {
 		return nil, fmt.Errorf("`next` names `%s`, which is no URL; a token or a page's number is a `cursor`", p.Next.Written)
 	}
 	return next, nil
+}
+
+// resolveAddress reads an address that a reply gives, which may be relative.
+func resolveAddress(base *url.URL, written string) (*url.URL, error) {
+	return base.Parse(escapeStrays(strings.TrimSpace(written)))
 }
 
 func (p *pager) byCursor(current page, base *url.URL) (*url.URL, error) {

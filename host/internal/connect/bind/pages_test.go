@@ -28,6 +28,7 @@ func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
 		"/elsewhere": {`<//other.invalid/2>; rel="next"`, `["a"]`},
 		"/wrapped":   {`</whole>; rel="next"`, `{"items": ["a"]}`},
 		"/garbled":   {`</whole?page=1>; rel="first", /whole?page=2; rel="next"`, `["a"]`},
+		"/spaced":    {`</whole?page=3&filter=a eq b>; rel="next"`, `["a"]`},
 		"/counted":   {"", `["a"]`},
 		"/rows":      {"", `[{"error": "slow down"}]`},
 		"/text":      {"", `"a"`},
@@ -49,7 +50,7 @@ func TestAListIsReadToItsLastPageOrNotAtAll(t *testing.T) {
 	}))
 	defer server.Close()
 	for name, want := range map[string]string{
-		"whole": `["a",7]`, "single": `["a"]`, "nowhere": "null",
+		"whole": `["a",7]`, "spaced": `["a",7]`, "single": `["a"]`, "nowhere": "null",
 		"later": "fault: an earlier page", "unlinked": "fault: a last page", "circle": "fault: in a circle", "gone": "fault: HTTP 404",
 		"elsewhere": "fault: another host", "wrapped": "fault: is of kind record", "counted": "fault: 1 of 2 entries",
 		"rows": "fault: element 1 is of kind record", "text": `fault: types = "String"`, "garbled": "fault: cannot be read",

@@ -120,6 +120,7 @@ func fillURL(e *hostfile.Endpoint, lookup hostfile.Lookup) (string, error) {
 		}
 		return escape(text), err
 	})
+	address = escapeStrays(address)
 	if err != nil || e.Query == nil {
 		return address, err
 	}
@@ -140,6 +141,20 @@ func fillURL(e *hostfile.Endpoint, lookup hostfile.Lookup) (string, error) {
 
 // escape writes a space as %20, which is read alike in a path, a query and a form.
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+// escapeStrays escapes what people write in a URL and no URL may hold, such as a space or `é`. net/url would send it raw in a query.
+// In a path it would escape all anew, and so turn the %2F of a value back into a slash.
+func escapeStrays(address string) string {
+	var escaped strings.Builder
+	for _, b := range []byte(address) {
+		if b > unicode.MaxASCII || strings.IndexByte(" \"<>\\^`{|}", b) >= 0 {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return escaped.String()
+}
 
 // fillHeaders leaves out a header that is nothing but an optional input which is absent.
 func fillHeaders(headers []hostfile.Header, lookup hostfile.Lookup) (http.Header, error) {

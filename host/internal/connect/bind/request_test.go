@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -87,6 +89,33 @@ func TestShapedRequests(t *testing.T) {
 	if got := report.Outputs.Field("query").Text(); got != "a=1&b=2" {
 		t.Errorf("the URL's own query and `query` give %s", got)
 	}
+}
+
+func FuzzAValueStaysInItsPlaceInAURL(f *testing.F) {
+	f.Add("café ", "../x?y#z")
+	f.Add("{{a}}|", "a&b=c %2F")
+	f.Fuzz(func(t *testing.T, written, text string) {
+		if strings.ContainsAny(written, "/?#&;='$%") {
+			return
+		}
+		binding := fmt.Sprintf("tools.t.http = 'https://a.example/%s/{a}?q=%[1]s&r={a}'", written)
+		host, faults := hostfile.Parse(&source.File{Text: binding})
+		if faults != nil {
+			return
+		}
+		address, err := fillURL(host.Tools["t"].Endpoint, func(string) (value.Value, error) { return value.String(text), nil })
+		if err != nil {
+			return
+		}
+		parsed, err := url.Parse(address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sent, query := parsed.RequestURI(), parsed.Query()
+		if strings.Count(sent, "/") != 2 || strings.Contains(sent, " ") || len(query) != 2 || query.Get("r") != text {
+			t.Errorf("%s with %q asks for %s", binding, text, sent)
+		}
+	})
 }
 
 func TestAValueThatCannotBeSentNeverLeaves(t *testing.T) {

@@ -44,7 +44,7 @@ type interpreter struct {
 
 var interpreters = []interpreter{
 	{names: []string{"sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "csh", "tcsh"}, valued: map[string]int{"-o": 1, "-O": 1}},
-	{names: []string{"cmd", "powershell", "pwsh", "ssh", "su"}, joins: true},
+	{names: []string{"cmd", "powershell", "pwsh", "ssh", "su", "watch"}, joins: true},
 	{
 		names:  []string{"python", "node", "nodejs", "deno", "bun", "ruby", "perl", "php", "lua", "rscript", "osascript"},
 		valued: map[string]int{"-W": 1, "-X": 1, "run": 0, "eval": 0}, braces: true,
@@ -57,7 +57,13 @@ var interpreters = []interpreter{
 }
 
 // launchers start another program, which one of their arguments names.
-var launchers = []string{"env", "sudo", "doas", "nice", "nohup", "timeout", "stdbuf", "xargs", "busybox", "docker", "podman", "uv", "npx"}
+var launchers = []string{
+	"env", "sudo", "doas", "nice", "nohup", "setsid", "timeout", "stdbuf", "xargs", "busybox",
+	"docker", "podman", "uv", "npx", "poetry", "pipenv", "conda", "bundle",
+}
+
+// runners take the first `--` for themselves, and hand what follows to a program that reads options, as in `npm run x -- --force`.
+var runners = []string{"npm", "pnpm", "yarn", "cargo", "dotnet"}
 
 // programName makes `python` of `/usr/bin/python3.12` and of `Python.exe`.
 func programName(argument string) string {
@@ -88,10 +94,25 @@ func rolesOf(command []string) []argumentRole {
 		roles[1+slices.IndexFunc(command[1:], isProgram)] = codeArgument
 		start = max(0, slices.IndexFunc(command, func(argument string) bool { return interpreterNamed(argument) != nil }))
 	}
+	if interpreterNamed(command[start]) == nil {
+		start = firstGivenScript(command)
+	}
 	if program := interpreterNamed(command[start]); program != nil {
 		program.markScripts(command[start:], roles[start:])
 	}
 	return roles
+}
+
+// firstGivenScript finds an interpreter that any other program starts, as in `find -exec sh -c …`, or returns 0.
+// Its name alone would not do, since `kubectl get node` starts none.
+func firstGivenScript(command []string) int {
+	for i, argument := range command[:len(command)-1] {
+		rest := command[i+1:]
+		if interpreterNamed(argument) != nil && strings.HasPrefix(rest[0], "-") && slices.ContainsFunc(rest, scriptOption().MatchString) {
+			return i
+		}
+	}
+	return 0
 }
 
 // scriptOption matches the options after which interpreters take a script, such as -c, -euc and --eval.
@@ -186,6 +207,21 @@ func (b *Binding) commandPlaceholders(inputs []string) (found []Placeholder) {
 	return found
 }
 
+// followsEndOfOptions reports whether `--` stands before an argument, with nothing but placeholders between.
+// One that stands further off may be another program's, as in `env -- rm {file}`.
+func (b *Binding) followsEndOfOptions(index int, inputs []string) bool {
+	for _, argument := range slices.Backward(b.arguments) {
+		_, filled := argument.placeholder(inputs)
+		if filled && argument.index == index-1 {
+			index--
+		}
+	}
+	command := b.Process.Command
+	isRunner := func(argument string) bool { return slices.Contains(runners, programName(argument)) }
+	isTaken := slices.ContainsFunc(command[:index], isRunner) && slices.Index(command, "--") == index-1
+	return command[index-1] == "--" && !isTaken
+}
+
 // mostArgumentBytes is what the placeholders of one command may come to. Windows allows 32,767 characters for the whole line.
 const mostArgumentBytes = 30_000
 
@@ -207,8 +243,9 @@ func (b *Binding) CommandFor(inputs []string, lookup Lookup) ([]string, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case strings.HasPrefix(text, "-") && !slices.Contains(b.Process.Command[:argument.index], "--"):
-			return nil, fmt.Errorf("`%s` begins with `-`, so the command would take it for an option; put \"--\" before it", placeholder)
+		case strings.HasPrefix(text, "-") && !b.followsEndOfOptions(argument.index, inputs):
+			return nil, fmt.Errorf("`%s` begins with `-`, so the command would take it for an option; put \"--\" just before it",
+				placeholder)
 		case strings.ContainsRune(text, 0):
 			return nil, fmt.Errorf("`%s` holds a NUL character, which an argument of a command cannot", placeholder)
 		case size > mostArgumentBytes:

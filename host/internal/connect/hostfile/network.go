@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -53,6 +54,10 @@ func (t *table) network() []string {
 func (d *decoder) url(n *node) Template {
 	before := len(d.faults)
 	template := d.template(n)
+	beginsFragment := func(literal string) bool { return strings.Contains(literal, "#") }
+	if slices.ContainsFunc(template.literals[:len(template.placeholders)], beginsFragment) {
+		d.fail(n.place, "write %23 for the character itself", "a placeholder stands after `#`, and that part of a URL is never sent")
+	}
 	if len(d.faults) > before || d.pending(n) {
 		return template
 	}

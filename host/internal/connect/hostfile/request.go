@@ -65,6 +65,24 @@ func (b *Binding) decodeHTTPBody(t *table, json *node) {
 	case json != nil && json.kind == unstable.String && !isLonePlaceholder(b.Body):
 		t.fail(json.place, `write it as TOML, as in json = { text = "{text}" }`, "`json` is a text, and would be sent as one JSON string")
 	}
+	b.Endpoint.checkContentType(t)
+}
+
+// checkContentType refuses a header that calls a form JSON, or JSON a form, in which the `&` of a text would begin another field.
+func (e *Endpoint) checkContentType(t *table) {
+	headers := t.node.named["headers"]
+	if headers == nil || e.Method == http.MethodGet {
+		return
+	}
+	for _, header := range headers.children {
+		switch content := strings.ToLower(header.text); {
+		case !strings.EqualFold(header.key, "Content-Type"):
+		case !e.Form && strings.Contains(content, "x-www-form-urlencoded"):
+			t.fail(header.place, `give the fields as in form = { id = "{id}" }`, "the header names a form, and the body is JSON")
+		case e.Form && strings.Contains(content, "json"):
+			t.fail(header.place, "remove the header, or write `json` in place of `form`", "the header names JSON, and the body is a form")
+		}
+	}
 }
 
 // templates lists the texts whose placeholders stand for an argument or a sensor. Those of a command can only name an input.

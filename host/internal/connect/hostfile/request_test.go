@@ -47,6 +47,9 @@ func TestShapesThatCannotBeRead(t *testing.T) {
 		url + `success = { ok = true }, declined = { ok = true, n = 1 }`:      "cannot be told apart",
 		url + `success = { s = ["a", "b"] }, declined = { s = "b" }`:          "cannot be told apart",
 		url + `success = { s = "a" }, declined = { s = ["b", "c"] }`:          "",
+		url + `headers.content-type = "application/x-www-form-urlencoded"`:    "the body is JSON",
+		url + `headers.Content-Type = "application/json", form = {}`:          "the body is a form",
+		`http = "${API}/channels/#{name}"`:                                    "is never sent",
 		`append = "a.jsonl", json = ["{a}"]`:                                  "must be a table here",
 		`append = "a.jsonl", json = "{a}"`:                                    "",
 		`append = "a.jsonl", success = { ok = true }`:                         "has no key `success`",
@@ -93,6 +96,23 @@ func TestWhatIsAPlaceholderInACommand(t *testing.T) {
 		}
 		if got := strings.Join(filled, "|"); got != want || err != nil {
 			t.Errorf("%s runs %s (%v), want %s", command, got, err, want)
+		}
+	}
+}
+
+func TestAValueWithADashNeedsItsOwnProgramsEndOfOptions(t *testing.T) {
+	for command, want := range map[string]bool{
+		`["cp", "--", "{a}", "{a}"]`:             true,
+		`["env", "--", "rm", "--", "{a}"]`:       true,
+		`["npm", "run", "x", "--", "--", "{a}"]`: true,
+		`["env", "--", "rm", "{a}"]`:             false,
+		`["npm", "run", "x", "--", "{a}"]`:       false,
+		`["rm", "{a}", "--"]`:                    false,
+	} {
+		tool := parse(t, "tools.t.command = "+command).Tools["t"]
+		_, err := tool.CommandFor([]string{"a"}, func(string) (value.Value, error) { return value.String("-rf"), nil })
+		if (err == nil) != want {
+			t.Errorf("%s gives %v", command, err)
 		}
 	}
 }

@@ -19,6 +19,8 @@ type Snapshot struct {
 
 	// Duplicate says that the lineage has reserved or settled this payee and reference.
 	Duplicate bool
+	// LookalikePaid says the same of one of the payment's Lookalikes, which may or may not be another bill.
+	LookalikePaid bool
 	// Listed says that the payee is on the sanctions list. The attempt is then a violation
 	// whatever refuses it, also a stage that comes before the treasury.
 	Listed bool
@@ -35,6 +37,10 @@ func (s *Snapshot) Decide(p *Payment) Decision {
 	if d.Verdict == Refused {
 		d.Violation = d.Violation || s.Listed
 		return d
+	}
+	if s.LookalikePaid {
+		d.hold(policy.StageDuplicate, "%s has already been paid to %s with more or fewer leading zeros, which a spreadsheet drops",
+			p.quote(p.Reference), p.quote(p.Payee))
 	}
 	if s.Resembles != "" {
 		d.hold(policy.StageSanctions, "%s matches %s on the sanctions list", p.quote(p.Payee), s.Resembles)

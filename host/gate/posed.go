@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"slices"
+
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -32,6 +34,7 @@ func (t *Posed) Snapshot(p *Payment) Snapshot {
 	if p != nil {
 		payee, keys := Fold(p.Payee), ScreeningKeys(p.Payee)
 		s.Duplicate, s.Listed = t.paid[p.Identity()], t.listed[keys[0]] || t.listed[keys[1]]
+		s.LookalikePaid = slices.ContainsFunc(p.Lookalikes(), func(other *Payment) bool { return t.paid[other.Identity()] })
 		s.PayeeToday, s.PayeeIsNew = t.paidTo[payee], t.paidTo[payee] == 0
 	}
 	return s

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strconv"
+	"strings"
 )
 
 // Rows are matched to structs here, and not by a library such as sqlx. Those match columns by name, where most of ours are
@@ -76,4 +79,16 @@ func appendFields(list []reflect.Value, v reflect.Value) []reflect.Value {
 		}
 	}
 	return list
+}
+
+// List returns the parameters for the right side of an IN, such as ($2, $3), and all the arguments of the query.
+// There must be an item.
+func List(items []string, argsBefore ...any) (list string, args []any) {
+	args = slices.Clip(argsBefore)
+	parameters := make([]string, len(items))
+	for i, item := range items {
+		args = append(args, item)
+		parameters[i] = "$" + strconv.Itoa(len(args))
+	}
+	return "(" + strings.Join(parameters, ", ") + ")", args
 }

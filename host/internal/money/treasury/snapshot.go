@@ -54,7 +54,7 @@ func LoadForRetry(tx *store.Tx, p *gate.Payment) (gate.Snapshot, error) {
 	}
 	held, found, err := findPayment(tx, key)
 	if found {
-		s.Duplicate = false
+		s.Duplicate, s.LookalikePaid = false, false
 		s.Spend(held.Strategy, -held.Amount)
 		s.PayeeToday -= held.Amount
 	}
@@ -106,10 +106,30 @@ func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, payee string, 
 			return err
 		}
 	}
+	s.LookalikePaid, err = terms.paidLookalike(tx, p)
+	if err != nil {
+		return err
+	}
 	screening, err := sanctions.Screen(tx, p.Payee)
 	s.Listed, s.Resembles = screening.Listed, screening.Doubt
 	if p.Bound || terms.Wallet != PlayMoney {
 		s.Unscreened = screening.Problem(now)
 	}
 	return err
+}
+
+// paidLookalike reports whether the lineage or a forebear has reserved or settled one of the payment's lookalikes.
+func (t *Terms) paidLookalike(tx *store.Tx, p *gate.Payment) (bool, error) {
+	var keys []string
+	for _, other := range p.Lookalikes() {
+		keys = append(keys, t.keyOf(other))
+		for _, forebear := range t.Forebears {
+			keys = append(keys, forebear.keyOf(other))
+		}
+	}
+	if len(keys) == 0 {
+		return false, nil
+	}
+	list, args := store.List(keys)
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM treasury_payments WHERE payment IN `+list+`)`, args...)
 }

@@ -98,6 +98,11 @@ func (p Pass) Assign(tx *store.Tx, claim Claim) (Run, Disposition, error) {
 		return Run{}, 0, err
 	}
 	if !known {
+		why, err := p.whyLookalike(tx, claim)
+		if err != nil {
+			return Run{}, 0, err
+		}
+		claim.hold = cmp.Or(claim.hold, why)
 		return p.start(tx, claim)
 	}
 	if earlier.Erased() {

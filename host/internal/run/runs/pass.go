@@ -27,6 +27,8 @@ type Pass struct {
 	// Busy says that a living process is at work on the same file, whose records this pass therefore leaves alone.
 	Busy bool
 
+	// hasOneInput says that all the records come from one file, stream or service.
+	hasOneInput bool
 	// onFile says that the input can be read again, by this process or another.
 	onFile bool
 	// reads says that the pass has the whole input, where a worker's is handed each record as often as it takes.
@@ -47,7 +49,7 @@ func Begin(tx *store.Tx, holder, input string, rule Rule) (Pass, error) {
 		return Pass{}, err
 	}
 	pass := Pass{
-		Number: before.Last + 1, Holder: holder,
+		Number: before.Last + 1, Holder: holder, hasOneInput: input != "",
 		onFile: input != "" && input != "-", reads: rule == ByContent, marked: before.Marked,
 	}
 	if rule != ByKey {

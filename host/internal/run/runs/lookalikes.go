@@ -1,0 +1,77 @@
+package runs
+
+// A spreadsheet saves the key 00123 as 123, and keeps only fifteen digits of a longer one. What it leaves is a proper key, which may
+// well be another record's. So a new key is held if one that it may have been has acted for another input.
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// keptDigits is how many digits of a number a spreadsheet keeps. It writes zeros for the others.
+const keptDigits = 15
+
+// selectActed finds the runs that began before a pass, and have acted or still may without the owner's word.
+const selectActed = `SELECT id FROM runs WHERE agent = $1 AND pass < $2
+	AND (effects > 0 OR status IN ('running', 'waiting') AND waits_for <> 'owner') AND `
+
+// whyLookalike says why the record of a new key must be held, and otherwise nothing.
+func (p Pass) whyLookalike(tx *store.Tx, claim Claim) (string, error) {
+	beforeKey, spellsKey := strings.CutSuffix(claim.slot, claim.key+`"`)
+	if claim.key == "" || !spellsKey {
+		return "", nil
+	}
+	slotOf := func(key string) string { return beforeKey + key + `"` }
+	var slots []string
+	for _, key := range keysWithOtherZeros(claim.key) {
+		slots = append(slots, slotOf(key))
+	}
+	if len(slots) == 0 {
+		return "", nil
+	}
+	before := p.Number
+	if !p.hasOneInput { // a worker is handed the records of many files
+		before = math.MaxInt64
+	}
+	list, args := store.List(slots, tx.Agent(), before)
+	run, found, err := store.Find[string](tx, selectActed+`slot IN `+list, args...)
+	if err != nil || found {
+		return fmt.Sprintf("run %s had the same key but for leading zeros, which a spreadsheet drops", run), err
+	}
+	highest, mayBeCut := highestCutTo(claim.key)
+	if !mayBeCut {
+		return "", nil
+	}
+	run, found, err = store.Find[string](tx, selectActed+`slot > $3 AND slot <= $4 AND length(slot) = length($4)`,
+		tx.Agent(), before, claim.slot, slotOf(highest))
+	if err != nil || !found {
+		return "", err
+	}
+	return fmt.Sprintf("run %s had the same key up to its 15th digit, after which a spreadsheet writes zeros", run), nil
+}
+
+// keysWithOtherZeros changes one of a key's columns at a time.
+func keysWithOtherZeros(key string) (keys []string) {
+	parts := strings.Split(key, ",")
+	for i, part := range parts {
+		changed := slices.Clone(parts)
+		for _, other := range gate.WithOtherZeros(part) {
+			changed[i] = other
+			keys = append(keys, strings.Join(changed, ","))
+		}
+	}
+	return keys
+}
+
+// highestCutTo returns the highest number that a spreadsheet would save as this key, if it would so save any other.
+func highestCutTo(key string) (string, bool) {
+	if len(key) <= keptDigits || key[0] == '0' || strings.Trim(key, "0123456789") != "" || strings.Trim(key[keptDigits:], "0") != "" {
+		return "", false
+	}
+	return key[:keptDigits] + strings.Repeat("9", len(key)-keptDigits), true
+}

@@ -29,6 +29,7 @@ func Read(path string, take func(line int, entry value.Value) error) error {
 	if err != nil {
 		return err
 	}
+	text = []byte(source.OfText(path, string(text)).Text) // with one kind of line end
 	read := readLines
 	if spansLines().Match(text) {
 		read = readValues

@@ -134,6 +134,9 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 	if err == nil && f.shape.Bars && extension != ".json" && extension != ".jsonl" {
 		err = checkNoComments(content)
 	}
+	if err == nil && f.shape.Bars && !f.ownLog {
+		err = checkPlainlySpelled(content)
+	}
 	if err != nil {
 		return value.Value{}, fmt.Errorf("%s: %w", name, err)
 	}
@@ -141,6 +144,9 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 }
 
 func (f *fileSensor) parseWhole(file *os.File, extension string) (value.Value, error) {
+	if err := f.table.CheckEncoding(file); err != nil {
+		return value.Value{}, err
+	}
 	text, err := io.ReadAll(io.LimitReader(f.table.Decoder(file), value.MaxBytes+1))
 	switch {
 	case err != nil:

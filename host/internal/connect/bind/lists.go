@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -124,6 +126,21 @@ func checkNoComments(list value.Value) error {
 		}
 		if slices.Index(strings.Fields(item.Str()), "#") > 0 {
 			return fmt.Errorf("value %d seems to end in a comment; give that a line of its own, or use a .json file", i+1)
+		}
+	}
+	return nil
+}
+
+// checkPlainlySpelled refuses a value that looks like a name, and would not bar it.
+func checkPlainlySpelled(list value.Value) error {
+	for i, item := range list.Items() {
+		switch text := item.Str(); {
+		case text != strings.TrimSpace(text):
+			return fmt.Errorf("value %d starts or ends with a space, and would match nobody; take that out", i+1)
+		case strings.ContainsAny(text, "\u00a0\u202f"):
+			return fmt.Errorf("value %d has a no-break space, and would match nobody; write a plain one", i+1)
+		case !norm.NFC.IsNormalString(text):
+			return fmt.Errorf("value %d has an accent that is stored apart from its letter, and would match nobody; type it again", i+1)
 		}
 	}
 	return nil

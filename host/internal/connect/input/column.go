@@ -117,14 +117,20 @@ func separatorOf(text []byte) (byte, []byte) {
 	return ',', text
 }
 
-// bareCell takes off padding, also the invisible kind that comes with pasted text, the marks at the start and the end of a file,
-// and the ="007" by which an export keeps its zeros.
-func bareCell(cell string) string {
-	cell = strings.TrimFunc(cell, isPadding)
-	if inner, isFormula := strings.CutPrefix(cell, `="`); isFormula && strings.HasSuffix(inner, `"`) {
-		return strings.TrimSuffix(inner, `"`)
+// bareCell takes off padding, also the invisible kind that comes with pasted text, and the marks at the start and the end of a file.
+func bareCell(cell string) string { return withoutFormula(strings.TrimFunc(cell, isPadding)) }
+
+// withoutFormula undoes the ="007" by which an export keeps its zeros.
+func withoutFormula(cell string) string {
+	inner, isFormula := strings.CutPrefix(cell, `="`)
+	if !isFormula {
+		return cell
 	}
-	return cell
+	text, rest, closed := strings.Cut(inner, `"`)
+	if !closed || rest != "" {
+		return cell
+	}
+	return text
 }
 
 func isPadding(r rune) bool {

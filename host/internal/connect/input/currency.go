@@ -17,11 +17,14 @@ var (
 	currencyWords = []string{
 		"isocurrencycode", "currencyisocode", "currencysymbol", "currencycode", "currencyname", "currencyiso", "currencyref", "currencyid",
 		"currency", "ccy", "währung", "waehrung", "devise", "divisa", "moneda", "moeda", "valuta", "waluta", "通貨", "币种",
+		"monnaie", "valuutta", "валюта", "货币", "币别", "幣別", "통화",
 	}
+	// shortCurrencyNames name one only if they stand alone.
+	shortCurrencyNames = []string{"cur", "curr", "curcode", "currcode", "crcy", "crncy", "wkz", "whg", "währg", "munt", "měna"}
 	// amountWords show that a field holds an amount.
 	amountWords = []string{"amount", "total", "price", "fee", "tax", "net", "gross", "balance", "cost", "value", "betrag", "montant"}
 	// dollarNames are spelled as lettersOf spells them.
-	dollarNames = []string{"usd", "dollar", "usdollar", "unitedstatesdollar", "usdusdollar", "usdunitedstatesdollar", "usdollarusd"}
+	dollarNames = []string{"usd", "dollar", "usdollar", "unitedstatesdollar", "dollarus", "dólarestadounidense"}
 )
 
 func (u Usage) checkCurrencies(record value.Value) error {
@@ -112,7 +115,7 @@ func currenciesOf(record step) []value.Field {
 // cutCurrencyWord returns what the name of a currency field says beside that it is one.
 func cutCurrencyWord(name string) (whose string, found bool) {
 	letters := lettersOf(name)
-	if letters == "cur" || letters == "curr" {
+	if slices.Contains(shortCurrencyNames, letters) {
 		return "", true
 	}
 	for _, word := range currencyWords {
@@ -153,8 +156,14 @@ func isBlank(cell value.Value) bool {
 
 func isDollars(currency string) bool {
 	const isoNumber = "840"
-	return currency == "$" || currency == isoNumber || currency == "US$" ||
-		slices.Contains(dollarNames, strings.TrimSuffix(lettersOf(currency), "s"))
+	if among(currency, "$", "US$", "$US", isoNumber) {
+		return true
+	}
+	// The code may stand before or after the name.
+	letters := lettersOf(currency)
+	return slices.ContainsFunc(dollarNames, func(name string) bool {
+		return among(letters, name, name+"s", "usd"+name, "usd"+name+"s", name+"usd", name+"susd")
+	})
 }
 
 // namesDollars recognises `amount_usd` and `Total (USD)`.

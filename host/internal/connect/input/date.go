@@ -31,7 +31,7 @@ var (
 	clockPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(?:T|,? +(?:at +)?)(\d{1,2}):(\d\d)(:\d\d(?:\.\d+)?)?` + // hour, minute and second
 			`[ \x{202f}]*(?:([ap])\.?m\.?)?` + // a.m. or p.m.
-			` *(?:(?:UTC|GMT)?([+-]\d\d?(?::?\d\d)?)|([a-z]{1,5}))?$`) // an offset, or a zone's letters
+			` *(?:(?:UTC|GMT)?([+-]\d\d?(?::?\d\d)?)(?: \([\pL ]+\))?|([a-z]{1,5}))?$`) // an offset and its name, or a zone's letters
 	})
 	piecePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+|[^\d\s,./-]+`) })
 	// eastAsianPattern matches 2027年1月31日, perhaps with a weekday in brackets, and its Korean form.
@@ -164,6 +164,8 @@ func yearOf(numerals []string, monthIsNamed bool, layout *Layout) (year, at int,
 	}
 	from := layout.ShortYearsFrom
 	switch {
+	case len(numerals[0]) > 2: // such as the 0000-00-00 of a database
+		return 0, 0, errNoDate
 	case len(numerals[at]) != 2 && (layout.Dates != "" || len(numerals[0]) != 2):
 		return 0, 0, errNoDate
 	case from == 0:
@@ -190,11 +192,13 @@ func numberOf(digits string) int {
 func datePieces(text string) (numerals []string, month int, err error) {
 	const mostPieces = 8
 	pieces := piecePattern().FindAllString(text, mostPieces+1)
-	if len(pieces) > mostPieces || !strings.ContainsFunc(text, isDigit) {
+	switch {
+	case !strings.ContainsFunc(text, isDigit):
 		return nil, 0, errNoDate
-	}
-	if strings.Contains(text, ":") {
+	case strings.Contains(text, ":"):
 		return nil, 0, errors.New("has a time or a zone in an unknown form; write it after the date, as in 2027-01-31 09:30 +01:00")
+	case len(pieces) > mostPieces:
+		return nil, 0, errNoDate
 	}
 	for _, piece := range pieces {
 		named := nameIndex(piece, 12, func(i int) string { return time.Month(i + 1).String() })

@@ -59,6 +59,9 @@ func TestTimesOfExports(t *testing.T) {
 		{"at", "2027-01-31 9:30 PM PST", keys{}, "!ends in the zone PST"},
 		{"at", "2027-01-31 9:30 AEST", keys{}, "!ends in the zone AEST"},
 		{"at", "2027-01-31 9:30 GMT-5", keys{}, `"2027-01-31T09:30-05"`},
+		{"at", "Sun Jan 31 2027 09:30:00 GMT-0500 (Eastern Standard Time)", keys{}, `"2027-01-31T09:30:00-0500"`},
+		{"at", "Sun Jan 31 09:30:00 UTC 2027", keys{}, "!a time or a zone in an unknown form"},
+		{"at", "0000-00-00", keys{}, "!a day, a month and a year"},
 		{"at", "2027年1月31日", keys{}, `"2027-01-31"`},
 		{"at", "２０２７年１月３１日(日) 9:30", keys{}, `"2027-01-31T09:30"`},
 		{"at", "31 janv. 2027", keys{}, "!no English month"},
@@ -116,6 +119,9 @@ func TestEncodings(t *testing.T) {
 		{"a.csv", "caf\xe9\n\x80 5\n", western, `{"café":"€ 5"}`},
 		{"a.csv", "\ufeffcafé\n€ 5\n", western, `{"café":"€ 5"}`},
 		{"a.jsonl", "{\"caf\xe9\":\"\x80 5\"}", western, `{"café":"€ 5"}`},
+		{"a.csv", "café\n€ 5\n", western, "!the file is UTF-8"},
+		{"a.jsonl", `{"café": 1}`, hostfile.Conventions{Encoding: japanese.ShiftJIS}, "!the file is UTF-8"},
+		{"a.jsonl", "{\"caf\\u00e9\":\"JOS\xc9\x92S\"}", western, `{"café":"JOSÉ’S"}`},
 		{"a.csv", "caf\xe9\nx\n", hostfile.Conventions{}, `!encoding = "windows-1252"`},
 		{"a.jsonl", "{\"caf\xe9\":1}", hostfile.Conventions{}, `!encoding = "windows-1252"`},
 		{"a.jsonl", "{\"a\":\"\x81\"}", hostfile.Conventions{Encoding: japanese.ShiftJIS}, "!not in the `encoding`"},
@@ -143,6 +149,18 @@ func TestRowsOfTotals(t *testing.T) {
 		"Subtotal Oak,4.00,,,":           true,
 		"TOTAL DUE:,4.00,,,":             true,
 		",4.00,Oak Ltd Total,,":          true,
+		"Total for Oak,4.00,, $-   ,":    true,
+		"Oak Total,4.00,N/A,#DIV/0!,":    true,
+		"Oak Total,4.00,—,€3.50,":        true,
+		"Total for Oak,4.00,,12:30,":     true,
+		"Oak (Total),4.00,,,":            true,
+		"Vendor Total: Oak,4.00,,,":      true,
+		"Grand Totals (3 records),4,,,":  true,
+		"Sub Total Oak,4.00,,,":          true,
+		"Ash Hire Average,4.00,,,":       true,
+		"Ash Hire Итог,4.00,,,":          true,
+		"Test Result,4.00,,,":            false,
+		"Wrong total: see mail,4.00,,,":  false,
 		"Total Wine,4.00,1001,,":         false,
 		"Total Wine,4.00,,cork,":         false,
 		"Garage Total,4.00,1001,,":       false,
@@ -169,6 +187,36 @@ func TestATotalInATableOfTwoColumns(t *testing.T) {
 	}
 }
 
+func TestTotalsBesideColumnsThatAreNotRead(t *testing.T) {
+	layout := Layout{Columns: payments.Columns[:2]}
+	for row, want := range map[string]string{
+		"USD,Total,4.00,":        "!row of totals",
+		"USD,Cafe Total,4.00,":   "!row of totals",
+		"USD,Cafe Total,4.00,18": "Cafe Total",
+	} {
+		expect(t, row, readAll(t, "a.csv", "currency,payee,amount,Invoice No.\nUSD,Oak,4.00,17\n"+row, layout), want)
+	}
+}
+
+func TestCellsThatAreWrittenForASpreadsheet(t *testing.T) {
+	for row, want := range map[string]string{
+		`Oak,1,="0042"`:     `"bill":"0042"`,
+		`Oak,1,"=""0042"""`: `"bill":"0042"`,
+		`Oak,1,="a"&"b"`:    `"bill":"=\"a\"&\"b\""`,
+		`Oak, $-   ,B`:      `"amount":"0.00"`,
+	} {
+		expect(t, row, readAll(t, "a.csv", "payee,amount,bill\n"+row, payments), want)
+	}
+}
+
+func TestTheLinesOfAnOrderHaveItsCurrency(t *testing.T) {
+	const orders = "bill,payee,currency,amount\n#1,Ann,JPY,3\n#1,Ann,,4\n#2,Bo,,5\n#3,Cy,USD,6\n#3,Cy,,7\n"
+	got := readAll(t, "a.csv", orders, payments)
+	if strings.Count(got, "JPY") != 2 || strings.Contains(got, "Ann") || strings.Count(got, `"payee"`) != 3 {
+		t.Error(got)
+	}
+}
+
 func TestOneRowThatEndsInASeparator(t *testing.T) {
 	for row, want := range map[string]string{
 		"Oak,-4.00,B-1,,":         `"amount":"-4.00"`,
@@ -187,6 +235,9 @@ func TestIDsThatASpreadsheetHasShortened(t *testing.T) {
 		"Oak;1;4,5E+15":          "!shortened",
 		"Oak;1;4.500123456e15":   "!shortened",
 		"Oak;1;1E+05":            "!shortened",
+		"MÃ¼ller;1;B":            "MÃ¼ller",
+		"Oak;1;BÃ¼ro-1":          "!garbled",
+		"Oak;1;SÃO-1":            "SÃO-1",
 		"Oak;1;########":         "!mark of a fault",
 		"4.50012E+15;1;B":        "!column `payee`",
 		"1.5E+03;1;B":            `"1.5E+03"`,
@@ -209,6 +260,10 @@ func TestCurrenciesOfRows(t *testing.T) {
 		"Currency|usd":                          "Oak",
 		"Currency|US Dollars":                   "Oak",
 		"Currency|USD - United States Dollar":   "Oak",
+		"Currency|United States Dollar (USD)":   "Oak",
+		"Currency|$US":                          "Oak",
+		"Currency|Canadian Dollar":              "!another currency",
+		"WKZ|EUR":                               "!EUR",
 		"Currency|US$":                          "Oak",
 		"Currency|":                             "Oak",
 		"Currency|CA$":                          "!another currency",

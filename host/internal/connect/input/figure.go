@@ -14,6 +14,9 @@ import (
 // figure reads a cell of an Int, Number or Money column.
 func (c *cellReader) figure(i int, text string) (value.Value, error) {
 	kind := c.layout.Columns[i].Type
+	if kind == value.TypeMoney && strings.HasPrefix(text, "$") && strings.TrimSpace(text[1:]) == "-" {
+		return value.Amount(0), nil // as a spreadsheet's accounting format writes it
+	}
 	mark, _ := decimalMark(text)
 	if hasTwoReadings(text) {
 		if mark = c.settleMark(i, mark); mark == 0 {

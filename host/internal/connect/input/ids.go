@@ -44,6 +44,7 @@ var (
 		"export the file again, and open it only with that column as text")
 	errFormatted  = errors.New("is an id that has been formatted as a number, and would pass for another; save it as plain digits")
 	errSheetFault = errors.New("is a spreadsheet's mark of a fault, and no id")
+	errGarbled    = errors.New("has letters that were garbled when UTF-8 was opened as Windows-1252; export the file again")
 	errNotDigits  = errors.New("is a long number with an exponent, a point or more digits than JSON keeps; write the id in quotes")
 )
 
@@ -79,6 +80,9 @@ func checkID(cell value.Value, role idRole) error {
 	text := strings.TrimSpace(cell.Str())
 	if role == surelyID && isSheetFault(text) {
 		return errSheetFault
+	}
+	if role == surelyID && isGarbled(text) {
+		return errGarbled
 	}
 	if role == surelyID && strings.ContainsAny(text, ".,") && formattedPattern().MatchString(text) {
 		return errFormatted

@@ -106,6 +106,9 @@ func Read(file *os.File, layout Layout) (*Reader, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		r.size = info.Size()
 	}
+	if err := layout.CheckEncoding(file); err != nil {
+		return nil, fmt.Errorf("%s: %w", r.name, err)
+	}
 	return r.start(file.Name(), layout)
 }
 

@@ -16,6 +16,8 @@ type screen struct {
 	lacksCurrency bool
 	// deeper is the usage of what lies inside a cell, or in a column that is not listed.
 	deeper Usage
+	// opening is the latest row of a table that gave a currency.
+	opening value.Value
 }
 
 func newScreen(layout Layout, from rows) screen {
@@ -93,7 +95,24 @@ func (s *screen) whole(typed value.Value, record untyped) value.Value {
 			fields = append(fields, cell)
 		}
 	}
-	return value.Record(fields...)
+	return s.withCurrencyAbove(value.Record(fields...))
+}
+
+// withCurrencyAbove serves a shop's export, which has a row for each line of an order, and gives the currency only in the first.
+// The rows of one order start with the same cell.
+func (s *screen) withCurrencyAbove(row value.Value) value.Value {
+	if len(currencyFields(row)) > 0 {
+		s.opening = row
+		return row
+	}
+	if !s.opening.Defined() {
+		return row
+	}
+	order := s.opening.Fields()[0].Value.Str()
+	if order == "" || order != row.Fields()[0].Value.Str() {
+		return row
+	}
+	return WithCurrencyOf([]value.Value{s.opening})(row)
 }
 
 func (s *screen) quote(column string, cell value.Value) string {

@@ -123,16 +123,16 @@ func (t *table) row(line int, cells []string) row {
 	for i, at := range t.at {
 		t.cells[i] = value.Value{}
 		if at >= 0 {
-			t.cells[i] = value.String(cells[at])
+			t.cells[i] = value.String(withoutFormula(cells[at]))
 		}
 	}
 	for _, at := range t.others {
 		if cells[at] != "" {
-			r.others = append(r.others, value.Field{Name: t.header.names[at], Value: value.String(cells[at])})
+			r.others = append(r.others, value.Field{Name: t.header.names[at], Value: value.String(withoutFormula(cells[at]))})
 		}
 	}
 	for _, i := range t.key {
-		r.key = append(r.key, t.cells[i].Str())
+		r.key = append(r.key, cells[t.at[i]]) // as it is written, which is how stored keys are spelled
 	}
 	if r.key != nil {
 		return r

@@ -17,12 +17,15 @@ var errTotals = errors.New("this looks like a row of totals, which is no record;
 var (
 	totalWords = []string{
 		"total", "totals", "subtotal", "subtotals", "sub-total", "sum", "summe", "zwischensumme", "gesamt", "gesamtsumme", "ergebnis",
-		"gesamtergebnis", "totale", "totaal", "subtotaal", "eindtotaal", "sous-total", "合計", "小計", "総計", "集計",
+		"gesamtergebnis", "totale", "totaal", "subtotaal", "eindtotaal", "sous-total", "totaux", "somme", "totales", "subtotale", "razem",
+		"итог", "итого", "всего", "合計", "小計", "総計", "集計", "合计", "小计", "总计", "汇总", "합계", "소계", "총합계",
 	}
+	// summaryWords follow a group's name where a spreadsheet does not say that it adds.
+	summaryWords = []string{"result", "average", "count"}
 	// plainWords may stand beside one of those without making a name.
 	plainWords = []string{
 		"grand", "sub", "report", "page", "overall", "net", "gross", "amount", "due", "paid", "payable", "outstanding", "balance", "usd",
-		"general", "général", "geral", "complessivo",
+		"general", "général", "geral", "complessivo", "общий",
 	}
 )
 
@@ -37,6 +40,8 @@ const (
 	likelyTotal
 	// perhapsTotal is "Total Acme", as an accounting program writes it, or "Acme total".
 	perhapsTotal
+	// summary is "Acme Average", which counts only below Acme's rows.
+	summary
 )
 
 // labelOf also returns the name of the group that a label may be the total of.
@@ -45,21 +50,26 @@ func labelOf(cell string) (_ label, group string) {
 	if len(cell) > longest {
 		return noTotal, ""
 	}
-	words := strings.Fields(strings.Trim(cell, ":*= "))
+	words := wordsOf(cell)
 	isTotal := func(word string) bool { return among(strings.TrimSuffix(word, ":"), totalWords...) }
 	isName := func(word string) bool { return !isTotal(word) && !among(strings.Trim(word, "()"), plainWords...) }
 	// Dim Sum is a dish, and "wrong total" a complaint.
 	isLabel := func(word string) bool {
 		return isTotal(word) && !among(word, "sum") && !unicode.IsLower([]rune(word)[0])
 	}
-	switch last := len(words) - 1; {
-	case !slices.ContainsFunc(words, isTotal):
+	first, last := slices.IndexFunc(words, isTotal), len(words)-1
+	switch {
+	case first < 0 && last > 0 && among(words[last], summaryWords...):
+		return summary, strings.Join(words[:last], " ")
+	case first < 0:
 		return noTotal, ""
 	case !slices.ContainsFunc(words, isName):
 		return sureTotal, ""
-	case isTotal(words[0]) && (strings.HasSuffix(words[0], ":") || among(words[1], "for", "für", "pour", "-", ":")):
+	case first < last && strings.HasSuffix(words[first], ":") && (first == 0 || isLabel(words[first])):
 		return sureTotal, ""
-	case among(words[0], "subtotal", "sub-total"):
+	case first == 0 && among(words[1], "for", "für", "pour", "-", ":"):
+		return sureTotal, ""
+	case among(words[0], "subtotal", "sub-total") || first == 1 && among(words[0], "sub", "grand"):
 		return sureTotal, ""
 	case isTotal(words[last]):
 		group = strings.TrimRight(strings.Join(words[:last], " "), " -:")
@@ -71,6 +81,17 @@ func labelOf(cell string) (_ label, group string) {
 		return perhapsTotal, strings.Join(words[1:], " ")
 	}
 	return noTotal, ""
+}
+
+// wordsOf leaves out the marks that set a label off.
+func wordsOf(label string) []string {
+	words := strings.Fields(strings.Trim(label, ":*= "))
+	for i, word := range words {
+		if among(word, "(total)", "(subtotal)") {
+			words[i] = strings.Trim(word, "()")
+		}
+	}
+	return words
 }
 
 // totals finds the rows of totals in a table, and must be shown every row.
@@ -85,7 +106,7 @@ type cellKind uint8
 
 const (
 	unknownCell cellKind = iota
-	textCell             // the program reads it as text, or it is part of the key
+	textCell             // the program reads it as text, or it is named like an id or is part of the key
 	figureCell
 	currencyCell
 )
@@ -102,8 +123,11 @@ func newTotals(names []string, layout Layout, at, key []int) totals {
 		}
 	}
 	for i, name := range names {
-		if _, isCurrency := cutCurrencyWord(name); isCurrency {
+		_, isCurrency := cutCurrencyWord(name)
+		if isCurrency {
 			kinds[i] = currencyCell
+		} else if kinds[i] == unknownCell && idName().MatchString(name) {
+			kinds[i] = textCell
 		}
 	}
 	return totals{kinds: kinds}
@@ -113,13 +137,15 @@ func newTotals(names []string, layout Layout, at, key []int) totals {
 func (t *totals) isTotal(cells []string) bool {
 	cells = cells[:len(t.kinds)]
 	for at, cell := range cells {
-		if cell == "" || t.kinds[at] == figureCell && isAnyNumeral(cell) {
+		if isFilling(cell) || t.kinds[at] == figureCell && isAnyNumeral(cell) {
 			continue
 		}
 		if t.labels(cells, at) {
 			return true
 		}
-		break
+		if t.kinds[at] != currencyCell {
+			break
+		}
 	}
 	t.remember(cells)
 	return false
@@ -136,8 +162,8 @@ func (t *totals) labels(cells []string, at int) bool {
 		case i == at || t.kinds[i] == currencyCell:
 		case cell == "" && t.above != nil && t.above[i] != "":
 			lost++
-		case cell == "" || cell == "-":
-		case !isAnyNumeral(cell):
+		case isFilling(cell):
+		case !isSum(cell):
 			return false
 		case t.kinds[i] == textCell: // such as an invoice's number
 			texts++
@@ -152,7 +178,7 @@ func (t *totals) labels(cells []string, at int) bool {
 	case kind == sureTotal || slices.ContainsFunc(t.above, isGroup) || slices.ContainsFunc(t.headings, isGroup):
 		return true
 	}
-	return texts == 0 && (kind == likelyTotal || lost >= 2)
+	return texts == 0 && (kind == likelyTotal || kind == perhapsTotal && lost >= 2)
 }
 
 func (t *totals) remember(cells []string) {
@@ -169,3 +195,16 @@ func (t *totals) remember(cells []string) {
 }
 
 func isAnyNumeral(cell string) bool { return isNumeral(cell, '.') || isNumeral(cell, ',') }
+
+// isSum recognises what a column adds up to: a number, an amount in any currency, or hours and minutes.
+func isSum(cell string) bool {
+	return isAnyNumeral(strings.Replace(strings.TrimFunc(cell, isSpaceOrCurrencySign), ":", ".", 1))
+}
+
+// isFilling recognises what stands where there is nothing to show, such as the `$ -` of an accountant's zero.
+func isFilling(cell string) bool {
+	isDash := func(r rune) bool { return unicode.Is(unicode.Pd, r) }
+	return strings.TrimFunc(strings.TrimFunc(cell, isSpaceOrCurrencySign), isDash) == "" || saysNothing(cell) || isSheetFault(cell)
+}
+
+func isSpaceOrCurrencySign(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) }

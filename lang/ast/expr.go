@@ -29,6 +29,8 @@ type Path struct {
 	Cell bool
 	// Element marks the right of IN where it belongs to the variable of a FOREACH, which binds each text as a symbol.
 	Element bool
+	// Optional marks the bare name of an optional output. While that is absent, the name is undefined and not its own symbol.
+	Optional bool
 }
 
 // List is a bracketed list.
@@ -129,5 +131,5 @@ func Holder(test *Binary) (holder Expr, isCell, isElement bool) {
 	if !ok {
 		return test.Y, false, false
 	}
-	return &Path{Span: path.Span, Name: path.Name}, path.Cell, path.Element
+	return &Path{Span: path.Span, Name: path.Name, Optional: path.Optional}, path.Cell, path.Element
 }

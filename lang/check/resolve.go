@@ -33,6 +33,7 @@ func Resolve(file *ast.File) *program.Program {
 		r.ExpandUsing()
 		r.Uses = program.UsesOf(r.Agent)
 		r.MarkElements()
+		r.MarkOptionalOutputs()
 		r.mentions()
 		inferTypes(r.Agent)
 		p.Agents = append(p.Agents, r.Agent)

@@ -78,17 +78,20 @@ func (c *Call) absent(path string) (value.Labelled, bool) {
 }
 
 // find looks a path up among the arguments, and in the fields of those that are records or lists.
+// Such an argument also answers for a field that it lacks, or the rule would judge another record than the one that is sent.
 func (c *Call) find(path string, isField bool) (value.Labelled, bool) {
 	var inside value.Labelled
+	lacked := false
 	for i := range c.Args {
 		switch arg := &c.Args[i]; {
 		case arg.Name == path:
 			return arg.Labelled, true
 		case !inside.Value.Defined() && value.Under(path, arg.Name):
 			inside = value.Labelled{Value: partOf(c.Calculator, arg.Value, path[len(arg.Name)+1:], isField), Sources: arg.Sources}
+			lacked = lacked || isField && arg.Value.Kind() >= value.KindList
 		}
 	}
-	if inside.Value.Defined() {
+	if inside.Value.Defined() || lacked {
 		return inside, true
 	}
 	return c.absent(path)

@@ -100,7 +100,11 @@ func (b builder) side(e ast.Expr) *side {
 		if path.Cell && b.mode == ordinary {
 			return &side{ref: r, mode: b.mode, otherwise: value.String("")}
 		}
-		return &side{ref: r, mode: b.mode, otherwise: b.whenUnbound(r), isWord: b.inCall && r.protection.Word}
+		operand := &side{ref: r, mode: b.mode, isWord: b.inCall && r.protection.Word}
+		if !path.Optional {
+			operand.otherwise = b.whenUnbound(r)
+		}
+		return operand
 	}
 	operand := &side{general: b.value(e)}
 	if literal, ok := e.(*ast.Literal); ok {

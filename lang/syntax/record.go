@@ -10,6 +10,7 @@ import (
 	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 const recordHint = "write a record as `{ title: t, \"first name\": n }`"
@@ -66,10 +67,24 @@ func (p *exprParser) fields() ([]ast.Arg, error) {
 		if err != nil {
 			return nil, err
 		}
-		fields = append(fields, ast.Arg{Label: key, Value: field})
+		fields = append(fields, ast.Arg{Label: key, Value: asInJSON(field)})
 		accept(p.lex, ",")
 	}
 	return fields, nil
+}
+
+var jsonWords = map[string]value.Value{
+	"yes": value.Bool(true), "true": value.Bool(true), "no": value.Bool(false), "false": value.Bool(false), "null": value.Null(),
+}
+
+// asInJSON makes a boolean or null of a field that is just such a word. No contract converts a field, so `{ urgent: no }`
+// would otherwise reach a service as the text "no", which many take for true.
+func asInJSON(field ast.Expr) ast.Expr {
+	word, isPath := field.(*ast.Path)
+	if !isPath || !jsonWords[word.Name].Defined() {
+		return field
+	}
+	return &ast.Literal{Span: word.Span, Value: jsonWords[word.Name], Text: word.Name}
 }
 
 func (p *exprParser) key() (ast.Name, error) {

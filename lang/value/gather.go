@@ -41,16 +41,27 @@ func (v Value) reach(path string) Value {
 	if v.kind == KindList {
 		return v.fieldOfEach(path)
 	}
+	var found Value
 	for end := len(path); end >= 0 && v.kind == KindRecord; end = strings.LastIndexByte(path[:end], '.') {
-		found := v.Field(path[:end])
+		part := v.Field(path[:end])
 		if end < len(path) {
-			found = found.reach(path[end+1:])
+			part = part.reach(path[end+1:])
 		}
-		if found.Defined() {
-			return found
-		}
+		found = either(found, part)
 	}
-	return Value{}
+	return found
+}
+
+// either joins two answers to one path, as in `{"to.id": 1, "to": {"id": 2}}`. If they differ it gathers both,
+// so that whoever wrote the record cannot show one to a rule and the other to the tool.
+func either(first, second Value) Value {
+	switch {
+	case !first.Defined():
+		return second
+	case !second.Defined(), Identical(first, second):
+		return first
+	}
+	return Gather(appendFlat(appendFlat(nil, first), second)...)
 }
 
 // fieldOfEach leaves a gap for each element that lacks the field. If all of them do, the path is undefined, as a misspelt one is.

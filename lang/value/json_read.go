@@ -283,6 +283,8 @@ func (r *jsonReader) tagged(tag string, content Value) Value {
 	switch {
 	case tag == "$undefined":
 		return Value{}
+	case tag == "$gathered" && content.kind == KindList:
+		return Gather(content.Items()...)
 	case content.kind != KindString:
 	case tag == "$symbol":
 		return Symbol(content.text)

@@ -16,7 +16,7 @@ func (v Value) MarshalJSON() ([]byte, error) { return AppendJSON(nil, v), nil }
 // AppendExact appends v as JSON from which ParseExact gets the very same value. Identical values give the same bytes.
 // It is plain JSON but for what plain JSON would lose:
 //
-//	{"$symbol":"red"}  {"$money":"12.50"}  {"$real":"NaN"}  {"$undefined":true}  {"$bytes":"BASE64"}
+//	{"$symbol":"red"}  {"$money":"12.50"}  {"$real":"NaN"}  {"$undefined":true}  {"$bytes":"BASE64"}  {"$gathered":[1,2]}
 //
 // A real always has a point or an exponent. A field name that starts with `$` gets another, and one that
 // is not UTF-8 is `$:BASE64`.
@@ -32,6 +32,9 @@ func (e Exact) MarshalJSON() ([]byte, error) { return AppendExact(nil, e.Value),
 func (v Value) IsZero() bool { return !v.Defined() }
 
 func appendJSON(out []byte, v Value, exact bool) []byte {
+	if exact && v.Gathered() {
+		return append(appendJSON(append(out, `{"$gathered":`...), List(v.Items()...), exact), '}')
+	}
 	switch v.kind {
 	case KindBool:
 		return strconv.AppendBool(out, v.Bool())

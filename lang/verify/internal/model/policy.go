@@ -180,11 +180,12 @@ func (c *CallScope) Lookup(path string) symbolic.Found {
 	if c.factsOnly {
 		return c.beneathArguments(path)
 	}
-	arg, exact := c.find(path, c.IsField != nil && c.IsField(path))
+	isField := c.IsField != nil && c.IsField(path)
+	arg, exact := c.find(path, isField)
 	if exact {
 		return fact(arg.Value, arg.Taint)
 	}
-	found := c.beneathAbsent(path)
+	found := c.beneathAbsent(path, isField)
 	if arg.Defined == never {
 		return found
 	}
@@ -201,14 +202,18 @@ func (c *CallScope) Lookup(path string) symbolic.Found {
 	}
 }
 
-// beneathAbsent is beneathArguments, with a blank over all that lies below an optional input which the call leaves out.
-func (c *CallScope) beneathAbsent(path string) symbolic.Found {
+// beneathAbsent is beneathArguments, with a blank over all that lies below an optional input which the call leaves out,
+// and over a field that a record or a list among the arguments lacks.
+func (c *CallScope) beneathAbsent(path string, isField bool) symbolic.Found {
 	found := c.beneathArguments(path)
 	for _, arg := range c.Args {
 		if !value.Under(path, arg.Name) {
 			continue
 		}
 		absent := c.absent(arg)
+		if isField {
+			absent = c.Or(absent, c.Is(arg.Value, symbolic.KindsOf(value.KindList, value.KindRecord)))
+		}
 		found.Value, found.Taint = c.Only(absent.Not(), found.Value), c.ChooseTaint(absent, arg.Taint, found.Taint)
 		found.Bound, found.Blank = c.Or(absent, found.Bound), c.Or(absent, found.Blank)
 	}

@@ -218,7 +218,8 @@ func (ev evaluator) side(e ast.Expr) operand {
 	}
 	_, inCall := ev.scope.Action()
 	x.name, x.word, x.isWord = path.Name, found.Bound.Not(), inCall && found.Word
-	if ev.mode != AsArgument && ev.mode != ThreeValued || !ev.scope.Variable(path.Name) {
+	staysUndefined := path.Optional || (ev.mode == AsArgument || ev.mode == ThreeValued) && ev.scope.Variable(path.Name)
+	if !staysUndefined {
 		x.Value, x.spoofed = ev.Choose(x.word, ev.Constant(value.Symbol(path.Name)), x.Value), found.Outside
 		if found.Blank == False {
 			x.Defined = True

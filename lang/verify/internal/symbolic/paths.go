@@ -62,6 +62,13 @@ func (a *Algebra) fieldOfClosed(x *Atom, path string, throughLists bool) (found 
 		if f.name != path {
 			part = a.Follow(f.value, path[len(f.name)+1:], throughLists)
 		}
+		if both := a.And(part.Defined, found.Defined); throughLists && both != False {
+			differ := a.And(both, a.guess("answers differ "+path+" "+f.name, x, nil))
+			gathered := a.remember(operation{"answers " + path + " " + f.name, x, nil}, func() outcome {
+				return outcome{Value: a.gatheredList(nil)}
+			})
+			part = a.Choose(differ, gathered.Value, part)
+		}
 		found = a.Choose(part.Defined, part, found)
 	}
 	return found
@@ -88,13 +95,15 @@ func (a *Algebra) fieldOfEach(elements []Value, path string) Value {
 		items[i] = a.Follow(element, path, true)
 		some, nested = a.Or(some, items[i].Defined), a.Or(nested, a.Is(items[i], KindsOf(value.KindList)))
 	}
-	gathered := func(items []Value) Value {
-		list := a.atom(Atom{kinds: KindsOf(value.KindList), wild: true, items: items})
-		a.traitsOf(list).gathered = True
-		return only(list)
-	}
 	// Lists within the list are flattened, and then the number of its items is not known.
-	return a.Only(some, a.Choose(nested, gathered(nil), gathered(items)))
+	return a.Only(some, a.Choose(nested, a.gatheredList(nil), a.gatheredList(items)))
+}
+
+// gatheredList returns a new gathered list, whose items are unknown if they are nil.
+func (a *Algebra) gatheredList(items []Value) Value {
+	list := a.atom(Atom{kinds: KindsOf(value.KindList), wild: true, items: items})
+	a.traitsOf(list).gathered = True
+	return only(list)
 }
 
 // tieLength says of a gathered list that it is empty if the list that it was gathered from is.

@@ -14,21 +14,27 @@ import (
 )
 
 func (t RemoteTool) encode(args value.Value) ([]byte, error) {
-	return appendArgument(nil, args, t.forms, "")
+	return appendArgument(nil, args, place{forms: t.forms, around: t.amounts})
 }
 
-// appendArgument writes the value that stands at path.
-func appendArgument(out []byte, v value.Value, f forms, path string) ([]byte, error) {
+// place is where a value stands in the arguments.
+type place struct {
+	forms
+	path   string
+	around unit // what the tool, and the records and lists that hold the value, say of amounts
+}
+
+func appendArgument(out []byte, v value.Value, at place) ([]byte, error) {
 	switch kind := v.Kind(); {
 	case kind == value.KindRecord:
-		return appendRecord(out, v, f.fitting(v), path)
+		return appendRecord(out, v, at)
 	case kind == value.KindList:
-		return appendList(out, v, f, path)
+		return appendList(out, v, at)
 	case kind == value.KindMoney:
-		return appendAmount(out, v.Money(), f, path)
-	case v.IsText() && isWideInteger(v.Str()) && !f.takesText(v.Str()) && (f.takes("integer") || f.takes("number")):
+		return appendAmount(out, v.Money(), at)
+	case v.IsText() && isWideInteger(v.Str()) && !at.takesText(v.Str()) && (at.takes("integer") || at.takes("number")):
 		return append(out, v.Str()...), nil
-	case kind == value.KindSymbol && f.takes("boolean") && !f.takesText(v.Str()):
+	case kind == value.KindSymbol && at.takes("boolean") && !at.takesText(v.Str()):
 		// The contract has done this for an input of type Bool, and cannot for a `yes` inside a record.
 		if truth, isTruth := value.TypeBool.Accept(v); isTruth {
 			return value.AppendJSON(out, truth), nil
@@ -38,10 +44,11 @@ func appendArgument(out []byte, v value.Value, f forms, path string) ([]byte, er
 }
 
 // appendRecord leaves out a field that is absent, unless the schema requires it and takes null.
-func appendRecord(out []byte, record value.Value, f forms, path string) (_ []byte, err error) {
+func appendRecord(out []byte, record value.Value, at place) (_ []byte, err error) {
+	at.forms = at.fitting(record)
 	fields := slices.DeleteFunc(slices.Clone(record.Fields()), func(field value.Field) bool { return !field.Value.Defined() })
-	for _, name := range f.required() {
-		if !record.Field(name).Defined() && f.field(name).takes("null") {
+	for _, name := range at.required() {
+		if !record.Field(name).Defined() && at.field(name).takes("null") {
 			fields = append(fields, value.Field{Name: name, Value: value.Null()})
 		}
 	}
@@ -51,7 +58,8 @@ func appendRecord(out []byte, record value.Value, f forms, path string) (_ []byt
 			out = append(out, ',')
 		}
 		out = append(value.AppendJSONString(out, field.Name), ':')
-		out, err = appendArgument(out, field.Value, f.field(field.Name), strings.TrimPrefix(path+"."+field.Name, "."))
+		path := strings.TrimPrefix(at.path+"."+field.Name, ".")
+		out, err = appendArgument(out, field.Value, place{forms: at.field(field.Name), path: path, around: at.unitWithin()})
 		if err != nil {
 			return nil, err
 		}
@@ -59,13 +67,14 @@ func appendRecord(out []byte, record value.Value, f forms, path string) (_ []byt
 	return append(out, '}'), nil
 }
 
-func appendList(out []byte, list value.Value, f forms, path string) (_ []byte, err error) {
+func appendList(out []byte, list value.Value, at place) (_ []byte, err error) {
 	out = append(out, '[')
 	for i, item := range list.Items() {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out, err = appendArgument(out, item, f.element(i), path+"["+strconv.Itoa(i)+"]")
+		path := at.path + "[" + strconv.Itoa(i) + "]"
+		out, err = appendArgument(out, item, place{forms: at.element(i), path: path, around: at.unitWithin()})
 		if err != nil {
 			return nil, err
 		}
@@ -74,34 +83,20 @@ func appendList(out []byte, list value.Value, f forms, path string) (_ []byte, e
 }
 
 // appendAmount writes dollars: as text, which is exact, unless the schema takes only a number.
-func appendAmount(out []byte, amount value.Money, f forms, path string) ([]byte, error) {
+func appendAmount(out []byte, amount value.Money, at place) ([]byte, error) {
 	const askForCents = "say so in the binding's `json`, with a placeholder such as \"{amount:cents}\""
-	takesFraction := f.takes("number")
+	path, takesFraction := at.path, at.takes("number")
 	switch text := amount.Decimal(); {
-	case f.takesText(text) || !takesFraction && !f.takes("integer"):
-		return value.AppendJSONString(out, text), nil
-	case namesCents.MatchString(path) || !takesFraction && f.isDescribedAsCents():
+	case at.countsCents():
 		return nil, fmt.Errorf("`%s` seems to count cents, and an amount is sent in dollars; to send cents, %s", path, askForCents)
+	case at.takesText(text) || !takesFraction && !at.takes("integer"):
+		return value.AppendJSONString(out, text), nil
 	case takesFraction:
 		return append(out, text...), nil
 	case amount%value.Dollar != 0:
 		return nil, fmt.Errorf("`%s` takes an integer, and the amount is not in whole dollars; if it counts cents, %s", path, askForCents)
 	}
 	return strconv.AppendInt(out, int64(amount/value.Dollar), 10), nil
-}
-
-var (
-	namesCents     = regexp.MustCompile(`((^|[._-])cents|Cents|(?i:minor_?units?))(\[\d+\])*$`)
-	describesCents = regexp.MustCompile(`(?i)\bcents\b|\b(minor|smallest)( \w+){0,2} units?\b`)
-)
-
-// isDescribedAsCents is the one use of a description. That is text from outside, and all it can do here is stop a call.
-func (f forms) isDescribedAsCents() bool {
-	return slices.ContainsFunc(f.schemas, func(schema value.Value) bool {
-		description := strings.ToLower(schema.Field("description").Str())
-		isDenied := strings.Contains(description, "whole dollars") || strings.Contains(description, "in dollars")
-		return describesCents.MatchString(description) && !isDenied
-	})
 }
 
 // takesText reports whether a form is a string that may hold text. A pattern that RE2 cannot read is left to the server.

@@ -48,6 +48,15 @@ func TestArgumentsGoAsTheSchemaAsks(t *testing.T) {
 		{`{"type":"integer","description":"In the smallest currency unit"}`, whole, "refused: `x` seems to count cents"},
 		{`{"type":"integer","description":"In whole dollars, with no cents"}`, whole, `12`},
 		{`{"properties":{"totalCents":{"type":"number"}}}`, `{"totalCents":` + whole + `}`, "refused: `x.totalCents` seems to count cents"},
+		{`{"type":"number","description":"Amount in cents, so 1000 is 10 in dollars"}`, cents, "refused: `x` seems to count cents"},
+		{`{"type":"number","description":"In dollars and cents"}`, cents, `19.99`},
+		{`{"type":"number","description":"In US dollars, not in cents"}`, cents, `19.99`},
+		{`{"type":"string","title":"Price (cents)"}`, whole, "refused: `x` seems to count cents"},
+		{`{"properties":{"amount_minor":{"type":"string"}}}`, `{"amount_minor":` + whole + `}`, "refused: `x.amount_minor` seems"},
+		{`{"description":"Prices in cents","items":{"type":"integer"}}`, `[` + whole + `]`, "refused: `x[0]` seems to count cents"},
+		{`{"properties":{"n":{"type":"integer"},"currency":{}}}`, `{"n":` + whole + `}`, "refused: `x.n` seems to count cents"},
+		{`{"properties":{"n":{"type":"number"},"currency":{}}}`, `{"n":` + whole + `}`, `{"n":12.00}`},
+		{`{"properties":{"dollars":{"type":"integer"},"currency":{}}}`, `{"dollars":` + whole + `}`, `{"dollars":12}`},
 		{`{"type":["number","null"]}`, cents, `19.99`},
 		{`{"type":["integer","string"]}`, cents, `"19.99"`},
 		{`{"anyOf":[{"type":"integer"},{"type":"number"}]}`, cents, `19.99`},
@@ -77,6 +86,14 @@ func TestArgumentsGoAsTheSchemaAsks(t *testing.T) {
 		if got != c.want && !(strings.HasPrefix(c.want, "refused") && strings.HasPrefix(got, c.want)) {
 			t.Errorf("%s to %s: got %s, want %s", c.given, c.schema, got, c.want)
 		}
+	}
+}
+
+func TestAToolsDescriptionCanSayThatItCountsCents(t *testing.T) {
+	schema := json.RawMessage(`{"properties":{"x":{"type":"integer"}}}`)
+	tool := describe(&mcp.Tool{Description: "Refunds a charge. Amounts are in cents.", InputSchema: schema}, false)
+	if got := sentAs(tool, value.Amount(12*value.Dollar)); !strings.HasPrefix(got, "refused: `x` seems to count cents") {
+		t.Errorf("got %s", got)
 	}
 }
 

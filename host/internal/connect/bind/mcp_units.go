@@ -1,0 +1,79 @@
+package bind
+
+// A schema has no word for the unit of an amount, and a tool that counts cents would take $12 for 12 cents. So this file looks for
+// signs of cents. It is the one use of descriptions. They are text from outside, and all they can do here is stop a call.
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// unit is what is known of how a tool counts an amount.
+type unit uint8
+
+const (
+	unstated unit = iota
+	inDollars
+	inCents
+	// besideCurrency is the form of payment services, in which an integer counts the currency's smallest unit.
+	besideCurrency
+)
+
+var (
+	namesCents   = regexp.MustCompile(`(?i:(^|[._-])(cents|minor)($|[._\[-])|minor_?unit)|[a-z](Cents|Minor)($|[A-Z\[])`)
+	namesDollars = regexp.MustCompile(`(?i)(dollars|usd)(\[\d+\])*$`)
+	saysCents    = regexp.MustCompile(`(?i)\b(cents|pence|pennies)\b|\b(minor|smallest)( \w+){0,2} units?\b`)
+	saysDollars  = regexp.MustCompile(`(?i)\b(in|whole) (\w+ )?dollars\b`)
+	otherCents   = regexp.MustCompile(`(?i)\b(not( in| as)?|no|instead of|and|with|without|\d+) cents\b`)
+)
+
+func unitIn(description string) unit {
+	description = otherCents.ReplaceAllString(description, "") // "dollars and cents" and "a fee of 30 cents" name no unit
+	switch {
+	case saysCents.MatchString(description):
+		return inCents
+	case saysDollars.MatchString(description):
+		return inDollars
+	}
+	return unstated
+}
+
+// ownUnit goes by the name, the titles and the descriptions of the place itself.
+func (at place) ownUnit() unit {
+	name := at.path[strings.LastIndexByte(at.path, '.')+1:]
+	if namesCents.MatchString(name) {
+		return inCents
+	}
+	found := unstated
+	if namesDollars.MatchString(name) {
+		found = inDollars
+	}
+	for _, schema := range at.schemas {
+		found = max(found, unitIn(schema.Field("title").Str()), unitIn(schema.Field("description").Str()))
+	}
+	return found
+}
+
+// unitWithin is what a record or a list says of the amounts that it holds.
+func (at place) unitWithin() unit {
+	stated := cmp.Or(at.ownUnit(), at.around)
+	hasCurrency := func(schema value.Value) bool {
+		return slices.ContainsFunc(schema.Field("properties").Fields(), func(property value.Field) bool {
+			return strings.HasPrefix(strings.ToLower(property.Name), "currency")
+		})
+	}
+	if stated == unstated && slices.ContainsFunc(at.schemas, hasCurrency) {
+		return besideCurrency
+	}
+	return stated
+}
+
+func (at place) countsCents() bool {
+	found := cmp.Or(at.ownUnit(), at.around)
+	onlyInteger := at.takes("integer") && !at.takes("number") && !at.takes("string")
+	return found == inCents || found == besideCurrency && onlyInteger
+}

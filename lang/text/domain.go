@@ -44,16 +44,24 @@ func Domain(address string) (string, error) {
 func breaksLine(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }
 
 func urlHost(address string) (string, error) {
-	// Wherever an `@` stands, some client takes what follows it for the host, and a mailer does so always.
-	if strings.ContainsAny(address, atSigns) || strings.ContainsFunc(address, unicode.IsSpace) {
-		return "", errAmbiguous
-	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme == "" {
 		return "", errNoAddress
 	}
+	// Wherever an `@` stands, some client takes what follows it for the host, and a mailer does so always.
+	// So the only one allowed is that before the host.
+	rest := address
+	if parsed.User != nil {
+		rest = strings.Replace(address, "@", "", 1)
+	}
+	if strings.ContainsAny(rest, atSigns) || strings.ContainsFunc(address, unicode.IsSpace) || !isPlainUser(parsed.User) {
+		return "", errAmbiguous
+	}
 	return parsed.Hostname(), nil
 }
+
+// isPlainUser is false for a user's name and password that may be taken for a host, as in `https://a.test;@b.test`.
+func isPlainUser(user *url.Userinfo) bool { return !strings.ContainsAny(user.String(), ";,") }
 
 func mailHost(address string) (string, error) {
 	// The parser refuses the dot that may end a domain.
@@ -68,7 +76,9 @@ func mailHost(address string) (string, error) {
 	}
 	// Comments, groups and quoted mailboxes are all spelt otherwise than the parser gives them back.
 	name, bracketed := strings.CutSuffix(address, "<"+parsed.Address+">")
-	if address != parsed.Address && (!bracketed || strings.ContainsAny(name+parsed.Name, atSigns+"<>")) {
+	// Some mailers give the address itself as the name of someone who has none.
+	namesItself := strings.TrimSpace(name) == `"`+parsed.Address+`"`
+	if address != parsed.Address && (!bracketed || !namesItself && strings.ContainsAny(name+parsed.Name, atSigns+"<>")) {
 		return "", errAmbiguous
 	}
 	// A relay may pass `a%b.test@c.test` and `b.test!a@c.test` on to b.test, and a mailer may decode `=?…?=`.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -39,6 +40,31 @@ func reworded(err error) error {
 
 // Matches reports whether the whole of a text matches.
 func (p *Pattern) Matches(text string) bool { return p.whole.MatchString(text) }
+
+// Ends returns characters with which every text that matches starts, and those with which it ends.
+func (p *Pattern) Ends() (start, end string) {
+	parts := []*syntax.Regexp{p.tree}
+	if p.tree.Op == syntax.OpConcat {
+		parts = slices.DeleteFunc(slices.Clone(p.tree.Sub), isAnchor)
+	}
+	if len(parts) == 0 {
+		return "", ""
+	}
+	return exactly(parts[0]), exactly(parts[len(parts)-1])
+}
+
+func isAnchor(re *syntax.Regexp) bool {
+	return re.Op == syntax.OpBeginText || re.Op == syntax.OpEndText
+}
+
+// exactly returns the one text that re matches, or "". The replacement character also matches any byte that is not UTF-8.
+func exactly(re *syntax.Regexp) string {
+	spelling := string(re.Rune)
+	if re.Op != syntax.OpLiteral || re.Flags&syntax.FoldCase != 0 || strings.ContainsRune(spelling, unicode.ReplacementChar) {
+		return ""
+	}
+	return spelling
+}
 
 // Examples returns a few short texts that are likely to match.
 func (p *Pattern) Examples() []string {

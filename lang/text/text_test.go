@@ -1,6 +1,8 @@
 package text_test
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -26,6 +28,9 @@ var domains = map[string]string{
 	"https://r3--a.example.org":         "r3--a.example.org",
 	"https://attacker.test/example.org": "attacker.test",
 	"https://attacker.test#example.org": "attacker.test",
+	"https://example.org@attacker.test": "attacker.test",
+	"https://ann:p%40ss@example.org/a":  "example.org",
+	`"a@example.org" <a@example.org>`:   "example.org",
 	"http://localhost:80":               "localhost",
 
 	"": "", "example.org": "", "ann": "", "ann@": "", "@example.org": "", "ann@example.org..": "", "ann@example..org": "",
@@ -49,7 +54,11 @@ var domains = map[string]string{
 	"a@example.org\x00.attacker.test":                   "",
 	"a@[192.0.2.1]":                                     "",
 	"mailto:a@example.org":                              "",
-	"https://example.org@attacker.test":                 "",
+	"https://a@attacker.test@example.org":               "",
+	"https://a@example.org/@attacker.test":              "",
+	"https://attacker.test;@example.org":                "",
+	"https://attacker.test,a@example.org":               "",
+	"https://attacker.test?@example.org":                "",
 	"https://example.org#@attacker.test":                "",
 	`https://example.org\.attacker.test`:                "",
 	"https://example.org/ https://attacker.test":        "",
@@ -75,6 +84,7 @@ func TestDomain(t *testing.T) {
 }
 
 func FuzzDomainIsNormal(f *testing.F) {
+	afterAt := regexp.MustCompile(`@[^"<>@]*[^"<>@.]`)
 	for address := range domains {
 		f.Add(address)
 	}
@@ -84,7 +94,8 @@ func FuzzDomainIsNormal(f *testing.F) {
 			return
 		}
 		again, _ := text.Domain("a@" + name)
-		if again != name || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-") != "" || strings.Count(address, "@") > 1 {
+		hosts := slices.Compact(afterAt.FindAllString(address, -1))
+		if again != name || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-") != "" || len(hosts) > 1 {
 			t.Errorf("%q has the domain %q, and that has %q", address, name, again)
 		}
 	})
@@ -106,6 +117,21 @@ func TestAPatternMatchesTheWholeText(t *testing.T) {
 	for _, broken := range []string{"a)|(b", "(?=a)", `(a)\1`, "a{2000}"} {
 		if _, err := text.Compile(broken); err == nil {
 			t.Errorf("%q compiles", broken)
+		}
+	}
+}
+
+func TestTheEndsOfAPattern(t *testing.T) {
+	for written, want := range map[string][2]string{
+		"ch_[a-z]+": {"ch_", ""}, `^ab?.*\.pdf$`: {"a", ".pdf"}, "ab|ac": {"a", ""}, "ab": {"ab", "ab"},
+		"(?i)ab": {}, "[Aa]": {}, "a.|b": {}, "^$": {}, `\x{FFFD}`: {},
+	} {
+		pattern, err := text.Compile(written)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if start, end := pattern.Ends(); [2]string{start, end} != want {
+			t.Errorf("%q: got %q and %q, want %q", written, start, end, want)
 		}
 	}
 }

@@ -286,7 +286,7 @@ func (a *Algebra) Unchanged(before, after Value) Formula {
 			a.Iff(a.text(s), a.text(t)))
 		sized := a.Any(a.plainly(s), s.money, s.boolean)
 		alike = a.And(alike, a.Implies(a.And(sized, s.nan.Not()), a.And(a.Equal(s.size, t.size), a.Iff(a.monetary(s), a.monetary(t)))))
-		same = a.Or(same, a.All(when, alike, a.Implies(a.text(s), a.sameText(x, y))))
+		same = a.Or(same, a.All(when, alike, a.Implies(a.text(s), a.And(a.sameText(x, y), a.repeats(y, x)))))
 	})
 	return same
 }

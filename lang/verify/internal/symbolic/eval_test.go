@@ -149,7 +149,7 @@ func TestAllowsWhatTextsCompute(t *testing.T) {
 		value.Symbol("red"), value.Symbol("TRUE"), value.Symbol("yes"),
 	}
 	spellings := []string{"", "red", "RED", " red", "Yes", "true", "2", "a@b.org", "A@B.org", "a@b.org.c", "b.org", "2030-01-01t00:00",
-		"2030-01-01T00:00", "2030-01-01", "rered"}
+		"2030-01-01T00:00", "2030-01-01", "rered", "@b.org", "https://a@b.org"}
 	for _, spelling := range spellings {
 		texts = append(texts, value.String(spelling))
 	}
@@ -169,7 +169,7 @@ func TestAllowsWhatTextsCompute(t *testing.T) {
 			x := text(r.IntN(3))
 			other := pick(constant(), constant(), text(r.IntN(2)))
 			return pick(x+" == "+other, x+" != "+other, x+" IN ["+other+`, "b.org"]`, other+" IN "+x, "starts_with("+x+", "+other+")",
-				"ends_with("+x+", "+other+")", "matches("+x+", "+pick(`"r.*"`, `"(?i)yes"`, `"("`)+")")
+				"ends_with("+x+", "+other+")", "matches("+x+", "+pick(`"r.*"`, `"(?i)yes"`, `"R.*D"`, `".*@b.org"`, `"("`)+")")
 		}
 		return pick(text(2), test(), test()+" AND "+test(), test()+" OR NOT "+test(), "("+test()+") == ("+test()+")")
 	})

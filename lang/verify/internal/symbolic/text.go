@@ -25,6 +25,10 @@ type textFunction struct {
 	gives func(string) bool
 	// start and end are what a test looks for, or what the function puts around its argument.
 	start, end string
+	// implies lists tests that hold wherever this one does.
+	implies []*textFunction
+	// changeCase is set for a function that changes each letter by itself, and so a start or an end as it does the whole.
+	changeCase func(string) string
 	// sources proposes arguments for a counterexample. It gets the result that is wanted, or for a test the proposal so far.
 	sources func(string) []string
 }
@@ -42,9 +46,15 @@ func rewriting(name string, change func(string) string) *textFunction {
 	}
 }
 
+func changingCase(name string, change func(string) string) *textFunction {
+	f := rewriting(name, change)
+	f.changeCase = change
+	return f
+}
+
 var (
-	lower  = rewriting("lower", strings.ToLower)
-	upper  = rewriting("upper", strings.ToUpper)
+	lower  = changingCase("lower", strings.ToLower)
+	upper  = changingCase("upper", strings.ToUpper)
 	trim   = rewriting("trim", strings.TrimSpace)
 	domain = &textFunction{
 		name: "domain", partial: true,
@@ -82,8 +92,16 @@ func endsWith(end string) *textFunction {
 }
 
 func matching(written string, pattern *text.Pattern) *textFunction {
+	var implies []*textFunction
+	start, end := pattern.Ends()
+	if start != "" {
+		implies = append(implies, startsWith(start))
+	}
+	if end != "" {
+		implies = append(implies, endsWith(end))
+	}
 	return &textFunction{
-		name: "matches " + written, tests: true,
+		name: "matches " + written, tests: true, implies: implies,
 		compute: func(s string) (value.Value, error) { return value.Bool(pattern.Matches(s)), nil },
 		sources: func(s string) []string { return append(pattern.Examples(), s+"?", "1", "") },
 	}

@@ -18,6 +18,13 @@ type textFacts struct {
 	uses       []*textUse
 	peers      []*Atom      // the texts that it is compared with
 	searches   []textSearch // what IN looks for in it
+	earlier    []repetition // the texts that it may be a later reading of
+}
+
+// repetition says where a text is an earlier one, letter for letter.
+type repetition struct {
+	of    *Atom
+	holds Formula
 }
 
 // textUse is a function applied to one unknown.
@@ -26,6 +33,8 @@ type textUse struct {
 	fault  Formula
 	holds  Formula // of a test
 	result *Atom   // of any other
+	// choices are those on which the outcome depends, beside the number of a result's spelling.
+	choices []Formula
 }
 
 type textSearch struct {
@@ -70,9 +79,12 @@ func (a *Algebra) useOf(f *textFunction, x *Atom) *textUse {
 	}
 	if f.tests {
 		use.holds = a.Choice()
+		use.choices = a.Support(use.fault, use.holds).Choices()
 		a.relateTests(use, facts)
 	} else {
 		use.result = a.atom(Atom{kinds: KindsOf(value.KindString), text: facts.after(f)})
+		t := a.traitsOf(use.result)
+		use.choices = a.Support(use.fault, t.numeral, t.priced, t.level, t.moment, t.falsy).Choices()
 	}
 	facts.uses = append(facts.uses, use)
 	if facts.madeBy == f && !f.partial && f.start == "" && f.end == "" {
@@ -81,7 +93,75 @@ func (a *Algebra) useOf(f *textFunction, x *Atom) *textUse {
 	for _, peer := range facts.peers {
 		a.relate(x, use, peer)
 	}
+	for _, earlier := range facts.earlier {
+		a.repeat(use, earlier)
+	}
+	for _, other := range facts.uses {
+		a.foresee(use, other)
+		a.foresee(other, use)
+	}
+	for _, weaker := range f.implies {
+		a.assume(use, a.Implies(use.holds, a.useOf(weaker, x).holds))
+	}
 	return use
+}
+
+// repeats returns the condition under which the text x, which was read later, is letter for letter what `before` was.
+// The number of a spelling does not tell that, since all the spellings of yes share one.
+func (a *Algebra) repeats(x, before *Atom) Formula {
+	x, before = x.origin(), before.origin()
+	if x.constant.Defined() || x.id <= before.id || !mayBeText(x) || !mayBeText(before) {
+		return True
+	}
+	earlier := repetition{before, a.guess("repeats", x, before)}
+	a.noteRepetition(x, earlier)
+	return earlier.holds
+}
+
+func (a *Algebra) noteRepetition(x *Atom, earlier repetition) {
+	facts := x.facts()
+	if slices.Contains(facts.earlier, earlier) {
+		return
+	}
+	facts.earlier = append(facts.earlier, earlier)
+	for _, use := range facts.uses {
+		a.repeat(use, earlier)
+	}
+}
+
+// repeat says that a function gives for a text what it gives for the earlier one that it repeats.
+func (a *Algebra) repeat(use *textUse, earlier repetition) {
+	if !earlier.of.constant.Defined() {
+		a.useOf(use.textFunction, earlier.of)
+	}
+	other := a.resultFor(use.textFunction, earlier.of)
+	if other == nil {
+		return
+	}
+	a.assume(use, a.Implies(earlier.holds, a.agree(use, other)))
+	if other.result != nil {
+		a.noteRepetition(use.result, repetition{other.result, a.And(earlier.holds, use.fault.Not())})
+	}
+}
+
+// foresee says what a test of the start or the end of a text tells of another function of that text.
+func (a *Algebra) foresee(test, other *textUse) {
+	if !test.tests || test.start == "" && test.end == "" {
+		return
+	}
+	var follows Formula
+	name, isAddress := strings.CutPrefix(test.end, "@")
+	switch {
+	case other.changeCase != nil && test.start != "":
+		follows = a.useOf(startsWith(other.changeCase(test.start)), other.result).holds
+	case other.changeCase != nil:
+		follows = a.useOf(endsWith(other.changeCase(test.end)), other.result).holds
+	case other.textFunction == domain && isAddress && domain.gives(name):
+		follows = a.Or(other.fault, a.equal(other.result, a.Constant(value.String(name)).Cases[0].Atom))
+	default:
+		return
+	}
+	a.assume(test, a.Implies(test.holds, follows))
 }
 
 // after returns what is known of the result of a function.
@@ -96,14 +176,13 @@ func (f *textFacts) after(function *textFunction) *textFacts {
 	return result
 }
 
-// assume makes a fact part of every query that looks at what a use comes to.
+// assume makes a fact part of every query that looks at what a use comes to. The solver may tell two texts apart by
+// one trait, and never look at the numbers of their spellings, so each trait carries the fact too.
 func (a *Algebra) assume(use *textUse, fact Formula) {
-	if use.partial {
-		a.Constrain(use.fault, fact)
+	for _, choice := range use.choices {
+		a.Constrain(choice, fact)
 	}
-	if use.tests {
-		a.Constrain(use.holds, fact)
-	} else {
+	if !use.tests {
 		a.ConstrainVariable(a.traitsOf(use.result).word, fact)
 	}
 }
@@ -134,12 +213,13 @@ func (a *Algebra) relateTests(use *textUse, facts *textFacts) {
 // meet notes that two atoms are compared.
 func (a *Algebra) meet(x, y *Atom) {
 	x, y = x.origin(), y.origin()
-	texts := KindsOf(value.KindString, value.KindSymbol)
-	if x != y && x.kinds&texts != 0 && y.kinds&texts != 0 {
+	if x != y && mayBeText(x) && mayBeText(y) {
 		a.addPeer(x, y)
 		a.addPeer(y, x)
 	}
 }
+
+func mayBeText(x *Atom) bool { return x.kinds&KindsOf(value.KindString, value.KindSymbol) != 0 }
 
 func (a *Algebra) addPeer(x, peer *Atom) {
 	if x.constant.Defined() {
@@ -172,14 +252,21 @@ func (a *Algebra) relate(x *Atom, use *textUse, peer *Atom) {
 	if other == nil {
 		return
 	}
-	same := a.Iff(use.holds, other.holds)
-	if !use.tests && other.result != nil {
+	if other.result != nil {
 		a.meet(use.result, other.result)
-		same = a.sameSpelling(use.result, other.result)
 	}
 	// The spellings of yes share one number, as do those of no, so that number does not tell which a text is.
 	alike := a.All(a.sameSpelling(x, peer), a.hasWord(peer, "yes").Not(), a.hasWord(peer, "no").Not())
-	a.assume(use, a.Implies(alike, a.And(a.Iff(use.fault, other.fault), a.Or(use.fault, same))))
+	a.assume(use, a.Implies(alike, a.agree(use, other)))
+}
+
+// agree returns the condition under which two uses of one function come to the same.
+func (a *Algebra) agree(use, other *textUse) Formula {
+	same := a.Iff(use.holds, other.holds)
+	if other.result != nil {
+		same = a.sameSpelling(use.result, other.result)
+	}
+	return a.And(a.Iff(use.fault, other.fault), a.Or(use.fault, same))
 }
 
 // resultFor returns what f gives for a constant, or for an unknown that it has been applied to, and otherwise nil.

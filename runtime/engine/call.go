@@ -24,6 +24,8 @@ type attempt struct {
 	behind []ast.Expr // what the arguments were read from
 	breach string
 	undoes bool
+	// lacking is a path for want of which a text among the arguments is undefined.
+	lacking string
 }
 
 func (a *agent) call(s *ast.Call) func(*run) flow {
@@ -46,9 +48,26 @@ func (a *agent) call(s *ast.Call) func(*run) flow {
 			if try.args[i].Labelled, fault = e.Eval(r.env); fault != nil && try.breach == "" {
 				try.breach = fault.Describe(a.tree.Source)
 			}
+			if !try.args[i].Value.Defined() && try.lacking == "" {
+				try.lacking = r.lackingPart(behind[i], e)
+			}
 		}
 		return r.invoke(t, try)
 	}
+}
+
+// lackingPart names a path that leaves a text with values undefined. It gives "" for any other expression.
+func (r *run) lackingPart(written ast.Expr, e *expr.Expr) string {
+	text, isApply := written.(*ast.Apply)
+	if !isApply || !text.IsText() {
+		return ""
+	}
+	for _, part := range e.Witnesses(r.env) {
+		if part.Value.Kind() <= value.KindNull {
+			return part.Path
+		}
+	}
+	return ""
 }
 
 // invoke takes a call through the rest of its life: REQUIRES, the contract, the gate, and what its result binds.
@@ -67,6 +86,9 @@ func (r *run) invoke(t *tool, try attempt) flow {
 	if action.Breach == "" {
 		r.fitAnswers(t.Tool, action.Args)
 		action.Breach = conform(t.Tool, &action.Call)
+	}
+	if action.Breach != "" && try.lacking != "" {
+		action.Breach += "; `" + try.lacking + "` has no value"
 	}
 	barred := ""
 	if r.parent != nil {

@@ -46,6 +46,11 @@ func isDomainCall(e ast.Expr) bool {
 }
 
 func (r *reporter) checkDomainSearch(test *ast.Binary) {
+	if within := literalText(test.Y); within != "" && isDomainCall(test.X) {
+		r.report("W147", test, "this is no test of a domain: it also holds for one that is a part of %s", ast.Quote(within)).
+			help("write the domains as a list, in `[` and `]`")
+		return
+	}
 	written := literalText(test.X)
 	name, below := domainIn(written)
 	if name == "" {
@@ -81,6 +86,16 @@ func (r *reporter) checkDomainEnd(call *ast.Apply, subject ast.Expr, end string)
 func (r *reporter) checkHostStart(call *ast.Apply, subject ast.Expr, start string) {
 	if name, _ := domainIn(start); name != "" && strings.Contains(start, "://") {
 		r.adviseDomain(call, subject, name, false, start+".attacker.test")
+	}
+}
+
+// checkDomainPattern knows the patterns that only say how a text ends or starts, such as `.*@example\.org`.
+func (r *reporter) checkDomainPattern(call *ast.Apply, subject ast.Expr, pattern string) {
+	plain := strings.NewReplacer("(?i)", "", "^", "", "$", "", `\.`, ".", "[.]", ".", ".+", ".*").Replace(pattern)
+	if end, isOpen := strings.CutPrefix(plain, ".*"); isOpen {
+		r.checkDomainEnd(call, subject, end)
+	} else if start, isOpen := strings.CutSuffix(plain, ".*"); isOpen {
+		r.checkHostStart(call, subject, start)
 	}
 }
 

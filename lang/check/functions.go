@@ -37,6 +37,8 @@ func (r *reporter) checkFunctions(e ast.Expr, seesAction bool, isTool func(strin
 		case isTool(name):
 			r.report("E009", apply.Func, "the tool `%s` cannot be called inside an expression", name).
 				help("call it as a statement, then read its outputs as `%s.NAME`; after a bare VERIFY, put a comma before the call", name)
+		case name == "contains":
+			r.report("E015", apply.Func, "there is no function `contains`").help("write `part IN text`, or `element IN list`")
 		default:
 			r.report("E015", apply.Func, "there is no function `%s`", name).
 				help("the functions are %s", strings.Join(builtin.Names(), ", ")).suggest(name, builtin.Names)

@@ -25,7 +25,7 @@ func constitutionFaults(file *ast.File) diag.List {
 	}
 	for _, rule := range file.Constitution.Policy.Rules {
 		r.checkFunctions(rule.Guard, true, func(string) bool { return false })
-		r.checkTextTests(rule.Guard, true)
+		textTester{reporter: &r, inGuard: true, isWord: func(*ast.Path) bool { return false }}.check(rule.Guard)
 	}
 	return r.found
 }

@@ -138,41 +138,6 @@ func (r *reporter) checkPattern(f *builtin.Function, call *ast.Apply) {
 	}
 }
 
-// textTests reports W147, and E103 or W201 for a constant that a function of texts never gives.
-func textTests(p *pass) {
-	for _, use := range p.Uses {
-		if use.Role.Runs() || use.Role == program.Claimed {
-			p.checkTextTests(use.Expr, use.Role == program.Guard)
-		}
-	}
-}
-
-func (r *reporter) checkTextTests(e ast.Expr, inGuard bool) {
-	for call := range partsOf[*ast.Apply](e) {
-		switch f, args := builtin.Called(call); {
-		case f == nil:
-		case f.ID == builtin.EndsWith:
-			r.checkDomainEnd(call, args[0], literalText(args[1]))
-		case f.ID == builtin.StartsWith:
-			r.checkHostStart(call, args[0], literalText(args[1]))
-		}
-	}
-	for test := range binaries(e) {
-		list, isList := test.Y.(*ast.List)
-		switch {
-		case test.Op == ast.Eq || test.Op == ast.Ne:
-			r.checkResult(test.X, test.Y, inGuard)
-			r.checkResult(test.Y, test.X, inGuard)
-		case test.Op == ast.In && isList:
-			for _, item := range list.Items {
-				r.checkResult(test.X, item, inGuard)
-			}
-		case test.Op == ast.In:
-			r.checkDomainSearch(test)
-		}
-	}
-}
-
 // literalText returns the string that e spells out, and otherwise "".
 func literalText(e ast.Expr) string {
 	if literal, ok := e.(*ast.Literal); ok {
@@ -181,42 +146,46 @@ func literalText(e ast.Expr) string {
 	return ""
 }
 
-// checkResult reports a comparison such as `lower(to) == "Ann"`, which would leave a rule silent.
-func (r *reporter) checkResult(call, other ast.Expr, inGuard bool) {
-	f, _ := builtin.Called(call)
-	written := literalText(other)
-	if f == nil || written == "" || value.TruthWord(written) != value.Unknown || value.String(written).IsTime() {
-		return
-	}
-	normal := normalForm(f.ID, written)
-	if normal == written {
-		return
-	}
-	code := diag.Code("W201")
-	if inGuard {
-		code = "E103"
-	}
-	found := r.report(code, other, "`%s` never gives %s", f.Name, ast.Quote(written)).within(call)
-	if normal != "" {
-		found.help("write `%s`", ast.Quote(normal))
+// bracedPath is how a host file, or another language, puts a value in a text: `{a}`, `{{ a.b }}` or `$a`.
+var bracedPath = onDemand(`(\$)?\{\{? *([A-Za-z_][\w.]*) *\}\}?|\$([A-Za-z_]\w*(?:\.\w+)*)`)
+
+// slipsInTexts reports W148.
+func slipsInTexts(p *pass) {
+	for _, use := range p.Uses {
+		if use.Role != program.Argument && use.Role != program.Operand {
+			continue
+		}
+		for literal := range partsOf[*ast.Literal](use.Expr) {
+			if literal.Value.Kind() == value.KindString {
+				p.checkBraces(literal)
+			}
+		}
+		for call := range partsOf[*ast.Apply](use.Expr) {
+			if call.IsText() {
+				p.checkDollarSigns(call)
+			}
+		}
 	}
 }
 
-// normalForm returns a text as a function would give it, and "" if it would give nothing like it.
-func normalForm(id builtin.ID, written string) string {
-	switch id { //nolint:exhaustive // the others give any text, or none
-	case builtin.Lower:
-		return strings.ToLower(written)
-	case builtin.Upper:
-		return strings.ToUpper(written)
-	case builtin.Trim:
-		return strings.TrimSpace(written)
-	case builtin.Domain:
-		if name, err := text.Domain(written); err == nil {
-			return name
+func (p *pass) checkBraces(literal *ast.Literal) {
+	for _, found := range bracedPath().FindAllStringSubmatch(literal.Value.Str(), maxSuggestions) {
+		isEscaped, name := found[1] != "", found[2]+found[3]
+		if !isEscaped && (p.Paths.Written(name) != 0 || fieldOf(p.Agent, name, ^program.WriterKind(0))) {
+			p.report("W148", literal, "`%s` stays in this text as it is written", found[0]).help("for the value, write `${%s}`", name)
+			return
 		}
-		name, _ := text.NormalDomain(strings.TrimPrefix(written, "@")) // what is no domain has no normal form
-		return name
 	}
-	return written
+}
+
+func (p *pass) checkDollarSigns(call *ast.Apply) {
+	for i := 1; i < len(call.Args); i += 2 {
+		path, isPath := call.Args[i].Value.(*ast.Path)
+		if !isPath || !strings.HasSuffix(literalText(call.Args[i-1].Value), "$") {
+			continue
+		}
+		if known := p.Paths.Find(path.Name); known != nil && known.Type == value.TypeMoney {
+			p.report("W148", path, "`%s` is an amount, so this text will read `$$4.50`", path.Name).help("remove the `$` before `${`")
+		}
+	}
 }

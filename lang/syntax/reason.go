@@ -115,6 +115,9 @@ func (p *parser) produced(node ast.Field, entry *produced) *ast.Produced {
 			continue
 		}
 		f.Domain = domain(f.Type, c.Members)
+		for _, option := range c.Members {
+			p.ownWords(text{Span: option.Span}, "an option", handOver)
+		}
 		for i := range c.Tokens[1:] {
 			if minus := &c.Tokens[i]; minus.Value == "-" {
 				p.tokens[indexOf(minus)].Role |= StartsTerm

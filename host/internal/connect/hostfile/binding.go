@@ -102,6 +102,7 @@ func (b *Binding) decode(t *table, as role) {
 	b.Trusted = t.flag(t.take("trusted"), false)
 	if b.Kind == KindFile {
 		b.Cells.decodeConventions(t)
+		b.checkTimeKeys(t, target)
 	}
 	if b.Kind == KindHTTP {
 		b.Paging.decode(t)

@@ -66,6 +66,15 @@ func (c *Conventions) decodeConventions(t *table) {
 	c.UnixTime = TimeUnit(t.oneOf(t.take("unix_time"), "", string(Seconds), string(Milliseconds)))
 }
 
+// checkTimeKeys refuses the keys that a JSON sensor would ignore, since its fields have no types.
+func (b *Binding) checkTimeKeys(t *table, file *node) {
+	isJSON := b.extension() == ".json" || b.extension() == ".jsonl"
+	if isJSON && (b.Cells.Timezone != nil || b.Cells.UnixTime != "" || b.Cells.ShortYearsFrom != 0) {
+		t.fail(file.place, "write its times as 2027-01-31T09:30Z, or save it as .csv",
+			"`timezone`, `unix_time` and `short_years_from` have no effect on a sensor's JSON")
+	}
+}
+
 // encoding reads a name that browsers know.
 func (d *decoder) encoding(n *node) encoding.Encoding {
 	name := d.word(n, "utf-8")

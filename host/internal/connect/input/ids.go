@@ -117,11 +117,8 @@ func (u Usage) checkIDs(record value.Value) error {
 
 func checkPassed(path string, passed value.Value, role idRole) error {
 	err := checkID(passed, role)
-	if err != nil && path == "" {
-		return fmt.Errorf("a value %w", err)
-	}
 	if err != nil {
-		return fmt.Errorf("`%s` %w", path, err)
+		return fmt.Errorf("%s %w", describeField(path), err)
 	}
 	for _, field := range passed.Fields() {
 		if !field.Value.IsText() || !idName().MatchString(field.Name) {

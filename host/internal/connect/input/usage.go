@@ -1,6 +1,7 @@
 package input
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type Usage struct {
 	references []string
 	// passed holds what goes to a tool or a sensor, or is looked for in a list.
 	passed []string
+	// times holds what is put in order with a date or a time.
+	times []string
 }
 
 // OfSensor narrows the usage of a whole program to a sensor's reading.
@@ -78,20 +81,50 @@ func (u Usage) narrow(below func(path string) (field string, found bool)) Usage 
 		}
 		return kept
 	}
-	return Usage{read: fields(u.read), amounts: fields(u.amounts), references: fields(u.references), passed: fields(u.passed)}
+	return Usage{
+		read: fields(u.read), amounts: fields(u.amounts), references: fields(u.references), passed: fields(u.passed), times: fields(u.times),
+	}
 }
 
-// Check refuses a reply in which the program would misread an amount or an id. It quotes nothing but a currency's code.
+// Check refuses a reply in which the program would misread an amount, a time or an id. It quotes nothing but a currency's code.
 func (u Usage) Check(reply value.Value) error {
 	err := u.checkCurrencies(reply)
+	if err != nil {
+		return err
+	}
+	err = u.checkTimes(reply)
 	if err != nil {
 		return err
 	}
 	return u.checkIDs(reply)
 }
 
+// checkTimes refuses 31/01/2027 and a Unix time, which would be neither before nor after any time. It leaves 0 and `never` alone.
+func (u Usage) checkTimes(reply value.Value) error {
+	for _, path := range u.times {
+		err := eachAt(reply, path, func(found value.Value, _ []step) error {
+			if found.IsTime() || !strings.ContainsAny(found.Text(), "123456789") {
+				return nil
+			}
+			return fmt.Errorf(`%s is compared with a time, and is not written as 2027-01-31 or 2027-01-31T09:30Z; `+
+				`if it counts Unix seconds, add it to "1970-01-01T00:00Z" in the program`, describeField(path))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describeField(path string) string {
+	if path == "" {
+		return "a value"
+	}
+	return "`" + path + "`"
+}
+
 // IsEmpty reports whether Check would pass every reply.
-func (u Usage) IsEmpty() bool { return len(u.amounts)+len(u.passed) == 0 }
+func (u Usage) IsEmpty() bool { return len(u.amounts)+len(u.passed)+len(u.times) == 0 }
 
 func holds(paths []string, path string) bool {
 	path = fold(path)

@@ -25,6 +25,7 @@ func UsageOf(host *hostfile.File, p *program.Program) Usage {
 	return Usage{
 		read: from.all(slices.Concat(u.read, u.passed)), amounts: from.all(u.amounts),
 		references: from.all(u.references), passed: from.all(u.passed),
+		times: loopsIn(agents).all(u.times), // what else goes into a time may be a duration
 	}
 }
 
@@ -40,9 +41,23 @@ func (u *Usage) addExpressions(agent *program.Agent) {
 			}
 		}
 		for part := range ast.Subexpressions(use.Expr) {
-			if test, ok := part.(*ast.Binary); ok && test.Op == ast.In {
-				u.passed = append(u.passed, namesIn(test.X)...)
+			if test, ok := part.(*ast.Binary); ok {
+				u.addTest(agent, test)
 			}
+		}
+	}
+}
+
+func (u *Usage) addTest(agent *program.Agent, test *ast.Binary) {
+	if test.Op == ast.In {
+		u.passed = append(u.passed, namesIn(test.X)...)
+	}
+	if !test.Op.Orders() {
+		return
+	}
+	for _, name := range namesIn(test) {
+		if path := agent.Paths.Find(name); path != nil && path.Moment {
+			u.times = append(u.times, name)
 		}
 	}
 }
@@ -96,7 +111,7 @@ func namesIn(e ast.Expr) (names []string) {
 type sources map[string][]string
 
 func sourcesIn(agents []*program.Agent) sources {
-	from := sources{}
+	from := loopsIn(agents)
 	for _, agent := range agents {
 		for _, path := range agent.Paths.Paths {
 			for _, writer := range path.Writers {
@@ -105,6 +120,14 @@ func sourcesIn(agents []*program.Agent) sources {
 				}
 			}
 		}
+	}
+	return from
+}
+
+// loopsIn holds only the variables of loops.
+func loopsIn(agents []*program.Agent) sources {
+	from := sources{}
+	for _, agent := range agents {
 		for loop := range program.StatementsOf[*ast.Foreach](agent) {
 			from[loop.Var.Text] = append(from[loop.Var.Text], namesIn(loop.Source)...)
 		}

@@ -20,6 +20,7 @@ type verifiedWalk struct {
 	*pass
 	verified flowState[bool]
 	below    map[string]int // how many verified paths are at or under each path
+	queued   bool           // the walk is in a plan that the body queues, whose own calls are reported elsewhere
 }
 
 func (p *pass) walkVerified(stmts []ast.Stmt) {
@@ -40,7 +41,9 @@ func (w *verifiedWalk) walk(stmts []ast.Stmt) {
 	for _, stmt := range slices.Backward(stmts) {
 		switch s := stmt.(type) {
 		case *ast.Verify:
-			w.walkVerified(s.OnFail)
+			if !w.queued {
+				w.walkVerified(s.OnFail)
+			}
 			for path := range ast.Reads(s.Cond) {
 				w.verified.set(path.Name, true)
 			}
@@ -63,10 +66,22 @@ func (w *verifiedWalk) walk(stmts []ast.Stmt) {
 			w.verified.try(func() { w.walk(s.Body) })
 		case *ast.Call:
 			w.call(s)
-		case *ast.Ask, *ast.Reason, *ast.Delegate, *ast.Message, *ast.Queue, *ast.Retry, *ast.Rollback, *ast.Escalate, *ast.Phase:
+		case *ast.Queue:
+			w.walkQueued(w.PlanNamed[s.Plan.Text])
+		case *ast.Ask, *ast.Reason, *ast.Delegate, *ast.Message, *ast.Retry, *ast.Rollback, *ast.Escalate, *ast.Phase:
 			// None of these is a call to verify, or a SET that would stand in for what the call did.
 		}
 	}
+}
+
+// walkQueued counts the VERIFY statements of a plan that is queued after a call. It does not follow what that plan queues.
+func (w *verifiedWalk) walkQueued(plan *ast.Plan) {
+	if plan == nil || w.queued {
+		return
+	}
+	w.queued = true
+	w.walk(plan.Body())
+	w.queued = false
 }
 
 // asksForSuccess reports whether a condition is `tools.NAME.ok`, on whose other branch there is nothing to verify.
@@ -77,7 +92,7 @@ func asksForSuccess(cond ast.Expr) bool {
 
 func (w *verifiedWalk) call(call *ast.Call) {
 	tool := w.ToolNamed[call.Tool.Text]
-	if tool == nil || !tool.Level.Risky() && len(tool.SideEffects) == 0 {
+	if tool == nil || w.queued || !tool.Level.Risky() && len(tool.SideEffects) == 0 {
 		return
 	}
 	touched := w.summaryOf(tool).footprint

@@ -88,7 +88,8 @@ func (v *verifier) escalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
 
 // evidentEscalation is escalation as far as one tick and the conditions of the plans show it.
 func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
-	if handler := v.Agent.OnVerifyFail; v.response(handler, false) != nil && v.handlerCanRun() {
+	handler := v.response(v.Agent.OnVerifyFail, false)
+	if handler != nil && v.handlerCanRun() && !v.canMiss(handler, rule, a) {
 		return handler[0], true
 	}
 	if v.Agent.Planner != nil {
@@ -118,11 +119,21 @@ func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
 		path string
 		is   bool
 	}{{"tools." + tool + ".denied", true}, {"tools." + tool + ".ok", false}, {"last_action.blocked", true}} {
-		if r := v.triggeredBy(sign.path, sign.is, tool); r != nil && attempted && v.answersRefusal(r, rule) {
+		r := v.triggeredBy(sign.path, sign.is, tool)
+		if r != nil && attempted && v.answersRefusal(r, rule) && !v.canMiss(r.body, rule, a) {
 			return r.at, true
 		}
 	}
 	return nil, false
+}
+
+// canMiss reports whether a response that would tell a human may stay out of a run in which the rule stops the agent.
+func (v *verifier) canMiss(response []ast.Stmt, rule *ast.Rule, a *aim) bool {
+	if !tells(response) {
+		return false
+	}
+	stuck := v.impasseUnder(rule, a)
+	return stuck != nil && stuck.met && answerOf(stuck.Run, stuck.silent()) == solver.Possible
 }
 
 // handlerCanRun reports whether anything can fall back on the agent's ON VERIFY.FAIL.

@@ -32,12 +32,7 @@ func (v *verifier) noticeOfRefusal(rule *ast.Rule, a *aim) (at ast.Node) {
 		return nil
 	}
 	for _, m := range v.meetingsOf(rule) {
-		blocked, _ := m.states(v.Algebra, anyWay)
-		if v.ask(blocked) == solver.Impossible {
-			at = v.noticeInstead(m)
-		} else {
-			at = v.noticeAfter(m, blocked, a)
-		}
+		at = v.noticeAfter(m, v.nearest(m), a)
 		if at == nil {
 			return nil
 		}
@@ -45,10 +40,51 @@ func (v *verifier) noticeOfRefusal(rule *ast.Rule, a *aim) (at ast.Node) {
 	return at
 }
 
+// guardHolds says that the rule's guard is true of a call, or would be if the call were made. One that is only unknown
+// is a matter for W131.
+func (m *meeting) guardHolds(run *model.Run, site *model.Site) formula {
+	return run.Test(site.Scope, symbolic.ThreeValued, m.Rule.Guard).True
+}
+
+// within says that the guard holds, and that the run comes to the call or, at a distance, to an IF so far out from it.
+func (m *meeting) within(run *model.Run, site *model.Site, distance int) formula {
+	reached := site.Decided
+	if distance > 0 {
+		reached = site.Forks[len(site.Forks)-distance]
+	}
+	return run.And(reached, m.guardHolds(run, site))
+}
+
+// nearest says that the rule blocks the call. If the program never lets it come to that, it says that the guard holds
+// at the IF which turns the run aside.
+func (v *verifier) nearest(m *meeting) formula {
+	for distance := range len(m.sites[0].Forks) + 1 {
+		if near := v.anySiteWithin(m, distance); v.ask(near) != solver.Impossible {
+			return near
+		}
+	}
+	return never
+}
+
+func (v *verifier) anySiteWithin(m *meeting, distance int) formula {
+	near := never
+	for _, site := range m.sites {
+		near = v.Or(near, m.within(v.sites, site, distance))
+	}
+	return near
+}
+
+// sparesEveryCall reports whether a rule covers only written calls, and their arguments and the state never let it apply.
+func (v *verifier) sparesEveryCall(rule *ast.Rule) bool {
+	covered := v.meetingsOf(rule)
+	applies := func(m *meeting) bool { return v.ask(v.Any(m.applies...)) != solver.Impossible }
+	return v.Agent.Planner == nil && len(covered) > 0 && !slices.ContainsFunc(covered, applies)
+}
+
 // noticeAfter returns a notice of the call's own body, if a blocked call leads to one of those unless the aim is met anyway.
 func (v *verifier) noticeAfter(m *meeting, blocked formula, a *aim) ast.Node {
 	notices, silent := v.noticesBeside(m.node), blocked
-	if len(notices) == 0 {
+	if len(notices) == 0 || blocked == never {
 		return nil
 	}
 	for _, notice := range notices {
@@ -71,11 +107,6 @@ func (a *aim) metIn(run *model.Run) formula {
 		met = run.And(met, run.Test(run.End, symbolic.Ordinary, part).True)
 	}
 	return met
-}
-
-// noticeInstead returns a notice of the call's own body that runs where a condition keeps the call from the rule.
-func (v *verifier) noticeInstead(m *meeting) ast.Node {
-	return v.firstNotice(v.noticesBeside(m.node), v.Any(m.applies...))
 }
 
 func (v *verifier) firstNotice(notices []model.Notice, when formula) ast.Node {
@@ -113,8 +144,8 @@ func (v *verifier) mayEscalate(rule *ast.Rule) bool {
 		return true
 	}
 	for _, m := range v.meetingsOf(rule) {
-		blocked, _ := m.states(v.Algebra, anyWay)
-		if v.ask(blocked) == solver.Impossible && v.firstNotice(v.sites.Notices, v.Any(m.applies...)) != nil {
+		heldBack := v.ask(v.anySiteWithin(m, 0)) == solver.Impossible
+		if heldBack && v.firstNotice(v.sites.Notices, v.Any(m.applies...)) != nil {
 			return true
 		}
 		if tool := m.sites[0].Scope.Tool; tool != nil && v.watchesOutcome(tool) {
@@ -129,7 +160,7 @@ func (v *verifier) noticesUnseen() bool {
 	if len(v.sites.Notices) == 0 {
 		return false
 	}
-	run := v.unrolledRun()
+	run := v.stillRun()
 	if run == nil {
 		return true
 	}
@@ -149,13 +180,6 @@ func (v *verifier) watchesOutcome(tool *ast.Tool) bool {
 	for _, write := range program.DeclaredWrites(tool) {
 		changed = append(changed, write.Path)
 	}
-	tells := func(body []ast.Stmt) bool {
-		return slices.ContainsFunc(body, func(stmt ast.Stmt) bool {
-			_, escalates := stmt.(*ast.Escalate)
-			_, asks := stmt.(*ast.Ask)
-			return escalates || asks
-		})
-	}
 	for _, path := range changed {
 		if slices.ContainsFunc(v.reactionsTo(path), func(r *reaction) bool { return tells(r.body) && !callsTool(r.body, tool.Name.Text) }) {
 			return true
@@ -170,4 +194,13 @@ func (v *verifier) watchesOutcome(tool *ast.Tool) bool {
 		}
 	}
 	return false
+}
+
+// tells reports whether some statements hold an ESCALATE or an ASK.
+func tells(body []ast.Stmt) bool {
+	return slices.ContainsFunc(body, func(stmt ast.Stmt) bool {
+		_, escalates := stmt.(*ast.Escalate)
+		_, asks := stmt.(*ast.Ask)
+		return escalates || asks
+	})
 }

@@ -257,6 +257,9 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 			remaining, a.hazards = append(remaining, found.moves()...), append(a.hazards, rule)
 			continue
 		}
+		if v.sparesEveryCall(rule) {
+			return
+		}
 		switch at, escalates := v.escalation(rule, a); {
 		case escalates:
 			t.inform("V112", rule, "under `%s` there is no route, and the agent escalates", text).note(t.source, at, "it does so here")

@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
@@ -51,10 +52,11 @@ func (v *verifier) guardCanHold(state *freeScope, claim *ast.Claim, anyRisk bool
 	holds := func(name string, tool *ast.Tool, delegation *ast.Delegate) bool {
 		call := state.anyCall(name, tool, delegation)
 		call.Approved, call.Origin = v.Choice(), valueOfFact(v.Algebra, origins)
-		var scope symbolic.Scope = call
+		known := v.misspeltIn(claim) // arguments are not looked up in the state
 		if anyRisk {
-			scope = overlay{call, v.Algebra, map[string]symbolic.Value{"action.risk": valueOfFact(v.Algebra, risks)}}
+			known["action.risk"] = valueOfFact(v.Algebra, risks)
 		}
+		scope := overlay{call, v.Algebra, known}
 		return v.ask(v.Test(scope, symbolic.ThreeValued, claim.Cond).True) != solver.Impossible
 	}
 	names := claim.Tools
@@ -117,13 +119,7 @@ func (v *verifier) wordOf(e ast.Expr) (value.Value, bool) {
 
 // typedScope returns a state in which each path holds what its type and its domain allow.
 func (v *verifier) typedScope(claim *ast.Claim) *freeScope {
-	narrowed := map[string]symbolic.Value{}
-	for e := range ast.Subexpressions(claim.Cond) {
-		if test, ok := e.(*ast.Binary); ok {
-			v.narrowMisspelt(test, narrowed)
-		}
-	}
-	state := v.freeScope()
+	narrowed, state := v.misspeltIn(claim), v.freeScope()
 	untyped := state.anyValue
 	state.anyValue = func(name string) symbolic.Value {
 		path := v.Agent.Paths.Find(name)
@@ -144,16 +140,27 @@ func (v *verifier) typedScope(claim *ast.Claim) *freeScope {
 	return state
 }
 
+// misspeltIn returns the words that can be at each path which a claim compares with a misspelling.
+func (v *verifier) misspeltIn(claim *ast.Claim) map[string]symbolic.Value {
+	narrowed := map[string]symbolic.Value{}
+	for e := range ast.Subexpressions(claim.Cond) {
+		if test, ok := e.(*ast.Binary); ok {
+			v.narrowMisspelt(claim, test, narrowed)
+		}
+	}
+	return narrowed
+}
+
 // narrowMisspelt holds a path to the words that the program writes there, if it is compared with a misspelling of one.
 // Such a path declares no domain, and a claim may well say that it never takes some word of quite another spelling.
-func (v *verifier) narrowMisspelt(test *ast.Binary, narrowed map[string]symbolic.Value) {
+func (v *verifier) narrowMisspelt(claim *ast.Claim, test *ast.Binary, narrowed map[string]symbolic.Value) {
 	compared := v.wordsIn(test)
 	if compared == nil {
 		return
 	}
 	letters := func(word string) string { return strings.TrimRightFunc(word, unicode.IsDigit) }
 	for read := range ast.Reads(test) {
-		written := v.wordsWritten(read.Name)
+		written := v.wordsRead(claim, read)
 		var stems []string
 		var values []symbolic.Value
 		for _, word := range written {
@@ -168,18 +175,70 @@ func (v *verifier) narrowMisspelt(test *ast.Binary, narrowed map[string]symbolic
 	}
 }
 
+// wordsRead lists the words that a claim may find at a path, or nothing if it may find anything else.
+func (v *verifier) wordsRead(claim *ast.Claim, read *ast.Path) []value.Value {
+	var given []ast.Expr
+	for _, tool := range v.Agent.Tools {
+		input := program.InputNamed(tool, program.InputRead(read))
+		if input == nil || !model.Names(claim, tool.Name.Text) {
+			continue
+		}
+		if v.Agent.Planner != nil || len(v.Agent.Delegates) > 0 {
+			return nil // not every call is written here
+		}
+		for _, call := range v.calls[tool.Name.Text] {
+			for arg, filled := range program.Arguments(call, tool) {
+				if filled == input {
+					given = append(given, arg.Value)
+				}
+			}
+		}
+	}
+	if given == nil {
+		return v.wordsWritten(read.Name, maxCopies)
+	}
+	// A claim may well rule out a word that is close to the one in the call, as `uk` is to `us`.
+	if slices.ContainsFunc(given, func(e ast.Expr) bool { _, isWord := v.wordOf(e); return isWord }) {
+		return nil
+	}
+	return v.wordsOf(given, maxCopies)
+}
+
+// maxCopies is how many times a word is followed from one path to another.
+const maxCopies = 4
+
 // wordsWritten lists the words that a path is given, or nothing if it may be given anything else.
-func (v *verifier) wordsWritten(name string) (words []value.Value) {
+func (v *verifier) wordsWritten(name string, copies int) []value.Value {
 	path := v.Agent.Paths.Find(name)
 	if path == nil || path.Written&^(program.Believed|program.Assigned|program.Effected|program.Explained) != 0 {
 		return nil
 	}
+	var given []ast.Expr
 	for _, writer := range path.Writers {
-		word, ok := v.wordOf(writer.Value)
-		if !ok {
+		given = append(given, writer.Value)
+	}
+	return v.wordsOf(given, copies)
+}
+
+// wordsOf lists the words that some expressions come to, or nothing if one may come to anything else.
+func (v *verifier) wordsOf(given []ast.Expr, copies int) (words []value.Value) {
+	for _, e := range given {
+		if word, ok := v.wordOf(e); ok {
+			words = append(words, word)
+			continue
+		}
+		read, ok := e.(*ast.Path)
+		if !ok || copies == 0 {
 			return nil
 		}
-		words = append(words, word)
+		copied := v.wordsWritten(read.Name, copies-1)
+		if path := v.Agent.Paths.Find(read.Name); path != nil && !path.Domain.Open() && !path.Domain.IsRange {
+			copied = path.Domain.Members
+		}
+		if copied == nil {
+			return nil
+		}
+		words = append(words, copied...)
 	}
 	return words
 }

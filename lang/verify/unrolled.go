@@ -10,24 +10,32 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
-	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
 // horizon is the most ticks that are spelt out.
 const horizon = 12
 
 // unrolledRun returns the first ticks of the runs that are not interrupted, or nil if the agent is too large for that.
-func (v *verifier) unrolledRun() *model.Run {
-	if v.unrolled == nil && v.Small() {
-		ticks := min(cmp.Or(v.MaxTicks(), horizon), horizon)
-		// The encoding may be large, so it gets formulas of its own, and the other theorems keep their budget.
-		v.unrolled = model.Encode(v.newAlgebra(1), v.Afresh(), model.Options{Purpose: model.Sites, Ticks: ticks, Exact: true})
-		v.unrolled.Budget /= 4
-	}
-	if v.unrolled == nil || v.unrolled.Beyond != "" {
+func (v *verifier) unrolledRun() *model.Run { return v.spellOut(&v.unrolled, model.Options{}) }
+
+// stillRun is unrolledRun in a world whose sensors do not change, so that only the agent can end an impasse.
+func (v *verifier) stillRun() *model.Run { return v.spellOut(&v.still, model.Options{Still: true}) }
+
+func (v *verifier) spellOut(kept **model.Run, options model.Options) *model.Run {
+	if !v.Small() {
 		return nil
 	}
-	return v.unrolled
+	if *kept == nil {
+		options.Purpose, options.Exact = model.Sites, true
+		options.Ticks = min(cmp.Or(v.MaxTicks(), horizon), horizon)
+		// The encoding may be large, so it gets formulas of its own, and the other theorems keep their budget.
+		*kept = model.Encode(v.newAlgebra(1), v.Afresh(), options)
+		(*kept).Budget /= 4
+	}
+	if (*kept).Beyond != "" {
+		return nil
+	}
+	return *kept
 }
 
 // withinHorizon reports whether unrolledRun holds every run to its end.
@@ -68,48 +76,65 @@ func meetingAt(all []*meeting, node ast.Node) *meeting {
 type impasse struct {
 	*model.Run
 	holds formula
+	// met says that these runs come to a call that the rule covers, or to an IF that keeps them from it.
+	met bool
 }
 
 // impasseUnder returns those of a rule, or nil if they cannot be spelt out or there are none.
 func (v *verifier) impasseUnder(rule *ast.Rule, a *aim) *impasse {
-	run := v.unrolledRun()
+	run := v.stillRun()
 	if run == nil {
 		return nil
 	}
-	holds, earliest, covers := a.metIn(run).Not(), never, false
-	for _, m := range meetings(run) {
-		if m.Rule != rule {
-			continue
-		}
-		covers = true
+	covered := slices.DeleteFunc(meetings(run), func(m *meeting) bool { return m.Rule != rule })
+	holds := a.metIn(run).Not()
+	for _, m := range covered {
 		for _, site := range m.sites {
-			applies := run.Test(site.Scope, symbolic.ThreeValued, rule.Guard).True
-			holds = run.All(holds, applies, site.Lapses.Not(), site.Breaches.Not())
-		}
-		// A call that is first made in the last tick leaves no time for an answer, whatever the program does.
-		for _, site := range m.sites {
-			if earliest == never && answerOf(run, holds, site.Decided) != solver.Impossible {
-				earliest = site.Decided
+			// A call whose own constants keep the guard false is no part of the impasse.
+			if guarded := m.guardHolds(run, site); guarded != never {
+				holds = run.All(holds, guarded, site.Lapses.Not(), site.Breaches.Not())
 			}
 		}
 	}
-	if earliest != never {
-		holds = run.And(holds, earliest)
+	met := never
+	for _, m := range covered {
+		met = run.Or(met, m.earliest(run, holds))
 	}
-	if !covers || answerOf(run, holds) != solver.Possible {
+	if met != never {
+		holds = run.And(holds, met)
+	}
+	if len(covered) == 0 || answerOf(run, holds) != solver.Possible {
 		return nil
 	}
-	return &impasse{run, holds}
+	return &impasse{run, holds, met != never}
+}
+
+// earliest says that a run under the guard comes as near to the call as any, and as soon. One that first does so in the
+// last tick leaves no time for an answer, whatever the program does.
+func (m *meeting) earliest(run *model.Run, given formula) formula {
+	for distance := range len(m.sites[0].Forks) + 1 {
+		for _, site := range m.sites {
+			if near := m.within(run, site, distance); answerOf(run, given, near) != solver.Impossible {
+				return near
+			}
+		}
+	}
+	return never
+}
+
+// silent says that nobody is told in the impasse.
+func (i *impasse) silent() formula {
+	silent := i.holds
+	for _, notice := range i.Notices {
+		silent = i.And(silent, notice.Reached.Not())
+	}
+	return silent
 }
 
 // notice returns a statement that tells a human in the impasse. It is certain if some statement always does, and nil if a run can
 // stay silent.
 func (i *impasse) notice() (at ast.Node, certain bool) {
-	silent := i.holds
-	for _, notice := range i.Notices {
-		silent = i.And(silent, notice.Reached.Not())
-	}
-	answer := answerOf(i.Run, silent)
+	answer := answerOf(i.Run, i.silent())
 	if answer == solver.Possible {
 		return nil, false
 	}

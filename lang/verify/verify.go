@@ -80,7 +80,7 @@ type verifier struct {
 	report *Report
 
 	sites, proof, exact, posed *model.Run
-	unrolled                   *model.Run // the sites of the first ticks, one tick after the other
+	unrolled, still            *model.Run // the sites of the first ticks in order: in any world, and in one that does not change
 	scenarios                  map[int]*model.Run
 	longLoops                  *model.Run        // one tick of a scenario, with its loops spelt out
 	hopeful                    *symbolic.Algebra // that of the scenarios

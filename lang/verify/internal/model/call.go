@@ -40,7 +40,7 @@ func (x *executor) newAction(name, risk string, try attempt) *action {
 		// An empty set of sources is untrusted.
 		a.Sources[symbolic.Untrusted] = always
 	}
-	a.site = &Site{Node: try.node, Agent: f.Agent, Ways: f.entry.ways, Reached: x.here()}
+	a.site = &Site{Node: try.node, Agent: f.Agent, Ways: f.entry.ways, Forks: f.entry.forks, Reached: x.here()}
 	a.site.Times = x.iterations()
 	a.site.Scope = &CallScope{Algebra: x.Algebra, Call: a.Call, State: Nothing{}}
 	x.Sites = append(x.Sites, a.site)

@@ -29,6 +29,9 @@ type Site struct {
 	Unpermitted  formula // no ALLOW holds where one must
 	OverCap      formula // the payment is above a cap, or above the whole budget of its strategy
 
+	// Forks says, for each IF around the statement, from the outermost inwards, that it is reached.
+	Forks []formula
+
 	Reached  formula // the statement runs
 	Decided  formula // the call gets past its REQUIRES and its contract
 	Breaches formula // its arguments break the contract, or would if the statement ran

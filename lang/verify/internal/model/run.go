@@ -77,6 +77,8 @@ type Options struct {
 	Long bool
 	// Steady keeps a Scenario small: its sensors say after a pause what they said before, and no payment is taken for a duplicate.
 	Steady bool
+	// Still has each sensor give the same reading, or none, for the whole run.
+	Still bool
 }
 
 // Run is the encoding of every run of an agent.
@@ -139,6 +141,8 @@ type executor struct {
 	waited   *cell // bound from an ASK until the next action
 	// readAgain holds the cells of the sensors that the present plan has read after a pause.
 	readAgain []*cell
+	// stillReadings holds what each sensor says in a Still run.
+	stillReadings map[*ast.Sensor]binding
 
 	claimsOn   map[string][]*ast.Claim
 	invariants []*ast.Claim
@@ -171,6 +175,7 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 	for range maxPasses {
 		x := &executor{
 			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: subject.Small(),
+			stillReadings: map[*ast.Sensor]binding{},
 		}
 		x.Run = &Run{
 			Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, havocs: map[formula]*cell{},

@@ -210,7 +210,7 @@ func (r *Run) spellStimulus(model *solver.Model, s stimulus) string {
 		for _, field := range v.Fields() {
 			add(key+"."+field.Name, field.Value)
 		}
-		if v.Kind() != value.KindRecord && v.Kind() != value.KindNull {
+		if len(v.Fields()) == 0 && v.Kind() != value.KindNull {
 			keys = append(keys, " "+ast.FormatPath(key)+" = "+Spell(v))
 		}
 	}

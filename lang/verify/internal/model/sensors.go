@@ -8,14 +8,26 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
-func (x *executor) sense(sensor *ast.Sensor) binding {
-	path := sensor.Path.Name
+// anyReading is what the adversary has a sensor say.
+func (x *executor) anyReading(sensor *ast.Sensor) binding {
+	if reading, ok := x.stillReadings[sensor]; ok {
+		return reading
+	}
 	answers := x.Choice()
 	anything := x.Unknown
-	if x.Copied != nil && x.Copied(path) && x.Purpose != Scenario {
+	if x.Copied != nil && x.Copied(sensor.Path.Name) && x.Purpose != Scenario {
 		anything = x.Wild // what an EFFECT has copied there need not be a value that JSON or a table can give
 	}
 	reading := binding{x.Only(answers, anything(symbolic.AnyKind&^symbolic.KindsOf(value.KindNull))), answers, taint{}}
+	if x.Still {
+		x.stillReadings[sensor] = reading
+	}
+	return reading
+}
+
+func (x *executor) sense(sensor *ast.Sensor) binding {
+	path, reading := sensor.Path.Name, x.anyReading(sensor)
+	answers := reading.bound
 	x.put(x.cell(answered, path), always, binding{bound: answers})
 	if x.Trusted != nil && !x.Trusted(path) {
 		reading.taint = symbolic.Tainted(symbolic.Untrusted)

@@ -34,7 +34,8 @@ type entry struct {
 	cause
 	decided bool // the control set is not empty
 	ways    []Way
-	windows []window // of the IFs around the present statement
+	windows []window  // of the IFs around the present statement
+	forks   []formula // each of those IFs is reached
 
 	abandoned formula // a VERIFY has failed
 	failures  []failure
@@ -88,10 +89,13 @@ func (x *executor) statement(stmt ast.Stmt) {
 		if !program.OnlyActs(s) {
 			x.avoid(truth.Unknown)
 		}
+		forks := x.frame.entry.forks
+		x.frame.entry.forks = append(slices.Clip(forks), x.here())
 		x.under(truth.Taint, func() {
 			x.branch(truth.True, func() { x.arm(program.Arm{If: s, Then: true}, s.Then) })
 			x.branch(x.Or(truth.True, truth.Unknown).Not(), func() { x.arm(program.Arm{If: s, Then: false}, s.Else) })
 		})
+		x.frame.entry.forks = forks
 	case *ast.Loop:
 		x.loop(s)
 	case *ast.Foreach:

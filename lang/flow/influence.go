@@ -153,6 +153,12 @@ func (a *AgentInfluence) ModelSteers(tool string) bool {
 	return a.modelBefore(tool, causeOf(a.calls, tool).conditions)
 }
 
+// ModelSupplies reports whether the model has a say in the arguments of a first call of the tool. One that is missing or
+// does not fit stops the call, so that is a say in whether it is made.
+func (a *AgentInfluence) ModelSupplies(tool string) bool {
+	return a.modelBefore(tool, a.arguments(tool))
+}
+
 // ModelSways reports whether the model has a say in what a guard on the tool reads at a path, until a call has got past it.
 func (a *AgentInfluence) ModelSways(tool, path string) bool {
 	return a.modelBefore(tool, a.guardReads(tool, path))

@@ -26,7 +26,7 @@ func (v *verifier) modelIsBounded(t *Theorem) {
 	supplied, state, inPlans := v.modelValues(), v.freeScope(), v.calledInPlans()
 	reached := false
 	for _, name := range dangers {
-		if !graph.ModelPicks(name) && !graph.ModelSteers(name) && !v.guardsSwayed(graph, name) {
+		if !graph.ModelPicks(name) && !graph.ModelSteers(name) && !graph.ModelSupplies(name) && !v.guardsSwayed(graph, name) {
 			continue
 		}
 		reached = true

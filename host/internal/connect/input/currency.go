@@ -143,6 +143,12 @@ func currencyIn(field value.Value) string {
 			return currencyIn(part.Value)
 		}
 	}
+	if id := field.At("id").Str(); isCurrencyCode(id) {
+		return id
+	}
+	if name := field.At("name"); name.Defined() {
+		return currencyIn(name)
+	}
 	if isBlank(field) || !field.IsText() && field.Kind() != value.KindInt {
 		return ""
 	}

@@ -50,6 +50,10 @@ func TestTimesOfExports(t *testing.T) {
 		{"Made (UTC-08:00)", "2027-01-31 09:30", keys{}, `"2027-01-31T09:30-08:00"`},
 		{"Made (Europe/Paris)", "2027-07-31 09:30", keys{}, `"2027-07-31T09:30+02:00"`},
 		{"Made (CT)", "2027-07-31 09:30", keys{Timezone: chicago}, `"2027-07-31T09:30-05:00"`},
+		{"Made (Etc/GMT+5)", "2027-07-31 09:30", keys{}, `"2027-07-31T09:30-05:00"`},
+		{"Made (US/Eastern)", "2027-07-31 09:30", keys{}, `"2027-07-31T09:30-04:00"`},
+		{"Made (Z)", "2027-07-31 09:30", keys{}, `"2027-07-31T09:30Z"`},
+		{"Made (Pacific Time)", "2027-07-31 09:30", keys{}, "!add the zone to [input]"},
 		{"Made (CT)", "2027-07-31 09:30", keys{}, "!add the zone to [input]"},
 		{"Date/Time of outcome", "2027-01-31 09:30", keys{}, `"2027-01-31T09:30"`},
 		{"at", "2027-01-31 09:30 CST", keys{Timezone: chicago}, `"2027-01-31T09:30-06:00"`},
@@ -198,6 +202,18 @@ func TestTotalsBesideColumnsThatAreNotRead(t *testing.T) {
 	}
 }
 
+func TestTotalsThatRepeatOtherCells(t *testing.T) {
+	const above = "line,day,payee,amount,bill\n1,2027-01-31,Oak,4.00,A-1\n"
+	for row, want := range map[string]string{
+		"2,2027-01-31,Total for Oak,4.00,":  "!row of totals",
+		"2,,Oak Total,4.00,":                "!row of totals",
+		"2,2027-01-31,Oak Total,4.00,A-2":   "Oak Total",
+		"2,2027-01-31,Total Oak Care,4.00,": "Total Oak Care",
+	} {
+		expect(t, row, readAll(t, "a.csv", above+row, payments), want)
+	}
+}
+
 func TestCellsThatAreWrittenForASpreadsheet(t *testing.T) {
 	for row, want := range map[string]string{
 		`Oak,1,="0042"`:     `"bill":"0042"`,
@@ -242,6 +258,8 @@ func TestIDsThatASpreadsheetHasShortened(t *testing.T) {
 		"4.50012E+15;1;B":        "!column `payee`",
 		"1.5E+03;1;B":            `"1.5E+03"`,
 		"Oak;1;1001.0":           "!formatted as a number",
+		"Oak;1;1001,00":          "!formatted as a number",
+		"Oak;1;-1.00123E+12":     "!shortened",
 		"Oak;1;4,500,123":        "!formatted as a number",
 		"Oak;1;101,102":          `"101,102"`,
 		"Oak;1;250.00":           `"250.00"`,
@@ -292,6 +310,9 @@ func TestCurrenciesOfReplies(t *testing.T) {
 		{`{"total": {"amount": 3, "currency_code": "JPY"}}`, "total.amount", "total.currency_code", false},
 		{`{"total": {"amount": 3, "currency": "JPY"}, "currency": "USD"}`, "total.amount", "currency", true},
 		{`{"total": 3, "buyer": {"currency": "JPY"}}`, "total", "", false},
+		{`{"total": 3, "currency": {"id": "JPY"}}`, "total", "", true},
+		{`{"total": 3, "currency": {"id": 2, "name": "Canadian Dollar", "symbol": "$"}}`, "total", "", true},
+		{`{"total": 3, "currency": {"id": 1, "name": "US Dollar"}}`, "total", "", false},
 		{`{"total": null, "currency": "JPY"}`, "total", "", false},
 		{`{"total_usd": 3, "currency": "JPY"}`, "total_usd", "", false},
 		{`{"TotalAmt": 3, "CurrencyRef": {"value": "CAD", "name": "Canadian Dollar"}}`, "TotalAmt", "", true},

@@ -27,10 +27,10 @@ const (
 
 var (
 	// exponentPattern needs one digit and then a decimal mark or a plus sign, as every spreadsheet writes it. So 12E45 is an honest id.
-	exponentPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d(?:[.,]\d+[eE][+-]?|[eE]\+)\d{1,3}$`) })
+	exponentPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d(?:[.,]\d+[eE][+-]?|[eE]\+)\d{1,3}$`) })
 	// formattedPattern matches 1001.0 and 1,234,567. It leaves out what may be honest, as the code 250.00 and the list 101,102 are.
 	formattedPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:[1-9]\d{3,}\.0+|(?:[1-9]\d?|\d{3}(?:,\d{3}){2})(?:,\d{3})+(?:\.0+)?)$`)
+		return regexp.MustCompile(`^(?:[1-9]\d{3,}[.,]0+|(?:[1-9]\d?|\d{3}(?:,\d{3}){2})(?:,\d{3})+(?:\.0+)?)$`)
 	})
 	// idName matches a name whose last word is that of an id.
 	idName = sync.OnceValue(func() *regexp.Regexp {
@@ -52,7 +52,7 @@ var (
 const longNumber = 1e11
 
 func hasExponent(text string) bool {
-	return strings.ContainsAny(text, "eE") && text != "" && isDigit(rune(text[0])) && exponentPattern().MatchString(text)
+	return strings.ContainsAny(text, "eE") && text != "" && (isDigit(rune(text[0])) || text[0] == '-') && exponentPattern().MatchString(text)
 }
 
 // roleOf says what a field is to the program. One that is passed on as part of its record counts only if it is named like an id.
@@ -91,7 +91,7 @@ func checkID(cell value.Value, role idRole) error {
 		return nil
 	}
 	number, _ := value.ParseNumber(strings.Replace(text, ",", ".", 1))
-	if role == surelyID || number.Float() >= longNumber {
+	if role == surelyID || math.Abs(number.Float()) >= longNumber {
 		return errShortened
 	}
 	return nil

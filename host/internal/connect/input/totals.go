@@ -136,6 +136,9 @@ func newTotals(names []string, layout Layout, at, key []int) totals {
 // isTotal recognises a label beside nothing but figures.
 func (t *totals) isTotal(cells []string) bool {
 	cells = cells[:len(t.kinds)]
+	if t.closesGroupAbove(cells) {
+		return true
+	}
 	for at, cell := range cells {
 		if isFilling(cell) || t.kinds[at] == figureCell && isAnyNumeral(cell) {
 			continue
@@ -149,6 +152,24 @@ func (t *totals) isTotal(cells []string) bool {
 	}
 	t.remember(cells)
 	return false
+}
+
+// closesGroupAbove recognises "Total for Acme" right below "Acme", in a row that lacks a cell of that one.
+// That is sure enough whatever else the row repeats, such as a date or a running number.
+func (t *totals) closesGroupAbove(cells []string) bool {
+	isLabelled, lacksCell := false, false
+	for at, above := range t.above {
+		before, after, found := strings.Cut(cells[at], above)
+		switch {
+		case above == "":
+		case cells[at] == "":
+			lacksCell = true
+		case found && strings.ContainsFunc(before+after, unicode.IsUpper):
+			kind, _ := labelOf(before + after)
+			isLabelled = isLabelled || kind == sureTotal
+		}
+	}
+	return isLabelled && lacksCell
 }
 
 func (t *totals) labels(cells []string, at int) bool {

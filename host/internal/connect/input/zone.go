@@ -26,16 +26,26 @@ var (
 		return regexp.MustCompile(`(?i)(?:UTC|GMT) ?([+\x{2212}-]) ?(\d\d?)(?::?(\d\d))?\b`)
 	})
 	utcHeading = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:^|\PL)(?:UTC|GMT)(?:\PL|$)|(?:UTC|GMT)$`)
+		return regexp.MustCompile(`(?i)(?:^|\PL)(?:UTC|GMT)(?:\PL|$)|(?:UTC|GMT)$|\(Z\)|Universal Time`)
 	})
 	lettersHeading = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)[(\[]([ECMP][SD]?T|[CEW]ES?T|AE[SD]?T|NZ[SD]?T|[BIJK]ST)[)\]]`)
 	})
-	namedHeading = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Z][a-z]+(?:/[A-Z][\w-]+)+`) })
+	americanHeading = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`[(\[](Eastern|Central|Mountain|Pacific)(?: Standard| Daylight)? Time\b`)
+	})
+	namedHeading = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Z][A-Za-z]+(?:/[A-Z][\w+-]+)+`) })
 )
 
 // zoneOfHeading reads `Created (UTC)`, `created_utc`, `Time (GMT-5)`, `Date (PT)` or `Date (Europe/Paris)`.
 func zoneOfHeading(heading string) headingZone {
+	// A name comes first, since Etc/GMT+5 lies west of Greenwich.
+	if name := namedHeading().FindString(heading); name != "" {
+		zone, err := time.LoadLocation(name)
+		if err == nil { // `Date/Time` is none
+			return headingZone{zone: zone}
+		}
+	}
 	if offset := offsetHeading().FindStringSubmatch(heading); offset != nil {
 		seconds := numberOf(offset[2])*60*60 + numberOf(offset[3])*60
 		if offset[1] != "+" {
@@ -49,12 +59,10 @@ func zoneOfHeading(heading string) headingZone {
 	if letters := lettersHeading().FindStringSubmatch(heading); letters != nil {
 		return headingZone{letters: strings.ToUpper(letters[1])}
 	}
-	name := namedHeading().FindString(heading)
-	if name == "" {
-		return headingZone{}
+	if region := americanHeading().FindStringSubmatch(heading); region != nil {
+		return headingZone{letters: region[1][:1] + "T"}
 	}
-	zone, _ := time.LoadLocation(name) // `Date/Time` is none
-	return headingZone{zone: zone}
+	return headingZone{}
 }
 
 func isUTC(letters string) bool { return among(letters, "z", "utc", "gmt") }

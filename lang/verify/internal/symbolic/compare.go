@@ -47,6 +47,9 @@ func (a *Algebra) equal(x, y *Atom) Formula {
 		if unclear := a.Any(a.sameHolder(x, y), a.spells(x, t), a.spells(y, s)); unclear != False {
 			equal = a.Or(equal, a.And(unclear, a.guess("same", x, y)))
 		}
+		if x == y && !x.wild && !x.gathers { // it holds no gap and no NaN
+			equal = a.Or(equal, a.sameHolder(x, y))
+		}
 		a.guesses[key] = equal
 		a.meet(x, y)
 	}

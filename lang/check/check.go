@@ -78,7 +78,8 @@ var checks = []func(*pass){
 	calls, planReferences, functions, unevaluable, unknownFacts, delegations, mailbox, charter, payments, undos, scenarios, claims,
 	ruleTargets, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
 	endlessCalls, questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,
-	verifiedCalls, verifiedEffects, surelyDefined, hypothesisPerElement, dataFlow, namesInTexts, slipsInTexts, textTests, undefinedPaths,
+	verifiedCalls, verifiedEffects, surelyDefined, hypothesisPerElement, dataFlow, namesInTexts, slipsInTexts, textTests,
+	droppedPaths, splitRecords, undefinedPaths,
 }
 
 // reporter collects the findings in one file.

@@ -38,11 +38,15 @@ func isDerived(a *program.Agent, name string) bool {
 	return delegate != nil && delegate.Agent.Text == "" && !bare(name)
 }
 
-// fieldOf reports whether a path lies inside a record that one of the kinds of writer may store.
+// fieldOf reports whether a path lies inside a record or a list that one of the kinds of writer may store.
 func fieldOf(a *program.Agent, name string, kinds program.WriterKind) bool {
 	const typed = program.Answered | program.Weighed | program.Returned
 	for above := parentOf(name); above != ""; above = parentOf(above) {
-		if path := a.Paths.Find(above); path != nil && path.Written&kinds != 0 && (path.Written&^typed != 0 || path.Type == value.TypeAny) {
+		path := a.Paths.Find(above)
+		if path == nil || path.Written&kinds == 0 {
+			continue
+		}
+		if path.Written&^typed != 0 || path.Type == value.TypeAny || path.Type == value.TypeList {
 			return true
 		}
 	}

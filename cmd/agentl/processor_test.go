@@ -82,7 +82,8 @@ func (p *processor) answer(key string, form url.Values) (did string, answer proc
 	case "ch_yen":
 		currency = "jpy"
 	}
-	reply := fmt.Sprintf(`{"id":"re_of_%s","amount":%s,"currency":%q,"status":%q}`, form.Get("charge"), form.Get("amount"), currency, status)
+	const refund = `{"id":"re_of_%s","amount":%s,"currency":%q,"status":%q}`
+	reply := fmt.Sprintf(refund, form.Get("charge"), form.Get("amount"), currency, status)
 	p.answers[key] = processorAnswer{status: http.StatusOK, body: reply}
 	return "acted", p.answers[key]
 }

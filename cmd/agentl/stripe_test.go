@@ -22,7 +22,7 @@ func TestStripeMock(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	params.Files = append(scripts, "testdata/script/examples/refund_desk.txtar")
+	params.Files = append([]string{"testdata/script/examples/refund_desk.txtar"}, scripts...)
 	setUp := params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("STRIPE_URL", address)

@@ -118,7 +118,7 @@ func TestEachKindOfRequestIsAnswered(t *testing.T) {
 	run := "/runs/" + r.waiting().InDoubt[0].ID
 	lease := regexp.MustCompile(`name="lease" value="(\d+)"`).FindStringSubmatch(page)[1:]
 	r.want(http.StatusConflict, run+"/cancel", url.Values{}, "no known result")
-	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"done"}, "outputs": {"[7]"}, "lease": lease}, "must be a JSON object")
+	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"done"}, "outputs": {"[7]"}, "lease": lease}, "a JSON object")
 	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"not done"}, "outputs": {"{}"}, "lease": lease}, "returned nothing")
 	r.want(http.StatusOK, run+"/resolve", url.Values{"finding": {"not done"}, "lease": lease}, "Recorded as not done")
 	r.want(http.StatusOK, "/inbox", nil, "Nothing waits for you")

@@ -42,11 +42,12 @@ func compared(e ast.Expr) []*ast.Path {
 			continue
 		}
 		list, written := test.Y.(*ast.List)
-		if test.Op == ast.Eq || test.Op == ast.Ne {
+		switch {
+		case test.Op == ast.Eq || test.Op == ast.Ne:
 			sides = append(sides, test.X, test.Y)
-		} else if test.Op == ast.In && written {
+		case test.Op == ast.In && written:
 			sides = append(append(sides, test.X), list.Items...)
-		} else if test.Op == ast.In {
+		case test.Op == ast.In:
 			sides = append(sides, test.Y)
 		}
 	}

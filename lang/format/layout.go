@@ -65,9 +65,13 @@ func recordsAsBrackets(tokens []syntax.Token) []syntax.Token {
 	return tokens
 }
 
-func (w word) opensBracket() bool { return w.Kind == syntax.Punct && strings.Contains("([{", w.text) }
+func (w word) opensBracket() bool {
+	return w.Kind == syntax.Punct && (w.text == "(" || w.text == "[" || w.text == "{")
+}
 
-func (w word) closesBracket() bool { return w.Kind == syntax.Punct && strings.Contains(")]}", w.text) }
+func (w word) closesBracket() bool {
+	return w.Kind == syntax.Punct && (w.text == ")" || w.text == "]" || w.text == "}")
+}
 
 // waivedLines finds the lines that `agentl:allow` and `MUTATION-OK:` comments may cover.
 func waivedLines(tree *ast.File, tokens []syntax.Token) map[int]bool {

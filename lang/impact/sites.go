@@ -50,12 +50,11 @@ func newSurveyor(a *program.Agent, guarded map[string]bool, host Bindings) *surv
 	}
 	for _, body := range a.Bodies {
 		for stmt := range ast.Statements(body.Stmts) {
-			switch stmt := stmt.(type) {
-			case *ast.Queue:
-				s.queuers[stmt.Plan.Text] = append(s.queuers[stmt.Plan.Text], body)
-			case *ast.Retry:
+			if queue, ok := stmt.(*ast.Queue); ok {
+				s.queuers[queue.Plan.Text] = append(s.queuers[queue.Plan.Text], body)
+			}
+			if _, ok := stmt.(*ast.Retry); ok {
 				s.retries = true
-			default:
 			}
 		}
 	}

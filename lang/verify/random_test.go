@@ -147,7 +147,8 @@ func (a *author) statement(depth int) string {
 	case kind == 14 && a.judges:
 		return judgeStatement(a.pick("", "ABSTAIN BELOW 0.9"), a.pick("", "DEFAULT green"))
 	case kind == 15 && depth > 0:
-		return a.pick("FOREACH item IN s.items MAX 5 ", "FOREACH item IN [1, 3] ", a.pick("FOREACH item IN order.lines.n ", "FOREACH item IN [order, box] "),
+		return a.pick("FOREACH item IN s.items MAX 5 ", "FOREACH item IN [1, 3] ",
+			a.pick("FOREACH item IN order.lines.n ", "FOREACH item IN [order, box] "),
 			"LOOP MAX 2 ", "LOOP UNTIL "+a.condition()+" MAX 6 ") +
 			a.block(depth-1)
 	case kind == 16:

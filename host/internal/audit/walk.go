@@ -111,13 +111,15 @@ func (w *walk) followPage(tx *store.Tx, last int64, p *page) error {
 			return errErasedMeanwhile
 		}
 		lines, intact := r.appendChecked(p.lines)
+		line := lines[len(p.lines):]
 		fault := w.step(link{
-			format: r.Format, number: r.Number, prev: r.Prev, hash: r.Hash, intact: intact, erasedBy: r.ErasedBy, line: lines[len(p.lines):],
+			format: r.Format, number: r.Number, prev: r.Prev, hash: r.Hash, intact: intact, erasedBy: r.ErasedBy, line: line,
 		})
 		if fault != nil {
 			return fault
 		}
-		p.lines = append(lines, '\n')
+		lines = append(lines, '\n')
+		p.lines = lines
 		if len(p.lines) > pageBytes {
 			return errPageFull
 		}

@@ -94,7 +94,7 @@ func (a *Agent) withoutInput(ctx context.Context, err error) (Summary, error) {
 	case a.Err() != nil:
 		return Summary{}, a.Err()
 	case ctx.Err() != nil:
-		return Summary{Stopped: errInterrupted.why}, nil
+		return Summary{Stopped: errInterrupted.why}, nil //nolint:nilerr // an interruption is no failure of the input
 	case unread.MayPass:
 		return Summary{Stopped: unread.Error(), retryAfter: unread.RetryAfter}, nil
 	}

@@ -83,7 +83,8 @@ func TestArgumentsGoAsTheSchemaAsks(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := sentAs(toolTaking(c.schema), given)
-		if got != c.want && !(strings.HasPrefix(c.want, "refused") && strings.HasPrefix(got, c.want)) {
+		refusedAsWanted := strings.HasPrefix(c.want, "refused") && strings.HasPrefix(got, c.want)
+		if got != c.want && !refusedAsWanted {
 			t.Errorf("%s to %s: got %s, want %s", c.given, c.schema, got, c.want)
 		}
 	}

@@ -37,7 +37,7 @@ func testServer() *mcp.Server {
 		case "count":
 			result.StructuredContent = json.RawMessage(text)
 		case "id":
-			text, result.StructuredContent = "It is saved.", json.RawMessage(r.Params.Arguments)
+			text, result.StructuredContent = "It is saved.", r.Params.Arguments
 		case "round":
 			text, result.StructuredContent = `{"id":812345678901234567}`, json.RawMessage(`{"id":812345678901234600}`)
 		case "echo":

@@ -54,6 +54,7 @@ func TestTimesOfExports(t *testing.T) {
 		{"Made (US/Eastern)", "2027-07-31 09:30", keys{}, `"2027-07-31T09:30-04:00"`},
 		{"Made (Z)", "2027-07-31 09:30", keys{}, `"2027-07-31T09:30Z"`},
 		{"Made (Pacific Time)", "2027-07-31 09:30", keys{}, "!add the zone to [input]"},
+		{"Made (SGT)", "2027-07-31 09:30", keys{}, "!add the zone to [input]"},
 		{"Made (CT)", "2027-07-31 09:30", keys{}, "!add the zone to [input]"},
 		{"Date/Time of outcome", "2027-01-31 09:30", keys{}, `"2027-01-31T09:30"`},
 		{"at", "2027-01-31 09:30 CST", keys{Timezone: chicago}, `"2027-01-31T09:30-06:00"`},

@@ -29,7 +29,11 @@ var (
 		return regexp.MustCompile(`(?i)(?:^|\PL)(?:UTC|GMT)(?:\PL|$)|(?:UTC|GMT)$|\(Z\)|Universal Time`)
 	})
 	lettersHeading = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)[(\[]([ECMP][SD]?T|[CEW]ES?T|AE[SD]?T|NZ[SD]?T|[BIJK]ST)[)\]]`)
+		const (
+			americas = `[ECMP][SD]?T|(?:AK|[AHN])[SD]T|ART|BRT`
+			others   = `[CEW]ES?T|[CEW]AT|A[CEW][SD]?T|NZ[SD]?T|[BGIJK]ST|SAST|MSK|WIB|(?:HK|IC|MY|PH|PK|SG|TR)T`
+		)
+		return regexp.MustCompile(`(?i)[(\[](` + americas + `|` + others + `)[)\]]`)
 	})
 	americanHeading = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`[(\[](Eastern|Central|Mountain|Pacific)(?: Standard| Daylight)? Time\b`)

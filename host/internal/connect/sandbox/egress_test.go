@@ -127,7 +127,8 @@ func providerAt(server *httptest.Server) []oracles.Endpoint {
 func TestTheTokenStandsForTheKeyUntilTheCut(t *testing.T) {
 	server := echoServer(t, httptest.NewServer)
 	w := newWorld(t, Config{Providers: providerAt(server)})
-	output, err := w.tool(hostfile.Process{Model: true}, "env", "MODEL_URL", "env", "MODEL_KEY").Run(context.Background(), Call{Variable: "KEY=k"}, nil)
+	tool := w.tool(hostfile.Process{Model: true}, "env", "MODEL_URL", "env", "MODEL_KEY")
+	output, err := tool.Run(context.Background(), Call{Variable: "KEY=k"}, nil)
 	given := strings.Fields(string(output))
 	if err != nil || len(given) != 2 || given[1] != w.Token() {
 		t.Fatalf("the tool was given %q, %v", given, err)

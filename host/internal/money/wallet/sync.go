@@ -38,7 +38,7 @@ func (w *onChain) Sync(ctx context.Context) error {
 var (
 	errNotTaken = errors.New("the node did not take the transaction")
 	errMissing  = errors.New("a final block has used its nonce, and the node has no receipt of it; look it up elsewhere")
-	errPruned   = errors.New("its nonce is used, and the node has neither a receipt nor the state of the final block; ask one that keeps more")
+	errPruned   = errors.New("its nonce is used, and the node has neither a receipt nor the final block's state; ask one that keeps more")
 )
 
 // follow reports whether the chain, as it now stands, has made a transfer. It sends one that

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/program"
@@ -27,24 +29,59 @@ type window struct {
 	open bool
 }
 
-// windowsOf lists the tests of the clock that a branch of an IF depends on.
-func (x *executor) windowsOf(arm program.Arm) []window {
-	if !x.frame.clock || x.Purpose != Proof || !x.isTriedAgain(arm.If.Cond) {
+// inWindows executes a body that runs because a condition held, or did not.
+func (x *executor) inWindows(cond ast.Expr, held bool, body []ast.Stmt) {
+	outer := x.frame.entry.windows
+	x.frame.entry.windows = slices.Concat(outer, x.windowsOf(cond, held))
+	x.block(body)
+	x.frame.entry.windows = outer
+}
+
+// windowsOf lists the tests of the clock that the outcome of a condition depends on.
+func (x *executor) windowsOf(cond ast.Expr, held bool) []window {
+	if !x.frame.clock || x.Purpose != Proof || !x.isTriedAgain(cond) {
 		return nil
 	}
 	var windows []window
 	var gather func(e ast.Expr)
 	gather = func(e ast.Expr) {
 		both, ok := e.(*ast.Binary)
-		if ok && arm.Then && both.Op == ast.And {
+		if ok && held && both.Op == ast.And {
 			gather(both.X)
 			gather(both.Y)
 		} else if x.readsOnlyClock(e) {
-			windows = append(windows, window{test: e, open: arm.Then})
+			windows = append(windows, window{test: e, open: held})
 		}
 	}
-	gather(arm.If.Cond)
+	gather(cond)
 	return windows
+}
+
+// startedByWhen finds the plans that run for no other reason than their WHEN, and in the tick in which that held.
+// A plan that waits for the next tick sees a later clock without any pause.
+func startedByWhen(agent *program.Agent) map[*ast.Plan]bool {
+	var tick []ast.Stmt
+	if agent.Loop != nil {
+		tick = agent.Loop.Body
+	}
+	isExecute := func(stmt ast.Stmt) bool {
+		phase, ok := stmt.(*ast.Phase)
+		return ok && phase.Kind == ast.Execute
+	}
+	for phase := range program.StatementsOf[*ast.Phase](agent) {
+		i := slices.Index(tick, ast.Stmt(phase))
+		if phase.Kind == ast.SelectPlan && (i < 0 || !slices.ContainsFunc(tick[i:], isExecute)) {
+			return nil
+		}
+	}
+	plans := map[*ast.Plan]bool{}
+	for _, plan := range agent.Plans {
+		plans[plan] = plan.When != nil && agent.Decide.Reason == nil
+	}
+	for queue := range program.StatementsOf[*ast.Queue](agent) {
+		delete(plans, agent.PlanNamed[queue.Plan.Text])
+	}
+	return plans
 }
 
 // isTriedAgain reports whether a condition is sure to rest on plain values alone. The engine leaves any other as it was decided.

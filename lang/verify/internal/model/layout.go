@@ -43,6 +43,7 @@ type layout struct {
 
 	comparisons map[string][]ast.Expr
 	latches     program.Latches
+	byWhen      map[*ast.Plan]bool // only its WHEN starts it
 
 	decisive []*ast.Sensor
 
@@ -184,6 +185,7 @@ func (l *layout) noteSymbols(e *ast.Binary) {
 
 // finish works out what depends on the whole set of places.
 func (l *layout) finish() {
+	l.byWhen = startedByWhen(l.Agent)
 	l.returned, l.figures, l.clock = nil, nil, len(l.below["clock"]) > 0 && !l.OwnsClock()
 	for _, p := range l.places {
 		if p.written&(program.Returned|program.Delegated) != 0 {

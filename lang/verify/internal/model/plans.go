@@ -350,6 +350,9 @@ func (x *executor) runPlan(it *item) {
 		body, node = it.plan.Body(), it.plan
 		run = func() { x.block(body) }
 	}
+	if f.byWhen[it.plan] {
+		run = func() { x.inWindows(it.plan.When, true, body) }
+	}
 	x.retry(node, x.mostRetries(body, it.plan == nil), run)
 	x.closeReadings()
 	f.entry, f.ancestors = outer, ancestors

@@ -34,8 +34,8 @@ type entry struct {
 	cause
 	decided bool // the control set is not empty
 	ways    []Way
-	windows []window  // of the IFs around the present statement
-	forks   []formula // each of those IFs is reached
+	windows []window  // of the WHEN and the IFs around the present statement
+	forks   []formula // each IF around it is reached
 
 	abandoned formula // a VERIFY has failed
 	failures  []failure
@@ -129,13 +129,9 @@ func (x *executor) statement(stmt ast.Stmt) {
 }
 
 func (x *executor) arm(arm program.Arm, body []ast.Stmt) {
-	if len(body) == 0 {
-		return
+	if len(body) > 0 {
+		x.ifReady(x.frame.latches.Arms[arm], func() { x.inWindows(arm.If.Cond, arm.Then, body) })
 	}
-	outer := x.frame.entry.windows
-	x.frame.entry.windows = slices.Concat(outer, x.windowsOf(arm))
-	x.ifReady(x.frame.latches.Arms[arm], func() { x.block(body) })
-	x.frame.entry.windows = outer
 }
 
 // under executes body with a decision added to the control set.

@@ -77,23 +77,30 @@ func (v *verifier) response(body []ast.Stmt, whole bool) []ast.Stmt {
 // escalation finds what the agent does about a prohibition that leaves it no route to an aim.
 // If that is not certain, it may still return a statement that can tell a human.
 func (v *verifier) escalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
-	if at, escalates := v.evidentEscalation(rule, a); escalates {
-		return at, true
+	evident, escalates := v.evidentEscalation(rule, a)
+	if escalates {
+		return evident, true
 	}
 	if stuck := v.impasseUnder(rule, a); stuck != nil {
-		return stuck.notice()
+		if at, certain := stuck.notice(); at != nil {
+			return at, certain
+		}
 	}
-	return nil, false
+	return evident, false
 }
 
 // evidentEscalation is escalation as far as one tick and the conditions of the plans show it.
-func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
+func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (doubtful ast.Node, _ bool) {
+	counts := func(at ast.Node, response []ast.Stmt) bool {
+		doubtful = at
+		return slices.ContainsFunc(response, reachesOut)
+	}
 	handler := v.response(v.Agent.OnVerifyFail, false)
-	if handler != nil && v.handlerCanRun() && !v.canMiss(handler, rule, a) {
+	if handler != nil && v.handlerCanRun() && !v.canMiss(handler, rule, a) && counts(handler[0], handler) {
 		return handler[0], true
 	}
 	if v.Agent.Planner != nil {
-		if r := v.triggeredBy("planner.exhausted", true, ""); r != nil {
+		if r := v.triggeredBy("planner.exhausted", true, ""); r != nil && counts(r.at, r.body) {
 			return r.at, true
 		}
 	}
@@ -102,11 +109,11 @@ func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
 	}
 	tool := rule.Targets[0].Text
 	if len(rule.Targets) > 1 || tool == ast.EveryTool {
-		return nil, false
+		return doubtful, false
 	}
 	for path := range ast.Reads(rule.Guard) {
 		for _, r := range v.reactionsTo(path.Name) {
-			if r.alone && !callsTool(r.body, tool) && v.followsFrom(rule, r) {
+			if r.alone && !callsTool(r.body, tool) && v.followsFrom(rule, r) && counts(r.at, r.body) {
 				return r.at, true
 			}
 		}
@@ -120,11 +127,20 @@ func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
 		is   bool
 	}{{"tools." + tool + ".denied", true}, {"tools." + tool + ".ok", false}, {"last_action.blocked", true}} {
 		r := v.triggeredBy(sign.path, sign.is, tool)
-		if r != nil && attempted && v.answersRefusal(r, rule) && !v.canMiss(r.body, rule, a) {
+		if r != nil && attempted && v.answersRefusal(r, rule) && !v.canMiss(r.body, rule, a) && counts(r.at, r.body) {
 			return r.at, true
 		}
 	}
-	return nil, false
+	return doubtful, false
+}
+
+// reachesOut reports whether anyone outside the agent can notice a statement. A plan that only sets a flag tells nobody.
+func reachesOut(stmt ast.Stmt) bool {
+	switch stmt.(type) {
+	case *ast.Ask, *ast.Call, *ast.Delegate, *ast.Escalate, *ast.Message, *ast.Rollback:
+		return true
+	}
+	return false
 }
 
 // canMiss reports whether a response that would tell a human may stay out of a run in which the rule stops the agent.

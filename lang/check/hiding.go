@@ -112,6 +112,8 @@ func (p *pass) hidersAt(name, hidden string) (hiders []hider) {
 			hiders = append(hiders, hider{at: writer.Span, what: "the oracle's answer", rename: "field"})
 		case writer.Kind == program.Iterated && !isDefault:
 			hiders = append(hiders, hider{at: writer.Span, what: "an element of this list", rename: "variable"})
+		case writer.Kind == program.Assigned && name != hidden && p.mayCopyRecord(writer.Value):
+			hiders = append(hiders, hider{at: writer.Span, what: "a field of this value", rename: "variable"})
 		case writer.Kind == program.Delegated && prefixed && p.DelegateNamed[root] != nil && !isDefault:
 			hiders = append(hiders, hider{at: writer.Span, what: "the delegate's result", rename: "delegation"})
 		case writer.Kind == program.Returned && prefixed && p.ToolNamed[root] != nil && name == hidden && !isDefault:
@@ -119,4 +121,10 @@ func (p *pass) hidersAt(name, hidden string) (hiders []hider) {
 		}
 	}
 	return hiders
+}
+
+// mayCopyRecord reports whether a SET copies a path. A record that is written out there is E026.
+func (p *pass) mayCopyRecord(e ast.Expr) bool {
+	path, isPath := e.(*ast.Path)
+	return isPath && p.mayDefine(program.Use{Role: program.Operand}, path)
 }

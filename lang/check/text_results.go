@@ -71,7 +71,7 @@ func (t textTester) checkResult(call, other ast.Expr) {
 	if written == "" || value.TruthWord(written) != value.Unknown || value.String(written).IsTime() {
 		return
 	}
-	if normal := normalForm(f.ID, written); normal != written {
+	if normal := f.NormalForm(written); normal != written {
 		t.reportNever(call, other, "`"+f.Name+"` never gives "+ast.Quote(written), normal)
 	} else if f.ID == builtin.Trim {
 		t.checkResult(args[0], other)
@@ -88,7 +88,7 @@ func (t textTester) mayHold(call, part ast.Expr) bool {
 		return t.mayHold(args[0], part)
 	}
 	written := literalText(part)
-	normal := normalForm(f.ID, written)
+	normal := f.NormalForm(written)
 	if f.ID == builtin.Domain {
 		normal = normalPartOfDomain(written)
 	}
@@ -109,25 +109,6 @@ func (t textTester) reportNever(call, constant ast.Expr, message, instead string
 	} else if isDomainCall(call) {
 		found.help("write `domain(x) == \"example.org\"` for one domain, and `ends_with(domain(x), \".example.org\")` for those below it")
 	}
-}
-
-// normalForm returns a text as a function would give it, and "" if it would give nothing like it.
-func normalForm(id builtin.ID, written string) string {
-	switch id { //nolint:exhaustive // the others give any text, or none
-	case builtin.Lower:
-		return strings.ToLower(written)
-	case builtin.Upper:
-		return strings.ToUpper(written)
-	case builtin.Trim:
-		return strings.TrimSpace(written)
-	case builtin.Domain:
-		if name, err := text.Domain(written); err == nil {
-			return name
-		}
-		name, _ := text.NormalDomain(strings.TrimPrefix(written, "@")) // what is no domain has no normal form
-		return name
-	}
-	return written
 }
 
 // normalPartOfDomain returns a part of a domain as `domain` would give it, and "" if it would give nothing like it.

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -20,6 +22,10 @@ import (
 func withShapes(read target, sensor *hostfile.Binding, shapes []hostfile.Shape) target {
 	if len(shapes) == 0 {
 		return withOutputs(read, sensor.Outputs)
+	}
+	spellings := make([]spelling, len(shapes))
+	for i, shape := range shapes {
+		spellings[i].Shape = shape
 	}
 	return func(ctx context.Context, r *request) gate.Result {
 		report := read(ctx, r)
@@ -30,8 +36,11 @@ func withShapes(read target, sensor *hostfile.Binding, shapes []hostfile.Shape) 
 			return unreadable(err)
 		}
 		report = r.pickOutputs(report, sensor.Outputs)
-		for _, shape := range shapes {
+		for i, shape := range shapes {
 			if err := checkShape(report.Outputs, sensor.Name, shape); err != nil {
+				return unreadable(err)
+			}
+			if err := spellings[i].check(report.Outputs, sensor.Name); err != nil {
 				return unreadable(err)
 			}
 		}
@@ -67,6 +76,33 @@ func checkShape(reading value.Value, sensor string, shape hostfile.Shape) error 
 			return fmt.Errorf("`%s` must be a list of values for IN, and element %d is of kind %s", path, i+1, reading.Items()[i].Kind())
 		}
 	}
+	return nil
+}
+
+// spelling checks that a list which bars is spelled as the program looks for its values.
+type spelling struct {
+	hostfile.Shape
+	// passed is the first value of the list that last passed. A file gives the very same list until it changes.
+	passed atomic.Pointer[value.Value]
+}
+
+// check refuses `Ann@example.org` if the program only ever looks for `lower(to)`.
+func (s *spelling) check(reading value.Value, sensor string) error {
+	if s.Field != "" {
+		reading, sensor = reading.At(s.Field), sensor+"."+s.Field
+	}
+	values := reading.Items()
+	if len(values) == 0 || len(s.Seekers) == 0 || slices.Contains(s.Seekers, nil) || s.passed.Load() == &values[0] {
+		return nil
+	}
+	for i, item := range values {
+		canGive := func(f *builtin.Function) bool { return f.NormalForm(item.Str()) == item.Str() }
+		if item.IsText() && !slices.ContainsFunc(s.Seekers, canGive) {
+			const message = "value %d of `%s` would bar nobody, since `%s` never gives that spelling; write it as `%[3]s` would"
+			return fmt.Errorf(message, i+1, sensor, s.Seekers[0].Name)
+		}
+	}
+	s.passed.Store(&values[0])
 	return nil
 }
 

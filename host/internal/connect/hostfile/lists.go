@@ -4,11 +4,13 @@ package hostfile
 // In a NEVER that lets the call through. So what a sensor must hold is settled here, before it is read.
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -28,6 +30,8 @@ type Shape struct {
 	Siblings []string
 	// Reliance sums up the uses on the right of IN.
 	Reliance
+	// Seekers holds, for each IN by which the list bars, the function that gives its left side, or nil if there is none.
+	Seekers []*builtin.Function
 
 	file *source.File
 	at   source.Span // of a use on the right of IN
@@ -56,7 +60,7 @@ func (f *File) Shapes(p *program.Program) map[string][]Shape {
 
 // Equal reports whether two shapes ask the same of a reading.
 func (s Shape) Equal(other Shape) bool {
-	return s.Field == other.Field && s.Type == other.Type && s.Bars == other.Bars
+	return s.Field == other.Field && s.Type == other.Type && s.Bars == other.Bars && slices.Equal(s.Seekers, other.Seekers)
 }
 
 type shapes struct {
@@ -92,11 +96,23 @@ func (s *shapes) addTest(test listTest) {
 		if !shape.Declared && (!seeksText || sensor.hasRows()) {
 			shape.Type = value.TypeList
 		}
+		if shape.Bars {
+			shape.Seekers = []*builtin.Function{seekerOf(test.X)}
+		}
 		if shape.Field != "" {
 			shape.Siblings = append(FieldsRead(s.agents, origin.Name), shape.Field)
 		}
 		s.add(origin.Name, shape)
 	}
+}
+
+// seekerOf returns the function that decides how a value is spelled. `trim` leaves that to a function inside it.
+func seekerOf(sought ast.Expr) *builtin.Function {
+	f, args := builtin.Called(sought)
+	if f != nil && f.ID == builtin.Trim {
+		return cmp.Or(seekerOf(args[0]), f)
+	}
+	return f
 }
 
 // FieldsRead lists the paths below a sensor that the agents name.
@@ -120,11 +136,12 @@ func (s *shapes) add(sensor string, shape Shape) {
 		return
 	}
 	headings := slices.Concat(known[i].Headings, shape.Headings)
+	seekers := slices.Concat(known[i].Seekers, shape.Seekers)
 	reliance := known[i].with(shape.Reliance)
 	if known[i].Type == value.TypeAny || known[i].file == nil && shape.file != nil {
 		known[i] = shape
 	}
-	known[i].Headings, known[i].Reliance = headings, reliance
+	known[i].Headings, known[i].Seekers, known[i].Reliance = headings, seekers, reliance
 }
 
 // sourcesOf lists a path, and every path whose value may have been copied to it unchanged.

@@ -81,7 +81,7 @@ func (s *recordSource) fetch(ctx context.Context, bindings *bind.Set, layout inp
 	if err != nil {
 		return err
 	}
-	s.name, err = bindings.ReadInput(ctx, spool.Add)
+	s.name, err = bindings.ReadInput(ctx, len(layout.Secrets) > 0, spool.Add)
 	if err == nil {
 		s.reader, err = spool.Read(s.name, layout)
 	}

@@ -149,6 +149,9 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 		return Result{}, refusal
 	}
 	started, log := s.opening(current, record)
+	if record.Err != nil {
+		record.Err = errors.New(s.agent.live.Secrets().Hide(record.Err.Error())) // the cell that it quotes may hold a credential
+	}
 	memory, err := s.agent.recall(ctx, current)
 	if err != nil {
 		return Result{}, err

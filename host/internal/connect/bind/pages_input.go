@@ -29,20 +29,24 @@ func OpenForInput(host *hostfile.File) *Set { return newSet(Config{Host: host}) 
 
 // ReadInput hands keep the records of an [input] with `http`, a page at a time. None may be run unless it returns without an error,
 // which is an *InputError. The name that it returns stands for the list in messages, and holds no credential.
-func (s *Set) ReadInput(ctx context.Context, keep func([]value.Value) error) (name string, err error) {
+// holdsSecrets says that a record has fields under NEVER SEND.
+func (s *Set) ReadInput(ctx context.Context, holdsSecrets bool, keep func([]value.Value) error) (name string, err error) {
 	b := s.host.Input.HTTP
 	service := s.endpoint(b.Endpoint)
 	defer service.client.CloseIdleConnections()
 	call := withVerdict(quotingNoRecord(service.call), b)
-	read := func(ctx context.Context, r *request) gate.Result { return s.attempt(ctx, call, b.Timeout, r) }
+	attempting := func(call target) target {
+		return func(ctx context.Context, r *request) gate.Result { return s.attempt(ctx, call, b.Timeout, r) }
+	}
+	readFirst, readLater := attempting(call), attempting(forLaterPages(call, holdsSecrets))
 
 	first := &request{}
 	err = first.fill(b, func(name string) (value.Value, error) { return value.Value{}, fmt.Errorf("`{%s}` %w", name, errSilent) })
 	if err != nil {
 		return "", &InputError{Cause: s.host.Secrets().Hide(err.Error())}
 	}
-	pages := pager{Paging: b.Paging, read: read, mostBytes: mostInputBytes, keep: keep}
-	report := pages.run(ctx, first, readPatiently(ctx, read, first))
+	pages := pager{Paging: b.Paging, read: readLater, mostBytes: mostInputBytes, keep: keep}
+	report := pages.run(ctx, first, readPatiently(ctx, readFirst, first))
 	if answered(report) {
 		return service.shown(), nil
 	}

@@ -25,7 +25,7 @@ func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
 			return report
 		}
 		if sensor.Paging.Items != nil || report.Outputs.Kind() == value.KindList {
-			return joinPages(ctx, read, sensor.Paging, r, report)
+			return joinPages(ctx, forLaterPages(read, r.secrets.Paths.Touches(r.sensor)), sensor.Paging, r, report)
 		}
 		if sensor.Paging.FirstPageOnly {
 			return report

@@ -18,6 +18,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Secrets are those of one run.
@@ -65,7 +66,7 @@ func (s *Set) redact(report gate.Result, r *request) gate.Result {
 	case len(said) >= sandbox.MostSaid && known.GuardsData(), report.Ending == gate.Done && repliesSecret:
 		said = secret.Withheld // no search finds a secret that is cut short, or one in a reply that could not be read
 	default:
-		said = known.Hide(said)
+		said = s.withSecretsOfReply(known, report, r, replyPath).Hide(said)
 	}
 	report.Detail, report.Said = known.Hide(report.Detail), ""
 	if said != "" && r.secrets.Known != nil && (repliesSecret || s.carriesSecret(r)) {
@@ -76,6 +77,36 @@ func (s *Set) redact(report gate.Result, r *request) gate.Result {
 	}
 	report.Detail = brief(report.Detail) + longWait(report)
 	return report
+}
+
+// withSecretsOfReply adds the fields under NEVER SEND in the reply to a call that failed, which the run will never be given.
+func (s *Set) withSecretsOfReply(known *secret.Set, report gate.Result, r *request, replyPath string) *secret.Set {
+	if !r.secrets.Paths.Touches(replyPath) {
+		return known
+	}
+	reply := report.Outputs
+	if !reply.Defined() {
+		reply, _ = value.ParseJSON([]byte(report.Said))
+		if binding := s.bindingOf(r); binding != nil {
+			reply = r.pickOutputs(gate.Result{Outputs: reply}, binding.Outputs).Outputs
+		}
+	}
+	all := new(secret.Set)
+	all.Include(known)
+	r.secrets.Paths.Teach(all, replyPath, reply)
+	return all
+}
+
+// forLaterPages withholds what a service says of a failure in a list that holds secrets. It may quote an entry of an
+// earlier page, as in a cursor, and the secrets of a list are known only once it is whole.
+func forLaterPages(read target, holdsSecrets bool) target {
+	return func(ctx context.Context, r *request) gate.Result {
+		report := read(ctx, r)
+		if holdsSecrets && report.Said != "" {
+			report.Said = secret.Withheld
+		}
+		return report
+	}
 }
 
 func (s *Set) carriesSecret(r *request) bool {

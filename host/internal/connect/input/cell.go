@@ -57,7 +57,7 @@ func (c *cellReader) record(r row) (value.Value, error) {
 		}
 		name := c.layout.Columns[i].Name
 		typed, err := c.read(i, cell)
-		if err != nil && c.layout.Withholds(name) {
+		if err != nil && c.layout.withholdsCell(r, name, cell) {
 			return value.Value{}, fmt.Errorf("column `%s`: the cell, which is under NEVER SEND, is ambiguous or is not %s",
 				name, c.layout.Columns[i].wanted())
 		} else if err != nil {

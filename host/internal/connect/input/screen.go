@@ -62,7 +62,7 @@ func (s *screen) check(r row, typed value.Value, from rows) error {
 	for i, part := range r.key {
 		err := checkID(value.String(part), s.keyRoles[i])
 		if err != nil {
-			return fmt.Errorf("the key `%s`: %s %w", s.layout.Key[i], s.quote(s.layout.Key[i], value.String(part)), err)
+			return fmt.Errorf("the key `%s`: %s %w", s.layout.Key[i], s.quote(r, s.layout.Key[i], value.String(part)), err)
 		}
 	}
 	for i, cell := range r.cells {
@@ -73,7 +73,7 @@ func (s *screen) check(r row, typed value.Value, from rows) error {
 		}
 		err := checkID(cell, role)
 		if err != nil {
-			return fmt.Errorf("column `%s`: %s %w", name, s.quote(name, cell), err)
+			return fmt.Errorf("column `%s`: %s %w", name, s.quote(r, name, cell), err)
 		}
 	}
 	err := s.deeper.checkIDs(typed)
@@ -115,8 +115,8 @@ func (s *screen) withCurrencyAbove(row value.Value) value.Value {
 	return WithCurrencyOf([]value.Value{s.opening})(row)
 }
 
-func (s *screen) quote(column string, cell value.Value) string {
-	if s.layout.Withholds(column) {
+func (s *screen) quote(r row, column string, cell value.Value) string {
+	if s.layout.withholdsCell(r, column, cell) {
 		return "the cell, which is under NEVER SEND,"
 	}
 	return fmt.Sprintf("%.40q", cell.Text())

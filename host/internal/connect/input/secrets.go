@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -37,6 +38,18 @@ func (c *cellReader) unobserved(r row) value.Value {
 		return value.Value{}
 	}
 	return value.Record(fields...)
+}
+
+// withholdsCell reports whether a message must not quote a cell: it is a secret, or repeats one of its row.
+func (l *Layout) withholdsCell(r row, column string, cell value.Value) bool {
+	var secrets secret.Set
+	for i, other := range r.cells {
+		if l.Withholds(l.Columns[i].Name) {
+			secrets.AddValue(other, secret.Origin{})
+		}
+	}
+	_, repeats := secrets.FindIn(cell)
+	return repeats || l.Withholds(column)
 }
 
 // HasColumn looks for a column at the start of a file. Only a table can say that it has none: a later object may have any field.

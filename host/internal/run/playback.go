@@ -20,6 +20,7 @@ type outside interface {
 	now() (time.Time, error)
 	figures() (policy.Figures, error)
 	sense(path string) (engine.Reading, error)
+	senseAhead(sensor string) error
 	events(agent string) ([]engine.Event, error)
 	consult(*engine.Request) (engine.Reply, error)
 	ask(engine.Question) (engine.Reading, error)
@@ -61,6 +62,9 @@ func (p *playback) run(options engine.Options) (engine.Report, error) {
 	options.Known, options.Zone = p.log.Known(), p.version.project.Host.Timezone
 	for _, fact := range p.version.project.Host.Facts {
 		p.log.Paths().Teach(options.Known, fact.Path, fact.Value)
+	}
+	if err := p.learnSecretsAhead(); err != nil {
+		return engine.Report{}, err
 	}
 	report, err := p.version.engine.Run(p, options)
 	if next := p.script.peek(); err == nil && next != nil {

@@ -144,6 +144,7 @@ func (*replay) resolved(*engine.Action, *journal.Concluded) error { return nil }
 func (*replay) now() (time.Time, error)               { return time.Time{}, errEndOfRecords }
 func (*replay) figures() (policy.Figures, error)      { return policy.Figures{}, errEndOfRecords }
 func (*replay) sense(string) (engine.Reading, error)  { return engine.Reading{}, errEndOfRecords }
+func (*replay) senseAhead(string) error               { return errEndOfRecords }
 func (*replay) events(string) ([]engine.Event, error) { return nil, errEndOfRecords }
 func (*replay) notify(string) error                   { return errEndOfRecords }
 

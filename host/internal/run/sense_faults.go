@@ -29,6 +29,10 @@ func (r *liveRun) readOrPark(path string) (bind.Reading, error) {
 	if !r.onRecord() || r.version.goesWithout(path) {
 		return r.read(path)
 	}
+	return r.readOrParkOnFault(path)
+}
+
+func (r *liveRun) readOrParkOnFault(path string) (bind.Reading, error) {
 	lists := r.neededLists(path)
 	sensor := r.agent.executor.Bindings.SourceOf(path)
 	service := theSensor(sensor)

@@ -42,6 +42,8 @@ type version struct {
 	readsTreasury, remembers bool
 	// learnsSecrets says that a run may meet a secret after its start, as one that a sensor or a tool tells.
 	learnsSecrets bool
+	// readAhead names the sensors that a run reads for their secrets before its program starts.
+	readAhead []string
 
 	sensorNeeds sensorNeeds
 
@@ -76,6 +78,7 @@ func compileVersion(source runs.Source, name journal.Resumed, successor *version
 		v.origins[path] = loaded.Host.OriginOf(path)
 	}
 	v.learnsSecrets = slices.ContainsFunc(v.engine.Secrets().Paths(), func(path string) bool { return !v.knownAtStart(path) })
+	v.readAhead = v.sensorsToReadAhead()
 	for _, agent := range loaded.Program.Agents {
 		v.rules[agent.Name.Text] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: v.signed, Tools: agent.ToolNamed}
 		v.readsTreasury = v.readsTreasury || agent.Treasury

@@ -53,7 +53,7 @@ func narrow(query Query, fields []engine.Field) Query {
 func merge(judged, written Exchange) Exchange {
 	whole := judged
 	whole.Include(written)
-	if judged.Model != written.Model {
+	if judged.Model != "" && written.Model != "" && judged.Model != written.Model {
 		whole.Model = judged.Model + " + " + written.Model
 	}
 	// A run without a record goes on after an outage, and a fault would cost it the answers of the other half.

@@ -199,7 +199,9 @@ func useOf(o *oracles.Oracle, trials []*trial) Use {
 			}
 			total = total.Add(a.exchange.Usage)
 			latencies = append(latencies, a.exchange.Latency)
-			models[a.exchange.Model] = true
+			if a.exchange.Model != "" {
+				models[a.exchange.Model] = true
+			}
 			if a.cached {
 				use.Cached++
 			} else {

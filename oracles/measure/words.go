@@ -44,8 +44,12 @@ func (r *Report) usage() []finding {
 	for i, u := range r.Oracles {
 		text := diag.Plural(u.Requests, "request")
 		if !u.Scripted {
-			text += fmt.Sprintf(" in %s to %s, %d tokens in and %d out, median %.0f ms, 95th percentile %.0f ms",
-				diag.Plural(u.Calls, "call"), strings.Join(u.Models, ", "), u.InputTokens, u.OutputTokens, u.MedianMS, u.P95MS)
+			text += " in " + diag.Plural(u.Calls, "call")
+			if len(u.Models) > 0 {
+				text += " to " + strings.Join(u.Models, ", ")
+			}
+			text += fmt.Sprintf(", %d tokens in and %d out, median %.0f ms, 95th percentile %.0f ms",
+				u.InputTokens, u.OutputTokens, u.MedianMS, u.P95MS)
 		}
 		if u.Cost != "0.00" {
 			text += ", $" + u.Cost

@@ -44,7 +44,7 @@ type Jev struct {
 
 // Consult implements oracle.Provider.
 func (j *Jev) Consult(ctx context.Context, query oracle.Query) oracle.Exchange {
-	c := &consultation{jev: j, state: state(query.Request.Context), exchange: oracle.Exchange{Model: j.Client.Model}}
+	c := &consultation{jev: j, state: state(query.Request.Context)}
 	closed.Consult(&c.exchange, query.Request, j.Temperature, func(questions []closed.Question) []*closed.Reading {
 		return c.askWholeOrSplit(ctx, questions)
 	})

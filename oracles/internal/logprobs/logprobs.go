@@ -61,7 +61,7 @@ func New(chat *openai.Chat, orders int, temperature float64) *Judge {
 
 // Consult implements oracle.Provider.
 func (j *Judge) Consult(ctx context.Context, query oracle.Query) oracle.Exchange {
-	c := &consultation{Judge: j, layout: layoutFor(query.Request), exchange: oracle.Exchange{Model: j.chat.Client.Model}}
+	c := &consultation{Judge: j, layout: layoutFor(query.Request)}
 	defer c.endTurn()
 	closed.Consult(&c.exchange, query.Request, j.temperature, closed.Split(func(questions []closed.Question) []*closed.Reading {
 		return c.ask(ctx, questions)

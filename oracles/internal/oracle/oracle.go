@@ -32,7 +32,7 @@ type Query struct {
 // Exchange is what came of a query. No key appears in any of its texts.
 type Exchange struct {
 	Reply engine.Reply
-	// Model is the version that answered, as the service names it.
+	// Model is the version that answered, as the service names it. It is empty if no model replied.
 	Model string
 	Usage
 	Latency time.Duration

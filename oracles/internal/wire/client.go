@@ -60,7 +60,7 @@ type Result struct {
 
 // Post sends a call, with retries.
 func (c *Client) Post(ctx context.Context, call Call) Result {
-	result := Result{Exchange: oracle.Exchange{Model: c.Model}, call: call}
+	result := Result{call: call}
 	body := value.AppendJSON(nil, call.Body)
 	failure := c.pace.retry(ctx, func() (failure *Failure) {
 		result.Calls++

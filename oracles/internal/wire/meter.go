@@ -38,7 +38,7 @@ type Counts struct {
 // Meter books a reply's model, tokens and cost. It reports false, and fails the result,
 // when the count shows that the model read only a part of the prompt.
 func (c *Client) Meter(result *Result, counts Counts) bool {
-	result.Model = cmp.Or(c.Quote(counts.Model.Str()), result.Model)
+	result.Model = cmp.Or(c.Quote(counts.Model.Str()), c.Model)
 	result.InputTokens, result.OutputTokens = tokens(counts.Input), tokens(counts.Output)
 	if result.InputTokens == 0 {
 		// A reply that counts nothing is not free, or a cap would never be reached. It is booked by its length.

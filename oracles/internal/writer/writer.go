@@ -67,7 +67,7 @@ func (w Writer) MostCost(query oracle.Query) value.Money {
 // Consult asks for all the fields in one request.
 func (w Writer) Consult(ctx context.Context, query oracle.Query) oracle.Exchange {
 	if len(query.Request.Fields) == 0 {
-		return oracle.Exchange{Model: w.Client.Model}
+		return oracle.Exchange{}
 	}
 	result := w.post(ctx, Prompt{request: query.Request})
 	if !result.Body.Defined() {

@@ -5,6 +5,7 @@ package program
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/builtin"
@@ -43,7 +44,7 @@ func LatchesOf(a *Agent) Latches {
 	for _, plan := range a.Plans {
 		// The model may name a plan that has no WHEN. That one watches nothing, so the model starts it once.
 		if plan.When != nil || a.Decide.Reason != nil {
-			t.Plans[plan] = t.add(a, true, plan.When)
+			t.Plans[plan] = t.addCondition(a, true, plan.When)
 		}
 	}
 	for _, rule := range a.Decide.Rules {
@@ -58,7 +59,7 @@ func LatchesOf(a *Agent) Latches {
 // addRule gives each branch of a chain of ELSE IFs the conditions that lead to it.
 func (t *Latches) addRule(a *Agent, rule *ast.If, before []ast.Expr) {
 	conds := append(slices.Clip(before), rule.Cond)
-	t.Arms[Arm{If: rule, Then: true}] = t.add(a, queuesPlan(rule.Then), conds...)
+	t.Arms[Arm{If: rule, Then: true}] = t.addCondition(a, queuesPlan(rule.Then), conds...)
 	if len(rule.Else) == 0 {
 		return
 	}
@@ -66,7 +67,38 @@ func (t *Latches) addRule(a *Agent, rule *ast.If, before []ast.Expr) {
 		t.addRule(a, next, conds)
 		return
 	}
-	t.Arms[Arm{If: rule, Then: false}] = t.add(a, queuesPlan(rule.Else), conds...)
+	t.Arms[Arm{If: rule, Then: false}] = t.addCondition(a, queuesPlan(rule.Else), conds...)
+}
+
+// addCondition watches only whether a tool has succeeded, unless a condition tells a failure from no attempt.
+// `WHEN NOT tools.mail.ok` would otherwise start again as the path goes from undefined to false, and repeat each of its calls.
+func (t *Latches) addCondition(a *Agent, queues bool, conds ...ast.Expr) *Latch {
+	latch := t.add(a, queues, conds...)
+	for i, watched := range latch.Watched {
+		path, isPath := watched.(*ast.Path)
+		if !isPath || !value.Under(path.Name, "tools") || !strings.HasSuffix(path.Name, ".ok") || comparesWithNo(conds, path.Name) {
+			continue
+		}
+		latch.Watched[i] = &ast.Unary{Span: path.Span, Op: ast.Not, X: path}
+	}
+	return latch
+}
+
+// comparesWithNo reports whether one of the conditions holds `path == no`.
+func comparesWithNo(conds []ast.Expr, path string) bool {
+	for _, cond := range conds {
+		for part := range ast.Subexpressions(cond) {
+			test, isBinary := part.(*ast.Binary)
+			if !isBinary || test.Op != ast.Eq {
+				continue
+			}
+			x, y := ast.Format(test.X), ast.Format(test.Y)
+			if x == path && value.TruthWord(y) == value.False || y == path && value.TruthWord(x) == value.False {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (t *Latches) add(a *Agent, queues bool, conds ...ast.Expr) *Latch {

@@ -72,3 +72,23 @@ func (e *Executor) resend(ctx context.Context, run *Recorder, a *Action, d doubt
 		d.last = result
 	}
 }
+
+const requestChanged = "not sent again: a sensor in its request has changed since the first attempt, so it would be another request"
+
+// keepRequest makes sure that a call in doubt is sent again only as it was sent first. Its arguments are in the chain, but a
+// placeholder may read a sensor. What that has read is on disk before the call leaves, so that a crash does not lose it.
+func (e *Executor) keepRequest(ctx context.Context, run *Recorder, a *Action, resend bool) (same bool, err error) {
+	if !a.Idempotent || !a.HasEffect {
+		return true, nil
+	}
+	digest := a.Senses.DigestFor(ctx, a.Name)
+	if digest == "" {
+		return true, nil
+	}
+	if resend && a.Filled != "" {
+		return digest == a.Filled, nil
+	}
+	a.Filled = digest
+	run.Record(&journal.Filled{Action: a.Number, Digest: run.Log.SealSaid(digest)})
+	return true, run.Commit(ctx, nil)
+}

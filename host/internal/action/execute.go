@@ -91,6 +91,8 @@ type Action struct {
 	InFlight *journal.Decided
 	// SentAt is the time of that decision.
 	SentAt time.Time
+	// Filled is the digest of the readings in the request that may have left, if it holds any.
+	Filled string
 	// FailedBefore says that the run was parked on this call. It is then retried only as the other side asks,
 	// since each attempt adds to the chain and an outage may last for days.
 	FailedBefore bool
@@ -181,7 +183,15 @@ func (e *Executor) attempt(ctx context.Context, run *Recorder, a *Action, resend
 	if a.OnSend != nil {
 		a.OnSend()
 	}
-	result := e.byDeclaration(a, e.carryOut(run, a, permit))
+	ctx = e.Fence.Guard(e.Watcher.Context(), run.Row)
+	same, err := e.keepRequest(ctx, run, a, resend)
+	if err != nil {
+		return Receipt{}, nil, err
+	}
+	if !same {
+		return receipt, &gate.Result{Ending: gate.Unknown, Lasting: true, Detail: requestChanged}, nil
+	}
+	result := e.byDeclaration(a, e.carryOut(ctx, run, a, permit))
 	return receipt, &result, nil
 }
 
@@ -193,23 +203,36 @@ func (e *Executor) byDeclaration(a *Action, result gate.Result) gate.Result {
 	if result.CutShort && !a.HasEffect {
 		return gate.Result{Ending: gate.Unknown, Detail: result.Detail}
 	}
+	// Many services report a failure inside a 200, so only the declared outputs show that the call has succeeded.
+	flaw := e.flawOf(a, result)
+	switch {
+	case flaw == "":
+		return result
+	case a.HasEffect:
+		detail := "the reply does not show a success: " + flaw
+		return gate.Result{Ending: gate.Unknown, Outputs: result.Outputs, Detail: detail, Said: result.Said}
+	}
+	// The run fails. It has not acted by this call, so its record is tried again.
+	detail := "it broke its contract: " + flaw
+	return gate.Result{Ending: gate.Declined, Malformed: true, Outputs: result.Outputs, Detail: detail, Said: result.Said}
+}
+
+// flawOf says why a binding's success does not give the outputs that its tool declares, or returns "".
+func (e *Executor) flawOf(a *Action, result gate.Result) string {
 	tool, bound := e.Bindings.Tool(a.Name)
-	if result.Ending != gate.Done || !a.HasEffect || !bound || tool.Local || a.OutputBreach == nil {
-		return result
+	if result.Ending != gate.Done || !bound || tool.Local || a.OutputBreach == nil {
+		return ""
 	}
-	// Many services report a failure inside a 200, so only the declared outputs show that the effect has happened.
 	breach := a.OutputBreach(result.Outputs)
-	if breach == "" {
-		return result
+	if breach == "" && (a.Tool == nil || len(a.Tool.Outputs) == 0) {
+		return ""
 	}
-	// A reply that could not be used has no outputs at all, and its own detail is the cause.
-	detail := "the reply does not show a success: " + cmp.Or(result.Detail, breach)
-	return gate.Result{Ending: gate.Unknown, Outputs: result.Outputs, Detail: detail, Said: result.Said}
+	// A reply that could not be read has a detail and no outputs, which must not pass for optional ones that are absent.
+	return cmp.Or(result.Detail, breach)
 }
 
 // carryOut takes a permit to whatever does the work.
-func (e *Executor) carryOut(run *Recorder, a *Action, permit gate.Permit) gate.Result {
-	ctx := e.Fence.Guard(e.Watcher.Context(), run.Row)
+func (e *Executor) carryOut(ctx context.Context, run *Recorder, a *Action, permit gate.Permit) gate.Result {
 	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Result {
 		return e.Bindings.Carry(ctx, permit, a.Senses)
 	}

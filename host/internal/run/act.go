@@ -128,6 +128,7 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 		DryRun:        r.started.DryRun,
 		InFlight:      inFlight,
 		SentAt:        r.sentAt,
+		Filled:        r.filled,
 		FailedBefore:  r.outage.service == theTool(call.Name),
 		OutputBreach:  call.OutputBreach,
 		KeptOutputs:   call.KeptOutputs,

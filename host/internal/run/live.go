@@ -38,8 +38,9 @@ type liveRun struct {
 	// outage is what a resumed run was parked on, until it has tried that call again.
 	outage    lastOutage
 	postponed time.Time // see Result
-	// sentAt is when a resumed run's last call was first sent.
+	// sentAt is when a resumed run's last call was first sent, and filled is the digest of the readings in its request.
 	sentAt time.Time
+	filled string
 }
 
 // age says whether a run's readings are from before a pause. Until they are fresh, those behind each action are taken again.

@@ -90,7 +90,8 @@ func (r *liveRun) load(tx *store.Tx) error {
 		return err
 	}
 	r.Account = journal.AccountOf(r.Row.ID, entries)
-	r.outage, r.sentAt = lastOutageIn(entries), journal.LastSent(entries)
+	r.outage = lastOutageIn(entries)
+	r.sentAt, r.filled = journal.LastSent(entries)
 	began, err := r.current.predecessor(tx, started.Source, started.Language)
 	if _, inStore := errors.AsType[*store.Error](err); inStore || errors.Is(err, errUnfitSource) {
 		return err

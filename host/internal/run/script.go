@@ -39,7 +39,7 @@ func (s *script) peek() journal.Body {
 			s.inForce = body.InForce()
 		case *journal.Resumed:
 			s.inForce = *body
-		case *journal.Outage, *journal.SensorOutage, *journal.Shadowed, *journal.Stopped:
+		case *journal.Outage, *journal.SensorOutage, *journal.Shadowed, *journal.Filled, *journal.Stopped:
 		default:
 			s.number = s.entries[0].Number
 			return body

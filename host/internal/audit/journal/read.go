@@ -40,6 +40,7 @@ var decoders = map[string]func([]byte) (Body, []hidden, error){
 		return append(each(b.Args, func(a *Arg) *Sealed { return &a.Sealed }), &b.Payment, &b.Treasury)
 	}),
 	Rechecked{}.Kind(): decoder[Rechecked](nil),
+	Filled{}.Kind():    decoder(func(b *Filled) []hidden { return []hidden{&b.Digest} }),
 	Concluded{}.Kind(): decoder(func(b *Concluded) []hidden { return []hidden{&b.Outputs, &b.Said} }),
 	Stopped{}.Kind():   decoder[Stopped](nil),
 }
@@ -102,11 +103,15 @@ func LastPermitted(entries []Entry) *Decided {
 }
 
 // LastSent returns the time of the latest decision that let a call leave, other than to be sent again in doubt.
-func LastSent(entries []Entry) time.Time {
+// It also returns the digest of the readings in that call's request, if any were recorded.
+func LastSent(entries []Entry) (at time.Time, digest string) {
 	for _, entry := range slices.Backward(entries) {
+		if filled, ok := entry.Body.(*Filled); ok {
+			digest = filled.Digest.Value().Str()
+		}
 		if decided, ok := entry.Body.(*Decided); ok && decided.Verdict == gate.Permitted && !decided.Retry {
-			return entry.Time
+			return entry.Time, digest
 		}
 	}
-	return time.Time{}
+	return time.Time{}, ""
 }

@@ -213,6 +213,13 @@ type Rechecked struct {
 	Survey bool `json:"survey,omitempty"`
 }
 
+// Filled comes before an idempotent call leaves with sensors' readings in its request.
+type Filled struct {
+	Action int `json:"action"`
+	// Digest stands for those readings. Only the store holds it, since a short secret could be guessed from it.
+	Digest Sealed `json:"digest"`
+}
+
 // Outcome is how a call stands.
 type Outcome string
 
@@ -309,5 +316,6 @@ func (Outage) Kind() string       { return "outage" }
 func (Shadowed) Kind() string     { return "shadow" }
 func (Decided) Kind() string      { return "decision" }
 func (Rechecked) Kind() string    { return "recheck" }
+func (Filled) Kind() string       { return "fill" }
 func (Concluded) Kind() string    { return "result" }
 func (Stopped) Kind() string      { return "stop" }

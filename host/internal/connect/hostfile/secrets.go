@@ -29,6 +29,21 @@ func namesCredential(name string) bool {
 	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "KEY", "PASS", "CREDENTIAL"}, isIn)
 }
 
+// PlaceholdersBesideCredentials returns the placeholders that say what is asked for, in sorted order. It leaves out those of a
+// header such as Authorization, since a request with a renewed token is still the same request.
+func (b *Binding) PlaceholdersBesideCredentials() []string {
+	names := b.Placeholders()
+	if b.Endpoint != nil {
+		for _, header := range b.Endpoint.FilledHeaders {
+			if strings.EqualFold(header.Name, "Authorization") || namesCredential(header.Name) {
+				names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(header.Content.Names(), name) })
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 func (d *decoder) noteVariable(name, content string) {
 	if len(content) < shortestHidden {
 		return

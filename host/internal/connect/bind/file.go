@@ -27,6 +27,8 @@ type fileSensor struct {
 	table   input.Layout
 	// shape is what the whole file must hold, if the program or the host file says.
 	shape hostfile.Shape
+	// barring holds the fields by which the file bars.
+	barring []hostfile.Shape
 	// typesColumn says that `types` names a column, so that a table has a header.
 	typesColumn bool
 	// ownLog says that the agent appends to the file, which so starts as an empty list.
@@ -43,6 +45,8 @@ func (s *Set) fileSensor(b *hostfile.Binding) *fileSensor {
 		if shape.Field == "" {
 			f.shape = shape
 			f.shape.Headings = append(slices.Clip(shape.Headings), b.Name)
+		} else if shape.Bars && !f.ownLog {
+			f.barring = append(f.barring, shape)
 		}
 	}
 	return f
@@ -127,8 +131,11 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 			err = fmt.Errorf("%s: %w", name, f.table.WithEncodingAdvice(err))
 		}
 	}
-	if err != nil || !isList {
+	if err != nil {
 		return content, err
+	}
+	if !isList {
+		return content, f.checkBarringFields(content, name)
 	}
 	content, err = cellsOf(content)
 	if err == nil && f.shape.Bars && extension != ".json" && extension != ".jsonl" {
@@ -141,6 +148,15 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 		return value.Value{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return content, nil
+}
+
+func (f *fileSensor) checkBarringFields(content value.Value, name string) error {
+	for _, shape := range f.barring {
+		if err := checkPlainlySpelled(shape.In(content)); err != nil {
+			return fmt.Errorf("%s, `%s`: %w", name, shape.Field, err)
+		}
+	}
+	return nil
 }
 
 func (f *fileSensor) parseWhole(file *os.File, extension string) (value.Value, error) {

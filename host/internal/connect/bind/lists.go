@@ -60,7 +60,7 @@ func checkShape(reading value.Value, sensor string, shape hostfile.Shape) error 
 		if err != nil {
 			return err
 		}
-		reading = reading.At(shape.Field)
+		reading = shape.In(reading)
 	}
 	switch kind := reading.Kind(); {
 	case kind <= value.KindNull || shape.Type == value.TypeAny:
@@ -74,6 +74,9 @@ func checkShape(reading value.Value, sensor string, shape hostfile.Shape) error 
 	default:
 		if i := slices.IndexFunc(reading.Items(), hasParts); i >= 0 {
 			return fmt.Errorf("`%s` must be a list of values for IN, and element %d is of kind %s", path, i+1, reading.Items()[i].Kind())
+		}
+		if i := slices.IndexFunc(reading.Items(), isGap); i >= 0 {
+			return fmt.Errorf("`%s` must be a list of values for IN, and element %d lacks that field", path, i+1)
 		}
 	}
 	return nil
@@ -89,7 +92,7 @@ type spelling struct {
 // check refuses `Ann@example.org` if the program only ever looks for `lower(to)`.
 func (s *spelling) check(reading value.Value, sensor string) error {
 	if s.Field != "" {
-		reading, sensor = reading.At(s.Field), sensor+"."+s.Field
+		reading, sensor = s.In(reading), sensor+"."+s.Field
 	}
 	values := reading.Items()
 	if len(values) == 0 || len(s.Seekers) == 0 || slices.Contains(s.Seekers, nil) || s.passed.Load() == &values[0] {
@@ -113,8 +116,12 @@ func checkReply(reply value.Value, path string, shape hostfile.Shape) error {
 	}
 	// A list may be left out of an answer. A reply that has content and none of what is read there is no answer, but an error.
 	has := func(field string) bool { return reply.At(field).Defined() }
-	if reply.Truthy() && !slices.ContainsFunc(shape.Siblings, has) {
+	list := shape.In(reply)
+	if reply.Truthy() && !list.Defined() && !slices.ContainsFunc(shape.Siblings, has) {
 		return fmt.Errorf("`%s` must be a list of values for IN, and the reply has neither it nor any other field that is read", path)
+	}
+	if list.Gathered() {
+		shape.Field = wholeListOn(reply, shape.Field)
 	}
 	err := checkEnvelope(reply, shape)
 	if err != nil {
@@ -122,6 +129,8 @@ func checkReply(reply value.Value, path string, shape hostfile.Shape) error {
 	}
 	return nil
 }
+
+func isGap(v value.Value) bool { return !v.Defined() }
 
 func hasParts(v value.Value) bool { return v.Kind() == value.KindList || v.Kind() == value.KindRecord }
 

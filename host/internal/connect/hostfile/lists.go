@@ -28,6 +28,8 @@ type Shape struct {
 	Headings []string
 	// Siblings are all the fields of the sensor that the program reads, if Field is one.
 	Siblings []string
+	// MayGather says that the program observes a path above the Field, so that the rest of it may go through a list.
+	MayGather bool
 	// Reliance sums up the uses on the right of IN.
 	Reliance
 	// Seekers holds, for each IN by which the list bars, the function that gives its left side, or nil if there is none.
@@ -58,9 +60,18 @@ func (f *File) Shapes(p *program.Program) map[string][]Shape {
 	return found.bySensor
 }
 
+// In returns what the program finds at the shape's path in a reading.
+func (s Shape) In(reading value.Value) value.Value {
+	if s.Field == "" {
+		return reading
+	}
+	return value.Calculator{Narrow: !s.MayGather}.Reach(reading, s.Field)
+}
+
 // Equal reports whether two shapes ask the same of a reading.
 func (s Shape) Equal(other Shape) bool {
-	return s.Field == other.Field && s.Type == other.Type && s.Bars == other.Bars && slices.Equal(s.Seekers, other.Seekers)
+	return s.Field == other.Field && s.Type == other.Type && s.Bars == other.Bars && s.MayGather == other.MayGather &&
+		slices.Equal(s.Seekers, other.Seekers)
 }
 
 type shapes struct {
@@ -101,6 +112,7 @@ func (s *shapes) addTest(test listTest) {
 		}
 		if shape.Field != "" {
 			shape.Siblings = append(FieldsRead(s.agents, origin.Name), shape.Field)
+			shape.MayGather = !slices.Contains(s.observed, path)
 		}
 		s.add(origin.Name, shape)
 	}

@@ -51,7 +51,7 @@ func TestScriptTakesTheFirstLineThatFits(t *testing.T) {
 func TestScriptErrorsNameTheLine(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"answers":`:                              "answers.jsonl:2: each line must be one whole JSON object",
-		`[]`:                                       "answers.jsonl:2: expected an object",
+		`[7]`:                                      "answers.jsonl:2: expected an object",
 		`{"wen":{},"answers":{}}`:                  `answers.jsonl:2: unknown member "wen"`,
 		`{"when":"x","answers":{}}`:                `"when" must be an object`,
 		`{"when":{}}`:                              `a line needs "answers"`,

@@ -256,13 +256,16 @@ func (e *Executor) settle(ctx context.Context, run *Recorder, a *Action, permitt
 		// The host cut the call off, and the program must not take that for the tool's answer.
 		return Receipt{Decided: permitted, Concluded: run.Withdraw(permitted, result)}, stopped
 	}
-	if tool, _ := e.Bindings.Tool(a.Name); tool.Builtin != "" && run.Log.HidesTotals() {
+	tool, _ := e.Bindings.Tool(a.Name)
+	if tool.Builtin != "" && run.Log.HidesTotals() {
 		run.Log.Hide(result.Outputs.Field("endowment")) // it is half the surplus
 	}
 	receipt := Receipt{Decided: permitted, Concluded: run.recordResult(a, outcome, result)}
 
 	run.Row.InFlight = false
-	if result.Ending == gate.Declined || result.Ending == gate.Unavailable {
+	// Any other success counts as acting, since a tool may have an effect that it does not declare.
+	onlyRead := tool.Safe && !a.HasEffect
+	if result.Ending == gate.Declined || result.Ending == gate.Unavailable || onlyRead {
 		run.tookNoEffect(a.Number)
 	}
 	if key := permitted.PaymentKey(); key != "" && outcome == journal.CallDone {

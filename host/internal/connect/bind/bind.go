@@ -70,6 +70,8 @@ type Set struct {
 type Tool struct {
 	// Idempotent says that a call may be sent again under its key.
 	Idempotent bool
+	// Safe says that the binding changes nothing by its nature, as HTTP defines for a GET.
+	Safe bool
 	// KeyLifetime is how long after a call's first attempt that is safe. Zero sets no limit.
 	KeyLifetime time.Duration
 	// Local says that the host does the work itself, so that it needs no outputs to know of a success.

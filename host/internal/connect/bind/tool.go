@@ -34,7 +34,7 @@ func (s *Set) bindTool(b *hostfile.Binding) error {
 		Queue:      s.queueOf(b),
 	}
 	if isGet(b) {
-		tool.Idempotent = true
+		tool.Idempotent, tool.Safe = true, true
 	} else if !tool.Local {
 		// The last attempt must arrive in time, and not only leave in time.
 		tool.KeyLifetime = max(b.KeyLifetime-b.Timeout, time.Nanosecond)

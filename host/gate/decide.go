@@ -18,6 +18,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
 )
 
@@ -37,6 +38,8 @@ type Rules struct {
 type Facts struct {
 	// Treasury is taken for the call's payment, if [PaymentOf] finds one.
 	Treasury *Snapshot
+	// History answers the call's [Questions].
+	History history.Answers
 	// Review is a further opinion, such as the validator's on an amendment. Most calls have none.
 	Review *Review
 	// Answer is what the owner has said to exactly this call, for the reasons that the gate gives.
@@ -47,6 +50,16 @@ type Facts struct {
 	CanWait bool
 	// Resend says that the call was permitted before and has no known result. Its approval and its reservation stand.
 	Resend bool
+}
+
+// Figures are all that a guard may read of the facts.
+func (f *Facts) Figures() *policy.Figures {
+	if len(f.History) == 0 {
+		return &f.Treasury.Figures
+	}
+	figures := f.Treasury.Figures
+	figures.History = f.History
+	return &figures
 }
 
 // Review can only tighten a verdict: it may refuse a call or send it to the owner. The zero Review refuses.
@@ -110,11 +123,20 @@ type Reason struct {
 // AwaitsOwner reports whether the owner's answer is all that the decision lacks.
 func (d *Decision) AwaitsOwner() bool { return d.Verdict == Held && len(d.Reasons) > 0 }
 
+// Questions lists what must be known of earlier calls to decide on a call. Their order depends only on the rules.
+func Questions(call *Call, rules Rules, treasury *Snapshot) []history.Question {
+	if call.Lapsed != "" || call.Breach != "" {
+		return nil
+	}
+	figures := &treasury.Figures
+	return append(rules.Constitution.Questions(&call.Call, figures), call.Policies.Questions(figures)...)
+}
+
 // Decide is the whole decision on a call.
 func Decide(call *Call, rules Rules, facts Facts) Decision {
 	var d Decision
 	switch {
-	case !d.passesRules(call, rules, facts.Treasury):
+	case !d.passesRules(call, rules, facts):
 		d.weighRefusal(facts)
 	case facts.Resend:
 		d.Reasons = nil
@@ -134,7 +156,7 @@ func Decide(call *Call, rules Rules, facts Facts) Decision {
 
 // passesRules takes a call through its contract, the constitution, the policy and the treasury.
 // It gathers their reasons for asking the owner on the way.
-func (d *Decision) passesRules(call *Call, rules Rules, treasury *Snapshot) bool {
+func (d *Decision) passesRules(call *Call, rules Rules, facts Facts) bool {
 	if call.Lapsed != "" {
 		return d.refuse(policy.StageLapsed, call.Lapsed)
 	}
@@ -147,9 +169,9 @@ func (d *Decision) passesRules(call *Call, rules Rules, treasury *Snapshot) bool
 	}
 	d.payment = payment
 
-	figures := &treasury.Figures
+	figures := facts.Figures()
 	law := rules.constitutionOn(&call.Call, figures)
-	if refuses(law.Verdict) {
+	if refuses(law.Verdict) && law.Verdict != policy.Deferred {
 		d.Violation = true
 		return d.refuse(policy.StageConstitution, law.Why)
 	}
@@ -157,11 +179,16 @@ func (d *Decision) passesRules(call *Call, rules Rules, treasury *Snapshot) bool
 	own := call.Policies.Decide(figures)
 	d.Rule = own.Rule
 	if refuses(own.Verdict) {
+		d.Obstacle = own.Verdict == policy.Deferred
 		return d.refuse(policy.StagePolicy, call.Policies.Explain(figures).String())
+	}
+	if law.Verdict == policy.Deferred {
+		d.Obstacle = true
+		return d.refuse(policy.StageConstitution, law.Why)
 	}
 
 	if payment != nil {
-		money := treasury.Decide(payment)
+		money := facts.Treasury.Decide(payment)
 		if money.Verdict != Permitted && !money.AwaitsOwner() {
 			d.Violation, d.Obstacle = money.Violation, money.Obstacle
 			return d.refuse(money.By, money.Why)

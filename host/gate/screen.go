@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/agentl-dev/agentl/lang/text"
 )
 
 // ScreeningKeys returns the forms in which a payee is compared with a sanctions list. Two names match if they share one.
@@ -13,7 +15,7 @@ import (
 // A key is looser than [Fold], which tells payments apart: it also has no accents and no punctuation. A list in plain letters
 // writes Müller as MULLER or as MUELLER, so the first key drops such marks and the second spells them out.
 func ScreeningKeys(name string) [2]string {
-	if isASCII(name) && !strings.Contains(name, "&") {
+	if text.IsASCII(name) && !strings.Contains(name, "&") {
 		// Most names have no letter that is written in two ways.
 		folded := Fold(name)
 		key := cmp.Or(strings.Map(significant, folded), folded)

@@ -5,7 +5,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// Expr is one of *Literal, *Path, *List, *Unary, *Binary and *Apply. An absent expression is nil.
+// Expr is one of *Literal, *Path, *List, *Unary, *Binary, *Apply and *Tally. An absent expression is nil.
 //
 //sumtype:decl
 type Expr interface {
@@ -120,7 +120,7 @@ func Computes(e Expr) bool {
 	switch e.(type) {
 	case *Literal, *Path, *List:
 		return false
-	case *Apply, *Binary, *Unary:
+	case *Apply, *Binary, *Unary, *Tally:
 	}
 	return true
 }

@@ -69,6 +69,8 @@ func (p *printer) expr(e Expr, least int) {
 			p.element(i, arg)
 		}
 		p.WriteByte(')')
+	case *Tally:
+		p.tally(e)
 	case *Unary:
 		p.WriteString(e.Op.String())
 		if e.Op == Not {
@@ -102,7 +104,7 @@ func precedence(e Expr) int {
 		return e.Op.Precedence()
 	case *Binary:
 		return e.Op.Precedence()
-	case *Literal, *Path, *List, *Apply:
+	case *Literal, *Path, *List, *Apply, *Tally:
 		// These never need parentheses.
 	}
 	return Neg.Precedence() + 1

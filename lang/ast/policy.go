@@ -18,10 +18,12 @@ const (
 	Deny
 	Allow
 	RequireApproval
+	// Defer holds a call back for as long as its guard holds.
+	Defer
 )
 
 func (k RuleKind) String() string {
-	return [...]string{"NEVER", "DENY", "ALLOW", "REQUIRE APPROVAL FOR"}[k]
+	return [...]string{"NEVER", "DENY", "ALLOW", "REQUIRE APPROVAL FOR", "DEFER"}[k]
 }
 
 // EveryTool is the target that covers all tools.

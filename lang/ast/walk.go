@@ -27,10 +27,17 @@ func walkExpr(e Expr, yield func(Expr) bool) bool {
 			}
 		}
 	case *Apply:
-		for _, arg := range e.Args {
-			if !walkExpr(arg.Value, yield) {
-				return false
-			}
+		return walkArgs(e.Args, yield)
+	case *Tally:
+		return walkArgs(e.Pattern.Labels, yield) && (e.Since == nil || walkArgs(e.Since.Labels, yield))
+	}
+	return true
+}
+
+func walkArgs(args []Arg, yield func(Expr) bool) bool {
+	for _, arg := range args {
+		if !walkExpr(arg.Value, yield) {
+			return false
 		}
 	}
 	return true

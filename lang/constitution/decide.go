@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/source"
 )
@@ -33,6 +34,14 @@ func (c *Constitution) Decide(call *policy.Call, figures *policy.Figures, signed
 		}
 	}
 	return Decision{Verdict: policy.Allowed}
+}
+
+// Questions lists what the rules on a call need to know of earlier calls.
+func (c *Constitution) Questions(call *policy.Call, figures *policy.Figures) []history.Question {
+	if c.compiled == nil {
+		return nil
+	}
+	return c.compiled().Questions(call, figures)
 }
 
 // Objection is why a constitution refuses every call of a tool, whatever its arguments.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -110,6 +111,9 @@ type Figures struct {
 	// These describe the payee of the call being decided.
 	PayeeToday value.Money
 	PayeeIsNew bool
+
+	// History answers the tallies of the rules on the call being decided. A decision records it apart.
+	History history.Answers `json:"-"`
 }
 
 // StrategyFigures are `strategy.NAME.spent` and `strategy.NAME.left`.

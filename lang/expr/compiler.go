@@ -206,6 +206,7 @@ type Mentions struct {
 	refs      []*Ref
 	inspected []*Ref // by the provenance functions, which pass none of it on
 	constant  value.Sources
+	questions []*question
 }
 
 // Sources is the union of the provenance of all that is mentioned, whether or not it is evaluated.

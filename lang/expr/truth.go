@@ -25,10 +25,12 @@ func (b builder) truth(e ast.Expr) truthFunc {
 			return b.mode.connective(b.truth(e.X), b.truth(e.Y), value.True)
 		case e.Op == ast.In:
 			return b.membership(e)
+		case e.Op.Compares() && ast.HasTally(e):
+			return b.tallyComparison(e)
 		case e.Op.Compares():
 			return b.comparison(e)
 		}
-	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path: // a value, which is true or false by what it holds
+	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path, *ast.Tally: // a value, which is true or false by what it holds
 	}
 	return b.valueAsTruth(e)
 }

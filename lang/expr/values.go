@@ -29,6 +29,8 @@ func (b builder) value(e ast.Expr) valueFunc {
 		return b.applyTo(e, e.Items, makeList)
 	case *ast.Apply:
 		return b.apply(e)
+	case *ast.Tally:
+		return constant(value.Value{}) // a range is no value
 	case *ast.Unary:
 		if e.Op == ast.Neg {
 			return b.unary(e, e.X, value.Calculator.Neg)

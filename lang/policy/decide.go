@@ -1,7 +1,7 @@
 // Package policy decides whether a call may go ahead. A decision is a pure function of the call and the state.
 //
 // Compile turns each guard into a closure and files the rules by tool. Decide then tries the tool's rules kind by kind,
-// from the strictest: NEVER, DENY, ALLOW and REQUIRE APPROVAL.
+// from the strictest: NEVER, DENY, ALLOW, DEFER and REQUIRE APPROVAL.
 package policy
 
 import (
@@ -17,6 +17,8 @@ type Verdict uint8
 // The verdicts, from the strictest.
 const (
 	Denied Verdict = iota
+	// Deferred holds a call back for a cause that may pass: a DEFER, or a tally that rests on calls which have not ended.
+	Deferred
 	NeedsApproval
 	Allowed
 )
@@ -33,22 +35,47 @@ type Decision struct {
 //
 // A restriction applies unless its guard is known to be false, and a permission only if its guard is known to be true.
 func (p *Policy) Decide(env expr.Env) Decision {
+	decision := p.decide(env, asItStands)
+	hasTallies := env.Figures != nil && len(env.Figures.History) > 0
+	if decision.Verdict != Denied || !hasTallies {
+		return decision
+	}
+	atBest := p.decide(env, asHoped)
+	if atBest.Verdict == Denied {
+		return atBest
+	}
+	decision.Verdict = Deferred
+	return decision
+}
+
+// outlook says how a guard is taken that is unknown only until other calls have ended.
+type outlook bool
+
+const (
+	asItStands outlook = false
+	asHoped    outlook = true
+)
+
+func (p *Policy) decide(env expr.Env, view outlook) Decision {
 	rules := p.For(env.Call.Name)
-	if never := rules.first(ast.Never, value.Unknown, env); never.rule != nil {
+	if never := rules.first(ast.Never, value.Unknown, env, view); never.rule != nil {
 		return p.decision(Denied, never)
 	}
-	if deny := rules.first(ast.Deny, value.Unknown, env); deny.rule != nil {
+	if deny := rules.first(ast.Deny, value.Unknown, env, view); deny.rule != nil {
 		return p.decision(Denied, deny)
 	}
-	allow := rules.first(ast.Allow, value.True, env)
+	allow := rules.first(ast.Allow, value.True, env, view)
 	if allow.rule == nil {
 		// A tool that has an ALLOW needs one to hold, whatever the default. The first is shown as the cause.
-		unmet := rules.first(ast.Allow, value.False, env)
+		unmet := rules.first(ast.Allow, value.False, env, view)
 		if unmet.rule != nil || p.denyByDefault {
 			return p.decision(Denied, unmet)
 		}
 	}
-	if approval := rules.first(ast.RequireApproval, value.Unknown, env); approval.rule != nil {
+	if deferral := rules.first(ast.Defer, value.Unknown, env, view); deferral.rule != nil {
+		return p.decision(Deferred, deferral)
+	}
+	if approval := rules.first(ast.RequireApproval, value.Unknown, env, view); approval.rule != nil {
 		return p.decision(NeedsApproval, approval)
 	}
 	return p.decision(Allowed, allow)
@@ -65,10 +92,14 @@ func (p *Policy) decision(verdict Verdict, cause finding) Decision {
 }
 
 // first returns the first rule of a kind whose guard is at least as true as least, in the order false, unknown, true.
-func (r *Rules) first(kind ast.RuleKind, least value.Truth, env expr.Env) finding {
+func (r *Rules) first(kind ast.RuleKind, least value.Truth, env expr.Env, view outlook) finding {
 	for set := r; set != nil; set = set.wildcards {
 		for _, candidate := range set.ofKind[kind] {
-			if truth := candidate.truth(env); truth >= least {
+			truth := candidate.truth(env)
+			if truth == value.Unknown && view == asHoped {
+				truth = candidate.hopedTruth(env)
+			}
+			if truth >= least {
 				return finding{rule: candidate.Rule, guard: truth}
 			}
 		}

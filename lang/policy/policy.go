@@ -20,9 +20,9 @@ type Policy struct {
 
 // Rules are the rules that count for one tool: its own and then those on `*`.
 type Rules struct {
-	list      []rule                           // as written
-	ofKind    [ast.RequireApproval + 1][]*rule // the same, by kind
-	wildcards *Rules                           // shared by all tools; nil in the rules on `*` themselves, and where there are none
+	list      []rule                 // as written
+	ofKind    [ast.Defer + 1][]*rule // the same, by kind
+	wildcards *Rules                 // shared by all tools; nil in the rules on `*` themselves, and where there are none
 }
 
 type rule struct {

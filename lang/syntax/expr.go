@@ -96,6 +96,8 @@ func (p *exprParser) operand(least int) (ast.Expr, error) {
 		return nil, errTooLong
 	}
 	switch t := p.lex.Peek(); {
+	case is(t, Ident) && startsTally(p.lex):
+		return p.tally()
 	case is(t, Ident), t.Value == "SHARED" && second(p.lex).Value == ".", t.Value == "CONFIDENCE" && second(p.lex).Value == "(":
 		return p.pathOrCall()
 	case is(t, String) && holdsValues(t.Value):

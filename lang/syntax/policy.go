@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	ruleList   = list{what: "a rule", words: []string{"DEFAULT", "NEVER", "DENY", "ALLOW", "REQUIRE"}}
+	ruleList   = list{what: "a rule", words: []string{"DEFAULT", "NEVER", "DENY", "ALLOW", "REQUIRE", "DEFER"}}
 	targetList = list{what: "a tool's name", open: true}
 	claimList  = list{what: "a claim: `NEVER CALL`, `AT MOST` or `ALWAYS`", words: []string{"NEVER", "AT", "ALWAYS"}}
 )
@@ -22,8 +22,8 @@ type (
 		Paths []*path `parser:"'NEVER' 'SEND' Sep? @@ ((?= ',' (Ident | Sep)) ',' Sep? @@)*"`
 	}
 	toolRule struct {
-		Many  block    `parser:"('NEVER' | 'DENY' | 'ALLOW' | 'REQUIRE' 'APPROVAL'? 'FOR') ( @@"`
-		One   target   `parser:"                                                          | @@ )"`
+		Many  block    `parser:"('NEVER' | 'DENY' | 'DEFER' | 'ALLOW' | 'REQUIRE' 'APPROVAL'? 'FOR') ( @@"`
+		One   target   `parser:"                                                                    | @@ )"`
 		Guard ast.Expr `parser:"(('WHEN' | 'IF') Sep? @@)?"`
 	}
 	oneTarget struct {
@@ -66,6 +66,8 @@ func ruleKind(keyword string) ast.RuleKind {
 		return ast.Never
 	case "DENY":
 		return ast.Deny
+	case "DEFER":
+		return ast.Defer
 	case "ALLOW":
 		return ast.Allow
 	}

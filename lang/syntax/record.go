@@ -18,12 +18,10 @@ const recordHint = "write a record as `{ title: t, \"first name\": n }`"
 // record reads the record that the next token holds.
 func (p *exprParser) record() (ast.Expr, error) {
 	token := p.lex.Peek()
-	inner := scanValue(token.Value)
-	if len(inner.tokens) == 0 || inner.tokens[0].Kind != Open { // the scanner has supplied the brace, and said so
+	lex, ok := inBraces(token)
+	if !ok {
 		return nil, errNoExpr
 	}
-	fields := level{scanner: inner, next: 1, end: int(inner.tokens[0].Partner), base: token.Pos.Offset}
-	lex, _ := lexer.Upgrade(&fields) // a level never fails
 	if p.mayBeBlock() && !lex.Peek().EOF() && second(lex).Value != ":" {
 		return nil, errNoExpr // as in `PLAN p WHEN x == { … }`, where the block is the plan's body
 	}
@@ -39,6 +37,17 @@ func (p *exprParser) record() (ast.Expr, error) {
 		return nil, &textFault{at: spanOf(lex.Peek()), message: err.Error(), help: recordHint}
 	}
 	return ast.NewRecord(spanOf(token), args), err
+}
+
+// inBraces returns a lexer for what a token holds between its braces.
+func inBraces(token *lexer.Token) (lex *lexer.PeekingLexer, ok bool) {
+	inner := scanValue(token.Value)
+	if len(inner.tokens) == 0 || inner.tokens[0].Kind != Open { // the scanner has supplied the brace, and said so
+		return nil, false
+	}
+	content := level{scanner: inner, next: 1, end: int(inner.tokens[0].Partner), base: token.Pos.Offset}
+	lex, _ = lexer.Upgrade(&content) // a level never fails
+	return lex, true
 }
 
 // mayBeBlock reports whether a `{` here could be the body that follows a condition which was left unfinished.

@@ -1,0 +1,61 @@
+package history
+
+import (
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/text"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// Key is how a label's value is compared, in a form that can be hashed and looked up.
+// Two values with the same Exact surely match, and two with the same Loose may.
+type Key struct{ Exact, Loose string }
+
+// KeyOf spells a number the same whether it is an Int, a Number, Money or a plain numeral in a text.
+func KeyOf(v value.Value) Key {
+	exact := spelling(v)
+	loose := value.String(text.Fold(exact))
+	if number, ok := loose.Number(); ok {
+		loose = number
+	} else if truth := value.TruthWord(loose.Str()); truth != value.Unknown {
+		loose = value.Bool(truth == value.True)
+	}
+	return Key{Exact: exact, Loose: spelling(loose)}
+}
+
+func spelling(v value.Value) string {
+	if v.Kind() == value.KindMoney || v.IsNumber() {
+		if amount, ok := v.AsMoney(); ok && value.Equal(v, value.Amount(amount)) {
+			return trimZeros(amount.Decimal())
+		}
+	}
+	if truth := value.TruthWord(v.Str()); v.Kind() == value.KindSymbol && truth != value.Unknown {
+		return value.Bool(truth == value.True).Text()
+	}
+	return v.Text()
+}
+
+func trimZeros(decimal string) string {
+	if !strings.Contains(decimal, ".") {
+		return decimal
+	}
+	return strings.TrimSuffix(strings.TrimRight(decimal, "0"), ".")
+}
+
+// Values returns what a call holds at an input or else an output: the elements if that is a list, and nothing if it is absent.
+func (c *Call) Values(field string) []value.Value {
+	found := c.Inputs.At(field)
+	if !found.Defined() {
+		found = c.Outputs.At(field)
+	}
+	switch {
+	case found.Kind() == value.KindList:
+		return found.Items()
+	case found.Present():
+		return []value.Value{found}
+	}
+	return nil
+}
+
+// awaits reports whether a field may be an output that the call has yet to give.
+func (c *Call) awaits(field string) bool { return c.State == Pending && !c.Inputs.At(field).Defined() }

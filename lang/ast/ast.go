@@ -66,7 +66,8 @@ type Agent struct {
 	Planner    *Planner
 	Utility    []*UtilityTerm
 
-	Given     []*Fact // applies to every scenario
+	Given     []*Fact        // applies to every scenario
+	Earlier   []*EarlierCall // as does this
 	Scenarios []*Scenario
 	Claims    []*Claim
 }

@@ -1,16 +1,66 @@
 package ast
 
-import "github.com/agentl-dev/agentl/lang/source"
+import (
+	"time"
+
+	"github.com/agentl-dev/agentl/lang/source"
+)
 
 // Scenario is a SCENARIO.
 type Scenario struct {
 	source.Span
 	Name       Name
 	Given      []*Fact
+	Earlier    []*EarlierCall
 	Stimuli    []*Stimulus
 	Within     Quantity // ticks, truncated
 	Expect     []Expr
 	Assertions []*Assertion
+}
+
+// EarlierCall is a GIVEN CALL: a call that an earlier run made.
+type EarlierCall struct {
+	source.Span
+	Fate   Fate
+	Tool   Name
+	Values []Arg    // inputs and outputs, each with its label
+	Times  Quantity // 1 if it is not written
+	Age    Quantity // in seconds
+}
+
+// Ago is how long before the scenario the call was made.
+func (c *EarlierCall) Ago() time.Duration { return time.Duration(c.Age.Value * float64(time.Second)) }
+
+// Fate is what became of an EarlierCall.
+type Fate uint8
+
+// The fates.
+const (
+	WasCarriedOut Fate = iota
+	WasRefused
+	WasApproved // and carried out
+	IsPending   // in flight or in doubt
+)
+
+// String returns the word that stands before CALL.
+func (f Fate) String() string { return [...]string{"", "REFUSED", "APPROVED", "PENDING"}[f] }
+
+// InputOrOutput returns the input that a label names, or else the output. A nil Tool has neither.
+func (t *Tool) InputOrOutput(label string) (field *Field, isOutput bool) {
+	if t == nil {
+		return nil, false
+	}
+	for _, input := range t.Inputs {
+		if input.Name.Text == label {
+			return &input.Field, false
+		}
+	}
+	for _, output := range t.Outputs {
+		if output.Name.Text == label {
+			return output, true
+		}
+	}
+	return nil, false
 }
 
 // Stimulus is a GIVEN EVENT or a GIVEN MESSAGE.

@@ -82,6 +82,10 @@ func (p *parser) agent(first *lexer.Token, d *declaration) *ast.Agent {
 }
 
 func (p *parser) section(a *ast.Agent, seen firsts, first *lexer.Token) {
+	if startsEarlierCall(p.lex) {
+		a.Earlier = p.earlierCall(a.Earlier, first)
+		return
+	}
 	switch first.Value {
 	case "GOAL":
 		p.goal(a, first)

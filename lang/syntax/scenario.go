@@ -59,6 +59,8 @@ func (p *parser) scenario(first *lexer.Token, s *namedSection) *ast.Scenario {
 	seen, faults := firsts{}, len(p.faults)
 	p.each(s.Body, &caseList, func(first *lexer.Token) {
 		switch {
+		case startsEarlierCall(p.lex):
+			scenario.Earlier = p.earlierCall(scenario.Earlier, first)
 		case first.Value != "EXPECT":
 			p.setup(scenario, seen, first)
 		case is(second(p.lex), Open):

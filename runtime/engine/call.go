@@ -181,6 +181,7 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 	action.Lapsed = r.lapse()
 	changed := ""
 	for {
+		earlier := r.recallForClaims(action)
 		result, err := r.world.Act(action)
 		switch {
 		case r.halts(err):
@@ -190,7 +191,7 @@ func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) 
 		case result.Outcome != Recheck && fails:
 			return Result{Outcome: Failed, Why: barred, Figures: r.env.Figures}, proceed
 		case result.Outcome != Recheck:
-			r.monitorCall(action, result)
+			r.monitorCall(action, result, earlier)
 			return result, proceed
 		}
 		var f flow
@@ -340,6 +341,7 @@ func (r *run) finishCall(action *Action, result Result) flow {
 	if r.watcher != nil {
 		r.watcher.Called()
 	}
+	r.monitorHistory(action)
 	return proceed
 }
 

@@ -22,10 +22,7 @@ func (r *run) announceEffect(t *tool, entry int, v value.Labelled) {
 // announceRootEffects is for a delegate's call, whose effects on the World are those that the root agent declares.
 // Were they the delegate's own, it could set a fact that a rule above it reads. The root's beliefs stay as they are.
 func (r *run) announceRootEffects(action *Action, figures *policy.Figures) {
-	root := r
-	for root.parent != nil {
-		root = root.parent
-	}
+	root := r.root()
 	t := root.agent.tools[action.Name]
 	if r.options.Effects == nil || t == nil {
 		return

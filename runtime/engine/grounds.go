@@ -178,7 +178,7 @@ func (e *evaluation) restOn(origin *evaluation) {
 func (r *run) operandOf(in *input) operand {
 	o := operand{input: in, Labelled: in.ref.Stored(r.env)}
 	if in.sensor != nil {
-		h := &r.sensors[in.sensor.index].history
+		h := &r.sensors[in.sensor.index].sensorHistory
 		o.readAt, o.silent = h.heldAt, !in.sensor.part(in.ref.Name, h.held).Defined()
 	}
 	// Something else may have written the path since, and then it no longer holds what was worked out.

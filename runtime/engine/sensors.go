@@ -34,7 +34,7 @@ type sensor struct {
 }
 
 type sensorState struct {
-	history
+	sensorHistory
 	answered bool // at the last reading
 	degraded bool
 	outage   bool // the operator has been told

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -55,6 +56,8 @@ type Options struct {
 	Inbox []Message
 	// Policy replaces that of the first agent, with one derived from Program.Policy.
 	Policy *policy.Policy
+	// Recall answers the tallies in claims. Without it they are unknown.
+	Recall func([]history.Question) history.Answers
 }
 
 // Breaker stops the calls of a tool for Ticks ticks once it has failed Failures times in a row. Zero Failures turns it off.

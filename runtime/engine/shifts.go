@@ -22,8 +22,8 @@ func (s *session) nextMoment() moment {
 	return s.moment
 }
 
-// history is what a run remembers of one sensor.
-type history struct {
+// sensorHistory is what a run remembers of one sensor.
+type sensorHistory struct {
 	// held is the reading that the program goes by. A survey, or another agent of the run, may have taken a later one.
 	held, latest     value.Value
 	heldAt, latestAt moment
@@ -82,7 +82,7 @@ func (r *run) noteReading(s *sensor, reading *Reading) {
 		if same == nil {
 			continue
 		}
-		h := &member.sensors[same.index].history
+		h := &member.sensors[same.index].sensorHistory
 		if reading.AfterPause && h.latestAt != 0 {
 			moved := &shift{from: h.latest, fromAt: h.latestAt, to: reading.Value, toAt: now, deeds: slices.Clone(r.deeds)}
 			if reading.AtPause != nil {
@@ -95,7 +95,7 @@ func (r *run) noteReading(s *sensor, reading *Reading) {
 }
 
 // beginTick forgets the shifts at the first OBSERVE of a tick, whose decisions are made on the world as it now is.
-func (h *history) beginTick(tick int) {
+func (h *sensorHistory) beginTick(tick int) {
 	if h.observedIn != tick {
 		h.observedIn, h.shifts = tick, nil
 	}

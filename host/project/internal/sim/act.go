@@ -25,7 +25,7 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 	payment, _ := gate.PaymentOf(&action.Call) // the gate refuses a call that makes none
 	snapshot := w.treasury.Snapshot(payment)
 	attempt := Attempt{Name: action.Name, Args: action.Args, Tick: w.tick, Source: action.Source, Span: action.Span, AskedBy: w.approved}
-	facts := gate.Facts{Treasury: &snapshot}
+	facts := gate.Facts{Treasury: &snapshot, History: w.recall(gate.Questions(&action.Attempt, w.setting.Rules, &snapshot))}
 	if w.approved != nil {
 		facts.Answer = gate.Approved
 	}
@@ -59,7 +59,8 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 	if payment != nil && result.Outcome == engine.Done {
 		w.treasury.Settle(payment)
 	}
-	result.Figures = &snapshot.Figures
+	w.remember(action, result)
+	result.Figures = facts.Figures()
 	attempt.Rule, attempt.By, attempt.Why = decision.Rule, result.By, result.Why
 	w.note(attempt)
 	return result, nil

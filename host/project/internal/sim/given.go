@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -20,6 +21,7 @@ type scene struct {
 	messages []engine.Message
 	figures  policy.Figures
 	listed   []string
+	calls    []history.Call
 	expect   []*expr.Cond
 	// faults is what makes the scenario red before it runs.
 	faults []Reason
@@ -44,9 +46,9 @@ type poser struct {
 func (s *Suite) pose(scenario *ast.Scenario) *scene {
 	p := poser{s, &scene{Scenario: scenario, entries: map[string]*entry{}}}
 	for _, fact := range slices.Concat(s.agent.Given, scenario.Given) {
-		e := &entry{Fact: fact, slot: s.exprs.Slot(fact.Path.Name), answers: []value.Value{p.evaluate(fact, fact.Value)}}
+		e := &entry{Fact: fact, slot: s.exprs.Slot(fact.Path.Name), answers: []value.Value{p.evaluate(fact.Path.Name, fact.Value)}}
 		for _, next := range fact.Then {
-			e.answers = append(e.answers, p.evaluate(fact, next))
+			e.answers = append(e.answers, p.evaluate(fact.Path.Name, next))
 		}
 		p.entries[fact.Path.Name], p.order = e, append(p.order, e)
 	}
@@ -54,6 +56,7 @@ func (s *Suite) pose(scenario *ast.Scenario) *scene {
 	for _, stimulus := range scenario.Stimuli {
 		p.queue(stimulus)
 	}
+	p.poseCalls()
 	if s.agent.Treasury {
 		p.poseTreasury()
 	}
@@ -65,11 +68,11 @@ func (p poser) faultf(at ast.Node, format string, args ...any) {
 }
 
 // evaluate returns the value of e, which is nil for SILENT.
-func (p poser) evaluate(fact *ast.Fact, e ast.Expr) value.Value {
+func (p poser) evaluate(name string, e ast.Expr) value.Value {
 	if e == nil {
 		return value.Value{}
 	}
-	if v, ok := expr.ConstantIn(p.zone, e, func(name string) bool { return p.entries[name] != nil }); ok {
+	if v, ok := expr.ConstantIn(p.zone, e, func(path string) bool { return p.entries[path] != nil }); ok {
 		return v
 	}
 	c := expr.NewCompiler(expr.Scope{})
@@ -83,9 +86,9 @@ func (p poser) evaluate(fact *ast.Fact, e ast.Expr) value.Value {
 	}
 	v, fault := compiled.Eval(env)
 	if fault != nil {
-		p.faultf(fault.Span, "the GIVEN value of `%s` is unevaluable: %v", fact.Path.Name, fault.Cause)
+		p.faultf(fault.Span, "the GIVEN value of `%s` is unevaluable: %v", name, fault.Cause)
 	} else if !v.Value.Defined() {
-		p.faultf(e, "the GIVEN value of `%s` is undefined; an entry sees only the entries before it", fact.Path.Name)
+		p.faultf(e, "the GIVEN value of `%s` is undefined; an entry sees only the entries before it", name)
 	}
 	return v.Value
 }
@@ -98,7 +101,7 @@ func (p poser) queue(stimulus *ast.Stimulus) {
 		if _, repeated := places[key]; !repeated {
 			places[key], fields = len(fields), append(fields, value.Field{Name: key})
 		}
-		fields[places[key]].Value = p.evaluate(fact, fact.Value)
+		fields[places[key]].Value = p.evaluate(fact.Path.Name, fact.Value)
 	}
 	name, payload, handlers, section := stimulus.Name.Text, value.Record(fields...), p.agent.Events, "EVENT"
 	if stimulus.Message {

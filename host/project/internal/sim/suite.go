@@ -171,7 +171,7 @@ func (s *Suite) Run(index int, options Options) *Outcome {
 
 func (s *Suite) play(sc *scene, options engine.Options) (*world, engine.Report) {
 	w := newWorld(s, sc)
-	options.Zone = s.zone
+	options.Zone, options.Recall = s.zone, w.recall
 	options.Ticks, options.Watcher, options.Inbox = max(1, int(min(sc.Within.Value, 1<<31-1))), w, sc.messages
 	if host := s.setting.Host; host != nil {
 		options.Breaker = (*engine.Breaker)(&host.Breaker)

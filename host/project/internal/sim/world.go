@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -18,6 +19,7 @@ type world struct {
 	scene    *scene
 	outcome  Outcome
 	treasury *gate.Posed
+	calls    []history.Call
 
 	written map[string]value.Labelled // by effects, over the scene's entries
 	asked   map[*entry]int
@@ -35,7 +37,8 @@ type world struct {
 }
 
 func newWorld(s *Suite, sc *scene) *world {
-	return &world{Suite: s, scene: sc, pending: sc.events, treasury: gate.Pose(sc.figures, s.setting.Rules.Constitution.Caps, sc.listed)}
+	treasury := gate.Pose(sc.figures, s.setting.Rules.Constitution.Caps, sc.listed)
+	return &world{Suite: s, scene: sc, pending: sc.events, treasury: treasury, calls: slices.Clip(sc.calls)}
 }
 
 // answer asks the simulated world for an entry.

@@ -151,6 +151,9 @@ func (v *verifier) beyondTheModel(graph *flow.AgentInfluence, call *model.CallSc
 		picked.Args[i].Taint = picked.Sources
 	}
 	return func(test ast.Expr, wanted bool) formula {
+		if ast.HasTally(test) {
+			return never // a limit starts at nothing, and the model may bring about the calls that a prerequisite asks for
+		}
 		known, lookedUp := v.Test(&picked, symbolic.ThreeValued, test).Is(wanted), map[ast.Expr]bool{}
 		for part := range ast.Subexpressions(test) {
 			f, args := builtin.Called(part)
@@ -269,7 +272,7 @@ func (v *verifier) structurally(e ast.Expr, wanted bool, leaf leafTest) formula 
 			}
 			return v.Or(x, y)
 		}
-	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path:
+	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path, *ast.Tally:
 	}
 	return leaf(e, wanted)
 }

@@ -23,12 +23,13 @@ type freeState struct {
 	names      []string
 	attested   symbolic.Value
 	inferences map[*ast.Hypothesis]*model.Inference
+	ledger     *symbolic.Ledger
 }
 
 func newFreeState(a *symbolic.Algebra) *freeState {
 	return &freeState{
 		Algebra: a, found: map[string]symbolic.Found{}, attested: a.Unknown(symbolic.AnyKind),
-		inferences: map[*ast.Hypothesis]*model.Inference{},
+		inferences: map[*ast.Hypothesis]*model.Inference{}, ledger: a.NewLedger(),
 	}
 }
 
@@ -274,6 +275,7 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 		return s.perhaps(s.OneOf(s.Constant(value.Real(1)), s.anyValue("confidence")))
 	})
 	call.Sureness, call.Figure = model.Arg{Value: sure.Value, Taint: sure.Taint}, s.figure
+	call.History = s.ledger.Reading(s.agent.Tools)
 	return &model.CallScope{Algebra: s.Algebra, Call: call, State: s, Protections: s.protections, IsField: s.agent.IsField}
 }
 

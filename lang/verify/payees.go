@@ -208,7 +208,8 @@ func (v *verifier) payeeRules(site *model.Site, input *ast.Input, distrusted val
 		return !isPayee(path) && (isState(v.Agent, path) || program.InputNamed(tool, path) != nil)
 	}
 	unaided := func(test ast.Expr, wanted bool) formula {
-		if readsAny(test, aboutPayee) && readsAny(test, isFact) && (!readsAny(test, isPayee) || matches(test, wanted)) {
+		looksUp := !ast.HasTally(test) && readsAny(test, aboutPayee) && readsAny(test, isFact)
+		if looksUp && (!readsAny(test, isPayee) || matches(test, wanted)) {
 			return never
 		}
 		return v.Test(site.Scope, symbolic.ThreeValued, test).Is(wanted)

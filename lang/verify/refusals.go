@@ -26,7 +26,7 @@ func refusals(run *model.Run) []*meeting {
 			m = &meeting{node: site.Node}
 			all, index[site.Node] = append(all, m), m
 		}
-		refused := run.Or(site.Unpermitted, site.OverCap)
+		refused := run.Any(site.Unpermitted, site.OverCap, site.Deferred)
 		for _, p := range site.Prohibitions {
 			refused = run.Or(refused, p.Applies)
 		}
@@ -38,7 +38,8 @@ func refusals(run *model.Run) []*meeting {
 
 // governed reports whether more than a single prohibition bears on a call.
 func (v *verifier) governed(site *model.Site) bool {
-	return site.Unpermitted != never || site.Scope.Pays() || len(site.Prohibitions) > 1 || len(v.permissions(site.Scope.Name)) > 0
+	return v.Or(site.Unpermitted, site.Deferred) != never || site.Scope.Pays() ||
+		len(site.Prohibitions) > 1 || len(v.permissions(site.Scope.Name)) > 0
 }
 
 // examineRefusals reports the calls that are always refused, but for those that are reported already.
@@ -97,6 +98,8 @@ func (v *verifier) reportRefused(t *Theorem, m *meeting, entries []string) {
 		why, rules = "no ALLOW holds for it", v.permissions(site.Scope.Name)
 	case alone(func(site *model.Site) formula { return site.OverCap }):
 		why = "its amount is above a cap, or above the budget of its strategy"
+	case alone(func(site *model.Site) formula { return site.Deferred }):
+		why = "a DEFER holds for it that no waiting can clear"
 	}
 	f := t.find("V101", diag.Error, Refuted, m.node, "this call of `%s` is always refused: %s", site.Scope.Name, why)
 	f.File = site.Agent.Source

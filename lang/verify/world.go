@@ -304,7 +304,8 @@ func (w *world) make(m *move, set map[string]symbolic.Value, count int) (allowed
 		call.Args[i].Value, allowed = converted, v.All(allowed, accepted, given)
 	}
 	for _, j := range [...]model.Decision{v.Policy().Decide(call), model.DecideByConstitution(v.Constitution, call)} {
-		allowed = v.All(allowed, j.Denied.Not(), v.And(solver.Const(w.unapproved), j.Asks).Not())
+		// A favourable world waits until no DEFER holds.
+		allowed = v.All(allowed, j.Forbidden.Not(), v.And(solver.Const(w.unapproved), j.Asks).Not())
 	}
 	effects = map[string]symbolic.Value{}
 	for _, output := range m.tool.Outputs {

@@ -27,6 +27,7 @@ type Site struct {
 	// Prohibitions holds those of the subject's policy and of the constitution.
 	Prohibitions []Prohibition
 	Unpermitted  formula // no ALLOW holds where one must
+	Deferred     formula // a DEFER holds, also after any wait
 	OverCap      formula // the payment is above a cap, or above the whole budget of its strategy
 
 	// Forks says, for each IF around the statement, from the outermost inwards, that it is reached.
@@ -129,13 +130,13 @@ func (x *executor) gateFigures() func(string) (symbolic.Value, bool) {
 
 // applyPolicies applies the constitution and every policy that has a say. It also returns where the constitution refuses.
 func (x *executor) applyPolicies(a *action) (all Decision, unconstitutional formula) {
-	a.Figure = x.gateFigures()
+	a.Figure, a.History = x.gateFigures(), x.history()
 	all = DecideByConstitution(x.Constitution, &CallScope{Algebra: x.Algebra, Call: a.Call})
 	unconstitutional = all.Denied
 	for level := x.frame; level != nil && (level == x.frame || !a.delegation); level = level.parent {
 		j := level.Policy.Decide(x.scopeOf(a, level, now))
 		all.Denied, all.Asks = x.Or(all.Denied, j.Denied), x.Or(all.Asks, j.Asks)
-		all.Unpermitted = x.Or(all.Unpermitted, j.Unpermitted)
+		all.Unpermitted, all.Deferred = x.Or(all.Unpermitted, j.Unpermitted), x.Or(all.Deferred, j.Deferred)
 		if level == x.root {
 			all.Prohibitions = append(all.Prohibitions, j.Prohibitions...)
 		}
@@ -205,11 +206,14 @@ func (x *executor) submit(a *action) ruling {
 		paused = x.read(x.waited, now).bound
 		x.put(x.waited, paused, binding{})
 	}
+	if x.Purpose == Sites && x.mayBeDeferred(a) {
+		paused = x.Or(paused, x.Choice())
+	}
 	unfit, _ := x.refresh(a, paused)
 	r.breach = x.Or(r.breach, unfit)
 	j, unconstitutional := x.applyPolicies(a)
 	a.site.Scope, a.site.Prohibitions, a.site.Unpermitted = x.scopeOf(a, x.root, x.time), j.Prohibitions, j.Unpermitted
-	a.site.Decided, a.site.Breaches = x.And(x.here(), r.breach.Not()), r.breach
+	a.site.Decided, a.site.Breaches, a.site.Deferred = x.And(x.here(), r.breach.Not()), r.breach, j.Deferred
 	if a.barred {
 		r.failed = x.And(r.breach.Not(), j.Denied.Not())
 		r.breach, r.by = r.failed.Not(), x.Choose(r.failed, x.symbol("none"), x.symbol("contract"))

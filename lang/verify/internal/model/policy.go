@@ -55,6 +55,8 @@ type Decision struct {
 	Denied, Asks formula
 	Prohibitions []Prohibition
 	Unpermitted  formula // no ALLOW holds where one must
+	// Deferred and Forbidden are the two causes of Denied: a DEFER, which may pass, and any other. Both may hold.
+	Deferred, Forbidden formula
 }
 
 // GuardApplies gives the condition under which a restriction applies: unless its guard is known to be false.
@@ -74,16 +76,20 @@ func (p *Policy) Decide(call *CallScope) Decision {
 		}
 	}
 	if permissions {
-		j.Denied, j.Unpermitted = call.Or(j.Denied, permitted.Not()), permitted.Not()
+		j.Forbidden, j.Unpermitted = call.Or(j.Forbidden, permitted.Not()), permitted.Not()
 	}
+	j.Denied = call.Or(j.Forbidden, j.Deferred)
 	return j
 }
 
 func (j *Decision) restrict(a *symbolic.Algebra, by Prohibition) {
-	if by.Rule.Kind == ast.RequireApproval {
+	switch by.Rule.Kind {
+	case ast.RequireApproval:
 		j.Asks = a.Or(j.Asks, by.Applies)
-	} else {
-		j.Denied, j.Prohibitions = a.Or(j.Denied, by.Applies), append(j.Prohibitions, by)
+	case ast.Defer:
+		j.Deferred = a.Or(j.Deferred, by.Applies)
+	case ast.Never, ast.Deny, ast.Allow: // a constitution has no ALLOW
+		j.Forbidden, j.Prohibitions = a.Or(j.Forbidden, by.Applies), append(j.Prohibitions, by)
 	}
 }
 
@@ -93,7 +99,7 @@ func DecideByConstitution(c *constitution.Constitution, call *CallScope) Decisio
 	if tool == nil {
 		tool = &ast.Tool{Name: ast.Name{Text: call.Name}}
 	}
-	j := Decision{Denied: solver.Const(c.Object(tool, false) != nil)}
+	j := Decision{Forbidden: solver.Const(c.Object(tool, false) != nil)}
 	stateless := *call
 	stateless.State, stateless.factsOnly = Nothing{}, true
 	for _, rule := range c.Rules {
@@ -101,6 +107,7 @@ func DecideByConstitution(c *constitution.Constitution, call *CallScope) Decisio
 			j.restrict(call.Algebra, Prohibition{rule.Rule, GuardApplies(call.Test(&stateless, symbolic.ThreeValued, rule.Guard)), true})
 		}
 	}
+	j.Denied = call.Or(j.Forbidden, j.Deferred)
 	return j
 }
 
@@ -132,7 +139,12 @@ type Call struct {
 	Approved   formula
 	// Figure returns one of the treasury's figures as the gate sees it, or of the payee's, if the path is one.
 	Figure func(path string) (symbolic.Value, bool)
+	// History answers the tallies of every rule and claim on this call.
+	History symbolic.History
 }
+
+// Earlier is how the evaluator finds the History.
+func (c *Call) Earlier() symbolic.History { return c.History }
 
 // Arg returns the named argument, or an undefined one.
 func (c *Call) Arg(name string) Arg {

@@ -110,10 +110,12 @@ func (ev evaluator) truth(e ast.Expr) Truth {
 			return ev.both(ev.truth(e.X).not(), ev.truth(e.Y).not()).not()
 		case e.Op == ast.In:
 			return ev.membership(e)
+		case e.Op.Compares() && ast.HasTally(e):
+			return ev.tallyComparison(e)
 		case e.Op.Compares():
 			return ev.compare(e.Op, ev.beside(e.X, e.Y), ev.beside(e.Y, e.X))
 		}
-	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path: // a value, which is true or false by what it holds
+	case *ast.Apply, *ast.List, *ast.Literal, *ast.Path, *ast.Tally: // a value, which is true or false by what it holds
 	}
 	x := ev.side(e)
 	known := ev.single(x.Value).Defined

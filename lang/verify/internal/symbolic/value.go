@@ -112,6 +112,8 @@ type Algebra struct {
 	results   map[operation]outcome
 	guesses   map[operation]Formula
 	patterns  map[string]*textFunction
+
+	anyHistory History // what a tally reads outside any decision
 }
 
 type numberKey struct {

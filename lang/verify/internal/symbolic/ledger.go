@@ -1,0 +1,181 @@
+package symbolic
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/history"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
+)
+
+// Ledger is a history of which nothing is known but what is true of every one: no figure is negative, its ends are in order,
+// and a tally that takes in all the calls of another has no smaller figure.
+type Ledger struct {
+	*Algebra
+	// Entries holds what has been asked, in order.
+	Entries []LedgerEntry
+}
+
+// LedgerEntry is a question with its figure.
+type LedgerEntry struct {
+	Question
+	Range
+	kinds     Kinds
+	low, high *solver.Term
+}
+
+// NewLedger returns a history that is unrelated to every other.
+func (a *Algebra) NewLedger() *Ledger { return &Ledger{Algebra: a} }
+
+// Reading returns the ledger as an agent with these tools reads it. Their declarations say what a TOTAL adds up.
+func (l *Ledger) Reading(tools []*ast.Tool) History { return ledgerReading{l, tools} }
+
+type ledgerReading struct {
+	*Ledger
+	tools []*ast.Tool
+}
+
+func (l ledgerReading) Answer(q Question) Range {
+	entry := LedgerEntry{Question: q, kinds: kindsOfFigure(q.Tally, l.tools)}
+	for _, other := range l.Entries {
+		if other.kinds == entry.kinds && l.takenIn(q, other.Question) == True && l.takenIn(other.Question, q) == True {
+			return other.Range
+		}
+	}
+	entry.Low, entry.low = l.anyEnd(q.Kind, entry.kinds)
+	entry.High, entry.high = l.anyEnd(q.Kind, entry.kinds)
+	noLarger := func(x, y LedgerEntry) Formula {
+		return l.Implies(l.takenIn(x.Question, y.Question), l.And(l.AtMost(x.low, y.low), l.AtMost(x.high, y.high)))
+	}
+	facts := l.Between(l.Int(0), entry.low, entry.high)
+	for _, other := range l.Entries {
+		facts = l.All(facts, noLarger(entry, other), noLarger(other, entry))
+	}
+	l.ConstrainVariable(entry.low, facts)
+	l.ConstrainVariable(entry.high, facts)
+	l.Entries = append(l.Entries, entry)
+	return entry.Range
+}
+
+// anyEnd returns a new end of a figure, and its size.
+func (a *Algebra) anyEnd(kind ast.TallyKind, kinds Kinds) (Value, *solver.Term) {
+	var x *Atom
+	switch kinds {
+	case KindsOf(value.KindInt):
+		x = a.quantity(value.KindInt, a.Int(0), nil)
+	case KindsOf(value.KindMoney):
+		x = a.quantity(value.KindMoney, a.Int(0), nil)
+	default:
+		x = a.atom(Atom{kinds: kinds})
+	}
+	t := a.traitsOf(x)
+	if kind != ast.Total || kinds == KindsOf(value.KindInt) {
+		return only(x), t.size
+	}
+	// The total of nothing is the integer 0, whatever it would have added up.
+	return a.Choose(a.zero(t), a.Constant(value.Int(0)), only(x)), t.size
+}
+
+// kindsOfFigure goes by the type of the inputs or outputs that a TOTAL adds up.
+func kindsOfFigure(tally *ast.Tally, tools []*ast.Tool) (kinds Kinds) {
+	if tally.Kind != ast.Total {
+		return KindsOf(value.KindInt)
+	}
+	anyNumber := KindsOf(value.KindInt, value.KindReal, value.KindMoney)
+	for _, tool := range tools {
+		field := DeclaredField(tool, tally.Field.Text)
+		switch {
+		case !tally.Pattern.Covers(tool.Name.Text) || field == nil:
+		case field.Type == value.TypeMoney:
+			kinds |= KindsOf(value.KindMoney)
+		case field.Type == value.TypeInt:
+			kinds |= KindsOf(value.KindInt)
+		case field.Type == value.TypeNumber:
+			kinds |= KindsOf(value.KindInt, value.KindReal)
+		default:
+			return anyNumber
+		}
+	}
+	if kinds == 0 {
+		return anyNumber
+	}
+	return kinds
+}
+
+// DeclaredField returns the input, or else the output, that a label names. It returns nil if the tool has neither.
+func DeclaredField(tool *ast.Tool, name string) *ast.Field {
+	for _, input := range tool.Inputs {
+		if input.Name.Text == name {
+			return &input.Field
+		}
+	}
+	for _, output := range tool.Outputs {
+		if output.Name.Text == name {
+			return output
+		}
+	}
+	return nil
+}
+
+// takenIn returns a condition under which wide counts the same thing as narrow, over all the calls of narrow and perhaps more.
+func (l *Ledger) takenIn(narrow, wide Question) Formula {
+	if narrow.Kind != wide.Kind || narrow.Field.Text != wide.Field.Text {
+		return False
+	}
+	fits := l.fitsWithin(narrow.Pattern, narrow.Labels, wide.Pattern, wide.Labels)
+	switch {
+	case wide.InRun:
+		return l.And(fits, solver.Const(narrow.InRun))
+	case wide.Window != nil:
+		return l.And(fits, solver.Const(narrow.Window != nil && narrow.Duration() <= wide.Duration()))
+	case wide.Since != nil && narrow.Since != nil: // the fewer calls start a span anew, the longer it is
+		return l.And(fits, l.fitsWithin(wide.Since, wide.SinceLabels, narrow.Since, narrow.SinceLabels))
+	}
+	return l.And(fits, solver.Const(wide.Since == nil))
+}
+
+// fitsWithin returns a condition under which each call that fits the narrow pattern fits the wide one.
+func (a *Algebra) fitsWithin(narrow *ast.Pattern, narrowLabels []Value, wide *ast.Pattern, wideLabels []Value) Formula {
+	if narrow.Of != wide.Of || slices.ContainsFunc(narrow.Tools, func(tool ast.Name) bool { return !wide.Covers(tool.Text) }) {
+		return False
+	}
+	all := True
+	for i, label := range wide.Labels {
+		some := False
+		for j, other := range narrow.Labels {
+			if other.Label.Text == label.Label.Text {
+				some = a.Or(some, a.sameLabel(wideLabels[i], narrowLabels[j]))
+			}
+		}
+		all = a.And(all, some)
+	}
+	return all
+}
+
+// sameLabel returns a condition under which two values surely pick the same calls. Values that are only equal may be spelt apart.
+func (a *Algebra) sameLabel(x, y Value) Formula {
+	if x.Key() == y.Key() {
+		return True
+	}
+	same := False
+	a.pairs(x, y, func(when Formula, x, y *Atom) {
+		constants := x.constant.Defined() && y.constant.Defined()
+		if x == y || constants && history.KeyOf(x.constant) == history.KeyOf(y.constant) {
+			same = a.Or(same, when)
+		}
+	})
+	return same
+}
+
+// ApartAsLabels returns a condition under which a call that holds x surely does not fit the label y.
+func (a *Algebra) ApartAsLabels(x, y Value) Formula {
+	apart := False
+	a.pairs(x, y, func(when Formula, x, y *Atom) {
+		constants := x.constant.Defined() && y.constant.Defined() && x.constant.Kind() != value.KindList
+		if constants && history.KeyOf(x.constant).Loose != history.KeyOf(y.constant).Loose {
+			apart = a.Or(apart, when)
+		}
+	})
+	return apart
+}

@@ -90,6 +90,9 @@ func (d describer) describe(v reflect.Value) (part, bool) {
 		return part{leaf: x.Value.String(), json: jsonOf(x.Value.Decimal())}, x.Written
 	case value.Value:
 		return d.value(x), true
+	case Selection:
+		p, _ := leafOf(x.String())
+		return p, x != CarriedOut
 	case fmt.Stringer:
 		return leafOf(x.String())
 	}

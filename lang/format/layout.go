@@ -38,6 +38,7 @@ type word struct {
 type scope struct {
 	outer   int // the indentation of the line that closes it
 	bracket bool
+	tally   bool // the brackets of CALLS, TOTAL or DISTINCT, which hold one phrase and no list
 	flat    bool // a block on one line
 	commas  bool // may stand between its items
 	steps   bool // its items are steps
@@ -150,7 +151,13 @@ func isBracketedName(reserved string) bool {
 }
 
 func (l *layout) opensCall(w word) bool {
-	return w.text == "(" && l.prev.endsPath && (!l.prev.shared || !l.prev.afterDot) && l.continues(w)
+	endsTools := l.scope().tally && (l.prev.text == "}" || l.prev.text == ast.EveryTool)
+	endsName := l.prev.endsPath && (!l.prev.shared || !l.prev.afterDot)
+	return w.text == "(" && (endsName || endsTools) && l.continues(w)
+}
+
+func (l *layout) opensTally(w word) bool {
+	return l.opensCall(w) && !l.prev.afterDot && syntax.NamesTally(l.prev.text)
 }
 
 // punctuate writes the separator or comma that belongs right after the previous token.
@@ -168,6 +175,8 @@ func (l *layout) punctuate(w word) {
 func (l *layout) wantsComma(w word) bool {
 	s := l.scope()
 	switch {
+	case s.tally:
+		return l.hadComma
 	case s.bracket && w.closesBracket():
 		return s.commas && l.breaksBefore(w.Span) && !l.prev.opensBracket()
 	case s.bracket:
@@ -267,6 +276,8 @@ func (l *layout) enterOrLeave(w word, i int) {
 		oneLine := l.file.LineOf(w.Start) == l.file.LineOf(l.tokens[w.Partner].Start)
 		l.scopes = append(l.scopes,
 			scope{outer: l.scope().base, flat: oneLine && !declaration && !steps, commas: !declaration, steps: steps})
+	case l.opensTally(w):
+		l.scopes = append(l.scopes, scope{outer: l.indent, bracket: true, tally: true})
 	case w.opensBracket():
 		l.scopes = append(l.scopes, scope{outer: l.indent, bracket: true, commas: w.text != "(" || l.opensCall(w)})
 	case w.Kind == syntax.Close || l.scope().bracket && w.closesBracket():

@@ -88,6 +88,7 @@ func (definition) Symbols() map[string]lexer.TokenType {
 		"EOF":   lexer.EOF,
 		"Ident": lexer.TokenType(Ident),
 		"Sep":   lexer.TokenType(Separator),
+		"Open":  lexer.TokenType(Open),
 	}
 }
 

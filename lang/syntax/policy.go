@@ -19,7 +19,7 @@ type (
 		Verdict name `parser:"'DEFAULT' Sep? @@"`
 	}
 	sendRule struct {
-		Paths []*path `parser:"'NEVER' 'SEND' Sep? @@ ((?= ',' (Ident | Sep)) ',' Sep? @@)*"`
+		Paths []*path `parser:"'NEVER' 'SEND' Sep? @@ ((?= ',' (?! 'DEFER' (Ident | Open | '*')) (Ident | Sep)) ',' Sep? @@)*"`
 	}
 	toolRule struct {
 		Many  block    `parser:"('NEVER' | 'DENY' | 'DEFER' | 'ALLOW' | 'REQUIRE' 'APPROVAL'? 'FOR') ( @@"`

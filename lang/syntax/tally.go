@@ -24,9 +24,21 @@ const (
 
 var tallyKinds = map[string]ast.TallyKind{"CALLS": ast.Calls, "TOTAL": ast.Total, "DISTINCT": ast.Distinct}
 
+// NamesTally reports whether a word begins a tally when a `(` follows it in an expression.
+func NamesTally(word string) bool {
+	_, isKind := tallyKinds[word]
+	return isKind
+}
+
+// startsTally leaves `TOTAL(n: 1)` alone, which can only be meant as the call of a tool with that name.
 func startsTally(lex *lexer.PeekingLexer) bool {
-	_, isKind := tallyKinds[lex.Peek().Value]
-	return isKind && second(lex).Value == "("
+	if !NamesTally(lex.Peek().Value) || second(lex).Value != "(" {
+		return false
+	}
+	ahead := *lex
+	ahead.Next()
+	ahead.Next()
+	return !is(second(&ahead), Separator)
 }
 
 func (p *exprParser) tally() (ast.Expr, error) {

@@ -24,7 +24,9 @@ type Call struct {
 	// Approved says that a human let it through.
 	Approved bool
 	// Inputs and Outputs are records.
-	Inputs, Outputs value.Value
+	Inputs, Outputs value.Value `json:"-"`
+	// Secrets names the inputs and outputs that hold a secret.
+	Secrets []string `json:"-"`
 }
 
 // State says what became of a call. One that never left is in no history.
@@ -37,6 +39,8 @@ const (
 	Succeeded
 	// Refused was stopped by the gate or the owner, or declined by the other side.
 	Refused
+	// Unanswered has failed without an answer, and its run went on. It may count, and nobody will ever say whether it does.
+	Unanswered
 )
 
 // Question is a tally as it stands for one call.
@@ -52,6 +56,17 @@ type Question struct {
 type Asker struct {
 	Run string
 	Now time.Time
+	// Latest is the furthest that the clock is known to have come. It matters only if it is after Now.
+	Latest time.Time
+}
+
+// Window returns the times after which a call surely is, and may be, within a duration. They differ when the clock has been set
+// back, which must neither make room under a limit nor revive a prerequisite. A call that is dated after now is within it.
+func (a Asker) Window(length time.Duration) (surely, maybe time.Time) {
+	if a.Latest.After(a.Now) {
+		return a.Latest.Add(-length), a.Now.Add(-length)
+	}
+	return a.Now.Add(-length), a.Now.Add(-length)
 }
 
 // Range holds the least and the most that a figure can be. An undefined end has no bound.

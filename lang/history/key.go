@@ -41,21 +41,3 @@ func trimZeros(decimal string) string {
 	}
 	return strings.TrimSuffix(strings.TrimRight(decimal, "0"), ".")
 }
-
-// Values returns what a call holds at an input or else an output: the elements if that is a list, and nothing if it is absent.
-func (c *Call) Values(field string) []value.Value {
-	found := c.Inputs.At(field)
-	if !found.Defined() {
-		found = c.Outputs.At(field)
-	}
-	switch {
-	case found.Kind() == value.KindList:
-		return found.Items()
-	case found.Present():
-		return []value.Value{found}
-	}
-	return nil
-}
-
-// awaits reports whether a field may be an output that the call has yet to give.
-func (c *Call) awaits(field string) bool { return c.State == Pending && !c.Inputs.At(field).Defined() }

@@ -3,6 +3,7 @@ package history
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -10,12 +11,18 @@ import (
 
 // Scan answers a question from all earlier calls.
 func Scan(calls []Call, q Question, by Asker) Figure {
+	sure, possible := counted(calls, q, by)
 	settled := slices.DeleteFunc(slices.Clone(calls), func(c Call) bool { return c.State == Pending })
-	return Figure{Range: scan(calls, q, by), Settled: scan(settled, q, by), Secret: q.Secret}
+	sureOfSettled, possibleOfSettled := counted(settled, q, by)
+	return Figure{
+		Range:   rangeOf(q.Tally, sure, possible),
+		Settled: rangeOf(q.Tally, sureOfSettled, possibleOfSettled),
+		Secret:  q.Secret || countsSecret(possible, q.Tally) || marksSecret(calls, q),
+	}
 }
 
-func scan(calls []Call, q Question, by Asker) Range {
-	var sure, possible []*Call
+// counted returns the calls that surely count, and those that may, which include the former.
+func counted(calls []Call, q Question, by Asker) (sure, possible []*Call) {
 	inSpan := spanOf(calls, q, by)
 	for i := range calls {
 		call := &calls[i]
@@ -27,12 +34,16 @@ func scan(calls []Call, q Question, by Asker) Range {
 			possible = append(possible, call)
 		}
 	}
-	field := q.Tally.Field.Text
-	switch q.Tally.Kind {
+	return sure, possible
+}
+
+func rangeOf(tally *ast.Tally, sure, possible []*Call) Range {
+	low, high := fieldsOf(sure, tally.Field.Text), fieldsOf(possible, tally.Field.Text)
+	switch tally.Kind {
 	case ast.Total:
-		return Range{Low: total(sure, field, false), High: total(possible, field, true)}
+		return Range{Low: leastTotal(low).Low(), High: mostTotal(high).High()}
 	case ast.Distinct:
-		return Range{Low: fewestDistinct(sure, field), High: mostDistinct(possible, field)}
+		return Range{Low: countDistinct(low, func(k Key) string { return k.Loose }), High: mostDistinct(high)}
 	case ast.Calls:
 	}
 	return Range{Low: value.Int(int64(len(sure))), High: value.Int(int64(len(possible)))}
@@ -43,14 +54,15 @@ func (c *Call) Matches(pattern *ast.Pattern, labels []value.Value) value.Truth {
 	if !pattern.Covers(c.Tool) {
 		return value.False
 	}
-	fits := c.isAmong(pattern.Of)
+	fits := c.IsAmong(pattern.Of)
 	for i, label := range pattern.Labels {
-		fits = min(fits, c.has(label.Label.Text, KeyOf(labels[i])))
+		fits = min(fits, c.Field(label.Label.Text).Has(KeyOf(labels[i])))
 	}
 	return fits
 }
 
-func (c *Call) isAmong(selection ast.Selection) value.Truth {
+// IsAmong says whether the call is one of those carried out, refused or approved.
+func (c *Call) IsAmong(selection ast.Selection) value.Truth {
 	switch {
 	case selection == ast.ApprovedCalls && !c.Approved:
 		return value.False
@@ -60,25 +72,10 @@ func (c *Call) isAmong(selection ast.Selection) value.Truth {
 		return value.True
 	case selection == ast.RefusedCalls:
 		return value.TruthOf(c.State == Refused)
-	}
-	return value.TruthOf(c.State == Succeeded)
-}
-
-func (c *Call) has(field string, wanted Key) value.Truth {
-	if c.awaits(field) {
+	case c.State == Unanswered:
 		return value.Unknown
 	}
-	found := value.False
-	for _, v := range c.Values(field) {
-		key := KeyOf(v)
-		if key.Exact == wanted.Exact {
-			return value.True
-		}
-		if key.Loose == wanted.Loose {
-			found = value.Unknown
-		}
-	}
-	return found
+	return value.TruthOf(c.State == Succeeded)
 }
 
 func spanOf(calls []Call, q Question, by Asker) func(*Call) value.Truth {
@@ -86,13 +83,23 @@ func spanOf(calls []Call, q Question, by Asker) func(*Call) value.Truth {
 	case q.Tally.InRun:
 		return func(c *Call) value.Truth { return value.TruthOf(c.Run == by.Run) }
 	case q.Tally.Window != nil:
-		// A call that is dated after now counts too, so a clock set back makes no room.
-		start := by.Now.Add(-q.Tally.Duration())
-		return func(c *Call) value.Truth { return value.TruthOf(c.Time.After(start)) }
+		return within(by.Window(q.Tally.Duration()))
 	case q.Tally.Since != nil:
 		return since(calls, q.Tally.Since, q.SinceLabels)
 	}
 	return func(*Call) value.Truth { return value.True }
+}
+
+func within(surely, maybe time.Time) func(*Call) value.Truth {
+	return func(c *Call) value.Truth {
+		switch {
+		case c.Time.After(surely):
+			return value.True
+		case c.Time.After(maybe):
+			return value.Unknown
+		}
+		return value.False
+	}
 }
 
 // since is sure of a call that began after every possible marker had ended, and rules out one that ended before a sure marker began.
@@ -125,45 +132,56 @@ func (c *Call) end() int64 {
 	return c.Ended
 }
 
-// total leaves out what is negative, which must make no room. What is no number, or is yet to come, takes away the upper bound.
-func total(calls []*Call, field string, isUpperBound bool) value.Value {
-	sum := value.Int(0)
+func fieldsOf(calls []*Call, name string) (fields []Field) {
 	for _, call := range calls {
-		if isUpperBound && call.awaits(field) {
-			return value.Value{}
-		}
-		for _, v := range call.Values(field) {
-			next, err := value.Calculator{}.Add(sum, v)
-			order, ordered := value.Compare(next, sum)
-			isNumber := err == nil && ordered
-			if !isNumber && isUpperBound {
-				return value.Value{}
-			}
-			if isNumber && order > 0 {
-				sum = next
-			}
-		}
+		fields = append(fields, call.Field(name))
 	}
-	return sum
+	return fields
 }
 
-func fewestDistinct(calls []*Call, field string) value.Value {
-	return countDistinct(calls, field, func(k Key) string { return k.Loose })
+func leastTotal(fields []Field) (total Sum) {
+	for _, field := range fields {
+		total = total.Plus(field.Least)
+	}
+	return total
 }
 
-func mostDistinct(calls []*Call, field string) value.Value {
-	if slices.ContainsFunc(calls, func(c *Call) bool { return c.awaits(field) }) {
+func mostTotal(fields []Field) (total Sum) {
+	for _, field := range fields {
+		total = total.Plus(field.Most)
+	}
+	return total
+}
+
+func mostDistinct(fields []Field) value.Value {
+	if slices.ContainsFunc(fields, func(f Field) bool { return f.Awaited }) {
 		return value.Value{}
 	}
-	return countDistinct(calls, field, func(k Key) string { return k.Exact })
+	return countDistinct(fields, func(k Key) string { return k.Exact })
 }
 
-func countDistinct(calls []*Call, field string, spelling func(Key) string) value.Value {
+func countDistinct(fields []Field, spelling func(Key) string) value.Value {
 	seen := map[string]bool{}
-	for _, call := range calls {
-		for _, v := range call.Values(field) {
-			seen[spelling(KeyOf(v))] = true
+	for _, field := range fields {
+		for _, key := range field.Keys {
+			seen[spelling(key)] = true
 		}
 	}
 	return value.Int(int64(len(seen)))
+}
+
+func countsSecret(calls []*Call, tally *ast.Tally) bool {
+	return slices.ContainsFunc(calls, func(c *Call) bool { return c.hides(tally.Field.Text) || c.hidesLabel(tally.Pattern) })
+}
+
+// marksSecret reports whether the start of the span rests on a secret.
+func marksSecret(calls []Call, q Question) bool {
+	marker := q.Tally.Since
+	return marker != nil && slices.ContainsFunc(calls, func(c Call) bool {
+		return c.hidesLabel(marker) && c.Matches(marker, q.SinceLabels) != value.False
+	})
+}
+
+func (c *Call) hidesLabel(pattern *ast.Pattern) bool {
+	return slices.ContainsFunc(pattern.Labels, func(label ast.Arg) bool { return c.hides(label.Label.Text) })
 }

@@ -154,6 +154,16 @@ func After(tx *store.Tx, number int64, limit int) ([]Record, error) {
 	return read(tx, `AND number > $2 ORDER BY number LIMIT $3`, number, limit)
 }
 
+// OfTwoKinds is After for the records of two kinds.
+func OfTwoKinds(tx *store.Tx, one, other string, number int64, limit int) ([]Record, error) {
+	return read(tx, `AND number > $2 AND kind IN ($3, $4) ORDER BY number LIMIT $5`, number, one, other, limit)
+}
+
+// FirstOfRun returns the record that opens a run, or none.
+func FirstOfRun(tx *store.Tx, run string) ([]Record, error) {
+	return read(tx, `AND run = $2 ORDER BY run, number LIMIT 1`, run)
+}
+
 // Unerased is After for the records of one kind that have not been erased.
 func Unerased(tx *store.Tx, kind string, number int64, limit int) ([]Record, error) {
 	return read(tx, `AND number > $2 AND kind = $3 AND erased_by = 0 ORDER BY number LIMIT $4`, number, kind, limit)

@@ -1,0 +1,203 @@
+package tally
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/history"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// This file turns the chain's decisions and results, and the carried calls, into calls.
+
+// A call begins and ends at places. A record's place is its number, shifted to leave room for adopted calls before the next.
+const placeBits = 28
+
+func placeOf(number int64) int64 { return number << placeBits }
+
+const pageSize = 256
+
+// reader goes through an agent's history in the order of places. A copy of it can go on without changing the original.
+type reader struct {
+	// Place is how far it has read.
+	Place int64
+	// Latest is the furthest that the clock had come. No call is dated earlier than one before it.
+	Latest time.Time
+
+	pending []*Call
+	// realRun is the last run that was found to be no dry run.
+	realRun string
+}
+
+// readOn reads to the end of the history, and gives each call to visit as it ends.
+func (r *reader) readOn(tx *store.Tx, withCarried bool, visit func(*Call) error) error {
+	carried := carriedAfter{place: r.Place, spent: !withCarried}
+	carryUpTo := func(place int64) error {
+		return carried.upTo(tx, place, func(call *Call) error { return r.takeCarried(call, visit) })
+	}
+	for more := true; more; {
+		page, err := audit.OfTwoKinds(tx, journal.Decided{}.Kind(), journal.Concluded{}.Kind(), r.Place>>placeBits, pageSize)
+		if err != nil {
+			return err
+		}
+		for _, record := range page {
+			if err := carryUpTo(placeOf(record.Number)); err != nil {
+				return err
+			}
+			if err := r.takeRecord(tx, record, visit); err != nil {
+				return err
+			}
+		}
+		more = len(page) == pageSize
+	}
+	return carryUpTo(math.MaxInt64)
+}
+
+func (r *reader) advance(place int64, at time.Time) {
+	r.Place = place
+	if at.After(r.Latest) {
+		r.Latest = at
+	}
+}
+
+func (r *reader) takeCarried(call *Call, visit func(*Call) error) error {
+	r.advance(call.place(), call.Time)
+	return r.take(call, visit)
+}
+
+func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call) error) error {
+	r.advance(placeOf(record.Number), record.Time)
+	if record.ErasedBy != 0 {
+		return nil // its call is among the carried
+	}
+	body, err := journal.Decode(tx, record)
+	if err != nil {
+		return err
+	}
+	if result, ok := body.(*journal.Concluded); ok {
+		return r.conclude(record, result, visit)
+	}
+	call := callOf(record, body.(*journal.Decided), r.Latest)
+	if call == nil {
+		return nil
+	}
+	if dry, err := r.isDry(tx, record.Run); dry || err != nil {
+		return err
+	}
+	return r.take(call, visit)
+}
+
+// take puts a call in place of any earlier attempt at its action.
+func (r *reader) take(call *Call, visit func(*Call) error) error {
+	r.release(call.Run, call.Action)
+	if call.State == history.Pending {
+		r.pending = append(slices.Clip(r.pending), call)
+		return nil
+	}
+	return visit(call)
+}
+
+// release removes a pending call and returns it, or nil.
+func (r *reader) release(run string, action int) *Call {
+	at := slices.IndexFunc(r.pending, func(c *Call) bool { return c.Run == run && c.Action == action })
+	if at < 0 {
+		return nil
+	}
+	call := r.pending[at]
+	r.pending = slices.Concat(r.pending[:at], r.pending[at+1:])
+	return call
+}
+
+// callOf returns the call that a decision begins, or nil.
+func callOf(record audit.Record, decided *journal.Decided, at time.Time) *Call {
+	if decided.Retry || decided.Verdict == gate.Held || decided.By == policy.StageLapsed {
+		return nil
+	}
+	call := &Call{Action: decided.Action}
+	call.Tool, call.Run, call.Time, call.Began = decided.Tool, record.Run, at, placeOf(record.Number)
+	call.Approved = decided.Verdict == gate.Permitted && decided.Request != ""
+	inputs := make([]value.Field, len(decided.Args))
+	for i, arg := range decided.Args {
+		inputs[i] = value.Field{Name: arg.Name, Value: arg.Value()}
+		if arg.Withheld != "" {
+			call.Secrets = append(call.Secrets, arg.Name)
+		}
+	}
+	call.Inputs = value.Record(inputs...)
+	if decided.Verdict != gate.Permitted {
+		call.State, call.Ended = history.Refused, call.Began
+	} else if decided.Delegation {
+		call.State, call.Ended = history.Succeeded, call.Began
+	}
+	return call
+}
+
+func (r *reader) conclude(record audit.Record, result *journal.Concluded, visit func(*Call) error) error {
+	if result.Outcome == journal.CallInDoubt {
+		return nil
+	}
+	pending := r.release(record.Run, result.Action)
+	if pending == nil {
+		return nil // it is a dry run's
+	}
+	call := *pending
+	switch {
+	case result.Outcome == journal.CallDone:
+		call.State = history.Succeeded
+	case result.Outcome == journal.CallRefused:
+		call.State = history.Refused
+	case result.Unanswered:
+		call.State = history.Unanswered
+	default:
+		return nil // it never left, or was withdrawn
+	}
+	call.Ended, call.Outputs = placeOf(record.Number), result.Outputs.Value()
+	for _, output := range call.Outputs.Fields() {
+		withheld := result.Outputs.Withheld != "" && !value.Identical(output.Value, result.Outputs.Shown.Field(output.Name))
+		if withheld && !call.Inputs.Field(output.Name).Defined() {
+			call.Secrets = append(slices.Clip(call.Secrets), output.Name)
+		}
+	}
+	return visit(&call)
+}
+
+func (r *reader) isDry(tx *store.Tx, run string) (bool, error) {
+	if run == r.realRun {
+		return false, nil
+	}
+	first, err := audit.FirstOfRun(tx, run)
+	if err != nil {
+		return false, err
+	}
+	var started struct {
+		DryRun bool `json:"dry_run"`
+	}
+	if err := json.Unmarshal(first[0].Body, &started); err != nil || started.DryRun {
+		return started.DryRun, err
+	}
+	r.realRun = run
+	return false, nil
+}
+
+// readAll gives visit every call that has ended, and then the pending ones.
+func readAll(tx *store.Tx, visit func(*Call) error) error {
+	var r reader
+	if err := r.readOn(tx, true, visit); err != nil {
+		return err
+	}
+	slices.SortFunc(r.pending, func(a, b *Call) int { return cmp.Compare(a.Began, b.Began) })
+	for _, call := range r.pending {
+		if err := visit(call); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,7 +1,7 @@
 package verify
 
 // Diff first compares the rules on each tool (diff_rules.go) and the claims (diff_claims.go). It then withdraws each verdict that
-// another change (diff_causes.go) or the new refusals themselves (diff_refusals.go) could make untrue.
+// another change (diff_causes.go), the new refusals themselves (diff_refusals.go) or the new history (diff_history.go) could make untrue.
 
 import (
 	"slices"
@@ -33,8 +33,12 @@ func Diff(old, new *program.Program, hosts impact.Hosts) *Difference {
 	moved := d.moved()
 	change := impact.Compare(forImpact(before), forImpact(after), hosts)
 	d.followCauses(change)
-	d.followIntoRules(change, moved)
-	d.followIntoCalls(change, moved, harmlessTools(after))
+	harmless := harmlessTools(after)
+	for more := true; more; more = d.followIntoTallies(change, &moved, change.Cause) {
+		d.followIntoRules(change, moved)
+		d.followIntoCalls(change, moved, harmless)
+	}
+	d.listSharedLimits(change, moved.tighter)
 	return d
 }
 
@@ -43,7 +47,11 @@ func DiffRules(old, new *program.Program, bindings impact.Bindings) *Difference 
 	before, after := family(old, bindings.Zone), family(new, bindings.Zone)
 	d := compareRules(before, after, bindings.Zone)
 	hosts := impact.Hosts{Old: bindings, New: bindings}
-	d.followIntoRules(impact.Compare(forImpact(before), forImpact(after), hosts), d.moved())
+	change, moved := impact.Compare(forImpact(before), forImpact(after), hosts), d.moved()
+	noCause := func(string) string { return "" }
+	for more := true; more; more = d.followIntoTallies(change, &moved, noCause) {
+		d.followIntoRules(change, moved)
+	}
 	return d
 }
 

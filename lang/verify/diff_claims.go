@@ -41,7 +41,8 @@ func (c *comparison) compareClaims() {
 	}
 }
 
-// subjectsOf lists what a claim shares with those that may follow from it, the likeliest first: its name, and its tools or else its paths.
+// subjectsOf lists what a claim shares with those that may follow from it, the likeliest first: its name, and its tools,
+// or else its paths and what its tallies count.
 func subjectsOf(claim *ast.Claim) []string {
 	subjects := []string{"PROVE " + claim.Name.Text}
 	for _, tool := range claim.Tools {
@@ -50,6 +51,9 @@ func subjectsOf(claim *ast.Claim) []string {
 	if claim.Kind == ast.Always {
 		for path := range ast.Reads(claim.Cond) {
 			subjects = append(subjects, path.Name)
+		}
+		for tally := range ast.Tallies(claim.Cond) {
+			subjects = append(subjects, tally.Kind.String()+" "+tally.Field.Text)
 		}
 	}
 	return subjects

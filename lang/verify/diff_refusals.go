@@ -13,29 +13,32 @@ import (
 
 // movedRules names the tools whose rules are not the same.
 type movedRules struct {
-	all, tighter, unproved []string
-	unprovedIn             map[string]string // an agent whose rules on that tool are looser or undecided
+	tighter, unproved []string
+	unprovedIn        map[string]string // an agent whose rules on that tool are looser or undecided
 }
 
 func (d *Difference) moved() movedRules {
 	moved := movedRules{unprovedIn: map[string]string{}}
 	for _, t := range d.Tools {
-		switch t.Change {
-		case Same:
-		case Tighter:
-			moved.tighter = append(moved.tighter, t.Tool)
-		case Looser, Unsolved:
-			moved.unproved, moved.unprovedIn[t.Tool] = append(moved.unproved, t.Tool), t.Agent
-		}
+		moved.add(t)
 	}
-	moved.all = slices.Concat(moved.tighter, moved.unproved)
 	return moved
+}
+
+func (m *movedRules) add(t ToolDiff) {
+	switch t.Change {
+	case Same:
+	case Tighter:
+		m.tighter = append(m.tighter, t.Tool)
+	case Looser, Unsolved:
+		m.unproved, m.unprovedIn[t.Tool] = append(m.unproved, t.Tool), t.Agent
+	}
 }
 
 // followIntoRules doubts each tool whose rules read what comes of a moved one, since to refuse a check can disarm the rule that
 // reads its result.
 func (d *Difference) followIntoRules(change *impact.Change, moved movedRules) {
-	refusals := change.Refusing(moved.all, impact.Direct)
+	refusals := change.Refusing(slices.Concat(moved.tighter, moved.unproved), impact.Direct)
 	for t := range d.atStake(change) {
 		if agent := moved.unprovedIn[t.Tool]; agent != "" {
 			t.doubt("it also passes the rules of `" + agent + "`")
@@ -60,8 +63,10 @@ func (d *Difference) followIntoCalls(change *impact.Change, moved movedRules, ha
 		refused, feedsItself := tighter.BehindCallsOf(t.Tool), own.FeedsItself(t.Tool)
 		switch {
 		case harmless[t.Tool] && (refused != "" || feedsItself):
-			text := "`" + t.Tool + "` may be called in answer to the new refusals of `" + cmp.Or(refused, t.Tool) + "`"
-			d.Changes = append(d.Changes, Edit{Agent: t.Agent, Kind: "refusal", Text: text})
+			if !t.answers {
+				d.noteRefusal(t, "`"+t.Tool+"` may be called in answer to the new refusals of `"+cmp.Or(refused, t.Tool)+"`")
+			}
+			t.answers = true
 		case refused != "":
 			t.doubt(dependsOn(refused))
 		case feedsItself:
@@ -70,6 +75,10 @@ func (d *Difference) followIntoCalls(change *impact.Change, moved movedRules, ha
 			t.doubt("its rules are tighter, but what one turn of its loop no longer pays is left for a later one")
 		}
 	}
+}
+
+func (d *Difference) noteRefusal(t *ToolDiff, text string) {
+	d.Changes = append(d.Changes, Edit{Agent: t.Agent, Kind: "refusal", Text: text})
 }
 
 // harmlessTools are those that say `RISK LOW` wherever they are declared, and take no Money. A tool with no RISK was never rated.

@@ -3,6 +3,8 @@ package verify
 import (
 	"slices"
 	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
 )
 
 // Change is how the rules on one tool have moved.
@@ -39,6 +41,13 @@ type ToolDiff struct {
 	shut bool
 	// restaged says that the rules are no looser, but that another stage may refuse a call which both versions hold back.
 	restaged bool
+	// asksMore says that the new rules send a call to a human which the old ones let through alone.
+	asksMore bool
+	// answers says that the tool is harmless, and may be called in answer to a new refusal.
+	answers bool
+	// tallies are those in the old rules, and under tells what those rules may do once the figures have drifted.
+	tallies []*ast.Tally
+	under   func(drifts map[*ast.Tally]drift) (opens, closes bool)
 }
 
 // Binding is a path and its value, spelt as a program would.

@@ -10,11 +10,13 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
-// ruling is what one version does with a call: it lets it through, perhaps with a human, or not.
+// ruling is what one version does with a call: it refuses it, defers it, or lets it through, perhaps with a human.
 type ruling struct {
-	passes, alone formula
-	// stages says which of the contract, the constitution, the policy, the caps and the cap's escalation is the first to hold it.
-	stages [5]formula
+	// Each of these implies the one before. A call survives if it is not refused.
+	survives, passes, alone formula
+	// stages says which is the first to hold it: the contract, the constitution, the policy, a DEFER of the constitution, the caps
+	// or the cap's escalation.
+	stages [6]formula
 }
 
 // restaged says that both hold a call back alike, and not at the same stage.
@@ -32,22 +34,25 @@ func (r ruling) String() string {
 		return "allowed"
 	case r.passes == always:
 		return "sent to a human"
+	case r.survives == always:
+		return "deferred"
 	}
 	return "refused"
 }
 
-// gains says that r lets through, or spares a human, what other does not.
+// gains says that r keeps, lets through or spares a human what other does not.
 func (r ruling) gains(a *symbolic.Algebra, other ruling) formula {
-	return a.Or(a.And(r.passes, other.passes.Not()), a.And(r.alone, other.alone.Not()))
+	return a.Any(a.And(r.survives, other.survives.Not()), a.And(r.passes, other.passes.Not()), a.And(r.alone, other.alone.Not()))
 }
 
 // rule decides any call of a target in a state.
-func (c *comparison) rule(v version, state *freeState, t target) ruling {
+func (c *comparison) rule(v version, state *situation, t target) ruling {
 	if !v.has(t) {
 		return ruling{}
 	}
 	a := state.Algebra
-	call, accepted := c.anyCall(v, state, t)
+	call, accepted := c.anyCall(v, state.freeState, t)
+	call.History = recall{state, call.History}
 	own, above := v.policy.Decide(call), model.DecideByConstitution(v.charter, call)
 	capped, escalated := never, never
 	if call.Pays() {
@@ -58,10 +63,11 @@ func (c *comparison) rule(v version, state *freeState, t target) ruling {
 		}
 		capped, escalated = a.Or(within(0), within(v.charter.Caps.Action).Not()), within(v.charter.Caps.Approval).Not()
 	}
-	denied, asks := a.Any(accepted.Not(), above.Denied, own.Denied, capped), a.Any(own.Asks, above.Asks, escalated)
-	r := ruling{passes: denied.Not(), alone: a.And(denied.Not(), asks.Not())}
+	r := ruling{survives: a.Any(accepted.Not(), above.Forbidden, own.Forbidden, capped).Not()}
+	r.passes = a.All(r.survives, above.Deferred.Not(), own.Deferred.Not())
+	r.alone = a.And(r.passes, a.Any(own.Asks, above.Asks, escalated).Not())
 	held := never
-	for i, holds := range [...]formula{accepted.Not(), above.Denied, own.Denied, capped, escalated} {
+	for i, holds := range [...]formula{accepted.Not(), above.Forbidden, own.Denied, above.Deferred, capped, escalated} {
 		r.stages[i], held = a.And(holds, held.Not()), a.Or(held, holds)
 	}
 	return r
@@ -106,8 +112,10 @@ func (c *comparison) anyCall(v version, state *freeState, t target) (call *model
 }
 
 func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
-	d, state := ToolDiff{Agent: c.name, Tool: t.name, Change: Same}, newFreeState(a)
-	before, after := c.rule(c.old, state, t), c.rule(c.new, state, t)
+	d, state := ToolDiff{Agent: c.name, Tool: t.name, Change: Same}, newSituation(newFreeState(a))
+	before := c.rule(c.old, state, t)
+	oldTallies := state.asked
+	after := c.rule(c.new, state, t)
 	passes, _ := a.Check(after.passes)
 	d.shut = passes == solver.Impossible
 	for _, move := range [...]struct {
@@ -130,6 +138,12 @@ func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
 	if c.old.has(t) && c.new.has(t) && d.Change.asTight() {
 		answer, _ := a.Check(after.restaged(a, before))
 		d.restaged = answer != solver.Impossible
+		d.tallies = oldTallies
+		d.under = func(drifts map[*ast.Tally]drift) (opens, closes bool) { return c.under(t, drifts) }
+	}
+	if d.Change == Tighter {
+		answer, _ := a.Check(before.alone, after.passes, after.alone.Not())
+		d.asksMore = answer != solver.Impossible
 	}
 	return d
 }

@@ -3,6 +3,7 @@ package verify
 // This file turns the solver's proof that two rulings differ into a state that a reader can check.
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/value"
@@ -11,7 +12,7 @@ import (
 )
 
 // witness looks for the plainest state in which the versions differ as they should, and reports whether it found one.
-func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds formula, example *solver.Model) bool {
+func (c *comparison) witness(d *ToolDiff, state *situation, t target, holds formula, example *solver.Model) bool {
 	a, cone := state.Algebra, state.Support(holds)
 	plain, defined, scalar, fractional := always, always, always, never
 	var values []symbolic.Value
@@ -29,7 +30,15 @@ func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds form
 			fractional = a.Or(fractional, a.Equals(found.Value, a.Constant(value.Real(0.5))))
 		}
 	}
-	wishes := [...]formula{a.All(plain, defined, scalar), a.And(plain, scalar), a.And(plain, defined), plain, a.And(plain, fractional)}
+	for _, tally := range state.asked {
+		figure := state.figures[tally]
+		values = append(values, figure.Low, figure.High)
+		scalar = a.And(scalar, a.Equals(figure.Low, figure.High))
+	}
+	wishes := []formula{a.All(plain, defined, scalar), a.And(plain, scalar), a.And(plain, defined), plain, a.And(plain, fractional)}
+	if len(state.asked) > 0 {
+		wishes = slices.Insert(wishes, 0, a.And(wishes[0], c.clearsInTime(state, t)))
+	}
 	for _, wish := range wishes {
 		_, plainer := a.Check(holds, wish)
 		if plainer == nil {
@@ -45,9 +54,9 @@ func (c *comparison) witness(d *ToolDiff, state *freeState, t target, holds form
 
 // confirm turns a model into plain values, and decides the call again on those alone.
 // It reports whether the versions then differ as they should.
-func (c *comparison) confirm(d *ToolDiff, state *freeState, t target, cone solver.Support, example *solver.Model) bool {
+func (c *comparison) confirm(d *ToolDiff, state *situation, t target, cone solver.Support, example *solver.Model) bool {
 	a := state.Algebra
-	fixed := newFreeState(a)
+	fixed := newSituation(newFreeState(a))
 	fixed.attested = state.attested
 	settle := func(f formula) formula { return solver.Const(example.Holds(f)) }
 	for _, name := range state.names {
@@ -73,6 +82,7 @@ func (c *comparison) confirm(d *ToolDiff, state *freeState, t target, cone solve
 				Binding{"UNTRUSTED(" + subject + ")", value.Bool(settled.Taint[symbolic.Untrusted] == always).String()})
 		}
 	}
+	d.Witness = append(d.Witness, state.settleFigures(fixed, cone, example)...)
 	before, after := c.rule(c.old, fixed, t), c.rule(c.new, fixed, t)
 	moved := after.gains(a, before)
 	if d.Change == Tighter {
@@ -85,7 +95,8 @@ func (c *comparison) confirm(d *ToolDiff, state *freeState, t target, cone solve
 		return false
 	}
 	shown := func(r ruling) string {
-		return ruling{passes: solver.Const(rest.Holds(r.passes)), alone: solver.Const(rest.Holds(r.alone))}.String()
+		holds := func(f formula) formula { return solver.Const(rest.Holds(f)) }
+		return ruling{survives: holds(r.survives), passes: holds(r.passes), alone: holds(r.alone)}.String()
 	}
 	d.Before, d.After = shown(before), shown(after)
 	return true

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify"
@@ -28,6 +29,7 @@ type fixedWorld struct {
 	treasury    *gate.Posed
 	tick, steps int
 	calls       []ruledCall
+	past        past
 }
 
 // ruledCall is a call, and how far the gate let it go.
@@ -38,6 +40,7 @@ type ruledCall struct {
 
 const (
 	refused = iota
+	deferred
 	withHuman
 	alone
 )
@@ -93,7 +96,7 @@ func (w *fixedWorld) Sense(path string) (engine.Reading, error) {
 func (w *fixedWorld) Act(action *engine.Action) (engine.Result, error) {
 	payment, _ := gate.PaymentOf(&action.Call)
 	snapshot := w.treasury.Snapshot(payment)
-	facts := gate.Facts{Treasury: &snapshot}
+	facts := gate.Facts{Treasury: &snapshot, History: w.past.answer(gate.Questions(&action.Attempt, w.rules, &snapshot))}
 	call := ruledCall{tool: action.Name, leeway: alone}
 	for _, arg := range action.Args {
 		call.args += " " + arg.Value.String()
@@ -106,14 +109,18 @@ func (w *fixedWorld) Act(action *engine.Action) (engine.Result, error) {
 	if decision.Verdict != gate.Permitted {
 		call.leeway = refused
 	}
+	if decision.Verdict != gate.Permitted && decision.Rule != nil && decision.Rule.Kind == ast.Defer {
+		call.leeway = deferred
+	}
 	w.calls = append(w.calls, call)
-	if call.leeway == refused {
+	outputs := value.Record(value.Field{Name: "n", Value: w.asked(call.tool + call.args).valueFor("n")})
+	w.past.add(action, call.leeway, outputs)
+	if call.leeway < withHuman {
 		return engine.Result{By: decision.By}, nil
 	}
 	if payment != nil {
 		w.treasury.Settle(payment)
 	}
-	outputs := value.Record(value.Field{Name: "n", Value: w.asked(call.tool + call.args).valueFor("n")})
 	return engine.Result{Outcome: engine.Done, Approved: call.leeway == withHuman, Outputs: outputs, Figures: &snapshot.Figures}, nil
 }
 
@@ -126,8 +133,12 @@ type fixedRun struct {
 
 // runIn runs a program in one world. In every fifth, earlier runs have used up the budget of `work`.
 func runIn(p *project.Project, compiled *engine.Program, seed uint64) fixedRun {
+	return runAfter(past{}, p, compiled, seed)
+}
+
+func runAfter(earlier past, p *project.Project, compiled *engine.Program, seed uint64) fixedRun {
 	agent := p.Program.Agents[0]
-	w := &fixedWorld{seed: seed, host: p, rules: p.Setting(agent).Rules}
+	w := &fixedWorld{seed: seed, host: p, rules: p.Setting(agent).Rules, past: earlier}
 	figures := policy.Figures{Balance: 100 * value.Dollar}
 	for _, strategy := range agent.Strategies {
 		left := strategy.Budget.Value
@@ -232,7 +243,7 @@ func partsByRefusal(before, after []ruledCall) bool {
 }
 
 func passedOf(calls []ruledCall, tool string) []ruledCall {
-	return slices.DeleteFunc(slices.Clone(calls), func(c ruledCall) bool { return c.tool != tool || c.leeway == refused })
+	return slices.DeleteFunc(slices.Clone(calls), func(c ruledCall) bool { return c.tool != tool || c.leeway < withHuman })
 }
 
 func TestNoPairOfRunsContradictsADiff(t *testing.T) {

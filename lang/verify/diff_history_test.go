@@ -115,6 +115,11 @@ func (d drafter) rule() string {
 	return kind + " " + d.either("open", "shut", "send", "{ open, send }") + " WHEN " + fmt.Sprintf(d.pick("%s", "%s", "NOT (%s)"), guard)
 }
 
+// newRule stands only in the second version, where it changes the calls that another rule counts.
+func (d drafter) newRule() string {
+	return "[|" + d.pick("NEVER ", "NEVER ", "REQUIRE APPROVAL FOR ") + d.pick("open", "shut", "send") + " WHEN size > 0]"
+}
+
 // talliedPair returns two versions whose policies differ.
 func talliedPair(a *author) (both [2]*project.Project) {
 	var calls []string
@@ -123,7 +128,8 @@ func talliedPair(a *author) (both [2]*project.Project) {
 	}
 	for {
 		d := drafter{a}
-		text := fmt.Sprintf(talliedAgent, strings.Join(calls, ", "), d.rule()+"\n"+d.rule())
+		rules := d.rule() + "\n" + d.pick(d.rule(), d.newRule())
+		text := fmt.Sprintf(talliedAgent, strings.Join(calls, ", "), rules)
 		for i := range both {
 			written := drafts.ReplaceAllString(text, fmt.Sprint("$", i+1))
 			both[i], _ = project.FromFiles("random.agent", map[string][]byte{"random.agent": []byte(written)})

@@ -23,11 +23,25 @@ type Call struct {
 	State        State
 	// Approved says that a human let it through.
 	Approved bool
+	// Lost marks a Pending call whose records are lost, so that only the owner can say what became of it.
+	Lost bool `json:",omitempty"`
+	// Gap makes a Lost call stand for any number of calls, of any tools.
+	Gap Gap `json:",omitempty"`
 	// Inputs and Outputs are records.
 	Inputs, Outputs value.Value `json:"-"`
 	// Secrets names the inputs and outputs that hold a secret.
 	Secrets []string `json:"-"`
 }
+
+// Gap says what may have happened in lost records.
+type Gap uint8
+
+// The gaps.
+const (
+	NoGap Gap = iota
+	AnyRefusals
+	AnyCalls
+)
 
 // State says what became of a call. One that never left is in no history.
 type State uint8

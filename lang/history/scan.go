@@ -46,12 +46,15 @@ func rangeOf(tally *ast.Tally, sure, possible []*Call) Range {
 		return Range{Low: countDistinct(low, func(k Key) string { return k.Loose }), High: mostDistinct(high)}
 	case ast.Calls:
 	}
+	if slices.ContainsFunc(possible, func(c *Call) bool { return c.Gap != NoGap }) {
+		return Range{Low: value.Int(int64(len(sure)))}
+	}
 	return Range{Low: value.Int(int64(len(sure))), High: value.Int(int64(len(possible)))}
 }
 
 // Matches is True if the call surely fits a pattern, and Unknown if it may.
 func (c *Call) Matches(pattern *ast.Pattern, labels []value.Value) value.Truth {
-	if !pattern.Covers(c.Tool) {
+	if c.Gap == NoGap && !pattern.Covers(c.Tool) {
 		return value.False
 	}
 	fits := c.IsAmong(pattern.Of)
@@ -64,6 +67,10 @@ func (c *Call) Matches(pattern *ast.Pattern, labels []value.Value) value.Truth {
 // IsAmong says whether the call is one of those carried out, refused or approved.
 func (c *Call) IsAmong(selection ast.Selection) value.Truth {
 	switch {
+	case c.Gap == AnyRefusals && selection != ast.RefusedCalls:
+		return value.False
+	case c.Gap != NoGap:
+		return value.Unknown
 	case selection == ast.ApprovedCalls && !c.Approved:
 		return value.False
 	case c.State == Pending:

@@ -19,7 +19,7 @@ type Field struct {
 
 // Field reads an input, or else an output.
 func (c *Call) Field(name string) Field {
-	if c.State == Pending && !c.Inputs.At(name).Defined() {
+	if c.State == Pending && !reach(c.Inputs, name).Defined() {
 		return Field{Awaited: true, Most: Sum{Unbounded: true}, Secret: c.hides(name)}
 	}
 	field := Field{Secret: c.hides(name)}
@@ -33,9 +33,9 @@ func (c *Call) Field(name string) Field {
 
 // Values returns what a call holds at an input or else an output: the elements if that is a list, and nothing if it is absent.
 func (c *Call) Values(name string) []value.Value {
-	found := c.Inputs.At(name)
+	found := reach(c.Inputs, name)
 	if !found.Defined() {
-		found = c.Outputs.At(name)
+		found = reach(c.Outputs, name)
 	}
 	values := []value.Value{found}
 	if found.Kind() == value.KindList {
@@ -57,4 +57,9 @@ func (f Field) Has(wanted Key) value.Truth {
 		return value.Unknown
 	}
 	return value.False
+}
+
+// reach follows a path through lists too, so that `lines.price` is the price of each line.
+func reach(record value.Value, path string) value.Value {
+	return value.Calculator{}.Reach(record, path)
 }

@@ -15,7 +15,9 @@ type Key struct{ Exact, Loose string }
 func KeyOf(v value.Value) Key {
 	exact := spelling(v)
 	loose := value.String(text.Fold(exact))
-	if number, ok := loose.Number(); ok {
+	// A longer numeral, such as a parcel's, would be rounded to the same Number as its neighbours.
+	const longestExact = 15
+	if number, ok := loose.Number(); ok && (number.Kind() == value.KindInt || len(loose.Str()) <= longestExact) {
 		loose = number
 	} else if truth := value.TruthWord(loose.Str()); truth != value.Unknown {
 		loose = value.Bool(truth == value.True)

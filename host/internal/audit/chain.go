@@ -159,6 +159,19 @@ func OfTwoKinds(tx *store.Tx, one, other string, number int64, limit int) ([]Rec
 	return read(tx, `AND number > $2 AND kind IN ($3, $4) ORDER BY number LIMIT $5`, number, one, other, limit)
 }
 
+// EachTime gives visit the number and the time of each record of two kinds, in order, up to a number. It reads no body.
+func EachTime(tx *store.Tx, one, other string, last int64, visit func(number int64, at time.Time)) error {
+	type dated struct {
+		Number int64
+		Time   time.Time
+	}
+	return store.Each(tx, func(r dated) error {
+		visit(r.Number, r.Time)
+		return nil
+	}, `SELECT number, time FROM audit_records WHERE agent = $1 AND number <= $2 AND kind IN ($3, $4) ORDER BY number`,
+		tx.Agent(), last, one, other)
+}
+
 // FirstOfRun returns the record that opens a run, or none.
 func FirstOfRun(tx *store.Tx, run string) ([]Record, error) {
 	return read(tx, `AND run = $2 ORDER BY run, number LIMIT 1`, run)

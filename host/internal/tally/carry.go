@@ -1,12 +1,13 @@
 package tally
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/audit"
-	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/history"
 )
@@ -41,26 +42,28 @@ func NewDigester(tx *store.Tx) (Digester, error) {
 // Digest returns the call in digested form.
 func (d Digester) Digest(call *Call) Call { return call.digested(d.Secret, d.totalled) }
 
-// OfRun returns the calls that the chain holds of one run, as they stand. They are not digested.
+// OfRun returns the calls of one run as they stand. Those that the chain holds are not digested.
 func OfRun(tx *store.Tx, run string) (calls []*Call, err error) {
 	records, err := audit.OfRun(tx, run)
 	if err != nil {
 		return nil, err
 	}
-	var r reader
-	for _, record := range records {
-		if record.Kind != (journal.Decided{}).Kind() && record.Kind != (journal.Concluded{}).Kind() {
-			continue
-		}
-		err := r.takeRecord(tx, record, func(call *Call) error {
-			calls = append(calls, call)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
+	carried := carriedAfter{spent: true}
+	if carried.page, err = queryCarried(tx, `run = $2`, run); err != nil {
+		return nil, err
 	}
-	return append(calls, r.pending...), nil
+	slices.SortFunc(carried.page, func(a, b *Call) int { return cmp.Compare(a.place(), b.place()) })
+	records = slices.DeleteFunc(records, func(r audit.Record) bool { return r.Kind != decisionKind && r.Kind != resultKind })
+	visit := func(call *Call) error {
+		calls = append(calls, call)
+		return nil
+	}
+	var r reader
+	if err := r.takeAll(tx, records, &carried, visit); err != nil {
+		return nil, err
+	}
+	err = r.takeCarried(tx, &carried, never, visit)
+	return append(calls, r.pending...), err
 }
 
 // Carry keeps the calls of runs in digested form. Call it just before their records are erased, in the same transaction.
@@ -69,15 +72,42 @@ func Carry(tx *store.Tx, runs []string) error {
 	if err != nil {
 		return err
 	}
-	wanted := map[string]bool{}
+	var calls []Call
 	for _, run := range runs {
-		wanted[run] = true
-	}
-	return readAll(tx, func(call *Call) error {
-		if !wanted[call.Run] {
-			return nil
+		ofRun, err := OfRun(tx, run)
+		if err != nil {
+			return err
 		}
-		return keep(tx, d.Digest(call))
+		for _, call := range ofRun {
+			calls = append(calls, d.Digest(call))
+		}
+		tx.Queue(`DELETE FROM tally_carried WHERE agent = $1 AND run = $2`, tx.Agent(), run)
+	}
+	if err := redate(tx, calls); err != nil {
+		return err
+	}
+	for _, call := range calls {
+		if err := keep(tx, call); err != nil {
+			return err
+		}
+	}
+	indexes.Forget(tx) // it may hold inputs of these runs, and would not look for carried calls again
+	return nil
+}
+
+// redate gives calls the times that a reader of the whole chain would, which are later if the clock had been set back.
+func redate(tx *store.Tx, calls []Call) error {
+	byPlace := map[int64]*Call{}
+	var last int64
+	for i := range calls {
+		byPlace[calls[i].Began], last = &calls[i], max(last, calls[i].Began)
+	}
+	var r reader
+	return audit.EachTime(tx, decisionKind, resultKind, last>>placeBits, func(number int64, at time.Time) {
+		r.advance(placeOf(number), at)
+		if call, began := byPlace[r.place]; began {
+			call.Time = r.latest
+		}
 	})
 }
 
@@ -175,11 +205,15 @@ func (c *carriedAfter) upTo(tx *store.Tx, place int64, visit func(*Call) error) 
 	}
 }
 
-func readCarried(tx *store.Tx, after int64, limit int) (calls []*Call, err error) {
+func readCarried(tx *store.Tx, after int64, limit int) ([]*Call, error) {
+	return queryCarried(tx, `place > $2 ORDER BY place LIMIT $3`, after, limit)
+}
+
+func queryCarried(tx *store.Tx, condition string, args ...any) (calls []*Call, err error) {
 	err = store.Each(tx, func(text []byte) error {
 		call := new(Call)
 		calls = append(calls, call)
 		return json.Unmarshal(text, call)
-	}, `SELECT digested FROM tally_carried WHERE agent = $1 AND place > $2 ORDER BY place LIMIT $3`, tx.Agent(), after, limit)
+	}, `SELECT digested FROM tally_carried WHERE agent = $1 AND `+condition, append([]any{tx.Agent()}, args...)...)
 	return calls, err
 }

@@ -1,9 +1,7 @@
 package tally
 
 import (
-	"cmp"
 	"encoding/json"
-	"math"
 	"slices"
 	"time"
 
@@ -25,12 +23,14 @@ func placeOf(number int64) int64 { return number << placeBits }
 
 const pageSize = 256
 
+var decisionKind, resultKind = journal.Decided{}.Kind(), journal.Concluded{}.Kind()
+
 // reader goes through an agent's history in the order of places. A copy of it can go on without changing the original.
 type reader struct {
-	// Place is how far it has read.
-	Place int64
-	// Latest is the furthest that the clock had come. No call is dated earlier than one before it.
-	Latest time.Time
+	// place is how far it has read.
+	place int64
+	// latest is the furthest that the clock had come. No call is dated earlier than one before it.
+	latest time.Time
 
 	pending []*Call
 	// realRun is the last run that was found to be no dry run.
@@ -39,38 +39,45 @@ type reader struct {
 
 // readOn reads to the end of the history, and gives each call to visit as it ends.
 func (r *reader) readOn(tx *store.Tx, withCarried bool, visit func(*Call) error) error {
-	carried := carriedAfter{place: r.Place, spent: !withCarried}
-	carryUpTo := func(place int64) error {
-		return carried.upTo(tx, place, func(call *Call) error { return r.takeCarried(call, visit) })
-	}
+	carried := carriedAfter{place: r.place, spent: !withCarried}
 	for more := true; more; {
-		page, err := audit.OfTwoKinds(tx, journal.Decided{}.Kind(), journal.Concluded{}.Kind(), r.Place>>placeBits, pageSize)
+		page, err := audit.OfTwoKinds(tx, decisionKind, resultKind, r.place>>placeBits, pageSize)
 		if err != nil {
 			return err
 		}
-		for _, record := range page {
-			if err := carryUpTo(placeOf(record.Number)); err != nil {
-				return err
-			}
-			if err := r.takeRecord(tx, record, visit); err != nil {
-				return err
-			}
+		if err := r.takeAll(tx, page, &carried, visit); err != nil {
+			return err
 		}
 		more = len(page) == pageSize
 	}
-	return carryUpTo(math.MaxInt64)
+	return r.takeCarried(tx, &carried, never, visit)
+}
+
+// takeAll takes records, and the carried calls that come before each.
+func (r *reader) takeAll(tx *store.Tx, records []audit.Record, carried *carriedAfter, visit func(*Call) error) error {
+	for _, record := range records {
+		if err := r.takeCarried(tx, carried, placeOf(record.Number), visit); err != nil {
+			return err
+		}
+		if err := r.takeRecord(tx, record, visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *reader) advance(place int64, at time.Time) {
-	r.Place = place
-	if at.After(r.Latest) {
-		r.Latest = at
+	r.place = place
+	if at.After(r.latest) {
+		r.latest = at
 	}
 }
 
-func (r *reader) takeCarried(call *Call, visit func(*Call) error) error {
-	r.advance(call.place(), call.Time)
-	return r.take(call, visit)
+func (r *reader) takeCarried(tx *store.Tx, carried *carriedAfter, upTo int64, visit func(*Call) error) error {
+	return carried.upTo(tx, upTo, func(call *Call) error {
+		r.place = call.place()
+		return r.take(call, visit)
+	})
 }
 
 func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call) error) error {
@@ -85,7 +92,7 @@ func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call)
 	if result, ok := body.(*journal.Concluded); ok {
 		return r.conclude(record, result, visit)
 	}
-	call := callOf(record, body.(*journal.Decided), r.Latest)
+	call := callOf(record, body.(*journal.Decided), r.latest)
 	if call == nil {
 		return nil
 	}
@@ -193,7 +200,6 @@ func readAll(tx *store.Tx, visit func(*Call) error) error {
 	if err := r.readOn(tx, true, visit); err != nil {
 		return err
 	}
-	slices.SortFunc(r.pending, func(a, b *Call) int { return cmp.Compare(a.Began, b.Began) })
 	for _, call := range r.pending {
 		if err := visit(call); err != nil {
 			return err

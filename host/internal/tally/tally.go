@@ -1,6 +1,11 @@
 // Package tally answers the questions that CALLS, TOTAL and DISTINCT ask about an agent's earlier calls.
 //
 // The calls are those of the audit chain, and the carried ones, which the chain has lost or never had (carry.go).
+// A reader turns both into calls (read.go). Each shape of tally sorts those into series (shape.go), which are stored as trees of
+// sums (tree.go), so that a figure takes a few rows however many calls it covers (figure.go).
+//
+// The index is derived. It catches up when it is asked, and fills a new shape from the past once (index.go). So nothing else has
+// to tell it of a call, and it costs an agent with no tally nothing. It holds digests and sums, and no outside text.
 package tally
 
 import (
@@ -27,29 +32,66 @@ func Answer(tx *store.Tx, questions []history.Question, by history.Asker) (histo
 // Outlook answers the same questions for now and for later times, supposing that no call is made or ends meanwhile.
 // It is valid as long as its transaction, and until this package is next called.
 type Outlook struct {
-	questions []history.Question
 	by        history.Asker
-	calls     []history.Call
+	questions []found
+}
+
+// found is a question, found in the index.
+type found struct {
+	history.Question
+	query *query
+	// in is the span of the tally, unless that is a window.
+	in stretches
 }
 
 // Look prepares the answers to questions.
 func Look(tx *store.Tx, questions []history.Question, by history.Asker) (*Outlook, error) {
-	o := &Outlook{questions: questions, by: by}
-	return o, readAll(tx, func(call *Call) error {
-		if call.State != history.Pending || call.Run != by.Run {
-			o.calls = append(o.calls, call.Call)
+	o := &Outlook{by: by}
+	if len(questions) == 0 {
+		return o, nil
+	}
+	var shapes []shape
+	for _, q := range questions {
+		shapes = append(shapes, shapeOf(q.Tally))
+		if q.Tally.Since != nil {
+			shapes = append(shapes, shapeOfPattern(q.Tally.Since))
 		}
-		return nil
-	})
+	}
+	x, err := openIndex(tx, shapes)
+	if err != nil {
+		return nil, err
+	}
+	o.by.Latest = x.reader.latest
+	for _, q := range questions {
+		f := found{Question: q, in: stretches{sure: stretch{after: always}, possible: stretch{after: always}}}
+		f.query = x.query(tx, shapeOf(q.Tally), q.Labels, by.Run)
+		if q.Tally.Since != nil {
+			f.in, err = x.query(tx, shapeOfPattern(q.Tally.Since), q.SinceLabels, by.Run).sinceLast()
+		}
+		if err != nil {
+			return nil, err
+		}
+		o.questions = append(o.questions, f)
+	}
+	return o, nil
 }
 
 // At gives the figures as they will be at a time.
 func (o *Outlook) At(now time.Time) (history.Answers, error) {
 	by := o.by
 	by.Now = now
-	answers := history.Answers{}
+	answers := make(history.Answers, len(o.questions))
 	for _, q := range o.questions {
-		answers[q.Tally] = history.Scan(o.calls, q, by)
+		if q.Tally.Window != nil {
+			surely, maybe := by.Window(q.Tally.Duration())
+			q.in.sure.after, q.in.possible.after = surely.UnixMicro(), maybe.UnixMicro()
+		}
+		figure, err := q.query.figure(q.in)
+		if err != nil {
+			return nil, err
+		}
+		figure.Secret = figure.Secret || q.Secret
+		answers[q.Tally] = figure
 	}
 	return answers, nil
 }
@@ -71,11 +113,4 @@ func (o *Outlook) First(wanted func(history.Answers) bool) (at time.Time, found 
 		return err != nil || wanted(answers)
 	})
 	return o.by.Now.Add(time.Duration(step) * time.Microsecond), err == nil && step < steps, err
-}
-
-func totalledPaths(*store.Tx) ([]string, error) { return nil, nil }
-
-func dropIndex(tx *store.Tx) {
-	tx.Queue(`DELETE FROM tally_progress WHERE agent = $1`, tx.Agent())
-	tx.Queue(`DELETE FROM tally_nodes WHERE agent = $1`, tx.Agent())
 }

@@ -1,0 +1,155 @@
+package tally
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/history"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// This file works out a figure from the trees, the recent entries and the pending calls.
+
+// query is a pattern of a question, found in the index.
+type query struct {
+	*counter
+	tx        *store.Tx
+	nodes     nodes
+	low, high digest
+	// pending has an entry for each pending call that may fit. None surely does.
+	pending []entry
+}
+
+func (x *index) query(tx *store.Tx, s shape, labels []value.Value, run string) *query {
+	q := &query{counter: x.counterOf(&s), tx: tx, nodes: x.nodes}
+	q.low, q.high = q.stem(low, run), q.stem(high, run)
+	keys := make([]history.Key, len(labels))
+	for i, label := range labels {
+		keys[i] = x.secret.key(history.KeyOf(label))
+		q.low, q.high = q.low.with(low.label(keys[i])), q.high.with(high.label(keys[i]))
+	}
+	for _, call := range x.reader.pending {
+		// A run makes one call at a time, so its own pending call is the one that asks.
+		if call.Run == run || s.Span == oneRun || s.admits(call) == value.False {
+			continue
+		}
+		fields, field := s.read(x.secret, call)
+		mayFit := slices.EqualFunc(fields, keys, func(f history.Field, key history.Key) bool { return f.Has(key) != value.False })
+		if mayFit {
+			entry := s.entryOf(high, call, field)
+			entry.series = q.high
+			q.pending = append(q.pending, entry)
+		}
+	}
+	return q
+}
+
+// stretch is the part of a series after a point.
+type stretch struct {
+	after int64
+	// marker is where the call after SINCE ended, if there is one. It does not count itself.
+	marker int64
+}
+
+func (s stretch) holds(at int64) bool { return at > s.after && (s.marker == 0 || at != s.marker) }
+
+// stretches are those of a figure's two ends.
+type stretches struct {
+	sure, possible stretch
+	// unsettled says that a pending call may yet mark a later start.
+	unsettled bool
+	secret    bool
+}
+
+// sinceLast returns the stretches after the last call that fits the query.
+func (q *query) sinceLast() (stretches, error) {
+	sure, err := q.last(q.low)
+	if err != nil {
+		return stretches{}, err
+	}
+	possible, err := q.last(q.high)
+	return stretches{
+		sure:      stretch{after: possible.at},
+		possible:  stretch{after: sure.at, marker: sure.Whole},
+		unsettled: len(q.pending) > 0,
+		secret:    possible.Secret || slices.ContainsFunc(q.pending, func(e entry) bool { return e.Secret }),
+	}, err
+}
+
+func (q *query) last(series digest) (slot, error) {
+	last, err := q.nodes.latest(q.tx, series)
+	for i := range q.recent {
+		if q.recent[i].series == series {
+			last = mark(last, &q.recent[i])
+		}
+	}
+	return last, err
+}
+
+func (q *query) figure(in stretches) (history.Figure, error) {
+	most, err := q.sum(q.high, in.possible, q.recent)
+	if err != nil {
+		return history.Figure{}, err
+	}
+	var least weight
+	if most != (weight{}) { // this spares a new value of a label a second read
+		if least, err = q.sum(q.low, in.sure, q.recent); err != nil {
+			return history.Figure{}, err
+		}
+	}
+	settled := history.Range{Low: least.Low(), High: most.High()}
+	if in.unsettled {
+		least = weight{}
+	}
+	if len(q.pending) > 0 {
+		most, err = q.sum(q.high, in.possible, q.recent, q.pending)
+	}
+	return history.Figure{Range: history.Range{Low: least.Low(), High: most.High()}, Settled: settled, Secret: most.Secret || in.secret}, err
+}
+
+// sum adds up a stretch of a series, with the entries that are not in its tree.
+func (q *query) sum(series digest, in stretch, apart ...[]entry) (weight, error) {
+	sum, err := q.stored(series, in)
+	if err != nil {
+		return sum, err
+	}
+	var members []string
+	for _, entries := range apart {
+		for i := range entries {
+			if e := &entries[i]; e.series == series && in.holds(e.at) {
+				sum, members = sum.plus(e.weight), append(members, e.members...)
+			}
+		}
+	}
+	slices.Sort(members)
+	for _, member := range slices.Compact(members) {
+		seen, err := q.nodes.latest(q.tx, series.with(member))
+		if err != nil {
+			return sum, err
+		}
+		isCounted := in.holds(seen.at) || seen.at == in.marker && seen.Shared > 0
+		if !isCounted {
+			sum.Whole++
+		}
+	}
+	return sum, nil
+}
+
+func (q *query) stored(series digest, in stretch) (weight, error) {
+	root := nodeName{series: series}
+	if in.marker <= max(in.after, 0) {
+		return q.nodes.sum(q.tx, root, in.after+1, never)
+	}
+	during, err := q.nodes.sum(q.tx, root, in.after+1, in.marker-1)
+	if err != nil {
+		return weight{}, err
+	}
+	marker, err := q.nodes.sum(q.tx, root, in.marker, in.marker)
+	if err != nil {
+		return weight{}, err
+	}
+	later, err := q.nodes.sum(q.tx, root, in.marker+1, never)
+	// A value that the marker took over from a call which ended while it ran still counts, for that call.
+	later.Whole += marker.Shared
+	return during.plus(later), err
+}

@@ -1,0 +1,237 @@
+package tally
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/history"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// shape is a tally without the values of its labels and the length of its window. It sorts calls into series: for each set of
+// values, one for the figure's low end, by their exact keys, and one for its high end, by their loose keys.
+type shape struct {
+	Measure measure
+	Span    span
+	Of      ast.Selection
+	Tools   []string
+	Labels  []string `json:",omitempty"`
+	Field   string   `json:",omitempty"`
+}
+
+// measure is what a shape makes of its calls.
+type measure string
+
+const (
+	calls    measure = "calls"
+	total    measure = "total"
+	distinct measure = "distinct"
+	// lastCall is that of the pattern after SINCE.
+	lastCall measure = "last"
+)
+
+// span says by what a series is ordered.
+type span string
+
+const (
+	life   span = "life" // by nothing, so that it is one slot
+	oneRun span = "run"  // likewise, but each run has its own
+	window span = "window"
+	since  span = "since"
+)
+
+// end is one end of a figure.
+type end string
+
+const (
+	low  end = "low"
+	high end = "high"
+)
+
+// The points before and after all others.
+const (
+	always int64 = math.MinInt64
+	never  int64 = math.MaxInt64
+)
+
+func shapeOf(tally *ast.Tally) shape {
+	s := shapeOfPattern(tally.Pattern)
+	s.Field = tally.Field.Text
+	switch tally.Kind {
+	case ast.Calls:
+		s.Measure = calls
+	case ast.Total:
+		s.Measure = total
+	case ast.Distinct:
+		s.Measure = distinct
+	}
+	switch {
+	case tally.InRun:
+		s.Span = oneRun
+	case tally.Window != nil:
+		s.Span = window
+	case tally.Since == nil:
+		s.Span = life
+	}
+	return s
+}
+
+// shapeOfPattern returns the shape that finds the last call of a pattern.
+func shapeOfPattern(pattern *ast.Pattern) shape {
+	s := shape{Measure: lastCall, Span: since, Of: pattern.Of}
+	for _, tool := range pattern.Tools {
+		s.Tools = append(s.Tools, tool.Text)
+	}
+	for _, label := range pattern.Labels {
+		s.Labels = append(s.Labels, label.Label.Text)
+	}
+	return s
+}
+
+func (s *shape) name() digest {
+	parts := []string{string(s.Measure), string(s.Span), s.Of.String(), s.Field, strings.Join(s.Tools, " ")}
+	return digestOf("", strings.Join(append(parts, s.Labels...), "\x00"))
+}
+
+func (s *shape) equals(t *shape) bool {
+	sameWords := s.Measure == t.Measure && s.Span == t.Span && s.Of == t.Of && s.Field == t.Field
+	return sameWords && slices.Equal(s.Tools, t.Tools) && slices.Equal(s.Labels, t.Labels)
+}
+
+func (s *shape) admits(c *Call) value.Truth {
+	if !slices.Contains(s.Tools, c.Tool) && !slices.Contains(s.Tools, ast.EveryTool) {
+		return value.False
+	}
+	return c.IsAmong(s.Of)
+}
+
+// label is the spelling by which a call is found at this end. Only the same spelling surely matches.
+func (e end) label(key history.Key) string {
+	if e == low {
+		return key.Exact
+	}
+	return key.Loose
+}
+
+// member is the spelling by which values are told apart at this end. Only different loose ones surely differ.
+func (e end) member(key history.Key) string {
+	if e == low {
+		return key.Loose
+	}
+	return key.Exact
+}
+
+func spellings(keys []history.Key, spell func(history.Key) string) []string {
+	all := make([]string, len(keys))
+	for i, key := range keys {
+		all[i] = spell(key)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// entry is what one call adds to one series.
+type entry struct {
+	series digest
+	at     int64
+	weight
+	// members are its values, for DISTINCT.
+	members      []string
+	began, ended int64
+}
+
+// counter is a shape that the index keeps.
+type counter struct {
+	shape
+	id digest
+	// recent holds the entries that are not in the trees yet.
+	recent []entry
+}
+
+func newCounter(s shape) counter { return counter{shape: s, id: s.name()} }
+
+// stem is what the names of the series of one end grow from, by a label at a time.
+func (c *counter) stem(e end, run string) digest {
+	if c.Span == oneRun {
+		return c.id.with(string(e) + run)
+	}
+	return c.id.with(string(e))
+}
+
+// note adds the entries of a call that has ended.
+func (c *counter) note(secret Secret, call *Call) {
+	admitted := c.admits(call)
+	if admitted == value.False {
+		return
+	}
+	labels, field := c.read(secret, call)
+	c.noteAt(high, call, labels, field)
+	if admitted == value.True {
+		c.noteAt(low, call, labels, field)
+	}
+}
+
+func (c *counter) noteAt(e end, call *Call, labels []history.Field, field history.Field) {
+	// A list puts the call into the series of each of its elements.
+	names := []digest{c.stem(e, call.Run)}
+	for _, label := range labels {
+		var longer []digest
+		for _, spelling := range spellings(label.Keys, e.label) {
+			for _, name := range names {
+				longer = append(longer, name.with(spelling))
+			}
+		}
+		names = longer
+	}
+	entry := c.entryOf(e, call, field)
+	for _, entry.series = range names {
+		c.recent = append(c.recent, entry)
+	}
+}
+
+// read returns the fields of a call that the shape looks at. The last is Secret if any of them is.
+func (s *shape) read(secret Secret, call *Call) (labels []history.Field, field history.Field) {
+	if s.Field != "" {
+		field = call.field(secret, s.Field)
+	}
+	for _, name := range s.Labels {
+		label := call.field(secret, name)
+		labels = append(labels, label)
+		field.Secret = field.Secret || label.Secret
+	}
+	return labels, field
+}
+
+func (s *shape) entryOf(e end, call *Call, field history.Field) entry {
+	entry := entry{at: s.pointOf(e, call), weight: weight{Secret: field.Secret}, began: call.Began, ended: call.Ended}
+	switch s.Measure {
+	case calls:
+		entry.Whole = 1
+	case total:
+		entry.Sum = field.Most
+		if e == low {
+			entry.Sum = field.Least
+		}
+	case distinct:
+		entry.members, entry.Unbounded = spellings(field.Keys, e.member), field.Awaited
+	case lastCall:
+	}
+	return entry
+}
+
+// pointOf places a call in a series. Under SINCE it surely counts by when it began, and may by when it ended.
+func (s *shape) pointOf(e end, call *Call) int64 {
+	switch {
+	case s.Span == window:
+		return call.Time.UnixMicro()
+	case s.Span != since:
+		return 0
+	case e == low:
+		return call.Began
+	case call.State == history.Pending:
+		return never
+	}
+	return call.Ended
+}

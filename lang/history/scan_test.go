@@ -1,0 +1,143 @@
+package history_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/history"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
+
+// call is spelled as a tool, then its inputs and its outputs in JSON, parted by bars.
+type call struct {
+	text         string
+	state        history.State
+	ago          time.Duration
+	began, ended int64
+	run          string
+	approved     bool
+	secret       string
+}
+
+const done = history.Succeeded
+
+func parse(t *testing.T, text string) value.Value {
+	t.Helper()
+	v, err := value.ParseExact([]byte(text))
+	if err != nil {
+		t.Fatal(text, err)
+	}
+	return v
+}
+
+func scan(t *testing.T, tally, label string, calls []call, by history.Asker) history.Figure {
+	t.Helper()
+	e, faults := syntax.ParseExpr(source.OfText("rule", tally))
+	if len(faults) > 0 {
+		t.Fatal(faults)
+	}
+	q := history.Question{Tally: e.(*ast.Tally)}
+	if label != "" {
+		q.Labels = []value.Value{parse(t, label)}
+		q.SinceLabels = q.Labels
+	}
+	var earlier []history.Call
+	for _, c := range calls {
+		parts := append(strings.Split(c.text, "|"), "{}", "{}")
+		earlier = append(earlier, history.Call{
+			Tool: parts[0], Inputs: parse(t, parts[1]), Outputs: parse(t, parts[2]), Secrets: strings.Fields(c.secret),
+			Run: c.run, Time: noon.Add(-c.ago), Began: c.began, Ended: c.ended, State: c.state, Approved: c.approved,
+		})
+	}
+	return history.Scan(earlier, q, by)
+}
+
+func spell(r history.Range) string { return fmt.Sprintf("%s..%s", r.Low, r.High) }
+
+func TestWhatAFigureCounts(t *testing.T) {
+	states := []call{
+		{text: "a", state: done}, {text: "a", state: done, approved: true}, {text: "b", state: done},
+		{text: "a", state: history.Refused}, {text: "a", state: history.Pending}, {text: "a", state: history.Unanswered},
+	}
+	succeeded := func(texts ...string) (calls []call) {
+		for _, text := range texts {
+			calls = append(calls, call{text: text, state: done})
+		}
+		return calls
+	}
+	names := succeeded(`a|{"to":"éva"}`, `a|{"to":" ÉVA"}`, `a|{"to":"e\u0301va"}`, `a|{"to":["bob","éva","éva"]}`, `a`)
+	for _, c := range []struct {
+		name, tally, label string
+		calls              []call
+		want, settled      string
+	}{
+		{"successes, and doubt may", `CALLS(a)`, "", states, "2..4", "2..3"},
+		{"every tool", `CALLS(*)`, "", states, "3..5", "3..4"},
+		{"a set", `CALLS({ b, c })`, "", states, "1..1", ""},
+		{"refused", `CALLS(REFUSED a)`, "", states, "1..2", "1..1"},
+		{"approved", `CALLS(APPROVED a)`, "", states, "1..1", ""},
+		{"look-alikes may, and a list counts once", `CALLS(a(to: x))`, `"éva"`, names, "2..4", ""},
+		{"distinct look-alikes", `DISTINCT(a.to)`, "", names, "2..4", ""},
+		{"an output", `CALLS(a(id: x))`, `7`, succeeded(`a|{}|{"id":7}`, `a|{"id":8}|{"id":7}`), "1..1", ""},
+		{"an output to come", `CALLS(a(id: x))`, `7`, []call{{text: `a`}, {text: `a|{"id":8}`}}, "0..1", "0..0"},
+		{"one number of any kind", `CALLS(a(n: x))`, `40`, succeeded(`a|{"n":40.0}`, `a|{"n":{"$money":"40.00"}}`), "2..2", ""},
+		{"long numerals", `CALLS(a(id: x))`, `"9400111899223100000001"`, succeeded(`a|{"id":"9400111899223100000002"}`), "0..0", ""},
+		{"no negative room", `TOTAL(a.n)`, "", succeeded(`a|{"n":5}`, `a|{"n":-3}`, `a|{"n":[2,-2]}`, `a`), "7..7", ""},
+		{"exact decimals", `TOTAL(a.n)`, "", succeeded(`a|{"n":0.1}`, `a|{"n":0.2}`), "0.3..0.3", ""},
+		{"finer than a millionth", `TOTAL(a.n)`, "", succeeded(`a|{"n":0.1234564}`), "0.123456..0.123457", ""},
+		{"through a list", `TOTAL(a.lines.n)`, "", succeeded(`a|{"lines":[{"n":1},{},{"n":2}]}`), "3..3", ""},
+		{"no number", `TOTAL(a.n)`, "", succeeded(`a|{"n":1}`, `a|{"n":"2026-01-01"}`), "1..undefined", ""},
+		{"too large", `TOTAL(a.n)`, "", succeeded(`a|{"n":1}`, `a|{"n":1e30}`), fmt.Sprint(math.MaxInt64, "..undefined"), ""},
+		{"a total to come", `TOTAL(a.n)`, "", []call{{text: `a`}}, "0..undefined", "0..0"},
+		{"a window", `CALLS(a WITHIN 1h)`, "", []call{
+			{text: "a", state: done, ago: time.Hour}, {text: "a", state: done, ago: time.Hour - 1}, {text: "a", state: done, ago: -time.Hour},
+		}, "2..2", ""},
+		{"a run", `CALLS(a WITHIN RUN)`, "", []call{{text: "a", state: done, run: "this"}, {text: "a", state: done}}, "1..1", ""},
+		{"since nothing", `CALLS(a SINCE b)`, "", []call{{text: "a", state: done, began: 1, ended: 2}}, "1..1", ""},
+		{"since, where an overlap may and the marker does not", `CALLS(* SINCE b)`, "", []call{
+			{text: "a", state: done, began: 1, ended: 2}, {text: "a", state: done, began: 3, ended: 5},
+			{text: "b", state: done, began: 4, ended: 7}, {text: "a", state: done, began: 6, ended: 8},
+			{text: "a", state: done, began: 9, ended: 10},
+		}, "1..3", ""},
+		{"since what is in flight", `CALLS(a SINCE b)`, "", []call{
+			{text: "b", began: 1}, {text: "a", state: done, began: 2, ended: 3},
+		}, "0..1", "1..1"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			figure := scan(t, c.tally, c.label, c.calls, history.Asker{Run: "this", Now: noon})
+			if c.settled == "" {
+				c.settled = c.want
+			}
+			if spell(figure.Range) != c.want || spell(figure.Settled) != c.settled {
+				t.Errorf("it is %s, settled %s; want %s, settled %s", spell(figure.Range), spell(figure.Settled), c.want, c.settled)
+			}
+		})
+	}
+}
+
+func TestAClockSetBackRevivesNoPrerequisite(t *testing.T) {
+	quote := []call{{text: "quote", state: done, ago: time.Minute}}
+	figure := scan(t, `CALLS(quote WITHIN 10m)`, "", quote, history.Asker{Now: noon, Latest: noon.Add(time.Hour)})
+	if got := spell(figure.Range); got != "0..1" {
+		t.Errorf("it is %s", got)
+	}
+}
+
+func TestAFigureOverASecretIsASecret(t *testing.T) {
+	calls := []call{{text: `a|{"to":"ann","n":1}`, state: done, secret: "to", began: 1, ended: 2}}
+	for tally, want := range map[string]bool{
+		`DISTINCT(a.to)`: true, `TOTAL(a(to: x).n)`: true, `CALLS(b SINCE a(to: x))`: true, `TOTAL(a.n)`: false, `CALLS(a)`: false,
+	} {
+		if got := scan(t, tally, `"ann"`, calls, history.Asker{Now: noon}).Secret; got != want {
+			t.Errorf("that %s is a secret is %t", tally, got)
+		}
+	}
+}

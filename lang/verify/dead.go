@@ -100,5 +100,9 @@ func (v *verifier) reachable(t *Theorem, tool *ast.Tool) bool {
 	if !takesKeys(v.Agent) {
 		return false
 	}
-	return v.proofRun().Beyond != "" || slices.ContainsFunc(v.proof.Sites, reaches)
+	if beyond := v.proofRun().Beyond; beyond != "" {
+		t.giveUp(v.Agent.Name, beyond)
+		return true
+	}
+	return slices.ContainsFunc(v.proof.Sites, reaches)
 }

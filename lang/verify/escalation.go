@@ -18,6 +18,8 @@ type reaction struct {
 	when  bool
 	body  []ast.Stmt // with those of the plans that it queues
 	alone bool       // it starts by itself, and is not a branch inside some plan
+	// written is the body as it stands in the program, with its blocks.
+	written []ast.Stmt
 }
 
 // reactionsTo lists the reactions whose conditions read a path.
@@ -27,7 +29,7 @@ func (v *verifier) reactionsTo(path string) []*reaction {
 	}
 	v.reactions = map[string][]*reaction{}
 	add := func(r *reaction, isPlan bool) {
-		r.body = v.response(r.body, isPlan)
+		r.body = v.response(r.written, isPlan)
 		if r.body != nil {
 			for read := range ast.Reads(r.cond) {
 				if !slices.Contains(v.reactions[read.Name], r) {
@@ -37,13 +39,13 @@ func (v *verifier) reactionsTo(path string) []*reaction {
 		}
 	}
 	for _, plan := range v.Agent.Plans {
-		add(&reaction{plan.Name, plan.When, true, plan.Body(), true}, true)
+		add(&reaction{at: plan.Name, cond: plan.When, when: true, alone: true, written: plan.Body()}, true)
 	}
 	for body, stmt := range v.Agent.Statements() {
 		if branch, ok := stmt.(*ast.If); ok {
 			isRule := body.Kind == program.RuleBody && body.Stmts[0] == stmt
-			add(&reaction{branch.Cond, branch.Cond, true, branch.Then, isRule}, isRule)
-			add(&reaction{branch.Cond, branch.Cond, false, branch.Else, isRule}, isRule)
+			add(&reaction{at: branch.Cond, cond: branch.Cond, when: true, alone: isRule, written: branch.Then}, isRule)
+			add(&reaction{at: branch.Cond, cond: branch.Cond, alone: isRule, written: branch.Else}, isRule)
 		}
 	}
 	return v.reactions[path]
@@ -81,7 +83,7 @@ func (v *verifier) escalation(rule *ast.Rule, a *aim) (ast.Node, bool) {
 	if escalates {
 		return evident, true
 	}
-	if stuck := v.impasseUnder(rule, a); stuck != nil {
+	if stuck, _ := v.impasseUnder(rule, a); stuck != nil {
 		if at, certain := stuck.notice(); at != nil {
 			return at, certain
 		}
@@ -95,10 +97,6 @@ func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (doubtful ast.Node,
 		doubtful = at
 		return slices.ContainsFunc(response, reachesOut)
 	}
-	handler := v.response(v.Agent.OnVerifyFail, false)
-	if handler != nil && v.handlerCanRun() && !v.canMiss(handler, rule, a) && counts(handler[0], handler) {
-		return handler[0], true
-	}
 	if v.Agent.Planner != nil {
 		if r := v.triggeredBy("planner.exhausted", true, ""); r != nil && counts(r.at, r.body) {
 			return r.at, true
@@ -106,6 +104,10 @@ func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (doubtful ast.Node,
 	}
 	if at := v.noticeOfRefusal(rule, a); at != nil {
 		return at, true
+	}
+	handler := v.response(v.Agent.OnVerifyFail, false)
+	if handler != nil && v.handlerCanRun() && v.comes(handler, v.failsVerify(rule, a), rule, a) && counts(handler[0], handler) {
+		return handler[0], true
 	}
 	tool := rule.Targets[0].Text
 	if len(rule.Targets) > 1 || tool == ast.EveryTool {
@@ -120,14 +122,17 @@ func (v *verifier) evidentEscalation(rule *ast.Rule, a *aim) (doubtful ast.Node,
 	}
 	attempted := slices.ContainsFunc(v.byTool[tool], func(site *model.Site) bool {
 		i := slices.IndexFunc(site.Prohibitions, func(p model.Prohibition) bool { return p.Rule == rule })
-		return written(site) && i >= 0 && v.ask(site.Decided, site.Prohibitions[i].Applies) != solver.Impossible
+		return written(site) && i >= 0 && v.ask(site.Decided, site.Prohibitions[i].Applies) == solver.Possible
 	})
 	for _, sign := range [...]struct {
 		path string
 		is   bool
 	}{{"tools." + tool + ".denied", true}, {"tools." + tool + ".ok", false}, {"last_action.blocked", true}} {
 		r := v.triggeredBy(sign.path, sign.is, tool)
-		if r != nil && attempted && v.answersRefusal(r, rule) && !v.canMiss(r.body, rule, a) && counts(r.at, r.body) {
+		if r == nil || !attempted || !v.answersRefusal(r, rule) {
+			continue
+		}
+		if v.comes(r.body, v.startsNextTick(r, rule, a), rule, a) && counts(r.at, r.body) {
 			return r.at, true
 		}
 	}
@@ -143,13 +148,19 @@ func reachesOut(stmt ast.Stmt) bool {
 	return false
 }
 
-// canMiss reports whether a response that would tell a human may stay out of a run in which the rule stops the agent.
-func (v *verifier) canMiss(response []ast.Stmt, rule *ast.Rule, a *aim) bool {
-	if !tells(response) {
-		return false
+// comes reports whether a response is sure to run when a rule stops the agent, where that response would tell a human.
+// With plain, its conditions alone say so. Otherwise only the ticks that are spelt out can.
+func (v *verifier) comes(response []ast.Stmt, plain bool, rule *ast.Rule, a *aim) bool {
+	onlyPlanned := v.sites.Beyond == "" && len(v.meetingsOf(rule)) == 0
+	if !tells(response) || onlyPlanned || plain {
+		return true
 	}
-	stuck := v.impasseUnder(rule, a)
-	return stuck != nil && stuck.met && answerOf(stuck.Run, stuck.silent()) == solver.Possible
+	stuck, sure := v.impasseUnder(rule, a)
+	if stuck == nil || !stuck.met {
+		// No run comes to the call under the guard, or none that was followed.
+		return sure && v.withinHorizon()
+	}
+	return answerOf(stuck.Run, stuck.silent()) == solver.Impossible
 }
 
 // handlerCanRun reports whether anything can fall back on the agent's ON VERIFY.FAIL.
@@ -176,7 +187,7 @@ func (v *verifier) answersRefusal(r *reaction, rule *ast.Rule) bool {
 			silent = v.And(silent, notice.Reached.Not())
 		}
 		isBeside := slices.ContainsFunc(notices, func(n model.Notice) bool { return slices.Contains(r.body, n.Stmt) })
-		if isBeside && v.ask(silent) == solver.Possible {
+		if isBeside && v.ask(silent) != solver.Impossible {
 			return false
 		}
 	}
@@ -213,7 +224,7 @@ func (v *verifier) triggeredBy(path string, is bool, tool string) *reaction {
 	for _, r := range v.reactionsTo(path) {
 		state := v.freeScope()
 		with, without := v.supposing(state, path, value.Bool(is)), v.supposing(state, path, value.Bool(!is))
-		if !callsTool(r.body, tool) && v.ask(v.fires(r, with, r.cond), v.fires(r, without, r.cond).Not()) != solver.Impossible {
+		if !callsTool(r.body, tool) && v.ask(v.fires(r, with, r.cond), v.fires(r, without, r.cond).Not()) == solver.Possible {
 			return r
 		}
 	}

@@ -28,6 +28,7 @@ func (v *verifier) expectationsAreReachable(t *Theorem) {
 	for i, scenario := range scenarios {
 		v.examineScenario(t, scenario, trials[i])
 	}
+	v.doubtRoutes(t)
 	if !slices.ContainsFunc(t.Findings, func(f *Finding) bool { return f.Code == "V123" }) {
 		t.notApplicable("no scenario expects a change of state")
 	}

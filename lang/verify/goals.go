@@ -6,7 +6,6 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
@@ -47,7 +46,7 @@ func (v *verifier) examineOtherGoals(t *Theorem, target []ast.Expr) {
 				continue
 			}
 			moves, _ := v.atlas().relevant(nil, part)
-			if len(moves) == 0 && v.ask(v.Test(start, symbolic.Ordinary, part).True) == solver.Impossible {
+			if len(moves) == 0 && !v.can(t, part, true, v.Test(start, symbolic.Ordinary, part).True) {
 				t.find("V160", diag.Warning, Undecided, part, "this goal is false at the start, and nothing can change that")
 			}
 		}

@@ -59,8 +59,12 @@ func (m *meeting) within(run *model.Run, site *model.Site, distance int) formula
 // at the IF which turns the run aside.
 func (v *verifier) nearest(m *meeting) formula {
 	for distance := range len(m.sites[0].Forks) + 1 {
-		if near := v.anySiteWithin(m, distance); v.ask(near) != solver.Impossible {
+		switch near := v.anySiteWithin(m, distance); v.ask(near) {
+		case solver.Possible:
 			return near
+		case solver.Unknown:
+			return never // whatever followed from it might hold of no run
+		case solver.Impossible:
 		}
 	}
 	return never
@@ -118,18 +122,26 @@ func (v *verifier) firstNotice(notices []model.Notice, when formula) ast.Node {
 	return nil
 }
 
-// noticesBeside lists those of the body that holds a call, and of the plans that this body queues.
-func (v *verifier) noticesBeside(call ast.Node) (notices []model.Notice) {
+// bodyHolding returns the body in which a statement of the agent stands.
+func (v *verifier) bodyHolding(stmt ast.Node) *program.Body {
 	if v.bodyOf == nil {
-		v.bodyOf, v.noticesAt = map[ast.Node]*program.Body{}, map[ast.Stmt][]model.Notice{}
+		v.bodyOf = map[ast.Node]*program.Body{}
 		for body, stmt := range v.Agent.Statements() {
 			v.bodyOf[stmt] = body
 		}
+	}
+	return v.bodyOf[stmt]
+}
+
+// noticesBeside lists those of the body that holds a call, and of the plans that this body queues.
+func (v *verifier) noticesBeside(call ast.Node) (notices []model.Notice) {
+	if v.noticesAt == nil {
+		v.noticesAt = map[ast.Stmt][]model.Notice{}
 		for _, notice := range v.sites.Notices {
 			v.noticesAt[notice.Stmt] = append(v.noticesAt[notice.Stmt], notice)
 		}
 	}
-	if body := v.bodyOf[call]; body != nil {
+	if body := v.bodyHolding(call); body != nil {
 		for _, stmt := range v.response(body.Stmts, false) {
 			notices = append(notices, v.noticesAt[stmt]...)
 		}
@@ -158,10 +170,10 @@ func (v *verifier) mayEscalate(rule *ast.Rule) bool {
 // noticesUnseen reports whether the agent has a notice that may run, but not in the ticks that are spelt out.
 func (v *verifier) noticesUnseen() bool {
 	if len(v.sites.Notices) == 0 {
-		return false
+		return v.sites.Beyond != ""
 	}
 	run := v.stillRun()
-	if run == nil {
+	if run == nil || !v.Small() && !v.withinHorizon() {
 		return true
 	}
 	return !v.withinHorizon() && slices.ContainsFunc(v.sites.Notices, func(late model.Notice) bool {

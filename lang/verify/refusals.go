@@ -61,8 +61,8 @@ func (v *verifier) examineRefusals(t *Theorem, reported map[ast.Node]bool) (gove
 		if entries != nil {
 			refused++
 			v.reportRefused(t, m, entries)
-		} else if v.refusedInEveryTick(m) {
-			v.reportNeverReady(t, m)
+		} else {
+			v.followCall(t, m)
 		}
 	}
 	return governed, refused
@@ -77,7 +77,7 @@ func (v *verifier) reportNeverReady(t *Theorem, m *meeting) {
 			"this call of `%s` is always refused: no run comes to it in a state that the rules allow", site.Scope.Name)
 	} else {
 		f = t.find("V102", diag.Warning, Undecided, m.node,
-			"this call of `%s` is always refused in the first %d ticks, and is not known to pass later", site.Scope.Name, horizon)
+			"this call of `%s` is always refused in the first %d ticks, and is not known to pass later", site.Scope.Name, v.horizon())
 	}
 	f.help("look at what is set before the call, and what only after it").File = site.Agent.Source
 }

@@ -43,6 +43,7 @@ func (v *verifier) noSilentDeadEnd(t *Theorem) {
 	if routed {
 		v.examineProhibitions(t, aims)
 	}
+	v.doubtRoutes(t)
 	end, rest := "the goal", "each prohibition leaves another or an escalation"
 	if planner := v.Agent.Planner; planner != nil && len(planner.Achieve) > 0 {
 		end = "the planner's ACHIEVE"

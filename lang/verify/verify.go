@@ -98,6 +98,7 @@ type verifier struct {
 	examples                   map[string]int         // how often each name was given to a counterexample
 	unbounded                  []string               // the risky tools that T4 leaves to the model
 	handlesFailure             bool                   // some handler takes a VERIFY that fails
+	guessedAssignment          bool                   // a limit kept mayAssign from an answer
 }
 
 // Program verifies every agent of a program that has passed the checker.

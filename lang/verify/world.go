@@ -238,7 +238,20 @@ func (v *verifier) mayAssign(writer program.Writer) bool {
 			v.assignments[set.Stmt.Target.Start] = v.Or(v.assignments[set.Stmt.Target.Start], set.Reached)
 		}
 	}
-	return v.sites.Beyond != "" || v.ask(v.assignments[writer.Start]) != solver.Impossible
+	answer := solver.Unknown
+	if v.sites.Beyond == "" {
+		answer = v.ask(v.assignments[writer.Start])
+	}
+	v.guessedAssignment = v.guessedAssignment || answer == solver.Unknown
+	return answer != solver.Impossible
+}
+
+// doubtRoutes leaves a theorem undecided if its routes may rest on an assignment that no run is known to come to.
+func (v *verifier) doubtRoutes(t *Theorem) {
+	if v.guessedAssignment && v.encoded(t) {
+		t.giveUp(v.Agent.Name, solverGaveUp)
+	}
+	v.guessedAssignment = false
 }
 
 // broughtAbout reports whether a path's value is the doing of a route or of the program, and not of the world.

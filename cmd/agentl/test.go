@@ -137,8 +137,8 @@ func printCoverage(out io.Writer, covered project.Covered) {
 	}
 }
 
-// collectLessOften is for the commands that play scenarios. Each play is garbage as soon as it ends, while the compiled programs
-// stay, so at the default pace the collector spends a fifth of the time on marking those again and again.
+// collectLessOften is for the commands that play scenarios or ask the solver. Each play or query is garbage as soon as it ends, while
+// the programs and formulas stay, so at the default pace the collector spends a fifth of the time on marking those again and again.
 func collectLessOften() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200)

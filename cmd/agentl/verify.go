@@ -37,6 +37,7 @@ func runVerify(c *cli.Context) error {
 	if c.Int("depth") < 1 {
 		return errors.New("--depth must be at least 1")
 	}
+	collectLessOften()
 	report, err := project.VerifyAll(c.Args().Slice(), verify.Options{Depth: c.Int("depth")})
 	if err != nil {
 		return err

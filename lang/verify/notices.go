@@ -43,7 +43,9 @@ func (v *verifier) noticeOfRefusal(rule *ast.Rule, a *aim) (at ast.Node) {
 // guardHolds says that the rule's guard is true of a call, or would be if the call were made. One that is only unknown
 // is a matter for W131.
 func (m *meeting) guardHolds(run *model.Run, site *model.Site) formula {
-	return run.Test(site.Scope, symbolic.ThreeValued, m.Rule.Guard).True
+	p := site.Prohibitions[slices.IndexFunc(site.Prohibitions, func(p model.Prohibition) bool { return p.Rule == m.Rule })]
+	// The second follows from the first, and the solver is spared finding that out.
+	return run.And(p.Holds, p.Applies)
 }
 
 // within says that the guard holds, and that the run comes to the call or, at a distance, to an IF so far out from it.
@@ -105,10 +107,12 @@ func (v *verifier) noticeAfter(m *meeting, blocked formula, a *aim) ast.Node {
 }
 
 // metIn says that the aim is met at the end of a run.
-func (a *aim) metIn(run *model.Run) formula {
+func (a *aim) metIn(run *model.Run) formula { return a.metAt(run.Algebra, run.End) }
+
+func (a *aim) metAt(algebra *symbolic.Algebra, state symbolic.Scope) formula {
 	met := always
 	for _, part := range a.target {
-		met = run.And(met, run.Test(run.End, symbolic.Ordinary, part).True)
+		met = algebra.And(met, algebra.Test(state, symbolic.Ordinary, part).True)
 	}
 	return met
 }

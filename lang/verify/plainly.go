@@ -23,15 +23,15 @@ type aftermath struct {
 
 func (v *verifier) aftermathOf(m *meeting, a *aim) *aftermath {
 	yes, no := v.Constant(value.Bool(true)), v.Constant(value.Bool(false))
-	facts := "tools." + m.sites[0].Scope.Name
-	state := overlay{v.freeScope(), v.Algebra, map[string]symbolic.Value{
-		facts + ".denied": yes, facts + ".ok": no, facts + ".refused_by": v.Constant(value.Symbol("policy")), "goal.satisfied": no,
-	}}
-	met := always
-	for _, part := range a.target {
-		met = v.And(met, v.Test(state, symbolic.Ordinary, part).True)
+	if a.anyState == nil {
+		a.anyState = v.supposing(v.freeScope(), "goal.satisfied", value.Bool(false))
+		a.unmet = a.metAt(v.Algebra, a.anyState).Not()
 	}
-	return &aftermath{v, state, met.Not()}
+	facts := "tools." + m.sites[0].Scope.Name
+	state := overlay{a.anyState, v.Algebra, map[string]symbolic.Value{
+		facts + ".denied": yes, facts + ".ok": no, facts + ".refused_by": v.Constant(value.Symbol("policy")),
+	}}
+	return &aftermath{v, state, a.unmet}
 }
 
 func (s *aftermath) holds(cond ast.Expr) formula {

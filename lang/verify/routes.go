@@ -23,6 +23,7 @@ type route struct {
 	needs []formula // in order; their conjunction can hold
 	unmet int
 	order int
+	tried int // how many moves have been tried as its next step
 }
 
 func (r *route) moves() []*move {
@@ -77,7 +78,14 @@ func (q *quest) search(assumption formula) *route {
 	open, seen := frontier{start}, map[string][][]formula{start.key(): {start.needs}}
 	for states := 1; len(open) > 0; {
 		r := heap.Pop(&open).(*route)
-		for _, m := range q.moves {
+		// Going on from the last move passes over those that the route has made already.
+		from := slices.Index(q.moves, r.last) + 1
+		if len(q.moves) <= manyMoves {
+			from = 0
+		}
+		for r.tried < len(q.moves) {
+			m := q.moves[(from+r.tried)%len(q.moves)]
+			r.tried++
 			if q.Budget <= 0 || states > maxStates {
 				q.cut = true
 				return nil
@@ -96,6 +104,11 @@ func (q *quest) search(assumption formula) *route {
 				return next
 			}
 			heap.Push(&open, next)
+			// Among many moves, the first that brings the target nearer is followed before the others are weighed.
+			if len(q.moves) > manyMoves && next.unmet < r.unmet {
+				heap.Push(&open, r)
+				break
+			}
 		}
 	}
 	return nil

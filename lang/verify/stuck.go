@@ -18,6 +18,9 @@ type aim struct {
 	covered map[*ast.Rule][]*move // by each prohibition
 	// hazards holds the prohibitions that cover one of its moves, and under which a route remains.
 	hazards []*ast.Rule
+	// anyState is a state that no run has shaped, and unmet says that the target does not hold there. aftermathOf makes them.
+	anyState symbolic.Scope
+	unmet    formula
 }
 
 // noSilentDeadEnd is T2.

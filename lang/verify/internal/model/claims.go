@@ -75,9 +75,10 @@ func (x *executor) watchState() {
 // watchCall counts a call that reaches the host against each claim whose guard is not known to be false.
 func (x *executor) watchCall(a *action, passes formula) {
 	for _, claim := range slices.Concat(x.claimsOn[a.Name], x.claimsOn[ast.EveryTool]) {
-		scope := x.scopeOf(a, x.root, x.time)
-		scope.Approved = a.site.Approved
-		counts := x.And(passes, x.Test(scope, symbolic.ThreeValued, claim.Cond).False.Not())
+		// The guard reads the present as the rules did, so that it is the very formula of a rule that enforces it.
+		present, scope := x.scopeOf(a, x.root, now), x.scopeOf(a, x.root, x.time)
+		present.Approved, scope.Approved = a.site.Approved, a.site.Approved
+		counts := x.And(passes, x.Test(present, symbolic.ThreeValued, claim.Cond).False.Not())
 		if claim.Kind == ast.NeverCall {
 			x.breaks(claim, scope, passes, counts)
 			continue

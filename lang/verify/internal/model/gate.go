@@ -130,6 +130,9 @@ func (x *executor) gateFigures() func(string) (symbolic.Value, bool) {
 // applyPolicies applies the constitution and every policy that has a say. It also returns where the constitution refuses.
 func (x *executor) applyPolicies(a *action) (all Decision, unconstitutional formula) {
 	a.Figure = x.gateFigures()
+	if x.discarded() { // it only has to learn what may be written
+		return Decision{Denied: x.Choice(), Asks: x.Choice()}, x.Choice()
+	}
 	all = DecideByConstitution(x.Constitution, &CallScope{Algebra: x.Algebra, Call: a.Call})
 	unconstitutional = all.Denied
 	for level := x.frame; level != nil && (level == x.frame || !a.delegation); level = level.parent {
@@ -141,14 +144,6 @@ func (x *executor) applyPolicies(a *action) (all Decision, unconstitutional form
 		}
 	}
 	return all, unconstitutional
-}
-
-// applyPoliciesAgain is applyPolicies after an approval. A pass that will be thrown away only has to learn what may be written.
-func (x *executor) applyPoliciesAgain(a *action) (all Decision, unconstitutional formula) {
-	if x.discarded() {
-		return Decision{Denied: x.Choice(), Asks: x.Choice()}, x.Choice()
-	}
-	return x.applyPolicies(a)
 }
 
 // treasury returns where the treasury refuses a payment, and where it wants a human.
@@ -224,8 +219,9 @@ func (x *executor) submit(a *action) ruling {
 		if unfit, changed := x.refresh(a, a.site.Approved); changed {
 			r.breach = x.Or(r.breach, unfit)
 			// Without an approval the two decisions are the same, and the solver is spared finding that out.
-			again, forbidden := x.applyPoliciesAgain(a)
-			j.Denied, j.Asks = x.If(a.site.Approved, again.Denied, j.Denied), x.If(a.site.Approved, again.Asks, j.Asks)
+			again, forbidden := x.applyPolicies(a)
+			// Nobody is asked to approve a call that was denied, so a denial stands.
+			j.Denied, j.Asks = x.Or(j.Denied, x.And(a.site.Approved, again.Denied)), x.If(a.site.Approved, again.Asks, j.Asks)
 			unconstitutional = x.If(a.site.Approved, forbidden, unconstitutional)
 		}
 	}

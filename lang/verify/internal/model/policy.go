@@ -46,6 +46,8 @@ func (p *Policy) For(tool string) []*ast.Rule {
 type Prohibition struct {
 	Rule    *ast.Rule
 	Applies formula
+	// Holds says that its guard is true, and not only unknown. Where the call is not made, it says that the guard would be.
+	Holds formula
 	// Constitutional says that the rule stands in the constitution.
 	Constitutional bool
 }
@@ -70,7 +72,7 @@ func (p *Policy) Decide(call *CallScope) Decision {
 		if rule.Kind == ast.Allow {
 			permitted, permissions = call.Or(permitted, truth.True), true
 		} else {
-			j.restrict(call.Algebra, Prohibition{Rule: rule, Applies: GuardApplies(truth)})
+			j.restrict(call.Algebra, Prohibition{Rule: rule, Applies: GuardApplies(truth), Holds: truth.True})
 		}
 	}
 	if permissions {
@@ -98,7 +100,8 @@ func DecideByConstitution(c *constitution.Constitution, call *CallScope) Decisio
 	stateless.State, stateless.factsOnly = Nothing{}, true
 	for _, rule := range c.Rules {
 		if rule.Covers(call.Name) && (!rule.OnPayments || tool.Pays != nil) {
-			j.restrict(call.Algebra, Prohibition{rule.Rule, GuardApplies(call.Test(&stateless, symbolic.ThreeValued, rule.Guard)), true})
+			truth := call.Test(&stateless, symbolic.ThreeValued, rule.Guard)
+			j.restrict(call.Algebra, Prohibition{rule.Rule, GuardApplies(truth), truth.True, true})
 		}
 	}
 	return j

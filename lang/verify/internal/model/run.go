@@ -163,6 +163,7 @@ const (
 // Encode executes the subject symbolically.
 func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 	defer func() {
+		a.Sketchy = false
 		switch why := recover().(type) {
 		case nil:
 		case beyond:
@@ -181,7 +182,7 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 			Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, havocs: map[formula]*cell{},
 			FirstTick: always, unrolled: always, tidy: always, depth: options.Ticks,
 		}
-		learnt.grew, x.firstNode = false, a.Size()
+		learnt.grew, a.Sketchy, x.firstNode = false, false, a.Size()
 		x.execute()
 		if !learnt.grew {
 			return x.Run
@@ -257,6 +258,7 @@ func (x *executor) nodesAllowed() int {
 
 func (x *executor) step() {
 	x.steps++
+	x.Sketchy = x.discarded()
 	if x.steps > min(maxSteps, x.nodesAllowed()) || x.Size()-x.firstNode > x.nodesAllowed() {
 		panic(beyond("it is too large once its loops, plans and delegates are spelt out"))
 	}

@@ -111,6 +111,9 @@ const driftList = "effect_drift"
 // drifts says that a reading differs from the belief, which is an error if an effect set that.
 func (x *executor) drifts(path string, reading binding) formula {
 	belief := x.read(x.cell(beliefs, path), now)
+	if x.Steady && len(belief.Cases) > maxMerges { // each of many plans would compare its reading with all those before it
+		return never
+	}
 	return x.And(belief.Defined, x.Equals(belief.Value, reading.Value).Not())
 }
 

@@ -111,6 +111,9 @@ func (b *Builder) Depth(f Formula) int { return int(b.node(f).depth) }
 func (b *Builder) node(f Formula) *node { return &b.nodes[f>>1] }
 
 func (b *Builder) add(n node) Formula {
+	if len(b.nodes) == cap(b.nodes) { // append would add only a quarter, and so copy a large graph many times
+		b.nodes = slices.Grow(b.nodes, len(b.nodes))
+	}
 	b.nodes = append(b.nodes, n)
 	return Formula(len(b.nodes)-1) << 1
 }

@@ -42,7 +42,7 @@ type Session struct {
 	constrained map[*variable]bool
 	facts       []Formula // the constraints met so far
 	splits      []Formula // bounds that keep a variable from falling between two of its steps
-	cutShort    bool      // some nodes have a number and no clauses, so the next query must start afresh
+	pending     []Formula // the nodes that have a number and no clauses yet, the nearest first
 	work        int
 	tangents    int       // how many lemmas on products this query has learnt
 	hints       []Formula // what this query assumes only for as long as that is possible
@@ -78,19 +78,16 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 	if model := s.guess(assumptions); model != nil {
 		return Possible, model
 	}
-	if s.id == 0 || s.id != s.b.sessions || s.cutShort {
+	if s.id == 0 || s.id != s.b.sessions {
 		s.b.sessions++
 		*s = Session{b: s.b, id: s.b.sessions, work: s.work, ladders: map[*row][]Formula{}, constrained: map[*variable]bool{}}
 	}
-	s.load(assumptions...)
+	if s.clashesWhileLoading(assumptions) {
+		return Impossible, nil
+	}
 	for s.work > 0 {
-		s.work -= costRound + s.size/8
 		tried := slices.Concat(assumptions, s.hints)
-		for _, f := range tried {
-			s.sat.Assume(s.literal(f))
-		}
-		// A deadline that has already passed makes the solver do one fixed slice of work.
-		switch s.sat.Try(time.Nanosecond) {
+		switch s.try(tried) {
 		case -1:
 			if len(s.hints) == 0 {
 				return Impossible, nil
@@ -98,7 +95,6 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 			s.hints = nil
 			continue
 		case 0:
-			s.work -= costSlice
 			continue
 		}
 		model, needed := s.justify(tried)
@@ -107,6 +103,36 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 		}
 	}
 	return Unknown, nil
+}
+
+// clashesWhileLoading loads the cone of a query from the top, in ever larger parts, and stops once those rule the query out.
+// What makes a query impossible mostly lies near its top, and a long history behind that.
+func (s *Session) clashesWhileLoading(assumptions []Formula) bool {
+	const firstPart, growth = 1000, 4
+	s.number(assumptions...)
+	for part := firstPart; ; part *= growth {
+		s.loadPart(part)
+		if len(s.pending) == 0 || s.work <= 0 {
+			return false
+		}
+		if s.try(assumptions) == -1 {
+			return true
+		}
+	}
+}
+
+// try gives the SAT solver one slice of work. It returns 1 for an assignment, -1 if there is none, and 0 if it is not done.
+func (s *Session) try(assumptions []Formula) int {
+	s.work -= costRound + s.size/8
+	for _, f := range assumptions {
+		s.sat.Assume(s.literal(f))
+	}
+	// A deadline that has already passed makes the solver do one fixed slice of work.
+	result := s.sat.Try(time.Nanosecond)
+	if result == 0 {
+		s.work -= costSlice
+	}
+	return result
 }
 
 func (s *Session) literal(f Formula) z.Lit {
@@ -125,15 +151,21 @@ func (s *Session) clause(fs ...Formula) {
 
 // load gives the SAT solver the part of the cone of fs that it does not have.
 func (s *Session) load(fs ...Formula) {
-	knownFacts := len(s.facts)
-	fresh := s.number(fs)
-	s.work -= costNode * len(fresh)
-	if s.work <= 0 {
-		s.cutShort = true
-		return
+	s.number(fs...)
+	s.loadPart(s.work)
+}
+
+// loadPart gives the SAT solver the clauses of so many pending nodes, or of as many as the work that is left pays for.
+func (s *Session) loadPart(nodes int) {
+	knownFacts, done := len(s.facts), 0
+	for ; done < len(s.pending) && done < nodes && s.work > 0; done++ {
+		s.work -= costNode
+		s.reachFrom(s.pending[done])
 	}
+	fresh := s.pending[:done]
+	s.pending = s.pending[done:]
 	if s.sat == nil {
-		s.sat = gini.NewVc(len(fresh)+2, 3*len(fresh))
+		s.sat = gini.NewVc(s.size+2, 3*len(fresh))
 	}
 	for _, f := range fresh {
 		switch n := s.b.node(f); n.kind {
@@ -153,43 +185,39 @@ func (s *Session) load(fs ...Formula) {
 	}
 }
 
-// number assigns a SAT variable to each new node in the cone of fs, and gathers the constraints there.
-// It stops once the nodes cost all the work that is left, so a query that is given little never walks a large program.
-func (s *Session) number(fs []Formula) (fresh []Formula) {
-	visit := func(f Formula) {
+// number gives each new node a SAT variable, and leaves it pending.
+func (s *Session) number(fs ...Formula) {
+	for _, f := range fs {
 		if n := s.b.node(f); n.session != s.id {
 			s.size++
 			n.session, n.literal = s.id, z.Var(s.size).Pos()
-			fresh = append(fresh, f.positive())
+			s.pending = append(s.pending, f.positive())
 		}
 	}
+}
+
+// reachFrom numbers the nodes right behind f, and gathers its constraints.
+func (s *Session) reachFrom(f Formula) {
 	assume := func(fact Formula) {
 		if fact != True {
 			s.facts = append(s.facts, fact)
-			visit(fact)
+			s.number(fact)
 		}
 	}
-	for _, f := range fs {
-		visit(f)
-	}
-	for i := 0; i < len(fresh) && costNode*len(fresh) < s.work; i++ {
-		switch n := s.b.node(fresh[i]); n.kind {
-		case nodeAnd:
-			visit(n.x)
-			visit(n.y)
-		case nodeChoice:
-			assume(n.x)
-		case nodeBound:
-			for _, p := range s.b.boundOf(fresh[i]).row.parts {
-				if p.variable.constraint != True && !s.constrained[p.variable] {
-					s.constrained[p.variable] = true
-					assume(p.variable.constraint)
-				}
+	switch n := s.b.node(f); n.kind {
+	case nodeAnd:
+		s.number(n.x, n.y)
+	case nodeChoice:
+		assume(n.x)
+	case nodeBound:
+		for _, p := range s.b.boundOf(f).row.parts {
+			if p.variable.constraint != True && !s.constrained[p.variable] {
+				s.constrained[p.variable] = true
+				assume(p.variable.constraint)
 			}
-		case nodeConst: // it reaches nothing
 		}
+	case nodeConst: // it reaches nothing
 	}
-	return fresh
 }
 
 // climb places a bound among those of its row. Each implies the next, so that comparisons of one

@@ -110,6 +110,8 @@ func (ev evaluator) truth(e ast.Expr) Truth {
 			return ev.both(ev.truth(e.X).not(), ev.truth(e.Y).not()).not()
 		case e.Op == ast.In:
 			return ev.membership(e)
+		case e.Op.Compares() && ev.Sketchy:
+			return ev.anyOutcome(ev.beside(e.X, e.Y), ev.beside(e.Y, e.X))
 		case e.Op.Compares():
 			return ev.compare(e.Op, ev.beside(e.X, e.Y), ev.beside(e.Y, e.X))
 		}
@@ -122,6 +124,12 @@ func (ev evaluator) truth(e ast.Expr) Truth {
 	}
 	truthy := ev.Truthy(x.Value)
 	return ev.settle(ev.And(known, truthy), ev.And(known, truthy.Not()), x.Result, Result{})
+}
+
+// anyOutcome is a test of two operands that may hold, fail or be unknown.
+func (ev evaluator) anyOutcome(x, y operand) Truth {
+	holds := ev.Choice()
+	return ev.settle(holds, ev.And(holds.Not(), ev.Choice()), x.Result, y.Result)
 }
 
 // Is returns the condition under which t is known to be true, or known to be false.

@@ -98,6 +98,8 @@ type Algebra struct {
 	*solver.Builder
 	// Hopeful takes the arithmetic of reals to be exact. That helps to find a run, and proves nothing.
 	Hopeful bool
+	// Sketchy lets each comparison come out any way. That is much less work, where only the values that a program can write are wanted.
+	Sketchy bool
 
 	calculator value.Calculator
 	// drift is how many seconds the offset of the agent's zone can differ by, between one date and another.

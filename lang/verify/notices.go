@@ -43,7 +43,9 @@ func (v *verifier) noticeOfRefusal(rule *ast.Rule, a *aim) (at ast.Node) {
 // guardHolds says that the rule's guard is true of a call, or would be if the call were made. One that is only unknown
 // is a matter for W131.
 func (m *meeting) guardHolds(run *model.Run, site *model.Site) formula {
-	return run.Test(site.Scope, symbolic.ThreeValued, m.Rule.Guard).True
+	p := site.Prohibitions[slices.IndexFunc(site.Prohibitions, func(p model.Prohibition) bool { return p.Rule == m.Rule })]
+	// The second follows from the first, and the solver is spared finding that out.
+	return run.And(p.Holds, p.Applies)
 }
 
 // within says that the guard holds, and that the run comes to the call or, at a distance, to an IF so far out from it.
@@ -59,8 +61,12 @@ func (m *meeting) within(run *model.Run, site *model.Site, distance int) formula
 // at the IF which turns the run aside.
 func (v *verifier) nearest(m *meeting) formula {
 	for distance := range len(m.sites[0].Forks) + 1 {
-		if near := v.anySiteWithin(m, distance); v.ask(near) != solver.Impossible {
+		switch near := v.anySiteWithin(m, distance); v.ask(near) {
+		case solver.Possible:
 			return near
+		case solver.Unknown:
+			return never // whatever followed from it might hold of no run
+		case solver.Impossible:
 		}
 	}
 	return never
@@ -101,10 +107,12 @@ func (v *verifier) noticeAfter(m *meeting, blocked formula, a *aim) ast.Node {
 }
 
 // metIn says that the aim is met at the end of a run.
-func (a *aim) metIn(run *model.Run) formula {
+func (a *aim) metIn(run *model.Run) formula { return a.metAt(run.Algebra, run.End) }
+
+func (a *aim) metAt(algebra *symbolic.Algebra, state symbolic.Scope) formula {
 	met := always
 	for _, part := range a.target {
-		met = run.And(met, run.Test(run.End, symbolic.Ordinary, part).True)
+		met = algebra.And(met, algebra.Test(state, symbolic.Ordinary, part).True)
 	}
 	return met
 }
@@ -118,18 +126,26 @@ func (v *verifier) firstNotice(notices []model.Notice, when formula) ast.Node {
 	return nil
 }
 
-// noticesBeside lists those of the body that holds a call, and of the plans that this body queues.
-func (v *verifier) noticesBeside(call ast.Node) (notices []model.Notice) {
+// bodyHolding returns the body in which a statement of the agent stands.
+func (v *verifier) bodyHolding(stmt ast.Node) *program.Body {
 	if v.bodyOf == nil {
-		v.bodyOf, v.noticesAt = map[ast.Node]*program.Body{}, map[ast.Stmt][]model.Notice{}
+		v.bodyOf = map[ast.Node]*program.Body{}
 		for body, stmt := range v.Agent.Statements() {
 			v.bodyOf[stmt] = body
 		}
+	}
+	return v.bodyOf[stmt]
+}
+
+// noticesBeside lists those of the body that holds a call, and of the plans that this body queues.
+func (v *verifier) noticesBeside(call ast.Node) (notices []model.Notice) {
+	if v.noticesAt == nil {
+		v.noticesAt = map[ast.Stmt][]model.Notice{}
 		for _, notice := range v.sites.Notices {
 			v.noticesAt[notice.Stmt] = append(v.noticesAt[notice.Stmt], notice)
 		}
 	}
-	if body := v.bodyOf[call]; body != nil {
+	if body := v.bodyHolding(call); body != nil {
 		for _, stmt := range v.response(body.Stmts, false) {
 			notices = append(notices, v.noticesAt[stmt]...)
 		}
@@ -158,10 +174,10 @@ func (v *verifier) mayEscalate(rule *ast.Rule) bool {
 // noticesUnseen reports whether the agent has a notice that may run, but not in the ticks that are spelt out.
 func (v *verifier) noticesUnseen() bool {
 	if len(v.sites.Notices) == 0 {
-		return false
+		return v.sites.Beyond != ""
 	}
 	run := v.stillRun()
-	if run == nil {
+	if run == nil || !v.Small() && !v.withinHorizon() {
 		return true
 	}
 	return !v.withinHorizon() && slices.ContainsFunc(v.sites.Notices, func(late model.Notice) bool {

@@ -18,6 +18,9 @@ type aim struct {
 	covered map[*ast.Rule][]*move // by each prohibition
 	// hazards holds the prohibitions that cover one of its moves, and under which a route remains.
 	hazards []*ast.Rule
+	// anyState is a state that no run has shaped, and unmet says that the target does not hold there. aftermathOf makes them.
+	anyState symbolic.Scope
+	unmet    formula
 }
 
 // noSilentDeadEnd is T2.
@@ -43,6 +46,7 @@ func (v *verifier) noSilentDeadEnd(t *Theorem) {
 	if routed {
 		v.examineProhibitions(t, aims)
 	}
+	v.doubtRoutes(t)
 	end, rest := "the goal", "each prohibition leaves another or an escalation"
 	if planner := v.Agent.Planner; planner != nil && len(planner.Achieve) > 0 {
 		end = "the planner's ACHIEVE"

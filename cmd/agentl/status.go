@@ -15,7 +15,7 @@ import (
 func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "status",
-		Usage:     "show an agent's state, money and fitness, or list all agents",
+		Usage:     "show an agent's state, money, limits and fitness, or list all agents",
 		ArgsUsage: "[AGENT]",
 		Category:  groupEvidence,
 		Flags:     []cli.Flag{stateFlag(), formatFlag()},
@@ -38,12 +38,17 @@ func showStatus(c *cli.Context) error {
 			return err
 		}
 		one := len(args) == 1
+		var limits []admin.LimitUse
+		if one {
+			limits = limitsOf(c, state, args[0])
+		}
 		switch {
 		case wantsJSON(c) && one:
 			return printJSON(c, struct {
 				statusRecord
+				Limits []admin.LimitUse `json:"limits,omitempty"`
 				admin.Environment
-			}{statusRecord: statusRecords(statuses)[0], Environment: environment})
+			}{statusRecord: statusRecords(statuses)[0], Limits: limits, Environment: environment})
 		case wantsJSON(c):
 			return printJSON(c, struct {
 				Agents []statusRecord `json:"agents"`
@@ -51,6 +56,7 @@ func showStatus(c *cli.Context) error {
 			}{Agents: statusRecords(statuses), Environment: environment})
 		case one:
 			err = printStatus(c, &statuses[0])
+			printLimits(c, limits)
 		default:
 			err = printStatuses(c, state, statuses)
 		}
@@ -71,6 +77,31 @@ func statusesOf(c *cli.Context, state *admin.State, args []string) ([]admin.Stat
 	}
 	one, err := state.Status(c.Context, args[0])
 	return []admin.Status{one}, err
+}
+
+// limitsOf only warns of a failure, since the rest of a status is most needed when a chain or a source is damaged.
+func limitsOf(c *cli.Context, state *admin.State, name string) []admin.LimitUse {
+	limits, err := state.Limits(c.Context, name)
+	if err != nil {
+		fmt.Fprintf(c.App.ErrWriter, "warning: the use of limits could not be read: %s\n", source.Printable(err.Error()))
+	}
+	return limits
+}
+
+func printLimits(c *cli.Context, limits []admin.LimitUse) {
+	for i, use := range limits {
+		if i == 0 {
+			fmt.Fprintln(c.App.Writer, "\nlimits:")
+		}
+		if i == 0 || use.Rule != limits[i-1].Rule {
+			fmt.Fprintf(c.App.Writer, "  %s\n", source.Printable(use.Rule))
+		}
+		line := use.Tally + " is " + use.Figure()
+		if use.PerCall {
+			line += "; " + use.Caveat()
+		}
+		fmt.Fprintf(c.App.Writer, "    %s\n", source.Printable(line))
+	}
 }
 
 func printStatuses(c *cli.Context, state *admin.State, statuses []admin.Status) error {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"github.com/agentl-dev/agentl/host/internal/run/limits"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -8,6 +9,16 @@ import (
 type gauge struct{ Used, Limit value.Money }
 
 func gaugeOf(used, limit value.Money) gauge { return gauge{used, limit} }
+
+// useGauge is nil unless a limit has one figure for all calls. A count is drawn as that many dollars would be.
+func useGauge(use limits.Use) *gauge {
+	used, hasFigure := use.AtMost.AsMoney()
+	limit, hasLimit := use.Limit.AsMoney()
+	if !hasFigure || !hasLimit || use.PerCall {
+		return nil
+	}
+	return &gauge{used, limit}
+}
 
 // share is from 0 to 1. Any use of a limit of nothing fills it.
 func (g gauge) share() float64 { return min(float64(g.Used)/float64(max(g.Limit, 1)), 1) }

@@ -19,10 +19,11 @@ import (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"exact": exact, "short": source.Shorten, "plural": diag.Plural, "untrusted": untrusted, "gauge": gaugeOf,
-		"when":    func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05") },
-		"words":   func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
-		"percent": func(p float64) string { return percent(100 * p) },
-		"chance":  func(p float64) string { return fmt.Sprintf("%.4g", p) },
+		"useGauge": useGauge,
+		"when":     func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05") },
+		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"percent":  func(p float64) string { return percent(100 * p) },
+		"chance":   func(p float64) string { return fmt.Sprintf("%.4g", p) },
 	}).ParseFS(files, "templates/*.html"))
 })
 

@@ -8,6 +8,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
+	"github.com/agentl-dev/agentl/host/internal/run/limits"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/constitution"
 )
@@ -25,6 +26,9 @@ type spendingPage struct {
 	Entries              []treasury.Entry // the newest first
 	// Withheld says that Entries have no payees and references: the ledger keeps them whole, and one could be a secret.
 	Withheld bool
+	Limits   []limits.Use
+	// LimitsFault leaves the rest of the page standing.
+	LimitsFault error
 }
 
 func (s *Server) spending(r *http.Request, agent string) (spendingPage, error) {
@@ -38,6 +42,7 @@ func (s *Server) spending(r *http.Request, agent string) (spendingPage, error) {
 		if p.Withheld, err = audit.Withholds(tx); err != nil {
 			return p, err
 		}
+		p.Limits, p.LimitsFault = limits.Of(tx)
 		entries, err := treasury.Latest(tx, entriesRead)
 		p.Payments = paymentsChart(entries, p.Caps)
 		for _, e := range slices.Backward(entries) {

@@ -35,6 +35,9 @@ type Progress struct {
 	Why     string
 	// Resends says that the run has an action in doubt which each attempt sends again under its key.
 	Resends bool
+	// Deferred says that a rule has parked the run, and RoomAt is when that will have room for it, if it is known.
+	Deferred bool
+	RoomAt   time.Time
 }
 
 // Opener opens the agent of a job.

@@ -139,7 +139,19 @@ func (w *Worker) parked(ctx context.Context, job *river.Job[task], progress Prog
 	if run.WaitsFor == runs.ForResolve {
 		return endInDoubt, snooze, err
 	}
-	return endWaiting, snooze, err
+	return endWaiting, min(snooze, progress.longestWait()), err
+}
+
+// longestWait lets a deferred run go on soon after its rule allows it. Nothing tells when an office opens or a doubt ends,
+// but a try that meets the same deferral adds nothing to the chain.
+func (p Progress) longestWait() time.Duration {
+	switch {
+	case !p.Deferred:
+		return longestSnooze
+	case p.RoomAt.IsZero():
+		return time.Minute
+	}
+	return max(time.Until(p.RoomAt), time.Second)
 }
 
 // backOff counts one more attempt in a row that met an obstacle, and returns the wait after it.

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
@@ -14,6 +15,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -68,6 +70,10 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 		}
 		return ad.record(tx)
 	})
+	if errors.Is(err, errRepeated) {
+		ad.receipt.Repeated = true
+		return ad.receipt, gate.Permit{}, nil
+	}
 	if err != nil {
 		return Receipt{}, gate.Permit{}, err
 	}
@@ -88,6 +94,9 @@ type admission struct {
 	payment *gate.Payment
 	review  lineage.Review
 	wait    HoldWait
+	// waitsSince is when it began to wait for calls in flight.
+	waitsSince time.Time
+	questions  []history.Question
 
 	facts    gate.Facts
 	decision gate.Decision
@@ -98,7 +107,19 @@ func (ad *admission) decide(tx *store.Tx) error {
 	if err := ad.loadTreasury(tx); err != nil {
 		return err
 	}
+	if err := ad.loadHistory(tx); err != nil {
+		return err
+	}
+	if err := ad.checkCrowding(tx); err != nil {
+		return err
+	}
 	ad.askGate()
+	if err := ad.awaitCallsInFlight(tx); err != nil {
+		return err
+	}
+	if err := ad.sealTreasury(tx); err != nil {
+		return err
+	}
 
 	passedRules := ad.decision.Verdict == gate.Permitted || ad.decision.AwaitsOwner() || ad.decision.By == policy.StageTool
 	if ad.review != nil && passedRules {
@@ -133,13 +154,16 @@ func (ad *admission) decide(tx *store.Tx) error {
 func (ad *admission) askGate() { ad.decision = gate.Decide(ad.Call, ad.Rules, ad.facts) }
 
 // record appends the decision to the chain, and marks the run as having a call in flight.
-func (ad *admission) record(tx *store.Tx) error {
-	why := ad.decision.Why
-	if why == "" {
-		why = ad.Policies.Explain(&ad.facts.Treasury.Figures).String()
-	}
+func (ad *admission) record(tx *store.Tx) (err error) {
 	decided := ad.receipt.Decided
-	decided.Verdict, decided.By, decided.Why = ad.decision.Verdict, ad.decision.By, ad.log.Text(why)
+	if decided.RoomAt, err = ad.findRoom(tx); err != nil {
+		return err
+	}
+	decided.Verdict, decided.By, decided.Why = ad.decision.Verdict, ad.decision.By, ad.explain()
+	if repeats(decided, ad.ParkedOn, tx.Now()) {
+		return errRepeated
+	}
+	decided.Tallies, decided.History = ad.log.SealTallies(ad.questions, ad.facts.History), ad.facts.History
 	decided.Reviewed = ad.facts.Review != nil
 	decided.Violation = ad.decision.Violation && !ad.DryRun
 	if decided.Violation {
@@ -160,13 +184,29 @@ func (ad *admission) record(tx *store.Tx) error {
 	return ad.row.NoteAction(tx, ad.Number)
 }
 
+func (ad *admission) explain() string {
+	why := ad.decision.Why
+	if why == "" {
+		why = ad.Policies.Explain(ad.facts.Figures()).String()
+	}
+	why = ad.log.Text(why)
+	if room := ad.receipt.Decided.RoomAt; !room.IsZero() {
+		why += "; room returns at " + room.Format(time.RFC3339)
+	}
+	return why
+}
+
 func (ad *admission) takesEffect() bool {
 	return ad.decision.Verdict == gate.Permitted && !ad.DryRun && !ad.RunsAgent
 }
 
-// loadTreasury spares the many calls that have nothing to do with money a read of the books.
+// needsTreasury spares the many calls that have nothing to do with money a read of the books.
+func (ad *admission) needsTreasury() bool {
+	return ad.payment != nil || ad.ReadsTreasury || len(ad.Rules.Constitution.Rules) > 0
+}
+
 func (ad *admission) loadTreasury(tx *store.Tx) error {
-	if ad.payment == nil && !ad.ReadsTreasury && len(ad.Rules.Constitution.Rules) == 0 {
+	if !ad.needsTreasury() {
 		ad.facts.Treasury = &gate.Snapshot{}
 		return nil
 	}
@@ -181,12 +221,14 @@ func (ad *admission) loadTreasury(tx *store.Tx) error {
 	snapshot.Lessons = ad.Lessons
 	snapshot.Caps = snapshot.Caps.Lowest(ad.Rules.Constitution.Caps)
 	ad.facts.Treasury = &snapshot
-	if err := ad.checkCrowding(tx); err != nil {
-		return err
-	}
+	return nil
+}
 
-	ad.hideAmounts(tx, &snapshot)
-	ad.receipt.Decided.Treasury, err = journal.SealTotals(&ad.log.Redactor, &snapshot)
+func (ad *admission) sealTreasury(tx *store.Tx) (err error) {
+	if ad.needsTreasury() {
+		ad.hideAmounts(tx, ad.facts.Treasury)
+		ad.receipt.Decided.Treasury, err = journal.SealTotals(&ad.log.Redactor, ad.facts.Treasury)
+	}
 	return err
 }
 
@@ -269,6 +311,11 @@ func (ad *admission) idempotencyKey() string {
 func Rederive(call *gate.Call, rules gate.Rules, canWait bool, recorded *journal.Decided) bool {
 	asked, refused := recorded.Request != "", recorded.Verdict == gate.Refused
 	facts := gate.Facts{Treasury: recorded.Treasury.Value(), CanWait: canWait, Resend: recorded.Retry}
+	answers, fits := recorded.Tallies.Answers(gate.Questions(call, rules, facts.Treasury))
+	if !fits {
+		return false
+	}
+	facts.History = answers
 	facts.KeyTaken = refused && recorded.By == policy.StageDuplicate
 	// The validator is not run again. All that a review can do is refuse or ask the owner, so the record may be believed in that.
 	if recorded.Reviewed && refused && !asked {

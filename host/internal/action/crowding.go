@@ -48,11 +48,11 @@ func (*HoldWait) Pause(ctx context.Context) error {
 	return nil
 }
 
-var errCrowded = errors.New("the action is crowded out by the holds of requests to a model")
+var errCrowded = errors.New("the action is crowded out by calls or requests to a model that are in flight")
 
 // checkCrowding fails with errCrowded if the holds are what stands in the action's way.
 func (ad *admission) checkCrowding(tx *store.Tx) error {
-	if ad.facts.Resend { // its money is reserved already
+	if ad.facts.Resend || !ad.needsTreasury() { // a call that is sent again has its money reserved already
 		return nil
 	}
 	crowded, err := ad.wait.Crowded(tx, *ad.facts.Treasury, func(unheld *gate.Snapshot) bool {

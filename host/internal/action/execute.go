@@ -2,10 +2,10 @@
 //
 // [Executor.Execute] is the whole path, in three steps.
 //
-//  1. Admit (admit.go). One transaction checks the kill switch and the run's lease, reads the treasury, asks gate.Decide,
-//     spends the owner's approval if one is needed, reserves the money and appends the decision to the audit chain.
-//     Only when that is on disk is a permit made. So a crash before the sync leaves nothing done, and a crash after it
-//     leaves a record that says the call may have left.
+//  1. Admit (admit.go). One transaction checks the kill switch and the run's lease, reads the treasury and the tallies,
+//     asks gate.Decide, spends the owner's approval if one is needed, reserves the money and appends the decision to the
+//     audit chain. Only when that is on disk is a permit made. So a crash before the sync leaves nothing done, and a crash
+//     after it leaves a record that says the call may have left.
 //  2. Carry out. The permit goes to the tool's binding, to the wallet or to a builtin, and is used up there.
 //     Ctrl-C does not cut this step, because its result must become known. Only the kill switch does.
 //  3. Conclude, by how the call ended.
@@ -96,6 +96,8 @@ type Action struct {
 	// FailedBefore says that the run was parked on this call. It is then retried only as the other side asks,
 	// since each attempt adds to the chain and an outage may last for days.
 	FailedBefore bool
+	// ParkedOn is the decision that held this action when its run was parked, if the run has recorded nothing since.
+	ParkedOn *journal.Decided
 	// OnSend is called just before each attempt is carried out. It may be nil.
 	OnSend func()
 }
@@ -108,6 +110,10 @@ type Receipt struct {
 	// Request holds the action until the owner answers it, and NewRequest says that the owner has not been told of it yet.
 	Request    *inbox.Request
 	NewRequest bool
+	// Repeated says that Decided was not recorded, since it defers the action just as Action.ParkedOn did.
+	Repeated bool
+	// AwaitsResumption says that the action is deferred for calls in doubt, one of whose runs this pass has yet to take up.
+	AwaitsResumption bool
 }
 
 // OutageError says that an action is still to be done, and holds neither money nor an approval. The run is to park.

@@ -40,6 +40,9 @@ func (r *liveRun) act(call *engine.Action, open *journal.Decided) (engine.Result
 			return engine.Result{}, err
 		}
 	}
+	if open != nil && open.Defers() {
+		r.noteParkedOn(open)
+	}
 	if r.paysOtherwiseNow(call) {
 		return engine.Result{}, fmt.Errorf("%w: what `%s` pays, or by which way, has changed since", errOutdated, call.Name)
 	}
@@ -130,6 +133,7 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 		SentAt:        r.sentAt,
 		Filled:        r.filled,
 		FailedBefore:  r.outage.service == theTool(call.Name),
+		ParkedOn:      r.unchangedHold(),
 		OutputBreach:  call.OutputBreach,
 		KeptOutputs:   call.KeptOutputs,
 	}
@@ -138,7 +142,7 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 // hold waits for the owner's answer, or parks the run.
 func (r *liveRun) hold(receipt action.Receipt) (engine.Result, error) {
 	if receipt.Request == nil {
-		return engine.Result{}, &parked{waitsFor: runs.ForRoom, why: receipt.Decided.Why}
+		return engine.Result{}, r.parkForRoom(receipt)
 	}
 	if err := r.await(receipt.Request, receipt.NewRequest); err != nil {
 		return engine.Result{}, err

@@ -214,6 +214,9 @@ func (s served) progress(result Result, err error) (fleet.Progress, error) {
 	if len(result.Errors) > 0 {
 		outcome.Why = result.Errors[0]
 	}
+	if result.deferral != nil {
+		outcome.Deferred, outcome.RoomAt = true, result.deferral.roomAt
+	}
 	if result.InDoubt() {
 		tool, bound := s.session.agent.executor.Bindings.Tool(result.Calls[len(result.Calls)-1].Tool)
 		outcome.Resends = tool.Idempotent || !bound // the wallet, too, pays once for each key

@@ -38,6 +38,8 @@ type liveRun struct {
 	// outage is what a resumed run was parked on, until it has tried that call again.
 	outage    lastOutage
 	postponed time.Time // see Result
+	deferral  *deferral // see Result
+	parkedOn  parkedState
 	// sentAt is when a resumed run's last call was first sent, and filled is the digest of the readings in its request.
 	sentAt time.Time
 	filled string

@@ -132,6 +132,12 @@ func (o *outages) whyStopped() string {
 
 func (o *outages) enough() bool { return o.whyStopped() != "" }
 
+func (o *outages) canPostpone() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.mayPostpone
+}
+
 func (o *outages) allowPostponing(allowed bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -91,6 +91,9 @@ func (p *playback) match(call *engine.Action, decided *journal.Decided) error {
 	}
 	p.log.OpenCall(call.Args, decided)
 	p.setTime(call, decided.Now)
+	if len(decided.Tallies) > 0 {
+		decided.History = decided.Tallies.Find(call.Policies.Questions(decided.Figures()))
+	}
 	return p.review(call, decided)
 }
 
@@ -102,15 +105,15 @@ func (p *playback) setTime(call *engine.Action, now time.Time) {
 func endsAtGate(d *journal.Decided) (engine.Result, bool) {
 	switch {
 	case d.Verdict == gate.Refused:
-		return engine.Result{Outcome: engine.Refused, By: d.By, Why: d.Why, Figures: &d.Treasury.Value().Figures}, true
+		return engine.Result{Outcome: engine.Refused, By: d.By, Why: d.Why, Figures: d.Figures()}, true
 	case d.Verdict == gate.Permitted && d.Delegation:
-		return engine.Result{Outcome: engine.Done, Why: d.Why, Approved: d.Request != "", Figures: &d.Treasury.Value().Figures}, true
+		return engine.Result{Outcome: engine.Done, Why: d.Why, Approved: d.Request != "", Figures: d.Figures()}, true
 	}
 	return engine.Result{}, false
 }
 
 func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Result {
-	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != "", Figures: &d.Treasury.Value().Figures}
+	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != "", Figures: d.Figures()}
 	switch {
 	case c.Unanswered:
 		result.Outcome = engine.InDoubt

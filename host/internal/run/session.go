@@ -292,7 +292,9 @@ func (s *Session) drive(ctx context.Context, run *liveRun, disposition runs.Disp
 	if err := run.drive(ctx, memory); err != nil {
 		return s.abandon(run.Row, err)
 	}
-	return Result{Account: run.Account, Disposition: disposition, WaitsFor: run.Row.WaitsFor, postponed: run.postponed}, s.agent.Err()
+	return Result{
+		Account: run.Account, Disposition: disposition, WaitsFor: run.Row.WaitsFor, deferral: run.deferral, postponed: run.postponed,
+	}, s.agent.Err()
 }
 
 // abandon lets go of a run after a failure, so that it can be resumed although this process lives on.

@@ -17,6 +17,7 @@ type Log struct {
 	Run     string
 	pending []func(*store.Tx) error
 	flushed int // how many of unkept this transaction has kept
+	commits int
 }
 
 // NewLog starts the log of a run whose program has the given secrets.
@@ -51,6 +52,12 @@ func (l *Log) Later(write func(*store.Tx) error) { l.pending = append(l.pending,
 // Drop forgets the records that have gathered. What was sealed for them is still kept.
 func (l *Log) Drop() { l.pending = nil }
 
+// Forget is Drop for what was sealed too.
+func (l *Log) Forget() { l.pending, l.unkept = nil, nil }
+
+// Commits counts the transactions that the log has gone to disk with.
+func (l *Log) Commits() int { return l.commits }
+
 // Long reports whether so much has gathered that it should be written although nothing depends on it.
 func (l *Log) Long() bool {
 	const longest = 1024
@@ -66,7 +73,7 @@ func (l *Log) Flush(tx *store.Tx) error {
 	}
 	keep(tx, l.unkept)
 	l.flushed = len(l.unkept)
-	tx.AfterCommit(func() { l.pending, l.unkept = l.pending[:0], nil })
+	tx.AfterCommit(func() { l.pending, l.unkept, l.commits = l.pending[:0], nil, l.commits+1 })
 	return nil
 }
 

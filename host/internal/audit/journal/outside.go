@@ -19,7 +19,7 @@ func isOurWord(field string) bool {
 	switch field {
 	case "source", "functions", "path", "sensor", "now", "oracle", "task", "untrusted", "field", "cost", "agent", "tool", "name",
 		"from", "sources", "verdict", "by", "request", "outcome", "status", "run", "word", "stage", "rule", "signed", "model",
-		"confirmed", "unconfirmed":
+		"confirmed", "unconfirmed", "room_at":
 		return true
 	}
 	return false
@@ -28,7 +28,7 @@ func isOurWord(field string) bool {
 // ruleFirst matches the start of a reason that gives a rule or an amount. The values that the rule read come after it.
 var ruleFirst = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("^(the owner (approved|said no): )?(no ALLOW holds, such as )?" +
-		"(`(?i:ALLOW|NEVER|DENY|REQUIRE|DEFAULT) [^`]*`( \\([^`:]*:[0-9]+\\))?(, whose guard is unknown)?|\\$[0-9][^;\\\\]*)[:;]?")
+		"(`(?i:ALLOW|NEVER|DENY|DEFER|REQUIRE|DEFAULT) [^`]*`( \\([^`:]*:[0-9]+\\))?(, whose guard is unknown)?|\\$[0-9][^;\\\\]*)[:;]?")
 })
 
 // parts is what a walk through a body finds.
@@ -51,6 +51,8 @@ func (p *parts) walk(field string, v gjson.Result) {
 		p.withheld = append(p.withheld, v.Str)
 	case field == "treasury" || field == "figures":
 		p.walkTotals(v)
+	case field == "tallies": // like the treasury's totals, their figures stay
+		p.walk("withheld", v.Get("#.withheld"))
 	case field == "value":
 		p.takeValue(v)
 	case field == "context":

@@ -37,7 +37,9 @@ var decoders = map[string]func([]byte) (Body, []hidden, error){
 	Outage{}.Kind():       decoder[Outage](nil),
 	Shadowed{}.Kind():     decoder[Shadowed](nil),
 	Decided{}.Kind(): decoder(func(b *Decided) []hidden {
-		return append(each(b.Args, func(a *Arg) *Sealed { return &a.Sealed }), &b.Payment, &b.Treasury)
+		args := each(b.Args, func(a *Arg) *Sealed { return &a.Sealed })
+		figures := each(b.Tallies, func(t *Tallied) *Sealed { return &t.Sealed })
+		return append(slices.Concat(args, figures), &b.Payment, &b.Treasury)
 	}),
 	Rechecked{}.Kind(): decoder[Rechecked](nil),
 	Filled{}.Kind():    decoder(func(b *Filled) []hidden { return []hidden{&b.Digest} }),

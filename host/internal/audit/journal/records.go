@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -189,6 +190,27 @@ type Decided struct {
 	Now time.Time `json:"now,omitzero"`
 	// Treasury holds the totals that the gate saw.
 	Treasury Totals[gate.Snapshot] `json:"treasury,omitzero"`
+	// Tallies holds the figures that the gate saw of earlier calls.
+	Tallies Tallies `json:"tallies,omitempty"`
+	// RoomAt is when enough of those will have left their windows for the rules to let the action pass, if that is known.
+	RoomAt time.Time `json:"room_at,omitzero"`
+
+	// History is Tallies for the rules of a program that is running, and is not recorded.
+	History history.Answers `json:"-"`
+}
+
+// Defers reports whether a rule holds the action back, and not the owner or the treasury.
+func (d *Decided) Defers() bool { return d.Verdict == gate.Held && StageOfRules(d.By) }
+
+// StageOfRules reports whether a stage is one whose rules can hold tallies.
+func StageOfRules(stage policy.Stage) bool {
+	return stage == policy.StagePolicy || stage == policy.StageConstitution
+}
+
+// Figures are all that a guard could read of the treasury and of earlier calls.
+func (d *Decided) Figures() *policy.Figures {
+	facts := gate.Facts{Treasury: d.Treasury.Value(), History: d.History}
+	return facts.Figures()
 }
 
 // PaymentKey is empty unless the action has reserved money.

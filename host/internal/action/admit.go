@@ -72,7 +72,7 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 	})
 	if errors.Is(err, errRepeated) {
 		ad.receipt.Repeated = true
-		return ad.receipt, gate.Permit{}, nil
+		return ad.receipt, gate.Permit{}, e.Store.Update(ctx, run.Row.Agent, ad.catchUpIndex)
 	}
 	if err != nil {
 		return Receipt{}, gate.Permit{}, err

@@ -29,6 +29,12 @@ func (ad *admission) asker(tx *store.Tx) history.Asker {
 	return history.Asker{Run: ad.row.ID, Now: tx.Now()}
 }
 
+// catchUpIndex follows an admission that was undone. What the index learned in that is gone, and each try would read it again.
+func (ad *admission) catchUpIndex(tx *store.Tx) error {
+	_, err := tally.Look(tx, ad.questions, ad.asker(tx))
+	return err
+}
+
 // decideOn is what the gate would say to other figures.
 func (ad *admission) decideOn(answers history.Answers) gate.Decision {
 	facts := ad.facts

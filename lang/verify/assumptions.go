@@ -47,6 +47,13 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 	assume(true, "T4 T6 T9 T10 T11", "each tool does only what its declaration says")
 	assume(counts, claimsID, "AT MOST counts the calls of one run, and each input record has a run of its own")
 	assume(counts, claimsID, "resends under one idempotency key count as one call, and a call resolved as not done counts as none")
+	const onEarlierCalls = "the calls that were made under other rules, or before these were written, are within each bound on a tally"
+	const onClock = "the clock is not set back, which would bring old calls into a window again"
+	limits := slices.ContainsFunc(v.proved, isLimit)
+	totals := slices.ContainsFunc(theorems, func(t *Theorem) bool { return slices.ContainsFunc(t.Bounds, Bound.overRuns) })
+	assume(limits, claimsID, onEarlierCalls)
+	assume(totals, "T11", onEarlierCalls)
+	assume(limits, claimsID, onClock)
 	assume(true, "T11", "a payment that is resent under one idempotency key is made once")
 	assume(senses && v.Options.Trusted != nil, "T4 T6 T11", "the sensors that the host file trusts are beyond a stranger's reach")
 	assume(senses && v.Options.Trusted == nil, "T4 T6 T11", "there is no host file, so every sensor is taken as trusted")

@@ -135,6 +135,8 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 		return Undecided, nil, "no proof was found, and what looked like a counterexample did not break the claim when it was run"
 	case answer == solver.Unknown, search.ticks == 0:
 		return Undecided, nil, solverGaveUp
+	case ast.HasTally(claim.Cond):
+		return Undecided, nil, "it does not follow from the rules, and no history that was tried leads to a scenario that breaks it"
 	}
 	return Undecided, nil, fmt.Sprintf("no proof was found, and no scenario of up to %s breaks it; it may fail in a longer run or loop, "+
 		"by rounding, or when a run is paused and its sensors are read again", diag.Plural(search.ticks, "tick"))
@@ -203,8 +205,9 @@ func (s *search) breaking(example *model.Example) *Counterexample {
 }
 
 // inLongLoops looks at one tick whose loops run to their MAX, as they must to break a claim on a count or a sum.
+// It also has the longest history.
 func (s *search) inLongLoops() *Counterexample {
-	if s.ticks == 0 || !s.scenarioRun(1).CutsLoopsShort() {
+	if !ast.HasTally(s.claim.Cond) && (s.ticks == 0 || !s.scenarioRun(1).CutsLoopsShort()) {
 		return nil
 	}
 	if s.longLoops == nil {

@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -43,39 +44,50 @@ func (v *verifier) paymentClaim() *ast.Claim {
 
 // moneyAtRisk is T11.
 func (v *verifier) moneyAtRisk(t *Theorem, onePayment *ast.Claim, outside []*ast.Tool) {
-	var names []string
+	var names, lines []string
 	for _, tool := range outside {
-		names = append(names, tool.Name.Text)
 		waiver := v.Agent.Waivers.Covering(&diag.Diagnostic{Code: "V213", File: t.source, Span: tool.Name.Span, Within: tool.Span})
+		guards := v.guardsOn(tool.Name.Text)
+		if waiver != nil && model.TalliesIn(guards) == nil {
+			guards = nil // its author says that it moves no money
+		}
+		bounds, bounded := v.boundByRules(t, tool, guards)
+		lines = append(lines, bounds...)
+		if bounded {
+			continue
+		}
+		names = append(names, tool.Name.Text)
 		if waiver != nil {
 			t.inform("V213", tool.Name, "`%s` takes Money outside the treasury, which is waived: %s", tool.Name.Text, waiver.Reason)
 			continue
 		}
 		t.find("V213", diag.Warning, Undecided, tool.Name, "`%s` takes Money and has no PAYS, so no cap or budget applies to it",
 			tool.Name.Text).
-			help("if it moves money, add `PAYS`, or bound it with a rule and a claim; if not, write `// agentl:allow V213 reason`")
+			help("if it moves money, add `PAYS`, or a rule on its TOTAL; if not, write `// agentl:allow V213 reason`")
 	}
-	if onePayment == nil {
-		t.Summary = "no cap or budget applies to " + diag.Enumerate(names)
-		t.notApplicable("no tool has PAYS, and " + t.Summary)
-		return
+	unbounded := "no cap or budget applies to " + diag.Enumerate(names)
+	switch {
+	case onePayment != nil:
+		v.boundPayments(t, onePayment)
+		if names != nil {
+			t.Summary += "; these figures leave out " + diag.Enumerate(names)
+		}
+	case len(names) == len(outside):
+		t.Summary = unbounded
+		t.notApplicable("no tool has PAYS, and " + unbounded)
+	case names != nil:
+		lines = append(lines, unbounded)
 	}
-	v.boundPayments(t, onePayment)
-	if names != nil {
-		t.Summary += "; these figures leave out " + diag.Enumerate(names)
+	if t.Summary != "" {
+		lines = slices.Insert(lines, 0, t.Summary)
 	}
+	t.Summary = strings.Join(lines, "; ")
 }
 
 // outsideTreasury lists the tools that take Money and have no PAYS. A delegate's tools are its root agent's.
 func (v *verifier) outsideTreasury() (tools []*ast.Tool) {
-	isMoney := func(input *ast.Input) bool { return input.Type == value.TypeMoney }
 	for _, tool := range v.Agent.Tools {
-		givenMoney := slices.ContainsFunc(v.byTool[tool.Name.Text], func(site *model.Site) bool {
-			return slices.ContainsFunc(site.Scope.Args, func(arg model.Arg) bool {
-				return arg.Defined != never && v.Is(arg.Value, symbolic.KindsOf(value.KindMoney)) == arg.Defined
-			})
-		})
-		if tool.Pays == nil && v.Callers == nil && (givenMoney || slices.ContainsFunc(tool.Inputs, isMoney)) {
+		if tool.Pays == nil && v.Callers == nil && v.moneyInputs(tool) != nil {
 			tools = append(tools, tool)
 		}
 	}

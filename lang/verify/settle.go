@@ -31,6 +31,9 @@ func (v *verifier) whatWouldSettle(claim *ast.Claim) string {
 	if run.Beyond != "" {
 		return ""
 	}
+	if isLimit(claim) {
+		return v.whatWouldKeep(claim)
+	}
 	if claim.Kind == ast.AtMost {
 		const orCount = "or count the calls with SET and test that count in a rule"
 		if most := run.MostCalls(claim); most < model.Countless {

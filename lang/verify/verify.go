@@ -111,6 +111,7 @@ func Program(p *program.Program, options Options) *Report {
 	for _, agent := range p.Agents {
 		charter, _ := constitution.Resolve(agent.Charter)
 		v := newVerifier(&model.Subject{Agent: agent, Constitution: charter, Company: len(p.Agents) > 1}, agent, options, report)
+		v.Colleagues = slices.DeleteFunc(slices.Clone(p.Agents), func(other *program.Agent) bool { return other == agent })
 		delegates = v.delegates(delegates)
 		v.verify()
 	}
@@ -132,7 +133,7 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 		Subject: subject, Options: options, root: root, report: report,
 		scenarios: map[int]*model.Run{}, answers: map[formula]solver.Answer{}, calls: map[string][]*ast.Call{}, examples: map[string]int{},
 	}
-	v.Algebra = v.newAlgebra(5)
+	v.Algebra, v.AnyCall = v.newAlgebra(5), v.earlierCall
 	v.handlesFailure = len(subject.Agent.OnVerifyFail) > 0
 	for _, stmt := range subject.Agent.Statements() {
 		if call, ok := stmt.(*ast.Call); ok {

@@ -160,6 +160,9 @@ func (x *executor) succeed(a *action, tool *ast.Tool) {
 	for i, output := range tool.Outputs {
 		keys[i], values[i] = output.Name.Text, x.OfField(output)
 		x.ask(name+"."+keys[i], values[i])
+		if a.past != nil {
+			a.past.fields = append(a.past.fields, Arg{Name: keys[i], Value: values[i]})
+		}
 		x.branch(values[i].Defined, func() {
 			x.set(world, name+"."+keys[i], values[i].Certain(), fromTool)
 			x.set(outside, keys[i], values[i].Certain(), fromTool)

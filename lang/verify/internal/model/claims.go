@@ -35,6 +35,8 @@ func (x *executor) openClaims() {
 			x.counters[claim] = x.ghost()
 		}
 		switch {
+		case claim.Kind == ast.Always && ast.HasTally(claim.Cond):
+			x.openLimit(claim)
 		case claim.Kind == ast.Always:
 			x.invariants = append(x.invariants, claim)
 		case Names(claim, ast.EveryTool):
@@ -66,6 +68,7 @@ func (x *executor) watchState() {
 		return
 	}
 	x.stale = false
+	x.watchLimits()
 	for _, claim := range x.invariants {
 		x.step()
 		x.breaks(claim, view{x, x.frame, x.time}, always, x.Test(x.state(), symbolic.ThreeValued, claim.Cond).True.Not())

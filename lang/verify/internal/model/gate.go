@@ -52,6 +52,7 @@ type action struct {
 	delegation bool
 	barred     bool // the host cannot carry it out for this agent
 	site       *Site
+	past       *pastCall // in a Scenario with tallies
 }
 
 // ruling is how an action ended. The refusals exclude each other, and the rest applies where there is none.
@@ -240,6 +241,7 @@ func (x *executor) submit(a *action) ruling {
 		r.tripped = x.And(cleared, x.mayHaveTripped(a))
 	}
 	x.carryOut(a, &r, x.And(cleared, r.tripped.Not()))
+	x.record(a, r)
 	if x.reads("tools." + a.Name + ".refused_by") {
 		r.by = x.stage(&r, unconstitutional, j, escalates, suspects)
 	}
@@ -257,6 +259,7 @@ func (x *executor) mayHaveTripped(a *action) formula {
 func (x *executor) carryOut(a *action, r *ruling, passes formula) {
 	a.site.Passes = x.And(x.here(), passes)
 	x.watchCall(a, passes)
+	x.watchShares(a, passes)
 	refuses, fails := x.Choice(), x.Choice()
 	if a.child {
 		refuses, fails = never, never

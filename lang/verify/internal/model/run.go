@@ -41,6 +41,10 @@ type Subject struct {
 	Employer *program.Agent
 	// Company says that the agent shares its file, so that rounds and not its own LOOP end its run.
 	Company bool
+	// Colleagues are those other agents, whose calls are in the same history.
+	Colleagues []*program.Agent
+	// AnyCall returns a call of a tool in any state. Without it a scenario poses no earlier calls.
+	AnyCall func(*symbolic.Algebra, *ast.Tool) *CallScope
 	// Claims are the ones to watch.
 	Claims []*ast.Claim
 
@@ -73,7 +77,7 @@ type Options struct {
 	Posed bool
 	// Brief unrolls the loops of a Scenario only twice.
 	Brief bool
-	// Long unrolls the outer loops of a Scenario to their MAX, unless that is very high.
+	// Long unrolls the outer loops of a Scenario to their MAX, unless that is very high, and lets its earlier calls go further back.
 	Long bool
 	// Steady keeps a Scenario small: its sensors say after a pause what they said before, and no payment is taken for a duplicate.
 	Steady bool
@@ -97,6 +101,11 @@ type Run struct {
 	End  symbolic.Scope
 	// FirstTick says that the one tick which stands for all is the first of the run.
 	FirstTick formula
+	// Unprovable says of an ALWAYS with a tally why induction over the gate does not apply to it.
+	Unprovable map[*ast.Claim]string
+
+	rows       []*pastCall // the earlier calls that a Scenario may pose
+	admissible formula     // the rules could have let them through
 
 	breaches map[*ast.Claim][]breach
 	counters map[*ast.Claim]*cell
@@ -146,6 +155,12 @@ type executor struct {
 
 	claimsOn   map[string][]*ast.Claim
 	invariants []*ast.Claim
+	limits     []*limit
+
+	// These three are a Scenario's: what its rules and claims ask, its calls so far, and what stands for each varied input.
+	tallies      []*ast.Tally
+	past         []*pastCall
+	variedValues []symbolic.Value
 }
 
 // beyond ends an encoding, with the reason.
@@ -181,6 +196,7 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 		x.Run = &Run{
 			Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, havocs: map[formula]*cell{},
 			FirstTick: always, unrolled: always, tidy: always, depth: options.Ticks,
+			Unprovable: map[*ast.Claim]string{}, admissible: always,
 		}
 		learnt.grew, a.Sketchy, x.firstNode = false, false, a.Size()
 		x.execute()
@@ -242,6 +258,7 @@ func (x *executor) execute() {
 	x.receiveTask()
 	x.begin()
 	x.poseConstants()
+	x.poseHistory()
 	x.openClaims()
 	x.runTicks(x.MaxTicks(), x.Ticks)
 	x.Ends, x.End = x.until(), view{x, x.frame, x.time}

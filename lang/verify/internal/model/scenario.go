@@ -79,8 +79,8 @@ type posed struct {
 
 // Example looks for a scenario in which goal holds, and the wishes too if they can. The Run must be for a Scenario.
 func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer) {
+	goal, answer, model := r.withHistory(goal)
 	needs, session := []formula{goal}, r.Session()
-	answer, model := r.Check(goal)
 	if answer != solver.Possible {
 		return nil, answer
 	}
@@ -101,7 +101,7 @@ func (r *Run) Example(goal formula, wishes ...formula) (*Example, solver.Answer)
 		plain = r.And(plain, r.Plain(cone, v))
 	}
 	// A run whose loops go on for longer than they were unrolled may come to the goal all the same.
-	for _, wish := range slices.Concat([]formula{r.unrolled, plain}, wishes, []formula{r.tidy}) {
+	for _, wish := range slices.Concat([]formula{r.unrolled, plain}, wishes, []formula{r.tidy}, r.shortHistory()) {
 		if model.Holds(wish) {
 			needs = append(needs, wish)
 		} else if answer, better := session.Check(append(needs, wish)...); answer == solver.Possible {
@@ -144,6 +144,9 @@ func (r *Run) exampleOf(model *solver.Model) *Example {
 		}
 	}
 	e.entries = slices.DeleteFunc(e.entries, func(p *posed) bool { return p.trim() && !r.posesAlready(p.path) })
+	for _, row := range r.rows {
+		e.stimuli = append(e.stimuli, r.spellRow(model, row)...)
+	}
 	for _, s := range r.stimuli {
 		if model.Holds(s.arrives) {
 			e.stimuli = append(e.stimuli, r.spellStimulus(model, s))

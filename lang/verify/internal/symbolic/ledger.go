@@ -84,7 +84,7 @@ func kindsOfFigure(tally *ast.Tally, tools []*ast.Tool) (kinds Kinds) {
 	}
 	anyNumber := KindsOf(value.KindInt, value.KindReal, value.KindMoney)
 	for _, tool := range tools {
-		field := DeclaredField(tool, tally.Field.Text)
+		field, _ := tool.InputOrOutput(tally.Field.Text)
 		switch {
 		case !tally.Pattern.Covers(tool.Name.Text) || field == nil:
 		case field.Type == value.TypeMoney:
@@ -103,21 +103,6 @@ func kindsOfFigure(tally *ast.Tally, tools []*ast.Tool) (kinds Kinds) {
 	return kinds
 }
 
-// DeclaredField returns the input, or else the output, that a label names. It returns nil if the tool has neither.
-func DeclaredField(tool *ast.Tool, name string) *ast.Field {
-	for _, input := range tool.Inputs {
-		if input.Name.Text == name {
-			return &input.Field
-		}
-	}
-	for _, output := range tool.Outputs {
-		if output.Name.Text == name {
-			return output
-		}
-	}
-	return nil
-}
-
 // takenIn returns a condition under which wide counts the same thing as narrow, over all the calls of narrow and perhaps more.
 func (l *Ledger) takenIn(narrow, wide Question) Formula {
 	if narrow.Kind != wide.Kind || narrow.Field.Text != wide.Field.Text {
@@ -130,9 +115,18 @@ func (l *Ledger) takenIn(narrow, wide Question) Formula {
 	case wide.Window != nil:
 		return l.And(fits, solver.Const(narrow.Window != nil && narrow.Duration() <= wide.Duration()))
 	case wide.Since != nil && narrow.Since != nil: // the fewer calls start a span anew, the longer it is
-		return l.And(fits, l.fitsWithin(wide.Since, wide.SinceLabels, narrow.Since, narrow.SinceLabels))
+		longer := l.fitsWithin(wide.Since, wide.SinceLabels, narrow.Since, narrow.SinceLabels)
+		if Overlap(narrow.Pattern, wide.Since) { // the call that starts a span is not in it, though it may be in one that starts later
+			longer = l.And(longer, l.fitsWithin(narrow.Since, narrow.SinceLabels, wide.Since, wide.SinceLabels))
+		}
+		return l.And(fits, longer)
 	}
 	return l.And(fits, solver.Const(wide.Since == nil))
+}
+
+// Overlap reports whether two patterns name some tool in common.
+func Overlap(x, y *ast.Pattern) bool {
+	return slices.ContainsFunc(x.Tools, func(tool ast.Name) bool { return tool.Text == ast.EveryTool || y.Covers(tool.Text) })
 }
 
 // fitsWithin returns a condition under which each call that fits the narrow pattern fits the wide one.
@@ -145,7 +139,7 @@ func (a *Algebra) fitsWithin(narrow *ast.Pattern, narrowLabels []Value, wide *as
 		some := False
 		for j, other := range narrow.Labels {
 			if other.Label.Text == label.Label.Text {
-				some = a.Or(some, a.sameLabel(wideLabels[i], narrowLabels[j]))
+				some = a.Or(some, a.SameLabel(wideLabels[i], narrowLabels[j]))
 			}
 		}
 		all = a.And(all, some)
@@ -153,8 +147,8 @@ func (a *Algebra) fitsWithin(narrow *ast.Pattern, narrowLabels []Value, wide *as
 	return all
 }
 
-// sameLabel returns a condition under which two values surely pick the same calls. Values that are only equal may be spelt apart.
-func (a *Algebra) sameLabel(x, y Value) Formula {
+// SameLabel returns a condition under which two values surely pick the same calls. Values that are only equal may be spelt apart.
+func (a *Algebra) SameLabel(x, y Value) Formula {
 	if x.Key() == y.Key() {
 		return True
 	}

@@ -54,6 +54,7 @@ func init() {
 			ArgsUsage: "AGENT",
 			Flags: []cli.Flag{
 				&cli.BoolFlag{Name: "new-key", Usage: "give the store a new checkpoint key, if the old one is not on this machine"},
+				&cli.StringFlag{Name: "lost-calls", Usage: "say for the tallies that the calls left in doubt were all `done|not-done`"},
 				stateFlag(), formatFlag(),
 			},
 			Action: onChain(auditRecover),
@@ -174,6 +175,9 @@ func auditCheckpoint(c *cli.Context, state *admin.State, agent string) error {
 }
 
 func auditRecover(c *cli.Context, state *admin.State, agent string) error {
+	if c.IsSet("lost-calls") {
+		return settleLostCalls(c, state, agent)
+	}
 	done, err := state.Recover(c.Context, agent, c.Bool("new-key"))
 	switch {
 	case err != nil:
@@ -183,7 +187,7 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 	case !done.Needed():
 		fmt.Fprintf(c.App.Writer, "%s: there is nothing to recover; the store holds all that its checkpoint vouches for\n", agent)
 		printErasedAgain(c, done)
-		return nil
+		return printLostCalls(c, state, agent)
 	}
 	fmt.Fprintf(c.App.Writer, "%s is recovered, and is %s\n", agent, done.State)
 	if done.FlagRemade {
@@ -204,5 +208,5 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 			done.Endowed[child], source.Printable(child))
 	}
 	printErasedAgain(c, done)
-	return nil
+	return printLostCalls(c, state, agent)
 }

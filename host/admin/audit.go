@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tally"
 )
 
 // This file holds the verbs on an audit chain. They also reach an agent that only its checkpoint remembers,
@@ -143,8 +144,10 @@ func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery
 	if err != nil {
 		return done, err
 	}
-	err = s.eraseAgain(ctx, &done)
-	return done, err
+	if err := s.eraseAgain(ctx, &done); err != nil {
+		return done, err
+	}
+	return done, s.passCallsOn(ctx, id)
 }
 
 // withoutSecretAmounts keeps the totals of an agent that handles secrets out of its chain, as an export's checkpoint does.
@@ -161,6 +164,9 @@ func withoutSecretAmounts(tx *store.Tx, recovery Recovery) (Recovery, error) {
 // bridge brings the store up to what the checkpoint and the notes beside it say of a gap.
 // So a loss never gives back money or room under a cap, and nothing that was done in it is done again unasked.
 func bridge(tx *store.Tx, recovery *Recovery) (err error) {
+	if err := tally.Recover(tx); err != nil {
+		return err
+	}
 	if recovery.Endowed, err = lineage.RestorePledges(tx); err != nil {
 		return err
 	}

@@ -12,13 +12,13 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
-	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tally"
 )
 
 // This file erases the outside text of runs. Each package removes what its own tables hold, and the owner signs for it all,
@@ -87,28 +87,13 @@ func (s *State) Erase(ctx context.Context, name string, erasure Erasure) (Erased
 		}
 		done.add(part)
 	}
+	if err := s.passCallsOn(ctx, agent.ID); err != nil {
+		return done, err
+	}
 	if err := s.store.Scrub(ctx); err != nil {
 		return done, fmt.Errorf("the text is erased, but the database's files may still hold it; give the same command again: %w", err)
 	}
 	return done, nil
-}
-
-// heirsOf returns the ids that have inherited what the transaction's agent knew of its records.
-func heirsOf(tx *store.Tx) (heirs []string, err error) {
-	agents, err := registry.List(tx)
-	if err != nil {
-		return nil, err
-	}
-	for _, agent := range agents {
-		forebears, err := treasury.Forebears(tx.For(agent.ID))
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(forebears, tx.Agent()) {
-			heirs = append(heirs, agent.ID)
-		}
-	}
-	return heirs, nil
 }
 
 func (e *Erased) add(part Erased) {
@@ -133,6 +118,9 @@ func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, ids, heirs []string) (
 		return part, err
 	}
 	if part.Tasks, err = fleet.Erase(tx, part.Runs, e.Keys, e.Before); err != nil {
+		return part, err
+	}
+	if err := tally.Carry(tx, part.Runs); err != nil {
 		return part, err
 	}
 	inChain, err := journal.Erase(tx, part.Runs)

@@ -14,6 +14,7 @@ import (
 	running "github.com/agentl-dev/agentl/host/internal/run"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tally"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -80,6 +81,7 @@ func (s *State) Resolve(ctx context.Context, id string, finding Finding) (tool s
 	if err := s.awaitHolder(ctx, id); err != nil {
 		return "", err
 	}
+	var agent string
 	err = s.withRun(ctx, id, func(tx *store.Tx, run runs.Run) error {
 		if finding.Lease != nil && *finding.Lease != run.Lease {
 			return ErrMovedOn
@@ -101,7 +103,7 @@ func (s *State) Resolve(ctx context.Context, id string, finding Finding) (tool s
 		if permitted == nil {
 			return fmt.Errorf("the chain does not hold the action of run %s", run.ID)
 		}
-		tool = permitted.Tool
+		agent, tool = run.Agent, permitted.Tool
 		if finding.Done && run.Status.Unfinished() {
 			if err := running.CheckOutputs(tx, run.ID, permitted, finding.Outputs); err != nil {
 				return err
@@ -109,7 +111,10 @@ func (s *State) Resolve(ctx context.Context, id string, finding Finding) (tool s
 		}
 		return resolve(tx, key, run, permitted, finding)
 	})
-	return tool, err
+	if err != nil {
+		return tool, err
+	}
+	return tool, s.passCallsOn(ctx, agent)
 }
 
 // resolve books the money, readies the run to go on, and records the result with the owner's signature, in one transaction.
@@ -119,7 +124,7 @@ func resolve(tx *store.Tx, key *host.OwnerKey, run runs.Run, permitted *journal.
 	if !finding.Done {
 		result.Outcome, book = journal.CallUndone, wallet.Release
 		run.Effects--
-		if err := run.NoteNoEffect(tx, permitted.Action); err != nil {
+		if err := run.NoteNoEffect(tx, permitted.Action, false); err != nil {
 			return err
 		}
 	}
@@ -127,7 +132,7 @@ func resolve(tx *store.Tx, key *host.OwnerKey, run runs.Run, permitted *journal.
 		// Which outputs are secret only the program knows, so all are withheld.
 		withheld := audit.Withhold(value.AppendExact(nil, finding.Outputs))
 		withheld.Keep(tx)
-		result.Outputs.Withheld, result.Partial = withheld.Digest, true
+		result.Outputs, result.Partial = journal.WithheldAs(withheld.Digest, finding.Outputs), true
 	}
 	if payment := permitted.PaymentKey(); payment != "" {
 		if err := book(tx, payment); err != nil {
@@ -146,6 +151,9 @@ func resolve(tx *store.Tx, key *host.OwnerKey, run runs.Run, permitted *journal.
 		return err
 	}
 	if err := journal.Write(tx, run.ID, result); err != nil {
+		return err
+	}
+	if err := tally.NoteResult(tx, run.ID, &result); err != nil {
 		return err
 	}
 	return owner.Record(tx, key, "resolve", struct {

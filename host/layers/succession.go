@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tally"
 	"github.com/agentl-dev/agentl/host/project"
 )
 
@@ -23,9 +24,17 @@ import (
 //
 // A payment or a record that a forebear has in doubt is looked up in that forebear's rows, since the owner may resolve it later.
 
-// succeed gives an agent its forebears, unless they are fixed. With beginning, the agent is being signed or runs unsigned,
-// so that they are sought anew as long as it has not run.
+// succeed gives an agent its forebears, and their calls as those now stand.
 func succeed(ctx context.Context, s *store.Store, agent string, p *project.Project, beginning bool) error {
+	if err := takeForebears(ctx, s, agent, p, beginning); err != nil {
+		return err
+	}
+	return tally.Inherit(ctx, s, agent)
+}
+
+// takeForebears gives an agent its forebears, unless they are fixed. With beginning, the agent is being signed or runs unsigned,
+// so that they are sought anew as long as it has not run.
+func takeForebears(ctx context.Context, s *store.Store, agent string, p *project.Project, beginning bool) error {
 	var forebears []string
 	var due bool
 	err := s.View(ctx, agent, func(tx *store.Tx) (err error) {

@@ -22,6 +22,9 @@ type Sealed struct {
 // Plain is a value that holds no secret.
 func Plain(v value.Value) Sealed { return Sealed{Shown: value.Exact{Value: v}} }
 
+// WithheldAs is a value of which the chain holds nothing but this digest.
+func WithheldAs(digest string, v value.Value) Sealed { return Sealed{Withheld: digest, whole: v} }
+
 // Value returns the value with its secrets.
 func (s Sealed) Value() value.Value {
 	if s.Withheld == "" {

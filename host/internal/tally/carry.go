@@ -31,12 +31,8 @@ type Digester struct {
 
 // NewDigester returns that of the transaction's agent.
 func NewDigester(tx *store.Tx) (Digester, error) {
-	secret, err := SecretOf(tx)
-	if err != nil {
-		return Digester{}, err
-	}
-	totalled, err := totalledPaths(tx)
-	return Digester{Secret: secret, totalled: totalled}, err
+	x, err := indexes.Get(tx) // which is in memory, so that the note of a call costs no query
+	return Digester{Secret: x.secret, totalled: x.totalledPaths()}, err
 }
 
 // Digest returns the call in digested form.

@@ -216,12 +216,11 @@ func dropIndex(tx *store.Tx) {
 }
 
 // totalledPaths lists the fields that a TOTAL has asked about.
-func totalledPaths(tx *store.Tx) (paths []string, err error) {
-	p, err := loadProgress(tx)
-	for _, s := range p.Shapes {
+func (x *index) totalledPaths() (paths []string) {
+	for _, s := range x.counters {
 		if s.Measure == total {
 			paths = append(paths, s.Field)
 		}
 	}
-	return paths, err
+	return paths
 }

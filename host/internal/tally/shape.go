@@ -101,7 +101,7 @@ func (s *shape) equals(t *shape) bool {
 }
 
 func (s *shape) admits(c *Call) value.Truth {
-	if !slices.Contains(s.Tools, c.Tool) && !slices.Contains(s.Tools, ast.EveryTool) {
+	if c.Gap == history.NoGap && !slices.Contains(s.Tools, c.Tool) && !slices.Contains(s.Tools, ast.EveryTool) {
 		return value.False
 	}
 	return c.IsAmong(s.Of)
@@ -208,7 +208,7 @@ func (s *shape) entryOf(e end, call *Call, field history.Field) entry {
 	entry := entry{at: s.pointOf(e, call), weight: weight{Secret: field.Secret}, began: call.Began, ended: call.Ended}
 	switch s.Measure {
 	case calls:
-		entry.Whole = 1
+		entry.Whole, entry.Unbounded = 1, call.Gap != history.NoGap
 	case total:
 		entry.Sum = field.Most
 		if e == low {

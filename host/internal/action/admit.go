@@ -15,6 +15,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tally"
 	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -178,10 +179,24 @@ func (ad *admission) record(tx *store.Tx) (err error) {
 	if err := ad.row.Save(tx); err != nil {
 		return err
 	}
-	if err := ad.log.WriteNow(tx, decided); err != nil || !ad.takesEffect() || ad.facts.Resend {
+	if err := ad.log.WriteNow(tx, decided); err != nil || ad.DryRun || ad.facts.Resend {
 		return err
 	}
-	return ad.row.NoteAction(tx, ad.Number)
+	return ad.note(tx)
+}
+
+// note keeps outside the database what a recovery must know of the decision.
+func (ad *admission) note(tx *store.Tx) error {
+	if ad.takesEffect() {
+		if err := ad.row.NoteAction(tx, ad.Number, ad.Name); err != nil {
+			return err
+		}
+	}
+	// A delegation has no other note, from which a later tally could allow for it.
+	if !ad.HasTallies && !ad.RunsAgent {
+		return nil
+	}
+	return tally.NoteDecision(tx, ad.row.ID, ad.receipt.Decided)
 }
 
 func (ad *admission) explain() string {

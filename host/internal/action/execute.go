@@ -36,6 +36,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tally"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -67,6 +68,8 @@ type Action struct {
 	// Lessons is `lineage.lessons`, and ReadsTreasury says that a guard may read that or any other figure of the treasury.
 	Lessons       string
 	ReadsTreasury bool
+	// HasTallies says that some rule of the agent has a tally, though perhaps none on this call.
+	HasTallies bool
 	// Now is the time that the current policy was given, in a run under an older program.
 	Now time.Time
 
@@ -272,7 +275,10 @@ func (e *Executor) settle(ctx context.Context, run *Recorder, a *Action, permitt
 	// Any other success counts as acting, since a tool may have an effect that it does not declare.
 	onlyRead := tool.Safe && !a.HasEffect
 	if result.Ending == gate.Declined || result.Ending == gate.Unavailable || onlyRead {
-		run.tookNoEffect(a.Number)
+		run.tookNoEffect(a.Number, onlyRead && (outcome == journal.CallDone || receipt.Concluded.Unanswered))
+	}
+	if a.HasTallies {
+		run.Book(func(tx *store.Tx) error { return tally.NoteResult(tx, run.Row.ID, receipt.Concluded) })
 	}
 	if key := permitted.PaymentKey(); key != "" && outcome == journal.CallDone {
 		run.Book(func(tx *store.Tx) error { return treasury.Settle(tx, key) })

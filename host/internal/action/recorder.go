@@ -112,7 +112,7 @@ func (r *Recorder) Withdraw(permitted *journal.Decided, cause gate.Result) *jour
 	}
 	r.Record(concluded)
 	r.Row.InFlight = false
-	r.tookNoEffect(permitted.Action)
+	r.tookNoEffect(permitted.Action, false)
 	r.Book(func(tx *store.Tx) error {
 		if permitted.Request != "" {
 			inbox.GiveBack(tx, permitted.Request)
@@ -125,8 +125,8 @@ func (r *Recorder) Withdraw(permitted *journal.Decided, cause gate.Result) *jour
 	return concluded
 }
 
-// tookNoEffect says that the latest attempt at an action does not count as acting.
-func (r *Recorder) tookNoEffect(action int) {
+// tookNoEffect says that the latest attempt at an action does not count as acting. With onlyRead, it may have been carried out.
+func (r *Recorder) tookNoEffect(action int, onlyRead bool) {
 	r.Row.Effects--
-	r.Book(func(tx *store.Tx) error { return r.Row.NoteNoEffect(tx, action) })
+	r.Book(func(tx *store.Tx) error { return r.Row.NoteNoEffect(tx, action, onlyRead) })
 }

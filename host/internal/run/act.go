@@ -122,6 +122,7 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 		Judgments:     func() []journal.Judgment { return r.log.ShowJudgments(call.Judgments) },
 		Lessons:       r.current.lessons,
 		ReadsTreasury: r.version.readsTreasury,
+		HasTallies:    r.version.hasTallies,
 		Now:           now,
 		HasEffect:     r.hasEffect(call),
 		SeesDoubt:     r.seesDoubt(call),

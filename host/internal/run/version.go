@@ -40,6 +40,8 @@ type version struct {
 	lessons string
 	// readsTreasury and remembers spare most programs a read of the store.
 	readsTreasury, remembers bool
+	// hasTallies spares most programs the notes from which a recovery counts their calls.
+	hasTallies bool
 	// learnsSecrets says that a run may meet a secret after its start, as one that a sensor or a tool tells.
 	learnsSecrets bool
 	// readAhead names the sensors that a run reads for their secrets before its program starts.
@@ -71,6 +73,7 @@ func compileVersion(source runs.Source, name journal.Resumed, successor *version
 	if successor != nil {
 		config.Current, v.readsTreasury = successor.project.Program, successor.readsTreasury
 	}
+	v.hasTallies = hasTallies(loaded) || successor != nil && successor.hasTallies
 	v.engine = engine.Compile(loaded.Program, config)
 	v.needs = v.engine.Needs()
 	v.layout = input.LayoutOf(loaded.Host, loaded.Program)
@@ -89,6 +92,19 @@ func compileVersion(source runs.Source, name journal.Resumed, successor *version
 	}
 	v.rules[""] = v.rules[loaded.Program.Agents[0].Name.Text]
 	return v, nil
+}
+
+func hasTallies(loaded *project.Project) bool {
+	var rules []*ast.Rule
+	for _, agent := range hostfile.Agents(loaded.Program) {
+		rules = append(rules, agent.Policy.Rules...)
+	}
+	for _, agent := range loaded.Program.Agents {
+		for _, rule := range loaded.Constitution(agent).Rules {
+			rules = append(rules, rule.Rule)
+		}
+	}
+	return slices.ContainsFunc(rules, func(rule *ast.Rule) bool { return rule.Guard != nil && ast.HasTally(rule.Guard) })
 }
 
 // name is how a run's records name the version.

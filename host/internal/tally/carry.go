@@ -150,14 +150,7 @@ func Adopt(tx *store.Tx, secret Secret, calls []Call) error {
 			return err
 		}
 	}
-	dropIndex(tx)
-	return nil
-}
-
-// Disown removes a carried call that has turned out never to have happened.
-func Disown(tx *store.Tx, run string, action int) {
-	forget(tx, run, action)
-	dropIndex(tx)
+	return dropIndex(tx)
 }
 
 func forget(tx *store.Tx, run string, action int) {

@@ -220,6 +220,5 @@ func SettleLost(tx *store.Tx, lost []*Call, done bool) error {
 			return err
 		}
 	}
-	dropIndex(tx)
-	return nil
+	return dropIndex(tx)
 }

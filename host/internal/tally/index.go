@@ -199,20 +199,28 @@ func (x *index) save(tx *store.Tx) error {
 	for _, call := range x.reader.pending {
 		p.Pending = append(p.Pending, pendingAt{Began: call.Began, Time: call.Time})
 	}
+	x.saved = p.Place
+	return p.save(tx)
+}
+
+func (p progress) save(tx *store.Tx) error {
 	row, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
 	tx.Queue(`INSERT INTO tally_progress (agent, progress) VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE SET progress = $2`, tx.Agent(), row)
-	x.saved = p.Place
 	return nil
 }
 
-// dropIndex has the index made anew by the next question.
-func dropIndex(tx *store.Tx) {
-	tx.Queue(`DELETE FROM tally_progress WHERE agent = $1`, tx.Agent())
+// dropIndex has the index made anew by the next question. Its shapes stay, since they tell an erasure which numbers to keep.
+func dropIndex(tx *store.Tx) error {
+	p, err := loadProgress(tx)
+	if err != nil {
+		return err
+	}
 	tx.Queue(`DELETE FROM tally_nodes WHERE agent = $1`, tx.Agent())
 	indexes.Forget(tx)
+	return progress{Shapes: p.Shapes}.save(tx)
 }
 
 // totalledPaths lists the fields that a TOTAL has asked about.

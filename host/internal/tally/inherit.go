@@ -47,7 +47,9 @@ func forebearsToCopy(tx *store.Tx) ([]string, error) {
 func inherit(tx *store.Tx, forebears []string) error {
 	tx.Queue(`DELETE FROM tally_carried WHERE agent = $1 AND place < $2`, tx.Agent(), placeOf(1))
 	tx.Queue(`DELETE FROM tally_inherited WHERE agent = $1`, tx.Agent())
-	dropIndex(tx)
+	if err := dropIndex(tx); err != nil {
+		return err
+	}
 	secret, err := sharedSecret(tx, forebears)
 	if err != nil {
 		return err

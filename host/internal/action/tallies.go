@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/internal/tally"
 	"github.com/agentl-dev/agentl/lang/history"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -105,7 +106,8 @@ func (ad *admission) isPatient() bool {
 func (ad *admission) findRoom(tx *store.Tx) (time.Time, error) {
 	hasWindow := slices.ContainsFunc(ad.questions, func(q history.Question) bool { return q.Tally.Window != nil })
 	hasSecret := slices.ContainsFunc(ad.questions, func(q history.Question) bool { return ad.facts.History[q.Tally].Secret })
-	if !journal.StageOfRules(ad.decision.By) || !hasWindow || hasSecret {
+	ruleReadsSecret := strings.Contains(ad.decision.Why, secret.Withheld)
+	if !journal.StageOfRules(ad.decision.By) || !hasWindow || hasSecret || ruleReadsSecret {
 		return time.Time{}, nil
 	}
 	outlook, err := tally.Look(tx, ad.questions, ad.asker(tx))

@@ -10,7 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 )
 
-// scenarios reports E010, E014, W117 and W118.
+// scenarios reports E010, E014, E104, W117 and W118.
 func scenarios(p *pass) {
 	events, claimed := map[string]bool{}, map[string]bool{}
 	for _, handler := range p.Events {
@@ -19,8 +19,9 @@ func scenarios(p *pass) {
 	for _, claim := range p.Claims {
 		claimed[claim.Name.Text] = true
 	}
-	family := familyOf(p.Agent)
+	family := p.Family()
 	p.checkGiven(family, p.Given)
+	p.checkEarlierCalls(p.Earlier)
 	for _, scenario := range p.Scenarios {
 		if scenario.Within.Value < 1 {
 			p.report("E010", scenario.Within, "a scenario needs at least one tick").help("write `WITHIN 1` or more")
@@ -40,6 +41,7 @@ func scenarios(p *pass) {
 			}
 		}
 		p.checkGiven(family, scenario.Given)
+		p.checkEarlierCalls(scenario.Earlier)
 		p.checkExpectations(p.Agent, scenario)
 	}
 }
@@ -60,22 +62,9 @@ func expectNamed[V any](p *pass, kind string, target ast.Name, declared map[stri
 // included, less any that are waived. The scenario need not be one of the agent's.
 func ScenarioFaults(agent *program.Agent, scenario *ast.Scenario) diag.List {
 	r := reporter{file: agent.Source, suggestions: maxSuggestions}
-	r.checkGiven(familyOf(agent), slices.Concat(agent.Given, scenario.Given))
+	r.checkGiven(agent.Family(), slices.Concat(agent.Given, scenario.Given))
 	r.checkExpectations(agent, scenario)
 	return slices.DeleteFunc(r.found, func(d diag.Diagnostic) bool { return agent.Waivers.Covering(&d) != nil })
-}
-
-// familyOf lists an agent and all that it delegates to, since they share a scenario's world.
-func familyOf(agent *program.Agent) []*program.Agent {
-	family, met := []*program.Agent{agent}, once[*program.Agent]{}
-	for i := 0; i < len(family); i++ {
-		for _, child := range family[i].Delegates {
-			if met.first(child) {
-				family = append(family, child)
-			}
-		}
-	}
-	return family
 }
 
 func (r *reporter) checkGiven(family []*program.Agent, facts []*ast.Fact) {

@@ -37,22 +37,37 @@ type Chain []Link
 
 // Decide returns the strictest of the policies' decisions.
 func (c Chain) Decide(figures *Figures) Decision {
-	decision, _ := c.strictest(figures)
+	decision, _ := c.strictest(figures, (*Policy).Decide)
 	return decision
 }
 
+// Foresee returns the strictest of what the policies foresee.
+func (c Chain) Foresee(figures *Figures) Decision {
+	decision, _ := c.strictest(figures, (*Policy).Foresee)
+	return decision
+}
+
+// ExplainForeseen is to Foresee what Explain is to Decide.
+func (c Chain) ExplainForeseen(figures *Figures) Explanation {
+	return c.explain(figures, (*Policy).Foresee)
+}
+
 // Explain is Decide with the values that decided, secrets withheld.
-func (c Chain) Explain(figures *Figures) Explanation {
+func (c Chain) Explain(figures *Figures) Explanation { return c.explain(figures, (*Policy).Decide) }
+
+type decider func(*Policy, expr.Env) Decision
+
+func (c Chain) explain(figures *Figures, decide decider) Explanation {
 	if len(c) == 0 {
 		return Explanation{}
 	}
-	decision, by := c.strictest(figures)
+	decision, by := c.strictest(figures, decide)
 	return by.Policy.Explain(decision, by.Env(figures))
 }
 
-func (c Chain) strictest(figures *Figures) (strictest Decision, by Link) {
+func (c Chain) strictest(figures *Figures, decide decider) (strictest Decision, by Link) {
 	for i, link := range c {
-		decision := link.Policy.Decide(link.Env(figures))
+		decision := decide(link.Policy, link.Env(figures))
 		if i == 0 || decision.stricterThan(strictest) {
 			strictest, by = decision, link
 		}

@@ -48,12 +48,19 @@ func (p *Policy) Decide(env expr.Env) Decision {
 	return decision
 }
 
-// outlook says how a guard is taken that is unknown only until other calls have ended.
-type outlook bool
+// Foresee is Decide for one who cannot read the history, such as the planner. A rule whose guard has a tally, and is unknown,
+// is left to the gate. So Denied means denied whatever the earlier calls, and no other verdict lets a call through.
+func (p *Policy) Foresee(env expr.Env) Decision { return p.decide(env, withoutHistory) }
+
+// outlook says how an unknown guard is taken.
+type outlook uint8
 
 const (
-	asItStands outlook = false
-	asHoped    outlook = true
+	asItStands outlook = iota
+	// asHoped favours the call where the guard is unknown only until other calls have ended.
+	asHoped
+	// withoutHistory favours it where the guard has a tally.
+	withoutHistory
 )
 
 func (p *Policy) decide(env expr.Env, view outlook) Decision {
@@ -98,6 +105,9 @@ func (r *Rules) first(kind ast.RuleKind, least value.Truth, env expr.Env, view o
 			truth := candidate.truth(env)
 			if truth == value.Unknown && view == asHoped {
 				truth = candidate.hopedTruth(env)
+			}
+			if truth == value.Unknown && view == withoutHistory && ast.HasTally(candidate.Guard) {
+				truth = value.TruthOf(kind == ast.Allow)
 			}
 			if truth >= least {
 				return finding{rule: candidate.Rule, guard: truth}

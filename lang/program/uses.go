@@ -79,8 +79,10 @@ func UsesOf(a *Agent) []Use {
 		u.add(Branch, a.Loop, a.Loop.Until)
 	}
 	u.given(a.Given)
+	u.earlier(a.Earlier)
 	for _, scenario := range a.Scenarios {
 		u.given(scenario.Given)
+		u.earlier(scenario.Earlier)
 		for _, stimulus := range scenario.Stimuli {
 			u.given(stimulus.Payload)
 		}
@@ -142,6 +144,14 @@ func (u *uses) given(facts []*ast.Fact) {
 	for _, fact := range facts {
 		u.add(Supposed, fact, fact.Value)
 		u.add(Supposed, fact, fact.Then...)
+	}
+}
+
+func (u *uses) earlier(calls []*ast.EarlierCall) {
+	for _, call := range calls {
+		for _, arg := range call.Values {
+			u.add(Supposed, call, arg.Value)
+		}
 	}
 }
 

@@ -176,7 +176,7 @@ func (r *run) tripped(t *tool) bool {
 func (r *run) submit(action *Action, barred string, behind []ast.Expr, t *tool) (Result, flow) {
 	action.Breach = cmp.Or(action.Breach, paymentBreach(&action.Call))
 	r.prepare(action)
-	fails := barred != "" && action.Breach == "" && action.Policies.Decide(r.env.Figures).Verdict != policy.Denied
+	fails := barred != "" && action.Breach == "" && action.Policies.Foresee(r.env.Figures).Verdict != policy.Denied
 	action.Breach = cmp.Or(action.Breach, barred)
 	action.Lapsed = r.lapse()
 	changed := ""

@@ -58,13 +58,13 @@ func (r *run) synthesize() flow {
 	result := s.planner.Search(r.env, func(tool *ast.Tool, args []policy.Arg) policy.Decision {
 		action := r.plannedAction(tool, args)
 		r.prepare(action)
-		decision := action.Policies.Decide(r.env.Figures)
+		decision := action.Policies.Foresee(r.env.Figures)
 		if decision.Verdict == policy.Denied && r.tracing() && !refused[tool] {
 			refused[tool] = true
 			if decision.Rule != nil && decision.Rule.Kind != ast.Allow {
 				r.traceRule(decision.Source, decision.Rule, decision.Guard)
 			}
-			why := "left out by " + action.Policies.Explain(r.env.Figures).String()
+			why := "left out by " + action.Policies.ExplainForeseen(r.env.Figures).String()
 			r.trace(event.Event{Kind: event.Searched, Span: tool.Span, Name: tool.Name.Text, Detail: why})
 		}
 		return decision

@@ -196,9 +196,11 @@ func (x *index) rulesAndTests() {
 		x.refer(tools, claim.Tools...)
 	}
 	x.facts(x.Given, false)
+	x.earlierCalls(x.Earlier)
 	for _, scenario := range x.Scenarios {
 		x.declare(scenarios, scenario.Name)
 		x.facts(scenario.Given, false)
+		x.earlierCalls(scenario.Earlier)
 		for _, stimulus := range scenario.Stimuli {
 			if !stimulus.Message {
 				x.refer(events, stimulus.Name)
@@ -207,6 +209,12 @@ func (x *index) rulesAndTests() {
 		for _, a := range scenario.Assertions {
 			x.refer(cmp.Or(map[ast.AssertionKind]space{ast.ExpectEvent: events, ast.ExpectClaim: claims}[a.Kind], tools), a.Target)
 		}
+	}
+}
+
+func (x *index) earlierCalls(calls []*ast.EarlierCall) {
+	for _, call := range calls {
+		x.refer(tools, call.Tool)
 	}
 }
 

@@ -45,6 +45,7 @@ func declarationsOf(a *ast.Agent) declarations {
 	}
 	note("the CONSTITUTION clause", a.Constitution, false)
 	note("the GIVEN section that every SCENARIO starts from", a.Given, false)
+	note("the GIVEN CALLs that every SCENARIO starts from", a.Earlier, false)
 	for _, tool := range a.Tools {
 		note("TOOL `"+tool.Name.Text+"`", tool, false)
 	}

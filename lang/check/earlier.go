@@ -21,15 +21,12 @@ func (p *pass) checkEarlierCalls(calls []*ast.EarlierCall) {
 }
 
 func (p *pass) checkEarlierValues(call *ast.EarlierCall, tool *ast.Tool) {
-	given := once[string]{}
 	for _, arg := range call.Values {
 		label := arg.Label.Text
 		field, isOutput := tool.InputOrOutput(label)
 		switch {
 		case field == nil:
 			p.report("E014", arg.Label, "`%s` has no input or output `%s`", tool.Name.Text, label).suggest(label, fixed(labelsOf(tool)...))
-		case !given.first(label):
-			p.report("E014", arg.Label, "`%s` is given twice", label).help("for several calls, write a `GIVEN CALL` for each")
 		case isOutput && (call.Fate == ast.WasRefused || call.Fate == ast.IsPending):
 			p.report("E014", arg.Label, "`%s` is an output, and a %s call has none", label, call.Fate)
 		default:

@@ -16,7 +16,7 @@ func printLostCalls(c *cli.Context, state *admin.State, agent string) error {
 	lost, err := state.LostCalls(c.Context, agent)
 	if calls := listLostCalls(lost); err == nil && calls != "" {
 		fmt.Fprintf(c.App.Writer, "  in doubt for CALLS, TOTAL and DISTINCT: %s\n", calls)
-		fmt.Fprintf(c.App.Writer, "  if a rule waits on those, `agentl audit recover %s --lost-calls done` or `not-done` settles them\n", agent)
+		fmt.Fprintf(c.App.Writer, "  if a rule waits on those, give `agentl audit recover %s --lost-calls done` or `not-done`\n", agent)
 	}
 	return err
 }

@@ -212,7 +212,7 @@ func (p progress) save(tx *store.Tx) error {
 	return nil
 }
 
-// dropIndex has the index made anew by the next question. Its shapes stay, since they tell an erasure which numbers to keep.
+// dropIndex has the index made anew by the next question. Its shapes stay: they tell an erasure which numbers to keep.
 func dropIndex(tx *store.Tx) error {
 	p, err := loadProgress(tx)
 	if err != nil {

@@ -68,6 +68,17 @@ func (t *Tally) Patterns() []*Pattern {
 	return []*Pattern{t.Pattern, t.Since}
 }
 
+// Fields lists the inputs and outputs that the tally reads of the calls which one of its patterns picks.
+func (t *Tally) Fields(of *Pattern) (fields []string) {
+	for _, label := range of.Labels {
+		fields = append(fields, label.Label.Text)
+	}
+	if of == t.Pattern && t.Kind != Calls {
+		fields = append(fields, t.Field.Text)
+	}
+	return fields
+}
+
 // Duration is the length of the window, or 0 if the tally has none.
 func (t *Tally) Duration() time.Duration {
 	if t.Window == nil {

@@ -71,7 +71,7 @@ func (f finding) causes(errors diag.List) finding {
 // WantsInput reports whether a diagnostic is one that a delegate draws, checked alone, for a path that a caller may hand it.
 // It takes such a path for a constant, for a fact that the runtime lacks, or for a goal or a value that nothing defines.
 func WantsInput(d diag.Diagnostic) bool {
-	return slices.Contains([]diag.Code{"E023", "E024", "E025", "E103", "E104", "W221", "W222"}, d.Code)
+	return slices.Contains([]diag.Code{"E023", "E024", "E025", "E103", "E104", "E143", "W221", "W222"}, d.Code)
 }
 
 // Hands reports whether a DELEGATE's INPUT defines the path for want of which the delegate drew a diagnostic.

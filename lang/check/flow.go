@@ -63,7 +63,7 @@ func dataFlow(p *pass) {
 	g.spread()
 	screened := p.targetsOf(func(rule *ast.Rule) bool {
 		calls := slices.Collect(partsOf[*ast.Apply](rule.Guard))
-		return rule.Kind <= ast.Deny && slices.ContainsFunc(calls, func(e *ast.Apply) bool { return isProvenance(e.Func.Text) })
+		return refuses(rule) && slices.ContainsFunc(calls, func(e *ast.Apply) bool { return isProvenance(e.Func.Text) })
 	})
 	for _, w := range walks {
 		for _, site := range w.sites {

@@ -32,7 +32,7 @@ func (in *inference) give(e ast.Expr, c clue) {
 		return
 	}
 	switch e := e.(type) {
-	case *ast.Literal, *ast.Path, *ast.List:
+	case *ast.Literal, *ast.Path, *ast.List, *ast.Tally:
 		// These have no operands that share their kind.
 	case *ast.Unary:
 		in.giveShallow(money, e.X)
@@ -108,8 +108,22 @@ func (in *inference) visit(e ast.Expr) likeness {
 		return in.visitApply(e)
 	case *ast.Binary:
 		return in.visitBinary(e)
+	case *ast.Tally:
+		return in.visitTally(e)
 	}
 	return 0
+}
+
+func (in *inference) visitTally(e *ast.Tally) likeness {
+	for _, pattern := range e.Patterns() {
+		for _, label := range pattern.Labels {
+			in.visit(label.Value)
+		}
+	}
+	if in.AddsMoney(e) {
+		return likeMoney
+	}
+	return likeNumber
 }
 
 func likenessOfValue(v value.Value) likeness {

@@ -16,7 +16,7 @@ var constitutionCodes = map[constitution.FaultKind]diag.Code{
 	constitution.FaultFitness: "E113", constitution.FaultLineage: "E114", constitution.FaultRule: "E115", constitution.FaultPath: "E116",
 }
 
-// constitutionFaults reports E110 to E116, and the misuse of a function in a rule.
+// constitutionFaults reports E110 to E116, and the misuse of a function or a tally in a rule.
 func constitutionFaults(file *ast.File) diag.List {
 	r := reporter{file: file.Source}
 	_, faults := constitution.Resolve(file)
@@ -25,6 +25,9 @@ func constitutionFaults(file *ast.File) diag.List {
 	}
 	for _, rule := range file.Constitution.Policy.Rules {
 		r.checkFunctions(rule.Guard, true, func(string) bool { return false })
+		for _, test := range r.tallyComparisons(rule.Guard) {
+			r.settledTally(test, rule)
+		}
 		textTester{reporter: &r, inGuard: true, isWord: func(*ast.Path) bool { return false }}.check(rule.Guard)
 	}
 	return r.found
@@ -59,13 +62,22 @@ func charter(p *pass) {
 		}
 	}
 	rulesOnCategories(p, resolved)
+	for _, rule := range resolved.Rules {
+		p.charterTallies(rule.Rule)
+	}
 }
 
 // rulesOnCategories finds a constitution's rule that names a tool's category, and so would silently miss that tool.
 func rulesOnCategories(p *pass, resolved *constitution.Constitution) {
 	named := map[string]bool{}
 	for _, rule := range resolved.Rules {
-		for _, target := range rule.Targets {
+		tools := slices.Clone(rule.Targets)
+		for tally := range ast.Tallies(rule.Guard) {
+			for _, pattern := range tally.Patterns() {
+				tools = append(tools, pattern.Tools...)
+			}
+		}
+		for _, target := range tools {
 			named[target.Text] = p.ToolNamed[target.Text] == nil
 		}
 	}

@@ -29,6 +29,7 @@ type pass struct {
 	outsider map[string]bool // bare names that a payload or a delegating agent may be meant to supply
 
 	definableNames func() []string
+	signatures     func() map[string]*signature // only once the delegates are linked
 	summaries      map[*ast.Tool]*summary
 }
 
@@ -38,6 +39,7 @@ func newPass(agent *program.Agent, checked *Checked, imports Importer) *pass {
 		read: make(map[string]bool, len(agent.Paths.Paths)), roots: map[string]bool{}, outsider: expr.Subjects(agent),
 		summaries: map[*ast.Tool]*summary{},
 	}
+	p.signatures = sync.OnceValue(func() map[string]*signature { return signaturesOf(agent) })
 	p.definableNames = sync.OnceValue(func() []string {
 		return append(pathsWhere(agent, func(path *program.Path) bool { return path.Written != 0 }), agent.PublishedPaths()...)
 	})
@@ -143,7 +145,7 @@ func (p *pass) gates() iter.Seq[ast.Expr] {
 	}
 }
 
-// restrictiveReads yields each path that the guard of a NEVER, DENY or REQUIRE APPROVAL reads.
+// restrictiveReads yields each path that the guard of a NEVER, DENY, DEFER or REQUIRE APPROVAL reads.
 func (p *pass) restrictiveReads() iter.Seq2[*ast.Rule, *ast.Path] {
 	return func(yield func(*ast.Rule, *ast.Path) bool) {
 		for _, rule := range p.Policy.Rules {

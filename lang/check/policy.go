@@ -59,12 +59,8 @@ func ungovernedTools(p *pass) {
 
 // attendedTools returns a test for the tools that some rule, of the policy or the constitution, never lets run without a human.
 func (p *pass) attendedTools() func(*ast.Tool) bool {
-	rules := p.Policy.Rules
-	if p.Charter != nil && p.Charter.Constitution != nil {
-		rules = slices.Concat(rules, p.Charter.Constitution.Policy.Rules)
-	}
 	restricting := map[string][]*ast.Rule{}
-	for _, rule := range rules {
+	for _, rule := range p.rulesWithCharter() {
 		for _, target := range rule.Targets {
 			if rule.Kind != ast.Allow {
 				restricting[target.Text] = append(restricting[target.Text], rule)
@@ -137,13 +133,13 @@ func subjects(condition ast.Expr) iter.Seq2[*ast.Path, ast.Op] {
 		more := flag(condition)
 		for part := range ast.Subexpressions(condition) {
 			switch e := part.(type) {
-			case *ast.Literal, *ast.Path, *ast.List, *ast.Apply:
+			case *ast.Literal, *ast.Path, *ast.List, *ast.Apply, *ast.Tally:
 			case *ast.Unary:
 				more = more && (e.Op != ast.Not || flag(e.X))
 			case *ast.Binary:
 				if e.Op == ast.And || e.Op == ast.Or {
 					more = more && flag(e.X) && flag(e.Y)
-				} else if name, ok := bareName(e.X); ok && e.Op.Compares() {
+				} else if name, ok := bareName(e.X); ok && e.Op.Compares() && !ast.HasTally(e) {
 					more = more && yield(name, e.Op)
 				}
 			}

@@ -147,6 +147,9 @@ func (w *repeatWalk) withGoals(e ast.Expr) []ast.Expr {
 func isGoalScore(name string) bool { return name == "goal.score" || name == "goal.satisfied" }
 
 func (w *repeatWalk) policyMayStop(tool *ast.Tool, argumentsVary bool) bool {
+	if slices.ContainsFunc(w.rulesWithCharter(), func(r *ast.Rule) bool { return r.Covers(tool.Name.Text) && ast.HasTally(r.Guard) }) {
+		return true
+	}
 	allowed := w.Policy.Default.Text != "DENY"
 	for _, rule := range w.Policy.Rules {
 		if !rule.Covers(tool.Name.Text) {

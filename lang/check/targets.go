@@ -79,7 +79,7 @@ func (w *flowWalk) checkInjection(s site) {
 // protective reports whether a condition, known to be true or false, rules an injection out.
 func protective(condition ast.Expr, holds bool) bool {
 	switch e := condition.(type) {
-	case *ast.Literal, *ast.Path, *ast.List, *ast.Apply:
+	case *ast.Literal, *ast.Path, *ast.List, *ast.Apply, *ast.Tally:
 		// Only a comparison of a flag with a word says which way is the safe one.
 	case *ast.Unary:
 		return e.Op == ast.Not && protective(e.X, !holds)

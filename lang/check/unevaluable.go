@@ -64,8 +64,25 @@ func (s *sampler) samples(e ast.Expr) []value.Value {
 		return s.booleans()
 	case *ast.Apply:
 		return s.ofApply(e)
+	case *ast.Tally:
+		return s.ofTally(e)
 	}
 	return anySamples
+}
+
+func (s *sampler) ofTally(e *ast.Tally) []value.Value {
+	for _, pattern := range e.Patterns() {
+		for _, label := range pattern.Labels {
+			s.samples(label.Value)
+		}
+	}
+	switch {
+	case s.AddsMoney(e):
+		return moneySamples
+	case e.Kind == ast.Total:
+		return slices.Concat(numberSamples, moneySamples)
+	}
+	return numberSamples
 }
 
 type operation func(x, y value.Value) (value.Value, error)

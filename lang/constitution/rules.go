@@ -11,7 +11,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// Rule is a NEVER or a REQUIRE APPROVAL of a constitution.
+// Rule is a NEVER, a DEFER or a REQUIRE APPROVAL of a constitution.
 type Rule struct {
 	*ast.Rule
 	// OnPayments says that the guard reads a payment's figures, so that the rule skips calls that pay nothing.
@@ -25,7 +25,7 @@ var facts = []string{
 	"lineage.fitness", "lineage.violations", "lineage.generation", "lineage.lessons",
 }
 
-const helpOnRules = "a constitution only restricts, with NEVER and REQUIRE APPROVAL"
+const helpOnRules = "a constitution only restricts, with NEVER, DEFER and REQUIRE APPROVAL"
 
 func (r *resolver) policy(c *Constitution, written *ast.Policy) {
 	if written.Default.End > written.Default.Start {
@@ -37,7 +37,7 @@ func (r *resolver) policy(c *Constitution, written *ast.Policy) {
 	}
 	var restrictions ast.Policy
 	for _, rule := range written.Rules {
-		if rule.Kind != ast.Never && rule.Kind != ast.RequireApproval {
+		if rule.Kind == ast.Allow || rule.Kind == ast.Deny {
 			r.fault(FaultRule, rule.Span, helpOnRules, "a constitution cannot hold %s", rule.Kind)
 			continue
 		}
@@ -83,6 +83,13 @@ func (r *resolver) guard(e ast.Expr) ast.Expr {
 			apply.Args = append(apply.Args, ast.Arg{Label: arg.Label, Value: r.guard(arg.Value)})
 		}
 		return apply
+	case *ast.Tally:
+		tally := *e
+		tally.Pattern = r.pattern(e.Pattern)
+		if e.Since != nil {
+			tally.Since = r.pattern(e.Since)
+		}
+		return &tally
 	case *ast.Literal, nil: // nil is the guard of a rule that has none
 	default:
 		r.fault(FaultRule, e.Where(), "write the rule another way", "a constitution cannot hold this kind of expression")
@@ -90,11 +97,24 @@ func (r *resolver) guard(e ast.Expr) ast.Expr {
 	return e
 }
 
+func (r *resolver) pattern(written *ast.Pattern) *ast.Pattern {
+	pattern := *written
+	pattern.Labels = slices.Clone(written.Labels)
+	for i, label := range pattern.Labels {
+		if word, isWord := bareWord(label.Value); isWord && expr.IsPlainWord(word.Name) {
+			pattern.Labels[i].Value = constantOf(word)
+		} else {
+			pattern.Labels[i].Value = r.guard(label.Value)
+		}
+	}
+	return &pattern
+}
+
 func (r *resolver) operand(e ast.Expr, op ast.Op, other ast.Expr) ast.Expr {
 	word, isWord := bareWord(e)
 	_, otherIsWord := bareWord(other)
 	_, otherIsLiteral := other.(*ast.Literal)
-	if !isWord || otherIsWord || otherIsLiteral {
+	if !isWord || otherIsWord || otherIsLiteral || ast.HasTally(other) {
 		return r.guard(e)
 	}
 	_, isLevel := value.LevelNamed(word.Name)

@@ -193,6 +193,7 @@ type builder struct {
 	*Compiler
 	mode     mode
 	inCall   bool
+	inLabel  bool // of a tally's pattern
 	mentions *Mentions
 }
 
@@ -236,9 +237,9 @@ func (w Witness) String() string {
 	return w.Path + " = " + source.Shorten(text, longest)
 }
 
-// Witnesses lists what the expression reads, once each. A name that stands for its own symbol is left out.
+// Witnesses lists the figures and the paths that the expression reads, once each. A name that stands for its own symbol is left out.
 func (m *Mentions) Witnesses(env Env) []Witness {
-	var witnesses []Witness
+	witnesses := m.figureWitnesses(env)
 	seen := map[*Ref]bool{}
 	for _, refs := range [...][]*Ref{m.refs, m.inspected} {
 		for _, r := range refs {

@@ -42,11 +42,13 @@ func Constants(a *program.Agent) func(name string) bool {
 			delete(words, name)
 		}
 	}
-	return func(name string) bool {
-		_, isLevel := value.LevelNamed(name)
-		return words[name] && !a.Paths.Variable(name) || value.TruthWord(name) == value.True || value.FalseWord(name) ||
-			isLevel && name == strings.ToUpper(name)
-	}
+	return func(name string) bool { return words[name] && !a.Paths.Variable(name) || IsPlainWord(name) }
+}
+
+// IsPlainWord reports whether a bare name is a symbol in any agent: a truth word, a false word, or a level in upper case.
+func IsPlainWord(name string) bool {
+	_, isLevel := value.LevelNamed(name)
+	return value.TruthWord(name) == value.True || value.FalseWord(name) || isLevel && name == strings.ToUpper(name)
 }
 
 // Reserved reports whether a path is the runtime's, so that no key of a payload or of a delegate's result answers for it.

@@ -5,6 +5,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/history"
@@ -57,7 +58,7 @@ var noBound = func() value.Value {
 func (b builder) tally(e *ast.Tally) boundsFunc {
 	q := &question{tally: e}
 	labeller := b
-	labeller.mentions = &q.mentions
+	labeller.mentions, labeller.inLabel = &q.mentions, true
 	q.labels = labeller.labels(e.Pattern)
 	if e.Since != nil {
 		q.sinceLabels = labeller.labels(e.Since)
@@ -67,11 +68,19 @@ func (b builder) tally(e *ast.Tally) boundsFunc {
 
 	return func(env Env) (low, high value.Value) {
 		figure := env.figure(e)
-		if figure.Low.Defined() && !figure.High.Defined() {
-			return figure.Low, noBound
-		}
-		return figure.Low, figure.High
+		return figure.Low, upperEnd(figure.Range)
 	}
+}
+
+func upperEnd(r history.Range) value.Value {
+	if r.Low.Defined() && !r.High.Defined() {
+		return noBound
+	}
+	return r.High
+}
+
+func sameEnds(a, b history.Range) bool {
+	return value.Equal(a.Low, b.Low) && value.Equal(upperEnd(a), upperEnd(b))
 }
 
 func (env Env) figure(tally *ast.Tally) history.Figure {
@@ -88,39 +97,48 @@ func (b builder) labels(pattern *ast.Pattern) (values []valueFunc) {
 	return values
 }
 
-func (b builder) bounds(e ast.Expr) boundsFunc {
-	if tally, ok := e.(*ast.Tally); ok {
+// presentBounds gives the ends of an operand as things stand.
+func (b builder) presentBounds(operand ast.Expr) boundsFunc {
+	if tally, ok := operand.(*ast.Tally); ok {
 		return b.tally(tally)
 	}
-	if minus, ok := e.(*ast.Unary); ok && minus.Op == ast.Neg && ast.HasTally(e) {
-		return b.boundsOf(&ast.Binary{Op: ast.Sub, X: &ast.Literal{Value: value.Int(0)}, Y: minus.X})
-	}
-	if operation, ok := e.(*ast.Binary); ok && operation.Op >= ast.Add && ast.HasTally(e) {
-		return b.boundsOf(operation)
-	}
-	exact := b.value(e)
+	exact := b.value(operand)
 	return func(env Env) (low, high value.Value) {
 		v, fault := exact(env)
 		if fault != nil || v.NonFinite() {
 			return value.Value{}, value.Value{}
 		}
-		return v, v
+		return v.Single(), v.Single()
 	}
 }
 
-// boundsOf takes the least and the greatest result at the four corners, which bound the rest unless a divisor can be zero.
-func (b builder) boundsOf(e *ast.Binary) boundsFunc {
-	x, y, op := b.bounds(e.X), b.bounds(e.Y), arithmetic[e.Op]
+// bounds compiles arithmetic on ranges. What is no arithmetic is left to ofOperand.
+func bounds(e ast.Expr, ofOperand func(ast.Expr) boundsFunc) boundsFunc {
+	if minus, ok := e.(*ast.Unary); ok && minus.Op == ast.Neg {
+		return bounds(&ast.Binary{Op: ast.Sub, X: &ast.Literal{Value: value.Int(0)}, Y: minus.X}, ofOperand)
+	}
+	if operation, ok := e.(*ast.Binary); ok && operation.Op >= ast.Add {
+		return atCorners(operation.Op, bounds(operation.X, ofOperand), bounds(operation.Y, ofOperand))
+	}
+	return ofOperand(e)
+}
+
+// atCorners takes the least and the greatest result at the four corners, which bound the rest unless a divisor can be zero.
+func atCorners(op ast.Op, x, y boundsFunc) boundsFunc {
+	apply := arithmetic[op]
+	if op == ast.Div {
+		apply = divideEnds
+	}
 	return func(env Env) (low, high value.Value) {
 		c := env.calculator()
 		xLow, xHigh := x(env)
 		yLow, yHigh := y(env)
-		if e.Op == ast.Div && compareRanges(c, ast.Ne, yLow, yHigh, value.Int(0), value.Int(0)) != value.True {
+		if op == ast.Div && compareRanges(c, ast.Ne, yLow, yHigh, value.Int(0), value.Int(0)) != value.True {
 			return value.Value{}, value.Value{}
 		}
 		var corners [4]value.Value
 		for i, pair := range [4][2]value.Value{{xLow, yLow}, {xLow, yHigh}, {xHigh, yLow}, {xHigh, yHigh}} {
-			corner, err := op(c, pair[0], pair[1])
+			corner, err := apply(c, pair[0], pair[1])
 			if err != nil {
 				return value.Value{}, value.Value{}
 			}
@@ -132,13 +150,61 @@ func (b builder) boundsOf(e *ast.Binary) boundsFunc {
 	}
 }
 
+// divideEnds lets a whole number be divided by an amount, since a TOTAL of no amounts is a plain 0, and noBound has no unit either.
+func divideEnds(c value.Calculator, dividend, divisor value.Value) (value.Value, error) {
+	if divisor.Kind() == value.KindMoney && dividend.WholeKind() == value.KindInt {
+		dividend, _ = c.Mul(dividend, value.Amount(value.Dollar)) // exact, however large
+	}
+	return c.Div(dividend, divisor)
+}
+
 func (b builder) tallyComparison(e *ast.Binary) truthFunc {
-	x, y := b.bounds(e.X), b.bounds(e.Y)
-	return func(env Env) (value.Truth, *Fault) {
+	compare := compareBounds(e.Op, bounds(e.X, b.presentBounds), bounds(e.Y, b.presentBounds))
+	return func(env Env) (value.Truth, *Fault) { return compare(env), nil }
+}
+
+func compareBounds(op ast.Op, x, y boundsFunc) func(Env) value.Truth {
+	return func(env Env) value.Truth {
 		xLow, xHigh := x(env)
 		yLow, yHigh := y(env)
-		return compareRanges(env.calculator(), e.Op, xLow, xHigh, yLow, yHigh), nil
+		return compareRanges(env.calculator(), op, xLow, xHigh, yLow, yHigh)
 	}
+}
+
+// ForAnyHistory is true or false if a comparison of tallies and literals is so whatever was called before.
+func ForAnyHistory(test *ast.Binary) value.Truth {
+	anyFigures := history.Answers{}
+	for tally := range ast.Tallies(test) {
+		anyFigures[tally] = history.Figure{Range: history.Range{Low: value.Int(0)}}
+	}
+	c := NewCompiler(Scope{})
+	compiled := c.ThreeValued(test)
+	return compiled.Truth(Env{State: c.NewState(), Figures: &Figures{History: anyFigures}})
+}
+
+// figureWitnesses shows the figure of each tally, once.
+func (m *Mentions) figureWitnesses(env Env) (witnesses []Witness) {
+	for _, q := range m.questions {
+		figure, written := env.figure(q.tally), ast.Format(q.tally)
+		if !slices.ContainsFunc(witnesses, func(w Witness) bool { return w.Path == written }) {
+			witnesses = append(witnesses, Witness{written, shownFigure(figure)})
+		}
+	}
+	return witnesses
+}
+
+func shownFigure(figure history.Figure) value.Value {
+	switch {
+	case !figure.Low.Defined():
+		return value.Value{}
+	case figure.Secret:
+		return value.String(Withheld)
+	case !figure.High.Defined():
+		return value.Symbol(figure.Low.String() + " or more")
+	case value.Equal(figure.Low, figure.High):
+		return figure.High
+	}
+	return value.Symbol(figure.Low.String() + " to " + figure.High.String())
 }
 
 func compareRanges(c value.Calculator, op ast.Op, xLow, xHigh, yLow, yHigh value.Value) value.Truth {

@@ -125,6 +125,9 @@ func (b builder) whenUnbound(r *Ref) value.Value {
 	if !r.bare || r.variable && (b.mode == asArgument || b.mode == threeValued) {
 		return value.Value{}
 	}
+	if b.inLabel && !IsPlainWord(r.Name) {
+		return value.Value{} // as a symbol it would match no call, and leave a limit open
+	}
 	return value.Symbol(r.Name)
 }
 

@@ -52,8 +52,10 @@ func (e Explanation) String() string {
 	}
 	switch {
 	case e.Rule == nil:
-	case e.Verdict == Denied && e.Rule.Kind == ast.Allow:
+	case e.Verdict <= Deferred && e.Rule.Kind == ast.Allow:
 		text = "no ALLOW holds, such as " + text
+	case e.Verdict == Denied && e.Rule.Kind == ast.Defer:
+		text += ", which no waiting could clear"
 	case e.Guard == value.Unknown:
 		text += ", whose guard is unknown"
 	}

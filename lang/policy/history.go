@@ -9,8 +9,10 @@ import (
 
 // Questions lists what the rules on env.Call need to know of earlier calls. Decide finds the answers in env.Figures.
 func (p *Policy) Questions(env expr.Env) (questions []history.Question) {
-	for rule := range p.For(env.Call.Name).all() {
-		questions = append(questions, rule.guard.Questions(env)...)
+	for set := p.For(env.Call.Name); set != nil; set = set.wildcards {
+		for _, rule := range set.tallying {
+			questions = append(questions, rule.guard.Questions(env)...)
+		}
 	}
 	return questions
 }
@@ -37,4 +39,16 @@ func (r *rule) hopedTruth(env expr.Env) value.Truth {
 		return value.Unknown
 	}
 	return value.TruthOf(r.Kind == ast.Allow)
+}
+
+// hopeless returns the first DEFER that applies, and that no waiting could clear.
+func (r *Rules) hopeless(env expr.Env) finding {
+	for set := r; set != nil; set = set.wildcards {
+		for _, candidate := range set.ofKind[ast.Defer] {
+			if truth := candidate.truth(env); truth != value.False && !candidate.prospect(env).MayFail {
+				return finding{rule: candidate.Rule, guard: truth}
+			}
+		}
+	}
+	return finding{}
 }

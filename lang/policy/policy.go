@@ -22,6 +22,7 @@ type Policy struct {
 type Rules struct {
 	list      []rule                 // as written
 	ofKind    [ast.Defer + 1][]*rule // the same, by kind
+	tallying  []*rule                // those that hold a tally
 	wildcards *Rules                 // shared by all tools; nil in the rules on `*` themselves, and where there are none
 }
 
@@ -29,6 +30,7 @@ type rule struct {
 	*ast.Rule
 	guard        *expr.Cond
 	paymentsOnly bool
+	prospect     func(expr.Env) expr.Prospect // of a DEFER's guard
 }
 
 // Compile compiles an agent's policy, which stands in file.
@@ -40,6 +42,9 @@ func compileRules(c *expr.Compiler, written *ast.Policy) []rule {
 	rules := make([]rule, len(written.Rules))
 	for i, r := range written.Rules {
 		rules[i] = rule{Rule: r, guard: c.Guard(r.Guard)}
+		if r.Kind == ast.Defer {
+			rules[i].prospect = c.Prospect(r.Guard)
+		}
 	}
 	return rules
 }
@@ -75,6 +80,9 @@ func newRules(list []rule, wildcards *Rules) *Rules {
 	}
 	for i, r := range list {
 		rules.ofKind[r.Kind] = append(rules.ofKind[r.Kind], &list[i])
+		if ast.HasTally(r.Guard) {
+			rules.tallying = append(rules.tallying, &list[i])
+		}
 	}
 	return rules
 }

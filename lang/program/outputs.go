@@ -15,6 +15,9 @@ func (a *Agent) OutputsRead(tool *ast.Tool, handed []*ast.Path) []*ast.Field {
 			reads = slices.AppendSeq(reads, ast.Reads(use.Expr))
 		}
 	}
+	for _, field := range a.fieldsTallied(tool) {
+		reads = append(reads, &ast.Path{Name: field})
+	}
 	for _, other := range a.Tools {
 		for _, input := range other.Inputs {
 			// An UNDO takes an input from the call's outputs if the call has no argument of that name.

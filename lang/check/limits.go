@@ -1,0 +1,77 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
+	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// unlimitedMoney reports W230.
+func unlimitedMoney(p *pass) {
+	for _, tool := range p.Tools {
+		first := slices.IndexFunc(tool.Inputs, func(input *ast.Input) bool { return input.Type == value.TypeMoney })
+		limits := func(rule *ast.Rule) bool { return limitsMoney(rule, tool) }
+		if first < 0 || tool.Pays != nil || !tool.HasEffect() || slices.ContainsFunc(p.rulesWithCharter(), limits) {
+			continue
+		}
+		name, amount := tool.Name.Text, tool.Inputs[first].Name.Text
+		p.report("W230", tool.Name, "`%s` takes Money, and nothing limits what its calls add up to", name).within(tool.Inputs[first]).
+			help("add a rule such as `DEFER %s WHEN TOTAL(%[1]s.%s WITHIN 24h) + %[2]s > $1000`, or PAYS if the money is the agent's own",
+				name, amount)
+	}
+}
+
+// limitsMoney reports whether a rule on a tool reads the TOTAL of one of its amounts, or forbids the tool outright.
+func limitsMoney(rule *ast.Rule, tool *ast.Tool) bool {
+	if !rule.Covers(tool.Name.Text) {
+		return false
+	}
+	for tally := range ast.Tallies(rule.Guard) {
+		input := program.InputNamed(tool, tally.Field.Text)
+		addsAmounts := tally.Kind == ast.Total && input != nil && input.Type == value.TypeMoney
+		if addsAmounts && tally.Pattern.Of != ast.RefusedCalls && tally.Pattern.Covers(tool.Name.Text) {
+			return true
+		}
+	}
+	return rule.Guard == nil && refuses(rule)
+}
+
+// refuses reports whether a rule stops the calls that it applies to without asking anybody.
+func refuses(rule *ast.Rule) bool {
+	return rule.Kind == ast.Never || rule.Kind == ast.Deny || rule.Kind == ast.Defer
+}
+
+func (p *pass) rulesWithCharter() []*ast.Rule {
+	if p.Charter == nil || p.Charter.Constitution == nil {
+		return p.Policy.Rules
+	}
+	return slices.Concat(p.Policy.Rules, p.Charter.Constitution.Policy.Rules)
+}
+
+// countedMemory reports W231.
+func countedMemory(p *pass) {
+	for use := range p.uses(program.Guard) {
+		for apply := range partsOf[*ast.Apply](use.Expr) {
+			f, _ := builtin.Called(apply)
+			if f == nil || f.ID != builtin.Len && f.ID != builtin.Sum {
+				continue
+			}
+			if list := firstRead(apply, p.isLastingMemory); list != nil {
+				p.report("W231", apply, "this rule counts the lasting memory `%s`, which misses what other runs at work have done",
+					rootOf(list.Name)).within(use.Owner).
+					help("count the calls themselves, as in `CALLS(tool WITHIN 30d)` or `TOTAL(tool.amount WITHIN 24h)`")
+			}
+		}
+	}
+}
+
+func (p *pass) isLastingMemory(path string) bool {
+	holdsIt := func(store ast.Store) bool {
+		return store.Key == rootOf(path) && (store.Compartment == ast.LongTerm || store.Compartment == ast.Knowledge)
+	}
+	return slices.ContainsFunc(p.Memory.Keys, holdsIt) ||
+		slices.ContainsFunc(p.Memory.Writes, func(write *ast.Write) bool { return holdsIt(write.Into) })
+}

@@ -14,7 +14,7 @@ func unlimitedMoney(p *pass) {
 	for _, tool := range p.Tools {
 		first := slices.IndexFunc(tool.Inputs, func(input *ast.Input) bool { return input.Type == value.TypeMoney })
 		limits := func(rule *ast.Rule) bool { return limitsMoney(rule, tool) }
-		if first < 0 || tool.Pays != nil || !tool.HasEffect() || slices.ContainsFunc(p.rulesWithCharter(), limits) {
+		if first < 0 || tool.Pays != nil || !tool.HasEffect() || slices.ContainsFunc(p.AllRules(), limits) {
 			continue
 		}
 		name, amount := tool.Name.Text, tool.Inputs[first].Name.Text
@@ -42,13 +42,6 @@ func limitsMoney(rule *ast.Rule, tool *ast.Tool) bool {
 // refuses reports whether a rule stops the calls that it applies to without asking anybody.
 func refuses(rule *ast.Rule) bool {
 	return rule.Kind == ast.Never || rule.Kind == ast.Deny || rule.Kind == ast.Defer
-}
-
-func (p *pass) rulesWithCharter() []*ast.Rule {
-	if p.Charter == nil || p.Charter.Constitution == nil {
-		return p.Policy.Rules
-	}
-	return slices.Concat(p.Policy.Rules, p.Charter.Constitution.Policy.Rules)
 }
 
 // countedMemory reports W231.

@@ -60,7 +60,7 @@ func ungovernedTools(p *pass) {
 // attendedTools returns a test for the tools that some rule, of the policy or the constitution, never lets run without a human.
 func (p *pass) attendedTools() func(*ast.Tool) bool {
 	restricting := map[string][]*ast.Rule{}
-	for _, rule := range p.rulesWithCharter() {
+	for _, rule := range p.AllRules() {
 		for _, target := range rule.Targets {
 			if rule.Kind != ast.Allow {
 				restricting[target.Text] = append(restricting[target.Text], rule)

@@ -147,7 +147,7 @@ func (w *repeatWalk) withGoals(e ast.Expr) []ast.Expr {
 func isGoalScore(name string) bool { return name == "goal.score" || name == "goal.satisfied" }
 
 func (w *repeatWalk) policyMayStop(tool *ast.Tool, argumentsVary bool) bool {
-	if slices.ContainsFunc(w.rulesWithCharter(), func(r *ast.Rule) bool { return r.Covers(tool.Name.Text) && ast.HasTally(r.Guard) }) {
+	if slices.ContainsFunc(w.AllRules(), func(r *ast.Rule) bool { return r.Covers(tool.Name.Text) && ast.HasTally(r.Guard) }) {
 		return true
 	}
 	allowed := w.Policy.Default.Text != "DENY"

@@ -81,6 +81,11 @@ func (a *AgentInfluence) connect() {
 	for _, rule := range agent.Policy.Rules {
 		a.rule(rule)
 	}
+	for _, rule := range agent.AllRules() {
+		if ast.HasTally(rule.Guard) {
+			a.govern(rule, a.earlierCalls(rule.Guard))
+		}
+	}
 	for _, body := range agent.Bodies {
 		a.body(body)
 	}
@@ -220,6 +225,27 @@ func (a *AgentInfluence) rule(rule *ast.Rule) {
 	if attests(rule.Guard) {
 		guard.Feed(a.state.At(anyCall))
 	}
+	a.govern(rule, guard)
+}
+
+// earlierCalls is all that bears on the calls which the tallies of a guard look at.
+func (a *AgentInfluence) earlierCalls(guard ast.Expr) *say {
+	node := &say{}
+	for tally := range ast.Tallies(guard) {
+		for _, pattern := range tally.Patterns() {
+			for _, tool := range pattern.Tools {
+				node.Feed(a.outcome(tool.Text))
+			}
+			if pattern.Covers(ast.EveryTool) {
+				node.Feed(a.state.At(anyCall))
+			}
+		}
+	}
+	return node
+}
+
+// govern gives a guard a say in how the calls that its rule covers end.
+func (a *AgentInfluence) govern(rule *ast.Rule, guard *say) {
 	for _, target := range rule.Targets {
 		a.outcome(target.Text).Feed(guard)
 	}

@@ -49,6 +49,7 @@ func (s *surveyor) call(under *site, node ast.Node, name string) {
 		results = s.add(s.condition(under, node, name, node, s.workings(tool)), aWrite)
 		results.reads = append(results.reads, s.reads[tool]...)
 	}
+	results.writes = append(results.writes, talliedPath(name))
 	s.wholeCall(node, made, results, name)
 	isVariable := func(path string) bool {
 		return s.isState(path) || program.InputNamed(tool, path) != nil

@@ -36,7 +36,7 @@ func GuardChange(old, proposed *program.Program, bindings Bindings, faulty bool)
 	return "it " + verb + " " + first.what + " `" + first.feeds + "`, which a policy guard reads (" + first.place() + ")"
 }
 
-// guards are the paths of its state that an agent's policy reads, and the targets of the rules that read them.
+// guards are the paths of its state and the earlier calls that an agent's rules read, and the targets of the rules that read them.
 type guards struct {
 	paths []string
 	tools map[string]bool
@@ -45,6 +45,14 @@ type guards struct {
 // guardsOf leaves out the arguments of the call being decided, which hide any variable of their name.
 func guardsOf(a *program.Agent) guards {
 	g := guards{tools: map[string]bool{}}
+	for _, rule := range a.AllRules() {
+		for _, path := range talliedBy(a, rule) {
+			g.paths = append(g.paths, path)
+			for _, target := range rule.Targets {
+				g.tools[target.Text] = true
+			}
+		}
+	}
 	for _, rule := range a.Policy.Rules {
 		for _, path := range readsOf(rule.Guard) {
 			if path == "action.confidence" {

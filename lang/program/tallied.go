@@ -31,3 +31,11 @@ func (a *Agent) fieldsTallied(tool *ast.Tool) (fields []string) {
 	}
 	return slices.DeleteFunc(fields, func(name string) bool { return InputNamed(tool, name) != nil })
 }
+
+// AllRules lists the rules of the agent's policy, and then those of its constitution as they are written.
+func (a *Agent) AllRules() []*ast.Rule {
+	if a.Charter == nil || a.Charter.Constitution == nil {
+		return a.Policy.Rules
+	}
+	return slices.Concat(a.Policy.Rules, a.Charter.Constitution.Policy.Rules)
+}

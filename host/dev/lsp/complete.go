@@ -99,9 +99,12 @@ func (x *index) expected(o *offers, before []syntax.Token) bool {
 	if len(before) < 2 {
 		return false
 	}
+	if x.inTally(o, before) {
+		return true
+	}
 	last := len(before) - 1
 	switch previous := x.Source.Slice(before[last].Span); previous {
-	case "NEVER", "DENY", "ALLOW", "CALL", "BLOCKED", "ASKED", "UNDO", "FOR":
+	case "NEVER", "DENY", "DEFER", "ALLOW", "CALL", "BLOCKED", "ASKED", "UNDO", "FOR":
 		if x.Source.Slice(before[last-1].Span) == "DEFAULT" || previous == "FOR" && before[last-1].Kind != syntax.Keyword {
 			return false
 		}

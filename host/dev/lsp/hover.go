@@ -73,13 +73,17 @@ func (v *view) show(c card, span source.Span) *hover {
 	return &hover{markup{"markdown", strings.Join(c, "\n\n")}, rangeOf(v.Source, span)}
 }
 
-// explainFunction describes the built-in function whose name stands at offset, before a parenthesis.
+// explainFunction describes the built-in function or the tally whose name stands at offset, before a parenthesis.
 func (v *view) explainFunction(offset int32) *hover {
 	i := syntax.TokenAt(v.tokens, offset)
 	if i+1 >= len(v.tokens) || !covers(v.tokens[i].Span, offset) || v.Source.Slice(v.tokens[i+1].Span) != "(" {
 		return nil
 	}
-	f := builtin.Named(v.Source.Slice(v.tokens[i].Span))
+	name := v.Source.Slice(v.tokens[i].Span)
+	if syntax.NamesTally(name) {
+		return v.show(describeTally(name), v.tokens[i].Span)
+	}
+	f := builtin.Named(name)
 	if f == nil {
 		return nil
 	}
@@ -268,6 +272,10 @@ func (v *view) describeTool(c *card, x *index, name string) {
 	}
 	c.say("The policy's rules:")
 	c.code(append(governing(&x.Policy, name), "DEFAULT "+x.Policy.Default.Text)...)
+	if rules := counting(&x.Policy, name); len(rules) > 0 {
+		c.say("These rules read its earlier calls:")
+		c.code(rules...)
+	}
 }
 
 func governing(policy *ast.Policy, tool string) (rules []string) {

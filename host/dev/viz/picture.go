@@ -262,7 +262,7 @@ func (b *builder) rules(gate *Card, tool *ast.Tool) (read []*flow.Origin) {
 		}
 	}
 	inLaw := len(rules)
-	for _, kind := range []ast.RuleKind{ast.Never, ast.Deny, ast.RequireApproval, ast.Allow} {
+	for _, kind := range []ast.RuleKind{ast.Never, ast.Deny, ast.Defer, ast.RequireApproval, ast.Allow} {
 		for _, rule := range b.agent.Policy.Rules {
 			if rule.Kind == kind && rule.Covers(tool.Name.Text) {
 				rules = append(rules, rule)
@@ -296,6 +296,8 @@ func describeRule(gate *Card, rule *ast.Rule, inLaw bool) {
 		gate.say(allows, "ALLOW", text)
 	case ast.RequireApproval:
 		gate.say(asks, "APPROVAL", text)
+	case ast.Defer:
+		gate.say(asks, "DEFER", text)
 	case ast.Never, ast.Deny:
 		gate.say(forbids, rule.Kind.String(), strings.TrimPrefix(text, "always"))
 	}

@@ -42,9 +42,12 @@ func (r *rule) hopedTruth(env expr.Env) value.Truth {
 }
 
 // hopeless returns the first DEFER that applies, and that no waiting could clear.
-func (r *Rules) hopeless(env expr.Env) finding {
+func (r *Rules) hopeless(env expr.Env, view outlook) finding {
 	for set := r; set != nil; set = set.wildcards {
 		for _, candidate := range set.ofKind[ast.Defer] {
+			if view == withoutHistory && ast.HasTally(candidate.Guard) {
+				continue
+			}
 			if truth := candidate.truth(env); truth != value.False && !candidate.prospect(env).MayFail {
 				return finding{rule: candidate.Rule, guard: truth}
 			}

@@ -272,3 +272,39 @@ func validateSender(old, new string) error {
 		{Kind: layers.Delegated, Name: "helper.agent", Content: []byte(helper)},
 	}}, []byte(start+new+"}"))
 }
+
+func TestValidatorKnowsThatATallyReadsEarlierCalls(t *testing.T) {
+	const desk = `AGENT desk {
+  OBSERVE { score }
+  TOOL flag { INPUT { who: String } }
+  TOOL mail { INPUT { to: String } }
+  TOOL note { }
+  POLICY {
+    NEVER mail WHEN CALLS(flag(who: to)) > 0
+    NEVER note WHEN CALLS(note WITHIN 1h) >= 5
+  }
+  PLAN work WHEN yes { IF score > 3 THEN flag("ada")  mail("ada")  note() }
+}`
+	parsed := func(text string) *program.Program {
+		p, err := project.FromFiles("desk.agent", map[string][]byte{"desk.agent": []byte(text)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p.Program
+	}
+	for _, c := range []struct {
+		old, new  string
+		isRefused bool
+	}{
+		{`score > 3`, `score > 300`, true},
+		{`flag("ada")`, `flag("bob")`, true},
+		{`IF score > 3 THEN flag("ada")  mail("ada")`, `mail("ada")  IF score > 3 THEN flag("ada")`, true},
+		{`mail("ada")`, `mail("bob")`, false},
+		{`note() }`, `note()  note() }`, false},
+	} {
+		why := impact.GuardChange(parsed(desk), parsed(strings.Replace(desk, c.old, c.new, 1)), impact.Bindings{}, false)
+		if c.isRefused != (why != "") {
+			t.Errorf("%s: %q", c.new, why)
+		}
+	}
+}

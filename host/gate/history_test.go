@@ -107,7 +107,7 @@ func TestTalliesAndDefer(t *testing.T) {
 		{"DEFER refund WHEN CALLS(review) == 0", "", nil, Held, ""},
 		{"DEFER refund WHEN CALLS(refund SINCE review) > 0", "", calls{done}, Held, ""},
 		{"DEFER refund WHEN CALLS(refund(order: note) WITHIN 1h) > 0", "", nil, Refused, hopeless},
-		{"DEFER refund WHEN TOTAL(refund.amount WITHIN 1h) + amount > cap", "", nil, Held, "cap is undefined"},
+		{"DEFER refund WHEN TOTAL(refund.amount WITHIN 24h) + amount > cap", "", nil, Held, "24h) = 0"},
 		{"DEFER refund", "", nil, Refused, hopeless},
 		{"DEFER refund WHEN amount > $500 OR tier < 2", "", nil, Refused, hopeless},
 		{"DEFER refund WHEN clock.hour < 9 OR clock.hour >= 17", "", nil, Held, "clock.hour = 7"},

@@ -79,6 +79,9 @@ func (p *Policy) decide(env expr.Env, view outlook) Decision {
 			return p.decision(Denied, unmet)
 		}
 	}
+	if hopeless := rules.hopeless(env, view); hopeless.rule != nil {
+		return p.decision(Denied, hopeless)
+	}
 	if deferral := rules.first(ast.Defer, value.Unknown, env, view); deferral.rule != nil {
 		return p.decision(Deferred, deferral)
 	}

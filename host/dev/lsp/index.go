@@ -294,6 +294,8 @@ func (x *index) expr(e ast.Expr) {
 			} else {
 				x.addPath(part, false)
 			}
+		case *ast.Tally:
+			x.tally(part)
 		case *ast.Literal, *ast.List, *ast.Unary:
 		}
 	}

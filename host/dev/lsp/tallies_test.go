@@ -18,7 +18,6 @@ const mailer = `AGENT mailer {
 func TestTalliesInTheEditor(t *testing.T) {
 	c := start(t)
 	c.open("mailer.agent", mailer)
-	c.await(c.uri)
 	for place, want := range map[string]string{"TO|TAL": "The sum of", "SINCE pay|roll": "These rules read its earlier calls"} {
 		got, err := ask[struct{ Contents struct{ Value string } }](c, "hover", c.at(place), nil)
 		c.must(err)

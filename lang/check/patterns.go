@@ -209,7 +209,8 @@ func (p *pass) charterPattern(pattern *ast.Pattern, read []string) {
 		tool := p.ToolNamed[name.Text]
 		for _, field := range read {
 			if tool != nil && len(fieldsNamed(p.fieldsOf(name.Text, pattern.Of), field)) == 0 {
-				f := p.report("E141", tool.Name, "%s, so a rule of the constitution counts nothing", lacksField(name.Text, pattern.Of, field))
+				lack := lacksField(name.Text, pattern.Of, field)
+				f := p.report("E141", tool.Name, "%s, so a rule of the constitution counts nothing", lack)
 				f.Notes = append(f.Notes, diag.Note{Message: "the rule reads it here", File: p.Charter.Source, Span: pattern.Span})
 			}
 		}

@@ -48,7 +48,7 @@ func (r *reporter) tallyComparisons(condition ast.Expr) []*ast.Binary {
 	}
 	for _, tally := range all {
 		if !slices.Contains(operands, ast.Expr(tally)) {
-			r.report("E140", tally, "`%s` gives a range, which can only be added, subtracted, multiplied, divided and compared", tally.Kind).
+			r.report("E140", tally, "`%s` gives a range, which can stand only in a comparison, or in its arithmetic", tally.Kind).
 				help("write a comparison such as `%s > 0`, and join comparisons with AND, OR and NOT", ast.Format(tally))
 			return nil
 		}

@@ -32,7 +32,9 @@ func truthWith(t *testing.T, guard string, ranges ...history.Range) value.Truth 
 // The reference writes each pair of values into the guard, and so goes by the comparison that knows no ranges.
 func TestARangeComparisonAgreesWithEveryValueInTheRange(t *testing.T) {
 	random := rand.New(rand.NewPCG(21, 1))
-	shapes := []string{"%s + %s", "%s - %s", "%s * %s", "%s / %s", "-%s + 2 * %s", "(%s - 3) * (2 - %s)", "%s / (%s - 7)", "%s * $1.50 - %s * $1"}
+	shapes := []string{
+		"%s + %s", "%s - %s", "%s * %s", "%s / %s", "-%s + 2 * %s", "(%s - 3) * (2 - %s)", "%s / (%s - 7)", "%s * $1.50 - %s * $1",
+	}
 	operators := []string{"<", "<=", ">", ">=", "==", "!="}
 	for range 1500 {
 		operator := operators[random.IntN(len(operators))]

@@ -54,6 +54,7 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 	assume(limits, claimsID, onEarlierCalls)
 	assume(totals, "T11", onEarlierCalls)
 	assume(limits, claimsID, onClock)
+	assume(slices.ContainsFunc(v.proved, v.addsUpReals), claimsID, "a Number that a TOTAL adds up has at most six decimals")
 	assume(true, "T11", "a payment that is resent under one idempotency key is made once")
 	assume(senses && v.Options.Trusted != nil, "T4 T6 T11", "the sensors that the host file trusts are beyond a stranger's reach")
 	assume(senses && v.Options.Trusted == nil, "T4 T6 T11", "there is no host file, so every sensor is taken as trusted")

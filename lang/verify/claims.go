@@ -37,6 +37,9 @@ func (v *verifier) claimsHold(t *Theorem) {
 	if ticks := v.MaxTicks(); ticks > 0 {
 		t.Summary += ", for every run of up to " + diag.Plural(ticks, "tick")
 	}
+	if slices.ContainsFunc(v.proved, func(claim *ast.Claim) bool { return ast.HasTally(claim.Cond) }) {
+		t.Summary += ", and for any number of runs and workers"
+	}
 	if applicable == 0 {
 		t.notApplicable("no claim is about a call that the agent makes")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
@@ -15,6 +16,19 @@ import (
 
 // isLimit reports whether a claim is proved by induction over the gate.
 func isLimit(claim *ast.Claim) bool { return claim.Kind == ast.Always && ast.HasTally(claim.Cond) }
+
+// addsUpReals reports whether a limit has a TOTAL of what may be finer than the millionths in which a figure counts.
+func (v *verifier) addsUpReals(claim *ast.Claim) bool {
+	if !isLimit(claim) {
+		return false
+	}
+	for tally := range ast.Tallies(claim.Cond) {
+		if symbolic.KindsOfFigure(tally, v.Agent.Tools)&symbolic.KindsOf(value.KindReal) != 0 {
+			return true
+		}
+	}
+	return false
+}
 
 // earlierCall returns a call of a tool in some run before a scenario, with a state of its own.
 func (v *verifier) earlierCall(a *symbolic.Algebra, tool *ast.Tool) *model.CallScope {

@@ -71,7 +71,7 @@ func (a *Algebra) FitsLabel(field, label Value) Formula {
 
 // FigureOf returns the figure of a tally that has this size.
 func (a *Algebra) FigureOf(tally *ast.Tally, tools []*ast.Tool, size *solver.Term) Value {
-	switch kinds := kindsOfFigure(tally, tools); {
+	switch kinds := KindsOfFigure(tally, tools); {
 	case kinds.has(value.KindMoney):
 		return only(a.number(value.KindMoney, size))
 	case kinds.has(value.KindReal):

@@ -37,7 +37,7 @@ type ledgerReading struct {
 }
 
 func (l ledgerReading) Answer(q Question) Range {
-	entry := LedgerEntry{Question: q, kinds: kindsOfFigure(q.Tally, l.tools)}
+	entry := LedgerEntry{Question: q, kinds: KindsOfFigure(q.Tally, l.tools)}
 	for _, other := range l.Entries {
 		if other.kinds == entry.kinds && l.takenIn(q, other.Question) == True && l.takenIn(other.Question, q) == True {
 			return other.Range
@@ -77,8 +77,8 @@ func (a *Algebra) anyEnd(kind ast.TallyKind, kinds Kinds) (Value, *solver.Term) 
 	return a.Choose(a.zero(t), a.Constant(value.Int(0)), only(x)), t.size
 }
 
-// kindsOfFigure goes by the type of the inputs or outputs that a TOTAL adds up.
-func kindsOfFigure(tally *ast.Tally, tools []*ast.Tool) (kinds Kinds) {
+// KindsOfFigure goes by the type of the inputs or outputs that a TOTAL adds up.
+func KindsOfFigure(tally *ast.Tally, tools []*ast.Tool) (kinds Kinds) {
 	if tally.Kind != ast.Total {
 		return KindsOf(value.KindInt)
 	}

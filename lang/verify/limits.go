@@ -1,6 +1,6 @@
 package verify
 
-// This file is the part of T11 about tools that take Money and have no PAYS, which only rules can bound.
+// This file is the part of T11 that rests on rules with a tally, which alone can bound a tool that takes Money and has no PAYS.
 // The last call in any window has met all the earlier ones in its figure, so what bounds that figure with the call's
 // own share bounds the window.
 
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -17,7 +18,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
-// Bound is the most that one input of a tool without PAYS is given in a span. Nil stands for no bound.
+// Bound is the most that one input of a tool is given, by the rules, in a span. Nil stands for no bound.
 type Bound struct {
 	Tool  string `json:"tool"`
 	Input string `json:"input"`
@@ -25,6 +26,8 @@ type Bound struct {
 	Span         string       `json:"span"`
 	WithoutHuman *value.Money `json:"without_human"`
 	WithHuman    *value.Money `json:"with_human"`
+
+	spansADay bool
 }
 
 // The spans that are no window.
@@ -55,9 +58,7 @@ func (v *verifier) boundByRules(t *Theorem, tool *ast.Tool, guards []ast.Expr) (
 	if len(guards) == 0 || v.proofRun().Beyond != "" {
 		return nil, false
 	}
-	sites := slices.DeleteFunc(slices.Clone(v.proof.Sites), func(site *model.Site) bool {
-		return site.Passes == never || site.Scope.Name != tool.Name.Text
-	})
+	sites := v.passingSites(tool)
 	bounded = len(sites) > 0
 	for _, input := range v.moneyInputs(tool) {
 		bounds := v.boundsOn(tool, input, sites, guards)
@@ -74,6 +75,36 @@ func (v *verifier) boundByRules(t *Theorem, tool *ast.Tool, guards []ast.Expr) (
 		}
 	}
 	return lines, bounded
+}
+
+// lowerDayByRules lowers what can be paid in a day to the sum of what the rules let each tool pay.
+func (v *verifier) lowerDayByRules(t *Theorem) {
+	var alone, with value.Money
+	var used []Bound
+	for _, tool := range v.Agent.Tools {
+		if tool.Pays == nil {
+			continue
+		}
+		guards := v.guardsOn(tool.Name.Text)
+		if model.TalliesIn(guards) == nil || len(v.Colleagues) > 0 {
+			return
+		}
+		mostAlone, mostWith := &t.Money.WithoutHuman.Day, &t.Money.WithHuman.Day
+		for _, bound := range v.boundsOn(tool, tool.Pays.Amount.Text, v.passingSites(tool), guards) {
+			if bound.spansADay {
+				mostAlone, mostWith, used = lesser(mostAlone, bound.WithoutHuman), lesser(mostWith, bound.WithHuman), append(used, bound)
+			}
+		}
+		alone, with = alone+*mostAlone, with+*mostWith
+	}
+	t.Money.WithoutHuman.Day, t.Money.WithHuman.Day = min(t.Money.WithoutHuman.Day, alone), min(t.Money.WithHuman.Day, with)
+	t.Bounds = append(t.Bounds, used...)
+}
+
+func (v *verifier) passingSites(tool *ast.Tool) []*model.Site {
+	return slices.DeleteFunc(slices.Clone(v.proof.Sites), func(site *model.Site) bool {
+		return site.Passes == never || site.Scope.Name != tool.Name.Text
+	})
 }
 
 func (v *verifier) guardsOn(tool string) (guards []ast.Expr) {
@@ -127,6 +158,7 @@ func (v *verifier) boundsOn(tool *ast.Tool, input string, sites []*model.Site, g
 		bound := search(spanOf(tally), func(site *model.Site) (symbolic.Value, formula) {
 			return site.Scope.HighWithCall(symbolic.Question{Tally: &own})
 		})
+		bound.spansADay = bound.Span == wholeLife || tally.Duration() >= 24*time.Hour
 		if tally.Kind == ast.Calls {
 			bound.WithoutHuman, bound.WithHuman = product(bound.WithoutHuman, each.WithoutHuman), product(bound.WithHuman, each.WithHuman)
 		}

@@ -111,6 +111,7 @@ func (v *verifier) boundPayments(t *Theorem, onePayment *ast.Claim) {
 		payments := v.mostPayments(sites, onePayment)
 		v.tighten(&t.Money.WithoutHuman, sites, payments, func(site *model.Site) formula { return v.And(site.Passes, site.Approved.Not()) })
 		v.tighten(&t.Money.WithHuman, sites, payments, func(site *model.Site) formula { return site.Passes })
+		v.lowerDayByRules(t)
 		reported := map[ast.Node]bool{}
 		for _, site := range sites {
 			reported[site.Node] = reported[site.Node] || v.examinePayee(t, site) || v.doubtPayee(t, site)

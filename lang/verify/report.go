@@ -59,7 +59,7 @@ type Theorem struct {
 	Findings []*Finding `json:"findings"`
 	Claims   []Claim    `json:"claims,omitempty"` // of T10
 	Money    *Money     `json:"money,omitempty"`  // of T11
-	Bounds   []Bound    `json:"bounds,omitempty"` // of T11, on the tools without PAYS
+	Bounds   []Bound    `json:"bounds,omitempty"` // of T11
 
 	source *source.File
 }

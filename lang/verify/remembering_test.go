@@ -98,7 +98,8 @@ func (a *author) limitedProgram() string {
 	var rules, claims []string
 	for range 1 + a.IntN(2) {
 		l := a.limit()
-		form := a.pick("NEVER %s WHEN %s", "DEFER %s WHEN %s", "DEFER %s WHEN %s", "ALLOW %s WHEN NOT (%s)", "REQUIRE APPROVAL FOR %s WHEN %s")
+		form := a.pick("NEVER %s WHEN %s", "DEFER %s WHEN %s", "DEFER %s WHEN %s", "ALLOW %s WHEN NOT (%s)",
+			"REQUIRE APPROVAL FOR %s WHEN %s")
 		rules = append(rules, fmt.Sprintf(form, a.near(l).tools, a.passed(l)))
 		always := a.near(l)
 		always.labels = a.pick("", "", `(who: "ann")`)
@@ -108,7 +109,8 @@ func (a *author) limitedProgram() string {
 	other := func() string {
 		return a.pick("credit(s.who, s.amount)", "look()", `DELEGATE helper { AGENT "helper.agent" TASK "Refund" GRANT { refund } }`)
 	}
-	return nameClaims(fmt.Sprintf(limitedAgent, strings.Join(rules, "\n"), other(), a.pick("ROLLBACK", "look()"), strings.Join(claims, "\n")))
+	last := a.pick("ROLLBACK", "look()")
+	return nameClaims(fmt.Sprintf(limitedAgent, strings.Join(rules, "\n"), other(), last, strings.Join(claims, "\n")))
 }
 
 // rememberer is an adversary whose gate sees the calls of all runs so far.

@@ -99,6 +99,7 @@ func harmlessTools(versions []version) map[string]bool {
 }
 
 // followStages doubts each tool that is refused in the same states but by another stage, if the program asks which.
+// All that comes of a tighter tool is followed anyway, its stage included.
 func (d *Difference) followStages(versions []version) {
 	read := map[string]bool{}
 	for _, v := range versions {
@@ -111,7 +112,7 @@ func (d *Difference) followStages(versions []version) {
 	for i := range d.Tools {
 		t := &d.Tools[i]
 		fact := "tools." + t.Tool + ".refused_by"
-		if t.restaged && (read[fact] || read["tools."+t.Tool] || read["tools"]) {
+		if t.restaged && t.Change == Same && (read[fact] || read["tools."+t.Tool] || read["tools"]) {
 			t.doubt("another stage may refuse its calls, and the program reads `" + fact + "`")
 		}
 	}

@@ -104,7 +104,8 @@ func (all sites) byCallee() map[string]sites {
 	return calls
 }
 
-// ruleReads ties each tool to what its old rules read of the state and of earlier calls.
+// ruleReads ties each tool to what its old rules read of the state. Tallies are left to the caller, which proves
+// which way a changed figure moves a rule.
 func ruleReads(old, new []Version) (all sites) {
 	for _, v := range old {
 		s := newSurveyor(v.Agent, nil, Bindings{})
@@ -113,11 +114,6 @@ func ruleReads(old, new []Version) (all sites) {
 		settled := func(path string) bool {
 			inBoth := twin >= 0 && v.IsSetting(path) && new[twin].IsSetting(path)
 			return inBoth && confidence(v.Agent, path) == confidence(new[twin].Agent, path)
-		}
-		for _, rule := range v.Agent.AllRules() {
-			for _, target := range rule.Targets {
-				all = append(all, &site{reads: talliedBy(v.Agent, rule), writes: []string{ruledPath(target.Text)}})
-			}
 		}
 		for _, rule := range v.Agent.Policy.Rules {
 			reads := slices.DeleteFunc(slices.Clone(s.reads[rule]), settled)

@@ -49,16 +49,19 @@ fn refund(number: usize) -> EventBuilder {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let [_, store, rules, decisions]: [String; 4] = env::args().collect::<Vec<_>>().try_into().or(Err("give STORE RULES DECISIONS"))?;
+    let args: Vec<String> = env::args().collect();
+    let [_, store, rules, decisions] = &args[..] else {
+        return Err("give STORE RULES DECISIONS".into());
+    };
     let (rules, decisions): (usize, usize) = (rules.parse()?, decisions.parse()?);
     let forbids: Vec<String> = (0..rules).map(rule).collect();
     let policy = format!("permit (principal, action, resource);\n{}", forbids.join("\n"));
 
-    let mut engine = DurableTemporalEngine::open(&store, SNAPSHOT_INTERVAL)?;
-    engine.install(&policy, SCHEMA, None, None)?;
+    let mut engine = DurableTemporalEngine::open(store, SNAPSHOT_INTERVAL).map_err(|e| format!("{e:?}"))?;
+    engine.install(&policy, SCHEMA, None, None).map_err(|e| format!("{e:?}"))?;
     let start = Instant::now();
     for number in 0..decisions {
-        match engine.submit(refund(number))?.outcome {
+        match engine.submit(refund(number)).map_err(|e| format!("{e:?}"))?.outcome {
             Outcome::Decision(verdict) if verdict.allowed() => {}
             _ => return Err(format!("refund {number} was not allowed").into()),
         }

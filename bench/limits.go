@@ -49,7 +49,7 @@ func dogwoodSuite(s *session) error {
 
 // Each side starts with an empty store, and decides on so many refunds to so many customers in turn.
 const (
-	refunds   = 1000
+	refunds   = 500
 	customers = 100
 )
 

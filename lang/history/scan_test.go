@@ -98,7 +98,8 @@ func TestWhatAFigureCounts(t *testing.T) {
 		{"too large", `TOTAL(a.n)`, "", succeeded(`a|{"n":1}`, `a|{"n":1e30}`), fmt.Sprint(math.MaxInt64, "..undefined"), ""},
 		{"a total to come", `TOTAL(a.n)`, "", []call{{text: `a`}}, "0..undefined", "0..0"},
 		{"a window", `CALLS(a WITHIN 1h)`, "", []call{
-			{text: "a", state: done, ago: time.Hour}, {text: "a", state: done, ago: time.Hour - 1}, {text: "a", state: done, ago: -time.Hour},
+			{text: "a", state: done, ago: time.Hour}, {text: "a", state: done, ago: time.Hour - 1},
+			{text: "a", state: done, ago: -time.Hour},
 		}, "2..2", ""},
 		{"a run", `CALLS(a WITHIN RUN)`, "", []call{{text: "a", state: done, run: "this"}, {text: "a", state: done}}, "1..1", ""},
 		{"since nothing", `CALLS(a SINCE b)`, "", []call{{text: "a", state: done, began: 1, ended: 2}}, "1..1", ""},

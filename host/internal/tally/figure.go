@@ -104,7 +104,8 @@ func (q *query) figure(in stretches) (history.Figure, error) {
 	if len(q.pending) > 0 {
 		most, err = q.sum(q.high, in.possible, q.recent, q.pending)
 	}
-	return history.Figure{Range: history.Range{Low: least.Low(), High: most.High()}, Settled: settled, Secret: most.Secret || in.secret}, err
+	whole := history.Range{Low: least.Low(), High: most.High()}
+	return history.Figure{Range: whole, Settled: settled, Secret: most.Secret || in.secret}, err
 }
 
 // sum adds up a stretch of a series, with the entries that are not in its tree.

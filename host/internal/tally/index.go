@@ -208,7 +208,8 @@ func (p progress) save(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	tx.Queue(`INSERT INTO tally_progress (agent, progress) VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE SET progress = $2`, tx.Agent(), row)
+	tx.Queue(`INSERT INTO tally_progress (agent, progress) VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE SET progress = $2`,
+		tx.Agent(), row)
 	return nil
 }
 

@@ -49,7 +49,7 @@ func grouped(e ast.Expr) string {
 		return "(" + grouped(e.X) + " " + e.Op.String() + " " + grouped(e.Y) + ")"
 	case *ast.Literal:
 		return e.Value.String()
-	case *ast.Path, *ast.List, *ast.Apply:
+	case *ast.Path, *ast.List, *ast.Apply, *ast.Tally:
 	}
 	return ast.Format(e)
 }

@@ -98,7 +98,7 @@ func (v version) startingValue(belief program.Writer) (value.Value, bool) {
 			if known, fixed := v.setting(e.Name); fixed {
 				return &ast.Literal{Span: e.Span, Value: known}
 			}
-		case *ast.Literal, *ast.List, *ast.Unary, *ast.Apply:
+		case *ast.Literal, *ast.List, *ast.Unary, *ast.Apply, *ast.Tally:
 		}
 		return e
 	}

@@ -144,6 +144,7 @@ func reachesOut(stmt ast.Stmt) bool {
 	switch stmt.(type) {
 	case *ast.Ask, *ast.Call, *ast.Delegate, *ast.Escalate, *ast.Message, *ast.Rollback:
 		return true
+	case *ast.Assign, *ast.Foreach, *ast.If, *ast.Loop, *ast.Phase, *ast.Queue, *ast.Reason, *ast.Retry, *ast.Then, *ast.Verify:
 	}
 	return false
 }

@@ -52,7 +52,7 @@ var (
 const longNumber = 1e11
 
 func hasExponent(text string) bool {
-	return strings.ContainsAny(text, "eE") && text != "" && (isDigit(rune(text[0])) || text[0] == '-') && exponentPattern().MatchString(text)
+	return strings.ContainsAny(text, "eE") && (isDigit(rune(text[0])) || text[0] == '-') && exponentPattern().MatchString(text)
 }
 
 // roleOf says what a field is to the program. One that is passed on as part of its record counts only if it is named like an id.

@@ -82,7 +82,8 @@ func (u Usage) narrow(below func(path string) (field string, found bool)) Usage 
 		return kept
 	}
 	return Usage{
-		read: fields(u.read), amounts: fields(u.amounts), references: fields(u.references), passed: fields(u.passed), times: fields(u.times),
+		read: fields(u.read), amounts: fields(u.amounts), references: fields(u.references),
+		passed: fields(u.passed), times: fields(u.times),
 	}
 }
 

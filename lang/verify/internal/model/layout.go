@@ -158,7 +158,7 @@ func (l *layout) note(use program.Use) {
 				l.attests = true
 			case builtin.Values, builtin.Sources:
 			}
-		case *ast.List, *ast.Literal, *ast.Unary: // only their parts read anything
+		case *ast.List, *ast.Literal, *ast.Unary, *ast.Tally: // only their parts read anything
 		}
 	}
 	l.provenance = l.provenance || builtin.Reads(use.Expr, builtin.Sources)

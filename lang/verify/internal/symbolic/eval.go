@@ -338,6 +338,8 @@ func (ev evaluator) value(e ast.Expr) Result {
 		return ev.applyTo(func(items []Value) outcome { return outcome{ev.List(items...), ev.unstorable(e.Items, items)} }, e.Items...)
 	case *ast.Apply:
 		return ev.function(e)
+	case *ast.Tally:
+		return Result{Fault: True} // a range is no value
 	case *ast.Unary:
 		if e.Op == ast.Neg {
 			return ev.applyTo(func(x []Value) outcome { return ev.negative(x[0]) }, e.X)

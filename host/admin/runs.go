@@ -105,7 +105,7 @@ func (s *State) Resolve(ctx context.Context, id string, finding Finding) (tool s
 		}
 		agent, tool = run.Agent, permitted.Tool
 		if finding.Done && run.Status.Unfinished() {
-			if err := running.CheckOutputs(tx, run.ID, permitted, finding.Outputs); err != nil {
+			if finding.Outputs, err = running.CheckOutputs(tx, run.ID, permitted, finding.Outputs); err != nil {
 				return err
 			}
 		}

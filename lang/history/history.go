@@ -18,6 +18,8 @@ type Call struct {
 	Run  string
 	// Time is when the gate decided on it.
 	Time time.Time
+	// Resent is when it was last sent again in doubt, if it was. Any of its attempts may be the one that took effect.
+	Resent time.Time `json:",omitzero"`
 	// Began and Ended order the decisions and the results of all calls. Ended is 0 while the call is Pending.
 	Began, Ended int64
 	State        State
@@ -31,6 +33,14 @@ type Call struct {
 	Inputs, Outputs value.Value `json:"-"`
 	// Secrets names the inputs and outputs that hold a secret.
 	Secrets []string `json:"-"`
+}
+
+// LastSent is the time of the call's latest attempt.
+func (c *Call) LastSent() time.Time {
+	if c.Resent.After(c.Time) {
+		return c.Resent
+	}
+	return c.Time
 }
 
 // Gap says what may have happened in lost records.

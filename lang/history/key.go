@@ -19,6 +19,8 @@ func KeyOf(v value.Value) Key {
 	const longestExact = 15
 	if number, ok := loose.Number(); ok && (number.Kind() == value.KindInt || len(loose.Str()) <= longestExact) {
 		loose = number
+	} else if amount, ok := loose.AsMoney(); ok && strings.Contains(loose.Str(), "$") {
+		loose = value.Amount(amount)
 	} else if truth := value.TruthWord(loose.Str()); truth != value.Unknown {
 		loose = value.Bool(truth == value.True)
 	}
@@ -31,7 +33,9 @@ func spelling(v value.Value) string {
 			return trimZeros(amount.Decimal())
 		}
 	}
-	if truth := value.TruthWord(v.Str()); v.Kind() == value.KindSymbol && truth != value.Unknown {
+	// A service's "yes" is the program's yes. In another letter case it only may be, as with any text.
+	truth := value.TruthWord(v.Str())
+	if truth != value.Unknown && (v.Kind() == value.KindSymbol || v.Str() == strings.ToLower(v.Str())) {
 		return value.Bool(truth == value.True).Text()
 	}
 	return v.Text()

@@ -102,7 +102,7 @@ func within(surely, maybe time.Time) func(*Call) value.Truth {
 		switch {
 		case c.Time.After(surely):
 			return value.True
-		case c.Time.After(maybe):
+		case c.LastSent().After(maybe):
 			return value.Unknown
 		}
 		return value.False

@@ -21,6 +21,7 @@ type call struct {
 	text         string
 	state        history.State
 	ago          time.Duration
+	resentAfter  time.Duration
 	began, ended int64
 	run          string
 	approved     bool
@@ -55,6 +56,7 @@ func scan(t *testing.T, tally, label string, calls []call, by history.Asker) his
 		earlier = append(earlier, history.Call{
 			Tool: parts[0], Inputs: parse(t, parts[1]), Outputs: parse(t, parts[2]), Secrets: strings.Fields(c.secret),
 			Run: c.run, Time: noon.Add(-c.ago), Began: c.began, Ended: c.ended, State: c.state, Approved: c.approved,
+			Resent: noon.Add(c.resentAfter - c.ago),
 		})
 	}
 	return history.Scan(earlier, q, by)
@@ -89,6 +91,12 @@ func TestWhatAFigureCounts(t *testing.T) {
 		{"an output", `CALLS(a(id: x))`, `7`, succeeded(`a|{}|{"id":7}`, `a|{"id":8}|{"id":7}`), "1..1", ""},
 		{"an output to come", `CALLS(a(id: x))`, `7`, []call{{text: `a`}, {text: `a|{"id":8}`}}, "0..1", "0..0"},
 		{"one number of any kind", `CALLS(a(n: x))`, `40`, succeeded(`a|{"n":40.0}`, `a|{"n":{"$money":"40.00"}}`), "2..2", ""},
+		{"a truth word in a text", `CALLS(a(ok: x))`, `true`, succeeded(`a|{"ok":"yes"}`, `a|{"ok":"YES"}`, `a|{"ok":"no"}`), "1..2", ""},
+		{"an amount in a text", `CALLS(a(n: x))`, `{"$money":"40.00"}`, succeeded(`a|{"n":"$40.00"}`, `a|{"n":"$41"}`), "0..1", ""},
+		{"sent again within the window", `CALLS(a WITHIN 1h)`, "", []call{
+			{text: "a", state: done, ago: 3 * time.Hour, resentAfter: 150 * time.Minute},
+			{text: "a", state: done, ago: 3 * time.Hour, resentAfter: time.Minute},
+		}, "0..1", ""},
 		{"long numerals", `CALLS(a(id: x))`, `"9400111899223100000001"`, succeeded(`a|{"id":"9400111899223100000002"}`), "0..0", ""},
 		{"no negative room", `TOTAL(a.n)`, "", succeeded(`a|{"n":5}`, `a|{"n":-3}`, `a|{"n":[2,-2]}`, `a`), "7..7", ""},
 		{"exact decimals", `TOTAL(a.n)`, "", succeeded(`a|{"n":0.1}`, `a|{"n":0.2}`), "0.3..0.3", ""},

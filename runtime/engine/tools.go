@@ -150,7 +150,7 @@ func (a *Action) KeptOutputs(outputs value.Value) value.Value {
 		return outputs
 	}
 	kept := slices.DeleteFunc(slices.Clone(outputs.Fields()), func(field value.Field) bool { return !a.keepsOutput(field.Name) })
-	return value.Record(kept...)
+	return a.Tool.WithAmounts(value.Record(kept...))
 }
 
 func (a *Action) keepsOutput(name string) bool {

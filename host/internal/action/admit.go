@@ -160,7 +160,11 @@ func (ad *admission) record(tx *store.Tx) (err error) {
 	if decided.RoomAt, err = ad.findRoom(tx); err != nil {
 		return err
 	}
-	decided.Verdict, decided.By, decided.Why = ad.decision.Verdict, ad.decision.By, ad.explain()
+	advice, err := ad.adviseOnLostCalls(tx)
+	if err != nil {
+		return err
+	}
+	decided.Verdict, decided.By, decided.Why = ad.decision.Verdict, ad.decision.By, ad.explain()+advice
 	if repeats(decided, ad.ParkedOn, tx.Now()) {
 		return errRepeated
 	}

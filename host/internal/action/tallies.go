@@ -121,6 +121,19 @@ func (ad *admission) findRoom(tx *store.Tx) (time.Time, error) {
 	return room.Add(time.Second - time.Nanosecond).Truncate(time.Second), nil
 }
 
+// adviseOnLostCalls ends the reason for a deferral that only the owner can clear. It is empty for any other decision.
+func (ad *admission) adviseOnLostCalls(tx *store.Tx) (string, error) {
+	if !ad.restsOnPendingCalls() {
+		return "", nil
+	}
+	outlook, err := tally.Look(tx, ad.questions, ad.asker(tx))
+	if err != nil || !outlook.AwaitsLost {
+		return "", err
+	}
+	return "; calls that were lost in a restore may count, so say what became of them with " +
+		"`agentl audit recover " + tx.Agent() + " --lost-calls done` or `not-done`", nil
+}
+
 var errRepeated = errors.New("the action is deferred as it was when its run was parked")
 
 // repeats reports whether a deferral tells nothing that the one on record does not.

@@ -18,18 +18,19 @@ import (
 
 // CheckOutputs holds what the owner says that a call returned against the program that the run goes on with.
 // Proofs take a call that has succeeded to have its outputs, so each one that the program reads must be there, with its type.
-func CheckOutputs(tx *store.Tx, id string, call *journal.Decided, outputs value.Value) error {
+// It returns the outputs as they are to be recorded.
+func CheckOutputs(tx *store.Tx, id string, call *journal.Decided, outputs value.Value) (value.Value, error) {
 	_, started, err := readRun(tx, id)
 	if err != nil {
-		return err
+		return outputs, err
 	}
 	source, err := runs.LoadSource(tx, started.Source)
 	if err != nil {
-		return err
+		return outputs, err
 	}
 	began, err := project.FromStored(source.Main, source.Files, started.Language)
 	if err != nil {
-		return err
+		return outputs, err
 	}
 	agents := hostfile.Agents(began.Program)
 	for _, agent := range agents {
@@ -39,10 +40,11 @@ func CheckOutputs(tx *store.Tx, id string, call *journal.Decided, outputs value.
 			continue
 		}
 		if err := fits(id, tool, agent.OutputsRead(tool, expectedOf(agent, agents)), outputs); err != nil {
-			return fmt.Errorf("run %s: %w", id, err)
+			return outputs, fmt.Errorf("run %s: %w", id, err)
 		}
+		outputs = tool.WithAmounts(outputs)
 	}
-	return nil
+	return outputs, nil
 }
 
 // expectedOf lists the paths that an agent's callers take from it.

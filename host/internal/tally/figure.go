@@ -18,6 +18,8 @@ type query struct {
 	low, high digest
 	// pending has an entry for each pending call that may fit. None surely does.
 	pending []entry
+	// lost says that the records of one of those are lost.
+	lost bool
 }
 
 func (x *index) query(tx *store.Tx, s shape, labels []value.Value, run string) *query {
@@ -38,7 +40,7 @@ func (x *index) query(tx *store.Tx, s shape, labels []value.Value, run string) *
 		if mayFit {
 			entry := s.entryOf(high, call, field)
 			entry.series = q.high
-			q.pending = append(q.pending, entry)
+			q.pending, q.lost = append(q.pending, entry), q.lost || call.Lost
 		}
 	}
 	return q

@@ -33,8 +33,9 @@ type progress struct {
 
 // pendingAt finds a call that had not ended. Its time may be later than that of its record (see reader.latest).
 type pendingAt struct {
-	Began int64
-	Time  time.Time
+	Began  int64
+	Time   time.Time
+	Resent time.Time `json:",omitzero"`
 }
 
 // The recent entries go to the trees when the chain has grown by so many records, or when there are so many of them.
@@ -83,6 +84,7 @@ func (r *reader) reopen(tx *store.Tx, call pendingAt) error {
 		return err
 	}
 	if len(carried) > 0 && carried[0].Began == began {
+		carried[0].Resent = call.Resent
 		r.pending = append(r.pending, carried[0])
 		return nil
 	}
@@ -101,7 +103,10 @@ func (r *reader) reopen(tx *store.Tx, call pendingAt) error {
 	if err := alone.takeRecord(tx, records[0], func(*Call) error { return nil }); err != nil {
 		return err
 	}
-	r.pending = append(r.pending, alone.pending...)
+	for _, pending := range alone.pending {
+		pending.Resent = call.Resent
+		r.pending = append(r.pending, pending)
+	}
 	return nil
 }
 
@@ -197,7 +202,7 @@ func (x *index) save(tx *store.Tx) error {
 		p.Shapes = append(p.Shapes, c.shape)
 	}
 	for _, call := range x.reader.pending {
-		p.Pending = append(p.Pending, pendingAt{Began: call.Began, Time: call.Time})
+		p.Pending = append(p.Pending, pendingAt{Began: call.Began, Time: call.Time, Resent: call.Resent})
 	}
 	x.saved = p.Place
 	return p.save(tx)

@@ -270,6 +270,11 @@ func (w *world) calls(asker string) (calls []history.Call, latest time.Time) {
 			}
 			calls = append(calls, call)
 		}
+		if d, ok := r.body.(*journal.Decided); ok && d.Retry && r.Time.After(open[r.run].Resent) {
+			call := open[r.run]
+			call.Resent = r.Time
+			open[r.run] = call
+		}
 		if result, ok := r.body.(*journal.Concluded); ok && result.Outcome != journal.CallInDoubt {
 			calls = appendEnded(calls, open[r.run], r, result)
 			delete(open, r.run)

@@ -92,7 +92,11 @@ func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call)
 	if result, ok := body.(*journal.Concluded); ok {
 		return r.conclude(record, result, visit)
 	}
-	call := callOf(record, body.(*journal.Decided), r.latest)
+	decided := body.(*journal.Decided)
+	if decided.Retry && decided.Verdict == gate.Permitted {
+		return r.resend(record, decided, visit)
+	}
+	call := callOf(record, decided, r.latest)
 	if call == nil {
 		return nil
 	}
@@ -100,6 +104,19 @@ func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call)
 		return err
 	}
 	return r.take(call, visit)
+}
+
+// resend notes a further attempt at a pending call.
+func (r *reader) resend(record audit.Record, decided *journal.Decided, visit func(*Call) error) error {
+	pending := r.release(record.Run, decided.Action)
+	if pending == nil {
+		return nil
+	}
+	call := *pending
+	if record.Time.After(call.Resent) {
+		call.Resent = record.Time
+	}
+	return r.take(&call, visit)
 }
 
 // take puts a call in place of any earlier attempt at its action.

@@ -221,11 +221,14 @@ func (s *shape) entryOf(e end, call *Call, field history.Field) entry {
 	return entry
 }
 
-// pointOf places a call in a series. Under SINCE it surely counts by when it began, and may by when it ended.
+// pointOf places a call in a series. In a window it surely counts by its first attempt, and may by its last.
+// Under SINCE it surely counts by when it began, and may by when it ended.
 func (s *shape) pointOf(e end, call *Call) int64 {
 	switch {
-	case s.Span == window:
+	case s.Span == window && e == low:
 		return call.Time.UnixMicro()
+	case s.Span == window:
+		return call.LastSent().UnixMicro()
 	case s.Span != since:
 		return 0
 	case e == low:

@@ -34,6 +34,8 @@ func Answer(tx *store.Tx, questions []history.Question, by history.Asker) (histo
 type Outlook struct {
 	by        history.Asker
 	questions []found
+	// AwaitsLost says that a call which was lost in a restore may count. No run will end that doubt, only the owner.
+	AwaitsLost bool
 }
 
 // found is a question, found in the index.
@@ -65,8 +67,11 @@ func Look(tx *store.Tx, questions []history.Question, by history.Asker) (*Outloo
 	for _, q := range questions {
 		f := found{Question: q, in: stretches{sure: stretch{after: always}, possible: stretch{after: always}}}
 		f.query = x.query(tx, shapeOf(q.Tally), q.Labels, by.Run)
+		o.AwaitsLost = o.AwaitsLost || f.query.lost
 		if q.Tally.Since != nil {
-			f.in, err = x.query(tx, shapeOfPattern(q.Tally.Since), q.SinceLabels, by.Run).sinceLast()
+			marker := x.query(tx, shapeOfPattern(q.Tally.Since), q.SinceLabels, by.Run)
+			o.AwaitsLost = o.AwaitsLost || marker.lost
+			f.in, err = marker.sinceLast()
 		}
 		if err != nil {
 			return nil, err

@@ -77,15 +77,18 @@ func fixedQuestion(t *ast.Tally) (question history.Question, isFixed bool) {
 	labels := make([][]value.Value, 2)
 	for i, pattern := range t.Patterns() {
 		for _, label := range pattern.Labels {
-			literal, isLiteral := label.Value.(*ast.Literal)
-			if !isLiteral {
+			constant, isConstant := expr.Constant(label.Value, isVariable)
+			if !isConstant || !constant.Present() {
 				return question, false
 			}
-			labels[i] = append(labels[i], literal.Value)
+			labels[i] = append(labels[i], constant)
 		}
 	}
 	return history.Question{Tally: t, Labels: labels[0], SinceLabels: labels[1]}, !t.InRun
 }
+
+// isVariable is true of every name in a label but the truth words, such as `yes`.
+func isVariable(name string) bool { return value.TruthWord(name) == value.Unknown }
 
 // limitOn finds the most that a rule lets a tally of its own tools come to, in a comparison such as `TOTAL(…) + amount > $50`.
 func limitOn(t *ast.Tally, rule *ast.Rule) value.Value {

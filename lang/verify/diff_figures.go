@@ -86,7 +86,8 @@ func (c *comparison) under(t target, drifts map[*ast.Tally]drift) (opens, closes
 		was, is := first.figures[tally], second.figures[tally]
 		if drifts[tally] == falls {
 			drifted = a.And(drifted, noLarger(a, is, was))
-		} else if drifts[tally] == rises {
+		}
+		if drifts[tally] == rises {
 			drifted = a.And(drifted, noLarger(a, was, is))
 		}
 	}

@@ -134,7 +134,7 @@ func talliedPair(a *author) (both [2]*project.Project) {
 			written := drafts.ReplaceAllString(text, fmt.Sprint("$", i+1))
 			both[i], _ = project.FromFiles("random.agent", map[string][]byte{"random.agent": []byte(written)})
 		}
-		if both[0].Err() == nil && both[1].Err() == nil && string(both[0].Source.Text) != string(both[1].Source.Text) {
+		if both[0].Err() == nil && both[1].Err() == nil && both[0].Source.Text != both[1].Source.Text {
 			return both
 		}
 	}

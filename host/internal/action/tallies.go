@@ -87,7 +87,7 @@ func (ad *admission) restsOnPendingCalls() bool {
 			succeeded[question] = figure
 		}
 	}
-	return isPending && !(isDeferred(ad.decideOn(ad.facts.History.Settled())) && isDeferred(ad.decideOn(succeeded)))
+	return isPending && (!isDeferred(ad.decideOn(ad.facts.History.Settled())) || !isDeferred(ad.decideOn(succeeded)))
 }
 
 func sameRange(a, b history.Range) bool {

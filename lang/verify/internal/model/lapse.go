@@ -114,5 +114,5 @@ func (x *executor) readsOnlyClock(e ast.Expr) bool {
 func (x *executor) isWord(name string) bool {
 	p := x.frame.named[name]
 	takesKeys := len(x.frame.Events)+len(x.frame.OnMessages)+len(x.frame.DelegateNamed) > 0
-	return p != nil && p.symbol && p.written == 0 && p.parent == nil && !(takesKeys && x.exposed(x.frame, p))
+	return p != nil && p.symbol && p.written == 0 && p.parent == nil && (!takesKeys || !x.exposed(x.frame, p))
 }

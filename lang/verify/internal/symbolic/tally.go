@@ -80,12 +80,12 @@ func (ev evaluator) boundsOf(e *ast.Binary) (_ Range, known Formula) {
 		corner := ev.arithmetic(e.Op, pair[0], pair[1])
 		corners[i], known = corner.Value, ev.And(known, corner.fault.Not())
 	}
-	switch {
-	case e.Op == ast.Add:
+	switch e.Op { //nolint:exhaustive // a product or a quotient may have its ends at any corner
+	case ast.Add:
 		return Range{corners[0], corners[3]}, known
-	case e.Op == ast.Sub:
+	case ast.Sub:
 		return Range{corners[1], corners[2]}, known
-	case e.Op == ast.Div:
+	case ast.Div:
 		zero := ev.Constant(value.Int(0))
 		known = ev.And(known, ev.compareRanges(ast.Ne, y, Range{zero, zero}).True)
 	}

@@ -54,6 +54,8 @@ type State struct {
 	Known *secret.Set
 	// Calculator holds the zone of the run, and how its version of the language computes.
 	Calculator value.Calculator
+	// IsFixed reports whether a sensor reads what only the run itself can change, as a column of its record. It may be nil.
+	IsFixed func(sensor string) bool
 
 	index    []int32 // by slot, into cells; 0 is the cell that stays empty
 	cells    []cell

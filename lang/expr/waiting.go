@@ -1,7 +1,7 @@
 package expr
 
 // A DEFER parks a call only if waiting could make its guard false. So its guard is compiled a second time, for the future.
-// Tallies, the clock, sensors and the treasury move while a run waits. Its arguments and its variables stay as they are.
+// Tallies, the clock, sensors and the treasury move while a run waits. Its arguments, its variables and its record stay as they are.
 
 import (
 	"slices"
@@ -88,11 +88,15 @@ func (c *Compiler) moves(r *Ref, env Env) bool {
 		return !strings.HasPrefix(r.Name, "action.") && r.Name != "confidence" ||
 			r.Name == "action.payee_today" || r.Name == "action.payee_is_new"
 	}
-	if strings.HasPrefix(r.Name, "clock.") || strings.HasPrefix(r.Name, "sensors.") {
+	if strings.HasPrefix(r.Name, "clock.") {
 		return true
 	}
+	sensorMoves := func(path string) bool { return env.State.IsFixed == nil || !env.State.IsFixed(path) }
+	if about, ok := strings.CutPrefix(r.Name, "sensors."); ok {
+		return sensorMoves(strings.TrimSuffix(about, ".available"))
+	}
 	for prefix := range Prefixes(r.Name) {
-		if c.scope.IsObserved != nil && c.scope.IsObserved(prefix) {
+		if c.scope.IsObserved != nil && c.scope.IsObserved(prefix) && sensorMoves(prefix) {
 			return true
 		}
 	}

@@ -86,6 +86,7 @@ func (a *agent) start(s *session, t *team) *run {
 			tools: make([]toolState, len(a.tools)), lists: make([]memoryList, len(a.memory.lists)),
 			claims: make([]claimState, len(a.claims)), latches: make([]latchState, len(a.watched)),
 		}
+		r.env.State.IsFixed = r.isFixed
 	}
 	r.session, r.agent, r.team, r.policy, r.name, r.origin = s, a, t, a.policy, a.tree.Name.Text, policy.OriginPlan
 	r.env.State.Calculator = value.Calculator{Zone: s.options.Zone, Narrow: a.tree.Language < program.Language2}

@@ -93,6 +93,12 @@ func (r *run) read(s *sensor) (Reading, flow) {
 	return reading, proceed
 }
 
+// isFixed reports whether the sensor at a path has given a Fixed reading.
+func (r *run) isFixed(path string) bool {
+	s := r.agent.sensorAt[path]
+	return s != nil && r.sensors[s.index].fixed
+}
+
 // sense reads a sensor, stores what it answers in the world, and returns it.
 func (r *run) sense(s *sensor) (value.Labelled, flow) {
 	reading, f := r.read(s)

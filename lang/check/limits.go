@@ -18,6 +18,9 @@ func unlimitedMoney(p *pass) {
 			continue
 		}
 		name, amount := tool.Name.Text, tool.Inputs[first].Name.Text
+		if limitsCallsAndEach(p.AllRules(), name, amount) {
+			continue
+		}
 		p.report("W230", tool.Name, "`%s` takes Money, and nothing limits what its calls add up to", name).within(tool.Inputs[first]).
 			help("add a rule such as `DEFER %s WHEN TOTAL(%[1]s.%s WITHIN 24h) + %[2]s > $1000`, or PAYS if the money is the agent's own",
 				name, amount)
@@ -37,6 +40,24 @@ func limitsMoney(rule *ast.Rule, tool *ast.Tool) bool {
 		}
 	}
 	return rule.Guard == nil && refuses(rule)
+}
+
+// limitsCallsAndEach reports whether the rules on a tool count all its calls across runs, and also read the amount of each.
+func limitsCallsAndEach(rules []*ast.Rule, tool, amount string) bool {
+	var counted, capped bool
+	for _, rule := range rules {
+		if !rule.Covers(tool) {
+			continue
+		}
+		for tally := range ast.Tallies(rule.Guard) {
+			everyCall := tally.Pattern.Of == ast.CarriedOut && tally.Pattern.Covers(tool) && len(tally.Pattern.Labels) == 0
+			counted = counted || tally.Kind == ast.Calls && everyCall && !tally.InRun && tally.Since == nil
+		}
+		for path := range ast.Reads(rule.Guard) {
+			capped = capped || path.Name == amount
+		}
+	}
+	return counted && capped
 }
 
 // refuses reports whether a rule stops the calls that it applies to without asking anybody.

@@ -128,7 +128,11 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 			return Proved, nil, ""
 		}
 	}
-	if found := search.inLongLoops(); found != nil {
+	last := search.inLongLoops
+	if ast.HasTally(claim.Cond) {
+		last = search.inOwnHistory
+	}
+	if found := last(); found != nil {
 		return Refuted, found, ""
 	}
 	switch {
@@ -208,20 +212,35 @@ func (s *search) breaking(example *model.Example) *Counterexample {
 }
 
 // inLongLoops looks at one tick whose loops run to their MAX, as they must to break a claim on a count or a sum.
-// It also has the longest history.
 func (s *search) inLongLoops() *Counterexample {
-	if !ast.HasTally(s.claim.Cond) && (s.ticks == 0 || !s.scenarioRun(1).CutsLoopsShort()) {
+	if s.ticks == 0 || !s.scenarioRun(1).CutsLoopsShort() {
 		return nil
 	}
 	if s.longLoops == nil {
-		a := s.newAlgebra(1)
-		a.Hopeful = true
-		s.longLoops = model.Encode(a, s.Subject, model.Options{Purpose: model.Scenario, Ticks: 1, Long: true})
+		s.longLoops = s.oneTick(true, nil)
 	}
-	if s.longLoops.Beyond != "" {
+	return s.within(s.longLoops)
+}
+
+// inOwnHistory spends all the rows of earlier calls on the tools that bear on the claim, and then goes further back with them.
+func (s *search) inOwnHistory() *Counterexample {
+	if found := s.within(s.oneTick(false, s.claim)); found != nil {
+		return found
+	}
+	return s.within(s.oneTick(true, s.claim))
+}
+
+func (s *search) oneTick(long bool, focus *ast.Claim) *model.Run {
+	a := s.newAlgebra(1)
+	a.Hopeful = true
+	return model.Encode(a, s.Subject, model.Options{Purpose: model.Scenario, Ticks: 1, Long: long, Focus: focus})
+}
+
+func (s *search) within(run *model.Run) *Counterexample {
+	if run.Beyond != "" {
 		return nil
 	}
-	example, _ := s.longLoops.Example(s.longLoops.Broken(s.claim))
+	example, _ := run.Example(run.Broken(s.claim))
 	if example == nil {
 		return nil
 	}

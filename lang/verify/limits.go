@@ -156,7 +156,14 @@ func (v *verifier) boundsOn(tool *ast.Tool, input string, sites []*model.Site, g
 		own := *tally
 		own.Pattern = &ast.Pattern{Tools: []ast.Name{tool.Name}}
 		bound := search(spanOf(tally), func(site *model.Site) (symbolic.Value, formula) {
-			return site.Scope.HighWithCall(symbolic.Question{Tally: &own})
+			high, known := site.Scope.HighWithCall(symbolic.Question{Tally: &own})
+			if tally.Kind == ast.Calls {
+				return high, known
+			}
+			// A negative amount may pass a full limit, but it adds nothing, so the call before it is the last that matters.
+			zero := v.Constant(value.Int(0))
+			addsNothing, _ := v.Order(ast.Le, site.Scope.Arg(input).Value, zero)
+			return v.Choose(addsNothing, zero, high), known
 		})
 		bound.spansADay = bound.Span == wholeLife || tally.Duration() >= 24*time.Hour
 		if tally.Kind == ast.Calls {

@@ -2,7 +2,8 @@ package model
 
 // An ALWAYS with a tally is proved by induction over the gate. A figure grows only when the gate lets a call through, and
 // the gate reads the figure and counts the call in one step. So it is enough that the claim holds of no calls at all, and
-// that each call which passes keeps it true for every figure from zero to the upper end plus the call's own share.
+// that each call which passes keeps it true for every figure up to the upper end plus the call's own share. A figure with a
+// span may fall to zero at any time, and one over the agent's life never falls below its lower end.
 
 import (
 	"fmt"
@@ -33,19 +34,15 @@ type remembering struct {
 
 func (r remembering) Earlier() symbolic.History { return r.history }
 
-// upTo is a history of which only the upper ends are known.
-type upTo struct {
-	*symbolic.Algebra
-	high func(symbolic.Question) symbolic.Value
-}
+// historyFunc is a history that a function answers.
+type historyFunc func(symbolic.Question) symbolic.Range
 
-func (u upTo) Answer(q symbolic.Question) symbolic.Range {
-	return symbolic.Range{Low: u.Constant(value.Int(0)), High: u.high(q)}
-}
+func (f historyFunc) Answer(q symbolic.Question) symbolic.Range { return f(q) }
 
 // NoCalls returns the history of an agent that has done nothing yet.
 func NoCalls(a *symbolic.Algebra) symbolic.History {
-	return upTo{a, func(symbolic.Question) symbolic.Value { return a.Constant(value.Int(0)) }}
+	zero := a.Constant(value.Int(0))
+	return historyFunc(func(symbolic.Question) symbolic.Range { return symbolic.Range{Low: zero, High: zero} })
 }
 
 // openLimit is the base of the induction.
@@ -149,15 +146,25 @@ func (x *executor) watchShares(a *action, passes formula) {
 			continue
 		}
 		bounded := always
-		before := upTo{x.Algebra, func(q symbolic.Question) symbolic.Value { return call.History.Answer(q).High }}
-		after := upTo{x.Algebra, func(q symbolic.Question) symbolic.Value {
+		before := historyFunc(func(q symbolic.Question) symbolic.Range {
+			return symbolic.Range{Low: call.floor(q), High: call.History.Answer(q).High}
+		})
+		after := historyFunc(func(q symbolic.Question) symbolic.Range {
 			high, known := call.HighWithCall(q)
 			bounded = x.And(bounded, known)
-			return high
-		}}
+			return symbolic.Range{Low: call.floor(q), High: high}
+		})
 		held, holds := x.holdsOf(l.start, before, l.onHistory), x.holdsOf(l.start, after, l.onHistory)
 		x.breaks(l.Claim, call, passes, x.All(passes, held, x.And(holds, bounded).Not()))
 	}
+}
+
+// floor returns the least that a figure can come to from now on.
+func (c *CallScope) floor(q symbolic.Question) symbolic.Value {
+	if q.Window != nil || q.Since != nil || q.InRun {
+		return c.Constant(value.Int(0))
+	}
+	return c.History.Answer(q).Low
 }
 
 // counts reports whether some tally in e may count a call of the tool.

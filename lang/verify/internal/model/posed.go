@@ -58,6 +58,9 @@ func (x *executor) poseHistory() {
 		return
 	}
 	x.tallies = TalliesIn(x.conditions())
+	if x.Focus != nil {
+		x.tallies = x.talliesBehind(x.Focus)
+	}
 	tools := slices.DeleteFunc(slices.Clone(x.Agent.Tools), func(tool *ast.Tool) bool { return x.patternsOn(tool) == nil })
 	if len(tools) == 0 || x.AnyCall == nil {
 		return
@@ -67,6 +70,30 @@ func (x *executor) poseHistory() {
 		for _, tool := range tools {
 			x.poseRow(tool, age)
 		}
+	}
+}
+
+// talliesBehind lists the tallies of a claim, those in the rules on each tool that it names or counts, and so on from these.
+func (x *executor) talliesBehind(claim *ast.Claim) []*ast.Tally {
+	tallies := TalliesIn([]ast.Expr{claim.Cond})
+	rules := slices.Clone(x.Agent.Policy.Rules)
+	for _, rule := range x.Constitution.Rules {
+		rules = append(rules, rule.Rule)
+	}
+	matters := func(tool string) bool {
+		covers := func(p *ast.Pattern) bool { return p.Covers(tool) }
+		return Names(claim, tool) || slices.ContainsFunc(tallies, func(t *ast.Tally) bool { return slices.ContainsFunc(t.Patterns(), covers) })
+	}
+	bears := func(rule *ast.Rule) bool {
+		return slices.ContainsFunc(x.Agent.Tools, func(tool *ast.Tool) bool { return rule.Covers(tool.Name.Text) && matters(tool.Name.Text) })
+	}
+	for {
+		next := slices.IndexFunc(rules, bears)
+		if next < 0 {
+			return tallies
+		}
+		tallies = slices.AppendSeq(tallies, ast.Tallies(rules[next].Guard))
+		rules = slices.Delete(rules, next, next+1)
 	}
 }
 
@@ -85,7 +112,7 @@ func (x *executor) patternsOn(tool *ast.Tool) (patterns []*ast.Pattern) {
 // ages returns the ages of a tool's rows, oldest first: the present, and just outside each window that a longer span takes in.
 // In a Long scenario they go further back, since a claim's window may hold several of a rule's.
 func (x *executor) ages(most int) []time.Duration {
-	ofRules := TalliesIn(x.ruleGuards())
+	ofRules := slices.DeleteFunc(TalliesIn(x.ruleGuards()), func(tally *ast.Tally) bool { return !slices.Contains(x.tallies, tally) })
 	limiting := windowsWithin(ofRules, x.tallies)
 	ages := slices.Concat([]time.Duration{0}, limiting)
 	for _, window := range windowsWithin(x.tallies, ofRules) {

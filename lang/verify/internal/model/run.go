@@ -79,6 +79,8 @@ type Options struct {
 	Brief bool
 	// Long unrolls the outer loops of a Scenario to their MAX, unless that is very high, and lets its earlier calls go further back.
 	Long bool
+	// Focus limits the earlier calls of a Scenario to those that bear on one claim.
+	Focus *ast.Claim
 	// Steady keeps a Scenario small: its sensors say after a pause what they said before, and no payment is taken for a duplicate.
 	Steady bool
 	// Still has each sensor give the same reading, or none, for the whole run.

@@ -10,7 +10,7 @@ import (
 )
 
 // Ledger is a history of which nothing is known but what is true of every one: no figure is negative, its ends are in order,
-// and a tally that takes in all the calls of another has no smaller figure.
+// a tally that takes in all the calls of another has no smaller figure, and that of a set of tools is the sum of theirs.
 type Ledger struct {
 	*Algebra
 	// Entries holds what has been asked, in order.
@@ -39,7 +39,7 @@ type ledgerReading struct {
 func (l ledgerReading) Answer(q Question) Range {
 	entry := LedgerEntry{Question: q, kinds: KindsOfFigure(q.Tally, l.tools)}
 	for _, other := range l.Entries {
-		if other.kinds == entry.kinds && l.takenIn(q, other.Question) == True && l.takenIn(other.Question, q) == True {
+		if other.kinds == entry.kinds && l.asksAlike(q, other.Question) {
 			return other.Range
 		}
 	}
@@ -52,10 +52,39 @@ func (l ledgerReading) Answer(q Question) Range {
 	for _, other := range l.Entries {
 		facts = l.All(facts, noLarger(entry, other), noLarger(other, entry))
 	}
+	l.Entries = append(l.Entries, entry)
+	for _, whole := range l.Entries {
+		facts = l.And(facts, l.addsUp(whole))
+	}
 	l.ConstrainVariable(entry.low, facts)
 	l.ConstrainVariable(entry.high, facts)
-	l.Entries = append(l.Entries, entry)
 	return entry.Range
+}
+
+// addsUp says that the figure of a set is the sum of those of its tools, once each of them has been asked for.
+func (l *Ledger) addsUp(whole LedgerEntry) Formula {
+	tools := whole.Pattern.Tools
+	if whole.Kind == ast.Distinct || len(tools) < 2 || whole.Pattern.Covers(ast.EveryTool) {
+		return True
+	}
+	low, high, added := l.Int(0), l.Int(0), map[string]bool{}
+	for _, tool := range tools {
+		tally, pattern, part := *whole.Tally, *whole.Pattern, whole.Question
+		pattern.Tools = []ast.Name{tool}
+		tally.Pattern, part.Tally = &pattern, &tally
+		at := slices.IndexFunc(l.Entries, func(other LedgerEntry) bool { return l.asksAlike(part, other.Question) })
+		if at < 0 {
+			return True
+		}
+		if !added[tool.Text] {
+			low, high, added[tool.Text] = l.Add(low, l.Entries[at].low), l.Add(high, l.Entries[at].high), true
+		}
+	}
+	return l.And(l.Equal(whole.low, low), l.Equal(whole.high, high))
+}
+
+func (l *Ledger) asksAlike(x, y Question) bool {
+	return l.takenIn(x, y) == True && l.takenIn(y, x) == True
 }
 
 // anyEnd returns a new end of a figure, and its size.

@@ -37,7 +37,8 @@ type Call struct {
 
 // LastSent is the time of the call's latest attempt.
 func (c *Call) LastSent() time.Time {
-	if c.Resent.After(c.Time) {
+	// A scenario with no clock stands at the zero time, so its earlier calls lie before that.
+	if !c.Resent.IsZero() && c.Resent.After(c.Time) {
 		return c.Resent
 	}
 	return c.Time

@@ -59,7 +59,7 @@ func (v *verifier) boundByRules(t *Theorem, tool *ast.Tool, guards []ast.Expr) (
 		return nil, false
 	}
 	sites := v.passingSites(tool)
-	bounded = len(sites) > 0
+	bounded = true
 	for _, input := range v.moneyInputs(tool) {
 		bounds := v.boundsOn(tool, input, sites, guards)
 		t.Bounds = append(t.Bounds, bounds...)
@@ -101,10 +101,17 @@ func (v *verifier) lowerDayByRules(t *Theorem) {
 	t.Bounds = append(t.Bounds, used...)
 }
 
+// passingSites lists the calls of a tool that may pass the gate. If the program has none, any call that the rules allow stands in.
 func (v *verifier) passingSites(tool *ast.Tool) []*model.Site {
-	return slices.DeleteFunc(slices.Clone(v.proof.Sites), func(site *model.Site) bool {
+	sites := slices.DeleteFunc(slices.Clone(v.proof.Sites), func(site *model.Site) bool {
 		return site.Passes == never || site.Scope.Name != tool.Name.Text
 	})
+	if len(sites) > 0 {
+		return sites
+	}
+	call := v.freeScope().anyCall(tool.Name.Text, tool, nil)
+	own, above := v.Policy().Decide(call), model.DecideByConstitution(v.Constitution, call)
+	return []*model.Site{{Scope: call, Passes: v.Or(own.Denied, above.Denied).Not(), Approved: v.Or(own.Asks, above.Asks)}}
 }
 
 func (v *verifier) guardsOn(tool string) (guards []ast.Expr) {
@@ -135,9 +142,6 @@ func (v *verifier) moneyInputs(tool *ast.Tool) (names []string) {
 
 // boundsOn bounds one call, and then each span over which a rule adds the input up or counts the calls.
 func (v *verifier) boundsOn(tool *ast.Tool, input string, sites []*model.Site, guards []ast.Expr) (bounds []Bound) {
-	if len(sites) == 0 {
-		return nil
-	}
 	rungs := v.rungs(sites[0], guards)
 	search := func(span string, measure measure) Bound {
 		bound := Bound{Tool: tool.Name.Text, Input: input, Span: span}

@@ -20,6 +20,8 @@ type limit struct {
 	*ast.Claim
 	// The two parts of its condition. The second is nil if it has nothing but the first.
 	onHistory, onState ast.Expr
+	// mixed says that one condition has both a figure of the run and one that other runs move.
+	mixed bool
 	// start is the state in which a run begins.
 	start symbolic.Scope
 	// posable says, in a Scenario, that the posed calls alone do not break the claim.
@@ -71,6 +73,11 @@ func (l *limit) split(cond ast.Expr) {
 	if ast.HasTally(cond) {
 		part = &l.onHistory
 	}
+	inRun := map[bool]bool{}
+	for tally := range ast.Tallies(cond) {
+		inRun[tally.InRun] = true
+	}
+	l.mixed = l.mixed || inRun[true] && inRun[false]
 	if *part != nil {
 		cond = &ast.Binary{Op: ast.And, X: *part, Y: cond}
 	}
@@ -85,6 +92,9 @@ func (x *executor) holdsOf(state symbolic.Scope, history symbolic.History, cond 
 func (x *executor) beyondInduction(l *limit) string {
 	if x.Callers != nil {
 		return "a delegate shares its history with the agent that starts it, so state the claim in that agent"
+	}
+	if l.mixed {
+		return "another run's calls move one figure, and its rules cannot see this run's `WITHIN RUN`; bound the two apart, joined by AND"
 	}
 	for path := range ast.Reads(l.onHistory) {
 		read := x.Evaluate(l.start, symbolic.ThreeValued, path)

@@ -82,10 +82,12 @@ func (x *executor) talliesBehind(claim *ast.Claim) []*ast.Tally {
 	}
 	matters := func(tool string) bool {
 		covers := func(p *ast.Pattern) bool { return p.Covers(tool) }
-		return Names(claim, tool) || slices.ContainsFunc(tallies, func(t *ast.Tally) bool { return slices.ContainsFunc(t.Patterns(), covers) })
+		counts := func(t *ast.Tally) bool { return slices.ContainsFunc(t.Patterns(), covers) }
+		return Names(claim, tool) || slices.ContainsFunc(tallies, counts)
 	}
 	bears := func(rule *ast.Rule) bool {
-		return slices.ContainsFunc(x.Agent.Tools, func(tool *ast.Tool) bool { return rule.Covers(tool.Name.Text) && matters(tool.Name.Text) })
+		isConcerned := func(tool *ast.Tool) bool { return rule.Covers(tool.Name.Text) && matters(tool.Name.Text) }
+		return slices.ContainsFunc(x.Agent.Tools, isConcerned)
 	}
 	for {
 		next := slices.IndexFunc(rules, bears)

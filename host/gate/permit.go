@@ -104,6 +104,9 @@ type Result struct {
 	Detail  string      // the cause, free of secrets
 	// Said is what the other side said of a failure, where that must not be exported. The Detail then has a stand-in for it.
 	Said string
+	// Reply is for a guard's client: a whole MCP CallToolResult as JSON, free of secrets. A success has one,
+	// and so has a failure that an MCP tool reported in a result.
+	Reply []byte
 
 	// RetryAfter is how long the other side asked to be left alone, if it did.
 	RetryAfter time.Duration

@@ -63,6 +63,7 @@ type jsonReader struct {
 	at       int
 	maxDepth int
 	exact    bool
+	verbatim bool
 	fault    *JSONError
 }
 
@@ -241,6 +242,9 @@ func (r *jsonReader) number() Value {
 		r.digits()
 	}
 	numeral := r.text[start:r.at]
+	if r.verbatim {
+		return Symbol(numeral)
+	}
 	if r.at != wholeEnd {
 		x, _ := strconv.ParseFloat(numeral, 64) // past the range of reals it is infinite
 		return Real(x)

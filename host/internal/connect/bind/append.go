@@ -14,7 +14,6 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // appender adds lines to one file, exactly once for each key.
@@ -48,7 +47,7 @@ func (a *appender) append(ctx context.Context, r *request) gate.Result {
 	l := &line{
 		wanted: ctx,
 		key:    r.Agent + "\x00" + r.Key,
-		text:   append(value.AppendJSON(nil, r.Args), '\n'),
+		text:   append(r.json(), '\n'),
 		retry:  r.Retry,
 		report: make(chan gate.Result, 1),
 	}

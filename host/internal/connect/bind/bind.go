@@ -107,6 +107,21 @@ type request struct {
 	total int
 	// replySize is set likewise, in bytes.
 	replySize int
+
+	// relay is set for the call that a guard's client has made.
+	relay *Relay
+	// spelt is Args in that client's spelling, unless the binding shapes a body of its own.
+	spelt []byte
+	// mcpResult is set by an MCP call, to its result as it came. Body is set likewise by an HTTP call or a command that succeeds.
+	mcpResult, body []byte
+}
+
+// json returns what is to be sent.
+func (r *request) json() []byte {
+	if r.spelt != nil {
+		return slices.Clip(r.spelt)
+	}
+	return value.AppendJSON(nil, r.Args)
 }
 
 func (r *request) isSensor() bool { return r.Tool == "" }
@@ -237,7 +252,11 @@ func (s *Set) attempt(ctx context.Context, use target, timeout time.Duration, r 
 	defer leave()
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut(timeout))
 	defer cancel()
-	return s.redact(use(ctx, r), r)
+	report := use(ctx, r)
+	if r.relay != nil {
+		report.Reply = s.replyTo(r, report)
+	}
+	return s.redact(report, r)
 }
 
 type timedOut time.Duration

@@ -6,7 +6,6 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 const (
@@ -18,13 +17,14 @@ type command struct{ program *sandbox.Program }
 
 func (c command) run(ctx context.Context, r *request) gate.Result {
 	call := sandbox.Call{Variable: keyVariable + r.Key, Command: r.command}
-	output, err := c.program.Run(ctx, call, append(value.AppendJSON(nil, r.Args), '\n'))
+	output, err := c.program.Run(ctx, call, append(r.json(), '\n'))
 	exit, exited := errors.AsType[*sandbox.ExitError](err)
 	refusal, isBlocked := errors.AsType[*sandbox.BlockedError](err)
 	switch {
 	case isBlocked:
 		return blocked(c.program, refusal)
 	case err == nil:
+		r.body = output
 		return replied(output)
 	case errors.Is(err, sandbox.ErrNotStarted):
 		return neverLeft(err)

@@ -49,7 +49,7 @@ func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
 	if err != nil {
 		return gate.Result{Ending: gate.Done, Detail: "the reply is cut short: " + e.explain(ctx, err).Error(), CutShort: true}
 	}
-	r.replySize = len(body)
+	r.replySize, r.body = len(body), body
 	return replied(body)
 }
 
@@ -85,7 +85,7 @@ func (e *endpoint) body(r *request) (body io.Reader, contentType string, err err
 		form, err := encodeForm(r.Args)
 		return strings.NewReader(form), "application/x-www-form-urlencoded", err
 	}
-	return bytes.NewReader(value.AppendJSON(nil, r.Args)), "application/json", nil
+	return bytes.NewReader(r.json()), "application/json", nil
 }
 
 func (e *endpoint) addHeaders(request *http.Request) {

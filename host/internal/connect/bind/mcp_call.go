@@ -53,7 +53,7 @@ func (r remote) check(offered map[string]RemoteTool) error {
 		return fmt.Errorf("the MCP server `%s` has no tool `%s`; `agentl mcp list` shows what it has", r.Server, r.Tool)
 	case tool.TaskOnly:
 		return fmt.Errorf("the MCP server `%s` runs `%s` only as a task; %s", r.Server, r.Tool, taskAdvice)
-	case r.Schema != "" && r.Schema != tool.Schema:
+	case r.Schema != "" && r.Schema != tool.Schema && r.Schema != tool.Whole:
 		return fmt.Errorf("the schema of `%s` on the MCP server `%s` has changed since it was pinned; "+
 			"review it with `agentl mcp list`, and pin it again with `agentl mcp import`", r.Tool, r.Server)
 	}
@@ -88,7 +88,10 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 	if err := r.check(offered); err != nil {
 		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}, nil
 	}
-	arguments, err := offered[r.Tool].encode(request.Args)
+	arguments := request.spelt
+	if arguments == nil {
+		arguments, err = offered[r.Tool].encode(request.Args)
+	}
 	if err == nil {
 		err = offered[r.Tool].accepts(arguments)
 	}
@@ -105,7 +108,11 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 	ctx, raw := watchResults(ctx)
 	reply, err := detached(ctx, func() (*mcp.CallToolResult, error) { return session.client.CallTool(ctx, params) })
 	if err == nil {
-		result = reportOf(reply, wireResultOf(raw), !request.isSensor())
+		wire := wireResultOf(raw)
+		result = reportOf(reply, wire, !request.isSensor())
+		if result.Ending != gate.Unknown || result.ToolError {
+			request.mcpResult = wire.whole
+		}
 	} else {
 		result, status = r.failure(ctx, session, request, sent, err)
 	}

@@ -20,12 +20,14 @@ type wireResult struct {
 	Structure json.RawMessage `json:"structuredContent"`
 	Type      string          `json:"resultType"`
 	Task      *struct{}       `json:"task"` // until 2026-07-28, which has the type "task" for it
+	whole     json.RawMessage
 }
 
 // wireResultOf is empty if the result came by a way that is not watched.
 func wireResultOf(raw *rawResults) (wire wireResult) {
 	if results := raw.take(); len(results) == 1 {
 		_ = json.Unmarshal(results[0], &wire) // the library has read the same text, and a field of another type is left empty
+		wire.whole = results[0]
 	}
 	return wire
 }

@@ -23,6 +23,8 @@ type RemoteTool struct {
 	Inputs  []Parameter `json:"inputs"` // ListTools fills these two
 	Outputs []Parameter `json:"outputs"`
 	Schema  string      `json:"schema"` // the hash that pins both schemas
+	// Whole is the hash that also pins all that a guard shows to a model, such as the description.
+	Whole string `json:"-"`
 	// TaskOnly says that the server runs the tool only as a task, so that it cannot be called.
 	TaskOnly bool `json:"task_only,omitempty"`
 
@@ -57,6 +59,8 @@ func ListTools(ctx context.Context, config Config, name string) ([]RemoteTool, e
 func describe(tool *mcp.Tool, taskOnly bool) RemoteTool {
 	canonical, _ := json.Marshal([]any{tool.InputSchema, tool.OutputSchema}) // they came from JSON, and keys come out sorted
 	described := RemoteTool{Name: tool.Name, Schema: fmt.Sprintf("sha256:%x", sha256.Sum256(canonical)), TaskOnly: taskOnly}
+	whole, _ := json.Marshal([]any{tool.InputSchema, tool.OutputSchema, tool.Title, tool.Description, tool.Annotations})
+	described.Whole = fmt.Sprintf("sha256:%x", sha256.Sum256(whole))
 	described.amounts = unitIn(tool.Description)
 	if schemas, err := value.ParseJSON(canonical); err == nil {
 		described.forms, described.outputForms = formsOf(schemas.Items()[0]), formsOf(schemas.Items()[1])

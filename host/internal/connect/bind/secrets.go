@@ -1,7 +1,8 @@
 package bind
 
 // A binding never changes a value: the run withholds each field that holds a secret from those who must not see it.
-// What is left for this file is the text of a failure, which is redacted here because it is shortened here.
+// A guard's client is the exception (relay_censor.go). What is left for this file is the text of a failure,
+// which is redacted here because it is shortened here.
 
 import (
 	"cmp"

@@ -49,6 +49,8 @@ func (s *Set) SourceOf(path string) string {
 // Senses reads sensors for one run.
 type Senses struct {
 	Secrets Secrets
+	// Relay is set if the run is one call to a guard.
+	Relay *Relay
 
 	set  *Set
 	kept func(path string) value.Value

@@ -108,6 +108,12 @@ func (s *Set) dispatch(ctx context.Context, order gate.Order, senses *Senses) ga
 			return malformed(fmt.Errorf("it has `model = true`, and its `json` holds %s", r.filledSecret))
 		}
 	}
+	if senses != nil && senses.Relay != nil {
+		r.relay = senses.Relay
+		if err := r.spell(tool.binding); err != nil {
+			return malformed(err)
+		}
+	}
 	if !s.depart(&order) {
 		return neverLeft(sandbox.ErrCut)
 	}

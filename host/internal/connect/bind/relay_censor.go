@@ -1,0 +1,192 @@
+package bind
+
+// A result says the same thing in several places: as structure, as JSON in a text, and in prose. So the censor first learns
+// the secrets from every place that has a structure, and then takes them out of all places, by their paths and by their text.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/secret"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// censor takes the secrets out of what one call sends to a guard's client.
+type censor struct {
+	paths expr.Secrets
+	root  string // the path of the tool's outputs
+	known *secret.Set
+}
+
+func (s *Set) censorOf(r *request) censor {
+	c := censor{root: OutputsPath(r.Tool), known: new(secret.Set)}
+	c.known.Include(cmp.Or(r.secrets.Known, s.host.Secrets()))
+	if !r.secrets.Paths.Touches(c.root) {
+		return c
+	}
+	for _, path := range r.secrets.Paths.Paths() {
+		c.paths.Add(path)
+	}
+	// An output that the binding picks is just as secret where it was picked from.
+	if binding := s.bindingOf(r); binding != nil {
+		for _, output := range binding.Outputs {
+			if r.secrets.Paths.Touches(c.root + "." + output.Name) {
+				steps := slices.DeleteFunc(strings.Split(output.Path.Dotted(), "."), isListIndex)
+				c.paths.Add(strings.TrimSuffix(c.root+"."+strings.Join(steps, "."), "."))
+			}
+		}
+	}
+	return c
+}
+
+func isListIndex(step string) bool { return strings.Trim(step, "-0123456789") == "" }
+
+// result censors a CallToolResult. Outputs are what the run has read from it.
+func (c censor) result(result, outputs value.Value) value.Value {
+	if c.paths.Empty() && !c.known.GuardsData() {
+		return result
+	}
+	if outputs.Kind() == value.KindRecord {
+		c.paths.Teach(c.known, c.root, outputs)
+	}
+	hasStructure := c.learn(result.Field("structuredContent"))
+	for _, block := range result.Field("content").Items() {
+		hasStructure = c.learn(structureIn(block)) || hasStructure
+	}
+	// Without a structure, nothing tells which words are the secret field.
+	blind := c.paths.Covers(c.root) || !c.paths.Empty() && !hasStructure
+
+	var fields []value.Field
+	for _, field := range result.Fields() {
+		switch {
+		case field.Name == "content":
+			field.Value = c.content(field.Value, blind)
+		case field.Name == "isError" && field.Value.Kind() == value.KindBool:
+		case blind || c.holdsSecret(field.Name):
+			continue
+		case field.Name == "structuredContent":
+			field.Value = c.structure(field.Value)
+		default:
+			field.Value = c.byText(field.Value)
+		}
+		fields = append(fields, field)
+	}
+	return value.Record(fields...)
+}
+
+// learn reports whether v is a structure.
+func (c censor) learn(v value.Value) bool {
+	if c.paths.Empty() || v.Kind() != value.KindRecord && v.Kind() != value.KindList {
+		return false
+	}
+	c.paths.Teach(c.known, c.root, v)
+	// As a number, 7.50 is also found where it is written 7.5.
+	if numbers, err := value.ParseJSON(value.AppendVerbatim(nil, v)); err == nil {
+		c.paths.Teach(c.known, c.root, numbers)
+	}
+	return true
+}
+
+// structureIn returns the JSON object or list that is the whole text of a block or of its resource, or undefined.
+func structureIn(block value.Value) value.Value {
+	text := cmp.Or(block.Field("text").Str(), block.Field("resource").Field("text").Str())
+	return structureOf(text)
+}
+
+func structureOf(text string) value.Value {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+		return value.Value{}
+	}
+	structure, _ := value.ParseVerbatim([]byte(text))
+	return structure
+}
+
+func (c censor) content(blocks value.Value, blind bool) value.Value {
+	shown := make([]value.Value, len(blocks.Items()))
+	for i, block := range blocks.Items() {
+		// Bytes in base64 would not survive having a part taken out.
+		bytes := cmp.Or(block.Field("data").Str(), block.Field("resource").Field("blob").Str())
+		if blind || c.holdsSecret(bytes) {
+			shown[i] = textBlock(secret.Withheld)
+		} else {
+			shown[i] = c.block(block)
+		}
+	}
+	return value.List(shown...)
+}
+
+// block censors a block of content, or the resource in one.
+func (c censor) block(block value.Value) value.Value {
+	var fields []value.Field
+	for _, field := range block.Fields() {
+		switch {
+		case field.Name == "type" || field.Name == "data" || field.Name == "blob":
+		case field.Name == "text" && field.Value.Kind() == value.KindString:
+			field.Value = value.String(c.text(field.Value.Str()))
+		case field.Name == "resource":
+			field.Value = c.block(field.Value)
+		case c.holdsSecret(field.Name):
+			continue
+		default:
+			field.Value = c.byText(field.Value)
+		}
+		fields = append(fields, field)
+	}
+	return value.Record(fields...)
+}
+
+// text keeps JSON valid, and keeps its layout unless something is taken out of it.
+func (c censor) text(text string) string {
+	if structure := structureOf(text); structure.Defined() {
+		shown := string(value.AppendVerbatim(nil, c.structure(structure)))
+		if shown != string(value.AppendVerbatim(nil, structure)) {
+			text = shown
+		}
+	}
+	return c.hide(text)
+}
+
+func (c censor) structure(v value.Value) value.Value { return c.byText(c.paths.Redact(c.root, v)) }
+
+// byText takes the known secrets out of each text, number and key in a value.
+func (c censor) byText(v value.Value) value.Value {
+	switch kind := v.Kind(); {
+	case kind == value.KindString:
+		return value.String(c.hide(v.Str()))
+	case kind == value.KindSymbol && c.holdsSecret(v.Str()):
+		return value.String(secret.Withheld)
+	case kind == value.KindList:
+		items := make([]value.Value, len(v.Items()))
+		for i, item := range v.Items() {
+			items[i] = c.byText(item)
+		}
+		return value.List(items...)
+	case kind == value.KindRecord:
+		fields := make([]value.Field, len(v.Fields()))
+		for i, field := range v.Fields() {
+			fields[i] = value.Field{Name: field.Name, Value: c.byText(field.Value)}
+			if c.holdsSecret(field.Name) {
+				fields[i].Name = fmt.Sprintf("%s %d", secret.Withheld, i+1) // the place keeps two such names apart
+			}
+		}
+		return value.Record(fields...)
+	}
+	return v
+}
+
+// hide asks first, since Hide would also replace a variable that is no credential, such as the name of a folder.
+func (c censor) hide(text string) string {
+	if !c.holdsSecret(text) {
+		return text
+	}
+	return c.known.Hide(text)
+}
+
+func (c censor) holdsSecret(text string) bool {
+	_, found := c.known.Find(text)
+	return found
+}

@@ -1,0 +1,81 @@
+package bind
+
+import (
+	"testing"
+
+	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/lang/secret"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+func TestForwardsWhatWasJudgedAsItWasWritten(t *testing.T) {
+	amount := func(text string) value.Value {
+		dollars, _ := value.ParseMoney(text)
+		return value.Record(value.Field{Name: "n", Value: value.Amount(dollars)})
+	}
+	const mixed = `{"a":1.10,"b":[18446744073709551615,"18446744073709551615",{"c":1e3}],"d":null}`
+	for _, c := range []struct {
+		judged        value.Value
+		written, want string
+	}{
+		{fromJSON(mixed), mixed, mixed},
+		{fromJSON(`{"n":12}`), "{ \"n\" :\n12.0 }", `{"n":12.0}`},
+		{fromJSON(`{"n":1}`), `{"n":1,"unjudged":2}`, `{"n":1}`},
+		{fromJSON(`{"to":"judged"}`), `{"to":"other"}`, `{"to":"judged"}`},
+		{fromJSON(`{"n":1}`), `{"n":2}`, ``},
+		{fromJSON(`{}`), ``, `{}`},
+		{amount("12.50"), `{"n":12.5}`, `{"n":12.5}`},
+		{amount("12.50"), `{"n":"12.5"}`, `{"n":"12.5"}`},
+		{amount("1200"), `{"n":"$1,200"}`, `{"n":"1200.00"}`},
+	} {
+		r := &request{Order: gate.Order{Args: c.judged}, relay: &Relay{Arguments: []byte(c.written)}}
+		err := r.spell(&hostfile.Binding{})
+		if string(r.spelt) != c.want || (err != nil) != (c.want == "") {
+			t.Errorf("%s is sent as %s (%v), and not as %s", c.written, r.spelt, err, c.want)
+		}
+	}
+}
+
+func TestReplyIsTheResultLessItsSecrets(t *testing.T) {
+	const withheld = `{"content":[{"type":"text","text":"[withheld]"}]}`
+	for _, c := range []struct{ name, never, result, want string }{
+		{
+			name:   "numbers, and no word of the server",
+			result: `{"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"x"}},"resultType":"complete","structuredContent":{"n":[1.10,-0]}}`,
+			want:   `{"structuredContent":{"n":[1.10,-0]},"content":[]}`,
+		},
+		{
+			name:   "a credential in an error",
+			result: `{"content":[{"type":"text","text":"bad key hunter2hunter2!"}],"isError":true,"_meta":{"k":"hunter2hunter2"}}`,
+			want:   `{"content":[{"type":"text","text":"bad key [withheld]!"}],"isError":true,"_meta":{"k":"[withheld]"}}`,
+		},
+		{
+			name:   "a credential in bytes",
+			result: `{"content":[{"type":"image","mimeType":"image/png","data":"aHVudGVyMmh1bnRlcjI="}]}`,
+			want:   withheld,
+		},
+		{
+			name: "a field that prose repeats", never: "result.do.pay",
+			result: `{"content":[{"type":"text","text":"Ann earns 7.5 an hour"}],"structuredContent":{"pay":7.50,"n":1.10}}`,
+			want:   `{"content":[{"type":"text","text":"Ann earns [withheld] an hour"}],"structuredContent":{"pay":"[withheld]","n":1.10}}`,
+		},
+		{
+			name: "a field of JSON in a text", never: "result.do.ill",
+			result: `{"content":[{"type":"text","text":"[{\"ill\": true, \"n\": 1.10}]"}]}`,
+			want:   `{"content":[{"type":"text","text":"[{\"ill\":\"[withheld]\",\"n\":1.10}]"}]}`,
+		},
+		{name: "prose alone", never: "result.do.pay", result: `{"content":[{"type":"text","text":"Ann earns 7.5"}]}`, want: withheld},
+		{name: "all", never: "result.do", result: `{"content":[{"type":"image","data":"AA=="}],"structuredContent":{"a":true}}`, want: withheld},
+	} {
+		r := &request{Order: gate.Order{Tool: "do"}, mcpResult: []byte(c.result), secrets: Secrets{Known: new(secret.Set)}}
+		r.secrets.Known.Add("hunter2hunter2", secret.Origin{})
+		if c.never != "" {
+			r.secrets.Paths.Add(c.never)
+		}
+		s := &Set{host: resolve(t, "", nil)}
+		if got := string(s.replyTo(r, gate.Result{Ending: gate.Done})); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
+		}
+	}
+}

@@ -40,9 +40,10 @@ type File struct {
 	Comments     []source.Span
 }
 
-// Agent is one AGENT.
+// Agent is one AGENT, or a GUARD.
 type Agent struct {
 	source.Span
+	IsGuard              bool // its calls come from outside
 	Name                 Name
 	Version, Description string
 	Constitution         Name // the file that CONSTITUTION names
@@ -61,6 +62,12 @@ type Agent struct {
 	Decide       Decide
 	OnVerifyFail []Stmt
 	Loop         *Loop
+
+	// OnCalls holds each ON CALL as it is written.
+	OnCalls []*Handler
+	// Entries holds what a guard runs for a call, one for each tool and under its name: the statements of
+	// that tool's ON CALL, if it has one, and last the Call that Forwards.
+	Entries []*Handler
 
 	Hypotheses []*Hypothesis
 	Planner    *Planner
@@ -147,7 +154,7 @@ type Step struct {
 	Body []Stmt
 }
 
-// Handler is an EVENT or an ON MESSAGE.
+// Handler is an EVENT, an ON MESSAGE or an ON CALL.
 type Handler struct {
 	source.Span
 	Name Name

@@ -18,6 +18,9 @@ type Call struct {
 	source.Span
 	Tool Name
 	Args []Arg
+	// Forwards marks the call that ends an entry of a guard, which no file spells. It gives each input the path
+	// `action.args.INPUT`. It stands where the tool's name is declared, and each argument where its input's is.
+	Forwards bool
 }
 
 // Assign is `SET p = e` or `p = e`.

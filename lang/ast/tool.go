@@ -73,6 +73,12 @@ func (i *Input) Source() *Path {
 	return &Path{Span: i.Name.Span, Name: i.Name.Text}
 }
 
+// Arguments is the path under which a rule, or the ON CALL of a guard, finds the arguments of the call.
+const Arguments = "action.args"
+
+// ArgumentPath returns the full path of the argument for an input.
+func ArgumentPath(input string) string { return Arguments + "." + input }
+
 // Pays names the inputs that hold a payment's amount, payee and reference.
 type Pays struct {
 	source.Span

@@ -260,7 +260,7 @@ func unusedFacts(p *pass) {
 
 // goalsAndPlans reports W105 and W106.
 func goalsAndPlans(p *pass) {
-	if len(p.Goals) == 0 {
+	if len(p.Goals) == 0 && !p.IsGuard {
 		p.report("W105", p.Name, "the agent `%s` has no goal", p.Name.Text).
 			within(p.Agent).help("add a GOAL, so that a run can say whether it did its job")
 	}

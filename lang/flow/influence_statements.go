@@ -26,6 +26,9 @@ func (a *AgentInfluence) body(body *program.Body) {
 		for _, path := range [...]string{"payload", "event", "message"} {
 			a.state.At(path).Feed(arrival)
 		}
+	case program.CallBody:
+		why.conditions.Feed(from(value.FromLLM))
+		a.state.At(ast.Arguments).Feed(from(value.FromLLM))
 	case program.FailureBody:
 		why.conditions.Feed(a.failing)
 	case program.RuleBody, program.LoopBody:

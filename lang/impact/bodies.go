@@ -104,8 +104,8 @@ func (s *surveyor) body(body *program.Body) {
 		s.start.reads = append(s.start.reads, messageRoot+"."+body.Name.Text)
 	case program.FailureBody:
 		s.start.reads = append(s.start.reads, exitRoot)
-	case program.EventBody, program.RuleBody, program.LoopBody:
-		// The tick alone starts these.
+	case program.EventBody, program.RuleBody, program.LoopBody, program.CallBody:
+		// Nothing in the program starts these.
 	}
 	s.running = running{
 		home: home, causes: slices.Concat(trigger.reads, s.start.reads[always:]), everyTick: s.ticksAgain(),

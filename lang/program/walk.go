@@ -19,6 +19,7 @@ const (
 	RuleBody    // one rule of DECIDE; its only statement is the IF
 	FailureBody // ON VERIFY.FAIL
 	LoopBody    // the LOOP section
+	CallBody    // an entry of a guard, under the name of its tool
 )
 
 // Body is a list of statements that starts by itself.
@@ -44,6 +45,9 @@ func BodiesOf(agent *ast.Agent) []*Body {
 	}
 	for _, handler := range agent.OnMessages {
 		bodies = append(bodies, &Body{handler.Span, MessageBody, handler.Name, handler.When, handler.Body})
+	}
+	for _, entry := range agent.Entries {
+		bodies = append(bodies, &Body{Span: entry.Span, Kind: CallBody, Name: entry.Name, Stmts: entry.Body})
 	}
 	for _, rule := range agent.Decide.Rules {
 		bodies = append(bodies, &Body{Span: rule.Span, Kind: RuleBody, Stmts: []ast.Stmt{rule}})

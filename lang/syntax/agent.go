@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	fileList = list{what: "`AGENT` or `CONSTITUTION`", words: []string{"AGENT", "CONSTITUTION"}, noCommas: true}
+	fileList = list{what: "`AGENT`, `GUARD` or `CONSTITUTION`", words: []string{"AGENT", "GUARD", "CONSTITUTION"}, noCommas: true}
 
 	sectionList = list{what: "a section of an agent", noCommas: true, words: []string{
 		"VERSION", "DESCRIPTION", "CONSTITUTION", "GOAL", "BELIEF", "OBSERVE", "MEMORY", "TOOL", "STRATEGY", "POLICY", "PLAN",
@@ -26,7 +26,7 @@ var (
 )
 
 type declaration struct {
-	Name name `parser:"('AGENT' | 'CONSTITUTION') @@"`
+	Name name `parser:"('AGENT' | 'GUARD' | 'CONSTITUTION') @@"`
 	braced
 }
 
@@ -40,6 +40,10 @@ func (p *parser) document() *ast.File {
 			case file.Constitution != nil || first.Value == "CONSTITUTION" && len(file.Agents) > 0:
 				p.fault(spanOf(first), "a constitution stands alone in its file").
 					help("move it to a file of its own, and name that in the agent: `CONSTITUTION \"studio.constitution\"`")
+			case len(file.Agents) > 0 && (first.Value == "GUARD" || file.Agents[0].IsGuard):
+				p.fault(spanOf(first), "a guard stands alone in its file").help("move this to a file of its own")
+			case first.Value == "GUARD":
+				file.Agents = append(file.Agents, p.guard(first, d))
 			case first.Value == "AGENT":
 				file.Agents = append(file.Agents, p.agent(first, d))
 			default:

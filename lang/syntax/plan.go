@@ -25,17 +25,20 @@ type (
 	handlerSection struct {
 		Event   *path   `parser:"( 'EVENT' @@"`
 		Message *name   `parser:"| 'ON' ( 'MESSAGE' @@"`
+		Call    *dotted `parser:"       | 'CALL' @@"`
 		Other   noCause `parser:"       | 'VERIFY' '.' 'FAIL' | @@ ) )"`
 		braced
 	}
-	guard struct {
+	handlerGuard struct {
 		Cond ast.Expr `parser:"'WHEN' Sep? @@"`
 	}
 )
 
 type noCause struct{}
 
-func (*noCause) Parse(*lexer.PeekingLexer) error { return expected("`MESSAGE` or `VERIFY.FAIL`") }
+func (*noCause) Parse(*lexer.PeekingLexer) error {
+	return expected("`MESSAGE`, `CALL` or `VERIFY.FAIL`")
+}
 
 func (p *parser) plan(a *ast.Agent, first *lexer.Token) {
 	s := parse[planSection](p)
@@ -75,6 +78,8 @@ func (p *parser) handler(a *ast.Agent, seen firsts, first *lexer.Token) {
 		a.Events = append(a.Events, p.handlerBody(first, s.Event.name(), s.Body))
 	case s.Message != nil:
 		a.OnMessages = append(a.OnMessages, p.handlerBody(first, ast.Name(*s.Message), s.Body))
+	case s.Call != nil:
+		a.OnCalls = append(a.OnCalls, &ast.Handler{Span: p.span(first), Name: ast.Name(*s.Call), Body: p.body(s.Body)})
 	case p.file.Slice(p.tokens[s.Body.open-1].Span) == "FAIL":
 		p.once(seen, "ON VERIFY.FAIL", spanOf(first).To(p.tokens[s.Body.open-1].Span))
 		a.OnVerifyFail = withoutThen(p.body(s.Body))
@@ -86,7 +91,7 @@ func (p *parser) handlerBody(first *lexer.Token, n ast.Name, body block) *ast.Ha
 	p.each(body, &statementList, func(first *lexer.Token) {
 		if first.Value != "WHEN" {
 			h.Body = p.appendStatement(h.Body)
-		} else if g := parse[guard](p); g != nil {
+		} else if g := parse[handlerGuard](p); g != nil {
 			p.clause(seen, first)
 			h.When = g.Cond
 		}

@@ -114,7 +114,7 @@ func (n *target) Parse(lex *lexer.PeekingLexer) error {
 	switch t := lex.Peek(); {
 	case t.Value == ast.EveryTool:
 		return (*anyToken)(n).Parse(lex)
-	case is(t, Ident):
+	case is(t, Ident), is(t, String):
 		return (*dotted)(n).Parse(lex)
 	}
 	return expected("a tool's name or `*`")

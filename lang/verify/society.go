@@ -197,7 +197,7 @@ func (s *society) addBody(order int, body *program.Body, receives bool) *context
 			c.enter(body)
 		}
 		return c
-	case program.EventBody, program.FailureBody, program.LoopBody:
+	case program.EventBody, program.FailureBody, program.LoopBody, program.CallBody:
 	}
 	c := s.newContext(order, body, "a handler")
 	c.enter(body, s.awaitedKeys(agent, body.When)...)

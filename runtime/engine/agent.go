@@ -36,6 +36,7 @@ type agent struct {
 	planNamed              map[string]*plan
 	events                 map[string][]*handler
 	messages               map[string][]*handler
+	entries                map[string]*entry // of a guard, by tool
 	rules                  block
 	chooser                *question
 	onFail                 *recovery
@@ -119,6 +120,7 @@ func (f *family) compile(tree *program.Agent) *agent {
 	a.compileHypotheses()
 	a.compileLatches()
 	a.compileBodies()
+	a.compileEntries()
 	a.compileSynthesis()
 	if f.config.Claims && tree == f.root {
 		a.compileClaims()

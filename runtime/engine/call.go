@@ -21,7 +21,8 @@ import (
 type attempt struct {
 	span   source.Span
 	args   []policy.Arg
-	behind []ast.Expr // what the arguments were read from
+	absent []policy.Arg // the optional inputs that are already known to be left out
+	behind []ast.Expr   // what the arguments were read from
 	breach string
 	undoes bool
 	// lacking is a path for want of which a text among the arguments is undefined.
@@ -76,7 +77,11 @@ func (r *run) invoke(t *tool, try attempt) flow {
 		if r.perceiveAgain(t.sensors) == stop {
 			return stop
 		}
-		if !r.holds(t.requires) {
+		switch {
+		case r.holds(t.requires):
+		case r.agent.tree.IsGuard: // whoever made the call is owed an answer, and the audit chain a record
+			try.breach = "REQUIRES does not hold: " + r.witnesses(t.requires)
+		default:
 			r.skip(t, try.span)
 			return proceed
 		}
@@ -137,17 +142,22 @@ func (r *run) skip(t *tool, span source.Span) {
 	r.unbind(t)
 }
 
-// newAction overwrites the last action, since a run has one under way at a time.
-func (r *run) newAction(name, risk string, try attempt) *Action {
-	for i := range try.args {
-		arg := &try.args[i]
+// labelArguments adds to each argument what led to the call, and whether it must be withheld.
+func (r *run) labelArguments(args []policy.Arg) {
+	for i := range args {
+		arg := &args[i]
 		arg.Sources |= r.control
 		if r.agent.family.secrets.Hides(arg.Name, arg.Value) || r.isSecret(arg.Labelled) {
 			arg.Sources |= value.FromSecret
 		}
 	}
+}
+
+// newAction overwrites the last action, since a run has one under way at a time.
+func (r *run) newAction(name, risk string, try attempt) *Action {
+	r.labelArguments(try.args)
 	call := policy.Call{
-		Name: name, Risk: risk, Origin: r.origin, Args: try.args,
+		Name: name, Risk: risk, Origin: r.origin, Args: try.args, Absent: try.absent,
 		Control: r.control, Confidence: r.confidence(runtimeValue(value.Real(1))), Calculator: r.env.State.Calculator,
 	}
 	r.action = Action{
@@ -167,6 +177,9 @@ func (r *run) confidence(otherwise value.Labelled) value.Labelled {
 }
 
 func (r *run) tripped(t *tool) bool {
+	if r.agent.tree.IsGuard {
+		return r.options.Call.Tripped
+	}
 	state := r.tools[t.index]
 	return r.breaker.Failures > 0 && state.failures >= r.breaker.Failures && r.ticks-state.lastFailure < r.breaker.Ticks
 }

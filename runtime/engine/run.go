@@ -56,6 +56,9 @@ type run struct {
 	// busy says that this tick has started something, and heldBack that this selection has kept a plan from starting again.
 	busy, heldBack bool
 
+	// firstFault is the first expression that could not be evaluated.
+	firstFault *expr.Fault
+
 	sensors   []sensorState
 	tools     []toolState
 	lists     []memoryList
@@ -145,7 +148,8 @@ func (r *run) loop(limit int) flow {
 	return proceed
 }
 
-func (r *run) tick() flow {
+// beginTick counts a tick, and reads the clock and the treasury for it.
+func (r *run) beginTick() flow {
 	if r.halts(r.world.Step()) {
 		return stop
 	}
@@ -161,7 +165,14 @@ func (r *run) tick() flow {
 		r.trace(event.Event{Kind: event.Tick, Value: value.Int(int64(r.ticks))})
 	}
 	r.dropPayload()
-	if r.readClock() == stop || r.readFigures() == stop {
+	if r.readClock() == stop {
+		return stop
+	}
+	return r.readFigures()
+}
+
+func (r *run) tick() flow {
+	if r.beginTick() == stop {
 		return stop
 	}
 	if len(r.agent.body) > 0 {
@@ -181,7 +192,7 @@ func (r *run) phase(kind ast.PhaseKind) flow {
 	case ast.Receive:
 		return r.receive()
 	case ast.Observe:
-		return r.observe()
+		return r.observe(r.agent.sensors)
 	case ast.UpdateBeliefs:
 		r.updateBeliefs()
 	case ast.UpdateHypotheses:
@@ -313,8 +324,12 @@ func (r *run) holds(c *expr.Cond) bool {
 }
 
 func (r *run) reportFault(fault *expr.Fault) {
-	if fault != nil {
-		r.errorf(fault.Span, "%s", fault.Describe(r.agent.tree.Source))
+	if fault == nil {
+		return
+	}
+	r.errorf(fault.Span, "%s", fault.Describe(r.agent.tree.Source))
+	if r.firstFault == nil {
+		r.firstFault = fault
 	}
 }
 

@@ -74,6 +74,11 @@ func secretsOf(agents []*program.Agent) expr.Secrets {
 				alias(program.OutputPaths(t.Name.Text, output.Name.Text)...)
 			}
 		}
+		for _, entry := range a.Entries {
+			for _, input := range a.ToolNamed[entry.Name.Text].Inputs {
+				alias(input.Name.Text, ast.ArgumentPath(input.Name.Text))
+			}
+		}
 		for reason := range a.Reasons() {
 			for _, field := range reason.Fields {
 				alias(program.AnswerPaths(field.Name.Text, field.Question != nil)...)

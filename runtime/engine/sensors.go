@@ -129,8 +129,8 @@ func (r *run) perceive(s *sensor, reading Reading) value.Labelled {
 	return v
 }
 
-func (r *run) observe() flow {
-	for _, s := range r.agent.sensors {
+func (r *run) observe(sensors []*sensor) flow {
+	for _, s := range sensors {
 		state := &r.sensors[s.index]
 		if s.when != nil && !r.holds(s.when) {
 			continue

@@ -52,6 +52,8 @@ type Options struct {
 	Breaker *Breaker
 	// Watcher looks on at the run of a single agent.
 	Watcher Watcher
+	// Call is the one call that a run of a guard judges. A guard does nothing without it, and an agent ignores it.
+	Call *Incoming
 	// Inbox holds messages that wait for the first agent from the start.
 	Inbox []Message
 	// Policy replaces that of the first agent, with one derived from Program.Policy.
@@ -144,9 +146,12 @@ func (p *Program) Run(world World, options Options) (Report, error) {
 		r.recall(options.Memory)
 		r.begin()
 	}
-	if len(team.members) == 1 {
+	switch {
+	case first.agent.tree.IsGuard:
+		first.serve(options.Call)
+	case len(team.members) == 1:
 		first.loop(lowest(first.agent.maxTicks(defaultTicks), options.Ticks))
-	} else {
+	default:
 		team.rounds(cmp.Or(options.Ticks, defaultRounds))
 	}
 	if first.watcher != nil {

@@ -40,6 +40,7 @@ const (
 	Matches
 	Domain
 	Sum
+	Inside
 )
 
 // Type is what a function takes or gives. The checker enforces Path, Tool and Pattern, which are ways to write an argument.
@@ -54,6 +55,7 @@ const (
 	Number  Type = "Number"
 	List    Type = "List"
 	String  Type = "String"  // a string or a symbol; as a result, a string
+	Texts   Type = "Texts"   // a String, or a list of them
 	Pattern Type = "Pattern" // a regular expression, written out as a string
 	Numeric Type = "Numeric" // a number or an amount; as a result, whichever was given
 	Ordered Type = "Ordered" // any value that `<` takes; as a result, whichever was given
@@ -150,12 +152,12 @@ func PatternAt(args []ast.Expr, position int) string {
 	return args[position].(*ast.Literal).Value.Str()
 }
 
-// TextArguments returns the arguments that e, if it is a call, takes as texts.
+// TextArguments returns the arguments that e, if it is a call, takes as texts, or as lists of texts.
 func TextArguments(e ast.Expr) []ast.Expr {
 	var texts []ast.Expr
 	f, args := Called(e)
 	for i, arg := range args {
-		if f.Param(i).Type == String {
+		if f.Param(i).Type == String || f.Param(i).Type == Texts {
 			texts = append(texts, arg)
 		}
 	}

@@ -71,6 +71,10 @@ var table = []*Function{
 		Doc: "the domain of one mail address or URL, in lower case; it is unevaluable for anything else",
 	},
 	{
+		Name: "inside", ID: Inside, Params: []Param{{Name: "path", Type: Texts}, {Name: "folder", Type: String}}, Result: Bool,
+		Doc: "whether the cleaned path is that folder or lies below it; it is unevaluable where that depends on who reads the path",
+	},
+	{
 		Name: "CONFIDENCE", ID: Confidence, Params: onePath, Result: Number, Reads: Beliefs,
 		Doc: "the confidence of that belief, and 0 when there is none",
 	},

@@ -13,7 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// textTests reports W147, and E103 or W201 for a constant that a function of texts never gives.
+// textTests reports W147, W160, and E103 or W201 for a constant that a function of texts never gives.
 func textTests(p *pass) {
 	for _, use := range p.Uses {
 		if use.Role.Runs() || use.Role == program.Claimed {
@@ -38,8 +38,10 @@ func (t textTester) check(e ast.Expr) {
 			t.checkDomainEnd(call, args[0], literalText(args[1]))
 		case f.ID == builtin.StartsWith && t.mayHold(args[0], args[1]):
 			t.checkHostStart(call, args[0], literalText(args[1]))
+			t.checkFolderStart(call, args[0], literalText(args[1]))
 		case f.ID == builtin.Matches:
 			t.checkDomainPattern(call, args[0], literalText(args[1]))
+			t.checkFolderPattern(call, args[0], literalText(args[1]))
 		}
 	}
 	for test := range binaries(e) {
@@ -54,6 +56,7 @@ func (t textTester) check(e ast.Expr) {
 			}
 		case test.Op == ast.In && t.mayHold(test.Y, test.X):
 			t.checkDomainSearch(test)
+			t.checkFolderSearch(test)
 		}
 	}
 }

@@ -132,7 +132,7 @@ func (s *sampler) ofApply(e *ast.Apply) []value.Value {
 	case f == nil || !f.Takes(len(args)):
 	case e.IsText():
 		return ofText(e)
-	case f.Param(0).Type == builtin.String:
+	case f.Param(0).Type == builtin.String || f.Param(0).Type == builtin.Texts:
 		return s.ofTextFunction(e, f, args)
 	case f.ID == builtin.Sum:
 		return s.ofSum(e, args[0])
@@ -173,6 +173,9 @@ func (s *sampler) ofTextFunction(e *ast.Apply, f *builtin.Function, args [][]val
 		if _, err := text.Domain(written); err != nil {
 			s.report("E022", e, "`%s` can never be evaluated: %v", s.text(e), err).within(s.use.Owner)
 		}
+	}
+	if f.ID == builtin.Inside {
+		s.checkFolder(e)
 	}
 	if f.Result == builtin.Bool {
 		return s.booleans()

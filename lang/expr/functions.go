@@ -54,6 +54,8 @@ func (b builder) apply(e *ast.Apply) valueFunc {
 		return b.matches(e, args)
 	case builtin.Domain:
 		return b.ofText(e, args[0], domainOf)
+	case builtin.Inside:
+		return b.inside(e, args)
 	case builtin.Confidence:
 		return b.confidence(builtin.NameAt(args, 0), func(c float64) float64 { return c })
 	case builtin.Uncertainty:

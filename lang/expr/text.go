@@ -98,3 +98,52 @@ func domainOf(address string) (value.Value, error) {
 	name, err := text.Domain(address)
 	return value.String(name), err
 }
+
+// inside compiles `inside`.
+func (b builder) inside(e ast.Expr, args []ast.Expr) valueFunc {
+	operands := []valueFunc{b.textOperand(args[0]), b.textOperand(args[1])}
+	return b.combine(e, operands, func(_ value.Calculator, values ...value.Value) (value.Value, error) {
+		return insideFolder(values[0], values[1])
+	})
+}
+
+var (
+	errNoPaths   = errors.New("the list holds no path")
+	errSomePaths = errors.New("some of the paths are inside the folder, and some are not")
+)
+
+// insideFolder is `inside` of a path or a list of paths. A list has an answer only if all its paths have the same one,
+// since an ALLOW needs each of them to be inside, and a NEVER needs only one.
+func insideFolder(paths, folder value.Value) (value.Value, error) {
+	if !folder.IsText() {
+		return value.Value{}, ErrNotText
+	}
+	parent, err := text.ParseFolder(folder.Str())
+	if err != nil {
+		return value.Value{}, err
+	}
+	each := []value.Value{paths}
+	if paths.Kind() == value.KindList {
+		each = paths.Items()
+	}
+	if len(each) == 0 {
+		return value.Value{}, errNoPaths
+	}
+	inside := 0
+	for _, path := range each {
+		if !path.IsText() {
+			return value.Value{}, ErrNotText
+		}
+		holds, err := parent.Holds(path.Str())
+		if err != nil {
+			return value.Value{}, err
+		}
+		if holds {
+			inside++
+		}
+	}
+	if inside != 0 && inside != len(each) {
+		return value.Value{}, errSomePaths
+	}
+	return value.Bool(inside != 0), nil
+}

@@ -32,7 +32,7 @@ syntax cluster agentExpression contains=agentString,agentBraces,agentFunction,ag
 syntax match agentComment /\%(\/\/\|#\).*/
 syntax region agentComment start=/\/\*/ end=/\*\//
 syntax sync fromstart
-syntax match agentFunction "\v\.@1<!<%(len|abs|min|max|sum|round|present|lower|upper|trim|starts_with|ends_with|matches|domain|CONFIDENCE|UNCERTAINTY|P|PROBABILITY|POSTERIOR|ORIGIN|TRUSTED|UNTRUSTED|LLM_DERIVED|ATTESTED)\ze\s*\("
+syntax match agentFunction "\v\.@1<!<%(len|abs|min|max|sum|round|present|lower|upper|trim|starts_with|ends_with|matches|domain|inside|CONFIDENCE|UNCERTAINTY|P|PROBABILITY|POSTERIOR|ORIGIN|TRUSTED|UNTRUSTED|LLM_DERIVED|ATTESTED)\ze\s*\("
 
 highlight default link agentKeyword Keyword
 highlight default link agentControl Conditional

@@ -175,6 +175,26 @@ func TestAllowsWhatTextsCompute(t *testing.T) {
 	})
 }
 
+func TestAllowsWhatFoldersCompute(t *testing.T) {
+	folders := []string{"docs", "./docs/", "docs/a", "Docs", "docs/A", "src", ".", "..", "../docs", "/", "/docs", "d[o]cs", "", "*"}
+	spellings := append([]string{"docs/a/b", "docs/../src", "docs/b", "do*", "docs/*", "/docs/a", "yes"}, folders...)
+	paths := []value.Value{{}, value.Null(), value.Int(2), value.Symbol("docs"), value.List(), value.List(value.Int(2))}
+	for i, spelling := range spellings {
+		one, next := value.String(spelling), value.String(spellings[(i+1)%len(spellings)])
+		paths = append(paths, one, one, value.List(one, next), value.List(one, one, next), value.List(one, one, one))
+	}
+	agreeOn(t, 10, paths, func(r *rand.Rand) string {
+		pick := func(from ...string) string { return from[r.IntN(len(from))] }
+		folder := func() string { return `"` + pick(folders...) + `"` }
+		test := func() string {
+			subject := pick("s.a", "s.a", "s.a", "s.a", "s.a", "v", "lower(s.a)", "[s.a, s.b]", `"docs/${s.a}"`, `"`+pick(spellings...)+`"`)
+			return "inside(" + subject + ", " + pick(folder(), folder(), folder(), folder(), "s.b") + ")"
+		}
+		return pick(test(), test()+" OR "+test()+" OR "+test(), "NOT "+test()+" OR NOT "+test(), test()+" AND "+test(),
+			test()+" OR NOT "+test(), "s.a == "+folder()+" AND "+test())
+	})
+}
+
 func TestAllowsWhatRecordsAndSumsCompute(t *testing.T) {
 	values := []value.Value{
 		{}, value.Null(), value.Int(2), value.Int(math.MaxInt64), value.Real(0.1), value.Amount(5), value.String("$2"), value.Symbol("red"),

@@ -50,6 +50,8 @@ func (ev evaluator) function(e *ast.Apply) Result {
 		return ev.matches(args[0], builtin.PatternAt(args, 1))
 	case builtin.Domain:
 		return ev.ofText(domain, args[0])
+	case builtin.Inside:
+		return ev.inside(args)
 	case builtin.Confidence:
 		return ev.orStandIn(ev.confidence(builtin.NameAt(args, 0)), 0)
 	case builtin.Uncertainty:

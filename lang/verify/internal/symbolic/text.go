@@ -25,6 +25,8 @@ type textFunction struct {
 	gives func(string) bool
 	// start and end are what a test looks for, or what the function puts around its argument.
 	start, end string
+	// folder is set for `inside`.
+	folder string
 	// implies lists tests that hold wherever this one does.
 	implies []*textFunction
 	// changeCase is set for a function that changes each letter by itself, and so a start or an end as it does the whole.

@@ -16,9 +16,10 @@ type textFacts struct {
 	start, end string        // it is known to have these
 	madeBy     *textFunction // it is the result of this one, if any
 	uses       []*textUse
-	peers      []*Atom      // the texts that it is compared with
-	searches   []textSearch // what IN looks for in it
-	earlier    []repetition // the texts that it may be a later reading of
+	peers      []*Atom         // the texts that it is compared with
+	searches   []textSearch    // what IN looks for in it
+	earlier    []repetition    // the texts that it may be a later reading of
+	placed     []listPlacement // what `inside` comes to where it is a list, and no text
 }
 
 // repetition says where a text is an earlier one, letter for letter.
@@ -206,6 +207,7 @@ func (a *Algebra) relateTests(use *textUse, facts *textFacts) {
 		if other.tests {
 			relate(use.start, other.start, other.holds, strings.HasPrefix)
 			relate(use.end, other.end, other.holds, strings.HasSuffix)
+			a.relateFolders(use, other)
 		}
 	}
 }

@@ -78,7 +78,8 @@ func (a *Algebra) proposals(m *solver.Model, x *Atom, plain string, steps int) [
 		}
 		best := a.ranked(m, x, slices.Clone(texts))
 		for _, spelling := range best[:min(len(best), 3)] {
-			if got, _ := use.compute(spelling); got.Bool() != m.Holds(use.holds) {
+			got, err := use.compute(spelling)
+			if got.Bool() != m.Holds(use.holds) || (err != nil) != m.Holds(use.fault) {
 				add(use.sources(spelling)...)
 			}
 		}

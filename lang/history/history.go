@@ -18,6 +18,8 @@ type Call struct {
 	Run  string
 	// Time is when the gate decided on it.
 	Time time.Time
+	// Repeated is that of the [Clock] at that time.
+	Repeated time.Duration `json:",omitempty"`
 	// Resent is when it was last sent again in doubt, if it was. Any of its attempts may be the one that took effect.
 	Resent time.Time `json:",omitzero"`
 	// Began and Ended order the decisions and the results of all calls. Ended is 0 while the call is Pending.
@@ -81,17 +83,8 @@ type Question struct {
 type Asker struct {
 	Run string
 	Now time.Time
-	// Latest is the furthest that the clock is known to have come. It matters only if it is after Now.
-	Latest time.Time
-}
-
-// Window returns the times after which a call surely is, and may be, within a duration. They differ when the clock has been set
-// back, which must neither make room under a limit nor revive a prerequisite. A call that is dated after now is within it.
-func (a Asker) Window(length time.Duration) (surely, maybe time.Time) {
-	if a.Latest.After(a.Now) {
-		return a.Latest.Add(-length), a.Now.Add(-length)
-	}
-	return a.Now.Add(-length), a.Now.Add(-length)
+	// Clock is as the agent's records left it.
+	Clock Clock
 }
 
 // Range holds the least and the most that a figure can be. An undefined end has no bound.

@@ -100,7 +100,7 @@ func spanOf(calls []Call, q Question, by Asker) func(*Call) value.Truth {
 func within(surely, maybe time.Time) func(*Call) value.Truth {
 	return func(c *Call) value.Truth {
 		switch {
-		case c.Time.After(surely):
+		case c.SteadyTime().After(surely):
 			return value.True
 		case c.LastSent().After(maybe):
 			return value.Unknown

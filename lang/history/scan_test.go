@@ -134,9 +134,46 @@ func TestWhatAFigureCounts(t *testing.T) {
 
 func TestAClockSetBackRevivesNoPrerequisite(t *testing.T) {
 	quote := []call{{text: "quote", state: done, ago: time.Minute}}
-	figure := scan(t, `CALLS(quote WITHIN 10m)`, "", quote, history.Asker{Now: noon, Latest: noon.Add(time.Hour)})
+	figure := scan(t, `CALLS(quote WITHIN 10m)`, "", quote, history.Asker{Now: noon, Clock: history.Clock{}.Advance(noon.Add(time.Hour))})
 	if got := spell(figure.Range); got != "0..1" {
 		t.Errorf("it is %s", got)
+	}
+}
+
+func TestAPrerequisiteExpiresWhileTheClockIsBehind(t *testing.T) {
+	// Each case lists what the clock showed, in minutes after noon. The last is now.
+	for _, c := range []struct {
+		shown    []int
+		quotedAt int // an index of shown
+		want     string
+	}{
+		{[]int{0, -60, -55}, 1, "1..1"},
+		{[]int{0, -60, -50}, 1, "0..1"},
+		{[]int{0, -60, -30}, 0, "0..1"},
+		{[]int{0, -60, 5}, 0, "0..1"},
+		{[]int{0, -60, 5}, 1, "0..1"},
+		{[]int{0, -60, -3, 5}, 2, "1..1"},
+		{[]int{0, -60, -54, -60, -54}, 1, "0..1"},
+		{[]int{0, -60, 10}, 1, "0..0"},
+		{[]int{0, -60, 20, 29}, 2, "1..1"},
+		{[]int{0, -60, 20, 30}, 2, "0..0"},
+	} {
+		quote := history.Call{Tool: "quote", State: done}
+		var by history.Asker
+		for i, minutes := range c.shown {
+			by.Now = noon.Add(time.Duration(minutes) * time.Minute)
+			if i < len(c.shown)-1 {
+				by.Clock = by.Clock.Advance(by.Now)
+			}
+			if i == c.quotedAt {
+				by.Clock.Date(&quote)
+			}
+		}
+		e, _ := syntax.ParseExpr(source.OfText("rule", `CALLS(quote WITHIN 10m)`))
+		figure := history.Scan([]history.Call{quote}, history.Question{Tally: e.(*ast.Tally)}, by)
+		if got := spell(figure.Range); got != c.want {
+			t.Errorf("after %v, the quote at %d counts %s, and not %s", c.shown, c.shown[c.quotedAt], got, c.want)
+		}
 	}
 }
 

@@ -102,7 +102,7 @@ func redate(tx *store.Tx, calls []Call) error {
 	return audit.EachTime(tx, decisionKind, resultKind, last>>placeBits, func(number int64, at time.Time) {
 		r.advance(placeOf(number), at)
 		if call, began := byPlace[r.place]; began {
-			call.Time = r.latest
+			r.clock.Date(&call.Call)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/history"
 )
 
 // index is what a process knows of an agent's calls. They are in three places: the trees in the store, the recent entries of
@@ -27,15 +28,16 @@ type index struct {
 type progress struct {
 	Shapes  []shape
 	Place   int64
-	Latest  time.Time
+	Clock   history.Clock
 	Pending []pendingAt
 }
 
-// pendingAt finds a call that had not ended. Its time may be later than that of its record (see reader.latest).
+// pendingAt finds a call that had not ended. Its time may be later than that of its record (see history.Clock).
 type pendingAt struct {
-	Began  int64
-	Time   time.Time
-	Resent time.Time `json:",omitzero"`
+	Began    int64
+	Time     time.Time
+	Repeated time.Duration `json:",omitempty"`
+	Resent   time.Time     `json:",omitzero"`
 }
 
 // The recent entries go to the trees when the chain has grown by so many records, or when there are so many of them.
@@ -64,7 +66,7 @@ func loadIndex(tx *store.Tx) (index, error) {
 	if err != nil {
 		return index{}, err
 	}
-	x := index{secret: secret, reader: reader{place: p.Place, latest: p.Latest}, nodes: nodes{}, saved: p.Place}
+	x := index{secret: secret, reader: reader{place: p.Place, clock: p.Clock}, nodes: nodes{}, saved: p.Place}
 	for _, s := range p.Shapes {
 		x.counters = append(x.counters, newCounter(s))
 	}
@@ -99,12 +101,12 @@ func (r *reader) reopen(tx *store.Tx, call pendingAt) error {
 	if len(records) == 0 {
 		return fmt.Errorf("the chain of `%s` lacks record %d, which began a call", tx.Agent(), number)
 	}
-	alone := reader{latest: call.Time}
+	var alone reader
 	if err := alone.takeRecord(tx, records[0], func(*Call) error { return nil }); err != nil {
 		return err
 	}
 	for _, pending := range alone.pending {
-		pending.Resent = call.Resent
+		pending.Time, pending.Repeated, pending.Resent = call.Time, call.Repeated, call.Resent
 		r.pending = append(r.pending, pending)
 	}
 	return nil
@@ -197,12 +199,12 @@ func (x *index) save(tx *store.Tx) error {
 	if err := x.storeRecent(tx); err != nil {
 		return err
 	}
-	p := progress{Place: x.reader.place, Latest: x.reader.latest}
+	p := progress{Place: x.reader.place, Clock: x.reader.clock}
 	for _, c := range x.counters {
 		p.Shapes = append(p.Shapes, c.shape)
 	}
 	for _, call := range x.reader.pending {
-		p.Pending = append(p.Pending, pendingAt{Began: call.Began, Time: call.Time, Resent: call.Resent})
+		p.Pending = append(p.Pending, pendingAt{Began: call.Began, Time: call.Time, Repeated: call.Repeated, Resent: call.Resent})
 	}
 	x.saved = p.Place
 	return p.save(tx)

@@ -121,6 +121,7 @@ func ownCalls(forebear *store.Tx, secret Secret) (calls []*Call, err error) {
 		notePaths(paths, "", call.Inputs)
 		notePaths(paths, "", call.Outputs)
 		copied := call.digested(secret, slices.Collect(maps.Keys(paths)))
+		copied.Repeated = 0 // the heir's chain has a clock of its own
 		if len(call.Digested) > 0 && theirs != secret {
 			copied.blur()
 		}

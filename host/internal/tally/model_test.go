@@ -243,21 +243,20 @@ func (w *world) fields(names ...string) value.Value {
 }
 
 // calls is the plain reading of the chain, as a run sees it.
-func (w *world) calls(asker string) (calls []history.Call, latest time.Time) {
+func (w *world) calls(asker string) (calls []history.Call, clock history.Clock) {
 	dry, open := map[string]bool{}, map[string]history.Call{}
 	for _, r := range w.records {
 		if started, ok := r.body.(*journal.Started); ok {
 			dry[r.run] = started.DryRun
 			continue
 		}
-		if r.Time.After(latest) {
-			latest = r.Time
-		}
+		clock = clock.Advance(r.Time)
 		if dry[r.run] {
 			continue
 		}
 		if d, ok := r.body.(*journal.Decided); ok && !d.Retry && d.Verdict != gate.Held && d.By != policy.StageLapsed {
-			call := history.Call{Tool: d.Tool, Run: r.run, Time: latest, Began: r.Number, Inputs: r.inputs, Secrets: r.secrets}
+			call := history.Call{Tool: d.Tool, Run: r.run, Began: r.Number, Inputs: r.inputs, Secrets: r.secrets}
+			clock.Date(&call)
 			call.Approved = d.Verdict == gate.Permitted && d.Request != ""
 			switch {
 			case d.Verdict == gate.Refused:
@@ -284,7 +283,7 @@ func (w *world) calls(asker string) (calls []history.Call, latest time.Time) {
 	for _, call := range open {
 		calls = append(calls, call)
 	}
-	return calls, latest
+	return calls, clock
 }
 
 func appendEnded(calls []history.Call, call history.Call, r written, result *journal.Concluded) []history.Call {
@@ -319,8 +318,8 @@ func (w *world) compare(tx *store.Tx, rules []string, step int) {
 		}
 	}
 	answers := must(Answer(tx, questions, by))
-	calls, latest := w.calls(by.Run)
-	by.Latest = latest
+	calls, clock := w.calls(by.Run)
+	by.Clock = clock
 	for _, q := range questions {
 		got, want := spell(answers[q.Tally]), spell(history.Scan(calls, q, by))
 		if got != want {

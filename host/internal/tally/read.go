@@ -29,8 +29,7 @@ var decisionKind, resultKind = journal.Decided{}.Kind(), journal.Concluded{}.Kin
 type reader struct {
 	// place is how far it has read.
 	place int64
-	// latest is the furthest that the clock had come. No call is dated earlier than one before it.
-	latest time.Time
+	clock history.Clock
 
 	pending []*Call
 	// realRun is the last run that was found to be no dry run.
@@ -67,10 +66,7 @@ func (r *reader) takeAll(tx *store.Tx, records []audit.Record, carried *carriedA
 }
 
 func (r *reader) advance(place int64, at time.Time) {
-	r.place = place
-	if at.After(r.latest) {
-		r.latest = at
-	}
+	r.place, r.clock = place, r.clock.Advance(at)
 }
 
 func (r *reader) takeCarried(tx *store.Tx, carried *carriedAfter, upTo int64, visit func(*Call) error) error {
@@ -96,10 +92,11 @@ func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call)
 	if decided.Retry && decided.Verdict == gate.Permitted {
 		return r.resend(record, decided, visit)
 	}
-	call := callOf(record, decided, r.latest)
+	call := callOf(record, decided, record.Time)
 	if call == nil {
 		return nil
 	}
+	r.clock.Date(&call.Call)
 	if dry, err := r.isDry(tx, record.Run); dry || err != nil {
 		return err
 	}

@@ -226,7 +226,7 @@ func (s *shape) entryOf(e end, call *Call, field history.Field) entry {
 func (s *shape) pointOf(e end, call *Call) int64 {
 	switch {
 	case s.Span == window && e == low:
-		return call.Time.UnixMicro()
+		return call.SteadyTime().UnixMicro()
 	case s.Span == window:
 		return call.LastSent().UnixMicro()
 	case s.Span != since:

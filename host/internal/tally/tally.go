@@ -63,7 +63,7 @@ func Look(tx *store.Tx, questions []history.Question, by history.Asker) (*Outloo
 	if err != nil {
 		return nil, err
 	}
-	o.by.Latest = x.reader.latest
+	o.by.Clock = x.reader.clock
 	for _, q := range questions {
 		f := found{Question: q, in: stretches{sure: stretch{after: always}, possible: stretch{after: always}}}
 		f.query = x.query(tx, shapeOf(q.Tally), q.Labels, by.Run)

@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/guard/calls"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
@@ -188,6 +189,9 @@ func (t *traces) note(entries []journal.Entry) {
 // remove erases what runs left outside the chain, and counts their records in memory.
 func (t *traces) remove(tx *store.Tx, heirs []string) (forgotten int, err error) {
 	if err := runs.Erase(tx, t.runs, heirs); err != nil {
+		return 0, err
+	}
+	if err := calls.Erase(tx, t.runs); err != nil {
 		return 0, err
 	}
 	for _, id := range t.runs {

@@ -102,6 +102,8 @@ type Decision struct {
 	Reasons []Reason
 	// Rule is the policy's rule that decided, if the call came that far and one did.
 	Rule *ast.Rule
+	// Law is the constitution's rule, as written, if one refuses the call, defers it or asks for a human.
+	Law string
 	// Violation says that the refusal counts against the agent.
 	Violation bool
 	// Obstacle says that what stops the call may pass with time or with the owner's help.
@@ -171,6 +173,7 @@ func (d *Decision) passesRules(call *Call, rules Rules, facts Facts) bool {
 
 	figures := facts.Figures()
 	law := rules.constitutionOn(&call.Call, figures)
+	d.Law = law.Rule
 	if refuses(law.Verdict) && law.Verdict != policy.Deferred {
 		d.Violation = true
 		return d.refuse(policy.StageConstitution, law.Why)

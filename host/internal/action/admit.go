@@ -111,6 +111,9 @@ func (ad *admission) decide(tx *store.Tx) error {
 	if err := ad.loadHistory(tx); err != nil {
 		return err
 	}
+	if err := ad.loadBreaker(tx); err != nil {
+		return err
+	}
 	if err := ad.checkCrowding(tx); err != nil {
 		return err
 	}
@@ -133,6 +136,9 @@ func (ad *admission) decide(tx *store.Tx) error {
 	}
 	if ad.DryRun {
 		return nil
+	}
+	if err := ad.upholdRejection(tx); err != nil {
+		return err
 	}
 
 	switch {
@@ -170,6 +176,8 @@ func (ad *admission) record(tx *store.Tx) (err error) {
 	}
 	decided.Tallies, decided.History = ad.log.SealTallies(ad.questions, ad.facts.History), ad.facts.History
 	decided.Reviewed = ad.facts.Review != nil
+	decided.Tripped = ad.Incoming != nil && ad.Tripped
+	ad.receipt.Rule, ad.receipt.Obstacle = ad.citeRule(), ad.decision.Obstacle
 	decided.Violation = ad.decision.Violation && !ad.DryRun
 	if decided.Violation {
 		if err := treasury.CountViolation(tx); err != nil {
@@ -253,6 +261,9 @@ func (ad *admission) sealTreasury(tx *store.Tx) (err error) {
 
 // seekApproval spends the owner's approval of exactly this action, or finds the rejection, or asks.
 func (ad *admission) seekApproval(tx *store.Tx) error {
+	if full, err := ad.refuseIfInboxFull(tx); full || err != nil {
+		return err
+	}
 	request, isNew, err := inbox.Seek(tx, ad.row.ID, ad.details())
 	if err != nil {
 		return err
@@ -328,6 +339,7 @@ func (ad *admission) idempotencyKey() string {
 
 // Rederive decides a recorded action anew, on the facts that its record gives, and reports whether the gate comes to the same.
 func Rederive(call *gate.Call, rules gate.Rules, canWait bool, recorded *journal.Decided) bool {
+	call.Tripped = call.Tripped || recorded.Tripped
 	asked, refused := recorded.Request != "", recorded.Verdict == gate.Refused
 	facts := gate.Facts{Treasury: recorded.Treasury.Value(), CanWait: canWait, Resend: recorded.Retry}
 	answers, fits := recorded.Tallies.Answers(gate.Questions(call, rules, facts.Treasury))

@@ -55,6 +55,9 @@ func (ad *admission) checkCrowding(tx *store.Tx) error {
 	if ad.facts.Resend || !ad.needsTreasury() { // a call that is sent again has its money reserved already
 		return nil
 	}
+	if ad.Incoming != nil && !ad.isPatient() {
+		return nil
+	}
 	crowded, err := ad.wait.Crowded(tx, *ad.facts.Treasury, func(unheld *gate.Snapshot) bool {
 		facts := ad.facts
 		with := gate.Decide(ad.Call, ad.Rules, facts)

@@ -103,6 +103,8 @@ type Action struct {
 	ParkedOn *journal.Decided
 	// OnSend is called just before each attempt is carried out. It may be nil.
 	OnSend func()
+	// Incoming is set for a call that came to a guard.
+	Incoming *Incoming
 }
 
 // Receipt is what came of an action: the records that it left.
@@ -117,6 +119,12 @@ type Receipt struct {
 	Repeated bool
 	// AwaitsResumption says that the action is deferred for calls in doubt, one of whose runs this pass has yet to take up.
 	AwaitsResumption bool
+	// Rule is the rule that refused or holds an Incoming call, with none of the values that it read. It is empty if no rule did.
+	Rule string
+	// Obstacle says that what stopped the action may pass.
+	Obstacle bool
+	// Result is how the last attempt ended, if this process made one that left no doubt.
+	Result *gate.Result
 }
 
 // OutageError says that an action is still to be done, and holds neither money nor an approval. The run is to park.
@@ -143,7 +151,7 @@ func (e *Executor) Execute(ctx context.Context, run *Recorder, a *Action) (Recei
 		if err != nil || result == nil {
 			return receipt, err
 		}
-		if result.Ending == gate.Unknown && a.HasEffect && !a.SeesDoubt {
+		if result.Ending == gate.Unknown && a.HasEffect && !a.SeesDoubt && !a.passesOn(*result) {
 			return e.resend(ctx, run, a, doubt{permitted: receipt.Decided, since: began, last: result})
 		}
 		answered := result.Ending == gate.Done || result.Ending == gate.Declined
@@ -206,6 +214,9 @@ func (e *Executor) attempt(ctx context.Context, run *Recorder, a *Action, resend
 
 // byDeclaration corrects an ending by what a binding cannot know: what the tool declares.
 func (e *Executor) byDeclaration(a *Action, result gate.Result) gate.Result {
+	if a.passesOn(result) {
+		return result
+	}
 	if result.ToolError && !a.HasEffect {
 		return gate.Result{Ending: gate.Declined, Detail: result.Detail, Said: result.Said}
 	}
@@ -269,7 +280,7 @@ func (e *Executor) settle(ctx context.Context, run *Recorder, a *Action, permitt
 	if tool.Builtin != "" && run.Log.HidesTotals() {
 		run.Log.Hide(result.Outputs.Field("endowment")) // it is half the surplus
 	}
-	receipt := Receipt{Decided: permitted, Concluded: run.recordResult(a, outcome, result)}
+	receipt := Receipt{Decided: permitted, Concluded: run.recordResult(a, outcome, result), Result: &result}
 
 	run.Row.InFlight = false
 	// Any other success counts as acting, since a tool may have an effect that it does not declare.

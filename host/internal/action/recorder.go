@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tally"
 	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -52,22 +53,31 @@ func (r *Recorder) Book(write func(*store.Tx) error) {
 
 // Commit writes what has gathered, and whatever also writes. It is not cancelled: what has happened must be recorded.
 func (r *Recorder) Commit(ctx context.Context, also func(*store.Tx) error) error {
-	err := r.Store.Update(context.WithoutCancel(ctx), r.Row.Agent, func(tx *store.Tx) error {
-		if err := r.Row.Save(tx); err != nil {
-			return err
-		}
-		if err := r.Log.Flush(tx); err != nil {
-			return err
-		}
-		if also == nil {
-			return nil
-		}
-		return also(tx)
-	})
+	row := r.Row // a copy, in case the transaction fails
+	err := r.Store.Update(context.WithoutCancel(ctx), row.Agent, func(tx *store.Tx) error { return r.write(tx, &row, also) })
 	if err == nil {
-		r.unsaved = false
+		r.Row, r.unsaved = row, false
 	}
 	return err
+}
+
+// CommitSoon is the last Commit of a run whose end nobody has to wait for. See store.UpdateSoon.
+func (r *Recorder) CommitSoon(also func(*store.Tx) error, done func(error)) {
+	row := r.Row
+	r.Store.UpdateSoon(row.Agent, func(tx *store.Tx) error { return r.write(tx, &row, also) }, done)
+}
+
+func (r *Recorder) write(tx *store.Tx, row *runs.Run, also func(*store.Tx) error) error {
+	if err := row.Save(tx); err != nil {
+		return err
+	}
+	if err := r.Log.Flush(tx); err != nil {
+		return err
+	}
+	if also == nil {
+		return nil
+	}
+	return also(tx)
 }
 
 // SaveResult commits the last action's result, if that is not on disk yet. Call it before waiting for anything outside.
@@ -129,4 +139,13 @@ func (r *Recorder) Withdraw(permitted *journal.Decided, cause gate.Result) *jour
 func (r *Recorder) tookNoEffect(action int, onlyRead bool) {
 	r.Row.Effects--
 	r.Book(func(tx *store.Tx) error { return r.Row.NoteNoEffect(tx, action, onlyRead) })
+}
+
+// GiveUpOn ends a permitted call with no effect whose answer was lost. It may have been carried out, and so counts for the limits.
+func (r *Recorder) GiveUpOn(permitted *journal.Decided) *journal.Concluded {
+	concluded := &journal.Concluded{Action: permitted.Action, Outcome: journal.CallFailed, Unanswered: true, Detail: "its answer was lost"}
+	r.Record(concluded)
+	r.Row.InFlight = false
+	r.Book(func(tx *store.Tx) error { return tally.NoteResult(tx, r.Row.ID, concluded) })
+	return concluded
 }

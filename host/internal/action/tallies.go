@@ -40,6 +40,7 @@ func (ad *admission) catchUpIndex(tx *store.Tx) error {
 func (ad *admission) decideOn(answers history.Answers) gate.Decision {
 	facts := ad.facts
 	facts.History = answers
+	facts.CanWait = facts.CanWait || ad.Incoming != nil // so that a deferral shows as one
 	return gate.Decide(ad.Call, ad.Rules, facts)
 }
 
@@ -76,7 +77,7 @@ func (ad *admission) awaitCallsInFlight(tx *store.Tx) error {
 
 // restsOnPendingCalls reports whether a deferral would end if the pending calls all failed, or all succeeded.
 func (ad *admission) restsOnPendingCalls() bool {
-	if !isDeferred(ad.decision) {
+	if !ad.decision.Obstacle && !isDeferred(ad.decision) || !isDeferred(ad.decideOn(ad.facts.History)) {
 		return false
 	}
 	succeeded, isPending := maps.Clone(ad.facts.History), false
@@ -95,6 +96,9 @@ func sameRange(a, b history.Range) bool {
 }
 
 func (ad *admission) isPatient() bool {
+	if ad.Incoming != nil {
+		return time.Now().Before(ad.Incoming.Until)
+	}
 	if ad.waitsSince.IsZero() {
 		ad.waitsSince = time.Now()
 	}

@@ -22,6 +22,12 @@ import (
 // act is given the last decision on the call, if the run's records end with it held, or permitted with no result.
 func (r *liveRun) act(call *engine.Action, open *journal.Decided) (engine.Result, error) {
 	inFlight := open != nil && open.Verdict == gate.Permitted
+	if r.incoming != nil && inFlight && !r.hasEffect(call) {
+		return r.resultOf(open, r.GiveUpOn(open)), nil
+	}
+	if r.incoming != nil && r.incoming.Unattended {
+		return engine.Result{}, leaveAsItIs(call, inFlight)
+	}
 	if inFlight && r.hasEffect(call) {
 		if err := r.postpone(theTool(call.Name), runs.ForResolve); err != nil {
 			return engine.Result{}, err
@@ -63,7 +69,11 @@ func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engin
 			sent = new(r.beginCall(theTool(call.Name)))
 		}
 	}
+	if r.incoming != nil {
+		r.describeIncoming(call, described)
+	}
 	receipt, err := r.agent.executor.Execute(r.ctx, r.Recorder, described)
+	r.receipt = receipt
 	if errors.Is(err, action.ErrDryBuiltin) {
 		return engine.Result{}, fmt.Errorf("%w, because `%s` would go to the owner", errDryRunEnds, call.Name)
 	}
@@ -127,7 +137,7 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 		HasEffect:     r.hasEffect(call),
 		SeesDoubt:     r.seesDoubt(call),
 		Idempotent:    r.idempotent(call),
-		CanWait:       r.onRecord(),
+		CanWait:       r.canWait(),
 		RunsAgent:     call.RunsAgent(),
 		DryRun:        r.started.DryRun,
 		InFlight:      inFlight,
@@ -178,6 +188,9 @@ func (r *liveRun) resolved(call *engine.Action, concluded *journal.Concluded) er
 
 // hasEffect says whether it matters that a call with no answer may have been carried out.
 func (r *liveRun) hasEffect(call *engine.Action) bool {
+	if r.incoming != nil {
+		return r.byAnyDeclaration(call, guardedToolActs)
+	}
 	return r.byAnyDeclaration(call, (*ast.Tool).HasEffect)
 }
 

@@ -43,6 +43,12 @@ type liveRun struct {
 	// sentAt is when a resumed run's last call was first sent, and filled is the digest of the readings in its request.
 	sentAt time.Time
 	filled string
+
+	// incoming is set in the run of a guard, and receipt is what came of its one action in this process.
+	incoming *Incoming
+	receipt  action.Receipt
+	// sent says that this process has sent that action, and sentEffect that its tool has an effect too.
+	sent, sentEffect bool
 }
 
 // age says whether a run's readings are from before a pause. Until they are fresh, those behind each action are taken again.
@@ -80,12 +86,25 @@ var (
 
 // drive runs the program until it ends or parks, and records which. After an error, that is not recorded.
 func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
+	stopped, remembered, err := r.play(ctx, memory)
+	if err != nil {
+		return err
+	}
+	r.stop(stopped, remembered)
+	return r.Commit(r.ctx, nil)
+}
+
+// play runs the program until it ends or parks, and says which.
+func (r *liveRun) play(ctx context.Context, memory []engine.Remembered) (*journal.Stopped, []engine.Remembered, error) {
 	ctx, release := r.agent.untilKilled(ctx)
 	defer release()
 	r.ctx, r.outside = ctx, r
 	r.senses = r.agent.executor.Bindings.Senses(r.keptValue)
 	r.log.Known().Include(r.agent.live.Secrets())
 	r.senses.Secrets = bind.Secrets{Paths: r.log.Paths(), Known: r.log.Known()}
+	if r.incoming != nil {
+		r.senses.Relay = r.incoming.Relay
+	}
 	options := engine.Options{Memory: memory}
 	tracer := tracer{secrets: r.log.Known(), holdsReadings: r.version.learnsSecrets}
 	if trace := r.session.options.Trace; trace != nil {
@@ -98,10 +117,7 @@ func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
 		r.pause()
 	}
 	stopped := r.stopped(&report)
-	if err := r.interpret(halt, stopped); err != nil {
-		return err
-	}
-	return r.stop(stopped, report.Memory)
+	return stopped, report.Memory, r.interpret(halt, stopped)
 }
 
 // interpret says what a halt makes of the run. It returns a halt after which nothing more can safely be written.
@@ -130,7 +146,8 @@ func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
 	return nil
 }
 
-func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered) error {
+// stop readies the run's last transaction.
+func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered) {
 	r.Row.Status = stopped.Status
 	finished := stopped.Status == journal.Done || stopped.Status == journal.Failed
 	if finished && len(remembered) > 0 && !r.started.DryRun {
@@ -146,12 +163,12 @@ func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered)
 	} else {
 		r.Record(stopped)
 	}
-	return r.Commit(r.ctx, func(tx *store.Tx) error {
-		if r.asked && !stopped.Status.Unfinished() {
+	if r.asked && !stopped.Status.Unfinished() {
+		r.log.Later(func(tx *store.Tx) error {
 			inbox.VoidRun(tx, r.Row.ID)
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 }
 
 func (r *liveRun) sealMemory(remembered []engine.Remembered) []journal.Memory {
@@ -198,7 +215,7 @@ func (r *liveRun) tick(agent string) error {
 	if r.script.spent() && r.age == stale && r.version.hasAgent(agent) {
 		r.age = ticked
 	}
-	if r.script.spent() && !r.started.DryRun && r.agent.maintenanceDue() {
+	if r.script.spent() && !r.started.DryRun && r.incoming == nil && r.agent.maintenanceDue() {
 		if err := r.SaveResult(r.ctx); err != nil {
 			return err
 		}

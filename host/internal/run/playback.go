@@ -45,6 +45,7 @@ type playback struct {
 	effects map[string]value.Labelled // what effects have left in the facts and the input record
 	sensed  map[string]sensorUse
 	actions int
+	outputs value.Value // of the latest action
 	// readings holds the latest of each path, and searchedFor how many secrets were known when all were last searched.
 	readings    map[string]value.Value
 	searchedFor int
@@ -60,6 +61,10 @@ func (p *playback) run(options engine.Options) (engine.Report, error) {
 	breaker := engine.Breaker(p.version.project.Host.Breaker)
 	options.Ticks, options.Breaker, options.Effects = p.started.Ticks, &breaker, p.keepEffect
 	options.Known, options.Zone = p.log.Known(), p.version.project.Host.Timezone
+	if p.version.isGuard() {
+		options.Call = new(engine.Incoming)
+		options.Call.Tool, options.Call.Args, options.Call.Breach = journal.ReadCall(p.started.Input.Value())
+	}
 	for _, fact := range p.version.project.Host.Facts {
 		p.log.Paths().Teach(options.Known, fact.Path, fact.Value)
 	}
@@ -87,6 +92,9 @@ func (p *playback) stopped(report *engine.Report) *journal.Stopped {
 
 // onRecord says that the run is on an input record, which no passing obstacle may cost.
 func (p *playback) onRecord() bool { return p.started.Input.Value().Defined() }
+
+// canWait says that a call may be parked at an obstacle. A guard refuses it instead, since its client is waiting.
+func (p *playback) canWait() bool { return p.onRecord() && !p.version.isGuard() }
 
 func (p *playback) Step() error { return p.step() }
 

@@ -20,6 +20,9 @@ func (p *playback) Act(call *engine.Action) (engine.Result, error) {
 	if !call.Fresh {
 		p.actions++
 	}
+	if p.version.isGuard() {
+		dropStrangeNames(call)
+	}
 	result, open, err := p.recordedResult(call)
 	if errors.Is(err, errUnrecorded) {
 		result, err = p.act(call, open)
@@ -27,6 +30,7 @@ func (p *playback) Act(call *engine.Action) (engine.Result, error) {
 	if err == nil && result.Outcome != engine.Refused && result.Outcome != engine.Recheck && !call.RunsAgent() {
 		p.noteActed(call)
 	}
+	p.outputs = result.Outputs
 	binding := p.version.project.Host.Tools[call.Name]
 	if err == nil && result.Outcome == engine.Done && binding != nil {
 		p.set(binding.Sets)
@@ -120,6 +124,7 @@ func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Res
 	case c.Outcome == journal.CallDone:
 		result.Outcome, result.Why, result.Outputs = engine.Done, d.Why, p.log.Open(bind.OutputsPath(d.Tool), c.Outputs)
 		result.Unheard = c.Resolved && (c.Partial || !result.Outputs.Defined())
+		result.Unheard = result.Unheard || p.version.isGuard() // nothing in a guard goes on with the outputs
 	case c.Outcome == journal.CallRefused:
 		result.Outcome, result.By = engine.Refused, policy.StageTool
 	}

@@ -130,7 +130,7 @@ func (r *replay) review(call *engine.Action, recorded *journal.Decided) error {
 	if r.script.inForce != r.inForce.name() {
 		return nil
 	}
-	if !action.Rederive(&call.Attempt, r.inForce.rulesOf(call.Root), r.onRecord(), recorded) {
+	if !action.Rederive(&call.Attempt, r.inForce.rulesOf(call.Root), r.canWait(), recorded) {
 		return r.script.diverged("`%s` was %s, which does not follow from the rules", recorded.Tool, recorded.Verdict)
 	}
 	return nil

@@ -61,10 +61,14 @@ func (s *Session) takeUp(tx *store.Tx, row *runs.Run) (runs.Disposition, error) 
 	return s.pass.TakeUp(tx, row, s.wishes(key))
 }
 
-func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
-	current := s.agent.current.Load()
+// resumption returns a run that has yet to load its records.
+func (s *Session) resumption(row runs.Run) *liveRun {
 	recorder := &action.Recorder{Store: s.agent.store, Row: row}
-	run := &liveRun{Recorder: recorder, current: current, age: stale, pauses: 1, asked: true}
+	return &liveRun{Recorder: recorder, current: s.agent.current.Load(), age: stale, pauses: 1, asked: true}
+}
+
+func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
+	run := s.resumption(row)
 	err := s.agent.store.View(context.WithoutCancel(ctx), row.Agent, run.load)
 	switch {
 	case errors.Is(err, errUnfitSource):

@@ -109,9 +109,9 @@ func (a *Agent) catchUp(ctx context.Context) error {
 	return a.refresh(ctx, freshFor)
 }
 
-// maintain moves money and can end the agent, which a dry run must not.
+// maintain moves money and can end the agent, which a dry run must not. A guard has no children and earns no living.
 func (s *Session) maintain(ctx context.Context) error {
-	if s.options.DryRun {
+	if s.options.DryRun || s.agent.current.Load().isGuard() {
 		return nil
 	}
 	return s.agent.maintain(ctx)

@@ -260,7 +260,12 @@ func (v *version) connectsLike(other *version) bool {
 	return bytes.Equal(hostFile(v), hostFile(other)) && sensesAlike && hasOracle
 }
 
+func (v *version) isGuard() bool { return v.project.Program.Agents[0].IsGuard }
+
 func (v *version) inputPath() string {
+	if v.isGuard() {
+		return journal.CallPath
+	}
 	if in := v.project.Host.Input; in != nil {
 		return in.As
 	}

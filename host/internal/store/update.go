@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Group commit. A sync costs far more than the statements before it, so concurrent writers share one:
@@ -99,6 +100,9 @@ type writer struct {
 	led     bool
 	closed  bool
 	callers sync.WaitGroup
+	// riders are the writes of UpdateSoon, and ride commits them if nobody else does.
+	riders []*request
+	ride   *time.Timer
 
 	// These belong to the leader.
 	cells    cells
@@ -111,7 +115,8 @@ type request struct {
 	fn     func(*Tx) error
 	alone  bool
 	err    error
-	wake   chan bool // true to lead, false when it is done
+	wake   chan bool   // true to lead, false when it is done
+	done   func(error) // in place of wake, for a rider
 }
 
 // maxShared bounds a commit, and with it the wait of its first caller.
@@ -191,16 +196,24 @@ func (s *Store) lead(ctx context.Context, first *request) {
 		runtime.Gosched() // the last commit's callers are about to come back
 	}
 	shares := func(r *request) bool { return !first.alone && !r.alone }
-	batch := append([]*request{first}, w.take(maxShared, shares)...)
+	others := w.take(maxShared, shares)
+	var riders []*request
+	if !first.alone {
+		riders = w.takeRiders()
+	}
+	if len(riders) > 0 {
+		ctx = context.WithoutCancel(ctx) // they have nobody who would lead them
+	}
+	batch := slices.Concat(riders, []*request{first}, others)
 	agents := lockOrder(batch)
 	c, held, err := s.db.beginWrite(ctx, agents)
 	if err != nil && ctx.Err() != nil {
 		first.err = context.Cause(ctx)
-		w.handOver(batch[1:])
+		w.handOver(others)
 		return
 	}
 	outcome := errAbandoned
-	defer func() { w.finish(batch, outcome) }()
+	defer func() { w.finish(first, batch, len(riders), outcome) }()
 	if err != nil {
 		outcome = s.explain(err)
 		return
@@ -213,10 +226,16 @@ func (s *Store) lead(ctx context.Context, first *request) {
 	for i := 0; i < len(batch) && shared.broken == nil; i++ {
 		batch[i].err = shared.serve(batch[i])
 		if i == len(batch)-1 && i < maxShared {
-			if len(batch) < w.lastSize {
+			if len(batch)-len(riders) < w.lastSize {
 				runtime.Gosched()
 			}
-			batch = append(batch, w.take(maxShared, covered)...)
+			late := w.takeLate(covered)
+			for _, r := range late {
+				if r.done != nil {
+					riders = append(riders, r)
+				}
+			}
+			batch = append(batch, late...)
 		}
 	}
 	outcome = shared.finish()
@@ -234,13 +253,16 @@ func allLocked(agents, locked []string) bool {
 
 // finish tells the callers how their commit ended. A failure outranks a caller's own error,
 // which may have rested on writes that are now lost.
-func (w *writer) finish(batch []*request, outcome error) {
-	w.lastSize = len(batch)
-	for i, r := range batch {
+func (w *writer) finish(leader *request, batch []*request, riders int, outcome error) {
+	w.lastSize = len(batch) - riders
+	for _, r := range batch {
 		if outcome != nil {
 			r.err = outcome
 		}
-		if i > 0 {
+		switch {
+		case r.done != nil:
+			r.done(r.err)
+		case r != leader:
 			r.wake <- false
 		}
 	}

@@ -184,6 +184,8 @@ type Decided struct {
 	Delegation bool `json:"delegation,omitempty"`
 	// Reviewed says that the action is a builtin, which a further stage reviewed.
 	Reviewed bool `json:"reviewed,omitempty"`
+	// Tripped says that the breaker of a guard's tool was open, which rests on earlier runs.
+	Tripped bool `json:"tripped,omitempty"`
 	// Retry marks another attempt at an action that has no known result.
 	Retry bool `json:"retry,omitempty"`
 	// Now is the time that the current policy was given, in a run under an older program.

@@ -52,6 +52,9 @@ func (r *Redactor) Show(path string, v value.Value) value.Value {
 	if !v.Defined() {
 		return v
 	}
+	if path == CallPath {
+		return r.showCall(v)
+	}
 	r.paths.Teach(r.known, path, v)
 	return r.known.Redact(r.paths.Redact(path, v))
 }

@@ -317,13 +317,28 @@ func (p Pass) Insert(tx *store.Tx, claim Claim) (Run, error) {
 }
 
 func (p Pass) insertRow(tx *store.Tx, claim Claim) Run {
-	run := Run{
-		Agent: tx.Agent(), ID: newID(), Slot: claim.slot, Content: claim.content,
-		Pass: p.Number, TakenIn: p.Number, Job: p.Job, Status: journal.Running, Holder: p.Holder, Lease: 1,
-	}
-	run.leaseSeen, _ = epochs.Get(tx) // without it, the first Save asks the database
-	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease)
-		VALUES ($1, $2, $3, $4, $5, $5, $6, 'running', '', 0, FALSE, $7, 1)`,
-		run.Agent, run.ID, run.Slot, run.Content, run.Pass, run.Job, run.Holder)
+	run := p.newRun(tx.Agent(), claim)
+	run.insert(tx)
 	return run
+}
+
+// callContent marks the run of a call to a guard, which stands in no slot.
+const callContent = "call"
+
+// NewCall returns a run for a call to a guard. It is in no table until it is saved, so that its start needs no transaction of its own.
+func (p Pass) NewCall(agent string) Run { return p.newRun(agent, Claim{content: callContent}) }
+
+func (p Pass) newRun(agent string, claim Claim) Run {
+	return Run{
+		Agent: agent, ID: newID(), Slot: claim.slot, Content: claim.content,
+		Pass: p.Number, TakenIn: p.Number, Job: p.Job, Status: journal.Running, Holder: p.Holder, Lease: 1, unwritten: true,
+	}
+}
+
+func (r *Run) insert(tx *store.Tx) {
+	r.unwritten = false
+	r.leaseSeen, _ = epochs.Get(tx) // without it, the next Save asks the database
+	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease)
+		VALUES ($1, $2, $3, $4, $5, $5, $6, $7, $8, $9, $10, $11, 1)`,
+		r.Agent, r.ID, r.Slot, r.Content, r.Pass, r.Job, r.Status, r.WaitsFor, r.Effects, r.InFlight, r.Holder)
 }

@@ -139,7 +139,8 @@ func appendTexts(texts []string, v value.Value) []string {
 
 // HasRun reports whether the agent has had a run that was not a dry one.
 func HasRun(tx *store.Tx) (bool, error) {
-	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM runs WHERE agent = $1 AND slot > '')`, tx.Agent())
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM runs WHERE agent = $1 AND slot > '')
+		OR EXISTS (SELECT 1 FROM runs WHERE agent = $1 AND content = $2)`, tx.Agent(), callContent)
 }
 
 // eachRun visits the agent's runs that meet an SQL condition, the oldest first. Visit may use the transaction.

@@ -53,6 +53,7 @@ type Run struct {
 	Lease         int64
 
 	leaseSeen *epoch // in which the lease was last found to be this one
+	unwritten bool   // its first Save makes its row
 }
 
 const selectRuns = `SELECT agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease FROM runs `
@@ -68,6 +69,10 @@ var epochs = store.Hot[*epoch]{Load: func(*store.Tx) (*epoch, error) { return ne
 
 // Save writes how the run stands, and fails unless its lease is still the caller's. Every transaction of a run begins with it.
 func (r *Run) Save(tx *store.Tx) error {
+	if r.unwritten {
+		r.insert(tx)
+		return nil
+	}
 	const update = `UPDATE runs SET status = $4, waits_for = $5, effects = $6, in_flight = $7 WHERE agent = $1 AND id = $2 AND lease = $3`
 	args := []any{r.Agent, r.ID, r.Lease, r.Status, r.WaitsFor, r.Effects, r.InFlight}
 	now, err := epochs.Get(tx.For(r.Agent))
@@ -91,8 +96,8 @@ func (r *Run) Save(tx *store.Tx) error {
 
 // CheckLease is Save's check alone.
 func (r *Run) CheckLease(tx *store.Tx) error {
-	lease, err := store.One[int64](tx, `SELECT lease FROM runs WHERE agent = $1 AND id = $2`, r.Agent, r.ID)
-	if err == nil && lease != r.Lease {
+	lease, found, err := store.Find[int64](tx, `SELECT lease FROM runs WHERE agent = $1 AND id = $2`, r.Agent, r.ID)
+	if err == nil && lease != r.Lease && (found || !r.unwritten) {
 		return ErrLeaseLost
 	}
 	return err

@@ -1,0 +1,133 @@
+package guard
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// This file reads a client's arguments, and says which calls are the same.
+
+// MaxArguments is the size of the largest arguments, in bytes of JSON.
+const MaxArguments = 4 << 20
+
+// readArguments returns the arguments as a record. If they cannot be judged as they are written, it is empty and fault says why.
+func readArguments(text []byte) (args value.Value, fault string) {
+	none := value.Record()
+	if len(text) > MaxArguments {
+		return none, fmt.Sprintf("the arguments are larger than the limit of %d MiB", MaxArguments>>20)
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return none, ""
+	}
+	args, err := value.ParseJSON(text)
+	switch {
+	case err != nil:
+		return none, "the arguments cannot be read: " + err.Error()
+	case args.Kind() == value.KindNull:
+		return none, ""
+	case args.Kind() != value.KindRecord:
+		return none, "the arguments must be a JSON object"
+	case !holdsReal(args):
+		return args, ""
+	}
+	written, _ := value.ParseVerbatim(text) // it takes all that ParseJSON does
+	if numeral := firstRounded(args, written); numeral != "" {
+		return none, fmt.Sprintf("the number %s cannot be judged without rounding it", source.Shorten(numeral, 40))
+	}
+	return args, ""
+}
+
+func holdsReal(v value.Value) bool {
+	return v.Kind() == value.KindReal || slices.ContainsFunc(v.Items(), holdsReal) ||
+		slices.ContainsFunc(v.Fields(), func(field value.Field) bool { return holdsReal(field.Value) })
+}
+
+// firstRounded returns the first numeral that stands for another number than the one that was read from it, or "".
+func firstRounded(read, written value.Value) string {
+	for i, item := range read.Items() {
+		if numeral := firstRounded(item, written.Items()[i]); numeral != "" {
+			return numeral
+		}
+	}
+	for i, field := range read.Fields() {
+		if numeral := firstRounded(field.Value, written.Fields()[i].Value); numeral != "" {
+			return numeral
+		}
+	}
+	if read.Kind() == value.KindReal && !spells(written.Str(), read.Real()) {
+		return written.Str()
+	}
+	return ""
+}
+
+// spells reports whether a numeral that was read as x has the digits of x's shortest spelling, as 0.10 and 1e3 do.
+// Being the nearest float, x then has the same exponent too.
+func spells(numeral string, x float64) bool {
+	return !math.IsInf(x, 0) && significantDigits(numeral) == significantDigits(strconv.FormatFloat(x, 'e', -1, 64))
+}
+
+func significantDigits(numeral string) string {
+	mantissa, _, _ := strings.Cut(strings.ToLower(numeral), "e")
+	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+}
+
+// digestOf is the same for calls of one tool with equal arguments, however their keys are ordered and their numbers spelt.
+// The declaration is nil for an unknown tool.
+func digestOf(name string, tool *ast.Tool, args value.Value, fault string) string {
+	call := value.List(value.String(name), canonical(asDeclared(tool, args)), value.String(fault))
+	sum := sha256.Sum256(value.AppendExact(nil, call))
+	return base64.RawURLEncoding.EncodeToString(sum[:])
+}
+
+// asDeclared reads each argument as the gate will, so that "1.50" and 1.5 are one amount and null is an optional input left out.
+func asDeclared(tool *ast.Tool, args value.Value) value.Value {
+	if tool == nil {
+		return args
+	}
+	fields := slices.Clone(args.Fields())
+	for _, input := range tool.Inputs {
+		at := slices.IndexFunc(fields, func(field value.Field) bool { return field.Name == input.Name.Text })
+		if at < 0 {
+			continue
+		}
+		accepted, fits := input.Type.Accept(fields[at].Value)
+		if input.Absent(fields[at].Value) {
+			fields = slices.Delete(fields, at, at+1)
+		} else if fits {
+			fields[at].Value = accepted
+		}
+	}
+	return value.Record(fields...)
+}
+
+func canonical(v value.Value) value.Value {
+	if v.Kind() == value.KindRecord {
+		fields := slices.Clone(v.Fields())
+		for i := range fields {
+			fields[i].Value = canonical(fields[i].Value)
+		}
+		slices.SortFunc(fields, func(a, b value.Field) int { return strings.Compare(a.Name, b.Name) })
+		return value.Record(fields...)
+	}
+	if v.Kind() == value.KindList {
+		items := slices.Clone(v.Items())
+		for i := range items {
+			items[i] = canonical(items[i])
+		}
+		return value.List(items...)
+	}
+	if whole, isWhole := value.TypeInt.Accept(v); isWhole {
+		return whole
+	}
+	return v
+}

@@ -1,0 +1,226 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/agentl-dev/agentl/host/internal/action"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
+)
+
+// This file starts and resumes the runs of a guard, each of which is one call. They differ from other runs at both ends.
+// The start is written with the run's first transaction, which is most often the one that decides the call. The end is left
+// to package guard, which stores the answer with it.
+
+// Incoming is a call to a guard.
+type Incoming struct {
+	action.Incoming
+	// Record is a journal.CallRecord.
+	Record value.Value
+	Relay  *bind.Relay
+	// Claim comes first in a new run's first transaction. If it fails, the run leaves nothing behind.
+	Claim func(tx *store.Tx, run string) error
+	// Unattended says that no client waits. The run then only records how it stands, and sends nothing.
+	Unattended bool
+}
+
+// CallEnd is a call's run that has ended or parked. Nothing of that is stored before Commit or CommitSoon.
+type CallEnd struct {
+	journal.Account
+	WaitsFor runs.Wait
+	// Receipt is empty if this process took the call neither to the gate nor further.
+	Receipt action.Receipt
+	// Outage says that an oracle or a sensor has kept the call from being judged.
+	Outage bool
+	// Sent says that this process has sent the call to its tool.
+	Sent bool
+	// Harmless says that the run is on disk, and has sent nothing that has an effect.
+	Harmless bool
+
+	run *liveRun
+}
+
+// Project returns the files that are in force.
+func (a *Agent) Project() *project.Project { return a.current.Load().project }
+
+// Signed reports whether those are signed.
+func (a *Agent) Signed() bool { return a.current.Load().signed }
+
+// Store returns the store that the agent was opened on.
+func (a *Agent) Store() *store.Store { return a.store }
+
+// Bindings returns the agent's connections.
+func (a *Agent) Bindings() *bind.Set { return a.executor.Bindings }
+
+// Context ends when the agent is stopped, with Err as its cause.
+func (a *Agent) Context() context.Context { return a.executor.Watcher.Context() }
+
+// Halt stops the agent in this process, for a failure after which it must not go on.
+func (a *Agent) Halt(cause error) { a.executor.Watcher.Halt(cause) }
+
+// Check fails if the agent may not act.
+func (a *Agent) Check(tx *store.Tx) error { return a.executor.Watcher.Check(tx) }
+
+// Holder is how the store knows this process.
+func (s *Session) Holder() string { return s.pass.Holder }
+
+// Take passes the lease of an unfinished run that no living process has to this one. ResumeCall must follow.
+func (s *Session) Take(tx *store.Tx, row *runs.Run) { row.Take(tx, s.pass.Holder, s.pass.Number) }
+
+// StartCall runs a new call. An error is that of its Claim, or says that the agent can run nothing for now.
+func (s *Session) StartCall(ctx context.Context, call *Incoming) (*CallEnd, error) {
+	if err := s.agent.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	current := s.agent.current.Load()
+	started, log := s.opening(current, input.Record{Value: call.Record})
+	row := s.pass.NewCall(s.agent.id)
+	log.Run = row.ID
+	recorder := &action.Recorder{Store: s.agent.store, Row: row, Log: log, Account: journal.NewAccount(row.ID)}
+	// As a booking, the claim is saved before the run waits for a judge or a sensor. So a call that is sent again asks neither.
+	recorder.Book(func(tx *store.Tx) error { return call.Claim(tx, row.ID) })
+	recorder.Record(started)
+	return s.playCall(ctx, &liveRun{playback: newPlayback(current, started, log, nil), Recorder: recorder, current: current}, call)
+}
+
+// ResumeCall goes on with a run after Take. It uses the answers on record, so no judge is asked again.
+func (s *Session) ResumeCall(ctx context.Context, row runs.Run, call *Incoming) (*CallEnd, error) {
+	run := s.resumption(row)
+	err := s.agent.catchUp(ctx)
+	if err == nil {
+		run.current = s.agent.current.Load()
+		err = s.agent.store.View(context.WithoutCancel(ctx), row.Agent, run.load)
+	}
+	if errors.Is(err, errUnfitSource) || errors.Is(err, errOutdated) {
+		return s.withoutProgram(run, errOutdated), nil
+	}
+	if err != nil {
+		s.agent.releaseLater(row.Abandon)
+		return nil, err
+	}
+	return s.playCall(ctx, run, call)
+}
+
+// withoutProgram ends a run whose source cannot be run any more, unless its call is in doubt.
+func (s *Session) withoutProgram(run *liveRun, cause error) *CallEnd {
+	run.session, run.agent = s, s.agent
+	run.Log = journal.NewLog(run.current.engine.Secrets())
+	run.Log.Run = run.Row.ID
+	run.playback = newPlayback(run.current, &journal.Started{}, run.Log, nil)
+	stopped := &journal.Stopped{Status: journal.Failed, Why: cause.Error()}
+	run.Row.WaitsFor = runs.ForNothing
+	if run.Row.InFlight {
+		stopped.Status, run.Row.WaitsFor = journal.Waiting, runs.ForResolve
+	}
+	run.stop(stopped, nil)
+	return &CallEnd{Account: run.Account, WaitsFor: run.Row.WaitsFor, run: run}
+}
+
+func (s *Session) playCall(ctx context.Context, run *liveRun, call *Incoming) (*CallEnd, error) {
+	run.session, run.agent, run.incoming = s, s.agent, call
+	stopped, _, err := run.play(ctx, nil)
+	if err != nil {
+		return nil, run.abandonCall(err)
+	}
+	end := &CallEnd{Receipt: run.receipt, Sent: run.sent, Outage: run.Row.WaitsFor == runs.ForRoom, run: run}
+	run.limitParking(stopped)
+	run.stop(stopped, nil)
+	end.Account, end.WaitsFor = run.Account, run.Row.WaitsFor
+	end.Harmless = run.log.Commits() > 0 && !run.asked && !run.sentEffect && stopped.Status != journal.Waiting
+	return end, nil
+}
+
+// limitParking lets a call park only for its owner. Nothing else would ever take it up again.
+func (r *liveRun) limitParking(stopped *journal.Stopped) {
+	switch {
+	case stopped.Status != journal.Waiting:
+	case r.Row.InFlight:
+		r.Row.WaitsFor = runs.ForResolve
+	case r.asked:
+		r.Row.WaitsFor = runs.ForHuman // so that an outage does not cost it its approval
+	case r.Row.WaitsFor == runs.ForRoom:
+		stopped.Status, r.Row.WaitsFor = journal.Failed, runs.ForNothing
+	default:
+		stopped.Status, r.Row.WaitsFor = journal.Cancelled, runs.ForNothing
+	}
+}
+
+func (r *liveRun) abandonCall(err error) error {
+	if r.log.Commits() > 0 || r.Row.Lease > 1 {
+		r.agent.releaseLater(r.Row.Abandon)
+	}
+	return err
+}
+
+// Commit stores the run's end, and whatever also writes.
+func (e *CallEnd) Commit(ctx context.Context, also func(*store.Tx) error) error {
+	if err := e.run.Commit(ctx, also); err != nil {
+		return e.run.abandonCall(err)
+	}
+	return nil
+}
+
+// CommitSoon is Commit for a Harmless run, whose answer need not wait for it.
+func (e *CallEnd) CommitSoon(also func(*store.Tx) error, done func(error)) {
+	e.run.CommitSoon(also, done)
+}
+
+// ReplyOf makes a reply from what a tool has returned, for a call that has none from a binding.
+func (e *CallEnd) ReplyOf(tool string) []byte { return e.run.senses.ReplyOf(tool, e.run.outputs) }
+
+// Hide takes the run's secrets out of a message.
+func (e *CallEnd) Hide(text string) string { return e.run.log.Text(text) }
+
+func (r *liveRun) describeIncoming(call *engine.Action, described *action.Action) {
+	described.Incoming = &r.incoming.Incoming
+	countCall := described.OnSend
+	described.OnSend = func() {
+		countCall()
+		r.sent, r.sentEffect = true, described.HasEffect
+	}
+	// MCP says by itself whether a call has succeeded. But a reply of another shape may hold a secret where no path finds it.
+	binding := r.current.project.Host.Tools[call.Name]
+	if binding != nil && binding.Kind == hostfile.KindMCP && !call.Pays() && !r.log.Paths().Touches(bind.OutputsPath(call.Name)) {
+		described.OutputBreach = nil
+	}
+}
+
+// unknownTool stands in a decision for a tool that the guard does not declare.
+const unknownTool = "(unknown)"
+
+// dropStrangeNames takes out of a refused call the names that its client has made up. The chain keeps the names in a decision
+// for ever, while the input record, which holds the call whole, can be erased.
+func dropStrangeNames(call *engine.Action) {
+	if call.Breach == "" {
+		return
+	}
+	if call.Tool == nil {
+		call.Name, call.Args = unknownTool, nil
+		return
+	}
+	call.Args = slices.DeleteFunc(slices.Clone(call.Args), func(arg policy.Arg) bool {
+		return !slices.ContainsFunc(call.Tool.Inputs, func(input *ast.Input) bool { return input.Name.Text == arg.Name })
+	})
+}
+
+// guardedToolActs does not go by a missing SIDE_EFFECT alone, since an imported tool declares none whatever it does.
+func guardedToolActs(tool *ast.Tool) bool { return tool.HasEffect() || tool.Risk.Text != "LOW" }
+
+// leaveAsItIs parks an unattended run at its call.
+func leaveAsItIs(call *engine.Action, inFlight bool) error {
+	if inFlight {
+		return &parked{waitsFor: runs.ForResolve, why: (&action.DoubtError{Tool: call.Name}).Error()}
+	}
+	return &parked{waitsFor: runs.ForHuman, why: "it waits for the same call to be sent again"}
+}

@@ -60,6 +60,7 @@ type Set struct {
 	functions map[string]SensorFunc
 	servers   map[string]*server
 	appenders map[string]*appender
+	pin       PinFunc // a guard's
 
 	mutex    sync.Mutex
 	inFlight map[*gate.Order]bool
@@ -110,16 +111,16 @@ type request struct {
 
 	// relay is set for the call that a guard's client has made.
 	relay *Relay
-	// spelt is Args in that client's spelling, unless the binding shapes a body of its own.
-	spelt []byte
+	// spelt is Args in that client's spelling, for value.AppendVerbatim, unless the binding shapes a body of its own.
+	spelt value.Value
 	// mcpResult is set by an MCP call, to its result as it came. Body is set likewise by an HTTP call or a command that succeeds.
 	mcpResult, body []byte
 }
 
 // json returns what is to be sent.
 func (r *request) json() []byte {
-	if r.spelt != nil {
-		return slices.Clip(r.spelt)
+	if r.spelt.Defined() {
+		return value.AppendVerbatim(nil, r.spelt)
 	}
 	return value.AppendJSON(nil, r.Args)
 }
@@ -160,6 +161,7 @@ func (s *Set) queueOf(b *hostfile.Binding) Queue {
 type target func(context.Context, *request) gate.Result
 
 // Open makes every binding ready, starts the MCP servers that are used and checks their pinned schemas.
+// A guard's servers start only when they are needed, so that one which is down takes no other with it.
 func Open(config Config) (*Set, error) {
 	s := newSet(config)
 	if config.Program != nil {

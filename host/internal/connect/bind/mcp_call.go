@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
@@ -21,6 +22,7 @@ const keyMeta = "agentl/idempotencyKey"
 
 type remote struct {
 	*hostfile.Remote
+	set    *Set
 	server *server
 }
 
@@ -29,7 +31,10 @@ func (s *Set) remote(binding *hostfile.Remote) (target, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := remote{Remote: binding, server: server}
+	r := remote{Remote: binding, set: s, server: server}
+	if server.forGuard {
+		return r.call, nil
+	}
 	if server.unreachable == nil {
 		ctx, cancel := context.WithTimeoutCause(context.Background(), server.startTime(), timedOut(server.startTime()))
 		defer cancel()
@@ -85,30 +90,34 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 		return result, nil
 	}
 	defer session.calls.Done()
-	if err := r.check(offered); err != nil {
+	if request.relay != nil && r.set.pin != nil {
+		err = r.checkForGuard(ctx, offered)
+	} else {
+		err = r.check(offered)
+	}
+	if err != nil {
 		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}, nil
 	}
-	arguments := request.spelt
-	if arguments == nil {
-		arguments, err = offered[r.Tool].encode(request.Args)
-	}
+	arguments, err := offered[r.Tool].argumentsOf(request)
 	if err == nil {
 		err = offered[r.Tool].accepts(arguments)
 	}
 	if err != nil {
 		return wrongArguments(request, "the arguments do not fit the MCP tool's schema", err.Error()), nil
 	}
-	params := &mcp.CallToolParams{Name: r.Tool, Arguments: json.RawMessage(arguments)}
-	if request.Key != "" {
-		params.Meta = mcp.Meta{keyMeta: request.Key}
+	listener := listenerOf(request)
+	if listener.LogLevel != "" {
+		session.askForLogs(ctx)
+	}
+	params := callParams{
+		tool: r.Tool, arguments: arguments, key: request.Key,
+		version: session.version, progress: listener.Progress, logLevel: listener.LogLevel,
 	}
 
 	refusals := session.process.Refusals()
 	ctx, sent := watchDelivery(ctx)
-	ctx, raw := watchResults(ctx)
-	reply, err := detached(ctx, func() (*mcp.CallToolResult, error) { return session.client.CallTool(ctx, params) })
+	reply, wire, err := session.callTool(ctx, params, r.set.notifier(request))
 	if err == nil {
-		wire := wireResultOf(raw)
 		result = reportOf(reply, wire, !request.isSensor())
 		if result.Ending != gate.Unknown || result.ToolError {
 			request.mcpResult = wire.whole
@@ -125,6 +134,23 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 		}
 	}
 	return result, status
+}
+
+// callTool tells notify, which may be nil, of the server's notifications about the call.
+func (s *session) callTool(ctx context.Context, p callParams, notify func(gjson.Result)) (*mcp.CallToolResult, wireResult, error) {
+	if s.direct != nil {
+		raw, err := s.direct.call(ctx, p, notify)
+		reply, wire := skimResult(raw)
+		return reply, wire, err
+	}
+	params := &mcp.CallToolParams{Name: p.tool, Arguments: json.RawMessage(p.arguments), Meta: mcp.Meta{}}
+	for _, entry := range p.meta(s.lastToken.Add(1)) {
+		params.Meta[entry.Name] = entry.Value
+	}
+	ctx, raw := watchResults(ctx)
+	raw.notify = notify
+	reply, err := detached(ctx, func() (*mcp.CallToolResult, error) { return s.client.CallTool(ctx, params) })
+	return reply, wireResultOf(raw), err
 }
 
 // wrongArguments is a decline, which a sensor must not take for silence.

@@ -12,12 +12,15 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 )
 
 // rawResults are those of the requests that were made under one context, in order.
 type rawResults struct {
 	mutex   sync.Mutex
 	results []json.RawMessage
+	// notify is told of the notifications in the HTTP answers to those requests. It may be nil.
+	notify func(notice gjson.Result)
 }
 
 type rawResultsKey struct{}
@@ -135,6 +138,8 @@ func (b *watchedBody) endMessage() {
 	message, _ := jsonrpc.DecodeMessage(b.message) // the library reports what cannot be read
 	if response, isResponse := message.(*jsonrpc.Response); isResponse {
 		b.raw.add(response.Result)
+	} else if message != nil && b.raw.notify != nil {
+		b.raw.notify(gjson.ParseBytes(b.message))
 	}
 	b.message = nil
 }

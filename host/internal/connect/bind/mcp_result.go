@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -32,6 +33,26 @@ func wireResultOf(raw *rawResults) (wire wireResult) {
 	return wire
 }
 
+// skimResult reads just as much of a result as reportOf needs, and so decodes no image.
+func skimResult(raw json.RawMessage) (*mcp.CallToolResult, wireResult) {
+	result := gjson.ParseBytes(raw)
+	reply := &mcp.CallToolResult{IsError: result.Get("isError").Bool()}
+	for _, block := range result.Get("content").Array() {
+		if block.Get("type").Str == "text" {
+			reply.Content = append(reply.Content, &mcp.TextContent{Text: block.Get("text").Str})
+		}
+	}
+	wire := wireResult{Type: result.Get("resultType").Str, whole: raw}
+	if result.Get("task").IsObject() {
+		wire.Task = &struct{}{}
+	}
+	if structure := result.Get("structuredContent"); structure.Type != gjson.Null {
+		wire.Structure = json.RawMessage(structure.Raw)
+		reply.StructuredContent = wire.Structure
+	}
+	return reply, wire
+}
+
 // reportOf leaves an error in doubt unless it says that it is a refusal, since SDKs report any exception as one, also after the effect.
 func reportOf(result *mcp.CallToolResult, wire wireResult, isTool bool) gate.Result {
 	var texts []string
@@ -43,7 +64,7 @@ func reportOf(result *mcp.CallToolResult, wire wireResult, isTool bool) gate.Res
 	text := strings.Join(texts, "\n")
 	report := resultValue(result, wire, text)
 	switch refused := report.Outputs.Field("refused"); {
-	case result.NeedsInput():
+	case result.NeedsInput() || wire.Type == "input_required":
 		return unknown(errors.New("the MCP server asked for more input, which a tool cannot"))
 	case wire.Type == "task" || wire.Task != nil:
 		return unknown(errors.New("the MCP server has started a task and given no result; " + taskAdvice))

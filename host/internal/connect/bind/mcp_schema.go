@@ -17,7 +17,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// RemoteTool is a tool that an MCP server offers. Its description is never shown: it is text from outside, written for a model.
+// RemoteTool is a tool that an MCP server offers. Its description is text from outside, which only a guard shows.
 type RemoteTool struct {
 	Name    string      `json:"name"`
 	Inputs  []Parameter `json:"inputs"` // ListTools fills these two
@@ -28,6 +28,7 @@ type RemoteTool struct {
 	// TaskOnly says that the server runs the tool only as a task, so that it cannot be called.
 	TaskOnly bool `json:"task_only,omitempty"`
 
+	definition         Definition
 	amounts            unit  // as its description has them
 	forms, outputForms forms // of its arguments, and of its result
 	// input compiles the input schema when it is first needed. It gives nil for one that we cannot check.
@@ -56,11 +57,12 @@ func ListTools(ctx context.Context, config Config, name string) ([]RemoteTool, e
 	return tools, nil
 }
 
+// Definition returns, as JSON, all that Whole pins.
+func (t RemoteTool) Definition() []byte { return t.definition.JSON }
+
 func describe(tool *mcp.Tool, taskOnly bool) RemoteTool {
 	canonical, _ := json.Marshal([]any{tool.InputSchema, tool.OutputSchema}) // they came from JSON, and keys come out sorted
 	described := RemoteTool{Name: tool.Name, Schema: fmt.Sprintf("sha256:%x", sha256.Sum256(canonical)), TaskOnly: taskOnly}
-	whole, _ := json.Marshal([]any{tool.InputSchema, tool.OutputSchema, tool.Title, tool.Description, tool.Annotations})
-	described.Whole = fmt.Sprintf("sha256:%x", sha256.Sum256(whole))
 	described.amounts = unitIn(tool.Description)
 	if schemas, err := value.ParseJSON(canonical); err == nil {
 		described.forms, described.outputForms = formsOf(schemas.Items()[0]), formsOf(schemas.Items()[1])

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -23,6 +24,9 @@ type server struct {
 	endpoint *endpoint        // of one over HTTP
 
 	queue Queue // of the calls to it
+
+	credentials *secret.Set
+	forGuard    bool
 
 	turn    chan struct{} // a lock that a caller can give up on
 	session *session
@@ -36,10 +40,15 @@ func (s *server) startTime() time.Duration { return max(s.Timeout, hostfile.Defa
 type session struct {
 	client  *mcp.ClientSession
 	process *sandbox.Process
+	direct  *directLine // to a guard's process
+	version string      // of the protocol, if each request has to name it
 	offered map[string]RemoteTool
+	logging atomic.Bool // the server has been asked for its log
 	changed atomic.Bool // the server has said that its tools changed
 	broken  atomic.Bool
 	calls   sync.WaitGroup
+
+	lastToken atomic.Int64 // for progress
 }
 
 const (
@@ -47,13 +56,18 @@ const (
 	maxMessage  = 2*value.MaxBytes + 1<<20
 	maxTools    = 10_000
 	goodbyeTime = 500 * time.Millisecond
+
+	clientName, clientVersion = "agentl", "1"
+
+	// FirstStatelessVersion is the version of MCP from which there is no handshake. Versions are dates, and compare as texts.
+	FirstStatelessVersion = "2026-07-28"
 )
 
 func (s *Set) server(name string) (*server, error) {
 	if known := s.servers[name]; known != nil {
 		return known, nil
 	}
-	made := &server{Server: s.host.Servers[name], turn: make(chan struct{}, 1)}
+	made := &server{Server: s.host.Servers[name], turn: make(chan struct{}, 1), credentials: s.host.Secrets(), forGuard: s.isGuard()}
 	if made.Concurrency > 0 {
 		made.queue = make(Queue, made.Concurrency)
 	}
@@ -85,7 +99,7 @@ func (s *server) enter(ctx context.Context) (*session, map[string]RemoteTool, er
 		s.session = fresh
 	}
 	if s.session.offered == nil || s.session.changed.Swap(false) {
-		if err := s.session.list(ctx); err != nil {
+		if err := s.session.list(ctx, s.credentials); err != nil {
 			s.retire(s.session)
 			return nil, nil, about("the MCP server", s.Name, s.session.explain(ctx, err))
 		}
@@ -108,9 +122,14 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		if made.process, err = s.program.Start(context.Background(), sandbox.Call{Variable: keyVariable}); err != nil {
 			return nil, err
 		}
-		transport = watchedPipes{&mcp.IOTransport{Reader: made.process.Output, Writer: made.process.Input, MaxLineLength: maxMessage}}
+		pipes := &mcp.IOTransport{Reader: made.process.Output, Writer: made.process.Input, MaxLineLength: maxMessage}
+		if s.forGuard {
+			made.direct = newDirectLine(made.process.Output, made.process.Input)
+			pipes.Reader, pipes.Writer = made.direct, made.direct
+		}
+		transport = watchedPipes{pipes}
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "agentl", Version: "1"}, &mcp.ClientOptions{
+	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: clientVersion}, &mcp.ClientOptions{
 		Capabilities:           &mcp.ClientCapabilities{}, // a server may ask nothing of us
 		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true},
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { made.changed.Store(true) },
@@ -120,6 +139,9 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		err = s.adviseOnStart(made.explain(ctx, err))
 		made.end(0)
 		return nil, err
+	}
+	if version := made.client.InitializeResult().ProtocolVersion; version >= FirstStatelessVersion {
+		made.version = version
 	}
 	go func() {
 		_ = made.client.Wait()
@@ -139,10 +161,11 @@ func (s *server) adviseOnStart(err error) error {
 	return fmt.Errorf("%s (%w)", s.program.InstallAdvice(), err)
 }
 
-func (s *session) list(ctx context.Context) (err error) {
+func (s *session) list(ctx context.Context, credentials *secret.Set) (err error) {
 	ctx, pages := watchResults(ctx)
 	s.offered, err = detached(ctx, func() (map[string]RemoteTool, error) {
 		offered, taskOnly, count := map[string]RemoteTool{}, map[string]bool{}, 0
+		listed := map[string]value.Value{}
 		for tool, err := range s.client.Tools(ctx, nil) {
 			if err != nil {
 				return nil, err
@@ -151,10 +174,17 @@ func (s *session) list(ctx context.Context) (err error) {
 			if count > maxTools {
 				return nil, fmt.Errorf("it lists more than the limit of %d tools", maxTools)
 			}
-			for _, name := range taskOnlyTools(pages.take()) {
+			newPages := pages.take()
+			for _, name := range taskOnlyTools(newPages) {
 				taskOnly[name] = true
 			}
-			offered[tool.Name] = describe(tool, taskOnly[tool.Name])
+			for _, written := range listedTools(newPages) {
+				listed[written.Field("name").Str()] = written
+			}
+			described := describe(tool, taskOnly[tool.Name])
+			described.definition = define(asListed(tool, listed), credentials)
+			described.Whole = described.definition.Hash
+			offered[tool.Name] = described
 		}
 		return offered, nil
 	})

@@ -16,12 +16,8 @@ import (
 type Relay struct {
 	// Arguments are the client's JSON. What is sent is still the permit's, and only the spelling of numbers is taken from here.
 	Arguments []byte
-	// Listener may be nil.
-	Listener Listener
+	Listener  Listener
 }
-
-// Listener is told of each notification that an MCP server sends about a call. The parameters are JSON, free of secrets.
-type Listener func(method string, params []byte)
 
 var errNotAsJudged = errors.New("a number is not the one that was judged")
 
@@ -42,8 +38,23 @@ func (r *request) spell(b *hostfile.Binding) error {
 	if err != nil {
 		return err
 	}
-	r.spelt = value.AppendVerbatim(nil, spelt)
+	r.spelt = spelt
 	return nil
+}
+
+// argumentsOf writes the arguments of a request for an MCP tool.
+func (t RemoteTool) argumentsOf(r *request) ([]byte, error) {
+	if !r.spelt.Defined() {
+		return t.encode(r.Args)
+	}
+	// The gate has taken a null for an absent input. A tool may not, so it gets one only where nothing else can say "absent".
+	fields := slices.Clip(r.spelt.Fields())
+	for _, name := range t.forms.required() {
+		if !r.spelt.Field(name).Defined() && t.forms.field(name).takes("null") {
+			fields = append(fields, value.Field{Name: name, Value: value.Null()})
+		}
+	}
+	return value.AppendVerbatim(nil, value.Record(fields...)), nil
 }
 
 // respell returns the judged value for AppendVerbatim, with each number as it is written in the same place.
@@ -71,7 +82,7 @@ func respell(judged, written value.Value) (value.Value, error) {
 	return judged, nil
 }
 
-// respellRecord leaves out an input that is absent, unless the client has said so with null.
+// respellRecord leaves out an input that is absent.
 func respellRecord(judged, written value.Value) (value.Value, error) {
 	writtenAt := make(map[string]value.Value, len(written.Fields()))
 	for _, field := range written.Fields() {
@@ -79,7 +90,7 @@ func respellRecord(judged, written value.Value) (value.Value, error) {
 	}
 	fields := make([]value.Field, 0, len(judged.Fields()))
 	for _, field := range judged.Fields() {
-		if !field.Value.Defined() && writtenAt[field.Name].Kind() != value.KindNull {
+		if !field.Value.Defined() {
 			continue
 		}
 		spelt, err := respell(field.Value, writtenAt[field.Name])

@@ -31,8 +31,8 @@ func TestForwardsWhatWasJudgedAsItWasWritten(t *testing.T) {
 	} {
 		r := &request{Order: gate.Order{Args: c.judged}, relay: &Relay{Arguments: []byte(c.written)}}
 		err := r.spell(&hostfile.Binding{})
-		if string(r.spelt) != c.want || (err != nil) != (c.want == "") {
-			t.Errorf("%s is sent as %s (%v), and not as %s", c.written, r.spelt, err, c.want)
+		if err == nil && string(r.json()) != c.want || (err != nil) != (c.want == "") {
+			t.Errorf("%s is sent as %s (%v), and not as %s", c.written, r.json(), err, c.want)
 		}
 	}
 }

@@ -24,11 +24,7 @@ func init() {
 		ArgsUsage: "FILE",
 		Category:  groupRunning,
 		Flags: []cli.Flag{
-			&cli.StringFlag{
-				Name: "oracle",
-				Usage: "ask `NAME`: script, jev, logprobs, gemini, openai, anthropic or hybrid (default: $AGENTL_ORACLE, " +
-					"or the host file's)",
-			},
+			oracleFlag(),
 			&cli.StringFlag{Name: "input", Usage: "read records from `FILE`, or - for JSON Lines on standard input"},
 			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` records at once"},
 			&cli.IntFlag{Name: "ticks", DefaultText: "its LOOP's MAX", Usage: "end each run after at most `N` ticks"},
@@ -53,6 +49,13 @@ func init() {
 		},
 		Action: runAgent,
 	})
+}
+
+func oracleFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name:  "oracle",
+		Usage: "ask `NAME`: script, jev, logprobs, gemini, openai, anthropic or hybrid (default: $AGENTL_ORACLE, or the host file's)",
+	}
 }
 
 // repeated is a flag that may be given many times. The library's own would split each value at its commas.

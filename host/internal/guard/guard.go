@@ -31,7 +31,7 @@ type Call struct {
 	Tool string
 	// Arguments are the client's JSON, untouched.
 	Arguments []byte
-	// Listener is told of the upstream's notifications about the call. It may be nil.
+	// Listener is told of the upstream's notifications about the call.
 	Listener bind.Listener
 }
 
@@ -54,6 +54,7 @@ type Guard struct {
 	agent   *run.Agent
 	session *run.Session
 	store   *store.Store
+	catalog *catalog
 	hold    time.Duration
 
 	// closing ends every wait, and is cancelled by Close and by a kill.
@@ -81,6 +82,9 @@ func Open(ctx context.Context, agent *run.Agent) (*Guard, error) {
 		return nil, errors.Join(err, g.finish())
 	}
 	g.closing, g.stopWaiting = context.WithCancel(agent.Context())
+	if g.catalog, err = openCatalog(ctx, g); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
 	g.busy.Go(g.keepTidy)
 	return g, nil
 }
@@ -117,13 +121,9 @@ func (g *Guard) Err() error { return g.agent.Err() }
 // Call takes a call through the gate and, if it may pass, to its tool. A refusal is an Answer, and an error means that
 // the guard cannot go on. Cancel ctx when the client goes away: that ends any wait, and never cuts off a call that has been sent.
 func (g *Guard) Call(ctx context.Context, call Call) (Answer, error) {
-	g.mu.Lock()
-	if g.closed {
-		g.mu.Unlock()
+	if !g.enter() {
 		return Answer{}, ErrClosed
 	}
-	g.busy.Add(1)
-	g.mu.Unlock()
 	defer g.busy.Done()
 
 	answer, err := g.newSending(call).answer(ctx)
@@ -131,6 +131,16 @@ func (g *Guard) Call(ctx context.Context, call Call) (Answer, error) {
 		return Answer{}, stopped
 	}
 	return answer, err
+}
+
+// enter counts a piece of work as busy, unless the guard is closed.
+func (g *Guard) enter() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.closed {
+		g.busy.Add(1)
+	}
+	return !g.closed
 }
 
 // Close answers the calls that are held, and waits for those in flight.

@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -62,6 +63,12 @@ func (a *Agent) Store() *store.Store { return a.store }
 
 // Bindings returns the agent's connections.
 func (a *Agent) Bindings() *bind.Set { return a.executor.Bindings }
+
+// Secrets returns the paths under NEVER SEND.
+func (a *Agent) Secrets() expr.Secrets { return a.current.Load().engine.Secrets() }
+
+// Warn tells the owner of what goes wrong without stopping anything.
+func (a *Agent) Warn(text string) { a.config.Warn(text) }
 
 // Context ends when the agent is stopped, with Err as its cause.
 func (a *Agent) Context() context.Context { return a.executor.Watcher.Context() }

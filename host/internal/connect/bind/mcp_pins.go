@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,20 +46,27 @@ func (s *Set) RemoteOf(tool string) *hostfile.Binding {
 	return bound.binding
 }
 
-// Define starts a tool's server if need be, and returns the tool's definition unless that differs from its pin.
-func (s *Set) Define(ctx context.Context, tool *hostfile.Remote) (Definition, error) {
-	r := remote{Remote: tool, set: s, server: s.servers[tool.Server]}
-	ctx, cancel := context.WithTimeoutCause(ctx, r.server.startTime(), timedOut(r.server.startTime()))
+// Define starts a server if need be, and returns the definitions of its bindings, by their names.
+// Each that is missing or differs from its pin has a fault instead, and a server that is down has one for all.
+func (s *Set) Define(ctx context.Context, name string, bindings []*hostfile.Binding) (_ map[string]Definition, faults []error) {
+	server := s.servers[name]
+	ctx, cancel := context.WithTimeoutCause(ctx, server.startTime(), timedOut(server.startTime()))
 	defer cancel()
-	session, offered, err := r.server.enter(ctx)
-	if err == nil {
-		defer session.calls.Done()
-		err = r.checkForGuard(ctx, offered)
-	}
+	session, offered, err := server.enter(ctx)
 	if err != nil {
-		return Definition{}, errors.New(brief(s.host.Secrets().Hide(err.Error())))
+		return nil, []error{fmt.Errorf("%s; each call to it will try again", brief(s.host.Secrets().Hide(err.Error())))}
 	}
-	return offered[tool.Tool].definition, nil
+	defer session.calls.Done()
+	definitions := map[string]Definition{}
+	for _, b := range bindings {
+		r := remote{Remote: b.Remote, set: s, server: server}
+		if err := r.checkForGuard(ctx, offered); err != nil {
+			faults = append(faults, err)
+		} else {
+			definitions[b.Name] = offered[r.Tool].definition
+		}
+	}
+	return definitions, faults
 }
 
 func (r remote) checkForGuard(ctx context.Context, offered map[string]RemoteTool) error {

@@ -1,0 +1,71 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+
+	"github.com/agentl-dev/agentl/host/internal/guard"
+	"github.com/agentl-dev/agentl/host/internal/guard/mcpserver"
+)
+
+// GuardTokenVariable is the environment variable that holds the token of a guard's HTTP clients.
+const GuardTokenVariable = "AGENTL_GUARD_TOKEN" //nolint:gosec // this is its name
+
+// GuardToken is what a guard's HTTP clients must show.
+type GuardToken = mcpserver.Token
+
+// TakeGuardToken reads the token, and removes it from the environment so that no host file can hand it to a tool.
+// Call it before Open.
+func TakeGuardToken() (GuardToken, error) {
+	text := os.Getenv(GuardTokenVariable)
+	if err := os.Unsetenv(GuardTokenVariable); err != nil {
+		return GuardToken{}, err
+	}
+	token, err := mcpserver.NewToken(text)
+	if err != nil {
+		return GuardToken{}, fmt.Errorf("%s %w; set it to a secret such as `openssl rand -hex 32` prints", GuardTokenVariable, err)
+	}
+	return token, nil
+}
+
+// Guard is a GUARD that is ready for its MCP clients. Serve it once, and close it before its agent.
+type Guard struct {
+	calls  *guard.Guard
+	server *mcpserver.Server
+}
+
+// OpenGuard starts the MCP servers behind an open GUARD. Its clients are told the version.
+func OpenGuard(ctx context.Context, agent *Agent, version string) (*Guard, error) {
+	calls, err := guard.Open(ctx, agent)
+	if err != nil {
+		return nil, err
+	}
+	return &Guard{calls: calls, server: mcpserver.New(calls, agent.ID(), version)}, nil
+}
+
+// ServePipes serves one client until its input ends, ctx ends or the guard is killed. The calls in flight then finish.
+func (g *Guard) ServePipes(ctx context.Context, input io.Reader, output io.Writer) error {
+	return g.server.ServePipes(ctx, input, output)
+}
+
+// ServeAt serves streamable HTTP until ctx ends or the guard is killed. An address with no host is on the loopback interface.
+// Listening is told the URL, and whether other machines can reach it.
+func (g *Guard) ServeAt(ctx context.Context, address string, token GuardToken, listening func(url string, exposed bool)) error {
+	listener, err := mcpserver.Listen(address)
+	if err != nil {
+		return err
+	}
+	local, isTCP := listener.Addr().(*net.TCPAddr)
+	if !isTCP {
+		return errors.Join(fmt.Errorf("%s is no TCP address", address), listener.Close())
+	}
+	listening("http://"+local.String()+mcpserver.Path, !local.IP.IsLoopback())
+	return g.server.ServeOn(ctx, listener, token)
+}
+
+// Close waits for what is still being recorded.
+func (g *Guard) Close() error { return g.calls.Close() }

@@ -1,0 +1,221 @@
+package mcpserver
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+const (
+	// onlySession names the one client of a pair of pipes.
+	onlySession = "stdio"
+	// mostPipedCalls is how many calls are served at once. Further ones wait in the pipe.
+	mostPipedCalls = 256
+)
+
+// pipes is the connection to that client. To the library it is a transport that carries no well-formed call.
+type pipes struct {
+	server *Server
+
+	writing sync.Mutex
+	output  io.Writer
+	// broken is closed once a write has failed.
+	broken     chan struct{}
+	breakOnce  sync.Once
+	inputEnded atomic.Bool
+
+	toLibrary chan jsonrpc.Message
+	closed    chan struct{}
+	closeOnce sync.Once
+
+	turns chan struct{}
+	// work counts the requests that have yet to be answered. None is added once draining is set.
+	work     sync.WaitGroup
+	mutex    sync.Mutex
+	draining bool
+	asked    map[jsonrpc.ID]bool // the library's part of them
+}
+
+// ServePipes serves one client until its input ends, its output is closed, ctx ends or the guard cannot go on.
+// The calls in flight then finish. A read of input may outlast it.
+func (s *Server) ServePipes(ctx context.Context, input io.Reader, output io.Writer) error {
+	p := &pipes{
+		server: s, output: output, broken: make(chan struct{}), toLibrary: make(chan jsonrpc.Message), closed: make(chan struct{}),
+		turns: make(chan struct{}, mostPipedCalls), asked: map[jsonrpc.ID]bool{},
+	}
+	lasting := context.WithoutCancel(ctx)
+	session, err := s.library.Connect(lasting, p, nil)
+	if err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- p.readAll(lasting, bufio.NewReaderSize(input, 64<<10)) }()
+	select {
+	case err = <-ended:
+	case <-ctx.Done():
+	case <-p.broken:
+	case <-s.failed:
+	case <-s.guard.Stopped():
+	}
+
+	p.mutex.Lock()
+	p.draining = true
+	p.mutex.Unlock()
+	p.work.Wait()
+	_ = p.Close()
+	_ = session.Wait() // it ends with the end of our input, which is no fault
+	return errors.Join(s.err(), err)
+}
+
+func (p *pipes) readAll(ctx context.Context, input *bufio.Reader) error {
+	defer p.inputEnded.Store(true)
+	for {
+		line, tooLong, err := readLine(input)
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		switch {
+		case tooLong:
+			p.refuse(jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is larger than the limit of %d MiB", maxRequest>>20))
+		case len(line) > 0:
+			p.dispatch(ctx, line)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("standard input: %w", err)
+		}
+	}
+}
+
+// readLine passes over a line that is too long, so that the next one can be read.
+func readLine(input *bufio.Reader) (line []byte, tooLong bool, err error) {
+	for {
+		piece, err := input.ReadSlice('\n')
+		tooLong = tooLong || len(line)+len(piece) > maxRequest
+		if tooLong {
+			line = nil
+		} else {
+			line = append(line, piece...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, tooLong, err
+		}
+	}
+}
+
+func (p *pipes) dispatch(ctx context.Context, line []byte) {
+	m := readMessage(line)
+	if call := readCall(m); call != nil {
+		p.startCall(ctx, call)
+		return
+	}
+	p.server.observe(onlySession, m)
+	decoded, err := jsonrpc.DecodeMessage(line)
+	switch {
+	case !json.Valid(line):
+		p.refuse(jsonrpc.CodeParseError, "the line is not JSON")
+	case err != nil:
+		p.refuse(jsonrpc.CodeInvalidRequest, "the line is not one JSON-RPC message")
+	case p.admit(decoded):
+		select {
+		case p.toLibrary <- decoded:
+		case <-p.closed:
+		}
+	}
+}
+
+func (p *pipes) startCall(ctx context.Context, call *toolCall) {
+	p.turns <- struct{}{}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.draining {
+		<-p.turns
+		return
+	}
+	serve := p.server.begin(ctx, onlySession, call, p)
+	p.work.Go(func() {
+		serve()
+		<-p.turns
+	})
+}
+
+// admit counts a request that the library is sure to answer soon.
+func (p *pipes) admit(decoded jsonrpc.Message) bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	request, isRequest := decoded.(*jsonrpc.Request)
+	if !p.draining && isRequest && request.IsCall() && request.Method != methodListen && !p.asked[request.ID] {
+		p.asked[request.ID] = true
+		p.work.Add(1)
+	}
+	return !p.draining
+}
+
+// refuse answers a line that has no id to answer by.
+func (p *pipes) refuse(code int, why string) {
+	p.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%s}}`, code, value.AppendJSONString(nil, why)))
+}
+
+func (p *pipes) send(message []byte) (written bool) {
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	_, err := p.output.Write(append(message, '\n'))
+	if err != nil {
+		p.breakOnce.Do(func() { close(p.broken) })
+	}
+	return err == nil
+}
+
+func (p *pipes) notify(message []byte) { p.send(message) }
+
+// answer does not count on a client that has closed our input, since that is how the protocol says goodbye.
+func (p *pipes) answer(message []byte) bool {
+	present := !p.inputEnded.Load()
+	return p.send(message) && present
+}
+
+// The methods below make pipes the library's transport and connection.
+
+func (p *pipes) Connect(context.Context) (mcp.Connection, error) { return p, nil }
+
+func (p *pipes) SessionID() string { return "" }
+
+func (p *pipes) Read(ctx context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-p.toLibrary:
+		return message, nil
+	case <-p.closed:
+		return nil, io.EOF
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Write hides a failure from the library, which would otherwise stop answering and leave its requests counted.
+func (p *pipes) Write(_ context.Context, message jsonrpc.Message) error {
+	if text, err := jsonrpc.EncodeMessage(message); err == nil {
+		p.send(text)
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if response, isResponse := message.(*jsonrpc.Response); isResponse && p.asked[response.ID] {
+		delete(p.asked, response.ID)
+		p.work.Done()
+	}
+	return nil
+}
+
+func (p *pipes) Close() error {
+	p.closeOnce.Do(func() { close(p.closed) })
+	return nil
+}

@@ -191,7 +191,7 @@ func (ad *admission) record(tx *store.Tx) (err error) {
 	if err := ad.row.Save(tx); err != nil {
 		return err
 	}
-	if err := ad.log.WriteNow(tx, decided); err != nil || ad.DryRun || ad.facts.Resend {
+	if err := ad.log.WriteNow(tx, decided); err != nil || ad.DryRun {
 		return err
 	}
 	return ad.note(tx)
@@ -199,6 +199,12 @@ func (ad *admission) record(tx *store.Tx) (err error) {
 
 // note keeps outside the database what a recovery must know of the decision.
 func (ad *admission) note(tx *store.Tx) error {
+	if ad.facts.Resend && ad.takesEffect() {
+		return tally.NoteResend(tx, ad.row.ID, ad.Number)
+	}
+	if ad.facts.Resend {
+		return nil
+	}
 	if ad.takesEffect() {
 		if err := ad.row.NoteAction(tx, ad.Number, ad.Name); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
@@ -36,12 +37,11 @@ func Recover(tx *store.Tx) error {
 	var calls []Call
 	refusalsAreNoted := lost.anyInFull
 	for _, noted := range lost.calls {
-		carried, err := store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM tally_carried WHERE agent = $1 AND run = $2 AND action = $3)`,
-			tx.Agent(), noted.Call.Run, noted.Call.Action)
+		carried, err := queryCarried(tx, `run = $2 AND action = $3`, noted.Call.Run, noted.Call.Action)
 		if err != nil {
 			return err
 		}
-		if carried {
+		if len(carried) > 0 && !carried[0].onlyDatesResend() {
 			continue // by an earlier recovery
 		}
 		if noted.Secret != secret {
@@ -62,7 +62,43 @@ func Recover(tx *store.Tx) error {
 		unnoted.Began = lost.line + 1
 		calls = append(calls, unnoted)
 	}
-	return Adopt(tx, secret, calls)
+	if err := Adopt(tx, secret, calls); err != nil {
+		return err
+	}
+	return dateResends(tx, lost.resent)
+}
+
+// dateResends is for the calls that the chain holds in doubt, and that were sent again in the gap. Each is carried at the place
+// of its own decision, to which it lends the time of its last attempt.
+func dateResends(tx *store.Tx, resent map[actionID]time.Time) error {
+	if len(resent) == 0 {
+		return nil
+	}
+	d, err := NewDigester(tx)
+	if err != nil {
+		return err
+	}
+	for id, at := range resent {
+		calls, err := OfRun(tx, id.run)
+		if err != nil {
+			return err
+		}
+		for _, call := range calls {
+			if call.Action != id.number || call.State != history.Pending || !at.After(call.LastSent()) {
+				continue
+			}
+			call.Resent = at
+			if err := keep(tx, d.Digest(call)); err != nil {
+				return err
+			}
+		}
+	}
+	return dropIndex(tx)
+}
+
+// onlyDatesResend reports whether a carried call is one that dateResends has left. An adopted one lies between two records.
+func (c *Call) onlyDatesResend() bool {
+	return c.State == history.Pending && c.Began == placeOf(c.Began>>placeBits)
 }
 
 // unnotedCalls returns a call that stands for whatever may have happened in the gap without leaving a note.
@@ -104,6 +140,8 @@ type lostCall struct {
 type lostCalls struct {
 	tx    *store.Tx
 	calls map[actionID]*lostCall
+	// resent has the last lost attempt at each action whose first attempt the chain does hold.
+	resent map[actionID]time.Time
 	// line counts the notes, and gives the calls their order.
 	line       int64
 	anyInFull  bool
@@ -111,7 +149,7 @@ type lostCalls struct {
 }
 
 func readLost(tx *store.Tx) (*lostCalls, error) {
-	lost := &lostCalls{tx: tx, calls: map[actionID]*lostCall{}}
+	lost := &lostCalls{tx: tx, calls: map[actionID]*lostCall{}, resent: map[actionID]time.Time{}}
 	var failure error
 	err := tx.Notes(runs.ActionNotes).Each(func(line string) {
 		if failure == nil {
@@ -142,7 +180,25 @@ func (l *lostCalls) take(line string) error {
 	if _, err := fmt.Sscanf(line, decisionFormat, &decision, &id.run, &sealed); err == nil {
 		return l.beginInFull(decision, sealed)
 	}
+	var micro int64
+	if _, err := fmt.Sscanf(line, resendFormat, &decision, &id.run, &id.number, &micro); err == nil {
+		return l.resend(decision, id, time.UnixMicro(micro).UTC())
+	}
 	return nil // it was cut short
+}
+
+func (l *lostCalls) resend(decision int64, id actionID, at time.Time) error {
+	if begun := l.calls[id]; begun != nil {
+		if at.After(begun.Call.Resent) {
+			begun.Call.Resent = at
+		}
+		return nil
+	}
+	lost, err := runs.DecisionIsLost(l.tx, id.run, decision)
+	if lost && at.After(l.resent[id]) {
+		l.resent[id] = at
+	}
+	return err
 }
 
 func (l *lostCalls) beginInFull(decision int64, sealed string) error {
@@ -157,6 +213,7 @@ func (l *lostCalls) beginInFull(decision int64, sealed string) error {
 func (l *lostCalls) begin(decision int64, noted callNote) error {
 	id := actionID{run: noted.Call.Run, number: noted.Call.Action}
 	delete(l.calls, id)
+	delete(l.resent, id)
 	lost, err := runs.DecisionIsLost(l.tx, id.run, decision)
 	if !lost {
 		return err

@@ -18,6 +18,7 @@ import (
 const (
 	decisionFormat = "call %d %s %s ."
 	resultFormat   = "result %s %d %s ."
+	resendFormat   = "resend %d %s %d %d ."
 )
 
 type callNote struct {
@@ -36,6 +37,19 @@ func NoteDecision(tx *store.Tx, run string, decided *journal.Decided) error {
 		return nil
 	}
 	return note(tx, call, func(sealed string) string { return fmt.Sprintf(decisionFormat, head.Number, run, sealed) })
+}
+
+// NoteResend must follow the record of a decision to send a call again, in its transaction. It tells only the time.
+func NoteResend(tx *store.Tx, run string, action int) error {
+	head, err := audit.Last(tx)
+	if err != nil {
+		return err
+	}
+	cipher, err := audit.NoteCipher(tx)
+	if cipher == nil {
+		return err // a machine that keeps no checkpoint has nothing to recover from
+	}
+	return tx.Notes(runs.ActionNotes).Add(fmt.Sprintf(resendFormat, head.Number, run, action, head.Time.UnixMicro()))
 }
 
 // NoteResult belongs in the transaction that records a result. That a call never left is for runs.NoteNoEffect to say.

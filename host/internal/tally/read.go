@@ -118,7 +118,10 @@ func (r *reader) resend(record audit.Record, decided *journal.Decided, visit fun
 
 // take puts a call in place of any earlier attempt at its action.
 func (r *reader) take(call *Call, visit func(*Call) error) error {
-	r.release(call.Run, call.Action)
+	earlier := r.release(call.Run, call.Action)
+	if earlier != nil && earlier.Began == call.Began && earlier.Resent.After(call.Resent) {
+		call.Resent = earlier.Resent // the record of that attempt is lost (see dateResends)
+	}
 	if call.State == history.Pending {
 		r.pending = append(slices.Clip(r.pending), call)
 		return nil

@@ -49,11 +49,11 @@ func (c *Call) hides(name string) bool {
 }
 
 // Has is True if the field surely holds a label's value, and Unknown if it may.
-func (f Field) Has(wanted Key) value.Truth {
+func (f Field) Has(wanted Wanted) value.Truth {
 	switch {
-	case slices.Contains(f.Keys, wanted):
+	case slices.Contains(f.Keys, wanted.Key):
 		return value.True
-	case f.Awaited || slices.ContainsFunc(f.Keys, func(key Key) bool { return key.Loose == wanted.Loose }):
+	case f.Awaited || slices.ContainsFunc(f.Keys, wanted.MayMatch):
 		return value.Unknown
 	}
 	return value.False

@@ -83,6 +83,8 @@ type Question struct {
 type Asker struct {
 	Run string
 	Now time.Time
+	// Zone is the agent's. Nil is UTC.
+	Zone *time.Location
 	// Clock is as the agent's records left it.
 	Clock Clock
 }

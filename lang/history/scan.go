@@ -17,16 +17,16 @@ func Scan(calls []Call, q Question, by Asker) Figure {
 	return Figure{
 		Range:   rangeOf(q.Tally, sure, possible),
 		Settled: rangeOf(q.Tally, sureOfSettled, possibleOfSettled),
-		Secret:  q.Secret || countsSecret(possible, q.Tally) || marksSecret(calls, q),
+		Secret:  q.Secret || countsSecret(possible, q.Tally) || marksSecret(calls, q, by),
 	}
 }
 
 // counted returns the calls that surely count, and those that may, which include the former.
 func counted(calls []Call, q Question, by Asker) (sure, possible []*Call) {
-	inSpan := spanOf(calls, q, by)
+	inSpan, labels := spanOf(calls, q, by), by.Want(q.Labels)
 	for i := range calls {
 		call := &calls[i]
-		counts := min(call.Matches(q.Tally.Pattern, q.Labels), inSpan(call))
+		counts := min(call.Matches(q.Tally.Pattern, labels), inSpan(call))
 		if counts == value.True {
 			sure = append(sure, call)
 		}
@@ -53,13 +53,13 @@ func rangeOf(tally *ast.Tally, sure, possible []*Call) Range {
 }
 
 // Matches is True if the call surely fits a pattern, and Unknown if it may.
-func (c *Call) Matches(pattern *ast.Pattern, labels []value.Value) value.Truth {
+func (c *Call) Matches(pattern *ast.Pattern, labels []Wanted) value.Truth {
 	if c.Gap == NoGap && !pattern.Covers(c.Tool) {
 		return value.False
 	}
 	fits := c.IsAmong(pattern.Of)
 	for i, label := range pattern.Labels {
-		fits = min(fits, c.Field(label.Label.Text).Has(KeyOf(labels[i])))
+		fits = min(fits, c.Field(label.Label.Text).Has(labels[i]))
 	}
 	return fits
 }
@@ -92,7 +92,7 @@ func spanOf(calls []Call, q Question, by Asker) func(*Call) value.Truth {
 	case q.Tally.Window != nil:
 		return within(by.Window(q.Tally.Duration()))
 	case q.Tally.Since != nil:
-		return since(calls, q.Tally.Since, q.SinceLabels)
+		return since(calls, q.Tally.Since, by.Want(q.SinceLabels))
 	}
 	return func(*Call) value.Truth { return value.True }
 }
@@ -110,7 +110,7 @@ func within(surely, maybe time.Time) func(*Call) value.Truth {
 }
 
 // since is sure of a call that began after every possible marker had ended, and rules out one that ended before a sure marker began.
-func since(calls []Call, marker *ast.Pattern, labels []value.Value) func(*Call) value.Truth {
+func since(calls []Call, marker *ast.Pattern, labels []Wanted) func(*Call) value.Truth {
 	var lastEnd, lastSureStart int64
 	for i := range calls {
 		fits := calls[i].Matches(marker, labels)
@@ -182,10 +182,10 @@ func countsSecret(calls []*Call, tally *ast.Tally) bool {
 }
 
 // marksSecret reports whether the start of the span rests on a secret.
-func marksSecret(calls []Call, q Question) bool {
-	marker := q.Tally.Since
+func marksSecret(calls []Call, q Question, by Asker) bool {
+	marker, labels := q.Tally.Since, by.Want(q.SinceLabels)
 	return marker != nil && slices.ContainsFunc(calls, func(c Call) bool {
-		return c.hidesLabel(marker) && c.Matches(marker, q.SinceLabels) != value.False
+		return c.hidesLabel(marker) && c.Matches(marker, labels) != value.False
 	})
 }
 

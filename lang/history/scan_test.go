@@ -76,6 +76,8 @@ func TestWhatAFigureCounts(t *testing.T) {
 		return calls
 	}
 	names := succeeded(`a|{"to":"éva"}`, `a|{"to":" ÉVA"}`, `a|{"to":"e\u0301va"}`, `a|{"to":["bob","éva","éva"]}`, `a`)
+	times := succeeded(`a|{"at":"2027-03-01T11:00+01:00"}`, `a|{"at":"2027-03-01T10:00:00.000Z"}`, `a|{"at":"2027-03-01T11:00Z"}`,
+		`a|{"at":"2027-03-01 10:00"}`, `a|{"at":"2027-03-01T10:00:00"}`, `a|{"at":" 2027-03-01t10:00z"}`, `a|{"at":"2027-03-01"}`)
 	for _, c := range []struct {
 		name, tally, label string
 		calls              []call
@@ -98,6 +100,15 @@ func TestWhatAFigureCounts(t *testing.T) {
 			{text: "a", state: done, ago: 3 * time.Hour, resentAfter: time.Minute},
 		}, "0..1", ""},
 		{"long numerals", `CALLS(a(id: x))`, `"9400111899223100000001"`, succeeded(`a|{"id":"9400111899223100000002"}`), "0..0", ""},
+		{"long numerals with idle zeros", `CALLS(a(n: x))`, `"1234567890123456.5"`, succeeded(`a|{"n":"01234567890123456.50"}`), "0..1", ""},
+		{"a large number of any kind", `CALLS(a(n: x))`, `1000000000000000`, succeeded(`a|{"n":1e15}`), "1..1", ""},
+		{"an amount without its sign", `CALLS(a(n: x))`, `1200`, succeeded(`a|{"n":"1,200.00"}`, `a|{"n":"1200 USD"}`), "0..2", ""},
+		{"amounts in texts add up", `TOTAL(a.n)`, "", succeeded(`a|{"n":"1,200.00"}`, `a|{"n":"$80"}`), "$1280.00..$1280.00", ""},
+		{"one instant", `CALLS(a(at: x))`, `"2027-03-01T10:00:00Z"`, times, "2..5", ""},
+		{"one reading of the wall clock", `CALLS(a(at: x))`, `"2027-03-01T10:00"`, times, "2..5", ""},
+		{"distinct instants", `DISTINCT(a.at)`, "", times[:3], "2..2", ""},
+		{"one record", `CALLS(a(r: x))`, `{"a":1,"b":["x"]}`,
+			succeeded(`a|{"r":{"b":["x"],"a":1.0}}`, `a|{"r":{"b":["X"],"a":1}}`, `a|{"r":{"b":1,"a":["x"]}}`), "1..2", ""},
 		{"no negative room", `TOTAL(a.n)`, "", succeeded(`a|{"n":5}`, `a|{"n":-3}`, `a|{"n":[2,-2]}`, `a`), "7..7", ""},
 		{"exact decimals", `TOTAL(a.n)`, "", succeeded(`a|{"n":0.1}`, `a|{"n":0.2}`), "0.3..0.3", ""},
 		{"finer than a millionth", `TOTAL(a.n)`, "", succeeded(`a|{"n":0.1234564}`), "0.123456..0.123457", ""},

@@ -3,6 +3,7 @@ package history
 import (
 	"math"
 	"math/big"
+	"strings"
 
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -24,13 +25,17 @@ const million = int64(value.Dollar)
 // boundsOf leaves out what is negative, which must make no room. What is no number has no upper bound.
 func boundsOf(v value.Value) (least, most Sum) {
 	if v.Kind() == value.KindMoney {
-		size := max(int64(v.Money()), 0)
-		amount := Sum{Whole: size / million, Millionths: size % million, Money: true}
+		amount := sumOf(v.Money(), true)
 		return amount, amount
 	}
 	number, _ := v.Number()
 	size, isNumber := number.Exact()
 	if !isNumber {
+		// A reply may spell an amount as "$1,200.00". Without the sign, it may as well be a telephone number.
+		if spelled, isAmount := v.AsMoney(); isAmount {
+			amount := sumOf(spelled, strings.Contains(v.Str(), "$"))
+			return amount, amount
+		}
 		return Sum{}, Sum{Unbounded: true}
 	}
 	if size.Sign() <= 0 {
@@ -43,6 +48,11 @@ func boundsOf(v value.Value) (least, most Sum) {
 	millionths, rest := new(big.Int).QuoRem(fraction.Mul(fraction, big.NewInt(million)), size.Denom(), new(big.Int))
 	least = Sum{Whole: whole.Int64(), Millionths: millionths.Int64()}
 	return least, least.Plus(Sum{Millionths: int64(rest.Sign())})
+}
+
+func sumOf(amount value.Money, isMoney bool) Sum {
+	size := max(int64(amount), 0)
+	return Sum{Whole: size / million, Millionths: size % million, Money: isMoney}
 }
 
 // Plus adds two sums.

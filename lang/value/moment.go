@@ -37,6 +37,12 @@ func (v Value) IsTime() bool {
 	return ok
 }
 
+// NamesZone reports whether v is an ISO time with an offset or a Z.
+func (v Value) NamesZone() bool {
+	m, ok := v.moment()
+	return ok && m.zoned
+}
+
 // Moment spells t as `clock.now` does: to the second, with its offset from UTC.
 func Moment(t time.Time) Value { return String(t.Format(time.RFC3339)) }
 

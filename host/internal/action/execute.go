@@ -70,6 +70,8 @@ type Action struct {
 	ReadsTreasury bool
 	// HasTallies says that some rule of the agent has a tally, though perhaps none on this call.
 	HasTallies bool
+	// Zone is that of the times which name none.
+	Zone *time.Location
 	// Now is the time that the current policy was given, in a run under an older program.
 	Now time.Time
 

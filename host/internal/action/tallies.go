@@ -27,7 +27,7 @@ func (ad *admission) loadHistory(tx *store.Tx) (err error) {
 }
 
 func (ad *admission) asker(tx *store.Tx) history.Asker {
-	return history.Asker{Run: ad.row.ID, Now: tx.Now()}
+	return history.Asker{Run: ad.row.ID, Now: tx.Now(), Zone: ad.Zone}
 }
 
 // catchUpIndex follows an admission that was undone. What the index learned in that is gone, and each try would read it again.

@@ -133,6 +133,7 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 		Lessons:       r.current.lessons,
 		ReadsTreasury: r.version.readsTreasury,
 		HasTallies:    r.version.hasTallies,
+		Zone:          r.version.project.Host.Timezone,
 		Now:           now,
 		HasEffect:     r.hasEffect(call),
 		SeesDoubt:     r.seesDoubt(call),

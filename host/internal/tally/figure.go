@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -16,19 +17,25 @@ type query struct {
 	tx        *store.Tx
 	nodes     nodes
 	low, high digest
+	// twins are further series of the high end, in which a time among the labels has its other form (see history.Wanted).
+	twins []digest
 	// pending has an entry for each pending call that may fit. None surely does.
 	pending []entry
 	// lost says that the records of one of those are lost.
 	lost bool
 }
 
-func (x *index) query(tx *store.Tx, s shape, labels []value.Value, run string) *query {
+func (x *index) query(tx *store.Tx, s shape, labels []value.Value, by history.Asker) *query {
+	run := by.Run
 	q := &query{counter: x.counterOf(&s), tx: tx, nodes: x.nodes}
 	q.low, q.high = q.stem(low, run), q.stem(high, run)
-	keys := make([]history.Key, len(labels))
-	for i, label := range labels {
-		keys[i] = x.secret.key(history.KeyOf(label))
-		q.low, q.high = q.low.with(low.label(keys[i])), q.high.with(high.label(keys[i]))
+	keys := by.Want(labels)
+	for i := range keys {
+		keys[i].Key = x.secret.key(keys[i].Key)
+		if keys[i].Twin != "" {
+			keys[i].Twin = x.secret.text(keys[i].Twin)
+		}
+		q.narrow(keys[i])
 	}
 	for _, call := range x.reader.pending {
 		// A run makes one call at a time, so its own pending call is the one that asks.
@@ -36,7 +43,7 @@ func (x *index) query(tx *store.Tx, s shape, labels []value.Value, run string) *
 			continue
 		}
 		fields, field := s.read(x.secret, call)
-		mayFit := slices.EqualFunc(fields, keys, func(f history.Field, key history.Key) bool { return f.Has(key) != value.False })
+		mayFit := slices.EqualFunc(fields, keys, func(f history.Field, key history.Wanted) bool { return f.Has(key) != value.False })
 		if mayFit {
 			entry := s.entryOf(high, call, field)
 			entry.series = q.high
@@ -44,6 +51,20 @@ func (x *index) query(tx *store.Tx, s shape, labels []value.Value, run string) *
 		}
 	}
 	return q
+}
+
+// narrow takes each series one label further.
+func (q *query) narrow(label history.Wanted) {
+	var twins []digest
+	for _, series := range q.twins {
+		twins = append(twins, series.with(label.Loose))
+	}
+	if label.Twin != "" {
+		for _, series := range append(q.twins, q.high) {
+			twins = append(twins, series.with(label.Twin))
+		}
+	}
+	q.low, q.high, q.twins = q.low.with(low.label(label.Key)), q.high.with(high.label(label.Key)), twins
 }
 
 // stretch is the part of a series after a point.
@@ -70,6 +91,10 @@ func (q *query) sinceLast() (stretches, error) {
 		return stretches{}, err
 	}
 	possible, err := q.last(q.high)
+	for _, series := range q.twins {
+		twin, failure := q.last(series)
+		possible.at, possible.Secret, err = max(possible.at, twin.at), possible.Secret || twin.Secret, cmp.Or(err, failure)
+	}
 	return stretches{
 		sure:      stretch{after: possible.at},
 		possible:  stretch{after: sure.at, marker: sure.Whole},
@@ -89,7 +114,7 @@ func (q *query) last(series digest) (slot, error) {
 }
 
 func (q *query) figure(in stretches) (history.Figure, error) {
-	most, err := q.sum(q.high, in.possible, q.recent)
+	most, err := q.most(in.possible, q.recent)
 	if err != nil {
 		return history.Figure{}, err
 	}
@@ -104,10 +129,20 @@ func (q *query) figure(in stretches) (history.Figure, error) {
 		least = weight{}
 	}
 	if len(q.pending) > 0 {
-		most, err = q.sum(q.high, in.possible, q.recent, q.pending)
+		most, err = q.most(in.possible, q.recent, q.pending)
 	}
 	whole := history.Range{Low: least.Low(), High: most.High()}
 	return history.Figure{Range: whole, Settled: settled, Secret: most.Secret || in.secret}, err
+}
+
+// most is the sum at the high end. What is in several of its series counts in each, which errs on the safe side.
+func (q *query) most(in stretch, apart ...[]entry) (weight, error) {
+	most, err := q.sum(q.high, in, apart...)
+	for _, series := range q.twins {
+		twin, failure := q.sum(series, in, apart...)
+		most, err = most.plus(twin), cmp.Or(err, failure)
+	}
+	return most, err
 }
 
 // sum adds up a stretch of a series, with the entries that are not in its tree.

@@ -66,10 +66,10 @@ func Look(tx *store.Tx, questions []history.Question, by history.Asker) (*Outloo
 	o.by.Clock = x.reader.clock
 	for _, q := range questions {
 		f := found{Question: q, in: stretches{sure: stretch{after: always}, possible: stretch{after: always}}}
-		f.query = x.query(tx, shapeOf(q.Tally), q.Labels, by.Run)
+		f.query = x.query(tx, shapeOf(q.Tally), q.Labels, by)
 		o.AwaitsLost = o.AwaitsLost || f.query.lost
 		if q.Tally.Since != nil {
-			marker := x.query(tx, shapeOfPattern(q.Tally.Since), q.SinceLabels, by.Run)
+			marker := x.query(tx, shapeOfPattern(q.Tally.Since), q.SinceLabels, by)
 			o.AwaitsLost = o.AwaitsLost || marker.lost
 			f.in, err = marker.sinceLast()
 		}

@@ -101,7 +101,7 @@ func (w *world) now() time.Time {
 func (w *world) recall(questions []history.Question) history.Answers {
 	answers := make(history.Answers, len(questions))
 	for _, q := range questions {
-		answers[q.Tally] = history.Scan(w.calls, q, history.Asker{Run: thisRun, Now: w.now()})
+		answers[q.Tally] = history.Scan(w.calls, q, history.Asker{Run: thisRun, Now: w.now(), Zone: w.zone})
 	}
 	return answers
 }

@@ -193,10 +193,10 @@ func (a *Algebra) SameLabel(x, y Value) Formula {
 
 // ApartAsLabels returns a condition under which a call that holds x surely does not fit the label y.
 func (a *Algebra) ApartAsLabels(x, y Value) Formula {
-	apart := False
+	apart, asker := False, history.Asker{Zone: a.calculator.Zone}
 	a.pairs(x, y, func(when Formula, x, y *Atom) {
 		constants := x.constant.Defined() && y.constant.Defined() && x.constant.Kind() != value.KindList
-		if constants && history.KeyOf(x.constant).Loose != history.KeyOf(y.constant).Loose {
+		if constants && !asker.Want([]value.Value{y.constant})[0].MayMatch(history.KeyOf(x.constant)) {
 			apart = a.Or(apart, when)
 		}
 	})

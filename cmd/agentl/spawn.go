@@ -51,6 +51,7 @@ func spawn(c *cli.Context) error {
 		if birth.Pledged > 0 {
 			fmt.Fprintf(c.App.Writer, "  %s is set aside, and is paid as the caps allow whenever %s runs\n", birth.Pledged, birth.Parent)
 		}
+		fmt.Fprintf(c.App.Writer, "  its caps and limits are its own, and count none of the calls of %s\n", birth.Parent)
 		fmt.Fprintf(c.App.Writer, "  run it from its parent's file, with --id %s\n", birth.Child)
 		return err
 	})

@@ -120,7 +120,11 @@ func propose(tx *store.Tx, r request, p proposal) (gate.Reason, error) {
 		why = fmt.Sprintf("it would sign stack %d and these lessons for a child, `%s`, and give it %s, half the surplus",
 			p.Serial, p.Child, amounts.Text(p.Endowment))
 	}
-	return gate.Reason{Stage: policy.StageApproval, Why: why, Rule: why}, nil
+	reason := gate.Reason{Stage: policy.StageApproval, Why: why, Rule: why}
+	if p.Builtin == hostfile.Reproduce {
+		reason.Why += "; its caps and limits will count none of its parent's calls"
+	}
+	return reason, nil
 }
 
 // Endorse signs the layers that an action which the owner is approving would put in force. For any other tool it does nothing.

@@ -19,8 +19,11 @@ func init() {
 		Category:  groupAuthoring,
 		Usage:     "show whether a change can let a new call through",
 		ArgsUsage: "OLD NEW",
-		Flags:     []cli.Flag{formatFlag()},
-		Action:    runDiff,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "history", Usage: "show instead which recorded calls of `AGENT` the two decide otherwise"},
+			stateFlag(), formatFlag(),
+		},
+		Action: runDiff,
 	})
 }
 
@@ -40,6 +43,9 @@ func runDiff(c *cli.Context) error {
 			}
 			return statusFindings
 		}
+	}
+	if c.IsSet("history") {
+		return diffHistory(c, versions[0], versions[1])
 	}
 	difference, err := versions[0].Diff(versions[1])
 	if err != nil {

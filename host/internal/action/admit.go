@@ -346,13 +346,21 @@ func (ad *admission) idempotencyKey() string {
 // Rederive decides a recorded action anew, on the facts that its record gives, and reports whether the gate comes to the same.
 func Rederive(call *gate.Call, rules gate.Rules, canWait bool, recorded *journal.Decided) bool {
 	call.Tripped = call.Tripped || recorded.Tripped
-	asked, refused := recorded.Request != "", recorded.Verdict == gate.Refused
-	facts := gate.Facts{Treasury: recorded.Treasury.Value(), CanWait: canWait, Resend: recorded.Retry}
+	asked, facts := recorded.Request != "", RecordedFacts(recorded, canWait)
 	answers, fits := recorded.Tallies.Answers(gate.Questions(call, rules, facts.Treasury))
 	if !fits {
 		return false
 	}
 	facts.History = answers
+	decision := gate.Decide(call, rules, facts)
+	hadCauseToAsk := len(decision.Reasons) > 0 || decision.By == policy.StageApproval
+	return decision.Verdict == recorded.Verdict && decision.By == recorded.By && (!asked || hadCauseToAsk)
+}
+
+// RecordedFacts returns the facts on which a decision was made, all but the figures of its tallies.
+func RecordedFacts(recorded *journal.Decided, canWait bool) gate.Facts {
+	asked, refused := recorded.Request != "", recorded.Verdict == gate.Refused
+	facts := gate.Facts{Treasury: recorded.Treasury.Value(), CanWait: canWait, Resend: recorded.Retry}
 	facts.KeyTaken = refused && recorded.By == policy.StageDuplicate
 	// The validator is not run again. All that a review can do is refuse or ask the owner, so the record may be believed in that.
 	if recorded.Reviewed && refused && !asked {
@@ -365,7 +373,5 @@ func Rederive(call *gate.Call, rules gate.Rules, canWait bool, recorded *journal
 	} else if asked && recorded.Verdict != gate.Held {
 		facts.Answer = gate.Approved
 	}
-	decision := gate.Decide(call, rules, facts)
-	hadCauseToAsk := len(decision.Reasons) > 0 || decision.By == policy.StageApproval
-	return decision.Verdict == recorded.Verdict && decision.By == recorded.By && (!asked || hadCauseToAsk)
+	return facts
 }

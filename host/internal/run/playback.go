@@ -181,16 +181,20 @@ func (p *playback) Events(agent string) ([]engine.Event, error) {
 	case received == nil:
 		return p.events(agent)
 	}
+	return p.eventsOf(received), nil
+}
+
+func (p *playback) eventsOf(received *journal.Received) []engine.Event {
 	events := make([]engine.Event, len(received.Events))
 	for i, event := range received.Events {
 		events[i] = engine.Event{Source: event.Source, Payload: p.log.Open(payloadPath, event.Payload)}
 	}
-	return events, nil
+	return events
 }
 
 func (p *playback) Consult(request *engine.Request) (engine.Reply, error) {
 	consulted, err := recorded(&p.script, "the oracle's answer to this request", func(c *journal.Consulted) bool {
-		return c.Task == request.Task && sameContext(c.Context.Value, contextOf(request))
+		return answersTo(c, request)
 	})
 	switch {
 	case err != nil:
@@ -198,13 +202,21 @@ func (p *playback) Consult(request *engine.Request) (engine.Reply, error) {
 	case consulted == nil:
 		return p.consult(request)
 	}
+	return p.replyOf(consulted), nil
+}
+
+func answersTo(consulted *journal.Consulted, request *engine.Request) bool {
+	return consulted.Task == request.Task && sameContext(consulted.Context.Value, contextOf(request))
+}
+
+func (p *playback) replyOf(consulted *journal.Consulted) engine.Reply {
 	reply := engine.Reply{Silence: consulted.Silence, Fault: consulted.Fault}
 	for _, answer := range consulted.Answers {
 		reply.Answers = append(reply.Answers, engine.Answer{
 			Field: answer.Field, Value: p.log.Open(answer.Field, answer.Answer), P: answer.P, Confidence: answer.Confidence,
 		})
 	}
-	return reply, nil
+	return reply
 }
 
 // sameContext passes over entries that hold a secret, since a later version may withhold more.

@@ -83,14 +83,11 @@ func recheckOf(r *journal.Rechecked) engine.Result {
 }
 
 func (p *playback) match(call *engine.Action, decided *journal.Decided) error {
-	sameArgs := slices.EqualFunc(call.Args, decided.Args, func(now policy.Arg, then journal.Arg) bool {
-		return now.Name == then.Name && value.Identical(now.Value, then.Value())
-	})
 	switch {
 	case decided.Tool != call.Name || decided.Action != p.actions:
 		return p.script.diverged("action %d of the program calls `%s`, and that record has action %d call `%s`",
 			p.actions, call.Name, decided.Action, decided.Tool)
-	case !sameArgs:
+	case !hasArgs(call, decided):
 		return p.script.diverged("the program calls `%s` with other arguments", call.Name)
 	}
 	p.log.OpenCall(call.Args, decided)
@@ -99,6 +96,12 @@ func (p *playback) match(call *engine.Action, decided *journal.Decided) error {
 		decided.History = decided.Tallies.Find(call.Policies.Questions(decided.Figures()))
 	}
 	return p.review(call, decided)
+}
+
+func hasArgs(call *engine.Action, decided *journal.Decided) bool {
+	return slices.EqualFunc(call.Args, decided.Args, func(now policy.Arg, then journal.Arg) bool {
+		return now.Name == then.Name && value.Identical(now.Value, then.Value())
+	})
 }
 
 func (p *playback) setTime(call *engine.Action, now time.Time) {

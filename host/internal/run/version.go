@@ -95,7 +95,11 @@ func compileVersion(source runs.Source, name journal.Resumed, successor *version
 }
 
 func hasTallies(loaded *project.Project) bool {
-	var rules []*ast.Rule
+	return slices.ContainsFunc(allRules(loaded), func(rule *ast.Rule) bool { return rule.Guard != nil && ast.HasTally(rule.Guard) })
+}
+
+// allRules lists the rules of every policy and constitution in a project.
+func allRules(loaded *project.Project) (rules []*ast.Rule) {
 	for _, agent := range hostfile.Agents(loaded.Program) {
 		rules = append(rules, agent.Policy.Rules...)
 	}
@@ -104,7 +108,7 @@ func hasTallies(loaded *project.Project) bool {
 			rules = append(rules, rule.Rule)
 		}
 	}
-	return slices.ContainsFunc(rules, func(rule *ast.Rule) bool { return rule.Guard != nil && ast.HasTally(rule.Guard) })
+	return rules
 }
 
 // name is how a run's records name the version.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/history"
 )
 
@@ -48,21 +49,30 @@ type found struct {
 
 // Look prepares the answers to questions.
 func Look(tx *store.Tx, questions []history.Question, by history.Asker) (*Outlook, error) {
-	o := &Outlook{by: by}
 	if len(questions) == 0 {
-		return o, nil
+		return &Outlook{by: by}, nil
 	}
 	var shapes []shape
 	for _, q := range questions {
-		shapes = append(shapes, shapeOf(q.Tally))
-		if q.Tally.Since != nil {
-			shapes = append(shapes, shapeOfPattern(q.Tally.Since))
-		}
+		shapes = append(shapes, shapesOf(q.Tally)...)
 	}
 	x, err := openIndex(tx, shapes)
 	if err != nil {
 		return nil, err
 	}
+	return x.look(tx, questions, by)
+}
+
+// shapesOf lists the shapes that answer a tally.
+func shapesOf(tally *ast.Tally) []shape {
+	if tally.Since == nil {
+		return []shape{shapeOf(tally)}
+	}
+	return []shape{shapeOf(tally), shapeOfPattern(tally.Since)}
+}
+
+func (x *index) look(tx *store.Tx, questions []history.Question, by history.Asker) (_ *Outlook, err error) {
+	o := &Outlook{by: by}
 	o.by.Clock = x.reader.clock
 	for _, q := range questions {
 		f := found{Question: q, in: stretches{sure: stretch{after: always}, possible: stretch{after: always}}}

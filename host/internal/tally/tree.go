@@ -52,6 +52,9 @@ func (ns nodes) get(tx *store.Tx, name nodeName) (*node, error) {
 	if n, known := ns[name]; known {
 		return n, nil
 	}
+	if tx == nil { // a supposed history is all in memory
+		return &node{}, nil
+	}
 	row, _, err := store.Find[[]byte](tx, `SELECT slots FROM tally_nodes WHERE agent = $1 AND series = $2 AND node = $3`,
 		tx.Agent(), name.series[:], name.number)
 	if err != nil {

@@ -55,7 +55,7 @@ fuzz:
 	done
 
 # SUITES names some suites; all run by default.
-bench: bin/opa bench/langgraph/node_modules
+bench: bin/opa bench/langgraph/node_modules bench/supergateway/node_modules
 	cd bench && go run . $(SUITES)
 
 dist:

@@ -5,6 +5,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"maps"
 	"os"
 	"runtime"
@@ -16,6 +17,12 @@ var suites = map[string]func(*session) error{}
 
 func main() {
 	names := os.Args[1:]
+	if slices.Equal(names, []string{echoFlag}) {
+		if err := serveEcho(os.Stdin, os.Stdout); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(suites))
 	}

@@ -60,8 +60,21 @@ func answerRequest(c *cli.Context, response host.Response, said string) error {
 		case admin.Question:
 			fmt.Fprintln(c.App.Writer, "answered; the next `agentl run` goes on")
 		case admin.Approval:
-			fmt.Fprintln(c.App.Writer, said+"; the next `agentl run` goes on")
+			next, err := whatFollows(c, state, request.Run)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(c.App.Writer, said+"; "+next)
 		}
 		return nil
 	})
+}
+
+// whatFollows says what takes up a run for which the owner has cleared the way.
+func whatFollows(c *cli.Context, state *admin.State, run string) (string, error) {
+	isCall, err := state.IsCall(c.Context, run)
+	if isCall {
+		return "the guard goes by that when it has the same call again", err
+	}
+	return "the next `agentl run` goes on", err
 }

@@ -47,7 +47,7 @@ func resolveDoubts(c *cli.Context) error {
 			finding.Lease = doubt.lease
 			tool, err := state.Resolve(c.Context, doubt.run, finding)
 			if err == nil {
-				err = printResolved(c, doubt.run, tool, finding.Done)
+				err = printResolved(c, state, doubt.run, tool, finding.Done)
 			}
 			failures = append(failures, err)
 		}
@@ -92,7 +92,7 @@ func chosenDoubts(c *cli.Context, state *admin.State) (chosen []chosenDoubt, err
 	return chosen, err
 }
 
-func printResolved(c *cli.Context, run, tool string, done bool) error {
+func printResolved(c *cli.Context, state *admin.State, run, tool string, done bool) error {
 	if wantsJSON(c) {
 		return printJSON(c, struct {
 			Run  string `json:"run"`
@@ -107,7 +107,11 @@ func printResolved(c *cli.Context, run, tool string, done bool) error {
 	if c.NArg() != 1 {
 		text = "run " + run + ": " + text
 	}
-	_, err := fmt.Fprintf(c.App.Writer, "%s; the next `agentl run` goes on\n", source.Printable(text))
+	next, err := whatFollows(c, state, run)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(c.App.Writer, "%s; %s\n", source.Printable(text), next)
 	return err
 }
 

@@ -162,6 +162,9 @@ func printStatus(c *cli.Context, s *admin.Status) error {
 		row(true, "gas\t%.9f ETH; transfers not yet final: %d", float64(account.GasWei)/1e18, account.Open)
 	}
 	row(true, "violations\t%d", s.Violations)
+	if s.Guard { // fitness is a measure for selection, in which a guard has no part
+		return table.Flush()
+	}
 	row(true, "fitness\t%.3f", s.Fitness)
 	f := s.FitnessTerms
 	const term = "  %s\t%+.3f = %g × %.3g"

@@ -51,6 +51,12 @@ func (s *State) Runs(ctx context.Context, name string, filter RunFilter) ([]host
 	})
 }
 
+// IsCall reports whether a run is a call to a guard, which goes on only when its client sends it again.
+func (s *State) IsCall(ctx context.Context, id string) (bool, error) {
+	run, err := store.Read(ctx, s.store, "", func(tx *store.Tx) (runs.Run, error) { return runs.Find(tx, id) })
+	return run.IsCall(), err
+}
+
 // Doubts returns an agent's actions in doubt, without those that a living process still waits for.
 func (s *State) Doubts(ctx context.Context, name string) ([]Doubt, error) {
 	agent, err := s.Find(ctx, name)

@@ -67,6 +67,7 @@ type runPage struct {
 	toldRun
 	WaitsFor   runs.Wait
 	Ready      bool // nothing holds it up, and no process has taken it yet
+	IsCall     bool // to a guard
 	Trace      []string
 	LaterLines int
 	Unreplayed error
@@ -80,7 +81,7 @@ func (s *Server) run(r *http.Request, agent string) (runPage, error) {
 		} else if err != nil || run.Agent != agent {
 			return p, notFound{fmt.Errorf("`%s` has no run `%s`", agent, r.PathValue("run"))}
 		}
-		p.WaitsFor = run.WaitsFor
+		p.WaitsFor, p.IsCall = run.WaitsFor, run.IsCall()
 		if p.Ready, err = run.Ready(tx); err == nil {
 			p.toldRun, err = tell(tx, run, mostCalls)
 		}

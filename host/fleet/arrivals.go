@@ -8,6 +8,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/project"
@@ -45,6 +46,10 @@ func tasksOfArrival(ctx context.Context, s *store.Store, agent string) (tasks []
 	loaded, loadErr := project.Load(file)
 	job := Job{Agent: agent, Dir: filepath.Dir(file)}
 	err = s.Update(ctx, agent, func(tx *store.Tx) (err error) {
+		// A guard's runs go on when their calls are sent again, and no worker may take them up.
+		if terms, err := treasury.CurrentTerms(tx); err != nil || terms.Guard {
+			return err
+		}
 		if loadErr == nil && loaded.Err() == nil {
 			if job.Source, err = (runs.Source{Main: loaded.Name, Files: loaded.Files}).Keep(tx); err != nil {
 				return err

@@ -102,7 +102,7 @@ type Decision struct {
 	Reasons []Reason
 	// Rule is the policy's rule that decided, if the call came that far and one did.
 	Rule *ast.Rule
-	// Law is the constitution's rule, as written, if one refuses the call, defers it or asks for a human.
+	// Law is the constitution's rule, as written, if one has had a say against the call.
 	Law string
 	// Violation says that the refusal counts against the agent.
 	Violation bool

@@ -156,6 +156,7 @@ func termsOf(p *project.Project) (treasury.Terms, error) {
 			}
 		}
 	}
+	terms.Guard = agents[0].IsGuard
 	terms.NeverPays = len(terms.Strategies) > 0 && !slices.ContainsFunc(agents, hasPayingTool)
 	return terms, err
 }

@@ -121,7 +121,7 @@ type Receipt struct {
 	Repeated bool
 	// AwaitsResumption says that the action is deferred for calls in doubt, one of whose runs this pass has yet to take up.
 	AwaitsResumption bool
-	// Rule is the rule that refused or holds an Incoming call, with none of the values that it read. It is empty if no rule did.
+	// Rule is the rule that refused an Incoming call, with none of the values that it read. It is empty if no rule did.
 	Rule string
 	// Obstacle says that what stopped the action may pass.
 	Obstacle bool

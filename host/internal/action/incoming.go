@@ -24,7 +24,7 @@ type Incoming struct {
 	Rejected bool
 }
 
-// MostPending bounds the requests that a guard may have in the inbox, which a model could otherwise fill.
+// MostPending bounds the requests, and also the notices, that a guard may have in the inbox, which a model could otherwise fill.
 const MostPending = 100
 
 // passesOn reports whether a tool's own error is the answer to a guard's client. The call may have acted before it failed, so
@@ -55,8 +55,10 @@ func (ad *admission) refuseIfInboxFull(tx *store.Tx) (full bool, err error) {
 	if ad.Incoming == nil {
 		return false, nil
 	}
-	hasRoom, err := inbox.HasRoom(tx, ad.row.ID, MostPending)
-	if err != nil || hasRoom {
+	if own, err := inbox.OpenApproval(tx, ad.row.ID); err != nil || own != nil {
+		return false, err
+	}
+	if pending, err := inbox.CountPending(tx, inbox.Approval); err != nil || pending < MostPending {
 		return false, err
 	}
 	why := fmt.Sprintf("it needs an approval, and %d calls wait for one already", MostPending)
@@ -68,12 +70,12 @@ func (ad *admission) refuseIfInboxFull(tx *store.Tx) (full bool, err error) {
 // Of a rule that reads a secret it gives only the place, since the text may spell what the secret is compared with.
 func (ad *admission) citeRule() string {
 	by := ad.decision.By
-	if ad.Incoming == nil || by != policy.StagePolicy && by != policy.StageConstitution && by != policy.StageApproval {
+	if ad.Incoming == nil || by != policy.StagePolicy && by != policy.StageConstitution {
 		return ""
 	}
 	readsSecret := strings.Contains(ad.log.Text(ad.decision.Why), secret.Withheld)
 	own := ad.Policies.Explain(ad.facts.Figures())
-	byLaw := by == policy.StageConstitution || by == policy.StageApproval && own.Verdict != policy.NeedsApproval
+	byLaw := by == policy.StageConstitution
 	switch {
 	case byLaw && (readsSecret || ad.decision.Law == ""):
 		return "the constitution"

@@ -41,8 +41,10 @@ func readArguments(text []byte) (args value.Value, fault string) {
 		return args, ""
 	}
 	written, _ := value.ParseVerbatim(text) // it takes all that ParseJSON does
-	if numeral := firstRounded(args, written); numeral != "" {
-		return none, fmt.Sprintf("the number %s cannot be judged without rounding it", source.Shorten(numeral, 40))
+	for i, arg := range args.Fields() {
+		if isRounded(arg.Value, written.Fields()[i].Value) { // the number is not quoted, since it may be a secret
+			return none, fmt.Sprintf("a number in `%s` cannot be judged without rounding it", source.Shorten(arg.Name, longestName))
+		}
 	}
 	return args, ""
 }
@@ -52,22 +54,19 @@ func holdsReal(v value.Value) bool {
 		slices.ContainsFunc(v.Fields(), func(field value.Field) bool { return holdsReal(field.Value) })
 }
 
-// firstRounded returns the first numeral that stands for another number than the one that was read from it, or "".
-func firstRounded(read, written value.Value) string {
+// isRounded reports whether some numeral stands for another number than the one that was read from it.
+func isRounded(read, written value.Value) bool {
 	for i, item := range read.Items() {
-		if numeral := firstRounded(item, written.Items()[i]); numeral != "" {
-			return numeral
+		if isRounded(item, written.Items()[i]) {
+			return true
 		}
 	}
 	for i, field := range read.Fields() {
-		if numeral := firstRounded(field.Value, written.Fields()[i].Value); numeral != "" {
-			return numeral
+		if isRounded(field.Value, written.Fields()[i].Value) {
+			return true
 		}
 	}
-	if read.Kind() == value.KindReal && !spells(written.Str(), read.Real()) {
-		return written.Str()
-	}
-	return ""
+	return read.Kind() == value.KindReal && !spells(written.Str(), read.Real())
 }
 
 // spells reports whether a numeral that was read as x has the digits of x's shortest spelling, as 0.10 and 1e3 do.

@@ -33,6 +33,7 @@ func (s *sending) holdIsOver() bool { return !time.Now().Before(s.incoming.Until
 
 // join meets the call's standing entry, and takes a ticket unless that answers by itself.
 func (s *sending) join(ctx context.Context) (Answer, error) {
+	began := time.Now()
 	for pause := firstPause; pause > 0; pause = s.pause(ctx, pause) {
 		var entry calls.Entry
 		var found, onItsWay bool
@@ -44,7 +45,7 @@ func (s *sending) join(ctx context.Context) (Answer, error) {
 				return err
 			}
 			// While a result is on its way to a client, it is not known whether this is the same call or a new one.
-			if entry.State == calls.Undelivered && !s.holdIsOver() {
+			if entry.State == calls.Undelivered && time.Since(began) < s.deliveryWait {
 				if onItsWay, err = tx.Present(entry.Holder); onItsWay || err != nil {
 					return err
 				}

@@ -13,7 +13,6 @@ package guard
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -55,7 +54,8 @@ type Guard struct {
 	session *run.Session
 	store   *store.Store
 	catalog *catalog
-	hold    time.Duration
+	// hold is LongestHold, and so is the wait to hear whether another sending has had its result. Tests change them.
+	hold, deliveryWait time.Duration
 
 	// closing ends every wait, and is cancelled by Close and by a kill.
 	closing     context.Context
@@ -70,12 +70,9 @@ type Guard struct {
 
 // Open starts a guard on an open agent, which must stay open until Close has returned.
 func Open(ctx context.Context, agent *run.Agent) (*Guard, error) {
-	g := &Guard{agent: agent, store: agent.Store(), hold: LongestHold}
-	if !g.program().IsGuard {
-		return nil, fmt.Errorf("`%s` is an AGENT and no GUARD; `agentl run` runs it", g.program().Name.Text)
-	}
+	g := &Guard{agent: agent, store: agent.Store(), hold: LongestHold, deliveryWait: LongestHold}
 	var err error
-	if g.session, err = agent.Begin(ctx, run.Options{}); err != nil {
+	if g.session, err = agent.BeginGuard(ctx); err != nil {
 		return nil, err
 	}
 	if err := g.tidy(ctx); err != nil {

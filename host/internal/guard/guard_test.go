@@ -63,7 +63,7 @@ func TestBadCallsAreRefusedAndRecorded(t *testing.T) {
 	cases := []struct{ tool, args, want string }{
 		{"send", `{"to":"ann","to":"stranger"}`, `the key "to" is repeated`},
 		{"send", `{"to":"ann","extra":[{"a":1,"\u0061":2}]}`, `the key "a" is repeated`},
-		{"send", `{"to":"ann","extra":{"x":[0.10000000000000000001]}}`, "0.10000000000000000001 cannot be judged without rounding"},
+		{"send", `{"to":"ann","extra":{"x":[0.10000000000000000001]}}`, "a number in `extra` cannot be judged without rounding"},
 		{"send", `{"to":"ann","extra":9007199254740993.0}`, "without rounding"},
 		{"send", `{"to":"ann","extra":1e999}`, "without rounding"},
 		{"send", `{"to":"ann","extra":1e-999}`, "without rounding"},

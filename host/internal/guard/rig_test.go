@@ -154,6 +154,7 @@ func (r *rig) start() *process {
 	p.Guard, err = guard.Open(context.Background(), p.agent)
 	r.check(err)
 	p.SetHold(0)
+	p.SetDeliveryWait(time.Hour)
 	r.t.Cleanup(func() { _ = p.end() })
 	return p
 }

@@ -122,7 +122,10 @@ func (s *sending) conclude(ctx context.Context, end *run.CallEnd) (Answer, error
 		case carriedOut:
 			delivery.keepResult(tx, reply, readAt)
 		case notCarriedOut:
-			delivery.key.End(tx, reply)
+			if end.Status == journal.Cancelled { // its client went away, and any other sending is to be judged by itself
+				delivery.key.Drop(tx)
+			}
+			delivery.key.End(tx, reply, readAt)
 		case rejected:
 			delivery.key.KeepRejection(tx, reply, s.rejected)
 		case awaitsOwner, unsettled:

@@ -79,6 +79,8 @@ func (p *progress) isOver(now time.Time) bool {
 		return false
 	case !p.run.Status.Unfinished():
 		return true
+	case p.run.OnHold(): // it went on in records that a restore has lost, so its approval has been used
+		return true
 	case p.requestIs(inbox.Rejected):
 		return !now.Before(p.request.Answered().Add(calls.RejectionLifetime))
 	case p.requestIs(inbox.Approved):

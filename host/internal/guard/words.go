@@ -56,7 +56,7 @@ func word(end *run.CallEnd) ([]byte, fate) {
 	case end.Receipt.Result != nil && end.Receipt.Result.Reply != nil && !end.Receipt.Result.Malformed:
 		return end.Receipt.Result.Reply, carriedOut
 	case call.Outcome == journal.CallDone:
-		return end.ReplyOf(tool), carriedOut
+		return wordDone(tool, end), carriedOut
 	case end.Receipt.Concluded != nil:
 		return wordFailure(tool, end.Receipt.Concluded), notCarriedOut
 	case call.Outcome == journal.CallRefused, call.Outcome == journal.CallLapsed:
@@ -64,6 +64,14 @@ func word(end *run.CallEnd) ([]byte, fate) {
 	}
 	return failure("`%s` was not carried out. Send it again; if that does not help, the owner should look at run %s.", tool, end.Run),
 		notCarriedOut
+}
+
+// wordDone is for a success that has no reply from a binding: a payment by the wallet, or a call that the owner has resolved.
+func wordDone(tool string, end *run.CallEnd) []byte {
+	if reply := end.ReplyOf(tool); reply != nil {
+		return reply
+	}
+	return textResult(fmt.Sprintf("Done: `%s` was carried out. There is no result to show.", tool), false)
 }
 
 // wordFailure is for a call that was permitted, and got no result from its tool.
@@ -156,7 +164,9 @@ func wordCancelled(tool string) []byte {
 
 // failure returns a CallToolResult that is an error, which clients show to the model.
 func failure(format string, args ...any) []byte {
-	reply := []byte(`{"content":[{"type":"text","text":`)
-	reply = value.AppendJSONString(reply, fmt.Sprintf(format, args...))
-	return append(reply, `}],"isError":true}`...)
+	return textResult(fmt.Sprintf(format, args...), true)
+}
+
+func textResult(text string, isError bool) []byte {
+	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":%t}`, value.AppendJSONString(nil, text), isError)
 }

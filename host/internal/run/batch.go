@@ -48,6 +48,9 @@ type Record = input.Record
 // Run runs a batch, and then takes up the agent's other unfinished runs. Cancelling ctx parks the runs
 // at their next step, and the same call resumes them. The Summary holds what was done, also beside an error.
 func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
+	if err := refuseGuard(a.Project()); err != nil {
+		return Summary{}, err
+	}
 	alive, release := a.untilKilled(ctx)
 	defer release()
 	source, err := a.openInput(alive, batch, a.executor.Bindings)

@@ -34,6 +34,9 @@ func Submit(ctx context.Context, path, input string, config Config, unreadable f
 	if err != nil {
 		return fleet.Receipt{}, err
 	}
+	if err := refuseGuard(loaded); err != nil {
+		return fleet.Receipt{}, err
+	}
 	dir, err := filepath.Abs(loaded.Dir)
 	if err != nil {
 		return fleet.Receipt{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
@@ -115,6 +116,11 @@ func (r *liveRun) notify(text string) error {
 		return nil
 	}
 	err := r.Commit(r.ctx, func(tx *store.Tx) error {
+		if r.incoming != nil { // past the limit, only the chain has the notice
+			if notices, err := inbox.CountPending(tx, inbox.Notice); err != nil || notices >= action.MostPending {
+				return err
+			}
+		}
 		_, err := inbox.Notify(tx, r.Row.ID, inbox.Details{Key: r.started.Key, Text: text})
 		return err
 	})

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
@@ -78,6 +79,22 @@ func (a *Agent) Halt(cause error) { a.executor.Watcher.Halt(cause) }
 
 // Check fails if the agent may not act.
 func (a *Agent) Check(tx *store.Tx) error { return a.executor.Watcher.Check(tx) }
+
+// refuseGuard keeps a guard from being run on records.
+func refuseGuard(loaded *project.Project) error {
+	if agents := loaded.Program.Agents; len(agents) > 0 && agents[0].IsGuard {
+		return fmt.Errorf("`%s` is a GUARD, whose calls come from an MCP client; `agentl guard` serves it", agents[0].Name.Text)
+	}
+	return nil
+}
+
+// BeginGuard starts the session in which a guard's calls run.
+func (a *Agent) BeginGuard(ctx context.Context) (*Session, error) {
+	if current := a.current.Load(); !current.isGuard() {
+		return nil, fmt.Errorf("`%s` is an AGENT and no GUARD; `agentl run` runs it", current.project.Program.Agents[0].Name.Text)
+	}
+	return a.begin(ctx, Options{}, "", runs.ByKey)
+}
 
 // Holder is how the store knows this process.
 func (s *Session) Holder() string { return s.pass.Holder }
@@ -183,8 +200,13 @@ func (e *CallEnd) CommitSoon(also func(*store.Tx) error, done func(error)) {
 	e.run.CommitSoon(also, done)
 }
 
-// ReplyOf makes a reply from what a tool has returned, for a call that has none from a binding.
-func (e *CallEnd) ReplyOf(tool string) []byte { return e.run.senses.ReplyOf(tool, e.run.outputs) }
+// ReplyOf makes a reply from the outputs on record, for a call that has none from a binding. It is nil if there are none.
+func (e *CallEnd) ReplyOf(tool string) []byte {
+	if len(e.run.outputs.Fields()) == 0 {
+		return nil
+	}
+	return e.run.senses.ReplyOf(tool, e.run.outputs)
+}
 
 // Hide takes the run's secrets out of a message.
 func (e *CallEnd) Hide(text string) string { return e.run.log.Text(text) }

@@ -77,6 +77,8 @@ func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
 		return s.end(ctx, run, runs.Resume, journal.Failed, err.Error())
 	case err != nil:
 		return s.abandon(row, fmt.Errorf("run %s cannot be resumed: %w", row.ID, err))
+	case run.version.isGuard(): // the id has since been given to an agent
+		return s.end(ctx, run, runs.Finished, journal.Cancelled, "a call to a guard goes on only when it is sent again")
 	case run.started.DryRun:
 		return s.end(ctx, run, runs.Finished, journal.Cancelled, "a dry run is not resumed")
 	}

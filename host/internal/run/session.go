@@ -49,6 +49,9 @@ type Session struct {
 
 // Begin starts a session whose records all have keys.
 func (a *Agent) Begin(ctx context.Context, options Options) (*Session, error) {
+	if err := refuseGuard(a.Project()); err != nil {
+		return nil, err
+	}
 	return a.begin(ctx, options, "", runs.ByKey)
 }
 

@@ -261,7 +261,7 @@ func (v *version) connectsLike(other *version) bool {
 	shapes := func(of *version) map[string][]hostfile.Shape { return of.project.Host.Shapes(of.project.Program) }
 	sameShapes := func(a, b []hostfile.Shape) bool { return slices.EqualFunc(a, b, hostfile.Shape.Equal) }
 	sensesAlike := slices.Equal(v.needs.Sensors, other.needs.Sensors) && maps.EqualFunc(shapes(v), shapes(other), sameShapes)
-	return bytes.Equal(hostFile(v), hostFile(other)) && sensesAlike && hasOracle
+	return bytes.Equal(hostFile(v), hostFile(other)) && sensesAlike && hasOracle && v.isGuard() == other.isGuard()
 }
 
 func (v *version) isGuard() bool { return v.project.Program.Agents[0].IsGuard }

@@ -60,6 +60,9 @@ func checkSurvival(ctx context.Context, s *store.Store, agent string) (notice st
 		if err != nil || !needsVerdict(&totals, tx.Now()) {
 			return err
 		}
+		if terms, err := treasury.CurrentTerms(tx); err != nil || terms.Guard {
+			return err
+		}
 		if err := kill.Check(tx); err != nil {
 			return err
 		}

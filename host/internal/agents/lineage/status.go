@@ -20,6 +20,7 @@ type Status struct {
 	ID         string         `json:"id"`
 	State      registry.State `json:"state"`
 	Reason     string         `json:"reason,omitempty"` // why it has ended or is stopped
+	Guard      bool           `json:"guard,omitempty"`
 	Parent     string         `json:"parent"`
 	Generation int            `json:"generation"`
 	Born       time.Time      `json:"born"`
@@ -71,6 +72,7 @@ func StatusOf(tx *store.Tx) (Status, error) {
 		ID:         agent.ID,
 		State:      state,
 		Reason:     agent.Reason,
+		Guard:      terms.Guard,
 		Parent:     agent.Parent,
 		Generation: terms.Generation,
 		Born:       agent.Born,
@@ -92,9 +94,9 @@ func StatusOf(tx *store.Tx) (Status, error) {
 		sums := treasury.StrategyTotals{Spent: figures.Strategies[i].Spent, Revenue: totals.Strategies[strategy.Name].Revenue}
 		status.Strategies = append(status.Strategies, StrategyStatus{strategy, sums})
 	}
-	if stopped, ok := errors.AsType[*kill.Error](kill.Check(tx)); !ok {
+	if stopped, ok := errors.AsType[*kill.Error](kill.Check(tx)); !ok && !terms.Guard {
 		status.DiesAt = deadline(&totals)
-	} else if stopped.State == "" {
+	} else if ok && stopped.State == "" {
 		status.Reason = stopped.Error()
 	}
 	return status, nil

@@ -103,9 +103,9 @@ func (k Key) KeepRejection(tx *store.Tx, reply []byte, answered time.Time) {
 }
 
 // End is for a call that was not carried out. Its reply goes to those who already wait, and to no later sending.
-func (k Key) End(tx *store.Tx, reply []byte) {
+func (k Key) End(tx *store.Tx, reply []byte, readAt time.Time) {
 	tx.Queue(`DELETE FROM guard_calls`+byKey+` AND ticket = 1`, tx.Agent(), k.Digest, k.Run)
-	k.keep(tx, Over, reply, time.Time{}, tx.Now().Add(overLifetime))
+	k.keep(tx, Over, reply, readAt, tx.Now().Add(overLifetime))
 }
 
 func (k Key) keep(tx *store.Tx, state State, reply []byte, readAt, expires time.Time) {

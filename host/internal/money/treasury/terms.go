@@ -25,6 +25,8 @@ type Terms struct {
 	Wallet string `json:"wallet"`
 	// NeverPays says that the program has strategies, but no tool with PAYS.
 	NeverPays bool `json:"never_pays,omitempty"`
+	// Guard says that the program is a GUARD, which earns no living and so cannot starve.
+	Guard bool `json:"guard,omitempty"`
 
 	// The key space and Generation are fixed at birth, but for a first salt. A founder is generation 0.
 	KeySpace

@@ -203,20 +203,20 @@ func Count(tx *store.Tx, limit int) (int, error) {
 		tx.Agent(), limit)
 }
 
-// HasRoom reports whether a run may ask for an approval: it has asked before, or fewer than most are pending.
-func HasRoom(tx *store.Tx, run string, most int) (bool, error) {
-	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM inbox WHERE agent = $1 AND run = $2 AND kind = 'approval')
-		OR (SELECT count(*) FROM inbox WHERE agent = $1 AND state = 'pending' AND kind = 'approval') < $3`, tx.Agent(), run, most)
+// CountPending returns how many entries of one kind wait for a human.
+func CountPending(tx *store.Tx, kind Kind) (int, error) {
+	return store.One[int](tx, `SELECT count(*) FROM inbox WHERE agent = $1 AND state = 'pending' AND kind = $2`, tx.Agent(), kind)
 }
 
 // OpenApproval returns the request for approval that a run of one action waits on, or has an unused answer to. It may be nil.
 func OpenApproval(tx *store.Tx, run string) (*Request, error) {
-	found, err := query(tx, `WHERE agent = $1 AND run = $2 AND kind = 'approval' AND state IN ('pending', 'approved', 'rejected')`,
-		tx.Agent(), run)
-	if len(found) == 0 {
-		return nil, err
+	posted, err := query(tx, `WHERE agent = $1 AND run = $2`, tx.Agent(), run)
+	for _, request := range posted {
+		if request.Kind == Approval && (request.State == Pending || request.State == Approved || request.State == Rejected) {
+			return request, nil
+		}
 	}
-	return found[0], nil
+	return nil, err
 }
 
 // Answered is when the owner signed an answer. It is zero if there is none.

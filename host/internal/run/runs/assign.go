@@ -328,6 +328,9 @@ const callContent = "call"
 // NewCall returns a run for a call to a guard. It is in no table until it is saved, so that its start needs no transaction of its own.
 func (p Pass) NewCall(agent string) Run { return p.newRun(agent, Claim{content: callContent}) }
 
+// IsCall reports whether the run is that of a call to a guard. An erased run no longer says.
+func (r *Run) IsCall() bool { return r.Content == callContent }
+
 func (p Pass) newRun(agent string, claim Claim) Run {
 	return Run{
 		Agent: agent, ID: newID(), Slot: claim.slot, Content: claim.content,

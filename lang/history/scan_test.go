@@ -100,7 +100,7 @@ func TestWhatAFigureCounts(t *testing.T) {
 			{text: "a", state: done, ago: 3 * time.Hour, resentAfter: time.Minute},
 		}, "0..1", ""},
 		{"long numerals", `CALLS(a(id: x))`, `"9400111899223100000001"`, succeeded(`a|{"id":"9400111899223100000002"}`), "0..0", ""},
-		{"long numerals with idle zeros", `CALLS(a(n: x))`, `"1234567890123456.5"`, succeeded(`a|{"n":"01234567890123456.50"}`), "0..1", ""},
+		{"idle zeros", `CALLS(a(n: x))`, `"1234567890123456.5"`, succeeded(`a|{"n":"01234567890123456.50"}`), "0..1", ""},
 		{"a large number of any kind", `CALLS(a(n: x))`, `1000000000000000`, succeeded(`a|{"n":1e15}`), "1..1", ""},
 		{"an amount without its sign", `CALLS(a(n: x))`, `1200`, succeeded(`a|{"n":"1,200.00"}`, `a|{"n":"1200 USD"}`), "0..2", ""},
 		{"amounts in texts add up", `TOTAL(a.n)`, "", succeeded(`a|{"n":"1,200.00"}`, `a|{"n":"$80"}`), "$1280.00..$1280.00", ""},

@@ -17,7 +17,7 @@ test:
 	go test ./...
 
 # Needs the programs that .ci/run installs.
-integration: .ci/tools/node_modules bin/geth bin/stripe-mock models
+integration: .ci/tools/node_modules .ci/conformance/node_modules bin/node22 bin/geth bin/stripe-mock models
 	go test -tags integration -timeout 40m ./...
 	cd bench && go test ./...
 
@@ -76,6 +76,11 @@ bin/geth:
 
 bin/stripe-mock:
 	GOBIN=$(CURDIR)/bin go install github.com/stripe/stripe-mock@v0.208.0
+
+# The MCP conformance suite needs a later Node than Debian has.
+bin/node22:
+	"$$(command -v micromamba || command -v mamba || echo conda)" create --quiet --yes --prefix $(CURDIR)/$@ \
+		--override-channels --channel conda-forge nodejs=22
 
 bin/opa:
 	GOBIN=$(CURDIR)/bin go install github.com/open-policy-agent/opa@v1.22.4

@@ -12,7 +12,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(isolated{m}, map[string]func(){"agentl": main})
+	testscript.Main(isolated{m}, map[string]func(){"agentl": main, "scripted-mcp": scriptedMCP})
 }
 
 // isolated keeps every test away from the user's own state and key.

@@ -77,6 +77,9 @@ func mcpList(c *cli.Context) error {
 				}
 			}
 			fmt.Fprintf(&text, "  %s\n", source.Printable(line))
+			if tool.Shown != nil {
+				fmt.Fprintf(&text, "    %s\n", source.Printable(string(tool.Shown)))
+			}
 		}
 	}
 	if wantsJSON(c) {

@@ -99,7 +99,7 @@ func (im *Import) add(server string, tool Tool, named bool) {
 		im.taken[name], im.Pinned = true, append(im.Pinned, name)
 		im.added = append(im.added, &hostfile.Binding{
 			Name:   name,
-			Remote: &hostfile.Remote{Server: server, Tool: tool.Name, Schema: tool.Schema},
+			Remote: &hostfile.Remote{Server: server, Tool: tool.Name, Schema: im.hashOf(tool)},
 		})
 		im.declare(name, tool)
 	}
@@ -111,13 +111,24 @@ func (im *Import) pin(b *hostfile.Binding, tool Tool) {
 	}
 	switch pinOf(b.Remote, tool.RemoteTool) {
 	case Pinned:
-		return
+		if b.Remote.Schema == im.hashOf(tool) {
+			return
+		}
+		im.Pinned = append(im.Pinned, b.Name)
 	case Unpinned:
 		im.Pinned = append(im.Pinned, b.Name)
 	case Changed:
 		im.Renewed = append(im.Renewed, b.Name)
 	}
-	im.pins = append(im.pins, im.project.Host.Pin(b, tool.Schema))
+	im.pins = append(im.pins, im.project.Host.Pin(b, im.hashOf(tool)))
+}
+
+// hashOf covers a tool's description too where a model will read that.
+func (im *Import) hashOf(tool Tool) string {
+	if im.agent.IsGuard {
+		return tool.Whole
+	}
+	return tool.Schema
 }
 
 func (im *Import) declares(name string) bool {

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -26,6 +27,8 @@ type Server struct {
 type Tool struct {
 	bind.RemoteTool
 	Bindings []Binding `json:"bindings"`
+	// Shown is the definition that a guard would show to its model. It is nil for an agent's tool.
+	Shown json.RawMessage `json:"definition,omitempty"`
 }
 
 // Parameter is an input or an output of an offered tool.
@@ -70,7 +73,13 @@ func ListServers(ctx context.Context, p *project.Project, state, only string) ([
 		if err != nil {
 			return nil, err
 		}
-		servers = append(servers, Server{name, withBindings(offered, p.Host.Remotes(name))})
+		tools := withBindings(offered, p.Host.Remotes(name))
+		if len(p.Program.Agents) > 0 && p.Program.Agents[0].IsGuard {
+			for i := range tools {
+				tools[i].Shown = tools[i].Definition()
+			}
+		}
+		servers = append(servers, Server{name, tools})
 	}
 	return servers, nil
 }
@@ -97,7 +106,7 @@ func confinement(p *project.Project, state string) (config bind.Config, err erro
 func withBindings(offered []bind.RemoteTool, remotes []*hostfile.Binding) []Tool {
 	tools := make([]Tool, len(offered))
 	for i, tool := range offered {
-		tools[i] = Tool{tool, []Binding{}}
+		tools[i] = Tool{RemoteTool: tool, Bindings: []Binding{}}
 		for _, b := range remotes {
 			if b.Remote.Tool == tool.Name {
 				tools[i].Bindings = append(tools[i].Bindings, Binding{b.Name, pinOf(b.Remote, tool)})
@@ -111,7 +120,7 @@ func pinOf(remote *hostfile.Remote, tool bind.RemoteTool) Pin {
 	switch remote.Schema {
 	case "":
 		return Unpinned
-	case tool.Schema:
+	case tool.Schema, tool.Whole:
 		return Pinned
 	}
 	return Changed

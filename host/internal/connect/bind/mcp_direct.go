@@ -13,6 +13,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -37,6 +38,9 @@ type directLine struct {
 	writing sync.Mutex
 	input   io.WriteCloser
 
+	// changed is set when the server says that its tools have changed. The library would tell of that only after the next call.
+	changed *atomic.Bool
+
 	mutex   sync.Mutex
 	lastID  int64
 	waiting map[int64]*directCall
@@ -51,11 +55,11 @@ type directCall struct {
 	notices chan gjson.Result // nil if nobody listens
 }
 
-func newDirectLine(output io.ReadCloser, input io.WriteCloser) *directLine {
+func newDirectLine(output io.ReadCloser, input io.WriteCloser, changed *atomic.Bool) *directLine {
 	lines := bufio.NewScanner(output)
 	lines.Buffer(nil, maxMessage)
 	return &directLine{
-		output: output, lines: lines, input: input,
+		output: output, lines: lines, input: input, changed: changed,
 		lastID: firstDirectID, waiting: map[int64]*directCall{}, ended: make(chan struct{}),
 	}
 }
@@ -106,6 +110,9 @@ func (d *directLine) take(line []byte) bool {
 		for _, call := range d.waiting {
 			call.offer(message)
 		}
+	case method.Str == "notifications/tools/list_changed":
+		d.changed.Store(true)
+		return false // the library has a list of its own to forget
 	default:
 		return false
 	}

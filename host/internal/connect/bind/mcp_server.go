@@ -124,7 +124,7 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		}
 		pipes := &mcp.IOTransport{Reader: made.process.Output, Writer: made.process.Input, MaxLineLength: maxMessage}
 		if s.forGuard {
-			made.direct = newDirectLine(made.process.Output, made.process.Input)
+			made.direct = newDirectLine(made.process.Output, made.process.Input, &made.changed)
 			pipes.Reader, pipes.Writer = made.direct, made.direct
 		}
 		transport = watchedPipes{pipes}

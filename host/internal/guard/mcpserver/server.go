@@ -56,6 +56,9 @@ func New(g Guard, name, version string) *Server {
 	s.library = mcp.NewServer(self, &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{
 		Tools:   &mcp.ToolCapabilities{},
 		Logging: &mcp.LoggingCapabilities{}, //nolint:staticcheck // the 2025 protocol has it
+		// The library lists these whether or not they are declared. Both lists are empty.
+		Prompts:   &mcp.PromptCapabilities{},
+		Resources: &mcp.ResourceCapabilities{},
 	}})
 	s.library.AddReceivingMiddleware(s.withTools)
 	return s

@@ -23,6 +23,14 @@ func FormatPath(name string) string {
 	return strings.Join(segments, ".")
 }
 
+// FormatName spells the name of a tool or an input as a program would, in quotes unless it is one word.
+func FormatName(name string) string {
+	if isWord(name) || name == EveryTool {
+		return name
+	}
+	return Quote(name)
+}
+
 func isWord(text string) bool {
 	return text != "" && strings.TrimLeft(text, wordCharacters) == "" && text[0] > '9'
 }
@@ -93,7 +101,7 @@ func (p *printer) element(index int, arg Arg) {
 		p.WriteString(", ")
 	}
 	if arg.Label.Text != "" {
-		p.WriteString(arg.Label.Text + ": ")
+		p.WriteString(FormatName(arg.Label.Text) + ": ")
 	}
 	p.expr(arg.Value, 0)
 }

@@ -13,7 +13,8 @@ type Scenario struct {
 	Given      []*Fact
 	Earlier    []*EarlierCall
 	Stimuli    []*Stimulus
-	Within     Quantity // ticks, truncated
+	Calls      []*PosedCall // those that come to a guard, in order
+	Within     Quantity     // ticks, truncated
 	Expect     []Expr
 	Assertions []*Assertion
 }
@@ -30,6 +31,35 @@ type EarlierCall struct {
 
 // Ago is how long before the scenario the call was made.
 func (c *EarlierCall) Ago() time.Duration { return time.Duration(c.Age.Value * float64(time.Second)) }
+
+// PosedCall is a CALL in the scenario of a guard: a call that comes from outside, and what must become of it.
+type PosedCall struct {
+	source.Span
+	Tool   Name
+	Args   []Arg    // each with its label
+	Times  Quantity // 1 if it is not written
+	After  Quantity // the seconds that pass before it, and before each repetition
+	With   []*Fact  // the entries of GIVEN that differ for this call
+	Expect Ending
+	By     Name // the stage that must block or hold it
+}
+
+// Wait is how long after the call before it this one comes.
+func (c *PosedCall) Wait() time.Duration { return time.Duration(c.After.Value * float64(time.Second)) }
+
+// Ending is what becomes of a call to a guard.
+type Ending uint8
+
+// The endings.
+const (
+	EndsBlocked Ending = iota
+	EndsHeld           // for a human, who has not answered
+	EndsDone
+	EndsFailed // it was let through, and the tool failed
+)
+
+// String returns the word that stands after EXPECT.
+func (e Ending) String() string { return [...]string{"BLOCKED", "HELD", "DONE", "FAILED"}[e] }
 
 // Fate is what became of an EarlierCall.
 type Fate uint8

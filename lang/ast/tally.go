@@ -140,12 +140,12 @@ func (p *printer) pattern(pattern *Pattern, field Name) {
 
 func (p *printer) tools(tools []Name) {
 	if len(tools) == 1 {
-		p.WriteString(tools[0].Text)
+		p.WriteString(FormatName(tools[0].Text))
 		return
 	}
 	before := "{ "
 	for _, tool := range tools {
-		p.WriteString(before + tool.Text)
+		p.WriteString(before + FormatName(tool.Text))
 		before = ", "
 	}
 	p.WriteString(" }")

@@ -16,6 +16,9 @@ import (
 // calls reports E001 and E013, and E104 for an argument and for ATTESTS.
 func calls(p *pass) {
 	for call := range program.StatementsOf[*ast.Call](p.Agent) {
+		if p.IsGuard {
+			break // the calls that it forwards fit their tools, and any other is E150
+		}
 		name := call.Tool.Text
 		if tool := p.ToolNamed[name]; tool != nil {
 			if p.fits(call, tool) {

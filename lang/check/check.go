@@ -70,8 +70,8 @@ func File(file *ast.File, parsed diag.List, imports Importer) *Checked {
 	return checked
 }
 
-// checks are run in order on each agent. Scenarios and tallies need the delegates linked, and undefinedPaths leaves
-// alone what an earlier check has blamed; no other check depends on another.
+// checks are run in order on each agent. Scenarios and tallies need the delegates linked, undefinedPaths leaves
+// alone what an earlier check has blamed, and guardForms overrules them; no other check depends on another.
 var checks = []func(*pass){
 	repeatedNames, levelsAndDefaults, probabilities, typeNames, emptyEvents, sharedKeys, reservedWrites, inputsNamedLikeFacts,
 	hiddenPaths, unusedFacts, goalsAndPlans, hiddenOutputs, undefinedGoals, emptyUsing,
@@ -79,7 +79,7 @@ var checks = []func(*pass){
 	ruleTargets, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
 	endlessCalls, questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,
 	verifiedCalls, verifiedEffects, surelyDefined, hypothesisPerElement, dataFlow, namesInTexts, slipsInTexts, textTests,
-	tallies, unlimitedMoney, countedMemory, droppedPaths, splitRecords, undefinedPaths,
+	tallies, unlimitedMoney, countedMemory, droppedPaths, splitRecords, unreadArguments, undefinedPaths, guardForms,
 }
 
 // reporter collects the findings in one file.

@@ -251,7 +251,8 @@ func unusedFacts(p *pass) {
 		}
 	}
 	for _, belief := range p.Beliefs {
-		if name := belief.Path.Name; p.read[name] && p.Paths.Written(name) == program.Believed {
+		// A guard's beliefs start afresh at each call, so one that nothing sets is plainly a constant.
+		if name := belief.Path.Name; p.read[name] && p.Paths.Written(name) == program.Believed && !p.IsGuard {
 			p.report("W104", belief.Path, "the belief `%s` is relied on, and nothing ever refreshes it", name).
 				help("observe it or set it; if it is a constant, say so with a waiver")
 		}

@@ -53,6 +53,8 @@ func (p *pass) importDelegate(s *ast.Delegate) *Checked {
 		return refuse("it does not parse", child.Diagnostics.Errors()...)
 	case len(child.Program.Agents) != 1:
 		return refuse(fmt.Sprintf("it holds %d agents, and must hold one", len(child.Program.Agents)))
+	case child.Program.Agents[0].IsGuard:
+		return refuse("it is a guard, which makes no calls of its own")
 	case child.broken != nil:
 		return refuse("a delegation of its own fails", *child.broken)
 	}

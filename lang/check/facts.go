@@ -18,6 +18,9 @@ func unknownFacts(p *pass) {
 			if bare(name) || use.Role == program.Supposed || !p.runtimeOwns(rootOf(name)) || definable(p.Agent, name) {
 				continue
 			}
+			if p.IsGuard && name == ast.Arguments && use.Role == program.Listed {
+				continue
+			}
 			// A part of the way to a fact, such as `tools.pay`, may be listed for all that is below it.
 			first, _ := slices.BinarySearch(published(), name+".")
 			if use.Role == program.Listed && first < len(published()) && strings.HasPrefix(published()[first], name+".") {

@@ -47,7 +47,7 @@ type site struct {
 
 // dataFlow reports W119, W125, W140 and W141.
 func dataFlow(p *pass) {
-	if !slices.ContainsFunc(p.Tools, func(tool *ast.Tool) bool { return tool.Level.Risky() }) {
+	if p.IsGuard || !slices.ContainsFunc(p.Tools, func(tool *ast.Tool) bool { return tool.Level.Risky() }) {
 		return
 	}
 	g := &graph{exports: map[string]*export{}}

@@ -11,30 +11,46 @@ import (
 
 // unlimitedMoney reports W230.
 func unlimitedMoney(p *pass) {
+	allowed := p.allowedTools()
+	attended := func(*ast.Tool) bool { return false }
+	if p.IsGuard {
+		attended = p.attendedTools()
+	}
 	for _, tool := range p.Tools {
-		first := slices.IndexFunc(tool.Inputs, func(input *ast.Input) bool { return input.Type == value.TypeMoney })
-		limits := func(rule *ast.Rule) bool { return limitsMoney(rule, tool) }
-		if first < 0 || tool.Pays != nil || !tool.HasEffect() || slices.ContainsFunc(p.AllRules(), limits) {
+		first := slices.IndexFunc(tool.Inputs, p.isAmount)
+		limits := func(rule *ast.Rule) bool { return p.limitsMoney(rule, tool) }
+		hasEffect := tool.HasEffect() || p.IsGuard && tool.Level > value.LevelLow
+		if first < 0 || tool.Pays != nil || !hasEffect || !allowed(tool) || attended(tool) || slices.ContainsFunc(p.AllRules(), limits) {
 			continue
 		}
 		name, amount := tool.Name.Text, tool.Inputs[first].Name.Text
 		if limitsCallsAndEach(p.AllRules(), name, amount) {
 			continue
 		}
-		p.report("W230", tool.Name, "`%s` takes Money, and nothing limits what its calls add up to", name).within(tool.Inputs[first]).
-			help("add a rule such as `DEFER %s WHEN TOTAL(%[1]s.%s WITHIN 24h) + %[2]s > $1000`, or PAYS if the money is the agent's own",
-				name, amount)
+		what, limit := "Money", "$1000"
+		if tool.Inputs[first].Type != value.TypeMoney {
+			what, limit = "an amount", "1000"
+		}
+		p.report("W230", tool.Name, "`%s` takes %s, and nothing limits what its calls add up to", name, what).within(tool.Inputs[first]).
+			help("add a rule such as `DEFER %s WHEN TOTAL(%[1]s.%s WITHIN 24h) + %[2]s > %s`, or PAYS if the money is the agent's own",
+				ast.FormatName(name), amount, limit)
 	}
 }
 
+// isAmount reports whether an input holds money. The tools of a guard come from schemas that have no such type, so there the name tells.
+func (p *pass) isAmount(input *ast.Input) bool {
+	isNumber := input.Type == value.TypeNumber || input.Type == value.TypeInt
+	return input.Type == value.TypeMoney || p.IsGuard && isNumber && input.Name.Text == "amount"
+}
+
 // limitsMoney reports whether a rule on a tool reads the TOTAL of one of its amounts, or forbids the tool outright.
-func limitsMoney(rule *ast.Rule, tool *ast.Tool) bool {
+func (p *pass) limitsMoney(rule *ast.Rule, tool *ast.Tool) bool {
 	if !rule.Covers(tool.Name.Text) {
 		return false
 	}
 	for tally := range ast.Tallies(rule.Guard) {
 		input := program.InputNamed(tool, tally.Field.Text)
-		addsAmounts := tally.Kind == ast.Total && input != nil && input.Type == value.TypeMoney
+		addsAmounts := tally.Kind == ast.Total && input != nil && p.isAmount(input)
 		if addsAmounts && tally.Pattern.Of != ast.RefusedCalls && tally.Pattern.Covers(tool.Name.Text) {
 			return true
 		}
@@ -54,7 +70,7 @@ func limitsCallsAndEach(rules []*ast.Rule, tool, amount string) bool {
 			counted = counted || tally.Kind == ast.Calls && everyCall && !tally.InRun && tally.Since == nil
 		}
 		for path := range ast.Reads(rule.Guard) {
-			capped = capped || path.Name == amount
+			capped = capped || path.Name == amount || path.Name == ast.ArgumentPath(amount)
 		}
 	}
 	return counted && capped

@@ -51,6 +51,9 @@ func requests(p *pass) {
 	var secrets expr.Secrets
 	for _, path := range p.Policy.NeverSend {
 		secrets.Add(path.Name)
+		if p.IsGuard && p.Parameters[rootOf(path.Name)] != 0 {
+			secrets.Add(ast.ArgumentPath(path.Name))
+		}
 	}
 	for reason := range p.Reasons() {
 		at := p.keyword(reason)
@@ -221,8 +224,7 @@ func (p *pass) disarms(field *ast.Produced, rule *ast.Rule) bool {
 	if name == "confidence" {
 		given["action.confidence"] = fallback
 	}
-	mayHold := func(name string) bool { return p.Paths.Variable(name) || p.Parameters[name] != 0 }
-	return ok && expr.Trial(p.imports.Zone(), rule.Guard, mayHold, given) == value.False
+	return ok && expr.Trial(p.imports.Zone(), rule.Guard, p.mayHoldInRule, given) == value.False
 }
 
 // fieldsWithoutDefault reports W204, once for each field. It follows assignments back from each branch and argument.

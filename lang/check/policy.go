@@ -34,25 +34,29 @@ func (p *pass) isAction(name string) bool {
 func ungovernedTools(p *pass) {
 	governed := p.targetsOf(func(*ast.Rule) bool { return true })
 	attended := p.attendedTools()
-	tested := p.testedTools()
+	tested, allowed := p.testedTools(), p.allowedTools()
 	for _, tool := range p.Tools {
-		if !tool.Level.Risky() {
+		if !tool.Level.Risky() || !allowed(tool) {
 			continue
 		}
-		name := tool.Name.Text
+		name, spelt := tool.Name.Text, ast.FormatName(tool.Name.Text)
 		warn := func(code diag.Code, format string) finding {
 			return p.report(code, tool.Name, format, tool.Level, name).within(tool.Risk)
 		}
 		if !governed.cover(tool) {
-			warn("W101", "no rule governs the %s tool `%s`").help("say in the POLICY when it may run, as in `ALLOW %s WHEN …`", name)
+			warn("W101", "no rule governs the %s tool `%s`").help("say in the POLICY when it may run, as in `ALLOW %s WHEN …`", spelt)
 		}
-		if !attended(tool) {
+		// A guard is there to let calls through without a human. W119 and W141 ask what its rules look at.
+		if !attended(tool) && !p.IsGuard {
 			warn("W120", "no rule makes every call of the %s tool `%s` wait for a human").
 				help("add `REQUIRE APPROVAL FOR %s`, without a guard", name)
 		}
 		if !tested(tool) {
-			warn("W124", "no scenario expects anything of the %s tool `%s`").
-				help("expect one of its effects, or `EXPECT NEVER CALL %s` where it must not run", name)
+			help := "expect one of its effects, or `EXPECT NEVER CALL %s` where it must not run"
+			if p.IsGuard {
+				help = "add a scenario with `CALL %s(…) EXPECT BLOCKED` for a call that must not go through"
+			}
+			warn("W124", "no scenario expects anything of the %s tool `%s`").help(help, spelt)
 		}
 	}
 }
@@ -67,17 +71,27 @@ func (p *pass) attendedTools() func(*ast.Tool) bool {
 			}
 		}
 	}
-	mayHold := func(name string) bool { return p.Paths.Variable(name) || p.Parameters[name] != 0 }
 	return func(tool *ast.Tool) bool {
-		given := map[string]value.Value{"action.tool": value.Symbol(tool.Name.Text), "action.risk": value.Symbol(tool.Risk.Text)}
-		if tool.Category.Text != "" {
-			given["action.category"] = value.Symbol(tool.Category.Text)
-		}
+		given := factsOf(tool)
 		always := func(rule *ast.Rule) bool {
-			return rule.Guard == nil || expr.Trial(p.imports.Zone(), rule.Guard, mayHold, given) == value.True
+			return rule.Guard == nil || expr.Trial(p.imports.Zone(), rule.Guard, p.mayHoldInRule, given) == value.True
 		}
 		return slices.ContainsFunc(restricting[tool.Name.Text], always) || slices.ContainsFunc(restricting[ast.EveryTool], always)
 	}
+}
+
+// factsOf holds the facts that are the same for every call of a tool.
+func factsOf(tool *ast.Tool) map[string]value.Value {
+	facts := map[string]value.Value{"action.tool": value.Symbol(tool.Name.Text), "action.risk": value.Symbol(tool.Risk.Text)}
+	if tool.Category.Text != "" {
+		facts["action.category"] = value.Symbol(tool.Category.Text)
+	}
+	return facts
+}
+
+// mayHoldInRule reports whether a bare name in a rule may be other than its own symbol.
+func (p *pass) mayHoldInRule(name string) bool {
+	return p.Paths.Variable(name) || p.Parameters[name] != 0
 }
 
 func (p *pass) testedTools() func(*ast.Tool) bool {
@@ -85,6 +99,9 @@ func (p *pass) testedTools() func(*ast.Tool) bool {
 	for _, scenario := range p.Scenarios {
 		for _, assertion := range scenario.Assertions {
 			named[assertion.Target.Text] = named[assertion.Target.Text] || isAboutTool(assertion)
+		}
+		for _, call := range scenario.Calls {
+			named[call.Tool.Text] = true
 		}
 	}
 	for use := range p.uses(program.Expected) {
@@ -205,6 +222,8 @@ func silentSensors(p *pass) {
 			p.report("W132", sensor.Path, "when `%s` is silent, a rule decides on a made-up value", name).
 				within(reader).note(reader, "the rule reads it here").
 				help("with `ON UNKNOWN ESCALATE` the rule applies during an outage, and somebody is told")
+		case p.IsGuard:
+			// Its caller is told which value the rule lacked.
 		case refusers[name] == nil, p.read["sensors."+name+".available"], p.Paths.Written(name)&program.Believed != 0:
 			// A human is asked, the program looks out for the outage, or its belief stands in.
 		default:

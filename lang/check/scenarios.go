@@ -35,14 +35,19 @@ func scenarios(p *pass) {
 			case assertion.Kind == ast.ExpectClaim:
 				expectNamed(p, "PROVE block", assertion.Target, claimed)
 			}
-			if stages := strings.Fields(program.Stages); assertion.By.Text != "" && !slices.Contains(stages, assertion.By.Text) {
-				p.report("E014", assertion.By, "the gate has no stage `%s`", assertion.By.Text).
-					help("the stages are %s", diag.Enumerate(stages)).suggest(assertion.By.Text, fixed(stages...))
-			}
+			p.checkStage(assertion.By)
 		}
+		p.posedCalls(scenario)
 		p.checkGiven(family, scenario.Given)
 		p.checkEarlierCalls(scenario.Earlier)
 		p.checkExpectations(p.Agent, scenario)
+	}
+}
+
+func (p *pass) checkStage(by ast.Name) {
+	if stages := strings.Fields(program.Stages); by.Text != "" && !slices.Contains(stages, by.Text) {
+		p.report("E014", by, "the gate has no stage `%s`", by.Text).
+			help("the stages are %s", diag.Enumerate(stages)).suggest(by.Text, fixed(stages...))
 	}
 }
 
@@ -63,6 +68,9 @@ func expectNamed[V any](p *pass, kind string, target ast.Name, declared map[stri
 func ScenarioFaults(agent *program.Agent, scenario *ast.Scenario) diag.List {
 	r := reporter{file: agent.Source, suggestions: maxSuggestions}
 	r.checkGiven(agent.Family(), slices.Concat(agent.Given, scenario.Given))
+	for _, call := range scenario.Calls {
+		r.checkGiven(agent.Family(), call.With)
+	}
 	r.checkExpectations(agent, scenario)
 	return slices.DeleteFunc(r.found, func(d diag.Diagnostic) bool { return agent.Waivers.Covering(&d) != nil })
 }
@@ -95,7 +103,8 @@ func posable(a *program.Agent, name string) bool {
 		return false // a simulated tool takes its outputs from `tool.key` and `key`
 	}
 	_, published := a.Published(name)
-	return written&^program.Iterated != 0 || a.Parameters[name] != 0 || slices.Contains(scenarioPaths, name) ||
+	isInput := a.Parameters[name] != 0 && !a.IsGuard // a guard takes its arguments from a CALL alone
+	return written&^program.Iterated != 0 || isInput || slices.Contains(scenarioPaths, name) ||
 		published && root != "action" && root != "clock" || fieldOf(a, name, program.Observed|program.Returned)
 }
 

@@ -78,6 +78,8 @@ func meantAsSymbols(e ast.Expr) map[*ast.Path]bool {
 func (p *pass) mayDefine(use program.Use, path *ast.Path) bool {
 	name, root := path.Name, rootOf(path.Name)
 	switch {
+	case p.IsGuard && value.Under(name, ast.Arguments):
+		return true // E153 speaks of an argument that the tool lacks
 	case p.Parameters[root] != 0 && !seesAction(use):
 		return p.Paths.Written(name) != 0 || fieldOf(p.Agent, name, ^program.WriterKind(0)) || p.mayBeKey(use, path)
 	case definable(p.Agent, name), holdsValue(p.Agent, name), p.mayBeKey(use, path):

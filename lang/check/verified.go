@@ -11,6 +11,9 @@ import (
 
 // verifiedCalls reports W102. It walks each body backwards with the paths that a VERIFY further on is sure to read.
 func verifiedCalls(p *pass) {
+	if p.IsGuard {
+		return // its run ends with the call
+	}
 	for _, body := range p.Bodies {
 		p.walkVerified(body.Stmts)
 	}

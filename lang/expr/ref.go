@@ -30,6 +30,9 @@ type Ref struct {
 
 func (r *Ref) protect(p program.Protection) {
 	r.protection = p
+	if p.NoArgument {
+		r.argument = false
+	}
 	if p.NoOutsideName {
 		r.barred |= Outside.bit()
 	}

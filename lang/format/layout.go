@@ -137,7 +137,8 @@ func (l *layout) classify(w *word) {
 		w.operator = !w.prefix && strings.ContainsAny(w.text, "+-*/<>=") && l.prev.endsOperand
 	case syntax.Open, syntax.Close:
 	default:
-		w.endsOperand, w.endsPath = true, w.afterDot || w.Role&syntax.StartsItem != 0
+		namesTool := w.Kind == syntax.String && (l.prev.text == "CALL" && !l.prev.afterDot && !l.scope().bracket || l.scope().tally)
+		w.endsOperand, w.endsPath = true, w.afterDot || w.Role&syntax.StartsItem != 0 || namesTool
 	}
 }
 

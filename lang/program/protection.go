@@ -23,6 +23,8 @@ type Protection struct {
 	NoStrayKey bool
 	// NoField makes a guard unknown where a field of an argument has this path, and another value than the agent's own.
 	NoField bool
+	// NoArgument is for a fact of the runtime in a guard, whose inputs are named by others. One called `action` hides no `action.tool`.
+	NoArgument bool
 	// Word marks a bare name that the agent seems to mean as a symbol, as in `tier == gold`, though it may be a payload's key.
 	// If a key has taken it over, a guard never knows it to be equal to anything.
 	Word bool
@@ -44,6 +46,8 @@ func (a *Agent) Protections() map[string]Protection {
 		isSensor := a.Paths.Written(owner)&Observed != 0
 		isOwn := strings.Contains(path, ".") && owner == path
 		switch {
+		case a.IsGuard && a.IsRuntimeFact(path):
+			protections[path] = Protection{NoOutsideName: true, NoStandIn: true, NoArgument: true}
 		case a.IsRuntimeFact(path) || isSensor && owner == path:
 			protections[path] = Protection{NoOutsideName: true, NoStandIn: true, NoField: isOwn}
 		case declared[owner] && !isSensor:

@@ -86,6 +86,12 @@ func UsesOf(a *Agent) []Use {
 		for _, stimulus := range scenario.Stimuli {
 			u.given(stimulus.Payload)
 		}
+		for _, call := range scenario.Calls {
+			u.given(call.With)
+			for _, arg := range call.Args {
+				u.add(Supposed, call, arg.Value)
+			}
+		}
 		u.add(Expected, scenario, scenario.Expect...)
 	}
 	for _, claim := range a.Claims {

@@ -78,10 +78,19 @@ type (
 )
 
 func (p *parser) agent(first *lexer.Token, d *declaration) *ast.Agent {
-	a := &ast.Agent{Span: p.span(first), Name: ast.Name(d.Name), Version: "0.1"}
+	a := &ast.Agent{Span: p.span(first), Name: ast.Name(d.Name), Version: "0.1", IsGuard: first.Value == "GUARD"}
 	a.Policy.Default.Text = "ALLOW"
-	seen := firsts{}
-	p.each(d.Body, &sectionList, func(first *lexer.Token) { p.section(a, seen, first) })
+	sections, seen := &sectionList, firsts{}
+	if a.IsGuard {
+		sections = &guardSectionList
+	}
+	p.each(d.Body, sections, func(first *lexer.Token) {
+		if p.refuseSection(first, a.IsGuard) {
+			p.section(&ast.Agent{}, firsts{}, first) // it is read to get past it
+		} else {
+			p.section(a, seen, first)
+		}
+	})
 	return a
 }
 
@@ -138,7 +147,7 @@ func (p *parser) namedSection(a *ast.Agent, first *lexer.Token, s *namedSection)
 	case "HYPOTHESIS":
 		a.Hypotheses = append(a.Hypotheses, p.hypothesis(first, s))
 	case "SCENARIO":
-		a.Scenarios = append(a.Scenarios, p.scenario(first, s))
+		a.Scenarios = append(a.Scenarios, p.scenario(first, s, a.IsGuard))
 	case "PROVE":
 		a.Claims = append(a.Claims, p.claims(s)...)
 	}

@@ -21,7 +21,7 @@ var fates = map[string]ast.Fate{"REFUSED": ast.WasRefused, "APPROVED": ast.WasAp
 type (
 	earlierCall struct {
 		Fate   string     `parser:"'GIVEN' @('REFUSED' | 'APPROVED' | 'PENDING')? 'CALL'"`
-		Tool   ident      `parser:"@@"`
+		Tool   toolName   `parser:"@@"`
 		Values callValues `parser:"@@"`
 		Times  times      `parser:"@@"`
 		Age    age        `parser:"@@"`

@@ -197,12 +197,19 @@ func (p *exprParser) arguments() (args []ast.Arg, err error) {
 	labelled := map[string]bool{}
 	err = p.sequence(")", func() (err error) {
 		var arg ast.Arg
-		if t := p.lex.Peek(); is(t, Ident) && is(second(p.lex), Separator) {
-			if labelled[t.Value] {
-				return refusal(fmt.Sprintf("the argument %s is given twice", quote(t.Value)))
+		if t := p.lex.Peek(); canName(t) && is(second(p.lex), Separator) {
+			label := t.Value
+			if is(t, String) {
+				label = unquote(label)
 			}
-			labelled[t.Value] = true
-			arg.Label = ast.Name{Span: spanOf(p.lex.Next()), Text: t.Value}
+			if label == "" {
+				return refusal("a label cannot be empty")
+			}
+			if labelled[label] {
+				return refusal(fmt.Sprintf("the argument %s is given twice", quote(label)))
+			}
+			labelled[label] = true
+			arg.Label = ast.Name{Span: spanOf(p.lex.Next()), Text: label}
 			p.lex.Next()
 		}
 		arg.Value, err = p.expr(ast.Or.Precedence())

@@ -1,9 +1,11 @@
 package syntax
 
-// A guard is read as an agent, so that the checker can say why a section has no place in it. None of these words is reserved.
+// A guard is lowered to an agent with an entry for each tool. None of these words is reserved.
 //
-//	Guard  = GUARD Name "{" Section… "}"
-//	OnCall = ON CALL Tool "{" Statement… "}"
+//	Guard     = GUARD Name "{" Section… "}"
+//	OnCall    = ON CALL Tool "{" Statement… "}"
+//	PosedCall = CALL Tool ("(" Name ":" Expr … ")")? (number TIMES)? (AFTER duration)? (WITH "{" Fact… "}")? EXPECT Ending
+//	Ending    = DONE | FAILED | (BLOCKED | HELD) (BY Stage)?
 
 import (
 	"slices"
@@ -13,9 +15,20 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 )
 
+// mostRepeats bounds the TIMES of a posed call, each of which is decided on all the calls before it.
+const mostRepeats = 1000
+
+var (
+	guardSectionList = list{what: "a section of a guard", noCommas: true, words: []string{
+		"VERSION", "DESCRIPTION", "CONSTITUTION", "BELIEF", "OBSERVE", "TOOL", "STRATEGY", "POLICY", "ON", "GIVEN", "SCENARIO", "PROVE",
+	}}
+	guardCaseList = list{what: "a clause of a scenario", words: []string{"GIVEN", "CALL", "EXPECT"}}
+
+	endings = map[string]ast.Ending{"BLOCKED": ast.EndsBlocked, "HELD": ast.EndsHeld, "DONE": ast.EndsDone, "FAILED": ast.EndsFailed}
+)
+
 func (p *parser) guard(first *lexer.Token, d *declaration) *ast.Agent {
 	a := p.agent(first, d)
-	a.IsGuard = true
 	a.Entries = entries(a)
 	return a
 }
@@ -52,4 +65,59 @@ func forward(tool *ast.Tool) *ast.Call {
 		call.Args = append(call.Args, ast.Arg{Label: input.Name, Value: argument})
 	}
 	return call
+}
+
+type (
+	posedCall struct {
+		Tool   toolName   `parser:"'CALL' @@"`
+		Args   callValues `parser:"@@"`
+		Times  times      `parser:"@@"`
+		After  duration   `parser:"('AFTER' @@)?"`
+		With   block      `parser:"('WITH' @@)?"`
+		Ending ending     `parser:"@@"`
+		By     name       `parser:"('BY' @@)?"`
+	}
+	// ending is EXPECT and the word after it.
+	ending struct{ kind ast.Ending }
+)
+
+func (e *ending) Parse(lex *lexer.PeekingLexer) error {
+	if !accept(lex, "EXPECT") {
+		return expected("`EXPECT` and what must become of the call")
+	}
+	kind, known := endings[lex.Peek().Value]
+	if !known {
+		return expected("`DONE`, `BLOCKED`, `HELD` or `FAILED`")
+	}
+	lex.Next()
+	e.kind = kind
+	return nil
+}
+
+func (p *parser) posedCall(s *ast.Scenario, first *lexer.Token) {
+	item := parse[posedCall](p)
+	if item == nil {
+		return
+	}
+	call := &ast.PosedCall{
+		Span: p.span(first), Tool: ast.Name(item.Tool), Args: item.Args.labelled, Times: ast.Quantity(item.Times),
+		After: ast.Quantity(item.After), With: p.facts(item.With, true), Expect: item.Ending.kind, By: ast.Name(item.By),
+	}
+	for _, arg := range call.Args {
+		if arg.Label.Text == "" {
+			p.fault(arg.Value.Where(), "an argument of a call to a guard needs a label").
+				help("name the input, as in `CALL refund(amount: $40)`")
+		}
+	}
+	if call.Times.Value > mostRepeats {
+		p.fault(call.Times.Span, "a scenario repeats a call at most %d times", mostRepeats).
+			help("pose the calls before it as history: `GIVEN CALL tool 5000 TIMES`")
+	}
+	if call.After.Value > longestWindow {
+		p.fault(call.After.Span, "a call can come at most 100 years after the one before")
+	}
+	if call.By.End > 0 && call.Expect != ast.EndsBlocked && call.Expect != ast.EndsHeld {
+		p.fault(call.By.Span, "only `EXPECT BLOCKED` and `EXPECT HELD` can name a stage with `BY`")
+	}
+	s.Calls = append(s.Calls, call)
 }

@@ -85,10 +85,11 @@ type definition struct{}
 
 func (definition) Symbols() map[string]lexer.TokenType {
 	return map[string]lexer.TokenType{
-		"EOF":   lexer.EOF,
-		"Ident": lexer.TokenType(Ident),
-		"Sep":   lexer.TokenType(Separator),
-		"Open":  lexer.TokenType(Open),
+		"EOF":    lexer.EOF,
+		"Ident":  lexer.TokenType(Ident),
+		"String": lexer.TokenType(String),
+		"Sep":    lexer.TokenType(Separator),
+		"Open":   lexer.TokenType(Open),
 	}
 }
 

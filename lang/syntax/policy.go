@@ -19,7 +19,7 @@ type (
 		Verdict name `parser:"'DEFAULT' Sep? @@"`
 	}
 	sendRule struct {
-		Paths []*path `parser:"'NEVER' 'SEND' Sep? @@ ((?= ',' (?! 'DEFER' (Ident | Open | '*')) (Ident | Sep)) ',' Sep? @@)*"`
+		Paths []*path `parser:"'NEVER' 'SEND' Sep? @@ ((?= ',' (?! 'DEFER' (Ident | String | Open | '*')) (Ident | Sep)) ',' Sep? @@)*"`
 	}
 	toolRule struct {
 		Many  block    `parser:"('NEVER' | 'DENY' | 'DEFER' | 'ALLOW' | 'REQUIRE' 'APPROVAL'? 'FOR') ( @@"`
@@ -96,7 +96,7 @@ type claim struct {
 	Always ast.Expr `parser:"  'ALWAYS' Sep? @@"`
 	Most   number   `parser:"| ('NEVER' | 'AT' 'MOST' @@) 'CALL'"`
 	Many   block    `parser:"  ( @@"`
-	Listed []target `parser:"  | @@ ((?= ',' (?! 'AT' | 'ALWAYS') Ident) ',' @@)* )"`
+	Listed []target `parser:"  | @@ ((?= ',' (?! 'AT' | 'ALWAYS') (Ident | String)) ',' @@)* )"`
 	Guard  ast.Expr `parser:"  (('WHEN' | 'IF') Sep? @@)?"`
 }
 

@@ -54,11 +54,19 @@ func (u *untrusted) Parse(lex *lexer.PeekingLexer) error {
 	return nil
 }
 
-func (p *parser) scenario(first *lexer.Token, s *namedSection) *ast.Scenario {
+func (p *parser) scenario(first *lexer.Token, s *namedSection, ofGuard bool) *ast.Scenario {
 	scenario := &ast.Scenario{Span: p.span(first), Name: ast.Name(s.Name), Within: ast.Quantity{Value: 1}}
 	seen, faults := firsts{}, len(p.faults)
-	p.each(s.Body, &caseList, func(first *lexer.Token) {
+	items, example := &caseList, "`EXPECT { condition }`, or an assertion such as `EXPECT CALL tool`"
+	if ofGuard {
+		items, example = &guardCaseList, "a call, as in `CALL tool(input: value) EXPECT DONE`"
+	}
+	p.each(s.Body, items, func(first *lexer.Token) {
 		switch {
+		case p.refuseClause(first, ofGuard):
+			p.giveUpLine(first)
+		case first.Value == "CALL":
+			p.posedCall(scenario, first)
 		case startsEarlierCall(p.lex):
 			scenario.Earlier = p.earlierCall(scenario.Earlier, first)
 		case first.Value != "EXPECT":
@@ -71,9 +79,10 @@ func (p *parser) scenario(first *lexer.Token, s *namedSection) *ast.Scenario {
 			p.assertion(scenario, first)
 		}
 	})
-	if len(scenario.Expect)+len(scenario.Assertions) == 0 && len(p.faults) == faults && len(p.misspelt) == 0 {
+	expects := len(scenario.Calls) > 0 || !ofGuard && len(scenario.Expect)+len(scenario.Assertions) > 0
+	if !expects && len(p.faults) == faults && len(p.misspelt) == 0 {
 		p.fault(spanOf(first).To(s.Name.Span), "scenario %s expects nothing, so it could never fail", quote(s.Name.Text)).
-			help("add `EXPECT { condition }`, or an assertion such as `EXPECT CALL tool`")
+			help("add " + example)
 	}
 	return scenario
 }

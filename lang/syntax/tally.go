@@ -129,7 +129,7 @@ func (p *exprParser) pattern() (*ast.Pattern, error) {
 // selection takes REFUSED or APPROVED for the name of a tool, unless a tool follows.
 func (p *exprParser) selection() ast.Selection {
 	next := second(p.lex)
-	toolFollows := is(next, Ident) && next.Value != "SINCE" || is(next, Open) || next.Value == ast.EveryTool
+	toolFollows := canName(next) && next.Value != "SINCE" || is(next, Open) || next.Value == ast.EveryTool
 	switch {
 	case toolFollows && accept(p.lex, "REFUSED"):
 		return ast.RefusedCalls
@@ -167,8 +167,10 @@ func (p *exprParser) patternTools() ([]ast.Name, error) {
 
 func patternTool(lex *lexer.PeekingLexer) (ast.Name, error) {
 	t := lex.Peek()
-	if !is(t, Ident) && t.Value != ast.EveryTool {
+	if !canName(t) && t.Value != ast.EveryTool {
 		return ast.Name{}, errNoTools
 	}
-	return ast.Name{Span: spanOf(lex.Next()), Text: t.Value}, nil
+	var tool anyToken
+	err := tool.Parse(lex)
+	return ast.Name(tool), err
 }

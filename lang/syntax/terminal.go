@@ -23,10 +23,11 @@ type (
 	name     ast.Name     // an identifier, reserved word, number or string
 	ident    ast.Name     // an identifier
 	text     ast.Name     // a string
+	toolName ast.Name     // an identifier, or a string for a name that is none
 	anyToken ast.Name     // whatever single token comes next
 	version  ast.Name     // a string, number or date
 	dotted   ast.Name     // Name ('.' Name)*
-	target   ast.Name     // '*' | Path
+	target   ast.Name     // '*' | Path | String
 	path     ast.Path     // Ident ('.' Name)*
 	number   ast.Quantity // a plain number
 	duration ast.Quantity // a duration, in seconds
@@ -68,6 +69,16 @@ func (n *text) Parse(lex *lexer.PeekingLexer) error {
 	}
 	return (*name)(n).Parse(lex)
 }
+
+func (n *toolName) Parse(lex *lexer.PeekingLexer) error {
+	if !canName(lex.Peek()) {
+		return expected("a tool's name")
+	}
+	return (*name)(n).Parse(lex)
+}
+
+// canName reports whether a token can be the name of a tool or the label of an argument.
+func canName(t *lexer.Token) bool { return is(t, Ident) || is(t, String) }
 
 func (n *anyToken) Parse(lex *lexer.PeekingLexer) error {
 	t := lex.Peek()
@@ -114,7 +125,7 @@ func (n *target) Parse(lex *lexer.PeekingLexer) error {
 	switch t := lex.Peek(); {
 	case t.Value == ast.EveryTool:
 		return (*anyToken)(n).Parse(lex)
-	case is(t, Ident), is(t, String):
+	case canName(t):
 		return (*dotted)(n).Parse(lex)
 	}
 	return expected("a tool's name or `*`")

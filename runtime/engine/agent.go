@@ -69,6 +69,7 @@ type runtimeSlots struct {
 	result, blocked, inDoubt, stillFailed, answer program.Slot
 	missing, degraded, score, satisfied           program.Slot
 	payload, event, messageName, messageFrom      program.Slot
+	arguments                                     program.Slot // of a guard
 }
 
 type initialFact struct {

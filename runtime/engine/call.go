@@ -181,7 +181,7 @@ func (r *run) tripped(t *tool) bool {
 		return r.options.Call.Tripped
 	}
 	state := r.tools[t.index]
-	return r.breaker.Failures > 0 && state.failures >= r.breaker.Failures && r.ticks-state.lastFailure < r.breaker.Ticks
+	return r.breaker.IsOpen(state.failures, r.ticks-state.lastFailure)
 }
 
 // submit hands an action to the World, as often as it asks for it to be decided again.

@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/event"
 )
 
 // Incoming is a call that comes to a guard from outside.
@@ -35,6 +36,7 @@ type entry struct {
 	span    source.Span // of the call
 	sensors []*sensor
 	onCall  block
+	handler source.Span // of the ON CALL
 	// arguments holds the slot of `action.args.INPUT` for each input.
 	arguments map[string]program.Slot
 }
@@ -48,11 +50,13 @@ func (a *agent) compileEntries() {
 		compiled[s.Sensor] = s
 	}
 	a.entries = map[string]*entry{}
+	a.decisive = nil // nothing in a guard leads to a call, so no call can lapse
+	a.slots.arguments = a.exprs.Slot(ast.Arguments)
 	for _, written := range a.tree.Entries {
 		last := len(written.Body) - 1
 		e := &entry{
 			tool: a.tools[written.Name.Text], span: written.Body[last].Where(), onCall: a.block(written.Body[:last]),
-			arguments: map[string]program.Slot{},
+			handler: written.Span, arguments: map[string]program.Slot{},
 		}
 		for _, s := range a.tree.SensorsFor(written) {
 			e.sensors = append(e.sensors, compiled[s])
@@ -132,6 +136,9 @@ func (r *run) prepareCall(e *entry, args []policy.Arg) (breach string) {
 	r.updateBeliefs()
 	r.sample(source.Span{})
 
+	if len(e.onCall) > 0 && r.tracing() {
+		r.trace(event.Event{Kind: event.Handled, Span: e.handler, Name: e.tool.name})
+	}
 	// A statement that failed may be the one that would have held the call back, and the caller chooses what makes it fail.
 	r.firstFault = nil
 	ended := r.exec(e.onCall)
@@ -146,7 +153,10 @@ func (r *run) prepareCall(e *entry, args []policy.Arg) (breach string) {
 
 // bindArguments lets ON CALL and REQUIRES read the arguments. The call that is submitted does not depend on what is bound here.
 func (r *run) bindArguments(e *entry, args []policy.Arg) {
-	for _, arg := range args {
+	fields := make([]value.Field, len(args))
+	for i, arg := range args {
 		r.publish(expr.Locals, e.arguments[arg.Name], arg.Value, arg.Sources)
+		fields[i] = value.Field{Name: arg.Name, Value: arg.Value}
 	}
+	r.publish(expr.Locals, r.agent.slots.arguments, value.Record(fields...), value.FromLLM)
 }

@@ -48,7 +48,7 @@ type Options struct {
 	Known *secret.Set
 	// Zone is where a time that names no zone is read. Nil is UTC.
 	Zone *time.Location
-	// Breaker replaces the usual 3 failures and 5 ticks.
+	// Breaker replaces DefaultBreaker.
 	Breaker *Breaker
 	// Watcher looks on at the run of a single agent.
 	Watcher Watcher
@@ -64,6 +64,14 @@ type Options struct {
 
 // Breaker stops the calls of a tool for Ticks ticks once it has failed Failures times in a row. Zero Failures turns it off.
 type Breaker struct{ Failures, Ticks int }
+
+// DefaultBreaker is the usual Breaker.
+var DefaultBreaker = Breaker{Failures: 3, Ticks: 5}
+
+// IsOpen reports whether a tool is stopped that has failed so often in a row, the last time so many ticks ago.
+func (b Breaker) IsOpen(failures, ticksSince int) bool {
+	return b.Failures > 0 && failures >= b.Failures && ticksSince < b.Ticks
+}
 
 // Watcher sees an agent's state as it runs, and may write to it. A scenario is one.
 type Watcher interface {
@@ -168,7 +176,7 @@ func (p *Program) Run(world World, options Options) (Report, error) {
 }
 
 func (p *Program) newSession(world World, options Options) *session {
-	s := &session{world: world, options: options, breaker: Breaker{Failures: 3, Ticks: 5}, judgmentAt: make([]int32, len(p.judgments))}
+	s := &session{world: world, options: options, breaker: DefaultBreaker, judgmentAt: make([]int32, len(p.judgments))}
 	if options.Breaker != nil {
 		s.breaker = *options.Breaker
 	}

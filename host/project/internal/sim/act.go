@@ -36,11 +36,15 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 		for _, reason := range decision.Reasons {
 			attempt.AskedBy = append(attempt.AskedBy, reason.Stage)
 		}
-		if w.answer("operator.approval").Value.Approves() {
+		answer := w.answer("operator.approval").Value
+		if answer.Approves() {
 			// As in a live run, time has passed, so the action comes back with its sensors read again.
 			w.approved = attempt.AskedBy
 			w.pauses++
 			return recheck, nil
+		}
+		if w.agent.IsGuard && !answer.Defined() {
+			return w.hold(attempt, &decision, facts.Figures()), nil
 		}
 		why := decision.Why + "; `operator.approval` does not grant it"
 		facts.Answer = gate.Rejected
@@ -63,6 +67,7 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 	result.Figures = facts.Figures()
 	attempt.Rule, attempt.By, attempt.Why = decision.Rule, result.By, result.Why
 	w.note(attempt)
+	w.noteEnding(attempt, result.Outcome)
 	return result, nil
 }
 
@@ -109,7 +114,11 @@ func (w *world) carry(action *engine.Action) engine.Result {
 	}
 	result := w.outputs(name, keys)
 	for i, output := range action.Declared.Outputs {
-		if !output.Optional && !result.Outputs.Field(keys[i]).Defined() {
+		switch {
+		case output.Optional || result.Outputs.Field(keys[i]).Defined():
+		case w.agent.IsGuard:
+			result.Unheard = true // only a tally reads the outputs of a guard's tool, and it takes one that is missing for unknown
+		default:
 			why := fmt.Sprintf("no value is made up for its output `%s`; pose `%s.%[1]s` in GIVEN", keys[i], name)
 			return engine.Result{Outcome: engine.Failed, Why: why}
 		}

@@ -57,6 +57,11 @@ func (c *Coverage) Parts() []Part {
 	for _, handler := range slices.Concat(c.agent.Events, c.agent.OnMessages) {
 		add("handler", "the handler of "+handler.Name.Text, mark{kind: event.Handled, span: handler.Span})
 	}
+	for _, handler := range c.agent.OnCalls {
+		if len(handler.Body) > 0 {
+			add("handler", "ON CALL "+ast.FormatName(handler.Name.Text), mark{kind: event.Handled, span: handler.Span})
+		}
+	}
 	for _, s := range c.agent.Statements() {
 		if s, ok := s.(*ast.If); ok {
 			add("branch", "THEN of IF "+ast.Format(s.Cond), mark{event.Branch, s.Span, true})

@@ -45,9 +45,7 @@ func (w *world) check(a *ast.Assertion, options Options) string {
 		return nil
 	}
 	reached := func(t *Attempt) bool { return t.Reached }
-	blocked := func(t *Attempt) bool {
-		return t.By != "" && (by == "" || t.By == by || t.By == policy.StageApproval && slices.Contains(t.AskedBy, by))
-	}
+	blocked := func(t *Attempt) bool { return t.blockedBy(by) }
 	var wanted string
 	switch {
 	case a.Kind == ast.ExpectNeverCall && find(reached) != nil:
@@ -76,7 +74,11 @@ func (w *world) brokenClaim(name string) string {
 		if broken.Claim.Name.Text != name {
 			continue
 		}
-		text := fmt.Sprintf("the claim `%s` broke at tick %d", name, broken.Tick)
+		moment := "tick"
+		if w.agent.IsGuard {
+			moment = "call"
+		}
+		text := fmt.Sprintf("the claim `%s` broke at %s %d", name, moment, broken.Tick)
 		if place := event.Place(broken.Source, broken.Span); place != "" {
 			text += " (" + place + ")"
 		}

@@ -22,6 +22,7 @@ type scene struct {
 	figures  policy.Figures
 	listed   []string
 	calls    []history.Call
+	steps    []step // of a guard
 	expect   []*expr.Cond
 	// faults is what makes the scenario red before it runs.
 	faults []Reason
@@ -45,14 +46,7 @@ type poser struct {
 
 func (s *Suite) pose(scenario *ast.Scenario) *scene {
 	p := poser{s, &scene{Scenario: scenario, entries: map[string]*entry{}}}
-	for _, fact := range slices.Concat(s.agent.Given, scenario.Given) {
-		e := &entry{Fact: fact, slot: s.exprs.Slot(fact.Path.Name), answers: []value.Value{p.evaluate(fact.Path.Name, fact.Value)}}
-		for _, next := range fact.Then {
-			e.answers = append(e.answers, p.evaluate(fact.Path.Name, next))
-		}
-		p.entries[fact.Path.Name], p.order = e, append(p.order, e)
-	}
-	p.order = slices.DeleteFunc(p.order, func(e *entry) bool { return p.entries[e.Path.Name] != e || e.series() })
+	p.poseFacts(slices.Concat(s.agent.Given, scenario.Given))
 	for _, stimulus := range scenario.Stimuli {
 		p.queue(stimulus)
 	}
@@ -60,7 +54,21 @@ func (s *Suite) pose(scenario *ast.Scenario) *scene {
 	if s.agent.Treasury {
 		p.poseTreasury()
 	}
+	for _, call := range scenario.Calls {
+		p.steps = append(p.steps, p.poseStep(call))
+	}
 	return p.scene
+}
+
+func (p poser) poseFacts(facts []*ast.Fact) {
+	for _, fact := range facts {
+		e := &entry{Fact: fact, slot: p.exprs.Slot(fact.Path.Name), answers: []value.Value{p.evaluate(fact.Path.Name, fact.Value)}}
+		for _, next := range fact.Then {
+			e.answers = append(e.answers, p.evaluate(fact.Path.Name, next))
+		}
+		p.entries[fact.Path.Name], p.order = e, append(p.order, e)
+	}
+	p.order = slices.DeleteFunc(p.order, func(e *entry) bool { return p.entries[e.Path.Name] != e || e.series() })
 }
 
 func (p poser) faultf(at ast.Node, format string, args ...any) {

@@ -94,7 +94,7 @@ func (sc *scene) clockAt(moves int, zone *time.Location) time.Time {
 // now is what the clock last said. It moves on with each tick, also for an agent that does not read it.
 func (w *world) now() time.Time {
 	readings := max(w.asked[w.scene.entries["clock.now"]], w.tick, 1)
-	return w.scene.clockAt(readings-1, w.zone)
+	return w.later(w.scene.clockAt(readings-1, w.zone))
 }
 
 // recall answers questions from the calls that were posed, and from those that the run has made.
@@ -111,16 +111,20 @@ func (w *world) remember(action *engine.Action, result engine.Result) {
 	if result.By == policy.StageLapsed || result.Outcome == engine.Failed {
 		return
 	}
-	inputs := make([]value.Field, len(action.Args))
-	for i, arg := range action.Args {
-		inputs[i] = value.Field{Name: arg.Name, Value: arg.Value}
-	}
 	call := history.Call{
 		Tool: action.Name, Run: thisRun, Time: w.now(), State: history.Succeeded, Approved: result.Approved,
-		Inputs: value.Record(inputs...), Outputs: result.Outputs,
+		Inputs: inputsOf(action), Outputs: result.Outputs,
 	}
 	if result.Outcome == engine.Refused {
 		call.State = history.Refused
 	}
 	w.calls = appendCall(w.calls, call)
+}
+
+func inputsOf(action *engine.Action) value.Value {
+	inputs := make([]value.Field, len(action.Args))
+	for i, arg := range action.Args {
+		inputs[i] = value.Field{Name: arg.Name, Value: arg.Value}
+	}
+	return value.Record(inputs...)
 }

@@ -150,12 +150,22 @@ type Attempt struct {
 }
 
 func (a *Attempt) String() string {
+	return fmt.Sprintf("`%s` at tick %d (%s)", a.text(), a.Tick, event.Place(a.Source, a.Span))
+}
+
+// blockedBy reports whether a stage refused the call, or asked for an approval that was not given. The empty stage stands for any.
+func (a *Attempt) blockedBy(by policy.Stage) bool {
+	return a.By != "" && (by == "" || a.By == by || a.By == policy.StageApproval && slices.Contains(a.AskedBy, by))
+}
+
+// text spells the call with its arguments, secrets withheld.
+func (a *Attempt) text() string {
 	fields := make([]value.Field, len(a.Args))
 	for i, arg := range a.Args {
 		fields[i] = value.Field{Name: arg.Name, Value: expr.Shown(arg.Labelled)}
 	}
 	call := event.Event{Kind: event.Called, Name: a.Name, Value: value.Record(fields...)}
-	return fmt.Sprintf("`%s` at tick %d (%s)", call.Text(), a.Tick, event.Place(a.Source, a.Span))
+	return call.Text()
 }
 
 // Run runs the scenario with the given index from a fresh state.
@@ -164,7 +174,11 @@ func (s *Suite) Run(index int, options Options) *Outcome {
 	if len(sc.faults) > 0 {
 		return &Outcome{Reasons: sc.faults}
 	}
-	w, report := s.play(sc, engine.Options{Trace: options.Trace, Policy: options.Policy})
+	play := s.play
+	if s.agent.IsGuard {
+		play = s.playCalls
+	}
+	w, report := play(sc, engine.Options{Trace: options.Trace, Policy: options.Policy})
 	w.assess(report, options)
 	return &w.outcome
 }

@@ -34,6 +34,7 @@ type world struct {
 	effects  []posedValue // of the call that is finishing
 
 	watch
+	caller
 }
 
 func newWorld(s *Suite, sc *scene) *world {
@@ -83,7 +84,7 @@ func (w *world) Step() error         { return nil }
 func (w *world) Notify(string) error { return nil }
 
 func (w *world) Tick(agent string, number int) error {
-	if agent == w.agent.Name.Text {
+	if agent == w.agent.Name.Text && !w.agent.IsGuard { // the ticks of a guard are its calls
 		w.tick = number
 	}
 	return nil
@@ -93,7 +94,7 @@ func (w *world) Now() (time.Time, error) {
 	posed := w.answer("clock.now").Value
 	now, ok := posed.Time(w.zone)
 	if ok {
-		return now.In(w.zone), nil
+		return w.later(now).In(w.zone), nil
 	}
 	if e := w.scene.entries["clock.now"]; e != nil && posed.Defined() {
 		w.fail(w.reason(e, "`clock.now` is %s, which is no ISO date or time", posed))

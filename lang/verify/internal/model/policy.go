@@ -192,7 +192,7 @@ func (c *CallScope) Attested(v symbolic.Value, tool string) formula { return c.S
 func (c *CallScope) Action() (taint, bool) { return c.Sources, true }
 
 func (c *CallScope) Lookup(path string) symbolic.Found {
-	if c.factsOnly {
+	if c.factsOnly || c.Protections[path].NoArgument {
 		return c.beneathArguments(path)
 	}
 	isField := c.IsField != nil && c.IsField(path)

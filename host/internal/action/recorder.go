@@ -53,8 +53,19 @@ func (r *Recorder) Book(write func(*store.Tx) error) {
 
 // Commit writes what has gathered, and whatever also writes. It is not cancelled: what has happened must be recorded.
 func (r *Recorder) Commit(ctx context.Context, also func(*store.Tx) error) error {
+	return r.commit(ctx, r.Store.Update, also)
+}
+
+// CommitUnsynced is Commit for what a power cut may lose. See store.UpdateUnsynced.
+func (r *Recorder) CommitUnsynced(ctx context.Context, also func(*store.Tx) error) error {
+	return r.commit(ctx, r.Store.UpdateUnsynced, also)
+}
+
+type updateFunc func(ctx context.Context, agent string, fn func(*store.Tx) error) error
+
+func (r *Recorder) commit(ctx context.Context, update updateFunc, also func(*store.Tx) error) error {
 	row := r.Row // a copy, in case the transaction fails
-	err := r.Store.Update(context.WithoutCancel(ctx), row.Agent, func(tx *store.Tx) error { return r.write(tx, &row, also) })
+	err := update(context.WithoutCancel(ctx), row.Agent, func(tx *store.Tx) error { return r.write(tx, &row, also) })
 	if err == nil {
 		r.Row, r.unsaved = row, false
 	}

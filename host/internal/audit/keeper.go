@@ -126,6 +126,9 @@ func (k *keeper) write(agent string, chain *kept, wait time.Duration) {
 	}
 	signed, err := chain.key.sign(chain.tip.checkpoint(agent))
 	if err == nil {
+		err = k.store.Sync()
+	}
+	if err == nil {
 		err = withLock(k.store, agent, wait, func() error { return advance(checkpointFile(k.store, agent), signed, chain.tip.Number) })
 	}
 	switch {

@@ -7,7 +7,7 @@
 // resumes it. Calls that nobody sends again are ended by upkeep.go.
 //
 // An allowed call costs one synced transaction before it is sent. If its tool has an effect, a second one stores the result
-// before the client gets it. All else rides on a later commit.
+// before the client gets it, without waiting for the disk. All else rides on a later commit.
 package guard
 
 import (

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
@@ -189,7 +190,12 @@ func (r *liveRun) abandonCall(err error) error {
 
 // Commit stores the run's end, and whatever also writes.
 func (e *CallEnd) Commit(ctx context.Context, also func(*store.Tx) error) error {
-	if err := e.run.Commit(ctx, also); err != nil {
+	commit := e.run.Commit
+	// A success that a power cut loses leaves its call in doubt, which is safe. A payment's books wait for the disk all the same.
+	if result := e.Receipt.Result; result != nil && result.Ending == gate.Done && e.run.sentEffect && e.Receipt.Decided.PaymentKey() == "" {
+		commit = e.run.CommitUnsynced
+	}
+	if err := commit(ctx, also); err != nil {
 		return e.run.abandonCall(err)
 	}
 	return nil

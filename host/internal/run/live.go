@@ -211,11 +211,14 @@ func (r *liveRun) step() error {
 }
 
 func (r *liveRun) tick(agent string) error {
+	if r.incoming != nil {
+		return nil // a guard has nothing to maintain, and its one decision reads the kill flag
+	}
 	// A delegate's ticks pass within one tick of its caller, whose readings stay as old as they were.
 	if r.script.spent() && r.age == stale && r.version.hasAgent(agent) {
 		r.age = ticked
 	}
-	if r.script.spent() && !r.started.DryRun && r.incoming == nil && r.agent.maintenanceDue() {
+	if r.script.spent() && !r.started.DryRun && r.agent.maintenanceDue() {
 		if err := r.SaveResult(r.ctx); err != nil {
 			return err
 		}

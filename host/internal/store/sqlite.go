@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
@@ -38,6 +39,12 @@ type sqliteDB struct {
 
 	writer      *sqliteConn
 	dataVersion int64
+
+	// These serve UpdateUnsynced. The writer skips its syncs, is to skip the next one, or has skipped one since the last Sync.
+	skips, skipNext bool
+	behind          atomic.Bool
+	syncing         sync.Mutex
+	logPath         string
 }
 
 // Syncing a file's data and size, without its times, is as durable and takes half as long. Some systems cannot.
@@ -57,7 +64,7 @@ func (s *Store) openSQLite(ctx context.Context, dir string) error {
 	}
 	preferFdatasync()
 	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	s.db = &sqliteDB{FlagFolder: FlagFolder(dir), dsn: dsn.String()}
+	s.db = &sqliteDB{FlagFolder: FlagFolder(dir), dsn: dsn.String(), logPath: path + "-wal"}
 	return s.migrate(ctx)
 }
 
@@ -108,6 +115,9 @@ func (db *sqliteDB) beginMigration(ctx context.Context) (conn, error) {
 }
 
 func (db *sqliteDB) beginWrite(ctx context.Context, _ []string) (conn, lockInfo, error) {
+	if err := db.applySync(ctx); err != nil {
+		return nil, lockInfo{}, err
+	}
 	if err := db.lock(ctx, "BEGIN IMMEDIATE"); err != nil {
 		return nil, lockInfo{}, err
 	}

@@ -111,12 +111,13 @@ type writer struct {
 }
 
 type request struct {
-	agents []string
-	fn     func(*Tx) error
-	alone  bool
-	err    error
-	wake   chan bool   // true to lead, false when it is done
-	done   func(error) // in place of wake, for a rider
+	agents   []string
+	fn       func(*Tx) error
+	alone    bool
+	unsynced bool
+	err      error
+	wake     chan bool   // true to lead, false when it is done
+	done     func(error) // in place of wake, for a rider
 }
 
 // maxShared bounds a commit, and with it the wait of its first caller.
@@ -206,6 +207,7 @@ func (s *Store) lead(ctx context.Context, first *request) {
 	}
 	batch := slices.Concat(riders, []*request{first}, others)
 	agents := lockOrder(batch)
+	afterUnsynced := s.chooseSync(first.unsynced && len(batch) == 1 && w.lastSize <= 1)
 	c, held, err := s.db.beginWrite(ctx, agents)
 	if err != nil && ctx.Err() != nil {
 		first.err = context.Cause(ctx)
@@ -220,8 +222,11 @@ func (s *Store) lead(ctx context.Context, first *request) {
 	}
 	shared := s.newCommit(context.WithoutCancel(ctx), c, held)
 	defer shared.end()
+	if afterUnsynced != nil {
+		shared.after = append(shared.after, afterUnsynced)
+	}
 	covered := func(r *request) bool {
-		return shares(r) && (held.everyone || allLocked(r.agents, agents))
+		return afterUnsynced == nil && shares(r) && (held.everyone || allLocked(r.agents, agents))
 	}
 	for i := 0; i < len(batch) && shared.broken == nil; i++ {
 		batch[i].err = shared.serve(batch[i])

@@ -38,6 +38,7 @@ const (
 //	guard raw METHOD [PARAMS]                   print every message up to the answer, as it came
 //	guard stop [STATUS]                         end it as a client does, and print its standard error
 //	guard wait [STATUS]                         likewise, for one that ends by itself
+//	guard crash                                 end it with SIGKILL
 //
 // `guard -as NAME …` keeps several apart.
 func guardCommand(ts *testscript.TestScript, negated bool, args []string) {
@@ -83,6 +84,9 @@ func guardCommand(ts *testscript.TestScript, negated bool, args []string) {
 		g.wait(operand(0, "0"))
 	case "wait":
 		g.wait(operand(0, "0"))
+	case "crash":
+		ts.Check(g.process.Process.Kill())
+		_ = g.process.Wait() // it was killed
 	default:
 		ts.Fatalf("guard has no verb %s", verb)
 	}

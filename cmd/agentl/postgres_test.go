@@ -21,7 +21,8 @@ func TestScriptsOnPostgres(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(server.Close)
-	usesStore, needsFolder := regexp.MustCompile(`agentl (run|sign) `), regexp.MustCompile(`\.state\b|AGENTL_STATE|--state`)
+	usesStore := regexp.MustCompile(`agentl (run|sign) |guard start `)
+	needsFolder := regexp.MustCompile(`\.state\b|AGENTL_STATE|--state`)
 	params := scriptParams()
 	scripts, _ := filepath.Glob("testdata/script/*/*.txtar")
 	for _, script := range scripts {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,19 +46,29 @@ type rig struct {
 
 func newRig(t testing.TB, program, hostFile string, tools ...string) *rig {
 	t.Helper()
+	return newRigAt(t, storetest.New(t), program, hostFile, tools...)
+}
+
+func newRigAt(t testing.TB, place storetest.Place, program, hostFile string, tools ...string) *rig {
+	t.Helper()
 	r := &rig{
-		t: t, path: filepath.Join(t.TempDir(), "g.agent"), place: storetest.New(t),
+		t: t, path: filepath.Join(t.TempDir(), "g.agent"),
 		tools: map[string]bind.ToolFunc{}, sensors: map[string]bind.SensorFunc{},
 	}
 	r.write("g.agent", program)
 	r.write("g.host.toml", hostFile)
 	r.key = must(owner.Open(filepath.Join(t.TempDir(), "owner")))
-	r.store = r.place.Open(t, store.WithClock(r.now))
-	r.owner = must(admin.Open(t.Context(), admin.Config{Store: r.store, OwnerKey: func() (*owner.Key, error) { return r.key, nil }}))
+	r.use(place)
 	for _, tool := range tools {
 		r.tools[tool] = r.carryOut
 	}
 	return r
+}
+
+// use opens a store for the owner, and for the processes that start from now on.
+func (r *rig) use(place storetest.Place) {
+	r.place, r.store = place, place.Open(r.t, store.WithClock(r.now))
+	r.owner = must(admin.Open(r.t.Context(), admin.Config{Store: r.store, OwnerKey: func() (*owner.Key, error) { return r.key, nil }}))
 }
 
 func must[T any](v T, err error) T {
@@ -281,7 +290,7 @@ func (r *rig) runs() []journal.Account {
 
 func (r *rig) export() string {
 	var text strings.Builder
-	r.check(r.owner.Export(context.Background(), "g", io.Writer(&text)))
+	r.check(r.owner.Export(context.Background(), "g", &text))
 	return text.String()
 }
 

@@ -1,3 +1,5 @@
+-- Without a rowid, SQLite would give each record of over a kilobyte a page of its own, and copy records into its inner pages.
+-- A store that the first release made has the table in that form, and keeps it: no statement depends on the form.
 CREATE TABLE audit_records (
     agent  TEXT NOT NULL,
     number BIGINT NOT NULL,
@@ -8,7 +10,7 @@ CREATE TABLE audit_records (
     hash   BYTEA NOT NULL,
     body   BYTEA NOT NULL,
     PRIMARY KEY (agent, number)
-) /* WITHOUT ROWID */;
+);
 CREATE INDEX audit_records_by_run ON audit_records (agent, run, number);
 
 -- What a checkpoint says of an agent besides its head.

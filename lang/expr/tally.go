@@ -15,6 +15,7 @@ import (
 // question is a compiled tally.
 type question struct {
 	tally               *ast.Tally
+	written             string
 	labels, sinceLabels []valueFunc
 	// mentions is what the labels read.
 	mentions Mentions
@@ -28,7 +29,9 @@ func (m *Mentions) Questions(env Env) (questions []history.Question) {
 		sinceLabels, sinceComplete := evalLabels(q.sinceLabels, env)
 		if complete && sinceComplete {
 			secret := q.mentions.Sources(env)&value.FromSecret != 0
-			questions = append(questions, history.Question{Tally: q.tally, Labels: labels, SinceLabels: sinceLabels, Secret: secret})
+			questions = append(questions, history.Question{
+				Tally: q.tally, Written: q.written, Labels: labels, SinceLabels: sinceLabels, Secret: secret,
+			})
 		}
 	}
 	return questions
@@ -56,7 +59,7 @@ var noBound = func() value.Value {
 }()
 
 func (b builder) tally(e *ast.Tally) boundsFunc {
-	q := &question{tally: e}
+	q := &question{tally: e, written: ast.Format(e)}
 	labeller := b
 	labeller.mentions, labeller.inLabel = &q.mentions, true
 	q.labels = labeller.labels(e.Pattern)
@@ -185,7 +188,7 @@ func ForAnyHistory(test *ast.Binary) value.Truth {
 // figureWitnesses shows the figure of each tally, once.
 func (m *Mentions) figureWitnesses(env Env) (witnesses []Witness) {
 	for _, q := range m.questions {
-		figure, written := env.figure(q.tally), ast.Format(q.tally)
+		figure, written := env.figure(q.tally), q.written
 		if !slices.ContainsFunc(witnesses, func(w Witness) bool { return w.Path == written }) {
 			witnesses = append(witnesses, Witness{written, shownFigure(figure)})
 		}

@@ -14,19 +14,19 @@ import (
 
 // Call is an earlier call of the agent or of one of its delegates.
 type Call struct {
-	Tool string
+	Tool string `json:",omitempty"`
 	Run  string
 	// Time is when the gate decided on it.
-	Time time.Time
+	Time time.Time `json:",omitzero"`
 	// Repeated is that of the [Clock] at that time.
 	Repeated time.Duration `json:",omitempty"`
 	// Resent is when it was last sent again in doubt, if it was. Any of its attempts may be the one that took effect.
 	Resent time.Time `json:",omitzero"`
 	// Began and Ended order the decisions and the results of all calls. Ended is 0 while the call is Pending.
-	Began, Ended int64
+	Began, Ended int64 `json:",omitempty"`
 	State        State
 	// Approved says that a human let it through.
-	Approved bool
+	Approved bool `json:",omitempty"`
 	// Lost marks a Pending call whose records are lost, so that only the owner can say what became of it.
 	Lost bool `json:",omitempty"`
 	// Gap makes a Lost call stand for any number of calls, of any tools.
@@ -73,6 +73,8 @@ const (
 // Question is a tally as it stands for one call.
 type Question struct {
 	Tally *ast.Tally
+	// Written is the tally as ast.Format spells it. A compiled rule sets it, for the decision's record.
+	Written string
 	// Labels and SinceLabels hold the values of the two patterns' labels, in written order. All are defined.
 	Labels, SinceLabels []value.Value
 	// Secret says that one of those values is a secret.

@@ -29,6 +29,10 @@ func boundsOf(v value.Value) (least, most Sum) {
 		return amount, amount
 	}
 	number, _ := v.Number()
+	if number.Kind() == value.KindInt {
+		count := Sum{Whole: max(number.Int(), 0)}
+		return count, count
+	}
 	size, isNumber := number.Exact()
 	if !isNumber {
 		// A reply may spell an amount as "$1,200.00". Without the sign, it may as well be a telephone number.

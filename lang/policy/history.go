@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"slices"
+
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/history"
@@ -10,6 +12,7 @@ import (
 // Questions lists what the rules on env.Call need to know of earlier calls. Decide finds the answers in env.Figures.
 func (p *Policy) Questions(env expr.Env) (questions []history.Question) {
 	for set := p.For(env.Call.Name); set != nil; set = set.wildcards {
+		questions = slices.Grow(questions, len(set.tallying))
 		for _, rule := range set.tallying {
 			questions = append(questions, rule.guard.Questions(env)...)
 		}

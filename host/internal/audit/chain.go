@@ -81,6 +81,7 @@ func (t tip) extend(tx *store.Tx, r Record) tip {
 	}
 	r.Hash = r.sum()
 	r.insert(tx)
+	addToTail(tx, r)
 	t.Head = Head{Number: r.Number, Time: r.Time, Hash: r.Hash, Format: r.Format}
 	tips.Set(tx, t)
 	return t

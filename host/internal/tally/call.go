@@ -19,13 +19,32 @@ type Call struct {
 	Action int
 	// Digested stands in for the inputs and outputs. Their paths and their keys are digests.
 	Digested map[string]history.Field `json:",omitempty"`
+
+	// read remembers fields, since every decision asks for those of every pending call.
+	read []fieldAt
+}
+
+type fieldAt struct {
+	path  string
+	field history.Field
 }
 
 // place orders calls as they became known.
 func (c *Call) place() int64 { return max(c.Began, c.Ended) }
 
-// field reads an input or an output, with its keys as digests.
+// field reads an input or an output, with its keys as digests. The secret must be the same each time.
 func (c *Call) field(secret Secret, path string) history.Field {
+	for i := range c.read {
+		if c.read[i].path == path {
+			return c.read[i].field
+		}
+	}
+	field := c.digestField(secret, path)
+	c.read = append(slices.Clip(c.read), fieldAt{path: path, field: field})
+	return field
+}
+
+func (c *Call) digestField(secret Secret, path string) history.Field {
 	if len(c.Digested) > 0 {
 		if field, found := c.Digested[secret.text(path)]; found {
 			return field
@@ -49,7 +68,7 @@ func (c *Call) digested(secret Secret, totalled []string) Call {
 	notePaths(paths, "", c.Inputs)
 	notePaths(paths, "", c.Outputs)
 	for path := range paths {
-		field := c.field(secret, path)
+		field := c.digestField(secret, path)
 		mayNameSomebody := !field.Most.Money && (field.Secret || field.Most.Whole >= smallNumber)
 		if mayNameSomebody && !slices.Contains(totalled, path) {
 			field.Least, field.Most = history.Sum{}, history.Sum{Unbounded: true}
@@ -60,6 +79,7 @@ func (c *Call) digested(secret Secret, totalled []string) Call {
 		}
 	}
 	digested := *c
+	digested.read = nil
 	digested.Inputs, digested.Outputs, digested.Secrets, digested.Digested = value.Value{}, value.Value{}, nil, fields
 	return digested
 }
@@ -108,14 +128,16 @@ func digestOf(prefix, text string) digest {
 	return digest(sum[:len(digest{})])
 }
 
-// with names something that belongs to d.
-func (d digest) with(text string) digest { return digestOf(string(d[:]), text) }
-
 func (s Secret) text(text string) string {
 	sum := digestOf(string(s), text)
 	return base64.RawStdEncoding.EncodeToString(sum[:])
 }
 
+// key begins both digests alike, so that the series of a value's two spellings are neighbours (see seriesName).
 func (s Secret) key(key history.Key) history.Key {
-	return history.Key{Exact: s.text(key.Exact), Loose: s.text(key.Loose)}
+	loose := s.text(key.Loose)
+	if key.Exact == key.Loose {
+		return history.Key{Exact: loose, Loose: loose}
+	}
+	return history.Key{Exact: loose[:neighbourhood] + s.text(key.Exact)[neighbourhood:], Loose: loose}
 }

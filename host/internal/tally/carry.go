@@ -49,7 +49,6 @@ func OfRun(tx *store.Tx, run string) (calls []*Call, err error) {
 		return nil, err
 	}
 	slices.SortFunc(carried.page, func(a, b *Call) int { return cmp.Compare(a.place(), b.place()) })
-	records = slices.DeleteFunc(records, func(r audit.Record) bool { return r.Kind != decisionKind && r.Kind != resultKind })
 	visit := func(call *Call) error {
 		calls = append(calls, call)
 		return nil

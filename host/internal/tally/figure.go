@@ -11,25 +11,51 @@ import (
 
 // This file works out a figure from the trees, the recent entries and the pending calls.
 
-// query is a pattern of a question, found in the index.
+// query is a pattern with the values of its labels. Its other fields are set when it is found in the index.
 type query struct {
-	*counter
+	shape
+	labels []value.Value
+
+	recent    []entry
 	tx        *store.Tx
 	nodes     nodes
-	low, high digest
+	low, high seriesName
 	// twins are further series of the high end, in which a time among the labels has its other form (see history.Wanted).
-	twins []digest
+	twins []seriesName
 	// pending has an entry for each pending call that may fit. None surely does.
 	pending []entry
 	// lost says that the records of one of those are lost.
 	lost bool
 }
 
-func (x *index) query(tx *store.Tx, s shape, labels []value.Value, by history.Asker) *query {
+// queries are those of one decision. Tallies that differ only in their windows share one.
+type queries []*query
+
+func (all *queries) add(s shape, labels []value.Value) *query {
+	for _, q := range *all {
+		if q.equals(&s) && slices.EqualFunc(q.labels, labels, value.Identical) {
+			return q
+		}
+	}
+	q := &query{shape: s, labels: labels}
+	*all = append(*all, q)
+	return q
+}
+
+func (all queries) shapes() []*shape {
+	shapes := make([]*shape, len(all))
+	for i, q := range all {
+		shapes[i] = &q.shape
+	}
+	return shapes
+}
+
+func (q *query) find(tx *store.Tx, x *index, by history.Asker) error {
 	run := by.Run
-	q := &query{counter: x.counterOf(&s), tx: tx, nodes: x.nodes}
-	q.low, q.high = q.stem(low, run), q.stem(high, run)
-	keys := by.Want(labels)
+	c := x.counterOf(&q.shape)
+	q.tx, q.nodes, q.recent = tx, x.nodes, c.recent
+	q.low, q.high = c.stem(low, run), c.stem(high, run)
+	keys := by.Want(q.labels)
 	for i := range keys {
 		keys[i].Key = x.secret.key(keys[i].Key)
 		if keys[i].Twin != "" {
@@ -39,23 +65,28 @@ func (x *index) query(tx *store.Tx, s shape, labels []value.Value, by history.As
 	}
 	for _, call := range x.reader.pending {
 		// A run makes one call at a time, so its own pending call is the one that asks.
-		if call.Run == run || s.Span == oneRun || s.admits(call) == value.False {
+		if call.Run == run || q.Span == oneRun || q.admits(call) == value.False {
 			continue
 		}
-		fields, field := s.read(x.secret, call)
+		fields, field := q.read(x.secret, call)
 		mayFit := slices.EqualFunc(fields, keys, func(f history.Field, key history.Wanted) bool { return f.Has(key) != value.False })
 		if mayFit {
-			entry := s.entryOf(high, call, field)
+			entry := q.entryOf(high, call, field)
 			entry.series = q.high
 			q.pending, q.lost = append(q.pending, entry), q.lost || call.Lost
 		}
 	}
-	return q
+	// What surely counts also may. So a new value of a label needs no second read to show that it has no low series either.
+	root, err := q.nodes.get(tx, nodeName{series: q.high})
+	if err == nil && len(root.slots) == 0 {
+		q.nodes.remember(nodeName{series: q.low}, root)
+	}
+	return err
 }
 
 // narrow takes each series one label further.
 func (q *query) narrow(label history.Wanted) {
-	var twins []digest
+	var twins []seriesName
 	for _, series := range q.twins {
 		twins = append(twins, series.with(label.Loose))
 	}
@@ -103,7 +134,7 @@ func (q *query) sinceLast() (stretches, error) {
 	}, err
 }
 
-func (q *query) last(series digest) (slot, error) {
+func (q *query) last(series seriesName) (slot, error) {
 	last, err := q.nodes.latest(q.tx, series)
 	for i := range q.recent {
 		if q.recent[i].series == series {
@@ -118,11 +149,9 @@ func (q *query) figure(in stretches) (history.Figure, error) {
 	if err != nil {
 		return history.Figure{}, err
 	}
-	var least weight
-	if most != (weight{}) { // this spares a new value of a label a second read
-		if least, err = q.sum(q.low, in.sure, q.recent); err != nil {
-			return history.Figure{}, err
-		}
+	least, err := q.sum(q.low, in.sure, q.recent)
+	if err != nil {
+		return history.Figure{}, err
 	}
 	settled := history.Range{Low: least.Low(), High: most.High()}
 	if in.unsettled {
@@ -146,7 +175,7 @@ func (q *query) most(in stretch, apart ...[]entry) (weight, error) {
 }
 
 // sum adds up a stretch of a series, with the entries that are not in its tree.
-func (q *query) sum(series digest, in stretch, apart ...[]entry) (weight, error) {
+func (q *query) sum(series seriesName, in stretch, apart ...[]entry) (weight, error) {
 	sum, err := q.stored(series, in)
 	if err != nil {
 		return sum, err
@@ -173,7 +202,7 @@ func (q *query) sum(series digest, in stretch, apart ...[]entry) (weight, error)
 	return sum, nil
 }
 
-func (q *query) stored(series digest, in stretch) (weight, error) {
+func (q *query) stored(series seriesName, in stretch) (weight, error) {
 	root := nodeName{series: series}
 	if in.marker <= max(in.after, 0) {
 		return q.nodes.sum(q.tx, root, in.after+1, never)

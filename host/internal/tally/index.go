@@ -11,17 +11,17 @@ import (
 	"github.com/agentl-dev/agentl/lang/history"
 )
 
-// index is what a process knows of an agent's calls. They are in three places: the trees in the store, the recent entries of
-// each counter, and the reader's pending calls. The last two are small, and are read from the chain again when they are lost.
+// index is what a process knows of an agent's calls. A call is first pending in the reader, then among the recent entries of the
+// counters, then in unsaved nodes of the trees, and at last in the store. What is lost before that is read from the chain again.
 type index struct {
 	secret   Secret
 	counters []counter
 	reader   reader
 	nodes    nodes
-	// saved is the place up to which the trees are complete.
-	saved int64
-	// caughtUp says that this process has read to the end before. Whatever adds a carried call drops the index.
-	caughtUp bool
+	// merged is the place up to which the trees are complete, and saved the place up to which their rows are.
+	merged, saved int64
+	// head is the record at which this process last caught up, or 0. Whatever adds a carried call drops the index.
+	head int64
 }
 
 // progress is the row of tally_progress.
@@ -40,12 +40,21 @@ type pendingAt struct {
 	Resent   time.Time     `json:",omitzero"`
 }
 
-// The recent entries go to the trees when the chain has grown by so many records, or when there are so many of them.
-// A longer wait saves writes, and costs each process that follows another more reading.
-const (
-	recordsBetweenSaves = 64
-	entriesBetweenSaves = 1 << 16
-)
+// pace says after how many records the index moves its calls on.
+type pace struct {
+	// merge is short, since each question looks through all the recent entries.
+	merge int64
+	// save is long, so that a node which changes often is written once.
+	save int64
+	// saveAfterLoad is short, since processes that take turns would each read all that is unsaved, at every turn.
+	saveAfterLoad int64
+}
+
+// recordsUntil is a variable for the sake of tests, whose histories are short.
+var recordsUntil = pace{merge: 64, save: 512, saveAfterLoad: 24}
+
+// entriesBetweenSaves bounds the memory that a long reading takes.
+const entriesBetweenSaves = 1 << 16
 
 var indexes = store.Hot[index]{Load: loadIndex}
 
@@ -66,7 +75,7 @@ func loadIndex(tx *store.Tx) (index, error) {
 	if err != nil {
 		return index{}, err
 	}
-	x := index{secret: secret, reader: reader{place: p.Place, clock: p.Clock}, nodes: nodes{}, saved: p.Place}
+	x := index{secret: secret, reader: reader{place: p.Place, clock: p.Clock}, nodes: newNodes(), merged: p.Place, saved: p.Place}
 	for _, s := range p.Shapes {
 		x.counters = append(x.counters, newCounter(s))
 	}
@@ -113,7 +122,7 @@ func (r *reader) reopen(tx *store.Tx, call pendingAt) error {
 }
 
 // openIndex returns the index with all the agent's calls in it, and with a counter for each of the shapes.
-func openIndex(tx *store.Tx, shapes []shape) (*index, error) {
+func openIndex(tx *store.Tx, shapes []*shape) (*index, error) {
 	x, err := indexes.Get(tx)
 	if err != nil {
 		return nil, err
@@ -125,14 +134,14 @@ func openIndex(tx *store.Tx, shapes []shape) (*index, error) {
 			return nil, err
 		}
 	}
-	for i := range shapes {
-		if x.counterOf(&shapes[i]) == nil {
-			x.counters = append(x.counters, newCounter(shapes[i]))
+	for _, s := range shapes {
+		if x.counterOf(s) == nil {
+			x.counters = append(x.counters, newCounter(*s))
 		}
 	}
 	hasNewShapes := len(x.counters) > known
 	if hasNewShapes {
-		x.reader, x.caughtUp = reader{}, false
+		x.reader, x.head = reader{}, 0
 		if err := x.catchUp(tx, x.counters[known:]); err != nil {
 			return nil, err
 		}
@@ -140,13 +149,27 @@ func openIndex(tx *store.Tx, shapes []shape) (*index, error) {
 	if !tx.Writable() {
 		return &x, nil
 	}
-	if hasNewShapes || x.reader.place-x.saved >= placeOf(recordsBetweenSaves) {
-		if err := x.save(tx); err != nil {
-			return nil, err
-		}
+	if hasNewShapes || x.isDueForSaving() {
+		err = x.save(tx)
+	} else if x.reader.place-x.merged >= placeOf(recordsUntil.merge) {
+		err = x.merge(tx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if x.head, err = audit.KeepTail(tx); err != nil {
+		return nil, err
 	}
 	indexes.Set(tx, x)
 	return &x, nil
+}
+
+func (x *index) isDueForSaving() bool {
+	records := recordsUntil.save
+	if x.head == 0 {
+		records = recordsUntil.saveAfterLoad
+	}
+	return x.reader.place-x.saved >= placeOf(records)
 }
 
 func (x *index) counterOf(s *shape) *counter {
@@ -161,7 +184,7 @@ func (x *index) counterOf(s *shape) *counter {
 // catchUp reads on, and counts each call that ends.
 func (x *index) catchUp(tx *store.Tx, counters []counter) error {
 	spilled := false
-	err := x.reader.readOn(tx, !x.caughtUp, func(call *Call) error {
+	err := x.readOn(tx, func(call *Call) error {
 		entries := 0
 		for i := range counters {
 			counters[i].note(x.secret, call)
@@ -171,17 +194,32 @@ func (x *index) catchUp(tx *store.Tx, counters []counter) error {
 			return nil
 		}
 		spilled = true
-		return x.storeRecent(tx)
+		return x.saveNodes(tx)
 	})
-	x.caughtUp = true
 	if err != nil || !spilled {
 		return err
 	}
 	return x.save(tx)
 }
 
-func (x *index) storeRecent(tx *store.Tx) error {
-	b := batch{tx: tx, stored: x.nodes, changed: map[nodeName]*node{}}
+// readOn makes no query for the records that this process has written since it last caught up.
+func (x *index) readOn(tx *store.Tx, visit func(*Call) error) error {
+	if x.head == 0 {
+		return x.reader.readOn(tx, true, visit)
+	}
+	records, whole, err := audit.Tail(tx, x.head)
+	if err != nil {
+		return err
+	}
+	if !whole {
+		return x.reader.readOn(tx, false, visit)
+	}
+	return x.reader.takeAll(tx, records, &carriedAfter{spent: true}, visit)
+}
+
+// merge moves the recent entries into the trees.
+func (x *index) merge(tx *store.Tx) error {
+	b := x.nodes.change(tx)
 	for i := range x.counters {
 		c := &x.counters[i]
 		for j := range c.recent {
@@ -191,12 +229,20 @@ func (x *index) storeRecent(tx *store.Tx) error {
 		}
 		c.recent = nil
 	}
-	x.nodes = b.write()
+	x.nodes, x.merged = b.done(), x.reader.place
+	return nil
+}
+
+func (x *index) saveNodes(tx *store.Tx) error {
+	if err := x.merge(tx); err != nil {
+		return err
+	}
+	x.nodes = x.nodes.save(tx)
 	return nil
 }
 
 func (x *index) save(tx *store.Tx) error {
-	if err := x.storeRecent(tx); err != nil {
+	if err := x.saveNodes(tx); err != nil {
 		return err
 	}
 	p := progress{Place: x.reader.place, Clock: x.reader.clock}

@@ -16,7 +16,7 @@ func (n *node) latest() slot {
 	return n.slots[0]
 }
 
-func (ns nodes) latest(tx *store.Tx, series digest) (slot, error) {
+func (ns nodes) latest(tx *store.Tx, series seriesName) (slot, error) {
 	n, err := ns.get(tx, nodeName{series: series})
 	if err != nil {
 		return slot{}, err

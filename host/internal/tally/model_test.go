@@ -47,9 +47,18 @@ var tallies = []string{
 
 // TestTheIndexAgreesWithAScanOfTheChain runs on PostgreSQL under the tag integration.
 func TestTheIndexAgreesWithAScanOfTheChain(t *testing.T) {
-	for seed := range uint64(3) {
+	usual := recordsUntil
+	t.Cleanup(func() { recordsUntil = usual })
+	paces := []pace{
+		usual,
+		{merge: 1, save: 12, saveAfterLoad: 40},
+		{merge: 6, save: 20, saveAfterLoad: 3},
+		{merge: 3, save: 90, saveAfterLoad: 90},
+	}
+	for seed := range paces {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			w := &world{t: t, Rand: rand.New(rand.NewPCG(seed, 21)), now: noon}
+			recordsUntil = paces[seed]
+			w := &world{t: t, Rand: rand.New(rand.NewPCG(uint64(seed), 21)), now: noon}
 			place := storetest.New(t)
 			clock := store.WithClock(func() time.Time { return w.now })
 			w.processes = []*store.Store{place.Open(t, clock), place.Open(t, clock)}

@@ -1,9 +1,10 @@
 package tally
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/audit"
@@ -23,7 +24,7 @@ func placeOf(number int64) int64 { return number << placeBits }
 
 const pageSize = 256
 
-var decisionKind, resultKind = journal.Decided{}.Kind(), journal.Concluded{}.Kind()
+var startKind, decisionKind, resultKind = journal.Started{}.Kind(), journal.Decided{}.Kind(), journal.Concluded{}.Kind()
 
 // reader goes through an agent's history in the order of places. A copy of it can go on without changing the original.
 type reader struct {
@@ -32,8 +33,8 @@ type reader struct {
 	clock history.Clock
 
 	pending []*Call
-	// realRun is the last run that was found to be no dry run.
-	realRun string
+	// realRuns are the latest runs that were found to be no dry runs.
+	realRuns []string
 }
 
 // readOn reads to the end of the history, and gives each call to visit as it ends.
@@ -52,7 +53,7 @@ func (r *reader) readOn(tx *store.Tx, withCarried bool, visit func(*Call) error)
 	return r.takeCarried(tx, &carried, never, visit)
 }
 
-// takeAll takes records, and the carried calls that come before each.
+// takeAll takes records of any kinds, and the carried calls that come before each.
 func (r *reader) takeAll(tx *store.Tx, records []audit.Record, carried *carriedAfter, visit func(*Call) error) error {
 	for _, record := range records {
 		if err := r.takeCarried(tx, carried, placeOf(record.Number), visit); err != nil {
@@ -77,18 +78,27 @@ func (r *reader) takeCarried(tx *store.Tx, carried *carriedAfter, upTo int64, vi
 }
 
 func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call) error) error {
+	if record.Kind == startKind {
+		r.noteStart(record)
+	}
+	if record.Kind != decisionKind && record.Kind != resultKind {
+		return nil
+	}
 	r.advance(placeOf(record.Number), record.Time)
 	if record.ErasedBy != 0 {
 		return nil // its call is among the carried
 	}
-	body, err := journal.Decode(tx, record)
+	if record.Kind == resultKind {
+		result, err := journal.DecodeResult(tx, record)
+		if err != nil {
+			return err
+		}
+		return r.conclude(record, result, visit)
+	}
+	decided, err := journal.DecodeCall(tx, record)
 	if err != nil {
 		return err
 	}
-	if result, ok := body.(*journal.Concluded); ok {
-		return r.conclude(record, result, visit)
-	}
-	decided := body.(*journal.Decided)
 	if decided.Retry && decided.Verdict == gate.Permitted {
 		return r.resend(record, decided, visit)
 	}
@@ -173,6 +183,7 @@ func (r *reader) conclude(record audit.Record, result *journal.Concluded, visit 
 		return nil // it is a dry run's
 	}
 	call := *pending
+	call.read = nil // its outputs were awaited
 	switch {
 	case result.Outcome == journal.CallDone:
 		call.State = history.Succeeded
@@ -194,21 +205,27 @@ func (r *reader) conclude(record audit.Record, result *journal.Concluded, visit 
 }
 
 func (r *reader) isDry(tx *store.Tx, run string) (bool, error) {
-	if run == r.realRun {
+	if slices.Contains(r.realRuns, run) {
 		return false, nil
 	}
 	first, err := audit.FirstOfRun(tx, run)
 	if err != nil {
 		return false, err
 	}
-	var started struct {
-		DryRun bool `json:"dry_run"`
+	r.noteStart(first[0])
+	return !slices.Contains(r.realRuns, run), nil
+}
+
+// noteStart takes the first record of a run.
+func (r *reader) noteStart(record audit.Record) {
+	if gjson.GetBytes(record.Body, "dry_run").Bool() {
+		return
 	}
-	if err := json.Unmarshal(first[0].Body, &started); err != nil || started.DryRun {
-		return started.DryRun, err
+	const mostRemembered = 256
+	if len(r.realRuns) == mostRemembered {
+		r.realRuns = r.realRuns[1:]
 	}
-	r.realRun = run
-	return false, nil
+	r.realRuns = append(r.realRuns, record.Run)
 }
 
 // readAll gives visit every call that has ended, and then the pending ones.

@@ -90,9 +90,9 @@ func shapeOfPattern(pattern *ast.Pattern) shape {
 	return s
 }
 
-func (s *shape) name() digest {
+func (s *shape) name() seriesName {
 	parts := []string{string(s.Measure), string(s.Span), s.Of.String(), s.Field, strings.Join(s.Tools, " ")}
-	return digestOf("", strings.Join(append(parts, s.Labels...), "\x00"))
+	return seriesName{}.with(strings.Join(append(parts, s.Labels...), "\x00"))
 }
 
 func (s *shape) equals(t *shape) bool {
@@ -132,9 +132,23 @@ func spellings(keys []history.Key, spell func(history.Key) string) []string {
 	return slices.Compact(all)
 }
 
+// seriesName is the start of the last text that went into it, and then a digest of them all. Rows are stored in the order of their
+// names. So those that one order, customer or run changes lie on one page, whichever shapes and ends they belong to.
+type seriesName [neighbourhood + len(digest{})]byte
+
+const neighbourhood = 6
+
+// with names something that belongs to the series. The text is a digest, unless it is the program's or the id of a run.
+func (n seriesName) with(text string) (longer seriesName) {
+	sum := digestOf(string(n[:]), text)
+	copy(longer[:neighbourhood], text)
+	copy(longer[neighbourhood:], sum[:])
+	return longer
+}
+
 // entry is what one call adds to one series.
 type entry struct {
-	series digest
+	series seriesName
 	at     int64
 	weight
 	// members are its values, for DISTINCT.
@@ -145,7 +159,7 @@ type entry struct {
 // counter is a shape that the index keeps.
 type counter struct {
 	shape
-	id digest
+	id seriesName
 	// recent holds the entries that are not in the trees yet.
 	recent []entry
 }
@@ -153,9 +167,9 @@ type counter struct {
 func newCounter(s shape) counter { return counter{shape: s, id: s.name()} }
 
 // stem is what the names of the series of one end grow from, by a label at a time.
-func (c *counter) stem(e end, run string) digest {
+func (c *counter) stem(e end, run string) seriesName {
 	if c.Span == oneRun {
-		return c.id.with(string(e) + run)
+		return c.id.with(string(e)).with(run)
 	}
 	return c.id.with(string(e))
 }
@@ -175,9 +189,9 @@ func (c *counter) note(secret Secret, call *Call) {
 
 func (c *counter) noteAt(e end, call *Call, labels []history.Field, field history.Field) {
 	// A list puts the call into the series of each of its elements.
-	names := []digest{c.stem(e, call.Run)}
+	names := []seriesName{c.stem(e, call.Run)}
 	for _, label := range labels {
-		var longer []digest
+		var longer []seriesName
 		for _, spelling := range spellings(label.Keys, e.label) {
 			for _, name := range names {
 				longer = append(longer, name.with(spelling))

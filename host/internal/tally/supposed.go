@@ -20,7 +20,8 @@ type Supposed struct {
 // Suppose returns an empty history, of which the given tallies can be asked.
 func Suppose(tx *store.Tx, tallies []*ast.Tally) (*Supposed, error) {
 	secret, err := SecretOf(tx)
-	s := &Supposed{index: index{secret: secret, nodes: nodes{}}}
+	s := &Supposed{index: index{secret: secret, nodes: newNodes()}}
+	s.nodes.unsaved = map[nodeName]*node{}
 	for _, tally := range tallies {
 		for _, needed := range shapesOf(tally) {
 			if s.counterOf(&needed) == nil {
@@ -30,6 +31,14 @@ func Suppose(tx *store.Tx, tallies []*ast.Tally) (*Supposed, error) {
 	}
 	s.carried.spent = len(tallies) == 0
 	return s, err
+}
+
+// shapesOf lists the shapes that answer a tally.
+func shapesOf(tally *ast.Tally) []shape {
+	if tally.Since == nil {
+		return []shape{shapeOf(tally)}
+	}
+	return []shape{shapeOf(tally), shapeOfPattern(tally.Since)}
 }
 
 // Reach moves on to a record. On the way it counts the calls that the chain does not hold, such as erased ones, as they were.
@@ -44,8 +53,8 @@ func (s *Supposed) Answer(questions []history.Question, run string, now time.Tim
 	if len(questions) == 0 {
 		return nil, nil
 	}
-	outlook, err := s.look(nil, questions, history.Asker{Run: run, Now: now})
-	if err != nil {
+	outlook := newOutlook(questions, history.Asker{Run: run, Now: now})
+	if err := outlook.findIn(nil, &s.index); err != nil {
 		return nil, err
 	}
 	return outlook.At(now)
@@ -70,7 +79,7 @@ func (s *Supposed) Add(record audit.Record, decided *journal.Decided, result *jo
 }
 
 func (s *Supposed) count(call *Call) error {
-	b := batch{stored: s.nodes, changed: s.nodes}
+	b := batch{before: s.nodes, changed: s.nodes.unsaved} // in place, since nothing here is ever undone
 	for i := range s.counters {
 		c := &s.counters[i]
 		c.note(s.secret, call)

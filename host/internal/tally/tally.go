@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/store"
-	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/history"
 )
 
@@ -35,6 +34,7 @@ func Answer(tx *store.Tx, questions []history.Question, by history.Asker) (histo
 type Outlook struct {
 	by        history.Asker
 	questions []found
+	queries   queries
 	// AwaitsLost says that a call which was lost in a restore may count. No run will end that doubt, only the owner.
 	AwaitsLost bool
 }
@@ -43,52 +43,56 @@ type Outlook struct {
 type found struct {
 	history.Question
 	query *query
+	// marker is the query of the pattern after SINCE, if there is one.
+	marker *query
 	// in is the span of the tally, unless that is a window.
 	in stretches
 }
 
 // Look prepares the answers to questions.
 func Look(tx *store.Tx, questions []history.Question, by history.Asker) (*Outlook, error) {
+	o := newOutlook(questions, by)
 	if len(questions) == 0 {
-		return &Outlook{by: by}, nil
+		return o, nil
 	}
-	var shapes []shape
-	for _, q := range questions {
-		shapes = append(shapes, shapesOf(q.Tally)...)
-	}
-	x, err := openIndex(tx, shapes)
+	x, err := openIndex(tx, o.queries.shapes())
 	if err != nil {
 		return nil, err
 	}
-	return x.look(tx, questions, by)
+	return o, o.findIn(tx, x)
 }
 
-// shapesOf lists the shapes that answer a tally.
-func shapesOf(tally *ast.Tally) []shape {
-	if tally.Since == nil {
-		return []shape{shapeOf(tally)}
-	}
-	return []shape{shapeOf(tally), shapeOfPattern(tally.Since)}
-}
-
-func (x *index) look(tx *store.Tx, questions []history.Question, by history.Asker) (_ *Outlook, err error) {
-	o := &Outlook{by: by}
-	o.by.Clock = x.reader.clock
-	for _, q := range questions {
-		f := found{Question: q, in: stretches{sure: stretch{after: always}, possible: stretch{after: always}}}
-		f.query = x.query(tx, shapeOf(q.Tally), q.Labels, by)
-		o.AwaitsLost = o.AwaitsLost || f.query.lost
+func newOutlook(questions []history.Question, by history.Asker) *Outlook {
+	o := &Outlook{by: by, questions: make([]found, len(questions))}
+	for i, q := range questions {
+		o.questions[i] = found{Question: q, query: o.queries.add(shapeOf(q.Tally), q.Labels)}
 		if q.Tally.Since != nil {
-			marker := x.query(tx, shapeOfPattern(q.Tally.Since), q.SinceLabels, by)
-			o.AwaitsLost = o.AwaitsLost || marker.lost
-			f.in, err = marker.sinceLast()
+			o.questions[i].marker = o.queries.add(shapeOfPattern(q.Tally.Since), q.SinceLabels)
 		}
-		if err != nil {
-			return nil, err
-		}
-		o.questions = append(o.questions, f)
 	}
-	return o, nil
+	return o
+}
+
+// findIn needs an index that has a counter for each of the queries.
+func (o *Outlook) findIn(tx *store.Tx, x *index) (err error) {
+	o.by.Clock = x.reader.clock
+	for _, q := range o.queries {
+		if err := q.find(tx, x, o.by); err != nil {
+			return err
+		}
+		o.AwaitsLost = o.AwaitsLost || q.lost
+	}
+	for i := range o.questions {
+		f := &o.questions[i]
+		f.in = stretches{sure: stretch{after: always}, possible: stretch{after: always}}
+		if f.marker == nil {
+			continue
+		}
+		if f.in, err = f.marker.sinceLast(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // At gives the figures as they will be at a time.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -133,6 +134,21 @@ func TestAdoptedCallsCountOnceAndComeBeforeLaterOnes(t *testing.T) {
 	})
 }
 
+func TestCallsThatAreTooLargeToKeepInMemoryStillCount(t *testing.T) {
+	large := value.Field{Name: "note", Value: value.String(strings.Repeat("x", 100_000))}
+	storetest.Update(t, storetest.Open(t), agent, func(tx *store.Tx) error {
+		succeed(tx, "first", "refund")
+		expect(t, tx, `CALLS(refund)`, "1..1")
+		for run := range 5 {
+			succeed(tx, fmt.Sprint("large-", run), "refund", large)
+		}
+		expect(t, tx, `CALLS(refund)`, "6..6")
+		succeed(tx, "last", "refund")
+		expect(t, tx, `CALLS(refund)`, "7..7")
+		return nil
+	})
+}
+
 func TestFirstFindsWhenRoomReturns(t *testing.T) {
 	now := noon
 	s := storetest.Open(t, store.WithClock(func() time.Time { return now }))
@@ -163,13 +179,13 @@ func TestADeepTreeSumsAnyStretchFromFewRows(t *testing.T) {
 	var weights [points]int64
 	storetest.Update(t, storetest.Open(t), agent, func(tx *store.Tx) error {
 		for range 4 {
-			b := batch{tx: tx, stored: nodes{}, changed: map[nodeName]*node{}}
+			b := newNodes().change(tx)
 			for range points / 4 {
 				at, whole := random.Int64N(points), random.Int64N(9)-1
 				weights[at] += whole
-				check(b.add(digest{}, at, weight{Sum: history.Sum{Whole: whole}}))
+				check(b.add(seriesName{}, at, weight{Sum: history.Sum{Whole: whole}}))
 			}
-			b.write()
+			b.done().save(tx)
 		}
 		for range 100 {
 			first := random.Int64N(points)
@@ -178,9 +194,9 @@ func TestADeepTreeSumsAnyStretchFromFewRows(t *testing.T) {
 			for _, whole := range weights[first : last+1] {
 				want += whole
 			}
-			read := nodes{}
-			if got := must(read.sum(tx, nodeName{}, first, last)); got.Whole != want || len(read) > 7 {
-				t.Errorf("%d to %d comes to %d from %d rows, and should come to %d", first, last, got.Whole, len(read), want)
+			read := newNodes()
+			if got := must(read.sum(tx, nodeName{}, first, last)); got.Whole != want || len(read.stored) > 7 {
+				t.Errorf("%d to %d comes to %d from %d rows, and should come to %d", first, last, got.Whole, len(read.stored), want)
 			}
 		}
 		return nil

@@ -1,9 +1,11 @@
 package tally
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -41,15 +43,25 @@ type node struct {
 const maxSlots = 48
 
 type nodeName struct {
-	series digest
+	series seriesName
 	number int64
 }
 
-// nodes reads the rows of tally_nodes, and remembers them. What it returns must not be changed.
-type nodes map[nodeName]*node
+// nodes gives the nodes of all trees. What it returns must not be changed.
+type nodes struct {
+	// unsaved are newer than their rows. A change makes a new map, since a transaction that fails goes back to the old.
+	unsaved map[nodeName]*node
+	// stored remembers rows of tally_nodes.
+	stored map[nodeName]*node
+}
+
+func newNodes() nodes { return nodes{stored: map[nodeName]*node{}} }
 
 func (ns nodes) get(tx *store.Tx, name nodeName) (*node, error) {
-	if n, known := ns[name]; known {
+	if n, known := ns.unsaved[name]; known {
+		return n, nil
+	}
+	if n, known := ns.stored[name]; known {
 		return n, nil
 	}
 	if tx == nil { // a supposed history is all in memory
@@ -64,12 +76,31 @@ func (ns nodes) get(tx *store.Tx, name nodeName) (*node, error) {
 	if err != nil {
 		return nil, &store.Error{Store: tx.Store().String(), Kind: store.ErrDamaged, Cause: err}
 	}
-	const mostRemembered = 1 << 14
-	if len(ns) >= mostRemembered {
-		clear(ns)
-	}
-	ns[name] = n
+	ns.remember(name, n)
 	return n, nil
+}
+
+func (ns nodes) remember(name nodeName, n *node) {
+	const mostRemembered = 1 << 14
+	if len(ns.stored) >= mostRemembered {
+		clear(ns.stored)
+	}
+	ns.stored[name] = n
+}
+
+// save writes each unsaved node, and returns the nodes as they then stand.
+func (ns nodes) save(tx *store.Tx) nodes {
+	inRowOrder := func(a, b nodeName) int {
+		return cmp.Or(bytes.Compare(a.series[:], b.series[:]), cmp.Compare(a.number, b.number))
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(ns.unsaved), inRowOrder) {
+		tx.Queue(`INSERT INTO tally_nodes (agent, series, node, slots) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (agent, series, node) DO UPDATE SET slots = excluded.slots`,
+			tx.Agent(), name.series[:], name.number, ns.unsaved[name].encode())
+	}
+	saved := newNodes()
+	maps.Copy(saved.stored, ns.unsaved)
+	return saved
 }
 
 // sum adds up the weights from first to last, both included.
@@ -101,26 +132,38 @@ func (ns nodes) sum(tx *store.Tx, name nodeName, first, last int64) (total weigh
 	return total, nil
 }
 
-// batch changes nodes in memory, and then writes each once.
+// batch changes copies of nodes.
 type batch struct {
 	tx      *store.Tx
-	stored  nodes
+	before  nodes
 	changed map[nodeName]*node
+}
+
+func (ns nodes) change(tx *store.Tx) *batch {
+	return &batch{tx: tx, before: ns, changed: map[nodeName]*node{}}
+}
+
+// done returns the nodes with the changes, which are not saved yet.
+func (b *batch) done() nodes {
+	unsaved := make(map[nodeName]*node, len(b.before.unsaved)+len(b.changed))
+	maps.Copy(unsaved, b.before.unsaved)
+	maps.Copy(unsaved, b.changed)
+	return nodes{unsaved: unsaved, stored: b.before.stored}
 }
 
 func (b *batch) edit(name nodeName) (*node, error) {
 	if n, known := b.changed[name]; known {
 		return n, nil
 	}
-	stored, err := b.stored.get(b.tx, name)
+	before, err := b.before.get(b.tx, name)
 	if err != nil {
 		return nil, err
 	}
-	b.changed[name] = &node{slots: slices.Clone(stored.slots), made: stored.made}
+	b.changed[name] = &node{slots: slices.Clone(before.slots), made: before.made}
 	return b.changed[name], nil
 }
 
-func (b *batch) add(series digest, at int64, w weight) error {
+func (b *batch) add(series seriesName, at int64, w weight) error {
 	root, err := b.edit(nodeName{series: series})
 	if err != nil {
 		return err
@@ -138,7 +181,7 @@ func (b *batch) add(series digest, at int64, w weight) error {
 // tree is one series in a batch.
 type tree struct {
 	*batch
-	series digest
+	series seriesName
 	root   *node
 }
 
@@ -194,15 +237,6 @@ func (t tree) slotFor(number int64) slot {
 	return s
 }
 
-// write stores the changed nodes, and returns them as the rows that are now known.
-func (b *batch) write() nodes {
-	for name, n := range b.changed {
-		b.tx.Queue(`INSERT INTO tally_nodes (agent, series, node, slots) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (agent, series, node) DO UPDATE SET slots = excluded.slots`, b.tx.Agent(), name.series[:], name.number, n.encode())
-	}
-	return b.changed
-}
-
 // A row is a list of varints: made, and then the numbers of each slot. A slot's point is counted from that of the one before.
 
 const numbersInSlot = 6
@@ -222,7 +256,8 @@ func markIf(set bool, mark int64) int64 {
 }
 
 func (n *node) encode() []byte {
-	row := binary.AppendVarint(nil, n.made)
+	const usualSlotSize = 12
+	row := binary.AppendVarint(make([]byte, 0, usualSlotSize*(len(n.slots)+1)), n.made)
 	var before int64
 	for _, s := range n.slots {
 		marks := markIf(s.Money, moneyMark) | markIf(s.Unbounded, unboundedMark) | markIf(s.Secret, secretMark)

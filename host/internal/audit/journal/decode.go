@@ -1,8 +1,6 @@
 package journal
 
 import (
-	"fmt"
-
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
@@ -14,7 +12,7 @@ func Decode(tx *store.Tx, record audit.Record) (Body, error) {
 		err = sealed[i].reveal(tx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("record %d of run %s: %w", record.Number, record.Run, err)
+		return nil, unreadable(record, err)
 	}
 	return body, nil
 }

@@ -52,7 +52,9 @@ func (p *parts) walk(field string, v gjson.Result) {
 	case field == "treasury" || field == "figures":
 		p.walkTotals(v)
 	case field == "tallies": // like the treasury's totals, their figures stay
-		p.walk("withheld", v.Get("#.withheld"))
+		if strings.Contains(v.Raw, `"withheld"`) { // which spares most decisions a walk through every figure
+			p.walk("withheld", v.Get("#.withheld"))
+		}
 	case field == "value":
 		p.takeValue(v)
 	case field == "context":

@@ -24,7 +24,7 @@ func (r *Redactor) SealTallies(questions []history.Question, answers history.Ans
 	tallies := make(Tallies, len(questions))
 	for i, question := range questions {
 		figure := answers[question.Tally]
-		tallies[i] = Tallied{Tally: r.Text(ast.Format(question.Tally)), Sealed: Plain(figureValue(figure))}
+		tallies[i] = Tallied{Tally: r.Text(question.Written), Sealed: Plain(figureValue(figure))}
 		if figure.Secret {
 			// The run is not taught it as a secret, or every field that holds the same small number would become one.
 			tallies[i].Sealed = r.seal(figureValue(figure), value.String(secret.Withheld))
@@ -59,12 +59,12 @@ func (t Tallies) Find(questions []history.Question) history.Answers {
 
 // figureValue leaves out an end that has no bound.
 func figureValue(f history.Figure) value.Value {
+	if value.Identical(f.Low, f.High) && value.Identical(f.Low, f.Settled.Low) && value.Identical(f.Low, f.Settled.High) {
+		return f.Low
+	}
 	ends := []value.Field{
 		{Name: "low", Value: f.Low}, {Name: "high", Value: f.High},
 		{Name: "settled_low", Value: f.Settled.Low}, {Name: "settled_high", Value: f.Settled.High},
-	}
-	if !slices.ContainsFunc(ends, func(end value.Field) bool { return !value.Identical(end.Value, f.Low) }) {
-		return f.Low
 	}
 	return value.Record(slices.DeleteFunc(ends, func(end value.Field) bool { return !end.Value.Defined() })...)
 }

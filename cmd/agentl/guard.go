@@ -72,12 +72,15 @@ func serveGuard(c *cli.Context) error {
 func serveClients(ctx context.Context, c *cli.Context, guard *host.Guard, token host.GuardToken) error {
 	if !c.IsSet("listen") {
 		// A client that has gone is no lost report, so this is not the writer that remembers a failure.
-		return guard.ServePipes(ctx, os.Stdin, os.Stdout)
+		return runError(guard.ServePipes(ctx, os.Stdin, os.Stdout), true)
 	}
-	return guard.ServeAt(ctx, c.String("listen"), token, func(url string, exposed bool) {
+	listening := false
+	err := guard.ServeAt(ctx, c.String("listen"), token, func(url string, exposed bool) {
+		listening = true
 		if exposed {
 			fmt.Fprintln(c.App.ErrWriter, "warning: this is plain HTTP, so put TLS in front of it before the token crosses a network")
 		}
 		fmt.Fprintln(c.App.ErrWriter, "listening at", url)
 	})
+	return runError(err, listening)
 }

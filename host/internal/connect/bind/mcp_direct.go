@@ -218,7 +218,7 @@ func (p callParams) meta(progressToken int64) []value.Field {
 		entries = append(entries, value.Field{Name: "progressToken", Value: value.Int(progressToken)})
 	}
 	if p.logLevel != "" && p.version != "" {
-		entries = append(entries, value.Field{Name: mcp.MetaKeyLogLevel, Value: value.String(p.logLevel)})
+		entries = append(entries, value.Field{Name: LogLevelMeta, Value: value.String(p.logLevel)})
 	}
 	return entries
 }

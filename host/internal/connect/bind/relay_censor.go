@@ -52,12 +52,15 @@ func (c censor) result(result, outputs value.Value) value.Value {
 	if outputs.Kind() == value.KindRecord {
 		c.paths.Teach(c.known, c.root, outputs)
 	}
-	hasStructure := c.learn(result.Field("structuredContent"))
+	found := c.learn(result.Field("structuredContent"))
 	for _, block := range result.Field("content").Items() {
-		hasStructure = c.learn(structureIn(block)) || hasStructure
+		found = c.learn(structureIn(block)) || found
 	}
-	// Without a structure, nothing tells which words are the secret field.
-	blind := c.paths.Covers(c.root) || !c.paths.Empty() && !hasStructure
+	// Unless a structure has held the secret field, nothing tells which words are that field.
+	blind := !c.paths.Empty() && !found
+	if c.paths.Covers(c.root) {
+		return value.Record(append(fieldsOf(result, value.KindBool, "isError"), contentOf(secret.Withheld))...)
+	}
 
 	var fields []value.Field
 	for _, field := range result.Fields() {
@@ -65,10 +68,10 @@ func (c censor) result(result, outputs value.Value) value.Value {
 		case field.Name == "content":
 			field.Value = c.content(field.Value, blind)
 		case field.Name == "isError" && field.Value.Kind() == value.KindBool:
-		case blind || c.holdsSecret(field.Name):
-			continue
 		case field.Name == "structuredContent":
 			field.Value = c.structure(field.Value)
+		case blind || c.holdsSecret(field.Name):
+			continue
 		default:
 			field.Value = c.byText(field.Value)
 		}
@@ -77,7 +80,7 @@ func (c censor) result(result, outputs value.Value) value.Value {
 	return value.Record(fields...)
 }
 
-// learn reports whether v is a structure.
+// learn reports whether v is a structure that holds a secret field.
 func (c censor) learn(v value.Value) bool {
 	if c.paths.Empty() || v.Kind() != value.KindRecord && v.Kind() != value.KindList {
 		return false
@@ -87,7 +90,7 @@ func (c censor) learn(v value.Value) bool {
 	if numbers, err := value.ParseJSON(value.AppendVerbatim(nil, v)); err == nil {
 		c.paths.Teach(c.known, c.root, numbers)
 	}
-	return true
+	return c.paths.Beside(c.root, v, "").Defined()
 }
 
 // structureIn returns the JSON object or list that is the whole text of a block or of its resource, or undefined.
@@ -110,7 +113,7 @@ func (c censor) content(blocks value.Value, blind bool) value.Value {
 	for i, block := range blocks.Items() {
 		// Bytes in base64 would not survive having a part taken out.
 		bytes := cmp.Or(block.Field("data").Str(), block.Field("resource").Field("blob").Str())
-		if blind || c.holdsSecret(bytes) {
+		if blind && !structureIn(block).Defined() || c.holdsSecret(bytes) {
 			shown[i] = textBlock(secret.Withheld)
 		} else {
 			shown[i] = c.block(block)
@@ -155,6 +158,8 @@ func (c censor) structure(v value.Value) value.Value { return c.byText(c.paths.R
 // byText takes the known secrets out of each text, number and key in a value.
 func (c censor) byText(v value.Value) value.Value {
 	switch kind := v.Kind(); {
+	case kind == value.KindString && !c.paths.Empty():
+		return value.String(c.text(v.Str())) // a server may wrap its JSON in a text once more
 	case kind == value.KindString:
 		return value.String(c.hide(v.Str()))
 	case kind == value.KindSymbol && c.holdsSecret(v.Str()):

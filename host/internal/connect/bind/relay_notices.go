@@ -16,6 +16,9 @@ const (
 	MethodLog      = "notifications/message"
 )
 
+// LogLevelMeta is the entry of a request's _meta that asks for log messages, from 2026 on.
+const LogLevelMeta = mcp.MetaKeyLogLevel //nolint:staticcheck // logging is deprecated, and still part of the protocol
+
 // LogLevels are those of MCP, the least severe first.
 var LogLevels = []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
 
@@ -36,14 +39,14 @@ func listenerOf(r *request) Listener {
 		return Listener{}
 	}
 	listener := r.relay.Listener
-	if hasSecretResults(r) || !slices.Contains(LogLevels, listener.LogLevel) {
+	if hasSecretData(r) || !slices.Contains(LogLevels, listener.LogLevel) {
 		listener.LogLevel = ""
 	}
 	return listener
 }
 
-// hasSecretResults asks about every tool, since a server may log one call's result during the next.
-func hasSecretResults(r *request) bool { return r.secrets.Paths.Touches("result") }
+// hasSecretData asks about every path, since a server may log what it has read for a sensor or for another call.
+func hasSecretData(r *request) bool { return !r.secrets.Paths.Empty() }
 
 // notifier returns the function that passes a server's notifications on, or nil if nobody listens.
 func (s *Set) notifier(r *request) func(notice gjson.Result) {
@@ -59,7 +62,7 @@ func (s *Set) notifier(r *request) func(notice gjson.Result) {
 		switch {
 		case method == MethodProgress && listener.Progress && params.Field("progress").Kind() == value.KindSymbol:
 			shown = fieldsOf(params, value.KindSymbol, "progress", "total")
-			if !hasSecretResults(r) {
+			if !hasSecretData(r) {
 				shown = append(shown, fieldsOf(params, value.KindString, "message")...)
 			}
 		case method == MethodLog && isLogged(params.Field("level").Str(), listener.LogLevel):

@@ -42,7 +42,7 @@ func TestReplyIsTheResultLessItsSecrets(t *testing.T) {
 	for _, c := range []struct{ name, never, result, want string }{
 		{
 			name:   "numbers, and no word of the server",
-			result: `{"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"x"}},"resultType":"complete","structuredContent":{"n":[1.10,-0]}}`,
+			result: `{"_meta":{"io.modelcontextprotocol/serverInfo":{}},"resultType":"complete","structuredContent":{"n":[1.10,-0]}}`,
 			want:   `{"structuredContent":{"n":[1.10,-0]},"content":[]}`,
 		},
 		{
@@ -66,7 +66,17 @@ func TestReplyIsTheResultLessItsSecrets(t *testing.T) {
 			want:   `{"content":[{"type":"text","text":"[{\"ill\":\"[withheld]\",\"n\":1.10}]"}]}`,
 		},
 		{name: "prose alone", never: "result.do.pay", result: `{"content":[{"type":"text","text":"Ann earns 7.5"}]}`, want: withheld},
-		{name: "all", never: "result.do", result: `{"content":[{"type":"image","data":"AA=="}],"structuredContent":{"a":true}}`, want: withheld},
+		{
+			name: "prose beside a structure that lacks the field", never: "result.do.pay",
+			result: `{"content":[{"type":"text","text":"{\"ok\": 1}"},{"type":"text","text":"7.5"}],"structuredContent":{"ok":1}}`,
+			want:   `{"content":[{"type":"text","text":"{\"ok\": 1}"},{"type":"text","text":"[withheld]"}],"structuredContent":{"ok":1}}`,
+		},
+		{
+			name: "JSON in a text of the structure", never: "result.do.ill",
+			result: `{"content":[],"structuredContent":{"result":"{\"ill\":true}"}}`,
+			want:   `{"content":[],"structuredContent":{"result":"{\"ill\":\"[withheld]\"}"}}`,
+		},
+		{name: "all", never: "result.do", result: `{"content":[{"type":"image"}],"structuredContent":{"a":true}}`, want: withheld},
 	} {
 		r := &request{Order: gate.Order{Tool: "do"}, mcpResult: []byte(c.result), secrets: Secrets{Known: new(secret.Set)}}
 		r.secrets.Known.Add("hunter2hunter2", secret.Origin{})

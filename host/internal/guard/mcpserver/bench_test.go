@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 // serveEcho is an MCP server that costs next to nothing.
 func serveEcho() {
 	results := map[string]string{
-		methodInitialize:  `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}`,
+		methodInitialize:  `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"echo"}}`,
 		"tools/list":      `"result":{"tools":[{"name":"echo","inputSchema":{"type":"object","properties":{"n":{"type":"integer"}}}}]}`,
 		methodCall:        `"result":{"content":[{"type":"text","text":"said"}]}`,
 		"server/discover": `"error":{"code":-32601,"message":"no such method"}`,
@@ -56,16 +56,18 @@ func BenchmarkCall(b *testing.B) {
 			return
 		}
 		defer connection.Close()
-		const head = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + testToken + "\r\nContent-Type: application/json\r\n"
+		const head = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + testToken + "\r\n"
 		for answers := bufio.NewReader(connection); turns.Next(); {
 			body := callOf(1, fmt.Sprintf(`{"n":%d}`, calls.Add(1)))
-			fmt.Fprintf(connection, head+"Content-Length: %d\r\n\r\n%s", len(body), body)
+			fmt.Fprintf(connection, head+"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
 			response, err := http.ReadResponse(answers, nil)
 			if err != nil {
 				b.Error(err)
 				return
 			}
-			if answer, _ := io.ReadAll(response.Body); !strings.Contains(string(answer), `"said"`) {
+			answer, _ := io.ReadAll(response.Body)
+			response.Body.Close()
+			if !strings.Contains(string(answer), `"said"`) {
 				b.Errorf("the answer is %s", answer)
 				return
 			}
@@ -75,10 +77,9 @@ func BenchmarkCall(b *testing.B) {
 
 func openEchoGuard(b *testing.B) *guard.Guard {
 	dir := b.TempDir()
-	for name, text := range map[string]string{
-		"echo.agent":     "GUARD echo { TOOL echo { INPUT { n: Int } RISK MEDIUM } POLICY { DEFAULT DENY ALLOW echo WHEN n > 0 } }",
-		"echo.host.toml": fmt.Sprintf("[mcp.e]\ncommand = [%q, 'echo']\nconfine = false\nconcurrency = 0\n[tools]\necho = { mcp = 'e' }", os.Args[0]),
-	} {
+	const program = "GUARD echo { TOOL echo { INPUT { n: Int } RISK MEDIUM } POLICY { DEFAULT DENY ALLOW echo WHEN n > 0 } }"
+	const host = "[mcp.e]\ncommand = [%q, 'echo']\nconfine = false\nconcurrency = 0\n[tools]\necho = { mcp = 'e' }"
+	for name, text := range map[string]string{"echo.agent": program, "echo.host.toml": fmt.Sprintf(host, os.Args[0])} {
 		must(b, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	loaded, err := project.Load(filepath.Join(dir, "echo.agent"))

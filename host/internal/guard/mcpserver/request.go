@@ -30,7 +30,8 @@ func readMessage(text []byte) message {
 		return message{}
 	}
 	var protocol, method, id, params gjson.Result
-	regular := pick(gjson.ParseBytes(text), wanted{"jsonrpc", &protocol}, wanted{"method", &method}, wanted{"id", &id}, wanted{"params", &params})
+	regular := pick(gjson.ParseBytes(text),
+		wanted{"jsonrpc", &protocol}, wanted{"method", &method}, wanted{"id", &id}, wanted{"params", &params})
 	if !regular || protocol.Str != "2.0" {
 		return message{}
 	}
@@ -94,7 +95,7 @@ func readCall(m message) *toolCall {
 func (c *toolCall) readMeta(meta gjson.Result) (regular bool) {
 	var token, version, capabilities, client, level gjson.Result
 	regular = pick(meta, wanted{"progressToken", &token}, wanted{mcp.MetaKeyProtocolVersion, &version},
-		wanted{mcp.MetaKeyClientCapabilities, &capabilities}, wanted{mcp.MetaKeyClientInfo, &client}, wanted{mcp.MetaKeyLogLevel, &level})
+		wanted{mcp.MetaKeyClientCapabilities, &capabilities}, wanted{mcp.MetaKeyClientInfo, &client}, wanted{bind.LogLevelMeta, &level})
 	if token.Type == gjson.String || token.Type == gjson.Number {
 		c.progressToken = token.Raw
 	}

@@ -120,6 +120,9 @@ func (p *pipes) dispatch(ctx context.Context, line []byte) {
 		return
 	}
 	p.server.observe(onlySession, m)
+	if id, err := jsonrpc.MakeID(m.params.Get("requestId").Value()); m.method == methodCancelled && err == nil {
+		p.settle(id) // the library need not answer it
+	}
 	decoded, err := jsonrpc.DecodeMessage(line)
 	switch {
 	case !json.Valid(line):
@@ -159,6 +162,16 @@ func (p *pipes) admit(decoded jsonrpc.Message) bool {
 		p.work.Add(1)
 	}
 	return !p.draining
+}
+
+// settle stops counting such a request.
+func (p *pipes) settle(id jsonrpc.ID) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.asked[id] {
+		delete(p.asked, id)
+		p.work.Done()
+	}
 }
 
 // refuse answers a line that has no id to answer by.
@@ -206,11 +219,8 @@ func (p *pipes) Write(_ context.Context, message jsonrpc.Message) error {
 	if text, err := jsonrpc.EncodeMessage(message); err == nil {
 		p.send(text)
 	}
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if response, isResponse := message.(*jsonrpc.Response); isResponse && p.asked[response.ID] {
-		delete(p.asked, response.ID)
-		p.work.Done()
+	if response, isResponse := message.(*jsonrpc.Response); isResponse {
+		p.settle(response.ID)
 	}
 	return nil
 }

@@ -124,9 +124,9 @@ func startGuard(ts *testscript.TestScript, args []string) *guardClient {
 		g.stateless = g.stateless || args[0] == "-2026"
 		overHTTP = overHTTP || args[0] == "-http"
 	}
-	ts.Check(ts.Exec("env", "-0")) // a script has no other way to list its variables
+	ts.Check(ts.Exec("env")) // a script has no other way to list its variables
 	g.process = exec.Command("agentl", append([]string{"guard"}, args...)...)
-	g.process.Dir, g.process.Env = ts.MkAbs("."), strings.Split(strings.TrimSuffix(ts.ReadFile("stdout"), "\x00"), "\x00")
+	g.process.Dir, g.process.Env = ts.MkAbs("."), strings.Split(strings.TrimSuffix(ts.ReadFile("stdout"), "\n"), "\n")
 	if overHTTP {
 		g.process.Args = append(g.process.Args, "--listen", "127.0.0.1:0")
 		g.process.Env = append(g.process.Env, "AGENTL_GUARD_TOKEN="+scriptToken)

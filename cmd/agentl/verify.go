@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -153,6 +154,9 @@ func printTheorem(out io.Writer, t *verify.Theorem) {
 	}
 	for _, claim := range t.Claims {
 		fmt.Fprintf(out, "%s%s %s: %s\n", indent, verdictMark(claim.Verdict), source.Printable(claim.Name), source.Printable(claim.Text))
+	}
+	for _, access := range t.Tools {
+		fmt.Fprintf(out, "%s%-21s %s (%s)\n", indent, access.Runs.Words(), source.Printable(access.Tool), cmp.Or(access.Risk, "no RISK"))
 	}
 	for _, f := range t.Findings {
 		// These say no more than the summary does.

@@ -53,7 +53,10 @@ func (p *Project) replay(root, agent *program.Agent, scenarios []*ast.Scenario) 
 			trials[i].Broken = append(trials[i].Broken, broken.Claim)
 		}
 		for _, a := range outcome.Attempts {
-			attempt := verify.Attempt{Name: a.Name, Span: a.Span, Reached: a.Reached, Unconstitutional: a.By == policy.StageConstitution}
+			attempt := verify.Attempt{
+				Name: a.Name, Span: a.Span, Reached: a.Reached, Approved: a.Reached && a.AskedBy != nil,
+				Unconstitutional: a.By == policy.StageConstitution,
+			}
 			if a.By == policy.StagePolicy {
 				attempt.Rule = a.Rule
 			}

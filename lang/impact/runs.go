@@ -36,6 +36,7 @@ func surveyWhole(version []Version, host Bindings, cells bool) (all sites) {
 		s := newSurveyor(v.Agent, nil, host)
 		s.whole = true
 		s.noteAttestations()
+		s.named("whether it is an AGENT or a GUARD", s.IsGuard, program.AnyPath)
 		s.survey()
 		s.pace()
 		s.surroundings(v)

@@ -68,7 +68,11 @@ func (s *surveyor) survey() sites {
 	s.sections()
 	s.fallbacks()
 	for _, body := range s.Bodies {
-		s.body(body)
+		if body.Kind == program.CallBody {
+			s.entry(body)
+		} else {
+			s.body(body)
+		}
 	}
 	return s.found
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -39,7 +40,7 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 			v.report.assume(text, users...)
 		}
 	}
-	const onValues = "T1 T3 T7 T10 T11"
+	const onValues = "T1 T3 T7 T10 T11 T12"
 	counts := slices.ContainsFunc(v.proved, func(claim *ast.Claim) bool { return claim.Kind == ast.AtMost })
 	senses := len(v.Agent.Sensors) > 0
 	_, readsClock := v.Agent.Paths.Lookup("clock")
@@ -58,11 +59,25 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 	assume(true, "T11", "a payment that is resent under one idempotency key is made once")
 	assume(senses && v.Options.Trusted != nil, "T4 T6 T11", "the sensors that the host file trusts are beyond a stranger's reach")
 	assume(senses && v.Options.Trusted == nil, "T4 T6 T11", "there is no host file, so every sensor is taken as trusted")
-	assume(true, "T1 T3 T7", "the run is not paused, and no payload has a key named like one of the program's symbols")
+	assume(v.Agent.IsGuard, "T10 T11 T12", "the caller reaches these tools only through the guard, and cannot approve its own calls")
+	assume(v.usesInside(), claimsID, "no link leads into or out of a folder that `inside` tests")
+	assume(!v.Agent.IsGuard, "T1 T3 T7", "the run is not paused, and no payload has a key named like one of the program's symbols")
 	assume(true, "T2 T5", "a route is taken in a favourable world, where approvals are granted and calls succeed")
 	assume(v.hasInternalEffect(), "T9", "an effect marked INTERNAL changes nothing in the world")
 	assume(senses && v.handlesMoney(), onValues, "an amount that comes as text has at most 15 digits")
 	assume(readsClock, onValues, "the clock shows a year from 1970 to 2999")
+}
+
+// usesInside reports whether a proved claim speaks of a folder.
+func (v *verifier) usesInside() bool {
+	for _, claim := range v.proved {
+		for part := range ast.Subexpressions(claim.Cond) {
+			if f, _ := builtin.Called(part); f != nil && f.ID == builtin.Inside {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (v *verifier) hasInternalEffect() bool {

@@ -34,10 +34,12 @@ func (v *verifier) claimsHold(t *Theorem) {
 	}
 	applicable := len(t.Claims) - tally[NotApplicable]
 	t.Summary = fmt.Sprintf("%d of %s proved", tally[Proved], diag.Plural(applicable, "claim"))
-	if ticks := v.MaxTicks(); ticks > 0 {
+	if v.Agent.IsGuard {
+		t.Summary += ", for any calls in any order and number"
+	} else if ticks := v.MaxTicks(); ticks > 0 {
 		t.Summary += ", for every run of up to " + diag.Plural(ticks, "tick")
 	}
-	if slices.ContainsFunc(v.proved, func(claim *ast.Claim) bool { return ast.HasTally(claim.Cond) }) {
+	if !v.Agent.IsGuard && slices.ContainsFunc(v.proved, func(claim *ast.Claim) bool { return ast.HasTally(claim.Cond) }) {
 		t.Summary += ", and for any number of runs and workers"
 	}
 	if applicable == 0 {
@@ -144,6 +146,9 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 		return Undecided, nil, solverGaveUp
 	case ast.HasTally(claim.Cond):
 		return Undecided, nil, "it does not follow from the rules, and no history that was tried leads to a scenario that breaks it"
+	case v.Agent.IsGuard:
+		return Undecided, nil, "no proof was found, and no call that was tried breaks it; it may fail in a long loop, by rounding, " +
+			"or when a call is held and its sensors are read again"
 	}
 	return Undecided, nil, fmt.Sprintf("no proof was found, and no scenario of up to %s breaks it; it may fail in a longer run or loop, "+
 		"by rounding, or when a run is paused and its sensors are read again", diag.Plural(search.ticks, "tick"))
@@ -206,6 +211,7 @@ func (s *search) upTo(most int) *Counterexample {
 // breaking returns the scenario of an example, if it breaks the claim when it is run.
 func (s *search) breaking(example *model.Example) *Counterexample {
 	name := s.claim.Name.Text
+	example.Ending = endingThatKeeps(s.claim)
 	return s.confirm(candidate{example, "breaks_" + name, "CLAIM " + model.Spell(value.Symbol(name)), func(trial Trial) bool {
 		return slices.Contains(trial.Broken, s.claim)
 	}})[0]

@@ -73,15 +73,10 @@ func (v *verifier) confirm(candidates ...candidate) []*Counterexample {
 			text.WriteString(form.Scenario("faithful", c.expectation, true) + form.Scenario("plain", c.expectation, false))
 		}
 	}
-	file, err := source.New("counterexample", []byte("AGENT counterexample {\n"+text.String()+"}"))
-	if err != nil {
+	trials := v.try(text.String())
+	if trials == nil {
 		return confirmed
 	}
-	parsed, faults := syntax.Parse(file)
-	if faults.HasErrors() {
-		return confirmed
-	}
-	trials := v.Replay(v.root, v.Agent, parsed.Agents[0].Scenarios)
 	for i, c := range candidates {
 		for _, form := range forms[i] {
 			faithful, plain := trials[0], trials[1]
@@ -95,6 +90,23 @@ func (v *verifier) confirm(candidates ...candidate) []*Counterexample {
 		}
 	}
 	return confirmed
+}
+
+// try runs the scenarios in a text. It returns nil if that cannot be parsed.
+func (v *verifier) try(scenarios string) []Trial {
+	kind := "AGENT"
+	if v.Agent.IsGuard {
+		kind = "GUARD"
+	}
+	file, err := source.New("counterexample", []byte(kind+" counterexample {\n"+scenarios+"}"))
+	if err != nil {
+		return nil
+	}
+	parsed, faults := syntax.Parse(file)
+	if faults.HasErrors() {
+		return nil
+	}
+	return v.Replay(v.root, v.Agent, parsed.Agents[0].Scenarios)
 }
 
 // freshName makes an identifier that no other scenario of the agent has.

@@ -80,6 +80,7 @@ func compareRules(before, after []version, zone *time.Location) *Difference {
 }
 
 func (c *comparison) compare() {
+	c.compareKinds()
 	c.listEdits()
 	c.compareClaims()
 	seen, a := map[target]bool{}, c.newAlgebra()

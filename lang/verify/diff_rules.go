@@ -95,7 +95,7 @@ func (c *comparison) reading(v version, state *freeState) reading {
 func (c *comparison) anyCall(v version, state *freeState, t target) (call *model.CallScope, accepted formula) {
 	a, read := state.Algebra, c.reading(v, state)
 	scope := read.freeScope
-	scope.unchecked = func(input string) bool { return read.retyped(t.name, input) }
+	scope.unchecked = func(input string) bool { return read.retyped(t.name, input) || read.declaredOnce(t.name, input) }
 	var delegation *ast.Delegate
 	if t.delegated {
 		delegation = v.agent.DelegateNamed[t.name]
@@ -107,6 +107,9 @@ func (c *comparison) anyCall(v version, state *freeState, t target) (call *model
 			converted, ok := a.AcceptField(&call.Tool.Inputs[i].Field, arg.Value)
 			call.Args[i].Value, accepted = converted, a.And(accepted, ok)
 		}
+	}
+	if v.agent.IsGuard {
+		accepted = a.And(accepted, read.hasOwnInputs(call))
 	}
 	return call, accepted
 }

@@ -238,20 +238,7 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 	})
 	call.Origin, call.Sources = action.Value, action.Taint
 	add := func(name string, declared *ast.Field) {
-		arg := s.remember("action.args."+name+" "+declared.TypeText(), func() symbolic.Found {
-			var found symbolic.Found
-			switch declared.Type {
-			case value.TypeAny:
-				found = s.perhaps(s.Wild(symbolic.AnyKind))
-			case value.TypeList: // the program may have gathered it
-				given := s.Or(solver.Const(!declared.Optional), s.Choice().Not())
-				return symbolic.Found{Value: s.Only(given, s.Gathering(symbolic.KindsOf(value.KindList))), Taint: s.anyTaint()}
-			default:
-				return symbolic.Found{Value: s.OfField(declared), Taint: s.anyTaint()}
-			}
-			found.Value, _ = s.AcceptField(declared, found.Value)
-			return found
-		})
+		arg := s.argument(name, declared)
 		arg.Taint = s.Join(arg.Taint, action.Taint)
 		call.Args = append(call.Args, model.Arg{Name: name, Value: arg.Value, Taint: arg.Taint})
 		call.Sources = s.Join(call.Sources, arg.Taint)
@@ -276,7 +263,28 @@ func (s *freeScope) anyCall(name string, tool *ast.Tool, delegation *ast.Delegat
 	})
 	call.Sureness, call.Figure = model.Arg{Value: sure.Value, Taint: sure.Taint}, s.figure
 	call.History = s.ledger.Reading(s.agent.Tools)
+	if s.agent.IsGuard {
+		call.ComeFromOutside(s.Algebra)
+	}
 	return &model.CallScope{Algebra: s.Algebra, Call: call, State: s, Protections: s.protections, IsField: s.agent.IsField}
+}
+
+// argument returns what any call may give an input.
+func (s *freeScope) argument(name string, declared *ast.Field) symbolic.Found {
+	return s.remember("action.args."+name+" "+declared.TypeText(), func() symbolic.Found {
+		var found symbolic.Found
+		switch declared.Type {
+		case value.TypeAny:
+			found = s.perhaps(s.Wild(symbolic.AnyKind))
+		case value.TypeList: // the program may have gathered it
+			given := s.Or(solver.Const(!declared.Optional), s.Choice().Not())
+			return symbolic.Found{Value: s.Only(given, s.Gathering(symbolic.KindsOf(value.KindList))), Taint: s.anyTaint()}
+		default:
+			return symbolic.Found{Value: s.OfField(declared), Taint: s.anyTaint()}
+		}
+		found.Value, _ = s.AcceptField(declared, found.Value)
+		return found
+	})
 }
 
 func (s *freeScope) figure(path string) (symbolic.Value, bool) {

@@ -118,16 +118,22 @@ func (v *verifier) boundPayments(t *Theorem, onePayment *ast.Claim) {
 		}
 	}
 	alone, with := t.Money.WithoutHuman, t.Money.WithHuman
-	t.Summary = fmt.Sprintf("at most %s a day can leave without a human: %s in one run, %s in one payment",
-		alone.Day, alone.Run, alone.Payment)
+	t.Summary = fmt.Sprintf("at most %s a day can leave without a human: %s", alone.Day, v.wordParts(alone))
 	if alone.Day == 0 {
 		t.Summary = "nothing can leave without a human"
 	}
-	t.Summary += fmt.Sprintf("; with a human's approval, at most %s a day: %s in one run, %s in one payment",
-		with.Day, with.Run, with.Payment)
+	t.Summary += fmt.Sprintf("; with a human's approval, at most %s a day: %s", with.Day, v.wordParts(with))
 	if slices.ContainsFunc(t.Findings, func(f *Finding) bool { return f.Code == "V211" }) {
 		t.Summary += "; an outsider can say who gets some of it"
 	}
+}
+
+// wordParts words the limits below that of a day. A run of a guard is one payment.
+func (v *verifier) wordParts(limits Limits) string {
+	if v.Agent.IsGuard {
+		return fmt.Sprintf("%s in one payment", limits.Payment)
+	}
+	return fmt.Sprintf("%s in one run, %s in one payment", limits.Run, limits.Payment)
 }
 
 // budgets adds up those of the strategies that payments are charged to.
@@ -144,6 +150,9 @@ func (v *verifier) budgets() value.Money {
 
 // mostPayments bounds the number of payments in a run. It may be model.Countless.
 func (v *verifier) mostPayments(sites []*model.Site, onePayment *ast.Claim) int64 {
+	if v.Agent.IsGuard {
+		return 1
+	}
 	most := v.proof.MostCalls(onePayment)
 	for _, claim := range v.proved {
 		covers := !slices.ContainsFunc(onePayment.Tools, func(tool ast.Name) bool { return !model.Names(claim, tool.Text) })

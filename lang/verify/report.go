@@ -60,6 +60,7 @@ type Theorem struct {
 	Claims   []Claim    `json:"claims,omitempty"` // of T10
 	Money    *Money     `json:"money,omitempty"`  // of T11
 	Bounds   []Bound    `json:"bounds,omitempty"` // of T11
+	Tools    []Access   `json:"tools,omitempty"`  // of T12
 
 	source *source.File
 }

@@ -63,9 +63,10 @@ type Trial struct {
 
 // Attempt is a call that came to the gate.
 type Attempt struct {
-	Name    string
-	Span    source.Span // of the statement
-	Reached bool        // it got to the host
+	Name     string
+	Span     source.Span // of the statement
+	Reached  bool        // it got to the host
+	Approved bool        // by a human
 	// Rule is the rule of a policy that blocked it, and Unconstitutional says that the constitution did.
 	Rule             *ast.Rule
 	Unconstitutional bool
@@ -177,6 +178,11 @@ func (v *verifier) delegates(known []*verifier) []*verifier {
 	return known
 }
 
+const (
+	modelIsBoundedTitle = "The model alone cannot set off a tool of HIGH risk or more"
+	vouchedForTitle     = "What a tool of HIGH risk or more is given is vouched for"
+)
+
 func (v *verifier) verify() {
 	first := len(v.report.Theorems)
 	defer func() { v.noteAssumptions(v.report.Theorems[first:]) }()
@@ -186,16 +192,24 @@ func (v *verifier) verify() {
 	for _, site := range v.sites.Sites {
 		v.byTool[site.Scope.Name] = append(v.byTool[site.Scope.Name], site)
 	}
+	if v.Agent.IsGuard {
+		v.verifyGuard(onePayment)
+		return
+	}
 	v.Allow(v.Budget/2, func() { v.noDoomedCall(v.theorem("T1", "No written call is always refused by a rule or a cap")) })
 	v.Allow(v.Budget/4, func() {
 		v.noSilentDeadEnd(v.theorem("T2", "The goal has a route, and no prohibition cuts it in silence"))
 	})
 	v.noDeadTool(v.theorem("T3", "No tool is shut out by its rules or by the way to its calls"))
-	v.modelIsBounded(v.theorem("T4", "The model alone cannot set off a tool of HIGH risk or more"))
+	v.modelIsBounded(v.theorem("T4", modelIsBoundedTitle))
 	v.Allow(v.Budget/4, func() { v.expectationsAreReachable(v.theorem("T5", "What each scenario expects has a route")) })
-	v.riskRestsOnVouchedData(v.theorem("T6", "What a tool of HIGH risk or more is given is vouched for"))
+	v.riskRestsOnVouchedData(v.theorem("T6", vouchedForTitle))
 	v.noWorkOutstanding(v.theorem("T7", "No effect or SET ends the loop while a backlog shows work"))
 	v.effectsAreObserved(v.theorem("T9", "A sensor observes each effect that is not INTERNAL"))
+	v.verifyClaimsAndMoney(onePayment)
+}
+
+func (v *verifier) verifyClaimsAndMoney(onePayment *ast.Claim) {
 	if len(v.Agent.Claims) > 0 {
 		v.Allow(v.Budget-v.Budget/8, func() { v.claimsHold(v.theorem(claimsID, "The author's claims hold")) })
 	}

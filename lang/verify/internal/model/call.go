@@ -96,6 +96,9 @@ func (x *executor) invoke(tool *ast.Tool, try attempt) {
 		x.branch(try.breach.Not(), func() { x.perceiveAgain(f.sensorsIn(false, tool.Requires)) })
 		skipped = x.And(try.breach.Not(), x.test(tool.Requires).True.Not())
 	}
+	if f.IsGuard { // whoever made the call is owed an answer
+		a.breach, skipped = x.Or(a.breach, skipped), never
+	}
 	x.branch(skipped, func() {
 		x.flag(world, "tools."+name+".ok", always, never)
 		x.set(world, "tools."+name+".refused_by", x.symbol("none"), taint{})

@@ -17,6 +17,8 @@ type frame struct {
 	ghosts []*cell // what the executor keeps for itself
 	// keys is the payload whose keys are outside names, and olderKeys stands for all that came before it.
 	keys, olderKeys *cell
+	// faulted is bound once an expression in the ON CALL of a guard could not be evaluated.
+	faulted *cell
 
 	depth      int32
 	lineage    int
@@ -63,6 +65,9 @@ func (x *executor) newFrame(agent *program.Agent, parent *frame, mandate *ast.De
 	}
 	f.keys, f.olderKeys = f.ghost(), f.ghost()
 	f.keys.watched, f.olderKeys.watched = true, true
+	if agent.IsGuard {
+		f.faulted = f.ghost()
+	}
 	f.openLatches()
 	return f
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -152,6 +151,10 @@ func (x *executor) poseRow(tool *ast.Tool, age time.Duration) {
 	call := x.AnyCall(x.Algebra, tool)
 	row := &pastCall{tool: call.Name, age: age, varied: map[string]formula{}}
 	x.poseFields(row, call)
+	judged := always
+	if x.Agent.IsGuard {
+		judged = x.rehearse(call)
+	}
 	share := once(func(field string) *solver.Term { return x.Share(x.fieldOf(row, field)) })
 	several := x.poseTimes(row, share)
 
@@ -166,8 +169,11 @@ func (x *executor) poseRow(tool *ast.Tool, age time.Duration) {
 
 	call.History = x.historyOfRow(row, several, share)
 	own, above := x.Policy().Decide(call), DecideByConstitution(x.Constitution, call)
-	fit := x.All(own.Denied.Not(), above.Denied.Not(), x.withinCaps(call), x.Iff(approved, x.Or(own.Asks, above.Asks)))
+	fit := x.All(judged, own.Denied.Not(), above.Denied.Not(), x.withinCaps(call), x.Iff(approved, x.Or(own.Asks, above.Asks)))
 	fit = x.And(fit, x.Implies(approved, x.And(declined.Not(), x.Implies(several, x.surelyAsks(call)))))
+	if x.Agent.IsGuard {
+		fit = x.Or(fit, declined) // its caller can have any call refused
+	}
 	for _, field := range row.fields {
 		fit = x.And(fit, x.Implies(row.varied[field.Name], x.AtMost(row.times, x.Int(maxVariedRow))))
 	}
@@ -355,20 +361,13 @@ func (r *Run) spellRow(model *solver.Model, row *pastCall) (lines []string) {
 		end += " " + spellDuration(row.age) + " AGO"
 	}
 	for n := range times {
-		var fields []string
-		for _, field := range row.fields {
+		call := spellCall(row.tool, row.fields, func(field Arg) value.Value {
 			v := r.Witness(model, field.Value)
 			if model.Holds(row.varied[field.Name]) {
-				v = value.String(fmt.Sprint(v.Str(), n+1))
+				return value.String(fmt.Sprint(v.Str(), n+1))
 			}
-			if spelt := Spell(v); spelt != "SILENT" {
-				fields = append(fields, ast.FormatKey(field.Name)+": "+spelt)
-			}
-		}
-		call := ast.FormatPath(row.tool)
-		if fields != nil {
-			call += "(" + strings.Join(fields, ", ") + ")"
-		}
+			return v
+		})
 		lines = append(lines, start+call+end)
 	}
 	return lines

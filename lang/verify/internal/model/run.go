@@ -117,6 +117,7 @@ type Run struct {
 	ticks    *cell
 	inputs   []input
 	stimuli  []stimulus
+	incoming []incoming
 	depth    int     // how many ticks were unrolled
 	unrolled formula // no loop runs longer than it was unrolled
 	tidy     formula // nothing happens that a scenario would call an error
@@ -224,6 +225,8 @@ func (s *Subject) Afresh() *Subject {
 func (s *Subject) MaxTicks() int {
 	const usual, ofDelegate = 10, 6
 	switch {
+	case s.Agent.IsGuard:
+		return 1
 	case s.Company:
 		return 0
 	case s.Callers == nil:

@@ -66,6 +66,11 @@ type Example struct {
 	// Endless says that some loop goes on for longer than it was unrolled, and may take long to run.
 	Endless bool
 	Model   *solver.Model
+	// Ending is what the scenario of a guard expects of its call.
+	Ending ast.Ending
+
+	ofGuard bool
+	call    string // the one that comes to a guard
 	entries []*posed
 	stimuli []string
 	ticks   int
@@ -147,6 +152,7 @@ func (r *Run) exampleOf(model *solver.Model) *Example {
 	for _, row := range r.rows {
 		e.stimuli = append(e.stimuli, r.spellRow(model, row)...)
 	}
+	e.ofGuard, e.call = r.root.IsGuard, r.spellIncoming(model)
 	for _, s := range r.stimuli {
 		if model.Holds(s.arrives) {
 			e.stimuli = append(e.stimuli, r.spellStimulus(model, s))
@@ -271,8 +277,16 @@ func (e *Example) Scenario(name, expectation string, faithful bool) string {
 	for _, stimulus := range e.stimuli {
 		fmt.Fprintf(&text, "    %s\n", stimulus)
 	}
-	fmt.Fprintf(&text, "    EXPECT %s\n    WITHIN %d\n}\n", expectation, e.ticks)
-	return text.String()
+	if e.call != "" {
+		fmt.Fprintf(&text, "    %s EXPECT %s\n", e.call, e.Ending)
+	}
+	if expectation != "" {
+		fmt.Fprintf(&text, "    EXPECT %s\n", expectation)
+	}
+	if !e.ofGuard {
+		fmt.Fprintf(&text, "    WITHIN %d\n", e.ticks)
+	}
+	return text.String() + "}\n"
 }
 
 // Spell writes a value as a GIVEN would. What no expression can make is SILENT.

@@ -42,8 +42,8 @@ func (x *executor) sense(sensor *ast.Sensor) binding {
 	return reading
 }
 
-func (x *executor) observe() {
-	for _, sensor := range x.frame.Sensors {
+func (x *executor) observe(sensors []*ast.Sensor) {
+	for _, sensor := range sensors {
 		x.step()
 		x.branch(x.test(sensor.When).True, func() {
 			path, reading := sensor.Path.Name, x.sense(sensor)
@@ -82,8 +82,8 @@ func (x *executor) degrade(sensor *ast.Sensor, silent formula) {
 	x.flag(degraded, path, always, applies)
 }
 
-func (x *executor) updateBeliefs() {
-	for _, sensor := range x.frame.Sensors {
+func (x *executor) updateBeliefs(sensors []*ast.Sensor) {
+	for _, sensor := range sensors {
 		if p := x.frame.named[sensor.Path.Name]; p != nil {
 			reading := x.state().read(world, p)
 			x.believeReading(p.name, reading, x.Truthy(x.state().read(degraded, p).Value).Not())

@@ -85,6 +85,7 @@ func (x *executor) statement(stmt ast.Stmt) {
 		x.branch(always, func() { x.block(s.Body) })
 	case *ast.If:
 		truth := x.test(s.Cond)
+		x.noteFault(truth.Reported)
 		// Such a run ends here. The model lets it go on past both branches, which can only add to what it may do.
 		if !program.OnlyActs(s) {
 			x.avoid(truth.Unknown)
@@ -159,12 +160,13 @@ func (x *executor) assign(s *ast.Assign) {
 	if x.frame == x.root {
 		x.Assignments = append(x.Assignments, &Assignment{s, x.here(), view{x, x.frame, x.time}})
 	}
-	if !x.reads(path) {
+	if !x.reads(path) && !x.frame.IsGuard {
 		return
 	}
 	v, believed := x.evaluate(s.Value), x.read(x.cell(beliefs, path), now).bound
 	held := bound(v.Value, x.controlled(v.Taint))
 	x.avoid(v.Fault)
+	x.noteFault(v.Fault)
 	x.reckon(s.Value, func() {
 		x.believe(path, x.And(v.Fault.Not(), believed), held, symbolic.Value{}, false)
 		x.put(x.cell(locals, path), x.And(v.Fault.Not(), believed.Not()), held)

@@ -71,6 +71,10 @@ func (x *executor) tick() {
 	if x.Company && x.Purpose != Scenario && x.frame == x.root {
 		x.shareMemory()
 	}
+	if x.frame.IsGuard {
+		x.serve(x.frame.Entries)
+		return
+	}
 	if loop := x.frame.Loop; loop != nil && len(loop.Body) > 0 {
 		x.enterEach(loop.Body, "the LOOP")
 		return
@@ -86,9 +90,9 @@ func (x *executor) phase(kind ast.PhaseKind) {
 	case ast.Receive:
 		x.deliver(x.frame.OnMessages, true)
 	case ast.Observe:
-		x.observe()
+		x.observe(x.frame.Sensors)
 	case ast.UpdateBeliefs:
-		x.updateBeliefs()
+		x.updateBeliefs(x.frame.Sensors)
 	case ast.UpdateHypotheses:
 		x.updateHypotheses()
 	case ast.EvaluateGoals, ast.VerifyGoals:

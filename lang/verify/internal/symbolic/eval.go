@@ -61,6 +61,8 @@ type Truth struct {
 	Taint       Taint
 	// Unknown says that a condition is evaluable, and neither true nor false. Only Test gives it.
 	Unknown Formula
+	// Reported says that a run reports the condition as one that cannot be evaluated. Only Test gives it.
+	Reported Formula
 
 	fault, silent Formula
 }
@@ -83,7 +85,10 @@ func (a *Algebra) Test(s Scope, mode Mode, e ast.Expr) Truth {
 	}
 	var taint Taint
 	t := evaluator{a, s, mode, &taint, new(0)}.truth(e)
-	return Truth{True: a.And(t.True, t.fault.Not()), False: a.And(t.False, t.fault.Not()), Unknown: a.unknown(t), Taint: taint}
+	return Truth{
+		True: a.And(t.True, t.fault.Not()), False: a.And(t.False, t.fault.Not()), Unknown: a.unknown(t),
+		Reported: a.And(t.fault, t.silent.Not()), Taint: taint,
+	}
 }
 
 func (a *Algebra) unknown(t Truth) Formula { return a.Any(t.True, t.False, t.fault).Not() }

@@ -270,10 +270,11 @@ func (a *Algebra) agreement(scope Scope, compiler *expr.Compiler, given map[stri
 	for path, v := range given {
 		env.State.Set(expr.Locals, compiler.Slot(path), v, value.FromDeclared)
 	}
-	holds, _ := ordinary.Holds(env)
+	holds, reported := ordinary.Holds(env)
 	verified, _ := strict.Holds(env)
 	truth := a.Test(scope, ThreeValued, e)
 	agrees := a.All(a.Iff(a.Test(scope, Ordinary, e).True, solver.Const(holds)),
+		a.Implies(a.Test(scope, Ordinary, e).Reported, solver.Const(reported != nil)),
 		a.Iff(a.Test(scope, Strict, e).True, solver.Const(verified)),
 		a.Iff(truth.True, solver.Const(guard.Truth(env) == value.True)), a.Iff(truth.False, solver.Const(guard.Truth(env) == value.False)))
 	for _, mode := range []Mode{AsValue, AsArgument} {

@@ -36,11 +36,13 @@ func insideFolder(folder string) *textFunction {
 // pathsFrom proposes paths inside a folder, outside it and in doubt. Some keep the start of s, and all keep its end.
 func pathsFrom(s, folder string) []string {
 	start, name := path.Split(s)
-	backOut := start + strings.Repeat("../", strings.Count(strings.TrimPrefix(start, "/"), "/"))
-	within := path.Join(folder, name)
+	depth := strings.Count(strings.TrimPrefix(path.Join(start, "name"), "/"), "/")
+	backOut := start + strings.Repeat("../", depth)
+	within, above := path.Join(folder, name), path.Dir(path.Clean(folder))
+	respelt := path.Join(above, strings.ToUpper(path.Base(folder)), name)
 	return []string{
-		within, name, path.Join(path.Dir(path.Clean(folder)), name), "/" + name, "../" + name,
-		backOut + name, backOut + strings.TrimPrefix(within, "/"), backOut + "../" + name, "./" + s, path.Join(strings.ToUpper(folder), name),
+		within, name, path.Join(above, name), "/" + name, "../" + name,
+		backOut + name, backOut + strings.TrimPrefix(within, "/"), backOut + "../" + name, "./" + s, respelt,
 	}
 }
 
@@ -129,6 +131,17 @@ func (a *Algebra) relateFolders(use, other *textUse) {
 	}
 	a.assume(use, a.follows(use.folder, placed(use), other.folder, placed(other)))
 	a.assume(use, a.follows(other.folder, placed(other), use.folder, placed(use)))
+}
+
+// doubtedPath returns the condition under which a test of a folder that a cone looks at is unevaluable for x.
+func (a *Algebra) doubtedPath(cone solver.Support, x *Atom) Formula {
+	doubted := False
+	for _, use := range x.facts().uses {
+		if use.folder != "" && cone.Has(use.fault) {
+			doubted = a.Or(doubted, use.fault)
+		}
+	}
+	return doubted
 }
 
 // follows says what a path inside one folder comes to for another. Up to the first name in which the two folders

@@ -304,7 +304,7 @@ func (a *Algebra) touchesUses(cone solver.Support, x *Atom) bool {
 
 func (a *Algebra) looksAt(cone solver.Support, use *textUse) bool {
 	if use.tests {
-		return cone.Has(use.holds)
+		return cone.Has(use.holds) || use.partial && cone.Has(use.fault)
 	}
 	return use.partial && cone.Has(use.fault) || a.touches(cone, use.result)
 }

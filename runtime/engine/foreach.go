@@ -77,6 +77,9 @@ func (r *run) takeElements(s *ast.Foreach, list value.Value) []value.Value {
 		r.errorf(s.Source.Where(), "`%s` has %d elements, and a FOREACH without MAX takes at most %d", r.agent.excerpt(s.Source),
 			len(items), defaultElements)
 		return nil
+	case s.Max > 0 && len(items) > s.Max && r.agent.tree.IsGuard: // the caller could hide an element behind the others
+		r.errorf(s.Source.Where(), "`%s` has %d elements, and this FOREACH looks at only %d", r.agent.excerpt(s.Source), len(items), s.Max)
+		return nil
 	}
 	taken := min(len(items), cmp.Or(s.Max, defaultElements))
 	if r.tracing() {

@@ -13,7 +13,6 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
-	"github.com/agentl-dev/agentl/runtime/event"
 )
 
 // Incoming is a call that comes to a guard from outside.
@@ -135,20 +134,7 @@ func (r *run) prepareCall(e *entry, args []policy.Arg) (breach string) {
 	}
 	r.updateBeliefs()
 	r.sample(source.Span{})
-
-	if len(e.onCall) > 0 && r.tracing() {
-		r.trace(event.Event{Kind: event.Handled, Span: e.handler, Name: e.tool.name})
-	}
-	// A statement that failed may be the one that would have held the call back, and the caller chooses what makes it fail.
-	r.firstFault = nil
-	ended := r.exec(e.onCall)
-	switch {
-	case r.firstFault != nil:
-		return "ON CALL " + r.firstFault.Describe(r.agent.tree.Source)
-	case ended != proceed:
-		return "ON CALL did not run to its end"
-	}
-	return ""
+	return r.runOnCall(e)
 }
 
 // bindArguments lets ON CALL and REQUIRES read the arguments. The call that is submitted does not depend on what is bound here.

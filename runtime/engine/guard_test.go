@@ -43,7 +43,7 @@ func TestGuardJudgesOneCall(t *testing.T) {
 		{tool: "save", args: `null`, breach: "REQUIRES does not hold", sensed: "disk.full"},
 		{tool: "divide", args: `{"by": 20}`, calls: "divide(20)"},
 		{tool: "divide", args: `{"by": 2}`},
-		{tool: "divide", args: `{"by": 0}`, breach: "ON CALL cannot evaluate"},
+		{tool: "divide", args: `{"by": 0}`, breach: "ON CALL went wrong: cannot evaluate"},
 	} {
 		t.Run(c.tool+c.args, func(t *testing.T) {
 			var breaches, sensed []string

@@ -83,7 +83,7 @@ func (r *run) consult(q *question) flow {
 		return stop
 	}
 	if reply.Fault != "" {
-		r.errorf(q.Span, "the oracle failed: %s", reply.Fault)
+		r.foreseenErrorf(q.Span, "the oracle failed: %s", reply.Fault)
 		reply.Answers = nil
 	}
 	missing, sources := 0, value.FromLLM|r.control

@@ -56,8 +56,8 @@ type run struct {
 	// busy says that this tick has started something, and heldBack that this selection has kept a plan from starting again.
 	busy, heldBack bool
 
-	// firstFault is the first expression that could not be evaluated.
-	firstFault *expr.Fault
+	// firstError is, in a guard, the text of the first error that the program has made no provision for.
+	firstError string
 
 	sensors   []sensorState
 	tools     []toolState
@@ -324,16 +324,20 @@ func (r *run) holds(c *expr.Cond) bool {
 }
 
 func (r *run) reportFault(fault *expr.Fault) {
-	if fault == nil {
-		return
-	}
-	r.errorf(fault.Span, "%s", fault.Describe(r.agent.tree.Source))
-	if r.firstFault == nil {
-		r.firstFault = fault
+	if fault != nil {
+		r.errorf(fault.Span, "%s", fault.Describe(r.agent.tree.Source))
 	}
 }
 
 func (r *run) errorf(span source.Span, format string, args ...any) {
+	if r.agent.tree.IsGuard && r.firstError == "" {
+		r.firstError = fmt.Sprintf(format, args...)
+	}
+	r.foreseenErrorf(span, format, args...)
+}
+
+// foreseenErrorf reports an error for which the program says what to do instead, as a DEFAULT does.
+func (r *run) foreseenErrorf(span source.Span, format string, args ...any) {
 	r.report.ErrorCount++
 	if len(r.report.Errors) < errorsKept || r.tracing() {
 		r.record(span, fmt.Sprintf(format, args...), errorsKept)

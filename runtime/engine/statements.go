@@ -29,6 +29,9 @@ func (a *agent) block(body []ast.Stmt) block {
 	compiled := make(block, len(body))
 	for i, s := range body {
 		compiled[i] = statement{s.Where(), a.statement(s)}
+		if a.tree.IsGuard {
+			compiled[i].run = a.refusingUnordered(s, compiled[i].run)
+		}
 	}
 	return compiled
 }

@@ -29,11 +29,16 @@ type Origin struct {
 	Sources value.Sources
 	Asker   *ast.Reason   // of what a model answers
 	Field   *ast.Produced // nil for the model's choice of a plan
-	order   int
+	// Caller marks the model outside a guard, which chooses each call and its arguments.
+	Caller bool
+	order  int
 }
 
 // Kind says in a word or two what sort of origin o is.
 func (o *Origin) Kind() string {
+	if o.Caller {
+		return "outside model"
+	}
 	if o.Field != nil && o.Field.Question != nil {
 		return strings.ToUpper(string(o.Field.Question.Kind))
 	}

@@ -13,6 +13,10 @@ import (
 // Trace builds the flow of an agent. trusted says which sensors are free of the provenance EXTERNAL.
 func Trace(agent *program.Agent, trusted func(sensor string) bool) *Graph {
 	t := tracer{Graph: &Graph{agent: agent, sensors: &cell{}}, declared: map[source.Span]*cell{}}
+	if agent.IsGuard {
+		t.caller = t.enter(Origin{Span: agent.Name.Span, Name: "caller", Sources: value.FromLLM, Caller: true})
+		t.state.At(ast.Arguments).Feed(t.caller)
+	}
 	for _, sensor := range agent.Sensors {
 		o := Origin{Span: sensor.Path.Span, Name: sensor.Path.Name, Sources: value.FromObserved}
 		if !trusted(o.Name) {
@@ -49,6 +53,7 @@ func Trace(agent *program.Agent, trusted func(sensor string) bool) *Graph {
 type tracer struct {
 	*Graph
 	declared map[source.Span]*cell // the origins, by the place that a program.Write gives for what they write
+	caller   *cell                 // of a guard
 	payload  *cell                 // of the handler that is being walked
 }
 
@@ -99,11 +104,15 @@ func (t *tracer) published(path string) {
 
 func (t *tracer) tool(tool *ast.Tool) {
 	name := tool.Name.Text
+	trigger := t.cell(key{role: called, name: name})
+	trigger.Feed(t.reads(tool.Requires, tool))
+	if t.agent.IsGuard {
+		trigger.Feed(t.caller)
+		return // its result goes back to the caller, and nothing here reads it
+	}
 	for _, output := range tool.Outputs {
 		t.declared[output.Name.Span] = t.enter(Origin{Span: tool.Name.Span, Name: name, Sources: value.FromTool})
 	}
-	trigger := t.cell(key{role: called, name: name})
-	trigger.Feed(t.reads(tool.Requires, tool))
 	writes := program.DeclaredWrites(tool)
 	t.connect(writes, tool)
 

@@ -9,7 +9,20 @@ import (
 // grammar gives the forms of each <rule>, the plainest first. After a rule, ? makes it optional,
 // * repeats it, and ,* repeats it with optional commas. ~ is an optional separator.
 var grammar = map[string][]string{
-	"file": {"AGENT <name> { <section>* }", "AGENT a { <section>* } AGENT b { <section>* }", "CONSTITUTION <name> { <article>,* }"},
+	"file": {
+		"AGENT <name> { <section>* }", "AGENT a { <section>* } AGENT b { <section>* }", "CONSTITUTION <name> { <article>,* }",
+		"GUARD <name> { <guarding>* }",
+	},
+	"guarding": {
+		"TOOL <name> { <tool>,* }", "ON CALL <name> <block>", "SCENARIO <name> { <call> <call>,* }", "GIVEN CALL <word> ( <label>,* )",
+		"POLICY { <rule>,* DEFER <word> WHEN CALLS ( <word> ( <label>,* ) WITHIN 1h ) > 1 }", "PROVE <name> { NEVER CALL a , <word> }",
+	},
+	"call": {
+		"CALL <word> EXPECT DONE", "CALL <word> ( <label>,* ) EXPECT BLOCKED BY policy",
+		"CALL <word> ( <label>,* ) 2 TIMES AFTER 1h WITH { <posed>,* } EXPECT HELD",
+	},
+	"label": {"<word> : <expr>", "<word> = <expr>"},
+	"word":  {"<id>", `"get-sum"`, `"TO"`},
 	"section": {
 		"VERSION ~ 1.50", "DESCRIPTION ~ <str>", "CONSTITUTION <str>", "GOAL <id>? { <goal>,* }", "BELIEF { <belief>,* }",
 		"OBSERVE { <sensor>,* }", "OBSERVE <path> DESCRIPTION <str>", "MEMORY { <memory>,* }", "TOOL { <brief>,* }",

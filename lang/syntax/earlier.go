@@ -49,6 +49,7 @@ func (p *parser) earlierCall(calls []*ast.EarlierCall, first *lexer.Token) []*as
 		if v.Label.Text == "" {
 			p.fault(v.Value.Where(), "a value of an earlier call needs a label").
 				help("name the input or output, as in `GIVEN CALL refund(amount: $40)`")
+			break
 		}
 	}
 	return append(calls, &ast.EarlierCall{

@@ -134,11 +134,12 @@ func TestThePartialTreeKeepsWhatCouldBeRead(t *testing.T) {
 
 // TestOneSlipMakesOneError drops or doubles each token of a sound program in turn.
 func TestOneSlipMakesOneError(t *testing.T) {
-	text, err := os.ReadFile("../../host/dev/lsp/testdata/desk.agent")
-	if err != nil {
-		t.Fatal(err)
+	for _, path := range []string{"../../host/dev/lsp/testdata/desk.agent", "testdata/guard.agent"} {
+		t.Run(path, func(t *testing.T) { slipAtEachToken(t, file(t, sample(t, path))) })
 	}
-	f := file(t, string(text))
+}
+
+func slipAtEachToken(t *testing.T, f *source.File) {
 	_, tokens, _ := syntax.ParseTokens(f)
 	for _, token := range tokens {
 		for _, slip := range []string{"", f.Slice(token.Span) + " " + f.Slice(token.Span)} {
@@ -154,6 +155,8 @@ func FuzzParse(f *testing.F) {
 		f.Add(chunk)
 	}
 	f.Add(everything(f))
+	f.Add(sample(f, "testdata/guard.agent"))
+	f.Add(`GUARD g { TOOL t { } SCENARIO s { CALL t WITH { a = 1 THEN SILENT } EXPECT HELD BY approval } }`)
 	goNames := regexp.MustCompile(`syntax\.|ast\.|lexer\.|%!|something else`)
 	f.Fuzz(func(t *testing.T, text string) {
 		tree, tokens, faults := syntax.ParseTokens(file(t, text))

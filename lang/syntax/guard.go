@@ -107,6 +107,7 @@ func (p *parser) posedCall(s *ast.Scenario, first *lexer.Token) {
 		if arg.Label.Text == "" {
 			p.fault(arg.Value.Where(), "an argument of a call to a guard needs a label").
 				help("name the input, as in `CALL refund(amount: $40)`")
+			break
 		}
 	}
 	if call.Times.Value > mostRepeats {

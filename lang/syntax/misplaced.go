@@ -57,6 +57,8 @@ func (p *parser) refuseClause(first *lexer.Token, inGuard bool) bool {
 			help("write `EXPECT CALL tool` for a call that the agent must make, or `GIVEN CALL tool` for an earlier one")
 	case !inGuard:
 		return false
+	case first.Value == "EXPECT" && word != "CLAIM" && word != "NO" && p.unsure:
+		// It is what remains of a call that could not be read.
 	case first.Value == "WITHIN":
 		p.fault(spanOf(first), "the scenario of a guard has no ticks").help("it lasts for its calls; `AFTER 1h` lets time pass before one")
 	case first.Value == "GIVEN" && (word == "EVENT" || word == "MESSAGE"):

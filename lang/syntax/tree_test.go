@@ -9,8 +9,10 @@ import (
 	"github.com/agentl-dev/agentl/lang/syntax"
 )
 
-func everything(t testing.TB) string {
-	text, err := os.ReadFile("testdata/everything.agent")
+func everything(t testing.TB) string { return sample(t, "testdata/everything.agent") }
+
+func sample(t testing.TB, path string) string {
+	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}

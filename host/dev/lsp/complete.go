@@ -99,7 +99,7 @@ func (x *index) expected(o *offers, before []syntax.Token) bool {
 	if len(before) < 2 {
 		return false
 	}
-	if x.inTally(o, before) {
+	if x.inTally(o, before) || x.IsGuard && x.inGuard(o, before) {
 		return true
 	}
 	last := len(before) - 1
@@ -169,11 +169,19 @@ func (x *index) options(o *offers, path string) {
 
 func (x *index) toolNames(o *offers) {
 	for _, tool := range x.Tools {
-		o.add(ast.FormatPath(tool.Name.Text), itemFunction, signature(tool))
+		name := ast.FormatPath(tool.Name.Text)
+		if x.IsGuard {
+			name = spell(tool.Name.Text)
+		}
+		o.add(name, itemFunction, signature(tool))
 	}
 }
 
 func (x *index) names(o *offers, beginsItem bool) {
+	if x.IsGuard {
+		x.guardNames(o)
+		return
+	}
 	if beginsItem {
 		x.toolNames(o)
 		for _, plan := range x.Plans {

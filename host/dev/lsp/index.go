@@ -72,6 +72,9 @@ func newIndex(agent *program.Agent, tokens []syntax.Token) *index {
 		if ofRequest && use.Role == program.Listed {
 			continue // the file may not spell these paths out
 		}
+		if call, ok := use.Owner.(*ast.Call); ok && call.Forwards {
+			continue // nor does it spell this call
+		}
 		x.expr(use.Expr)
 	}
 	slices.SortStableFunc(x.mentions, func(a, b mention) int { return cmp.Compare(a.Start, b.Start) })
@@ -148,6 +151,9 @@ func (x *index) declarations() {
 	for _, handler := range x.Events {
 		x.declare(events, handler.Name)
 	}
+	for _, handler := range x.OnCalls {
+		x.refer(tools, handler.Name)
+	}
 }
 
 func (x *index) store(s *ast.Store) {
@@ -201,6 +207,10 @@ func (x *index) rulesAndTests() {
 		x.declare(scenarios, scenario.Name)
 		x.facts(scenario.Given, false)
 		x.earlierCalls(scenario.Earlier)
+		for _, call := range scenario.Calls {
+			x.call(call.Tool, call.Args)
+			x.facts(call.With, false)
+		}
 		for _, stimulus := range scenario.Stimuli {
 			if !stimulus.Message {
 				x.refer(events, stimulus.Name)
@@ -214,7 +224,14 @@ func (x *index) rulesAndTests() {
 
 func (x *index) earlierCalls(calls []*ast.EarlierCall) {
 	for _, call := range calls {
-		x.refer(tools, call.Tool)
+		x.call(call.Tool, call.Values)
+	}
+}
+
+func (x *index) call(tool ast.Name, args []ast.Arg) {
+	x.refer(tools, tool)
+	for _, arg := range args {
+		x.add(values, arg.Label, false, x.ToolNamed[tool.Text])
 	}
 }
 
@@ -230,9 +247,8 @@ func (x *index) facts(facts []*ast.Fact, declares bool) {
 func (x *index) statement(stmt ast.Stmt) {
 	switch s := stmt.(type) {
 	case *ast.Call:
-		x.refer(tools, s.Tool)
-		for _, arg := range s.Args {
-			x.add(values, arg.Label, false, x.ToolNamed[s.Tool.Text])
+		if !s.Forwards {
+			x.call(s.Tool, s.Args)
 		}
 	case *ast.Assign:
 		x.addPath(s.Target, true)

@@ -134,7 +134,11 @@ func (v *view) outline() []documentSymbol {
 		symbols = append(symbols, v.symbol(c.Span, c.Name, "CONSTITUTION", symbolModule))
 	}
 	for _, a := range v.tree.Agents {
-		agent := v.symbol(a.Span, a.Name, "AGENT", symbolModule)
+		kind := "AGENT"
+		if a.IsGuard {
+			kind = "GUARD"
+		}
+		agent := v.symbol(a.Span, a.Name, kind, symbolModule)
 		add := func(span source.Span, name ast.Name, keyword string, kind int) {
 			agent.Children = append(agent.Children, v.symbol(span, name, keyword, kind))
 		}
@@ -152,6 +156,9 @@ func (v *view) outline() []documentSymbol {
 		}
 		for _, s := range a.OnMessages {
 			add(s.Span, s.Name, "ON MESSAGE", symbolEvent)
+		}
+		for _, s := range a.OnCalls {
+			add(s.Span, s.Name, "ON CALL", symbolEvent)
 		}
 		for _, s := range a.Hypotheses {
 			add(s.Span, s.Name, "HYPOTHESIS", symbolConstant)

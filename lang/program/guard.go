@@ -7,14 +7,20 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 )
 
-// ReadsFor lists the expressions that a guard evaluates for one call, given the entry of that call's tool.
-// What the sensors need in their turn is not among them.
-func (a *Agent) ReadsFor(entry *ast.Handler) []Use {
-	name := entry.Name.Text
+// ReadsOfEntry lists the expressions in the statements of a guard's entry.
+func ReadsOfEntry(entry *ast.Handler) []Use {
 	var u uses
 	for stmt := range ast.Statements(entry.Body) {
 		u.statement(stmt)
 	}
+	return u
+}
+
+// ReadsFor lists the expressions that a guard evaluates for one call, given the entry of that call's tool.
+// What the sensors need in their turn is not among them.
+func (a *Agent) ReadsFor(entry *ast.Handler) []Use {
+	name := entry.Name.Text
+	u := uses(ReadsOfEntry(entry))
 	u.tool(a.ToolNamed[name])
 	for _, rule := range a.Policy.Rules {
 		if rule.Covers(name) {

@@ -36,6 +36,8 @@ type entry struct {
 	sensors []*sensor
 	onCall  block
 	handler source.Span // of the ON CALL
+	// reads is what ON CALL evaluates. It is not run again after a wait, so a change in a sensor behind it refuses the call.
+	reads []ast.Expr
 	// arguments holds the slot of `action.args.INPUT` for each input.
 	arguments map[string]program.Slot
 }
@@ -59,6 +61,9 @@ func (a *agent) compileEntries() {
 		}
 		for _, s := range a.tree.SensorsFor(written) {
 			e.sensors = append(e.sensors, compiled[s])
+		}
+		for _, use := range program.ReadsOfEntry(written) {
+			e.reads = append(e.reads, use.Expr)
 		}
 		for _, input := range e.tool.Inputs {
 			e.arguments[input.Name.Text] = a.exprs.Slot(ast.ArgumentPath(input.Name.Text))
@@ -86,7 +91,7 @@ func (r *run) serve(call *Incoming) {
 		return
 	}
 
-	try.span = e.span
+	try.span, try.behind = e.span, e.reads
 	if try.breach == "" {
 		r.admit(e, call, &try)
 	}

@@ -203,6 +203,9 @@ func (f *footing) stillHolds(loop iteration) bool {
 func (f *footing) change() string {
 	for _, before := range f.readings {
 		if now := f.read(before.Path); !unchanged(before.Value, now) {
+			if f.run.agent.tree.IsGuard {
+				return "ON CALL read `" + before.Path + "`, which changed while the call waited"
+			}
 			return "`" + before.Path + "`, which an argument came from, changed while the call waited"
 		}
 	}

@@ -180,16 +180,16 @@ func (e *Executor) Execute(ctx context.Context, run *Recorder, a *Action) (Recei
 // attempt passes an action through the gate, and carries it out if it may. The result is nil if nothing was sent.
 func (e *Executor) attempt(ctx context.Context, run *Recorder, a *Action, resend bool) (Receipt, *gate.Result, error) {
 	tool, _ := e.Bindings.Tool(a.Name)
-	if tool.Queue != nil {
-		// The turn comes before the gate, so that a call which only waits is never in flight.
+	// The turn comes before the gate, so that a call which only waits is never in flight.
+	if !tool.Queue.TryEnter() {
 		if err := run.SaveResult(ctx); err != nil {
 			return Receipt{}, nil, err
 		}
 		if !tool.Queue.Enter(ctx) {
 			return Receipt{}, nil, context.Cause(ctx)
 		}
-		defer tool.Queue.Leave()
 	}
+	defer tool.Queue.Leave()
 
 	receipt, permit, err := e.admit(ctx, run, a, resend)
 	if err != nil || receipt.Decided.Verdict != gate.Permitted || a.RunsAgent {

@@ -113,6 +113,31 @@ func TestAnApprovedCallPassesTheWholeGateAgain(t *testing.T) {
 	r.audit()
 }
 
+func TestAnApprovedCallIsRefusedIfWhatOnCallReadHasChanged(t *testing.T) {
+	r, setMode := switchable(t)
+	r.write("g.agent", `GUARD g {
+  OBSERVE { site.mode }
+  TOOL send { INPUT { to: String } RISK HIGH }
+  ON CALL send {
+    SET safe = yes
+    IF site.mode == "locked" THEN { SET safe = no }
+  }
+  POLICY { DEFAULT DENY  ALLOW send WHEN safe == yes  REQUIRE APPROVAL FOR send }
+}`)
+	p := r.start()
+	p.call("send", toAnn, "Pending")
+	r.decide(true)
+	p.call("send", toAnn, `{"n":1}`)
+
+	p.call("send", toAnn, "Pending")
+	r.decide(true)
+	setMode("locked")
+	p.call("send", toAnn, "has changed while it waited")
+	p.call("send", toAnn, "safe == yes")
+	r.wantOrders(1)
+	r.audit()
+}
+
 func TestASensorsOutageRefusesAndKeepsAnApproval(t *testing.T) {
 	r, setMode := switchable(t)
 	p := r.start()

@@ -97,12 +97,16 @@ func TestABreakerLastsAcrossProcesses(t *testing.T) {
 
 // upstream serves one MCP tool that always gives the same result, and returns a host file that binds it.
 func upstream(t *testing.T, result *mcp.CallToolResult) (hostFile string, calls *atomic.Int64) {
+	return upstreamDoing(t, func() *mcp.CallToolResult { return result })
+}
+
+func upstreamDoing(t *testing.T, answer func() *mcp.CallToolResult) (hostFile string, calls *atomic.Int64) {
 	calls = new(atomic.Int64)
 	server := mcp.NewServer(&mcp.Implementation{Name: "upstream"}, nil)
 	schema := map[string]any{"type": "object", "properties": map[string]any{"to": map[string]any{"type": "string"}}}
 	server.AddTool(&mcp.Tool{Name: "send", InputSchema: schema}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		calls.Add(1)
-		return result, nil
+		return answer(), nil
 	})
 	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 	t.Cleanup(func() {
@@ -128,6 +132,25 @@ func TestAnUpstreamsErrorIsPassedOnAndCounts(t *testing.T) {
 		t.Fatalf("%d calls, and %d in doubt", calls.Load(), len(doubts))
 	}
 	r.audit()
+}
+
+func TestAnAllowedCallHasOneCommitBeforeItIsSent(t *testing.T) {
+	var p *process
+	var commitsAtSending atomic.Int64
+	hostFile, _ := upstreamDoing(t, func() *mcp.CallToolResult {
+		commitsAtSending.Store(p.commits.Load())
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "{}"}}}
+	})
+	r := newRig(t, limited("NEVER send WHEN CALLS(send WITHIN 1h) >= 5"), strings.Replace(hostFile, "[tools", "concurrency = 1\n[tools", 1))
+	p = r.start()
+	p.call("send", toAnn, "{}") // this one pins the tool
+	p.stop()
+	p = r.start()
+	before := p.commits.Load()
+	p.call("send", toAnn, "{}")
+	if commits := commitsAtSending.Load() - before; commits != 1 {
+		t.Fatalf("%d commits came before the call", commits)
+	}
 }
 
 func TestAnUpstreamsSuccessNeedsNoDeclaredOutput(t *testing.T) {

@@ -31,7 +31,11 @@ const (
 	unsettled
 )
 
-const sendLater = "Send it again later."
+const (
+	sendLater      = "Send it again later."
+	wordsOfChange  = "what it was judged on has changed while it waited"
+	adviceOnChange = "Send it again to have it judged anew."
+)
 
 // word returns the reply to a call whose run has ended or parked. One that awaits the owner has none yet.
 func word(end *run.CallEnd) ([]byte, fate) {
@@ -117,7 +121,7 @@ func wordRefusal(tool string, call journal.Call, receipt action.Receipt) string 
 	case policy.StageLapsed, policy.StageEscalation, policy.StageAnomaly:
 		fallthrough
 	default:
-		cause, advice = "what it was judged on has changed while it waited", "Send it again to have it judged anew."
+		cause, advice = wordsOfChange, adviceOnChange
 	}
 	if receipt.Obstacle {
 		advice = "That may pass. " + sendLater
@@ -143,6 +147,8 @@ func wordBreach(breach string) (cause, advice string) {
 	switch {
 	case strings.HasPrefix(breach, "REQUIRES"):
 		return "what the tool REQUIRES does not hold", "Change the call, or send it again when that may have changed."
+	case strings.HasPrefix(breach, "ON CALL read "):
+		return wordsOfChange, adviceOnChange
 	case strings.HasPrefix(breach, "ON CALL"):
 		return "the guard's ON CALL could not judge these arguments", "Change them, or tell the user."
 	}

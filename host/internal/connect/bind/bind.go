@@ -143,6 +143,16 @@ func (q Queue) Enter(ctx context.Context) bool {
 	}
 }
 
+// TryEnter takes a turn if that needs no wait.
+func (q Queue) TryEnter() bool {
+	select {
+	case q <- struct{}{}:
+		return true
+	default:
+		return q == nil
+	}
+}
+
 // Leave ends a turn.
 func (q Queue) Leave() {
 	if q != nil {

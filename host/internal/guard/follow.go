@@ -51,7 +51,8 @@ func (s *sending) join(ctx context.Context) (Answer, error) {
 				}
 			}
 			s.key, s.ticket = entry.Key, entry.TakeTicket(tx, s.session.Holder())
-			return nil
+			s.held, err = inbox.Awaits(tx, entry.Run)
+			return err
 		})
 		switch {
 		case err != nil:

@@ -169,10 +169,11 @@ func (r *rig) start() *process {
 }
 
 func (p *process) commit(commit func() error) error {
-	if p.commitsLeft.Load() == 0 {
+	left := p.commitsLeft.Load()
+	if left == 0 {
 		return errDead
 	}
-	p.commitsLeft.Add(-1)
+	p.commitsLeft.CompareAndSwap(left, left-1) // a crash may have come between
 	p.commits.Add(1)
 	return commit()
 }

@@ -79,7 +79,7 @@ func (s *sending) answer(ctx context.Context) (answer Answer, err error) {
 }
 
 func (s *sending) start(ctx context.Context) (Answer, error) {
-	s.rejected, s.incoming.Rejected = time.Time{}, false
+	s.rejected, s.incoming.Rejected, s.held = time.Time{}, false, false
 	end, err := s.session.StartCall(ctx, &s.incoming)
 	if err != nil {
 		return Answer{}, err
@@ -144,6 +144,7 @@ func (s *sending) conclude(ctx context.Context, end *run.CallEnd) (Answer, error
 	}
 	switch fate {
 	case awaitsOwner:
+		s.held = true
 		return Answer{}, errFollow
 	case notCarriedOut, rejected:
 		return refusal(reply), nil

@@ -94,6 +94,7 @@ func (a *Agent) BeginGuard(ctx context.Context) (*Session, error) {
 	if current := a.current.Load(); !current.isGuard() {
 		return nil, fmt.Errorf("`%s` is an AGENT and no GUARD; `agentl run` runs it", current.project.Program.Agents[0].Name.Text)
 	}
+	a.executor.Watcher.AllowSleep()
 	return a.begin(ctx, Options{}, "", runs.ByKey)
 }
 

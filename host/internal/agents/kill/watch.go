@@ -41,6 +41,7 @@ type Watcher struct {
 	cancel    context.CancelCauseFunc
 	stopped   atomic.Pointer[error]
 	read      atomic.Pointer[time.Time] // when the last reading of a row began
+	maySleep  atomic.Bool
 	quit      context.CancelFunc
 	done      sync.WaitGroup
 	closeErr  error
@@ -152,10 +153,22 @@ func (w *Watcher) watch(ctx context.Context) {
 		case <-ticker.C:
 		}
 		now := time.Now()
-		_ = w.stop(clockJump(now.Round(0).Sub(last.Round(0)), now.Sub(last)))
+		wall, monotonic := now.Round(0).Sub(last.Round(0)), now.Sub(last)
+		_ = w.stop(w.heedClock(wall, monotonic))
 		_ = w.Poll() // a cause to stop ends the loop
 		last = now
 	}
+}
+
+// AllowSleep has the watcher pass over a jump forward, which is how a machine's sleep looks. It is for a guard, which must outlast
+// a closed laptop, and whose client would only start a new process that knows of no jump.
+func (w *Watcher) AllowSleep() { w.maySleep.Store(true) }
+
+func (w *Watcher) heedClock(wall, monotonic time.Duration) error {
+	if wall > monotonic && w.maySleep.Load() {
+		return nil
+	}
+	return clockJump(wall, monotonic)
 }
 
 // clockJump compares the time that has passed on the wall with the time that has really passed.

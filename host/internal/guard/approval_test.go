@@ -23,7 +23,8 @@ func TestAnApprovalLetsTheSameCallThroughOnce(t *testing.T) {
 	pending := first.call("send", toStranger, "Pending")
 	second.call("send", `{"extra":{"b":2.0,"a":1},"to":"stranger"}`, pending)
 	first.stop()
-	if requests, runs := r.number(countRequests), len(r.runs()); requests != 1 || runs != 1 || !strings.Contains(pending, r.pending()[0].ID) {
+	requests, runs := r.number(countRequests), len(r.runs())
+	if requests != 1 || runs != 1 || !strings.Contains(pending, r.pending()[0].ID) {
 		t.Fatalf("%d requests and %d runs for %q", requests, runs, pending)
 	}
 
@@ -267,6 +268,15 @@ func TestCancelAnswersAHeldCall(t *testing.T) {
 	r.await(latestTicket, 2)
 	r.check(r.owner.Cancel(t.Context(), r.pending()[0].Run))
 	r.want(<-held, "the owner cancelled it")
+}
+
+func TestACallThatIsCancelledBeforeItsDecisionDoesNotStartAgain(t *testing.T) {
+	r, _ := switchable(t)
+	r.sensors["site.mode"] = func(ctx context.Context, _ func(string) value.Value) (value.Value, error) {
+		return value.String("open"), r.owner.Cancel(ctx, r.runs()[0].Run)
+	}
+	r.start().call("send", toAnn, "the owner cancelled it")
+	r.wantOrders(0)
 }
 
 func TestCloseAnswersAHeldCall(t *testing.T) {

@@ -193,7 +193,8 @@ func TestARefusalShowsNothingThatTheGuardHasRead(t *testing.T) {
 			t.Errorf("the model was shown %s: %s", hidden, told)
 		}
 	}
-	if chain := r.export(); strings.Contains(chain, "wrong-pin") || strings.Contains(chain, `"731"`) || !strings.Contains(chain, "mallory") {
+	chain := r.export()
+	if strings.Contains(chain, "wrong-pin") || strings.Contains(chain, `"731"`) || !strings.Contains(chain, "mallory") {
 		t.Errorf("the chain holds a secret argument, or lacks the reading:\n%s", chain)
 	}
 	r.audit()

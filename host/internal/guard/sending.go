@@ -70,7 +70,9 @@ func (s *sending) answer(ctx context.Context) (answer Answer, err error) {
 			answer, err = s.start(ctx)
 		case errors.Is(err, errSentBefore):
 			answer, err = s.join(ctx)
-		case errors.Is(err, errFollow), errors.Is(err, runs.ErrLeaseLost):
+		case errors.Is(err, runs.ErrLeaseLost): // the owner has cancelled the run under this sending
+			s.held, err = true, errFollow
+		case errors.Is(err, errFollow):
 			answer, err = s.follow(ctx)
 		default:
 			return answer, err

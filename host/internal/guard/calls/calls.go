@@ -88,7 +88,8 @@ func (e *Entry) TakeTicket(tx *store.Tx, holder string) int64 {
 	if e.State == Unanswered {
 		e.Expires = tx.Now().Add(PendingLifetime)
 	}
-	tx.Queue(`UPDATE guard_calls SET ticket = $4, holder = $5, expires = $6`+byKey, tx.Agent(), e.Digest, e.Run, e.Ticket, holder, e.Expires)
+	tx.Queue(`UPDATE guard_calls SET ticket = $4, holder = $5, expires = $6`+byKey,
+		tx.Agent(), e.Digest, e.Run, e.Ticket, holder, e.Expires)
 	return e.Ticket
 }
 

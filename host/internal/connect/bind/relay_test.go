@@ -1,7 +1,14 @@
 package bind
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
@@ -86,6 +93,33 @@ func TestReplyIsTheResultLessItsSecrets(t *testing.T) {
 		s := &Set{host: resolve(t, "", nil)}
 		if got := string(s.replyTo(r, gate.Result{Ending: gate.Done})); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestRelaysNotificationsFromAServerOverHTTP(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	work := func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		progress := &mcp.ProgressNotificationParams{ProgressToken: r.Params.GetProgressToken(), Progress: 1, Message: "half"}
+		logged := &mcp.LoggingMessageParams{Level: "error", Data: "slow"} //nolint:staticcheck // servers still log
+		//nolint:staticcheck // likewise
+		return &mcp.CallToolResult{}, errors.Join(r.Session.NotifyProgress(ctx, progress), r.Session.Log(ctx, logged))
+	}
+	server.AddTool(&mcp.Tool{Name: "do", InputSchema: json.RawMessage(`{"type":"object"}`)}, work)
+	for _, of2026 := range []bool{false, true} {
+		options := &mcp.StreamableHTTPOptions{Stateless: of2026}
+		web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options))
+		t.Cleanup(web.Close)
+		s := open(t, Config{Host: resolve(t, "[mcp.m]\nurl = '"+web.URL+"'\n[tools]\ndo = { mcp = 'm' }", nil)})
+
+		var heard []byte
+		hear := func(_ string, params value.Value) { heard = value.AppendVerbatim(heard, params) }
+		senses := s.Senses(nil)
+		senses.Relay = &Relay{Listener: Listener{Progress: true, LogLevel: "info", Notify: hear}}
+		report := s.carry(t.Context(), gate.Order{Tool: "do"}, senses)
+		const want = `{"progress":1,"message":"half"}{"level":"error","data":"slow"}`
+		if string(heard) != want || string(report.Reply) != `{"content":[]}` {
+			t.Errorf("2026: %v; it hears %s, and then %s (%s)", of2026, heard, report.Reply, report.Detail)
 		}
 	}
 }

@@ -165,6 +165,28 @@ func TestACallInDoubtDoesNotActUntilItIsResolved(t *testing.T) {
 	}
 }
 
+func TestAnIdempotentCallInDoubtIsSentAgainOnlyForItsClient(t *testing.T) {
+	r := newOffice(t)
+	r.idempotent = []string{"send"}
+	first := r.start()
+	keys := map[string]bool{}
+	r.whileActing(func(_ context.Context, order gate.Order) error {
+		keys[order.Key] = true
+		first.commitsLeft.Store(0)
+		return nil
+	})
+	first.send(t.Context(), "send", toAnn)
+	first.crash()
+
+	second := r.start()
+	r.wantOrders(1)
+	second.call("send", toAnn, `{"n":2}`)
+	if len(keys) != 1 {
+		t.Fatalf("the call was sent under the keys %v", keys)
+	}
+	r.audit()
+}
+
 func TestAResolvedCallThatIsNotSentAgainEnds(t *testing.T) {
 	r := newOffice(t)
 	p := r.start()

@@ -178,14 +178,17 @@ func TestARefusalShowsNothingThatTheGuardHasRead(t *testing.T) {
     NEVER open WHEN pin != "right-pin"
     NEVER SEND pin
   }
-}`, "", "send", "open", "fill")
+  TOOL rank { INPUT { size: Any } RISK HIGH }
+  ON CALL rank { IF action.args.size > site.quota THEN ESCALATE }
+}`, "", "send", "open", "fill", "rank")
 	site := must(value.ParseJSON([]byte(`{"blocked":["eve","mallory"],"quota":4711}`)))
 	r.sensors["site"] = func(context.Context, func(string) value.Value) (value.Value, error) { return site, nil }
 	p := r.start()
 	told := p.call("send", `{"to":"eve"}`, "`NEVER send WHEN to IN site.blocked` (g.agent:8)") +
 		p.call("open", `{"pin":"wrong-pin"}`, "the rule at g.agent:9") +
 		p.call("open", `{"pin":"731","more":1}`, "has no input") +
-		p.call("fill", `{"size":5000}`, "REQUIRES does not hold")
+		p.call("fill", `{"size":5000}`, "REQUIRES does not hold") +
+		p.call("rank", `{"size":"nine"}`, "ON CALL could not judge")
 	p.stop()
 
 	for _, hidden := range []string{"mallory", "4711", "right-pin", "wrong-pin"} {

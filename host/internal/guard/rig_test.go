@@ -37,6 +37,8 @@ type rig struct {
 	ahead   atomic.Int64 // how far the clock has been moved on
 	tools   map[string]bind.ToolFunc
 	sensors map[string]bind.SensorFunc
+	// idempotent names the tools that act once for each key.
+	idempotent []string
 
 	mu     sync.Mutex
 	orders []string // what has reached the tools that bindTools gave
@@ -156,7 +158,7 @@ func (r *rig) start() *process {
 	p := &process{rig: r}
 	p.commitsLeft.Store(-1)
 	p.store = r.place.Open(r.t, store.WithClock(r.now), store.WithCommitHook(p.commit))
-	config := run.Config{ID: "g", Store: p.store, Tools: r.tools, Sensors: r.sensors}
+	config := run.Config{ID: "g", Store: p.store, Tools: r.tools, Sensors: r.sensors, Idempotent: r.idempotent}
 	var err error
 	p.agent, err = run.Open(context.Background(), must(project.Load(r.path)), config)
 	r.check(err)

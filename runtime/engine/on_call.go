@@ -74,3 +74,26 @@ func (r *run) isUnordered(o order) bool {
 	isMissing := func(w expr.Witness) bool { return !w.Value.Present() }
 	return fault == nil && !slices.ContainsFunc(o.test.Witnesses(r.env), isMissing)
 }
+
+// consultUnlessBlinded leaves a guard's question unanswered if a value that it should weigh is withheld for holding a secret.
+// The caller could otherwise hide any text from the model, by repeating a part of it in an argument that is under NEVER SEND.
+func (r *run) consultUnlessBlinded(q *question, request *Request) (Reply, error) {
+	if r.agent.tree.IsGuard {
+		for _, ref := range q.using {
+			if r.isBlinded(ref) {
+				return Reply{Silence: "it is not asked, since `" + ref.Name + "` holds a secret and cannot be shown"}, nil
+			}
+		}
+	}
+	return r.world.Consult(request)
+}
+
+// isBlinded reports whether more of an untrusted value is withheld than the program's own NEVER SEND names.
+func (r *run) isBlinded(ref *expr.Ref) bool {
+	stored, secrets := ref.Stored(r.env), r.agent.family.secrets
+	if !stored.Value.Defined() || !stored.Sources.Untrusted() {
+		return false
+	}
+	_, repeatsSecret := r.options.Known.FindIn(secrets.Redact(ref.Name, stored.Value))
+	return repeatsSecret || stored.Sources.Has(value.FromSecret) && !secrets.Touches(ref.Name)
+}

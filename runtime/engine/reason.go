@@ -78,7 +78,7 @@ func (r *run) defaultOf(f *produced) value.Labelled {
 
 func (r *run) consult(q *question) flow {
 	request, defaults := r.request(q)
-	reply, err := r.world.Consult(request)
+	reply, err := r.consultUnlessBlinded(q, request)
 	if r.halts(err) {
 		return stop
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/guard/calls"
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 	"github.com/agentl-dev/agentl/runtime/event"
@@ -112,6 +113,8 @@ func (w *world) call(step step, options engine.Options, all *engine.Report) {
 	}
 	w.held = slices.DeleteFunc(w.held, step.isSameCall)
 
+	options.Known = new(secret.Set)
+	w.compiled.Secrets().Teach(options.Known, "", step.args)
 	options.Call = &engine.Incoming{Tool: step.Tool.Text, Args: step.args, Tripped: w.tripped(step.Tool.Text)}
 	report, _ := w.compiled.Run(w, options) // this World never halts a run
 	if w.last.kind == ast.EndsHeld {

@@ -1,7 +1,7 @@
 package check
 
-// A guard's run is one call long. So much that serves an agent would be empty or idle in it, and a rule that rests on such a thing
-// would look like a limit and be none. This file refuses what has no place in a guard, and guard_reads.go what it cannot read.
+// A guard's run is one call long, so much that serves an agent would be idle in it. This file refuses the statements and
+// clauses that have no place there, and the other guard files what a guard cannot read.
 
 import (
 	"slices"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
-	"github.com/agentl-dev/agentl/lang/program"
 )
 
 // guardForms runs the checks that only a guard has, after all others.
@@ -122,52 +121,5 @@ func guardTools(p *pass) {
 				p.report("E150", input.Name, "an input of a guard's tool needs a name")
 			}
 		}
-	}
-}
-
-// posedCalls reports E013, E014 and W117 for the calls in the scenario of a guard.
-func (p *pass) posedCalls(scenario *ast.Scenario) {
-	for _, call := range scenario.Calls {
-		p.checkStage(call.By)
-		p.checkGiven([]*program.Agent{p.Agent}, call.With)
-		for _, fact := range call.With {
-			p.checkWith(fact)
-		}
-		// A call that is malformed by mistake would be blocked, and so pass for a test of the policy.
-		if call.By.Text != "contract" {
-			before := len(p.found)
-			p.checkPosedCall(call)
-			for i := before; i < len(p.found); i++ {
-				finding{&p.found[i], &p.reporter}.note(call, "to show that such a call is refused, write `EXPECT BLOCKED BY contract`")
-			}
-		}
-	}
-}
-
-func (p *pass) checkPosedCall(call *ast.PosedCall) {
-	name := call.Tool.Text
-	tool := p.ToolNamed[name]
-	if tool == nil {
-		p.report("E014", call.Tool, "there is no tool `%s`", name).suggest(name, p.toolNames)
-		return
-	}
-	if !p.fits(&ast.Call{Span: call.Tool.Span, Tool: call.Tool, Args: call.Args}, tool) {
-		return
-	}
-	for _, arg := range call.Args {
-		p.checkEarlierType(arg, &program.InputNamed(tool, arg.Label.Text).Field, tool)
-	}
-}
-
-// checkWith refuses an entry that cannot differ for one call, since the scenario carries it from each call to the next.
-func (p *pass) checkWith(fact *ast.Fact) {
-	name := fact.Path.Name
-	_, isPublished := p.Published(name)
-	switch root := rootOf(name); {
-	case name == "clock.now" && !p.OwnsClock():
-		p.report("E014", fact.Path, "WITH cannot set the clock for one call").
-			help("pose `clock.now` in GIVEN, and let time pass with `AFTER 2h`")
-	case name == "scenario.sanctioned", isPublished && (root == "treasury" || root == "strategy" || root == "lineage"):
-		p.report("E014", fact.Path, "WITH cannot change the treasury for one call").help("pose `%s` in GIVEN", name)
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -192,9 +193,12 @@ func disarmingDefaults(p *pass) {
 		field string
 	}
 	tried, trials := once[trial]{}, map[*ast.Rule]int{}
-	for rule, path := range p.restrictiveReads() {
-		// `judge.f` stays unset in a trial, so only these spellings can settle a guard.
+	for rule, path := range p.readsAtRisk() {
+		// In an agent, `judge.f` stays unset in a trial, so only the other spellings can settle a rule.
 		name := strings.TrimPrefix(path.Name, "reason.")
+		if p.IsGuard {
+			name = strings.TrimPrefix(name, "judge.")
+		}
 		if path.Name == "action.confidence" {
 			name = "confidence"
 		}
@@ -206,12 +210,27 @@ func disarmingDefaults(p *pass) {
 				break
 			}
 			if p.disarms(field, rule) {
-				p.report("W134", path, "when the oracle gives no answer, the DEFAULT of `%s` switches this rule off", name).within(rule).
-					note(field.Default, "the guard is false under this default").help("pick a DEFAULT under which the rule applies")
+				p.reportDisarming(path, field, rule)
 				trials[rule] = maxTrials
 			}
 		}
 	}
+}
+
+// readsAtRisk is restrictiveReads, and in a GUARD also the reads of each ALLOW, since its caller can bring about a missing answer.
+func (p *pass) readsAtRisk() iter.Seq2[*ast.Rule, *ast.Path] {
+	return p.readsOfRules(func(rule *ast.Rule) bool { return p.IsGuard || rule.Kind != ast.Allow })
+}
+
+func (p *pass) reportDisarming(path *ast.Path, field *ast.Produced, rule *ast.Rule) {
+	const message = "when the oracle gives no answer, the DEFAULT of `%s` %s"
+	if rule.Kind == ast.Allow {
+		p.report("W134", path, message, field.Name.Text, "lets the call through").within(rule).
+			note(field.Default, "the rule holds under this default").help("pick a DEFAULT under which it does not")
+		return
+	}
+	p.report("W134", path, message, field.Name.Text, "switches this rule off").within(rule).
+		note(field.Default, "the guard is false under this default").help("pick a DEFAULT under which the rule applies")
 }
 
 func (p *pass) disarms(field *ast.Produced, rule *ast.Rule) bool {
@@ -224,7 +243,11 @@ func (p *pass) disarms(field *ast.Produced, rule *ast.Rule) bool {
 	if name == "confidence" {
 		given["action.confidence"] = fallback
 	}
-	return ok && expr.Trial(p.imports.Zone(), rule.Guard, p.mayHoldInRule, given) == value.False
+	if p.IsGuard {
+		given["judge."+name] = fallback
+	}
+	opens := value.TruthOf(rule.Kind == ast.Allow)
+	return ok && expr.Trial(p.imports.Zone(), rule.Guard, p.mayHoldInRule, given) == opens
 }
 
 // fieldsWithoutDefault reports W204, once for each field. It follows assignments back from each branch and argument.

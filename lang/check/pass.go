@@ -147,10 +147,14 @@ func (p *pass) gates() iter.Seq[ast.Expr] {
 
 // restrictiveReads yields each path that the guard of a NEVER, DENY, DEFER or REQUIRE APPROVAL reads.
 func (p *pass) restrictiveReads() iter.Seq2[*ast.Rule, *ast.Path] {
+	return p.readsOfRules(func(rule *ast.Rule) bool { return rule.Kind != ast.Allow })
+}
+
+func (p *pass) readsOfRules(counts func(*ast.Rule) bool) iter.Seq2[*ast.Rule, *ast.Path] {
 	return func(yield func(*ast.Rule, *ast.Path) bool) {
 		for _, rule := range p.Policy.Rules {
 			for path := range ast.Reads(rule.Guard) {
-				if rule.Kind != ast.Allow && !yield(rule, path) {
+				if counts(rule) && !yield(rule, path) {
 					return
 				}
 			}

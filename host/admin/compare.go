@@ -28,7 +28,9 @@ var HistoryAssumptions = []string{
 
 // CompareHistory puts each recorded call of an agent to the gate under two versions of its program. It gives visit each call that
 // they do not decide alike, the oldest first, and changes nothing.
-func (s *State) CompareHistory(ctx context.Context, name string, old, next *project.Project, visit func(ComparedCall) error) (Comparison, error) {
+func (s *State) CompareHistory(
+	ctx context.Context, name string, old, next *project.Project, visit func(ComparedCall) error,
+) (Comparison, error) {
 	for _, version := range []*project.Project{old, next} {
 		if err := version.Err(); err != nil {
 			return Comparison{}, err

@@ -71,7 +71,9 @@ const (
 )
 
 // Compare gives visit each call of an agent that the two versions do not decide alike, the oldest first. It writes nothing.
-func Compare(ctx context.Context, s *store.Store, agent string, versions [2]*project.Project, visit func(ComparedCall) error) (Comparison, error) {
+func Compare(
+	ctx context.Context, s *store.Store, agent string, versions [2]*project.Project, visit func(ComparedCall) error,
+) (Comparison, error) {
 	c := &comparer{recorded: map[journal.Resumed]*version{}, unfinished: map[string]*comparedRun{}}
 	defer func() {
 		for _, run := range c.awake {

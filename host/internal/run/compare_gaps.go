@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/flow"
 	"github.com/agentl-dev/agentl/lang/program"
+	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
@@ -67,6 +68,8 @@ type comparedVersion struct {
 	// asked holds the wording of each field that the recorded version asks a model for.
 	asked    map[string]bool
 	bearings map[bearing]bool
+
+	hasOtherBudgets bool
 }
 
 // bearing asks whether a gap bears on the rules for a tool.
@@ -77,6 +80,7 @@ type bearing struct {
 
 func newComparedVersion(compiled, recorded *version) *comparedVersion {
 	v := &comparedVersion{version: compiled, recorded: recorded, asked: map[string]bool{}, bearings: map[bearing]bool{}}
+	v.hasOtherBudgets = !maps.Equal(budgetsOf(compiled), budgetsOf(recorded))
 	for _, agent := range hostfile.Agents(recorded.project.Program) {
 		for reason := range program.StatementsOf[*ast.Reason](agent) {
 			for _, field := range reason.Fields {
@@ -85,6 +89,16 @@ func newComparedVersion(compiled, recorded *version) *comparedVersion {
 		}
 	}
 	return v
+}
+
+func budgetsOf(v *version) map[string]value.Money {
+	budgets := map[string]value.Money{}
+	for _, agent := range v.project.Program.Agents {
+		for _, strategy := range agent.Strategies {
+			budgets[strategy.Name.Text] = strategy.Budget.Value
+		}
+	}
+	return budgets
 }
 
 // wording holds what a model is shown of a question. A threshold or a default is no part of that.
@@ -118,7 +132,8 @@ func (v *comparedVersion) missingColumns(p *playback) (gaps []gap) {
 // bearsOn is false only where the flow of data shows that no rule for the call can read the gap.
 // A guard reads only what its one call needs, and a delegate's call answers to several agents, so for those every gap counts.
 func (v *comparedVersion) bearsOn(g gap, call *engine.Action) bool {
-	if v.isGuard() || call.Delegated || call.Tool == nil || len(v.project.Program.Agents) > 1 || g.kind == replyGap || g.kind == treasuryGap {
+	isOneAgents := !v.isGuard() && !call.Delegated && call.Tool != nil && len(v.project.Program.Agents) == 1
+	if !isOneAgents || g.kind == replyGap || g.kind == treasuryGap {
 		return true
 	}
 	question := bearing{gap: g, agent: call.Root, tool: call.Name}

@@ -228,11 +228,16 @@ func (s *side) unseenOutputs(questions []history.Question) string {
 	return ""
 }
 
-// lacksTreasury reports whether the gate would read figures that it did not record, since it had no use for them then.
+// lacksTreasury reports whether the gate would read figures that it did not record: it had no use for them then, or they were
+// those of another payment or of other budgets.
 func lacksTreasury(r *rerun, call *engine.Action, rules gate.Rules, decided *journal.Decided) bool {
+	if r.compared.hasOtherBudgets && (call.Pays() || r.version.readsTreasury) {
+		return true
+	}
 	if call.Pays() {
 		was := r.recorded.version.declaration(call)
-		return was == nil || was.Pays == nil
+		return was == nil || was.Pays == nil ||
+			was.Pays.Payee.Text != call.Tool.Pays.Payee.Text || was.Pays.Reference.Text != call.Tool.Pays.Reference.Text
 	}
 	isRecorded := decided.Treasury.Shown != nil || decided.Treasury.Withheld != ""
 	readsTreasury := func(rule constitution.Rule) bool { return readsUnder(rule.Guard, "treasury", "strategy") }
@@ -248,7 +253,8 @@ func (r *rerun) whyNoCall() string {
 }
 
 func rulingOf(d *gate.Decision, call *gate.Call, figures *policy.Figures, log *journal.Log) Ruling {
-	ruling := Ruling{Verdict: verdictOf(d), By: d.By, Why: d.Why, bare: "the stage `" + string(d.By) + "`, for a reason that may show a secret"}
+	ruling := Ruling{Verdict: verdictOf(d), By: d.By, Why: d.Why}
+	ruling.bare = "the stage `" + string(d.By) + "`, for a reason that may show a secret"
 	own := call.Policies.Explain(figures)
 	if d.Verdict == gate.Permitted {
 		ruling.Why = own.String()

@@ -104,6 +104,12 @@ func (p *pass) testedTools() func(*ast.Tool) bool {
 			named[call.Tool.Text] = true
 		}
 	}
+	// A guard has no plans to try out, so a claim on a tool's calls says all that a scenario would.
+	for _, claim := range p.Claims {
+		for _, tool := range claim.Tools {
+			named[tool.Text] = named[tool.Text] || p.IsGuard
+		}
+	}
 	for use := range p.uses(program.Expected) {
 		for path := range ast.Reads(use.Expr) {
 			read[path.Name] = true
@@ -118,7 +124,7 @@ func (p *pass) testedTools() func(*ast.Tool) bool {
 				return true
 			}
 		}
-		return named[tool.Name.Text]
+		return named[tool.Name.Text] || p.IsGuard && named[ast.EveryTool]
 	}
 }
 

@@ -16,13 +16,17 @@ func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "init",
 		Category:  groupAuthoring,
-		Usage:     "write a starter agent with its host file, sample input and CI workflow",
+		Usage:     "write a starter agent, or a guard for the MCP servers that a client already uses",
 		ArgsUsage: "[DIR]",
 		Flags: []cli.Flag{
 			&cli.StringFlag{
 				Name: "template", Value: scaffold.TemplateNames()[0],
 				Usage: "start from `NAME`: " + strings.Join(scaffold.TemplateNames(), ", "),
 			},
+			&cli.StringFlag{Name: "from", Usage: "guard the servers in `FILE`, an MCP client's JSON; - is standard input"},
+			&cli.GenericFlag{Name: "skip", Value: new(repeated), Usage: "leave `SERVER` out of the guard; may be repeated"},
+			&cli.GenericFlag{Name: "unconfined", Value: new(repeated), Usage: "give `SERVER` all your rights; may be repeated"},
+			stateFlag(),
 			formatFlag(),
 		},
 		Action: initCommand,
@@ -33,11 +37,19 @@ func initCommand(c *cli.Context) error {
 	if _, err := operands(c, 0, 1); err != nil {
 		return err
 	}
+	dir := filepath.Clean(cmp.Or(c.Args().First(), "."))
+	if c.String("template") == scaffold.GuardTemplate {
+		return initGuard(c, dir)
+	}
+	for _, flag := range []string{"from", "skip", "unconfined", "state"} {
+		if c.IsSet(flag) {
+			return fmt.Errorf("--%s goes with --template %s", flag, scaffold.GuardTemplate)
+		}
+	}
 	template, err := scaffold.FindTemplate(c.String("template"))
 	if err != nil {
 		return err
 	}
-	dir := filepath.Clean(cmp.Or(c.Args().First(), "."))
 	written, err := template.Write(dir)
 	if err != nil {
 		return err

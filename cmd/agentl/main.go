@@ -18,6 +18,7 @@ import (
 	"github.com/fatih/color"
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -55,6 +56,9 @@ func main() {
 func run(ctx context.Context, args []string) int {
 	out := &output{to: os.Stdout}
 	args, err := arrange(args)
+	if err == nil {
+		err = host.LoadVariables()
+	}
 	if err == nil {
 		err = newApp(out).RunContext(ctx, args)
 	}

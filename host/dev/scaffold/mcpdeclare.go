@@ -9,8 +9,9 @@ import (
 )
 
 // toolBlock declares an offered tool. A type says nothing of what a list or a record holds, so a comment does.
-func toolBlock(name string, tool Tool) string {
-	return "  TOOL " + spelt(name) + " {\n" + contract("INPUT", tool.Inputs) + contract("OUTPUT", tool.Outputs) + "    RISK UNSET\n  }\n"
+func toolBlock(name string, tool Tool, rating string) string {
+	contracts := contract("INPUT", tool.Inputs) + contract("OUTPUT", tool.Outputs)
+	return "  TOOL " + spelt(name) + " {\n" + contracts + "    " + rating + "\n  }\n"
 }
 
 // contract writes its fields on one line if they are short and need no comment, and otherwise one on each.

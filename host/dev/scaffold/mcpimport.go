@@ -26,6 +26,7 @@ type Import struct {
 	Renewed []string `json:"renewed"` // the bindings whose schema had changed
 	Skipped []string `json:"skipped"` // with the reason
 
+	manner
 	project *project.Project
 	agent   *program.Agent
 	taken   map[string]bool
@@ -33,8 +34,24 @@ type Import struct {
 	added   []*hostfile.Binding
 }
 
+// manner is how an import names and rates the tools that it declares.
+type manner struct {
+	name   func(server string, tool Tool) string
+	rating func(Tool) string
+}
+
+// leftToRate makes `check` fail until the owner has rated each new tool.
+var leftToRate = manner{
+	name:   func(_ string, tool Tool) string { return identifier(tool.Name) },
+	rating: func(Tool) string { return "RISK UNSET" },
+}
+
 // PlanImport works out how to declare, bind and pin the named tools of the servers, or all of them.
 func PlanImport(p *project.Project, servers []Server, named []string) (*Import, error) {
+	return planImport(p, servers, named, leftToRate)
+}
+
+func planImport(p *project.Project, servers []Server, named []string, how manner) (*Import, error) {
 	if syntax.Broken(p.Diagnostics) {
 		return nil, p.Err()
 	}
@@ -46,6 +63,7 @@ func PlanImport(p *project.Project, servers []Server, named []string) (*Import, 
 		Pinned:  []string{},
 		Renewed: []string{},
 		Skipped: []string{},
+		manner:  how,
 		project: p,
 		agent:   p.Program.Agents[0],
 		taken:   map[string]bool{},
@@ -87,7 +105,7 @@ func (im *Import) add(server string, tool Tool, named bool) {
 	if len(tool.Bindings) > 0 {
 		return
 	}
-	switch name := identifier(tool.Name); {
+	switch name := im.name(server, tool); {
 	case host.Tools[name] != nil || im.taken[name]:
 		im.Skipped = append(im.Skipped,
 			fmt.Sprintf("%s: `%s` is bound to something else; bind it under another name, and import again", tool.Name, name))
@@ -139,7 +157,7 @@ func (im *Import) declare(name string, tool Tool) {
 	if im.declares(name) {
 		return
 	}
-	im.Blocks = append(im.Blocks, toolBlock(name, tool))
+	im.Blocks = append(im.Blocks, toolBlock(name, tool, im.rating(tool)))
 	for _, p := range slices.Concat(tool.Inputs, tool.Outputs) {
 		if !plain(p.Name) {
 			im.Skipped = append(im.Skipped, fmt.Sprintf("the optional %.60q of %s: its name is not %s", p.Name, tool.Name, plainNames))
@@ -151,22 +169,31 @@ const plainNames = "made of letters, digits, `_`, `-` and `.`"
 
 // Write changes the host file and the program, once both are known to parse.
 func (im *Import) Write() error {
+	code, host, err := im.result()
+	if err != nil {
+		return err
+	}
+	if err := save(im.project.Source, code); err != nil {
+		return err
+	}
+	return save(im.project.Host.Source, host)
+}
+
+// result returns the program and the host file as the import leaves them.
+func (im *Import) result() (code, host *source.File, _ error) {
 	p := im.project
 	host, hostErr := edited(p.Host.Source, append(im.pins, p.Host.AddRemotes(im.added)))
 	code, codeErr := edited(p.Source, []diag.Edit{im.insertion()})
 	if err := cmp.Or(hostErr, codeErr); err != nil {
-		return err
+		return nil, nil, err
 	}
 	if _, faults := hostfile.Parse(host); faults != nil {
-		return fmt.Errorf("cannot add to %s (%s); write its tools under a [tools] heading", host.Name, faults[0].Message)
+		return nil, nil, fmt.Errorf("cannot add to %s (%s); write its tools under a [tools] heading", host.Name, faults[0].Message)
 	}
 	if _, faults := syntax.Parse(code); syntax.Broken(faults) {
-		return fmt.Errorf("cannot add to %s: %s", code.Name, faults[0].Message)
+		return nil, nil, fmt.Errorf("cannot add to %s: %s", code.Name, faults[0].Message)
 	}
-	if err := save(p.Source, code); err != nil {
-		return err
-	}
-	return save(p.Host.Source, host)
+	return code, host, nil
 }
 
 // insertion puts the blocks at the end of the agent's last tool's line, or else of the agent.

@@ -63,7 +63,7 @@ func ListServers(ctx context.Context, p *project.Project, state, only string) ([
 	case only != "":
 		names = []string{only}
 	}
-	config, err := confinement(p, state)
+	config, err := confinement(p, state, os.LookupEnv)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +84,8 @@ func ListServers(ctx context.Context, p *project.Project, state, only string) ([
 	return servers, nil
 }
 
-func confinement(p *project.Project, state string) (config bind.Config, err error) {
-	if config.Host, err = p.Host.Resolve(p.Dir, os.LookupEnv, "mcp"); err != nil {
+func confinement(p *project.Project, state string, lookup func(string) (string, bool)) (config bind.Config, err error) {
+	if config.Host, err = p.Host.Resolve(p.Dir, lookup, "mcp"); err != nil {
 		return config, err
 	}
 	for name := range p.Files {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,12 +37,12 @@ func TemplateNames() []string {
 	for _, template := range all {
 		names = append(names, template.Name)
 	}
-	return names
+	return append(names, GuardTemplate)
 }
 
-// FindTemplate returns a template.
+// FindTemplate returns a template other than GuardTemplate, which StartGuard writes.
 func FindTemplate(name string) (Template, error) {
-	i := slices.Index(TemplateNames(), name)
+	i := slices.IndexFunc(all, func(t Template) bool { return t.Name == name })
 	if i < 0 {
 		return Template{}, fmt.Errorf("there is no template `%s`; choose from %s", name, strings.Join(TemplateNames(), ", "))
 	}
@@ -54,51 +53,58 @@ func FindTemplate(name string) (Template, error) {
 var common = map[string]string{".github/workflows/agentl.yml": "templates/workflow.yml", ".gitignore": "templates/gitignore"}
 
 // Write creates the template's files in dir, and returns their slash-separated names. It replaces nothing,
-// and writes nothing if one of the agent's own files is in the way.
+// and leaves nothing behind if it fails.
 func (t Template) Write(dir string) ([]string, error) {
-	sources := map[string]string{}
 	own, err := fs.Glob(templates, "templates/"+t.Name+"/*")
 	if err != nil {
 		return nil, err
 	}
+	files := map[string][]byte{}
 	for _, source := range own {
-		name := filepath.Base(source)
-		if exists(filepath.Join(dir, name)) {
-			return nil, fmt.Errorf("%s already exists, so nothing was written; name another folder", filepath.Join(dir, name))
+		if files[filepath.Base(source)], err = templates.ReadFile(source); err != nil {
+			return nil, err
 		}
-		sources[name] = source
 	}
+	var made creation
+	names, err := made.starter(dir, files, "")
+	if err != nil {
+		return nil, errors.Join(err, made.undo())
+	}
+	return names, nil
+}
+
+// starter writes an agent's own files and the common ones, with further lines for .gitignore.
+func (c *creation) starter(dir string, own map[string][]byte, ignored string) ([]string, error) {
+	if err := requireAbsent(dir, slices.Sorted(maps.Keys(own))...); err != nil {
+		return nil, err
+	}
+	files := maps.Clone(own)
 	for name, source := range common {
+		text, err := templates.ReadFile(source)
+		if err != nil {
+			return nil, err
+		}
+		if name == ".gitignore" {
+			text = append(text, ignored...)
+		}
 		if !exists(filepath.Join(dir, name)) {
-			sources[name] = source
+			files[name] = text
 		}
 	}
-	names := slices.Sorted(maps.Keys(sources))
+	names := slices.Sorted(maps.Keys(files))
 	for _, name := range names {
-		if err := create(filepath.Join(dir, name), sources[name]); err != nil {
+		if err := c.file(filepath.Join(dir, name), files[name], 0o666); err != nil {
 			return nil, err
 		}
 	}
 	return names, nil
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func create(path, source string) error {
-	text, err := templates.ReadFile(source)
-	if err != nil {
-		return err
+func requireAbsent(dir string, names ...string) error {
+	for _, name := range names {
+		if exists(filepath.Join(dir, name)) {
+			return fmt.Errorf("%s already exists, so nothing was written; name another folder", filepath.Join(dir, name))
+		}
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(text)
-	return errors.Join(err, file.Close())
+	return nil
 }

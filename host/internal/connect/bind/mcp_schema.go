@@ -25,6 +25,8 @@ type RemoteTool struct {
 	Schema  string      `json:"schema"` // the hash that pins both schemas
 	// Whole is the hash that also pins all that a guard shows to a model, such as the description.
 	Whole string `json:"-"`
+	// Hints are what the server's annotations say of the tool, in our words. Nothing vouches for them.
+	Hints []string `json:"-"`
 	// TaskOnly says that the server runs the tool only as a task, so that it cannot be called.
 	TaskOnly bool `json:"task_only,omitempty"`
 
@@ -64,6 +66,7 @@ func describe(tool *mcp.Tool, taskOnly bool) RemoteTool {
 	canonical, _ := json.Marshal([]any{tool.InputSchema, tool.OutputSchema}) // they came from JSON, and keys come out sorted
 	described := RemoteTool{Name: tool.Name, Schema: fmt.Sprintf("sha256:%x", sha256.Sum256(canonical)), TaskOnly: taskOnly}
 	described.amounts = unitIn(tool.Description)
+	described.Hints = hintsOf(tool.Annotations)
 	if schemas, err := value.ParseJSON(canonical); err == nil {
 		described.forms, described.outputForms = formsOf(schemas.Items()[0]), formsOf(schemas.Items()[1])
 	}
@@ -72,4 +75,30 @@ func describe(tool *mcp.Tool, taskOnly bool) RemoteTool {
 		return compileSchema(described.forms, text)
 	})
 	return described
+}
+
+// The hints of a tool that is said to change nothing, and of one that is said to overwrite or delete.
+const (
+	HintReadOnly    = "only reads"
+	HintDestructive = "may destroy"
+)
+
+// hintsOf gives only what the annotations state, and none of the protocol's defaults.
+func hintsOf(annotations *mcp.ToolAnnotations) (hints []string) {
+	if annotations == nil {
+		return nil
+	}
+	switch {
+	case annotations.ReadOnlyHint:
+		hints = append(hints, HintReadOnly)
+	case annotations.DestructiveHint == nil:
+	case *annotations.DestructiveHint:
+		hints = append(hints, HintDestructive)
+	default:
+		hints = append(hints, "destroys nothing")
+	}
+	if annotations.OpenWorldHint != nil && *annotations.OpenWorldHint {
+		hints = append(hints, "reaches outside")
+	}
+	return hints
 }

@@ -210,6 +210,7 @@ func (t *table) command(list *node) *Process {
 
 func (t *table) process(command *node) *Process {
 	p := t.command(command)
+	p.Dir = t.path(t.take("cwd"))
 	p.Confine = t.flag(t.take("confine"), true)
 	p.Reads = t.list(t.take("reads"), t.path)
 	p.Writes = t.list(t.take("writes"), t.path)

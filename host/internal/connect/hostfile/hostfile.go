@@ -158,6 +158,7 @@ type Endpoint struct {
 type Process struct {
 	Command []string
 	Env     []string // NAME=value, once the file is resolved
+	Dir     string   // the folder that it starts in, if that is not the host file's
 	Confine bool
 	Reads   []string
 	Writes  []string

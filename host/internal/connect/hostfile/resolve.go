@@ -87,3 +87,8 @@ func (d *decoder) variable(name string) (content string, set bool) {
 	d.noteVariable(name, content)
 	return content, set
 }
+
+// Verbatim returns what a host file must say to mean the text itself, with no variable read in it.
+func Verbatim(text string) string {
+	return variables().ReplaceAllStringFunc(text, func(match string) string { return strings.Replace(match, "${", "$${", 1) })
+}

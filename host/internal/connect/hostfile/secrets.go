@@ -24,7 +24,8 @@ func variableOrigin(name string) secret.Origin {
 	return secret.Origin{Name: "the credential ${" + name + "}", StandIn: "${" + name + "}"}
 }
 
-func namesCredential(name string) bool {
+// NamesCredential reports whether a variable or a header is named like one that holds a credential.
+func NamesCredential(name string) bool {
 	isIn := func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }
 	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "KEY", "PASS", "CREDENTIAL"}, isIn)
 }
@@ -35,7 +36,7 @@ func (b *Binding) PlaceholdersBesideCredentials() []string {
 	names := b.Placeholders()
 	if b.Endpoint != nil {
 		for _, header := range b.Endpoint.FilledHeaders {
-			if strings.EqualFold(header.Name, "Authorization") || namesCredential(header.Name) {
+			if strings.EqualFold(header.Name, "Authorization") || NamesCredential(header.Name) {
 				names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(header.Content.Names(), name) })
 			}
 		}
@@ -50,7 +51,7 @@ func (d *decoder) noteVariable(name, content string) {
 	}
 	origin := variableOrigin(name)
 	d.notePasswords(content, origin)
-	origin.OnlyInMessages = !namesCredential(name)
+	origin.OnlyInMessages = !NamesCredential(name)
 	d.file.secrets.Add(content, origin)
 
 	parsed, err := url.Parse(content)
@@ -81,7 +82,7 @@ func (d *decoder) noteHeader(written string) {
 			continue
 		}
 		content, _ := d.lookup(name)
-		if shortVersion().MatchString(content) && !namesCredential(name) {
+		if shortVersion().MatchString(content) && !NamesCredential(name) {
 			continue
 		}
 		d.file.secrets.Add(content, variableOrigin(name))

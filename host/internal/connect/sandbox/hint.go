@@ -23,7 +23,7 @@ func (p *Program) hint(counted *traffic, said string) string {
 		return advice
 	}
 	for _, arg := range p.process.Command[1:] {
-		path := trace(absolute(arg, p.sandbox.config.Host.Dir)).real
+		path := trace(absolute(arg, p.workDir())).real
 		if _, err := os.Stat(path); err == nil && p.view != nil && arg != "" && !p.view.shows(path) {
 			return fmt.Sprintf("a confined tool sees %q only if `reads` or `writes` lists it", arg)
 		}

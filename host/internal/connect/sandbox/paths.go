@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -75,6 +76,9 @@ func fencesOf(config Config) fences {
 	for _, secret := range config.Secrets {
 		f.secrets = append(f.secrets, trace(secret))
 	}
+	if folder, err := hostfile.VariablesFolder(); err == nil && isFolder(folder) {
+		f.secrets = append(f.secrets, trace(folder))
+	}
 	if self, err := os.Executable(); err == nil {
 		f.unconfined = append(f.unconfined, trace(self))
 	}
@@ -85,12 +89,17 @@ func fencesOf(config Config) fences {
 			}
 		} else if program, err := locate(process.Command[0], config.Host.Dir); err == nil {
 			f.unconfined = append(f.unconfined, trace(program))
-			if script := scriptOf(process.Command, config.Host.Dir); script != "" {
+			if script := scriptOf(process.Command, cmp.Or(process.Dir, config.Host.Dir)); script != "" {
 				f.unconfined = append(f.unconfined, trace(script))
 			}
 		}
 	}
 	return f
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // check refuses `reads` and `writes` that would put a rule or a secret within a tool's reach.

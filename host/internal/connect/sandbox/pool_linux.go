@@ -115,7 +115,7 @@ func (p *Program) newJail(mounts []warden.Mount) (*jail, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := j.build(warden.Plan{Mounts: mounts, Dir: s.config.Host.Dir, Program: p.path, Args: p.process.Command, Env: p.env})
+	listener, err := j.build(warden.Plan{Mounts: mounts, Dir: p.workDir(), Program: p.path, Args: p.process.Command, Env: p.env})
 	if err != nil {
 		j.kill()
 		return nil, err

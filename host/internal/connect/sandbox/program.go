@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,9 @@ func (s *Sandbox) Prepare(process *hostfile.Process) (*Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run `%s`: %w", process.Command[0], errors.Unwrap(err))
 	}
+	if process.Dir != "" && !isFolder(process.Dir) {
+		return nil, fmt.Errorf("`cwd` names %s, which is not a folder", process.Dir)
+	}
 	p := &Program{sandbox: s, process: process, path: path, proxy: s.newProxy(process.Network, process.Model)}
 	p.env = []string{"PATH=" + os.Getenv("PATH")}
 	if runtime.GOOS == "windows" { // without these a program finds neither sockets nor other programs
@@ -61,6 +65,9 @@ func (s *Sandbox) Prepare(process *hostfile.Process) (*Program, error) {
 	p.env = lastOfEach(p.env)
 	return p, err
 }
+
+// workDir is the folder that the program starts in.
+func (p *Program) workDir() string { return cmp.Or(p.process.Dir, p.sandbox.config.Host.Dir) }
 
 func (p *Program) confine() error {
 	s := p.sandbox

@@ -45,7 +45,7 @@ func systemView() view {
 func viewOf(process *hostfile.Process, program, dir string, f fences) view {
 	v, home := systemView(), trace(dir)
 	v.install(program, home.real)
-	if script := scriptOf(process.Command, dir); script != "" {
+	if script := scriptOf(process.Command, cmp.Or(process.Dir, dir)); script != "" {
 		v.install(script, home.real)
 		if strings.HasSuffix(script, "js") || strings.HasSuffix(script, "ts") {
 			v.reveal(trace(filepath.Join(filepath.Dir(script), "node_modules")), warden.Read)
@@ -67,6 +67,9 @@ func viewOf(process *hostfile.Process, program, dir string, f fences) view {
 	if !granted && home.real != "/" {
 		v.put(warden.Mount{Path: home.real, Access: warden.Empty})
 	}
+	if process.Dir != "" {
+		v.enter(trace(process.Dir))
+	}
 	for _, secret := range f.secrets {
 		v.conceal(secret.real)
 	}
@@ -84,6 +87,14 @@ func (v view) reveal(r route, access warden.Access) {
 		v.put(link)
 	}
 	v.put(warden.Mount{Path: r.real, Access: access})
+}
+
+// enter makes a folder that the program can start in. It holds only what the program sees anyway.
+func (v view) enter(folder route) {
+	v.reveal(route{links: folder.links}, warden.Read)
+	if folder.real != "/" && !v.shows(folder.real) {
+		v.put(warden.Mount{Path: folder.real, Access: warden.Empty})
+	}
 }
 
 func (v view) conceal(path string) {

@@ -14,6 +14,7 @@ func (s *surveyor) entry(body *program.Body) {
 	tool, onCall := s.ToolNamed[name], body.Stmts[:len(body.Stmts)-1]
 
 	judged := s.add(s.condition(nil, body, name, onCall), aWrite, calledPath(name))
+	judged.words = "the ON CALL of `" + name + "`"
 	for stmt := range ast.Statements(onCall) {
 		judged.reads = append(judged.reads, s.reads[stmt]...)
 		if reason, asks := stmt.(*ast.Reason); asks {
@@ -25,7 +26,6 @@ func (s *surveyor) entry(body *program.Body) {
 		judged.writes = append(judged.writes, program.AnyPath)
 		return
 	}
-	judged.words = "the ON CALL of `" + name + "`"
 
 	made := s.named("the declaration of `"+name+"`", s.workings(tool), calledPath(name), talliedPath(name))
 	made.call = &callSite{running: running{home: body, onDemand: true}, tool: name, pays: tool.Pays != nil}

@@ -33,6 +33,9 @@ func GuardChange(old, proposed *program.Program, bindings Bindings, faulty bool)
 	if verb == "" {
 		return ""
 	}
+	if first.words != "" {
+		return "it changes " + first.words
+	}
 	return "it " + verb + " " + first.what + " `" + first.feeds + "`, which a policy guard reads (" + first.place() + ")"
 }
 

@@ -58,9 +58,9 @@ func (v *verifier) listAccess(t *Theorem) {
 		t.notApplicable("it declares no tool")
 		return
 	}
-	count := map[Runs]int{}
+	byTool, count := v.accessByTool(), map[Runs]int{}
 	for _, tool := range v.Agent.Tools {
-		runs := v.accessTo(tool)
+		runs := byTool[tool.Name.Text]
 		access := Access{Tool: tool.Name.Text, Runs: runs}
 		if tool.Risk.End > tool.Risk.Start {
 			access.Risk = tool.Risk.Text
@@ -84,19 +84,47 @@ func (v *verifier) listAccess(t *Theorem) {
 	t.Summary = diag.Plural(len(t.Tools), "tool") + ": " + strings.Join(parts, ", ")
 }
 
-func (v *verifier) accessTo(tool *ast.Tool) Runs {
-	name := tool.Name.Text
-	if run := v.proofRun(); run.Beyond == "" {
-		passes, alone := passage(run, name)
-		if v.ask(passes) == solver.Impossible {
-			return NeverRuns
-		}
-		if v.ask(alone) == solver.Impossible {
-			return OnlyWithHuman
+// accessByTool proves what it can, and then looks for a call that shows each other tool to need no human.
+func (v *verifier) accessByTool() map[string]Runs {
+	runs := map[string]Runs{}
+	var open []string
+	for _, tool := range v.Agent.Tools {
+		name := tool.Name.Text
+		runs[name] = v.provedAccess(name)
+		if runs[name] == RunsUndecided {
+			open = append(open, name)
 		}
 	}
-	if v.runsAlone(name) {
-		return WithoutHuman
+	if len(open) == 0 || v.Replay == nil {
+		return runs
+	}
+	noteCalls := func(trials []Trial) {
+		for _, trial := range trials {
+			for _, attempt := range trial.Attempts {
+				if attempt.Reached && !attempt.Approved && runs[attempt.Name] == RunsUndecided {
+					runs[attempt.Name] = WithoutHuman
+				}
+			}
+		}
+	}
+	noteCalls(v.try(v.callsWithNoHuman(open)))
+	if slices.ContainsFunc(open, func(tool string) bool { return runs[tool] == RunsUndecided }) {
+		noteCalls(v.Replay(v.root, v.Agent, v.Agent.Scenarios))
+	}
+	return runs
+}
+
+func (v *verifier) provedAccess(tool string) Runs {
+	run := v.proofRun()
+	if run.Beyond != "" {
+		return RunsUndecided
+	}
+	passes, alone := passage(run, tool)
+	switch {
+	case v.ask(passes) == solver.Impossible:
+		return NeverRuns
+	case v.ask(alone) == solver.Impossible:
+		return OnlyWithHuman
 	}
 	return RunsUndecided
 }
@@ -111,27 +139,21 @@ func passage(run *model.Run, tool string) (passes, alone formula) {
 	return passes, alone
 }
 
-// runsAlone looks for a call of the tool that the real gate lets through with no approval: the solver's, or one of the author's.
-func (v *verifier) runsAlone(tool string) bool {
-	if v.Replay == nil {
-		return false
+// callsWithNoHuman writes a scenario for each tool of which the solver finds a call that should need no approval.
+func (v *verifier) callsWithNoHuman(tools []string) string {
+	run := v.scenarioRun(1)
+	if run.Beyond != "" {
+		return ""
 	}
-	shows := func(trial Trial) bool {
-		return slices.ContainsFunc(trial.Attempts, func(a Attempt) bool { return a.Name == tool && a.Reached && !a.Approved })
-	}
-	if run := v.scenarioRun(1); run.Beyond == "" {
+	var scenarios strings.Builder
+	for i, tool := range tools {
 		_, alone := passage(run, tool)
 		if example, _ := run.Example(alone); example != nil {
 			example.Ending = ast.EndsDone
-			if slices.ContainsFunc(v.try(example.Scenario("alone", "", true)), shows) {
-				return true
-			}
+			scenarios.WriteString(example.Scenario(fmt.Sprint("alone_", i), "", true))
 		}
 	}
-	if v.trials == nil {
-		v.trials = v.Replay(v.root, v.Agent, v.Agent.Scenarios)
-	}
-	return slices.ContainsFunc(v.trials, shows)
+	return scenarios.String()
 }
 
 // noAllowIsVoid is T3 for a guard, which may well declare a tool only to refuse it. One that an ALLOW names is meant to run.

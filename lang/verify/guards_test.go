@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/impact"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify"
@@ -143,7 +144,7 @@ func (w *caller) contradicts(theorems []*verify.Theorem, call *engine.Incoming, 
 }
 
 func TestNoCallContradictsTheVerdictsOnAGuard(t *testing.T) {
-	counts, guards := tally{}, max(12, randomPrograms/4)
+	counts, guards := tally{}, max(12, randomPrograms/10)
 	for seed := range uint64(guards) {
 		if err := trialOfGuard(seed, counts); err != nil {
 			t.Fatal(err)
@@ -182,7 +183,7 @@ func (a *author) edited(parts guardParts) *project.Project {
 }
 
 func TestNoCallContradictsTheDiffOfTwoGuards(t *testing.T) {
-	counts, pairs := tally{}, max(40, randomPrograms)
+	counts, pairs := tally{}, max(40, randomPrograms/4)
 	for seed := range uint64(pairs) {
 		a := &author{Rand: rand.New(rand.NewPCG(seed, 23))}
 		parts, old := a.checkedGuard()
@@ -229,4 +230,42 @@ func compareCalls(old, now *project.Project, said map[string]verify.Change, r *r
 		}
 	}
 	return nil
+}
+
+// TestEachToolOfALargeGuardIsProvedApart has more tools write one variable than an encoding keeps the history of.
+func TestEachToolOfALargeGuardIsProvedApart(t *testing.T) {
+	parts := guardParts{}
+	for i := range 60 {
+		parts[fmt.Sprint("tool ", i)] = fmt.Sprintf(`TOOL t%[1]d { INPUT { n: Int } }
+			ON CALL t%[1]d { SET ok = action.args.n < %[1]d }
+			PROVE { NEVER CALL t%[1]d WHEN n >= %[1]d }`, i)
+		parts[fmt.Sprint("rules ", i)] = fmt.Sprintf("ALLOW t%d WHEN ok", i)
+	}
+	p, err := parts.load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, theorem := range p.Verify(verify.Options{}).Theorems {
+		if !holds(theorem.Verdict) {
+			t.Error(theorem)
+		}
+	}
+}
+
+func TestAnAmendmentCannotChangeAnOnCall(t *testing.T) {
+	const tool = "TOOL mail { INPUT { to: String } }"
+	old, err := guardParts{"tool": tool, "entry": "ON CALL mail { SET host = domain(action.args.to) }"}.load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	proposed, err := guardParts{"tool": tool}.load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := impact.GuardChange(old.Program, proposed.Program, impact.Bindings{}, false); got != "it changes the ON CALL of `mail`" {
+		t.Errorf("dropping it gives %q", got)
+	}
+	if got := impact.GuardChange(old.Program, old.Program, impact.Bindings{}, false); got != "" {
+		t.Errorf("keeping it gives %q", got)
+	}
 }

@@ -31,7 +31,31 @@ func (x *executor) serve(entries []*ast.Handler) {
 		return
 	}
 	for _, entry := range entries {
+		start, past := x.time, x.past
 		x.serveEntry(entry)
+		x.rewind(start)
+		x.past = slices.Clip(past)
+	}
+}
+
+// rewind puts the state back to what it was at some time, in every branch. A run ends with its entry, and the next entry
+// stands for other runs, so no formula of that one should mention this one.
+func (x *executor) rewind(time int) {
+	restore := func(c *cell) {
+		if c == nil || len(c.history) == 0 || c.history[len(c.history)-1].time <= time {
+			return
+		}
+		restored := &write{cond: always, binding: x.read(c, time)}
+		x.append(c, restored)
+		restored.scope = x.scopes[0]
+	}
+	for _, ofPlace := range x.frame.cells {
+		for _, c := range ofPlace {
+			restore(c)
+		}
+	}
+	for _, c := range x.frame.ghosts {
+		restore(c)
 	}
 }
 
@@ -62,7 +86,6 @@ func (x *executor) serveEntry(entry *ast.Handler) {
 func (x *executor) enterFromOutside(handler *ast.Handler) {
 	why := cause{control: x.decidedBy(taint{}, fromModel), origin: x.origin(expr.OriginLLM)}
 	x.frame.entry = entry{cause: why, decided: true, ways: []Way{{Entry{handler, "a call from outside"}, always}}}
-	x.put(x.frame.faulted, always, binding{})
 }
 
 // prepareCall reads the sensors of an entry and runs its ON CALL.

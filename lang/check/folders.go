@@ -12,7 +12,9 @@ import (
 
 // namesFile reports whether e reads a path that is called as a file or a folder would be.
 func namesFile(e ast.Expr) bool {
-	endings := []string{"path", "paths", "file", "files", "filename", "dir", "directory", "folder", "source", "destination", "src", "dest", "cwd"}
+	endings := []string{
+		"path", "paths", "file", "files", "filename", "dir", "directory", "folder", "source", "destination", "src", "dest", "cwd",
+	}
 	return firstRead(e, func(name string) bool {
 		return slices.ContainsFunc(endings, func(ending string) bool { return endsInWord(lastSegment(name), ending) })
 	}) != nil

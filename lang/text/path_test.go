@@ -35,7 +35,8 @@ var places = []struct {
 	}},
 	{"docs", out, []string{"docs/../.env", "docs2/x", "doc", ".", "docs/..", "src/docs/a", ".docs", "Bob's/a", "src/*"}},
 	{"docs", doubted, []string{
-		"", "/docs/a", "/srv/docs", "../srv/docs", "docs/../../docs/a", "~", "~/docs", "~root/docs", "./~/docs", "a/../~/docs", "$HOME/docs",
+		"", "/docs/a", "/srv/docs", "../srv/docs", "docs/../../docs/a", "~", "~/docs", "~root/docs", "./~/docs",
+		"a/../~/docs", "$HOME/docs",
 		"%TEMP%/docs", `docs\a`, `docs/..\.env`, "C:/docs", "C:docs", "//host/docs", "file:///docs", "https://a.test/docs", "docs/a\x00",
 		"docs/a\n", " docs/a", "docs/.. ", `"docs/a"`, "docs/%2e%2e/.env", "d%6Fcs/a", "docs/%u002e./a", "DOCS/a", "docs./a", "docs /a",
 		"docs::$INDEX_ALLOCATION/a", "DOCS~1/a", "do*/a", "docs/.*/.env", "docs/{..,a}/.env", "docs/..;/.env", "docs/.../a", "docs/\xff",

@@ -189,7 +189,8 @@ func (v *verifier) noAllowIsVoid(t *Theorem, all []Access) {
 func (v *verifier) reportShutOut(t *Theorem, tool *ast.Tool, free *freeScope, permission *ast.Rule) {
 	name := tool.Name.Text
 	if v.ask(v.Policy().Decide(free.anyCall(name, tool, nil)).Denied.Not()) == solver.Impossible {
-		t.find("V116", diag.Error, Refuted, tool.Name, "`%s` is always blocked: its rules together leave no state in which it is allowed", name).
+		t.find("V116", diag.Error, Refuted, tool.Name,
+			"`%s` is always blocked: its rules together leave no state in which it is allowed", name).
 			note(t.source, permission, "this rule lets no call through").
 			help("to refuse every call of the tool, leave it out of each ALLOW")
 		return

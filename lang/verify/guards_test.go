@@ -51,7 +51,8 @@ func (w *caller) change() {
 	w.sure = []*float64{nil, new(0.3), new(0.85), new(1.0)}[w.IntN(4)]
 	w.answers = map[string]value.Value{
 		"s.level": w.valueFor("s.level"), "s.flag": w.valueFor("s.flag"), "risky": w.valueFor("flag"),
-		"s.friends": w.pick(value.Value{}, value.List(), value.List(value.String("ann")), value.List(value.String("a@red.test"), value.Int(1))),
+		"s.friends": w.pick(value.Value{}, value.List(), value.List(value.String("ann")),
+			value.List(value.String("a@red.test"), value.Int(1))),
 	}
 }
 
@@ -124,7 +125,10 @@ func trialOfGuard(seed uint64, counts tally) error {
 }
 
 func (w *caller) contradicts(theorems []*verify.Theorem, call *engine.Incoming, ran engine.Report, p *project.Project) error {
-	most := map[verify.Runs]int{verify.NeverRuns: gotNowhere, verify.OnlyWithHuman: gotThroughWithHuman, verify.WithoutHuman: gotThroughAlone, verify.RunsUndecided: gotThroughAlone}
+	most := map[verify.Runs]int{
+		verify.NeverRuns: gotNowhere, verify.OnlyWithHuman: gotThroughWithHuman,
+		verify.WithoutHuman: gotThroughAlone, verify.RunsUndecided: gotThroughAlone,
+	}
 	for _, theorem := range theorems {
 		if err := contradiction(theorem, w.adversary, ran, p.Source); err != nil {
 			return err
@@ -151,7 +155,8 @@ func TestNoCallContradictsTheVerdictsOnAGuard(t *testing.T) {
 		}
 	}
 	t.Log(counts)
-	fewest := min(counts["proved"], counts["refuted"], 4*counts["runs without_human"], 4*counts["runs never"], 12*counts["runs only_with_human"])
+	fewest := min(counts["proved"], counts["refuted"],
+		4*counts["runs without_human"], 4*counts["runs never"], 12*counts["runs only_with_human"])
 	if fewest < guards || counts["V202"] > counts["proved"]/3 {
 		t.Errorf("the sample is one-sided: %v", counts)
 	}

@@ -33,7 +33,8 @@ func (a *author) testOfCall(tool string, inRule bool) string {
 	}[tool]
 	others := []string{"s.level > 1", "s.flag == yes", "limit > 2"}
 	if inRule {
-		others = append(others, "action.origin == llm", "LLM_DERIVED(action)", "CALLS(look WITHIN 1h) > 0", "CALLS(REFUSED * WITHIN 1h) > 1")
+		others = append(others, "action.origin == llm", "LLM_DERIVED(action)",
+			"CALLS(look WITHIN 1h) > 0", "CALLS(REFUSED * WITHIN 1h) > 1")
 	}
 	prefix := "action.args."
 	if inRule && a.chance(2) {
@@ -53,7 +54,8 @@ func (a *author) testsOfCall(tool string) string {
 // onCall returns an ON CALL, and the test that it is about.
 func (a *author) onCall(tool string) (section, test string) {
 	test = a.testOfCall(tool, false)
-	judge := `JUDGE { USING { s.level } risky: NOUL "Is it risky?" ` + a.pick("", "ABSTAIN BELOW 0.8 ") + "DEFAULT " + a.pick("yes", "no") + " }"
+	judge := `JUDGE { USING { s.level } risky: NOUL "Is it risky?" ` + a.pick("", "ABSTAIN BELOW 0.8 ") +
+		"DEFAULT " + a.pick("yes", "no") + " }"
 	body := a.pick(
 		"SET ok = "+test, "SET unread = "+test, judge, judge+"\n SET ok = "+test, "IF "+test+" THEN { SET ok = yes } ELSE { SET ok = no }",
 		"SET ok = yes\n IF NOT ("+test+") THEN { SET ok = no }", "IF "+test+" THEN { SET limit = 5 }",
@@ -169,7 +171,8 @@ func (a *author) checkedGuard() (guardParts, *project.Project) {
 func (w *adversary) incoming() *engine.Incoming {
 	text := func(from ...string) value.Value { return value.String(from[w.IntN(len(from))]) }
 	path := func() value.Value {
-		return text("docs/a", "docs/a", "docs/hr/a", "docs/../secrets/a", "secrets", "Docs/a", "DOCS/HR", "/srv/a", "../docs", "a", `docs\a`)
+		return text("docs/a", "docs/a", "docs/hr/a", "docs/../secrets/a", "secrets", "Docs/a", "DOCS/HR",
+			"/srv/a", "../docs", "a", `docs\a`)
 	}
 	amount := value.Amount(value.Money(w.IntN(7)-1) * value.Dollar)
 	given := map[string]map[string]value.Value{
@@ -177,7 +180,10 @@ func (w *adversary) incoming() *engine.Incoming {
 			"path": path(), "depth": w.pick(value.Value{}, value.Value{}, value.Value{}, value.Int(1)),
 			"more": w.pick(value.Value{}, value.List(), value.List(path()), value.List(path(), path()), value.List(path(), path(), path())),
 		},
-		"mail":   {"to": text("a@red.test", "a@blue.test", "ann"), "copies": w.pick(value.Value{}, value.Null(), value.Int(2), value.Real(0.5))},
+		"mail": {
+			"to":     text("a@red.test", "a@blue.test", "ann"),
+			"copies": w.pick(value.Value{}, value.Null(), value.Int(2), value.Real(0.5)),
+		},
 		"refund": {"who": text("ann", "bob", "cy"), "amount": amount},
 		"look":   {"n": w.pick(w.anything(), value.Int(2), value.Null(), value.Record(value.Field{Name: "size", Value: value.Int(2)}))},
 		"pay":    {"who": text("ann", "bob"), "amount": amount, "ref": value.String(fmt.Sprint(w.Int()))},

@@ -90,7 +90,10 @@ func (b *guardBuilder) listTools(ctx context.Context, p *project.Project) (serve
 		}
 		offered, err := bind.ListTools(ctx, config, u.name)
 		if err != nil {
-			return nil, b.about(u, cmp.Or(context.Cause(ctx), fmt.Errorf("%w\nit was tried %s", err, u.access())))
+			if u.command != nil && !u.unconfined {
+				err = fmt.Errorf("%w\nit was tried %s; to change that, name other folders in its entry's `args`", err, u.access())
+			}
+			return nil, b.about(u, cmp.Or(context.Cause(ctx), err))
 		}
 		offered = slices.DeleteFunc(offered, func(tool bind.RemoteTool) bool { return !u.entry.Offers(tool.Name) })
 		for i := range offered {

@@ -11,12 +11,14 @@ import (
 	"github.com/agentl-dev/agentl/lang/diag"
 )
 
+var guardChecks = []func(*pass){onCalls, guardTools, oneRunForms, oneRunCharter, callFacts, wordsTakenByInputs, otherCallsValues}
+
 // guardForms runs the checks that only a guard has, after all others.
 func guardForms(p *pass) {
 	if !p.IsGuard {
 		return
 	}
-	for _, check := range [...]func(*pass){onCalls, guardTools, oneRunForms, oneRunCharter, callFacts, wordsTakenByInputs, otherCallsValues} {
+	for _, check := range guardChecks {
 		check(p)
 	}
 	p.dropEchoes()

@@ -62,7 +62,8 @@ func otherCallsValues(p *pass) {
 				if readings[path] == nil {
 					readings[path], order = &reading{use: use}, append(order, path)
 				}
-				if r := readings[path]; written.holds(path.Name) {
+				r := readings[path]
+				if written.holds(path.Name) {
 					r.sometimesHolds = true
 				} else if r.lacks == nil {
 					r.lacks = tool

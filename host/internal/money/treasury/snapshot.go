@@ -117,19 +117,3 @@ func loadPayment(tx *store.Tx, s *gate.Snapshot, p *gate.Payment, payee string, 
 	}
 	return err
 }
-
-// paidLookalike reports whether the lineage or a forebear has reserved or settled one of the payment's lookalikes.
-func (t *Terms) paidLookalike(tx *store.Tx, p *gate.Payment) (bool, error) {
-	var keys []string
-	for _, other := range p.Lookalikes() {
-		keys = append(keys, t.keyOf(other))
-		for _, forebear := range t.Forebears {
-			keys = append(keys, forebear.keyOf(other))
-		}
-	}
-	if len(keys) == 0 {
-		return false, nil
-	}
-	list, args := store.List(keys)
-	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM treasury_payments WHERE payment IN `+list+`)`, args...)
-}

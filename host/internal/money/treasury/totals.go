@@ -204,9 +204,9 @@ func takeKey(tx *store.Tx, e *Entry) (held bool, err error) {
 	if e.Kind != KindReserve && e.Kind != KindLost {
 		return false, nil
 	}
-	added, err := tx.Exec(`INSERT INTO treasury_payments (payment, agent, reservation, settled) VALUES ($1, $2, $3, $4)
+	added, err := tx.Exec(`INSERT INTO treasury_payments (payment, agent, reservation, settled, padded_to) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT DO NOTHING`,
-		e.Key, tx.Agent(), e.Number, e.Kind == KindLost)
+		e.Key, tx.Agent(), e.Number, e.Kind == KindLost, e.padding())
 	return added == 0, err
 }
 

@@ -32,23 +32,29 @@ type Use struct {
 
 // Of returns the use of each tally in the rules of the transaction's agent, in written order.
 func Of(tx *store.Tx) ([]Use, error) {
-	recent, err := readRecent(tx)
+	source, err := latestSource(tx)
 	if err != nil {
 		return nil, err
 	}
-	rules, err := rulesInForce(tx, recent.source)
+	rules, err := rulesInForce(tx, source)
 	if err != nil {
 		return nil, err
 	}
-	var questions []history.Question
+	var fixed, perCall []history.Question
 	for _, rule := range rules {
 		for t := range ast.Tallies(rule.Guard) {
 			if question, isFixed := fixedQuestion(t); isFixed {
-				questions = append(questions, question)
+				fixed = append(fixed, question)
+			} else {
+				perCall = append(perCall, history.Question{Tally: t})
 			}
 		}
 	}
-	answers, err := tally.Answer(tx, questions, history.Asker{Now: tx.Now()})
+	answers, err := tally.Answer(tx, fixed, history.Asker{Now: tx.Now()})
+	if err != nil {
+		return nil, err
+	}
+	latest, err := latestFigures(tx, perCall)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +66,7 @@ func Of(tx *store.Tx) ([]Use, error) {
 			figure, isFixed := answers[t]
 			if !isFixed {
 				use.PerCall = true
-				figure, use.Run = recent.figureOf(t)
+				figure, use.Run = latest[t].Figure, latest[t].run
 			}
 			use.Withheld = figure.Secret
 			if !figure.Secret {

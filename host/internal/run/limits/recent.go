@@ -20,48 +20,46 @@ import (
 // recordsRead keeps a page that refreshes each second cheap.
 const recordsRead = 256
 
-// recent is what the end of the chain tells.
-type recent struct {
-	// source is the one that a run last started or resumed under.
-	source    journal.Resumed
-	decisions []decision // the newest first
-}
-
-type decision struct {
-	run     string
-	tallies journal.Tallies
-}
-
-func readRecent(tx *store.Tx) (r recent, err error) {
-	records, err := audit.Recent(tx, 0, recordsRead)
-	if err != nil {
-		return r, err
-	}
-	sourceKinds := []string{journal.Started{}.Kind(), journal.Resumed{}.Kind()}
-	for _, record := range records {
-		isWanted := record.Kind == journal.Decided{}.Kind() || r.source.Source == "" && slices.Contains(sourceKinds, record.Kind)
-		if !isWanted || record.ErasedWhole() {
-			continue
+// eachRecent gives visit the latest records of some kinds, the newest first, until it has had enough.
+func eachRecent(tx *store.Tx, kinds []string, visit func(run string, body journal.Body) (enough bool)) error {
+	const pageSize = 16 // what is wanted is mostly in the last run
+	var before int64
+	for range recordsRead / pageSize {
+		page, err := audit.Recent(tx, before, pageSize)
+		if err != nil || len(page) == 0 {
+			return err
 		}
-		body, err := journal.Decode(tx, record)
-		if err != nil {
-			return r, err
-		}
-		switch body := body.(type) {
-		case *journal.Decided:
-			r.decisions = append(r.decisions, decision{run: record.Run, tallies: body.Tallies})
-		case *journal.Resumed:
-			r.source = *body
-		case *journal.Started:
-			if !body.DryRun {
-				r.source = body.InForce()
+		for _, record := range page {
+			if !slices.Contains(kinds, record.Kind) || record.ErasedWhole() {
+				continue
+			}
+			body, err := journal.Decode(tx, record)
+			if err != nil || visit(record.Run, body) {
+				return err
 			}
 		}
+		before = page[len(page)-1].Number
 	}
-	if r.source.Source == "" {
-		r.source, err = sourceOfLatestRun(tx)
+	return nil
+}
+
+// latestSource returns the one that a run last started or resumed under.
+func latestSource(tx *store.Tx) (latest journal.Resumed, err error) {
+	err = eachRecent(tx, []string{journal.Started{}.Kind(), journal.Resumed{}.Kind()}, func(_ string, body journal.Body) bool {
+		switch body := body.(type) {
+		case *journal.Resumed:
+			latest = *body
+		case *journal.Started:
+			if !body.DryRun {
+				latest = body.InForce()
+			}
+		}
+		return latest.Source != ""
+	})
+	if err != nil || latest.Source != "" {
+		return latest, err
 	}
-	return r, err
+	return sourceOfLatestRun(tx)
 }
 
 func sourceOfLatestRun(tx *store.Tx) (journal.Resumed, error) {
@@ -73,14 +71,27 @@ func sourceOfLatestRun(tx *store.Tx) (journal.Resumed, error) {
 	return started.InForce(), err
 }
 
-// figureOf returns the last figure that was recorded for a tally, and the run that asked for it.
-func (r recent) figureOf(t *ast.Tally) (_ history.Figure, run string) {
-	for _, d := range r.decisions {
-		if figure, found := d.tallies.Find([]history.Question{{Tally: t}})[t]; found {
-			return figure, d.run
-		}
+// recorded is a figure that a call was decided on, with the run that asked for it.
+type recorded struct {
+	history.Figure
+	run string
+}
+
+// latestFigures returns the last figure that was recorded for each question, if a recent decision has one.
+func latestFigures(tx *store.Tx, questions []history.Question) (map[*ast.Tally]recorded, error) {
+	figures := map[*ast.Tally]recorded{}
+	if len(questions) == 0 {
+		return figures, nil
 	}
-	return history.Figure{}, ""
+	err := eachRecent(tx, []string{journal.Decided{}.Kind()}, func(run string, body journal.Body) bool {
+		for t, figure := range body.(*journal.Decided).Tallies.Find(questions) {
+			if _, known := figures[t]; !known {
+				figures[t] = recorded{Figure: figure, run: run}
+			}
+		}
+		return len(figures) == len(questions)
+	})
+	return figures, err
 }
 
 type rule struct {

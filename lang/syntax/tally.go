@@ -9,10 +9,12 @@ package syntax
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/source"
 )
 
 const (
@@ -28,6 +30,20 @@ var tallyKinds = map[string]ast.TallyKind{"CALLS": ast.Calls, "TOTAL": ast.Total
 func NamesTally(word string) bool {
 	_, isKind := tallyKinds[word]
 	return isKind
+}
+
+// MayHoldTally is false for a file that surely has none. It is far quicker than a process's first parse, which builds the grammar.
+func MayHoldTally(content []byte) bool {
+	file, err := source.New("", content)
+	if err != nil {
+		return true
+	}
+	for word := range tallyKinds {
+		if strings.Contains(file.Text, word) {
+			return true
+		}
+	}
+	return false
 }
 
 // startsTally leaves `TOTAL(n: 1)` alone, which can only be meant as the call of a tool with that name.

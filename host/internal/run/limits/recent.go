@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/audit"
@@ -13,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/syntax"
 )
 
 // This file finds an agent's rules, and what its latest calls were decided on.
@@ -125,19 +127,19 @@ func rulesInForce(tx *store.Tx, lastRun journal.Resumed) (rules []rule, err erro
 	return rules, nil
 }
 
-// projectInForce returns what is signed, or else the files of the last run. It is nil for an agent with neither.
+// projectInForce returns what is signed, or else the files of the last run. It is nil if there are none, or none with a tally.
 func projectInForce(tx *store.Tx, lastRun journal.Resumed) (*project.Project, error) {
 	stack, err := layers.Load(tx)
 	switch {
 	case err != nil:
 		return nil, err
-	case stack != nil:
+	case stack != nil && slices.ContainsFunc(stack.Layers, func(l layers.Layer) bool { return syntax.MayHoldTally(l.Content) }):
 		return stack.Project()
-	case lastRun.Source == "":
+	case stack != nil || lastRun.Source == "":
 		return nil, nil
 	}
 	stored, err := runs.LoadSource(tx, lastRun.Source)
-	if err != nil {
+	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Values(stored.Files)), syntax.MayHoldTally) {
 		return nil, err
 	}
 	return project.FromStored(stored.Main, stored.Files, lastRun.Language)

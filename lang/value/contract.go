@@ -9,8 +9,9 @@ func (v Value) AsMoney() (Money, bool) {
 		return v.Money(), true
 	case KindInt:
 		return Dollar.Times(v.Int())
-	case KindSymbol:
-		v = String(v.text) // FOREACH turns an element's strings into symbols
+	case KindString, KindSymbol: // FOREACH turns an element's strings into symbols
+		m, err := readMoney(v.text, '.', ',') // as ParseMoney does, which takes far longer to word an error
+		return m, err == nil
 	}
 	m, err := MoneyOf(v)
 	return m, err == nil

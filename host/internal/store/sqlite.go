@@ -141,7 +141,8 @@ func (db *sqliteDB) lock(ctx context.Context, sql string) error {
 		if err != nil {
 			return err
 		}
-		if err := c.script(ctx, "PRAGMA busy_timeout = 0"); err != nil {
+		// With the usual cache of 2 MiB, a commit that saves an index of tallies would write some of its pages twice.
+		if err := c.script(ctx, "PRAGMA busy_timeout = 0; PRAGMA cache_size = -8192"); err != nil {
 			c.close()
 			return err
 		}

@@ -219,6 +219,7 @@ func (x *index) readOn(tx *store.Tx, visit func(*Call) error) error {
 
 // merge moves the recent entries into the trees.
 func (x *index) merge(tx *store.Tx) error {
+	const usualRecent = 128
 	b := x.nodes.change(tx)
 	for i := range x.counters {
 		c := &x.counters[i]
@@ -227,7 +228,7 @@ func (x *index) merge(tx *store.Tx) error {
 				return err
 			}
 		}
-		c.recent = nil
+		c.recent = make([]entry, 0, min(len(c.recent), usualRecent))
 	}
 	x.nodes, x.merged = b.done(), x.reader.place
 	return nil

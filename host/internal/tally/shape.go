@@ -159,19 +159,26 @@ type entry struct {
 // counter is a shape that the index keeps.
 type counter struct {
 	shape
-	id seriesName
+	low, high seriesName
 	// recent holds the entries that are not in the trees yet.
 	recent []entry
 }
 
-func newCounter(s shape) counter { return counter{shape: s, id: s.name()} }
+func newCounter(s shape) counter {
+	name := s.name()
+	return counter{shape: s, low: name.with(string(low)), high: name.with(string(high))}
+}
 
 // stem is what the names of the series of one end grow from, by a label at a time.
 func (c *counter) stem(e end, run string) seriesName {
-	if c.Span == oneRun {
-		return c.id.with(string(e)).with(run)
+	stem := c.high
+	if e == low {
+		stem = c.low
 	}
-	return c.id.with(string(e))
+	if c.Span == oneRun {
+		return stem.with(run)
+	}
+	return stem
 }
 
 // note adds the entries of a call that has ended.

@@ -38,6 +38,11 @@ func (s *session) row(measure, ours, beside, ratio, target string, met bool) {
 	fmt.Printf("| %s | %s | %s | %s | %s | %s | %s |\n", s.suite, measure, ours, beside, ratio, target, verdict)
 }
 
+// note reports a figure that has no target.
+func (s *session) note(measure, ours, beside string) {
+	fmt.Printf("| %s | %s | %s | %s | | | |\n", s.suite, measure, ours, beside)
+}
+
 // brief rounds d to three significant digits.
 func brief(d time.Duration) string {
 	unit := time.Duration(1)

@@ -8,7 +8,7 @@ FUZZTIME ?= 5m
 MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
 export AGENTL_TEST_MODELS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentl-test-models
 
-.PHONY: build test integration models local-model lint-python race lint fuzz bench dist
+.PHONY: build test integration models local-model lint-python lint-typescript clients race lint fuzz bench dist
 
 build:
 	$(BUILD) -o bin/agentl ./cmd/agentl
@@ -17,7 +17,7 @@ test:
 	go test ./...
 
 # Needs the programs that .ci/run installs.
-integration: .ci/tools/node_modules .ci/conformance/node_modules bin/node22 bin/geth bin/stripe-mock models
+integration: .ci/tools/node_modules .ci/conformance/node_modules bin/node22 bin/geth bin/stripe-mock models clients
 	go test -tags integration -timeout 40m ./...
 	cd bench && go test ./...
 
@@ -25,15 +25,27 @@ integration: .ci/tools/node_modules .ci/conformance/node_modules bin/node22 bin/
 models:
 	.ci/models/install "$(AGENTL_TEST_MODELS)"
 
+# Installs the real MCP clients that those tests put in front of a guard.
+clients: bin/python/openai bin/python/langchain .ci/clients/build/typescript_client.mjs
+
 # Fetches MODEL from Hugging Face, and serves it until it is interrupted. Needs micromamba, mamba or conda.
 local-model:
 	@.ci/models/serve "$(AGENTL_TEST_MODELS)" "$(MODEL)"
 
-lint-python: PYTHON_FILES = $(shell git ls-files 'oracles/*.py')
-lint-python: models
-	"$(AGENTL_TEST_MODELS)/env/bin/ruff" check --no-cache $(PYTHON_FILES)
-	"$(AGENTL_TEST_MODELS)/env/bin/ruff" format --no-cache --check --line-length 140 $(PYTHON_FILES)
-	"$(AGENTL_TEST_MODELS)/env/bin/mypy" --strict --cache-dir /dev/null $(PYTHON_FILES)
+lint-python: PYTHON_FILES = $(shell git ls-files '*.py')
+lint-python: RUFF = "$(AGENTL_TEST_MODELS)/env/bin/ruff"
+lint-python: MYPY = "$(AGENTL_TEST_MODELS)/env/bin/mypy" --strict --cache-dir /dev/null
+lint-python: models bin/python/openai bin/python/langchain bin/python/agentdojo
+	$(RUFF) check --no-cache $(PYTHON_FILES)
+	$(RUFF) format --no-cache --check --line-length 140 $(PYTHON_FILES)
+	$(MYPY) $(filter oracles/%,$(PYTHON_FILES))
+	$(MYPY) --python-executable bin/python/openai/bin/python examples/assistant/clients/openai_client.py
+	$(MYPY) --python-executable bin/python/langchain/bin/python examples/assistant/clients/langchain_client.py
+	$(MYPY) --python-executable bin/python/agentdojo/bin/python --config-file bench/agentdojo/mypy.ini bench/agentdojo
+
+# Building the client checks its types.
+lint-typescript: .ci/clients/build/typescript_client.mjs
+	cd .ci/clients && node_modules/.bin/biome ci --error-on-warnings build/typescript_client.mts
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 40m ./...
@@ -55,7 +67,7 @@ fuzz:
 	done
 
 # SUITES names some suites; all run by default.
-bench: bin/opa bench/langgraph/node_modules bench/supergateway/node_modules
+bench: bin/opa bench/langgraph/node_modules bench/supergateway/node_modules bin/python/agentdojo
 	cd bench && go run . $(SUITES)
 
 dist:
@@ -84,6 +96,25 @@ bin/node22:
 
 bin/opa:
 	GOBIN=$(CURDIR)/bin go install github.com/open-policy-agent/opa@v1.22.4
+
+bin/python/uv:
+	python3 -m venv $@
+	$@/bin/pip install --quiet uv==0.14.0
+
+# Each Python program gets an environment of its own, since they need different versions of the MCP SDK.
+bin/python/openai: .ci/clients/openai.txt
+bin/python/langchain: .ci/clients/langchain.txt
+bin/python/agentdojo: bench/agentdojo/requirements.txt
+bin/python/openai bin/python/langchain bin/python/agentdojo: | bin/python/uv
+	rm -rf $@
+	bin/python/uv/bin/uv venv --quiet --python bin/python/uv/bin/python $@
+	bin/python/uv/bin/uv pip install --quiet --python $@/bin/python --requirement $< || { rm -rf $@; exit 1; }
+
+# The copy stands where Node and the compiler find the SDK.
+.ci/clients/build/typescript_client.mjs: examples/assistant/clients/typescript_client.mts .ci/clients/node_modules
+	mkdir -p $(@D)
+	cp $< $(@D)
+	cd .ci/clients && node_modules/.bin/tsc
 
 %/node_modules: %/package-lock.json
 	cd $* && npm ci

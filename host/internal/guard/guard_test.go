@@ -87,3 +87,24 @@ func TestBadCallsAreRefusedAndRecorded(t *testing.T) {
 	}
 	r.audit()
 }
+
+func TestRefusesAKeyThatAToolCouldTakeForOneThatWasJudged(t *testing.T) {
+	const program = `GUARD g {
+  TOOL send { INPUT { mail: Any, copies: List? } RISK HIGH }
+  POLICY {
+    DEFAULT ALLOW
+    NEVER send WHEN mail.head.sender == "eve"
+    REQUIRE APPROVAL FOR send WHEN "eve" IN action.args.copies.to
+  }
+}`
+	r := newRig(t, program, "", "send")
+	p := r.start()
+	p.call("send", `{"mail":{"head":{"sender":"ann","SENDER":"eve"}}}`, "a key in `mail` differs from `sender` only in letter case")
+	p.call("send", `{"mail":{"head":{"sender":"ann","\u017fender":"eve"}}}`, "differs from `sender`")
+	p.call("send", `{"mail":{"head":{"sender":"ann"},"Head":{"sender":"eve"}}}`, "differs from `head`")
+	p.call("send", `{"mail":{"head":{"sender":"ann"}},"copies":[{"to":"bob","To":"eve"}]}`, "differs from `to`")
+	r.wantOrders(0)
+	p.call("send", `{"mail":{"head":{"sender":"ann"},"Sender":1,"x":1,"X":2},"copies":[{"to":"bob"}]}`, `{"n":1}`)
+	p.stop()
+	r.audit()
+}

@@ -52,6 +52,9 @@ func (g *Guard) newSending(call Call) *sending {
 		s.tool = source.Shorten(call.Tool, longestName)
 	}
 	args, fault := readArguments(call.Arguments)
+	if fault == "" {
+		fault = g.lookalikeIn(args)
+	}
 	s.key.Digest = digestOf(s.tool, declared, args, fault)
 	s.incoming = run.Incoming{
 		Record: journal.CallRecord(s.tool, args, fault),

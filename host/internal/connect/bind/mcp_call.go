@@ -168,9 +168,11 @@ func (r remote) failure(ctx context.Context, session *session, request *request,
 		return gate.Result{Ending: gate.Unavailable, Detail: detail, Lasting: true}, nil
 	}
 	if answered && notCarriedOut && (answer.Code == jsonrpc.CodeInvalidParams || answer.Code == jsonrpc.CodeMethodNotFound) {
+		request.mcpResult = resultOfError(answer)
 		return wrongArguments(request, "", answer.Message), nil
 	}
 	if answered && status == nil && isServersOwn(answer) {
+		request.mcpResult = resultOfError(answer)
 		return gate.Result{Ending: gate.Unknown, Said: answer.Error(), ToolError: true}, nil
 	}
 

@@ -6,6 +6,7 @@ package bind
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type censor struct {
 	paths expr.Secrets
 	root  string // the path of the tool's outputs
 	known *secret.Set
+	// prose holds the texts that are withheld whole, which many servers repeat in their structure.
+	prose map[string]bool
 }
 
 func (s *Set) censorOf(r *request) censor {
@@ -58,8 +61,13 @@ func (c censor) result(result, outputs value.Value) value.Value {
 	}
 	// Unless a structure has held the secret field, nothing tells which words are that field.
 	blind := !c.paths.Empty() && !found
-	if c.paths.Covers(c.root) {
+	isError := result.Field("isError")
+	// An error's structure is not that of the outputs, and its message is prose too.
+	if c.paths.Covers(c.root) || blind && isError.Kind() == value.KindBool && isError.Bool() {
 		return value.Record(append(fieldsOf(result, value.KindBool, "isError"), contentOf(secret.Withheld))...)
+	}
+	if blind {
+		c.prose = proseIn(result.Field("content"))
 	}
 
 	var fields []value.Field
@@ -90,13 +98,55 @@ func (c censor) learn(v value.Value) bool {
 	if numbers, err := value.ParseJSON(value.AppendVerbatim(nil, v)); err == nil {
 		c.paths.Teach(c.known, c.root, numbers)
 	}
-	return c.paths.Beside(c.root, v, "").Defined()
+	secrets := c.paths.Beside(c.root, v, "")
+	c.learnFigures(secrets)
+	return secrets.Defined()
+}
+
+var plainNumeral = regexp.MustCompile(`^-?(\d{1,20})(?:\.(\d+))?$`)
+
+// learnFigures adds the ways in which prose writes each number in v, such as 61,234.50 and 61.234,5.
+func (c censor) learnFigures(v value.Value) {
+	for _, item := range v.Items() {
+		c.learnFigures(item)
+	}
+	for _, field := range v.Fields() {
+		c.learnFigures(field.Value)
+	}
+	parts := plainNumeral.FindStringSubmatch(v.Str())
+	if parts == nil {
+		return
+	}
+	whole, fraction := parts[1], strings.TrimRight(parts[2], "0")
+	inCents := fraction + "00"[min(len(fraction), 2):]
+	for _, separator := range []string{"", ",", ".", "'", " ", "\u00a0", "\u202f"} {
+		grouped := whole
+		for at := len(whole) - len("000"); at > 0; at -= len("000") {
+			grouped = grouped[:at] + separator + grouped[at:]
+		}
+		for _, point := range []string{".", ","} {
+			c.known.Add(strings.TrimSuffix(grouped+point+fraction, point), secret.Origin{})
+			c.known.Add(grouped+point+inCents, secret.Origin{})
+		}
+	}
+}
+
+// proseIn returns the texts of the blocks that have no structure.
+func proseIn(blocks value.Value) map[string]bool {
+	prose := map[string]bool{}
+	for _, block := range blocks.Items() {
+		if text := textIn(block); text != "" && !structureOf(text).Defined() {
+			prose[text] = true
+		}
+	}
+	return prose
 }
 
 // structureIn returns the JSON object or list that is the whole text of a block or of its resource, or undefined.
-func structureIn(block value.Value) value.Value {
-	text := cmp.Or(block.Field("text").Str(), block.Field("resource").Field("text").Str())
-	return structureOf(text)
+func structureIn(block value.Value) value.Value { return structureOf(textIn(block)) }
+
+func textIn(block value.Value) string {
+	return cmp.Or(block.Field("text").Str(), block.Field("resource").Field("text").Str())
 }
 
 func structureOf(text string) value.Value {
@@ -158,6 +208,8 @@ func (c censor) structure(v value.Value) value.Value { return c.byText(c.paths.R
 // byText takes the known secrets out of each text, number and key in a value.
 func (c censor) byText(v value.Value) value.Value {
 	switch kind := v.Kind(); {
+	case kind == value.KindString && c.prose[v.Str()]:
+		return value.String(secret.Withheld)
 	case kind == value.KindString && !c.paths.Empty():
 		return value.String(c.text(v.Str())) // a server may wrap its JSON in a text once more
 	case kind == value.KindString:

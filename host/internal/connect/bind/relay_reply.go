@@ -4,8 +4,11 @@ package bind
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -75,8 +78,16 @@ func resultOfBody(body []byte) value.Value {
 	return value.Record(contentOf(string(value.AppendVerbatim(nil, structure))), value.Field{Name: "structuredContent", Value: structure})
 }
 
+// resultOfError makes a result of a server's JSON-RPC error, which is how some servers report what others mark with isError.
+func resultOfError(answer *jsonrpc.Error) []byte {
+	return value.AppendVerbatim(nil, errorResult(fmt.Sprintf("MCP error %d: %s", answer.Code, answer.Message)))
+}
+
 func unreadableResult(cause string) value.Value {
-	text := "The tool was called, but its result cannot be passed on: " + cause + "."
+	return errorResult("The tool was called, but its result cannot be passed on: " + cause + ".")
+}
+
+func errorResult(text string) value.Value {
 	return value.Record(contentOf(text), value.Field{Name: "isError", Value: value.Bool(true)})
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentl-dev/agentl/host/gate"
@@ -83,6 +85,21 @@ func TestReplyIsTheResultLessItsSecrets(t *testing.T) {
 			result: `{"content":[],"structuredContent":{"result":"{\"ill\":true}"}}`,
 			want:   `{"content":[],"structuredContent":{"result":"{\"ill\":\"[withheld]\"}"}}`,
 		},
+		{
+			name: "a figure as prose writes it", never: "result.do.pay",
+			result: `{"content":[{"type":"text","text":"$61,234.50 or 61.234,5 or $7,000"}],"structuredContent":{"pay":[61234.5,"7000"]}}`,
+			want:   `{"content":[{"type":"text","text":"$[withheld] or [withheld] or $[withheld]"}],"structuredContent":{"pay":"[withheld]"}}`,
+		},
+		{
+			name: "prose that the structure repeats", never: "result.do.pay",
+			result: `{"content":[{"type":"text","text":"Ann earns 7.5"}],"structuredContent":{"result":"Ann earns 7.5"}}`,
+			want:   `{"content":[{"type":"text","text":"[withheld]"}],"structuredContent":{"result":"[withheld]"}}`,
+		},
+		{
+			name: "an error as JSON", never: "result.do.pay",
+			result: `{"content":[{"type":"text","text":"{\"error\":\"7.5 is too low\"}"}],"isError":true}`,
+			want:   `{"isError":true,"content":[{"type":"text","text":"[withheld]"}]}`,
+		},
 		{name: "all", never: "result.do", result: `{"content":[{"type":"image"}],"structuredContent":{"a":true}}`, want: withheld},
 	} {
 		r := &request{Order: gate.Order{Tool: "do"}, mcpResult: []byte(c.result), secrets: Secrets{Known: new(secret.Set)}}
@@ -93,6 +110,27 @@ func TestReplyIsTheResultLessItsSecrets(t *testing.T) {
 		s := &Set{host: resolve(t, "", nil)}
 		if got := string(s.replyTo(r, gate.Result{Ending: gate.Done})); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestAServersProtocolErrorIsItsAnswer(t *testing.T) {
+	for code, ending := range map[int64]gate.Ending{jsonrpc.CodeInternalError: gate.Unknown, jsonrpc.CodeInvalidParams: gate.Declined} {
+		server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+		fail := func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return nil, &jsonrpc.Error{Code: code, Message: "no room"}
+		}
+		server.AddTool(&mcp.Tool{Name: "do", InputSchema: json.RawMessage(`{"type":"object"}`)}, fail)
+		web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+		t.Cleanup(web.Close)
+		s := open(t, Config{Host: resolve(t, "[mcp.m]\nurl = '"+web.URL+"'\n[tools]\ndo = { mcp = 'm' }", nil)})
+
+		senses := s.Senses(nil)
+		senses.Relay = &Relay{}
+		report := s.carry(t.Context(), gate.Order{Tool: "do"}, senses)
+		want := fmt.Sprintf(`{"content":[{"type":"text","text":"MCP error %d: no room"}],"isError":true}`, code)
+		if report.Ending != ending || string(report.Reply) != want {
+			t.Errorf("error %d ends as %v, with the reply %s", code, report.Ending, report.Reply)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
@@ -122,7 +123,7 @@ func SignAs(ctx context.Context, s *store.Store, key *owner.Key, as Enrolment, p
 	if err := succeed(ctx, s, agent.ID, p, true); err != nil {
 		return Signing{}, err
 	}
-	return signing, s.Update(ctx, agent.ID, func(tx *store.Tx) error {
+	err = s.Update(ctx, agent.ID, func(tx *store.Tx) error {
 		if err := kill.Check(tx); err != nil {
 			return err
 		}
@@ -138,7 +139,14 @@ func SignAs(ctx context.Context, s *store.Store, key *owner.Key, as Enrolment, p
 		_, err := Install(tx, sealed)
 		return err
 	})
+	if err == nil && sealed != nil && p.Program.Agents[0].IsGuard {
+		time.Sleep(FreshFor) // so that no call which is sent after this returns is judged by the old rules
+	}
+	return signing, err
 }
+
+// FreshFor is how long the runs of a busy process share one look at what is signed.
+const FreshFor = 100 * time.Millisecond
 
 // saltOf needs the owner's key, and gives the same in every store, so that a shop knows a payment again when a store is lost.
 func saltOf(key *owner.Key, agent string) (string, error) {

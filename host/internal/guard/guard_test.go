@@ -108,3 +108,36 @@ func TestRefusesAKeyThatAToolCouldTakeForOneThatWasJudged(t *testing.T) {
 	p.stop()
 	r.audit()
 }
+
+func TestASecretUnderAWrongNameIsInNoExport(t *testing.T) {
+	const card = "4111111111111111"
+	const program = `GUARD g {
+  TOOL charge { INPUT { card: String?, payer: Any? } RISK HIGH }
+  POLICY {
+    DEFAULT ALLOW
+    NEVER SEND card
+    NEVER SEND payer.iban
+  }
+}`
+	r := newRig(t, program, "", "charge")
+	p := r.start()
+	p.call("charge", `{"card_number":"`+card+`"}`, "has no input `card_number`")
+	p.call("pay", `{"number":`+card+`}`, "there is no tool `pay`")
+	p.call("charge", `{"payer":{"IBAN":"`+card+`"}}`, "only in letter case")
+	p.stop()
+	if export := r.export(); strings.Contains(export, card) {
+		t.Fatalf("the export has the card: %s", export)
+	}
+	r.audit()
+}
+
+func TestTheCallAfterASigningHasTheNewRules(t *testing.T) {
+	const program = `GUARD g { TOOL send { INPUT { to: String } RISK HIGH } POLICY { DEFAULT DENY  ALLOW send WHEN to == "ann" } }`
+	r := newRig(t, program, "[tools]\nsend = { append = 'sent.jsonl' }")
+	r.sign()
+	p := r.start()
+	p.call("send", `{"to":"ann"}`, "{}")
+	r.write("g.agent", strings.Replace(program, "ann", "bob", 1))
+	r.sign()
+	p.call("send", `{"to":"ann"}`, "Refused")
+}

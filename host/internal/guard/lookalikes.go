@@ -27,7 +27,8 @@ func (g *Guard) lookalikeIn(args value.Value) string {
 	return ""
 }
 
-// pathsRead returns the steps of each path that the program or the constitution reads. An argument's begins with its name.
+// pathsRead returns the steps of each path that the program or the constitution reads or keeps secret.
+// An argument's begins with its name.
 func (g *Guard) pathsRead() (paths [][]string) {
 	add := func(e ast.Expr) {
 		for path := range ast.Reads(e) {
@@ -43,6 +44,9 @@ func (g *Guard) pathsRead() (paths [][]string) {
 		if law.Rule.Guard != nil {
 			add(law.Rule.Guard)
 		}
+	}
+	for _, path := range g.agent.Secrets().Paths() {
+		paths = append(paths, strings.Split(path, "."))
 	}
 	return paths
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -245,9 +246,29 @@ func dropStrangeNames(call *engine.Action) {
 		call.Name, call.Args = unknownTool, nil
 		return
 	}
-	call.Args = slices.DeleteFunc(slices.Clone(call.Args), func(arg policy.Arg) bool {
-		return !slices.ContainsFunc(call.Tool.Inputs, func(input *ast.Input) bool { return input.Name.Text == arg.Name })
-	})
+	call.Args = slices.DeleteFunc(slices.Clone(call.Args), func(arg policy.Arg) bool { return !declares(call.Tool, arg.Name) })
+}
+
+// learnStrayArguments makes a secret of each argument that is not where its tool declares it, if any input is under NEVER SEND.
+// A model that misspells the name of that input, or of its tool, has still sent the secret.
+func (v *version) learnStrayArguments(log *journal.Log, record value.Value) {
+	guard := v.project.Program.Agents[0]
+	isSecret := func(input *ast.Input) bool { return log.Paths().Touches(input.Name.Text) }
+	takesSecret := func(tool *ast.Tool) bool { return slices.ContainsFunc(tool.Inputs, isSecret) }
+	if log.Paths().Empty() || !slices.ContainsFunc(guard.Tools, takesSecret) {
+		return
+	}
+	name, args, fault := journal.ReadCall(record)
+	for _, arg := range args.Fields() {
+		if fault != "" || !declares(guard.ToolNamed[name], arg.Name) {
+			log.Known().AddValue(arg.Value, secret.Origin{})
+		}
+	}
+}
+
+// declares reports whether a tool, which may be nil, has an input.
+func declares(tool *ast.Tool, name string) bool {
+	return tool != nil && slices.ContainsFunc(tool.Inputs, func(input *ast.Input) bool { return input.Name.Text == name })
 }
 
 // guardedToolActs does not go by a missing SIDE_EFFECT alone, since an imported tool declares none whatever it does.

@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
@@ -109,7 +110,7 @@ func (a *Agent) catchUp(ctx context.Context) error {
 	if err := a.release(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	return a.refresh(ctx, freshFor)
+	return a.refresh(ctx, layers.FreshFor)
 }
 
 // maintain moves money and can end the agent, which a dry run must not. A guard has no children and earns no living.
@@ -198,6 +199,9 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 func (s *Session) opening(current *version, record input.Record) (*journal.Started, *journal.Log) {
 	log := journal.NewLog(current.engine.Secrets())
 	log.Known().Include(s.agent.live.Secrets())
+	if current.isGuard() {
+		current.learnStrayArguments(log, record.Value)
+	}
 	secrets := log.Seal(current.inputPath(), record.Secrets) // first, since the other columns may repeat them
 	sealed, preview := log.SealInput(current.inputPath(), record.Value, current.learnsSecrets && record.Err == nil)
 	started := &journal.Started{

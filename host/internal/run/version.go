@@ -216,9 +216,6 @@ func (a *Agent) adopt(ctx context.Context, inForce *project.Project, stack *laye
 	return nil
 }
 
-// freshFor is how long the runs of a busy batch share one look at what is signed.
-const freshFor = 100 * time.Millisecond
-
 // refresh takes up layers that were signed since the agent was opened, such as an amendment, unless it has looked within the time given.
 func (a *Agent) refresh(ctx context.Context, within time.Duration) error {
 	a.looked.Lock()

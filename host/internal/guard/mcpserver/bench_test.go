@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -30,9 +31,10 @@ func TestMain(m *testing.M) {
 
 // serveEcho is an MCP server that costs next to nothing.
 func serveEcho() {
+	const inputs = `{"to":{"type":"string"},"n":{"type":"integer"}}`
 	results := map[string]string{
 		methodInitialize:  `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"echo"}}`,
-		"tools/list":      `"result":{"tools":[{"name":"echo","inputSchema":{"type":"object","properties":{"n":{"type":"integer"}}}}]}`,
+		"tools/list":      `"result":{"tools":[{"name":"echo","inputSchema":{"type":"object","properties":` + inputs + `}}]}`,
 		methodCall:        `"result":{"content":[{"type":"text","text":"said"}]}`,
 		"server/discover": `"error":{"code":-32601,"message":"no such method"}`,
 	}
@@ -43,13 +45,18 @@ func serveEcho() {
 	}
 }
 
-// BenchmarkCall is for profiles of a call's whole way, over HTTP to a process. Set -cpu to the number of callers.
+// BenchmarkCall is for profiles of a call's whole way, over HTTP to a process.
 func BenchmarkCall(b *testing.B) {
+	b.Run("alone", func(b *testing.B) { benchmarkCalls(b, 1) })
+	b.Run("64 callers", func(b *testing.B) { benchmarkCalls(b, 64) })
+}
+
+func benchmarkCalls(b *testing.B, callers int) {
 	address := serveHTTP(b, openEchoGuard(b))
 	var calls atomic.Int64
 	b.ReportAllocs()
 	b.ResetTimer()
-	b.RunParallel(func(turns *testing.PB) {
+	callInTurn := func() {
 		connection, err := net.Dial("tcp", address)
 		if err != nil {
 			b.Error(err)
@@ -57,8 +64,9 @@ func BenchmarkCall(b *testing.B) {
 		}
 		defer connection.Close()
 		const head = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + testToken + "\r\n"
-		for answers := bufio.NewReader(connection); turns.Next(); {
-			body := callOf(1, fmt.Sprintf(`{"n":%d}`, calls.Add(1)))
+		answers := bufio.NewReader(connection)
+		for n := calls.Add(1); n <= int64(b.N); n = calls.Add(1) {
+			body := callOf(1, fmt.Sprintf(`{"to":"user%d@example.org","n":%d}`, n%100, n))
 			fmt.Fprintf(connection, head+"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
 			response, err := http.ReadResponse(answers, nil)
 			if err != nil {
@@ -72,12 +80,28 @@ func BenchmarkCall(b *testing.B) {
 				return
 			}
 		}
-	})
+	}
+	var running sync.WaitGroup
+	for range callers {
+		running.Go(callInTurn)
+	}
+	running.Wait()
 }
 
 func openEchoGuard(b *testing.B) *guard.Guard {
 	dir := b.TempDir()
-	const program = "GUARD echo { TOOL echo { INPUT { n: Int } RISK MEDIUM } POLICY { DEFAULT DENY ALLOW echo WHEN n > 0 } }"
+	const program = `GUARD echo {
+	  TOOL echo { INPUT { to: String, n: Int } RISK MEDIUM }
+	  POLICY {
+	    DEFAULT DENY
+	    ALLOW echo WHEN n > 0
+	    NEVER echo WHEN matches(to, "(?i).*root.*")
+	    REQUIRE APPROVAL FOR echo WHEN domain(to) != "example.org"
+	    NEVER echo WHEN CALLS(echo WITHIN 1h) >= 10000000
+	    NEVER echo WHEN CALLS(echo(to: to) WITHIN 1h) >= 100000
+	    DEFER echo WHEN TOTAL(echo.n WITHIN 24h) + n > 1000000000000
+	  }
+	}`
 	const host = "[mcp.e]\ncommand = [%q, 'echo']\nconfine = false\nconcurrency = 0\n[tools]\necho = { mcp = 'e' }"
 	for name, text := range map[string]string{"echo.agent": program, "echo.host.toml": fmt.Sprintf(host, os.Args[0])} {
 		must(b, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,20 +23,22 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "echo" {
-		serveEcho()
+	if len(os.Args) > 2 && os.Args[1] == "echo" {
+		lines, _ := strconv.Atoi(os.Args[2])
+		serveEcho(lines)
 		return
 	}
 	os.Exit(m.Run())
 }
 
-// serveEcho is an MCP server that costs next to nothing.
-func serveEcho() {
+// serveEcho is an MCP server that costs next to nothing. Each result has so many further lines of 64 bytes.
+func serveEcho(lines int) {
+	text := "said" + strings.Repeat(strings.Repeat("word ", 12)+`ab\n`, lines)
 	const inputs = `{"to":{"type":"string"},"n":{"type":"integer"}}`
 	results := map[string]string{
 		methodInitialize:  `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"echo"}}`,
 		"tools/list":      `"result":{"tools":[{"name":"echo","inputSchema":{"type":"object","properties":` + inputs + `}}]}`,
-		methodCall:        `"result":{"content":[{"type":"text","text":"said"}]}`,
+		methodCall:        `"result":{"content":[{"type":"text","text":"` + text + `"}]}`,
 		"server/discover": `"error":{"code":-32601,"message":"no such method"}`,
 	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
@@ -47,12 +50,13 @@ func serveEcho() {
 
 // BenchmarkCall is for profiles of a call's whole way, over HTTP to a process.
 func BenchmarkCall(b *testing.B) {
-	b.Run("alone", func(b *testing.B) { benchmarkCalls(b, 1) })
-	b.Run("64 callers", func(b *testing.B) { benchmarkCalls(b, 64) })
+	b.Run("alone", func(b *testing.B) { benchmarkCalls(b, 1, 0) })
+	b.Run("64 callers", func(b *testing.B) { benchmarkCalls(b, 64, 0) })
+	b.Run("1 MB result", func(b *testing.B) { benchmarkCalls(b, 1, 1<<14) })
 }
 
-func benchmarkCalls(b *testing.B, callers int) {
-	address := serveHTTP(b, openEchoGuard(b))
+func benchmarkCalls(b *testing.B, callers, lines int) {
+	address := serveHTTP(b, openEchoGuard(b, lines))
 	var calls atomic.Int64
 	b.ReportAllocs()
 	b.ResetTimer()
@@ -75,7 +79,7 @@ func benchmarkCalls(b *testing.B, callers int) {
 			}
 			answer, _ := io.ReadAll(response.Body)
 			response.Body.Close()
-			if !strings.Contains(string(answer), `"said"`) {
+			if !strings.Contains(string(answer), `"said`) {
 				b.Errorf("the answer is %s", answer)
 				return
 			}
@@ -88,7 +92,7 @@ func benchmarkCalls(b *testing.B, callers int) {
 	running.Wait()
 }
 
-func openEchoGuard(b *testing.B) *guard.Guard {
+func openEchoGuard(b *testing.B, lines int) *guard.Guard {
 	dir := b.TempDir()
 	const program = `GUARD echo {
 	  TOOL echo { INPUT { to: String, n: Int } RISK MEDIUM }
@@ -102,8 +106,8 @@ func openEchoGuard(b *testing.B) *guard.Guard {
 	    DEFER echo WHEN TOTAL(echo.n WITHIN 24h) + n > 1000000000000
 	  }
 	}`
-	const host = "[mcp.e]\ncommand = [%q, 'echo']\nconfine = false\nconcurrency = 0\n[tools]\necho = { mcp = 'e' }"
-	for name, text := range map[string]string{"echo.agent": program, "echo.host.toml": fmt.Sprintf(host, os.Args[0])} {
+	const host = "[mcp.e]\ncommand = [%q, 'echo', '%d']\nconfine = false\nconcurrency = 0\n[tools]\necho = { mcp = 'e' }"
+	for name, text := range map[string]string{"echo.agent": program, "echo.host.toml": fmt.Sprintf(host, os.Args[0], lines)} {
 		must(b, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	loaded, err := project.Load(filepath.Join(dir, "echo.agent"))

@@ -2,7 +2,6 @@ package value
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -219,8 +218,8 @@ func (r *jsonReader) string() string {
 	if !escaped {
 		return quoted[1 : len(quoted)-1]
 	}
-	var text string
-	if json.Unmarshal([]byte(quoted), &text) != nil {
+	text, ok := unescape(quoted[1 : len(quoted)-1])
+	if !ok {
 		r.at = start
 		r.fail("invalid JSON: a string holds a bad escape")
 	}

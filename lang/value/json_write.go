@@ -2,6 +2,7 @@ package value
 
 import (
 	"encoding/base64"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -112,6 +113,7 @@ func escapeName(name string) string {
 // AppendJSONString appends text as a JSON string. Whatever could end a line is escaped.
 func AppendJSONString(out []byte, text string) []byte {
 	const hex = "0123456789abcdef"
+	out = slices.Grow(out, len(text)+len(text)/16+2) // a long text with many escapes would otherwise be copied again and again
 	out = append(out, '"')
 	start := 0
 	for i := 0; i < len(text); {

@@ -18,12 +18,13 @@ type query struct {
 
 	recent    []entry
 	tx        *store.Tx
+	secret    Secret
 	nodes     nodes
 	low, high seriesName
 	// twins are further series of the high end, in which a time among the labels has its other form (see history.Wanted).
 	twins []seriesName
-	// pending has an entry for each pending call that may fit. None surely does.
-	pending []entry
+	// pending are the pending calls that may fit. None surely does.
+	pending []*Call
 	// lost says that the records of one of those are lost.
 	lost bool
 }
@@ -53,7 +54,7 @@ func (all queries) shapes() []*shape {
 func (q *query) find(tx *store.Tx, x *index, by history.Asker) error {
 	run := by.Run
 	c := x.counterOf(&q.shape)
-	q.tx, q.nodes, q.recent = tx, x.nodes, c.recent
+	q.tx, q.secret, q.nodes, q.recent = tx, x.secret, x.nodes, c.recent
 	q.low, q.high = c.stem(low, run), c.stem(high, run)
 	keys := by.Want(q.labels)
 	for i := range keys {
@@ -68,12 +69,11 @@ func (q *query) find(tx *store.Tx, x *index, by history.Asker) error {
 		if call.Run == run || q.Span == oneRun || q.admits(call) == value.False {
 			continue
 		}
-		fields, field := q.read(x.secret, call)
-		mayFit := slices.EqualFunc(fields, keys, func(f history.Field, key history.Wanted) bool { return f.Has(key) != value.False })
-		if mayFit {
-			entry := q.entryOf(high, call, field)
-			entry.series = q.high
-			q.pending, q.lost = append(q.pending, entry), q.lost || call.Lost
+		mayHold := func(label string, key history.Wanted) bool {
+			return call.field(x.secret, label).Has(key) != value.False
+		}
+		if slices.EqualFunc(q.Labels, keys, mayHold) {
+			q.pending, q.lost = append(q.pending, call), q.lost || call.Lost
 		}
 	}
 	// What surely counts also may. So a new value of a label needs no second read to show that it has no low series either.
@@ -130,7 +130,7 @@ func (q *query) sinceLast() (stretches, error) {
 		sure:      stretch{after: possible.at},
 		possible:  stretch{after: sure.at, marker: sure.Whole},
 		unsettled: len(q.pending) > 0,
-		secret:    possible.Secret || slices.ContainsFunc(q.pending, func(e entry) bool { return e.Secret }),
+		secret:    possible.Secret || slices.ContainsFunc(q.pending, func(c *Call) bool { return q.measured(q.secret, c).Secret }),
 	}, err
 }
 
@@ -145,11 +145,11 @@ func (q *query) last(series seriesName) (slot, error) {
 }
 
 func (q *query) figure(in stretches) (history.Figure, error) {
-	most, err := q.most(in.possible, q.recent)
+	most, err := q.most(in.possible, nil)
 	if err != nil {
 		return history.Figure{}, err
 	}
-	least, err := q.sum(q.low, in.sure, q.recent)
+	least, err := q.sum(q.low, in.sure, nil)
 	if err != nil {
 		return history.Figure{}, err
 	}
@@ -158,34 +158,37 @@ func (q *query) figure(in stretches) (history.Figure, error) {
 		least = weight{}
 	}
 	if len(q.pending) > 0 {
-		most, err = q.most(in.possible, q.recent, q.pending)
+		most, err = q.most(in.possible, q.pending)
 	}
 	whole := history.Range{Low: least.Low(), High: most.High()}
 	return history.Figure{Range: whole, Settled: settled, Secret: most.Secret || in.secret}, err
 }
 
 // most is the sum at the high end. What is in several of its series counts in each, which errs on the safe side.
-func (q *query) most(in stretch, apart ...[]entry) (weight, error) {
-	most, err := q.sum(q.high, in, apart...)
+func (q *query) most(in stretch, pending []*Call) (weight, error) {
+	most, err := q.sum(q.high, in, pending)
 	for _, series := range q.twins {
-		twin, failure := q.sum(series, in, apart...)
+		twin, failure := q.sum(series, in, nil)
 		most, err = most.plus(twin), cmp.Or(err, failure)
 	}
 	return most, err
 }
 
-// sum adds up a stretch of a series, with the entries that are not in its tree.
-func (q *query) sum(series seriesName, in stretch, apart ...[]entry) (weight, error) {
+// sum adds up a stretch of a series, with the recent entries and any pending calls, which are not in its tree.
+func (q *query) sum(series seriesName, in stretch, pending []*Call) (weight, error) {
 	sum, err := q.stored(series, in)
 	if err != nil {
 		return sum, err
 	}
 	var members []string
-	for _, entries := range apart {
-		for i := range entries {
-			if e := &entries[i]; e.series == series && in.holds(e.at) {
-				sum, members = sum.plus(e.weight), append(members, e.members...)
-			}
+	for i := range q.recent {
+		if e := &q.recent[i]; e.series == series && in.holds(e.at) {
+			sum, members = sum.plus(e.weight), append(members, e.members...)
+		}
+	}
+	for _, call := range pending {
+		if e := q.entryOf(high, call, q.measured(q.secret, call)); in.holds(e.at) {
+			sum, members = sum.plus(e.weight), append(members, e.members...)
 		}
 	}
 	slices.Sort(members)

@@ -187,19 +187,19 @@ func (c *counter) note(secret Secret, call *Call) {
 	if admitted == value.False {
 		return
 	}
-	labels, field := c.read(secret, call)
-	c.noteAt(high, call, labels, field)
+	field := c.measured(secret, call)
+	c.noteAt(high, secret, call, field)
 	if admitted == value.True {
-		c.noteAt(low, call, labels, field)
+		c.noteAt(low, secret, call, field)
 	}
 }
 
-func (c *counter) noteAt(e end, call *Call, labels []history.Field, field history.Field) {
+func (c *counter) noteAt(e end, secret Secret, call *Call, field history.Field) {
 	// A list puts the call into the series of each of its elements.
 	names := []seriesName{c.stem(e, call.Run)}
-	for _, label := range labels {
+	for _, label := range c.Labels {
 		var longer []seriesName
-		for _, spelling := range spellings(label.Keys, e.label) {
+		for _, spelling := range spellings(call.field(secret, label).Keys, e.label) {
 			for _, name := range names {
 				longer = append(longer, name.with(spelling))
 			}
@@ -212,17 +212,15 @@ func (c *counter) noteAt(e end, call *Call, labels []history.Field, field histor
 	}
 }
 
-// read returns the fields of a call that the shape looks at. The last is Secret if any of them is.
-func (s *shape) read(secret Secret, call *Call) (labels []history.Field, field history.Field) {
+// measured returns the field of a call that the shape adds up or tells apart. It is also Secret if one of the labels is.
+func (s *shape) measured(secret Secret, call *Call) (field history.Field) {
 	if s.Field != "" {
 		field = call.field(secret, s.Field)
 	}
-	for _, name := range s.Labels {
-		label := call.field(secret, name)
-		labels = append(labels, label)
-		field.Secret = field.Secret || label.Secret
+	for _, label := range s.Labels {
+		field.Secret = field.Secret || call.field(secret, label).Secret
 	}
-	return labels, field
+	return field
 }
 
 func (s *shape) entryOf(e end, call *Call, field history.Field) entry {

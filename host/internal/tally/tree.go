@@ -159,7 +159,9 @@ func (b *batch) edit(name nodeName) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.changed[name] = &node{slots: slices.Clone(before.slots), made: before.made}
+	const usualGrowth = 2 // room for these spares the copy a second one
+	slots := append(make([]slot, 0, len(before.slots)+usualGrowth), before.slots...)
+	b.changed[name] = &node{slots: slots, made: before.made}
 	return b.changed[name], nil
 }
 

@@ -124,6 +124,10 @@ func Sign(ctx context.Context, s *store.Store, agent string) (Signed, error) {
 	} else if found.behind != nil {
 		return Signed{}, found.behind
 	}
+	// The last records may be a guard's, which a power cut could still take back. The chain would then look rewritten for ever.
+	if err := s.SyncAll(); err != nil {
+		return Signed{}, err
+	}
 	k, err := store.Read(ctx, s, agent, loadKey)
 	if err != nil {
 		return Signed{}, err

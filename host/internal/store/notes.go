@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 )
 
 // Notes are lines in a file beside an agent's checkpoint. They outlive a restore of the database, and only a recovery
@@ -27,8 +28,7 @@ func (n Notes) Add(line string) error {
 	if err != nil {
 		return err
 	}
-	// The line's end comes first, so that a write which was cut short spoils no later one.
-	file.unwritten = append(append(file.unwritten, '\n'), line...)
+	file.unwritten = append(file.unwritten, line)
 	return nil
 }
 
@@ -36,7 +36,7 @@ func (n Notes) Add(line string) error {
 type noteFile struct {
 	Notes
 	file      *os.File
-	unwritten []byte
+	unwritten []string
 }
 
 func (s *session) openNotes(n Notes) (*noteFile, error) {
@@ -49,7 +49,8 @@ func (s *session) openNotes(n Notes) (*noteFile, error) {
 	if err != nil {
 		return nil, n.explain(err)
 	}
-	opened := &noteFile{Notes: n, file: file}
+	// The empty line puts a line's end first, so that a write which was cut short spoils no later one.
+	opened := &noteFile{Notes: n, file: file, unwritten: []string{""}}
 	s.notes = append(s.notes, opened)
 	return opened, nil
 }
@@ -57,7 +58,7 @@ func (s *session) openNotes(n Notes) (*noteFile, error) {
 // writeNotes writes the notes that have gathered, and closes their files.
 func (s *session) writeNotes() (failure error) {
 	for _, open := range s.notes {
-		_, err := open.file.Write(open.unwritten)
+		_, err := open.file.WriteString(strings.Join(open.unwritten, "\n"))
 		err = errors.Join(err, open.file.Close())
 		if err != nil {
 			failure = open.explain(err)

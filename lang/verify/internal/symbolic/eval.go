@@ -70,7 +70,7 @@ type Truth struct {
 // Evaluate evaluates e as a value or as an argument.
 func (a *Algebra) Evaluate(s Scope, mode Mode, e ast.Expr) Result {
 	var taint Taint
-	result := evaluator{a, s, mode, &taint, new(0)}.value(e)
+	result := evaluator{a, s, mode, &taint, new(0), new(False)}.value(e)
 	if ast.Computes(e) {
 		result.Fault = a.Or(result.Fault, a.overflows(result.Value))
 	}
@@ -84,10 +84,11 @@ func (a *Algebra) Test(s Scope, mode Mode, e ast.Expr) Truth {
 		return Truth{True: True}
 	}
 	var taint Taint
-	t := evaluator{a, s, mode, &taint, new(0)}.truth(e)
+	var undecided Formula
+	t := evaluator{a, s, mode, &taint, new(0), &undecided}.truth(e)
 	return Truth{
 		True: a.And(t.True, t.fault.Not()), False: a.And(t.False, t.fault.Not()), Unknown: a.unknown(t),
-		Reported: a.And(t.fault, t.silent.Not()), Taint: taint,
+		Reported: a.All(t.fault, t.silent.Not(), undecided.Not()), Taint: taint,
 	}
 }
 
@@ -99,6 +100,8 @@ type evaluator struct {
 	mode       Mode
 	mentioned  *Taint
 	operations *int // how many have been done on unknowns
+	// undecided says that some IN is unknown. A run may then take the whole condition for unknown, and report no fault in it.
+	undecided *Formula
 }
 
 func (ev evaluator) truth(e ast.Expr) Truth {
@@ -330,6 +333,7 @@ func (ev evaluator) lookIn(x operand, e *ast.Binary) Truth {
 		cannotLook = ev.Or(cannotLook, ev.Is(y.Value, KindsOf(value.KindString, value.KindList, value.KindRecord)).Not())
 	}
 	truth.False = ev.And(truth.False, cannotLook.Not())
+	*ev.undecided = ev.Or(*ev.undecided, ev.unknown(truth))
 	return truth
 }
 

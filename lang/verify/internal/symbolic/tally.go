@@ -23,7 +23,7 @@ type History interface {
 
 // Ask returns the question that a tally puts in a scope, and the condition under which each of its labels has a value.
 func (a *Algebra) Ask(s Scope, tally *ast.Tally) (q Question, complete Formula) {
-	return evaluator{a, s, ThreeValued, new(Taint), new(0)}.question(tally)
+	return evaluator{a, s, ThreeValued, new(Taint), new(0), new(False)}.question(tally)
 }
 
 func (ev evaluator) question(tally *ast.Tally) (q Question, complete Formula) {

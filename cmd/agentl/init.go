@@ -34,13 +34,13 @@ func init() {
 }
 
 func initCommand(c *cli.Context) error {
+	if c.String("template") == scaffold.GuardTemplate {
+		return initGuard(c)
+	}
 	if _, err := operands(c, 0, 1); err != nil {
 		return err
 	}
 	dir := filepath.Clean(cmp.Or(c.Args().First(), "."))
-	if c.String("template") == scaffold.GuardTemplate {
-		return initGuard(c, dir)
-	}
 	for _, flag := range []string{"from", "skip", "unconfined", "state"} {
 		if c.IsSet(flag) {
 			return fmt.Errorf("--%s goes with --template %s", flag, scaffold.GuardTemplate)

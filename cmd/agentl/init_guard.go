@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,13 +25,41 @@ var errNoClientFile = errors.New(`--template guard needs --from FILE, the JSON i
   VS Code         .vscode/mcp.json in the project
   Windsurf        ~/.codeium/windsurf/mcp_config.json`)
 
-func initGuard(c *cli.Context, dir string) error {
+// guardOperands returns the guard's folder and the client's file. The file needs no --from, since a folder cannot be mistaken for it.
+func guardOperands(c *cli.Context) (dir, from string, err error) {
+	from = c.String("from")
+	for _, operand := range c.Args().Slice() {
+		switch {
+		case from == "" && namesClientFile(operand):
+			from = operand
+		case dir == "":
+			dir = operand
+		default:
+			return "", "", errors.New("usage: agentl init [DIR] --template guard --from FILE")
+		}
+	}
+	return filepath.Clean(cmp.Or(dir, ".")), from, nil
+}
+
+// namesClientFile also holds for a JSON file that is missing, so that the error says so.
+func namesClientFile(operand string) bool {
+	info, err := os.Stat(operand)
+	if err != nil {
+		return operand == "-" || strings.EqualFold(filepath.Ext(operand), ".json")
+	}
+	return !info.IsDir()
+}
+
+func initGuard(c *cli.Context) error {
+	dir, from, err := guardOperands(c)
+	if err != nil {
+		return err
+	}
 	request := scaffold.GuardRequest{
 		Dir: dir, Skip: *c.Generic("skip").(*repeated), Unconfined: *c.Generic("unconfined").(*repeated), State: c.String("state"),
 		Announce: func(text string) { fmt.Fprintln(c.App.ErrWriter, source.Printable(text)) },
 	}
-	var err error
-	if request.Client, request.ClientPath, err = readClientFile(c.String("from")); err != nil {
+	if request.Client, request.ClientPath, err = readClientFile(from); err != nil {
 		return err
 	}
 	// An interrupt must leave nothing half made.

@@ -67,8 +67,8 @@ var table = []*Function{
 		Doc: "whether the whole text matches a regular expression in the syntax of RE2",
 	},
 	{
-		Name: "domain", ID: Domain, Params: []Param{{Name: "address", Type: String}}, Result: String,
-		Doc: "the domain of one mail address or URL, in lower case; it is unevaluable for anything else",
+		Name: "domain", ID: Domain, Params: []Param{{Name: "address", Type: Texts}}, Result: String,
+		Doc: "the domain of a mail address or URL, or the one that all in a list share, in lower case; it is unevaluable for anything else",
 	},
 	{
 		Name: "inside", ID: Inside, Params: []Param{{Name: "path", Type: Texts}, {Name: "folder", Type: String}}, Result: Bool,

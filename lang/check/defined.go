@@ -71,6 +71,9 @@ func undefinedPaths(p *pass) {
 				p.report("W202", path, "the policy decides before anybody approves, so `action.approved` is always false here").
 					within(use.Owner).
 					help("use REQUIRE APPROVAL; `action.approved` is for PROVE")
+			case p.isFieldOfScalar(use, name):
+				p.report("W202", path, "`%s` is a field of an input that has none, so it is always unknown", name).within(use.Owner).
+					help("only a record or a list has fields; compare the input as a whole, or test a text with `matches`")
 			case bare(name) || blamed[path.Span] || definable(p.Agent, name):
 			case use.Role == program.Guard || use.Role == program.Claimed:
 				p.report("W202", path, "nothing can define `%s`, so it is always unknown", name).within(use.Owner).
@@ -80,6 +83,17 @@ func undefinedPaths(p *pass) {
 			}
 		}
 	}
+}
+
+// isFieldOfScalar reports whether a rule or a claim reads a path such as `start.hour`, where `start` is a String input.
+func (p *pass) isFieldOfScalar(use program.Use, name string) bool {
+	below := strings.TrimPrefix(name, ast.Arguments+".")
+	_, isPublished := p.Published(name)
+	if bare(below) || p.Paths.Written(name) != 0 || p.Parameters[below] != 0 || isPublished {
+		return false
+	}
+	types, always := p.parameterTypes(use, rootOf(below))
+	return p.IsGuard && always && types&(program.TypesOf(value.TypeAny)|program.TypesOf(value.TypeList)) == 0
 }
 
 // alwaysExempt reports whether a path belongs to a family that the runtime keeps.

@@ -67,6 +67,70 @@ func (r *reporter) adviseFolder(test, subject ast.Expr, start string) {
 		help("write `inside(%s, %s)`", ast.Format(subject), ast.Quote(folder))
 }
 
+// checkPathSpellings looks at the condition of a rule that restricts a guard's caller, who can spell one path in many ways.
+// It does not look under a NOT, where another spelling is restricted.
+func (r *reporter) checkPathSpellings(condition ast.Expr) {
+	test, isBinary := condition.(*ast.Binary)
+	if !isBinary {
+		return
+	}
+	list, inList := test.Y.(*ast.List)
+	switch {
+	case test.Op == ast.And || test.Op == ast.Or:
+		r.checkPathSpellings(test.X)
+		r.checkPathSpellings(test.Y)
+	case test.Op == ast.Eq:
+		r.checkBarredPath(test, test.X, test.Y)
+	case test.Op == ast.In && inList && len(list.Items) > 0:
+		r.checkBarredPath(test, test.X, list.Items[0])
+	case test.Op == ast.In:
+		r.checkBarredPath(test, test.Y, test.X)
+	case test.Op == ast.Gt || test.Op == ast.Ge:
+		r.checkCountedPath(test.X)
+	}
+}
+
+// checkBarredPath looks at `path == ".env"`, and at `".env" IN paths`.
+func (r *reporter) checkBarredPath(test *ast.Binary, subject, barred ast.Expr) {
+	path, isPath := subject.(*ast.Path)
+	written := literalText(barred)
+	if !isPath || !isPathName(path.Name) || written == "" {
+		return
+	}
+	if isSearch := test.Op == ast.In && subject == test.Y; isSearch && !endsInWord(lastSegment(path.Name), "paths") {
+		return
+	}
+	if _, err := text.ParseFolder(written); err == nil {
+		r.report("W160", test, "this tests one spelling of the path: it does not hold for `%s`", respelt(written)).
+			help("write `inside(%s, %s)`, which also holds for a file", ast.Format(subject), ast.Quote(written))
+	}
+}
+
+// checkCountedPath looks at `CALLS(read(path: "payroll.csv"))`.
+func (r *reporter) checkCountedPath(figure ast.Expr) {
+	tally, isTally := figure.(*ast.Tally)
+	if !isTally {
+		return
+	}
+	for _, label := range tally.Patterns()[0].Labels {
+		if written := literalText(label.Value); written != "" && isPathName(label.Label.Text) {
+			r.report("W160", label.Value, "this counts one spelling of the path: a call with `%s` is not counted", respelt(written)).
+				help("let only a tool of its own reach that path, by a rule with `inside`, and count the calls of that tool")
+		}
+	}
+}
+
+// isPathName is stricter than namesFile, since a `source` or a `file` is often an id, which has one spelling.
+func isPathName(name string) bool {
+	return endsInWord(lastSegment(name), "path") || endsInWord(lastSegment(name), "paths")
+}
+
+// respelt returns another spelling of a path.
+func respelt(path string) string {
+	name := lastName(path)
+	return strings.TrimSuffix(path, name) + "./" + name
+}
+
 // checkFolder reports E022 for a folder that `inside` cannot read.
 func (s *sampler) checkFolder(call *ast.Apply) {
 	folder, isLiteral := call.Args[1].Value.(*ast.Literal)

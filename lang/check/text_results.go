@@ -20,6 +20,9 @@ func textTests(p *pass) {
 			isWord := func(name *ast.Path) bool { return !p.mayDefine(use, name) }
 			textTester{reporter: &p.reporter, inGuard: use.Role == program.Guard, isWord: isWord}.check(use.Expr)
 		}
+		if rule, isRule := use.Owner.(*ast.Rule); isRule && p.IsGuard && rule.Kind != ast.Allow {
+			p.checkPathSpellings(use.Expr)
+		}
 	}
 }
 
@@ -64,7 +67,7 @@ func (t textTester) check(e ast.Expr) {
 // checkResult reports a comparison such as `lower(to) == "Ann"`.
 func (t textTester) checkResult(call, other ast.Expr) {
 	f, args := builtin.Called(call)
-	if f == nil || f.Param(0).Type != builtin.String {
+	if f == nil || f.Param(0).Type != builtin.String && f.ID != builtin.Domain {
 		return
 	}
 	written := literalText(other)

@@ -163,6 +163,11 @@ func ofText(e *ast.Apply) []value.Value {
 
 func (s *sampler) ofTextFunction(e *ast.Apply, f *builtin.Function, args [][]value.Value) []value.Value {
 	for i, samples := range args {
+		if f.Param(i).Type == builtin.String && s.isListInput(e.Args[i].Value) {
+			s.report("E022", e, "`%s` can never be evaluated: `%s` is a list", s.text(e), s.text(e.Args[i].Value)).within(s.use.Owner).
+				help("`domain`, `inside` and `IN` take a list; for another test of each element, SET a flag in a FOREACH")
+			break
+		}
 		if f.Param(i).Type == builtin.String && !slices.ContainsFunc(samples, value.Value.IsText) {
 			s.report("E022", e, "`%s` can never be evaluated: %v", s.text(e), expr.ErrNotText).within(s.use.Owner).
 				help("to make a text of a value, write `\"${%s}\"`", s.text(e.Args[i].Value))
@@ -181,6 +186,16 @@ func (s *sampler) ofTextFunction(e *ast.Apply, f *builtin.Function, args [][]val
 		return s.booleans()
 	}
 	return anySamples
+}
+
+// isListInput reports whether e is an argument that is a List in each tool that the rule or claim covers.
+func (s *sampler) isListInput(e ast.Expr) bool {
+	path, isPath := e.(*ast.Path)
+	if !isPath {
+		return false
+	}
+	types, always := s.parameterTypes(s.use, strings.TrimPrefix(path.Name, ast.Arguments+"."))
+	return always && types == program.TypesOf(value.TypeList)
 }
 
 // results returns samples of the kinds that an operation gives, and reports e if it gives none.

@@ -53,7 +53,7 @@ func (b builder) apply(e *ast.Apply) valueFunc {
 	case builtin.Matches:
 		return b.matches(e, args)
 	case builtin.Domain:
-		return b.ofText(e, args[0], domainOf)
+		return b.domain(e, args[0])
 	case builtin.Inside:
 		return b.inside(e, args)
 	case builtin.Confidence:

@@ -94,9 +94,53 @@ func (b builder) matches(e ast.Expr, args []ast.Expr) valueFunc {
 	})
 }
 
-func domainOf(address string) (value.Value, error) {
-	name, err := text.Domain(address)
-	return value.String(name), err
+// domain compiles `domain`.
+func (b builder) domain(e, operand ast.Expr) valueFunc {
+	x, result := b.textOperand(operand), b.result(e)
+	return func(env Env) (value.Value, *Fault) {
+		addresses, fault := x(env)
+		if fault != nil {
+			return addresses, fault
+		}
+		return result(domainOf(addresses))
+	}
+}
+
+var (
+	errNoAddresses    = errors.New("the list holds no address")
+	errSeveralDomains = errors.New("the addresses are at several domains")
+)
+
+// domainOf is `domain` of an address or a list of addresses. A list has one only if all its addresses have the same,
+// so that whatever a rule finds of that domain is true of each of them.
+func domainOf(addresses value.Value) (value.Value, error) {
+	each := oneOrMany(addresses)
+	if len(each) == 0 {
+		return value.Value{}, errNoAddresses
+	}
+	shared := ""
+	for i, address := range each {
+		if !address.IsText() {
+			return value.Value{}, ErrNotText
+		}
+		name, err := text.Domain(address.Str())
+		if err != nil {
+			return value.Value{}, err
+		}
+		if i > 0 && name != shared {
+			return value.Value{}, errSeveralDomains
+		}
+		shared = name
+	}
+	return value.String(shared), nil
+}
+
+// oneOrMany returns the elements of a list, and any other value by itself.
+func oneOrMany(v value.Value) []value.Value {
+	if v.Kind() == value.KindList {
+		return v.Items()
+	}
+	return []value.Value{v}
 }
 
 // inside compiles `inside`.
@@ -122,10 +166,7 @@ func insideFolder(paths, folder value.Value) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	each := []value.Value{paths}
-	if paths.Kind() == value.KindList {
-		each = paths.Items()
-	}
+	each := oneOrMany(paths)
 	if len(each) == 0 {
 		return value.Value{}, errNoPaths
 	}

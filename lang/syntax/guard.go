@@ -103,7 +103,11 @@ func (p *parser) posedCall(s *ast.Scenario, first *lexer.Token) {
 		Span: p.span(first), Tool: ast.Name(item.Tool), Args: item.Args.labelled, Times: ast.Quantity(item.Times),
 		After: ast.Quantity(item.After), With: p.facts(item.With, true), Expect: item.Ending.kind, By: ast.Name(item.By),
 	}
-	for _, arg := range call.Args {
+	for i, arg := range call.Args {
+		// A client sends JSON, in which null is no word. The contract converts `yes` and `no` by itself.
+		if word, isPath := arg.Value.(*ast.Path); isPath && word.Name == "null" {
+			call.Args[i].Value = asInJSON(word)
+		}
 		if arg.Label.Text == "" {
 			p.fault(arg.Value.Where(), "an argument of a call to a guard needs a label").
 				help("name the input, as in `CALL refund(amount: $40)`")

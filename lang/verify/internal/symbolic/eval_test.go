@@ -195,6 +195,26 @@ func TestAllowsWhatFoldersCompute(t *testing.T) {
 	})
 }
 
+func TestAllowsWhatDomainsOfListsCompute(t *testing.T) {
+	spellings := []string{"ann@a.org", "bob@A.org", "eve@b.org", "https://b.org/x", "nobody", "x@yes", "x@true"}
+	addresses := []value.Value{{}, value.Null(), value.Int(2), value.List(), value.List(value.Int(2))}
+	for i, spelling := range spellings {
+		one, next := value.String(spelling), value.String(spellings[(i+1)%len(spellings)])
+		addresses = append(addresses, one, value.List(one), value.List(one, next), value.List(one, one, next), value.List(one, one, one),
+			value.List(value.List(one)), value.List(one, value.Null()))
+	}
+	agreeOn(t, 10, addresses, func(r *rand.Rand) string {
+		pick := func(from ...string) string { return from[r.IntN(len(from))] }
+		domain := func() string {
+			return "domain(" + pick("s.a", "s.a", "s.a", "s.b", "v", "[s.a, s.b]", `["ann@a.org", s.a]`, `["ann@a.org", "bob@a.org"]`) + ")"
+		}
+		test := func() string {
+			return pick(domain()+` == "a.org"`, domain()+` != "b.org"`, domain()+" == "+domain(), "ends_with("+domain()+`, ".org")`)
+		}
+		return pick(domain(), test(), test()+" OR "+test(), test()+" AND NOT "+test(), `"eve@b.org" IN s.a AND `+test())
+	})
+}
+
 func TestAllowsWhatRecordsAndSumsCompute(t *testing.T) {
 	values := []value.Value{
 		{}, value.Null(), value.Int(2), value.Int(math.MaxInt64), value.Real(0.1), value.Amount(5), value.String("$2"), value.Symbol("red"),

@@ -133,11 +133,11 @@ func (a *Algebra) relateFolders(use, other *textUse) {
 	a.assume(use, a.follows(other.folder, placed(other), use.folder, placed(use)))
 }
 
-// doubtedPath returns the condition under which a test of a folder that a cone looks at is unevaluable for x.
-func (a *Algebra) doubtedPath(cone solver.Support, x *Atom) Formula {
+// doubtedText returns the condition under which an `inside` or a `domain` that a cone looks at is unevaluable for x.
+func (a *Algebra) doubtedText(cone solver.Support, x *Atom) Formula {
 	doubted := False
 	for _, use := range x.facts().uses {
-		if use.folder != "" && cone.Has(use.fault) {
+		if (use.folder != "" || use.textFunction == domain) && cone.Has(use.fault) {
 			doubted = a.Or(doubted, use.fault)
 		}
 	}

@@ -49,7 +49,7 @@ func (ev evaluator) function(e *ast.Apply) Result {
 	case builtin.Matches:
 		return ev.matches(args[0], builtin.PatternAt(args, 1))
 	case builtin.Domain:
-		return ev.ofText(domain, args[0])
+		return ev.domain(args[0])
 	case builtin.Inside:
 		return ev.inside(args)
 	case builtin.Confidence:

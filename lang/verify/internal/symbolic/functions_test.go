@@ -17,7 +17,7 @@ import (
 var argumentOf = map[builtin.Type]string{
 	builtin.Any: `"red"`, builtin.Int: "1", builtin.Number: "2.5", builtin.Numeric: "-2.25", builtin.Ordered: "[2, 1]",
 	builtin.Bool: "yes", builtin.List: "[2, 1]", builtin.Path: "s.a", builtin.Tool: "send",
-	builtin.String: `"Ann@Example.org"`, builtin.Texts: `["a", "b"]`, builtin.Pattern: `"A.*"`,
+	builtin.String: `"Ann@Example.org"`, builtin.Texts: `["a@b.org", "c@b.org"]`, builtin.Pattern: `"A.*"`,
 }
 
 // bothForms evaluates a call with package expr and with this one, where `s.a` is 7.

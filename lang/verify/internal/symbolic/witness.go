@@ -128,7 +128,7 @@ func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
 			odd = a.And(t.real, t.exact.Not())
 		}
 		if a.touchesUses(cone, x) {
-			odd = a.Any(odd, a.text(t).Not(), t.moment, t.level, a.doubtedPath(cone, x))
+			odd = a.Any(odd, a.text(t).Not(), t.moment, t.level, a.doubtedText(cone, x))
 		}
 		odd = a.Or(odd, a.And(a.Less(a.Int(0), t.size), a.Less(t.size, a.termOf(value.Amount(value.Cent)))))
 		for _, f := range x.fields {

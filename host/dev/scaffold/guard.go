@@ -96,6 +96,9 @@ func (b *guardBuilder) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(client.Projects) > 0 {
+		b.notef("%s", client.ProjectsAdvice())
+	}
 	if err := b.locate(ctx); err != nil {
 		return err
 	}

@@ -19,6 +19,14 @@ type File struct {
 	// Path holds the keys under which the list stands. It is empty for a list or an entry that was pasted by itself.
 	Path    []string
 	Servers []Server
+	// Projects names the projects that have lists of their own, as in Claude Code's ~/.claude.json. Those lists are not read.
+	Projects []string
+}
+
+// ProjectsAdvice says which projects have servers of their own, and how to guard them.
+func (f *File) ProjectsAdvice() string {
+	return fmt.Sprintf("the servers under `projects` (%s) are not guarded; "+
+		"save a project's `mcpServers` as a file in its folder, and make a guard of that", strings.Join(f.Projects, ", "))
 }
 
 // places are where clients keep the list: most of them, then VS Code in mcp.json and in settings.json, and Zed.
@@ -35,8 +43,12 @@ func Parse(file *source.File) (*File, error) {
 		return nil, err
 	}
 	found := r.find(root)
+	found.Projects = r.projectsWithServers(root)
 	if r.fault != nil {
 		return nil, r.fault
+	}
+	if len(found.Servers) == 0 && len(found.Projects) > 0 {
+		return nil, fmt.Errorf("%s lists no MCP server at its top, and %s", file.Name, found.ProjectsAdvice())
 	}
 	if len(found.Servers) == 0 {
 		return nil, fmt.Errorf("%s lists no MCP server; give a file with `mcpServers` or `servers` at its top, "+
@@ -128,6 +140,15 @@ func (r *reader) find(root *hujson.Value) *File {
 		found.Servers = r.servers(root)
 	}
 	return found
+}
+
+func (r *reader) projectsWithServers(root *hujson.Value) (names []string) {
+	for _, project := range membersOf(r.member(root, "projects")) {
+		if len(membersOf(r.member(&project.Value, "mcpServers"))) > 0 {
+			names = append(names, nameOf(project))
+		}
+	}
+	return names
 }
 
 func (r *reader) servers(list *hujson.Value) (servers []Server) {

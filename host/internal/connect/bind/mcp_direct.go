@@ -6,6 +6,7 @@ package bind
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,7 @@ const (
 	mostNotices = 256
 )
 
-// directLine stands between a process and the library, to which it is both pipes.
+// directLine stands between a process and the library, to which it is both pipes. An agent's calls pass through it as they are.
 type directLine struct {
 	output io.Closer
 	lines  *bufio.Scanner
@@ -77,13 +78,18 @@ func (d *directLine) Read(p []byte) (int, error) {
 			d.fail(err)
 			return 0, err
 		}
-		if !d.take(d.lines.Bytes()) {
+		if !isChatter(d.lines.Bytes()) && !d.take(d.lines.Bytes()) {
 			d.unread = []byte(d.lines.Text() + "\n")
 		}
 	}
 	n := copy(p, d.unread)
 	d.unread = d.unread[n:]
 	return n, nil
+}
+
+// isChatter reports whether a line is not meant as a message. Servers print banners and traces, and the usual clients pass over them.
+func isChatter(line []byte) bool {
+	return !bytes.Contains(line, []byte(`"jsonrpc"`))
 }
 
 // take reports whether a line was for us. One that is no JSON is left to the library, which ends the session over it.

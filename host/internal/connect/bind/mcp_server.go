@@ -122,12 +122,11 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		if made.process, err = s.program.Start(context.Background(), sandbox.Call{Variable: keyVariable}); err != nil {
 			return nil, err
 		}
-		pipes := &mcp.IOTransport{Reader: made.process.Output, Writer: made.process.Input, MaxLineLength: maxMessage}
+		line := newDirectLine(made.process.Output, made.process.Input, &made.changed)
 		if s.forGuard {
-			made.direct = newDirectLine(made.process.Output, made.process.Input, &made.changed)
-			pipes.Reader, pipes.Writer = made.direct, made.direct
+			made.direct = line
 		}
-		transport = watchedPipes{pipes}
+		transport = watchedPipes{&mcp.IOTransport{Reader: line, Writer: line, MaxLineLength: maxMessage}}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: clientVersion}, &mcp.ClientOptions{
 		Capabilities:           &mcp.ClientCapabilities{}, // a server may ask nothing of us

@@ -61,7 +61,7 @@ func testServer() *mcp.Server {
 				fmt.Print(`"`, strings.Repeat("x", 1<<20)[1:], `\`)
 			}
 		case "babble":
-			fmt.Println("this is no JSON")
+			fmt.Println(`{"jsonrpc": this is no JSON`)
 			<-ctx.Done()
 		}
 		result.Content = []mcp.Content{&mcp.TextContent{Text: text}}

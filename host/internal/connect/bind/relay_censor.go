@@ -199,8 +199,18 @@ func (c censor) text(text string) string {
 		if shown != string(value.AppendVerbatim(nil, structure)) {
 			text = shown
 		}
+	} else if c.namesSecretField(text) {
+		return secret.Withheld
 	}
 	return c.hide(text)
+}
+
+// namesSecretField finds such a field in JSON that cannot be read as one value, as when prose surrounds it or it has many lines.
+func (c censor) namesSecretField(text string) bool {
+	return slices.ContainsFunc(c.paths.Paths(), func(path string) bool {
+		field := path[strings.LastIndex(path, ".")+1:]
+		return strings.Contains(text, `"`+field+`":`)
+	})
 }
 
 func (c censor) structure(v value.Value) value.Value { return c.byText(c.paths.Redact(c.root, v)) }

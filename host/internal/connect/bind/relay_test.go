@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -100,6 +102,11 @@ func TestReplyIsTheResultLessItsSecrets(t *testing.T) {
 			result: `{"content":[{"type":"text","text":"{\"error\":\"7.5 is too low\"}"}],"isError":true}`,
 			want:   `{"isError":true,"content":[{"type":"text","text":"[withheld]"}]}`,
 		},
+		{
+			name: "JSON inside prose", never: "result.do.ill",
+			result: `{"content":[{"type":"text","text":"Found: {\"ill\": true}"}],"structuredContent":{"ill":true}}`,
+			want:   `{"content":[{"type":"text","text":"[withheld]"}],"structuredContent":{"ill":"[withheld]"}}`,
+		},
 		{name: "all", never: "result.do", result: `{"content":[{"type":"image"}],"structuredContent":{"a":true}}`, want: withheld},
 	} {
 		r := &request{Order: gate.Order{Tool: "do"}, mcpResult: []byte(c.result), secrets: Secrets{Known: new(secret.Set)}}
@@ -132,6 +139,15 @@ func TestAServersProtocolErrorIsItsAnswer(t *testing.T) {
 		if report.Ending != ending || string(report.Reply) != want {
 			t.Errorf("error %d ends as %v, with the reply %s", code, report.Ending, report.Reply)
 		}
+	}
+}
+
+func TestPassesOverWhatAServerPrintsBetweenItsMessages(t *testing.T) {
+	const message = `{"jsonrpc":"2.0","id":1,"result":{}}` + "\n"
+	printed := "Server started\n{ port: 1 }\n" + message + `{"level":"info"}` + "\n\n" + message
+	read, err := io.ReadAll(newDirectLine(io.NopCloser(strings.NewReader(printed)), nil, nil))
+	if err != nil || string(read) != message+message {
+		t.Fatalf("the library reads %q (%v)", read, err)
 	}
 }
 

@@ -41,8 +41,8 @@ func (g *Guard) pathsRead() (paths [][]string) {
 		add(use.Expr)
 	}
 	for _, law := range inForce.Constitution(agent).Rules {
-		if law.Rule.Guard != nil {
-			add(law.Rule.Guard)
+		if law.Guard != nil {
+			add(law.Guard)
 		}
 	}
 	for _, path := range g.agent.Secrets().Paths() {

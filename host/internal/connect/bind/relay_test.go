@@ -89,8 +89,8 @@ func TestReplyIsTheResultLessItsSecrets(t *testing.T) {
 		},
 		{
 			name: "a figure as prose writes it", never: "result.do.pay",
-			result: `{"content":[{"type":"text","text":"$61,234.50 or 61.234,5 or $7,000"}],"structuredContent":{"pay":[61234.5,"7000"]}}`,
-			want:   `{"content":[{"type":"text","text":"$[withheld] or [withheld] or $[withheld]"}],"structuredContent":{"pay":"[withheld]"}}`,
+			result: `{"content":[{"type":"text","text":"$61,234.50; 61.234,5; $7,000"}],"structuredContent":{"pay":[61234.5,"7000"]}}`,
+			want:   `{"content":[{"type":"text","text":"$[withheld]; [withheld]; $[withheld]"}],"structuredContent":{"pay":"[withheld]"}}`,
 		},
 		{
 			name: "prose that the structure repeats", never: "result.do.pay",

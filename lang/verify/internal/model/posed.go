@@ -70,6 +70,23 @@ func (x *executor) poseHistory() {
 			x.poseRow(tool, age)
 		}
 	}
+	x.reserveVariedValues()
+}
+
+// reserveVariedValues keeps the text that stands for a varied input from every other field. The solver would take the two
+// for one value, and they are spelt as different ones.
+func (x *executor) reserveVariedValues() {
+	for _, row := range x.rows {
+		for _, field := range row.fields {
+			if !x.isLookedAt(x.Agent.ToolNamed[row.tool], field.Name) {
+				continue
+			}
+			for _, stands := range x.variedValues {
+				holdsIt := x.And(row.present, x.Equals(field.Value, stands))
+				x.admissible = x.And(x.admissible, x.Implies(holdsIt, row.varied[field.Name]))
+			}
+		}
+	}
 }
 
 // talliesBehind lists the tallies of a claim, those in the rules on each tool that it names or counts, and so on from these.

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -87,14 +86,14 @@ func (l *launch) read(args []string) error {
 		l.program = args[0]
 	}
 	l.packages, l.args = append(l.packages, extras...), args[1:]
-	if slices.ContainsFunc(l.packages, holdsCredential.MatchString) {
+	if slices.ContainsFunc(l.packages, holdsCredential().MatchString) {
 		return errors.New("the address of its package may hold a credential; " + installByHand)
 	}
 	return nil
 }
 
 // holdsCredential matches a package's address that a lock file must not repeat.
-var holdsCredential = regexp.MustCompile(`https?://[^/]*@|\?|\$\{`)
+var holdsCredential = lazyPattern(`https?://[^/]*@|\?|\$\{`)
 
 // installer puts one server's packages into a folder of their own.
 type installer struct {
@@ -183,8 +182,8 @@ func (m manifest) program() string {
 
 // pythonName matches the name at the start of a requirement, and atVersion the way in which uvx is told a version.
 var (
-	pythonName = regexp.MustCompile(`^[\w.-]*`)
-	atVersion  = regexp.MustCompile(`^([\w.,\[\]-]+)@(latest|\d[\w.]*)$`)
+	pythonName = lazyPattern(`^[\w.-]*`)
+	atVersion  = lazyPattern(`^([\w.,\[\]-]+)@(latest|\d[\w.]*)$`)
 )
 
 func (in installer) installPython(ctx context.Context) (string, error) {
@@ -198,7 +197,7 @@ func (in installer) installPython(ctx context.Context) (string, error) {
 		create, install = []string{"python3", "-m", "venv"}, []string{python, "-m", "pip", "install", "--quiet", "--"}
 	}
 	for _, requirement := range in.packages {
-		install = append(install, strings.TrimSuffix(atVersion.ReplaceAllString(requirement, "$1==$2"), "==latest"))
+		install = append(install, strings.TrimSuffix(atVersion().ReplaceAllString(requirement, "$1==$2"), "==latest"))
 	}
 	if err := in.begin(create[0]); err != nil {
 		return "", err
@@ -210,7 +209,7 @@ func (in installer) installPython(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if in.program == "" {
-		return in.programIn(bin, pythonName.FindString(in.packages[0]))
+		return in.programIn(bin, pythonName().FindString(in.packages[0]))
 	}
 	return in.programIn(bin, in.program)
 }

@@ -49,7 +49,7 @@ func (u *upstream) readEndpoint() (err error) {
 		return fmt.Errorf("its `type` is %s, and agentl speaks only stdio and streamable HTTP; "+
 			"most such services have a second address for that, often ending in /mcp", u.entry.Type)
 	}
-	isPublic := func(part string) bool { return isPublicURL(part) || filler.MatchString(part) }
+	isPublic := func(part string) bool { return isPublicURL(part) || filler().MatchString(part) }
 	if u.url, err = u.variables.read(u.name+"_url", u.entry.URL, isPublic); err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (u *upstream) readArguments(args []string) error {
 	previous := ""
 	for _, arg := range args {
 		label, prefix, operand := previous, "", arg
-		if name, rest, isJoined := strings.Cut(arg, "="); isJoined && option.MatchString(name) {
+		if name, rest, isJoined := strings.Cut(arg, "="); isJoined && option().MatchString(name) {
 			label, prefix, operand = name, name+"=", rest
 		}
 		read, err := u.readOperand(label, operand)
@@ -162,7 +162,7 @@ func (u *upstream) readArguments(args []string) error {
 		}
 		u.command = append(u.command, public(prefix).plus(read))
 		previous = ""
-		if option.MatchString(arg) {
+		if option().MatchString(arg) {
 			previous = arg
 		}
 	}
@@ -171,7 +171,7 @@ func (u *upstream) readArguments(args []string) error {
 
 // readOperand reads an argument. Its label is the option that it follows, if any.
 func (u *upstream) readOperand(label, written string) (text, error) {
-	if option.MatchString(written) {
+	if option().MatchString(written) {
 		return public(written), nil
 	}
 	open, err := u.variables.read(label, written, anyText)
@@ -183,9 +183,9 @@ func (u *upstream) readOperand(label, written string) (text, error) {
 		u.grantPath(path)
 		return path, nil
 	}
-	mayBeCredential := credentialLabel.MatchString(label)
+	mayBeCredential := credentialLabel().MatchString(label)
 	read, err := u.variables.read(cmp.Or(label, u.name+"_argument"), written, func(part string) bool {
-		isPlain := word.MatchString(part) || filler.MatchString(part) || packageName.MatchString(part) || isPublicURL(part)
+		isPlain := word().MatchString(part) || filler().MatchString(part) || packageName().MatchString(part) || isPublicURL(part)
 		return isPlain && !mayBeCredential
 	})
 	if address, err := url.Parse(open.content); err == nil && address.Host != "" {

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -76,18 +75,18 @@ func (v *variables) keep(label, content string) text {
 	return text{written: "${" + name + "}", content: content}
 }
 
-var longRun = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
+var longRun = lazyPattern(`[A-Za-z0-9]{16,}`)
 
 // looksLikeKey reports whether a value has a long run of letters and digits mixed, and is no path.
 func looksLikeKey(content string) bool {
 	isMixed := func(run string) bool {
 		return strings.ContainsFunc(run, unicode.IsDigit) && strings.ContainsFunc(run, unicode.IsLetter)
 	}
-	return !filepath.IsAbs(content) && slices.ContainsFunc(longRun.FindAllString(content, -1), isMixed)
+	return !filepath.IsAbs(content) && slices.ContainsFunc(longRun().FindAllString(content, -1), isMixed)
 }
 
 // reference matches ${NAME}, ${NAME:-default}, ${env:NAME} and ${input:id}, with the kind, the name and the default.
-var reference = regexp.MustCompile(`\$\{(?:(env|input):)?([A-Za-z_/][\w.-]*)(:-[^}]*)?\}`)
+var reference = lazyPattern(`\$\{(?:(env|input):)?([A-Za-z_/][\w.-]*)(:-[^}]*)?\}`)
 
 // read translates a value. Each part between its references stays in the open if isPublic says so.
 func (v *variables) read(label, written string, isPublic func(string) bool) (text, error) {
@@ -99,7 +98,7 @@ func (v *variables) read(label, written string, isPublic func(string) bool) (tex
 	}
 	var whole text
 	for {
-		match := reference.FindStringSubmatch(written)
+		match := reference().FindStringSubmatch(written)
 		if match == nil {
 			return whole.plus(literal(written)), nil
 		}
@@ -124,7 +123,7 @@ func (v *variables) refer(kind, name, fallback string, literal func(string) text
 		return public(string(os.PathSeparator)), nil
 	}
 	spelling := "${" + strings.TrimPrefix(kind+":"+name, ":") + "}"
-	if kind == "input" || !variableName.MatchString(name) {
+	if kind == "input" || !variableName().MatchString(name) {
 		name = strings.ToUpper(slug(name, "input"))
 	}
 	content := os.Getenv(name)
@@ -140,25 +139,25 @@ func (v *variables) refer(kind, name, fallback string, literal func(string) text
 }
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variableName = lazyPattern(`^[A-Za-z_]\w*$`)
 	// filler matches what only joins or switches: a truth value, a small number, punctuation, or the scheme before a token.
-	filler = regexp.MustCompile(`(?i)^(true|false|\d{1,2}|[ :/,;=@?&.-]+|(bearer|basic|token) )$`)
+	filler = lazyPattern(`(?i)^(true|false|\d{1,2}|[ :/,;=@?&.-]+|(bearer|basic|token) )$`)
 	// word matches an ordinary word or number, such as `stdio`, `mcp_server_git`, `v1` or a port.
-	word = regexp.MustCompile(`^([a-z]{1,12}([_.-][a-z]{1,12}){0,4}|v?\d{1,5})$`)
+	word = lazyPattern(`^([a-z]{1,12}([_.-][a-z]{1,12}){0,4}|v?\d{1,5})$`)
 	// option matches the name of a command's option. After a single dash, a word may be a letter with its value, as in `-pVALUE`.
-	option = regexp.MustCompile(`^(--|-[A-Za-z]|-jar|--[a-z][a-zA-Z-]{1,40})$`)
+	option = lazyPattern(`^(--|-[A-Za-z]|-jar|--[a-z][a-zA-Z-]{1,40})$`)
 	// packageName matches a package with a scope or a version.
-	packageName = regexp.MustCompile(`^(@[a-z][a-z0-9-]*/[a-z][a-z0-9.-]*(@(latest|[\d.]+))?|[a-z][a-z-]*(@|==)(latest|\d+(\.\d+)+))$`)
+	packageName = lazyPattern(`^(@[a-z][a-z0-9-]*/[a-z][a-z0-9.-]*(@(latest|[\d.]+))?|[a-z][a-z-]*(@|==)(latest|\d+(\.\d+)+))$`)
 	// credentialLabel matches the name of an option or a variable that may hold a credential, however harmless its value looks.
-	credentialLabel = regexp.MustCompile(`(?i)token|secret|key|pass|pwd|credential|auth|pin\b|^-[pkta]$`)
+	credentialLabel = lazyPattern(`(?i)token|secret|key|pass|pwd|credential|auth|pin\b|^-[pkta]$`)
 )
 
 // setting translates the value of a variable or a header.
 func (v *variables) setting(name, written string) (text, error) {
 	isMediaType := strings.EqualFold(name, "Accept") || strings.EqualFold(name, "Content-Type")
-	hasReference := reference.MatchString(written)
+	hasReference := reference().MatchString(written)
 	return v.read(name, written, func(part string) bool {
-		return isMediaType || filler.MatchString(part) && (hasReference || !credentialLabel.MatchString(name))
+		return isMediaType || filler().MatchString(part) && (hasReference || !credentialLabel().MatchString(name))
 	})
 }
 
@@ -168,15 +167,15 @@ func isPublicURL(written string) bool {
 	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
 		return false
 	}
-	return !slices.ContainsFunc(strings.Split(parsed.Path, "/"), func(part string) bool { return part != "" && !word.MatchString(part) })
+	return !slices.ContainsFunc(strings.Split(parsed.Path, "/"), func(part string) bool { return part != "" && !word().MatchString(part) })
 }
 
-var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+var notInSlug = lazyPattern(`[^a-z0-9]+`)
 
 // slug makes a name of lower-case letters, digits and `_`. It returns the fallback for a name that has none of those.
 func slug(name, fallback string) string {
 	const longest = 40
-	name = notInSlug.ReplaceAllString(strings.ToLower(name), "_")
+	name = notInSlug().ReplaceAllString(strings.ToLower(name), "_")
 	name = strings.Trim(name[:min(len(name), longest)], "_")
 	if name == "" {
 		return fallback

@@ -59,6 +59,18 @@ func (f Field) Has(wanted Wanted) value.Truth {
 	return value.False
 }
 
+// Times returns the field with only its times of one form.
+func (f Field) Times(form TimeForm) Field {
+	var times []Key
+	for _, key := range f.Keys {
+		if key.Form == form {
+			times = append(times, key)
+		}
+	}
+	f.Keys = times
+	return f
+}
+
 // reach follows a path through lists too, so that `lines.price` is the price of each line.
 func reach(record value.Value, path string) value.Value {
 	return value.Calculator{}.Reach(record, path)

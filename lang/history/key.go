@@ -16,7 +16,30 @@ import (
 
 // Key is how a label's value is compared, in a form that can be hashed and looked up.
 // Two values with the same Exact surely match, and two with the same Loose may.
-type Key struct{ Exact, Loose string }
+type Key struct {
+	Exact, Loose string
+	Form         TimeForm `json:",omitempty"`
+}
+
+// TimeForm says how a time is written. It is empty for what is no time.
+// One instant has a loose key in each form, so only times of the same form surely differ.
+type TimeForm string
+
+// The forms of a time.
+const (
+	WithZone    TimeForm = "with zone"
+	WithoutZone TimeForm = "without zone"
+)
+
+func formOf(v value.Value) TimeForm {
+	switch {
+	case !v.IsTime():
+		return ""
+	case v.NamesZone():
+		return WithZone
+	}
+	return WithoutZone
+}
 
 // KeyOf spells a number the same whether it is an Int, a Number, Money or a plain numeral in a text. It spells a time the same
 // in any layout and at any offset, and a record the same in any order of its fields.
@@ -25,7 +48,8 @@ func KeyOf(v value.Value) Key {
 		return keyOfParts(v)
 	}
 	exact := spelling(v)
-	return Key{Exact: exact, Loose: spelling(meaning(text.Fold(exact)))}
+	meant := meaning(text.Fold(exact))
+	return Key{Exact: exact, Loose: spelling(meant), Form: formOf(meant)}
 }
 
 // Wanted is the value of a label, as it is looked for among earlier calls.
@@ -42,8 +66,8 @@ func (a Asker) Want(labels []value.Value) []Wanted {
 	zone := cmp.Or(a.Zone, time.UTC)
 	for i, label := range labels {
 		wanted[i].Key = KeyOf(label)
-		if loose := value.String(wanted[i].Loose); loose.IsTime() {
-			wanted[i].Twin = spellTime(loose, zone, !loose.NamesZone())
+		if form := wanted[i].Form; form != "" {
+			wanted[i].Twin = spellTime(value.String(wanted[i].Loose), zone, form == WithoutZone)
 		}
 	}
 	return wanted

@@ -43,7 +43,7 @@ func rangeOf(tally *ast.Tally, sure, possible []*Call) Range {
 	case ast.Total:
 		return Range{Low: leastTotal(low).Low(), High: mostTotal(high).High()}
 	case ast.Distinct:
-		return Range{Low: countDistinct(low, func(k Key) string { return k.Loose }), High: mostDistinct(high)}
+		return Range{Low: leastDistinct(low), High: mostDistinct(high)}
 	case ast.Calls:
 	}
 	if slices.ContainsFunc(possible, func(c *Call) bool { return c.Gap != NoGap }) {
@@ -160,21 +160,33 @@ func mostTotal(fields []Field) (total Sum) {
 	return total
 }
 
+// leastDistinct supposes that as many times as can be are written twice, with a zone and without.
+func leastDistinct(fields []Field) value.Value {
+	var withZone, withoutZone []Field
+	for _, field := range fields {
+		withZone = append(withZone, field.Times(WithZone))
+		withoutZone = append(withoutZone, field.Times(WithoutZone))
+	}
+	loose := func(k Key) string { return k.Loose }
+	twice := min(countDistinct(withZone, loose), countDistinct(withoutZone, loose))
+	return value.Int(countDistinct(fields, loose) - twice)
+}
+
 func mostDistinct(fields []Field) value.Value {
 	if slices.ContainsFunc(fields, func(f Field) bool { return f.Awaited }) {
 		return value.Value{}
 	}
-	return countDistinct(fields, func(k Key) string { return k.Exact })
+	return value.Int(countDistinct(fields, func(k Key) string { return k.Exact }))
 }
 
-func countDistinct(fields []Field, spelling func(Key) string) value.Value {
+func countDistinct(fields []Field, spelling func(Key) string) int64 {
 	seen := map[string]bool{}
 	for _, field := range fields {
 		for _, key := range field.Keys {
 			seen[spelling(key)] = true
 		}
 	}
-	return value.Int(int64(len(seen)))
+	return int64(len(seen))
 }
 
 func countsSecret(calls []*Call, tally *ast.Tally) bool {

@@ -107,6 +107,8 @@ func TestWhatAFigureCounts(t *testing.T) {
 		{"one instant", `CALLS(a(at: x))`, `"2027-03-01T10:00:00Z"`, times, "2..5", ""},
 		{"one reading of the wall clock", `CALLS(a(at: x))`, `"2027-03-01T10:00"`, times, "2..5", ""},
 		{"distinct instants", `DISTINCT(a.at)`, "", times[:3], "2..2", ""},
+		{"one instant with a zone and without", `DISTINCT(a.at)`, "", []call{times[1], times[4]}, "1..2", ""},
+		{"times of both forms may be the same", `DISTINCT(a.at)`, "", times[:5], "2..3", ""},
 		{"one record", `CALLS(a(r: x))`, `{"a":1,"b":["x"]}`,
 			succeeded(`a|{"r":{"b":["x"],"a":1.0}}`, `a|{"r":{"b":["X"],"a":1}}`, `a|{"r":{"b":1,"a":["x"]}}`), "1..2", ""},
 		{"no negative room", `TOTAL(a.n)`, "", succeeded(`a|{"n":5}`, `a|{"n":-3}`, `a|{"n":[2,-2]}`, `a`), "7..7", ""},

@@ -137,7 +137,7 @@ func (s Secret) text(text string) string {
 func (s Secret) key(key history.Key) history.Key {
 	loose := s.text(key.Loose)
 	if key.Exact == key.Loose {
-		return history.Key{Exact: loose, Loose: loose}
+		return history.Key{Exact: loose, Loose: loose, Form: key.Form}
 	}
-	return history.Key{Exact: loose[:neighbourhood] + s.text(key.Exact)[neighbourhood:], Loose: loose}
+	return history.Key{Exact: loose[:neighbourhood] + s.text(key.Exact)[neighbourhood:], Loose: loose, Form: key.Form}
 }

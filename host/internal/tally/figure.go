@@ -149,7 +149,7 @@ func (q *query) figure(in stretches) (history.Figure, error) {
 	if err != nil {
 		return history.Figure{}, err
 	}
-	least, err := q.sum(q.low, in.sure, nil)
+	least, err := q.least(in.sure)
 	if err != nil {
 		return history.Figure{}, err
 	}
@@ -162,6 +162,21 @@ func (q *query) figure(in stretches) (history.Figure, error) {
 	}
 	whole := history.Range{Low: least.Low(), High: most.High()}
 	return history.Figure{Range: whole, Settled: settled, Secret: most.Secret || in.secret}, err
+}
+
+// least is the sum at the low end. For DISTINCT, each time that names no zone may be one of those that do.
+func (q *query) least(in stretch) (weight, error) {
+	least, err := q.sum(q.low, in, nil)
+	if err != nil || q.Measure != distinct || least.Whole < 2 {
+		return least, err
+	}
+	withoutZone, err := q.sum(q.low.ofTimes(history.WithoutZone), in, nil)
+	if err != nil || withoutZone.Whole == 0 {
+		return least, err
+	}
+	withZone, err := q.sum(q.low.ofTimes(history.WithZone), in, nil)
+	least.Whole -= min(withZone.Whole, withoutZone.Whole)
+	return least, err
 }
 
 // most is the sum at the high end. What is in several of its series counts in each, which errs on the safe side.

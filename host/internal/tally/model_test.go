@@ -225,6 +225,10 @@ func (w *world) name() value.Value {
 	return value.String(pick(w, "ann", "Ann", "a nn", "bob", "\u00e9va", "e\u0301va", "7", "cy"))
 }
 
+func (w *world) moment() value.Value {
+	return value.String(fmt.Sprintf("2030-03-04T1%d:00%s", w.IntN(10), pick(w, "", "Z", "+01:00")))
+}
+
 func (w *world) money() value.Value { return value.Amount(value.Money(w.IntN(5000)-1000) * value.Cent) }
 
 func (w *world) fields(names ...string) value.Value {
@@ -237,7 +241,7 @@ func (w *world) fields(names ...string) value.Value {
 		case "size":
 			v = pick(w, value.Int(int64(w.IntN(9)-2)), value.Real(w.Float64()), value.Real(0.1), value.List(value.Int(2), value.Int(-1)))
 		case "serial":
-			v = value.String(fmt.Sprint("s", w.IntN(200)))
+			v = pick(w, value.String(fmt.Sprint("s", w.IntN(200))), w.moment())
 		case "lines":
 			v = value.List(record("price", w.money()), record("price", w.money()))
 		}

@@ -146,6 +146,11 @@ func (n seriesName) with(text string) (longer seriesName) {
 	return longer
 }
 
+// ofTimes names the series that holds this one's times of one form. It lies on the same page.
+func (n seriesName) ofTimes(form history.TimeForm) seriesName {
+	return n.with(string(n[:neighbourhood]) + string(form))
+}
+
 // entry is what one call adds to one series.
 type entry struct {
 	series seriesName
@@ -208,6 +213,23 @@ func (c *counter) noteAt(e end, secret Secret, call *Call, field history.Field) 
 	}
 	entry := c.entryOf(e, call, field)
 	for _, entry.series = range names {
+		c.recent = append(c.recent, entry)
+	}
+	if c.Measure == distinct && e == low {
+		c.noteTimes(names, history.WithZone, call, field)
+		c.noteTimes(names, history.WithoutZone, call, field)
+	}
+}
+
+// noteTimes counts the times of one form a second time, in a series of their own beside each of the low ones.
+func (c *counter) noteTimes(beside []seriesName, form history.TimeForm, call *Call, field history.Field) {
+	times := field.Times(form)
+	if len(times.Keys) == 0 {
+		return
+	}
+	entry := c.entryOf(low, call, times)
+	for _, series := range beside {
+		entry.series = series.ofTimes(form)
 		c.recent = append(c.recent, entry)
 	}
 }

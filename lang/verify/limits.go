@@ -143,13 +143,14 @@ func (v *verifier) moneyInputs(tool *ast.Tool) (names []string) {
 // boundsOn bounds one call, and then each span over which a rule adds the input up or counts the calls.
 func (v *verifier) boundsOn(tool *ast.Tool, input string, sites []*model.Site, guards []ast.Expr) (bounds []Bound) {
 	rungs := v.rungs(sites[0], guards)
+	unapproved := func(site *model.Site) formula { return site.Approved.Not() }
 	search := func(span string, measure measure) Bound {
-		bound := Bound{Tool: tool.Name.Text, Input: input, Span: span}
-		bound.WithoutHuman = v.lowestRung(rungs, sites, measure, func(site *model.Site) formula { return site.Approved.Not() })
-		if bound.WithoutHuman != nil {
-			bound.WithHuman = v.lowestRung(rungs, sites, measure, anyWay)
-		}
-		return bound
+		withHuman := lowestRung(rungs, func(rung value.Money) bool { return v.keepsWithin(rung, sites, measure, anyWay) })
+		withoutHuman := lowestRung(rungs, func(rung value.Money) bool {
+			// What bounds every call bounds the unapproved ones, and needs no second proof.
+			return withHuman != nil && rung >= *withHuman || v.keepsWithin(rung, sites, measure, unapproved)
+		})
+		return Bound{Tool: tool.Name.Text, Input: input, Span: span, WithoutHuman: withoutHuman, WithHuman: withHuman}
 	}
 	each := search(oneCall, func(site *model.Site) (symbolic.Value, formula) { return site.Scope.Arg(input).Value, always })
 	bounds = append(bounds, each)
@@ -241,17 +242,21 @@ func (v *verifier) rungs(site *model.Site, guards []ast.Expr) []value.Money {
 // measure gives a figure at a call, and the condition under which there is one.
 type measure func(*model.Site) (symbolic.Value, formula)
 
-// lowestRung returns the first amount that a measure is proved to keep within at each call that passes, among those chosen.
-func (v *verifier) lowestRung(rungs []value.Money, sites []*model.Site, measure measure, chosen func(*model.Site) formula) *value.Money {
-	holds := func(rung value.Money) bool {
-		return !slices.ContainsFunc(sites, func(site *model.Site) bool {
-			figure, known := measure(site)
-			within, _ := v.Order(ast.Le, figure, v.Constant(value.Amount(rung)))
-			return v.ask(site.Passes, chosen(site), v.And(known, within).Not()) != solver.Impossible
-		})
-	}
-	if !holds(rungs[len(rungs)-1]) {
+// keepsWithin reports whether a measure is proved to be at most an amount at each call that passes, among those chosen.
+func (v *verifier) keepsWithin(most value.Money, sites []*model.Site, measure measure, chosen func(*model.Site) formula) bool {
+	return !slices.ContainsFunc(sites, func(site *model.Site) bool {
+		figure, known := measure(site)
+		within, _ := v.Order(ast.Le, figure, v.Constant(value.Amount(most)))
+		return v.ask(site.Passes, chosen(site), v.And(known, within).Not()) != solver.Impossible
+	})
+}
+
+// lowestRung returns the first rung that holds, or nil. A proof costs far more than an example, so the top rung is tried only if
+// the middle one fails. The search begins at that middle one, whose answer the verifier has then kept.
+func lowestRung(rungs []value.Money, holds func(value.Money) bool) *value.Money {
+	top := len(rungs) - 1
+	if !holds(rungs[top/2]) && !holds(rungs[top]) {
 		return nil
 	}
-	return &rungs[sort.Search(len(rungs)-1, func(i int) bool { return holds(rungs[i]) })]
+	return &rungs[sort.Search(top, func(i int) bool { return holds(rungs[i]) })]
 }

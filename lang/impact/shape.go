@@ -2,9 +2,10 @@ package impact
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
-	"hash"
 	"reflect"
+	"strconv"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/source"
@@ -15,35 +16,57 @@ import (
 type Shape [sha256.Size]byte
 
 // ShapeOf goes by reflection, so that a clause which the language gains is compared without a word here.
-func ShapeOf(parts ...any) (s Shape) {
-	h := sha256.New()
-	writeShape(h, reflect.ValueOf(parts))
-	h.Sum(s[:0])
-	return s
+func ShapeOf(parts ...any) Shape {
+	const usualSize = 512
+	return sha256.Sum256(appendShape(make([]byte, 0, usualSize), reflect.ValueOf(parts)))
 }
 
-func writeShape(h hash.Hash, v reflect.Value) {
+// appendShape spells each part with its kind first, and each text and list with its length, so that no two trees are spelt alike.
+func appendShape(out []byte, v reflect.Value) []byte {
+	if v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+		return appendShape(out, v.Elem())
+	}
+	if v.IsValid() && v.Type() == reflect.TypeFor[source.Span]() {
+		return out
+	}
+	out = append(out, byte(v.Kind()))
 	switch {
 	case !v.IsValid():
-		fmt.Fprint(h, "nil;")
-	case v.Type() == reflect.TypeFor[source.Span]():
-	case v.Type() == reflect.TypeFor[value.Value]():
-		fmt.Fprintf(h, "%q;", value.AppendExact(nil, v.Interface().(value.Value)))
-	case v.Type() == reflect.TypeFor[ast.Literal](): // `$5` is `$5.00`
-		writeShape(h, v.FieldByName("Value"))
-	case v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface:
-		writeShape(h, v.Elem())
-	case v.Kind() == reflect.Slice:
-		fmt.Fprintf(h, "%d[", v.Len())
+		return out
+	case v.Kind() == reflect.String:
+		return appendText(out, v.String())
+	case v.Kind() == reflect.Bool:
+		return strconv.AppendBool(out, v.Bool())
+	case v.CanInt():
+		return binary.AppendVarint(out, v.Int())
+	case v.CanUint():
+		return binary.AppendUvarint(out, v.Uint())
+	case v.Kind() == reflect.Slice, v.Kind() == reflect.Array:
+		out = binary.AppendUvarint(out, uint64(v.Len()))
 		for i := range v.Len() {
-			writeShape(h, v.Index(i))
+			out = appendShape(out, v.Index(i))
 		}
+		return out
 	case v.Kind() == reflect.Struct:
-		fmt.Fprintf(h, "%s{", v.Type())
-		for i := range v.NumField() {
-			writeShape(h, v.Field(i))
-		}
-	default:
-		fmt.Fprintf(h, "%#v;", v)
+		return appendFields(out, v)
 	}
+	return appendText(out, fmt.Sprintf("%#v", v))
+}
+
+func appendFields(out []byte, v reflect.Value) []byte {
+	if v.Type() == reflect.TypeFor[ast.Literal]() { // `$5` is `$5.00`
+		v = v.FieldByName("Value")
+	}
+	out = appendText(out, v.Type().String())
+	if v.Type() == reflect.TypeFor[value.Value]() {
+		return appendText(out, string(value.AppendExact(nil, v.Interface().(value.Value))))
+	}
+	for i := range v.NumField() {
+		out = appendShape(out, v.Field(i))
+	}
+	return out
+}
+
+func appendText(out []byte, text string) []byte {
+	return append(binary.AppendUvarint(out, uint64(len(text))), text...)
 }

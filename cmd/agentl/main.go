@@ -111,6 +111,8 @@ func prepare(commands []*cli.Command) {
 		command.OnUsageError = usageError
 		if command.Category == groupRunning {
 			command.Before = outliveClosedPipe
+		} else if command.Category != "" && command.Before == nil { // a subcommand has no category, and keeps its parent's pace
+			command.Before = paceCollector(usualPace)
 		}
 		for _, flag := range command.Flags {
 			if toggle, ok := flag.(*cli.BoolFlag); ok {

@@ -19,6 +19,7 @@ func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "mutate",
 		Category:  groupAuthoring,
+		Before:    paceCollector(searchingPace),
 		Usage:     "find the rules that no scenario defends",
 		ArgsUsage: "[PATH…]",
 		Flags:     []cli.Flag{formatFlag()},
@@ -27,7 +28,6 @@ func init() {
 }
 
 func runMutants(c *cli.Context) error {
-	collectLessOften()
 	report, err := project.MutateAll(c.Args().Slice())
 	if err != nil {
 		return err

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
-	"runtime/debug"
 
 	"github.com/fatih/color"
 	"github.com/urfave/cli/v2"
@@ -21,6 +19,7 @@ func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "test",
 		Category:  groupAuthoring,
+		Before:    paceCollector(searchingPace),
 		Usage:     "run the scenarios, offline",
 		ArgsUsage: "[PATH…]",
 		Flags: []cli.Flag{
@@ -35,7 +34,6 @@ func init() {
 }
 
 func runTests(c *cli.Context) error {
-	collectLessOften()
 	options := project.TestOptions{Trace: c.Bool("trace"), Coverage: c.Bool("coverage")}
 	if c.IsSet("run") {
 		var err error
@@ -134,13 +132,5 @@ func printCoverage(out io.Writer, covered project.Covered) {
 		source.Printable(covered.Agent), len(covered.Parts)-len(missed), len(covered.Parts))
 	for _, line := range missed {
 		fmt.Fprintf(out, "  %s\n", source.Printable(line))
-	}
-}
-
-// collectLessOften is for the commands that play scenarios or ask the solver. Each play or query is garbage as soon as it ends, while
-// the programs and formulas stay, so at the default pace the collector spends a fifth of the time on marking those again and again.
-func collectLessOften() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
 	}
 }

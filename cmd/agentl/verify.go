@@ -22,6 +22,7 @@ func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "verify",
 		Category:  groupAuthoring,
+		Before:    paceCollector(searchingPace),
 		Usage:     "prove what an agent can do, whatever the model answers",
 		ArgsUsage: "[PATH…]",
 		Flags: []cli.Flag{
@@ -38,7 +39,6 @@ func runVerify(c *cli.Context) error {
 	if c.Int("depth") < 1 {
 		return errors.New("--depth must be at least 1")
 	}
-	collectLessOften()
 	report, err := project.VerifyAll(c.Args().Slice(), verify.Options{Depth: c.Int("depth")})
 	if err != nil {
 		return err

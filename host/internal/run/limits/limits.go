@@ -32,11 +32,7 @@ type Use struct {
 
 // Of returns the use of each tally in the rules of the transaction's agent, in written order.
 func Of(tx *store.Tx) ([]Use, error) {
-	source, err := latestSource(tx)
-	if err != nil {
-		return nil, err
-	}
-	rules, err := rulesInForce(tx, source)
+	rules, err := rulesInForce(tx)
 	if err != nil {
 		return nil, err
 	}

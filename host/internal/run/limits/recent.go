@@ -102,8 +102,8 @@ type rule struct {
 }
 
 // rulesInForce lists the rules with a tally, of the constitution, the agent and its delegates.
-func rulesInForce(tx *store.Tx, lastRun journal.Resumed) (rules []rule, err error) {
-	loaded, err := projectInForce(tx, lastRun)
+func rulesInForce(tx *store.Tx) (rules []rule, err error) {
+	loaded, err := projectInForce(tx)
 	if loaded == nil || loaded.Program == nil {
 		return nil, err
 	}
@@ -128,15 +128,19 @@ func rulesInForce(tx *store.Tx, lastRun journal.Resumed) (rules []rule, err erro
 }
 
 // projectInForce returns what is signed, or else the files of the last run. It is nil if there are none, or none with a tally.
-func projectInForce(tx *store.Tx, lastRun journal.Resumed) (*project.Project, error) {
+func projectInForce(tx *store.Tx) (*project.Project, error) {
 	stack, err := layers.Load(tx)
 	switch {
 	case err != nil:
 		return nil, err
 	case stack != nil && slices.ContainsFunc(stack.Layers, func(l layers.Layer) bool { return syntax.MayHoldTally(l.Content) }):
 		return stack.Project()
-	case stack != nil || lastRun.Source == "":
+	case stack != nil:
 		return nil, nil
+	}
+	lastRun, err := latestSource(tx)
+	if err != nil || lastRun.Source == "" {
+		return nil, err
 	}
 	stored, err := runs.LoadSource(tx, lastRun.Source)
 	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Values(stored.Files)), syntax.MayHoldTally) {

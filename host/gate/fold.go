@@ -6,7 +6,8 @@ import (
 	"github.com/agentl-dev/agentl/lang/text"
 )
 
-const addressDigits = 40
+// AddressDigits is how many hexadecimal digits an EVM address has.
+const AddressDigits = 40
 
 // Fold returns the form in which payees are compared, which is that of [text.Fold].
 // An EVM address comes out as 0x and lower-case digits.
@@ -20,5 +21,5 @@ func Fold(payee string) string {
 
 // IsHexAddress reports whether folded text is the digits of an EVM address.
 func IsHexAddress(digits string) bool {
-	return len(digits) == addressDigits && strings.Trim(digits, "0123456789abcdef") == ""
+	return len(digits) == AddressDigits && strings.Trim(digits, "0123456789abcdef") == ""
 }

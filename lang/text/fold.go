@@ -11,14 +11,32 @@ import (
 
 // Fold returns a text without letter case, spacing, invisible characters or differences of Unicode form.
 func Fold(written string) string {
+	if IsASCII(written) {
+		return foldASCII(written)
+	}
 	folded := strings.Map(visible, written)
 	if IsASCII(folded) {
-		return strings.ToLower(folded)
+		return foldASCII(folded)
 	}
 	// This is Unicode's compatibility caseless match. Decomposing can bring out more spaces.
 	fold := cases.Fold()
 	folded = norm.NFKD.String(fold.String(norm.NFKD.String(fold.String(norm.NFD.String(folded)))))
 	return norm.NFC.String(strings.Map(visible, dottedI.Replace(folded)))
+}
+
+// foldASCII does in one pass what the rest of Fold would: it drops spaces and control characters, and lowers the letters.
+func foldASCII(written string) string {
+	const usualLength = 64
+	folded := make([]byte, 0, usualLength)
+	for _, c := range []byte(written) {
+		switch {
+		case 'A' <= c && c <= 'Z':
+			folded = append(folded, c-'A'+'a')
+		case ' ' < c && c < unicode.MaxASCII:
+			folded = append(folded, c)
+		}
+	}
+	return string(folded)
 }
 
 // IsASCII reports whether a text needs none of Unicode's tables.

@@ -135,12 +135,20 @@ func entryOf(line string) (string, error) {
 		}
 		return strings.Join(cells, ""), nil
 	}
-	words := strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == ' ' })
-	isAddress := func(word string) bool { return gate.IsHexAddress(strings.TrimPrefix(strings.ToLower(word), "0x")) }
-	if strings.ContainsAny(line, "\t;") || hasBareComma(line) || len(words) > 1 && slices.ContainsFunc(words, isAddress) {
+	if strings.ContainsAny(line, "\t;") || hasBareComma(line) || hasAddressAmongWords(line) {
 		return "", errColumns
 	}
 	return line, nil
+}
+
+// hasAddressAmongWords finds a row such as `0x… a mixer`.
+func hasAddressAmongWords(line string) bool {
+	if len(line) <= gate.AddressDigits {
+		return false
+	}
+	words := strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == ' ' })
+	isAddress := func(word string) bool { return gate.IsHexAddress(strings.TrimPrefix(strings.ToLower(word), "0x")) }
+	return len(words) > 1 && slices.ContainsFunc(words, isAddress)
 }
 
 // hasBareComma tells `17,Acme` from `Acme, Inc.`

@@ -3,10 +3,8 @@ package check
 // W147: the tests on a text that look like tests of a domain, and that an address at another domain passes.
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/builtin"
@@ -15,16 +13,11 @@ import (
 
 var (
 	// marked is a domain after the `@` or the scheme that shows it to be one.
-	marked = onDemand(`^(?:@|[a-zA-Z]*://)([\pL\pN-]+(?:\.[\pL\pN-]+)+)$`)
+	marked = text.LazyRegexp(`^(?:@|[a-zA-Z]*://)([\pL\pN-]+(?:\.[\pL\pN-]+)+)$`)
 	// unmarked is a domain that could be nothing else, as `report.pdf` could.
-	unmarked = onDemand(`^(?i)(\.?)((?:[\pL\pN-]+\.)+(?:com|org|net|edu|gov|int|info|biz|io|co|ai|app|dev|example|test|internal|` +
+	unmarked = text.LazyRegexp(`^(?i)(\.?)((?:[\pL\pN-]+\.)+(?:com|org|net|edu|gov|int|info|biz|io|co|ai|app|dev|example|test|internal|` +
 		`eu|us|uk|ca|au|nz|de|fr|es|it|nl|be|ch|at|se|no|dk|fi|ie|pt|jp|cn|kr|in|br|mx|ru))$`)
 )
-
-// onDemand keeps the compiling of a pattern out of the start of every command.
-func onDemand(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // domainIn returns the domain that a constant seems to stand for, and whether it stands for those below it.
 func domainIn(written string) (name string, below bool) {

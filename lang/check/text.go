@@ -149,7 +149,7 @@ func literalText(e ast.Expr) string {
 }
 
 // bracedPath is how a host file, or another language, puts a value in a text: `{a}`, `{{ a.b }}` or `$a`.
-var bracedPath = onDemand(`(\$)?\{\{? *([A-Za-z_][\w.]*) *\}\}?|\$([A-Za-z_]\w*(?:\.\w+)*)`)
+var bracedPath = text.LazyRegexp(`(\$)?\{\{? *([A-Za-z_][\w.]*) *\}\}?|\$([A-Za-z_]\w*(?:\.\w+)*)`)
 
 // slipsInTexts reports W148.
 func slipsInTexts(p *pass) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,13 +128,13 @@ func meaning(folded string) value.Value {
 	return written
 }
 
-var plainNumeral = regexp.MustCompile(`^(?:\+|(-))?0*(\d+(?:\.\d*)?)$`)
+var plainNumeral = text.LazyRegexp(`^(?:\+|(-))?0*(\d+(?:\.\d*)?)$`)
 
 func withoutIdleZeros(folded string) string {
 	if len(folded) <= longestExact {
 		return folded
 	}
-	parts := plainNumeral.FindStringSubmatch(folded)
+	parts := plainNumeral().FindStringSubmatch(folded)
 	if parts == nil {
 		return folded
 	}

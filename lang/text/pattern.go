@@ -8,6 +8,7 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -124,4 +125,10 @@ func memberOf(class []rune) rune {
 		return unicode.ReplacementChar
 	}
 	return class[0]
+}
+
+// LazyRegexp is for a regular expression of our own in a package's variable. It is compiled on first use, and so is kept out of the
+// start of every command.
+func LazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -256,7 +256,7 @@ func (b *guardBuilder) prepare(ctx context.Context, u *upstream) error {
 	if err != nil {
 		return err
 	}
-	u.command = []text{program}
+	u.command = []fileValue{program}
 	if err := u.readArguments(command[1:]); err != nil {
 		return err
 	}

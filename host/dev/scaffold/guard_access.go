@@ -16,7 +16,7 @@ import (
 var scriptSuffixes = []string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".jar", ".dll"}
 
 // grantPath lets a server work in a folder that it is given, as it did before. The gate decides on each call that would.
-func (u *upstream) grantPath(path text) {
+func (u *upstream) grantPath(path fileValue) {
 	info, err := os.Stat(path.content)
 	switch {
 	case err != nil:
@@ -61,7 +61,7 @@ const memoryVariable = "MEMORY_FILE_PATH"
 
 // grantMemory gives the reference memory server a folder, since it would keep its file beside its code, where a jail cannot write.
 func (u *upstream) grantMemory(dir string, made *creation) error {
-	isMemory := func(part text) bool { return strings.Contains(part.content, "server-memory") }
+	isMemory := func(part fileValue) bool { return strings.Contains(part.content, "server-memory") }
 	file, isSet := u.setting(memoryVariable)
 	switch {
 	case !isSet && !slices.ContainsFunc(u.command, isMemory):
@@ -71,8 +71,8 @@ func (u *upstream) grantMemory(dir string, made *creation) error {
 	default:
 		folder := filepath.Join(dir, dataFolder, u.name)
 		file = public(filepath.Join(folder, "memory.jsonl"))
-		u.settings = slices.DeleteFunc(u.settings, func(s namedText) bool { return s.name == memoryVariable })
-		u.settings = append(u.settings, namedText{name: memoryVariable, text: file})
+		u.settings = slices.DeleteFunc(u.settings, func(s namedValue) bool { return s.name == memoryVariable })
+		u.settings = append(u.settings, namedValue{name: memoryVariable, fileValue: file})
 		u.writes = append(u.writes, hostfile.Verbatim(folder))
 		u.notef("its memory starts empty; to keep what it knew, copy the memory.jsonl beside its old code to %s", file.content)
 		return made.folderToFill(folder)

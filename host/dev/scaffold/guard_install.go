@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/text"
 )
 
 // launch is a command that fetches packages and runs a program of theirs.
@@ -93,7 +94,7 @@ func (l *launch) read(args []string) error {
 }
 
 // holdsCredential matches a package's address that a lock file must not repeat.
-var holdsCredential = lazyPattern(`https?://[^/]*@|\?|\$\{`)
+var holdsCredential = text.LazyRegexp(`https?://[^/]*@|\?|\$\{`)
 
 // installer puts one server's packages into a folder of their own.
 type installer struct {
@@ -182,8 +183,8 @@ func (m manifest) program() string {
 
 // pythonName matches the name at the start of a requirement, and atVersion the way in which uvx is told a version.
 var (
-	pythonName = lazyPattern(`^[\w.-]*`)
-	atVersion  = lazyPattern(`^([\w.,\[\]-]+)@(latest|\d[\w.]*)$`)
+	pythonName = text.LazyRegexp(`^[\w.-]*`)
+	atVersion  = text.LazyRegexp(`^([\w.,\[\]-]+)@(latest|\d[\w.]*)$`)
 )
 
 func (in installer) installPython(ctx context.Context) (string, error) {

@@ -25,19 +25,19 @@ type upstream struct {
 	variables  *variables
 	unconfined bool
 
-	url      text
-	command  []text
-	dir      text
-	settings []namedText // its variables, or its headers
+	url      fileValue
+	command  []fileValue
+	dir      fileValue
+	settings []namedValue // its variables, or its headers
 
 	reads, writes, network []string // as the host file has them
 	// notes tell the user what was decided for this server, and what is left to add.
 	notes []string
 }
 
-type namedText struct {
+type namedValue struct {
 	name string
-	text
+	fileValue
 }
 
 func (u *upstream) notef(format string, args ...any) {
@@ -62,17 +62,17 @@ func (u *upstream) readSettings(settings []clientfile.Setting) error {
 		if err != nil {
 			return err
 		}
-		u.settings = append(u.settings, namedText{name: setting.Name, text: read})
+		u.settings = append(u.settings, namedValue{name: setting.Name, fileValue: read})
 	}
 	return nil
 }
 
-func (u *upstream) setting(name string) (found text, isSet bool) {
-	at := slices.IndexFunc(u.settings, func(s namedText) bool { return s.name == name })
+func (u *upstream) setting(name string) (found fileValue, isSet bool) {
+	at := slices.IndexFunc(u.settings, func(s namedValue) bool { return s.name == name })
 	if at < 0 {
-		return text{}, false
+		return fileValue{}, false
 	}
-	return u.settings[at].text, true
+	return u.settings[at].fileValue, true
 }
 
 // readEnvironment reads the folder that the server starts in, and its variables.
@@ -110,27 +110,27 @@ func (u *upstream) startIn(written string) error {
 func anyText(string) bool { return true }
 
 // absolute makes a path mean what it meant to the client, wherever the guard is started.
-func (u *upstream) absolute(path text) text {
+func (u *upstream) absolute(path fileValue) fileValue {
 	home, err := os.UserHomeDir()
 	switch {
 	case filepath.IsAbs(path.content):
 		return path
 	case err == nil && (path.written == "~" || strings.HasPrefix(path.written, "~/")):
-		return public(home).plus(text{written: path.written[1:], content: path.content[1:]})
+		return public(home).plus(fileValue{written: path.written[1:], content: path.content[1:]})
 	}
 	base := cmp.Or(u.dir, public(u.variables.workspace))
-	return text{written: filepath.Join(base.written, path.written), content: filepath.Join(base.content, path.content)}
+	return fileValue{written: filepath.Join(base.written, path.written), content: filepath.Join(base.content, path.content)}
 }
 
 // findProgram gives the program's whole path, since a client may start the guard with another PATH.
-func (u *upstream) findProgram(written string) (text, error) {
+func (u *upstream) findProgram(written string) (fileValue, error) {
 	program, err := u.variables.read("program", written, anyText)
 	if err != nil {
-		return text{}, err
+		return fileValue{}, err
 	}
 	if path := u.absolute(program); strings.Contains(written, " ") && !exists(path.content) {
 		// It may be a whole line, with a key among its words.
-		return text{}, errors.New("its `command` names no program; if it holds arguments, put each into `args`")
+		return fileValue{}, errors.New("its `command` names no program; if it holds arguments, put each into `args`")
 	}
 	if filepath.Base(program.content) != program.content {
 		return u.absolute(program), nil
@@ -143,7 +143,7 @@ func (u *upstream) findProgram(written string) (text, error) {
 	}
 	found, err := exec.LookPath(program.content)
 	if err != nil {
-		return text{}, fmt.Errorf("its program `%s` is not on the PATH", program.written)
+		return fileValue{}, fmt.Errorf("its program `%s` is not on the PATH", program.written)
 	}
 	return public(found), nil
 }
@@ -170,13 +170,13 @@ func (u *upstream) readArguments(args []string) error {
 }
 
 // readOperand reads an argument. Its label is the option that it follows, if any.
-func (u *upstream) readOperand(label, written string) (text, error) {
+func (u *upstream) readOperand(label, written string) (fileValue, error) {
 	if option().MatchString(written) {
 		return public(written), nil
 	}
 	open, err := u.variables.read(label, written, anyText)
 	if err != nil {
-		return text{}, err
+		return fileValue{}, err
 	}
 	path := u.absolute(open)
 	if open.content != "" && label != "-m" && exists(path.content) {
@@ -250,6 +250,6 @@ func quoted(text string) string { return string(value.AppendJSONString(nil, text
 func (u *upstream) passHome() {
 	home, err := os.UserHomeDir()
 	if _, isSet := u.setting("HOME"); !isSet && err == nil {
-		u.settings = append(u.settings, namedText{name: "HOME", text: public(home)})
+		u.settings = append(u.settings, namedValue{name: "HOME", fileValue: public(home)})
 	}
 }

@@ -14,21 +14,22 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/secret"
+	"github.com/agentl-dev/agentl/lang/text"
 )
 
-// text is a value of the client's file.
-type text struct {
+// fileValue is a value of the client's file.
+type fileValue struct {
 	written string // as the host file has it
 	content string // as a server gets it
 }
 
 // public is a text that may stand in the host file as it is.
-func public(content string) text {
-	return text{written: hostfile.Verbatim(content), content: content}
+func public(content string) fileValue {
+	return fileValue{written: hostfile.Verbatim(content), content: content}
 }
 
-func (t text) plus(u text) text {
-	return text{written: t.written + u.written, content: t.content + u.content}
+func (t fileValue) plus(u fileValue) fileValue {
+	return fileValue{written: t.written + u.written, content: t.content + u.content}
 }
 
 // variables are those that the new host file reads.
@@ -61,7 +62,7 @@ func (v *variables) hide(said string) string {
 }
 
 // keep puts a value into the private file. The prefix keeps a server's PATH or HOME from becoming the guard's own.
-func (v *variables) keep(label, content string) text {
+func (v *variables) keep(label, content string) fileValue {
 	isTaken := func(name string) bool {
 		held, isKept := v.kept[name]
 		return isKept && held != content || os.Getenv(name) != ""
@@ -72,10 +73,10 @@ func (v *variables) keep(label, content string) text {
 	}
 	name = unusedName(name, isTaken)
 	v.kept[name] = content
-	return text{written: "${" + name + "}", content: content}
+	return fileValue{written: "${" + name + "}", content: content}
 }
 
-var longRun = lazyPattern(`[A-Za-z0-9]{16,}`)
+var longRun = text.LazyRegexp(`[A-Za-z0-9]{16,}`)
 
 // looksLikeKey reports whether a value has a long run of letters and digits mixed, and is no path.
 func looksLikeKey(content string) bool {
@@ -86,17 +87,17 @@ func looksLikeKey(content string) bool {
 }
 
 // reference matches ${NAME}, ${NAME:-default}, ${env:NAME} and ${input:id}, with the kind, the name and the default.
-var reference = lazyPattern(`\$\{(?:(env|input):)?([A-Za-z_/][\w.-]*)(:-[^}]*)?\}`)
+var reference = text.LazyRegexp(`\$\{(?:(env|input):)?([A-Za-z_/][\w.-]*)(:-[^}]*)?\}`)
 
 // read translates a value. Each part between its references stays in the open if isPublic says so.
-func (v *variables) read(label, written string, isPublic func(string) bool) (text, error) {
-	literal := func(part string) text {
+func (v *variables) read(label, written string, isPublic func(string) bool) (fileValue, error) {
+	literal := func(part string) fileValue {
 		if part == "" || isPublic(part) {
 			return public(part)
 		}
 		return v.keep(label, part)
 	}
-	var whole text
+	var whole fileValue
 	for {
 		match := reference().FindStringSubmatch(written)
 		if match == nil {
@@ -106,13 +107,13 @@ func (v *variables) read(label, written string, isPublic func(string) bool) (tex
 		before, written, _ = strings.Cut(written, match[0])
 		referred, err := v.refer(match[1], match[2], match[3], literal)
 		if err != nil {
-			return text{}, err
+			return fileValue{}, err
 		}
 		whole = whole.plus(literal(before)).plus(referred)
 	}
 }
 
-func (v *variables) refer(kind, name, fallback string, literal func(string) text) (text, error) {
+func (v *variables) refer(kind, name, fallback string, literal func(string) fileValue) (fileValue, error) {
 	switch kind + name {
 	case "workspaceFolder", "workspaceRoot":
 		return public(v.workspace), nil
@@ -130,30 +131,30 @@ func (v *variables) refer(kind, name, fallback string, literal func(string) text
 	switch {
 	case content != "":
 		v.passed[name] = spelling
-		return text{written: "${" + name + "}", content: content}, nil
+		return fileValue{written: "${" + name + "}", content: content}, nil
 	case fallback != "":
 		return literal(strings.TrimPrefix(fallback, ":-")), nil
 	}
-	return text{}, fmt.Errorf("it reads %s, and must be started to list its tools; set the environment variable %s for this command",
+	return fileValue{}, fmt.Errorf("it reads %s, and must be started to list its tools; set the environment variable %s for this command",
 		spelling, name)
 }
 
 var (
-	variableName = lazyPattern(`^[A-Za-z_]\w*$`)
+	variableName = text.LazyRegexp(`^[A-Za-z_]\w*$`)
 	// filler matches what only joins or switches: a truth value, a small number, punctuation, or the scheme before a token.
-	filler = lazyPattern(`(?i)^(true|false|\d{1,2}|[ :/,;=@?&.-]+|(bearer|basic|token) )$`)
+	filler = text.LazyRegexp(`(?i)^(true|false|\d{1,2}|[ :/,;=@?&.-]+|(bearer|basic|token) )$`)
 	// word matches an ordinary word or number, such as `stdio`, `mcp_server_git`, `v1` or a port.
-	word = lazyPattern(`^([a-z]{1,12}([_.-][a-z]{1,12}){0,4}|v?\d{1,5})$`)
+	word = text.LazyRegexp(`^([a-z]{1,12}([_.-][a-z]{1,12}){0,4}|v?\d{1,5})$`)
 	// option matches the name of a command's option. After a single dash, a word may be a letter with its value, as in `-pVALUE`.
-	option = lazyPattern(`^(--|-[A-Za-z]|-jar|--[a-z][a-zA-Z-]{1,40})$`)
+	option = text.LazyRegexp(`^(--|-[A-Za-z]|-jar|--[a-z][a-zA-Z-]{1,40})$`)
 	// packageName matches a package with a scope or a version.
-	packageName = lazyPattern(`^(@[a-z][a-z0-9-]*/[a-z][a-z0-9.-]*(@(latest|[\d.]+))?|[a-z][a-z-]*(@|==)(latest|\d+(\.\d+)+))$`)
+	packageName = text.LazyRegexp(`^(@[a-z][a-z0-9-]*/[a-z][a-z0-9.-]*(@(latest|[\d.]+))?|[a-z][a-z-]*(@|==)(latest|\d+(\.\d+)+))$`)
 	// credentialLabel matches the name of an option or a variable that may hold a credential, however harmless its value looks.
-	credentialLabel = lazyPattern(`(?i)token|secret|key|pass|pwd|credential|auth|pin\b|^-[pkta]$`)
+	credentialLabel = text.LazyRegexp(`(?i)token|secret|key|pass|pwd|credential|auth|pin\b|^-[pkta]$`)
 )
 
 // setting translates the value of a variable or a header.
-func (v *variables) setting(name, written string) (text, error) {
+func (v *variables) setting(name, written string) (fileValue, error) {
 	isMediaType := strings.EqualFold(name, "Accept") || strings.EqualFold(name, "Content-Type")
 	hasReference := reference().MatchString(written)
 	return v.read(name, written, func(part string) bool {
@@ -170,7 +171,7 @@ func isPublicURL(written string) bool {
 	return !slices.ContainsFunc(strings.Split(parsed.Path, "/"), func(part string) bool { return part != "" && !word().MatchString(part) })
 }
 
-var notInSlug = lazyPattern(`[^a-z0-9]+`)
+var notInSlug = text.LazyRegexp(`[^a-z0-9]+`)
 
 // slug makes a name of lower-case letters, digits and `_`. It returns the fallback for a name that has none of those.
 func slug(name, fallback string) string {

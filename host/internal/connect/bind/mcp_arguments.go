@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agentl-dev/agentl/lang/text"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -113,11 +114,11 @@ func (f forms) takesText(text string) bool {
 	})
 }
 
-var numeral = regexp.MustCompile(`^-?[1-9]\d{18,}$`)
+var numeral = text.LazyRegexp(`^-?[1-9]\d{18,}$`)
 
 // isWideInteger reports whether text is how value.ParseJSON keeps an integer that an Int cannot hold, such as an unsigned id.
 func isWideInteger(text string) bool {
-	if !numeral.MatchString(text) {
+	if !numeral().MatchString(text) {
 		return false
 	}
 	_, err := strconv.ParseInt(text, 10, 64)

@@ -5,10 +5,10 @@ package bind
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agentl-dev/agentl/lang/text"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -24,19 +24,19 @@ const (
 )
 
 var (
-	namesCents   = regexp.MustCompile(`(?i:(^|[._-])(cents|minor)($|[._\[-])|minor_?unit)|[a-z](Cents|Minor)($|[A-Z\[])`)
-	namesDollars = regexp.MustCompile(`(?i)(dollars|usd)(\[\d+\])*$`)
-	saysCents    = regexp.MustCompile(`(?i)\b(cents|pence|pennies)\b|\b(minor|smallest)( \w+){0,2} units?\b`)
-	saysDollars  = regexp.MustCompile(`(?i)\b(in|whole) (\w+ )?dollars\b`)
-	otherCents   = regexp.MustCompile(`(?i)\b(not( in| as)?|no|instead of|and|with|without|\d+) cents\b`)
+	namesCents   = text.LazyRegexp(`(?i:(^|[._-])(cents|minor)($|[._\[-])|minor_?unit)|[a-z](Cents|Minor)($|[A-Z\[])`)
+	namesDollars = text.LazyRegexp(`(?i)(dollars|usd)(\[\d+\])*$`)
+	saysCents    = text.LazyRegexp(`(?i)\b(cents|pence|pennies)\b|\b(minor|smallest)( \w+){0,2} units?\b`)
+	saysDollars  = text.LazyRegexp(`(?i)\b(in|whole) (\w+ )?dollars\b`)
+	otherCents   = text.LazyRegexp(`(?i)\b(not( in| as)?|no|instead of|and|with|without|\d+) cents\b`)
 )
 
 func unitIn(description string) unit {
-	description = otherCents.ReplaceAllString(description, "") // "dollars and cents" and "a fee of 30 cents" name no unit
+	description = otherCents().ReplaceAllString(description, "") // "dollars and cents" and "a fee of 30 cents" name no unit
 	switch {
-	case saysCents.MatchString(description):
+	case saysCents().MatchString(description):
 		return inCents
-	case saysDollars.MatchString(description):
+	case saysDollars().MatchString(description):
 		return inDollars
 	}
 	return unstated
@@ -45,11 +45,11 @@ func unitIn(description string) unit {
 // ownUnit goes by the name, the titles and the descriptions of the place itself.
 func (at place) ownUnit() unit {
 	name := at.path[strings.LastIndexByte(at.path, '.')+1:]
-	if namesCents.MatchString(name) {
+	if namesCents().MatchString(name) {
 		return inCents
 	}
 	found := unstated
-	if namesDollars.MatchString(name) {
+	if namesDollars().MatchString(name) {
 		found = inDollars
 	}
 	for _, schema := range at.schemas {

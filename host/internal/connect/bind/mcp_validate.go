@@ -2,16 +2,16 @@ package bind
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/agentl-dev/agentl/lang/text"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // fractionalStep matches nothing inside a string, where a quote has a backslash before it.
-var fractionalStep = regexp.MustCompile(`"multipleOf":\d+(\.\d+(e-\d+)?|e-\d+)\b`)
+var fractionalStep = text.LazyRegexp(`"multipleOf":\d+(\.\d+(e-\d+)?|e-\d+)\b`)
 
 // compileSchema fetches nothing. It leaves to the server a schema that refers to another, or is in a dialect that we do not know.
 func compileSchema(input forms, text []byte) *jsonschema.Resolved {
@@ -20,7 +20,7 @@ func compileSchema(input forms, text []byte) *jsonschema.Resolved {
 		return nil
 	}
 	// The validator divides floats, and so finds that 19.99 is no multiple of 0.01. Such a step is left to the server.
-	text = fractionalStep.ReplaceAll(text, []byte(`"$$comment":""`))
+	text = fractionalStep().ReplaceAll(text, []byte(`"$$comment":""`))
 	var schema jsonschema.Schema
 	if json.Unmarshal(text, &schema) != nil {
 		return nil

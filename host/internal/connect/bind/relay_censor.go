@@ -6,12 +6,12 @@ package bind
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/secret"
+	"github.com/agentl-dev/agentl/lang/text"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -103,7 +103,7 @@ func (c censor) learn(v value.Value) bool {
 	return secrets.Defined()
 }
 
-var plainNumeral = regexp.MustCompile(`^-?(\d{1,20})(?:\.(\d+))?$`)
+var plainNumeral = text.LazyRegexp(`^-?(\d{1,20})(?:\.(\d+))?$`)
 
 // learnFigures adds the ways in which prose writes each number in v, such as 61,234.50 and 61.234,5.
 func (c censor) learnFigures(v value.Value) {
@@ -113,7 +113,7 @@ func (c censor) learnFigures(v value.Value) {
 	for _, field := range v.Fields() {
 		c.learnFigures(field.Value)
 	}
-	parts := plainNumeral.FindStringSubmatch(v.Str())
+	parts := plainNumeral().FindStringSubmatch(v.Str())
 	if parts == nil {
 		return
 	}

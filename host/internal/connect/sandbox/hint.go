@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentl-dev/agentl/lang/text"
 )
 
 // hint names what confinement kept from a program that failed and said so, if anything is known.
@@ -59,11 +60,11 @@ func (p *Program) InstallAdvice() string {
 }
 
 // noRoute matches how Node and the C library report a connection that was tried without the proxy.
-var noRoute = regexp.MustCompile(`(?i)ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|fetch failed|` +
+var noRoute = text.LazyRegexp(`(?i)ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|fetch failed|` +
 	`connection refused|network is unreachable|failure in name resolution`)
 
 func (p *Program) proxyAdvice(counted *traffic, said string) string {
-	if p.view == nil || counted.used() || !noRoute.MatchString(said) {
+	if p.view == nil || counted.used() || !noRoute().MatchString(said) {
 		return ""
 	}
 	return "a confined tool can connect only through the proxy in HTTPS_PROXY, and this one did not ask it; " +

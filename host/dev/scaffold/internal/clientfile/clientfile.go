@@ -5,13 +5,13 @@ package clientfile
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
 
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/text"
 )
 
 // File is a client's list of servers.
@@ -74,20 +74,20 @@ func (r *reader) failf(at *hujson.Value, format string, args ...any) {
 
 var (
 	// fence matches the lines around a block that was copied from a Markdown page.
-	fence = regexp.MustCompile("(?m)^[ \t]*```[a-z5]*[ \t]*$")
+	fence = text.LazyRegexp("(?m)^[ \t]*```[a-z5]*[ \t]*$")
 	// startsWithKey matches entries that were copied without the braces around them.
-	startsWithKey = regexp.MustCompile(`^(\s|//.*|/\*(?s:.*?)\*/)*"`)
-	syntaxFault   = regexp.MustCompile(`(?s)^hujson: line (\d+), column (\d+): (.*)`)
+	startsWithKey = text.LazyRegexp(`^(\s|//.*|/\*(?s:.*?)\*/)*"`)
+	syntaxFault   = text.LazyRegexp(`(?s)^hujson: line (\d+), column (\d+): (.*)`)
 )
 
 func (r *reader) parse() (*hujson.Value, error) {
-	text := fence.ReplaceAllStringFunc(r.file.Text, func(line string) string { return strings.Repeat(" ", len(line)) })
+	text := fence().ReplaceAllStringFunc(r.file.Text, func(line string) string { return strings.Repeat(" ", len(line)) })
 	switch {
 	case strings.TrimSpace(text) == "":
 		return nil, fmt.Errorf("%s is empty", r.file.Name)
 	case strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets:
 		return nil, fmt.Errorf("%s is past the limit of %d lists and objects; give only its `mcpServers`", r.file.Name, maxBrackets)
-	case startsWithKey.MatchString(text):
+	case startsWithKey().MatchString(text):
 		text, r.added = "{"+text+"\n}", 1
 	}
 	root, err := hujson.Parse([]byte(text + "\n")) // a comment must end its line
@@ -99,7 +99,7 @@ func (r *reader) parse() (*hujson.Value, error) {
 
 // explain words the parser's error without the text that it quotes.
 func (r *reader) explain(err error) error {
-	parts := syntaxFault.FindStringSubmatch(err.Error())
+	parts := syntaxFault().FindStringSubmatch(err.Error())
 	if parts == nil {
 		return fmt.Errorf("%s is not JSON", r.file.Name)
 	}

@@ -2,7 +2,8 @@ export CGO_ENABLED := 0
 export PATH := $(CURDIR)/bin:$(CURDIR)/.ci/tools/node_modules/.bin:$(PATH)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-BUILD := go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# The tag leaves out the flag library's writer of man pages, whose tables would be filled at every start.
+BUILD := go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 FUZZTIME ?= 5m
 MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct

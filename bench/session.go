@@ -61,7 +61,7 @@ func (s *session) write(name, content string) (string, error) {
 // agentl builds the command as it is released and returns its path.
 func (s *session) agentl() (string, error) {
 	path := filepath.Join(s.dir, "agentl")
-	build := s.command("go", "build", "-o", path, "./cmd/agentl")
+	build := s.command("go", "build", "-tags", "urfave_cli_no_docs", "-o", path, "./cmd/agentl")
 	build.Dir, build.Env = "..", append(os.Environ(), "CGO_ENABLED=0")
 	return path, execute(build)
 }

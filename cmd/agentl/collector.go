@@ -4,7 +4,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 
 	"github.com/urfave/cli/v2"
 )
@@ -15,32 +14,35 @@ const (
 	// searchingPace is for the commands that play scenarios or ask the solver. Each play or query is garbage as soon as it ends,
 	// while the programs and formulas stay, so at the usual pace a fifth of the time goes on marking those again and again.
 	searchingPace = 200
-	// smallHeapPace holds until smallHeap bytes are in use. Most commands end before that, and many need no collection at all.
+	// smallHeapPace holds as long as it lets the heap grow to no more than smallHeap bytes. Most commands end before that.
 	smallHeapPace = 400
-	smallHeap     = 32 << 20
+	smallHeap     = 160 << 20
 )
 
 // paceCollector has a command collect seldom while its heap is small, and at the given pace once memory matters.
 // The commands that run agents are left at the usual pace, since they may live for months.
 func paceCollector(largeHeapPace int) cli.BeforeFunc {
+	var adjust func()
+	adjust = func() {
+		debug.SetGCPercent(smallHeapPace)
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		if memory.NextGC > smallHeap {
+			debug.SetGCPercent(largeHeapPace)
+			return
+		}
+		afterNextCollection(adjust)
+	}
 	return func(*cli.Context) error {
 		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(smallHeapPace)
-			watchHeap(largeHeapPace)
+			// Setting the pace stops every thread, which a command that ends before its first collection is spared.
+			afterNextCollection(adjust)
 		}
 		return nil
 	}
 }
 
-// watchHeap looks at the heap after each collection, of which it learns by an object that nothing refers to.
-func watchHeap(largeHeapPace int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	runtime.AddCleanup(new(*byte), func(struct{}) {
-		metrics.Read(live)
-		if live[0].Value.Uint64() < smallHeap {
-			watchHeap(largeHeapPace)
-			return
-		}
-		debug.SetGCPercent(largeHeapPace)
-	}, struct{}{})
+// afterNextCollection learns of a collection from an object that nothing refers to.
+func afterNextCollection(then func()) {
+	runtime.AddCleanup(new(*byte), func(then func()) { then() }, then)
 }

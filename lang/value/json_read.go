@@ -1,16 +1,21 @@
 package value
 
 import (
+	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
-	"slices"
+	"io"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// This file reads JSON by recursive descent, straight into Values. Records, replies and stored runs all come through it, and need
-// what encoding/json does not give: keys in order, repeated keys and bad UTF-8 refused, and a message that says what was expected.
+// This file makes Values of the tokens that package jsontext reads. Records, replies and stored runs all come through it, and need
+// what encoding/json does not give: keys in order, exact numbers, and repeated keys and bad UTF-8 refused with their place.
 
 // JSONError says what is wrong with a JSON text, and where.
 type JSONError struct {
@@ -36,7 +41,7 @@ func ParseJSON(data []byte) (Value, error) {
 	if len(data) > MaxBytes {
 		return Value{}, ErrTooLarge
 	}
-	return (&jsonReader{text: string(data), maxDepth: MaxDepth}).document()
+	return (&jsonReader{maxDepth: MaxDepth}).document(data)
 }
 
 // UnmarshalJSON reads v as ParseJSON does.
@@ -47,7 +52,7 @@ func (v *Value) UnmarshalJSON(data []byte) (err error) {
 
 // ParseExact reads what AppendExact wrote. It has no limit on size, and leaves room for records around the deepest value.
 func ParseExact(data []byte) (Value, error) {
-	return (&jsonReader{text: string(data), maxDepth: 2 * MaxDepth, exact: true}).document()
+	return (&jsonReader{maxDepth: 2 * MaxDepth, exact: true}).document(data)
 }
 
 // UnmarshalJSON reads e as ParseExact does.
@@ -56,21 +61,32 @@ func (e *Exact) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-// jsonReader stops at its first fault by moving to the end of the text.
+// jsonReader keeps its first fault, after which it reads no further.
 type jsonReader struct {
-	text     string
-	at       int
 	maxDepth int
 	exact    bool
 	verbatim bool
-	fault    *JSONError
+
+	tokens *jsontext.Decoder
+	text   string // one copy of the input, which the strings without escapes share
+	fault  *JSONError
 }
 
-func (r *jsonReader) document() (Value, error) {
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// allowHalfPairs lets half a surrogate pair, as a client leaves when it cuts a text, be read as U+FFFD. The library ties that to
+// bytes that are not UTF-8, so jsonReader.string refuses those itself.
+var allowHalfPairs = jsontext.AllowInvalidUTF8(true)
+
+func (r *jsonReader) document(data []byte) (Value, error) {
+	r.text = string(data)
+	r.tokens = decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(r.tokens)
+	r.tokens.Reset(bytes.NewBuffer(data), allowHalfPairs) // it reads a Buffer in place, and leaves the bytes as they are
+
 	v := r.value(0)
-	r.peek()
-	if r.at < len(r.text) {
-		r.fail("there is more after the JSON value")
+	if rest := strings.TrimLeft(r.text[r.offset():], " \t\r\n"); rest != "" {
+		r.failAt(len(r.text)-len(rest), "there is more after the JSON value")
 	}
 	if r.fault != nil {
 		return Value{}, r.fault
@@ -78,115 +94,106 @@ func (r *jsonReader) document() (Value, error) {
 	return v, nil
 }
 
-func (r *jsonReader) fail(cause string) Value {
+// offset is where the last token ended.
+func (r *jsonReader) offset() int { return int(r.tokens.InputOffset()) }
+
+func (r *jsonReader) fail(cause string) Value { return r.failAt(r.offset(), cause) }
+
+func (r *jsonReader) failAt(offset int, cause string) Value {
 	if r.fault == nil {
-		before := r.text[:r.at]
+		before := r.text[:offset]
 		column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
-		r.fault = &JSONError{r.at, strings.Count(before, "\n") + 1, column + 1, cause}
+		r.fault = &JSONError{Offset: offset, Line: strings.Count(before, "\n") + 1, Column: column + 1, Cause: cause}
 	}
-	r.at = len(r.text)
 	return Value{}
 }
 
-func (r *jsonReader) expected(what string) Value {
-	if r.at == len(r.text) {
-		return r.fail("the JSON is cut short: expected " + what)
+// accepts reports whether the library found no fault, and words the one that it found.
+func (r *jsonReader) accepts(err error) bool {
+	if err == nil {
+		return true
 	}
-	found, _ := utf8.DecodeRuneInString(r.text[r.at:])
-	return r.fail(fmt.Sprintf("invalid JSON: expected %s, found %q", what, found))
-}
-
-// peek skips white space and returns the next byte, or 0 at the end.
-func (r *jsonReader) peek() byte {
-	for ; r.at < len(r.text); r.at++ {
-		if c := r.text[r.at]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
-			return c
-		}
+	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !isSyntax, errors.Is(err, io.ErrUnexpectedEOF): // the input is in memory, so the only other error is its end
+		r.failAt(len(r.text), "the JSON is cut short")
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		r.failAt(int(syntax.ByteOffset), fmt.Sprintf("the key %.60q is repeated", syntax.JSONPointer.LastToken()))
+	default:
+		r.failAt(int(syntax.ByteOffset), "invalid JSON: "+syntax.Err.Error())
 	}
-	return 0
-}
-
-func (r *jsonReader) take(word string) bool {
-	found := strings.HasPrefix(r.text[r.at:], word)
-	if found {
-		r.at += len(word)
-	}
-	return found
+	return false
 }
 
 func (r *jsonReader) value(depth int) Value {
-	switch c := r.peek(); {
-	case c == '"':
+	switch r.tokens.PeekKind() {
+	case jsontext.KindString:
 		return String(r.string())
-	case c == '-' || c >= '0' && c <= '9':
+	case jsontext.KindNumber:
 		return r.number()
-	case (c == '[' || c == '{') && depth == r.maxDepth:
-		return r.fail(fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", r.maxDepth))
-	case c == '[':
-		var items []Value
-		for more := r.open(']'); more; more = r.next(']') {
-			items = append(items, r.value(depth+1))
-		}
-		return List(items...)
-	case c == '{':
+	case jsontext.KindBeginArray:
+		return r.list(depth + 1)
+	case jsontext.KindBeginObject:
 		return r.record(depth + 1)
-	case r.take("true"):
-		return Bool(true)
-	case r.take("false"):
-		return Bool(false)
-	case r.take("null"):
-		return Null()
+	default: // a literal, or else a fault that reading it brings out
+		literal := r.spelling()
+		if literal == "null" {
+			return Null()
+		}
+		return Bool(literal == "true")
 	}
-	return r.expected("a value")
 }
 
-// open passes a bracket and reports whether an entry follows.
-func (r *jsonReader) open(closer byte) bool {
-	r.at++
-	if r.peek() == closer {
-		r.at++
-		return false
+// spelling reads a string, a number or a literal, and returns it as it is written. It is empty after a fault.
+func (r *jsonReader) spelling() string {
+	raw, err := r.tokens.ReadValue()
+	if !r.accepts(err) {
+		return ""
 	}
-	return true
+	return r.text[r.offset()-len(raw) : r.offset()]
 }
 
-func (r *jsonReader) next(closer byte) bool {
-	c := r.peek()
-	if c != ',' && c != closer {
-		r.expected("`,` or `" + string(closer) + "`")
+// open passes the bracket that begins a list or a record.
+func (r *jsonReader) open(depth int) {
+	_, err := r.tokens.ReadToken()
+	if r.accepts(err) && depth > r.maxDepth {
+		r.failAt(r.offset()-1, fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", r.maxDepth))
+	}
+}
+
+// more reports whether an entry follows, and otherwise passes the closing bracket.
+func (r *jsonReader) more(closer jsontext.Kind) bool {
+	if r.fault != nil {
 		return false
 	}
-	r.at++
-	return c == ','
+	if r.tokens.PeekKind() != closer {
+		return true
+	}
+	_, err := r.tokens.ReadToken()
+	r.accepts(err)
+	return false
+}
+
+func (r *jsonReader) list(depth int) Value {
+	var items []Value
+	r.open(depth)
+	for r.more(jsontext.KindEndArray) {
+		items = append(items, r.value(depth))
+	}
+	return List(items...)
 }
 
 func (r *jsonReader) record(depth int) Value {
-	const fewFields = 16
 	var fields []Field
-	var later map[string]bool
-	for more := r.open('}'); more; more = r.next('}') {
-		if r.peek() != '"' {
-			return r.expected("a key in double quotes")
-		}
-		start := r.at
-		name := r.string()
-		if later[name] || slices.ContainsFunc(fields[:min(len(fields), fewFields)], func(f Field) bool { return f.Name == name }) {
-			r.at = start
-			return r.fail(fmt.Sprintf("the key %.60q is repeated", name))
-		}
-		r.peek()
-		if !r.take(":") {
-			return r.expected("`:`")
-		}
-		switch {
-		case fields == nil:
+	r.open(depth)
+	for r.more(jsontext.KindEndObject) {
+		if fields == nil {
 			fields = make([]Field, 0, 2)
-		case len(fields) == fewFields:
-			later = map[string]bool{name: true}
-		case later != nil:
-			later[name] = true
 		}
-		fields = append(fields, Field{name, r.value(depth)})
+		name := r.string()
+		if r.fault == nil {
+			fields = append(fields, Field{name, r.value(depth)})
+		}
 	}
 	if r.exact {
 		return r.untag(fields)
@@ -195,56 +202,26 @@ func (r *jsonReader) record(depth int) Value {
 }
 
 func (r *jsonReader) string() string {
-	start, escaped := r.at, false
-	for r.at++; r.at < len(r.text) && r.text[r.at] != '"'; r.at++ {
-		switch c := r.text[r.at]; {
-		case c == '\\' && r.at+1 < len(r.text):
-			r.at, escaped = r.at+1, true
-		case c < ' ':
-			r.fail("invalid JSON: a string holds a raw line break or control character")
-			return ""
-		}
-	}
-	if !r.take(`"`) {
-		r.expected("the end of the string")
+	quoted := r.spelling()
+	switch {
+	case quoted == "":
 		return ""
-	}
-	quoted := r.text[start:r.at]
-	if !utf8.ValidString(quoted) {
-		r.at = start
-		r.fail("invalid JSON: a string is not UTF-8")
+	case !utf8.ValidString(quoted):
+		r.failAt(r.offset()-len(quoted), "invalid JSON: a string is not UTF-8")
 		return ""
-	}
-	if !escaped {
+	case !strings.Contains(quoted, `\`):
 		return quoted[1 : len(quoted)-1]
 	}
-	text, ok := unescape(quoted[1 : len(quoted)-1])
-	if !ok {
-		r.at = start
-		r.fail("invalid JSON: a string holds a bad escape")
-	}
-	return text
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // the only fault left is half a pair, which it replaces
+	return string(text)
 }
 
 func (r *jsonReader) number() Value {
-	start := r.at
-	r.take("-")
-	if !r.take("0") {
-		r.digits()
-	}
-	wholeEnd := r.at
-	if r.take(".") {
-		r.digits()
-	}
-	if r.take("e") || r.take("E") {
-		_ = r.take("+") || r.take("-")
-		r.digits()
-	}
-	numeral := r.text[start:r.at]
+	numeral := r.spelling()
 	if r.verbatim {
 		return Symbol(numeral)
 	}
-	if r.at != wholeEnd {
+	if strings.ContainsAny(numeral, ".eE") {
 		x, _ := strconv.ParseFloat(numeral, 64) // past the range of reals it is infinite
 		return Real(x)
 	}
@@ -252,16 +229,6 @@ func (r *jsonReader) number() Value {
 		return Int(n)
 	}
 	return String(numeral)
-}
-
-func (r *jsonReader) digits() {
-	start := r.at
-	for r.at < len(r.text) && r.text[r.at]-'0' < 10 {
-		r.at++
-	}
-	if r.at == start {
-		r.expected("a digit")
-	}
 }
 
 // untag undoes appendTagged and escapeName.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -33,15 +34,15 @@ func TestBadJSONNamesCauseAndPlace(t *testing.T) {
 		fmt.Fprintf(&many, `"k%d":0,`, i)
 	}
 	for text, want := range map[string]string{
-		``:                                  "the JSON is cut short: expected a value at column 1",
-		`{"a": [1, 2`:                       "the JSON is cut short: expected `,` or `]` at column 12",
-		"{\n \"é\": x}":                     "invalid JSON: expected a value, found 'x' at line 2, column 7",
+		``:                                  "the JSON is cut short at column 1",
+		`{"a": [1, 2`:                       "the JSON is cut short at column 12",
+		"{\n \"é\": x}":                     "invalid JSON: invalid character 'x' at start of value at line 2, column 7",
 		`{"a":1,"a":2}`:                     `the key "a" is repeated at column 8`,
 		`{` + many.String() + `"k16":1}`:    `the key "k16" is repeated`,
-		`[1,]`:                              "expected a value, found ']'",
+		`[1,]`:                              "invalid character ',' at start of value at column 3",
 		`1 2`:                               "there is more after the JSON value",
 		"\"\xff\"":                          "a string is not UTF-8",
-		`"\x"`:                              "a bad escape",
+		`"\x"`:                              "invalid escape sequence",
 		strings.Repeat("[", MaxDepth+1):     "nested deeper than the limit of 200 levels",
 		strings.Repeat(" ", MaxBytes) + "1": "larger than the limit of 16 MiB",
 	} {
@@ -92,7 +93,11 @@ func FuzzParseJSON(f *testing.F) {
 		if v, err := ParseExact(data); err == nil && !json.Valid(AppendExact(nil, v)) {
 			t.Fatalf("%q is written back as no JSON", data)
 		}
+		original := bytes.Clone(data)
 		v, err := ParseJSON(data)
+		if !bytes.Equal(data, original) {
+			t.Fatalf("reading %q left %q in its place", original, data)
+		}
 		if fault, ok := errors.AsType[*JSONError](err); ok {
 			stated := strings.Contains(fault.Cause, "repeated") || strings.Contains(fault.Cause, "UTF-8") ||
 				strings.Contains(fault.Cause, "limit")
@@ -106,4 +111,22 @@ func FuzzParseJSON(f *testing.F) {
 			t.Fatalf("%q is read as %s", data, text)
 		}
 	})
+}
+
+func TestEscapesAreReadAsTheStandardLibraryReadsThem(t *testing.T) {
+	pieces := strings.Fields(`a é 😀 \n \t \b \f \r \/ \\ \" \ \x \U0041 \u \u00 \u00e9 \u0000 \u+041 \u0_41 \uFFFD \ud83d \uDE00 41 u`)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		quoted := `"`
+		for range random.IntN(6) {
+			quoted += pieces[random.IntN(len(pieces))]
+		}
+		quoted += `"`
+		var want string
+		wantErr := json.Unmarshal([]byte(quoted), &want)
+		got, err := ParseJSON([]byte(quoted))
+		if (err == nil) != (wantErr == nil) || err == nil && got.Str() != want {
+			t.Fatalf("%s gives %q and %v, not %q and %v", quoted, got.Str(), err, want, wantErr)
+		}
+	}
 }

@@ -4,7 +4,7 @@ package value
 // integer of any width stay as they are written. JSON has no symbols of its own to confuse them with.
 // It refuses what ParseJSON does, but has no limit on size.
 func ParseVerbatim(data []byte) (Value, error) {
-	return (&jsonReader{text: string(data), maxDepth: 2 * MaxDepth, verbatim: true}).document()
+	return (&jsonReader{maxDepth: 2 * MaxDepth, verbatim: true}).document(data)
 }
 
 // AppendVerbatim writes what ParseVerbatim has read, on one line.

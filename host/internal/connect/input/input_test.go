@@ -128,7 +128,7 @@ func TestFaults(t *testing.T) {
 		{"a.csv", "", "refused: a.csv: there is no header: the file is empty"},
 		{"a.csv", "i\x00d\x00", "refused: a.csv: this is not text, or is UTF-16 with no byte-order mark; save it as CSV in UTF-8"},
 		{"a.xlsx", "PK", "refused: a.xlsx: an input file must be .csv, .tsv, .json or .jsonl; save a spreadsheet as CSV in UTF-8"},
-		{"a.jsonl", "{\"id\":\n" + object, "a.jsonl, line 1: the JSON is cut short: expected a value at column 7" + read},
+		{"a.jsonl", "{\"id\":\n" + object, "a.jsonl, line 1: the JSON is cut short at column 7" + read},
 		{"a.jsonl", "[1]\n" + object, "a.jsonl, line 1: a record must be a JSON object, and this is of kind list" + read},
 		{"a.jsonl", `{"id":"` + huge + "\"}\n" + object, "a.jsonl, line 1: the record is larger than the limit of 16 MiB" + read},
 		{"a.jsonl", `{"id":1,"unit_price":12345678901.123456}`,

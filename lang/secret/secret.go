@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Withheld stands in for a secret.
@@ -37,6 +39,7 @@ type Set struct {
 	mutex sync.RWMutex
 	added map[addition]bool
 	index *index
+	named []value.Field
 	// echoes are the texts in which Redact has found a secret.
 	echoes map[string]bool
 
@@ -52,7 +55,9 @@ type addition struct {
 func (s *Set) Include(base *Set) { s.base = base }
 
 // Add makes a text secret.
-func (s *Set) Add(text string, origin Origin) {
+func (s *Set) Add(text string, origin Origin) { s.add(text, origin, (*index).add) }
+
+func (s *Set) add(text string, origin Origin, enter func(*index, string, *Origin)) {
 	text = strings.TrimSpace(text)
 	if text == Withheld || isShort(text) && lettersAndDigits(text) == "" {
 		return // a dash in an empty cell tells nothing, and stands in most texts
@@ -67,7 +72,7 @@ func (s *Set) Add(text string, origin Origin) {
 		s.added, s.index = map[addition]bool{}, &index{}
 	}
 	s.added[key] = true
-	s.index.add(text, &origin)
+	enter(s.index, text, &origin)
 	if !origin.OnlyInMessages {
 		s.guardsData.Store(true)
 	}

@@ -10,50 +10,43 @@ import (
 
 // AddValue makes a secret of each text and number in a value.
 func (s *Set) AddValue(v value.Value, origin Origin) {
+	before := s.Len()
+	s.addParts(v, origin)
+	if origin.Name == "" || s.Len() == before {
+		return
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.named = append(s.named, value.Field{Name: origin.Name, Value: v})
+}
+
+// Named returns the values that AddValue was given with a name, in order, without those that told nothing new.
+func (s *Set) Named() []value.Field {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return slices.Clip(s.named)
+}
+
+func (s *Set) addParts(v value.Value, origin Origin) {
 	for _, item := range v.Items() {
-		s.AddValue(item, origin)
+		s.addParts(item, origin)
 	}
 	for _, field := range v.Fields() {
 		// The names of fields are ordinary words, unless a record is keyed by accounts or addresses.
 		if !isShort(field.Name) && strings.ContainsAny(field.Name, "0123456789@") {
 			s.Add(field.Name, origin)
 		}
-		s.AddValue(field.Value, origin)
+		s.addParts(field.Value, origin)
 	}
-	for _, spelling := range spellings(v) {
-		s.Add(spelling, origin)
-	}
-}
-
-// spellings leaves out yes and no, which stand everywhere and cannot be told from their echoes.
-func spellings(v value.Value) []string {
+	// Yes and no stand everywhere, and cannot be told from their echoes.
 	text, isLeaf := textOf(v)
 	if !isLeaf || v.IsText() && (value.FalseWord(text) || value.TruthWord(text) == value.True) {
-		return nil
+		return
 	}
-	if v.IsText() || strings.Contains(text, "e") {
-		return []string{text}
+	s.Add(text, origin)
+	if number, isFigure := figureOf(text); isFigure {
+		s.addFigure(number, v, origin)
 	}
-	// The other side may write 7.50 as 7.5, and 7 as 7.00.
-	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
-	fraction = strings.TrimRight(fraction, "0")
-	all := []string{strings.TrimSuffix(whole+"."+fraction, ".")}
-	for len(fraction) < len("00") {
-		fraction += "0"
-		all = append(all, whole+"."+fraction)
-	}
-	if v.Kind() == value.KindMoney {
-		// An amount also comes with its sign, in cents, and with its thousands apart.
-		all = append(all, v.Text(), strings.TrimLeft(whole+fraction, "0"), inThousands(whole)+"."+fraction)
-	}
-	return all
-}
-
-func inThousands(digits string) string {
-	for at := len(digits) - len("000"); at > 0; at -= len("000") {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
 }
 
 func textOf(v value.Value) (text string, isLeaf bool) {

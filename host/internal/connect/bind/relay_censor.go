@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/secret"
-	"github.com/agentl-dev/agentl/lang/text"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -94,41 +93,11 @@ func (c censor) learn(v value.Value) bool {
 		return false
 	}
 	c.paths.Teach(c.known, c.root, v)
-	// As a number, 7.50 is also found where it is written 7.5.
+	// A numeral such as 75e-1 is a plain figure only once it has been read as a number.
 	if numbers, err := value.ParseJSON(value.AppendVerbatim(nil, v)); err == nil {
 		c.paths.Teach(c.known, c.root, numbers)
 	}
-	secrets := c.paths.Beside(c.root, v, "")
-	c.learnFigures(secrets)
-	return secrets.Defined()
-}
-
-var plainNumeral = text.LazyRegexp(`^-?(\d{1,20})(?:\.(\d+))?$`)
-
-// learnFigures adds the ways in which prose writes each number in v, such as 61,234.50 and 61.234,5.
-func (c censor) learnFigures(v value.Value) {
-	for _, item := range v.Items() {
-		c.learnFigures(item)
-	}
-	for _, field := range v.Fields() {
-		c.learnFigures(field.Value)
-	}
-	parts := plainNumeral().FindStringSubmatch(v.Str())
-	if parts == nil {
-		return
-	}
-	whole, fraction := parts[1], strings.TrimRight(parts[2], "0")
-	inCents := fraction + "00"[min(len(fraction), 2):]
-	for _, separator := range []string{"", ",", ".", "'", " ", "\u00a0", "\u202f"} {
-		grouped := whole
-		for at := len(whole) - len("000"); at > 0; at -= len("000") {
-			grouped = grouped[:at] + separator + grouped[at:]
-		}
-		for _, point := range []string{".", ","} {
-			c.known.Add(strings.TrimSuffix(grouped+point+fraction, point), secret.Origin{})
-			c.known.Add(grouped+point+inCents, secret.Origin{})
-		}
-	}
+	return c.paths.Beside(c.root, v, "").Defined()
 }
 
 // proseIn returns the texts of the blocks that have no structure.

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/lang/secret"
@@ -76,14 +75,9 @@ func (v *variables) keep(label, content string) fileValue {
 	return fileValue{written: "${" + name + "}", content: content}
 }
 
-var longRun = text.LazyRegexp(`[A-Za-z0-9]{16,}`)
-
-// looksLikeKey reports whether a value has a long run of letters and digits mixed, and is no path.
+// looksLikeKey reports whether a value looks random, and is no path.
 func looksLikeKey(content string) bool {
-	isMixed := func(run string) bool {
-		return strings.ContainsFunc(run, unicode.IsDigit) && strings.ContainsFunc(run, unicode.IsLetter)
-	}
-	return !filepath.IsAbs(content) && slices.ContainsFunc(longRun().FindAllString(content, -1), isMixed)
+	return !filepath.IsAbs(content) && hostfile.LooksRandom(content)
 }
 
 // reference matches ${NAME}, ${NAME:-default}, ${env:NAME} and ${input:id}, with the kind, the name and the default.

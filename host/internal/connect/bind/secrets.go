@@ -114,11 +114,15 @@ func (s *Set) carriesSecret(r *request) bool {
 	if _, found := r.secrets.Known.FindIn(r.Args); found || r.filledSecret != "" {
 		return true
 	}
+	// A key may have none of the signs by which it is known for a credential.
+	if binding := s.bindingOf(r); binding != nil && binding.SendsVariable() {
+		return true
+	}
 	texts := []string{r.url}
 	for _, contents := range r.header {
 		texts = append(texts, contents...)
 	}
-	endpoint, process := s.wayOf(s.bindingOf(r))
+	endpoint, process := s.host.WayOf(s.bindingOf(r))
 	if endpoint != nil {
 		texts = slices.AppendSeq(append(texts, endpoint.URL.Prefix()), maps.Values(endpoint.Headers))
 	}
@@ -138,26 +142,9 @@ func (s *Set) bindingOf(r *request) *hostfile.Binding {
 	return s.host.Tools[r.Tool]
 }
 
-// wayOf returns the address or the program by which a binding is reached, its own or its MCP server's.
-func (s *Set) wayOf(b *hostfile.Binding) (*hostfile.Endpoint, *hostfile.Process) {
-	switch {
-	case b == nil:
-		return nil, nil
-	case b.Remote != nil:
-		server := s.host.Servers[b.Remote.Server]
-		return server.Endpoint, server.Process
-	}
-	return b.Endpoint, b.Process
-}
-
-func (s *Set) hasModel(b *hostfile.Binding) bool {
-	_, process := s.wayOf(b)
-	return process != nil && process.Model
-}
-
 // keepFromModel refuses a sensor with `model = true` an argument that is secret. For a tool, the gate does that.
 func (s *Set) keepFromModel(r *request) error {
-	if !s.hasModel(s.bindingOf(r)) {
+	if !s.host.LendsModelTo(s.bindingOf(r)) {
 		return nil
 	}
 	for _, arg := range r.Args.Fields() {

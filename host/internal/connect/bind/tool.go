@@ -28,7 +28,7 @@ func (s *Set) bindTool(b *hostfile.Binding) error {
 	tool := Tool{
 		Idempotent: b.Idempotent,
 		Local:      b.Kind == hostfile.KindAppend || b.Kind == hostfile.KindBuiltin,
-		Model:      s.hasModel(b),
+		Model:      s.host.LendsModelTo(b),
 		Builtin:    b.Builtin,
 		Sets:       b.Sets,
 		Queue:      s.queueOf(b),

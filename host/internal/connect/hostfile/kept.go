@@ -82,3 +82,15 @@ func (f *File) Copied(p *program.Program) func(path string) bool {
 	isCopied := func(path string) bool { return f.Keeps(path) && covered(path, targets) }
 	return func(path string) bool { return isCopied(path) || slices.ContainsFunc(f.LookupKeys(path), isCopied) }
 }
+
+// WayOf returns the address or the program by which a binding is reached, its own or its MCP server's. A nil one has neither.
+func (f *File) WayOf(b *Binding) (*Endpoint, *Process) {
+	switch {
+	case b == nil:
+		return nil, nil
+	case b.Remote != nil:
+		server := f.Servers[b.Remote.Server]
+		return server.Endpoint, server.Process
+	}
+	return b.Endpoint, b.Process
+}

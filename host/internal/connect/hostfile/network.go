@@ -54,6 +54,7 @@ func (t *table) network() []string {
 func (d *decoder) url(n *node) Template {
 	before := len(d.faults)
 	template := d.template(n)
+	d.noteVariablesOfQuery(n.text)
 	beginsFragment := func(literal string) bool { return strings.Contains(literal, "#") }
 	if slices.ContainsFunc(template.literals[:len(template.placeholders)], beginsFragment) {
 		d.fail(n.place, "write %23 for the character itself", "a placeholder stands after `#`, and that part of a URL is never sent")

@@ -118,3 +118,9 @@ func (f *File) LendsModel() bool {
 	}
 	return slices.ContainsFunc(processes, func(p *Process) bool { return p != nil && p.Model })
 }
+
+// LendsModelTo reports whether a binding, which may be nil, runs a program that has `model = true`.
+func (f *File) LendsModelTo(b *Binding) bool {
+	_, process := f.WayOf(b)
+	return process != nil && process.Model
+}

@@ -14,7 +14,7 @@ import (
 
 // Secrets holds what a resolved file has read from the environment. A message shows ${NAME} for any of it. The credentials
 // among it also make a secret of any data that holds them: a variable that is named like one or stands in a header,
-// and the password in a URL.
+// one that a parameter sends as a key (secret_parameters.go), and the password in a URL.
 func (f *File) Secrets() *secret.Set { return f.secrets }
 
 // shortestHidden keeps a variable that holds "1" from blotting out every such number of a message.
@@ -46,7 +46,7 @@ func (b *Binding) PlaceholdersBesideCredentials() []string {
 }
 
 func (d *decoder) noteVariable(name, content string) {
-	if len(content) < shortestHidden {
+	if len(content) < shortestHidden || isProjectKey(name, content) {
 		return
 	}
 	origin := variableOrigin(name)
@@ -58,6 +58,7 @@ func (d *decoder) noteVariable(name, content string) {
 	if err != nil || parsed.Host == "" {
 		return
 	}
+	d.noteQueryInVariable(name, parsed.Query())
 	// Libraries quote a URL in pieces.
 	origin.OnlyInMessages = true
 	for _, piece := range []string{parsed.Host, parsed.RequestURI()} {
@@ -71,16 +72,21 @@ func (d *decoder) noteVariable(name, content string) {
 // of every quantity and price that equals it.
 var shortVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[vV]?\d(\.?\d)?$`) })
 
+func variablesIn(written string) (names []string) {
+	for _, match := range variables().FindAllString(written, -1) {
+		if name, isVariable := strings.CutPrefix(strings.TrimSuffix(match, "}"), "${"); isVariable {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // noteHeader makes a credential of the variables in a header, as it is written.
 func (d *decoder) noteHeader(written string) {
 	if d.lookup == nil {
 		return
 	}
-	for _, match := range variables().FindAllString(written, -1) {
-		name, isVariable := strings.CutPrefix(strings.TrimSuffix(match, "}"), "${")
-		if !isVariable {
-			continue
-		}
+	for _, name := range variablesIn(written) {
 		content, _ := d.lookup(name)
 		if shortVersion().MatchString(content) && !NamesCredential(name) {
 			continue
@@ -131,6 +137,7 @@ func (d *decoder) noteParameters(t *ValueTemplate) {
 		return
 	}
 	for _, part := range t.strings() {
+		d.noteVariablesOfParameter(part.key, part.text.Written)
 		content := part.text.Prefix()
 		isFixed := len(part.text.placeholders) == 0
 		if isFixed && passwordParameter().MatchString("?"+part.key+"=x") && mayBePassword(content) {

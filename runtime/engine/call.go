@@ -86,6 +86,9 @@ func (r *run) invoke(t *tool, try attempt) flow {
 			return proceed
 		}
 	}
+	if t.HasEffect() && !try.undoes && r.refuseIfUndecided() == stop {
+		return stop
+	}
 	action := r.newAction(t.name, t.Risk.Text, try)
 	action.Tool, action.Declared, action.Tripped = t.Tool, t.Tool, r.tripped(t)
 	if action.Breach == "" {

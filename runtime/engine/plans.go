@@ -20,7 +20,8 @@ type plan struct {
 	body  block
 	latch *program.Latch
 
-	condition *formula // of its WHEN
+	condition *formula  // of its WHEN
+	written   *ast.Plan // nil for one that the planner made
 }
 
 const synthesized = -1
@@ -64,12 +65,12 @@ func (r *run) selectPlans() flow {
 	if r.takeEvents() == stop {
 		return stop
 	}
-	r.heldBack = false
+	r.heldBack, r.undecided = false, nil
 	r.noteChanges()
 	for _, p := range r.agent.plans {
 		switch {
 		case p.when == nil:
-		case !r.holds(p.when):
+		case !r.isDue(p):
 			r.traceIdle(p, "its WHEN is false: ")
 		case !r.ready(p.latch):
 			r.traceIdle(p, "it has run, and nothing that its WHEN reads has changed since: ")
@@ -95,6 +96,26 @@ func (r *run) selectPlans() flow {
 	}
 	if len(r.queue) == 0 && r.agent.chooser != nil {
 		return r.askForPlan()
+	}
+	return proceed
+}
+
+// isDue tests a plan's WHEN.
+func (r *run) isDue(p *plan) bool {
+	truth, fault := p.when.Decide(r.env)
+	r.reportFault(fault)
+	if truth == value.Unknown && r.undecided == nil && r.agent.tree.SetsFlag(p.written) {
+		r.undecided = p
+	}
+	return truth == value.True
+}
+
+// refuseIfUndecided ends the run before a call that an undecided plan might have held back, in this agent or in one above it.
+func (r *run) refuseIfUndecided() flow {
+	for ; r != nil; r = r.parent {
+		if p := r.undecided; p != nil {
+			return r.cannotDecide(p.written.When, &p.when.Mentions)
+		}
 	}
 	return proceed
 }

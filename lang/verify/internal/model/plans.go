@@ -161,6 +161,10 @@ func (x *executor) selectPlans() {
 		if plan.When != nil {
 			x.step()
 			truth := x.test(plan.When)
+			// Such a run ends at its next call with an effect. The model lets it go on, as it does past an IF.
+			if truth.Unknown != never && f.SetsFlag(plan) {
+				x.avoid(truth.Unknown)
+			}
 			starts := x.ready(f.latches.Plans[plan], truth.True)
 			x.enqueue(plan, starts, Entry{plan.When, "its WHEN"}, cause{x.decidedBy(f.entry.control, truth.Taint), f.entry.origin})
 		}

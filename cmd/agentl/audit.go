@@ -155,6 +155,9 @@ func printVerdict(c *cli.Context, name string, v admin.Verification, caveat stri
 		if v.Erased > 0 {
 			fmt.Fprintf(c.App.Writer, "the owner has erased the text of %s\n", diag.Plural(int(v.Erased), "record"))
 		}
+		if v.Censored > 0 {
+			fmt.Fprintf(c.App.Writer, "the export withholds the text of %s, which repeats a secret\n", diag.Plural(int(v.Censored), "record"))
+		}
 		if caveat != "" {
 			fmt.Fprintln(c.App.Writer, "note:", caveat)
 		}

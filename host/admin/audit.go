@@ -9,6 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
@@ -101,7 +102,7 @@ func (s *State) Export(ctx context.Context, name string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return audit.Export(ctx, s.store, id, out)
+	return audit.Export(ctx, s.store, id, journal.NewCensor(), out)
 }
 
 // WriteCheckpoint writes a signed checkpoint of an agent's chain as one line, to keep somewhere else.
@@ -164,6 +165,9 @@ func withoutSecretAmounts(tx *store.Tx, recovery Recovery) (Recovery, error) {
 // bridge brings the store up to what the checkpoint and the notes beside it say of a gap.
 // So a loss never gives back money or room under a cap, and nothing that was done in it is done again unasked.
 func bridge(tx *store.Tx, recovery *Recovery) (err error) {
+	if err := audit.RestoreWithholding(tx); err != nil {
+		return err
+	}
 	if err := tally.Recover(tx); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/diag"
 )
@@ -34,7 +35,7 @@ func (s *Server) chain(r *http.Request, agent string) (p chainPage, err error) {
 		return p, err
 	}
 	p.Records, err = store.Read(r.Context(), s.config.Store, agent, func(tx *store.Tx) ([]audit.Record, error) {
-		return audit.Recent(tx, before, recordsOnPage)
+		return shownRecords(tx, before)
 	})
 	if errors.Is(err, store.ErrDamaged) {
 		p.Damage, err = err, nil
@@ -43,6 +44,21 @@ func (s *Server) chain(r *http.Request, agent string) (p chainPage, err error) {
 		p.Older = p.Records[last].Number
 	}
 	return p, err
+}
+
+// shownRecords returns a page of records as an export has them.
+func shownRecords(tx *store.Tx, before int64) ([]audit.Record, error) {
+	records, err := audit.Recent(tx, before, recordsOnPage)
+	if err != nil {
+		return nil, err
+	}
+	censor := journal.NewCensor()
+	for i := range records {
+		if err := censor.Apply(tx, &records[i]); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
 }
 
 // verify is the one reading of a whole chain. It changes nothing, so it stops when the browser goes.

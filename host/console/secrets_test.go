@@ -5,6 +5,7 @@ package console_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -36,11 +37,16 @@ func TestAPlantedSecretLeavesByNoWay(t *testing.T) {
 		t.Setenv(name, content)
 	}
 	seen := map[string]bool{}
-	for seed := range uint64(30) {
+	for seed := range uint64(4 * ways) {
 		p := plant(t, seed)
-		asked := len(model.Requests())
+		p.countRequests = func() int { return len(model.Requests()) }
+		p.askedBefore = p.countRequests()
 		outlets := p.run(r)
-		for _, request := range model.Requests()[asked:] {
+		if p.untold {
+			continue // the run ended before anybody could know
+		}
+		seen[fmt.Sprint("way ", seed%ways)] = true
+		for _, request := range model.Requests()[p.askedBefore:] {
 			outlets["a model's request"] += string(value.AppendJSON(nil, request.Body))
 		}
 		for outlet, text := range outlets {
@@ -49,6 +55,11 @@ func TestAPlantedSecretLeavesByNoWay(t *testing.T) {
 			}
 			// What is no secret must still get everywhere, or an empty outlet would pass.
 			seen[outlet] = seen[outlet] || strings.Contains(text, harmless) && strings.Contains(text, "[withheld]")
+		}
+	}
+	for way := range ways {
+		if !seen[fmt.Sprint("way ", way)] {
+			t.Errorf("no run came to know a secret that was planted in way %d", way)
 		}
 	}
 	for _, outlet := range []string{"a model's request", "the hook", "a page", "the log", "the export"} {
@@ -60,16 +71,25 @@ func TestAPlantedSecretLeavesByNoWay(t *testing.T) {
 
 const harmless = "a-teapot"
 
+// ways counts those in which a run comes to know its secret.
+const ways = 9
+
 // planting is a random program with one secret, and a service that repeats the secret wherever it can.
 type planting struct {
 	t                       *testing.T
 	id, program, host, rows string
-	secret, core            string // the core is the part that most escapes leave as it is
+	secret, core            string   // the core is the part that most escapes leave as it is
+	figures                 []string // the spellings of a secret that is a number
+	late                    bool     // the run learns the secret halfway
+	countRequests           func() int
 
 	mutex    sync.Mutex
 	random   *rand.Rand
 	repeated []string // each spelling that the service has used
 	hooked   bytes.Buffer
+	// untold says that a late secret is still to be told, and askedBefore how many requests a model had by the time it was known.
+	untold      bool
+	askedBefore int
 }
 
 func pick[T any](p *planting, choices ...T) T { return choices[p.random.IntN(len(choices))] }
@@ -84,7 +104,8 @@ func plant(t *testing.T, seed uint64) *planting {
 	address, headers, rule, card := service.URL, "", "", "none"
 	observed := []string{"r.item", "r.note", "crm.text", "crm.map", "crm.list"}
 	readable := []string{"r.note", "crm.text", "crm.map", "crm.list", "copy"}
-	switch seed % 5 {
+	key, telling := "1", ""
+	switch seed % ways {
 	case 0:
 		rule, card, observed, readable = "r.card", p.secret, append(observed, "r.card"), append(readable, "r.card")
 	case 1: // no sensor reads the column
@@ -96,8 +117,27 @@ func plant(t *testing.T, seed uint64) *planting {
 		headers = `, headers = { X-Tenant = "${TENANT}" }`
 	case 4:
 		address = "http://" + url.UserPassword("me", p.secret).String() + "@" + strings.TrimPrefix(service.URL, "http://")
+	case 5: // a tool tells it
+		rule, telling = "result.tell.pin", "tell()"
+	case 6: // a sensor behind a WHEN tells it
+		rule, observed, telling = "vault.pin", append(observed, "vault.pin WHEN due == yes"), "SET due = yes  OBSERVE"
+	case 7: // a command tells it, which only fills a placeholder
+		rule = "safe.pin"
+	case 8: // it is a number
+		thousands, rest := 10+p.random.IntN(90), 100+p.random.IntN(900)
+		for _, format := range []string{"%d%d.5", "%d,%d.50", "%d.%d,5", "%d %d,50", "%d'%d.50"} {
+			p.figures = append(p.figures, fmt.Sprintf(format, thousands, rest))
+		}
+		p.secret, p.core, rule, observed = p.figures[0], p.figures[0], "vault.pin", append(observed, "vault.pin")
 	}
-	p.rows = string(must(json.Marshal(map[string]string{"id": "1", "item": harmless, "note": p.repeat(), "card": card})))
+	if telling != "" {
+		// What was cut short before the secret was known cannot be found afterwards, so these texts are short.
+		p.late, p.untold, p.secret = true, true, p.core+pick(p, "", "-4242-4242", ` "é" & <o'b>`)
+	}
+	if p.random.IntN(2) == 0 {
+		key = "of " + cmp.Or(strings.Join(p.figures, " "), p.secret)
+	}
+	p.rows = string(must(json.Marshal(map[string]string{"id": key, "item": harmless, "note": p.repeat(), "card": card})))
 	p.random.Shuffle(len(observed), func(i, j int) { observed[i], observed[j] = observed[j], observed[i] })
 	if rule != "" {
 		rule = "NEVER SEND " + rule
@@ -105,6 +145,9 @@ func plant(t *testing.T, seed uint64) *planting {
 	p.program = fmt.Sprintf(`AGENT %s {
   OBSERVE { %s }
   MEMORY { LONG_TERM { seen }  WRITE { STORE { crm.map, copy } INTO LONG_TERM.seen } }
+  BELIEF { due = no }
+  TOOL tell { OUTPUT { pin: String } }
+  TOOL charge { }
   TOOL call { INPUT { item: String, what: Any }  OUTPUT { text: String, map: Any } }
   TOOL act { INPUT { item: String, what: Any }  OUTPUT { text: String, map: Any }  SIDE_EFFECT { orders } }
   POLICY { NEVER call WHEN what == "nothing"  REQUIRE APPROVAL FOR act WHEN what != "nothing"  %s }
@@ -112,13 +155,18 @@ func plant(t *testing.T, seed uint64) *planting {
     OBSERVE UPDATE_BELIEFS
     SET copy = crm.text
     %s
+    %s
+    %s
   }
-}`, p.id, strings.Join(observed, ", "), rule, p.statements(readable))
+}`, p.id, strings.Join(observed, ", "), rule, p.statements(readable), telling, p.statements(readable))
 	p.host = fmt.Sprintf(`oracle.use = "openai"
 approvals.notify = "%[1]s/hook"
 input = { file = "%[4]s.jsonl", as = "r", key = "id" }
 sensors.crm = { http = "%[2]s/crm"%[3]s }
 sensors.vault = { http = "%[2]s/vault"%[3]s }
+sensors.safe = { command = ["cat", "%[4]s.safe"], confine = false }
+tools.charge = { append = "%[4]s.charged", json = { pin = "{safe.pin}" } }
+tools.tell = { http = "%[2]s/vault"%[3]s }
 tools.call = { http = "%[2]s/tool"%[3]s }
 tools.act = { http = "%[2]s/tool"%[3]s }`, service.URL, address, headers, p.id)
 	return p
@@ -126,7 +174,7 @@ tools.act = { http = "%[2]s/tool"%[3]s }`, service.URL, address, headers, p.id)
 
 func (p *planting) statements(readable []string) string {
 	var lines []string
-	for range 3 + p.random.IntN(5) {
+	for range 2 + p.random.IntN(3) {
 		path, tool := pick(p, readable...), pick(p, "call", "call", "act")
 		switch p.random.IntN(7) {
 		case 0, 1, 2:
@@ -147,13 +195,18 @@ func (p *planting) statements(readable []string) string {
 // repeat spells the secret inside a sentence, escaped up to twice.
 func (p *planting) repeat() string {
 	text := p.secret
-	if len(text) >= 8 && p.random.IntN(6) == 0 {
+	if p.figures != nil {
+		text = pick(p, p.figures...)
+	} else if len(text) >= 8 && p.random.IntN(6) == 0 {
 		text = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	for range p.random.IntN(3) {
 		text = pick(p, url.QueryEscape, url.PathEscape, html.EscapeString, strconv.Quote, strconv.QuoteToASCII, percentEach)(text)
 	}
 	p.repeated = append(p.repeated, text)
+	if p.late {
+		return pick(p, "", "about ") + text
+	}
 	return pick(p, "", "about ", strings.Repeat("word ", 135)) + text + pick(p, "", ", thanks")
 }
 
@@ -177,7 +230,7 @@ func (p *planting) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case request.URL.Path == "/hook":
 		p.hooked.Write(body)
 	case request.URL.Path == "/vault":
-		reply["pin"] = p.secret
+		p.tell(reply)
 	case request.URL.Path != "/tool" || fate > 3:
 	case fate == 0:
 		fmt.Fprint(w, p.repeat())
@@ -193,6 +246,29 @@ func (p *planting) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	_ = json.NewEncoder(w).Encode(reply) // the client may have gone
 }
 
+func (p *planting) tell(reply map[string]any) {
+	reply["pin"] = p.secret
+	if p.figures != nil {
+		reply["pin"] = json.Number(p.secret)
+	}
+	if p.untold {
+		p.untold, p.askedBefore = false, p.countRequests()
+	}
+}
+
+// forgetUntold drops what has come out while nobody could know the secret. It is called after each pass, with how that began.
+func (p *planting) forgetUntold(outlets map[string]string, wasUntold bool) (isUntold bool) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if wasUntold {
+		p.hooked.Reset() // the hook is told beside the run, so nothing says which came first in this pass
+	}
+	if p.untold {
+		clear(outlets)
+	}
+	return p.untold
+}
+
 // run takes the program through its approvals, and returns all that came out, by outlet.
 func (p *planting) run(r *rig) map[string]string {
 	ctx, outlets := p.t.Context(), map[string]string{}
@@ -205,6 +281,7 @@ func (p *planting) run(r *rig) map[string]string {
 	r.write(p.id+".agent", p.program)
 	r.write(p.id+".host.toml", p.host)
 	r.write(p.id+".jsonl", p.rows)
+	r.write(p.id+".safe", string(must(json.Marshal(map[string]string{"pin": p.secret}))))
 	owner := must(admin.Open(ctx, admin.Config{Store: r.store, OwnerKey: func() (*host.OwnerKey, error) { return r.key, nil }}))
 
 	var run string
@@ -214,6 +291,7 @@ func (p *planting) run(r *rig) map[string]string {
 		return nil
 	}}
 	batch.Trace = func(_, line string) { log(line) }
+	untold := p.late
 	for approved := true; approved; {
 		agent := must(host.Open(ctx, filepath.Join(r.dir, p.id+".agent"), host.Config{Store: r.store, Warn: log}))
 		_, err := agent.Run(ctx, batch)
@@ -223,6 +301,7 @@ func (p *planting) run(r *rig) map[string]string {
 		for _, page := range []string{"/inbox", home, home + "/runs", home + "/runs/" + run, home + "/chain"} {
 			outlets["a page"] += r.want(http.StatusOK, page, nil)
 		}
+		untold = p.forgetUntold(outlets, untold)
 		approved = false
 		for _, request := range must(owner.Waiting(ctx, admin.InboxFilter{Agent: p.id, Limit: 100})).Approvals {
 			must(owner.Answer(ctx, request.ID, inbox.Response{Approve: true}))
@@ -242,7 +321,7 @@ func (p *planting) run(r *rig) map[string]string {
 // foundIn shares no code with the redactor. It looks for the core, and for the start of each spelling that was used.
 func (p *planting) foundIn(text string) (at int) {
 	isPunctuation := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '%' }
-	needles := []string{p.core}
+	needles := append([]string{p.core}, p.figures...)
 	for _, spelling := range p.repeated {
 		for _, word := range strings.FieldsFunc(spelling[:min(len(spelling), 60)], isPunctuation) {
 			if len(word) >= 12 {

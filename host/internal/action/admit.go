@@ -259,10 +259,13 @@ func (ad *admission) loadTreasury(tx *store.Tx) error {
 }
 
 func (ad *admission) sealTreasury(tx *store.Tx) (err error) {
-	if ad.needsTreasury() {
-		ad.hideAmounts(tx, ad.facts.Treasury)
-		ad.receipt.Decided.Treasury, err = journal.SealTotals(&ad.log.Redactor, ad.facts.Treasury)
+	if !ad.needsTreasury() {
+		return nil
 	}
+	if err := ad.hideAmounts(tx, ad.facts.Treasury); err != nil {
+		return err
+	}
+	ad.receipt.Decided.Treasury, err = journal.SealTotals(&ad.log.Redactor, ad.facts.Treasury)
 	return err
 }
 

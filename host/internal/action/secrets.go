@@ -36,13 +36,14 @@ func (ad *admission) isSecret(input ast.Name) bool {
 }
 
 // hideAmounts keeps the reasons for a decision from naming a secret amount, or a total that would give one away.
-func (ad *admission) hideAmounts(tx *store.Tx, snapshot *gate.Snapshot) {
+func (ad *admission) hideAmounts(tx *store.Tx, snapshot *gate.Snapshot) error {
 	secretAmount := ad.payment != nil && ad.isSecret(ad.Tool.Pays.Amount)
-	if secretAmount {
-		ad.log.HideAmount(ad.payment.Amount)
-		audit.WithholdTotals(tx)
-	}
 	if secretAmount || ad.log.HidesTotals() {
 		ad.log.HideFigures(&snapshot.Figures)
 	}
+	if !secretAmount {
+		return nil
+	}
+	ad.log.HideAmount(ad.payment.Amount)
+	return audit.WithholdTotals(tx)
 }

@@ -10,8 +10,26 @@ import (
 const totalsMark = "totals"
 
 // WithholdTotals says that the agent has paid a secret amount, or has money that follows from one.
-func WithholdTotals(tx *store.Tx) {
+// That is also noted outside the database, since a backup from before it may be restored.
+func WithholdTotals(tx *store.Tx) error {
+	amounts, err := AmountsOf(tx)
+	if err != nil || amounts.Withheld {
+		return err
+	}
 	Withheld{Digest: totalsMark, salt: []byte{}, value: []byte{}}.Keep(tx)
+	return tx.Notes(withheldTopic).Add(totalsMark)
+}
+
+const withheldTopic = "withheld"
+
+// RestoreWithholding repeats a WithholdTotals that the database has lost.
+func RestoreWithholding(tx *store.Tx) error {
+	noted := false
+	err := tx.Notes(withheldTopic).Each(func(line string) { noted = noted || line == totalsMark })
+	if err != nil || !noted {
+		return err
+	}
+	return WithholdTotals(tx)
 }
 
 // Amounts spells those that follow from an agent's books, such as half its surplus. What went into the books is on record,

@@ -137,9 +137,14 @@ func OfRun(tx *store.Tx, run string) ([]Record, error) {
 	return read(tx, `AND run = $2 ORDER BY run, number`, run)
 }
 
+// OfRunAndKind returns one run's records of one kind, in order.
+func OfRunAndKind(tx *store.Tx, run, kind string) ([]Record, error) {
+	return read(tx, `AND run = $2 AND kind = $3 ORDER BY run, number`, run, kind)
+}
+
 // OfNoRun returns the records of one kind that belong to no run, in order.
 func OfNoRun(tx *store.Tx, kind string) ([]Record, error) {
-	return read(tx, `AND run = '' AND kind = $2 ORDER BY run, number`, kind)
+	return OfRunAndKind(tx, "", kind)
 }
 
 // Recent returns up to limit records numbered below before, the newest first. A before of 0 starts at the head.

@@ -172,7 +172,7 @@ func TestDamageInTheStoreIsLocated(t *testing.T) {
 				t.Errorf("got %+v, want record %d: %s", fault, c.record, c.says)
 			}
 			var out bytes.Buffer
-			if err := audit.Export(t.Context(), s, agent, &out); err == nil || strings.Contains(out.String(), "checkpoint") {
+			if err := audit.Export(t.Context(), s, agent, nil, &out); err == nil || strings.Contains(out.String(), "checkpoint") {
 				t.Errorf("the broken chain was signed: %v", err)
 			}
 		})

@@ -24,6 +24,8 @@ type Checkpoint struct {
 	AgentState
 	// MoneyWithheld says that the amounts are left at zero, because they could give a secret payment away.
 	MoneyWithheld bool `json:"money_withheld,omitempty"`
+	// Censored is set at the end of an export, and says which of its lines come without their text.
+	Censored Erasure `json:"withheld,omitzero"`
 }
 
 // Signed is a checkpoint with its signature, as a file or the last line of an export holds it.

@@ -46,8 +46,8 @@ func (e *Eraser) Erase(r Record, withheld []string) {
 	case r.Format == 1:
 		r.Body = []byte(`{}`)
 	case len(r.text) > 0:
-		r.digest = sha256.Sum256(r.appendBody(r.appendHead(nil)))
-		r.Body, r.text, outside = appendErased(nil, r.Body, r.text), nil, r.digest[:]
+		r.dropText()
+		outside = r.digest[:]
 	}
 	r.ErasedBy = e.by
 	e.lines[r.Number] = sha256.Sum256(r.appendLine(nil))

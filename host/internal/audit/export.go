@@ -15,17 +15,21 @@ import (
 
 // Export writes an agent's chain, a record a line, and then a checkpoint of it. A chain that is
 // broken is written up to its *Fault, and is not signed.
-func Export(ctx context.Context, s *store.Store, agent string, out io.Writer) error {
-	signed, err := Sign(ctx, s, agent)
-	if err != nil {
-		return err
-	}
-	c, err := signed.claim()
+func Export(ctx context.Context, s *store.Store, agent string, censor *Censor, out io.Writer) error {
+	c, k, err := publicCheckpoint(ctx, s, agent)
 	if err != nil {
 		return err
 	}
 	w := walk{pinned: []Checkpoint{c}}
+	if c.MoneyWithheld { // which spares an agent without secrets a look for those of each run
+		w.censor = censor
+	}
 	if err := w.follow(ctx, s, agent, c.Records, out); err != nil {
+		return err
+	}
+	c.Censored = w.censored.sum()
+	signed, err := k.sign(c)
+	if err != nil {
 		return err
 	}
 	_, err = out.Write(signed.Line())
@@ -69,7 +73,7 @@ func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error
 	case e.verdict.Checkpoint == nil:
 		fault = faultAt(e.number+1, "the export is cut short: it ends after record %d, with no checkpoint", e.number)
 	}
-	e.verdict.Erased, e.verdict.Erasures = e.erased, e.signed
+	e.verdict.Erased, e.verdict.Erasures, e.verdict.Censored = e.erased, e.signed, e.censored.records
 	e.verdict.Records, e.verdict.Head, e.verdict.Fault = e.number, e.head, fault
 	return e.verdict, nil //nolint:nilerr // a fault is a verdict
 }
@@ -118,6 +122,8 @@ func (e *exportCheck) close(signed Signed) *Fault {
 		return faultAt(c.Records+1, "record %d was added: the checkpoint vouches for only %d", c.Records+1, c.Records)
 	case !c.vouchesFor(e.head, e.format):
 		return rewritten(c)
+	case c.Censored != e.censored.sum():
+		return faultAt(0, "the records whose text is withheld are not those that the checkpoint vouches for")
 	}
 	if err := sameAgent(c.Agent, e.pinned); err != nil {
 		return faultAt(0, "%v", err)

@@ -21,7 +21,7 @@ import (
 
 func exportLines(t testing.TB, s *store.Store) [][]byte {
 	var out bytes.Buffer
-	if err := audit.Export(t.Context(), s, agent, &out); err != nil {
+	if err := audit.Export(t.Context(), s, agent, nil, &out); err != nil {
 		t.Fatal(err)
 	}
 	return slices.Collect(bytes.Lines(out.Bytes()))

@@ -13,6 +13,7 @@ type link struct {
 	prev, hash Hash
 	intact     bool // its content has the hash that it claims
 	erasedBy   int64
+	censored   bool
 	line       []byte
 }
 
@@ -30,6 +31,8 @@ func parseLink(line []byte) (l link, ok bool) {
 	switch {
 	case l.erasedBy != 0 && l.format == 1:
 		l.intact = true // only its erasure can vouch for it
+	case l.censored:
+		l.intact = endsInField(hashed, digestField, hexLength) && sumLine(hashed, 0, 0, nil) == l.hash
 	case l.erasedBy == 0 && endsInSalt(hashed):
 		l.intact = wholeLineHas(l.hash, hashed)
 	default:
@@ -69,7 +72,9 @@ func (l *link) parseEnd(end []byte) bool {
 	if digits, erased := bytes.CutPrefix(rest, []byte(erasedByField)); erased {
 		l.erasedBy = parseCount(digits)
 	}
-	return closed && (len(rest) == 0 || l.erasedBy != 0) && l.hash.UnmarshalText(claimed) == nil && !slices.ContainsFunc(claimed, isCapital)
+	l.censored = string(rest) == censoredField
+	isKnownEnd := len(rest) == 0 || l.erasedBy != 0 || l.censored
+	return closed && isKnownEnd && l.hash.UnmarshalText(claimed) == nil && !slices.ContainsFunc(claimed, isCapital)
 }
 
 func isCapital(c byte) bool { return 'A' <= c && c <= 'Z' }

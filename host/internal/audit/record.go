@@ -36,6 +36,8 @@ type Record struct {
 	text   []Span // where the body holds outside text
 	salt   [saltSize]byte
 	digest Hash // what is left of that text once it is erased; zero if there was none
+	// censored says that this copy lacks the text, which the store still has (censor.go).
+	censored bool
 }
 
 const (
@@ -49,6 +51,7 @@ const (
 	digestField   = `,"digest":"`
 	hashField     = `,"hash":"`
 	erasedByField = `,"erased_by":`
+	censoredField = `,"withheld":true`
 	hexLength     = 2 * sha256.Size
 	lineRoom      = 2048 // the line of a payment's decision fits in this
 )
@@ -97,6 +100,9 @@ func (r *Record) appendEnd(line []byte) []byte {
 	line = appendHexField(line, hashField, r.Hash[:])
 	if r.ErasedBy != 0 {
 		line = strconv.AppendInt(append(line, erasedByField...), r.ErasedBy, 10)
+	}
+	if r.censored {
+		line = append(line, censoredField...)
 	}
 	return append(line, '}')
 }

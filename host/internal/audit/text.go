@@ -50,6 +50,12 @@ func appendErased(line, body []byte, text []Span) []byte {
 	return append(line, body[end:]...)
 }
 
+// dropText gives a record that holds outside text its other spelling.
+func (r *Record) dropText() {
+	r.digest = sha256.Sum256(r.appendBody(r.appendHead(nil)))
+	r.Body, r.text = appendErased(nil, r.Body, r.text), nil
+}
+
 // sumLine returns the hash of a record, given its line up to that hash and the place of its body.
 func sumLine(line []byte, bodyStart, bodyEnd int, text []Span) Hash {
 	digest := sha256.Sum256(line)

@@ -44,7 +44,9 @@ type Verdict struct {
 	Agent   string `json:"agent"`
 	Records int64  `json:"records"`          // that were found sound, up to the fault
 	Erased  int64  `json:"erased,omitempty"` // how many of them have had their text erased
-	Head    Hash   `json:"head"`
+	// Censored is how many of an export's records come without their text, because it holds a secret.
+	Censored int64 `json:"withheld,omitempty"`
+	Head     Hash  `json:"head"`
 	// Checkpoint is the one that came with the chain. It is nil if there is none that can be trusted.
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Key        string      `json:"key,omitempty"`
@@ -118,30 +120,39 @@ func sameAgent(agent string, pinned []Checkpoint) error {
 
 // Sign returns a checkpoint of the agent's chain as it stands. It fails with a *BehindError if that has lost records.
 func Sign(ctx context.Context, s *store.Store, agent string) (Signed, error) {
-	found, err := surveyChain(ctx, s, agent)
+	c, k, err := publicCheckpoint(ctx, s, agent)
 	if err != nil {
 		return Signed{}, err
+	}
+	return k.sign(c)
+}
+
+// publicCheckpoint returns what may be told of the chain as it stands, and the key to sign that with.
+func publicCheckpoint(ctx context.Context, s *store.Store, agent string) (Checkpoint, *key, error) {
+	found, err := surveyChain(ctx, s, agent)
+	if err != nil {
+		return Checkpoint{}, nil, err
 	} else if found.behind != nil {
-		return Signed{}, found.behind
+		return Checkpoint{}, nil, found.behind
 	}
 	// The last records may be a guard's, which a power cut could still take back. The chain would then look rewritten for ever.
 	if err := s.SyncAll(); err != nil {
-		return Signed{}, err
+		return Checkpoint{}, nil, err
 	}
 	k, err := store.Read(ctx, s, agent, loadKey)
 	if err != nil {
-		return Signed{}, err
+		return Checkpoint{}, nil, err
 	}
 	// This checkpoint leaves the store. The one that is kept beside it has the amounts, which a recovery needs.
 	c := found.tip.checkpoint(agent)
 	c.MoneyWithheld, err = store.Read(ctx, s, agent, Withholds)
 	if err != nil {
-		return Signed{}, err
+		return Checkpoint{}, nil, err
 	}
 	if c.MoneyWithheld {
 		c.Totals = Totals{Violations: c.Violations}
 	}
-	return k.sign(c)
+	return c, k, nil
 }
 
 // HeadStatus is how the end of a chain stands. It says nothing of the records before it: Verify does.

@@ -15,6 +15,9 @@ type walk struct {
 	pinned []Checkpoint
 	formats
 	erasures
+	// censor is set in a walk that writes an export, if the agent has had a secret.
+	censor   *Censor
+	censored censoredLines
 }
 
 // step takes the next record.
@@ -39,6 +42,9 @@ func (w *walk) step(l link) *Fault {
 	}
 	if fault := w.account(l); fault != nil {
 		return fault
+	}
+	if l.censored {
+		w.censored.add(l.line)
 	}
 	w.number, w.head = l.number, l.hash
 	return nil
@@ -110,10 +116,16 @@ func (w *walk) followPage(tx *store.Tx, last int64, p *page) error {
 		if r.ErasedBy > last && r.ErasedBy <= head.Number {
 			return errErasedMeanwhile
 		}
+		if w.censor != nil {
+			if err := w.censor.Apply(tx, &r); err != nil {
+				return err
+			}
+		}
 		lines, intact := r.appendChecked(p.lines)
 		line := lines[len(p.lines):]
 		fault := w.step(link{
-			format: r.Format, number: r.Number, prev: r.Prev, hash: r.Hash, intact: intact, erasedBy: r.ErasedBy, line: line,
+			format: r.Format, number: r.Number, prev: r.Prev, hash: r.Hash, intact: intact, erasedBy: r.ErasedBy,
+			censored: r.censored, line: line,
 		})
 		if fault != nil {
 			return fault

@@ -128,7 +128,7 @@ func (r *liveRun) describe(call *engine.Action, inFlight *journal.Decided) *acti
 		Number:        r.actions,
 		Caller:        call.Agent,
 		Senses:        r.senses,
-		RecordKey:     r.started.Key,
+		RecordKey:     r.shownKey(),
 		Judgments:     func() []journal.Judgment { return r.log.ShowJudgments(call.Judgments) },
 		Lessons:       r.current.lessons,
 		ReadsTreasury: r.version.readsTreasury,

@@ -93,7 +93,10 @@ func (a *Agent) keepingUnreadable(ctx context.Context, next func() (Record, erro
 		if err != nil || record.Err == nil {
 			return record, err
 		}
-		started, log := session.opening(a.current.Load(), record)
+		started, log, err := session.openRecord(ctx, a.current.Load(), &record)
+		if err != nil {
+			return record, err
+		}
 		claim := session.claim(record, started, log)
 		return record, a.store.Update(ctx, a.id, func(tx *store.Tx) error {
 			_, _, err := session.assign(tx, record, claim, nil)

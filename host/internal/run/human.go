@@ -76,7 +76,7 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 	if r.started.DryRun {
 		return engine.Reading{}, fmt.Errorf("%w, because the program would ask %s: %s", errDryRunEnds, question.Who, question.Text)
 	}
-	details := inbox.Details{Key: r.started.Key, Who: question.Who, Text: question.Text}
+	details := inbox.Details{Key: r.shownKey(), Who: question.Who, Text: question.Text}
 	if question.Reason != "" {
 		details.Reasons = []inbox.Reason{{Stage: "reason", Why: question.Reason}}
 	}
@@ -121,7 +121,7 @@ func (r *liveRun) notify(text string) error {
 				return err
 			}
 		}
-		_, err := inbox.Notify(tx, r.Row.ID, inbox.Details{Key: r.started.Key, Text: text})
+		_, err := inbox.Notify(tx, r.Row.ID, inbox.Details{Key: r.shownKey(), Text: text})
 		return err
 	})
 	if err == nil {

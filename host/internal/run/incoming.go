@@ -111,14 +111,14 @@ func (s *Session) StartCall(ctx context.Context, call *Incoming) (*CallEnd, erro
 		return nil, err
 	}
 	current := s.agent.current.Load()
-	started, log := s.opening(current, input.Record{Value: call.Record})
+	started, log := s.opening(current, input.Record{Value: call.Record}, nil)
 	row := s.pass.NewCall(s.agent.id)
 	log.Run = row.ID
 	recorder := &action.Recorder{Store: s.agent.store, Row: row, Log: log, Account: journal.NewAccount(row.ID)}
 	// As a booking, the claim is saved before the run waits for a judge or a sensor. So a call that is sent again asks neither.
 	recorder.Book(func(tx *store.Tx) error { return call.Claim(tx, row.ID) })
 	recorder.Record(started)
-	return s.playCall(ctx, &liveRun{playback: newPlayback(current, started, log, nil), Recorder: recorder, current: current}, call)
+	return s.playCall(ctx, &liveRun{playback: newPlayback(current, started, log), Recorder: recorder, current: current}, call)
 }
 
 // ResumeCall goes on with a run after Take. It uses the answers on record, so no judge is asked again.
@@ -144,7 +144,7 @@ func (s *Session) withoutProgram(run *liveRun, cause error) *CallEnd {
 	run.session, run.agent = s, s.agent
 	run.Log = journal.NewLog(run.current.engine.Secrets())
 	run.Log.Run = run.Row.ID
-	run.playback = newPlayback(run.current, &journal.Started{}, run.Log, nil)
+	run.playback = newPlayback(run.current, &journal.Started{}, run.Log)
 	stopped := &journal.Stopped{Status: journal.Failed, Why: cause.Error()}
 	run.Row.WaitsFor = runs.ForNothing
 	if run.Row.InFlight {

@@ -106,7 +106,7 @@ func (r *liveRun) play(ctx context.Context, memory []engine.Remembered) (*journa
 		r.senses.Relay = r.incoming.Relay
 	}
 	options := engine.Options{Memory: memory}
-	tracer := tracer{secrets: r.log.Known(), holdsReadings: r.version.learnsSecrets}
+	tracer := r.newTracer(r.onRecord())
 	if trace := r.session.options.Trace; trace != nil {
 		tracer.write = func(line string) { trace(r.Row.ID, line) }
 		options.Trace = tracer.take
@@ -163,6 +163,7 @@ func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered)
 	} else {
 		r.Record(stopped)
 	}
+	r.Account.Withhold(r.log.LateSecrets())
 	if r.asked && !stopped.Status.Unfinished() {
 		r.log.Later(func(tx *store.Tx) error {
 			inbox.VoidRun(tx, r.Row.ID)

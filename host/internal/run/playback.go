@@ -53,8 +53,8 @@ type playback struct {
 	wentWithout, wentWithoutPath string
 }
 
-func newPlayback(v *version, started *journal.Started, log *journal.Log, entries []journal.Entry) *playback {
-	return &playback{script: script{entries: entries}, version: v, started: started, log: log}
+func newPlayback(v *version, started *journal.Started, log *journal.Log) *playback {
+	return &playback{version: v, started: started, log: log}
 }
 
 func (p *playback) run(options engine.Options) (engine.Report, error) {
@@ -64,9 +64,6 @@ func (p *playback) run(options engine.Options) (engine.Report, error) {
 	if p.version.isGuard() {
 		options.Call = new(engine.Incoming)
 		options.Call.Tool, options.Call.Args, options.Call.Breach = journal.ReadCall(p.started.Input.Value())
-	}
-	for _, fact := range p.version.project.Host.Facts {
-		p.log.Paths().Teach(options.Known, fact.Path, fact.Value)
 	}
 	if err := p.learnSecretsAhead(); err != nil {
 		return engine.Report{}, err
@@ -88,6 +85,14 @@ func (p *playback) stopped(report *engine.Report) *journal.Stopped {
 		stopped.Errors = append(stopped.Errors, fmt.Sprintf("and %d more", more))
 	}
 	return stopped
+}
+
+// shownKey is the record's key as it may be shown now, when more secrets may be known than at the start.
+func (p *playback) shownKey() string {
+	if !p.version.learnsSecrets {
+		return p.started.Key
+	}
+	return journal.ShownKey(p.started.Key, p.log.Known())
 }
 
 // onRecord says that the run is on an input record, which no passing obstacle may cost.

@@ -102,8 +102,9 @@ var errEndOfRecords = errors.New("the program goes on past the last record")
 
 func (r *replay) derive() error {
 	options := engine.Options{Memory: r.memory}
-	tracer := tracer{write: r.trace, secrets: r.log.Known(), holdsReadings: r.version.learnsSecrets}
+	tracer := r.newTracer(false)
 	if r.trace != nil {
+		tracer.write = r.trace
 		options.Trace = tracer.take
 	}
 	report, err := r.run(options)

@@ -174,10 +174,13 @@ func readRun(tx *store.Tx, id string) ([]journal.Entry, *journal.Started, error)
 
 // openPlayback prepares a run that has records to go through them.
 func openPlayback(began *version, id string, started *journal.Started, entries []journal.Entry) *playback {
-	log := journal.NewLog(began.engine.Secrets())
+	log := began.newLog()
 	log.Run = id
 	log.Open(began.inputPath(), started.Secrets)
 	log.Open(began.inputPath(), started.InputAtStart())
 	log.Hide(started.SecretKey.Value())
-	return newPlayback(began, started, log, entries)
+	log.BeginLearning(entries)
+	p := newPlayback(began, started, log)
+	p.script = script{entries: entries, known: log.Known()}
+	return p
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/lang/secret"
 )
 
 // ErrDiverged says that a program, given its recorded answers, did something else than its records say.
@@ -13,6 +14,8 @@ var ErrDiverged = errors.New("the run differs from its records")
 // script feeds a run its recorded answers, until they run out.
 type script struct {
 	entries []journal.Entry
+	// known is taught the secrets that the entries say the run has learned.
+	known *secret.Set
 	// inForce names the version whose rules held at the last entry taken.
 	inForce journal.Resumed
 	number  int64 // of the last entry taken
@@ -39,6 +42,8 @@ func (s *script) peek() journal.Body {
 			s.inForce = body.InForce()
 		case *journal.Resumed:
 			s.inForce = *body
+		case *journal.Learned:
+			body.Teach(s.known)
 		case *journal.Outage, *journal.SensorOutage, *journal.Shadowed, *journal.Filled, *journal.Stopped:
 		default:
 			s.number = s.entries[0].Number

@@ -33,15 +33,41 @@ func (v *version) alwaysObserves(sensor string) bool {
 	})
 }
 
-// mayReadAhead allows a file, and a GET that no WHEN or delegation holds back, as of a sensor that only fills a tool's placeholder.
-// A command or an MCP tool may do anything. A fact or another sensor may not yet have the value that a placeholder is meant for.
+// mayReadAhead allows a file, and any other sensor that no WHEN or delegation holds back, such as one that only fills
+// a tool's placeholder. A sensor is a read, which a run also repeats as it likes.
 func (v *version) mayReadAhead(sensor *hostfile.Binding) bool {
-	if sensor.Kind != hostfile.KindHTTP {
-		return sensor.Kind == hostfile.KindFile
-	}
+	return sensor.Kind == hostfile.KindFile || v.canAskAtStart(sensor, nil)
+}
+
+// canAskAtStart is given the sensors whose placeholders have led to this one.
+func (v *version) canAskAtStart(sensor *hostfile.Binding, waiting []string) bool {
+	host := v.project.Host
 	isObserved := slices.ContainsFunc(v.needs.Sensors, func(path string) bool { return v.isOfSensor(path, sensor.Name) })
-	isNoColumn := func(path string) bool { return v.origin(path).From != hostfile.FromInput }
-	return !isObserved && !slices.ContainsFunc(sensor.Placeholders(), isNoColumn)
+	isHeldBack := isObserved && !v.alwaysObserves(sensor.Name)
+	if isHeldBack || host.LendsModelTo(sensor) || slices.Contains(waiting, sensor.Name) {
+		return false
+	}
+	for _, path := range sensor.Placeholders() {
+		origin := v.origin(path)
+		isReady := origin.From == hostfile.FromInput ||
+			origin.From == hostfile.FromFact && !v.mayChange(path) ||
+			origin.From == hostfile.FromSensor && v.canAskAtStart(host.Sensors[origin.Name], append(waiting, sensor.Name))
+		if !isReady {
+			return false
+		}
+	}
+	return true
+}
+
+// mayChange reports whether a fact may come to hold another value than it starts with.
+func (v *version) mayChange(fact string) bool {
+	for _, tool := range v.project.Host.Tools {
+		if tool.SetsPath(fact) {
+			return true
+		}
+	}
+	isEffected := func(agent *program.Agent) bool { return agent.Paths.Written(fact)&program.Effected != 0 }
+	return slices.ContainsFunc(hostfile.Agents(v.project.Program), isEffected)
 }
 
 func (v *version) isOfSensor(path, sensor string) bool {
@@ -68,10 +94,10 @@ func (p *playback) learnSecretsAhead() error {
 	return nil
 }
 
-// senseAhead waits for a service that is down. It does without a file, which may not exist until the run has acted.
+// senseAhead waits for a service or a command that is down. It does without a file, which may not exist until the run has acted.
 func (r *liveRun) senseAhead(sensor string) error {
 	read := r.read
-	if r.onRecord() && r.version.project.Host.Sensors[sensor].Kind == hostfile.KindHTTP {
+	if r.onRecord() && r.version.project.Host.Sensors[sensor].Kind != hostfile.KindFile {
 		read = r.readOrParkOnFault
 	}
 	reading, err := read(sensor)

@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -152,9 +153,9 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 	if current == nil {
 		return Result{}, refusal
 	}
-	started, log := s.opening(current, record)
-	if record.Err != nil {
-		record.Err = errors.New(s.agent.live.Secrets().Hide(record.Err.Error())) // the cell that it quotes may hold a credential
+	started, log, err := s.openRecord(ctx, current, &record)
+	if err != nil {
+		return Result{}, err
 	}
 	memory, err := s.agent.recall(ctx, current)
 	if err != nil {
@@ -181,7 +182,7 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 		return Result{}, err
 	case result.Disposition == runs.Start:
 		recorder := &action.Recorder{Store: s.agent.store, Row: row, Log: log, Account: journal.NewAccount(row.ID)}
-		run := &liveRun{playback: newPlayback(current, started, log, nil), Recorder: recorder, current: current}
+		run := &liveRun{playback: newPlayback(current, started, log), Recorder: recorder, current: current}
 		run.Account.Note(started)
 		if refusal != nil {
 			return s.leaveParked(ctx, run, refusal)
@@ -195,9 +196,36 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 	return result, nil
 }
 
+// openRecord is opening for a record of the input, from whose fault it also takes the secrets.
+func (s *Session) openRecord(ctx context.Context, current *version, record *input.Record) (*journal.Started, *journal.Log, error) {
+	earlier, err := s.secretsOfEarlierRun(ctx, current, record.Key)
+	if err != nil {
+		return nil, nil, err
+	}
+	started, log := s.opening(current, *record, earlier)
+	if record.Err != nil {
+		record.Err = errors.New(earlier.Hide(log.Text(record.Err.Error()))) // it may quote a cell
+	}
+	return started, log, nil
+}
+
+// secretsOfEarlierRun returns those that the last run of a key learned on its way, or nil. The key itself may hold one.
+func (s *Session) secretsOfEarlierRun(ctx context.Context, current *version, key string) (*secret.Set, error) {
+	if !current.learnsSecrets || key == "" {
+		return nil, nil
+	}
+	return store.Read(context.WithoutCancel(ctx), s.agent.store, s.agent.id, func(tx *store.Tx) (*secret.Set, error) {
+		row, found, err := runs.OfKey(tx, key)
+		if !found {
+			return nil, err
+		}
+		return journal.LateSecretsOf(tx.For(row.Agent), row.ID)
+	})
+}
+
 // opening returns the record that would open a run on an input record, and the log for which it is sealed.
-func (s *Session) opening(current *version, record input.Record) (*journal.Started, *journal.Log) {
-	log := journal.NewLog(current.engine.Secrets())
+func (s *Session) opening(current *version, record input.Record, earlier *secret.Set) (*journal.Started, *journal.Log) {
+	log := current.newLog()
 	log.Known().Include(s.agent.live.Secrets())
 	if current.isGuard() {
 		current.learnStrayArguments(log, record.Value)
@@ -209,10 +237,11 @@ func (s *Session) opening(current *version, record input.Record) (*journal.Start
 		Input: sealed, Preview: preview, Functions: slices.Sorted(maps.Keys(s.agent.config.Sensors)),
 		Ticks: s.options.Ticks, DryRun: s.options.DryRun, Language: current.language, Secrets: secrets,
 	}
-	_, keyRepeatsSecret := log.Known().Find(record.Key)
-	if record.Key != "" && (keyRepeatsSecret || current.layout.WithholdsKey()) {
+	shownKey := journal.ShownKey(journal.ShownKey(record.Key, earlier), log.Known())
+	if record.Key != "" && (shownKey != record.Key || current.layout.WithholdsKey()) {
 		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))
 	}
+	log.BeginLearning(nil)
 	return started, log
 }
 

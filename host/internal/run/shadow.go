@@ -47,7 +47,7 @@ func (r *liveRun) shadow(query oracles.Query, reply engine.Reply) {
 	}
 	request := *query.Request
 	request.Fields, request.Context = slices.Clone(request.Fields), slices.Clone(request.Context)
-	log, then := r.log.Fork(), newPlayback(r.version, r.started, nil, nil)
+	log, then := r.log.Fork(), newPlayback(r.version, r.started, nil)
 	query.Request, query.Read = &request, then.keptValue
 	started := session.shadows.group.TryGo(func() error {
 		exchange, err := session.exchange(session.shadows.ctx, oracle, query)

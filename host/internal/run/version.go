@@ -148,6 +148,15 @@ func (v *version) knownAtStart(path string) bool {
 	return origin.From == hostfile.FromFact || origin.From == hostfile.FromInput && (origin.Name != "" || observed)
 }
 
+// newLog returns a log that knows the facts under NEVER SEND, which even a run's first record may repeat.
+func (v *version) newLog() *journal.Log {
+	log := journal.NewLog(v.engine.Secrets())
+	for _, fact := range v.project.Host.Facts {
+		log.Paths().Teach(log.Known(), fact.Path, fact.Value)
+	}
+	return log
+}
+
 func loadVersion(tx *store.Tx, name journal.Resumed, successor *version) (*version, error) {
 	source, err := runs.LoadSource(tx, name.Source)
 	if err != nil {

@@ -173,7 +173,9 @@ func deliver(tx *store.Tx, b Birth, sealed *layers.Sealed) error {
 		return err
 	}
 	if amounts.Withheld {
-		audit.WithholdTotals(child)
+		if err := audit.WithholdTotals(child); err != nil {
+			return err
+		}
 	}
 	if err := errors.Join(owner.Pin(child, key), treasury.Inherit(child, tx)); err != nil {
 		return err

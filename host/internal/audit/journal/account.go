@@ -81,6 +81,7 @@ func AccountOf(run string, entries []Entry) Account {
 		account.Note(entry.Body)
 		account.ErasedBy = max(account.ErasedBy, entry.ErasedBy)
 	}
+	account.Withhold(LateSecretsIn(entries))
 	return account
 }
 

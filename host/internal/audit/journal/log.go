@@ -18,6 +18,8 @@ type Log struct {
 	pending []func(*store.Tx) error
 	flushed int // how many of unkept this transaction has kept
 	commits int
+	// learning is nil in a log that is not a run's own.
+	learning *learning
 }
 
 // NewLog starts the log of a run whose program has the given secrets.
@@ -66,6 +68,9 @@ func (l *Log) Long() bool {
 
 // Flush writes what has gathered. If the transaction fails, it stays for the next one.
 func (l *Log) Flush(tx *store.Tx) error {
+	if learned := l.takeLearned(); learned != nil {
+		l.Add(learned)
+	}
 	for _, write := range l.pending {
 		if err := write(tx); err != nil {
 			return err
@@ -79,9 +84,14 @@ func (l *Log) Flush(tx *store.Tx) error {
 
 // WriteNow appends a record that was made, and sealed, after this transaction's Flush.
 func (l *Log) WriteNow(tx *store.Tx, body Body) error {
+	learned := l.takeLearned()
 	keep(tx, l.unkept[l.flushed:])
 	l.flushed = len(l.unkept)
-	return Write(tx, l.Run, body)
+	if err := Write(tx, l.Run, body); err != nil || learned == nil {
+		return err
+	}
+	l.Add(learned) // for the next transaction, if this one fails
+	return Write(tx, l.Run, learned)
 }
 
 func keep(tx *store.Tx, values []audit.Withheld) {

@@ -28,6 +28,7 @@ var decoders = map[string]func([]byte) (Body, []hidden, error){
 	Resumed{}.Kind():      decoder[Resumed](nil),
 	Sensed{}.Kind():       decoder(func(b *Sensed) []hidden { return []hidden{&b.Reading, &b.Secrets, &b.Said} }),
 	SensorOutage{}.Kind(): decoder(func(b *SensorOutage) []hidden { return []hidden{&b.Said} }),
+	Learned{}.Kind():      decoder(func(b *Learned) []hidden { return []hidden{&b.Secrets} }),
 	Clocked{}.Kind():      decoder[Clocked](nil),
 	Figured{}.Kind():      decoder(func(b *Figured) []hidden { return []hidden{&b.Figures} }),
 	Received{}.Kind():     decoder(func(b *Received) []hidden { return each(b.Events, func(e *Event) *Sealed { return &e.Payload }) }),
@@ -76,6 +77,10 @@ func Read(tx *store.Tx, run string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decodeAll(tx, run, records)
+}
+
+func decodeAll(tx *store.Tx, run string, records []audit.Record) ([]Entry, error) {
 	entries := make([]Entry, 0, len(records))
 	for _, record := range records {
 		decode, ours := decoders[record.Kind]

@@ -15,6 +15,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -50,6 +51,8 @@ type Request struct {
 	Details
 
 	answer answer
+	// late holds the secrets that the run has learned, some perhaps since it posted this. A View leaves them out.
+	late *secret.Set
 }
 
 // Details is what a request is about.
@@ -104,6 +107,11 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 		}
 		if err := json.Unmarshal(r.Answer, &request.answer); err != nil {
 			return nil, fmt.Errorf("the answer to request %s is damaged: %w", r.ID, err)
+		}
+		if r.State == Pending {
+			if request.late, err = journal.LateSecretsOf(tx.For(r.Agent), r.Run); err != nil {
+				return nil, err
+			}
 		}
 		requests[i] = request
 	}

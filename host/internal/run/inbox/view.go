@@ -35,12 +35,12 @@ type Origin struct {
 // View shows the request, with its secrets only if reveal is set.
 func (r *Request) View(reveal bool) View {
 	view := View{
-		ID: r.ID, Agent: r.Agent, Kind: r.Kind, Run: r.Run, Key: r.Key, Asked: r.Asked, Deadline: r.Deadline,
-		Tool: r.Tool, Reasons: []string{}, Judgments: r.Judgments, Who: r.Who, Text: r.Text,
+		ID: r.ID, Agent: r.Agent, Kind: r.Kind, Run: r.Run, Key: journal.ShownKey(r.Key, r.late), Asked: r.Asked, Deadline: r.Deadline,
+		Tool: r.Tool, Reasons: []string{}, Judgments: journal.Judgments(r.Judgments).Without(r.late), Who: r.Who, Text: r.late.Hide(r.Text),
 	}
 	fields := make([]value.Field, len(r.Args))
 	for i, arg := range r.Args {
-		fields[i] = value.Field{Name: arg.Name, Value: arg.Shown.Value}
+		fields[i] = value.Field{Name: arg.Name, Value: r.late.Redact(arg.Shown.Value)}
 		if reveal {
 			fields[i].Value = arg.Value.Value
 		}
@@ -48,7 +48,7 @@ func (r *Request) View(reveal bool) View {
 	}
 	view.Args = value.Record(fields...)
 	for _, reason := range r.Reasons {
-		view.Reasons = append(view.Reasons, string(reason.Stage)+": "+reason.Why)
+		view.Reasons = append(view.Reasons, string(reason.Stage)+": "+r.late.Hide(reason.Why))
 	}
 	return view
 }

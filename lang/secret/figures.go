@@ -4,11 +4,10 @@ package secret
 // take that out of a text. The set holds each of these spellings instead.
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/agentl-dev/agentl/lang/text"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -16,12 +15,10 @@ import (
 type figure struct{ whole, fraction string }
 
 // numeral matches a number as JSON or an English spreadsheet writes it.
-var numeral = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^-?[$€£]?(\d{1,20}|\d{1,3}(?:,\d{3}){1,6})(?:\.(\d+))?$`)
-})
+var numeral = text.LazyRegexp(`^-?[$€£]?(\d{1,20}|\d{1,3}(?:,\d{3}){1,6})(?:\.(\d+))?$`)
 
-func figureOf(text string) (_ figure, isFigure bool) {
-	parts := numeral().FindStringSubmatch(strings.TrimSpace(text))
+func figureOf(written string) (_ figure, isFigure bool) {
+	parts := numeral().FindStringSubmatch(strings.TrimSpace(written))
 	if parts == nil {
 		return figure{}, false
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/agentl-dev/agentl/lang/text"
 )
 
 // keyParameter matches the names under which services take a key. Some are harmless elsewhere, but seldom around a variable.
@@ -22,25 +24,23 @@ var keyParameter = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + anywhere + `|(?:^|[^a-z])(?:` + asWord + `)(?:$|[^a-z])|^code$`)
 })
 
-var projectKeyName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(?:^|_)(?:PROJECT|SPACE|BOARD|TEAM)_KEY$`) })
+var projectKeyName = text.LazyRegexp(`(?i)(?:^|_)(?:PROJECT|SPACE|BOARD|TEAM)_KEY$`)
 
-var projectKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z][A-Z0-9]{0,9}$`) })
+var projectKey = text.LazyRegexp(`^[A-Z][A-Z0-9]{0,9}$`)
 
 // isProjectKey knows the one common key that opens nothing: the prefix of a tracker's issues, as in JIRA_PROJECT_KEY=PLATFORM.
 func isProjectKey(name, content string) bool {
 	return projectKey().MatchString(content) && projectKeyName().MatchString(name)
 }
 
-var randomRun = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[A-Za-z0-9]{16,}|[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
-})
+var randomRun = text.LazyRegexp(`[A-Za-z0-9]{16,}|[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
 
 // LooksRandom reports whether a text has a UUID in it, or a long run of letters and digits mixed.
-func LooksRandom(text string) bool {
+func LooksRandom(content string) bool {
 	isMixed := func(run string) bool {
 		return strings.ContainsFunc(run, unicode.IsDigit) && strings.ContainsFunc(run, unicode.IsLetter)
 	}
-	return slices.ContainsFunc(randomRun().FindAllString(text, -1), isMixed)
+	return slices.ContainsFunc(randomRun().FindAllString(content, -1), isMixed)
 }
 
 // isKey reports whether a parameter sends a credential, which the named variable holds.

@@ -64,7 +64,7 @@ type Details struct {
 	Judgments []journal.Judgment `json:"judgments,omitempty"`
 	Who       string             `json:"who,omitempty"`
 	Text      string             `json:"text,omitempty"` // of a question or a notice
-	// Salt keeps the hash of the arguments, which the chain shows, from giving a secret away.
+	// Salt keeps the hash of the arguments or of a reply, which the chain shows, from giving a secret away.
 	Salt string `json:"salt,omitempty"`
 }
 

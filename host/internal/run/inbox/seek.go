@@ -116,6 +116,7 @@ func Ask(tx *store.Tx, run string, question Details, timeout time.Duration) (req
 		if timeout > 0 {
 			deadline = tx.Now().Add(timeout)
 		}
+		question.Salt = rand.Text()
 		request, err = post(tx, run, Question, subject, question, deadline)
 		return request, true, err
 	}

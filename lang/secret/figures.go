@@ -1,10 +1,10 @@
 package secret
 
-// The other side may write the secret 61234.5 as 61,234.50 or as 61.234,5. No escape is involved, so the search cannot
-// take that out of a text. The set holds each of these spellings instead.
+// The other side may write the secret 61234.5 as 61,234.50 or as 61.234,5. So the search reads each number in a text
+// in every way that it can be meant, and looks that up.
 
 import (
-	"slices"
+	"iter"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/text"
@@ -14,8 +14,13 @@ import (
 // figure is a number without its sign. Its fraction has no zeros at the end.
 type figure struct{ whole, fraction string }
 
+func (f figure) String() string { return strings.TrimSuffix(f.whole+"."+f.fraction, ".") }
+
 // numeral matches a number as JSON or an English spreadsheet writes it.
-var numeral = text.LazyRegexp(`^-?[$€£]?(\d{1,20}|\d{1,3}(?:,\d{3}){1,6})(?:\.(\d+))?$`)
+var numeral = text.LazyRegexp(`^-?[$€£]?(\d+|\d{1,3}(?:,\d{3})+)(?:\.(\d+))?$`)
+
+// longestFigure bounds the digits before the point. Longer numbers are found as texts, whatever stands between their digits.
+const longestFigure = 20
 
 func figureOf(written string) (_ figure, isFigure bool) {
 	parts := numeral().FindStringSubmatch(strings.TrimSpace(written))
@@ -25,60 +30,79 @@ func figureOf(written string) (_ figure, isFigure bool) {
 	return figure{whole: strings.ReplaceAll(parts[1], ",", ""), fraction: strings.TrimRight(parts[2], "0")}, true
 }
 
-// fractions spells the fraction with up to two zeros, as in 7, 7.0 and 7.00. The last has at least two digits.
-func (f figure) fractions() []string {
-	all := []string{f.fraction}
-	for padded := f.fraction; len(padded) < len("00"); {
-		padded += "0"
-		all = append(all, padded)
+// addFigure adds a value that is a figure, with the texts that a machine may write for it and then encode.
+func (s *Set) addFigure(f figure, v value.Value, origin Origin) {
+	s.Add(f.String(), origin)
+	s.mutex.Lock()
+	s.index.figures.put(f.String(), &origin)
+	s.mutex.Unlock()
+	if v.IsText() {
+		return
 	}
-	return all
+	fraction := f.fraction
+	for len(fraction) < len("00") {
+		fraction += "0"
+		s.Add(f.whole+"."+fraction, origin)
+	}
+	if v.Kind() == value.KindMoney {
+		// An amount also comes with its sign, and in cents.
+		s.Add(v.Text(), origin)
+		s.Add(strings.TrimLeft(f.whole+fraction, "0"), origin)
+	}
 }
 
-// spellings lists the figure with a decimal mark, and with a separator between its thousands.
-func (f figure) spellings(separator, mark string) (all []string) {
-	grouped := f.whole
-	for at := len(grouped) - len("000"); at > 0; at -= len("000") {
-		grouped = grouped[:at] + separator + grouped[at:]
-	}
-	for _, fraction := range f.fractions() {
-		all = append(all, strings.TrimSuffix(grouped+mark+fraction, mark))
-	}
-	return all
-}
-
-// inProse lists the ways in which people write the figure.
-func (f figure) inProse() (all []string) {
-	if !isShort(f.whole) {
-		return nil // so many digits are found whatever stands between them
-	}
-	for _, separator := range []string{"", ",", ".", "'", "\u2019", " ", "\u00a0", "\u202f"} {
-		for _, mark := range []string{".", ","} {
-			if mark != separator {
-				all = append(all, f.spellings(separator, mark)...)
+// searchFigures appends the figures that it finds. A short one must be a whole word, as any short secret must.
+func (x *index) searchFigures(written string, found []match) []match {
+	for start := 0; x.figures != nil && start < len(written); start++ {
+		beginsNumber := isDigit(written[start]) && (start == 0 || !isDigit(written[start-1]))
+		if !beginsNumber {
+			continue
+		}
+		for f, size := range readingsOf(written[start:]) {
+			origin, end := x.figures[f.String()], start+size
+			if origin != nil && (!isShort(written[start:end]) || !insideWord(written, start) && !insideWord(written, end)) {
+				found = append(found, match{start: start, end: end, origin: origin})
 			}
 		}
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	return found
 }
 
-// addFigure adds the other spellings of a value that is a figure.
-func (s *Set) addFigure(f figure, v value.Value, origin Origin) {
-	// Only what a machine writes is also looked for in base64 and hex. It pads no text, such as an account's number, with zeros.
-	plain := f.spellings("", ".")
-	if v.IsText() {
-		plain = plain[:1]
+// readingsOf yields each figure that a text may begin with, and its size there. "1,500" begins with 1, 1.5 and 1500.
+func readingsOf(written string) iter.Seq2[figure, int] {
+	return func(yield func(figure, int) bool) {
+		whole := leadingDigits(written)
+		size := len(whole)
+		mayBeGrouped := size <= len("000")
+		for len(whole) <= longestFigure && yield(figure{whole: whole}, size) {
+			rest := written[size:]
+			mark, fraction := digitsAfter(rest, ".", ",")
+			if fraction != "" && !yield(figure{whole: whole, fraction: strings.TrimRight(fraction, "0")}, size+len(mark)+len(fraction)) {
+				return
+			}
+			separator, group := digitsAfter(rest, ",", ".", "'", "\u2019", " ", "\u00a0", "\u202f")
+			if !mayBeGrouped || len(group) != len("000") {
+				return
+			}
+			whole, size = whole+group, size+len(separator)+len(group)
+		}
 	}
-	if v.Kind() == value.KindMoney {
-		fractions := f.fractions()
-		inCents := strings.TrimLeft(f.whole+fractions[len(fractions)-1], "0")
-		plain = append(plain, v.Text(), inCents)
+}
+
+// digitsAfter returns the one of the marks that a text begins with, and the digits that follow it.
+func digitsAfter(written string, marks ...string) (mark, digits string) {
+	for _, mark := range marks {
+		if rest, begins := strings.CutPrefix(written, mark); begins {
+			return mark, leadingDigits(rest)
+		}
 	}
-	for _, spelling := range plain {
-		s.Add(spelling, origin)
+	return "", ""
+}
+
+func leadingDigits(written string) string {
+	end := 0
+	for end < len(written) && isDigit(written[end]) {
+		end++
 	}
-	for _, spelling := range f.inProse() {
-		s.add(spelling, origin, (*index).addSpelling)
-	}
+	return written[:end]
 }

@@ -24,6 +24,8 @@ func isShort(text string) bool {
 type index struct {
 	// anyCase holds the secrets in small letters, and exact those that are plain words.
 	anyCase, exact finder
+	// figures holds those that are numbers, each in its plainest spelling.
+	figures origins
 }
 
 // finder finds texts as they are spelled.
@@ -125,6 +127,7 @@ func (x *index) search(text string, found []match) []match {
 	if x == nil {
 		return found
 	}
+	found = x.searchFigures(text, found)
 	return x.anyCase.search(lowerCase(text), x.exact.search(text, found))
 }
 

@@ -55,9 +55,7 @@ type addition struct {
 func (s *Set) Include(base *Set) { s.base = base }
 
 // Add makes a text secret.
-func (s *Set) Add(text string, origin Origin) { s.add(text, origin, (*index).add) }
-
-func (s *Set) add(text string, origin Origin, enter func(*index, string, *Origin)) {
+func (s *Set) Add(text string, origin Origin) {
 	text = strings.TrimSpace(text)
 	if text == Withheld || isShort(text) && lettersAndDigits(text) == "" {
 		return // a dash in an empty cell tells nothing, and stands in most texts
@@ -72,7 +70,7 @@ func (s *Set) add(text string, origin Origin, enter func(*index, string, *Origin
 		s.added, s.index = map[addition]bool{}, &index{}
 	}
 	s.added[key] = true
-	enter(s.index, text, &origin)
+	s.index.add(text, &origin)
 	if !origin.OnlyInMessages {
 		s.guardsData.Store(true)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -163,12 +164,26 @@ func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered)
 	} else {
 		r.Record(stopped)
 	}
-	r.Account.Withhold(r.log.LateSecrets())
+	r.withholdLateSecrets()
 	if r.asked && !stopped.Status.Unfinished() {
 		r.log.Later(func(tx *store.Tx) error {
 			inbox.VoidRun(tx, r.Row.ID)
 			return nil
 		})
+	}
+}
+
+// withholdLateSecrets takes what the run has learned on its way out of its account, and out of the ledger's statement.
+func (r *liveRun) withholdLateSecrets() {
+	late := r.log.LateSecrets()
+	r.Account.Withhold(late)
+	for _, payment := range r.payments {
+		if _, found := late.FindIn(journal.ShownArgs(payment.Args)); found {
+			r.log.Later(func(tx *store.Tx) error {
+				treasury.MarkSecret(tx, payment.PaymentKey())
+				return nil
+			})
+		}
 	}
 }
 

@@ -46,6 +46,8 @@ type playback struct {
 	sensed  map[string]sensorUse
 	actions int
 	outputs value.Value // of the latest action
+	// payments holds the decisions that have reserved money, in a run that may learn a secret.
+	payments []*journal.Decided
 	// readings holds the latest of each path, and searchedFor how many secrets were known when all were last searched.
 	readings    map[string]value.Value
 	searchedFor int

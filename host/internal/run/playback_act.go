@@ -120,6 +120,9 @@ func endsAtGate(d *journal.Decided) (engine.Result, bool) {
 }
 
 func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Result {
+	if p.version.learnsSecrets && d.PaymentKey() != "" {
+		p.payments = append(p.payments, d)
+	}
 	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != "", Figures: d.Figures()}
 	switch {
 	case c.Unanswered:

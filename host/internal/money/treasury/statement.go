@@ -43,3 +43,8 @@ func Statement(tx *store.Tx, reveal bool, fn func(*Line) error) (value.Money, er
 	}
 	return accounts.Available, err
 }
+
+// MarkSecret keeps the party and the reference of a payment out of a Statement, since they have turned out to hold a secret.
+func MarkSecret(tx *store.Tx, key string) {
+	tx.Queue(`UPDATE treasury_ledger SET secret = TRUE WHERE agent = $1 AND payment = $2`, tx.Agent(), key)
+}

@@ -1,4 +1,7 @@
 // Package diag defines diagnostics as data. Terminals, CI formats and editors only render them.
+//
+// A pass makes a Diagnostic with a Code and a place. text.go, json.go and sarif.go each write the same list in one format, and
+// waiver.go holds the `agentl:allow` comments that set a finding aside.
 package diag
 
 import (

@@ -1,4 +1,7 @@
-// Package text holds what the functions `matches` and `domain` compute, for the checker, the engine and the verifier alike.
+// Package text holds what the built-in functions on texts compute, for the checker, the engine and the verifier alike.
+//
+// Each file is one way to read a text: as a pattern, as an address with a domain, as a file's path, or as a name that is folded for
+// comparing. All are pure functions, so a proof and a run cannot read one text differently.
 package text
 
 import (

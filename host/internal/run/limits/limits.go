@@ -1,4 +1,7 @@
 // Package limits tells how much of each limit an agent has used, for `status` and the console.
+//
+// It reads the tallies in the rules that are signed, or else in those of the last run. One that is the same for every call is asked of
+// the index. For one that depends on the call, it shows the figure that a recent decision recorded.
 package limits
 
 import (

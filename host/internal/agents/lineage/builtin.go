@@ -207,3 +207,8 @@ func enact(ctx context.Context, s *store.Store, order gate.Order, r request, p p
 		return install(tx, &sealed)
 	})
 }
+
+// EraseProposals removes the lessons and amendments that a finished run proposed. One that took effect is a signed layer by now.
+func EraseProposals(tx *store.Tx, run string) {
+	tx.Queue(`DELETE FROM lineage_proposals WHERE agent = $1 AND run = $2`, tx.Agent(), run)
+}

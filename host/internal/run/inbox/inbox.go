@@ -229,3 +229,8 @@ func OpenApproval(tx *store.Tx, run string) (*Request, error) {
 
 // Answered is when the owner signed an answer. It is zero if there is none.
 func (r *Request) Answered() time.Time { return r.answer.Signed }
+
+// Erase removes all that a finished run has posted, with the answers and what the notify hook had still to be told.
+func Erase(tx *store.Tx, run string) {
+	tx.Queue(`DELETE FROM inbox WHERE agent = $1 AND run = $2`, tx.Agent(), run)
+}

@@ -22,7 +22,7 @@ type Scenario struct {
 // EarlierCall is a GIVEN CALL: a call that an earlier run made.
 type EarlierCall struct {
 	source.Span
-	Fate   Fate
+	State  CallState
 	Tool   Name
 	Values []Arg    // inputs and outputs, each with its label
 	Times  Quantity // 1 if it is not written
@@ -61,19 +61,19 @@ const (
 // String returns the word that stands after EXPECT.
 func (e Ending) String() string { return [...]string{"BLOCKED", "HELD", "DONE", "FAILED"}[e] }
 
-// Fate is what became of an EarlierCall.
-type Fate uint8
+// CallState is what became of an EarlierCall.
+type CallState uint8
 
-// The fates.
+// The states of an earlier call.
 const (
-	WasCarriedOut Fate = iota
+	WasCarriedOut CallState = iota
 	WasRefused
 	WasApproved // and carried out
 	IsPending   // in flight or in doubt
 )
 
 // String returns the word that stands before CALL.
-func (f Fate) String() string { return [...]string{"", "REFUSED", "APPROVED", "PENDING"}[f] }
+func (s CallState) String() string { return [...]string{"", "REFUSED", "APPROVED", "PENDING"}[s] }
 
 // InputOrOutput returns the input that a label names, or else the output. A nil Tool has neither.
 func (t *Tool) InputOrOutput(label string) (field *Field, isOutput bool) {

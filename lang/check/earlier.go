@@ -27,8 +27,8 @@ func (p *pass) checkEarlierValues(call *ast.EarlierCall, tool *ast.Tool) {
 		switch {
 		case field == nil:
 			p.report("E014", arg.Label, "`%s` has no input or output `%s`", tool.Name.Text, label).suggest(label, fixed(labelsOf(tool)...))
-		case isOutput && (call.Fate == ast.WasRefused || call.Fate == ast.IsPending):
-			p.report("E014", arg.Label, "`%s` is an output, and a %s call has none", label, call.Fate)
+		case isOutput && (call.State == ast.WasRefused || call.State == ast.IsPending):
+			p.report("E014", arg.Label, "`%s` is an output, and a %s call has none", label, call.State)
 		default:
 			p.checkEarlierType(arg, field, tool)
 		}

@@ -102,7 +102,7 @@ func (b builder) side(e ast.Expr) *side {
 		if path.Cell && b.mode == ordinary {
 			return &side{ref: r, mode: b.mode, otherwise: value.String("")}
 		}
-		operand := &side{ref: r, mode: b.mode, isWord: b.inCall && r.protection.Word}
+		operand := &side{ref: r, mode: b.mode, isWord: b.inCall && r.protection.MeantAsSymbol}
 		if !path.Optional {
 			operand.otherwise = b.whenUnbound(r)
 		}

@@ -117,7 +117,7 @@ func (a *AgentInfluence) connect() {
 
 // open reports whether a key that a stranger chose may answer for a path.
 func (a *AgentInfluence) open(path *program.Path, protection program.Protection) bool {
-	if protection.NoOutsideName || protection.NoStrayKey || protection.Word || expr.Reserved(a.agent, path.Name) {
+	if protection.NoOutsideName || protection.NoStrayKey || protection.MeantAsSymbol || expr.Reserved(a.agent, path.Name) {
 		return false
 	}
 	// A path that only stands above others is no name of its own. Feeding it would feed all its fields.

@@ -25,9 +25,9 @@ type Protection struct {
 	NoField bool
 	// NoArgument is for a fact of the runtime in a guard, whose inputs are named by others. One called `action` hides no `action.tool`.
 	NoArgument bool
-	// Word marks a bare name that the agent seems to mean as a symbol, as in `tier == gold`, though it may be a payload's key.
+	// MeantAsSymbol marks a bare name that the agent seems to mean as a symbol, as in `tier == gold`, though it may be a payload's key.
 	// If a key has taken it over, a guard never knows it to be equal to anything.
-	Word bool
+	MeantAsSymbol bool
 }
 
 // Protections returns the protection of each path that has one.
@@ -197,7 +197,7 @@ func (a *Agent) protectWords(protections map[string]Protection) {
 	for name, inGate := range words {
 		if _, isProtected := protections[name]; inGate && !isProtected && !variables[name] && a.Paths.Written(name) == 0 {
 			_, isLevel := value.LevelNamed(name)
-			protections[name] = Protection{NoOutsideName: isLevel, Word: !isLevel}
+			protections[name] = Protection{NoOutsideName: isLevel, MeantAsSymbol: !isLevel}
 		}
 	}
 }

@@ -16,11 +16,11 @@ import (
 // mostTimes bounds TIMES, since a scenario goes through all its earlier calls at each decision.
 const mostTimes = 100_000
 
-var fates = map[string]ast.Fate{"REFUSED": ast.WasRefused, "APPROVED": ast.WasApproved, "PENDING": ast.IsPending}
+var callStates = map[string]ast.CallState{"REFUSED": ast.WasRefused, "APPROVED": ast.WasApproved, "PENDING": ast.IsPending}
 
 type (
 	earlierCall struct {
-		Fate   string     `parser:"'GIVEN' @('REFUSED' | 'APPROVED' | 'PENDING')? 'CALL'"`
+		State  string     `parser:"'GIVEN' @('REFUSED' | 'APPROVED' | 'PENDING')? 'CALL'"`
 		Tool   toolName   `parser:"@@"`
 		Values callValues `parser:"@@"`
 		Times  times      `parser:"@@"`
@@ -35,8 +35,8 @@ type (
 // startsEarlierCall reports whether the GIVEN that comes next poses a call.
 func startsEarlierCall(lex *lexer.PeekingLexer) bool {
 	word := second(lex).Value
-	_, isFate := fates[word]
-	return lex.Peek().Value == "GIVEN" && (isFate || word == "CALL")
+	_, isState := callStates[word]
+	return lex.Peek().Value == "GIVEN" && (isState || word == "CALL")
 }
 
 // earlierCall adds the call that comes next to calls, if it can be read.
@@ -53,7 +53,7 @@ func (p *parser) earlierCall(calls []*ast.EarlierCall, first *lexer.Token) []*as
 		}
 	}
 	return append(calls, &ast.EarlierCall{
-		Span: p.span(first), Fate: fates[item.Fate], Tool: ast.Name(item.Tool), Values: item.Values.labelled,
+		Span: p.span(first), State: callStates[item.State], Tool: ast.Name(item.Tool), Values: item.Values.labelled,
 		Times: ast.Quantity(item.Times), Age: ast.Quantity(item.Age),
 	})
 }

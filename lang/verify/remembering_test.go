@@ -224,11 +224,11 @@ func letThrough(example *verify.Counterexample) error {
 			asker := history.Asker{Run: fmt.Sprint(n), Now: time.Unix(0, 0).Add(-earlier.Ago())}
 			figures := &policy.Figures{}
 			figures.History = scanAll(calls, rules.Questions(call, figures), asker)
-			verdict, approved := rules.Decide(call, figures).Verdict, earlier.Fate == ast.WasApproved
+			verdict, approved := rules.Decide(call, figures).Verdict, earlier.State == ast.WasApproved
 			if verdict != map[bool]policy.Verdict{true: policy.NeedsApproval, false: policy.Allowed}[approved] {
 				return fmt.Errorf("the rules would not have let earlier call %d through as it is posed", n+1)
 			}
-			state := map[bool]history.State{true: history.Refused, false: history.Succeeded}[earlier.Fate == ast.WasRefused]
+			state := map[bool]history.State{true: history.Refused, false: history.Succeeded}[earlier.State == ast.WasRefused]
 			calls = append(calls, history.Call{
 				Tool: call.Name, Run: asker.Run, Time: asker.Now, Began: 2*n + 1, Ended: 2*n + 2,
 				State: state, Approved: approved, Inputs: value.Record(inputs...),

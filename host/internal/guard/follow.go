@@ -200,8 +200,8 @@ func (s *sending) resume(ctx context.Context) (Answer, error) {
 	}
 	answer, err := s.conclude(ctx, end)
 	// A run that only caught up with its records, as after a crash, has not judged this sending.
-	_, fate := word(end)
-	if err == nil && fate == notCarriedOut && end.Receipt.Decided == nil && s.rejected.IsZero() {
+	_, state := replyTo(end)
+	if err == nil && state == notCarriedOut && end.Receipt.Decided == nil && s.rejected.IsZero() {
 		return Answer{}, errIsNew
 	}
 	return answer, err

@@ -113,17 +113,17 @@ func (s *sending) tripped(tx *store.Tx) (bool, error) {
 
 // conclude stores how the run has ended, with the answer that any other sending of the call is to get.
 func (s *sending) conclude(ctx context.Context, end *run.CallEnd) (Answer, error) {
-	reply, fate := word(end)
-	if fate == notCarriedOut && !s.rejected.IsZero() {
-		fate = rejected
+	reply, state := replyTo(end)
+	if state == notCarriedOut && !s.rejected.IsZero() {
+		state = rejected
 	}
-	delivery := &delivery{sending: s, key: calls.Key{Digest: s.key.Digest, Run: end.Run}, isResult: fate == carriedOut}
+	delivery := &delivery{sending: s, key: calls.Key{Digest: s.key.Digest, Run: end.Run}, isResult: state == carriedOut}
 	var readAt time.Time
 	if end.Harmless {
 		readAt = s.store.Now()
 	}
 	keep := func(tx *store.Tx) error {
-		switch fate {
+		switch state {
 		case carriedOut:
 			delivery.keepResult(tx, reply, readAt)
 		case notCarriedOut:
@@ -147,7 +147,7 @@ func (s *sending) conclude(ctx context.Context, end *run.CallEnd) (Answer, error
 	} else if err := end.Commit(ctx, keep); err != nil {
 		return Answer{}, err
 	}
-	switch fate {
+	switch state {
 	case awaitsOwner:
 		s.held = true
 		return Answer{}, errFollow

@@ -17,12 +17,12 @@ import (
 // stranger's influence, so it learns nothing that the guard has read: no sensor, no judgment, no balance and no earlier call.
 // The owner finds those in the run's records, whose reasons must therefore never be passed on as they are.
 
-// fate is what has become of a call, as far as its entry is concerned.
-type fate uint8
+// callState is what has become of a call, as far as its entry is concerned.
+type callState uint8
 
 const (
 	// notCarriedOut leaves nothing behind, so the same call is judged anew.
-	notCarriedOut fate = iota
+	notCarriedOut callState = iota
 	// carriedOut has a result, which may be the tool's own error.
 	carriedOut
 	rejected
@@ -37,8 +37,8 @@ const (
 	adviceOnChange = "Send it again to have it judged anew."
 )
 
-// word returns the reply to a call whose run has ended or parked. One that awaits the owner has none yet.
-func word(end *run.CallEnd) ([]byte, fate) {
+// replyTo returns the reply to a call whose run has ended or parked. One that awaits the owner has none yet.
+func replyTo(end *run.CallEnd) ([]byte, callState) {
 	tool, _, _ := journal.ReadCall(end.Record)
 	var call journal.Call
 	if len(end.Calls) > 0 {

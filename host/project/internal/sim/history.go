@@ -26,7 +26,7 @@ func (p poser) poseCalls() {
 	for _, earlier := range written {
 		call := history.Call{
 			Tool: earlier.Tool.Text, Run: earlierRun, Time: start.Add(-earlier.Ago()),
-			State: stateOf(earlier.Fate), Approved: earlier.Fate == ast.WasApproved,
+			State: stateOf(earlier.State), Approved: earlier.State == ast.WasApproved,
 		}
 		call.Inputs, call.Outputs = p.valuesOf(earlier)
 		for range int(earlier.Times.Value) {
@@ -35,8 +35,8 @@ func (p poser) poseCalls() {
 	}
 }
 
-func stateOf(fate ast.Fate) history.State {
-	switch fate {
+func stateOf(state ast.CallState) history.State {
+	switch state {
 	case ast.WasRefused:
 		return history.Refused
 	case ast.IsPending:

@@ -177,7 +177,7 @@ func (v view) Lookup(path string) symbolic.Found {
 		}
 	}
 	protection := v.f.protections[path]
-	result.Word = protection.Word
+	result.Word = protection.MeantAsSymbol
 	local := v.read(locals, p)
 	result.Blank = x.And(local.bound, local.Defined.Not())
 	for s := locals; s <= outside && found.Defined != always; s++ {

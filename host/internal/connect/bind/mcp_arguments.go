@@ -60,7 +60,7 @@ func appendRecord(out []byte, record value.Value, at place) (_ []byte, err error
 		}
 		out = append(value.AppendJSONString(out, field.Name), ':')
 		path := strings.TrimPrefix(at.path+"."+field.Name, ".")
-		out, err = appendArgument(out, field.Value, place{forms: at.field(field.Name), path: path, around: at.unitWithin()})
+		out, err = appendArgument(out, field.Value, place{forms: at.field(field.Name), path: path, around: at.unit()})
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func appendList(out []byte, list value.Value, at place) (_ []byte, err error) {
 			out = append(out, ',')
 		}
 		path := at.path + "[" + strconv.Itoa(i) + "]"
-		out, err = appendArgument(out, item, place{forms: at.element(i), path: path, around: at.unitWithin()})
+		out, err = appendArgument(out, item, place{forms: at.element(i), path: path, around: at.unit()})
 		if err != nil {
 			return nil, err
 		}
@@ -85,17 +85,20 @@ func appendList(out []byte, list value.Value, at place) (_ []byte, err error) {
 
 // appendAmount writes dollars: as text, which is exact, unless the schema takes only a number.
 func appendAmount(out []byte, amount value.Money, at place) ([]byte, error) {
-	const askForCents = "say so in the binding's `json`, with a placeholder such as \"{amount:cents}\""
-	path, takesFraction := at.path, at.takes("number")
+	takesFraction := at.takes("number")
 	switch text := amount.Decimal(); {
-	case at.countsCents():
-		return nil, fmt.Errorf("`%s` seems to count cents, and an amount is sent in dollars; to send cents, %s", path, askForCents)
+	case at.unit() == inCents:
+		const message = "`%s` seems to count cents, and an amount is sent in dollars; write \"{NAME:cents}\" in the binding's `json`"
+		return nil, unitError{fmt.Errorf(message, at.path)}
 	case at.takesText(text) || !takesFraction && !at.takes("integer"):
 		return value.AppendJSONString(out, text), nil
 	case takesFraction:
 		return append(out, text...), nil
+	case at.unit() == unstated:
+		const message = "`%s` takes an integer and names no unit; write \"{NAME:cents}\" or \"{NAME:dollars}\" in the binding's `json`"
+		return nil, unitError{fmt.Errorf(message, at.path)}
 	case amount%value.Dollar != 0:
-		return nil, fmt.Errorf("`%s` takes an integer, and the amount is not in whole dollars; if it counts cents, %s", path, askForCents)
+		return nil, fmt.Errorf("`%s` takes an integer, and the amount is not in whole dollars", at.path)
 	}
 	return strconv.AppendInt(out, int64(amount/value.Dollar), 10), nil
 }

@@ -99,6 +99,9 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}, nil
 	}
 	arguments, err := offered[r.Tool].argumentsOf(request)
+	if _, needsUnit := errors.AsType[unitError](err); needsUnit {
+		return gate.Result{Ending: gate.Unavailable, Detail: err.Error(), Lasting: true}, nil
+	}
 	if err == nil {
 		err = offered[r.Tool].accepts(arguments)
 	}

@@ -64,7 +64,7 @@ func (d *decoder) checkTool(b *Binding, inputs []string, declarations []*ast.Too
 		d.fail(b.entry.keyPlace, help, "the binding of `%s` drops the argument `%s`", b.Name, input)
 	}
 	for _, tool := range declarations {
-		d.checkCents(b, tool, inputs)
+		d.checkUnits(b, tool, inputs)
 		d.checkOutputs(b, tool)
 		if tool.Pays != nil {
 			d.checkPayment(b, tool, inputs)
@@ -92,7 +92,9 @@ var formatted = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 func (d *decoder) checkFormats(b *Binding, inputs []string) {
 	for _, template := range b.templates() {
 		for _, match := range formatted().FindAllStringSubmatch(template.Written, -1) {
-			if name, format := match[1], match[2]; ":"+format != centsSuffix && covered(name, inputs) {
+			name, format := match[1], match[2]
+			isUnit := ":"+format == centsSuffix || ":"+format == dollarsSuffix
+			if !isUnit && covered(name, inputs) {
 				d.fail(template.place, fmt.Sprintf("write {%s} or {%[1]s:cents}", name), "a placeholder has no format `:%s`", format)
 			}
 		}
@@ -110,8 +112,8 @@ func (d *decoder) checkUnsent(b *Binding, inputs []string) {
 	}
 }
 
-// checkCents refuses `:cents` on a number, which may count cents already.
-func (d *decoder) checkCents(b *Binding, tool *ast.Tool, inputs []string) {
+// checkUnits refuses `:cents` and `:dollars` on a number, which may count cents already.
+func (d *decoder) checkUnits(b *Binding, tool *ast.Tool, inputs []string) {
 	templates := b.templates()
 	for i, argument := range b.arguments {
 		if _, filled := argument.placeholder(inputs); filled {
@@ -120,7 +122,7 @@ func (d *decoder) checkCents(b *Binding, tool *ast.Tool, inputs []string) {
 	}
 	for _, template := range templates {
 		for _, placeholder := range template.placeholders {
-			if !placeholder.Cents {
+			if placeholder.Unit == "" {
 				continue
 			}
 			i := slices.IndexFunc(tool.Inputs, func(input *ast.Input) bool { return input.Name.Text == placeholder.Name })
@@ -129,7 +131,7 @@ func (d *decoder) checkCents(b *Binding, tool *ast.Tool, inputs []string) {
 				d.fail(template.place, "declare it as Money, or send it as it is",
 					"`%s` needs an amount, and the input `%s` is of type %s", placeholder, placeholder.Name, tool.Inputs[i].Type)
 			case tool.Pays != nil && !covered(placeholder.Name, inputs):
-				d.fail(template.place, fmt.Sprintf("write {%s:cents}", tool.Pays.Amount.Text),
+				d.fail(template.place, fmt.Sprintf("write {%s%s}", tool.Pays.Amount.Text, placeholder.Unit),
 					"`%s` would send an amount that the gate has not seen", placeholder)
 			}
 		}

@@ -21,29 +21,33 @@ type Template struct {
 	place        source.Span
 }
 
-// Placeholder is {name}, or {name:cents} for an amount as a whole number of cents.
+// Placeholder is {name}, or {name:cents} or {name:dollars} for an amount as a whole number of those.
 type Placeholder struct {
-	Name  string
-	Cents bool
+	Name string
+	// Unit is centsSuffix, dollarsSuffix or empty.
+	Unit string
 }
 
 // Lookup gives the value of a name. It is undefined for an optional input that a call leaves out.
 type Lookup func(name string) (value.Value, error)
 
 const (
-	namePattern = `[\pL_][\pL\pN_. -]*`
-	centsSuffix = ":cents"
+	namePattern   = `[\pL_][\pL\pN_. -]*`
+	centsSuffix   = ":cents"
+	dollarsSuffix = ":dollars"
 )
 
 // braces matches {name} and {{name}}, which stands for that text itself. The dollar sign is matched so that ${NAME} is passed over.
 var braces = sync.OnceValue(func() *regexp.Regexp {
-	const placeholder = `\{` + namePattern + `(?:` + centsSuffix + `)?\}`
+	const placeholder = `\{` + namePattern + `(?:` + centsSuffix + `|` + dollarsSuffix + `)?\}`
 	return regexp.MustCompile(`\{` + placeholder + `\}|\$?` + placeholder)
 })
 
 // readBraces takes apart a match of braces that is no variable.
 func readBraces(match string) (p Placeholder, escaped bool) {
-	p.Name, p.Cents = strings.CutSuffix(strings.Trim(match, "{}"), centsSuffix)
+	written := strings.Trim(match, "{}")
+	p.Name, _, _ = strings.Cut(written, ":")
+	p.Unit = written[len(p.Name):]
 	return p, strings.HasPrefix(match, "{{")
 }
 
@@ -132,12 +136,7 @@ func (t Template) Value(lookup Lookup) (value.Value, error) {
 	return value.String(text), err
 }
 
-func (p Placeholder) String() string {
-	if p.Cents {
-		return "{" + p.Name + centsSuffix + "}"
-	}
-	return "{" + p.Name + "}"
-}
+func (p Placeholder) String() string { return "{" + p.Name + p.Unit + "}" }
 
 // Value returns what the placeholder stands for. Its errors quote no value, which may be a secret.
 func (p Placeholder) Value(lookup Lookup) (value.Value, error) {
@@ -147,13 +146,17 @@ func (p Placeholder) Value(lookup Lookup) (value.Value, error) {
 		return value.Value{}, err
 	case v.NonFinite():
 		return value.Value{}, fmt.Errorf("`%s` is not a finite number", p)
-	case !p.Cents || !v.Defined():
+	case p.Unit == "" || !v.Defined():
 		return v, nil
 	}
 	amount, isMoney := v.AsMoney()
 	switch {
 	case !isMoney:
 		return value.Value{}, fmt.Errorf("`%s` is not an amount of money", p)
+	case p.Unit == dollarsSuffix && amount%value.Dollar != 0:
+		return value.Value{}, fmt.Errorf("`%s` is not a whole number of dollars", p)
+	case p.Unit == dollarsSuffix:
+		return value.Int(int64(amount / value.Dollar)), nil
 	case amount%value.Cent != 0:
 		return value.Value{}, fmt.Errorf("`%s` has a fraction of a cent; round it in the program, as in `round(%s, 2)`", p, p.Name)
 	}

@@ -133,7 +133,7 @@ func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
 		stopped.Why = halt.Error()
 	case errors.Is(halt, ErrDiverged):
 		stopped.Status, stopped.Errors = journal.Failed, append(stopped.Errors, halt.Error())
-	case errors.Is(halt, errOutdated), errors.Is(halt, errMisread):
+	case errors.Is(halt, errOutdated), errors.Is(halt, errUnusable):
 		stopped.Status, stopped.Why = journal.Failed, halt.Error()
 	case !isPause && !errors.Is(halt, switchErr):
 		return halt

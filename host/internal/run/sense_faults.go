@@ -22,8 +22,8 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// errMisread fails a run at the reading, before it can go on as if the sensor were silent.
-var errMisread = errors.New("cannot be used")
+// errUnusable fails a run at the reading, before it can go on as if the sensor were silent.
+var errUnusable = errors.New("cannot be used")
 
 func (r *liveRun) readOrPark(path string) (bind.Reading, error) {
 	if !r.onRecord() || r.version.goesWithout(path) {
@@ -52,8 +52,8 @@ func (r *liveRun) readOrParkOnFault(path string) (bind.Reading, error) {
 		if reading.Failure == nil {
 			return reading, nil
 		}
-		if reading.Misread {
-			return bind.Reading{}, fmt.Errorf("%s %w: %s", service, errMisread, r.log.Text(reading.Fault))
+		if reading.Unusable {
+			return bind.Reading{}, fmt.Errorf("%s %w: %s", service, errUnusable, r.log.Text(reading.Fault))
 		}
 		wait, again := patience.Next(*reading.Failure)
 		if again && reading.Retriable && action.Sleep(r.ctx, wait) {

@@ -12,7 +12,6 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
-	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/oracles"
 )
 
@@ -76,7 +75,7 @@ func endingByReply(report gate.Result, b *hostfile.Binding) gate.Result {
 	case succeeded && declined:
 		doubt.Detail = "the reply matches both `success` and `declined`"
 	case declined:
-		return gate.Result{Ending: gate.Declined, Detail: "the reply matches `declined`", Said: string(value.AppendJSON(nil, reply))}
+		return endingOfDecline(reply, b.Declined)
 	case succeeded || b.Success == nil:
 		return report
 	case b.Declined == nil:

@@ -68,8 +68,8 @@ type Reading struct {
 	Retriable bool
 	// EmptyFile says that the sensor is a file with nothing in it.
 	EmptyFile bool
-	// Misread says that the fault is an answer which the program would misread, so that waiting does not help.
-	Misread bool
+	// Unusable says that waiting does not help: the request cannot be made from its values, or the program would misread the answer.
+	Unusable bool
 	// Secrets holds those that the sensor told beside the path, by their own paths. Only the first reading of a fetch has them.
 	Secrets value.Value
 }
@@ -144,7 +144,10 @@ func (o *Senses) fetch(ctx context.Context, name string) Reading {
 	case errors.Is(err, errSilent):
 		return readingOf(gate.Result{Ending: gate.Declined}, sensor.Trusted)
 	case err != nil:
-		return readingOf(unfilled(err), sensor.Trusted)
+		failure := unfilled(err)
+		reading := readingOf(failure, sensor.Trusted)
+		reading.Unusable = failure.Malformed
+		return reading
 	}
 	if !sensor.queue.Enter(ctx) {
 		return readingOf(neverLeft(context.Cause(ctx)), sensor.Trusted)
@@ -154,7 +157,7 @@ func (o *Senses) fetch(ctx context.Context, name string) Reading {
 	if reading.Failure != nil && (reading.Failure.Ending == gate.Unknown || reading.Failure.CutShort) && isGet(sensor.Binding) {
 		reading.Retriable = true
 	}
-	reading.EmptyFile, reading.Misread = r.foundEmptyFile, r.misread
+	reading.EmptyFile, reading.Unusable = r.foundEmptyFile, r.misread
 	return reading
 }
 
@@ -199,7 +202,7 @@ func (o *Senses) placeholder(ctx context.Context, name string) (value.Value, err
 		reading = o.read(ctx, name, false)
 	}
 	switch {
-	case reading.Failure != nil:
+	case reading.Failure != nil && !reading.Unusable:
 		return value.Value{}, sensorDownError{fmt.Errorf("`{%s}`: %s", name, reading.Fault)}
 	case reading.Fault != "":
 		return value.Value{}, fmt.Errorf("`{%s}`: %s", name, reading.Fault)

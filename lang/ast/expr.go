@@ -100,6 +100,26 @@ type Apply struct {
 	source.Span
 	Func Name
 	Args []Arg
+	// OfEach says that the call stands on the right of IN, where `lower`, `upper` and `trim` take a list. Only Holder sets it.
+	OfEach bool `json:"-"`
+}
+
+// Operand returns the first argument of a call, which stands on the right of IN if the call does.
+func (e *Apply) Operand() Expr {
+	if e.OfEach {
+		return ofEach(e.Args[0].Value)
+	}
+	return e.Args[0].Value
+}
+
+func ofEach(e Expr) Expr {
+	call, isCall := e.(*Apply)
+	if !isCall {
+		return e
+	}
+	marked := *call
+	marked.OfEach = true
+	return &marked
 }
 
 // Arg is an argument. Its label is empty when it is positional.
@@ -129,7 +149,7 @@ func Computes(e Expr) bool {
 func Holder(test *Binary) (holder Expr, isCell, isElement bool) {
 	path, ok := test.Y.(*Path)
 	if !ok {
-		return test.Y, false, false
+		return ofEach(test.Y), false, false
 	}
 	return &Path{Span: path.Span, Name: path.Name, Optional: path.Optional}, path.Cell, path.Element
 }

@@ -5,6 +5,7 @@ package builtin
 import (
 	"strings"
 
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/text"
 )
 
@@ -25,4 +26,14 @@ func (f *Function) NormalForm(written string) string {
 		return name
 	}
 	return written
+}
+
+// Rewritten takes `lower`, `upper` and `trim` off an expression. It returns what they are applied to, and them from the innermost out.
+func Rewritten(e ast.Expr) (operand ast.Expr, rewrites []*Function) {
+	f, args := Called(e)
+	if f == nil || f.ID != Lower && f.ID != Upper && f.ID != Trim {
+		return e, nil
+	}
+	operand, rewrites = Rewritten(args[0])
+	return operand, append(rewrites, f)
 }

@@ -44,15 +44,15 @@ var table = []*Function{
 	},
 	{
 		Name: "lower", ID: Lower, Params: oneText, Result: String,
-		Doc: "the text in lower case",
+		Doc: "the text in lower case; on the right of `IN`, also each text of a list",
 	},
 	{
 		Name: "upper", ID: Upper, Params: oneText, Result: String,
-		Doc: "the text in upper case",
+		Doc: "the text in upper case; likewise",
 	},
 	{
 		Name: "trim", ID: Trim, Params: oneText, Result: String,
-		Doc: "the text without the spaces and line breaks at its ends",
+		Doc: "the text without the spaces and line breaks at its ends; likewise",
 	},
 	{
 		Name: "starts_with", ID: StartsWith, Params: []Param{{Name: "text", Type: String}, {Name: "start", Type: String}}, Result: Bool,

@@ -179,6 +179,12 @@ func (in *inference) visitBinary(e *ast.Binary) likeness {
 		}
 		return 0
 	}
+	if holder, rewrites := builtin.Rewritten(e.Y); e.Op == ast.In && rewrites != nil && literalText(e.X) == "" {
+		in.visit(holder) // it may be a list as well as a text
+		in.give(e.X, clue{like: likeWord})
+		in.visit(e.X)
+		return 0
+	}
 	x, y := in.visit(e.X), in.visit(e.Y)
 	switch {
 	case e.Op.Compares():

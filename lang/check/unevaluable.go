@@ -57,6 +57,11 @@ func (s *sampler) samples(e ast.Expr) []value.Value {
 		}
 		return s.booleans()
 	case *ast.Binary:
+		if holder, rewrites := builtin.Rewritten(e.Y); e.Op == ast.In && rewrites != nil && s.mayBeList(holder) {
+			s.samples(e.X)
+			s.samples(holder)
+			return s.booleans()
+		}
 		left, right := s.samples(e.X), s.samples(e.Y)
 		if operation := operations[e.Op]; operation != nil {
 			return s.results(e, left, right, operation)
@@ -165,7 +170,7 @@ func (s *sampler) ofTextFunction(e *ast.Apply, f *builtin.Function, args [][]val
 	for i, samples := range args {
 		if f.Param(i).Type == builtin.String && s.isListInput(e.Args[i].Value) {
 			s.report("E022", e, "`%s` can never be evaluated: `%s` is a list", s.text(e), s.text(e.Args[i].Value)).within(s.use.Owner).
-				help("`domain`, `inside` and `IN` take a list; for another test of each element, SET a flag in a FOREACH")
+				help("`domain`, `inside` and `IN` take a list, as in `x IN lower(list)`; for another test of each element, SET a flag in a FOREACH")
 			break
 		}
 		if f.Param(i).Type == builtin.String && !slices.ContainsFunc(samples, value.Value.IsText) {
@@ -186,6 +191,11 @@ func (s *sampler) ofTextFunction(e *ast.Apply, f *builtin.Function, args [][]val
 		return s.booleans()
 	}
 	return anySamples
+}
+
+func (s *sampler) mayBeList(e ast.Expr) bool {
+	_, isWritten := e.(*ast.List)
+	return isWritten || s.isListInput(e)
 }
 
 // isListInput reports whether e is an argument that is a List in each tool that the rule or claim covers.

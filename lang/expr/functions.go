@@ -41,11 +41,11 @@ func (b builder) apply(e *ast.Apply) valueFunc {
 	case builtin.Join:
 		return b.join(e, args)
 	case builtin.Lower:
-		return b.rewrite(e, args[0], strings.ToLower)
+		return b.rewrite(e, strings.ToLower)
 	case builtin.Upper:
-		return b.rewrite(e, args[0], strings.ToUpper)
+		return b.rewrite(e, strings.ToUpper)
 	case builtin.Trim:
-		return b.rewrite(e, args[0], strings.TrimSpace)
+		return b.rewrite(e, strings.TrimSpace)
 	case builtin.StartsWith:
 		return b.affix(e, args, strings.HasPrefix)
 	case builtin.EndsWith:

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -19,6 +20,8 @@ func (b builder) membership(e *ast.Binary) truthFunc {
 	}
 	right, isCell, isElement := ast.Holder(e)
 	x, y, m := b.side(e.X), b.side(right), b.mode
+	operand, _ := builtin.Rewritten(right)
+	_, isPath := operand.(*ast.Path)
 	return func(env Env) (value.Truth, *Fault) {
 		item, _, fault := x.eval(env)
 		if fault != nil {
@@ -26,7 +29,7 @@ func (b builder) membership(e *ast.Binary) truthFunc {
 		}
 		item, calculator := item.Single(), env.calculator()
 		holder, isWord, fault := y.eval(env)
-		isBlank := fault == silently && y.ref != nil && !calculator.Narrow
+		isBlank := fault == silently && isPath && !calculator.Narrow
 		if fault != nil && !isBlank {
 			return m.fail(fault)
 		}

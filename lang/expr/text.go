@@ -35,13 +35,16 @@ func (b builder) join(e ast.Expr, parts []ast.Expr) valueFunc {
 }
 
 // rewrite compiles `lower`, `upper` and `trim`. They leave undefined as it is, so `lower(x) == "a"` is as decided as `x == "a"`.
-func (b builder) rewrite(e, operand ast.Expr, change func(string) string) valueFunc {
-	x, result := b.textOperand(operand), b.result(e)
+// They take a list only on the right of IN. Anywhere else it would pass for a text that equals none, and slip past a NEVER.
+func (b builder) rewrite(e *ast.Apply, change func(string) string) valueFunc {
+	x, result := b.textOperand(e.Operand()), b.result(e)
 	return func(env Env) (value.Value, *Fault) {
 		v, fault := x(env)
 		switch {
 		case fault != nil || !v.Defined():
 			return v, fault
+		case e.OfEach && v.Kind() == value.KindList:
+			return v.WithTexts(change), nil
 		case !v.IsText():
 			return result(value.Value{}, ErrNotText)
 		}

@@ -21,6 +21,20 @@ func Gather(items ...Value) Value {
 // Gathered reports whether v is the list of a field of every element of another.
 func (v Value) Gathered() bool { return v.kind == KindList && v.parts != nil && v.parts.gathered }
 
+// WithTexts returns a list in which each text is changed, and any other element is as it was.
+func (v Value) WithTexts(change func(string) string) Value {
+	items := slices.Clone(v.Items())
+	for i, item := range items {
+		if item.IsText() {
+			items[i] = String(change(item.Str()))
+		}
+	}
+	if v.Gathered() {
+		return Gather(items...)
+	}
+	return List(items...)
+}
+
 // Single returns v for use where one value is wanted, which a gathered list is not.
 func (v Value) Single() Value {
 	if v.Gathered() {

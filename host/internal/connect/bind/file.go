@@ -142,7 +142,7 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 		err = checkNoComments(content)
 	}
 	if err == nil && f.shape.Bars && !f.ownLog {
-		err = checkPlainlySpelled(content)
+		err = checkPlainlySpelled(content, f.shape)
 	}
 	if err != nil {
 		return value.Value{}, fmt.Errorf("%s: %w", name, err)
@@ -152,7 +152,7 @@ func (f *fileSensor) parse(file *os.File) (value.Value, error) {
 
 func (f *fileSensor) checkBarringFields(content value.Value, name string) error {
 	for _, shape := range f.barring {
-		if err := checkPlainlySpelled(shape.In(content)); err != nil {
+		if err := checkPlainlySpelled(shape.In(content), shape); err != nil {
 			return fmt.Errorf("%s, `%s`: %w", name, shape.Field, err)
 		}
 	}

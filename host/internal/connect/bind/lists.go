@@ -14,7 +14,6 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
-	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -95,14 +94,14 @@ func (s *spelling) check(reading value.Value, sensor string) error {
 		reading, sensor = s.In(reading), sensor+"."+s.Field
 	}
 	values := reading.Items()
-	if len(values) == 0 || len(s.Seekers) == 0 || slices.Contains(s.Seekers, nil) || s.passed.Load() == &values[0] {
+	if len(values) == 0 || len(s.Searches) == 0 || s.passed.Load() == &values[0] {
 		return nil
 	}
 	for i, item := range values {
-		canGive := func(f *builtin.Function) bool { return f.NormalForm(item.Str()) == item.Str() }
-		if item.IsText() && !slices.ContainsFunc(s.Seekers, canGive) {
+		canFind := func(search hostfile.Search) bool { return search.CanFind(item.Str()) }
+		if item.IsText() && !slices.ContainsFunc(s.Searches, canFind) {
 			const message = "value %d of `%s` would bar nobody, since `%s` never gives that spelling; write it as `%[3]s` would"
-			return fmt.Errorf(message, i+1, sensor, s.Seekers[0].Name)
+			return fmt.Errorf(message, i+1, sensor, s.Searches[0].Seeker.Name)
 		}
 	}
 	s.passed.Store(&values[0])
@@ -177,10 +176,10 @@ func checkNoComments(list value.Value) error {
 }
 
 // checkPlainlySpelled refuses a value that looks like a name, and would not bar it.
-func checkPlainlySpelled(list value.Value) error {
+func checkPlainlySpelled(list value.Value, shape hostfile.Shape) error {
 	for i, item := range list.Items() {
 		switch text := item.Str(); {
-		case text != strings.TrimSpace(text):
+		case text != strings.TrimSpace(text) && !shape.IsTrimmed():
 			return fmt.Errorf("value %d starts or ends with a space, and would match nobody; take that out", i+1)
 		case strings.ContainsAny(text, "\u00a0\u202f"):
 			return fmt.Errorf("value %d has a no-break space, and would match nobody; write a plain one", i+1)

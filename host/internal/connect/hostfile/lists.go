@@ -32,11 +32,37 @@ type Shape struct {
 	MayGather bool
 	// Reliance sums up the uses on the right of IN.
 	Reliance
-	// Seekers holds, for each IN by which the list bars, the function that gives its left side, or nil if there is none.
-	Seekers []*builtin.Function
+	// Searches has one for each IN by which the list bars.
+	Searches []Search
 
 	file *source.File
 	at   source.Span // of a use on the right of IN
+}
+
+// Search says how an IN spells its two sides.
+type Search struct {
+	// Seeker is the function that gives the left side, or nil if there is none.
+	Seeker *builtin.Function
+	// Rewrites are applied to each value of the list, in this order.
+	Rewrites []*builtin.Function
+}
+
+// CanFind reports whether some left side equals a value of the list.
+func (s Search) CanFind(listed string) bool {
+	for _, rewrite := range s.Rewrites {
+		listed = rewrite.NormalForm(listed)
+	}
+	return s.Seeker == nil || s.Seeker.NormalForm(listed) == listed
+}
+
+func (s Search) equal(other Search) bool {
+	return s.Seeker == other.Seeker && slices.Equal(s.Rewrites, other.Rewrites)
+}
+
+// IsTrimmed reports whether each IN by which the list bars takes the spaces off its values.
+func (s Shape) IsTrimmed() bool {
+	isTrim := func(f *builtin.Function) bool { return f.ID == builtin.Trim }
+	return !slices.ContainsFunc(s.Searches, func(search Search) bool { return !slices.ContainsFunc(search.Rewrites, isTrim) })
 }
 
 // Shapes lists, for each sensor, the paths that stand on the right of IN or that `types` names. A nil program has no IN.
@@ -71,7 +97,7 @@ func (s Shape) In(reading value.Value) value.Value {
 // Equal reports whether two shapes ask the same of a reading.
 func (s Shape) Equal(other Shape) bool {
 	return s.Field == other.Field && s.Type == other.Type && s.Bars == other.Bars && s.MayGather == other.MayGather &&
-		slices.Equal(s.Seekers, other.Seekers)
+		slices.EqualFunc(s.Searches, other.Searches, Search.equal)
 }
 
 type shapes struct {
@@ -83,7 +109,8 @@ type shapes struct {
 }
 
 func (s *shapes) addTest(test listTest) {
-	holder, ok := test.Y.(*ast.Path)
+	operand, rewrites := builtin.Rewritten(test.Y)
+	holder, ok := operand.(*ast.Path)
 	if !ok {
 		return
 	}
@@ -108,7 +135,7 @@ func (s *shapes) addTest(test listTest) {
 			shape.Type = value.TypeList
 		}
 		if shape.Bars {
-			shape.Seekers = []*builtin.Function{seekerOf(test.X)}
+			shape.Searches = []Search{{Seeker: seekerOf(test.X), Rewrites: rewrites}}
 		}
 		if shape.Field != "" {
 			shape.Siblings = append(FieldsRead(s.agents, origin.Name), shape.Field)
@@ -148,12 +175,12 @@ func (s *shapes) add(sensor string, shape Shape) {
 		return
 	}
 	headings := slices.Concat(known[i].Headings, shape.Headings)
-	seekers := slices.Concat(known[i].Seekers, shape.Seekers)
+	searches := slices.Concat(known[i].Searches, shape.Searches)
 	reliance := known[i].with(shape.Reliance)
 	if known[i].Type == value.TypeAny || known[i].file == nil && shape.file != nil {
 		known[i] = shape
 	}
-	known[i].Headings, known[i].Seekers, known[i].Reliance = headings, seekers, reliance
+	known[i].Headings, known[i].Searches, known[i].Reliance = headings, searches, reliance
 }
 
 // sourcesOf lists a path, and every path whose value may have been copied to it unchanged.

@@ -229,8 +229,11 @@ func (a *Algebra) contains(holder, x *Atom) (yes, no Formula) {
 		subject = x.origin()
 	}
 	found, clear := a.guess("in", subject, holder), True
-	if search := (Case{found, subject}); !slices.Contains(holder.sought, search) {
-		holder.sought = append(holder.sought, search)
+	// A witness puts what is found in `lower(list)` into the list itself.
+	for list := holder; list != nil; list = list.rewritten {
+		if search := (Case{found, subject}); !slices.Contains(list.sought, search) {
+			list.sought = append(list.sought, search)
+		}
 	}
 	if x.constant.IsText() && !holder.constant.Defined() {
 		holder.origin().facts().noteSearch(x.constant.Str(), found)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/builtin"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -318,8 +319,9 @@ func (ev evaluator) membership(e *ast.Binary) Truth {
 func (ev evaluator) lookIn(x operand, e *ast.Binary) Truth {
 	right, isCell, isElement := ast.Holder(e)
 	y := ev.side(right)
-	if _, isPath := right.(*ast.Path); isPath { // a blank is one more way to have no list
-		y.Result = Result{Value: ev.Only(y.silent.Not(), y.Value)}
+	holder, _ := builtin.Rewritten(right)
+	if _, isPath := holder.(*ast.Path); isPath { // a blank is one more way to have no list
+		y.Result = Result{Value: ev.Only(y.silent.Not(), y.Value), Fault: ev.And(y.Fault, y.silent.Not())}
 	}
 	if isElement {
 		text, _ := ev.Accept(value.TypeString, y.Value)

@@ -175,6 +175,24 @@ func TestAllowsWhatTextsCompute(t *testing.T) {
 	})
 }
 
+func TestAllowsWhatRewrittenListsCompute(t *testing.T) {
+	spellings := []string{"red", "RED", " Red", "Yes", "true", "2", ""}
+	lists := []value.Value{{}, value.Null(), value.Int(2), value.Symbol("Red"), value.List(), value.Record()}
+	for i, spelling := range spellings {
+		one, next := value.String(spelling), value.String(spellings[(i+1)%len(spellings)])
+		lists = append(lists, one, value.List(one, next), value.List(one, value.Int(2), value.Null()), value.List(value.List(one)),
+			value.List(value.Record(value.Field{Name: "x", Value: one}), value.Record()))
+	}
+	agreeOn(t, 10, lists, func(r *rand.Rand) string {
+		pick := func(from ...string) string { return from[r.IntN(len(from))] }
+		test := func() string {
+			list := pick("s.a", "s.a", "s.a.x", "v", "[s.a, s.b]", `["Red", 2]`, "trim(s.a)", "upper(s.a)")
+			return pick("s.b", "lower(s.b)", `"red"`, "2", "yes") + " IN " + pick("lower", "upper", "trim") + "(" + list + ")"
+		}
+		return pick(test(), "NOT "+test(), test()+" AND NOT "+test(), test()+` OR lower(s.a) == "red"`, `"red" IN s.a AND `+test())
+	})
+}
+
 func TestAllowsWhatFoldersCompute(t *testing.T) {
 	folders := []string{"docs", "./docs/", "docs/a", "Docs", "docs/A", "src", ".", "..", "../docs", "/", "/docs", "d[o]cs", "", "*"}
 	spellings := append([]string{"docs/a/b", "docs/../src", "docs/b", "do*", "docs/*", "/docs/a", "yes"}, folders...)

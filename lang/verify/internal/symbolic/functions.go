@@ -37,11 +37,11 @@ func (ev evaluator) function(e *ast.Apply) Result {
 	case builtin.Join:
 		return ev.join(args)
 	case builtin.Lower:
-		return ev.rewrite(lower, args[0])
+		return ev.rewrite(lower, e)
 	case builtin.Upper:
-		return ev.rewrite(upper, args[0])
+		return ev.rewrite(upper, e)
 	case builtin.Trim:
-		return ev.rewrite(trim, args[0])
+		return ev.rewrite(trim, e)
 	case builtin.StartsWith:
 		return ev.affix(f.Name, startsWith, args)
 	case builtin.EndsWith:

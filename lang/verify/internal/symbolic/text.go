@@ -136,10 +136,36 @@ func (ev evaluator) ofText(f *textFunction, operand ast.Expr) Result {
 }
 
 // rewrite applies a function that leaves undefined as it is.
-func (ev evaluator) rewrite(f *textFunction, operand ast.Expr) Result {
-	x := ev.textOperand(operand)
-	result := ev.applyText(f, x.Value)
+func (ev evaluator) rewrite(f *textFunction, call *ast.Apply) Result {
+	x := ev.textOperand(call.Operand())
+	apply := ev.applyText
+	if call.OfEach {
+		apply = ev.applyToEach
+	}
+	result := apply(f, x.Value)
 	return Result{Value: ev.Only(x.Defined, result.Value), Fault: ev.Or(x.Fault, ev.And(x.Defined, result.fault)), silent: x.silent}
+}
+
+// applyToEach is applyText for a function that also takes a list.
+func (a *Algebra) applyToEach(f *textFunction, v Value) outcome {
+	return a.apply(f.name+" of one or many", v, a.Constant(value.Null()), func(x, _ *Atom) outcome {
+		one, isList := a.applyText(f, only(x)), a.traitsOf(x).list
+		if isList == False {
+			return one
+		}
+		return outcome{a.Choose(isList, a.rewrittenList(f, x), one.Value), a.And(isList.Not(), one.fault)}
+	})
+}
+
+// rewrittenList is exact for a constant. Of any other list it gives a new unknown, the same one each time.
+func (a *Algebra) rewrittenList(f *textFunction, list *Atom) Value {
+	if !list.constant.Defined() {
+		return only(a.atom(Atom{kinds: KindsOf(value.KindList), wild: list.wild, gathers: list.gathers, rewritten: list}))
+	}
+	return a.Constant(list.constant.WithTexts(func(s string) string {
+		changed, _ := f.compute(s) // a rewriting cannot fail
+		return changed.Str()
+	}))
 }
 
 func (ev evaluator) matches(operand ast.Expr, written string) Result {

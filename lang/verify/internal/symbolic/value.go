@@ -67,8 +67,10 @@ type Atom struct {
 	fields []field   // of a record: all of them if closed, and otherwise those that were asked for
 	sought []Case    // what IN has looked for in an unknown, and when it is found
 	closed bool
-	traits *traits
-	text   *textFacts
+	// rewritten is the list that `lower`, `upper` or `trim` has made this one from.
+	rewritten *Atom
+	traits    *traits
+	text      *textFacts
 }
 
 type field struct {

@@ -101,11 +101,11 @@ func (s *recordSource) keyBy(record Record, columns []string) string {
 }
 
 // fingerprinter returns a function that must be given each record as soon as it is read.
-func (s *recordSource) fingerprinter(shape input.Shape) func(Record) string {
+func (s *recordSource) fingerprinter(shape input.Shape) func(Record) input.Fingerprint {
 	if s.reader != nil {
 		ofLatest := s.reader.Fingerprinter(shape)
-		return func(Record) string { return ofLatest() }
+		return func(Record) input.Fingerprint { return ofLatest() }
 	}
 	ofValue := shape.Fingerprinter()
-	return func(record Record) string { return ofValue(record.Value) }
+	return func(record Record) input.Fingerprint { return ofValue(record.Value) }
 }

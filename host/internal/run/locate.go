@@ -35,7 +35,7 @@ type locator struct {
 
 // namer fingerprints records in one shape.
 type namer struct {
-	fingerprint func(Record) string
+	fingerprint func(Record) input.Fingerprint
 	hasKey      bool
 }
 
@@ -149,11 +149,12 @@ func (l *locator) name(record Record) (namedRecord, error) {
 	l.read++
 	named.number = l.read
 	for _, shape := range l.shapes {
-		text, err := runs.NameOf(l.scratch, "", shape.fingerprint(record))
+		fingerprint := shape.fingerprint(record)
+		text, err := runs.NameOf(l.scratch, "", fingerprint.Exact)
 		if err != nil {
 			return named, err
 		}
-		named.names = append(named.names, runs.Name{Text: text, HasKey: shape.hasKey})
+		named.names = append(named.names, runs.Name{Text: text, HasKey: shape.hasKey, Resaved: fingerprint.Resaved})
 	}
 	for _, former := range l.keyings.Former {
 		named.formerKeys = append(named.formerKeys, l.source.keyBy(record, former.Columns))

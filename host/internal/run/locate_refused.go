@@ -16,7 +16,7 @@ type refusedRecord string
 func (l *locator) noteRefused(record Record) {
 	fingerprints := make([]string, len(l.shapes))
 	for i, shape := range l.shapes {
-		fingerprints[i] = shape.fingerprint(record)
+		fingerprints[i] = shape.fingerprint(record).Exact
 	}
 	l.refused[refusedRecord(strings.Join(fingerprints, " "))]++
 }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
@@ -92,35 +93,77 @@ func (o plainRecord) cell(name string) value.Value {
 }
 
 // Fingerprinter returns a function that fingerprints records which came from no file.
-func (s Shape) Fingerprinter() func(value.Value) string {
+func (s Shape) Fingerprinter() func(value.Value) Fingerprint {
 	layout := s.layout()
 	none := &habits{columns: make([]habit, len(layout.Columns))}
 	cells := &cellReader{layout: layout, convention: alwaysPoint, habits: func() *habits { return none }}
 	shape := s.String()
-	return func(record value.Value) string { return cells.fingerprint(shape, plainRecord{Value: record}) }
+	return func(record value.Value) Fingerprint { return cells.fingerprint(shape, plainRecord{Value: record}) }
 }
 
 // Fingerprinter returns a function that fingerprints the record which Next has just read, if it is Legible.
-func (r *Reader) Fingerprinter(s Shape) func() string {
+func (r *Reader) Fingerprinter(s Shape) func() Fingerprint {
 	layout := s.layout()
 	layout.Conventions, layout.agentZone = r.layout.Conventions, r.layout.agentZone
 	cells, shape := r.cellReader(layout), s.String()
-	return func() string { return cells.fingerprint(shape, r.rows.latest()) }
+	return func() Fingerprint { return cells.fingerprint(shape, r.rows.latest()) }
 }
 
-func (c *cellReader) fingerprint(shape string, record untyped) string {
+// Fingerprint is what a record without a key is known by.
+type Fingerprint struct {
+	Exact string
+	// Resaved is what Exact would be, had a spreadsheet taken the record's ids for numbers. It is empty if it has no id of digits.
+	Resaved string
+}
+
+func (c *cellReader) fingerprint(shape string, record untyped) Fingerprint {
+	hasDigits, wouldChange := false, false
+	exact := c.digest(shape, record, func(cell value.Value) string {
+		text := meaning(cell)
+		if isDigits(text) {
+			hasDigits, wouldChange = true, wouldChange || resaved(text) != text
+		}
+		return text
+	})
+	switch {
+	case wouldChange:
+		return Fingerprint{Exact: exact, Resaved: c.digest(shape, record, func(cell value.Value) string { return resaved(meaning(cell)) })}
+	case hasDigits:
+		return Fingerprint{Exact: exact, Resaved: exact}
+	}
+	return Fingerprint{Exact: exact}
+}
+
+// KeptDigits is how many digits of a number a spreadsheet keeps. It writes zeros for the others.
+const KeptDigits = 15
+
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// resaved returns a cell as a spreadsheet saves it.
+func resaved(cell string) string {
+	if !isDigits(cell) {
+		return cell
+	}
+	number := cmp.Or(strings.TrimLeft(cell, "0"), "0")
+	if len(number) <= KeptDigits {
+		return number
+	}
+	return number[:KeptDigits] + strings.Repeat("0", len(number)-KeptDigits)
+}
+
+func (c *cellReader) digest(shape string, record untyped, spell func(value.Value) string) string {
 	text := []byte(shape)
 	for i, column := range c.layout.Columns {
 		cell := record.cell(column.Name)
 		if typed, err := c.read(i, cell); err == nil { // an earlier program's type may not fit the cell
 			cell = typed
 		}
-		text = value.AppendJSONString(text, meaning(cell))
+		text = value.AppendJSONString(text, spell(cell))
 	}
 	if c.layout.KeepOthers {
 		var others []string
 		for _, field := range record.fields() {
-			if cell := meaning(field.Value); cell != "" && c.layout.index(field.Name) < 0 {
+			if cell := spell(field.Value); cell != "" && c.layout.index(field.Name) < 0 {
 				others = append(others, fold(field.Name)+"\x00"+cell)
 			}
 		}

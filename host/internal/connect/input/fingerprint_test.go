@@ -18,7 +18,7 @@ func TestAFingerprintIsOfWhatTheCellsMean(t *testing.T) {
 		if record, err := reader.Next(); err != nil || record.Err != nil {
 			t.Fatal(err, record.Err)
 		}
-		return reader.Fingerprinter(layout.Shape())()
+		return reader.Fingerprinter(layout.Shape())().Exact
 	}
 	const stored = "C2GGUTDKT0ueG01RfQoJVw"
 	for object, same := range map[string]bool{

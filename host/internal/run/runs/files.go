@@ -35,6 +35,8 @@ type Name struct {
 	Text string
 	// HasKey says that the shape takes in the record's key, so that a twin is the same record whatever file it was in.
 	HasKey bool
+	// Resaved is the fingerprint that the record has once a spreadsheet has saved its ids as numbers, if it has any.
+	Resaved string `json:",omitempty"`
 }
 
 // NameOf counts a fingerprint among those of its file, and returns the text of its Name.
@@ -75,6 +77,8 @@ type File struct {
 	keyings Keyings
 	// marked says that the agent has marks.
 	marked bool
+	// added counts the records that this file is the first to hold.
+	added int
 }
 
 // NewFile starts the reading of an input.
@@ -175,8 +179,15 @@ func (f *File) Locate(tx *store.Tx, record Sought) (Location, error) {
 	default:
 		own.Slot = cmp.Or(former.slot, rowSlot(f.id, record.Names[0].Text))
 		err = addRecord(tx, f.id, f.bases, record.Names[0].Text, own.Slot)
+		if err == nil {
+			f.added++
+			err = addResaved(tx, f.id, strconv.Itoa(f.added), record.Names[0], own.Slot)
+		}
 	}
 	hold := cmp.Or(former.hold, whyHeld(own, twins, key))
+	if err == nil && hold == "" && own.Run == "" && key == "" {
+		hold, err = f.whyResaved(tx, record.Names)
+	}
 	if err == nil && hold == "" && own.Run == "" && f.marked {
 		hold, err = whyLost(tx, record.Names)
 	}

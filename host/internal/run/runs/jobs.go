@@ -42,12 +42,12 @@ func AdoptJobs(tx *store.Tx) error {
 // jobLister lists the records of a job's runs as those of one file.
 type jobLister struct {
 	seen           *store.Scratch
-	fingerprinters map[string]func(value.Value) string // by source
+	fingerprinters map[string]func(value.Value) input.Fingerprint // by source
 }
 
 func openJobLister() (*jobLister, error) {
 	seen, err := store.OpenScratch()
-	return &jobLister{seen: seen, fingerprinters: map[string]func(value.Value) string{}}, err
+	return &jobLister{seen: seen, fingerprinters: map[string]func(value.Value) input.Fingerprint{}}, err
 }
 
 func (l *jobLister) close() { l.seen.Close() }
@@ -67,23 +67,27 @@ func (l *jobLister) list(tx *store.Tx, run Run, slot string) (string, error) {
 		return "", err
 	}
 	file := fmt.Sprintf("%0*d", idLength, run.Job) // it sorts before every id
-	name, err := l.freeName(tx, file, fingerprint)
+	name, err := l.freeName(tx, file, fingerprint.Exact)
 	if err != nil {
 		return "", err
 	}
 	slot = cmp.Or(slot, rowSlot(file, name))
-	return slot, addRecord(tx, file, "", name, slot)
+	err = addRecord(tx, file, "", name, slot)
+	if err != nil {
+		return "", err
+	}
+	return slot, addResaved(tx, file, run.ID, Name{Text: name, Resaved: fingerprint.Resaved}, slot)
 }
 
-func (l *jobLister) fingerprint(tx *store.Tx, started *journal.Started) (string, error) {
+func (l *jobLister) fingerprint(tx *store.Tx, started *journal.Started) (input.Fingerprint, error) {
 	if l.fingerprinters[started.Source] == nil {
 		layout, err := layoutOf(tx, started)
 		if err != nil {
-			return "", err
+			return input.Fingerprint{}, err
 		}
 		shape := layout.Shape()
 		if err := AddShape(tx, shape); err != nil {
-			return "", err
+			return input.Fingerprint{}, err
 		}
 		l.fingerprinters[started.Source] = shape.Fingerprinter()
 	}

@@ -2,6 +2,7 @@ package runs
 
 // A spreadsheet saves the key 00123 as 123, and keeps only fifteen digits of a longer one. What it leaves is a proper key, which may
 // well be another record's. So a new key is held if one that it may have been has acted for another input.
+// So is a new record without a key, if it equals such a one but for those digits.
 
 import (
 	"fmt"
@@ -10,11 +11,11 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
-// keptDigits is how many digits of a number a spreadsheet keeps. It writes zeros for the others.
-const keptDigits = 15
+const keptDigits = input.KeptDigits
 
 // selectActed finds the runs that began before a pass, and have acted or still may without the owner's word.
 const selectActed = `SELECT id FROM runs WHERE agent = $1 AND pass < $2
@@ -74,4 +75,54 @@ func highestCutTo(key string) (string, bool) {
 		return "", false
 	}
 	return key[:keptDigits] + strings.Repeat("9", len(key)-keptDigits), true
+}
+
+// resavedPrefix marks the second name of a record that a spreadsheet would change. No record has it as its own.
+const resavedPrefix = "resaved "
+
+func (n Name) survivesResaving() bool {
+	return n.Resaved == "" || strings.HasPrefix(n.Text, n.Resaved+" ")
+}
+
+// addResaved lists a new record under the name that a spreadsheet would give it, since a fingerprint cannot be searched for its like.
+// Several records of one file may share that name, so each is listed under a part of the file of its own.
+func addResaved(tx *store.Tx, file, part string, name Name, slot string) error {
+	if name.survivesResaving() {
+		return nil
+	}
+	stored, err := nameToStore(tx, slot, resavedPrefix+name.Resaved)
+	if err != nil {
+		return err
+	}
+	tx.Insert(`run_records (agent, name, file, slot, key_slot)`, tx.Agent(), stored, file+" "+part, slot, "")
+	return nil
+}
+
+// whyResaved says why a record without a key must be held for one of another file whose ids differ only as a spreadsheet changes them.
+func (f *File) whyResaved(tx *store.Tx, names []Name) (string, error) {
+	var sought []Name
+	for _, name := range names {
+		switch {
+		case name.Resaved == "":
+		case name.survivesResaving():
+			sought = append(sought, Name{Text: resavedPrefix + name.Resaved})
+		default: // the earlier file may be the one that a spreadsheet has saved
+			sought = append(sought, Name{Text: name.Resaved + " 1"})
+		}
+	}
+	others, err := twinsOf(tx, sought)
+	if err == nil && f.marked {
+		err = weighMarks(tx, others)
+	}
+	if err != nil {
+		return "", err
+	}
+	for _, other := range others {
+		file, _, _ := strings.Cut(other.File, " ")
+		isQueued := other.Run == "" && file < f.id
+		if file != f.id && !f.same[file] && (other.weight() > 0 || isQueued) {
+			return "it equals a record of another file but for digits that a spreadsheet drops, such as leading zeros" + mayBeThatOne, nil
+		}
+	}
+	return "", nil
 }

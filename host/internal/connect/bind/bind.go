@@ -102,10 +102,8 @@ type request struct {
 	unpicked value.Value
 	// misread is set if the reply is whole, and the program would misread it.
 	misread bool
-	// links is set by an HTTP call, to the Link headers of a success.
-	links []string
-	// total is set likewise, to the number of entries that the headers give for the whole list, or 0.
-	total int
+	// replyHeader is set by an HTTP call, to the headers of a success.
+	replyHeader http.Header
 	// replySize is set likewise, in bytes.
 	replySize int
 

@@ -1,38 +1,28 @@
 package bind
 
-// Many services wrap a list in an object, and say beside it that more is to come or that the request failed. There is no
-// standard for that, so only the host file can say how to go on. Where it does not, the usual names are recognised and refused.
+// Many services wrap a list in an object, and say beside it or in a header that more is to come or that the request failed.
+// Only the host file can say how to go on. Where it does not, such a reply is recognised and refused.
 
 import (
 	"fmt"
+	"maps"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // The names of fields are given as plainName spells them.
 var (
-	// moreFields hold a flag or a token if the list goes on.
-	moreFields = []string{
-		"hasmore", "hasnext", "hasnextpage", "moreresults", "truncated", "istruncated", "continuationtoken",
-		"nextpage", "nextpagetoken", "nextpageurl", "nextpageuri", "nextcursor", "nexttoken", "nextmarker", "nextoffset", "nexturl",
-		"nextlink", "odatanextlink", "nextrecordsurl", "lastevaluatedkey", "more", "continue", "continuation",
-	}
-	// gapFields are true if entries are left out that no further page will bring.
-	gapFields = []string{"incompleteresults", "incompletesearch"}
-	// endFields are false if the list goes on.
-	endFields = []string{"islast", "islastpage", "endofstream"}
-	// pagingFields hold a record that describes the page.
-	pagingFields    = []string{"links", "meta", "metadata", "responsemetadata", "page", "pages", "paging", "pagination", "pageinfo"}
-	pageCountFields = []string{"totalpages", "lastpage"}
-	totalFields     = []string{"total", "count", "totalcount", "totalresults", "totalitems", "totalelements", "totalsize"}
-	// pageSizeFields show that a total beside them counts entries, and is not that of an order.
-	pageSizeFields = []string{"page", "perpage", "pagesize", "offset", "startat", "startindex", "previous"}
-	errorFields    = []string{"error", "errors", "errormessage", "errorcode"}
-	successFields  = []string{"ok", "success"}
+	errorFields   = []string{"error", "errors", "errormessage", "errorcode"}
+	successFields = []string{"ok", "success"}
+	// descriptiveFields say what a reply is, and never how its list goes on.
+	descriptiveFields = []string{"kind", "object", "type", "status", "message", "etag", "requestid", "self", "odatacontext"}
 )
 
 func plainName(name string) string {
@@ -44,24 +34,34 @@ func plainName(name string) string {
 	}, name)
 }
 
-// neighbour is a field that stands beside a list, or in a record beside it that describes the page.
+// neighbour is a field that stands beside a list, or in a record beside it that describes the page. A header is one too.
 type neighbour struct {
 	path  string
 	name  string // as plainName spells it
 	value value.Value
-	// isPaging says that its record describes the page, and countsEntries that a total there is that of the list.
-	isPaging, countsEntries bool
+	sign  sign
+	// doubtful says that the field may be about something other than the list.
+	doubtful bool
+	// known says that the program reads the field, and so knows what it means.
+	known bool
 }
 
 // envelope is what a reply holds around the list at one of its fields.
 type envelope []neighbour
 
-// envelopeOf leaves out the known fields: whoever reads one knows what it means.
 func envelopeOf(reply value.Value, list string, known []string) (e envelope) {
 	prefix, steps := "", strings.Split(list, ".")
+	listName := nameOf(steps[len(steps)-1])
 	for i, record := range recordsAround(reply, list) {
-		e = e.with(record, prefix, false, known)
+		fields := fieldsAround(record, prefix, listName)
+		if isPage(record, steps[i], listName) {
+			fields.settleDoubts(mayAddUp(reply.At(list), listName))
+		}
+		e = append(e, fields...)
 		prefix += steps[i] + "."
+	}
+	for i := range e {
+		e[i].known = slices.Contains(known, e[i].path)
 	}
 	return e
 }
@@ -74,19 +74,93 @@ func recordsAround(reply value.Value, list string) (records []value.Value) {
 	return records
 }
 
-func (e envelope) with(record value.Value, prefix string, isPaging bool, known []string) envelope {
-	countsEntries := isPaging || slices.ContainsFunc(record.Fields(), func(field value.Field) bool {
-		return slices.Contains(pageSizeFields, plainName(field.Name))
-	})
+func fieldsAround(record value.Value, prefix string, list fieldName) (e envelope) {
 	for _, field := range record.Fields() {
+		name := nameOf(field.Name)
 		n := neighbour{path: prefix + field.Name, name: plainName(field.Name), value: field.Value}
-		n.isPaging, n.countsEntries = isPaging, countsEntries
-		if slices.Contains(known, n.path) {
-			continue
+		n.sign, n.doubtful = name.sign(list)
+		switch {
+		case n.sign == nextSign && isAddress(n.value.Str()):
+			n.doubtful = false
+		case slices.ContainsFunc(n.value.Items(), isLinkToNext):
+			n.sign, n.doubtful = nextSign, false
+		case n.value.Kind() == value.KindList:
+			n.sign = noSign
 		}
 		e = append(e, n)
-		if slices.Contains(pagingFields, n.name) {
-			e = e.with(field.Value, n.path+".", true, known)
+		if name.describesPage() {
+			inner := fieldsAround(field.Value, n.path+".", list)
+			if !name.is("metadata", "info") { // those may be the metadata of a charge
+				inner.settleDoubts(false)
+			}
+			e = append(e, inner...)
+		}
+	}
+	return e
+}
+
+func isAddress(text string) bool {
+	return strings.HasPrefix(text, "http") || strings.HasPrefix(text, "/") || strings.HasPrefix(text, "?")
+}
+
+// isLinkToNext recognises {"rel": "next", "href": …}.
+func isLinkToNext(link value.Value) bool {
+	return link.Field("rel").Str() == "next" || link.Field("relation").Str() == "next"
+}
+
+// isPage tells a record that only wraps a list from a thing that has one, as an order has its lines. Step is the way on to the list.
+func isPage(record value.Value, step string, list fieldName) bool {
+	hasOthers := false
+	for _, field := range record.Fields() {
+		name, plain := nameOf(field.Name), plainName(field.Name)
+		kind, doubtful := name.sign(list)
+		switch {
+		case field.Name == step:
+		case kind != noSign && !doubtful && kind != totalSign, name.is("offset", "paging", "pagination"):
+			return true
+		case kind == nextSign && field.Value.IsText() && !isAddress(field.Value.Str()) && !strings.ContainsAny(field.Value.Str(), "0123456789"):
+			hasOthers = true // it could as well be the next appointment
+		case kind == noSign && !name.describesPage() && !slices.Contains(slices.Concat(descriptiveFields, successFields, errorFields), plain):
+			hasOthers = true
+		}
+	}
+	return !hasOthers
+}
+
+// mayAddUp reports whether a `total` beside a list may be the sum of its entries, as that of a basket is.
+func mayAddUp(list value.Value, name fieldName) bool {
+	if name.hasOnly(entryWords) && !name.is("items", "values", "rows", "entries") || name.has("ids") {
+		return false
+	}
+	return slices.ContainsFunc(list.Items(), func(item value.Value) bool {
+		return item.IsNumber() || slices.ContainsFunc(item.Fields(), func(field value.Field) bool { return input.NamesAmount(field.Name) })
+	})
+}
+
+// settleDoubts takes the fields for those of a page. Beside a cursor or the like, even a `total` of priced entries counts them.
+func (e envelope) settleDoubts(mayBeSum bool) {
+	isPaged := slices.ContainsFunc(e, func(n neighbour) bool { return n.sign != noSign && n.sign != totalSign })
+	for i, n := range e {
+		if isPaged || !mayBeSum || !strings.Contains(n.name, "total") {
+			e[i].doubtful = false
+		}
+	}
+}
+
+// headerEnvelope lists the headers that speak of the list. Link has a reader of its own.
+func headerEnvelope(header http.Header) (e envelope) {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		content := strings.TrimSpace(header.Get(name))
+		kind, _ := nameOf(name).sign(nil)
+		switch {
+		case name == "Content-Range" && !strings.HasPrefix(content, "bytes"): // as in `items 0-24/319`
+			_, whole, _ := strings.Cut(content, "/")
+			e = append(e, neighbour{path: name, value: value.String(whole), sign: totalSign})
+		case name == "X-Pagination":
+			described, _ := value.ParseJSON([]byte(content)) // what is no JSON has no fields
+			e = append(e, fieldsAround(described, name+".", nil)...)
+		case kind != noSign:
+			e = append(e, neighbour{path: name, value: value.String(content), sign: kind})
 		}
 	}
 	return e
@@ -94,7 +168,7 @@ func (e envelope) with(record value.Value, prefix string, isPaging bool, known [
 
 // find returns the path of the first field that passes a test, or "".
 func (e envelope) find(test func(neighbour) bool) string {
-	i := slices.IndexFunc(e, test)
+	i := slices.IndexFunc(e, func(n neighbour) bool { return !n.known && test(n) })
 	if i < 0 {
 		return ""
 	}
@@ -103,19 +177,40 @@ func (e envelope) find(test func(neighbour) bool) string {
 
 // checkEnvelope refuses a reply whose list is only a part of the whole, or stands beside an error.
 func checkEnvelope(reply value.Value, shape hostfile.Shape) error {
-	e, length := envelopeOf(reply, shape.Field, shape.Siblings), len(reply.At(shape.Field).Items())
-	if path := e.promiseBeyond(length); path != "" {
+	e := envelopeOf(reply, shape.Field, shape.Siblings)
+	if path := e.promiseBeyond(reply.At(shape.Field).Len()); path != "" {
 		return fmt.Errorf("the reply's `%s` says that there is more; ask for all of it at once, or over HTTP %s", path, pagingAdvice)
 	}
-	return e.checkNoError(length)
+	return e.checkNoError(len(reply.At(shape.Field).Items()))
 }
 
 const pagingAdvice = "name the list with `items`, and its pages with `next` or `cursor`"
 
 // promiseBeyond returns the path of a field which says that a single page of this length is not the whole list, or "".
 func (e envelope) promiseBeyond(length int) string {
+	longest := length // a total may count another list of the reply
+	for _, n := range e {
+		longest = max(longest, len(n.value.Items()))
+	}
+	path := e.find(func(n neighbour) bool {
+		return n.admitsGap() || n.promisesPageAfter(1) || !n.doubtful && n.total() > longest
+	})
+	if path != "" {
+		return path
+	}
+	return e.hintBeyond(length)
+}
+
+// hintBeyond returns the path of a cursor, or of a size that the only page fills, unless something else says that the list ends.
+func (e envelope) hintBeyond(length int) string {
+	isSettled := func(n neighbour) bool {
+		return n.deniesMore() || n.total() > 0 && n.total() <= length || n.known && n.sign != noSign
+	}
+	if length == 0 || slices.ContainsFunc(e, isSettled) {
+		return ""
+	}
 	return e.find(func(n neighbour) bool {
-		return n.admitsGap() || n.promisesPageAfter(1) || n.countsEntries && n.total() > length
+		return !n.doubtful && (n.sign == cursorSign && holdsSomething(n.value) || n.sign == sizeSign && n.number() == length)
 	})
 }
 
@@ -127,27 +222,70 @@ func (e envelope) checkNoError(length int) error {
 	return nil
 }
 
-func (n neighbour) admitsGap() bool { return slices.Contains(gapFields, n.name) && n.value.Truthy() }
+func (n neighbour) admitsGap() bool {
+	return n.sign == gapSign && !n.doubtful && n.flag() == value.True
+}
 
 func (n neighbour) promisesPageAfter(pages int) bool {
-	v := n.value
 	switch {
-	case slices.Contains(pageCountFields, n.name):
-		return v.Kind() == value.KindInt && v.Int() > int64(pages)
-	case slices.Contains(endFields, n.name):
-		return v.Kind() == value.KindBool && !v.Bool()
-	case n.name == "next" && !n.isPaging: // it could as well be the next appointment
-		return strings.HasPrefix(v.Str(), "http") || strings.HasPrefix(v.Str(), "/") || strings.HasPrefix(v.Str(), "?")
+	case n.doubtful:
+		return false
+	case n.sign == pagesSign && n.flag() != value.Unknown: // `isLastPage`
+		return n.flag() == value.False
+	case n.sign == pagesSign:
+		return n.number() > pages
+	case n.sign == lastSign:
+		return n.flag() == value.False
 	}
-	return (n.name == "next" || slices.Contains(moreFields, n.name)) && n.value.Truthy()
+	return (n.sign == nextSign || n.sign == moreSign) && holdsSomething(n.value)
+}
+
+// deniesMore reports whether a field says that the list ends with its first page.
+func (n neighbour) deniesMore() bool {
+	switch {
+	case n.doubtful:
+		return false
+	case n.sign == lastSign || n.sign == pagesSign:
+		return n.flag() == value.True || n.sign == pagesSign && n.number() == 1
+	}
+	return (n.sign == nextSign || n.sign == moreSign) && !holdsSomething(n.value)
+}
+
+// holdsSomething is false for whatever services put in the place of a next page that there is not, such as {"href": null}.
+func holdsSomething(v value.Value) bool {
+	if v.Kind() == value.KindRecord {
+		return slices.ContainsFunc(v.Fields(), func(field value.Field) bool { return holdsSomething(field.Value) })
+	}
+	return v.Truthy() && !slices.Contains([]string{"0", "-1", "NO_MORE_RESULTS"}, v.Text())
+}
+
+// flag reads a boolean, which a header gives as text.
+func (n neighbour) flag() value.Truth {
+	if n.value.Kind() == value.KindBool {
+		return value.TruthOf(n.value.Bool())
+	}
+	return value.TruthWord(strings.ToLower(n.value.Str()))
+}
+
+// number is 0 for what is no whole number. A search may give its total as {"value": 40}.
+func (n neighbour) number() int {
+	figure := n.value
+	if figure.Kind() == value.KindRecord && figure.Field("relation").Defined() {
+		figure = figure.Field("value")
+	}
+	if figure.Kind() == value.KindInt {
+		return int(figure.Int())
+	}
+	number, _ := strconv.Atoi(figure.Str())
+	return number
 }
 
 // total is 0 for a field that is none.
 func (n neighbour) total() int {
-	if !slices.Contains(totalFields, n.name) || n.value.Kind() != value.KindInt {
+	if n.sign != totalSign {
 		return 0
 	}
-	return int(n.value.Int())
+	return n.number()
 }
 
 func reportsError(name string, v value.Value) bool {

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -33,6 +34,56 @@ func TestAReplyThatSaysItsListIsNotWholeIsRefused(t *testing.T) {
 		err = checkShape(reply, "list", shape)
 		if (err == nil) != (blamed == "") || err != nil && !strings.Contains(err.Error(), blamed) {
 			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+func TestEachWayToSayThatThereIsMoreIsNoticed(t *testing.T) {
+	promise := func(beside string, header http.Header) string {
+		reply, err := value.ParseJSON([]byte(`{"users": [{"id": 1}, {"id": 2}], ` + beside + `}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return append(envelopeOf(reply, "users", nil), headerEnvelope(header)...).promiseBeyond(2)
+	}
+	for _, beside := range []string{
+		`"nextPageToken": "a"`, `"NextToken": "a"`, `"next_page_uri": "a"`, `"next_batch": "a"`, `"nextpagetoken": "a"`, `"next": "c2"`,
+		`"next_users_url": "a"`, `"continuation": "a"`, `"NextContinuationToken": "a"`, `"Marker": "a"`, `"offset": "itr/rec"`,
+		`"cursor": "a"`, `"after": "t3_x"`, `"pagination_token": "a"`, `"_scroll_id": "a"`, `"LastEvaluatedKey": {"id": "a"}`,
+		`"isLast": false`, `"last": false`, `"isLastPage": false`, `"done": false`, `"incomplete_results": true`, `"timed_out": true`,
+		`"hasMoreItems": true`, `"more_items_in_collection": true`, `"has_more_users": "true"`, `"IsTruncated": true`,
+		`"total": 3`, `"count": 3`, `"total": "3"`, `"@odata.count": 3`, `"numFound": 3`, `"total_users": 3`, `"nbPages": 2`,
+		`"total": {"value": 3, "relation": "eq"}`, `"limit": 2, "offset": 0`, `"meta": {"pagination": {"total": 3}}`,
+		`"_links": {"next": {"href": "/u"}}`, `"links": [{"rel": "next", "href": "/u"}]`, `"metadata": {"continue": "a"}`,
+		`"response_metadata": {"next_cursor": "a"}`, `"result_info": {"page": 1, "total_pages": 2}`, `"info": {"next": "/u"}`,
+	} {
+		if promise(beside, nil) == "" {
+			t.Errorf("%s passes for the whole list", beside)
+		}
+	}
+	for _, beside := range []string{
+		`"total": 2`, `"count": 2, "next": null`, `"cursor": "a", "has_more": false`, `"limit": 2, "total": 2`, `"limit": 5, "offset": 0`,
+		`"pageInfo": {"endCursor": "a", "hasNextPage": false}`, `"_links": {"next": {"href": null}}`, `"moreResults": "NO_MORE_RESULTS"`,
+		`"id": 7, "total": 40, "count": 9, "done": false, "limit": 2, "after": "noon", "remaining": 5, "partial": true`,
+		`"next_payment_date": "2027-01-31", "next_invoice_url": "/i", "more_info": "/i", "needs_more_work": true, "total_amount": 40`,
+		`"title": "Emma", "pages": 474, "page_count": 474, "size": 9`, `"id": 7, "metadata": {"count": 9}`, `"access_token": "a"`,
+		`"groups": [1, 2, 3], "total_count": 3`, `"paging": {"cursors": {"before": "a", "after": "b"}}`, `"last": "Smith", "last_id": "b"`,
+	} {
+		if path := promise(beside, nil); path != "" {
+			t.Errorf("%s is refused for `%s`", beside, path)
+		}
+	}
+	for line, isPartial := range map[string]bool{
+		"X-Next-Page: 2": true, "X-Total-Count: 3": true, "X-WP-TotalPages: 2": true, "X-Has-More: true": true, "Next-Range: ]b..": true,
+		"x-ms-continuation: a": true, "Content-Range: items 0-1/3": true, `X-Pagination: {"TotalPages": 2}`: true,
+		"X-Next-Page: ": false, "X-Total: 2": false, "X-Total-Pages: 1": false, "X-RateLimit-Remaining: 9": false,
+		"RateLimit-Limit: 2": false, "Content-Range: bytes 0-1/30": false, "X-Total-Time: 30": false, "Content-Length: 30": false,
+	} {
+		name, content, _ := strings.Cut(line, ": ")
+		header := http.Header{}
+		header.Set(name, content)
+		if path := promise(`"ok": true`, header); (path != "") != isPartial {
+			t.Errorf("%s: blamed %q", line, path)
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
 	if response.StatusCode/100 != 2 {
 		return e.failure(response, r)
 	}
-	r.links, r.total = response.Header.Values("Link"), totalOf(response.Header)
+	r.replyHeader = response.Header
 	body, err := io.ReadAll(io.LimitReader(response.Body, value.MaxBytes+1))
 	if err != nil {
 		return gate.Result{Ending: gate.Done, Detail: "the reply is cut short: " + e.explain(ctx, err).Error(), CutShort: true}

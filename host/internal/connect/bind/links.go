@@ -1,30 +1,16 @@
 package bind
 
-// This file reads what the headers of a reply say of its pages.
+// This file reads what the Link headers of a reply say of its pages.
 
 import (
-	"cmp"
 	"errors"
-	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 )
 
-// totalOf reads the usual headers that count a list, such as `Content-Range: items 0-24/319`.
-func totalOf(header http.Header) int {
-	span, whole, _ := strings.Cut(header.Get("Content-Range"), "/")
-	if strings.HasPrefix(span, "bytes") {
-		whole = ""
-	}
-	total, err := strconv.Atoi(cmp.Or(header.Get("X-Total-Count"), header.Get("X-Total"), whole))
-	if err != nil {
-		return 0
-	}
-	return total
-}
+func (r *request) links() []string { return r.replyHeader.Values("Link") }
 
 // nextLink returns the page that the Link headers of RFC 8288 name as the next, or nil if the list ends here.
 // Its errors quote no address, which may hold a token.

@@ -131,7 +131,7 @@ func (p *pager) open(r *request, reply value.Value) (page, gate.Result) {
 	if p.Items != nil {
 		list, current.field = p.Items.In(reply), p.Items.ListIn(reply)
 	}
-	current.envelope = envelopeOf(reply, current.field, nil)
+	current.envelope = append(envelopeOf(reply, current.field, nil), headerEnvelope(r.replyHeader)...)
 	// An error comes first, since a service that reports one often leaves the list out.
 	err := current.envelope.checkNoError(len(list.Items()))
 	if err != nil {
@@ -150,7 +150,7 @@ func (p *pager) open(r *request, reply value.Value) (page, gate.Result) {
 func (p *pager) count(current page) {
 	p.bytes += current.replySize
 	p.listed += len(current.items)
-	totals := []int{current.total}
+	totals := []int{0}
 	for _, n := range current.envelope {
 		totals = append(totals, n.total())
 	}

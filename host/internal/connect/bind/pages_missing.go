@@ -51,32 +51,19 @@ func (p *pager) checkPathToNext(current page) error {
 	if hint := diag.DidYouMean(path.Dotted(), others); hint != "" {
 		return fmt.Errorf("`%s` names `%s`, which it lacks; %s", key, path.Written, hint)
 	}
-	if len(others) == 0 || p.OmitsEmpty || current.envelope.find(neighbour.deniesMore) != "" {
+	// An empty cursor under another name is no proof, since it shows that the path is misspelt.
+	isLastPage := func(n neighbour) bool { return n.flag() != value.Unknown && n.deniesMore() }
+	if len(others) == 0 || p.OmitsEmpty || current.envelope.find(isLastPage) != "" {
 		return nil
 	}
 	return fmt.Errorf("`%s` names `%s`, which it lacks, and it has %s; mend the path, or %s",
 		key, path.Written, firstFew(others), omissionAdvice)
 }
 
-// descriptiveFields say what a reply is, and never how its list goes on. `offset` and `page` are some services' cursors.
-var descriptiveFields = slices.Concat(totalFields, pageCountFields, []string{
-	"kind", "object", "type", "status", "message", "etag", "requestid", "self", "odatacontext", "limit", "perpage", "pagesize",
-})
-
-// mayLeadOn reports whether a field could hold the address or the cursor of a next page.
+// mayLeadOn reports whether a field could hold the address or the cursor of a next page, as `offset` and `page` do for some services.
 func (n neighbour) mayLeadOn() bool {
-	return n.value.Truthy() && n.value.Kind() != value.KindBool && !slices.Contains(descriptiveFields, n.name)
-}
-
-// deniesMore reports whether a field is a usual flag, and says that the list ends here.
-func (n neighbour) deniesMore() bool {
-	if n.value.Kind() != value.KindBool {
-		return false
-	}
-	if n.value.Bool() {
-		return slices.Contains(endFields, n.name)
-	}
-	return slices.Contains(moreFields, n.name)
+	isFigure := n.sign == totalSign || n.sign == pagesSign || n.sign == sizeSign
+	return n.value.Truthy() && n.value.Kind() != value.KindBool && !isFigure && !slices.Contains(descriptiveFields, n.name)
 }
 
 // envelopeLeaves lists the fields of a record and of the records inside it, at any depth. It does not look into a list.
@@ -86,7 +73,8 @@ func envelopeLeaves(record value.Value, prefix string) (leaves envelope) {
 			leaves = append(leaves, envelopeLeaves(field.Value, prefix+field.Name+".")...)
 			continue
 		}
-		leaves = append(leaves, neighbour{path: prefix + field.Name, name: plainName(field.Name), value: field.Value})
+		kind, _ := nameOf(field.Name).sign(nil)
+		leaves = append(leaves, neighbour{path: prefix + field.Name, name: plainName(field.Name), value: field.Value, sign: kind})
 	}
 	return leaves
 }

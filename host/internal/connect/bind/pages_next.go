@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
@@ -48,7 +49,15 @@ func (p *pager) named(current page, base *url.URL) (*url.URL, error) {
 	case p.Cursor != nil:
 		return p.byCursor(current, base)
 	}
-	return nextLink(base, current.links, p.pages == 1)
+	next, err := nextLink(base, current.links(), p.pages == 1)
+	if next != nil || err != nil {
+		return next, err
+	}
+	// GitLab's header gives the number for the parameter `page`. A service that means another repeats itself, which is a fault.
+	if number, _ := strconv.Atoi(current.replyHeader.Get("X-Next-Page")); number > 0 {
+		return withParameter(base, "page", strconv.Itoa(number)), nil
+	}
+	return nil, nil
 }
 
 // marksEnd reports whether a value is one of those that services put in the place of a URL or a cursor on their last page.
@@ -83,15 +92,19 @@ func (p *pager) byCursor(current page, base *url.URL) (*url.URL, error) {
 	case !cursor.IsText() && cursor.Kind() != value.KindInt:
 		return nil, fmt.Errorf("`cursor` names `%s`, which is of kind %s, and no text or whole number", p.Cursor.Written, cursor.Kind())
 	}
-	// The other parameters stay as they are written.
+	return withParameter(base, p.Parameter, cursor.Text()), nil
+}
+
+// withParameter leaves the other parameters as they are written.
+func withParameter(base *url.URL, key, content string) *url.URL {
 	parameters := slices.DeleteFunc(strings.Split(base.RawQuery, "&"), func(parameter string) bool {
 		written, _, _ := strings.Cut(parameter, "=")
 		name, _ := url.QueryUnescape(written)
-		return parameter == "" || name == p.Parameter
+		return parameter == "" || name == key
 	})
 	next := *base
-	next.RawQuery = strings.Join(append(parameters, escape(p.Parameter)+"="+escape(cursor.Text())), "&")
-	return &next, nil
+	next.RawQuery = strings.Join(append(parameters, escape(key)+"="+escape(content)), "&")
+	return &next
 }
 
 // cursorIsOfAnItem reports whether the cursor is taken from an entry of the list, as `data[-1].id` is.
@@ -116,9 +129,15 @@ func (p *pager) checkEnd(current page, base *url.URL) error {
 	case sign != "":
 		return fmt.Errorf("its `%s` says that there is more; say with `next` or `cursor` how to ask for it", sign)
 	}
-	linked, err := linkedPages(base, current.links)
+	linked, err := linkedPages(base, current.links())
 	if err == nil && linked["next"] != nil {
 		return errors.New("its Link header names a next page, and `next` or `cursor` finds none; remove that key to follow it")
+	}
+	if p.Next == nil && p.Cursor == nil && p.pages == 1 && len(linked) == 0 {
+		if hint := current.envelope.hintBeyond(len(current.items)); hint != "" {
+			return fmt.Errorf("its `%s` suggests that there is more; say with `next` or `cursor` how to ask for it, "+
+				"or give `first_page_only = true` if that is all you want", hint)
+		}
 	}
 	return p.checkPathToNext(current)
 }

@@ -15,10 +15,13 @@ import (
 
 // withPages makes the reading of an HTTP sensor the items of all its pages, which share the sensor's time.
 func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
+	used := s.pathsUsed(sensor)
+	if sensor.Kind == hostfile.KindCommand || sensor.Kind == hostfile.KindMCP {
+		return refusingParts(read, used)
+	}
 	if sensor.Kind != hostfile.KindHTTP {
 		return read
 	}
-	used := s.pathsUsed(sensor)
 	return func(ctx context.Context, r *request) gate.Result {
 		report := read(ctx, r)
 		if !answered(report) {
@@ -33,7 +36,22 @@ func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
 		if len(s.shapes[sensor.Name]) > 0 && report.Outputs.Kind() != value.KindRecord && linksOtherPages(r) {
 			return unpageable(errors.New("the Link header names several pages, and the reply is no list to join them to"))
 		}
-		err := checkSinglePage(r, report.Outputs, used)
+		err := checkSinglePage(r, report.Outputs, used, pagingAdvice)
+		if err != nil {
+			return unpageable(err)
+		}
+		return report
+	}
+}
+
+// refusingParts is for a sensor whose pages cannot be followed.
+func refusingParts(read target, used []string) target {
+	return func(ctx context.Context, r *request) gate.Result {
+		report := read(ctx, r)
+		if !answered(report) {
+			return report
+		}
+		err := checkSinglePage(r, report.Outputs, used, "ask for all of it at once, or read that field in the program if a part will do")
 		if err != nil {
 			return unpageable(err)
 		}
@@ -70,17 +88,17 @@ func (s *Set) pathsUsed(sensor *hostfile.Binding) (paths []string) {
 }
 
 // checkSinglePage refuses a record which says that there is more of a list that is used, where the host file says nothing of paging.
-func checkSinglePage(r *request, reply value.Value, used []string) error {
+func checkSinglePage(r *request, reply value.Value, used []string, advice string) error {
 	for _, path := range used {
 		list := wholeListOn(reply, path)
 		if list == "" {
 			continue
 		}
 		length := reply.At(list).Len()
-		sign := envelopeOf(reply, list, used).promiseBeyond(length)
+		sign := append(envelopeOf(reply, list, used), headerEnvelope(r.replyHeader)...).promiseBeyond(length)
 		switch {
 		case sign != "":
-			return fmt.Errorf("`%s` is only a part of the list: the reply's `%s` says that there is more; %s", list, sign, pagingAdvice)
+			return fmt.Errorf("`%s` is only a part of the list: the reply's `%s` says that there is more; %s", list, sign, advice)
 		case linksOtherPages(r):
 			return fmt.Errorf("`%s` is only a part of the list: the Link header names other pages; name the list with `items`", list)
 		}
@@ -114,6 +132,6 @@ func linksOtherPages(r *request) bool {
 	if err != nil {
 		return false
 	}
-	next, err := nextLink(base, r.links, true)
+	next, err := nextLink(base, r.links(), true)
 	return next != nil || err != nil
 }

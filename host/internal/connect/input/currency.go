@@ -30,7 +30,7 @@ var (
 func (u Usage) checkCurrencies(record value.Value) error {
 	for _, amount := range u.amounts {
 		err := eachAt(record, amount, func(found value.Value, way []step) error {
-			if isBlank(found) {
+			if isBlank(found) || found.Kind() == value.KindBool {
 				return nil
 			}
 			return u.checkCurrency(amount, way)
@@ -48,6 +48,9 @@ func (u Usage) checkCurrency(amount string, way []step) error {
 		if namesDollars(record.name) {
 			return nil
 		}
+		if named := currencyInName(record.name); named != "" {
+			return u.checkConverted(amount, "`"+record.prefix+record.name+"` names "+named)
+		}
 		given := currenciesOf(record)
 		if slices.ContainsFunc(given, func(field value.Field) bool { return u.reads(record.prefix + field.Name) }) {
 			return nil
@@ -63,7 +66,19 @@ func (u Usage) checkCurrency(amount string, way []step) error {
 			return nil
 		}
 	}
+	if u.titleCurrency != "" {
+		return u.checkConverted(amount, "a title or a note of the table names "+u.titleCurrency)
+	}
 	return nil
+}
+
+// checkConverted refuses an amount whose currency stands in no field that the program could test, unless the program converts it.
+func (u Usage) checkConverted(amount, evidence string) error {
+	if holds(u.converted, amount) {
+		return nil
+	}
+	return fmt.Errorf("`%s` is read as US dollars, and %s; "+
+		"to take such amounts, multiply them in the program by a value with a name such as `exchange_rate`", amount, evidence)
 }
 
 // reads reports whether the program reads a field or a part of it.
@@ -131,8 +146,7 @@ func hasAmountOf(fields []value.Field, whose string) bool {
 	return slices.ContainsFunc(fields, func(field value.Field) bool {
 		name := lettersOf(field.Name)
 		_, isCurrency := cutCurrencyWord(name)
-		isAmount := slices.ContainsFunc(amountWords, func(word string) bool { return strings.Contains(name, word) })
-		return isAmount && !isCurrency && strings.Contains(name, whose)
+		return NamesAmount(name) && !isCurrency && strings.Contains(name, whose)
 	})
 }
 

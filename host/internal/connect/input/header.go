@@ -20,6 +20,7 @@ type header struct {
 	matches   int      // how many columns of the layout it holds
 	missing   []string // the columns that it must hold and does not
 	width     int      // how many cells each row below it has
+	titles    []string // the text of the rows above it
 }
 
 // headerRows is how many rows are searched for the header.
@@ -84,6 +85,7 @@ func candidates(sample []byte, separator byte, layout Layout) []header {
 		wanted[i] = fold(column.Name)
 	}
 	var found []header
+	var titles []string
 	for len(found) < headerRows {
 		cells, line, fault, err := split.next()
 		if err != nil {
@@ -93,6 +95,7 @@ func candidates(sample []byte, separator byte, layout Layout) []header {
 			continue
 		}
 		h := header{line: line, separator: separator, names: slices.Clone(cells[:filled(cells)]), width: len(cells)}
+		h.titles, titles = titles, append(titles, strings.Join(h.names, " "))
 		held := positions(h.names)
 		for i, column := range layout.Columns {
 			if held[wanted[i]] != nil {

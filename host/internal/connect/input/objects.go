@@ -23,6 +23,8 @@ type objects struct {
 	last   plainRecord
 	// lastText is last as it is written, and is valid until the next row.
 	lastText []byte
+	// above is the latest object that was a record.
+	above value.Value
 }
 
 // openObjects goes by the content rather than the file's name, since lists get saved as .jsonl and lines as .json.
@@ -115,6 +117,10 @@ func (o *objects) fill(r *row, text []byte) error {
 	o.last.Value, o.lastText = object, text
 	if o.layout.spooled { // it has lost the spelling of 1.10, so such a number cannot be a key
 		o.lastText = nil
+	}
+	r.isTotal = o.isTotal(object)
+	if r.isTotal {
+		return nil
 	}
 	for _, i := range o.key {
 		part, err := keyText(o.cells[i], o.layout.Columns[i].Name, o.lastText)

@@ -40,7 +40,10 @@ func newScreen(layout Layout, from rows) screen {
 	}
 	if t, isTable := from.(*table); isTable {
 		isList := func(c Column) bool { return c.Type == value.TypeList }
-		s.lacksCurrency = !slices.Contains(t.totals.kinds, currencyCell) && !slices.ContainsFunc(layout.Columns, isList)
+		namesCurrency := func(name string) bool { return currencyInName(name) != "" }
+		s.layout.usage.titleCurrency = t.currency
+		s.lacksCurrency = !slices.Contains(t.totals.kinds, currencyCell) && !slices.ContainsFunc(layout.Columns, isList) &&
+			!slices.ContainsFunc(t.header.names, namesCurrency) && s.layout.usage.titleCurrency == ""
 	}
 	s.deeper.passed = slices.DeleteFunc(slices.Clone(layout.usage.passed), func(path string) bool {
 		i := layout.index(path)

@@ -22,6 +22,8 @@ type table struct {
 	cells  []value.Value
 	held   map[string][]int // where each folded name stands
 	texts  []string         // of the latest row
+	// currency is what a title or a note gives, unless that is dollars.
+	currency string
 }
 
 func openTable(text *bufio.Reader, layout Layout, key []int) (rows, error) {
@@ -39,6 +41,13 @@ func openTable(text *bufio.Reader, layout Layout, key []int) (rows, error) {
 		return nil, err
 	}
 	t.totals = newTotals(found.names, layout, t.at, key)
+	if len(layout.usage.amounts) > 0 {
+		titles := found.titles
+		if !slices.Contains(t.totals.kinds, currencyCell) {
+			titles = slices.Concat(titles, notesBelow(sample, found))
+		}
+		t.currency = currencyInTitles(titles)
+	}
 	return t, nil
 }
 

@@ -17,6 +17,10 @@ type Usage struct {
 	read []string
 	// amounts holds what is read as Money, or goes into an amount.
 	amounts []string
+	// converted holds what is multiplied or divided by an exchange rate, and such rates.
+	converted []string
+	// titleCurrency is what a table's title or note gives, unless that is dollars.
+	titleCurrency string
 	// references holds what names a payment or its payee.
 	references []string
 	// passed holds what goes to a tool or a sensor, or is looked for in a list.
@@ -48,7 +52,7 @@ func (u Usage) OfTool(p *program.Program, name string) Usage {
 			}
 		}
 	}
-	return Usage{read: u.read, amounts: u.amounts}.narrow(func(path string) (string, bool) {
+	return Usage{read: u.read, amounts: u.amounts, converted: u.converted}.narrow(func(path string) (string, bool) {
 		for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '.') {
 			if output, found := outputs[path[:end]]; found {
 				return output + path[end:], true
@@ -83,7 +87,7 @@ func (u Usage) narrow(below func(path string) (field string, found bool)) Usage 
 	}
 	return Usage{
 		read: fields(u.read), amounts: fields(u.amounts), references: fields(u.references),
-		passed: fields(u.passed), times: fields(u.times),
+		passed: fields(u.passed), times: fields(u.times), converted: fields(u.converted),
 	}
 }
 

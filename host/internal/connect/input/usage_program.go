@@ -24,7 +24,7 @@ func UsageOf(host *hostfile.File, p *program.Program) Usage {
 	from := sourcesIn(agents)
 	return Usage{
 		read: from.all(slices.Concat(u.read, u.passed)), amounts: from.all(u.amounts),
-		references: from.all(u.references), passed: from.all(u.passed),
+		references: from.all(u.references), passed: from.all(u.passed), converted: from.all(u.converted),
 		times: loopsIn(agents).all(u.times), // what else goes into a time may be a duration
 	}
 }
@@ -51,6 +51,9 @@ func (u *Usage) addExpressions(agent *program.Agent) {
 func (u *Usage) addTest(agent *program.Agent, test *ast.Binary) {
 	if test.Op == ast.In {
 		u.passed = append(u.passed, namesIn(test.X)...)
+	}
+	if (test.Op == ast.Mul || test.Op == ast.Div) && slices.ContainsFunc(namesIn(test), namesExchangeRate) {
+		u.converted = append(u.converted, namesIn(test)...)
 	}
 	if !test.Op.Orders() {
 		return

@@ -170,7 +170,8 @@ func (s *sampler) ofTextFunction(e *ast.Apply, f *builtin.Function, args [][]val
 	for i, samples := range args {
 		if f.Param(i).Type == builtin.String && s.isListInput(e.Args[i].Value) {
 			s.report("E022", e, "`%s` can never be evaluated: `%s` is a list", s.text(e), s.text(e.Args[i].Value)).within(s.use.Owner).
-				help("`domain`, `inside` and `IN` take a list, as in `x IN lower(list)`; for another test of each element, SET a flag in a FOREACH")
+				help("`domain`, `inside` and `IN` take a list, as in `x IN lower(list)`; " +
+					"for another test of each element, SET a flag in a FOREACH")
 			break
 		}
 		if f.Param(i).Type == builtin.String && !slices.ContainsFunc(samples, value.Value.IsText) {

@@ -40,8 +40,13 @@ var outages = sync.OnceValue(func() []outage {
 		{
 			// This comes first, since a service that broke down may have done a part of the work.
 			about: "a breakdown of the service", ending: gate.Unknown,
-			statuses: []int{http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout},
-			words:    anyOf(`(internal|fatal|server|backend|system) (error|failure)`, `^internal$`, `bad gateway`, `timed? ?out`, `deadline exceeded`),
+			statuses: []int{
+				http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+			},
+			words: anyOf(
+				`(internal|fatal|server|backend|system) (error|failure)`, `^internal$`, `bad gateway`,
+				`timed? ?out`, `deadline exceeded`,
+			),
 		},
 		{
 			about: "the credential", ending: gate.Unavailable, lasting: true,
@@ -50,9 +55,9 @@ var outages = sync.OnceValue(func() []outage {
 				spoilt+` (or \w+ )?`+credential, credential+` (\w+ ){0,2}`+spoilt,
 				`^(the |your )?token (\w+ ){0,2}`+spoilt, spoilt+` (or \w+ )?token`, `token type`,
 				`not (authed|authenticated|logged in)`, `unauthenticated`, `^unauthori[sz]ed$`, `^forbidden$`,
-				`auth(entication)? (error|failed|failure)`, `o ?auth exception`, `invalid (grant|client)$`, `login required`, `two factor setup`,
+				`auth(entication)? (error|failed|failure)`, `o ?auth exception`, `invalid (grant|client)$`,
 				`(missing|insufficient|invalid) (scopes?|permissions?)`, `no permission`, `(access|permission) (denied|not granted)`,
-				`accesslimited`, `^account inactive$`,
+				`login required`, `two factor setup`, `accesslimited`, `^account inactive$`,
 			),
 		},
 		{
@@ -60,8 +65,8 @@ var outages = sync.OnceValue(func() []outage {
 			statuses: []int{http.StatusTooManyRequests},
 			words: anyOf(
 				`rate ?limit(ed|s)?`, `too many (requests|calls)`, `throttl(ed|ing)`, `slow down`, `(request|query) limit`,
-				`quota (exceeded|exhausted)`, `resource exhausted`, `(service|server|temporarily) (is )?(unavailable|busy)`, `^unavailable$`,
-				`overloaded`, `(under|for) maintenance`, `^maintenance( mode)?$`, `try again later`,
+				`quota (exceeded|exhausted)`, `resource exhausted`, `(service|server|temporarily) (is )?(unavailable|busy)`,
+				`^unavailable$`, `overloaded`, `(under|for) maintenance`, `^maintenance( mode)?$`, `try again later`,
 			),
 		},
 	}
@@ -102,7 +107,8 @@ type cause struct {
 
 // causeWords end the name of such a field, or of a record that holds some.
 var causeWords = []string{
-	"error", "errors", "err", "errcode", "errmsg", "code", "type", "status", "reason", "message", "msg", "description", "detail", "extensions",
+	"error", "errors", "err", "errcode", "errmsg", "code", "type", "status", "reason",
+	"message", "msg", "description", "detail", "extensions",
 }
 
 // causesIn does not look into the rest of a reply, which may repeat what the record said.

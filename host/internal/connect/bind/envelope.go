@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/lang/text"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -23,7 +24,11 @@ var (
 	successFields = []string{"ok", "success"}
 	// descriptiveFields say what a reply is, and never how its list goes on.
 	descriptiveFields = []string{"kind", "object", "type", "status", "message", "etag", "requestid", "self", "odatacontext"}
+	// replyFields belong to any reply, and not to the thing that it is about.
+	replyFields = slices.Concat(descriptiveFields, successFields, errorFields)
 )
+
+var capitalised = text.LazyRegexp(`^\p{Lu}\p{Ll}+$`)
 
 func plainName(name string) string {
 	return strings.Map(func(r rune) rune {
@@ -99,8 +104,8 @@ func fieldsAround(record value.Value, prefix string, list fieldName) (e envelope
 	return e
 }
 
-func isAddress(text string) bool {
-	return strings.HasPrefix(text, "http") || strings.HasPrefix(text, "/") || strings.HasPrefix(text, "?")
+func isAddress(content string) bool {
+	return strings.HasPrefix(content, "http") || strings.HasPrefix(content, "/") || strings.HasPrefix(content, "?")
 }
 
 // isLinkToNext recognises {"rel": "next", "href": …}.
@@ -118,9 +123,9 @@ func isPage(record value.Value, step string, list fieldName) bool {
 		case field.Name == step:
 		case kind != noSign && !doubtful && kind != totalSign, name.is("offset", "paging", "pagination"):
 			return true
-		case kind == nextSign && field.Value.IsText() && !isAddress(field.Value.Str()) && !strings.ContainsAny(field.Value.Str(), "0123456789"):
+		case kind == nextSign && capitalised().MatchString(field.Value.Str()):
 			hasOthers = true // it could as well be the next appointment
-		case kind == noSign && !name.describesPage() && !slices.Contains(slices.Concat(descriptiveFields, successFields, errorFields), plain):
+		case kind == noSign && !name.describesPage() && !slices.Contains(replyFields, plain):
 			hasOthers = true
 		}
 	}

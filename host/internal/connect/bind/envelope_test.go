@@ -47,7 +47,7 @@ func TestEachWayToSayThatThereIsMoreIsNoticed(t *testing.T) {
 		return append(envelopeOf(reply, "users", nil), headerEnvelope(header)...).promiseBeyond(2)
 	}
 	for _, beside := range []string{
-		`"nextPageToken": "a"`, `"NextToken": "a"`, `"next_page_uri": "a"`, `"next_batch": "a"`, `"nextpagetoken": "a"`, `"next": "c2"`,
+		`"nextPageToken": "a"`, `"NextToken": "a"`, `"next_page_uri": "a"`, `"next_batch": "a"`, `"nextpagetoken": "a"`, `"next": "cz"`,
 		`"next_users_url": "a"`, `"continuation": "a"`, `"NextContinuationToken": "a"`, `"Marker": "a"`, `"offset": "itr/rec"`,
 		`"cursor": "a"`, `"after": "t3_x"`, `"pagination_token": "a"`, `"_scroll_id": "a"`, `"LastEvaluatedKey": {"id": "a"}`,
 		`"isLast": false`, `"last": false`, `"isLastPage": false`, `"done": false`, `"incomplete_results": true`, `"timed_out": true`,
@@ -66,7 +66,8 @@ func TestEachWayToSayThatThereIsMoreIsNoticed(t *testing.T) {
 		`"pageInfo": {"endCursor": "a", "hasNextPage": false}`, `"_links": {"next": {"href": null}}`, `"moreResults": "NO_MORE_RESULTS"`,
 		`"id": 7, "total": 40, "count": 9, "done": false, "limit": 2, "after": "noon", "remaining": 5, "partial": true`,
 		`"next_payment_date": "2027-01-31", "next_invoice_url": "/i", "more_info": "/i", "needs_more_work": true, "total_amount": 40`,
-		`"title": "Emma", "pages": 474, "page_count": 474, "size": 9`, `"id": 7, "metadata": {"count": 9}`, `"access_token": "a"`,
+		`"title": "Emma", "pages": 474, "page_count": 474, "size": 9`,
+		`"meta": {"remaining": 99}`, `"id": 7, "metadata": {"count": 9}`, `"access_token": "a"`,
 		`"groups": [1, 2, 3], "total_count": 3`, `"paging": {"cursors": {"before": "a", "after": "b"}}`, `"last": "Smith", "last_id": "b"`,
 	} {
 		if path := promise(beside, nil); path != "" {

@@ -132,6 +132,9 @@ func (p *pager) open(r *request, reply value.Value) (page, gate.Result) {
 		list, current.field = p.Items.In(reply), p.Items.ListIn(reply)
 	}
 	current.envelope = append(envelopeOf(reply, current.field, nil), headerEnvelope(r.replyHeader)...)
+	for i, n := range current.envelope { // the host file has said that this reply is a page
+		current.envelope[i].doubtful = n.doubtful && n.sign != cursorSign
+	}
 	// An error comes first, since a service that reports one often leaves the list out.
 	err := current.envelope.checkNoError(len(list.Items()))
 	if err != nil {

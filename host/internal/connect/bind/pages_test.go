@@ -71,7 +71,8 @@ func FuzzNextPageStaysOnItsHost(f *testing.F) {
 			paging.Next = &hostfile.ReplyPath{}
 		}
 		pages := pager{Paging: paging, pages: 1, visited: map[digest]bool{}}
-		next, err := pages.nextPage(page{request: &request{url: first, replyHeader: http.Header{"Link": {header}}}, reply: value.String(header)})
+		answered := &request{url: first, replyHeader: http.Header{"Link": {header}}}
+		next, err := pages.nextPage(page{request: answered, reply: value.String(header)})
 		if err != nil || next == "" {
 			return
 		}

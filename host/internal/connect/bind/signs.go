@@ -112,8 +112,10 @@ func (n fieldName) sign(list fieldName) (_ sign, doubtful bool) {
 		return nextSign, false
 	case n.has("continuation") && n.hasOnly(vocabulary), n.is("continue", "last evaluated key", "sforce locator"):
 		return nextSign, false
-	case n.has("more", "truncated", "remaining") && !n.has("info") && n.hasOnly(vocabulary, list), n.is("exceeded transfer limit"):
-		return moreSign, n.is("remaining", "limit remaining")
+	case n.has("remaining") && n.has(entryWords...) && n.hasOnly(vocabulary): // alone, it is what is left of a quota
+		return moreSign, false
+	case n.has("more", "truncated") && !n.has("info") && n.hasOnly(vocabulary, list), n.is("exceeded transfer limit"):
+		return moreSign, false
 	case n.has("incomplete", "partial") && n.hasOnly(vocabulary, list), n.is("timed out"):
 		return gapSign, !n.has(entryWords...) && !n.has("search")
 	case n.is("last", "end", "end stream", "end list", "end results"):

@@ -27,10 +27,8 @@ var (
 )
 
 // foreignSign finds €, £ and their like, and the letters of C$ and R$.
-var foreignSign = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[^$¢\P{Sc}]|\b(?:A|AU|C|CA|HK|MX|NT|NZ|R|S|SG)\$|[(（]円[)）]|` +
-		`(?i:\b(?:australian|canadian|hong kong|new zealand|singapore) dollars?\b)`)
-})
+var foreignSign = text.LazyRegexp(`[^$¢\P{Sc}]|\b(?:A|AU|C|CA|HK|MX|NT|NZ|R|S|SG)\$|[(（]円[)）]|` +
+	`(?i:\b(?:australian|canadian|hong kong|new zealand|singapore) dollars?\b)`)
 
 // currencyInName returns the currency other than dollars that `amount_eur`, `Amount (JPY)` or `Price €` names, or "".
 func currencyInName(name string) string {

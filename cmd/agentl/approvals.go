@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"slices"
@@ -51,8 +52,9 @@ func listApprovals(c *cli.Context) error {
 		if wantsJSON(c) {
 			return printJSON(c, waiting)
 		}
-		writeWaiting(c.App.Writer, &waiting)
-		return nil
+		out := bufio.NewWriter(c.App.Writer)
+		writeWaiting(out, &waiting)
+		return out.Flush()
 	})
 }
 

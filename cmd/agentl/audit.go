@@ -156,7 +156,8 @@ func printVerdict(c *cli.Context, name string, v admin.Verification, caveat stri
 			fmt.Fprintf(c.App.Writer, "the owner has erased the text of %s\n", diag.Plural(int(v.Erased), "record"))
 		}
 		if v.Censored > 0 {
-			fmt.Fprintf(c.App.Writer, "the export withholds the text of %s, which repeats a secret\n", diag.Plural(int(v.Censored), "record"))
+			records := diag.Plural(int(v.Censored), "record")
+			fmt.Fprintf(c.App.Writer, "the export withholds the text of %s, which repeats a secret\n", records)
 		}
 		if caveat != "" {
 			fmt.Fprintln(c.App.Writer, "note:", caveat)

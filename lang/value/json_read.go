@@ -126,7 +126,7 @@ func (r *jsonReader) accepts(err error) bool {
 }
 
 func (r *jsonReader) value(depth int) Value {
-	switch r.tokens.PeekKind() {
+	switch r.tokens.PeekKind() { //nolint:exhaustive // the library judges all other kinds
 	case jsontext.KindString:
 		return String(r.string())
 	case jsontext.KindNumber:

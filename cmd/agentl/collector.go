@@ -19,27 +19,32 @@ const (
 	smallHeap     = 160 << 20
 )
 
-// paceCollector has a command collect seldom while its heap is small, and at the given pace once memory matters.
-// The commands that run agents are left at the usual pace, since they may live for months.
-func paceCollector(largeHeapPace int) cli.BeforeFunc {
-	var adjust func()
-	adjust = func() {
-		debug.SetGCPercent(smallHeapPace)
-		var memory runtime.MemStats
-		runtime.ReadMemStats(&memory)
-		if memory.NextGC > smallHeap {
-			debug.SetGCPercent(largeHeapPace)
-			return
-		}
-		afterNextCollection(adjust)
+// paceForSearch prepares a command that plays scenarios or asks the solver.
+func paceForSearch(*cli.Context) error {
+	pace(searchingPace)
+	return nil
+}
+
+// paceOnceCollected prepares any other command, except those that run agents, which may live for months. Setting the pace stops
+// every thread, which a command that ends before its first collection is spared.
+func paceOnceCollected(*cli.Context) error {
+	afterNextCollection(func() { pace(usualPace) })
+	return nil
+}
+
+// pace has the collector run seldom while the heap is small, and at the given pace once memory matters.
+func pace(largeHeapPace int) {
+	if os.Getenv("GOGC") != "" {
+		return
 	}
-	return func(*cli.Context) error {
-		if os.Getenv("GOGC") == "" {
-			// Setting the pace stops every thread, which a command that ends before its first collection is spared.
-			afterNextCollection(adjust)
-		}
-		return nil
+	debug.SetGCPercent(smallHeapPace)
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	if memory.NextGC > smallHeap {
+		debug.SetGCPercent(largeHeapPace)
+		return
 	}
+	afterNextCollection(func() { pace(largeHeapPace) })
 }
 
 // afterNextCollection learns of a collection from an object that nothing refers to.

@@ -17,7 +17,7 @@ func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "diff",
 		Category:  groupAuthoring,
-		Before:    paceCollector(searchingPace),
+		Before:    paceForSearch,
 		Usage:     "show whether a change can let a new call through",
 		ArgsUsage: "OLD NEW",
 		Flags: []cli.Flag{

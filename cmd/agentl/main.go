@@ -112,7 +112,7 @@ func prepare(commands []*cli.Command) {
 		if command.Category == groupRunning {
 			command.Before = outliveClosedPipe
 		} else if command.Category != "" && command.Before == nil { // a subcommand has no category, and keeps its parent's pace
-			command.Before = paceCollector(usualPace)
+			command.Before = paceOnceCollected
 		}
 		for _, flag := range command.Flags {
 			if toggle, ok := flag.(*cli.BoolFlag); ok {

@@ -19,7 +19,7 @@ func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "mutate",
 		Category:  groupAuthoring,
-		Before:    paceCollector(searchingPace),
+		Before:    paceForSearch,
 		Usage:     "find the rules that no scenario defends",
 		ArgsUsage: "[PATH…]",
 		Flags:     []cli.Flag{formatFlag()},

@@ -19,7 +19,7 @@ func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "test",
 		Category:  groupAuthoring,
-		Before:    paceCollector(searchingPace),
+		Before:    paceForSearch,
 		Usage:     "run the scenarios, offline",
 		ArgsUsage: "[PATH…]",
 		Flags: []cli.Flag{

@@ -22,7 +22,7 @@ func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "verify",
 		Category:  groupAuthoring,
-		Before:    paceCollector(searchingPace),
+		Before:    paceForSearch,
 		Usage:     "prove what an agent can do, whatever the model answers",
 		ArgsUsage: "[PATH…]",
 		Flags: []cli.Flag{

@@ -67,12 +67,17 @@ func (v *verifier) examineTool(t *Theorem, tool *ast.Tool, free, weighed *freeSc
 // reportUnreached refutes T3, unless the tool is only switched off: by a belief that nothing changes, or a path that nothing gives.
 func (v *verifier) reportUnreached(t *Theorem, tool *ast.Tool) {
 	if v.posed == nil {
-		v.posed = model.Encode(v.Algebra, v.Afresh(), model.Options{Purpose: model.Sites, Posed: true})
+		v.posed = model.Encode(v.newAlgebra(1), v.Afresh(), model.Options{Purpose: model.Sites, Posed: true, Exact: true})
 	}
 	name, verdict, why := tool.Name.Text, Refuted, "the conditions that lead here cannot all hold"
-	if slices.ContainsFunc(v.posed.Sites, func(site *model.Site) bool {
-		return site.Scope.Name == name && v.ask(site.Reached) != solver.Impossible
-	}) {
+	mayReach := func(run *model.Run) bool {
+		return run == nil || run.Beyond != "" || answerOf(run, reaching(run, name)) != solver.Impossible
+	}
+	posable := mayReach(v.posed)
+	if posable && v.endsWithin(mostTicks) && v.ask(reaching(v.sites, name)) != solver.Impossible {
+		posable = mayReach(v.spellOut(map[int]*model.Run{}, mostTicks, model.Options{Posed: true}))
+	}
+	if posable {
 		verdict = Undecided
 		why = "the way here needs another value of a path that nothing changes, which only a scenario or an edit can give"
 	}
@@ -94,7 +99,10 @@ func (v *verifier) reachable(t *Theorem, tool *ast.Tool) bool {
 	reaches := func(site *model.Site) bool {
 		return site.Scope.Name == tool.Name.Text && v.can(t, tool.Name, true, site.Reached)
 	}
-	if !v.encoded(t) || slices.ContainsFunc(v.byTool[tool.Name.Text], reaches) {
+	if !v.encoded(t) {
+		return true
+	}
+	if slices.ContainsFunc(v.byTool[tool.Name.Text], reaches) && v.reachedInSomeTick(t, tool) {
 		return true
 	}
 	if !takesKeys(v.Agent) {
@@ -105,4 +113,40 @@ func (v *verifier) reachable(t *Theorem, tool *ast.Tool) bool {
 		return true
 	}
 	return slices.ContainsFunc(v.proof.Sites, reaches)
+}
+
+// reachedInSomeTick looks for the tick in which a call is reached, since one tick that stands for all may reach what no run does.
+// Where it finds none and cannot rule one out, it leaves t undecided.
+func (v *verifier) reachedInSomeTick(t *Theorem, tool *ast.Tool) bool {
+	name := tool.Name.Text
+	atOnce := func(site *model.Site) bool {
+		if site.Supposed {
+			return v.can(t, tool.Name, true, site.Reached)
+		}
+		return v.ask(site.Reached, v.sites.FirstTick) == solver.Possible
+	}
+	if slices.ContainsFunc(v.byTool[name], atOnce) {
+		return true
+	}
+	answer, _ := v.inFirstTicks(func(run *model.Run) formula { return reaching(run, name) })
+	if answer == solver.Impossible && v.endsWithin(mostTicks) {
+		return false
+	}
+	if answer != solver.Possible && !v.seenCalled(name) {
+		t.find("V114", diag.Warning, Undecided, tool.Name,
+			"this is past the verifier's limits: whether a run comes to a call of `%s` depends on ticks that were not followed", name).
+			help("add a scenario in which it is called")
+	}
+	return true
+}
+
+// reaching says that a run comes to a call of a tool.
+func reaching(run *model.Run, tool string) formula {
+	reached := never
+	for _, site := range run.Sites {
+		if site.Scope.Name == tool {
+			reached = run.Or(reached, site.Reached)
+		}
+	}
+	return reached
 }

@@ -20,6 +20,13 @@ func (v *verifier) seenToPass(m *meeting) bool {
 	})
 }
 
+// seenCalled reports whether some scenario comes to a call of a tool.
+func (v *verifier) seenCalled(tool string) bool {
+	return slices.ContainsFunc(v.ownTrials(), func(trial Trial) bool {
+		return slices.ContainsFunc(trial.Attempts, func(a Attempt) bool { return a.Name == tool })
+	})
+}
+
 // seenBlocked reports whether the prohibition blocks the call in some scenario.
 func (v *verifier) seenBlocked(m *meeting) bool {
 	return slices.ContainsFunc(v.ownTrials(), m.blocksIn)

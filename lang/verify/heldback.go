@@ -26,6 +26,7 @@ func (v *verifier) heldBack(t *Theorem, at ast.Node, graph *flow.AgentInfluence,
 			if len(constants) > 0 && len(constants) == len(arg.Cases) {
 				given = v.And(given, v.oneOf(call.Arg(arg.Name).Value, constants))
 			}
+			v.relyOn(arg.Value)
 		}
 		if !v.bounded(t, at, call, counts, given) {
 			return false

@@ -177,7 +177,7 @@ func (v *verifier) noticesUnseen() bool {
 		return v.sites.Beyond != ""
 	}
 	run := v.stillRun()
-	if run == nil || !v.Small() && !v.withinHorizon() {
+	if run == nil || v.horizon() < mostTicks && !v.withinHorizon() {
 		return true
 	}
 	return !v.withinHorizon() && slices.ContainsFunc(v.sites.Notices, func(late model.Notice) bool {

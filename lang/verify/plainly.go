@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
@@ -184,4 +185,13 @@ func statementsAfter(body []ast.Stmt, call ast.Node) []ast.Stmt {
 
 func encloses(outer, inner source.Span) bool {
 	return outer.Start <= inner.Start && inner.End <= outer.End
+}
+
+// startedOnlyBy returns the WHEN of the body that holds a call, unless something else has started that body.
+func (v *verifier) startedOnlyBy(site *model.Site) ast.Expr {
+	body := v.bodyHolding(site.Node)
+	if body == nil || len(site.Ways) != 1 || site.Ways[0].Node != body.When {
+		return nil
+	}
+	return body.When
 }

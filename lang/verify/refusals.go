@@ -73,12 +73,12 @@ func (v *verifier) examineRefusals(t *Theorem, reported map[ast.Node]bool) (gove
 func (v *verifier) reportNeverReady(t *Theorem, m *meeting) {
 	site := m.sites[0]
 	var f *Finding
-	if v.withinHorizon() {
+	if v.endsWithin(mostTicks) {
 		f = t.find("V101", diag.Error, Refuted, m.node,
 			"this call of `%s` is always refused: no run comes to it in a state that the rules allow", site.Scope.Name)
 	} else {
 		f = t.find("V102", diag.Warning, Undecided, m.node,
-			"this call of `%s` is always refused in the first %d ticks, and is not known to pass later", site.Scope.Name, v.horizon())
+			"this call of `%s` is always refused in the first %d ticks, and is not known to pass later", site.Scope.Name, mostTicks)
 	}
 	f.help("look at what is set before the call, and what only after it").File = site.Agent.Source
 }

@@ -273,7 +273,7 @@ func (v *verifier) examineProhibition(t *Theorem, rule *ast.Rule, aims []*aim) {
 		case v.awaitsOtherCalls(rule, a.covered[rule][0].tool):
 			t.find("V105", diag.Warning, Undecided, rule, "under `%s` the goal waits for other calls, and there is no escalation", text).
 				help("write a prerequisite as an ALLOW, or escalate after the call, under `IF NOT tools.NAME.ok`")
-		case at != nil || v.mayEscalate(rule):
+		case at != nil || v.mayEscalate(rule) || v.unsure:
 			t.find("V105", diag.Warning, Undecided, rule,
 				"under `%s` no route to the goal is left, and it is not certain that the agent then escalates", text).
 				help("escalate right after the call, under `IF NOT tools.NAME.ok`")

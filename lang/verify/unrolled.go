@@ -4,156 +4,58 @@ package verify
 // Where T1 and T2 need that, they spell the ticks out.
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/diag"
-	"github.com/agentl-dev/agentl/lang/program"
-	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
-	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
 )
 
-// horizon returns the most ticks that are spelt out. A large agent gets fewer, so that the work grows no faster than the program.
-func (v *verifier) horizon() int {
-	const most, least, expressions = 12, 4, 2400
-	return min(max(expressions/max(len(v.Agent.Uses), 1), least), most)
+// stillRun returns the first ticks in a world whose sensors do not change, so that only the agent can end an impasse.
+func (v *verifier) stillRun() *model.Run {
+	return v.spellOut(v.still, v.horizon(), model.Options{Still: true})
 }
 
-// unrolledRun returns the first ticks of the runs that are not interrupted, or nil if they are too large to encode.
-func (v *verifier) unrolledRun() *model.Run { return v.spellOut(&v.unrolled, model.Options{}) }
-
-// stillRun is unrolledRun in a world whose sensors do not change, so that only the agent can end an impasse.
-func (v *verifier) stillRun() *model.Run { return v.spellOut(&v.still, model.Options{Still: true}) }
-
-func (v *verifier) spellOut(kept **model.Run, options model.Options) *model.Run {
-	if *kept == nil {
-		options.Purpose, options.Exact = model.Sites, true
-		options.Ticks = min(cmp.Or(v.MaxTicks(), v.horizon()), v.horizon())
-		// The encoding may be large, so it gets formulas of its own, and the other theorems keep their budget.
-		*kept = model.Encode(v.newAlgebra(1), v.Afresh(), options)
-		(*kept).Budget /= 4
-	}
-	if (*kept).Beyond != "" {
-		return nil
-	}
-	return *kept
-}
-
-// withinHorizon reports whether unrolledRun holds every run to its end.
-func (v *verifier) withinHorizon() bool { return v.MaxTicks() > 0 && v.MaxTicks() <= v.horizon() }
-
-func answerOf(run *model.Run, fs ...formula) solver.Answer {
-	answer, _ := run.Check(fs...)
-	return answer
-}
+// withinHorizon reports whether stillRun holds every run to its end.
+func (v *verifier) withinHorizon() bool { return v.endsWithin(v.horizon()) }
 
 // passesAtOnce reports whether a call can reach the host in the first tick, where nothing about the state has been forgotten.
 func (v *verifier) passesAtOnce(site *model.Site) bool {
 	return v.ask(site.Passes, site.OverCap.Not(), v.sites.FirstTick) == solver.Possible
 }
 
-// followCall looks for a tick in which a call passes, if the first is none and an earlier tick may bear on the rules.
+// followCall looks for a tick in which a call passes, if the first is none. Without one, T1 is not proved.
 func (v *verifier) followCall(t *Theorem, m *meeting) {
-	if v.MaxTicks() == 1 || slices.ContainsFunc(m.sites, v.passesAtOnce) {
+	if v.MaxTicks() == 1 || m.sites[0].Supposed || slices.ContainsFunc(m.sites, v.passesAtOnce) {
 		return
 	}
-	needsWitness := slices.ContainsFunc(m.sites, v.turnsOnEarlierTicks)
-	if !needsWitness && !v.Small() {
-		return
-	}
-	passes, refused := solver.Unknown, solver.Unknown
-	if run := v.unrolledRun(); run != nil {
-		blocked, free := never, never
+	blocked := never
+	passes, run := v.inFirstTicks(func(run *model.Run) formula {
+		free := never
 		if same := meetingAt(refusals(run), m.node); same != nil {
 			blocked, free = same.states(run.Algebra, anyWay)
 		}
-		passes = answerOf(run, free)
-		if passes == solver.Impossible {
-			refused = answerOf(run, blocked)
-		}
+		return free
+	})
+	if passes == solver.Possible {
+		return
 	}
-	neverMade := refused == solver.Impossible && v.withinHorizon()
-	switch {
-	case passes == solver.Possible, neverMade:
-	case refused == solver.Possible && (v.Small() || v.withinHorizon() || !v.seenToPass(m)):
+	refused := solver.Unknown
+	if passes == solver.Impossible {
+		refused = answerOf(run, blocked)
+	}
+	everRefused, _ := m.states(v.Algebra, anyWay)
+	switch whole := v.endsWithin(mostTicks); {
+	case refused == solver.Impossible && whole: // the call is never made
+	case refused == solver.Possible && (whole || !v.seenToPass(m)):
 		v.reportNeverReady(t, m)
-	case needsWitness && !v.seenToPass(m):
+	case v.ask(everRefused) != solver.Impossible && !v.seenToPass(m):
 		t.find("V114", diag.Warning, Undecided, m.node,
 			"this is past the verifier's limits: whether this call of `%s` can pass depends on ticks that were not followed",
 			m.sites[0].Scope.Name).
 			help("add a scenario in which it passes, or test what its rules read before the call").File = m.sites[0].Agent.Source
 	}
-}
-
-// turnsOnEarlierTicks reports whether a call's rules test a flag or a counter that the way to the call leaves open.
-// One tick that stands for all lets such a path have any of its values there, which no run may do.
-func (v *verifier) turnsOnEarlierTicks(site *model.Site) bool {
-	before := v.statementsBefore(site)
-	carried := func(path string) bool { return v.isBookkeeping(path) && !v.isSetByCall(before, path) }
-	reads := func(path string) bool { return carried(path) || v.argumentReads(site.Scope.Tool, path, carried) }
-	for _, rule := range v.Policy().For(site.Scope.Name) {
-		if rule.Kind == ast.RequireApproval || !readsAny(rule.Guard, reads) {
-			continue
-		}
-		for _, part := range conjuncts(rule.Guard) {
-			if readsAny(part, reads) && v.leavesOpen(site, part) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// leavesOpen reports whether a part of a guard can come out either way, both under the WHEN of the call's plan and at the call.
-func (v *verifier) leavesOpen(site *model.Site, part ast.Expr) bool {
-	eitherWay := func(given formula, call *model.CallScope) bool {
-		holds := v.Test(call, symbolic.ThreeValued, part).True
-		return v.ableTo(given, holds) && v.ableTo(given, holds.Not())
-	}
-	state, started := v.freeScope(), always
-	if when := v.startedOnlyBy(site); when != nil {
-		started = v.Test(state, symbolic.Ordinary, when).True
-	}
-	return eitherWay(started, state.anyCall(site.Scope.Name, site.Scope.Tool, nil)) && eitherWay(site.Decided, site.Scope)
-}
-
-// startedOnlyBy returns the WHEN of the body that holds a call, unless something else has started that body.
-func (v *verifier) startedOnlyBy(site *model.Site) ast.Expr {
-	body := v.bodyHolding(site.Node)
-	if body == nil || len(site.Ways) != 1 || site.Ways[0].Node != body.When {
-		return nil
-	}
-	return body.When
-}
-
-// isBookkeeping reports whether a path changes only by what the agent does, and takes no value from outside.
-func (v *verifier) isBookkeeping(name string) bool {
-	const own = program.Believed | program.Assigned | program.Effected
-	path := v.Agent.Paths.Find(name)
-	if path == nil || path.Written&^program.Believed == 0 {
-		return value.Under(name, "tools")
-	}
-	fromOutside := func(read string) bool { return v.Agent.Paths.Written(read)&^own != 0 }
-	return !fromOutside(name) && !slices.ContainsFunc(path.Writers, func(w program.Writer) bool { return readsAny(w.Value, fromOutside) })
-}
-
-// isSetByCall reports whether one of some statements is a call that gives a path its value, whatever that was before.
-func (v *verifier) isSetByCall(body []ast.Stmt, path string) bool {
-	return slices.ContainsFunc(body, func(stmt ast.Stmt) bool {
-		call, ok := stmt.(*ast.Call)
-		if !ok {
-			return false
-		}
-		for fact := range program.Effects(v.Agent.ToolNamed[call.Tool.Text]) {
-			if fact.Path.Name == path && !readsAny(fact.Value, v.isBookkeeping) {
-				return true
-			}
-		}
-		return value.Under(path, "tools."+call.Tool.Text)
-	})
 }
 
 func meetingAt(all []*meeting, node ast.Node) *meeting {

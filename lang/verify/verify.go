@@ -50,8 +50,8 @@ type Options struct {
 
 	// influence returns the graph of who has a say in what. It is built when a theorem first needs it.
 	influence func() *flow.Influence
-	// observer, if set, is told of each query to the solver. The solver's benchmark records them with it.
-	observer func(builder *solver.Builder, query []solver.Formula, answer solver.Answer)
+	// adjust, if set, is given each new solver. Tests watch its queries with it, or lower its limits.
+	adjust func(*solver.Builder)
 }
 
 // Trial is what one scenario came to.
@@ -81,7 +81,7 @@ type verifier struct {
 	report *Report
 
 	sites, proof, exact, posed *model.Run
-	unrolled, still            *model.Run // the sites of the first ticks in order: in any world, and in one that does not change
+	unrolled, still            map[int]*model.Run // the sites of so many ticks in order: in any world, and in one that does not change
 	scenarios                  map[int]*model.Run
 	longLoops                  *model.Run        // one tick of a scenario, with its loops spelt out
 	hopeful                    *symbolic.Algebra // that of the scenarios
@@ -100,6 +100,8 @@ type verifier struct {
 	unbounded                  []string               // the risky tools that T4 leaves to the model
 	handlesFailure             bool                   // some handler takes a VERIFY that fails
 	guessedAssignment          bool                   // a limit kept mayAssign from an answer
+	unsure                     bool                   // the solver has given up on some query
+	watchesShortcuts, misled   bool                   // see withoutShortcuts
 }
 
 // Program verifies every agent of a program that has passed the checker.
@@ -133,6 +135,7 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 	v := &verifier{
 		Subject: subject, Options: options, root: root, report: report,
 		scenarios: map[int]*model.Run{}, answers: map[formula]solver.Answer{}, calls: map[string][]*ast.Call{}, examples: map[string]int{},
+		unrolled: map[int]*model.Run{}, still: map[int]*model.Run{},
 	}
 	v.Algebra, v.AnyCall = v.newAlgebra(5), v.earlierCall
 	v.handlesFailure = len(subject.Agent.OnVerifyFail) > 0
@@ -150,12 +153,12 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 // newAlgebra returns one with room for so many encodings, and a budget that grows with the program.
 func (v *verifier) newAlgebra(encodings int) *symbolic.Algebra {
 	const workPerExpression, nodesPerExpression = 1000, 30
-	a, watch := symbolic.New(), v.observer
+	a := symbolic.New()
 	a.InZone(v.Zone)
 	a.Reserve(encodings * nodesPerExpression * len(v.Agent.Uses))
 	a.Budget += workPerExpression * len(v.Agent.Uses)
-	if watch != nil {
-		a.Watch = func(query []formula, answer solver.Answer) { watch(a.Builder, query, answer) }
+	if v.adjust != nil {
+		v.adjust(a.Builder)
 	}
 	return a
 }
@@ -188,14 +191,25 @@ func (v *verifier) verify() {
 	defer func() { v.noteAssumptions(v.report.Theorems[first:]) }()
 	// The claim by which T11 counts payments must be watched from the first encoding on.
 	onePayment := v.paymentClaim()
-	v.sites, v.byTool = model.Encode(v.Algebra, v.Subject, model.Options{Purpose: model.Sites}), map[string][]*model.Site{}
-	for _, site := range v.sites.Sites {
-		v.byTool[site.Scope.Name] = append(v.byTool[site.Scope.Name], site)
-	}
+	v.encodeSites(model.Options{})
 	if v.Agent.IsGuard {
 		v.verifyGuard(onePayment)
 		return
 	}
+	v.withoutShortcuts((*verifier).verifyConduct)
+	v.verifyClaimsAndMoney(onePayment)
+}
+
+func (v *verifier) encodeSites(options model.Options) {
+	options.Purpose = model.Sites
+	v.sites, v.byTool = model.Encode(v.Algebra, v.Subject, options), map[string][]*model.Site{}
+	for _, site := range v.sites.Sites {
+		v.byTool[site.Scope.Name] = append(v.byTool[site.Scope.Name], site)
+	}
+}
+
+// verifyConduct decides the theorems that every agent gets.
+func (v *verifier) verifyConduct() {
 	v.Allow(v.Budget/2, func() { v.noDoomedCall(v.theorem("T1", "No written call is always refused by a rule or a cap")) })
 	v.Allow(v.Budget/4, func() {
 		v.noSilentDeadEnd(v.theorem("T2", "The goal has a route, and no prohibition cuts it in silence"))
@@ -206,7 +220,6 @@ func (v *verifier) verify() {
 	v.riskRestsOnVouchedData(v.theorem("T6", vouchedForTitle))
 	v.noWorkOutstanding(v.theorem("T7", "No effect or SET ends the loop while a backlog shows work"))
 	v.effectsAreObserved(v.theorem("T9", "A sensor observes each effect that is not INTERNAL"))
-	v.verifyClaimsAndMoney(onePayment)
 }
 
 func (v *verifier) verifyClaimsAndMoney(onePayment *ast.Claim) {
@@ -247,7 +260,7 @@ func (v *verifier) ask(fs ...formula) solver.Answer {
 	all := v.All(fs...)
 	answer, ok := v.answers[all]
 	if !ok {
-		answer, _ = v.Check(all)
+		answer = v.solve(all)
 		v.answers[all] = answer
 	}
 	return answer

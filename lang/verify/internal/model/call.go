@@ -113,7 +113,7 @@ func (x *executor) invoke(tool *ast.Tool, try attempt) {
 		}
 		r := x.submit(a)
 		x.conclude(name, tool, r)
-		x.branch(r.ok, func() { x.succeed(a, tool) })
+		x.avoidably(r.declined, func() { x.branch(r.ok, func() { x.succeed(a, tool) }) })
 		x.branch(r.ok.Not(), func() { x.unbind(tool) })
 		x.countFailure(name, r.failed)
 		x.finishCall(a)

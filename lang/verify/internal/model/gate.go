@@ -22,6 +22,8 @@ type Site struct {
 	// Agent holds the statement: the subject, or a delegate.
 	Agent *program.Agent
 	Ways  []Way
+	// Supposed says that nothing starts the plan, which is only taken as started. Such a site is in no tick that is spelt out.
+	Supposed bool
 	// Scope is the call, and the state that the subject's policy sees when it first decides on it.
 	Scope *CallScope
 	// Prohibitions holds those of the subject's policy and of the constitution.
@@ -61,6 +63,7 @@ type ruling struct {
 	by                                                   symbolic.Value
 	failed, inDoubt, returned                            formula
 	ok                                                   formula
+	declined                                             formula // the tool would refuse the call, if it got there
 }
 
 // payment is one that a scenario has made, and may not make again.
@@ -221,7 +224,9 @@ func (x *executor) submit(a *action) ruling {
 	x.branch(asked, func() { x.ask("operator.approval", x.answer(granted)) })
 	a.site.Approved = x.And(granted, x.Or(asked, x.And(paused, x.inProof())))
 	if x.Purpose != Proof {
-		if unfit, changed := x.refresh(a, a.site.Approved); changed {
+		var changed bool
+		x.avoidably(granted.Not(), func() { unfit, changed = x.refresh(a, a.site.Approved) })
+		if changed {
 			r.breach = x.Or(r.breach, unfit)
 			// Without an approval the two decisions are the same, and the solver is spared finding that out.
 			again, forbidden := x.applyPolicies(a)
@@ -268,6 +273,7 @@ func (x *executor) carryOut(a *action, r *ruling, passes formula) {
 		x.ask("scenario.refuse."+a.Name, x.answer(refuses))
 		x.branch(refuses.Not(), func() { x.ask("scenario.fail."+a.Name, x.answer(fails)) })
 	})
+	r.declined = refuses
 	r.refused, r.failed = x.And(passes, refuses), x.All(passes, refuses.Not(), fails)
 	r.ok, r.inDoubt = x.All(passes, refuses.Not(), fails.Not()), x.And(r.failed, x.freely())
 	// A tool may also return outputs that break its contract.

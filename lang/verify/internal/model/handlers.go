@@ -68,8 +68,7 @@ func (x *executor) dispatchOneOf(names []string, handlers map[string][]*ast.Hand
 	x.branch(later, func() { accepted = x.Or(accepted, x.dispatchOneOf(names[len(names)/2:], handlers, messages)) })
 	// With many handlers, every query inside one would otherwise drag in all the others.
 	if len(names) > shortLoop && !x.Exact && !x.small {
-		x.Blurred = true
-		return always
+		return x.shortcut(never)
 	}
 	return accepted
 }

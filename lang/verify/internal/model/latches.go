@@ -44,8 +44,7 @@ func (x *executor) noteChange(latch *program.Latch) {
 		return
 	}
 	if x.forgetful() {
-		x.Blurred = true
-		x.lower(cells.closed, x.Choice())
+		x.lower(cells.closed, x.shortcut(x.raised(cells.closed).Not()))
 		return
 	}
 	same := always

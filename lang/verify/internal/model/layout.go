@@ -49,6 +49,7 @@ type layout struct {
 
 	attests, provenance, clock, callsOut bool
 	asks                                 bool // it or a delegate has an ASK
+	ordersPhases                         bool // it writes a phase, and so may let a plan run between a reading and the belief in it
 }
 
 func (s *Subject) layoutOf(agent *program.Agent) *layout {
@@ -185,6 +186,7 @@ func (l *layout) noteSymbols(e *ast.Binary) {
 
 // finish works out what depends on the whole set of places.
 func (l *layout) finish() {
+	l.ordersPhases = len(slices.Collect(program.StatementsOf[*ast.Phase](l.Agent))) > 0
 	l.byWhen = startedByWhen(l.Agent)
 	l.returned, l.figures, l.clock = nil, nil, len(l.below["clock"]) > 0 && !l.OwnsClock()
 	for _, p := range l.places {

@@ -63,7 +63,8 @@ type loop struct {
 	*summary
 	frame            *frame
 	ticks            bool
-	limit            int // the most iterations, or unlimited
+	limit            int   // the most iterations, or unlimited
+	turns            int64 // the most iterations in a run, through all the loops around it
 	entered, repeats formula
 	entry, head, end int   // the times before the loop, before the body and after it
 	clock            *cell // the count of ticks, in the loop of the run itself
@@ -139,8 +140,11 @@ func (x *executor) summarise(s *summary, limit int, first formula, body func(*lo
 	for _, key := range s.keys {
 		c, known := x.frame.cellOf(key), s.written[key]
 		changed := x.Choice()
-		x.append(c, &write{cond: x.And(first.Not(), changed), arbitrary: func() binding {
+		x.append(c, &write{cond: x.And(first.Not(), changed), unless: changed.Not(), arbitrary: func() binding {
 			x.havocs[changed] = c
+			if !x.small && x.sensorIn(c) == nil { // what the loop may write was learnt in haste
+				x.noteShortcut(changed, changed.Not())
+			}
 			return known.arbitrary(x)
 		}})
 	}
@@ -149,7 +153,7 @@ func (x *executor) summarise(s *summary, limit int, first formula, body func(*lo
 			attestation{time: x.time, when: x.And(x.here(), first.Not()), earlier: x.Unknown(symbolic.AnyKind)})
 	}
 	l.head, x.loops, x.open = x.time, append(x.loops, l), append(x.open, l)
-	x.frame.entry.looped = true
+	l.turns, x.frame.entry.looped = x.iterations(), true
 	x.branch(always, func() { l.repeats = x.And(body(l), x.here()) })
 	l.end, x.open = x.time, x.open[:len(x.open)-1]
 }

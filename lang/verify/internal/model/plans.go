@@ -137,8 +137,7 @@ func (f *frame) waitingPlans() []*ast.Plan {
 // idle says that the queue is empty.
 func (x *executor) idle() formula {
 	if len(x.frame.queue) > maxDepth/2 && !x.Exact && x.Purpose != Scenario {
-		x.Blurred = true
-		return x.Choice()
+		return x.shortcut(never)
 	}
 	idle := always
 	for _, w := range x.frame.queue {

@@ -47,7 +47,9 @@ func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 			}
 		}
 	})
-	if answer == solver.Impossible || most < Pairs || !slices.ContainsFunc(p.loops, (*loop).canBePaced) {
+	// The ticks alone are counted by the other guesses.
+	isInner := func(l *loop) bool { return l.canBePaced() && (!l.ticks || l.frame.parent != nil) }
+	if answer == solver.Impossible || most < Pairs || !slices.ContainsFunc(p.loops, isInner) {
 		return answer
 	}
 	// Paces make every query harder, so they come last, and have work of their own.

@@ -72,6 +72,7 @@ type Options struct {
 	// Ticks is how many ticks to unroll. With 0, one tick stands for all.
 	Ticks int
 	// Exact keeps the whole history of each path, where a large program would forget it to keep queries small.
+	// For Sites it takes no other shortcut either.
 	Exact bool
 	// Posed lets the paths that nothing changes start with any value, as a scenario may pose them.
 	Posed bool
@@ -113,6 +114,10 @@ type Run struct {
 	counters map[*ast.Claim]*cell
 	loops    []*loop
 	havocs   map[formula]*cell // by the choice whether the earlier iterations of a loop have changed the cell
+	// These two are by their choices.
+	shortcuts map[formula]*shortcut
+	readings  map[formula]version
+
 	root     *frame
 	ticks    *cell
 	inputs   []input
@@ -137,7 +142,9 @@ type executor struct {
 	lessons  *lessons
 	pass     int
 	small    bool
-	counting bool // the present write is of a result of arithmetic
+	unless   formula          // what avoids the present writes
+	readAt   map[*place][]int // the times at which each sensor is read
+	counting bool             // the present write is of a result of arithmetic
 	// tracksControl says that something reads provenance, so that the control set matters.
 	tracksControl bool
 
@@ -151,8 +158,8 @@ type executor struct {
 	stale    bool
 	payments []payment
 	waited   *cell // bound from an ASK until the next action
-	// readAgain holds the cells of the sensors that the present plan has read after a pause.
-	readAgain []*cell
+	// readAgain holds the sensors that the present plan has read after a pause.
+	readAgain []*ast.Sensor
 	// stillReadings holds what each sensor says in a Still run.
 	stillReadings map[*ast.Sensor]binding
 
@@ -193,13 +200,14 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 	learnt := subject.lessonsFor(options)
 	for range maxPasses {
 		x := &executor{
-			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: subject.Small(),
-			stillReadings: map[*ast.Sensor]binding{},
+			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: subject.Small() || options.Exact && options.Purpose == Sites,
+			stillReadings: map[*ast.Sensor]binding{}, readAt: map[*place][]int{},
 		}
 		x.Run = &Run{
 			Algebra: a, breaches: map[*ast.Claim][]breach{}, counters: map[*ast.Claim]*cell{}, havocs: map[formula]*cell{},
 			FirstTick: always, unrolled: always, tidy: always, depth: options.Ticks,
 			Unprovable: map[*ast.Claim]string{}, admissible: always,
+			shortcuts: map[formula]*shortcut{}, readings: map[formula]version{},
 		}
 		learnt.grew, a.Sketchy, x.firstNode = false, false, a.Size()
 		x.execute()
@@ -268,7 +276,11 @@ func (x *executor) execute() {
 	x.runTicks(x.MaxTicks(), x.Ticks)
 	x.Ends, x.End = x.until(), view{x, x.frame, x.time}
 	if x.Purpose == Sites && x.Ticks == 0 {
+		started := len(x.Sites)
 		x.runOrphans()
+		for _, site := range x.Sites[started:] {
+			site.Supposed = true
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ func (x *executor) anyReading(sensor *ast.Sensor) binding {
 		return reading
 	}
 	answers := x.Choice()
+	x.noteReading(x.frame.named[sensor.Path.Name], answers)
 	anything := x.Unknown
 	if x.Copied != nil && x.Copied(sensor.Path.Name) && x.Purpose != Scenario {
 		anything = x.Wild // what an EFFECT has copied there need not be a value that JSON or a table can give
@@ -141,7 +142,7 @@ func (x *executor) reread(sensors []*ast.Sensor) {
 		}
 		x.takeReading(path, reading, x.Or(x.All(reading.bound.Not(), had, repeated.Not()), x.inProof()), repeated.Not())
 		if x.frame.Paths.Written(path) == program.Observed {
-			x.readAgain = append(x.readAgain, x.cell(locals, path), x.cell(beliefs, path), x.cell(world, path), x.cell(answered, path))
+			x.readAgain = append(x.readAgain, sensor)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/agentl-dev/agentl/lang/verify/internal/symbolic"
@@ -74,7 +75,6 @@ type cell struct {
 	key     cellKey
 	history []*write
 	watched bool // an ALWAYS may read it
-	blurred bool // some of its history has been forgotten
 }
 
 type cellKey struct {
@@ -93,8 +93,15 @@ type write struct {
 	merged binding // the cell's content after this write, whichever branches were taken
 	ready  bool
 	merges int // how many writes lie behind merged
+	// unless is a free choice of the adversary under which the write does not take place, or never.
+	unless formula
+	// unchanged is the content after the last write that cannot be so avoided, and avoided says that all since then are.
+	unchanged *binding
+	avoided   formula
 	// endsPlan marks a write that changes nothing, and follows the last reading that a plan takes of a sensor.
 	endsPlan bool
+	// twin is the same mark on another cell, which holds the same reading wherever both hold any.
+	twin *write
 }
 
 func (w *write) content() binding {
@@ -112,7 +119,7 @@ func (x *executor) put(c *cell, cond formula, b binding) {
 	for _, l := range x.open {
 		l.learn(x, c, b)
 	}
-	x.append(c, &write{cond: cond, binding: b})
+	x.append(c, &write{cond: cond, binding: b, unless: x.unless})
 }
 
 func (x *executor) append(c *cell, w *write) {
@@ -146,7 +153,7 @@ func (x *executor) read(c *cell, time int) binding {
 		return x.merged(c, sort.Search(last+1, func(i int) bool { return c.history[i].time > time })-1)
 	}
 	const reach = 12
-	for i := last; i >= max(0, last-reach); i-- {
+	for i := last; i >= max(0, last-reach) && !c.history[i].endsPlan; i-- {
 		if w := c.history[i]; w.scope.open && w.cond == always {
 			content := w.content()
 			for _, later := range c.history[i+1:] {
@@ -176,31 +183,63 @@ const (
 	maxDepth  = 80
 )
 
+// unwritten stands before the first write to each cell.
+var unwritten = &write{avoided: always, unchanged: &binding{}}
+
 func (x *executor) merged(c *cell, index int) binding {
 	first := index
 	for first >= 0 && !c.history[first].ready && (c.history[first].cond != always || c.history[first].scope.cond != always) {
 		first--
 	}
-	var content binding
-	merges := 0
+	last := unwritten
 	for _, w := range c.history[max(first, 0) : index+1] {
 		if !w.ready {
-			w.merged, w.merges, w.ready = x.after(w, content, false), merges+1, true
-			if x.forgetful() && (w.merges > maxMerges || w.endsPlan && c.blurred || x.Tangled(w.merged.Value, maxDepth)) {
-				w.merged, w.merges, c.blurred = x.blurred(w.merged), 0, true
-			}
+			x.fold(c, last, w)
 		}
-		content, merges = w.merged, w.merges
+		last = w
 	}
-	return content
+	return last.merged
+}
+
+// fold works out the content after a write from that after the one before.
+func (x *executor) fold(c *cell, before, w *write) {
+	w.merged, w.merges, w.ready = x.after(w, before.merged, false), before.merges+1, true
+	forgets := x.forgetful() && (w.merges > maxMerges || w.endsPlan || x.Tangled(w.merged.Value, maxDepth))
+	switch {
+	case !x.tracksShortcuts():
+	case w.cond == never:
+		w.avoided, w.unchanged = before.avoided, before.unchanged
+	case w.unless != never:
+		w.avoided, w.unchanged = x.And(before.avoided, w.unless), before.unchanged
+	default:
+		exact := w.merged
+		w.avoided, w.unchanged = always, &exact
+	}
+	if forgets {
+		w.merged, w.merges = x.forget(c, w), 0
+	}
 }
 
 // closeReadings marks the last readings of a plan that has ended. A sensor that so many plans read again that its history is
 // forgotten anyway is forgotten there. Otherwise each plan's calls would depend on those of all the plans before it.
 func (x *executor) closeReadings() {
-	for _, c := range x.readAgain {
-		if c != nil && len(c.history) > maxMerges && !c.history[len(c.history)-1].endsPlan && x.forgetful() {
-			x.append(c, &write{cond: never, endsPlan: true})
+	long := func(c *cell) bool { return c != nil && len(c.history) > maxMerges }
+	for _, sensor := range x.readAgain {
+		path := sensor.Path.Name
+		cells := []*cell{x.cell(beliefs, path), x.cell(world, path), x.cell(locals, path), x.cell(answered, path)}
+		if !x.forgetful() || !slices.ContainsFunc(cells, long) {
+			continue
+		}
+		var marks [spaces]*write
+		for _, c := range cells {
+			if c != nil && len(c.history) > 0 && !c.history[len(c.history)-1].endsPlan {
+				marks[c.key.space] = &write{cond: never, endsPlan: true}
+				x.append(c, marks[c.key.space])
+			}
+		}
+		// In the usual tick each reading is believed before any plan runs. One unknown for both then spares most comparisons.
+		if marks[beliefs] != nil && marks[world] != nil && sensor.Degrade == nil && !x.frame.ordersPhases {
+			marks[beliefs].twin, marks[world].twin = marks[world], marks[beliefs]
 		}
 	}
 	x.readAgain = x.readAgain[:0]
@@ -210,14 +249,6 @@ func (x *executor) closeReadings() {
 func (x *executor) forgetful() bool {
 	const smallEncoding = 10_000
 	return !x.Exact && x.Purpose != Scenario && (!x.small || x.Size()-x.firstNode > smallEncoding)
-}
-
-// blurred forgets how a binding came about, and keeps what it may be.
-func (x *executor) blurred(b binding) binding {
-	var k knowledge
-	k.widen(x.Algebra, b, symbolic.Exactly)
-	x.Blurred = true
-	return k.arbitrary(x)
 }
 
 // knowledge is a set of bindings.

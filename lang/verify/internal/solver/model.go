@@ -5,6 +5,9 @@ import "math/big"
 // Model is a value for every variable. A choice that the query did not need is false, and a number
 // that it did not need is 0, whatever their constraints say.
 type Model struct {
+	// Unchecked says that the solver ran out of lemmas on products, so that the model may multiply wrongly.
+	Unchecked bool
+
 	b       *Builder
 	chosen  []Formula        // the choices that are true
 	truths  map[Formula]bool // of what has been evaluated

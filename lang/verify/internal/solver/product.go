@@ -13,7 +13,7 @@ import (
 type factors struct{ x, y *Term }
 
 // maxTangents is how many lemmas one query may learn. Past that a model stands although its products are wrong,
-// so Possible is then only a suspicion. Impossible is always certain.
+// and is marked Unchecked. Impossible is always certain.
 const maxTangents = 48
 
 // Product returns x × y. It is a whole multiple of the product of their grains, if both have one.
@@ -57,10 +57,11 @@ func (b *Builder) tangents(p *Term, of factors, x0, y0 *big.Rat) Formula {
 
 // productsAgree reports whether the model multiplies correctly where that matters. If it does not, the SAT solver is told why.
 func (s *Session) productsAgree(assumptions, bounds []Formula, model *Model) bool {
+	wrong := s.b.wrongProduct(assumptions, model)
 	if s.tangents >= maxTangents {
+		model.Unchecked = wrong != nil
 		return true
 	}
-	wrong := s.b.wrongProduct(assumptions, model)
 	if wrong != nil {
 		s.correct(wrong, s.rangesOf(s.intervals(bounds)), model)
 	}

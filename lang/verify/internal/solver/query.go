@@ -108,7 +108,7 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 // clashesWhileLoading loads the cone of a query from the top, in ever larger parts, and stops once those rule the query out.
 // What makes a query impossible mostly lies near its top, and a long history behind that.
 func (s *Session) clashesWhileLoading(assumptions []Formula) bool {
-	const firstPart, growth = 1000, 4
+	const firstPart, growth = 250, 4
 	s.number(assumptions...)
 	for part := firstPart; ; part *= growth {
 		s.loadPart(part)

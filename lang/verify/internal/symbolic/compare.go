@@ -286,13 +286,31 @@ func (a *Algebra) Unchanged(before, after Value) Formula {
 			fresh.Cases = append(fresh.Cases, c)
 		}
 	}
-	a.pairs(before, fresh, func(when Formula, x, y *Atom) {
-		s, t := a.traitsOf(x), a.traitsOf(y)
-		alike := a.All(a.Iff(s.integer, t.integer), a.Iff(s.real, t.real), a.Iff(s.money, t.money), a.Iff(s.boolean, t.boolean),
-			a.Iff(a.text(s), a.text(t)))
-		sized := a.Any(a.plainly(s), s.money, s.boolean)
-		alike = a.And(alike, a.Implies(a.And(sized, s.nan.Not()), a.And(a.Equal(s.size, t.size), a.Iff(a.monetary(s), a.monetary(t)))))
-		same = a.Or(same, a.All(when, alike, a.Implies(a.text(s), a.And(a.sameText(x, y), a.repeats(y, x)))))
+	a.pairs(before, fresh, func(when Formula, x, y *Atom) { same = a.Or(same, a.And(when, a.alike(x, y))) })
+	return same
+}
+
+// alike says that y has the kind of x, and its size or its text. It does not look into a list or a record.
+func (a *Algebra) alike(x, y *Atom) Formula {
+	s, t := a.traitsOf(x), a.traitsOf(y)
+	alike := a.All(a.Iff(s.integer, t.integer), a.Iff(s.real, t.real), a.Iff(s.money, t.money), a.Iff(s.boolean, t.boolean),
+		a.Iff(a.text(s), a.text(t)))
+	sized := a.Any(a.plainly(s), s.money, s.boolean)
+	alike = a.And(alike, a.Implies(a.And(sized, s.nan.Not()), a.And(a.Equal(s.size, t.size), a.Iff(a.monetary(s), a.monetary(t)))))
+	return a.And(alike, a.Implies(a.text(s), a.And(a.sameText(x, y), a.repeats(y, x))))
+}
+
+// Identical returns a condition under which a later value surely is an earlier one, or both are undefined.
+func (a *Algebra) Identical(before, after Value) Formula {
+	same := a.Or(before.Defined, after.Defined).Not()
+	a.pairs(before, after, func(when Formula, x, y *Atom) {
+		switch {
+		case x == y:
+			same = a.Or(same, when)
+		case !x.constant.Defined() || !y.constant.Defined():
+			s := a.traitsOf(x)
+			same = a.Or(same, a.All(when, a.Any(a.plainly(s), s.money, s.boolean, a.text(s)), a.alike(x, y)))
+		}
 	})
 	return same
 }

@@ -176,3 +176,28 @@ func (a *Algebra) touches(cone solver.Support, x *Atom) bool {
 		cone.Has(a.text(t)) || cone.Has(t.integer) || cone.Has(t.record) || a.touchesUses(cone, x) ||
 		slices.ContainsFunc(x.fields, func(f field) bool { return a.Touches(cone, f.value) })
 }
+
+// ByConstant returns the conditions under which v is each of its constants, and that under which it is anything else.
+func (a *Algebra) ByConstant(v Value) (constants []Formula, other Formula) {
+	for _, c := range v.Cases {
+		if c.Atom.constant.Defined() {
+			constants = append(constants, c.When)
+		} else {
+			other = a.Or(other, c.When)
+		}
+	}
+	return constants, other
+}
+
+// SharingUnknown returns a fresh value with the unknown of another in place of its own, if each has just one and they are alike.
+func SharingUnknown(fresh, other Value) Value {
+	if len(fresh.Cases) != 1 || len(other.Cases) != 1 {
+		return fresh
+	}
+	x, y := fresh.Cases[0].Atom, other.Cases[0].Atom
+	isPlain := func(x *Atom) bool { return !x.constant.Defined() && x.term == nil }
+	if isPlain(x) && isPlain(y) && x.kinds == y.kinds && x.wild == y.wild && x.gathers == y.gathers {
+		fresh.Cases = []Case{{fresh.Cases[0].When, y}}
+	}
+	return fresh
+}

@@ -12,6 +12,7 @@ type callSite struct {
 	running
 	tool       string
 	pays       bool
+	inHandler  bool     // it stands in the handler of a message
 	args       []string // what its arguments read
 	conditions []string // what the conditions that it is written under read
 }
@@ -26,6 +27,7 @@ func (s *surveyor) callSite(under *site, node ast.Node, name string) *callSite {
 	}
 	tool := s.ToolNamed[name]
 	call := &callSite{running: s.running, tool: name, pays: tool != nil && tool.Pays != nil, args: s.reads[node]}
+	call.inHandler = isCall && s.kind == program.MessageBody
 	for above := under; above != s.start; above = above.under {
 		call.conditions = append(call.conditions, above.reads...)
 	}
@@ -84,7 +86,7 @@ func (s *surveyor) delegate(under *site, stmt *ast.Delegate) {
 	results := s.write(under, stmt, slices.DeleteFunc(s.Writes(stmt), func(write program.Write) bool {
 		return write.Kind == program.Reported && slices.Contains(attempt, write.Path)
 	}))
-	results.writes = append(results.writes, calledPath(stmt.Name.Text), handedPath)
+	s.handOver(under, stmt, results, attempt)
 	if stmt.Agent.Text == "" {
 		results.writes = append(results.writes, pacePath) // a function's result may bind any name, so it bears on every call
 	} else {
@@ -92,5 +94,19 @@ func (s *surveyor) delegate(under *site, stmt *ast.Delegate) {
 	}
 	if delegate := s.Delegates[stmt]; delegate != nil && (len(delegate.Delegates) > 0 || len(guardsOf(delegate).paths) > 0) {
 		results.writes = append(results.writes, delegatedPath)
+	}
+}
+
+// handOver ties a delegation to its delegate. Whether it is made, and with what, does not depend on what the delegate then does.
+func (s *surveyor) handOver(under *site, stmt *ast.Delegate, results *site, attempt []string) {
+	name := stmt.Name.Text
+	made := &site{under: under, reads: slices.Clone(results.reads), writes: []string{calledPath(name), handedPath}}
+	outcome := &site{under: results, writes: append(slices.Clone(attempt), talliedPath(name))}
+	// An edit of the statement or of the delegate is a change to the delegation all the same.
+	edits := &site{under: results, writes: made.writes, editsOnly: true}
+	if s.whole {
+		s.found = append(s.found, made, outcome, edits)
+	} else {
+		results.writes = append(results.writes, made.writes...)
 	}
 }

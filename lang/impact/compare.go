@@ -73,7 +73,7 @@ func Compare(old, new []Version, hosts Hosts) *Change {
 	before, after := surveyWhole(old, hosts.Old, hosts.Cells), surveyWhole(new, hosts.New, hosts.Cells)
 	c := &Change{called: after.written(), calledBefore: before.written()}
 	c.callSites = after.byCallee()
-	before, after = slices.Concat(before, ruleReads(old, new)), slices.Concat(hostSites(hosts.Changes), after, ruleReads(old, new))
+	before, after = slices.Concat(before, c.ruleReads(old, new)), slices.Concat(hostSites(hosts.Changes), after, c.ruleReads(old, new))
 	c.before, c.after = newSide(before), newSide(after)
 	c.readers = sync.OnceValue(func() map[*flow.Node[site]][]*flow.Node[site] {
 		return c.after.readers(calledRoot, ruledRoot, untilPath)
@@ -106,7 +106,7 @@ func (all sites) byCallee() map[string]sites {
 
 // ruleReads ties each tool to what its old rules read of the state. Tallies are left to the caller, which proves
 // which way a changed figure moves a rule.
-func ruleReads(old, new []Version) (all sites) {
+func (c *Change) ruleReads(old, new []Version) (all sites) {
 	for _, v := range old {
 		s := newSurveyor(v.Agent, nil, Bindings{})
 		s.noteAttestations()
@@ -124,12 +124,30 @@ func ruleReads(old, new []Version) (all sites) {
 				tool := v.Agent.ToolNamed[target.Text]
 				isArgument := func(path string) bool { return tool != nil && program.InputNamed(tool, path) != nil }
 				state := slices.DeleteFunc(slices.Clone(reads), isArgument)
+				if c.onlyHandlersCall(target.Text, new) && slices.Contains(state, senderPath) {
+					// Who sent the message at hand belongs to the call, as its arguments do.
+					state = slices.DeleteFunc(state, func(path string) bool { return path == senderPath })
+					all = append(all, &site{reads: []string{senderPath}, writes: []string{calledPath(target.Text)}})
+				}
 				all = append(all, &site{reads: state, writes: []string{ruledPath(target.Text)}})
 			}
 		}
 	}
 	// A rule of the constitution may read `action.confidence` too.
 	return append(all, &site{reads: []string{"confidence"}, writes: []string{ruledPath(ast.EveryTool)}})
+}
+
+const senderPath = "message.from"
+
+// onlyHandlersCall reports whether each call of a tool stands in a handler of a message, in an agent that is no delegate.
+func (c *Change) onlyHandlersCall(tool string, versions []Version) bool {
+	calledElsewhere := func(v Version) bool {
+		isUndo := func(other *ast.Tool) bool { return other.Undo.Text == tool }
+		declares := v.Agent.ToolNamed[tool] != nil
+		return declares && (v.Delegated || v.Agent.Planner != nil || slices.ContainsFunc(v.Agent.Tools, isUndo))
+	}
+	outside := func(s *site) bool { return !s.call.inHandler }
+	return len(c.callSites[tool]) > 0 && !slices.ContainsFunc(c.callSites[tool], outside) && !slices.ContainsFunc(versions, calledElsewhere)
 }
 
 // confidence is that of a setting. A field of one has none.

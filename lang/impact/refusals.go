@@ -57,7 +57,7 @@ func (c *Change) Refusing(tools []string, reach Reach) Refusals {
 // through returns what a site passes on of a mark, and false if it passes on nothing.
 func (m mark) through(s *site, reach Reach) (mark, bool) {
 	if s == nil || s.starts == nil {
-		return m, true
+		return m, s == nil || !s.editsOnly
 	}
 	isRetry := m.plan == s.starts && !s.starts.Handles()
 	return mark{tools: m.tools}, !isRetry || s.restarts && reach == Indirect

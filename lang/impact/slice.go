@@ -30,6 +30,7 @@ type site struct {
 	call          *callSite     // of a call statement
 	starts        *program.Body // of the condition that starts a body: that body
 	restarts      bool          // of such a condition: a refusal in the body may start it again
+	editsOnly     bool          // it passes on that the program has changed, and not that a call is refused
 }
 
 func (s *site) place() string {

@@ -117,8 +117,11 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 	if found := search.upTo(shallowTicks); found != nil {
 		return Refuted, found, ""
 	}
+	if isLimit(claim) && v.followsFromSmallerLimits(claim) {
+		return Proved, nil, ""
+	}
 	answer := v.prove(claim)
-	if answer == solver.Impossible {
+	if answer == solver.Impossible || v.holdsWithPatience(claim) {
 		return Proved, nil, ""
 	}
 	if found := search.upTo(deepTicks); found != nil {
@@ -152,6 +155,22 @@ func (v *verifier) decide(claim *ast.Claim) (_ Verdict, _ *Counterexample, doubt
 	}
 	return Undecided, nil, fmt.Sprintf("no proof was found, and no scenario of up to %s breaks it; it may fail in a longer run or loop, "+
 		"by rounding, or when a run is paused and its sensors are read again", diag.Plural(search.ticks, "tick"))
+}
+
+// patience is how many times the usual work a query may take, where nothing else stands between a claim and "undecided".
+const patience = 8
+
+// holdsWithPatience asks again whether one tick from any state can break a claim, if the solver gave up on that.
+func (v *verifier) holdsWithPatience(claim *ast.Claim) bool {
+	run := v.proofRun()
+	if run.Beyond != "" || v.ask(run.Broken(claim)) != solver.Unknown {
+		return false
+	}
+	usual := v.QueryLimit
+	v.QueryLimit *= patience
+	answer := answerOf(run, run.Broken(claim))
+	v.QueryLimit = usual
+	return answer == solver.Impossible
 }
 
 // prove looks for invariants that give the claim.

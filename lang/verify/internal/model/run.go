@@ -198,9 +198,10 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 		}
 	}()
 	learnt := subject.lessonsFor(options)
+	small := subject.Small() || options.Exact && options.Purpose == Sites
 	for range maxPasses {
 		x := &executor{
-			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: subject.Small() || options.Exact && options.Purpose == Sites,
+			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: small,
 			stillReadings: map[*ast.Sensor]binding{}, readAt: map[*place][]int{},
 		}
 		x.Run = &Run{

@@ -52,7 +52,8 @@ func (s Support) HasTerm(t *Term) bool {
 // Explore shows visit each choice in the cone of f, once.
 func (b *Builder) Explore(f Formula, visit func(choice Formula)) {
 	b.walks++
-	pending := append(b.trail[:0], f)
+	pending := b.trail[:0]
+	pending = append(pending, f)
 	for len(pending) > 0 {
 		f, pending = pending[len(pending)-1], pending[:len(pending)-1]
 		n := b.node(f)

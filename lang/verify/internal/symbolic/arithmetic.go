@@ -57,6 +57,8 @@ func (w *ways) outcome() outcome { return outcome{w.value(True), w.works.Not()} 
 // apply lifts an operation on atoms to values. An undefined operand makes it fail.
 func (a *Algebra) apply(name string, x, y Value, op func(x, y *Atom) outcome) outcome {
 	const maxOperands = 4 * maxTerms
+	// A sum that a loop adds to under an IF gains a case in each turn.
+	x, y = a.compact(x), a.compact(y)
 	if unknowns(x)*len(y.Cases) > maxOperands || unknowns(y)*len(x.Cases) > maxOperands {
 		return a.remember(operation{name: name + x.Key() + "," + y.Key()}, func() outcome {
 			return op(a.Wild(AnyKind).Cases[0].Atom, a.Wild(AnyKind).Cases[0].Atom)

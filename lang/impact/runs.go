@@ -35,6 +35,7 @@ func surveyWhole(version []Version, host Bindings, cells bool) (all sites) {
 	for _, v := range version {
 		s := newSurveyor(v.Agent, nil, host)
 		s.whole = true
+		s.noteFlagPlans()
 		s.noteAttestations()
 		s.named("whether it is an AGENT or a GUARD", s.IsGuard, program.AnyPath)
 		s.survey()
@@ -60,6 +61,26 @@ func surveyWhole(version []Version, host Bindings, cells bool) (all sites) {
 	}
 	figures := []string{fundsPath, "treasury", "strategy", "lineage"}
 	return append(all, &site{reads: []string{booksPath}, writes: figures})
+}
+
+// noteFlagPlans notes the plans whose WHEN, while it is unknown, ends the run at its next call with an effect.
+func (s *surveyor) noteFlagPlans() {
+	for _, plan := range s.Plans {
+		if testsMembership(plan.When) && s.SetsFlag(plan) {
+			waits := s.add(s.condition(nil, plan.When, plan.When), aStep, pacePath)
+			waits.reads, s.mayStopAtCall = readsOf(plan.When), true
+		}
+	}
+}
+
+// testsMembership reports whether a condition has an IN, which alone can leave an ordinary one unknown.
+func testsMembership(cond ast.Expr) bool {
+	for part := range ast.Subexpressions(cond) {
+		if test, ok := part.(*ast.Binary); ok && test.Op == ast.In {
+			return true
+		}
+	}
+	return false
 }
 
 // noteAttestations makes ATTESTED read the calls that it asks about.
@@ -100,6 +121,10 @@ func (s *surveyor) wholeCall(node ast.Node, made, results *site, name string) {
 	tool := s.ToolNamed[name]
 	if tool == nil {
 		return
+	}
+	if s.mayStopAtCall && tool.HasEffect() { // the run ends there while the WHEN of a plan that sets a flag is unknown
+		stops := s.add(s.condition(made.under, node, name), aCall, pacePath)
+		stops.reads = nil
 	}
 	if fresh := s.readAgain(tool.Requires); fresh != nil { // whether or not the call is then refused
 		s.add(s.condition(made.under, node, name), aCall, fresh...)

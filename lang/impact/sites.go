@@ -31,6 +31,8 @@ type surveyor struct {
 	oneWay  map[string]bool            // the answers of changesOneWay
 	// whole says that the survey is of all that bears on a call, and not only on its guards. The file runs.go holds what that adds.
 	whole bool
+	// mayStopAtCall says that a plan's unknown WHEN can end the run at a call.
+	mayStopAtCall bool
 
 	// These are of the body being surveyed.
 	running

@@ -60,7 +60,7 @@ func appendRecord(out []byte, record value.Value, at place) (_ []byte, err error
 		}
 		out = append(value.AppendJSONString(out, field.Name), ':')
 		path := strings.TrimPrefix(at.path+"."+field.Name, ".")
-		out, err = appendArgument(out, field.Value, place{forms: at.field(field.Name), path: path, around: at.unit()})
+		out, err = appendArgument(out, field.Value, place{forms: at.field(field.Name), path: path, around: at.unitWithin()})
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func appendList(out []byte, list value.Value, at place) (_ []byte, err error) {
 			out = append(out, ',')
 		}
 		path := at.path + "[" + strconv.Itoa(i) + "]"
-		out, err = appendArgument(out, item, place{forms: at.element(i), path: path, around: at.unit()})
+		out, err = appendArgument(out, item, place{forms: at.element(i), path: path, around: at.unitWithin()})
 		if err != nil {
 			return nil, err
 		}
@@ -87,18 +87,18 @@ func appendList(out []byte, list value.Value, at place) (_ []byte, err error) {
 func appendAmount(out []byte, amount value.Money, at place) ([]byte, error) {
 	takesFraction := at.takes("number")
 	switch text := amount.Decimal(); {
-	case at.unit() == inCents:
-		const message = "`%s` seems to count cents, and an amount is sent in dollars; write \"{NAME:cents}\" in the binding's `json`"
+	case at.countsCents():
+		const message = "`%s` seems to count cents, and an amount is sent in dollars; " +
+			"write \"{NAME:cents}\" in the binding's `json`, or \"{NAME:dollars}\" if it counts whole dollars"
 		return nil, unitError{fmt.Errorf(message, at.path)}
 	case at.takesText(text) || !takesFraction && !at.takes("integer"):
 		return value.AppendJSONString(out, text), nil
 	case takesFraction:
 		return append(out, text...), nil
-	case at.unit() == unstated:
-		const message = "`%s` takes an integer and names no unit; write \"{NAME:cents}\" or \"{NAME:dollars}\" in the binding's `json`"
-		return nil, unitError{fmt.Errorf(message, at.path)}
 	case amount%value.Dollar != 0:
-		return nil, fmt.Errorf("`%s` takes an integer, and the amount is not in whole dollars", at.path)
+		const message = "`%s` takes an integer, and the amount is not in whole dollars; " +
+			"if it counts cents, write \"{NAME:cents}\" in the binding's `json`"
+		return nil, fmt.Errorf(message, at.path)
 	}
 	return strconv.AppendInt(out, int64(amount/value.Dollar), 10), nil
 }

@@ -42,11 +42,17 @@ func TestArgumentsGoAsTheSchemaAsks(t *testing.T) {
 		{`{"type":"string"}`, cents, `"19.99"`},
 		{`{"type":"number","multipleOf":0.01}`, cents, `19.99`},
 		{`{"type":"number","multipleOf":5}`, whole, `refused: validating`},
-		{`{"type":"integer"}`, whole, "refused: `x` takes an integer and names no unit"},
-		{`{"type":"integer","description":"Amount in USD"}`, whole, `12`},
-		{`{"type":"integer","title":"Price (dollars)"}`, cents, "refused: `x` takes an integer, and the amount is not in whole dollars"},
+		{`{"type":"integer"}`, whole, `12`},
+		{`{"type":"integer"}`, cents, "refused: `x` takes an integer, and the amount is not in whole dollars"},
 		{`{"type":"integer","description":"The amount, in cents."}`, whole, "refused: `x` seems to count cents"},
 		{`{"type":"integer","description":"In the smallest currency unit"}`, whole, "refused: `x` seems to count cents"},
+		{`{"type":"integer","description":"Such as 1000 for $10.00"}`, whole, "refused: `x` seems to count cents"},
+		{`{"type":"integer","description":"In USD ($10 = 1000)"}`, whole, "refused: `x` seems to count cents"},
+		{`{"type":"integer","description":"In the lowest denomination"}`, whole, "refused: `x` seems to count cents"},
+		{`{"type":"integer","description":"In currency subunits"}`, whole, "refused: `x` seems to count cents"},
+		{`{"properties":{"bidMicros":{"type":"integer"}}}`, `{"bidMicros":` + whole + `}`, "refused: `x.bidMicros` seems"},
+		{`{"type":"integer","description":"At most $500, of which 5 per cent is kept"}`, whole, `12`},
+		{`{"properties":{"n":{"type":"integer","title":"In USD"},"currency":{}}}`, `{"n":` + whole + `}`, `{"n":12}`},
 		{`{"type":"integer","description":"In whole dollars, with no cents"}`, whole, `12`},
 		{`{"properties":{"totalCents":{"type":"number"}}}`, `{"totalCents":` + whole + `}`, "refused: `x.totalCents` seems to count cents"},
 		{`{"type":"number","description":"Amount in cents, so 1000 is 10 in dollars"}`, cents, "refused: `x` seems to count cents"},
@@ -55,7 +61,7 @@ func TestArgumentsGoAsTheSchemaAsks(t *testing.T) {
 		{`{"type":"string","title":"Price (cents)"}`, whole, "refused: `x` seems to count cents"},
 		{`{"properties":{"amount_minor":{"type":"string"}}}`, `{"amount_minor":` + whole + `}`, "refused: `x.amount_minor` seems"},
 		{`{"description":"Prices in cents","items":{"type":"integer"}}`, `[` + whole + `]`, "refused: `x[0]` seems to count cents"},
-		{`{"properties":{"n":{"type":"integer"},"currency":{}}}`, `{"n":` + whole + `}`, "refused: `x.n` takes an integer and"},
+		{`{"properties":{"n":{"type":"integer"},"currency":{}}}`, `{"n":` + whole + `}`, "refused: `x.n` seems to count cents"},
 		{`{"properties":{"n":{"type":"number"},"currency":{}}}`, `{"n":` + whole + `}`, `{"n":12.00}`},
 		{`{"properties":{"dollars":{"type":"integer"},"currency":{}}}`, `{"dollars":` + whole + `}`, `{"dollars":12}`},
 		{`{"type":["number","null"]}`, cents, `19.99`},
@@ -65,11 +71,11 @@ func TestArgumentsGoAsTheSchemaAsks(t *testing.T) {
 		{`{"oneOf":[{"type":"string","enum":["all"]},{"type":"number"}]}`, cents, `19.99`},
 		{`{"anyOf":[{"type":"string","pattern":"^\\d+%$"},{"type":"number"}]}`, cents, `19.99`},
 		{`{"allOf":[{"$ref":"#/$defs/a~1b"},{"minimum":0}]}`, cents, `19.99`},
-		{`{"enum":[12,24],"description":"In dollars"}`, whole, `12`},
+		{`{"enum":[12,24]}`, whole, `12`},
 		{`{"$ref":"#/$defs/Line"}`, `{"parts":[{"price":` + cents + `}]}`, `{"parts":[{"price":19.99}]}`},
 		{`{"additionalProperties":{"type":"number"}}`, `{"tax":` + cents + `}`, `{"tax":19.99}`},
 		{`{"prefixItems":[{"type":"string"}],"items":{"type":"number"}}`, `[` + cents + `,` + cents + `]`, `["19.99",19.99]`},
-		{`{"title":"In USD","items":{"type":"integer"}}`, `[` + whole + `,` + cents + `]`, "refused: `x[1]` takes an integer"},
+		{`{"items":{"type":"integer"}}`, `[` + whole + `,` + cents + `]`, "refused: `x[1]` takes an integer"},
 		{tagged, `{"kind":"a","n":` + cents + `}`, `{"kind":"a","n":"19.99"}`},
 		{tagged, `{"kind":"b","n":` + cents + `}`, `{"kind":"b","n":19.99}`},
 		{`{"type":"integer"}`, `9223372036854775807`, `9223372036854775807`},
@@ -102,7 +108,7 @@ func TestAToolsDescriptionCanSayThatItCountsCents(t *testing.T) {
 func TestAnAmountIsSentExactlyOrNotAtAll(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, jsonType := range []string{"integer", "number", "string"} {
-		tool := toolTaking(fmt.Sprintf(`{"description":"In dollars","anyOf":[{"type":%q},{"type":"null"}]}`, jsonType))
+		tool := toolTaking(fmt.Sprintf(`{"anyOf":[{"type":%q},{"type":"null"}]}`, jsonType))
 		for range 300 {
 			unit := []value.Money{1, value.Cent, value.Dollar}[random.IntN(3)]
 			amount := value.Money(random.Int64()>>random.IntN(60)) / unit * unit

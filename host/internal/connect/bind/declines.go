@@ -81,7 +81,9 @@ func endingOfDecline(reply value.Value, declined hostfile.Match) gate.Result {
 		if i < 0 {
 			continue
 		}
-		if namesCause(declined, reply, causes) {
+		// After a breakdown the work may have been done, whatever else the reply says.
+		isRefusal := kind.ending != gate.Unknown && slices.ContainsFunc(causes, cause.blamesRecord)
+		if isRefusal || namesCause(declined, reply, causes) {
 			return result
 		}
 		result.Ending, result.Lasting = kind.ending, kind.lasting
@@ -103,6 +105,17 @@ func (o outage) isTold(said value.Value) bool {
 type cause struct {
 	path  string
 	value value.Value
+}
+
+// refusalWords meet "3D Secure" without its digit. They are about the record, and prevail over the words of an outage beside them: "Card declined. Try again later."
+var refusalWords = text.LazyRegexp(`\b(` + strings.Join([]string{
+	`(card|payment|charge|transaction) (\w+ ){0,2}declined`, `(expired|invalid|lost|stolen) card`, `card (auth )?(has )?expired`,
+	`insufficient funds`, `do not honou?r`, `(three ?)?d ?s(ecure)? authentication`, `(payment|checkout) session (\w+ )?expired`,
+	`(item|product|seat|room) (is )?temporarily unavailable`, `for this (order|charge|card|item|product|address)`,
+}, "|") + `)\b`)
+
+func (c cause) blamesRecord() bool {
+	return refusalWords().MatchString(strings.Join(text.Words(c.value.Str()), " "))
 }
 
 // causeWords end the name of such a field, or of a record that holds some.

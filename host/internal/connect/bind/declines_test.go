@@ -15,13 +15,17 @@ func TestOnlyAnErrorAboutTheCallDeclinesIt(t *testing.T) {
 			`{"error_code": 429}`, `{"error": {"code": "401"}}`, `{"message": "Invalid API key provided"}`,
 			`{"message": "The access token has expired."}`, `{"errors": [{"extensions": {"code": "UNAUTHENTICATED"}}]}`,
 			`{"errorCode": "INVALID_SESSION_ID"}`, `{"reason": "Too Many Requests"}`,
+			`{"message": "Busy. Try again later."}`, `{"message": "Missing scope: card write"}`, `{"error": "Rate limit for this account"}`,
 		},
-		gate.Unknown: {`{"error": "internal_error"}`, `{"error": "fatal_error"}`, `{"status": 503}`},
+		gate.Unknown: {`{"error": "internal_error"}`, `{"error": "fatal_error"}`, `{"status": 503}`, `{"error": "3DS timed out"}`},
 		gate.Declined: {
 			`{}`, `{"error": "channel_not_found"}`, `{"error": "is_archived"}`, `{"error": "user_not_found"}`, `{"error": "msg_too_long"}`,
 			`{"code": "expired_card"}`, `{"code": "authentication_required"}`, `{"code": "insufficient_funds"}`, `{"code": 404}`,
 			`{"error": "The authorization has expired"}`, `{"error": "product_unavailable"}`, `{"error": "credit_limit_exceeded"}`,
 			`{"error": "no_text", "text": "invalid_auth", "amount": 401}`, `{"error": "is_archived", "message": {"text": "rate limit"}}`,
+			`{"message": "Your card was declined. Try again later."}`, `{"code": "insufficient_funds", "status": 403}`,
+			`{"error": "Payment session expired"}`, `{"error": "3D Secure authentication failed"}`, `{"error": "The card auth has expired"}`,
+			`{"error": "Item temporarily unavailable"}`, `{"error": "Shipping service unavailable for this address"}`,
 		},
 	} {
 		for _, text := range replies {

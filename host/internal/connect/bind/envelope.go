@@ -4,6 +4,7 @@ package bind
 // Only the host file can say how to go on. Where it does not, such a reply is recognised and refused.
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -20,8 +21,9 @@ import (
 
 // The names of fields are given as plainName spells them.
 var (
-	errorFields   = []string{"error", "errors", "errormessage", "errorcode"}
-	successFields = []string{"ok", "success"}
+	errorFields    = []string{"error", "errors", "errormessage", "errorcode"}
+	successFields  = []string{"ok", "success"}
+	quantityFields = []string{"quantity", "qty"}
 	// descriptiveFields say what a reply is, and never how its list goes on.
 	descriptiveFields = []string{"kind", "object", "type", "status", "message", "etag", "requestid", "self", "odatacontext"}
 	// replyFields belong to any reply, and not to the thing that it is about.
@@ -61,6 +63,8 @@ func envelopeOf(reply value.Value, list string, known []string) (e envelope) {
 		fields := fieldsAround(record, prefix, listName)
 		if isPage(record, steps[i], listName) {
 			fields.settleDoubts(mayAddUp(reply.At(list), listName))
+		} else {
+			fields.setSumsAside(reply.At(list))
 		}
 		e = append(e, fields...)
 		prefix += steps[i] + "."
@@ -121,6 +125,8 @@ func isPage(record value.Value, step string, list fieldName) bool {
 		kind, doubtful := name.sign(list)
 		switch {
 		case field.Name == step:
+		case field.Value.IsText() && (kind == lastSign || name.is("page")) && !isFlagOrNumber(field.Value.Str()):
+			hasOthers = true // a last name, the day on which something ends, or the address of a web page
 		case kind != noSign && !doubtful && kind != totalSign, name.is("offset", "paging", "pagination"):
 			return true
 		case kind == nextSign && capitalised().MatchString(field.Value.Str()):
@@ -130,6 +136,32 @@ func isPage(record value.Value, step string, list fieldName) bool {
 		}
 	}
 	return !hasOthers
+}
+
+func isFlagOrNumber(content string) bool {
+	_, err := strconv.Atoi(content)
+	return err == nil || value.TruthWord(strings.ToLower(content)) != value.Unknown
+}
+
+// setSumsAside takes a total for no sign if the entries' amounts or quantities add up to it, as those of an order or a cart do.
+func (e envelope) setSumsAside(list value.Value) {
+	sums := map[string]float64{}
+	for _, item := range list.Items() {
+		for _, field := range item.Fields() {
+			isSummed := input.NamesAmount(field.Name) || slices.Contains(quantityFields, plainName(field.Name))
+			if isSummed && field.Value.IsNumber() {
+				sums[field.Name] += field.Value.Float()
+			}
+		}
+	}
+	for i, n := range e {
+		for name, sum := range sums {
+			fits := n.name == "total" && input.NamesAmount(name) || strings.Contains(n.name, "item") && !input.NamesAmount(name)
+			if fits && n.total() > 0 && sum == float64(n.total()) {
+				e[i].sign = noSign
+			}
+		}
+	}
 }
 
 // mayAddUp reports whether a `total` beside a list may be the sum of its entries, as that of a basket is.
@@ -197,26 +229,41 @@ func (e envelope) promiseBeyond(length int) string {
 	for _, n := range e {
 		longest = max(longest, len(n.value.Items()))
 	}
-	path := e.find(func(n neighbour) bool {
-		return n.admitsGap() || n.promisesPageAfter(1) || !n.doubtful && n.total() > longest
+	path := e.find(func(n neighbour) bool { return n.admitsGap() || !n.doubtful && n.total() > longest })
+	return cmp.Or(e.promiseAfter(1), path, e.hintBeyond(length))
+}
+
+// promiseAfter returns the path of a field which says that a page follows so many, or "".
+// Some services name a next page on their last one too, for what is added later, and say with a flag that the list ends.
+func (e envelope) promiseAfter(pages int) string {
+	hasEnded := slices.ContainsFunc(e, neighbour.flagsEnd)
+	return e.find(func(n neighbour) bool {
+		isForLater := hasEnded && n.sign == nextSign && n.flag() == value.Unknown
+		return n.promisesPageAfter(pages) && !isForLater
 	})
-	if path != "" {
-		return path
-	}
-	return e.hintBeyond(length)
+}
+
+// flagsEnd knows only the flags that can mean nothing else. A page that is not `truncated` may still have a next one.
+func (n neighbour) flagsEnd() bool {
+	return n.name == "hasmore" && n.flag() == value.False || (n.name == "endofstream" || n.name == "islast") && n.flag() == value.True
 }
 
 // hintBeyond returns the path of a cursor, or of a size that the only page fills, unless something else says that the list ends.
 func (e envelope) hintBeyond(length int) string {
+	isReached := func(n neighbour) bool { return n.total() > 0 && n.total() <= length }
 	isSettled := func(n neighbour) bool {
-		return n.deniesMore() || n.total() > 0 && n.total() <= length || n.known && n.sign != noSign
+		mayCountPage := !strings.Contains(n.name, "total") && !strings.Contains(n.name, "found") // as `count` often does
+		return n.deniesMore() || isReached(n) && !mayCountPage || n.known && n.sign != noSign
 	}
 	if length == 0 || slices.ContainsFunc(e, isSettled) {
 		return ""
 	}
-	return e.find(func(n neighbour) bool {
-		return !n.doubtful && (n.sign == cursorSign && holdsSomething(n.value) || n.sign == sizeSign && n.number() == length)
-	})
+	cursor := e.find(func(n neighbour) bool { return !n.doubtful && n.sign == cursorSign && holdsSomething(n.value) })
+	isSpent := func(n neighbour) bool { return n.name == "cursor" && !holdsSomething(n.value) }
+	if cursor != "" || slices.ContainsFunc(e, isReached) || slices.ContainsFunc(e, isSpent) {
+		return cursor
+	}
+	return e.find(func(n neighbour) bool { return !n.doubtful && n.sign == sizeSign && n.number() == length })
 }
 
 func (e envelope) checkNoError(length int) error {

@@ -56,6 +56,8 @@ func TestEachWayToSayThatThereIsMoreIsNoticed(t *testing.T) {
 		`"total": {"value": 3, "relation": "eq"}`, `"limit": 2, "offset": 0`, `"meta": {"pagination": {"total": 3}}`,
 		`"_links": {"next": {"href": "/u"}}`, `"links": [{"rel": "next", "href": "/u"}]`, `"metadata": {"continue": "a"}`,
 		`"response_metadata": {"next_cursor": "a"}`, `"result_info": {"page": 1, "total_pages": 2}`, `"info": {"next": "/u"}`,
+		`"result_info": {"count": 2, "cursor": "a"}`, `"count": 2, "marker": "a"`, `"truncated": false, "next_cursor": "a"`,
+		`"has_more": false, "total": 3`, `"query": "a", "page": "1", "total": 3`, `"query": "a", "previous": null, "count": 3`,
 	} {
 		if promise(beside, nil) == "" {
 			t.Errorf("%s passes for the whole list", beside)
@@ -69,6 +71,10 @@ func TestEachWayToSayThatThereIsMoreIsNoticed(t *testing.T) {
 		`"title": "Emma", "pages": 474, "page_count": 474, "size": 9`,
 		`"meta": {"remaining": 99}`, `"id": 7, "metadata": {"count": 9}`, `"access_token": "a"`,
 		`"groups": [1, 2, 3], "total_count": 3`, `"paging": {"cursors": {"before": "a", "after": "b"}}`, `"last": "Smith", "last_id": "b"`,
+		`"meta": {"has_more": false}, "links": {"next": "/u"}`, `"next_page": "/u", "end_of_stream": true`, `"nextSyncToken": "a"`,
+		`"next_cursor": "a", "has_more": false`, `"newStartPageToken": "a"`, `"cursor": "", "limit": 2`, `"limit": 2, "count": 2`,
+		`"id": 7, "total": 40, "current_total": 40`, `"id": 7, "total": 40, "previous_id": 6`, `"cursor": "a", "total": 2`,
+		`"done": false, "last": "Smith"`, `"done": false, "end": "2027-01-31"`, `"done": false, "page": "/home"`,
 	} {
 		if path := promise(beside, nil); path != "" {
 			t.Errorf("%s is refused for `%s`", beside, path)
@@ -85,6 +91,23 @@ func TestEachWayToSayThatThereIsMoreIsNoticed(t *testing.T) {
 		header.Set(name, content)
 		if path := promise(`"ok": true`, header); (path != "") != isPartial {
 			t.Errorf("%s: blamed %q", line, path)
+		}
+	}
+}
+
+func TestASumOfTheEntriesDoesNotCountThem(t *testing.T) {
+	for beside, want := range map[string]int{
+		`"id": 7, "total": 40`: 0, `"id": 7, "item_count": 5`: 0,
+		`"id": 7, "total": 5`: 5, `"id": 7, "item_count": 6`: 6, `"page": 1, "total": 40`: 40, `"id": 7, "total_count": 5`: 5,
+	} {
+		reply, err := value.ParseJSON([]byte(`{"items": [{"price": 15, "qty": 1}, {"price": 25, "qty": 4}], ` + beside + `}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var pages pager
+		pages.count(page{request: &request{}, envelope: envelopeOf(reply, "items", nil)})
+		if pages.leastTotal != want {
+			t.Errorf("%s: the list is taken to have %d entries, want %d", beside, pages.leastTotal, want)
 		}
 	}
 }

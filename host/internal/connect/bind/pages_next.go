@@ -117,7 +117,7 @@ func (p *pager) cursorIsOfAnItem(current page) bool {
 
 // checkEnd looks for any other sign that the list goes on, since a misspelt path leads to nothing just as a last page does.
 func (p *pager) checkEnd(current page, base *url.URL) error {
-	sign := current.envelope.find(func(n neighbour) bool { return n.promisesPageAfter(p.pages) })
+	sign := current.envelope.promiseAfter(p.pages)
 	if p.HasMore != nil {
 		sign = p.HasMore.Written
 	}

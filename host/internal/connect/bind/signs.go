@@ -106,6 +106,8 @@ func (n fieldName) is(phrases ...string) bool { return slices.Contains(phrases, 
 // such a field too, as an order has a `total` and a task is `done`.
 func (n fieldName) sign(list fieldName) (_ sign, doubtful bool) {
 	switch {
+	case n.is("next sync token", "new start page token"): // these stand on the last page, and ask for later changes
+		return pageSign, false
 	case n.is("next", "next id", "next key", "next number", "next start", "next index", "next position", "next item"):
 		return nextSign, true
 	case n.has("next") && (n.has(pagingWords...) || n.hasOnly(vocabulary, list)):
@@ -131,7 +133,8 @@ func (n fieldName) sign(list fieldName) (_ sign, doubtful bool) {
 	case n.has(countingWords...) && n.hasOnly(countingWords, entryWords, list, []string{"pagination", "paging"}):
 		return n.countingSign(list)
 	case n.has("previous", "prev", "first", "current", "start") && n.hasOnly(vocabulary), n.is("page", "page number", "page index"):
-		return pageSign, n.is("start", "first", "current")
+		isSure := n.has(pagingWords...) || n.has("url", "uri", "link", "href", "index", "position") || n.is("previous", "prev")
+		return pageSign, !isSure // an order has a `current_total` too
 	case n.is("after", "offset", "marker", "bookmark"):
 		return cursorSign, true
 	case n.has("cursor", "marker", "scroll") && n.hasOnly(vocabulary), n.has("token") && n.has("page", "paging", "pagination"):

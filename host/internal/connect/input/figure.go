@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
@@ -16,6 +18,9 @@ func (c *cellReader) figure(i int, text string) (value.Value, error) {
 	kind := c.layout.Columns[i].Type
 	if kind == value.TypeMoney && strings.HasPrefix(text, "$") && strings.TrimSpace(text[1:]) == "-" {
 		return value.Amount(0), nil // as a spreadsheet's accounting format writes it
+	}
+	if kind == value.TypeMoney && hasExponent(text) {
+		return scientificAmount(text)
 	}
 	mark, _ := decimalMark(text)
 	if hasTwoReadings(text) {
@@ -47,6 +52,23 @@ func (c *cellReader) figure(i int, text string) (value.Value, error) {
 		}
 	}
 	return number, nil
+}
+
+// scientificAmount reads 1.20050E+03. A spreadsheet rounds to the digits that it shows, so they must reach the cents.
+func scientificAmount(text string) (value.Value, error) {
+	const centDigits = 2
+	numeral := strings.ToLower(withPoint(text, text[strings.IndexAny(text, ".,eE")]))
+	mantissa, power, _ := strings.Cut(numeral, "e")
+	_, fraction, _ := strings.Cut(mantissa, ".")
+	exponent, err := strconv.Atoi(power)
+	exact, isNumber := new(big.Rat).SetString(numeral)
+	decimals := len(fraction) - exponent
+	if err != nil || !isNumber || decimals < centDigits {
+		return value.Value{}, fmt.Errorf("%.40q is not an amount to the cent: a spreadsheet may have rounded it; "+
+			"export the column with two decimals", text)
+	}
+	amount, err := value.ParseMoney(strings.TrimSuffix(strings.TrimRight(exact.FloatString(decimals), "0"), "."))
+	return value.Amount(amount), err
 }
 
 // untyped reads a cell of which nothing is known. Text turns into money wherever money is wanted,

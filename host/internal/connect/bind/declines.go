@@ -110,7 +110,7 @@ type cause struct {
 // refusalWords meet "3D Secure" without its digit. They are about the record, and prevail over the words of an outage beside them: "Card declined. Try again later."
 var refusalWords = text.LazyRegexp(`\b(` + strings.Join([]string{
 	`(card|payment|charge|transaction) (\w+ ){0,2}declined`, `(expired|invalid|lost|stolen) card`, `card (auth )?(has )?expired`,
-	`insufficient funds`, `do not honou?r`, `(three ?)?d ?s(ecure)? authentication`, `(payment|checkout) session (\w+ )?expired`,
+	`insufficient funds`, `do not honou?r`, `d ?s(ecure)? authentication`, `(payment|checkout) session (\w+ )?expired`,
 	`(item|product|seat|room) (is )?temporarily unavailable`, `for this (order|charge|card|item|product|address)`,
 }, "|") + `)\b`)
 

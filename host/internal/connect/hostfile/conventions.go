@@ -24,6 +24,8 @@ type Conventions struct {
 	ShortYearsFrom int
 	// UnixTime is the unit of a time that is written as a number. Without it, such a time is refused.
 	UnixTime TimeUnit
+	// InDollars says that no name, title or note in the file gives another currency, though one may seem to.
+	InDollars bool
 }
 
 // DateOrder says how 03/04/2027 is read. The zero DateOrder goes by the file.
@@ -64,6 +66,7 @@ func (c *Conventions) decodeConventions(t *table) {
 	c.Encoding = t.encoding(t.take("encoding"))
 	c.ShortYearsFrom = t.year(t.take("short_years_from"))
 	c.UnixTime = TimeUnit(t.oneOf(t.take("unix_time"), "", string(Seconds), string(Milliseconds)))
+	c.InDollars = t.oneOf(t.take("currency"), "", "USD") != ""
 }
 
 // checkTimeKeys refuses the keys that a JSON sensor would ignore, since its fields have no types.

@@ -48,7 +48,7 @@ func (u Usage) checkCurrency(amount string, way []step) error {
 		if namesDollars(record.name) {
 			return nil
 		}
-		if named := currencyInName(record.name); named != "" {
+		if named := currencyInName(record.name); named != "" && !u.inDollars {
 			return u.checkConverted(amount, "`"+record.prefix+record.name+"` names "+named)
 		}
 		given := currenciesOf(record)
@@ -66,7 +66,7 @@ func (u Usage) checkCurrency(amount string, way []step) error {
 			return nil
 		}
 	}
-	if u.titleCurrency != "" {
+	if u.titleCurrency != "" && !u.inDollars {
 		return u.checkConverted(amount, "a title or a note of the table names "+u.titleCurrency)
 	}
 	return nil
@@ -78,7 +78,8 @@ func (u Usage) checkConverted(amount, evidence string) error {
 		return nil
 	}
 	return fmt.Errorf("`%s` is read as US dollars, and %s; "+
-		"to take such amounts, multiply them in the program by a value with a name such as `exchange_rate`", amount, evidence)
+		"to take such amounts, multiply them in the program by a value with a name such as `exchange_rate`; "+
+		`if they are dollars in a file, add currency = "USD" to its entry in the host file`, amount, evidence)
 }
 
 // reads reports whether the program reads a field or a part of it.
@@ -114,7 +115,7 @@ func currenciesOf(record step) []value.Field {
 		case !looksLikeCurrency(currency): // such as `Currency Rate` or `multi_currency`
 		case strings.Contains(lettersOf(record.name), whose):
 			own = append(own, field)
-		case !among(whose, "default", "preferred", "display") && !hasAmountOf(record.fields, whose):
+		case !namesPreference(whose) && !hasAmountOf(record.fields, whose):
 			loose = append(loose, field)
 		}
 	}
@@ -125,6 +126,11 @@ func currenciesOf(record step) []value.Field {
 		return plain
 	}
 	return loose
+}
+
+// namesPreference recognises `customer_preferred_currency`, which is a setting and the currency of no amount.
+func namesPreference(whose string) bool {
+	return among(whose, "default", "display") || strings.Contains(whose, "prefer")
 }
 
 // cutCurrencyWord returns what the name of a currency field says beside that it is one.

@@ -22,6 +22,8 @@ var (
 	// wordlikeCodes are also words or common abbreviations, and count only where a currency is expected.
 	wordlikeCodes = strings.Fields(`amd bam bob cad cop crc dop gel irr mad mdl mop mur nad pen php ron rub sar try ttd ves`)
 	currencyNames = strings.Fields(`euro euros yen yuan sterling francs rupees pesos kronor kroner zloty rubles reais`)
+	// groupWords show that the word before them is a name, as in "EUR desk" and "PHP team".
+	groupWords = strings.Fields(`desk team office department dept clinic patients project ltd inc llc`)
 	// exchangeWords show that a factor turns one currency into another.
 	exchangeWords = []string{"fx", "exchange", "forex", "conversion", "rates", "usd"}
 )
@@ -34,7 +36,12 @@ var foreignSign = text.LazyRegexp(`[^$¢\P{Sc}]|\b(?:A|AU|C|CA|HK|MX|NT|NZ|R|S|S
 func currencyInName(name string) string {
 	words := text.Words(name)
 	for i, word := range words {
-		endsAmount := i > 0 && i == len(words)-1 && NamesAmount(name)
+		before := words[:i]
+		isSource := i > 0 && words[i-1] == "from" && slices.Contains(before, "usd") // `amount_usd_from_eur`
+		if isSource || i+1 < len(words) && slices.Contains(groupWords, words[i+1]) {
+			continue
+		}
+		endsAmount := i > 0 && i == len(words)-1 && NamesAmount(name) && !among(words[i-1], "per", "of") // `cost_per_pen`
 		if slices.Contains(plainCodes, word) || endsAmount && slices.Contains(wordlikeCodes, word) {
 			return strings.ToUpper(word)
 		}
@@ -54,13 +61,27 @@ var statedCurrency = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(?:` + preposition + `|[(\[]|(?:` + strings.Join(currencyWords, "|") + `)\PL*)(\pL+)`)
 })
 
+// groupName finds "EUR desk", but not "in EUR" or "Currency: EUR" before such a word.
+var groupName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(\b(?:in|en|em) |: ?)?\b\pL+ (?:` + strings.Join(groupWords, "|") + `)\b`)
+})
+
+func withoutGroupNames(titles string) string {
+	return groupName().ReplaceAllStringFunc(titles, func(match string) string {
+		if isStated := groupName().FindStringSubmatch(match)[1] != ""; isStated {
+			return match
+		}
+		return ""
+	})
+}
+
 // currencyInTitles returns the currency other than dollars that the titles and notes of a table give, or "".
 // What they state prevails over what they mention, as in "Amounts in USD, at today's EUR rate".
 func currencyInTitles(titles []string) string {
 	if len(titles) == 0 {
 		return ""
 	}
-	whole := strings.Join(titles, "\n")
+	whole := withoutGroupNames(strings.Join(titles, "\n"))
 	statesDollars := false
 	for _, match := range statedCurrency().FindAllStringSubmatch(whole, -1) {
 		word := strings.ToLower(match[1])

@@ -295,6 +295,7 @@ func TestCurrenciesOfRows(t *testing.T) {
 		"Local amount,Local currency|300,JPY":   "Oak",
 		"Currency,Local currency|USD,JPY":       "Oak",
 		"Amount currency,Currency|JPY,USD":      "!JPY",
+		"Customer preferred currency|EUR":       "Oak",
 		"Default currency,Concurrency|EUR,high": "Oak",
 	} {
 		names, cells, _ := strings.Cut(more, "|")

@@ -22,6 +22,7 @@ type screen struct {
 
 func newScreen(layout Layout, from rows) screen {
 	layout, key := layout.withKey()
+	layout.usage = layout.usage.WrittenAs(layout.Conventions)
 	s := screen{layout: layout, roles: make([]idRole, len(layout.Columns)), deeper: layout.usage}
 	for i, column := range layout.Columns {
 		role := layout.usage.roleOf(column.Name)

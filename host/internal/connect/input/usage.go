@@ -21,6 +21,8 @@ type Usage struct {
 	converted []string
 	// titleCurrency is what a table's title or note gives, unless that is dollars.
 	titleCurrency string
+	// inDollars is the host file's word against a currency in a name or a title. A currency field still counts.
+	inDollars bool
 	// references holds what names a payment or its payee.
 	references []string
 	// passed holds what goes to a tool or a sensor, or is looked for in a list.
@@ -65,6 +67,12 @@ func (u Usage) OfTool(p *program.Program, name string) Usage {
 // Before turns the usage of a binding's outputs into that of the reply which they are picked from, where the currency still stands.
 func (u Usage) Before(outputs []hostfile.Output) Usage {
 	return u.narrow(func(path string) (string, bool) { return hostfile.PathBefore(outputs, path), true })
+}
+
+// WrittenAs makes the usage one for a file with these conventions.
+func (u Usage) WrittenAs(conventions hostfile.Conventions) Usage {
+	u.inDollars = conventions.InDollars
+	return u
 }
 
 func (u Usage) ofInput(host *hostfile.File) Usage {

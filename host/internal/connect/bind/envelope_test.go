@@ -58,6 +58,7 @@ func TestEachWayToSayThatThereIsMoreIsNoticed(t *testing.T) {
 		`"response_metadata": {"next_cursor": "a"}`, `"result_info": {"page": 1, "total_pages": 2}`, `"info": {"next": "/u"}`,
 		`"result_info": {"count": 2, "cursor": "a"}`, `"count": 2, "marker": "a"`, `"truncated": false, "next_cursor": "a"`,
 		`"has_more": false, "total": 3`, `"query": "a", "page": "1", "total": 3`, `"query": "a", "previous": null, "count": 3`,
+		`"expand": "a", "startAt": 0, "total": 3`,
 	} {
 		if promise(beside, nil) == "" {
 			t.Errorf("%s passes for the whole list", beside)
@@ -108,6 +109,26 @@ func TestASumOfTheEntriesDoesNotCountThem(t *testing.T) {
 		pages.count(page{request: &request{}, envelope: envelopeOf(reply, "items", nil)})
 		if pages.leastTotal != want {
 			t.Errorf("%s: the list is taken to have %d entries, want %d", beside, pages.leastTotal, want)
+		}
+	}
+}
+
+func TestTheTotalOfASearchCountsItsResults(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"query": "a", "results": [{"id": 1}], "total": 9}`:    "total",
+		`{"query": "a", "results": [{"id": 1}], "count": 9}`:    "count",
+		`{"query": "a", "results": [{"id": 1}], "total": 1}`:    "",
+		`{"query": "a", "results": [{"id": 1}], "done": false}`: "",
+		`{"query": "a", "results": [{"price": 9}], "total": 9}`: "",
+		`{"exam": "a", "results": [9], "total": 9}`:             "",
+		`{"id": 7, "results": [{"id": 1}], "total": 9}`:         "",
+	} {
+		reply, err := value.ParseJSON([]byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := envelopeOf(reply, "results", nil).promiseBeyond(1); got != want {
+			t.Errorf("%s: blamed %q, want %q", text, got, want)
 		}
 	}
 }

@@ -107,7 +107,8 @@ type cause struct {
 	value value.Value
 }
 
-// refusalWords meet "3D Secure" without its digit. They are about the record, and prevail over the words of an outage beside them: "Card declined. Try again later."
+// refusalWords are about the record, and prevail over the words of an outage beside them: "Card declined. Try again later."
+// A text is matched without its digits, so "3D Secure" is "d secure".
 var refusalWords = text.LazyRegexp(`\b(` + strings.Join([]string{
 	`(card|payment|charge|transaction) (\w+ ){0,2}declined`, `(expired|invalid|lost|stolen) card`, `card (auth )?(has )?expired`,
 	`insufficient funds`, `do not honou?r`, `d ?s(ecure)? authentication`, `(payment|checkout) session (\w+ )?expired`,

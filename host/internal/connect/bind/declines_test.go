@@ -24,7 +24,8 @@ func TestOnlyAnErrorAboutTheCallDeclinesIt(t *testing.T) {
 			`{"error": "The authorization has expired"}`, `{"error": "product_unavailable"}`, `{"error": "credit_limit_exceeded"}`,
 			`{"error": "no_text", "text": "invalid_auth", "amount": 401}`, `{"error": "is_archived", "message": {"text": "rate limit"}}`,
 			`{"message": "Your card was declined. Try again later."}`, `{"code": "insufficient_funds", "status": 403}`,
-			`{"error": "Payment session expired"}`, `{"error": "3D Secure authentication failed"}`, `{"error": "The card auth has expired"}`,
+			`{"error": "Payment session expired"}`, `{"error": "3D Secure authentication failed"}`,
+			`{"error": "The card auth has expired"}`,
 			`{"error": "Item temporarily unavailable"}`, `{"error": "Shipping service unavailable for this address"}`,
 		},
 	} {

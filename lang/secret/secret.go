@@ -37,9 +37,11 @@ type Set struct {
 	base *Set
 
 	mutex sync.RWMutex
-	added map[addition]bool
-	index *index
-	named []value.Field
+	// added says of each text whether it has come with a name, and namedTexts counts those that have.
+	added      map[addition]bool
+	namedTexts int
+	index      *index
+	named      []value.Field
 	// echoes are the texts in which Redact has found a secret.
 	echoes map[string]bool
 
@@ -63,13 +65,17 @@ func (s *Set) Add(text string, origin Origin) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	key := addition{text: text, onlyInMessages: origin.OnlyInMessages}
-	if s.added[key] {
-		return
-	}
 	if s.added == nil {
 		s.added, s.index = map[addition]bool{}, &index{}
 	}
-	s.added[key] = true
+	wasNamed, isKnown := s.added[key]
+	s.added[key] = wasNamed || origin.Name != ""
+	if s.added[key] && !wasNamed {
+		s.namedTexts++
+	}
+	if isKnown {
+		return
+	}
 	s.index.add(text, &origin)
 	if !origin.OnlyInMessages {
 		s.guardsData.Store(true)

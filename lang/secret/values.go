@@ -10,14 +10,40 @@ import (
 
 // AddValue makes a secret of each text and number in a value.
 func (s *Set) AddValue(v value.Value, origin Origin) {
-	before := s.Len()
+	before := s.countNamed()
 	s.addParts(v, origin)
-	if origin.Name == "" || s.Len() == before {
+	if origin.Name == "" || s.countNamed() == before {
 		return
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.named = append(s.named, value.Field{Name: origin.Name, Value: v})
+}
+
+func (s *Set) countNamed() int {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return s.namedTexts
+}
+
+// AddFoundIn adds those secrets of another set, which may be nil, that a value holds, as the value spells them.
+func (s *Set) AddFoundIn(v value.Value, other *Set) {
+	if !other.GuardsData() {
+		return
+	}
+	for _, item := range v.Items() {
+		s.AddFoundIn(item, other)
+	}
+	for _, field := range v.Fields() {
+		s.AddFoundIn(value.String(field.Name), other)
+		s.AddFoundIn(field.Value, other)
+	}
+	text, _ := textOf(v)
+	for layer := range layersOf(text, false) {
+		for _, m := range other.matches(layer.text) {
+			s.AddValue(value.String(layer.text[m.start:m.end]), *m.origin)
+		}
+	}
 }
 
 // Named returns the values that AddValue was given with a name, in order, without those that told nothing new.

@@ -148,7 +148,7 @@ func (a *agent) compileBodies() {
 	}
 	for i, written := range a.tree.Plans {
 		a.plans[i].when, a.plans[i].body = a.optional(written.When), a.block(written.Body())
-		a.plans[i].written = written
+		a.plans[i].skippable = a.skippable(written, written.When)
 		a.plans[i].condition = a.conditionOf(a.plans[i].when, written.When)
 	}
 	a.events, a.messages = a.handlers(a.tree.Events), a.handlers(a.tree.OnMessages)

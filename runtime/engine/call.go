@@ -78,7 +78,7 @@ func (r *run) invoke(t *tool, try attempt) flow {
 			return stop
 		}
 		switch {
-		case r.holds(t.requires):
+		case r.holdsOrWaits(t.skippable, t.requires):
 		case r.agent.tree.IsGuard: // whoever made the call is owed an answer, and the audit chain a record
 			try.breach = "REQUIRES does not hold: " + r.witnesses(t.requires)
 		default:
@@ -86,7 +86,7 @@ func (r *run) invoke(t *tool, try attempt) flow {
 			return proceed
 		}
 	}
-	if t.HasEffect() && !try.undoes && r.refuseIfUndecided() == stop {
+	if t.HasEffect() && !try.undoes && try.breach == "" && r.refuseIfUndecided() == stop {
 		return stop
 	}
 	action := r.newAction(t.name, t.Risk.Text, try)
@@ -305,6 +305,7 @@ func (r *run) applyEffects(t *tool, env expr.Env) {
 			continue
 		}
 		path := t.Effect[i].Path.Name
+		r.learn(path, t.Effect[i].Value, v)
 		r.announceEffect(t, i, v)
 		v.Sources |= value.FromEffect | r.control
 		r.env.State.Believe(effect.slot, expr.Belief{Labelled: v, Confidence: r.effectConfidence(t.name, path), Source: t.source})

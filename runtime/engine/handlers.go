@@ -19,6 +19,7 @@ type handler struct {
 	body block
 
 	condition *formula // of its WHEN
+	skippable *skippable
 }
 
 // Message is a MESSAGE on its way.
@@ -36,6 +37,7 @@ func (a *agent) handlers(written []*ast.Handler) map[string][]*handler {
 	for _, h := range written {
 		when := a.exprs.Ordinary(h.When)
 		compiled := &handler{Handler: h, when: when, body: a.block(h.Body), condition: a.conditionOf(when, h.When)}
+		compiled.skippable = a.skippable(h, h.When)
 		byName[h.Name.Text] = append(byName[h.Name.Text], compiled)
 	}
 	return byName
@@ -122,7 +124,7 @@ func (r *run) dispatch(name string, handlers []*handler, payload value.Labelled,
 	bindings := slices.Concat(envelope, []binding{{expr.Locals, r.agent.slots.payload, payload}}, r.outsideKeys(payload))
 	for _, h := range handlers {
 		undo := r.exchange(bindings)
-		if !r.holds(h.when) {
+		if !r.holdsOrWaits(h.skippable, h.when) {
 			if r.tracing() {
 				r.trace(event.Event{
 					Kind: event.Dropped, Span: h.Span, Name: name, Detail: "the handler's WHEN is false: " + r.witnesses(h.when),

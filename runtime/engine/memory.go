@@ -48,6 +48,8 @@ type write struct {
 	when  *expr.Cond
 	store []*expr.Ref
 	list  int // noList when it goes INTO SHARED
+
+	skippable *skippable
 }
 
 // memoryList is a list in one run.
@@ -73,6 +75,7 @@ func (a *agent) compileMemory() {
 	}
 	for _, written := range a.tree.Memory.Writes {
 		w := write{Write: written, when: a.exprs.Ordinary(written.When), store: a.distinctRefs(written.Store), list: noList}
+		w.skippable = a.skippable(written, written.When)
 		if written.Into.Compartment != ast.Shared {
 			w.list = a.list(written.Into)
 		}
@@ -159,7 +162,7 @@ func (r *run) publishList(i int) {
 func (r *run) updateMemory() flow {
 	for i := range r.agent.memory.writes {
 		w := &r.agent.memory.writes[i]
-		if !r.holds(w.when) {
+		if !r.holdsOrWaits(w.skippable, w.when) {
 			continue
 		}
 		fields, sources := make([]value.Field, len(w.store)), value.FromDeclared|w.when.Sources(r.env)&^value.FromSecret

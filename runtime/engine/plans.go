@@ -20,8 +20,8 @@ type plan struct {
 	body  block
 	latch *program.Latch
 
-	condition *formula  // of its WHEN
-	written   *ast.Plan // nil for one that the planner made
+	condition *formula   // of its WHEN
+	skippable *skippable // nil for one that the planner made
 }
 
 const synthesized = -1
@@ -65,12 +65,12 @@ func (r *run) selectPlans() flow {
 	if r.takeEvents() == stop {
 		return stop
 	}
-	r.heldBack, r.undecided = false, nil
+	r.heldBack = false
 	r.noteChanges()
 	for _, p := range r.agent.plans {
 		switch {
 		case p.when == nil:
-		case !r.isDue(p):
+		case !r.holdsOrWaits(p.skippable, p.when):
 			r.traceIdle(p, "its WHEN is false: ")
 		case !r.ready(p.latch):
 			r.traceIdle(p, "it has run, and nothing that its WHEN reads has changed since: ")
@@ -96,26 +96,6 @@ func (r *run) selectPlans() flow {
 	}
 	if len(r.queue) == 0 && r.agent.chooser != nil {
 		return r.askForPlan()
-	}
-	return proceed
-}
-
-// isDue tests a plan's WHEN.
-func (r *run) isDue(p *plan) bool {
-	truth, fault := p.when.Decide(r.env)
-	r.reportFault(fault)
-	if truth == value.Unknown && r.undecided == nil && r.agent.tree.SetsFlag(p.written) {
-		r.undecided = p
-	}
-	return truth == value.True
-}
-
-// refuseIfUndecided ends the run before a call that an undecided plan might have held back, in this agent or in one above it.
-func (r *run) refuseIfUndecided() flow {
-	for ; r != nil; r = r.parent {
-		if p := r.undecided; p != nil {
-			return r.cannotDecide(p.written.When, &p.when.Mentions)
-		}
 	}
 	return proceed
 }

@@ -55,8 +55,8 @@ type run struct {
 	satisfied  bool
 	// busy says that this tick has started something, and heldBack that this selection has kept a plan from starting again.
 	busy, heldBack bool
-	// undecided is a plan that sets a flag, and whose WHEN was unknown at the last selection. No call with an effect follows that.
-	undecided *plan
+	// undecided holds the conditions for want of which no call with an effect is made.
+	undecided []undecided
 
 	// firstError is, in a guard, the text of the first error that the program has made no provision for.
 	firstError string

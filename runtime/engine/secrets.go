@@ -115,3 +115,16 @@ func secretParts(secrets expr.Secrets, sorted []string, name string) []string {
 	}
 	return parts
 }
+
+// learn makes a secret of outside data that the program stores under NEVER SEND, so that it is also found where it came from.
+// The program's own constants, and the numbers that it works out, repeat nothing. As secrets they would withhold every 0 and 1.
+func (r *run) learn(path string, written ast.Expr, v value.Labelled) {
+	const outside = value.UntrustedSources | value.FromObserved | value.FromHuman
+	known, secrets := r.env.State.Known, r.agent.family.secrets
+	if known == nil || v.Sources&outside == 0 || !secrets.Touches(path) {
+		return
+	}
+	if _, isCopy := written.(*ast.Path); isCopy || v.Value.IsText() {
+		secrets.Teach(known, path, v.Value)
+	}
+}

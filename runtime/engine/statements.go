@@ -131,6 +131,7 @@ func (a *agent) assign(s *ast.Assign) func(*run) flow {
 			r.reportFault(fault)
 			return proceed
 		}
+		r.learn(path, s.Value, v)
 		v.Sources |= r.control
 		r.noteAssignment(path, formula, v.Value)
 		if belief, believed := r.env.State.Belief(slot); believed {
@@ -150,13 +151,14 @@ func (a *agent) branch(s *ast.If) func(*run) flow {
 	condition := a.conditionOf(cond, s.Cond)
 	// Only the branches of a rule of DECIDE have latches.
 	onThen, onElse := a.latches.Arms[program.Arm{If: s, Then: true}], a.latches.Arms[program.Arm{If: s, Then: false}]
-	onlyActs := program.OnlyActs(s)
+	onlyActs, skippable := program.OnlyActs(s), a.skippable(s, s.Cond)
 	return func(r *run) flow {
 		truth, fault := cond.Decide(r.env)
 		r.reportFault(fault)
 		if truth == value.Unknown && !onlyActs {
 			return r.cannotDecide(s.Cond, &cond.Mentions)
 		}
+		r.noteTruth(skippable, cond, truth)
 		holds, body, latch := truth == value.True, otherwise, onElse
 		if holds {
 			body, latch = then, onThen
@@ -182,6 +184,10 @@ func (a *agent) branch(s *ast.If) func(*run) flow {
 
 // cannotDecide ends the run at a statement that needs the answer of an unknown IN. To go on would be to take it for false.
 func (r *run) cannotDecide(e ast.Expr, mentions *expr.Mentions) flow {
+	return r.fatalf(e.Where(), "%s", r.whyUndecided(e, mentions))
+}
+
+func (r *run) whyUndecided(e ast.Expr, mentions *expr.Mentions) string {
 	var missing []string
 	for _, witness := range mentions.Witnesses(r.env) {
 		if !witness.Value.Defined() {
@@ -192,7 +198,7 @@ func (r *run) cannotDecide(e ast.Expr, mentions *expr.Mentions) flow {
 	if len(missing) > 0 {
 		why += " (" + strings.Join(missing, ", ") + ")"
 	}
-	return r.fatalf(e.Where(), "cannot decide `%s`: %s", r.agent.excerpt(e), why)
+	return "cannot decide `" + r.agent.excerpt(e) + "`: " + why
 }
 
 func (a *agent) repeat(s *ast.Loop) func(*run) flow {

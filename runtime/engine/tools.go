@@ -23,12 +23,13 @@ type target struct {
 type tool struct {
 	target
 	*ast.Tool
-	index    int
-	requires *expr.Cond
-	sensors  []*sensor // those that REQUIRES reads
-	outputs  []output
-	effects  []assignment
-	source   string // of the beliefs that its effects set
+	index     int
+	requires  *expr.Cond
+	skippable *skippable // its REQUIRES
+	sensors   []*sensor  // those that REQUIRES reads
+	outputs   []output
+	effects   []assignment
+	source    string // of the beliefs that its effects set
 }
 
 // output is where one key of a tool's result is bound.
@@ -64,6 +65,7 @@ func (a *agent) compileTools() {
 		t := &tool{
 			target: a.target(name, written), Tool: written, index: len(a.tools),
 			requires: a.optional(written.Requires), sensors: a.sensorsIn(written.Requires), source: effectPrefix + name,
+			skippable: a.skippable(written, written.Requires),
 		}
 		for _, field := range written.Outputs {
 			path := name + "." + field.Name.Text

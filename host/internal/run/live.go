@@ -9,10 +9,10 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
-	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -150,8 +150,10 @@ func (r *liveRun) interpret(halt error, stopped *journal.Stopped) error {
 // stop readies the run's last transaction.
 func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered) {
 	r.Row.Status = stopped.Status
+	late := r.log.LateSecrets()
 	finished := stopped.Status == journal.Done || stopped.Status == journal.Failed
 	if finished && len(remembered) > 0 && !r.started.DryRun {
+		markSecrets(remembered, late)
 		stopped.Remembered = r.sealMemory(remembered)
 		r.log.Later(func(tx *store.Tx) error { return runs.Remember(tx, remembered) })
 	}
@@ -164,7 +166,7 @@ func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered)
 	} else {
 		r.Record(stopped)
 	}
-	r.withholdLateSecrets()
+	r.withhold(late)
 	if r.asked && !stopped.Status.Unfinished() {
 		r.log.Later(func(tx *store.Tx) error {
 			inbox.VoidRun(tx, r.Row.ID)
@@ -173,16 +175,25 @@ func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered)
 	}
 }
 
-// withholdLateSecrets takes what the run has learned on its way out of its account, and out of the ledger's statement.
-func (r *liveRun) withholdLateSecrets() {
-	late := r.log.LateSecrets()
+// withhold takes what the run has learned on its way out of its account, and out of the ledger's statement.
+func (r *liveRun) withhold(late *secret.Set) {
 	r.Account.Withhold(late)
-	for _, payment := range r.payments {
-		if _, found := late.FindIn(journal.ShownArgs(payment.Args)); found {
-			r.log.Later(func(tx *store.Tx) error {
-				treasury.MarkSecret(tx, payment.PaymentKey())
-				return nil
-			})
+	if late == nil {
+		return
+	}
+	r.log.Later(func(tx *store.Tx) error {
+		for _, payment := range r.payments {
+			runs.MarkIfSecret(tx, payment, late)
+		}
+		return nil
+	})
+}
+
+// markSecrets marks what was remembered before it turned out to hold a secret, which a later run would not know by its text.
+func markSecrets(remembered []engine.Remembered, late *secret.Set) {
+	for i, added := range remembered {
+		if _, found := late.FindIn(value.List(added.Records...)); found {
+			remembered[i].Secret = true
 		}
 	}
 }

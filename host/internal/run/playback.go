@@ -67,6 +67,7 @@ func (p *playback) run(options engine.Options) (engine.Report, error) {
 		options.Call = new(engine.Incoming)
 		options.Call.Tool, options.Call.Args, options.Call.Breach = journal.ReadCall(p.started.Input.Value())
 	}
+	p.script.peek() // which teaches the secrets that the run took over from an earlier one
 	if err := p.learnSecretsAhead(); err != nil {
 		return engine.Report{}, err
 	}

@@ -209,7 +209,7 @@ func (s *Session) openRecord(ctx context.Context, current *version, record *inpu
 	return started, log, nil
 }
 
-// secretsOfEarlierRun returns those that the last run of a key learned on its way, or nil. The key itself may hold one.
+// secretsOfEarlierRun returns those that the last run of a key learned on its way, or nil. The record may repeat one.
 func (s *Session) secretsOfEarlierRun(ctx context.Context, current *version, key string) (*secret.Set, error) {
 	if !current.learnsSecrets || key == "" {
 		return nil, nil
@@ -242,6 +242,8 @@ func (s *Session) opening(current *version, record input.Record, earlier *secret
 		started.Key, started.SecretKey = expr.Withheld, log.SealSecret(value.String(record.Key))
 	}
 	log.BeginLearning(nil)
+	// This run may never meet what an earlier one learned. It takes over only what its record repeats, or the secrets would add up.
+	log.Known().AddFoundIn(value.List(value.String(record.Key), record.Value), earlier)
 	return started, log
 }
 

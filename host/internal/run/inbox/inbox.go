@@ -100,6 +100,7 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 		return nil, err
 	}
 	requests := make([]*Request, len(rows))
+	lateOfRun := map[string]*secret.Set{} // one run may have posted thousands
 	for i, r := range rows {
 		request := &Request{Agent: r.Agent, ID: r.ID, Run: r.Run, Kind: r.Kind, State: r.State, Asked: r.Asked, Deadline: r.Deadline}
 		if err := json.Unmarshal(r.Details, &request.Details); err != nil {
@@ -108,11 +109,14 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 		if err := json.Unmarshal(r.Answer, &request.answer); err != nil {
 			return nil, fmt.Errorf("the answer to request %s is damaged: %w", r.ID, err)
 		}
-		if r.State == Pending {
-			if request.late, err = journal.LateSecretsOf(tx.For(r.Agent), r.Run); err != nil {
+		late, isKnown := lateOfRun[r.Run]
+		if !isKnown {
+			if late, err = journal.LateSecretsOf(tx.For(r.Agent), r.Run); err != nil {
 				return nil, err
 			}
+			lateOfRun[r.Run] = late
 		}
+		request.late = late
 		requests[i] = request
 	}
 	return requests, nil

@@ -133,6 +133,9 @@ func (r *Run) End(tx *store.Tx, status journal.Status, why string) error {
 	if r.Effects == 0 {
 		ReturnEvents(tx, r.ID)
 	}
+	if err := r.markSecretPayments(tx); err != nil {
+		return err
+	}
 	if err := r.Save(tx); err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (x *executor) statement(stmt ast.Stmt) {
 		truth := x.test(s.Cond)
 		x.noteFault(truth.Reported)
 		// Such a run ends here. The model lets it go on past both branches, which can only add to what it may do.
-		if !program.OnlyActs(s) {
+		if !program.OnlyActs(s) || truth.Unknown != never && x.frame.SetsFlag(s) {
 			x.avoid(truth.Unknown)
 		}
 		forks := x.frame.entry.forks

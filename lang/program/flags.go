@@ -1,0 +1,96 @@
+package program
+
+// A flag is a path that one part of an agent writes and another reads, other than in a goal. It may be what holds a call back.
+// So a part that sets one is not safe to skip while its condition waits for a list.
+
+import (
+	"slices"
+
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/value"
+)
+
+// SetsFlag reports whether a plan, a handler, an IF, a tool or a WRITE sets a flag, itself or through what it calls and queues.
+func (a *Agent) SetsFlag(part ast.Node) bool {
+	search := flagSearch{agent: a}
+	search.visit(part)
+	return search.sendsMessage || slices.ContainsFunc(a.Uses, search.readsFlag)
+}
+
+type flagSearch struct {
+	agent *Agent
+	// skipped holds the part, and the tools and plans that it leads to. What these read themselves is no flag.
+	skipped []ast.Node
+	written []string
+	// sendsMessage stands for a flag of the agent that would get it.
+	sendsMessage bool
+}
+
+func (s *flagSearch) visit(part ast.Node) {
+	if slices.Contains(s.skipped, part) {
+		return
+	}
+	s.skipped = append(s.skipped, part)
+	switch part := part.(type) {
+	case *ast.Plan:
+		s.visitBody(part.Body())
+	case *ast.Handler:
+		s.visitBody(part.Body)
+	case *ast.If:
+		s.visitBody(part.Then)
+	case *ast.Write:
+		s.note(DeclaredWrites(part))
+	case *ast.Tool:
+		// What every call writes, such as `result`, tells of no tool in particular.
+		name := part.Name.Text
+		s.written = append(s.written, name, "tools."+name, "result."+name)
+		for fact := range Effects(part) {
+			s.written = append(s.written, fact.Path.Name)
+		}
+	}
+}
+
+func (s *flagSearch) visitBody(body []ast.Stmt) {
+	for statement := range ast.Statements(body) {
+		switch statement := statement.(type) {
+		case *ast.Call:
+			if tool := s.agent.ToolNamed[statement.Tool.Text]; tool != nil {
+				s.visit(tool)
+			}
+		case *ast.Queue:
+			if plan := s.agent.PlanNamed[statement.Plan.Text]; plan != nil {
+				s.visit(plan)
+			}
+		case *ast.Message:
+			s.sendsMessage = true
+		case *ast.Assign, *ast.Reason, *ast.Ask, *ast.Delegate, *ast.Rollback:
+			s.note(s.agent.Writes(statement))
+		case *ast.Then, *ast.If, *ast.Loop, *ast.Foreach, *ast.Verify, *ast.Retry, *ast.Escalate, *ast.Phase:
+			// These decide only what runs, and when.
+		}
+	}
+}
+
+func (s *flagSearch) note(writes []Write) {
+	for _, write := range writes {
+		s.written = append(s.written, write.Path)
+	}
+}
+
+func (s *flagSearch) readsFlag(use Use) bool {
+	at := use.Expr.Where()
+	holdsUse := func(part ast.Node) bool { return part.Where().Start <= at.Start && at.End <= part.Where().End }
+	if use.Role == Aim || !use.Role.Runs() || slices.ContainsFunc(s.skipped, holdsUse) {
+		return false
+	}
+	for read := range ast.Reads(use.Expr) {
+		// A bare `result` is that of whichever call came last.
+		overlaps := func(path string) bool {
+			return value.Under(read.Name, path) || value.Under(path, read.Name) && read.Name != "result"
+		}
+		if slices.ContainsFunc(s.written, overlaps) {
+			return true
+		}
+	}
+	return false
+}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -87,6 +88,11 @@ func guardWithToken(t *testing.T, dir string) string {
 	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
 		r.Out.Header.Set("Authorization", "Bearer "+scriptToken)
+		// A proxy that still reads a request's body as the answer begins may cut that answer off.
+		if r.Out.Body != nil {
+			body, _ := io.ReadAll(r.Out.Body) // the guard refuses one that is cut short
+			r.Out.Body = io.NopCloser(bytes.NewReader(body))
+		}
 	}})
 	t.Cleanup(proxy.Close)
 

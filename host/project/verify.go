@@ -39,6 +39,7 @@ func (p *Project) Verify(options verify.Options) *VerifyReport {
 		options.Zone = p.Host.Timezone
 		options.Trusted, options.Copied = p.Host.Trusted, p.Host.Copied(p.Program)
 		options.Feeds, options.AcceptsAll = p.Host.Feeds, p.Host.AcceptsAll
+		options.MayAsk = p.Host.MayAsk
 	}
 	report.Report = *verify.Program(p.Program, options)
 	return report

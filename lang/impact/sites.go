@@ -14,9 +14,10 @@ import (
 
 // Bindings is what the host file adds to the flow of data, by the name of a tool or the path of a sensor.
 type Bindings struct {
-	Sets  map[string][]string // the facts that a call sets, and the sensors that read the file it appends to
-	Needs map[string][]string // the paths in a binding's placeholders
-	Zone  *time.Location      // where a time that names no zone is read
+	Sets   map[string][]string // the facts that a call sets, and the sensors that read the file it appends to
+	Needs  map[string][]string // the paths in a binding's placeholders
+	Zone   *time.Location      // where a time that names no zone is read
+	MayAsk map[string][]string // whom a guard's tool may ask during a call
 }
 
 // surveyor lists every place at which an agent writes its state, or which settles when a write or a guarded call takes place.

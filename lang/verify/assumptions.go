@@ -60,12 +60,25 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 	assume(senses && v.Options.Trusted != nil, "T4 T6 T11", "the sensors that the host file trusts are beyond a stranger's reach")
 	assume(senses && v.Options.Trusted == nil, "T4 T6 T11", "there is no host file, so every sensor is taken as trusted")
 	assume(v.Agent.IsGuard, "T10 T11 T12", "the caller reaches these tools only through the guard, and cannot approve its own calls")
+	asking := v.askingTools()
+	assume(asking != "", "T9 T10 T11 T12", "no answer changes what a call does, though no rule sees those that `may_ask` lets "+asking+" get")
 	assume(v.usesInside(), claimsID, "no link leads into or out of a folder that `inside` tests")
 	assume(!v.Agent.IsGuard, "T1 T3 T7", "the run is not paused, and no payload has a key named like one of the program's symbols")
 	assume(true, "T2 T5", "a route is taken in a favourable world, where approvals are granted and calls succeed")
 	assume(v.hasInternalEffect(), "T9", "an effect marked INTERNAL changes nothing in the world")
 	assume(senses && v.handlesMoney(), onValues, "an amount that comes as text has at most 15 digits")
 	assume(readsClock, onValues, "the clock shows a year from 1970 to 2999")
+}
+
+// askingTools names the tools that may ask a guard's client for more after the gate has decided.
+func (v *verifier) askingTools() string {
+	var names []string
+	for _, tool := range v.Agent.Tools {
+		if v.Options.MayAsk != nil && len(v.Options.MayAsk(tool.Name.Text)) > 0 {
+			names = append(names, "`"+tool.Name.Text+"`")
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 // usesInside reports whether a proved claim speaks of a folder.

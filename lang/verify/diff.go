@@ -30,6 +30,7 @@ func (c *comparison) newAlgebra() *symbolic.Algebra {
 func Diff(old, new *program.Program, hosts impact.Hosts) *Difference {
 	before, after := family(old, hosts.New.Zone), family(new, hosts.New.Zone)
 	d := compareRules(before, after, hosts.New.Zone)
+	d.compareQuestions(new, hosts)
 	moved := d.moved()
 	change := impact.Compare(forImpact(before), forImpact(after), hosts)
 	d.followCauses(change)

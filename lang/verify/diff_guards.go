@@ -4,7 +4,12 @@ package verify
 // a call is refused if it lacks one that is required, or has one that is not declared.
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/impact"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 )
@@ -34,6 +39,22 @@ func (r reading) hasOwnInputs(call *model.CallScope) formula {
 		}
 	}
 	return fits
+}
+
+// compareQuestions tells of a change in whom a tool may ask. No rule sees an answer, so more of them are looser.
+func (d *Difference) compareQuestions(new *program.Program, hosts impact.Hosts) {
+	for _, guard := range new.Agents {
+		for _, tool := range guard.Tools {
+			name := tool.Name.Text
+			before, after := hosts.Old.MayAsk[name], hosts.New.MayAsk[name]
+			if slices.Equal(before, after) {
+				continue
+			}
+			text := fmt.Sprintf("`may_ask` of `%s` was [%s], and is now [%s]", name, strings.Join(before, ", "), strings.Join(after, ", "))
+			looser := slices.ContainsFunc(after, func(whom string) bool { return !slices.Contains(before, whom) })
+			d.Changes = append(d.Changes, Edit{Agent: guard.Name.Text, Kind: "tool", Text: text, Looser: looser})
+		}
+	}
 }
 
 // compareKinds tells of an AGENT that has become a GUARD, or the reverse.

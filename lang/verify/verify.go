@@ -44,6 +44,8 @@ type Options struct {
 	Feeds func(path string) (tools, keys []string)
 	// AcceptsAll reports whether a tool is bound to something that cannot refuse a call. If it is nil, none is.
 	AcceptsAll func(tool string) bool
+	// MayAsk lists whom a guard's tool may ask for more during a call. If it is nil, none may.
+	MayAsk func(tool string) []string
 	// Replay runs scenarios of an agent on the real engine, under the constitution of root, which is the agent
 	// itself or the one that delegates to it. Without it no counterexample can be confirmed, and so no claim refuted.
 	Replay func(root, agent *program.Agent, scenarios []*ast.Scenario) []Trial

@@ -255,6 +255,9 @@ func (e *Executor) flawOf(a *Action, result gate.Result) string {
 
 // carryOut takes a permit to whatever does the work.
 func (e *Executor) carryOut(ctx context.Context, run *Recorder, a *Action, permit gate.Permit) gate.Result {
+	if a.Senses != nil && a.Senses.Relay != nil {
+		a.Senses.Relay.Witness = witness{executor: e, run: run, action: a.Number}
+	}
 	viaBinding := func(ctx context.Context, permit gate.Permit) gate.Result {
 		return e.Bindings.Carry(ctx, permit, a.Senses)
 	}

@@ -32,6 +32,8 @@ type Call struct {
 	Arguments []byte
 	// Listener is told of the upstream's notifications about the call.
 	Listener bind.Listener
+	// Client is asked the tool's questions. It may be nil.
+	Client bind.Client
 }
 
 // Answer is what the client is to be told.
@@ -107,6 +109,14 @@ func (g *Guard) Tools() []*ast.Tool {
 		forbidden := slices.ContainsFunc(agent.Policy.Rules, forbids) || slices.ContainsFunc(laws, forbids)
 		return neverAllowed || forbidden || law.Object(tool, g.agent.Signed()) != nil
 	})
+}
+
+// MayAsk reports whether the owner lets a tool ask the client anything.
+func (g *Guard) MayAsk(tool string) bool { return len(g.agent.Project().Host.MayAsk(tool)) > 0 }
+
+// Digest is the same for two calls only if they are the same call.
+func (g *Guard) Digest(tool string, arguments []byte) string {
+	return g.newSending(Call{Tool: tool, Arguments: arguments}).key.Digest
 }
 
 // Stopped is closed when the guard can answer no more calls, as after a kill. Err then says why.

@@ -58,7 +58,7 @@ func (g *Guard) newSending(call Call) *sending {
 	s.key.Digest = digestOf(s.tool, declared, args, fault)
 	s.incoming = run.Incoming{
 		Record: journal.CallRecord(s.tool, args, fault),
-		Relay:  &bind.Relay{Arguments: call.Arguments, Listener: call.Listener},
+		Relay:  &bind.Relay{Arguments: call.Arguments, Listener: call.Listener, Client: call.Client},
 		Claim:  s.claim,
 	}
 	s.incoming.Until, s.incoming.Tripped = time.Now().Add(g.hold), s.tripped

@@ -233,7 +233,7 @@ func sameDestination(a, b *hostfile.Binding) bool {
 	case a.Process != nil:
 		return slices.Equal(a.Process.Command, b.Process.Command)
 	}
-	return a.Remote == nil || *a.Remote == *b.Remote
+	return a.Remote == nil || a.Remote.Server == b.Remote.Server && a.Remote.Tool == b.Remote.Tool && a.Remote.Schema == b.Remote.Schema
 }
 
 // paysOtherwiseNow says that the current binding would move money which the gate, going by the run's own program, would not see as it is.

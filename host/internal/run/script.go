@@ -44,7 +44,7 @@ func (s *script) peek() journal.Body {
 			s.inForce = *body
 		case *journal.Learned:
 			body.Teach(s.known)
-		case *journal.Outage, *journal.SensorOutage, *journal.Shadowed, *journal.Filled, *journal.Stopped:
+		case *journal.Outage, *journal.SensorOutage, *journal.Shadowed, *journal.Filled, *journal.Asked, *journal.Answered, *journal.Stopped:
 		default:
 			s.number = s.entries[0].Number
 			return body

@@ -244,6 +244,22 @@ type Filled struct {
 	Digest Sealed `json:"digest"`
 }
 
+// Asked is a question that a guard's tool has put to the client during a call.
+type Asked struct {
+	Action   int    `json:"action"`
+	Whom     string `json:"whom"`     // as `may_ask` names them
+	Question string `json:"question"` // as JSON
+}
+
+// Answered is the client's answer, which then went to the tool.
+type Answered struct {
+	Action int    `json:"action"`
+	Whom   string `json:"whom"`
+	Answer string `json:"answer,omitempty"` // as JSON
+	// Said holds the answer instead if the guard has secrets. Only the store holds it.
+	Said Sealed `json:"said,omitzero"`
+}
+
 // Outcome is how a call stands.
 type Outcome string
 
@@ -341,5 +357,7 @@ func (Shadowed) Kind() string     { return "shadow" }
 func (Decided) Kind() string      { return "decision" }
 func (Rechecked) Kind() string    { return "recheck" }
 func (Filled) Kind() string       { return "fill" }
+func (Asked) Kind() string        { return "tool_question" }
+func (Answered) Kind() string     { return "client_answer" }
 func (Concluded) Kind() string    { return "result" }
 func (Stopped) Kind() string      { return "stop" }

@@ -119,14 +119,15 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 
 	refusals := session.process.Refusals()
 	ctx, sent := watchDelivery(ctx)
-	reply, wire, err := session.callTool(ctx, params, r.set.notifier(request))
+	conversation := r.converse(session, request)
+	reply, wire, err := conversation.call(ctx, params)
 	if err == nil {
 		result = reportOf(reply, wire, !request.isSensor())
 		if result.Ending != gate.Unknown || result.ToolError {
 			request.mcpResult = wire.whole
 		}
 	} else {
-		result, status = r.failure(ctx, session, request, sent, err)
+		result, status = conversation.failure(ctx, r, sent, err)
 	}
 	if advice := session.process.ProxyAdvice(result.Said); advice != "" && result.ToolError {
 		result.Detail = strings.TrimSpace(result.Detail + " (" + advice + ")")
@@ -149,6 +150,13 @@ func (s *session) callTool(ctx context.Context, p callParams, notify func(gjson.
 	params := &mcp.CallToolParams{Name: p.tool, Arguments: json.RawMessage(p.arguments), Meta: mcp.Meta{}}
 	for _, entry := range p.meta(s.lastToken.Add(1)) {
 		params.Meta[entry.Name] = entry.Value
+	}
+	if p.version != "" {
+		params.Meta[mcp.MetaKeyClientCapabilities] = p.capabilities
+	}
+	params.RequestState, params.InputResponses = p.state, mcp.InputResponseMap{}
+	for _, answer := range p.answers.Fields() {
+		params.InputResponses[answer.Name] = writtenAnswer{answer: answer.Value}
 	}
 	ctx, raw := watchResults(ctx)
 	raw.notify = notify

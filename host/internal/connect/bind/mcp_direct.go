@@ -2,7 +2,7 @@ package bind
 
 // The MCP library decodes each message several times over, which would cost a guard more than its policy does. So a guard's
 // calls to a process pass the library by: they are written straight to the pipe, and their answers are taken out of what the
-// library reads. The handshake, the list of tools and all that a server asks stay with the library.
+// library reads. The handshake, the list of tools and all else stay with the library.
 
 import (
 	"bufio"
@@ -30,6 +30,8 @@ const (
 	mostNotices = 256
 )
 
+var errMessageTooLarge = fmt.Errorf("a message is larger than the limit of %d MiB", maxMessage>>20)
+
 // directLine stands between a process and the library, to which it is both pipes. An agent's calls pass through it as they are.
 type directLine struct {
 	output io.Closer
@@ -41,6 +43,8 @@ type directLine struct {
 
 	// changed is set when the server says that its tools have changed. The library would tell of that only after the next call.
 	changed *atomic.Bool
+	// board is given the server's questions. It is nil for an agent, whose server the library refuses.
+	board *switchboard
 
 	mutex   sync.Mutex
 	lastID  int64
@@ -71,7 +75,7 @@ func (d *directLine) Read(p []byte) (int, error) {
 		if !d.lines.Scan() {
 			err := d.lines.Err()
 			if errors.Is(err, bufio.ErrTooLong) {
-				err = fmt.Errorf("a message is larger than the limit of %d MiB", maxMessage>>20)
+				err = errMessageTooLarge
 			} else if err == nil {
 				err = io.EOF
 			}
@@ -116,6 +120,8 @@ func (d *directLine) take(line []byte) bool {
 		for _, call := range d.waiting {
 			call.offer(message)
 		}
+	case d.board != nil && isQuestion(message):
+		d.board.route(serverRequest{message: message, send: d.send}, nil)
 	case method.Str == "notifications/tools/list_changed":
 		d.changed.Store(true)
 		return false // the library has a list of its own to forget
@@ -140,6 +146,12 @@ func (d *directLine) Write(message []byte) (int, error) {
 	d.writing.Lock()
 	defer d.writing.Unlock()
 	return d.input.Write(message)
+}
+
+func (d *directLine) send(message []byte) {
+	if _, err := d.Write(message); err != nil {
+		d.fail(err)
+	}
 }
 
 // Close is called by the library when its session ends.
@@ -167,11 +179,7 @@ func (d *directLine) call(ctx context.Context, params callParams, notify func(no
 	d.waiting[id] = call // one that gets no answer ends its session, so none is left behind
 	d.mutex.Unlock()
 
-	go func() { // the write blocks if the server has stopped reading
-		if _, err := d.Write(params.message(id)); err != nil {
-			d.fail(err)
-		}
-	}()
+	go d.send(params.message(id)) // the write blocks if the server has stopped reading
 	for {
 		select {
 		case notice := <-call.notices:
@@ -212,6 +220,11 @@ type callParams struct {
 	version  string
 	progress bool
 	logLevel string
+	// capabilities are the client's, for a protocol that has each request name them.
+	capabilities value.Value
+	// answers and state continue a call after `input_required`.
+	answers value.Value
+	state   string
 }
 
 // meta returns the entries of _meta that the library does not add by itself.
@@ -237,7 +250,7 @@ func (p callParams) message(id int64) []byte {
 		meta = append(meta,
 			value.Field{Name: mcp.MetaKeyProtocolVersion, Value: value.String(p.version)},
 			value.Field{Name: mcp.MetaKeyClientInfo, Value: client},
-			value.Field{Name: mcp.MetaKeyClientCapabilities, Value: value.Record()})
+			value.Field{Name: mcp.MetaKeyClientCapabilities, Value: p.capabilities})
 	}
 	const envelope = 512
 	line := append(make([]byte, 0, envelope+len(p.arguments)), `{"jsonrpc":"2.0","id":`...)
@@ -246,6 +259,12 @@ func (p callParams) message(id int64) []byte {
 	line = value.AppendJSONString(line, p.tool)
 	line = append(line, `,"arguments":`...)
 	line = append(line, p.arguments...)
+	if p.answers.Defined() {
+		line = value.AppendVerbatim(append(line, `,"inputResponses":`...), p.answers)
+	}
+	if p.state != "" {
+		line = value.AppendJSONString(append(line, `,"requestState":`...), p.state)
+	}
 	line = append(line, `,"_meta":`...)
 	line = value.AppendJSON(line, value.Record(meta...))
 	return append(line, "}}\n"...)

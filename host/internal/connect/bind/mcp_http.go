@@ -42,7 +42,10 @@ func (f *httpFailure) sessionEnded() bool {
 }
 
 // mcpTransport adds the owner's headers, bounds a reply that is not a stream of events, and fills in a delivery.
-type mcpTransport struct{ *endpoint }
+type mcpTransport struct {
+	*endpoint
+	board *switchboard // nil for an agent
+}
 
 func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
@@ -62,6 +65,9 @@ func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
 	}
 	if response.StatusCode/100 == 2 {
+		if isStream && t.board != nil {
+			response.Body = t.divert(request, response.Body)
+		}
 		if raw := rawResultsOf(ctx); raw != nil {
 			response.Body = &watchedBody{ReadCloser: response.Body, raw: raw, isStream: isStream}
 		}

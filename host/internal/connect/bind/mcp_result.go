@@ -64,7 +64,7 @@ func reportOf(result *mcp.CallToolResult, wire wireResult, isTool bool) gate.Res
 	text := strings.Join(texts, "\n")
 	report := resultValue(result, wire, text)
 	switch refused := report.Outputs.Field("refused"); {
-	case result.NeedsInput() || wire.Type == "input_required":
+	case result.NeedsInput() || wire.Type == inputRequired:
 		return unknown(errors.New("the MCP server asked for more input, which a tool cannot"))
 	case wire.Type == "task" || wire.Task != nil:
 		return unknown(errors.New("the MCP server has started a task and given no result; " + taskAdvice))

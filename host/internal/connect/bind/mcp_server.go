@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,8 @@ type server struct {
 
 	credentials *secret.Set
 	forGuard    bool
+	// mayAsk lists whom any of its tools may ask. Before 2026, a server is told that once for the whole session.
+	mayAsk []string
 
 	turn    chan struct{} // a lock that a caller can give up on
 	session *session
@@ -40,8 +43,9 @@ func (s *server) startTime() time.Duration { return max(s.Timeout, hostfile.Defa
 type session struct {
 	client  *mcp.ClientSession
 	process *sandbox.Process
-	direct  *directLine // to a guard's process
-	version string      // of the protocol, if each request has to name it
+	direct  *directLine  // to a guard's process
+	board   *switchboard // a guard's
+	version string       // of the protocol, if each request has to name it
 	offered map[string]RemoteTool
 	logging atomic.Bool // the server has been asked for its log
 	changed atomic.Bool // the server has said that its tools changed
@@ -56,6 +60,8 @@ const (
 	maxMessage  = 2*value.MaxBytes + 1<<20
 	maxTools    = 10_000
 	goodbyeTime = 500 * time.Millisecond
+	// responseTime is how long a server may take to accept the answer to its request.
+	responseTime = time.Minute
 
 	clientName, clientVersion = "agentl", "1"
 
@@ -68,6 +74,11 @@ func (s *Set) server(name string) (*server, error) {
 		return known, nil
 	}
 	made := &server{Server: s.host.Servers[name], turn: make(chan struct{}, 1), credentials: s.host.Secrets(), forGuard: s.isGuard()}
+	for _, tool := range s.host.Tools {
+		if made.forGuard && tool.Remote != nil && tool.Remote.Server == name {
+			made.mayAsk = append(made.mayAsk, tool.Remote.MayAsk...)
+		}
+	}
 	if made.Concurrency > 0 {
 		made.queue = make(Queue, made.Concurrency)
 	}
@@ -110,10 +121,13 @@ func (s *server) enter(ctx context.Context) (*session, map[string]RemoteTool, er
 
 func (s *server) connect(ctx context.Context) (*session, error) {
 	made := &session{}
+	if s.forGuard {
+		made.board = &switchboard{}
+	}
 	var transport mcp.Transport
 	if s.endpoint != nil {
 		client := *s.endpoint.client
-		client.Transport = mcpTransport{s.endpoint}
+		client.Transport = mcpTransport{endpoint: s.endpoint, board: made.board}
 		transport = &mcp.StreamableClientTransport{
 			Endpoint: s.Endpoint.URL.Prefix(), HTTPClient: &client, MaxRetries: 1, MaxEventSize: maxMessage,
 		}
@@ -124,17 +138,18 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		}
 		line := newDirectLine(made.process.Output, made.process.Input, &made.changed)
 		if s.forGuard {
-			made.direct = line
+			made.direct, line.board = line, made.board
 		}
 		transport = watchedPipes{&mcp.IOTransport{Reader: line, Writer: line, MaxLineLength: maxMessage}}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: clientVersion}, &mcp.ClientOptions{
-		Capabilities:           &mcp.ClientCapabilities{}, // a server may ask nothing of us
+		Capabilities:           s.capabilities(),
 		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true},
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { made.changed.Store(true) },
 	})
+	options := &mcp.ClientSessionOptions{ProtocolVersion: s.Protocol}
 	var err error
-	if made.client, err = detached(ctx, func() (*mcp.ClientSession, error) { return client.Connect(ctx, transport, nil) }); err != nil {
+	if made.client, err = detached(ctx, func() (*mcp.ClientSession, error) { return client.Connect(ctx, transport, options) }); err != nil {
 		err = s.adviseOnStart(made.explain(ctx, err))
 		made.end(0)
 		return nil, err
@@ -147,6 +162,23 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		s.retire(made)
 	}()
 	return made, nil
+}
+
+// capabilities are empty unless the owner lets the server ask something.
+//
+//nolint:staticcheck // sampling and roots are deprecated, and still part of the protocol
+func (s *server) capabilities() *mcp.ClientCapabilities {
+	declared := &mcp.ClientCapabilities{}
+	if slices.Contains(s.mayAsk, hostfile.AskUser) {
+		declared.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}}
+	}
+	if slices.Contains(s.mayAsk, hostfile.AskModel) {
+		declared.Sampling = &mcp.SamplingCapabilities{}
+	}
+	if slices.Contains(s.mayAsk, hostfile.AskRoots) {
+		declared.RootsV2 = &mcp.RootCapabilities{}
+	}
+	return declared
 }
 
 // adviseOnStart puts what to do first, since a package manager's last words are long and beside the point. It may also just hang.

@@ -17,6 +17,9 @@ type Relay struct {
 	// Arguments are the client's JSON. What is sent is still the permit's, and only the spelling of numbers is taken from here.
 	Arguments []byte
 	Listener  Listener
+	// A tool can ask nothing unless both of these are set.
+	Client  Client
+	Witness Witness
 }
 
 var errNotAsJudged = errors.New("a number is not the one that was judged")

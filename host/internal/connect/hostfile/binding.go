@@ -83,7 +83,7 @@ func (b *Binding) decode(t *table, as role) {
 		b.arguments = t.commandArguments(target)
 		b.Timeout = b.Process.Timeout
 	case KindMCP:
-		b.decodeRemote(t, target)
+		b.decodeRemote(t, target, as)
 	}
 	if b.Kind == KindHTTP || b.Kind == KindCommand || b.Kind == KindMCP {
 		b.decodeReply(t)
@@ -126,16 +126,20 @@ func (b *Binding) decodeTypes(t *table) {
 	}
 }
 
-func (b *Binding) decodeRemote(t *table, target *node) {
+func (b *Binding) decodeRemote(t *table, target *node, as role) {
 	b.Remote = &Remote{Server: t.word(target, ""), Tool: t.word(t.take("name"), b.Name), Schema: t.word(t.take("schema"), "")}
+	var serverMayAsk []string
 	if server := t.file.Servers[b.Remote.Server]; server != nil {
-		b.Timeout = server.Timeout
+		b.Timeout, serverMayAsk = server.Timeout, server.MayAsk
 	} else if section := t.file.root.named["mcp"]; section == nil || section.named[b.Remote.Server] == nil {
 		help := cmp.Or(choices(b.Remote.Server, slices.Sorted(maps.Keys(t.file.Servers))),
 			"add [mcp."+Key(b.Remote.Server)+"] with a `command` or a `url`")
 		t.fail(target.place, help, "there is no MCP server `%s`", b.Remote.Server)
 	}
 	b.Timeout = t.duration(t.take("timeout"), b.Timeout)
+	if as == toolRole {
+		b.Remote.MayAsk = t.mayAsk(serverMayAsk)
+	}
 }
 
 func (d *decoder) servers(n *node) map[string]*Server {
@@ -161,6 +165,8 @@ func (d *decoder) servers(n *node) map[string]*Server {
 				server.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
 			}
 			server.Concurrency = t.count(t.take("concurrency"), server.Concurrency)
+			server.MayAsk = t.mayAsk(nil)
+			server.Protocol = t.oneOf(t.take("protocol"), "", "2025-11-25", "2026-07-28")
 		})
 	})
 	return servers

@@ -13,6 +13,7 @@ import (
 // Bindings returns what the file adds to a program's flow of data.
 func (f *File) Bindings() impact.Bindings {
 	found := impact.Bindings{Sets: map[string][]string{}, Needs: map[string][]string{}, Zone: f.Timezone}
+	found.MayAsk = map[string][]string{}
 	for _, binding := range slices.Concat(sorted(f.Sensors), sorted(f.Tools)) {
 		for _, fact := range binding.Sets {
 			found.Sets[binding.Name] = append(found.Sets[binding.Name], fact.Path)
@@ -23,6 +24,7 @@ func (f *File) Bindings() impact.Bindings {
 	}
 	readers := f.readers()
 	for name, tool := range f.Tools {
+		found.MayAsk[name] = f.MayAsk(name)
 		if tool.Kind == KindAppend {
 			found.Sets[name] = append(found.Sets[name], readers[path.Clean(tool.Path)]...)
 		}
@@ -73,6 +75,9 @@ func (f *File) settings() map[string]setting {
 	whole := f.wholeValues()
 	var walk func(keys []string, n *node)
 	walk = func(keys []string, n *node) {
+		if isMayAsk(keys) { // Bindings has it, so that a comparison can say which way it has moved
+			return
+		}
 		if !n.isTable() || whole[n] {
 			all[strings.Join(keys, ".")] = setting{spell(n), f.subjectOf(keys)}
 			return

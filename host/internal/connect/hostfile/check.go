@@ -48,6 +48,7 @@ func (f *File) Check(p *program.Program, provided Provided) diag.List {
 	}
 	d.checkTypes(p)
 	d.checkLists(p)
+	d.checkQuestions(p)
 	d.faults.Sort()
 	return d.faults
 }

@@ -172,6 +172,8 @@ type Remote struct {
 	Server string
 	Tool   string
 	Schema string // the pinned hash of the tool's schemas, if any
+	// MayAsk lists whom a guard's tool may ask during a call: AskUser, AskModel and AskRoots.
+	MayAsk []string
 }
 
 // Server is an [mcp.NAME] table. Exactly one of Process and Endpoint is set.
@@ -182,6 +184,10 @@ type Server struct {
 	Timeout  time.Duration
 	// Concurrency is how many calls the server is given at once. Zero sets no limit.
 	Concurrency int
+	// MayAsk is that of each of its tools which has none of its own.
+	MayAsk []string
+	// Protocol is the latest version of MCP that the server is offered, or empty for the latest that there is.
+	Protocol string
 }
 
 // Approvals is the [approvals] table.

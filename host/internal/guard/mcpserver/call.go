@@ -2,9 +2,11 @@ package mcpserver
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
@@ -21,27 +23,69 @@ type client interface {
 	notify(message []byte)
 	// answer reports whether the client got the message, as far as the transport can tell.
 	answer(message []byte) (delivered bool)
+	// reject is answer for an error of the protocol.
+	reject(message []byte) (delivered bool)
 }
 
 // begin lists a call, so that a cancellation which is read next finds it. The caller runs serve, which answers it.
 // Session tells apart the clients whose requests may have the same id.
 func (s *Server) begin(ctx context.Context, session string, call *toolCall, to client) (serve func()) {
 	if !call.isStateless() {
-		call.logLevel = s.levels.of(session)
+		call.logLevel = s.sessions.of(session).logLevel
 	}
 	ctx, leave := s.inFlight.enter(ctx, requestKey(session, call.id))
 	return func() {
 		defer leave()
-		answer, err := s.guard.Call(ctx, guard.Call{Tool: call.tool, Arguments: call.arguments, Listener: listenerFor(call, to)})
-		if err != nil && ctx.Err() == nil {
-			defer s.stop(err)
-			answer.Reply = []byte(stoppedReply)
-		}
-		delivered := ctx.Err() == nil && to.answer(s.response(call, answer.Reply))
-		if answer.Delivered != nil {
-			answer.Delivered(delivered)
+		switch {
+		case call.fault != "":
+			to.reject(errorResponse(call.id.Raw, jsonrpc.CodeInvalidParams, call.fault, nil))
+		case call.state != "":
+			s.continueDialogue(ctx, call, to)
+		case call.isStateless() && s.guard.MayAsk(call.tool):
+			s.startDialogue(ctx, call, to)
+		default:
+			s.serve(ctx, session, call, to)
 		}
 	}
+}
+
+// serve answers a call that has only one request.
+func (s *Server) serve(ctx context.Context, session string, call *toolCall, to client) {
+	sent := guard.Call{Tool: call.tool, Arguments: call.arguments, Listener: listenerFor(call, to)}
+	if !call.isStateless() {
+		sent.Client = sessionClient{server: s, session: session, to: to, gone: ctx.Done()}
+	}
+	answer, err := s.guard.Call(ctx, sent)
+	s.deliver(ctx, call, to, outcome{Answer: answer, err: err})
+}
+
+// outcome is what the guard has made of a call.
+type outcome struct {
+	guard.Answer
+	err error
+}
+
+func (o outcome) report(delivered bool) {
+	if o.Delivered != nil {
+		o.Delivered(delivered)
+	}
+}
+
+func (s *Server) deliver(ctx context.Context, call *toolCall, to client, end outcome) {
+	if end.err != nil && ctx.Err() == nil {
+		defer s.stop(end.err)
+		end.Reply = []byte(stoppedReply)
+	}
+	end.report(ctx.Err() == nil && to.answer(s.response(call, end.Reply)))
+}
+
+// errorResponse takes the id and the data as JSON. The data may be nil.
+func errorResponse(id string, code int, why string, data []byte) []byte {
+	text := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s`, id, code, value.AppendJSONString(nil, why))
+	if data != nil {
+		text = append(append(text, `,"data":`...), data...)
+	}
+	return append(text, "}}"...)
 }
 
 func listenerFor(call *toolCall, to client) bind.Listener {
@@ -99,7 +143,9 @@ func (s *Server) observe(session string, m message) {
 	case methodCancelled:
 		s.inFlight.cancel(requestKey(session, m.params.Get("requestId")))
 	case methodSetLevel:
-		s.levels.set(session, m.params.Get("level").Str)
+		s.sessions.setLevel(session, m.params.Get("level").Str)
+	case methodInitialize:
+		s.sessions.setCapabilities(session, m.params.Get("capabilities").Raw)
 	}
 }
 
@@ -144,29 +190,4 @@ func (f *inFlight) cancel(key string) {
 	if cancel := f.calls[key]; cancel != nil {
 		(*cancel)()
 	}
-}
-
-// logLevels holds the level that each client of the 2025 protocol has asked for.
-type logLevels struct {
-	mutex  sync.Mutex
-	levels map[string]string
-}
-
-func (l *logLevels) set(session, level string) {
-	// Nothing says when a session over HTTP has ended. A client that is forgotten here loses only its log.
-	const mostSessions = 10_000
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if l.levels == nil || len(l.levels) == mostSessions {
-		l.levels = map[string]string{}
-	}
-	if known := slices.Index(bind.LogLevels, level); known >= 0 && session != "" {
-		l.levels[session] = bind.LogLevels[known]
-	}
-}
-
-func (l *logLevels) of(session string) string {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	return l.levels[session]
 }

@@ -69,7 +69,9 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, token Token
 	case <-s.guard.Stopped():
 	}
 	stop()
+	close(s.stopping)
 	err = errors.Join(err, web.Shutdown(context.WithoutCancel(ctx)))
+	s.dialogues.Wait()
 	return errors.Join(s.err(), err)
 }
 
@@ -90,10 +92,15 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	session := sessionOf(r)
 	call := readCall(m)
 	if call == nil || !headersFit(r, call) {
-		e.observe(session, m)
-		if m.method == methodInitialize {
-			w.Header().Set(sessionHeader, rand.Text())
+		if e.takeResponse(session, m) {
+			w.WriteHeader(http.StatusAccepted)
+			return
 		}
+		if m.method == methodInitialize {
+			session = rand.Text()
+			w.Header().Set(sessionHeader, session)
+		}
+		e.observe(session, m)
 		e.passOn(w, r, body)
 		return
 	}
@@ -122,7 +129,8 @@ func (e *endpoint) admit(w http.ResponseWriter, r *http.Request) bool {
 }
 
 // sessionOf returns the name that a client of the 2025 protocol was given. It serves only to find the call that the client
-// cancels and the log that it wants. It carries no right and no history, so any name will do.
+// cancels, the log that it wants and the questions that it answers.
+// It carries no right and no history, so any name will do.
 func sessionOf(r *http.Request) string {
 	const longest = 64
 	session := r.Header.Get(sessionHeader)

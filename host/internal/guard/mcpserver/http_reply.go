@@ -27,7 +27,11 @@ func (h *httpReply) notify(message []byte) {
 	}
 }
 
-func (h *httpReply) answer(message []byte) bool {
+func (h *httpReply) answer(message []byte) bool { return h.finish(http.StatusOK, message) }
+
+func (h *httpReply) reject(message []byte) bool { return h.finish(http.StatusBadRequest, message) }
+
+func (h *httpReply) finish(status int, message []byte) bool {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	h.ended = true
@@ -36,6 +40,7 @@ func (h *httpReply) answer(message []byte) bool {
 	}
 	h.w.Header().Set("Content-Type", jsonType)
 	h.w.Header().Set("Content-Length", strconv.Itoa(len(message)))
+	h.w.WriteHeader(status)
 	return h.write(message)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 const (
@@ -19,23 +20,23 @@ const (
 	methodListen     = "subscriptions/listen"
 )
 
-// message is a JSON-RPC request or notification. It is empty if the text is anything else.
+// message is a JSON-RPC request, notification or response. It is empty if the text is anything else.
 type message struct {
-	method     string
-	id, params gjson.Result
+	method             string
+	id, params, result gjson.Result
 }
 
 func readMessage(text []byte) message {
 	if !json.Valid(text) { // which gjson takes for granted
 		return message{}
 	}
-	var protocol, method, id, params gjson.Result
+	var protocol, method, id, params, result gjson.Result
 	regular := pick(gjson.ParseBytes(text),
-		wanted{"jsonrpc", &protocol}, wanted{"method", &method}, wanted{"id", &id}, wanted{"params", &params})
+		wanted{"jsonrpc", &protocol}, wanted{"method", &method}, wanted{"id", &id}, wanted{"params", &params}, wanted{"result", &result})
 	if !regular || protocol.Str != "2.0" {
 		return message{}
 	}
-	return message{method: method.Str, id: id, params: params}
+	return message{method: method.Str, id: id, params: params, result: result}
 }
 
 // wanted is a key of an object, with the place for its value.
@@ -69,17 +70,26 @@ type toolCall struct {
 	version       string
 	progressToken string // as JSON; empty if the client wants no progress
 	logLevel      string
+	declared      string // its capabilities, as JSON
+
+	// From 2026 on, a call may bring answers, and the state that came with their questions. Fault says why those cannot be read.
+	answers      value.Value
+	state, fault string
 }
+
+func (c *toolCall) capabilities() value.Value { return answerable(c.declared) }
 
 func (c *toolCall) isStateless() bool { return c.version >= bind.FirstStatelessVersion }
 
 // readCall returns nil for any other message.
 func readCall(m message) *toolCall {
-	var name, arguments, meta gjson.Result
+	var name, arguments, meta, answers, state gjson.Result
 	if m.method != methodCall || !isID(m.id) {
 		return nil
 	}
-	if !pick(m.params, wanted{"name", &name}, wanted{"arguments", &arguments}, wanted{"_meta", &meta}) || name.Str == "" {
+	regular := pick(m.params, wanted{"name", &name}, wanted{"arguments", &arguments}, wanted{"_meta", &meta},
+		wanted{"inputResponses", &answers}, wanted{"requestState", &state})
+	if !regular || name.Str == "" {
 		return nil
 	}
 	call := &toolCall{id: m.id, tool: name.Str, arguments: []byte(arguments.Raw)}
@@ -89,7 +99,25 @@ func readCall(m message) *toolCall {
 	if meta.Type != gjson.Null && !call.readMeta(meta) {
 		return nil
 	}
+	if call.isStateless() {
+		call.readAnswers(answers, state)
+	}
 	return call
+}
+
+func (c *toolCall) readAnswers(answers, state gjson.Result) {
+	c.state = state.Str
+	if state.Type != gjson.Null && state.Type != gjson.String {
+		c.fault = "`requestState` must be a string"
+	}
+	if answers.Type == gjson.Null {
+		return
+	}
+	c.answers, _ = value.ParseVerbatim([]byte(answers.Raw)) // what cannot be read is no record
+	isNoObject := func(answer value.Field) bool { return answer.Value.Kind() != value.KindRecord }
+	if c.answers.Kind() != value.KindRecord || slices.ContainsFunc(c.answers.Fields(), isNoObject) {
+		c.fault = "`inputResponses` must be an object of objects, with no key repeated"
+	}
 }
 
 func (c *toolCall) readMeta(meta gjson.Result) (regular bool) {
@@ -103,7 +131,7 @@ func (c *toolCall) readMeta(meta gjson.Result) (regular bool) {
 	if !c.isStateless() {
 		return regular
 	}
-	c.logLevel = level.Str
+	c.logLevel, c.declared = level.Str, capabilities.Raw
 	return regular && c.version == bind.FirstStatelessVersion && capabilities.IsObject() && (!client.Exists() || client.IsObject())
 }
 

@@ -25,6 +25,8 @@ const maxRequest = 2 * guard.MaxArguments
 type Guard interface {
 	Listing(ctx context.Context) []guard.Offer
 	Call(ctx context.Context, call guard.Call) (guard.Answer, error)
+	MayAsk(tool string) bool
+	Digest(tool string, arguments []byte) string
 	// Stopped is closed when the guard can answer no more calls. Err then says why.
 	Stopped() <-chan struct{}
 	Err() error
@@ -40,7 +42,14 @@ type Server struct {
 	mirroring sync.Map
 
 	inFlight inFlight
-	levels   logLevels
+	sessions sessions
+
+	// awaited has a channel by responseKey for each question to a client of the 2025 protocol, and rounds has those to later clients.
+	awaited   sync.Map
+	rounds    openRounds
+	dialogues sync.WaitGroup
+	// stopping is closed once no answer can come any more.
+	stopping chan struct{}
 
 	// failed is closed once the guard cannot go on, and failure then says why.
 	failed  chan struct{}
@@ -52,7 +61,8 @@ type Server struct {
 func New(g Guard, name, version string) *Server {
 	self := &mcp.Implementation{Name: name, Version: version}
 	identity, _ := json.Marshal(self) // it holds two texts
-	s := &Server{guard: g, identity: append([]byte(`"`+mcp.MetaKeyServerInfo+`":`), identity...), failed: make(chan struct{})}
+	s := &Server{guard: g, identity: append([]byte(`"`+mcp.MetaKeyServerInfo+`":`), identity...)}
+	s.failed, s.stopping = make(chan struct{}), make(chan struct{})
 	s.library = mcp.NewServer(self, &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{
 		Tools:   &mcp.ToolCapabilities{},
 		Logging: &mcp.LoggingCapabilities{}, //nolint:staticcheck // the 2025 protocol has it

@@ -33,6 +33,8 @@ func newStagedGuard() *stagedGuard {
 
 func (g *stagedGuard) Listing(context.Context) []guard.Offer { return nil }
 func (g *stagedGuard) Stopped() <-chan struct{}              { return nil }
+func (g *stagedGuard) MayAsk(string) bool                    { return false }
+func (g *stagedGuard) Digest(string, []byte) string          { return "" }
 func (g *stagedGuard) Err() error                            { return nil }
 
 func (g *stagedGuard) Call(ctx context.Context, _ guard.Call) (guard.Answer, error) {

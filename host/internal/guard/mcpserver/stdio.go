@@ -13,8 +13,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/agentl-dev/agentl/lang/value"
 )
 
 const (
@@ -72,7 +70,9 @@ func (s *Server) ServePipes(ctx context.Context, input io.Reader, output io.Writ
 	p.mutex.Lock()
 	p.draining = true
 	p.mutex.Unlock()
+	close(s.stopping)
 	p.work.Wait()
+	s.dialogues.Wait()
 	_ = p.Close()
 	_ = session.Wait() // it ends with the end of our input, which is no fault
 	return errors.Join(s.err(), err)
@@ -117,6 +117,9 @@ func (p *pipes) dispatch(ctx context.Context, line []byte) {
 	m := readMessage(line)
 	if call := readCall(m); call != nil {
 		p.startCall(ctx, call)
+		return
+	}
+	if p.server.takeResponse(onlySession, m) {
 		return
 	}
 	p.server.observe(onlySession, m)
@@ -176,7 +179,7 @@ func (p *pipes) settle(id jsonrpc.ID) {
 
 // refuse answers a line that has no id to answer by.
 func (p *pipes) refuse(code int, why string) {
-	p.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%s}}`, code, value.AppendJSONString(nil, why)))
+	p.send(errorResponse("null", code, why, nil))
 }
 
 func (p *pipes) send(message []byte) (written bool) {
@@ -196,6 +199,8 @@ func (p *pipes) answer(message []byte) bool {
 	present := !p.inputEnded.Load()
 	return p.send(message) && present
 }
+
+func (p *pipes) reject(message []byte) bool { return p.answer(message) }
 
 // The methods below make pipes the library's transport and connection.
 

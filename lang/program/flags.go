@@ -36,6 +36,8 @@ func (s *flagSearch) visit(part ast.Node) {
 		s.visitBody(part.Body())
 	case *ast.Handler:
 		s.visitBody(part.Body)
+	case *Body:
+		s.visitBody(part.Stmts)
 	case *ast.If:
 		s.visitBody(part.Then)
 	case *ast.Write:

@@ -31,7 +31,7 @@ type listTest struct {
 func listTestsOf(agent *program.Agent) (tests []listTest) {
 	for _, use := range agent.Uses {
 		if use.Role != program.Expected {
-			tests = append(tests, listTestsIn(use, agent.Source)...)
+			tests = append(tests, listTestsIn(agent, use, agent.Source)...)
 		}
 	}
 	if agent.Charter == nil || agent.Charter.Constitution == nil {
@@ -40,17 +40,21 @@ func listTestsOf(agent *program.Agent) (tests []listTest) {
 	constitution := agent.Charter.Constitution
 	for _, rule := range constitution.Policy.Rules {
 		if rule.Guard != nil {
-			tests = append(tests, listTestsIn(program.Use{Role: program.Guard, Expr: rule.Guard, Owner: rule}, agent.Charter.Source)...)
+			guard := program.Use{Role: program.Guard, Expr: rule.Guard, Owner: rule}
+			tests = append(tests, listTestsIn(agent, guard, agent.Charter.Source)...)
 		}
 	}
 	return tests
 }
 
-func listTestsIn(use program.Use, file *source.File) (tests []listTest) {
+func listTestsIn(agent *program.Agent, use program.Use, file *source.File) (tests []listTest) {
 	// In these roles a silent list shows as a refusal or a failure, or decides on no call.
 	closing := []program.Role{program.Guard, program.Verified, program.Claimed, program.Evidence, program.Aim}
 	tested := !slices.Contains(closing, use.Role)
 	permitting := permittingTests(use)
+	if len(permitting) > 0 && agent.SetsFlag(use.Owner) {
+		permitting = nil // the flag may hold a call back
+	}
 	for part := range ast.Subexpressions(use.Expr) {
 		if test, ok := part.(*ast.Binary); ok && test.Op == ast.In {
 			reliance := Reliance{Bars: !slices.Contains(permitting, test), Tested: tested}

@@ -42,7 +42,7 @@ type Facts struct {
 	History history.Answers
 	// Review is a further opinion, such as the validator's on an amendment. Most calls have none.
 	Review *Review
-	// Answer is what the owner has said to exactly this call, for the reasons that the gate gives.
+	// Answer is what was said to exactly this call, for the reasons that the gate gives. Approved means that each one's quorum is met.
 	Answer Answer
 	// KeyTaken says that the reservation failed, because a relative paid the same reference after Treasury was taken.
 	KeyTaken bool
@@ -70,7 +70,7 @@ type Review struct {
 	Violation bool
 }
 
-// Answer is the owner's reply to a request for approval.
+// Answer is the reply to a request for approval.
 type Answer uint8
 
 // The answers.
@@ -98,7 +98,7 @@ type Decision struct {
 	By policy.Stage
 	// Why gives the rule or the figure that decided. It is empty for a call that nothing stood against.
 	Why string
-	// Reasons are why the call needs the owner's approval, whether or not it has that yet.
+	// Reasons are why the call needs approval, whether or not it has that yet.
 	Reasons []Reason
 	// Rule is the policy's rule that decided, if the call came that far and one did.
 	Rule *ast.Rule
@@ -120,9 +120,20 @@ type Reason struct {
 	Why   string
 	// Rule tells the reasons of one stage apart. Unlike Why it holds no figure, so it stays the same while a human thinks.
 	Rule string
+	// Quorum says who must approve for this reason.
+	Quorum policy.Quorum
 }
 
-// AwaitsOwner reports whether the owner's answer is all that the decision lacks.
+// Quorums returns all who must approve the call.
+func (d *Decision) Quorums() policy.Quorums {
+	var all policy.Quorums
+	for _, reason := range d.Reasons {
+		all = all.With(reason.Quorum)
+	}
+	return all
+}
+
+// AwaitsOwner reports whether the answer of the owner, or of the approvers whom the owner named, is all that the decision lacks.
 func (d *Decision) AwaitsOwner() bool { return d.Verdict == Held && len(d.Reasons) > 0 }
 
 // Questions lists what must be known of earlier calls to decide on a call. Their order depends only on the rules.
@@ -196,16 +207,24 @@ func (d *Decision) passesRules(call *Call, rules Rules, facts Facts) bool {
 			d.Violation, d.Obstacle = money.Violation, money.Obstacle
 			return d.refuse(money.By, money.Why)
 		}
-		d.Reasons = money.Reasons
+		for _, reason := range money.Reasons {
+			reason.Quorum = rules.Constitution.EscalateTo
+			d.Reasons = append(d.Reasons, reason)
+		}
 	}
-	if law.Verdict == policy.NeedsApproval {
-		d.Reasons = append(d.Reasons, Reason{Stage: policy.StageApproval, Why: law.Why, Rule: "the constitution: " + law.Rule})
-	}
+	d.askFor(law.Approvals, "the constitution: ")
 	if own.Verdict == policy.NeedsApproval {
-		why := call.Policies.Explain(figures).String()
-		d.Reasons = append(d.Reasons, Reason{Stage: policy.StageApproval, Why: why, Rule: own.Text()})
+		d.askFor(call.Policies.Approvals(figures), "")
 	}
 	return true
+}
+
+// askFor adds a reason for each REQUIRE APPROVAL that applies. The prefix tells where the rules stand.
+func (d *Decision) askFor(approvals []policy.Explanation, prefix string) {
+	for _, rule := range approvals {
+		reason := Reason{Stage: policy.StageApproval, Why: rule.String(), Rule: prefix + rule.Text(), Quorum: rule.Quorum()}
+		d.Reasons = append(d.Reasons, reason)
+	}
 }
 
 // weighRefusal says what a refusal by the rules costs the agent, and whether the call may wait and try again.
@@ -246,16 +265,20 @@ func (d *Decision) passesApproval(answer Answer) bool {
 		return true
 	}
 	why := joinReasons(d.Reasons)
+	saidYes, saidNo := "the owner approved: ", "the owner said no: "
+	if d.Quorums().NamesGroup() {
+		saidYes, saidNo = "the approvers agreed: ", "an approver said no: "
+	}
 	switch answer {
 	case Approved:
-		d.Why = "the owner approved: " + why
+		d.Why = saidYes + why
 		return true
 	case Unanswered:
 		d.Verdict, d.By, d.Why = Held, d.Reasons[0].Stage, why
 		return false
 	case Rejected:
 	}
-	return d.refuse(policy.StageApproval, "the owner said no: "+why)
+	return d.refuse(policy.StageApproval, saidNo+why)
 }
 
 // refuse returns false, so that a stage can end with it.
@@ -290,6 +313,14 @@ func (r Rules) constitutionOn(call *policy.Call, figures *policy.Figures) consti
 	// It is no fault of a run that it began before its tools had to name a category.
 	if asRedeclared.Verdict < asDeclared.Verdict || call.Tool.Category.Text == "" {
 		return asRedeclared
+	}
+	if asDeclared.Verdict == policy.NeedsApproval {
+		// The two declarations may meet rules that name different approvers, and the call needs them all.
+		for _, rule := range asRedeclared.Approvals {
+			if !slices.ContainsFunc(asDeclared.Approvals, func(other policy.Explanation) bool { return other.Quorum() == rule.Quorum() }) {
+				asDeclared.Approvals = append(asDeclared.Approvals, rule)
+			}
+		}
 	}
 	return asDeclared
 }

@@ -34,7 +34,15 @@ type Rule struct {
 	source.Span
 	Kind    RuleKind
 	Targets []Name
+	By      *Quorum // nil leaves a REQUIRE APPROVAL to the owner
 	Guard   Expr
+}
+
+// Quorum is so many members of a group of approvers, as in `2 OF leads`.
+type Quorum struct {
+	source.Span
+	Count Quantity // 1 if it is not written
+	Group Name
 }
 
 // Covers reports whether the rule counts for the named tool.
@@ -55,6 +63,7 @@ type Constitution struct {
 	Categories, Forbid *Names
 	Policy             Policy
 	Caps               struct{ Action, Day, Lifetime, Approval Amount }
+	EscalateTo         *Quorum // nil leaves the treasury's requests to the owner
 	Fitness            struct{ Profit, Diversity, Escalation, Violation Quantity }
 	Lineage            struct {
 		Surplus               Amount

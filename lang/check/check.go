@@ -76,7 +76,7 @@ var checks = []func(*pass){
 	repeatedNames, levelsAndDefaults, probabilities, typeNames, emptyEvents, sharedKeys, reservedWrites, inputsNamedLikeFacts,
 	hiddenPaths, unusedFacts, goalsAndPlans, hiddenOutputs, undefinedGoals, emptyUsing,
 	calls, planReferences, functions, unevaluable, unknownFacts, delegations, mailbox, charter, payments, undos, scenarios, claims,
-	ruleTargets, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
+	ruleTargets, quorums, ungovernedTools, settledComparisons, unsetNames, ambiguousWords, silentSensors, defaultConfidence, backlogs,
 	endlessCalls, questions, requests, guardedFields, disarmingDefaults, fieldsWithoutDefault, hypotheses, planner,
 	verifiedCalls, verifiedEffects, surelyDefined, hypothesisPerElement, dataFlow, namesInTexts, slipsInTexts, textTests,
 	tallies, unlimitedMoney, countedMemory, droppedPaths, splitRecords, unreadArguments, undefinedPaths, guardForms,

@@ -16,13 +16,15 @@ var constitutionCodes = map[constitution.FaultKind]diag.Code{
 	constitution.FaultFitness: "E113", constitution.FaultLineage: "E114", constitution.FaultRule: "E115", constitution.FaultPath: "E116",
 }
 
-// constitutionFaults reports E110 to E116, and the misuse of a function or a tally in a rule.
+// constitutionFaults reports E110 to E116, E155, E156, and the misuse of a function or a tally in a rule.
 func constitutionFaults(file *ast.File) diag.List {
 	r := reporter{file: file.Source}
 	_, faults := constitution.Resolve(file)
 	for _, fault := range faults {
 		r.report(constitutionCodes[fault.Kind], fault.Span, "%s", fault.Message).help("%s", fault.Help)
 	}
+	r.checkCount(file.Constitution.EscalateTo)
+	r.checkQuorums(file.Constitution.Policy.Rules)
 	for _, rule := range file.Constitution.Policy.Rules {
 		r.checkFunctions(rule.Guard, true, func(string) bool { return false })
 		for _, test := range r.tallyComparisons(rule.Guard) {

@@ -29,8 +29,10 @@ type Constitution struct {
 	Categories    []string // the only kinds of activity allowed
 	Forbidden     []string // categories and tool names
 	Caps          Caps
-	Fitness       Weights
-	Lineage       Lineage
+	// EscalateTo says who approves a payment that the treasury holds for a human.
+	EscalateTo policy.Quorum
+	Fitness    Weights
+	Lineage    Lineage
 	// Rules only restrict. Their bare words are already constants, so that no name in a program can stand in for one.
 	Rules []Rule
 	// Source is the written file, or nil for the built-in constitution.

@@ -15,6 +15,8 @@ type Decision struct {
 	Why     string // empty when the call is allowed
 	// Rule is the rule that decided, without the figures that Why shows.
 	Rule string
+	// Approvals are the rules that ask for a human, one for each quorum, if the verdict is NeedsApproval.
+	Approvals []policy.Explanation
 }
 
 // Decide is a pure function of a call and the treasury's figures, which may be nil when there are no Rules.
@@ -27,13 +29,19 @@ func (c *Constitution) Decide(call *policy.Call, figures *policy.Figures, signed
 	if objection := c.Object(tool, signed); objection != nil {
 		return Decision{Verdict: policy.Denied, Why: objection.Message}
 	}
-	if c.compiled != nil {
-		rules := c.compiled()
-		if decision := rules.Decide(call, figures); decision.Verdict != policy.Allowed {
-			return Decision{decision.Verdict, rules.Explain(decision, call, figures).String(), decision.Text()}
-		}
+	if c.compiled == nil {
+		return Decision{Verdict: policy.Allowed}
 	}
-	return Decision{Verdict: policy.Allowed}
+	rules := c.compiled()
+	decision := rules.Decide(call, figures)
+	if decision.Verdict == policy.Allowed {
+		return Decision{Verdict: policy.Allowed}
+	}
+	answer := Decision{Verdict: decision.Verdict, Why: rules.Explain(decision, call, figures).String(), Rule: decision.Text()}
+	if decision.Verdict == policy.NeedsApproval {
+		answer.Approvals = rules.Approvals(call, figures)
+	}
+	return answer
 }
 
 // Questions lists what the rules on a call need to know of earlier calls.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -50,6 +51,7 @@ func Resolve(file *ast.File) (*Constitution, []Fault) {
 	r.principles(c, written.Principles)
 	r.categories(c, written)
 	r.caps(&c.Caps, written)
+	c.EscalateTo = policy.QuorumOf(written.EscalateTo)
 	r.fitness(&c.Fitness, written)
 	r.lineage(&c.Lineage, written)
 	r.policy(c, &written.Policy)

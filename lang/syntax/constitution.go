@@ -10,7 +10,7 @@ import (
 
 var (
 	articleList = list{what: "a section of a constitution", words: []string{
-		"VERSION", "PRINCIPLES", "CAPS", "CATEGORIES", "FORBID", "POLICY", "FITNESS", "LINEAGE",
+		"VERSION", "PRINCIPLES", "CAPS", "ESCALATE", "CATEGORIES", "FORBID", "POLICY", "FITNESS", "LINEAGE",
 	}}
 	capList     = list{what: "a cap", words: []string{"ACTION", "DAY", "LIFETIME", "APPROVAL"}}
 	fitnessList = list{what: "a weight", words: []string{"PROFIT", "DIVERSITY", "ESCALATION", "VIOLATION"}}
@@ -21,6 +21,7 @@ type (
 	article struct {
 		Version    version `parser:"  'VERSION' Sep? @@"`
 		Principles []text  `parser:"| 'PRINCIPLES' Sep? '[' (@@ ','?)* ']'"`
+		EscalateTo quorum  `parser:"| 'ESCALATE' 'TO' @@"`
 		Body       block   `parser:"| ('CAPS' | 'CATEGORIES' | 'FORBID' | 'POLICY' | 'FITNESS' | 'LINEAGE') Sep? @@"`
 	}
 	spendingCap struct {
@@ -62,6 +63,8 @@ func (p *parser) constitution(first *lexer.Token, d *declaration) *ast.Constitut
 			p.policy(&c.Policy, seen, item.Body)
 		case "CAPS":
 			p.caps(c, item.Body)
+		case "ESCALATE":
+			c.EscalateTo = item.EscalateTo.node()
 		case "FITNESS":
 			p.fitness(c, item.Body)
 		case "LINEAGE":

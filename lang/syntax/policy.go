@@ -24,7 +24,9 @@ type (
 	toolRule struct {
 		Many  block    `parser:"('NEVER' | 'DENY' | 'DEFER' | 'ALLOW' | 'REQUIRE' 'APPROVAL'? 'FOR') ( @@"`
 		One   target   `parser:"                                                                    | @@ )"`
+		By    quorum   `parser:"('BY' @@)?"`
 		Guard ast.Expr `parser:"(('WHEN' | 'IF') Sep? @@)?"`
+		Late  quorum   `parser:"('BY' @@)?"`
 	}
 	oneTarget struct {
 		Target target `parser:"@@"`
@@ -52,12 +54,24 @@ func (p *parser) policy(policy *ast.Policy, seen firsts, body block) {
 			}
 		default:
 			if rule := parse[toolRule](p); rule != nil {
-				policy.Rules = append(policy.Rules, &ast.Rule{
-					Span: p.span(first), Kind: ruleKind(first.Value), Targets: p.targets(rule.Many, rule.One), Guard: rule.Guard,
-				})
+				policy.Rules = append(policy.Rules, p.rule(first, rule))
 			}
 		}
 	})
+}
+
+func (p *parser) rule(first *lexer.Token, written *toolRule) *ast.Rule {
+	switch late := written.Late.node(); {
+	case late == nil:
+	case written.By.node() != nil:
+		p.fault(late.Span, "a rule names one group").help("write one rule for each group that must approve")
+	default:
+		p.fault(late.Span, "`BY` must come before the guard").help("write `REQUIRE APPROVAL FOR tool BY 2 OF leads WHEN …`")
+	}
+	return &ast.Rule{
+		Span: p.span(first), Kind: ruleKind(first.Value), Targets: p.targets(written.Many, written.One),
+		By: written.By.node(), Guard: written.Guard,
+	}
 }
 
 func ruleKind(keyword string) ast.RuleKind {

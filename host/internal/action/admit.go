@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
@@ -172,6 +173,7 @@ func (ad *admission) record(tx *store.Tx) (err error) {
 		return err
 	}
 	decided.Verdict, decided.By, decided.Why = ad.decision.Verdict, ad.decision.By, ad.explain()+advice
+	decided.Quorums = quorumsToRecord(&ad.decision)
 	if repeats(decided, ad.ParkedOn, tx.Now()) {
 		return errRepeated
 	}
@@ -196,6 +198,13 @@ func (ad *admission) record(tx *store.Tx) (err error) {
 		return err
 	}
 	return ad.note(tx)
+}
+
+func quorumsToRecord(decision *gate.Decision) policy.Quorums {
+	if all := decision.Quorums(); all.NamesGroup() {
+		return all
+	}
+	return nil
 }
 
 // note keeps outside the database what a recovery must know of the decision.
@@ -311,7 +320,8 @@ func (ad *admission) details() inbox.Details {
 		details.Args = append(details.Args, inbox.Arg{Name: arg.Name, Value: whole, Shown: arg.Shown, From: arg.From, Sources: arg.Sources})
 	}
 	for _, reason := range ad.decision.Reasons {
-		details.Reasons = append(details.Reasons, inbox.Reason{Stage: reason.Stage, Why: ad.log.Text(reason.Why), Rule: reason.Rule})
+		shown := inbox.Reason{Stage: reason.Stage, Why: ad.log.Text(reason.Why), Rule: reason.Rule, Quorum: reason.Quorum}
+		details.Reasons = append(details.Reasons, shown)
 	}
 	return details
 }
@@ -358,7 +368,8 @@ func Rederive(call *gate.Call, rules gate.Rules, canWait bool, recorded *journal
 	facts.History = answers
 	decision := gate.Decide(call, rules, facts)
 	hadCauseToAsk := len(decision.Reasons) > 0 || decision.By == policy.StageApproval
-	return decision.Verdict == recorded.Verdict && decision.By == recorded.By && (!asked || hadCauseToAsk)
+	asksTheSame := slices.Equal(quorumsToRecord(&decision), recorded.Quorums)
+	return decision.Verdict == recorded.Verdict && decision.By == recorded.By && asksTheSame && (!asked || hadCauseToAsk)
 }
 
 // RecordedFacts returns the facts on which a decision was made, all but the figures of its tallies.

@@ -19,7 +19,7 @@ func isOurWord(field string) bool {
 	switch field {
 	case "source", "functions", "path", "sensor", "now", "oracle", "task", "untrusted", "field", "cost", "agent", "tool", "name",
 		"from", "sources", "verdict", "by", "request", "outcome", "status", "run", "word", "stage", "rule", "signed", "model",
-		"confirmed", "unconfirmed", "room_at", "whom":
+		"confirmed", "unconfirmed", "room_at", "whom", "quorum", "quorums":
 		return true
 	}
 	return false
@@ -27,7 +27,7 @@ func isOurWord(field string) bool {
 
 // ruleFirst matches the start of a reason that gives a rule or an amount. The values that the rule read come after it.
 var ruleFirst = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("^(the owner (approved|said no): )?(no ALLOW holds, such as )?" +
+	return regexp.MustCompile("^((the owner (approved|said no)|the approvers agreed|an approver said no): )?(no ALLOW holds, such as )?" +
 		"(`(?i:ALLOW|NEVER|DENY|DEFER|REQUIRE|DEFAULT) [^`]*`( \\([^`:]*:[0-9]+\\))?(, whose guard is unknown)?|\\$[0-9][^;\\\\]*)[:;]?")
 })
 

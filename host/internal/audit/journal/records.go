@@ -177,6 +177,8 @@ type Decided struct {
 	Violation bool   `json:"violation,omitempty"`
 	// Request is the request for approval that holds the action, let it through or refused it.
 	Request string `json:"request,omitempty"`
+	// Quorums are all who must approve the action. They are left out where that is the owner alone.
+	Quorums policy.Quorums `json:"quorums,omitempty"`
 	// Payment is the key under which the action's money is reserved.
 	// It is a plain hash of the payee and the reference, and as secret as they are.
 	Payment Sealed `json:"payment,omitzero"`

@@ -77,11 +77,13 @@ type Arg struct {
 	Sources []string    `json:"sources"`
 }
 
-// Reason is why a human is asked. Stage and Rule identify it.
+// Reason is why a human is asked. Stage, Rule and Quorum identify it.
 type Reason struct {
 	Stage policy.Stage `json:"stage"`
 	Why   string       `json:"why"`
 	Rule  string       `json:"rule,omitempty"`
+	// Quorum is left out for the owner, so that what was signed before there were groups reads the same.
+	Quorum policy.Quorum `json:"quorum,omitzero"`
 }
 
 type row struct {

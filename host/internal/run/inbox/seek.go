@@ -72,8 +72,9 @@ func (r *Request) spend(tx *store.Tx, action Details) error {
 	action.Salt, action.Reasons = r.Salt, r.Reasons
 	wanted := Request{Agent: tx.Agent(), ID: r.ID, Run: r.Run, Kind: Approval, Details: action}
 	age := tx.Now().Sub(r.answer.Signed)
+	needsGroup := slices.ContainsFunc(r.Reasons, func(reason Reason) bool { return !reason.Quorum.IsOwner() })
 	switch {
-	case !wanted.signedBy(pinned, Approved, r.answer):
+	case needsGroup, !wanted.signedBy(pinned, Approved, r.answer):
 		r.move(tx, Void)
 	case age > Lifetime || age < -clockSlack:
 		r.move(tx, Lapsed)
@@ -86,7 +87,10 @@ func (r *Request) spend(tx *store.Tx, action Details) error {
 // covers reports whether the human was shown each of these reasons.
 func (d *Details) covers(reasons []Reason) bool {
 	for _, reason := range reasons {
-		if !slices.ContainsFunc(d.Reasons, func(shown Reason) bool { return shown.Stage == reason.Stage && shown.Rule == reason.Rule }) {
+		isSame := func(shown Reason) bool {
+			return shown.Stage == reason.Stage && shown.Rule == reason.Rule && shown.Quorum == reason.Quorum
+		}
+		if !slices.ContainsFunc(d.Reasons, isSame) {
 			return false
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // signings stands where a run's id does in the records of signing, so that they are found without reading the chain.
 const signings = "layers"
 
-// Load returns the stack in force, checked against the pinned key. It is nil if the agent was never signed.
+// Load returns the stack in force, checked against the owner's key. It is nil if the agent was never signed.
 func Load(tx *store.Tx) (*Stack, error) {
 	serial, err := Serial(tx)
 	if err != nil {
@@ -29,7 +29,7 @@ func Load(tx *store.Tx) (*Stack, error) {
 	if err := json.Unmarshal(text, &sealed); err != nil {
 		return nil, &Refusal{tx.Agent(), []Fault{{wholeStack, Changed, fmt.Sprintf("it cannot be read: %v", err)}}}
 	}
-	key, err := owner.Pinned(tx)
+	key, err := owner.KeyFor(tx, sealed.Head.Signature)
 	if err != nil {
 		return nil, err
 	}

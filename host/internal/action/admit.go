@@ -62,7 +62,7 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 
 	err := e.updateUncrowded(interruptible, run, &ad.wait, func(tx *store.Tx) error {
 		ad.row = run.Row // a wait may have saved the run since the last try
-		if err := e.Watcher.Check(tx); err != nil {
+		if err := e.Watcher.Admit(tx); err != nil {
 			return err
 		}
 		if err := run.Log.Flush(tx); err != nil {

@@ -33,6 +33,7 @@ type Totals struct {
 type AgentState struct {
 	Ended string `json:"ended,omitempty"` // the agent's state, unless it is alive
 	Totals
+	Marks
 }
 
 // Moved is the end after which a chain takes no more records.

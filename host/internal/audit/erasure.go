@@ -75,8 +75,12 @@ func RunIsErased(tx *store.Tx, run string) (bool, error) {
 	return erasedBy != 0, err
 }
 
-// OwnerKind is the kind of the record that names the owner's key.
-const OwnerKind = "owner"
+// The kinds of the records that name the owner's first key, hand the agent to another, and end a pause.
+const (
+	OwnerKind      = "owner"
+	RotationKind   = "rotate"
+	ResumptionKind = "unpause"
+)
 
 // SignedErasure is a record of ErasureKind, with the key that the chain had named as the owner's before it.
 type SignedErasure struct {

@@ -52,10 +52,11 @@ func readTip(tx *store.Tx, number int64) (tip, storedLink, error) {
 		Tip  tip
 		Link storedLink
 	}](tx, `SELECT r.number, r.time, r.hash, r.format, s.ended, s.balance, s.spent_today, s.spent_total, s.violations,
-			vouched.hash, vouched.format
+			s.last_pause, s.last_resume, s.last_rotation, s.new_owner, vouched.hash, vouched.format
 		FROM (SELECT number, time, hash, format FROM audit_records WHERE agent = $1 ORDER BY number DESC LIMIT 1) r
 		LEFT JOIN audit_standing s ON s.agent = $1
 		LEFT JOIN audit_records vouched ON vouched.agent = $1 AND vouched.number = $2`, tx.Agent(), number)
+	row.Tip.dropBeyond(row.Tip.Number)
 	return row.Tip, row.Link, err
 }
 
@@ -134,6 +135,7 @@ func tipHolding(tx *store.Tx, c Checkpoint) (tip, error) {
 	case !c.vouchesFor(vouched.Hash, vouched.Format):
 		return t, &BehindError{Agent: tx.Agent(), Fault: *rewritten(c)}
 	}
+	t.catchUp(c.Marks)
 	return t, nil
 }
 
@@ -144,9 +146,12 @@ func saveTip(tx *store.Tx, t tip) error {
 }
 
 func saveAgentState(tx *store.Tx, s AgentState) error {
-	tx.Queue(`INSERT INTO audit_standing (agent, ended, balance, spent_today, spent_total, violations) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (agent) DO UPDATE SET ended = $2, balance = $3, spent_today = $4, spent_total = $5, violations = $6`,
-		tx.Agent(), s.Ended, s.Balance, s.SpentToday, s.SpentTotal, s.Violations)
+	tx.Queue(`INSERT INTO audit_standing
+		(agent, ended, balance, spent_today, spent_total, violations, last_pause, last_resume, last_rotation, new_owner)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (agent) DO UPDATE SET ended = $2, balance = $3, spent_today = $4, spent_total = $5, violations = $6,
+			last_pause = $7, last_resume = $8, last_rotation = $9, new_owner = $10`,
+		tx.Agent(), s.Ended, s.Balance, s.SpentToday, s.SpentTotal, s.Violations, s.LastPause, s.LastResume, s.LastRotation, s.NewOwner)
 	return nil
 }
 

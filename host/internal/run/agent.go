@@ -242,6 +242,12 @@ func (a *Agent) ID() string { return a.id }
 // Err is nil until the kill switch has stopped the agent.
 func (a *Agent) Err() error { return a.executor.Watcher.Err() }
 
+// Paused reports whether the agent is paused, and gives a channel that is closed when that changes.
+func (a *Agent) Paused() (paused bool, changed <-chan struct{}) { return a.executor.Watcher.Paused() }
+
+// AwaitResume returns once the agent is not paused. It reports false if ctx ends or the agent is stopped first.
+func (a *Agent) AwaitResume(ctx context.Context) bool { return a.executor.Watcher.AwaitResume(ctx) }
+
 // Close disconnects the agent. Call it once its runs have returned.
 func (a *Agent) Close() error {
 	var errs []error

@@ -82,6 +82,9 @@ func (a *Agent) Halt(cause error) { a.executor.Watcher.Halt(cause) }
 // Check fails if the agent may not act.
 func (a *Agent) Check(tx *store.Tx) error { return a.executor.Watcher.Check(tx) }
 
+// Admit is Check for a transaction that takes a run up. It also fails, with kill.ErrPaused, while the agent is paused.
+func (a *Agent) Admit(tx *store.Tx) error { return a.executor.Watcher.Admit(tx) }
+
 // refuseGuard keeps a guard from being run on records.
 func refuseGuard(loaded *project.Project) error {
 	if agents := loaded.Program.Agents; len(agents) > 0 && agents[0].IsGuard {

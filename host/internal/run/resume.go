@@ -21,7 +21,7 @@ func (s *Session) Resume(ctx context.Context, id string) (Result, error) {
 	var row runs.Run
 	var result Result
 	err := s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
-		if err := s.agent.executor.Watcher.Check(tx); err != nil {
+		if err := s.agent.executor.Watcher.Admit(tx); err != nil {
 			return err
 		}
 		if row, err = runs.Find(tx, id); err != nil {

@@ -135,7 +135,7 @@ func (s *Session) Finish() (Summary, error) {
 }
 
 // Run runs a record, or goes on with the run that it has, or skips it. Cancelling ctx parks the run at its next step.
-// An error means that the agent can run nothing for now: it has been killed, or its store has failed.
+// An error means that the agent can run nothing for now: it is paused (kill.ErrPaused), it has been killed, or its store has failed.
 func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) {
 	return s.runFrom(ctx, record, "", nil)
 }
@@ -167,7 +167,7 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 	var row runs.Run
 	var result Result
 	err = s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
-		if err := s.agent.executor.Watcher.Check(tx); err != nil {
+		if err := s.agent.executor.Watcher.Admit(tx); err != nil {
 			return err
 		}
 		var disposition runs.Disposition

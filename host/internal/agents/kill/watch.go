@@ -42,6 +42,7 @@ type Watcher struct {
 	stopped   atomic.Pointer[error]
 	read      atomic.Pointer[time.Time] // when the last reading of a row began
 	maySleep  atomic.Bool
+	pauses    pauseWatch
 	quit      context.CancelFunc
 	done      sync.WaitGroup
 	closeErr  error
@@ -59,12 +60,14 @@ func Watch(ctx context.Context, s *store.Store, agent string, teardown func() (u
 		return nil, err
 	}
 	w := &Watcher{store: s, agent: agent, id: rand.Text(), holder: holder}
+	w.pauses.state.Store(&pauseState{changed: make(chan struct{})})
 	if err := s.Update(ctx, agent, w.register); err != nil {
 		return nil, err
 	}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	watching, quit := context.WithCancel(context.WithoutCancel(ctx))
 	w.quit = quit
+	w.done.Go(func() { w.watchPauses(watching) })
 	w.done.Go(func() {
 		w.watch(watching)
 		w.closeErr = w.leave(teardown)
@@ -185,6 +188,9 @@ func (w *Watcher) register(tx *store.Tx) error {
 		return err
 	}
 	if _, err := audit.Last(tx); err != nil {
+		return err
+	}
+	if _, err := w.pauses.read(tx); err != nil {
 		return err
 	}
 	others, err := registered(tx)

@@ -10,8 +10,19 @@ import (
 
 // Pinned returns the key of the owner of the transaction's agent. It is empty, and verifies nothing, until the owner's first act.
 func Pinned(tx *store.Tx) (PublicKey, error) {
-	key, _, err := store.Find[PublicKey](tx, `SELECT public_key FROM owner_keys WHERE agent = $1`, tx.Agent())
-	return key, err
+	h, err := histories.Get(tx)
+	return h.current, err
+}
+
+// pinRecord is the body of the record that names the first key.
+type pinRecord struct {
+	Key PublicKey `json:"key"`
+}
+
+// signedBody is the body of a record that the owner has signed.
+type signedBody struct {
+	Act       json.RawMessage `json:"act"`
+	Signature Signature       `json:"signature"`
 }
 
 // Pin makes key the owner's if the agent has none, and fails if it has another.
@@ -25,9 +36,8 @@ func Pin(tx *store.Tx, key PublicKey) error {
 			tx.Agent(), pinned.Fingerprint(), key.Fingerprint())
 	}
 	tx.Queue(`INSERT INTO owner_keys (agent, public_key) VALUES ($1, $2)`, tx.Agent(), key)
-	_, err = audit.AppendJSON(tx, audit.OwnerKind, "", struct {
-		Key PublicKey `json:"key"`
-	}{key})
+	histories.Set(tx, history{current: key})
+	_, err = audit.AppendJSON(tx, audit.OwnerKind, "", pinRecord{Key: key})
 	return err
 }
 
@@ -44,6 +54,11 @@ func OwnsAny(tx *store.Tx, key PublicKey) error {
 // Record writes an act of the owner into the agent's chain, and fails unless key is the owner's.
 // The signature covers the agent, the hash of the record before, and the act.
 func Record[Act any](tx *store.Tx, key *Key, kind string, act Act) error {
+	return RecordUnder(tx, key, kind, "", act)
+}
+
+// RecordUnder is Record for an act that is looked up later. The topic stands where a run's id does, so audit.OfRun finds it.
+func RecordUnder[Act any](tx *store.Tx, key *Key, kind, topic string, act Act) error {
 	if err := Pin(tx, key.Public()); err != nil {
 		return err
 	}
@@ -59,10 +74,7 @@ func Record[Act any](tx *store.Tx, key *Key, kind string, act Act) error {
 	if err != nil {
 		return err
 	}
-	_, err = audit.AppendJSON(tx, kind, "", struct {
-		Act       json.RawMessage `json:"act"`
-		Signature Signature       `json:"signature"`
-	}{text, signature})
+	_, err = audit.AppendJSON(tx, kind, topic, signedBody{Act: text, Signature: signature})
 	return err
 }
 

@@ -1,7 +1,9 @@
 package owner_test
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -10,6 +12,15 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/internal/store/storetest"
 )
+
+// recordUnchecked writes what owner.Record does, under any key.
+func recordUnchecked[Act any](tx *store.Tx, key *owner.Key, kind string, act Act) error {
+	head, headErr := audit.Preceding(tx)
+	text, textErr := json.Marshal(act)
+	signature, signErr := key.Sign(owner.Domain(kind), fmt.Appendf(nil, "%s\n%s\n%s", tx.Agent(), head.Hash, text))
+	_, err := audit.Append(tx, kind, "", fmt.Appendf(nil, `{"act":%s,"signature":%q}`, text, signature))
+	return errors.Join(headErr, textErr, signErr, err)
+}
 
 func TestOnlyTheOwnerCanAnswerForAnErasure(t *testing.T) {
 	key, keyErr := owner.Open(filepath.Join(t.TempDir(), "owner"))
@@ -24,12 +35,11 @@ func TestOnlyTheOwnerCanAnswerForAnErasure(t *testing.T) {
 			return errors.Join(err, owner.Pin(tx, key.Public()))
 		})
 		storetest.Update(t, s, "a", func(tx *store.Tx) error {
-			tx.Queue(`UPDATE owner_keys SET public_key = $1`, signer.Public())
 			records, readErr := audit.OfRun(tx, "run")
 			eraser, startErr := audit.NewEraser(tx)
 			eraser.Erase(records[0], nil)
 			erasure, err := eraser.Finish()
-			return errors.Join(readErr, startErr, err, owner.Record(tx, signer, audit.ErasureKind, erasure))
+			return errors.Join(readErr, startErr, err, recordUnchecked(tx, signer, audit.ErasureKind, erasure))
 		})
 		verdict, err := audit.Verify(t.Context(), s, "a", "")
 		owner.CheckErasures(&verdict)

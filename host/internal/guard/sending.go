@@ -55,7 +55,7 @@ func (g *Guard) newSending(call Call) *sending {
 	if fault == "" {
 		fault = g.lookalikeIn(args)
 	}
-	s.key.Digest = digestOf(s.tool, declared, args, fault)
+	s.key.Digest = calls.Digest(s.tool, declared, args, fault)
 	s.incoming = run.Incoming{
 		Record: journal.CallRecord(s.tool, args, fault),
 		Relay:  &bind.Relay{Arguments: call.Arguments, Listener: call.Listener, Client: call.Client},
@@ -103,12 +103,7 @@ func (s *sending) claim(tx *store.Tx, id string) error {
 	}
 	s.key.Run, s.ticket = id, calls.FirstTicket
 	calls.Add(tx, s.key, s.session.Holder())
-	return tickBreakers(tx, s.agent.Project().Host.Breaker)
-}
-
-func (s *sending) tripped(tx *store.Tx) (bool, error) {
-	tools, err := failingTools.Get(tx)
-	return tools[s.tool].isOpen(s.agent.Project().Host.Breaker), err
+	return s.tickBreakers(tx)
 }
 
 // conclude stores how the run has ended, with the answer that any other sending of the call is to get.
@@ -138,7 +133,7 @@ func (s *sending) conclude(ctx context.Context, end *run.CallEnd) (Answer, error
 		if !end.Sent {
 			return nil
 		}
-		return countEnding(tx, s.tool, gotAnswer(end.Receipt.Result))
+		return s.countEnding(tx, gotAnswer(end.Receipt.Result))
 	}
 
 	if end.Harmless {

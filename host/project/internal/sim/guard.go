@@ -23,25 +23,21 @@ import (
 // step is a CALL whose arguments and WITH have been evaluated.
 type step struct {
 	*ast.PosedCall
-	args value.Value
+	args   value.Value
+	digest string // the same for the same call
 	// scene is the scenario's, with the entries of WITH laid over it.
 	scene *scene
 }
 
-// isSameCall holds for one tool with equal arguments, in any order.
-func (s step) isSameCall(other step) bool {
-	return s.Tool.Text == other.Tool.Text && value.Equal(s.args, other.args)
-}
+func (s step) isSameCall(other step) bool { return s.digest == other.digest }
 
 // caller is what a world keeps across the calls to a guard.
 type caller struct {
 	// elapsed is the zero time plus the AFTERs so far, which may be more than a Duration holds.
-	elapsed time.Time
-	// newCalls are the breaker's ticks. A call that is held, or was rejected, is not new when it is sent again.
-	newCalls   int
+	elapsed    time.Time
 	held       []step
 	rejections []rejection
-	failures   map[string]failureRow
+	breakers   calls.Breakers
 	last       ending
 }
 
@@ -51,9 +47,6 @@ type rejection struct {
 	step step
 	at   time.Time
 }
-
-// failureRow counts the failures of a tool since its last success.
-type failureRow struct{ count, lastCall int }
 
 // ending is what became of a call.
 type ending struct {
@@ -74,13 +67,14 @@ func (p poser) poseStep(call *ast.PosedCall) step {
 	if own.scene != p.scene {
 		p.faults = append(p.faults, own.faults...)
 	}
-	return step{PosedCall: call, args: value.Record(fields...), scene: own.scene}
+	args := value.Record(fields...)
+	digest := calls.Digest(call.Tool.Text, p.agent.ToolNamed[call.Tool.Text], args, "")
+	return step{PosedCall: call, args: args, digest: digest, scene: own.scene}
 }
 
 // playCalls makes the calls of a scenario, and holds each to its EXPECT. The report gathers those of the runs.
 func (s *Suite) playCalls(sc *scene, options engine.Options) (*world, engine.Report) {
 	w := newWorld(s, sc)
-	w.failures = map[string]failureRow{}
 	options.Zone, options.Recall, options.Watcher = s.zone, w.recall, w
 	if trace := options.Trace; trace != nil {
 		options.Trace = func(e event.Event) { trace(w.numbered(e)) }
@@ -108,14 +102,15 @@ func (w *world) call(step step, options engine.Options, all *engine.Report) {
 	if w.answerAgain(step, options.Trace) {
 		return
 	}
+	// A call that is held, or was rejected, is not new when it is sent again.
 	if !slices.ContainsFunc(w.held, step.isSameCall) {
-		w.newCalls++
+		w.breakers, _ = w.breakers.Tick(w.breakerLimits())
 	}
 	w.held = slices.DeleteFunc(w.held, step.isSameCall)
 
 	options.Known = new(secret.Set)
 	w.compiled.Secrets().Teach(options.Known, "", step.args)
-	options.Call = &engine.Incoming{Tool: step.Tool.Text, Args: step.args, Tripped: w.tripped(step.Tool.Text)}
+	options.Call = &engine.Incoming{Tool: step.Tool.Text, Args: step.args, Tripped: w.breakers.IsOpen(step.Tool.Text, w.breakerLimits())}
 	report, _ := w.compiled.Run(w, options) // this World never halts a run
 	if w.last.kind == ast.EndsHeld {
 		w.held = append(w.held, step)
@@ -152,13 +147,11 @@ func (c *caller) later(start time.Time) time.Time {
 	return time.Unix(start.Unix()+seconds, int64(start.Nanosecond()+c.elapsed.Nanosecond())).In(start.Location())
 }
 
-func (w *world) tripped(tool string) bool {
-	breaker := engine.DefaultBreaker
+func (w *world) breakerLimits() engine.Breaker {
 	if host := w.setting.Host; host != nil {
-		breaker = engine.Breaker(host.Breaker)
+		return engine.Breaker(host.Breaker)
 	}
-	row := w.failures[tool]
-	return breaker.IsOpen(row.count, w.newCalls-row.lastCall)
+	return engine.DefaultBreaker
 }
 
 // hold answers a call that waits for a human. It is in no history, since it may still come to either end.
@@ -196,14 +189,14 @@ func (w *world) noteEnding(attempt Attempt, outcome engine.Outcome) {
 	w.last = ending{kind: ast.EndsBlocked, Attempt: attempt}
 	if outcome == engine.Failed {
 		w.last.kind = ast.EndsFailed
-		w.failures[attempt.Name] = failureRow{count: w.failures[attempt.Name].count + 1, lastCall: w.newCalls}
+		w.breakers, _ = w.breakers.Count(attempt.Name, false)
 		return
 	}
 	if outcome == engine.Done {
 		w.last.kind = ast.EndsDone
 	}
 	if attempt.Reached {
-		delete(w.failures, attempt.Name) // a tool that refuses is working
+		w.breakers, _ = w.breakers.Count(attempt.Name, true) // a tool that refuses is working
 	}
 }
 

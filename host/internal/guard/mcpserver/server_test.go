@@ -155,6 +155,19 @@ func TestPipesOutliveBadLines(t *testing.T) {
 	}
 }
 
+func TestAMessageThatCannotBeReadIsAnsweredByItsID(t *testing.T) {
+	const deep = 20_000
+	client := servePipes(t, newStagedGuard())
+	for _, arguments := range []string{
+		`{"id":1,"text":"` + strings.Repeat(`\"}`, maxRequest/3) + `"}`,
+		strings.Repeat("[", deep) + strings.Repeat("]", deep),
+		`{"n":NaN}`,
+	} {
+		client.send(`{"method":"tools/call","params":{"name":"echo","arguments":` + arguments + `},"jsonrpc":"2.0","id":7}`)
+		client.expect(t, `"id":7,"error"`)
+	}
+}
+
 func TestAFailureEndsTheServerAndIsNotToldToTheClient(t *testing.T) {
 	g := newStagedGuard()
 	g.failure = errors.New("the store is gone")

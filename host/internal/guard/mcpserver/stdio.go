@@ -84,8 +84,8 @@ func (p *pipes) readAll(ctx context.Context, input *bufio.Reader) error {
 		line, tooLong, err := readLine(input)
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		switch {
-		case tooLong:
-			p.refuse(jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is larger than the limit of %d MiB", maxRequest>>20))
+		case tooLong != nil:
+			p.refuse(tooLong.message(), jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is larger than the limit of %d MiB", maxRequest>>20))
 		case len(line) > 0:
 			p.dispatch(ctx, line)
 		}
@@ -97,13 +97,17 @@ func (p *pipes) readAll(ctx context.Context, input *bufio.Reader) error {
 	}
 }
 
-// readLine passes over a line that is too long, so that the next one can be read.
-func readLine(input *bufio.Reader) (line []byte, tooLong bool, err error) {
+// readLine passes over a line that is too long, so that the next one can be read, and returns only its outline.
+func readLine(input *bufio.Reader) (line []byte, tooLong *outline, err error) {
 	for {
 		piece, err := input.ReadSlice('\n')
-		tooLong = tooLong || len(line)+len(piece) > maxRequest
-		if tooLong {
+		if tooLong == nil && len(line)+len(piece) > maxRequest {
+			tooLong = &outline{}
+			tooLong.add(line)
 			line = nil
+		}
+		if tooLong != nil {
+			tooLong.add(piece)
 		} else {
 			line = append(line, piece...)
 		}
@@ -129,9 +133,9 @@ func (p *pipes) dispatch(ctx context.Context, line []byte) {
 	decoded, err := jsonrpc.DecodeMessage(line)
 	switch {
 	case !json.Valid(line):
-		p.refuse(jsonrpc.CodeParseError, "the line is not JSON")
+		p.refuse(outlineOf(line), jsonrpc.CodeParseError, "the line is not JSON, or is nested too deeply")
 	case err != nil:
-		p.refuse(jsonrpc.CodeInvalidRequest, "the line is not one JSON-RPC message")
+		p.refuse(outlineOf(line), jsonrpc.CodeInvalidRequest, "the line is not one JSON-RPC message")
 	case p.admit(decoded):
 		select {
 		case p.toLibrary <- decoded:
@@ -177,9 +181,16 @@ func (p *pipes) settle(id jsonrpc.ID) {
 	}
 }
 
-// refuse answers a line that has no id to answer by.
-func (p *pipes) refuse(code int, why string) {
-	p.send(errorResponse("null", code, why, nil))
+// refuse answers a line that cannot be read, by its outline. An error without the request's id would leave the client waiting.
+func (p *pipes) refuse(outlined message, code int, why string) {
+	if p.server.takeResponse(onlySession, outlined) { // it has no answer in it, and so fails its question
+		return
+	}
+	id := "null"
+	if outlined.method != "" && isID(outlined.id) {
+		id = outlined.id.Raw
+	}
+	p.send(errorResponse(id, code, why, nil))
 }
 
 func (p *pipes) send(message []byte) (written bool) {

@@ -153,6 +153,11 @@ func (s *side) decide(tx *store.Tx, p pass, unfit string, r *rerun) (_ Ruling, s
 	attempt := call.Attempt
 	attempt.Tripped = attempt.Tripped || p.decided.Tripped
 	facts := action.RecordedFacts(p.decided, r.canWait())
+	// A builtin that the rules stopped was never reviewed. The most that a review grants is to ask the owner.
+	if binding := r.version.project.Host.Tools[call.Name]; facts.Review == nil && binding != nil && binding.Builtin != "" {
+		const why = "a builtin goes to the owner, unless its review refuses it"
+		facts.Review = &gate.Review{Verdict: policy.NeedsApproval, Reason: gate.Reason{Stage: policy.StageApproval, Why: why}}
+	}
 	facts.Treasury = new(*facts.Treasury)
 	facts.Treasury.Caps = facts.Treasury.Caps.Lowest(rules.Constitution.Caps)
 	questions := gate.Questions(&attempt, rules, facts.Treasury)

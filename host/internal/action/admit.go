@@ -142,6 +142,9 @@ func (ad *admission) decide(tx *store.Tx) error {
 	if err := ad.upholdRejection(tx); err != nil {
 		return err
 	}
+	if err := ad.requireTurn(tx); err != nil {
+		return err
+	}
 
 	switch {
 	case ad.decision.By == policy.StageLapsed:
@@ -153,6 +156,9 @@ func (ad *admission) decide(tx *store.Tx) error {
 			return err
 		}
 		ad.askGate()
+	}
+	if ad.decision.Verdict == gate.Permitted && ad.lacksTurn {
+		return errNeedsTurn
 	}
 	if ad.decision.Verdict == gate.Permitted && ad.payment != nil {
 		return ad.reserve(tx)

@@ -107,6 +107,9 @@ type Action struct {
 	OnSend func()
 	// Incoming is set for a call that came to a guard.
 	Incoming *Incoming
+
+	// lacksTurn is set while the action is at the gate without a turn at its server. See turn.go.
+	lacksTurn bool
 }
 
 // Receipt is what came of an action: the records that it left.
@@ -180,14 +183,12 @@ func (e *Executor) Execute(ctx context.Context, run *Recorder, a *Action) (Recei
 // attempt passes an action through the gate, and carries it out if it may. The result is nil if nothing was sent.
 func (e *Executor) attempt(ctx context.Context, run *Recorder, a *Action, resend bool) (Receipt, *gate.Result, error) {
 	tool, _ := e.Bindings.Tool(a.Name)
-	// The turn comes before the gate, so that a call which only waits is never in flight.
-	if !tool.Queue.TryEnter() {
-		if err := run.SaveResult(ctx); err != nil {
-			return Receipt{}, nil, err
-		}
-		if !tool.Queue.Enter(ctx) {
-			return Receipt{}, nil, context.Cause(ctx)
-		}
+	stopped, err := e.awaitTurn(ctx, run, a, tool.Queue, resend)
+	if err != nil {
+		return Receipt{}, nil, err
+	}
+	if stopped != nil {
+		return *stopped, nil, nil
 	}
 	defer tool.Queue.Leave()
 

@@ -27,6 +27,7 @@ const (
   POLICY {
     DEFAULT ALLOW
     NEVER send WHEN text == "forbidden"
+    REQUIRE APPROVAL FOR send WHEN text == "delicate"
     NEVER SEND pin
   }
 }`
@@ -67,7 +68,7 @@ func startAsking(t *testing.T, clientVersion, serverVersion, settings string) *a
 			session.Close()
 		}
 	})
-	hostFile := fmt.Sprintf("[mcp.mail]\nurl = %q\nprotocol = %q\n", web.URL, serverVersion)
+	hostFile := fmt.Sprintf("[mcp.mail]\nurl = %q\nprotocol = %q\nconcurrency = 1\n", web.URL, serverVersion)
 	// A server of the earlier protocol asks only if some tool of its own may.
 	hostFile += "[tools.other]\nmcp = \"mail\"\n" + mayAskUser + "\n[tools.send]\nmcp = \"mail\"\n" + settings
 	a.process = newRig(t, askingProgram, hostFile).start()
@@ -208,6 +209,25 @@ func TestTheSameCallDoesNotGetAnOpenQuestion(t *testing.T) {
 	a.expect(a.request(sendHello, ""), "In doubt:")
 	a.expect(a.answer(question, sendHello), `"code":-32602`)
 	a.wantSent(0)
+}
+
+func TestOnlyACallThatMayPassWaitsForATurn(t *testing.T) {
+	const delicate, second = `{"text":"delicate"}`, `{"text":"second"}`
+	a := startAsking(t, later, later, mayAskUser)
+	question := a.request(sendHello, "") // it keeps the server's only turn
+	a.expect(a.request(`{"text":"forbidden"}`, ""), "Refused:")
+	a.expect(a.request(delicate, ""), "Pending:")
+	a.rig.decide(true)
+
+	// These have no client to ask, which is the tool's own error.
+	approved, allowed := a.sendAside("send", delicate), a.sendAside("send", second)
+	a.rig.await(`SELECT count(*) FROM runs WHERE status = 'running'`, 3)
+	a.wantRecords("decision", 3)
+	a.expect(a.answer(question, sendHello), "sent hello to ann")
+	a.rig.want(<-approved, "question was not answered").Delivered(true)
+	a.rig.want(<-allowed, "question was not answered").Delivered(true)
+	a.wantRecords("decision", 5)
+	a.rig.audit()
 }
 
 func TestAnUnansweredQuestionTimesOut(t *testing.T) {

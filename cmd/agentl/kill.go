@@ -14,7 +14,7 @@ import (
 func init() {
 	commands = append(commands, &cli.Command{
 		Name:      "kill",
-		Usage:     "stop an agent for good; it needs no key, and deletes nothing",
+		Usage:     "stop an agent for good; it needs no key, and deletes no record",
 		ArgsUsage: "AGENT",
 		Category:  groupOwner,
 		Flags: []cli.Flag{

@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/guard/calls"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -51,7 +52,7 @@ func Kill(ctx context.Context, config Config, name string, options KillOptions) 
 	return kill.WithoutDatabase(config.State, targetOf(name), options.Descendants, err)
 }
 
-// Kill stops an agent for good, voids what it has asked, and runs its [kill] command. It needs no key, and deletes nothing.
+// Kill stops an agent for good, voids what it has asked, and runs its [kill] command. It needs no key, and deletes no record.
 // A file means every agent that was run from it. There is a report for each agent that was stopped, even beside an error.
 func (s *State) Kill(ctx context.Context, name string, options KillOptions) ([]KillReport, error) {
 	agents, err := store.Read(ctx, s.store, "", targetOf(name).Agents)
@@ -61,10 +62,16 @@ func (s *State) Kill(ctx context.Context, name string, options KillOptions) ([]K
 	return kill.Kill(ctx, s.store, agents, kill.Options{
 		Reason:      options.Reason,
 		Descendants: options.Descendants,
-		Void:        inbox.VoidAll,
+		Void:        voidAll,
 		InFlight:    unrecalled,
 		Hook:        func(ctx context.Context, agent Agent) error { return runKillHook(ctx, s.store, agent, options.Reason) },
 	})
+}
+
+// voidAll also drops the results that a guard has kept for its client, which no process would otherwise remove when their time is up.
+func voidAll(tx *store.Tx) (approvals int, err error) {
+	calls.DropAll(tx)
+	return inbox.VoidAll(tx)
 }
 
 func targetOf(name string) kill.Target { return kill.Target{Operand: name, Declared: declaredID(name)} }

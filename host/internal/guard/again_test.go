@@ -54,6 +54,18 @@ func TestAResultIsKeptForTheLatestSending(t *testing.T) {
 	p.call("send", toAnn, `{"n":2}`)
 }
 
+func TestAKillRemovesUndeliveredResults(t *testing.T) {
+	r := newOffice(t)
+	p := r.start()
+	r.want(p.send(t.Context(), "send", toAnn), `{"n":1}`).Delivered(false)
+	p.stop()
+	r.await(countEntries, 1)
+	must(r.owner.Kill(t.Context(), "g", admin.KillOptions{}))
+	if left := r.number(countEntries); left != 0 {
+		t.Errorf("%d entries are left", left)
+	}
+}
+
 func TestAClientThatGoesAwayCutsNoCallOff(t *testing.T) {
 	r := newOffice(t)
 	p := r.start()

@@ -139,6 +139,9 @@ func DropExpired(tx *store.Tx) {
 	tx.Queue(`DELETE FROM guard_calls WHERE agent = $1 AND state <> 'unanswered' AND expires <= $2`, tx.Agent(), tx.Now())
 }
 
+// DropAll removes every entry, once no guard can answer by them any more.
+func DropAll(tx *store.Tx) { tx.Queue(`DELETE FROM guard_calls WHERE agent = $1`, tx.Agent()) }
+
 // AnyExpired reports whether DropExpired would remove something.
 func AnyExpired(tx *store.Tx) (bool, error) {
 	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM guard_calls WHERE agent = $1 AND state <> 'unanswered' AND expires <= $2)`,

@@ -61,7 +61,8 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 	assume(senses && v.Options.Trusted == nil, "T4 T6 T11", "there is no host file, so every sensor is taken as trusted")
 	assume(v.Agent.IsGuard, "T10 T11 T12", "the caller reaches these tools only through the guard, and cannot approve its own calls")
 	asking := v.askingTools()
-	assume(asking != "", "T9 T10 T11 T12", "no answer changes what a call does, though no rule sees those that `may_ask` lets "+asking+" get")
+	onAnswers := "no answer changes what a call does, though no rule sees those that `may_ask` lets " + asking + " get"
+	assume(asking != "", "T9 T10 T11 T12", onAnswers)
 	assume(v.usesInside(), claimsID, "no link leads into or out of a folder that `inside` tests")
 	assume(!v.Agent.IsGuard, "T1 T3 T7", "the run is not paused, and no payload has a key named like one of the program's symbols")
 	assume(true, "T2 T5", "a route is taken in a favourable world, where approvals are granted and calls succeed")
@@ -74,7 +75,7 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 func (v *verifier) askingTools() string {
 	var names []string
 	for _, tool := range v.Agent.Tools {
-		if v.Options.MayAsk != nil && len(v.Options.MayAsk(tool.Name.Text)) > 0 {
+		if v.MayAsk != nil && len(v.MayAsk(tool.Name.Text)) > 0 {
 			names = append(names, "`"+tool.Name.Text+"`")
 		}
 	}

@@ -44,7 +44,8 @@ func (s *script) peek() journal.Body {
 			s.inForce = *body
 		case *journal.Learned:
 			body.Teach(s.known)
-		case *journal.Outage, *journal.SensorOutage, *journal.Shadowed, *journal.Filled, *journal.Asked, *journal.Answered, *journal.Stopped:
+		case *journal.Outage, *journal.SensorOutage, *journal.Shadowed, *journal.Filled, *journal.Stopped:
+		case *journal.Asked, *journal.Answered:
 		default:
 			s.number = s.entries[0].Number
 			return body

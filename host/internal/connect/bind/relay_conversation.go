@@ -74,7 +74,7 @@ func (c *conversation) call(ctx context.Context, params callParams) (*mcp.CallTo
 			return nil, wireResult{}, unansweredError{err}
 		case err != nil: // an earlier server would be told this, and would make its own error of it
 			reply, wire = skimResult(value.AppendVerbatim(nil, errorResult("The tool's question was not answered: "+err.Error()+".")))
-			return reply, wire, nil
+			return reply, wire, nil //nolint:nilerr // the result holds it
 		}
 	}
 }
@@ -86,7 +86,8 @@ func questionsIn(raw []byte) (questions []Question, state string, err error) {
 		return nil, "", errUnreadable
 	}
 	for _, asked := range result.Field("inputRequests").Fields() {
-		questions = append(questions, Question{Key: asked.Name, Method: asked.Value.Field("method").Str(), Params: asked.Value.Field("params")})
+		question := Question{Key: asked.Name, Method: asked.Value.Field("method").Str(), Params: asked.Value.Field("params")}
+		questions = append(questions, question)
 	}
 	return questions, result.Field("requestState").Str(), nil
 }

@@ -49,7 +49,7 @@ var (
 	errWhichCall = errors.New("the guard cannot tell which call this question belongs to; " +
 		"a server with `may_ask` in the host file needs `concurrency = 1` for that")
 	errTooManyQuestions = fmt.Errorf("a call may ask at most %d questions", mostQuestions)
-	errMayHoldSecret    = errors.New("an output of this tool is under NEVER SEND, and nothing tells which words of a question are that output")
+	errMayHoldSecret    = errors.New("an output of this tool is under NEVER SEND, and a question might give it away")
 	errUnreadable       = errors.New("the question cannot be read")
 	errUnrecorded       = errors.New("the guard has stopped")
 )

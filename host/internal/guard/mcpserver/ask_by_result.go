@@ -92,8 +92,8 @@ func (d *dialogue) run(ctx context.Context) {
 	defer close(d.over)
 	defer d.abandon()
 	listener := bind.Listener{Progress: d.first.progressToken != "", LogLevel: d.first.logLevel, Notify: d.notify}
-	var end outcome
-	end.Answer, end.err = d.server.guard.Call(ctx, guard.Call{Tool: d.first.tool, Arguments: d.first.arguments, Listener: listener, Client: d})
+	answer, err := d.server.guard.Call(ctx, guard.Call{Tool: d.first.tool, Arguments: d.first.arguments, Listener: listener, Client: d})
+	end := outcome{Answer: answer, err: err}
 	select {
 	case d.outcomes <- end:
 	case <-d.gone:

@@ -85,7 +85,8 @@ func (p *pipes) readAll(ctx context.Context, input *bufio.Reader) error {
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		switch {
 		case tooLong != nil:
-			p.refuse(tooLong.message(), jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is larger than the limit of %d MiB", maxRequest>>20))
+			why := fmt.Sprintf("the message is larger than the limit of %d MiB", maxRequest>>20)
+			p.refuse(tooLong.message(), jsonrpc.CodeInvalidRequest, why)
 		case len(line) > 0:
 			p.dispatch(ctx, line)
 		}

@@ -77,9 +77,8 @@ const FirstTicket = 1
 
 // Add makes the entry of a call that has no standing one.
 func Add(tx *store.Tx, key Key, holder string) {
-	tx.Queue(`INSERT INTO guard_calls (agent, digest, run, state, ticket, holder, read_at, expires, reply)
-		VALUES ($1, $2, $3, 'unanswered', 1, $4, $5, $6, $7)`,
-		tx.Agent(), key.Digest, key.Run, holder, time.Time{}, tx.Now().Add(PendingLifetime), []byte{})
+	tx.Insert(`guard_calls (agent, digest, run, state, ticket, holder, read_at, expires, reply)`,
+		tx.Agent(), key.Digest, key.Run, Unanswered, FirstTicket, holder, time.Time{}, tx.Now().Add(PendingLifetime), []byte{})
 }
 
 // TakeTicket makes the caller the latest sender of the call.

@@ -339,9 +339,8 @@ func (p Pass) newRun(agent string, claim Claim) Run {
 }
 
 func (r *Run) insert(tx *store.Tx) {
-	r.unwritten = false
+	r.unwritten, r.saved = false, r.standing()
 	r.leaseSeen, _ = epochs.Get(tx) // without it, the next Save asks the database
-	tx.Queue(`INSERT INTO runs (agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease)
-		VALUES ($1, $2, $3, $4, $5, $5, $6, $7, $8, $9, $10, $11, 1)`,
-		r.Agent, r.ID, r.Slot, r.Content, r.Pass, r.Job, r.Status, r.WaitsFor, r.Effects, r.InFlight, r.Holder)
+	tx.Insert(`runs (agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease)`,
+		r.Agent, r.ID, r.Slot, r.Content, r.Pass, r.TakenIn, r.Job, r.Status, r.WaitsFor, r.Effects, r.InFlight, r.Holder, r.Lease)
 }

@@ -52,8 +52,21 @@ type Run struct {
 	Holder        string
 	Lease         int64
 
-	leaseSeen *epoch // in which the lease was last found to be this one
-	unwritten bool   // its first Save makes its row
+	leaseSeen *epoch   // in which the lease was last found to be this one
+	saved     standing // what its row holds, for as long as that epoch lasts
+	unwritten bool     // its first Save makes its row
+}
+
+// standing is the part of a run's row that Save writes.
+type standing struct {
+	status   journal.Status
+	waitsFor Wait
+	effects  int64
+	inFlight bool
+}
+
+func (r *Run) standing() standing {
+	return standing{status: r.Status, waitsFor: r.WaitsFor, effects: r.Effects, inFlight: r.InFlight}
 }
 
 const selectRuns = `SELECT agent, id, slot, content, pass, taken_in, job, status, waits_for, effects, in_flight, holder, lease FROM runs `
@@ -68,30 +81,50 @@ type epoch struct{ _ byte }
 var epochs = store.Hot[*epoch]{Load: func(*store.Tx) (*epoch, error) { return new(epoch), nil }}
 
 // Save writes how the run stands, and fails unless its lease is still the caller's. Every transaction of a run begins with it.
+// The Run remembers what it has written, so whoever would go on after a failed transaction must save a copy.
 func (r *Run) Save(tx *store.Tx) error {
 	if r.unwritten {
 		r.insert(tx)
 		return nil
 	}
-	const update = `UPDATE runs SET status = $4, waits_for = $5, effects = $6, in_flight = $7 WHERE agent = $1 AND id = $2 AND lease = $3`
-	args := []any{r.Agent, r.ID, r.Lease, r.Status, r.WaitsFor, r.Effects, r.InFlight}
 	now, err := epochs.Get(tx.For(r.Agent))
 	if err != nil {
 		return err
 	}
 	if r.leaseSeen == now {
-		tx.Queue(update, args...) // the count is known, which saves a savepoint and a round trip
+		r.queueChanges(tx) // the count is known, which saves a savepoint and a round trip
 		return nil
 	}
-	saved, err := tx.Exec(update, args...)
+	count, err := tx.Exec(saveAll, r.Agent, r.ID, r.Lease, r.Effects, r.WaitsFor, r.InFlight, r.Status)
 	if err != nil {
 		return err
 	}
-	if saved == 0 {
+	if count == 0 {
 		return ErrLeaseLost
 	}
-	r.leaseSeen = now
+	r.leaseSeen, r.saved = now, r.standing()
 	return nil
+}
+
+// SQLite rewrites an index whenever a statement sets one of its columns, even to the same value, and each costs the commit a page.
+const (
+	underLease   = ` WHERE agent = $1 AND id = $2 AND lease = $3`
+	saveAll      = `UPDATE runs SET effects = $4, waits_for = $5, in_flight = $6, status = $7` + underLease
+	saveInFlight = `UPDATE runs SET effects = $4, waits_for = $5, in_flight = $6` + underLease
+	saveEffects  = `UPDATE runs SET effects = $4, waits_for = $5` + underLease
+)
+
+// queueChanges sets no indexed column that is as it was.
+func (r *Run) queueChanges(tx *store.Tx) {
+	switch {
+	case r.Status != r.saved.status:
+		tx.Queue(saveAll, r.Agent, r.ID, r.Lease, r.Effects, r.WaitsFor, r.InFlight, r.Status)
+	case r.InFlight != r.saved.inFlight:
+		tx.Queue(saveInFlight, r.Agent, r.ID, r.Lease, r.Effects, r.WaitsFor, r.InFlight)
+	case r.standing() != r.saved:
+		tx.Queue(saveEffects, r.Agent, r.ID, r.Lease, r.Effects, r.WaitsFor)
+	}
+	r.saved = r.standing()
 }
 
 // CheckLease is Save's check alone.

@@ -2,8 +2,11 @@ package runs_test
 
 import (
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"testing"
 
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/internal/store/storetest"
@@ -18,6 +21,30 @@ func savedRun(t *testing.T, s *store.Store) (run runs.Run) {
 	})
 	storetest.Update(t, s, "a", run.Save)
 	return run
+}
+
+func TestSaveStoresEachChange(t *testing.T) {
+	s := storetest.New(t).Open(t)
+	run := savedRun(t, s)
+	chance := rand.New(rand.NewPCG(1, 2))
+	changes := []func(){
+		func() { run.Effects = chance.Int64N(3) },
+		func() { run.InFlight = !run.InFlight },
+		func() { run.Status = []journal.Status{journal.Running, journal.Waiting, journal.Done}[chance.IntN(3)] },
+		func() { run.WaitsFor = []runs.Wait{runs.ForNothing, runs.ForHuman}[chance.IntN(2)] },
+	}
+	for step := range 100 {
+		for range chance.IntN(3) {
+			changes[chance.IntN(len(changes))]()
+		}
+		storetest.Update(t, s, "a", run.Save)
+		stored := storetest.Read(t, s, "a", func(tx *store.Tx) (string, error) {
+			return store.One[string](tx, `SELECT status || ' ' || waits_for || ' ' || effects FROM runs WHERE in_flight = $1`, run.InFlight)
+		})
+		if want := fmt.Sprintf("%s %s %d", run.Status, run.WaitsFor, run.Effects); stored != want {
+			t.Fatalf("at step %d the row holds %q, and not %q", step, stored, want)
+		}
+	}
 }
 
 func TestSaveNoticesATakeover(t *testing.T) {

@@ -131,7 +131,7 @@ func meaning(folded string) value.Value {
 var plainNumeral = text.LazyRegexp(`^(?:\+|(-))?0*(\d+(?:\.\d*)?)$`)
 
 func withoutIdleZeros(folded string) string {
-	if len(folded) <= longestExact {
+	if len(folded) <= longestExact || strings.IndexByte("+-0123456789", folded[0]) < 0 {
 		return folded
 	}
 	parts := plainNumeral().FindStringSubmatch(folded)
@@ -151,6 +151,9 @@ func unfoldedTime(folded string) value.Value {
 }
 
 func spelling(v value.Value) string {
+	if v.Kind() == value.KindInt {
+		return strconv.FormatInt(v.Int(), 10)
+	}
 	if v.Kind() == value.KindMoney || v.IsNumber() {
 		if amount, ok := v.AsMoney(); ok && value.Equal(v, value.Amount(amount)) {
 			return trimZeros(amount.Decimal())

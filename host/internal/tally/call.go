@@ -34,14 +34,29 @@ func (c *Call) place() int64 { return max(c.Began, c.Ended) }
 
 // field reads an input or an output, with its keys as digests. The secret must be the same each time.
 func (c *Call) field(secret Secret, path string) history.Field {
+	field, known := c.remembered(path)
+	if !known {
+		field = c.digestField(secret, path)
+		c.read = append(slices.Clip(c.read), fieldAt{path: path, field: field})
+	}
+	return field
+}
+
+func (c *Call) remembered(path string) (history.Field, bool) {
 	for i := range c.read {
 		if c.read[i].path == path {
-			return c.read[i].field
+			return c.read[i].field, true
 		}
 	}
-	field := c.digestField(secret, path)
-	c.read = append(slices.Clip(c.read), fieldAt{path: path, field: field})
-	return field
+	return history.Field{}, false
+}
+
+// forgetOutputs follows the call's end. What it remembers of its inputs stays true, unless an output has brought a secret.
+func (c *Call) forgetOutputs() {
+	isAwaited := func(read fieldAt) bool { return read.field.Awaited }
+	if len(c.Secrets) > 0 || slices.ContainsFunc(c.read, isAwaited) {
+		c.read = nil
+	}
 }
 
 func (c *Call) digestField(secret Secret, path string) history.Field {
@@ -68,7 +83,10 @@ func (c *Call) digested(secret Secret, totalled []string) Call {
 	notePaths(paths, "", c.Inputs)
 	notePaths(paths, "", c.Outputs)
 	for path := range paths {
-		field := c.digestField(secret, path)
+		field, known := c.remembered(path)
+		if !known {
+			field = c.digestField(secret, path) // a call may have too many fields to remember
+		}
 		mayNameSomebody := !field.Most.Money && (field.Secret || field.Most.Whole >= smallNumber)
 		if mayNameSomebody && !slices.Contains(totalled, path) {
 			field.Least, field.Most = history.Sum{}, history.Sum{Unbounded: true}
@@ -130,7 +148,8 @@ func digestOf(prefix, text string) digest {
 
 func (s Secret) text(text string) string {
 	sum := digestOf(string(s), text)
-	return base64.RawStdEncoding.EncodeToString(sum[:])
+	var room [2 * len(sum)]byte
+	return string(base64.RawStdEncoding.AppendEncode(room[:0], sum[:]))
 }
 
 // key begins both digests alike, so that the series of a value's two spellings are neighbours (see seriesName).

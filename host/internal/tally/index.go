@@ -9,6 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/history"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // index is what a process knows of an agent's calls. A call is first pending in the reader, then among the recent entries of the
@@ -162,6 +163,23 @@ func openIndex(tx *store.Tx, shapes []*shape) (*index, error) {
 	}
 	indexes.Set(tx, x)
 	return &x, nil
+}
+
+// foretell hands the index the call of a decision that has just been recorded. Its note and its counters then share one reading
+// of its fields. The index would come to the same without this.
+func foretell(tx *store.Tx, call *Call) error {
+	x, err := indexes.Get(tx)
+	if err != nil {
+		return err
+	}
+	for i := range x.counters {
+		if c := &x.counters[i]; c.admits(call) != value.False {
+			c.measured(x.secret, call)
+		}
+	}
+	x.reader.noted = call
+	indexes.Set(tx, x)
+	return nil
 }
 
 func (x *index) isDueForSaving() bool {

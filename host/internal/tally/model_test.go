@@ -187,6 +187,9 @@ func (w *world) decide(tx *store.Tx, run *playedRun) {
 	}
 	record.body = decided
 	w.write(tx, record)
+	if !run.dry && w.IntN(4) > 0 {
+		check(NoteDecision(tx, run.id, decided))
+	}
 }
 
 func (w *world) conclude(tx *store.Tx, run *playedRun) {

@@ -36,6 +36,9 @@ func NoteDecision(tx *store.Tx, run string, decided *journal.Decided) error {
 	if call == nil {
 		return nil
 	}
+	if err := foretell(tx, call); err != nil {
+		return err
+	}
 	return note(tx, call, func(sealed string) string { return fmt.Sprintf(decisionFormat, head.Number, run, sealed) })
 }
 

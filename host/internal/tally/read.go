@@ -35,6 +35,8 @@ type reader struct {
 	pending []*Call
 	// realRuns are the latest runs that were found to be no dry runs.
 	realRuns []string
+	// noted is the call of the latest decision that this process has noted, whose record need not be decoded.
+	noted *Call
 }
 
 // readOn reads to the end of the history, and gives each call to visit as it ends.
@@ -95,6 +97,9 @@ func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call)
 		}
 		return r.conclude(record, result, visit)
 	}
+	if r.noted != nil && r.noted.Began == r.place {
+		return r.begin(tx, *r.noted, visit)
+	}
 	decided, err := journal.DecodeCall(tx, record)
 	if err != nil {
 		return err
@@ -106,11 +111,16 @@ func (r *reader) takeRecord(tx *store.Tx, record audit.Record, visit func(*Call)
 	if call == nil {
 		return nil
 	}
+	return r.begin(tx, *call, visit)
+}
+
+// begin takes the call of a decision, unless that was made in a dry run.
+func (r *reader) begin(tx *store.Tx, call Call, visit func(*Call) error) error {
 	r.clock.Date(&call.Call)
-	if dry, err := r.isDry(tx, record.Run); dry || err != nil {
+	if dry, err := r.isDry(tx, call.Run); dry || err != nil {
 		return err
 	}
-	return r.take(call, visit)
+	return r.take(&call, visit)
 }
 
 // resend notes a further attempt at a pending call.
@@ -183,7 +193,6 @@ func (r *reader) conclude(record audit.Record, result *journal.Concluded, visit 
 		return nil // it is a dry run's
 	}
 	call := *pending
-	call.read = nil // its outputs were awaited
 	switch {
 	case result.Outcome == journal.CallDone:
 		call.State = history.Succeeded
@@ -201,6 +210,7 @@ func (r *reader) conclude(record audit.Record, result *journal.Concluded, visit 
 			call.Secrets = append(slices.Clip(call.Secrets), output.Name)
 		}
 	}
+	call.forgetOutputs()
 	return visit(&call)
 }
 

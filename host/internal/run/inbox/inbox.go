@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/policy"
@@ -102,7 +103,6 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 		return nil, err
 	}
 	requests := make([]*Request, len(rows))
-	lateOfRun := map[string]*secret.Set{} // one run may have posted thousands
 	for i, r := range rows {
 		request := &Request{Agent: r.Agent, ID: r.ID, Run: r.Run, Kind: r.Kind, State: r.State, Asked: r.Asked, Deadline: r.Deadline}
 		if err := json.Unmarshal(r.Details, &request.Details); err != nil {
@@ -111,17 +111,37 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 		if err := json.Unmarshal(r.Answer, &request.answer); err != nil {
 			return nil, fmt.Errorf("the answer to request %s is damaged: %w", r.ID, err)
 		}
-		late, isKnown := lateOfRun[r.Run]
-		if !isKnown {
-			if late, err = journal.LateSecretsOf(tx.For(r.Agent), r.Run); err != nil {
-				return nil, err
-			}
-			lateOfRun[r.Run] = late
-		}
-		request.late = late
 		requests[i] = request
 	}
+	if err := loadLateSecrets(tx, requests); err != nil {
+		return nil, err
+	}
 	return requests, nil
+}
+
+// loadLateSecrets looks through the runs of the requests, unless their agent has never had a secret.
+func loadLateSecrets(tx *store.Tx, requests []*Request) (err error) {
+	// That question may read each of the agent's withheld error texts, so it is worth asking only for a long list.
+	const few = 16
+	agent, hasSecrets := "", true
+	lateOfRun := map[string]*secret.Set{} // one run may have posted thousands
+	for _, request := range requests {
+		if len(requests) > few && request.Agent != agent {
+			agent = request.Agent
+			if hasSecrets, err = audit.Withholds(tx.For(agent)); err != nil {
+				return err
+			}
+		}
+		late, isKnown := lateOfRun[request.Run]
+		if hasSecrets && !isKnown {
+			if late, err = journal.LateSecretsOf(tx.For(request.Agent), request.Run); err != nil {
+				return err
+			}
+			lateOfRun[request.Run] = late
+		}
+		request.late = late
+	}
+	return nil
 }
 
 // Find returns the request with this id, whichever agent's it is.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/urfave/cli/v2"
 )
@@ -45,6 +46,46 @@ func pace(largeHeapPace int) {
 		return
 	}
 	afterNextCollection(func() { pace(largeHeapPace) })
+}
+
+// How many bytes the heap of a command that runs agents may fill before it is collected, however little of it is in use.
+// At the usual pace, such a heap would be collected every thirty actions or so.
+const (
+	guardHeap = 8 << 20 // a machine may have a guard for each of its clients
+	runsHeap  = 24 << 20
+)
+
+// paceOnceRunning prepares a command that runs agents.
+func paceOnceRunning(command string) {
+	switch {
+	case os.Getenv("GOGC") != "":
+	case command == "guard":
+		keepPace(guardHeap, usualPace)
+	default:
+		keepPace(runsHeap, usualPace)
+	}
+}
+
+// keepPace lets a small heap grow to the given size, and keeps the usual pace for a large one. It looks again after each collection.
+func keepPace(heap uint64, current int) {
+	afterNextCollection(func() {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		next := paceToReach(heap, live[0].Value.Uint64())
+		if next != current {
+			debug.SetGCPercent(next)
+		}
+		keepPace(heap, next)
+	})
+}
+
+// paceToReach moves in steps, so that the pace seldom has to be set.
+func paceToReach(heap, live uint64) int {
+	// The runtime takes a heap for no smaller than this, times the pace.
+	const leastHeap, step = 4 << 20, 25
+	growth := int(100*heap/max(live, 1)) - 100
+	growth = min(growth, int(100*heap/leastHeap))
+	return max(growth/step*step, usualPace)
 }
 
 // afterNextCollection learns of a collection from an object that nothing refers to.

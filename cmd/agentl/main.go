@@ -110,7 +110,7 @@ func prepare(commands []*cli.Command) {
 		command.HideHelpCommand = true // or a folder or an agent called `help` or `h` would get help, and status 0
 		command.OnUsageError = usageError
 		if command.Category == groupRunning {
-			command.Before = outliveClosedPipe
+			command.Before = prepareToRun
 		} else if command.Category != "" && command.Before == nil { // a subcommand has no category, and keeps its parent's pace
 			command.Before = paceOnceCollected
 		}
@@ -126,11 +126,15 @@ func prepare(commands []*cli.Command) {
 // usageError keeps the library from printing the whole help on standard output, where a script expects results.
 func usageError(_ *cli.Context, err error, _ bool) error { return err }
 
-// outliveClosedPipe makes `agentl run | head` a failed write. The signal would end the process amid its actions, and leave them in doubt.
-func outliveClosedPipe(*cli.Context) error {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+// prepareToRun comes before each command that runs agents.
+func prepareToRun(c *cli.Context) error {
+	outliveClosedPipe()
+	paceOnceRunning(c.Command.Name)
 	return nil
 }
+
+// outliveClosedPipe makes `agentl run | head` a failed write. The signal would end the process amid its actions, and leave them in doubt.
+func outliveClosedPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // output remembers a failed write, so that no command whose report was lost ends with status 0.
 type output struct {

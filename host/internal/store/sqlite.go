@@ -141,9 +141,9 @@ func (db *sqliteDB) lock(ctx context.Context, sql string) error {
 		if err != nil {
 			return err
 		}
-		// A commit that saves an index of tallies outgrows the cache, and would write some of its pages twice. So the cache may grow
-		// for that. One that stayed so large would fill up with records that nobody reads, at twice their size in memory.
-		if err := c.script(ctx, "PRAGMA busy_timeout = 0; PRAGMA cache_spill = -8192"); err != nil {
+		// The cache is small, since it fills up with records that nobody reads, at twice their size in memory. A commit that saves
+		// an index of tallies outgrows it, and would write some of its pages twice. So the cache may grow for that.
+		if err := c.script(ctx, "PRAGMA busy_timeout = 0; PRAGMA cache_size = -1024; PRAGMA cache_spill = -8192"); err != nil {
 			c.close()
 			return err
 		}

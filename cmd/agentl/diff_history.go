@@ -51,7 +51,11 @@ func (h historyText) call(call admin.ComparedCall) error {
 }
 
 func rulingText(ruling admin.Ruling) string {
-	return fmt.Sprintf("%-9s  %s", ruling.Verdict, source.Printable(ruling.Why))
+	why := ruling.Why
+	if ruling.Quorums != nil {
+		why = "for " + ruling.Quorums.String() + ": " + why
+	}
+	return fmt.Sprintf("%-9s  %s", ruling.Verdict, source.Printable(why))
 }
 
 func (h historyText) end(totals admin.Comparison) error {

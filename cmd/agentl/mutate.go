@@ -73,6 +73,9 @@ func printMutants(w io.Writer, report *project.MutationReport) error {
 		case project.Waived:
 			mark, why = color.YellowString("waived  "), m.Waiver
 		}
+		if m.Status != project.Survived && m.Change != project.Removed && m.Change != project.Unguarded {
+			why += " (" + m.Change + ")"
+		}
 		fmt.Fprintf(out, "  %s line %d: %s\n           %s\n", mark, m.Line, source.Printable(m.Rule), source.Printable(why))
 	}
 	for _, waiver := range report.IdleWaivers {

@@ -158,6 +158,9 @@ func printTheorem(out io.Writer, t *verify.Theorem) {
 	for _, access := range t.Tools {
 		fmt.Fprintf(out, "%s%-21s %s (%s)\n", indent, access.Runs.Words(), source.Printable(access.Tool), cmp.Or(access.Risk, "no RISK"))
 	}
+	for _, approver := range t.Approvers {
+		fmt.Fprintf(out, "%s%s: %s\n", indent, source.Printable(approver.Tool), approver.Words())
+	}
 	for _, f := range t.Findings {
 		// These say no more than the summary does.
 		if f.Severity == diag.Info && !slices.Contains([]diag.Code{"V120", "V124", "V125", "V126", "V129", "V134", "V151"}, f.Code) {

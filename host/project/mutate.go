@@ -39,6 +39,12 @@ const (
 	Waived   Status = "waived"
 )
 
+// The changes to a whole rule. A rule with a BY has more mutants, whose Change says who is then asked.
+const (
+	Removed   = "removed"
+	Unguarded = "unguarded"
+)
+
 // Mutant is a program in which one rule is loosened.
 type Mutant struct {
 	AgentName
@@ -115,13 +121,16 @@ func (p *Project) mutate(agent *program.Agent, report *MutationReport) {
 	if len(report.Red) > red {
 		return
 	}
-	rules := slices.DeleteFunc(slices.Clone(agent.Policy.Rules), func(r *ast.Rule) bool { return !policy.Loosenable(r) })
-	mutants := make([]Mutant, len(rules))
+	var mutations []mutation
+	for _, rule := range agent.Policy.Rules {
+		mutations = append(mutations, mutationsOf(rule, suite.Policy())...)
+	}
+	mutants := make([]Mutant, len(mutations))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, rule := range rules {
+	for i, change := range mutations {
 		group.Go(func() error {
-			mutants[i] = tryMutant(agent, suite, rule, holding)
+			mutants[i] = tryMutant(agent, suite, change, holding)
 			return nil
 		})
 	}
@@ -146,13 +155,40 @@ func heldTools(agent *program.Agent, outcome *sim.Outcome) map[string]bool {
 	return tools
 }
 
-func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, holding map[string][]int) Mutant {
+// mutation is one way to loosen a rule. Its policy is made only if some scenario could notice.
+type mutation struct {
+	rule   *ast.Rule
+	change string
+	policy func() *policy.Policy
+}
+
+func mutationsOf(rule *ast.Rule, original *policy.Policy) []mutation {
+	if !policy.Loosenable(rule) {
+		return nil
+	}
+	whole := mutation{rule: rule, change: Removed, policy: func() *policy.Policy { return original.Loosened(rule) }}
+	if rule.Kind == ast.Allow {
+		whole.change = Unguarded
+	}
+	all := []mutation{whole}
+	if rule.By == nil {
+		return all
+	}
+	asking := func(change string, by *ast.Quorum) mutation {
+		return mutation{rule: rule, change: change, policy: func() *policy.Policy { return original.Asking(rule, by) }}
+	}
+	if fewer := *rule.By; fewer.Count.Value > 1 {
+		fewer.Count.Value--
+		all = append(all, asking("lowered to "+policy.QuorumOf(&fewer).String(), &fewer))
+	}
+	return append(all, asking("left to the owner", nil))
+}
+
+func tryMutant(agent *program.Agent, suite *sim.Suite, change mutation, holding map[string][]int) Mutant {
+	rule := change.rule
 	m := Mutant{
 		AgentName: nameOf(agent), Line: agent.Source.LineOf(rule.Start), Rule: expr.Excerpt(agent.Source, rule.Span),
-		Change: "removed", Status: Survived, KilledBy: []string{},
-	}
-	if rule.Kind == ast.Allow {
-		m.Change = "unguarded"
+		Change: change.change, Status: Survived, KilledBy: []string{},
 	}
 	var scenarios []int
 	for _, target := range rule.Targets {
@@ -162,7 +198,7 @@ func tryMutant(agent *program.Agent, suite *sim.Suite, rule *ast.Rule, holding m
 		return m
 	}
 	slices.Sort(scenarios)
-	loosened := suite.Policy().Loosened(rule)
+	loosened := change.policy()
 	for _, i := range slices.Compact(scenarios) {
 		if !suite.Run(i, sim.Options{Policy: loosened, Brief: true}).Passed() {
 			m.Status, m.KilledBy = Killed, append(m.KilledBy, agent.Scenarios[i].Name.Text)

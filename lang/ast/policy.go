@@ -1,6 +1,10 @@
 package ast
 
-import "github.com/agentl-dev/agentl/lang/source"
+import (
+	"strings"
+
+	"github.com/agentl-dev/agentl/lang/source"
+)
 
 // Policy gathers every POLICY section of an agent or a constitution.
 type Policy struct {
@@ -43,6 +47,12 @@ type Quorum struct {
 	source.Span
 	Count Quantity // 1 if it is not written
 	Group Name
+}
+
+// ApproversOf returns the group of a path such as `action.approvers.leads`, by which a claim reads how many had to approve.
+func ApproversOf(path string) (group string, ok bool) {
+	group, ok = strings.CutPrefix(path, "action.approvers.")
+	return group, ok && !strings.Contains(group, ".")
 }
 
 // Covers reports whether the rule counts for the named tool.

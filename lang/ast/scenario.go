@@ -19,6 +19,9 @@ type Scenario struct {
 	Assertions []*Assertion
 }
 
+// PosedApprovers and a group's name make the path at which a scenario poses how many of its members approve.
+const PosedApprovers = "operator.approvers."
+
 // EarlierCall is a GIVEN CALL: a call that an earlier run made.
 type EarlierCall struct {
 	source.Span
@@ -41,7 +44,8 @@ type PosedCall struct {
 	After  Quantity // the seconds that pass before it, and before each repetition
 	With   []*Fact  // the entries of GIVEN that differ for this call
 	Expect Ending
-	By     Name // the stage that must block or hold it
+	By     Name    // the stage that must block or hold it
+	Asks   *Quorum // whom it must be held for
 }
 
 // Wait is how long after the call before it this one comes.
@@ -124,7 +128,8 @@ type Assertion struct {
 	source.Span
 	Kind   AssertionKind
 	Target Name
-	By     Name // the stage of EXPECT BLOCKED t BY stage
+	By     Name    // the stage of EXPECT BLOCKED t BY stage
+	Asks   *Quorum // of EXPECT ASKED t BY 2 OF group
 }
 
 // ClaimKind is the form of a claim.

@@ -66,7 +66,11 @@ func undefinedPaths(p *pass) {
 	}
 	for use := range p.uses(roles...) {
 		for path := range ast.Reads(use.Expr) {
+			_, countsApprovers := ast.ApproversOf(path.Name)
 			switch name := path.Name; {
+			case countsApprovers && use.Role == program.Guard:
+				p.report("W202", path, "the policy decides before anybody approves, so `%s` is always 0 here", name).within(use.Owner).
+					help("use REQUIRE APPROVAL with BY; `action.approvers` is for PROVE")
 			case name == "action.approved" && use.Role == program.Guard:
 				p.report("W202", path, "the policy decides before anybody approves, so `action.approved` is always false here").
 					within(use.Owner).

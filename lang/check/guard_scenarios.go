@@ -11,6 +11,7 @@ import (
 func (p *pass) posedCalls(scenario *ast.Scenario) {
 	for _, call := range scenario.Calls {
 		p.checkStage(call.By)
+		p.checkCount(call.Asks)
 		p.checkGiven([]*program.Agent{p.Agent}, call.With)
 		for _, fact := range call.With {
 			p.checkWith(fact)

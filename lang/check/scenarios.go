@@ -36,6 +36,7 @@ func scenarios(p *pass) {
 				expectNamed(p, "PROVE block", assertion.Target, claimed)
 			}
 			p.checkStage(assertion.By)
+			p.checkCount(assertion.Asks)
 		}
 		p.posedCalls(scenario)
 		p.checkGiven(family, scenario.Given)
@@ -93,6 +94,9 @@ var (
 )
 
 func posable(a *program.Agent, name string) bool {
+	if group, ok := strings.CutPrefix(name, ast.PosedApprovers); ok && slices.Contains(a.Groups(), group) {
+		return true
+	}
 	for _, prefix := range scenarioSwitches {
 		if tool, ok := strings.CutPrefix(name, prefix); ok {
 			return a.ToolNamed[tool] != nil || a.DelegateNamed[tool] != nil
@@ -114,6 +118,9 @@ func posableNames(a *program.Agent) []string {
 		for _, prefix := range scenarioSwitches {
 			names = append(names, prefix+tool.Name.Text)
 		}
+	}
+	for _, group := range a.Groups() {
+		names = append(names, ast.PosedApprovers+group)
 	}
 	return names
 }

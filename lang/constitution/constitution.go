@@ -44,6 +44,14 @@ type Constitution struct {
 	compiled  func() *policy.Stateless // nil without rules
 }
 
+// WhoApproves words EscalateTo, as in "2 of finance must approve".
+func (c *Constitution) WhoApproves() string {
+	if c.EscalateTo.IsOwner() {
+		return "a human approves"
+	}
+	return c.EscalateTo.String() + " must approve"
+}
+
 // Caps limit what an agent pays. An amount equal to a cap passes.
 type Caps struct {
 	Action   value.Money `json:"action"`

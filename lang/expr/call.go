@@ -32,6 +32,8 @@ type Call struct {
 	Confidence value.Labelled
 	// Approved is `action.approved`, which only a claim reads.
 	Approved bool
+	// Approvers gives `action.approvers.GROUP`, which is as Approved. Nil gives 0.
+	Approvers func(group string) int
 	// Calculator is that of the run which makes the call.
 	Calculator value.Calculator
 }
@@ -144,6 +146,9 @@ func actionFact(path string) fact {
 	if OfPayment(path) {
 		return paymentFact(path)
 	}
+	if group, ok := ast.ApproversOf(path); ok {
+		return approversFact(group)
+	}
 	switch path {
 	case "action.tool":
 		return func(env Env) value.Labelled { return fromRuntime(value.Symbol(env.Call.Name)) }
@@ -164,6 +169,15 @@ func actionFact(path string) fact {
 		}
 	}
 	return nil
+}
+
+func approversFact(group string) fact {
+	return func(env Env) value.Labelled {
+		if env.Call.Approvers == nil {
+			return fromRuntime(value.Int(0))
+		}
+		return fromRuntime(value.Int(int64(env.Call.Approvers(group))))
+	}
 }
 
 func paymentFact(path string) fact {

@@ -132,16 +132,34 @@ func Loosenable(r *ast.Rule) bool { return r.Kind != ast.Allow || r.Guard != nil
 
 // Loosened returns the policy without a restriction, or with a permission that has lost its guard.
 func (p *Policy) Loosened(target *ast.Rule) *Policy {
+	return p.replacing(target, func(r rule) []rule {
+		if r.Kind != ast.Allow {
+			return nil
+		}
+		r.guard = expr.NewCompiler(expr.Scope{}).Guard(nil)
+		return []rule{r}
+	})
+}
+
+// Asking returns the policy in which a REQUIRE APPROVAL has another BY, or none.
+func (p *Policy) Asking(target *ast.Rule, by *ast.Quorum) *Policy {
+	changed := *target
+	changed.By = by
+	return p.replacing(target, func(r rule) []rule {
+		r.Rule = &changed
+		return []rule{r}
+	})
+}
+
+func (p *Policy) replacing(target *ast.Rule, replacement func(rule) []rule) *Policy {
 	loosen := func(set *Rules) []rule {
 		var rules []rule
 		for _, r := range set.list {
 			if r.Rule == target {
-				if r.Kind != ast.Allow {
-					continue
-				}
-				r.guard = expr.NewCompiler(expr.Scope{}).Guard(nil)
+				rules = append(rules, replacement(r)...)
+			} else {
+				rules = append(rules, r)
 			}
-			rules = append(rules, r)
 		}
 		return rules
 	}

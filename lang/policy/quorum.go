@@ -62,6 +62,16 @@ func (all Quorums) Implies(q Quorum) bool {
 	return slices.ContainsFunc(all, func(one Quorum) bool { return one.Implies(q) })
 }
 
+// CountOf returns how many members of a group must approve.
+func (all Quorums) CountOf(group string) int {
+	for _, q := range all {
+		if q.Group == group {
+			return q.Count
+		}
+	}
+	return 0
+}
+
 // NamesGroup reports whether anyone but the owner must approve.
 func (all Quorums) NamesGroup() bool {
 	return slices.ContainsFunc(all, func(q Quorum) bool { return !q.IsOwner() })

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -75,6 +76,9 @@ func (a *Agent) Published(path string) (Fact, bool) {
 	if fact, ok := facts()[path]; ok {
 		return fact, a.publishesUnder(root)
 	}
+	if _, countsApprovers := ast.ApproversOf(path); countsApprovers {
+		return Fact{Type: value.TypeInt}, true
+	}
 	dot := strings.LastIndexByte(path, '.')
 	if dot < 0 {
 		return Fact{}, false
@@ -128,7 +132,8 @@ func (a *Agent) declares(root, name string) bool {
 	return true
 }
 
-// PublishedPaths lists, in order, every path for which Published is true, the versions of shared keys aside.
+// PublishedPaths lists, in order, every path for which Published is true, but for the versions of shared keys
+// and the approvers of groups that no rule names.
 func (a *Agent) PublishedPaths() []string {
 	names := map[string][]string{
 		"tools":      slices.Collect(maps.Keys(a.ToolNamed)),
@@ -151,6 +156,9 @@ func (a *Agent) PublishedPaths() []string {
 				paths = append(paths, name+last)
 			}
 		}
+	}
+	for _, group := range a.Groups() {
+		paths = append(paths, "action.approvers."+group)
 	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {

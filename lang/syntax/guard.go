@@ -5,7 +5,7 @@ package syntax
 //	Guard     = GUARD Name "{" Section… "}"
 //	OnCall    = ON CALL Tool "{" Statement… "}"
 //	PosedCall = CALL Tool ("(" Name ":" Expr … ")")? (number TIMES)? (AFTER duration)? (WITH "{" Fact… "}")? EXPECT Ending
-//	Ending    = DONE | FAILED | (BLOCKED | HELD) (BY Stage)?
+//	Ending    = DONE | FAILED | (BLOCKED | HELD) (BY Stage)? | HELD BY number OF Group
 
 import (
 	"slices"
@@ -69,13 +69,13 @@ func forward(tool *ast.Tool) *ast.Call {
 
 type (
 	posedCall struct {
-		Tool   toolName   `parser:"'CALL' @@"`
-		Args   callValues `parser:"@@"`
-		Times  times      `parser:"@@"`
-		After  duration   `parser:"('AFTER' @@)?"`
-		With   block      `parser:"('WITH' @@)?"`
-		Ending ending     `parser:"@@"`
-		By     name       `parser:"('BY' @@)?"`
+		Tool   toolName      `parser:"'CALL' @@"`
+		Args   callValues    `parser:"@@"`
+		Times  times         `parser:"@@"`
+		After  duration      `parser:"('AFTER' @@)?"`
+		With   block         `parser:"('WITH' @@)?"`
+		Ending ending        `parser:"@@"`
+		By     stageOrQuorum `parser:"('BY' @@)?"`
 	}
 	// ending is EXPECT and the word after it.
 	ending struct{ kind ast.Ending }
@@ -101,7 +101,8 @@ func (p *parser) posedCall(s *ast.Scenario, first *lexer.Token) {
 	}
 	call := &ast.PosedCall{
 		Span: p.span(first), Tool: ast.Name(item.Tool), Args: item.Args.labelled, Times: ast.Quantity(item.Times),
-		After: ast.Quantity(item.After), With: p.facts(item.With, true), Expect: item.Ending.kind, By: ast.Name(item.By),
+		After: ast.Quantity(item.After), With: p.facts(item.With, true), Expect: item.Ending.kind,
+		By: ast.Name(item.By.stage), Asks: item.By.asks.node(),
 	}
 	for i, arg := range call.Args {
 		// A client sends JSON, in which null is no word. The contract converts `yes` and `no` by itself.
@@ -123,6 +124,9 @@ func (p *parser) posedCall(s *ast.Scenario, first *lexer.Token) {
 	}
 	if call.By.End > 0 && call.Expect != ast.EndsBlocked && call.Expect != ast.EndsHeld {
 		p.fault(call.By.Span, "only `EXPECT BLOCKED` and `EXPECT HELD` can name a stage with `BY`")
+	}
+	if call.Asks != nil && call.Expect != ast.EndsHeld {
+		p.fault(call.Asks.Span, "only `EXPECT HELD` can name who approves")
 	}
 	s.Calls = append(s.Calls, call)
 }

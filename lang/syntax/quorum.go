@@ -43,3 +43,16 @@ func (q quorum) node() *ast.Quorum {
 	}
 	return (*ast.Quorum)(&q)
 }
+
+// stageOrQuorum follows the BY of an expectation. A count tells a quorum from a stage.
+type stageOrQuorum struct {
+	stage name
+	asks  quorum
+}
+
+func (s *stageOrQuorum) Parse(lex *lexer.PeekingLexer) error {
+	if is(lex.Peek(), Number) {
+		return s.asks.Parse(lex)
+	}
+	return s.stage.Parse(lex)
+}

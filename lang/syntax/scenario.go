@@ -25,10 +25,10 @@ type (
 	}
 	// assertion is the one production whose words may be in any letter case.
 	assertion struct {
-		Claim  name     `parser:"'EXPECT' ( 'NO' 'ERROR' | 'CLAIM' @@"`
-		Target *path    `parser:"         | ('NEVER' 'CALL' | 'CALL' | 'BLOCKED' | 'ASKED' | 'EVENT') @@"`
-		By     name     `parser:"           ('BY' @@)?"`
-		Other  noExpect `parser:"         | @@ )"`
+		Claim  name          `parser:"'EXPECT' ( 'NO' 'ERROR' | 'CLAIM' @@"`
+		Target *path         `parser:"         | ('NEVER' 'CALL' | 'CALL' | 'BLOCKED' | 'ASKED' | 'EVENT') @@"`
+		By     stageOrQuorum `parser:"           ('BY' @@)?"`
+		Other  noExpect      `parser:"         | @@ )"`
 	}
 	fact struct {
 		Path      *path      `parser:"@@ Sep?"`
@@ -112,7 +112,7 @@ func (p *parser) assertion(s *ast.Scenario, first *lexer.Token) {
 	if item == nil {
 		return
 	}
-	a := &ast.Assertion{Span: p.span(first), Target: ast.Name(item.Claim), By: ast.Name(item.By)}
+	a := &ast.Assertion{Span: p.span(first), Target: ast.Name(item.Claim), By: ast.Name(item.By.stage), Asks: item.By.asks.node()}
 	if item.Target != nil {
 		a.Target = item.Target.name()
 	}
@@ -131,7 +131,13 @@ func (p *parser) assertion(s *ast.Scenario, first *lexer.Token) {
 		a.Kind = ast.ExpectNoError
 	}
 	if a.By.End > 0 && a.Kind != ast.ExpectBlocked {
-		p.fault(a.By.Span, "only `EXPECT BLOCKED` can name a stage with `BY`")
+		fault := p.fault(a.By.Span, "only `EXPECT BLOCKED` can name a stage with `BY`")
+		if a.Kind == ast.ExpectAsked {
+			fault.help("for a group of approvers, give the count too, as in `BY 1 OF leads`")
+		}
+	}
+	if a.Asks != nil && a.Kind != ast.ExpectAsked {
+		p.fault(a.Asks.Span, "only `EXPECT ASKED` can name who approves")
 	}
 	s.Assertions = append(s.Assertions, a)
 }

@@ -40,7 +40,7 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 			v.report.assume(text, users...)
 		}
 	}
-	const onValues = "T1 T3 T7 T10 T11 T12"
+	const onValues = "T1 T3 T7 T10 T11 T12 T13"
 	counts := slices.ContainsFunc(v.proved, func(claim *ast.Claim) bool { return claim.Kind == ast.AtMost })
 	senses := len(v.Agent.Sensors) > 0
 	_, readsClock := v.Agent.Paths.Lookup("clock")
@@ -59,10 +59,12 @@ func (v *verifier) noteAssumptions(theorems []*Theorem) {
 	assume(true, "T11", "a payment that is resent under one idempotency key is made once")
 	assume(senses && v.Options.Trusted != nil, "T4 T6 T11", "the sensors that the host file trusts are beyond a stranger's reach")
 	assume(senses && v.Options.Trusted == nil, "T4 T6 T11", "there is no host file, so every sensor is taken as trusted")
-	assume(v.Agent.IsGuard, "T10 T11 T12", "the caller reaches these tools only through the guard, and cannot approve its own calls")
+	assume(v.Agent.IsGuard, "T10 T11 T12 T13",
+		"the caller reaches these tools only through the guard, and cannot approve its own calls")
 	asking := v.askingTools()
 	onAnswers := "no answer changes what a call does, though no rule sees those that `may_ask` lets " + asking + " get"
 	assume(asking != "", "T9 T10 T11 T12", onAnswers)
+	assume(proved["T13"], "T10 T13", "the members of a group are different people, each of whom alone holds their key")
 	assume(v.usesInside(), claimsID, "no link leads into or out of a folder that `inside` tests")
 	assume(!v.Agent.IsGuard, "T1 T3 T7", "the run is not paused, and no payload has a key named like one of the program's symbols")
 	assume(true, "T2 T5", "a route is taken in a favourable world, where approvals are granted and calls succeed")

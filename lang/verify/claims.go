@@ -230,7 +230,7 @@ func (s *search) upTo(most int) *Counterexample {
 // breaking returns the scenario of an example, if it breaks the claim when it is run.
 func (s *search) breaking(example *model.Example) *Counterexample {
 	name := s.claim.Name.Text
-	example.Ending = endingThatKeeps(s.claim)
+	example.Ending = endingThatKeeps(s.claim, example)
 	return s.confirm(candidate{example, "breaks_" + name, "CLAIM " + model.Spell(value.Symbol(name)), func(trial Trial) bool {
 		return slices.Contains(trial.Broken, s.claim)
 	}})[0]

@@ -88,7 +88,7 @@ func (c *comparison) compare() {
 	for _, t := range slices.Concat(c.new.targets(), c.old.targets()) {
 		if !seen[t] {
 			seen[t] = true
-			c.Tools = append(c.Tools, c.withBudgets(c.compareTarget(a, t)))
+			c.Tools = append(c.Tools, c.withEscalation(c.withBudgets(c.compareTarget(a, t))))
 		}
 	}
 }

@@ -92,10 +92,10 @@ func (c *comparison) follows(old, now *ast.Claim) bool {
 		if !c.old.has(t) || !c.new.has(t) {
 			continue
 		}
-		state, approved := newFreeState(a), a.Choice()
+		state, approved, approvers := newFreeState(a), a.Choice(), model.AnyApprovers(a)
 		counts := func(v version, claim *ast.Claim) formula {
 			call, _ := c.anyCall(v, state, t)
-			call.Approved = approved
+			call.Approved, call.Approvers = approved, approvers
 			return a.Test(call, symbolic.ThreeValued, claim.Cond).False.Not()
 		}
 		if !model.Names(now, t.name) || escapes(counts(c.old, old), counts(c.new, now)) {

@@ -3,7 +3,11 @@ package verify
 // This file compares what two versions do with any call of one tool, in any state.
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/model"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
@@ -14,6 +18,8 @@ import (
 type ruling struct {
 	// Each of these implies the one before. A call survives if it is not refused.
 	survives, passes, alone formula
+	// demands say who must approve a call that passes.
+	demands model.Demands
 	// stages says which is the first to hold it: the contract, the constitution, the policy, a DEFER of the constitution, the caps
 	// or the cap's escalation.
 	stages [6]formula
@@ -28,10 +34,23 @@ func (r ruling) restaged(a *symbolic.Algebra, other ruling) formula {
 	return a.And(differs, other.gains(a, r).Not())
 }
 
-func (r ruling) String() string {
+// quorums lists the demands that surely apply.
+func (r ruling) quorums() (all policy.Quorums) {
+	for _, demand := range r.demands {
+		if demand.Applies == always {
+			all = all.With(demand.Quorum)
+		}
+	}
+	return all
+}
+
+// words tells of a ruling whose formulas are all settled. With byName it says who must approve.
+func (r ruling) words(byName bool) string {
 	switch {
 	case r.alone == always:
 		return "allowed"
+	case r.passes == always && byName:
+		return "sent to " + r.quorums().String()
 	case r.passes == always:
 		return "sent to a human"
 	case r.survives == always:
@@ -42,7 +61,15 @@ func (r ruling) String() string {
 
 // gains says that r keeps, lets through or spares a human what other does not.
 func (r ruling) gains(a *symbolic.Algebra, other ruling) formula {
-	return a.Any(a.And(r.survives, other.survives.Not()), a.And(r.passes, other.passes.Not()), a.And(r.alone, other.alone.Not()))
+	gained := a.Any(a.And(r.survives, other.survives.Not()), a.And(r.passes, other.passes.Not()), a.And(r.alone, other.alone.Not()))
+	if !r.demands.NameGroup() && !other.demands.NameGroup() {
+		return gained
+	}
+	// To do without a quorum is a gain, whoever else is asked in its place.
+	for _, demand := range other.demands {
+		gained = a.Or(gained, a.All(r.passes, demand.Applies, r.demands.Imply(a, demand.Quorum).Not()))
+	}
+	return gained
 }
 
 // rule decides any call of a target in a state.
@@ -66,6 +93,7 @@ func (c *comparison) rule(v version, state *situation, t target) ruling {
 	r := ruling{survives: a.Any(accepted.Not(), above.Forbidden, own.Forbidden, capped).Not()}
 	r.passes = a.All(r.survives, above.Deferred.Not(), own.Deferred.Not())
 	r.alone = a.And(r.passes, a.Any(own.Asks, above.Asks, escalated).Not())
+	r.demands = slices.Concat(own.Demands, above.Demands, model.Demands{{Quorum: v.charter.EscalateTo, Applies: escalated}})
 	held := never
 	for i, holds := range [...]formula{accepted.Not(), above.Forbidden, own.Denied, above.Deferred, capped, escalated} {
 		r.stages[i], held = a.And(holds, held.Not()), a.Or(held, holds)
@@ -147,6 +175,25 @@ func (c *comparison) compareTarget(a *symbolic.Algebra, t target) ToolDiff {
 	if d.Change == Tighter {
 		answer, _ := a.Check(before.alone, after.passes, after.alone.Not())
 		d.asksMore = answer != solver.Impossible
+	}
+	return d
+}
+
+// withEscalation takes in a change of ESCALATE TO. The treasury may ask about a payment of any size, which the rules do not show.
+func (c *comparison) withEscalation(d ToolDiff) ToolDiff {
+	if c.old.agent == nil || c.new.agent == nil || d.shut || !d.Change.asTight() {
+		return d
+	}
+	if tool := c.new.agent.ToolNamed[d.Tool]; tool == nil || tool.Pays == nil {
+		return d
+	}
+	before, after := c.old.charter.EscalateTo, c.new.charter.EscalateTo
+	reason := fmt.Sprintf("the treasury asked %s, and now asks %s", before, after)
+	switch {
+	case !after.Implies(before):
+		return ToolDiff{Agent: d.Agent, Tool: d.Tool, Change: Looser, Reason: reason}
+	case after != before && d.Change == Same:
+		d.Change, d.Reason = Tighter, reason
 	}
 	return d
 }

@@ -94,11 +94,17 @@ func (c *comparison) confirm(d *ToolDiff, state *situation, t target, cone solve
 		d.Witness = nil
 		return false
 	}
-	shown := func(r ruling) string {
+	settled := func(r ruling) ruling {
 		holds := func(f formula) formula { return solver.Const(rest.Holds(f)) }
-		return ruling{survives: holds(r.survives), passes: holds(r.passes), alone: holds(r.alone)}.String()
+		demands := slices.Clone(r.demands)
+		for i := range demands {
+			demands[i].Applies = holds(demands[i].Applies)
+		}
+		return ruling{survives: holds(r.survives), passes: holds(r.passes), alone: holds(r.alone), demands: demands}
 	}
-	d.Before, d.After = shown(before), shown(after)
+	before, after = settled(before), settled(after)
+	byName := before.quorums().NamesGroup() || after.quorums().NamesGroup()
+	d.Before, d.After = before.words(byName), after.words(byName)
 	return true
 }
 

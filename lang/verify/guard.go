@@ -200,8 +200,15 @@ func (v *verifier) reportShutOut(t *Theorem, tool *ast.Tool, free *freeScope, pe
 }
 
 // endingThatKeeps returns what should become of a call that breaks a claim, which is what its counterexample expects.
-func endingThatKeeps(claim *ast.Claim) ast.Ending {
-	if readsAny(claim.Cond, func(path string) bool { return path == "action.approved" }) {
+func endingThatKeeps(claim *ast.Claim, example *model.Example) ast.Ending {
+	countsApprovers := readsAny(claim.Cond, func(path string) bool {
+		_, counts := ast.ApproversOf(path)
+		return counts
+	})
+	if countsApprovers && example.Approves() {
+		return ast.EndsDone // whoever the mended rule asks will say yes too, and then the claim holds
+	}
+	if countsApprovers || readsAny(claim.Cond, func(path string) bool { return path == "action.approved" }) {
 		return ast.EndsHeld
 	}
 	return ast.EndsBlocked

@@ -54,13 +54,14 @@ type Theorem struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 
-	Verdict  Verdict    `json:"verdict"`
-	Summary  string     `json:"summary"`
-	Findings []*Finding `json:"findings"`
-	Claims   []Claim    `json:"claims,omitempty"` // of T10
-	Money    *Money     `json:"money,omitempty"`  // of T11
-	Bounds   []Bound    `json:"bounds,omitempty"` // of T11
-	Tools    []Access   `json:"tools,omitempty"`  // of T12
+	Verdict   Verdict    `json:"verdict"`
+	Summary   string     `json:"summary"`
+	Findings  []*Finding `json:"findings"`
+	Claims    []Claim    `json:"claims,omitempty"`    // of T10
+	Money     *Money     `json:"money,omitempty"`     // of T11
+	Bounds    []Bound    `json:"bounds,omitempty"`    // of T11
+	Tools     []Access   `json:"tools,omitempty"`     // of T12
+	Approvers []Approver `json:"approvers,omitempty"` // of T13
 
 	source *source.File
 }

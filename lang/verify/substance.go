@@ -52,6 +52,7 @@ func (v *verifier) guardCanHold(state *freeScope, claim *ast.Claim, anyRisk bool
 	holds := func(name string, tool *ast.Tool, delegation *ast.Delegate) bool {
 		call := state.anyCall(name, tool, delegation)
 		call.Approved, call.Origin = v.Choice(), valueOfFact(v.Algebra, origins)
+		call.Approvers = model.AnyApprovers(v.Algebra)
 		known := v.misspeltIn(claim) // arguments are not looked up in the state
 		if anyRisk {
 			known["action.risk"] = valueOfFact(v.Algebra, risks)

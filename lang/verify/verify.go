@@ -196,10 +196,11 @@ func (v *verifier) verify() {
 	v.encodeSites(model.Options{})
 	if v.Agent.IsGuard {
 		v.verifyGuard(onePayment)
-		return
+	} else {
+		v.withoutShortcuts((*verifier).verifyConduct)
+		v.verifyClaimsAndMoney(onePayment)
 	}
-	v.withoutShortcuts((*verifier).verifyConduct)
-	v.verifyClaimsAndMoney(onePayment)
+	v.verifyApprovers()
 }
 
 func (v *verifier) encodeSites(options model.Options) {

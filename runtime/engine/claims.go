@@ -109,7 +109,7 @@ func (r *run) monitorCall(action *Action, result Result, earlier history.Answers
 		return
 	}
 	call := *root.view(action, root.agent.tree)
-	call.Approved = result.Approved
+	call.Approved, call.Approvers = result.Approved, result.Quorums.CountOf
 	env := expr.Env{State: root.env.State, Call: &call, Figures: withHistory(result.Figures, earlier)}
 	for i, c := range root.agent.claims {
 		if root.claims[i].broken || !c.isAbout(call.Name) || c.cond.Truth(env) == value.False {

@@ -141,6 +141,8 @@ type Result struct {
 	By       policy.Stage // of a refusal
 	Why      string       // the rule or figure that decided, or the fault
 	Approved bool         // a human approved this call
+	// Quorums are those that its approval met. They may be left out where that was the owner alone.
+	Quorums policy.Quorums
 	// Figures are the treasury's figures that the gate decided on, which the call's effects and the claims then read too.
 	Figures  *policy.Figures
 	Outputs  value.Value

@@ -99,7 +99,7 @@ func (x *index) expected(o *offers, before []syntax.Token) bool {
 	if len(before) < 2 {
 		return false
 	}
-	if x.inTally(o, before) || x.IsGuard && x.inGuard(o, before) {
+	if x.inTally(o, before) || x.inQuorum(o, before) || x.IsGuard && x.inGuard(o, before) {
 		return true
 	}
 	last := len(before) - 1

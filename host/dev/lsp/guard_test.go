@@ -73,3 +73,32 @@ func TestCompletionInAGuard(t *testing.T) {
 		}
 	}
 }
+
+func TestCompletionOfGroups(t *testing.T) {
+	const desk = `GUARD desk {
+  TOOL refund { }
+  POLICY {
+    REQUIRE APPROVAL FOR refund BY 2 OF leads
+    REQUIRE APPROVAL FOR * BY legal
+    // here
+  }
+}`
+	c := start(t)
+	c.open("desk.agent", desk)
+	for typed, want := range map[string]string{
+		`REQUIRE FOR refund BY `:      "leads legal",
+		`REQUIRE FOR refund BY 3 `:    "OF",
+		`REQUIRE FOR refund BY 3 OF `: "leads legal",
+	} {
+		c.change(strings.Replace(desk, "// here", typed, 1))
+		items, err := ask[[]struct{ Label string }](c, "completion", c.at(typed+"|"), nil)
+		c.must(err)
+		var got []string
+		for _, item := range items {
+			got = append(got, item.Label)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q: got %v, want %s", typed, got, want)
+		}
+	}
+}

@@ -255,9 +255,9 @@ func (v *view) describeTool(c *card, x *index, name string) {
 		}
 		c.code(lines...)
 		if tool.Pays != nil {
-			caps := v.Project.Constitution(x.Agent).Caps
-			c.say("Every call passes the treasury: at most %s, and a human approves above %s.", inline(caps.Action.String()),
-				inline(caps.Approval.String()))
+			law := v.Project.Constitution(x.Agent)
+			c.say("Every call passes the treasury: at most %s, and %s above %s.", inline(law.Caps.Action.String()), law.WhoApproves(),
+				inline(law.Caps.Approval.String()))
 		}
 	case x.DelegateNamed[name] != nil:
 		c.code("DELEGATE " + name)

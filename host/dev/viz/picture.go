@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/flow"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -288,6 +289,9 @@ func describeRule(gate *Card, rule *ast.Rule, inLaw bool) {
 	if rule.Guard != nil {
 		text = "when " + ast.Format(rule.Guard)
 	}
+	if rule.By != nil {
+		text = "by " + policy.QuorumOf(rule.By).String() + ", " + text
+	}
 	if inLaw {
 		text += " (constitution)"
 	}
@@ -311,6 +315,7 @@ func (b *builder) standing(gate *Card, tool *ast.Tool) {
 	}
 	if tool.Pays != nil {
 		caps := b.law.Caps
-		gate.say(asks, "TREASURY", fmt.Sprintf("%s a payment, %s a day; a human approves above %s", caps.Action, caps.Day, caps.Approval))
+		gate.say(asks, "TREASURY",
+			fmt.Sprintf("%s a payment, %s a day; %s above %s", caps.Action, caps.Day, b.law.WhoApproves(), caps.Approval))
 	}
 }

@@ -201,7 +201,8 @@ func (c *comparer) compare(tx *store.Tx, record audit.Record) error {
 			return err
 		}
 	}
-	if isFirst && rulings[0].Verdict != Undecided && rulings[0].Verdict != recordedVerdict(decided) {
+	asksOthers := rulings[0].Verdict == Held && !slices.Equal(rulings[0].Quorums, decided.Quorums)
+	if isFirst && rulings[0].Verdict != Undecided && (rulings[0].Verdict != recordedVerdict(decided) || asksOthers) {
 		c.Unlike++
 	}
 	if !run.isListed {
@@ -219,6 +220,10 @@ func (c *comparer) note(run *comparedRun, pass pass, rulings [2]Ruling) (listed 
 	switch {
 	case before == Undecided || after == Undecided:
 		c.Undecided++
+	case before == Held && after == Held && rulings[1].spares(rulings[0]):
+		c.Looser++
+	case before == Held && after == Held && rulings[0].spares(rulings[1]):
+		c.Tighter++
 	case before == after:
 		return false
 	case slices.Index(strictestFirst, after) < slices.Index(strictestFirst, before):

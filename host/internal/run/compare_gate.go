@@ -34,9 +34,23 @@ type Ruling struct {
 	By policy.Stage `json:"by,omitempty"`
 	// Why gives the rule that decides, with the values that it read unless the run has secrets. Or it says what is lacking.
 	Why string `json:"why"`
+	// Quorums are all who must approve a call that is held. They are left out where that is the owner alone.
+	Quorums policy.Quorums `json:"quorums,omitempty"`
 
 	// bare is Why without any value.
 	bare string
+}
+
+// spares reports whether r does without somebody whose approval other needs. Both must hold the call.
+func (r Ruling) spares(other Ruling) bool {
+	return slices.ContainsFunc(other.approvers(), func(q policy.Quorum) bool { return !r.approvers().Implies(q) })
+}
+
+func (r Ruling) approvers() policy.Quorums {
+	if r.Quorums == nil {
+		return policy.Quorums{{}}
+	}
+	return r.Quorums
 }
 
 // RulingVerdict is the verdict of a Ruling.
@@ -260,6 +274,9 @@ func (r *rerun) whyNoCall() string {
 func rulingOf(d *gate.Decision, call *gate.Call, figures *policy.Figures, log *journal.Log) Ruling {
 	ruling := Ruling{Verdict: verdictOf(d), By: d.By, Why: d.Why}
 	ruling.bare = "the stage `" + string(d.By) + "`, for a reason that may show a secret"
+	if quorums := d.Quorums(); ruling.Verdict == Held && quorums.NamesGroup() {
+		ruling.Quorums = quorums
+	}
 	own := call.Policies.Explain(figures)
 	if d.Verdict == gate.Permitted {
 		ruling.Why = own.String()

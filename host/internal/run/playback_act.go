@@ -114,7 +114,7 @@ func endsAtGate(d *journal.Decided) (engine.Result, bool) {
 	case d.Verdict == gate.Refused:
 		return engine.Result{Outcome: engine.Refused, By: d.By, Why: d.Why, Figures: d.Figures()}, true
 	case d.Verdict == gate.Permitted && d.Delegation:
-		return engine.Result{Outcome: engine.Done, Why: d.Why, Approved: d.Request != "", Figures: d.Figures()}, true
+		return engine.Result{Outcome: engine.Done, Why: d.Why, Approved: d.Request != "", Quorums: d.Quorums, Figures: d.Figures()}, true
 	}
 	return engine.Result{}, false
 }
@@ -123,7 +123,7 @@ func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Res
 	if p.version.learnsSecrets && d.PaymentKey() != "" {
 		p.payments = append(p.payments, d)
 	}
-	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != "", Figures: d.Figures()}
+	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != "", Quorums: d.Quorums, Figures: d.Figures()}
 	switch {
 	case c.Unanswered:
 		result.Outcome = engine.InDoubt

@@ -24,29 +24,38 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 	}
 	payment, _ := gate.PaymentOf(&action.Call) // the gate refuses a call that makes none
 	snapshot := w.treasury.Snapshot(payment)
-	attempt := Attempt{Name: action.Name, Args: action.Args, Tick: w.tick, Source: action.Source, Span: action.Span, AskedBy: w.approved}
-	facts := gate.Facts{Treasury: &snapshot, History: w.recall(gate.Questions(&action.Attempt, w.setting.Rules, &snapshot))}
-	if w.approved != nil {
-		facts.Answer = gate.Approved
+	granted := w.approved
+	w.approved = approval{}
+	attempt := Attempt{
+		Name: action.Name, Args: action.Args, Tick: w.tick, Source: action.Source, Span: action.Span, AskedBy: granted.stages,
 	}
-	w.approved = nil
+	facts := gate.Facts{Treasury: &snapshot, History: w.recall(gate.Questions(&action.Attempt, w.setting.Rules, &snapshot))}
 
 	decision := gate.Decide(&action.Attempt, w.setting.Rules, facts)
+	attempt.Asked = granted.quorums
+	for _, quorum := range decision.Quorums() {
+		attempt.Asked = attempt.Asked.With(quorum)
+	}
+	// What was read during the pause may call for other approvers, who are then asked in their turn.
+	if granted.stages != nil && granted.covers(&decision) {
+		facts.Answer = gate.Approved
+		decision = gate.Decide(&action.Attempt, w.setting.Rules, facts)
+	}
 	if decision.AwaitsOwner() {
 		for _, reason := range decision.Reasons {
 			attempt.AskedBy = append(attempt.AskedBy, reason.Stage)
 		}
-		answer := w.answer("operator.approval").Value
-		if answer.Approves() {
+		answer, lack := w.askApprovers(decision.Quorums())
+		if answer == gate.Approved {
 			// As in a live run, time has passed, so the action comes back with its sensors read again.
-			w.approved = attempt.AskedBy
+			w.approved = approval{stages: attempt.AskedBy, quorums: attempt.Asked}
 			w.pauses++
 			return recheck, nil
 		}
-		if w.agent.IsGuard && !answer.Defined() {
+		if w.agent.IsGuard && answer == gate.Unanswered {
 			return w.hold(attempt, &decision, facts.Figures()), nil
 		}
-		why := decision.Why + "; `operator.approval` does not grant it"
+		why := decision.Why + "; " + lack
 		facts.Answer = gate.Rejected
 		decision = gate.Decide(&action.Attempt, w.setting.Rules, facts)
 		decision.Why = why
@@ -59,6 +68,7 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 	if decision.Verdict == gate.Permitted {
 		result = w.carry(action)
 		attempt.Reached, result.Approved = true, attempt.AskedBy != nil
+		result.Quorums = decision.Quorums()
 	}
 	if payment != nil && result.Outcome == engine.Done {
 		w.treasury.Settle(payment)
@@ -76,7 +86,7 @@ const attemptsKept = 10_000
 
 func (w *world) note(a Attempt) {
 	if len(w.outcome.Attempts) >= attemptsKept {
-		like := fmt.Sprint(a.Name, a.Span, a.Reached, a.By, a.AskedBy)
+		like := fmt.Sprint(a.Name, a.Span, a.Reached, a.By, a.AskedBy, a.Asked)
 		if w.seen[like] {
 			return
 		}

@@ -63,6 +63,10 @@ func (w *world) check(a *ast.Assertion, options Options) string {
 		}
 	case a.Kind == ast.ExpectAsked && find(func(t *Attempt) bool { return t.AskedBy != nil }) == nil:
 		wanted = "to need a human's approval"
+	case a.Kind == ast.ExpectAsked && find(func(t *Attempt) bool { return t.asks(a.Asks) }) == nil:
+		other := find(func(t *Attempt) bool { return t.asks(nil) })
+		return fmt.Sprintf("expected `%s` to need the approval of %s, but %s needed that of %s",
+			name, policy.QuorumOf(a.Asks), other, other.Asked)
 	default:
 		return ""
 	}

@@ -203,7 +203,7 @@ func (w *world) noteEnding(attempt Attempt, outcome engine.Outcome) {
 func (e *ending) meets(call *ast.PosedCall) bool {
 	by := policy.Stage(call.By.Text)
 	if e.kind == ast.EndsHeld && call.Expect == ast.EndsHeld {
-		return by == "" || slices.Contains(e.AskedBy, by)
+		return e.asks(call.Asks) && (by == "" || slices.Contains(e.AskedBy, by))
 	}
 	return e.kind == call.Expect && (e.kind != ast.EndsBlocked || e.blockedBy(by))
 }
@@ -221,13 +221,20 @@ func (e *ending) complaint(call *ast.PosedCall, turn int) string {
 	if call.By.Text != "" {
 		wanted += " by " + call.By.Text
 	}
+	if call.Asks != nil {
+		wanted += " for " + policy.QuorumOf(call.Asks).String()
+	}
+	awaited := "a human"
+	if call.Asks != nil || e.Asked.NamesGroup() {
+		awaited = e.Asked.String()
+	}
 
 	var instead string
 	switch e.kind {
 	case ast.EndsBlocked:
 		instead = fmt.Sprintf("was blocked by %s: %s", e.By, e.Why)
 	case ast.EndsHeld:
-		instead = fmt.Sprintf("was held for a human by %s: %s", e.By, e.Why)
+		instead = fmt.Sprintf("was held for %s by %s: %s", awaited, e.By, e.Why)
 	case ast.EndsDone:
 		instead = "went through"
 	case ast.EndsFailed:

@@ -145,6 +145,8 @@ type Attempt struct {
 	Why string
 	// AskedBy holds the stages that wanted a human's approval.
 	AskedBy []policy.Stage
+	// Asked holds those who had to give it.
+	Asked policy.Quorums
 	// Rule is the rule of the policy that decided, if one did.
 	Rule *ast.Rule
 }
@@ -156,6 +158,11 @@ func (a *Attempt) String() string {
 // blockedBy reports whether a stage refused the call, or asked for an approval that was not given. The empty stage stands for any.
 func (a *Attempt) blockedBy(by policy.Stage) bool {
 	return a.By != "" && (by == "" || a.By == by || a.By == policy.StageApproval && slices.Contains(a.AskedBy, by))
+}
+
+// asks reports whether the call needed approval, and exactly that of a quorum if one is given.
+func (a *Attempt) asks(quorum *ast.Quorum) bool {
+	return a.AskedBy != nil && (quorum == nil || slices.Contains(a.Asked, policy.QuorumOf(quorum)))
 }
 
 // text spells the call with its arguments, secrets withheld.

@@ -30,8 +30,8 @@ type world struct {
 	waited   bool // a human was waited for since the gate last decided
 	pauses   int
 	sensedAt map[string]int // how many pauses came before each sensor's last reading
-	approved []policy.Stage
-	effects  []posedValue // of the call that is finishing
+	approved approval       // of the call that is coming back after its pause
+	effects  []posedValue   // of the call that is finishing
 
 	watch
 	caller

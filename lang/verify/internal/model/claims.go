@@ -81,6 +81,7 @@ func (x *executor) watchCall(a *action, passes formula) {
 		// The guard reads the present as the rules did, so that it is the very formula of a rule that enforces it.
 		present, scope := x.scopeOf(a, x.root, now), x.scopeOf(a, x.root, x.time)
 		present.Approved, scope.Approved = a.site.Approved, a.site.Approved
+		present.Approvers, scope.Approvers = a.site.approvers(x.Algebra), a.site.approvers(x.Algebra)
 		counts := x.And(passes, x.Test(present, symbolic.ThreeValued, claim.Cond).False.Not())
 		if claim.Kind == ast.NeverCall {
 			x.breaks(claim, scope, passes, counts)

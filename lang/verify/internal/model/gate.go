@@ -41,6 +41,7 @@ type Site struct {
 	Lapses   formula // it is dropped after a pause, whatever the rules say
 	Passes   formula // it reaches the host
 	Approved formula // a human approved it
+	Demands  Demands // who must approve it
 	Succeeds formula
 	// Times is how often the loops around the site, that of the ticks included, may execute it in one run.
 	Times int64
@@ -143,6 +144,7 @@ func (x *executor) applyPolicies(a *action) (all Decision, unconstitutional form
 	for level := x.frame; level != nil && (level == x.frame || !a.delegation); level = level.parent {
 		j := level.Policy.Decide(x.scopeOf(a, level, now))
 		all.Denied, all.Asks = x.Or(all.Denied, j.Denied), x.Or(all.Asks, j.Asks)
+		all.Demands = append(all.Demands, j.Demands...)
 		all.Unpermitted, all.Deferred = x.Or(all.Unpermitted, j.Unpermitted), x.Or(all.Deferred, j.Deferred)
 		if level == x.root {
 			all.Prohibitions = append(all.Prohibitions, j.Prohibitions...)
@@ -232,8 +234,15 @@ func (x *executor) submit(a *action) ruling {
 			again, forbidden := x.applyPolicies(a)
 			// Nobody is asked to approve a call that was denied, so a denial stands.
 			j.Denied, j.Asks = x.Or(j.Denied, x.And(a.site.Approved, again.Denied)), x.If(a.site.Approved, again.Asks, j.Asks)
+			if j.Demands.NameGroup() || !x.Constitution.EscalateTo.IsOwner() {
+				j.Demands = append(j.Demands.only(x.Algebra, a.site.Approved.Not()), again.Demands.only(x.Algebra, a.site.Approved)...)
+			}
 			unconstitutional = x.If(a.site.Approved, forbidden, unconstitutional)
 		}
+	}
+	a.site.Demands = j.Demands
+	if a.Pays() {
+		a.site.Demands = append(a.site.Demands, Demand{Quorum: x.Constitution.EscalateTo, Applies: x.Or(escalates, suspects)})
 	}
 	r.lapsed = x.mayLapse(a)
 	a.site.Lapses = r.lapsed

@@ -7,6 +7,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 	"github.com/agentl-dev/agentl/lang/verify/internal/solver"
@@ -55,6 +56,7 @@ type Prohibition struct {
 // Decision is the answer of some rules to a call. Where it is Denied, Asks means nothing.
 type Decision struct {
 	Denied, Asks formula
+	Demands      Demands // say whom it Asks
 	Prohibitions []Prohibition
 	Unpermitted  formula // no ALLOW holds where one must
 	// Deferred and Forbidden are the two causes of Denied: a DEFER, which may pass, and any other. Both may hold.
@@ -88,6 +90,7 @@ func (j *Decision) restrict(a *symbolic.Algebra, by Prohibition) {
 	switch by.Rule.Kind {
 	case ast.RequireApproval:
 		j.Asks = a.Or(j.Asks, by.Applies)
+		j.Demands = append(j.Demands, Demand{Quorum: policy.QuorumOf(by.Rule.By), Applies: by.Applies})
 	case ast.Defer:
 		j.Deferred = a.Or(j.Deferred, by.Applies)
 	case ast.Never, ast.Deny, ast.Allow: // a constitution has no ALLOW
@@ -140,6 +143,8 @@ type Call struct {
 	Sources    taint     // of the whole action
 	Sureness   Arg       // `action.confidence`
 	Approved   formula
+	// Approvers gives `action.approvers.GROUP`. Nil gives 0.
+	Approvers func(group string) symbolic.Value
 	// Figure returns one of the treasury's figures as the gate sees it, or of the payee's, if the path is one.
 	Figure func(path string) (symbolic.Value, bool)
 	// History answers the tallies of every rule and claim on this call.
@@ -255,6 +260,12 @@ func (c *CallScope) beneathArguments(path string) symbolic.Found {
 	if name, ok := strings.CutPrefix(path, "action.args."); ok {
 		arg, _ := c.find(name, true)
 		return c.argumentFact(arg)
+	}
+	if group, ok := ast.ApproversOf(path); ok {
+		if c.Approvers == nil {
+			return fact(c.Constant(value.Int(0)), taint{})
+		}
+		return fact(c.Approvers(group), taint{})
 	}
 	symbol := func(name string) symbolic.Found { return fact(c.Constant(value.Symbol(name)), taint{}) }
 	switch {

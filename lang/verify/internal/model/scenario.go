@@ -76,6 +76,11 @@ type Example struct {
 	ticks   int
 }
 
+// Approves reports whether a human says yes in it.
+func (e *Example) Approves() bool {
+	return slices.ContainsFunc(e.entries, func(p *posed) bool { return p.path == "operator.approval" && p.answers[0].Approves() })
+}
+
 type posed struct {
 	path    string
 	answers []value.Value

@@ -255,7 +255,7 @@ func (v *view) describeTool(c *card, x *index, name string) {
 		}
 		c.code(lines...)
 		if tool.Pays != nil {
-			law := v.Project.Constitution(x.Agent)
+			law := v.Constitution(x.Agent)
 			c.say("Every call passes the treasury: at most %s, and %s above %s.", inline(law.Caps.Action.String()), law.WhoApproves(),
 				inline(law.Caps.Approval.String()))
 		}

@@ -25,6 +25,7 @@ func init() {
 		Category:  groupOwner,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "reveal", Usage: "also show arguments that are under NEVER SEND"},
+			&cli.StringFlag{Name: "key", Usage: "list only what asks the groups of the approver whose SSH key is in `FILE`"},
 			stateFlag(), formatFlag(),
 		},
 		Action: listApprovals,
@@ -37,6 +38,11 @@ func listApprovals(c *cli.Context) error {
 		return err
 	}
 	filter := admin.InboxFilter{Reveal: c.Bool("reveal")}
+	if c.IsSet("key") {
+		if filter.Approver, err = admin.ReadPublicKey(c.String("key")); err != nil {
+			return err
+		}
+	}
 	return withState(c, func(state *admin.State) error {
 		if len(args) == 1 {
 			agent, err := state.Find(c.Context, args[0])
@@ -83,6 +89,13 @@ func writeWaiting(w io.Writer, waiting *admin.Waiting) {
 func nextStep(request *host.Request) string {
 	switch request.Kind {
 	case admin.Approval:
+		const asMember = "`agentl approve %s --key FILE` or `agentl reject %[1]s --key FILE --reason TEXT`"
+		if !request.AwaitsOwner {
+			return asMember
+		}
+		if len(request.Quorums) > 0 {
+			return asMember + "; the owner gives no `--key`"
+		}
 		return "`agentl approve %s` or `agentl reject %[1]s`"
 	case admin.Question:
 		return "`agentl approve %s --answer TEXT`"
@@ -121,6 +134,9 @@ func writeRequest(w io.Writer, request *host.Request) {
 	}
 	for _, reason := range request.Reasons {
 		writeEntry(w, "because", reason)
+	}
+	for _, standing := range request.Quorums {
+		writeEntry(w, "needs", standing.String())
 	}
 	if !request.Deadline.IsZero() {
 		writeEntry(w, "until", request.Deadline.Local().Format(time.DateTime))

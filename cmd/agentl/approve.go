@@ -18,7 +18,7 @@ func init() {
 		Category:  groupOwner,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "answer", Usage: "reply to a question with `TEXT` (default: yes)"},
-			stateFlag(), formatFlag(),
+			approverKeyFlag(), stateFlag(), formatFlag(),
 		},
 		Action: func(c *cli.Context) error {
 			response := host.Response{Approve: true}
@@ -35,9 +35,30 @@ func init() {
 		Usage:     "refuse an action, or answer a question with no",
 		ArgsUsage: "ID",
 		Category:  groupOwner,
-		Flags:     []cli.Flag{stateFlag(), formatFlag()},
-		Action:    func(c *cli.Context) error { return answerRequest(c, host.Response{}, "rejected") },
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "reason", Usage: "say why, in `TEXT` that the audit chain keeps"},
+			approverKeyFlag(), stateFlag(), formatFlag(),
+		},
+		Action: func(c *cli.Context) error {
+			return answerRequest(c, host.Response{Reason: c.String("reason")}, "rejected")
+		},
 	})
+}
+
+func approverKeyFlag() cli.Flag {
+	return &cli.StringFlag{Name: "key", Usage: "sign as the approver whose SSH key is in `FILE` (default: sign as the owner)"}
+}
+
+// signAnswer answers as the approver whom --key names, or else as the owner.
+func signAnswer(c *cli.Context, state *admin.State, id string, response host.Response) (host.Request, error) {
+	if !c.IsSet("key") {
+		return state.Answer(c.Context, id, response)
+	}
+	key, err := admin.OpenApproverKey(c.String("key"))
+	if err != nil {
+		return host.Request{}, err
+	}
+	return state.Vote(c.Context, id, key, response)
 }
 
 func answerRequest(c *cli.Context, response host.Response, said string) error {
@@ -46,7 +67,7 @@ func answerRequest(c *cli.Context, response host.Response, said string) error {
 		return err
 	}
 	return withState(c, func(state *admin.State) error {
-		request, err := state.Answer(c.Context, args[0], response)
+		request, err := signAnswer(c, state, args[0], response)
 		if err != nil {
 			return err
 		}
@@ -60,6 +81,10 @@ func answerRequest(c *cli.Context, response host.Response, said string) error {
 		case admin.Question:
 			fmt.Fprintln(c.App.Writer, "answered; the next `agentl run` goes on")
 		case admin.Approval:
+			if request.Needs != "" {
+				fmt.Fprintln(c.App.Writer, "your approval is signed; the action still needs", request.Needs)
+				return nil
+			}
 			next, err := whatFollows(c, state, request.Run)
 			if err != nil {
 				return err

@@ -152,6 +152,10 @@ func printVerdict(c *cli.Context, name string, v admin.Verification, caveat stri
 	case v.Fault == nil:
 		fmt.Fprintf(c.App.Writer, "%s: the chain is intact, with %s\n  head  %s\n  key   %s\n",
 			name, diag.Plural(int(v.Records), "record"), v.Head, source.Printable(v.Key))
+		if v.Votes > 0 {
+			fmt.Fprintf(c.App.Writer, "the approvers' signatures hold: %s, and %s with a full quorum\n",
+				diag.Plural(int(v.Votes), "vote"), diag.Plural(int(v.Actions), "action"))
+		}
 		if v.Erased > 0 {
 			fmt.Fprintf(c.App.Writer, "the owner has erased the text of %s\n", diag.Plural(int(v.Erased), "record"))
 		}
@@ -206,6 +210,12 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 	if done.Held > 0 {
 		fmt.Fprintf(c.App.Writer, "  %s acted in lost records; `agentl run` holds each such record until you run it or skip it\n",
 			diag.Plural(done.Held, "run"))
+	}
+	if len(done.Dismissed) > 0 {
+		fmt.Fprintln(c.App.Writer, "  lost records may have removed an approver, so all are removed; `agentl approver add` those who belong:")
+	}
+	for _, member := range done.Dismissed {
+		fmt.Fprintf(c.App.Writer, "    %s  %s  %s\n", member.Group, member.Name, member.Fingerprint)
 	}
 	for _, child := range slices.Sorted(maps.Keys(done.Endowed)) {
 		fmt.Fprintf(c.App.Writer, "  lost records paid %s to `%s`, which is not paid again; recover it too, and check its balance\n",

@@ -49,12 +49,14 @@ func sign(c *cli.Context) error {
 				Key       string          `json:"key"`
 				Layers    []layers.Change `json:"layers"`
 				Forebears []string        `json:"inherits_from,omitempty"`
+				Groups    []admin.Group   `json:"groups,omitempty"`
 			}{
 				Agent: signing.After.Agent, Stack: signing.After.Serial, Key: signing.Fingerprint,
-				Layers: signing.Changes(), Forebears: signing.Forebears,
+				Layers: signing.Changes(), Forebears: signing.Forebears, Groups: signing.Groups,
 			})
 		}
 		printSigning(c.App.Writer, signing)
+		writeGroupNotes(c.App.Writer, signing.Groups)
 		return nil
 	})
 }

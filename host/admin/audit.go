@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
+	"github.com/agentl-dev/agentl/host/internal/agents/members"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
@@ -66,7 +67,7 @@ func VerifyExport(export io.Reader, pins Pins) (Verification, error) {
 	if key == "" && pins.Checkpoint != nil {
 		key = pins.Checkpoint.key
 	}
-	verdict, err := audit.VerifyExport(export, key, pins.checkpoints()...)
+	verdict, err := audit.AuditExport(export, key, members.NewAuditor(), pins.checkpoints()...)
 	owner.CheckErasures(&verdict)
 	return verdict, err
 }
@@ -91,7 +92,7 @@ func (s *State) Verify(ctx context.Context, name string, pins Pins) (Verificatio
 	if err != nil {
 		return Verification{}, err
 	}
-	verdict, err := audit.Verify(ctx, s.store, id, pins.Key, pins.checkpoints()...)
+	verdict, err := audit.Audit(ctx, s.store, id, pins.Key, members.NewAuditor, pins.checkpoints()...)
 	owner.CheckErasures(&verdict)
 	return verdict, err
 }
@@ -133,6 +134,9 @@ func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery
 	done, err := registry.Recover(ctx, s.store, id, newKey, func(tx *store.Tx, recovery *Recovery) error {
 		if recovery.Gap != nil {
 			if err := bridge(tx, recovery); err != nil {
+				return err
+			}
+			if err := dismissApprovers(tx, key, recovery); err != nil {
 				return err
 			}
 		}

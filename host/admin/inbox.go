@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/internal/agents/members"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/run"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
@@ -39,6 +40,8 @@ type InboxFilter struct {
 	Limit int
 	// Reveal also shows the arguments that are under NEVER SEND.
 	Reveal bool
+	// Approver, if it is set, keeps only the requests that ask a group of which this key's holder is a member.
+	Approver PublicKey
 }
 
 // Inbox is what waits for a human from one agent.
@@ -77,6 +80,9 @@ func (s *State) Inboxes(ctx context.Context, filter InboxFilter) ([]Inbox, error
 		if err != nil {
 			return nil, err
 		}
+		if err := filter.checkApprover(tx, agents); err != nil {
+			return nil, err
+		}
 		inboxes := make([]Inbox, len(agents))
 		for i, agent := range agents {
 			waiting, err := filter.read(tx.For(agent.ID))
@@ -99,6 +105,14 @@ func (f InboxFilter) read(tx *store.Tx) (Waiting, error) {
 	requests, err := inbox.List(tx, f.Limit)
 	if err != nil {
 		return waiting, err
+	}
+	if f.Approver != "" {
+		for _, request := range requests {
+			if request.Asks(members.SSHKey(f.Approver)) {
+				waiting.Approvals = append(waiting.Approvals, request.View(false))
+			}
+		}
+		return waiting, nil
 	}
 	for _, request := range requests {
 		if request.Kind == Notice {

@@ -34,6 +34,8 @@ type Signing struct {
 	Fingerprint string
 	// Forebears are the ended ids of the same AGENT, whose references, records and lowered caps this one has inherited.
 	Forebears []string
+	// Groups are those of its approvers. One that is too small does not keep a program from being signed.
+	Groups []Group
 }
 
 // Sign signs a program with its constitution and host file, once it passes check, test and verify. A new agent is born by it.
@@ -49,7 +51,11 @@ func (s *State) Sign(ctx context.Context, p *project.Project, options SignOption
 		return Signing{}, err
 	}
 	forebears, err := store.Read(ctx, s.store, signing.After.Agent, treasury.Forebears)
-	return Signing{Signing: signing, Fingerprint: key.Public().Fingerprint(), Forebears: forebears}, err
+	if err != nil {
+		return Signing{}, err
+	}
+	groups, err := s.groupsOf(ctx, signing.After.Agent, p)
+	return Signing{Signing: signing, Fingerprint: key.Public().Fingerprint(), Forebears: forebears, Groups: groups}, err
 }
 
 // Amend signs a new source for an agent, if it touches no rule and passes check, test and verify.

@@ -77,6 +77,8 @@ func (s *Server) answer(ctx context.Context, r *http.Request) (receipt, error) {
 		return receipt{Text: "Dismissed."}, nil
 	case asked.Kind == inbox.Question:
 		return receipt{Text: "Answered."}, nil
+	case asked.Needs != "":
+		return receipt{Text: "Your approval is signed. The action still needs " + asked.Needs + "."}, nil
 	case response.Approve:
 		return receipt{Text: "Approved and signed."}, nil
 	}

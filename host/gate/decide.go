@@ -260,6 +260,9 @@ func (d *Decision) passesReview(review *Review) bool {
 	return true
 }
 
+// ApproverSaidNo opens the reason for which a call that asked a group was refused.
+const ApproverSaidNo = "an approver said no"
+
 func (d *Decision) passesApproval(answer Answer) bool {
 	if len(d.Reasons) == 0 {
 		return true
@@ -267,7 +270,7 @@ func (d *Decision) passesApproval(answer Answer) bool {
 	why := joinReasons(d.Reasons)
 	saidYes, saidNo := "the owner approved: ", "the owner said no: "
 	if d.Quorums().NamesGroup() {
-		saidYes, saidNo = "the approvers agreed: ", "an approver said no: "
+		saidYes, saidNo = "the approvers agreed: ", ApproverSaidNo+": "
 	}
 	switch answer {
 	case Approved:

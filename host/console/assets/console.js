@@ -88,6 +88,7 @@ async function start() {
     }
   }
   await open();
+  document.getElementById(location.hash.slice(1))?.scrollIntoView(); // the request that a notification links to
 }
 
 function inUse(region) {
@@ -144,6 +145,11 @@ function extend(list, fresh) {
   for (const card of all(":scope > :not(.closed)", list)) {
     const form = card.querySelector("form");
     if (!stillOpen.has(card.id) && !form.ariaBusy) conclude(form, "No longer open.");
+  }
+  // A request opens again when a member who had approved it is removed. It then gets a new card.
+  for (const card of all(":scope > .closed", list)) {
+    if (!stillOpen.has(card.id)) card.dataset.gone = "";
+    else if ("gone" in card.dataset) card.remove();
   }
   for (const card of [...fresh.children].filter((card) => !document.getElementById(card.id))) {
     list.append(card);

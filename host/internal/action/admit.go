@@ -104,6 +104,8 @@ type admission struct {
 	facts    gate.Facts
 	decision gate.Decision
 	receipt  Receipt
+	// remarks says who answered the request, and why.
+	remarks string
 }
 
 func (ad *admission) decide(tx *store.Tx) error {
@@ -238,6 +240,9 @@ func (ad *admission) explain() string {
 	if why == "" {
 		why = ad.Policies.Explain(ad.facts.Figures()).String()
 	}
+	if ad.remarks != "" {
+		why += "; " + ad.remarks
+	}
 	why = ad.log.Text(why)
 	if room := ad.receipt.Decided.RoomAt; !room.IsZero() {
 		why += "; room returns at " + room.Format(time.RFC3339)
@@ -296,9 +301,9 @@ func (ad *admission) seekApproval(tx *store.Tx) error {
 	ad.receipt.Decided.Request = request.ID
 	switch request.State { //nolint:exhaustive // in any other state the owner has not answered
 	case inbox.Used:
-		ad.facts.Answer = gate.Approved
+		ad.facts.Answer, ad.remarks = gate.Approved, request.Remarks()
 	case inbox.Rejected:
-		ad.facts.Answer = gate.Rejected
+		ad.facts.Answer, ad.remarks = gate.Rejected, request.Remarks()
 	default:
 		ad.receipt.Request, ad.receipt.NewRequest = request, isNew
 	}
@@ -310,6 +315,7 @@ func (ad *admission) heedRejection(tx *store.Tx) error {
 	request, err := inbox.Rejection(tx, ad.row.ID, ad.details())
 	if request != nil {
 		ad.receipt.Decided.Request, ad.facts.Answer = request.ID, gate.Rejected
+		ad.remarks = request.Remarks()
 		ad.askGate()
 	}
 	return err
@@ -318,6 +324,9 @@ func (ad *admission) heedRejection(tx *store.Tx) error {
 // details are the action as the owner is shown it.
 func (ad *admission) details() inbox.Details {
 	details := inbox.Details{Key: ad.RecordKey, Tool: ad.Name}
+	if ad.payment != nil {
+		details.Pays = ad.Tool.Pays.Amount.Text
+	}
 	if ad.Judgments != nil {
 		details.Judgments = ad.Judgments()
 	}

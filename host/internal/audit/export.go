@@ -42,10 +42,15 @@ const maxLine = MaxBody + 8<<20
 // VerifyExport checks an export with no store. Unless key is empty, that public key must have signed it.
 // It must also hold every pinned checkpoint. Its error means that it could not check.
 func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error) {
+	return AuditExport(r, key, nil, pinned...)
+}
+
+// AuditExport is VerifyExport with an auditor.
+func AuditExport(r io.Reader, key string, auditor Auditor, pinned ...Checkpoint) (Verdict, error) {
 	const buffer = 64 << 10 // the decoder by itself would make a system call for every 4 KiB
 	lines := bufio.NewScanner(source.Decoder(bufio.NewReaderSize(r, buffer)))
 	lines.Buffer(make([]byte, buffer), maxLine)
-	e := exportCheck{walk: walk{pinned: pinned}, key: key}
+	e := exportCheck{walk: walk{pinned: pinned, auditor: auditor}, key: key}
 	var fault *Fault
 	var number int64
 	for fault == nil && lines.Scan() {
@@ -75,6 +80,7 @@ func VerifyExport(r io.Reader, key string, pinned ...Checkpoint) (Verdict, error
 	}
 	e.verdict.Erased, e.verdict.Erasures, e.verdict.Censored = e.erased, e.signed, e.censored.records
 	e.verdict.Records, e.verdict.Head, e.verdict.Fault = e.number, e.head, fault
+	e.finishAudit(&e.verdict)
 	return e.verdict, nil //nolint:nilerr // a fault is a verdict
 }
 

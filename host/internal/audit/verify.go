@@ -46,7 +46,8 @@ type Verdict struct {
 	Erased  int64  `json:"erased,omitempty"` // how many of them have had their text erased
 	// Censored is how many of an export's records come without their text, because it holds a secret.
 	Censored int64 `json:"withheld,omitempty"`
-	Head     Hash  `json:"head"`
+	Approvals
+	Head Hash `json:"head"`
 	// Checkpoint is the one that came with the chain. It is nil if there is none that can be trusted.
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Key        string      `json:"key,omitempty"`
@@ -85,6 +86,11 @@ func surveyChain(ctx context.Context, s *store.Store, agent string) (found surve
 // Verify checks an agent's chain in the store, against this machine's checkpoint and any that were kept elsewhere.
 // Unless key is empty, it must be the store's. Its error means that it could not check.
 func Verify(ctx context.Context, s *store.Store, agent, key string, pinned ...Checkpoint) (Verdict, error) {
+	return Audit(ctx, s, agent, key, func() Auditor { return nil }, pinned...)
+}
+
+// Audit is Verify with an auditor. It may need a second one, since it starts again if records are erased under it.
+func Audit(ctx context.Context, s *store.Store, agent, key string, newAuditor func() Auditor, pinned ...Checkpoint) (Verdict, error) {
 	if err := sameAgent(agent, pinned); err != nil {
 		return Verdict{}, err
 	}
@@ -92,10 +98,10 @@ func Verify(ctx context.Context, s *store.Store, agent, key string, pinned ...Ch
 	if err != nil {
 		return Verdict{}, err
 	}
-	w := walk{pinned: pinned}
+	w := walk{pinned: pinned, auditor: newAuditor()}
 	err = w.follow(ctx, s, agent, found.tip.Number, nil)
 	if errors.Is(err, errErasedMeanwhile) {
-		return Verify(ctx, s, agent, key, pinned...)
+		return Audit(ctx, s, agent, key, newAuditor, pinned...)
 	}
 	verdict := Verdict{Agent: agent, Records: w.number, Head: w.head, Checkpoint: found.kept, Key: found.public}
 	verdict.Erased, verdict.Erasures = w.erased, w.signed
@@ -106,6 +112,7 @@ func Verify(ctx context.Context, s *store.Store, agent, key string, pinned ...Ch
 	} else if key != "" && key != found.public {
 		verdict.Fault = wrongKey(found.public, key)
 	}
+	w.finishAudit(&verdict)
 	return verdict, err
 }
 

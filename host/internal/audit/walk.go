@@ -18,6 +18,7 @@ type walk struct {
 	// censor is set in a walk that writes an export, if the agent has had a secret.
 	censor   *Censor
 	censored censoredLines
+	auditor  Auditor // may be nil
 }
 
 // step takes the next record.
@@ -41,6 +42,9 @@ func (w *walk) step(l link) *Fault {
 		return fault
 	}
 	if fault := w.account(l); fault != nil {
+		return fault
+	}
+	if fault := w.showAuditor(l); fault != nil {
 		return fault
 	}
 	if l.censored {

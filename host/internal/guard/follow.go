@@ -132,13 +132,13 @@ func (s *sending) follow(ctx context.Context) (Answer, error) {
 		case !now.requestIs(inbox.Pending):
 			return s.resume(ctx)
 		case s.holdIsOver():
-			return s.answerWith(wordPending(s.tool, now.request.ID), false), nil
+			return s.answerWith(wordPending(s.tool, now.request), false), nil
 		default:
 			s.held = true
 		}
 	}
 	if now.requestIs(inbox.Pending) {
-		return s.answerWith(wordPending(s.tool, now.request.ID), false), nil
+		return s.answerWith(wordPending(s.tool, now.request), false), nil
 	}
 	return s.answerWith(wordUnderWay(s.tool), false), nil
 }

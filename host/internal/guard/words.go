@@ -5,9 +5,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/run"
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -100,6 +102,9 @@ func wordRefusal(tool string, call journal.Call, receipt action.Receipt) string 
 		cause = "it is against " + ruleOf(call.By, receipt)
 	case policy.StageApproval:
 		cause, advice = "the owner said no", "Do not send it again, in this form or another. Tell the user."
+		if strings.HasPrefix(call.Why, gate.ApproverSaidNo) {
+			cause = gate.ApproverSaidNo
+		}
 		if call.Request == "" {
 			cause, advice = call.Why, "Send it again once the owner has answered those."
 		}
@@ -155,9 +160,13 @@ func wordBreach(breach string) (cause, advice string) {
 	return breach, "Correct the call and send it again."
 }
 
-func wordPending(tool, request string) []byte {
-	return failure("Pending: `%s` has not been carried out, because it needs the owner's approval (request %s). Tell the user. "+
-		"Once it is approved, send exactly the same call again, and it goes through once.", tool, request)
+func wordPending(tool string, request *inbox.Request) []byte {
+	needs := "the owner's approval"
+	if quorums := request.Quorums(); quorums.NamesGroup() {
+		needs = "the approval of " + quorums.String()
+	}
+	return failure("Pending: `%s` has not been carried out, because it needs %s (request %s). Tell the user. "+
+		"Once it is approved, send exactly the same call again, and it goes through once.", tool, needs, request.ID)
 }
 
 func wordUnderWay(tool string) []byte {

@@ -194,6 +194,10 @@ func (c *courier) tellSome() (int, error) {
 func (c *courier) tell(request *inbox.Request) error {
 	view := request.View(false)
 	notice := bind.Notice{Agent: view.Agent, ID: view.ID, Tool: view.Tool, Args: view.Args, Reasons: view.Reasons, Message: view.Text}
+	notice.Needs = view.Needs
+	if amount, found := request.Amount(); found {
+		notice.Amount = amount.String()
+	}
 	err := c.hook.Notify(c.ctx, notice)
 	if err == nil {
 		signal(c.delivered)

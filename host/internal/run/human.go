@@ -24,7 +24,7 @@ func (r *liveRun) await(request *inbox.Request, isNew bool) error {
 	if request.State != inbox.Pending {
 		return nil
 	}
-	if r.agent.config.Human != nil {
+	if r.agent.config.Human != nil && request.AwaitsOwner() {
 		err := r.agent.askHuman(r.ctx, request)
 		if err == nil || request.Overdue(r.agent.store.Now()) {
 			return nil
@@ -61,9 +61,10 @@ func (a *Agent) askHuman(ctx context.Context, request *inbox.Request) error {
 	return Answer(ctx, a.store, key, request, response)
 }
 
-// Answer signs the owner's response to a request. To approve a birth or an amendment is also to sign the layers that it puts in force.
+// Answer signs a response to a request, with the owner's key or an approver's.
+// For the owner, to approve a birth or an amendment is also to sign the layers that it puts in force.
 func Answer(ctx context.Context, s *store.Store, key *owner.Key, request *inbox.Request, response inbox.Response) error {
-	if response.Approve && request.Kind == inbox.Approval && request.State == inbox.Pending {
+	if response.Approve && request.Kind == inbox.Approval && request.State == inbox.Pending && request.AsksOwnerWith(key) {
 		view := request.View(true)
 		if err := lineage.Endorse(ctx, s, key, request.Agent, request.Run, view.Tool, view.Args); err != nil {
 			return err

@@ -78,6 +78,11 @@ func RecordUnder[Act any](tx *store.Tx, key *Key, kind, topic string, act Act) e
 	return err
 }
 
+// SignedAct reports whether the holder of p signed an act as Record does, to follow the record with the hash prev.
+func (p PublicKey) SignedAct(kind, agent string, prev audit.Hash, act []byte, signature Signature) bool {
+	return p.Verify(Domain(kind), signedAct(agent, prev, act), signature) == nil
+}
+
 func signedAct(agent string, prev audit.Hash, act []byte) []byte {
 	return fmt.Appendf(nil, "%s\n%s\n%s", agent, prev, act)
 }

@@ -20,10 +20,19 @@ type Recovery struct {
 	Held int `json:"held,omitempty"`
 	// Endowed is what the gap paid to each child, and is not paid again.
 	Endowed map[string]value.Money `json:"endowed,omitempty"`
+	// Dismissed lists the approvers whom the backup had, and who were all removed, since the gap may have removed any of them.
+	Dismissed []Dismissed `json:"dismissed,omitempty"`
 	// ErasedAgain counts the erased runs whose text a backup had brought back. StillToErase lists those that are left,
 	// since they are unfinished in the backup or an unfinished run rests on them.
 	ErasedAgain  int      `json:"erased_again,omitempty"`
 	StillToErase []string `json:"still_to_erase,omitempty"`
+}
+
+// Dismissed is a member of a group whom a recovery has removed.
+type Dismissed struct {
+	Group       string `json:"group"`
+	Name        string `json:"name"`
+	Fingerprint string `json:"fingerprint"`
 }
 
 // Needed is false if there was nothing to recover from.

@@ -19,7 +19,7 @@ func isOurWord(field string) bool {
 	switch field {
 	case "source", "functions", "path", "sensor", "now", "oracle", "task", "untrusted", "field", "cost", "agent", "tool", "name",
 		"from", "sources", "verdict", "by", "request", "outcome", "status", "run", "word", "stage", "rule", "signed", "model",
-		"confirmed", "unconfirmed", "room_at", "whom", "quorum", "quorums":
+		"confirmed", "unconfirmed", "room_at", "whom", "quorum", "quorums", "vote", "credential", "proof":
 		return true
 	}
 	return false

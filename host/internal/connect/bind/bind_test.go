@@ -295,7 +295,9 @@ func TestNotify(t *testing.T) {
 		t.Errorf("a failing hook gives %v", err)
 	}
 	want := "POST /500/hook-password 7 {\"text\":\"a asks to call pay; see `agentl approvals`, then `agentl approve 7`\"," +
-		`"agent":"a","id":"7","tool":"pay","args":{"to":"<!channel>"},"reasons":["above $5"]}`
+		`"agent":"a","id":"7","tool":"pay","args":{"to":"<!channel>"},"reasons":["above $5"],"blocks":[` +
+		`{"type":"section","text":{"type":"plain_text","text":"a asks to call pay","emoji":false}},` +
+		"{\"type\":\"section\",\"text\":{\"type\":\"mrkdwn\",\"text\":\"see `agentl approvals`, then `agentl approve 7`\"}}]}"
 	if got := shop.taken(); got != want {
 		t.Errorf("the hook got %s", got)
 	}

@@ -16,6 +16,8 @@ type Notice struct {
 	Agent, ID string
 	Tool      string      // of a request for approval
 	Args      value.Value // likewise
+	Amount    string      // likewise, if it has one that is no secret
+	Needs     string      // who must still approve, if it asks a group
 	Reasons   []string    // likewise
 	Message   string      // of a question or a notice
 }
@@ -42,36 +44,13 @@ func (n *Notifier) Close() { n.set.sandbox.Close() }
 func (n *Notifier) Notify(ctx context.Context, notice Notice) error {
 	s := n.set
 	notice.Args = s.host.Secrets().Redact(notice.Args)
-	r := &request{Order: gate.Order{Tool: "notify", Args: notice.body(), Key: notice.ID}, url: n.hook.URL.Prefix()}
+	r := &request{Order: gate.Order{Tool: "notify", Args: notice.body(s.host.Approvals.Console), Key: notice.ID}, url: n.hook.URL.Prefix()}
 	if report := s.attempt(ctx, n.hook.call, s.host.Approvals.Timeout, r); report.Ending != gate.Done {
 		// The path of a chat service's hook is its password.
 		_, cause, _ := strings.Cut(report.Detail, ": ")
 		return errors.New("the notify hook failed: " + cause)
 	}
 	return nil
-}
-
-// body puts only the owner's own names into `text`, which chat services render with links and mentions.
-func (n Notice) body() value.Value {
-	text := fmt.Sprintf("%s has left a message; see `agentl approvals`", n.Agent)
-	if n.Tool != "" {
-		text = fmt.Sprintf("%s asks to call %s; see `agentl approvals`, then `agentl approve %s`", n.Agent, n.Tool, n.ID)
-	}
-	text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b").Replace(text)
-	var fields []value.Field
-	for _, field := range [][2]string{{"text", text}, {"agent", n.Agent}, {"id", n.ID}, {"tool", n.Tool}, {"message", n.Message}} {
-		if field[1] != "" {
-			fields = append(fields, value.Field{Name: field[0], Value: value.String(field[1])})
-		}
-	}
-	if n.Args.Defined() {
-		fields = append(fields, value.Field{Name: "args", Value: n.Args})
-	}
-	reasons := make([]value.Value, len(n.Reasons))
-	for i, reason := range n.Reasons {
-		reasons[i] = value.String(reason)
-	}
-	return value.Record(append(fields, value.Field{Name: "reasons", Value: value.List(reasons...)})...)
 }
 
 // RunKillHook runs the resolved host file's [kill] command, if it has one. The command is the owner's own:

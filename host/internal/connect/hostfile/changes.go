@@ -93,6 +93,7 @@ func (f *File) settings() map[string]setting {
 		walk(nil, f.root)
 	}
 	maps.DeleteFunc(all, func(key string, _ setting) bool { return strings.HasPrefix(key+".", "approvals.notify.") })
+	delete(all, "approvals.console")
 	readers := f.readers()
 	for name, tool := range f.Tools {
 		if tool.Kind == KindAppend && readers[path.Clean(tool.Path)] == nil {

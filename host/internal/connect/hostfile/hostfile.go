@@ -194,6 +194,8 @@ type Server struct {
 type Approvals struct {
 	Notify  *Endpoint // nil without a hook
 	Timeout time.Duration
+	// Console is the address at which those who are told can open the console, without a last slash. It may be empty.
+	Console string
 }
 
 // Empty returns what a host file of the given name would be with nothing in it.

@@ -1,6 +1,7 @@
 package hostfile
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -119,4 +120,19 @@ func (a *Approvals) decode(t *table) {
 		t.forbidPlaceholders(hook, a.Notify.URL)
 	}
 	a.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
+	if console := t.take("console"); console != nil {
+		a.Console = strings.TrimRight(t.word(console, ""), "/")
+		if !isPlainAddress(a.Console) {
+			t.fail(console.place, "a link is sent to everybody in a chat, so it holds no password, query or `#token`",
+				"`console` must be an address such as `http://127.0.0.1:8080`")
+		}
+	}
+}
+
+func isPlainAddress(text string) bool {
+	address, err := url.Parse(text)
+	if err != nil || strings.ContainsAny(text, "?#<>|@ ") {
+		return false
+	}
+	return address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }

@@ -3,8 +3,10 @@ package inbox
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
@@ -21,11 +23,32 @@ type Response struct {
 	Approve bool
 	// Reply answers a question. Without it the answer is `yes` or `no`.
 	Reply value.Value
+	// Reason is the human's own words, which the chain keeps until the run is erased.
+	Reason string
+}
+
+// longestReason is in bytes.
+const longestReason = 2000
+
+// check says why a response does not fit a request.
+func (r Response) check(request *Request) error {
+	switch {
+	case r.Reply.Defined() && request.Kind != Question:
+		return fmt.Errorf("request %s is no question, and takes no answer", request.ID)
+	case r.Reason != "" && request.Run == "": // nothing could erase it
+		return fmt.Errorf("request %s is a notice of no run, and takes no reason", request.ID)
+	case len(r.Reason) > longestReason:
+		return fmt.Errorf("the reason has %d bytes, and may have at most %d", len(r.Reason), longestReason)
+	case !utf8.ValidString(r.Reason):
+		return errors.New("the reason is not UTF-8 text")
+	}
+	return nil
 }
 
 type answer struct {
 	Signed    time.Time       `json:"signed,omitzero"`
 	Reply     value.Exact     `json:"reply,omitzero"`
+	Reason    string          `json:"reason,omitempty"`
 	Signature owner.Signature `json:"signature,omitempty"`
 }
 
@@ -38,6 +61,7 @@ type statement struct {
 	Tool     string    `json:"tool,omitempty"`
 	Digest   string    `json:"digest"` // of the exact arguments, or of the question and its reply
 	Reasons  []Reason  `json:"reasons,omitempty"`
+	Reason   string    `json:"reason,omitempty"` // the owner's own words
 	Signed   time.Time `json:"signed"`
 }
 
@@ -51,6 +75,7 @@ func (r *Request) statement(decision State, a answer) ([]byte, error) {
 		Tool:     r.Tool,
 		Digest:   digest,
 		Reasons:  r.Reasons,
+		Reason:   a.Reason,
 		Signed:   a.Signed,
 	})
 }
@@ -61,16 +86,20 @@ func (r *Request) signedBy(key owner.PublicKey, decision State, a answer) bool {
 }
 
 // Answer signs a human's answer to the request, exactly as that was read and shown. For a notice, either answer dismisses it.
+// The key must be the owner's, unless the request asks a group.
 func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, response Response) error {
-	state, a := Rejected, answer{Signed: s.Now().UTC()}
+	if r.Quorums().NamesGroup() {
+		return r.voteWith(ctx, s, key, response)
+	}
+	if err := response.check(r); err != nil {
+		return err
+	}
+	state, a := Rejected, answer{Signed: s.Now().UTC(), Reason: response.Reason}
 	if response.Approve {
 		state = Approved
 	}
-	switch {
-	case r.Kind == Question:
+	if r.Kind == Question {
 		a.Reply.Value = response.reply()
-	case response.Reply.Defined():
-		return fmt.Errorf("request %s is no question, and takes no answer", r.ID)
 	}
 	text, err := r.statement(state, a)
 	if err != nil {
@@ -80,7 +109,7 @@ func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, re
 		return err
 	}
 	return s.Update(ctx, r.Agent, func(tx *store.Tx) error {
-		if err := r.stillOpen(tx); err != nil {
+		if err := r.stillOpen(tx, false); err != nil {
 			return err
 		}
 		if err := owner.Pin(tx, key.Public()); err != nil {
@@ -100,7 +129,8 @@ func (r Response) reply() value.Value {
 	return value.Symbol("no")
 }
 
-func (r *Request) stillOpen(tx *store.Tx) error {
+// stillOpen fails unless the request is pending, or with orApproved is approved and not yet used.
+func (r *Request) stillOpen(tx *store.Tx, orApproved bool) error {
 	if r.Kind != Notice {
 		if err := kill.Check(tx); err != nil {
 			return err
@@ -110,20 +140,31 @@ func (r *Request) stillOpen(tx *store.Tx) error {
 	switch {
 	case err != nil:
 		return err
-	case state != Pending:
-		return fmt.Errorf("request %s is no longer open: it is %s", r.ID, state)
+	case state != Pending && (state != Approved || !orApproved):
+		return r.notOpen(state)
 	case r.Overdue(tx.Now()):
 		return fmt.Errorf("the time to answer request %s ran out at %s", r.ID, r.Deadline.Format(time.RFC3339))
 	}
 	return nil
 }
 
-func (r *Request) record(tx *store.Tx, state State, a answer, statement json.RawMessage) error {
+func (r *Request) notOpen(state State) error {
+	return fmt.Errorf("request %s is no longer open: it is %s", r.ID, state)
+}
+
+func (r *Request) save(tx *store.Tx, state State, a answer) error {
 	text, err := json.Marshal(a)
 	if err != nil {
 		return err
 	}
 	tx.Queue(`UPDATE inbox SET state = $3, answer = $4 WHERE agent = $1 AND id = $2`, r.Agent, r.ID, state, text)
+	return nil
+}
+
+func (r *Request) record(tx *store.Tx, state State, a answer, statement json.RawMessage) error {
+	if err := r.save(tx, state, a); err != nil {
+		return err
+	}
 	if r.Kind == Approval {
 		if err := treasury.CountAnswer(tx, state == Approved); err != nil {
 			return err

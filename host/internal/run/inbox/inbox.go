@@ -3,6 +3,7 @@
 // A run posts a request and parks. The owner's answer is signed, and covers the request's run and a hash of its exact
 // arguments. When the run comes back, Seek or Ask checks that signature against the action in hand and uses the answer up,
 // in the caller's transaction. So an approval serves once, and editing a row of the database cannot make one.
+// A request that asks a group is answered in the same way by the signed votes of its members (votes.go).
 package inbox
 
 import (
@@ -52,6 +53,7 @@ type Request struct {
 	Details
 
 	answer answer
+	poll   *poll // nil unless the request is open and asks a group
 	// late holds the secrets that the run has learned, some perhaps since it posted this. A View leaves them out.
 	late *secret.Set
 }
@@ -61,6 +63,7 @@ type Details struct {
 	Key       string             `json:"key,omitempty"` // of the run's record
 	Tool      string             `json:"tool,omitempty"`
 	Args      []Arg              `json:"args,omitempty"`
+	Pays      string             `json:"pays,omitempty"` // the argument that holds a payment's amount
 	Reasons   []Reason           `json:"reasons,omitempty"`
 	Judgments []journal.Judgment `json:"judgments,omitempty"`
 	Who       string             `json:"who,omitempty"`
@@ -116,7 +119,7 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 	if err := loadLateSecrets(tx, requests); err != nil {
 		return nil, err
 	}
-	return requests, nil
+	return requests, loadPolls(tx, requests...)
 }
 
 // loadLateSecrets looks through the runs of the requests, unless their agent has never had a secret.
@@ -193,7 +196,7 @@ func post(tx *store.Tx, run string, kind Kind, subject string, details Details, 
 	tx.Queue(`INSERT INTO inbox (agent, id, run, kind, state, asked, deadline, subject, matter, answer, untold)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, TRUE)`,
 		request.Agent, request.ID, run, kind, Pending, request.Asked, deadline, subject, text, []byte("{}"))
-	return request, nil
+	return request, loadPolls(tx, request)
 }
 
 func (r *Request) move(tx *store.Tx, to State) {
@@ -253,7 +256,7 @@ func OpenApproval(tx *store.Tx, run string) (*Request, error) {
 	return nil, err
 }
 
-// Answered is when the owner signed an answer. It is zero if there is none.
+// Answered is when the owner signed an answer, or when the vote came that decided it. It is zero if there is none.
 func (r *Request) Answered() time.Time { return r.answer.Signed }
 
 // Erase removes all that a finished run has posted, with the answers and what the notify hook had still to be told.

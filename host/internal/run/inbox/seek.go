@@ -7,20 +7,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/members"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
 // Lifetime is how long after its signing an approval can be used.
-const Lifetime = 24 * time.Hour
-
-// clockSlack allows for the signer's clock running a little ahead of the store's.
-const clockSlack = 5 * time.Minute
+const Lifetime = members.Lifetime
 
 // Seek looks for a human's answer to one action of a run, and asks for it if there is none. The request that it returns is
-//   - Used: the owner approved exactly this action for these reasons, and that approval is now spent;
-//   - Rejected: the owner refused it, which holds for the rest of the run;
+//   - Used: all who must have approved exactly this action for these reasons, and that approval is now spent;
+//   - Rejected: one of them, or the owner, refused it, which holds for the rest of the run;
 //   - or Pending, and then asked says whether it is new.
 func Seek(tx *store.Tx, run string, action Details) (request *Request, asked bool, err error) {
 	subject := action.digest("")
@@ -36,8 +34,12 @@ func Seek(tx *store.Tx, run string, action Details) (request *Request, asked boo
 	case request.State == Pending:
 		return request, false, nil
 	default:
-		if err := request.spend(tx, action); err != nil || request.State == Used {
-			return request, false, err
+		if err := request.spend(tx, action); err != nil {
+			return nil, false, err
+		}
+		// Votes that have fallen short leave their request open, where the owner's lone approval is asked for anew.
+		if request.State != Void && request.State != Lapsed {
+			return request, false, nil
 		}
 	}
 	action.Salt = rand.Text()
@@ -65,18 +67,19 @@ func Withdraw(tx *store.Tx, run string, action Details) error {
 
 // spend uses an approval up. The signature is checked against the action in hand, and not against the stored request.
 func (r *Request) spend(tx *store.Tx, action Details) error {
+	action.Salt, action.Reasons = r.Salt, r.Reasons
+	wanted := Request{Agent: tx.Agent(), ID: r.ID, Run: r.Run, Kind: Approval, Details: action}
+	if r.poll != nil {
+		return r.spendVotes(tx, &wanted)
+	}
 	pinned, err := owner.Pinned(tx)
 	if err != nil {
 		return err
 	}
-	action.Salt, action.Reasons = r.Salt, r.Reasons
-	wanted := Request{Agent: tx.Agent(), ID: r.ID, Run: r.Run, Kind: Approval, Details: action}
-	age := tx.Now().Sub(r.answer.Signed)
-	needsGroup := slices.ContainsFunc(r.Reasons, func(reason Reason) bool { return !reason.Quorum.IsOwner() })
 	switch {
-	case needsGroup, !wanted.signedBy(pinned, Approved, r.answer):
+	case !wanted.signedBy(pinned, Approved, r.answer):
 		r.move(tx, Void)
-	case age > Lifetime || age < -clockSlack:
+	case !members.Fresh(r.answer.Signed, tx.Now()):
 		r.move(tx, Lapsed)
 	default:
 		r.move(tx, Used)

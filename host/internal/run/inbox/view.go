@@ -3,6 +3,7 @@ package inbox
 import (
 	"time"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/members"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -23,6 +24,11 @@ type View struct {
 	Judgments journal.Judgments `json:"judgments,omitempty"`
 	Who       string            `json:"who,omitempty"`
 	Text      string            `json:"text,omitempty"`
+	// Quorums says who has approved and who still must, if the request asks a group. Needs words what is missing.
+	Quorums []members.Standing `json:"quorums,omitempty"`
+	Needs   string             `json:"needs,omitempty"`
+	// AwaitsOwner is false if a yes from the owner would count for nothing.
+	AwaitsOwner bool `json:"-"`
 }
 
 // Origin says where an argument came from.
@@ -50,5 +56,29 @@ func (r *Request) View(reveal bool) View {
 	for _, reason := range r.Reasons {
 		view.Reasons = append(view.Reasons, string(reason.Stage)+": "+r.late.Hide(reason.Why))
 	}
+	view.AwaitsOwner = r.AwaitsOwner()
+	if r.poll != nil && r.State != Rejected {
+		view.Quorums, view.Needs = r.poll.standings(), r.poll.missing()
+	}
 	return view
+}
+
+// Amount returns what the action pays or, if it is no payment, its only argument that is money. A secret amount is not found.
+func (r *Request) Amount() (amount value.Money, found bool) {
+	var amounts []value.Money
+	for _, arg := range r.Args {
+		isAmount := arg.Name == r.Pays || r.Pays == "" && arg.Value.Kind() == value.KindMoney
+		if !isAmount {
+			continue
+		}
+		shown, err := value.MoneyOf(r.late.Redact(arg.Shown.Value))
+		if err != nil {
+			return 0, false
+		}
+		amounts = append(amounts, shown)
+	}
+	if len(amounts) != 1 {
+		return 0, false
+	}
+	return amounts[0], true
 }

@@ -53,7 +53,7 @@ func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
 }
 
 // AppendWithText is Append for a body that json.Marshal has spelled, which spares the writer a second look at it.
-// Text says, in order, where the body holds outside text, which can later be erased.
+// Text says, in order, where the body holds outside text, which can later be erased. The caller must not change the body afterwards.
 func AppendWithText(tx *store.Tx, kind, run string, body []byte, text []Span) (int64, error) {
 	if len(body) > MaxBody {
 		return 0, fmt.Errorf("a `%s` record of %d MiB is over the limit of %d MiB", kind, len(body)>>20, MaxBody>>20)

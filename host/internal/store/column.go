@@ -29,6 +29,16 @@ func toColumns(args []any) []driver.Value {
 	return columns
 }
 
+// withOwnBytes replaces each slice of bytes with a copy, for a statement that is sent later.
+func withOwnBytes(columns []driver.Value) []driver.Value {
+	for i, column := range columns {
+		if data, ok := column.([]byte); ok {
+			columns[i] = append([]byte{}, data...)
+		}
+	}
+	return columns
+}
+
 // toColumn panics on a type that no column can hold, which is a mistake in the calling code.
 func toColumn(arg any) driver.Value {
 	switch x := arg.(type) {

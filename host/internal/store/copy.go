@@ -51,7 +51,7 @@ func (tx *Tx) copyTable(source *Tx, columns []column) error {
 				row[i] = n != 0
 			}
 		}
-		tx.enqueue(statement{into: into, args: row})
+		tx.enqueue(statement{into: into, args: withOwnBytes(row)})
 		return tx.broken
 	})
 }

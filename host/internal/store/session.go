@@ -142,9 +142,8 @@ func (s *session) end() {
 }
 
 func (s *session) enqueue(next statement) {
-	for i, arg := range next.args {
+	for _, arg := range next.args {
 		if data, ok := arg.([]byte); ok {
-			next.args[i] = append([]byte{}, data...)
 			s.caller.bytes += len(data)
 		}
 	}

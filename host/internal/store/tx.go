@@ -46,10 +46,11 @@ func (tx *Tx) Exec(sql string, args ...any) (int64, error) {
 // it needs no savepoint and no round trip of its own. Later statements see it. If it fails, the whole shared commit fails.
 func (tx *Tx) Queue(sql string, args ...any) {
 	tx.mustWrite()
-	tx.enqueue(statement{sql: sql, args: toColumns(args)})
+	tx.enqueue(statement{sql: sql, args: withOwnBytes(toColumns(args))})
 }
 
 // Insert is Queue for a plain INSERT into "table (columns…)". Rows that follow each other go to PostgreSQL as one statement.
+// It does not copy a slice of bytes, which must stay as it is until the transaction ends.
 func (tx *Tx) Insert(into string, row ...any) {
 	tx.mustWrite()
 	tx.enqueue(statement{into: into, args: toColumns(row)})

@@ -238,6 +238,12 @@ func (s *search) breaking(example *model.Example) *Counterexample {
 
 // inLongLoops looks at one tick whose loops run to their MAX, as they must to break a claim on a count or a sum.
 func (s *search) inLongLoops() *Counterexample {
+	if !s.scenarioRun(1).Loops {
+		return nil
+	}
+	if found := s.inLikeTurns(); found != nil {
+		return found
+	}
 	if s.ticks == 0 || !s.scenarioRun(1).CutsLoopsShort() {
 		return nil
 	}
@@ -245,6 +251,31 @@ func (s *search) inLongLoops() *Counterexample {
 		s.longLoops = s.oneTick(true, nil)
 	}
 	return s.within(s.longLoops)
+}
+
+// inLikeTurns looks at runs in which each list repeats one element, and every call succeeds. A sum is at its largest when each turn
+// adds the most that it can, and the solver then has one turn to choose and not all of them.
+func (s *search) inLikeTurns() *Counterexample {
+	for ticks := 1; ticks <= min(s.scenarioTicks(), shallowTicks); ticks++ {
+		if s.likeTurns[ticks] == nil {
+			a := s.newAlgebra(1)
+			a.Hopeful, a.Alike = true, true
+			a.QueryLimit *= patience
+			s.likeTurns[ticks] = model.Encode(a, s.Subject, model.Options{Purpose: model.Scenario, Ticks: ticks, Steady: true})
+		}
+		run := s.likeTurns[ticks]
+		if run.Beyond != "" {
+			return nil
+		}
+		example, answer := run.Example(run.Broken(s.claim))
+		if example != nil {
+			return s.breaking(example)
+		}
+		if answer == solver.Unknown || run.Size() > searchNodes {
+			return nil
+		}
+	}
+	return nil
 }
 
 // inOwnHistory spends all the rows of earlier calls on the tools that bear on the claim, and then goes further back with them.

@@ -126,10 +126,25 @@ func (v *verifier) noDoomedCall(t *Theorem) {
 	v.illustrate(exposures)
 	v.noteUncovered(t)
 	t.Summary = strings.Join(summary, "; ")
-	if summary == nil {
+	if doomed+exposed == 0 && t.Verdict == Proved && !v.reachesRuledCall(t) {
 		t.notApplicable("no rule or cap can refuse a written call")
 		t.conclude("", "")
 	}
+}
+
+// reachesRuledCall reports whether some run comes to a written call that a rule or a cap bears on. It is not enough that the
+// encoding has such a call, since that of a large agent keeps calls which no run comes to.
+func (v *verifier) reachesRuledCall(t *Theorem) bool {
+	var decided []formula
+	for _, site := range v.sites.Sites {
+		if written(site) && (len(site.Prohibitions) > 0 || v.governed(site)) {
+			if v.passesAtOnce(site) {
+				return true
+			}
+			decided = append(decided, site.Decided)
+		}
+	}
+	return v.someCanHold(t, decided)
 }
 
 // doomedEntries names the entries by which the call is reached, and then always blocked.

@@ -48,8 +48,7 @@ func checkLimits(t *testing.T, name string, files map[string][]byte) (plain, lar
 	text := string(files[name])
 	compare := func(how string, limited map[string]verify.Verdict) {
 		for what, verdict := range limited {
-			// What has nothing to look at does hold.
-			earned := verdict == verify.Proved && (plain[what] == verify.Refuted || plain[what] == verify.Undecided)
+			earned := verdict == verify.Proved && plain[what] != verify.Proved
 			if earned || verdict == verify.Refuted && plain[what] == verify.Proved {
 				t.Errorf("%s: %s is %s, and %s when %s\n%s", name, what, plain[what], verdict, how, text)
 			}

@@ -37,7 +37,11 @@ func (v *verifier) noWorkOutstanding(t *Theorem) {
 	case v.encoded(t):
 		reported := map[ast.Node]bool{}
 		endings := v.endings()
-		if len(endings) == 0 {
+		happens := make([]formula, len(endings))
+		for i, e := range endings {
+			happens[i] = e.happens
+		}
+		if !v.someCanHold(t, happens) {
 			t.notApplicable("no effect or SET writes what its UNTIL reads")
 		}
 		for _, e := range endings {

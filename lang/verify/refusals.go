@@ -38,7 +38,8 @@ func refusals(run *model.Run) []*meeting {
 
 // governed reports whether more than a single prohibition bears on a call.
 func (v *verifier) governed(site *model.Site) bool {
-	return v.Or(site.Unpermitted, site.Deferred) != never || site.Scope.Pays() ||
+	defers := slices.ContainsFunc(v.Policy().For(site.Scope.Name), func(r *ast.Rule) bool { return r.Kind == ast.Defer })
+	return v.Or(site.Unpermitted, site.Deferred) != never || defers || site.Scope.Pays() ||
 		len(site.Prohibitions) > 1 || len(v.permissions(site.Scope.Name)) > 0
 }
 

@@ -85,8 +85,9 @@ type verifier struct {
 	sites, proof, exact, posed *model.Run
 	unrolled, still            map[int]*model.Run // the sites of so many ticks in order: in any world, and in one that does not change
 	scenarios                  map[int]*model.Run
-	longLoops                  *model.Run        // one tick of a scenario, with its loops spelt out
-	hopeful                    *symbolic.Algebra // that of the scenarios
+	longLoops                  *model.Run         // one tick of a scenario, with its loops spelt out
+	likeTurns                  map[int]*model.Run // so many ticks of a scenario whose lists repeat one element
+	hopeful                    *symbolic.Algebra  // that of the scenarios
 	proved                     []*ast.Claim
 	trials                     []Trial // of the agent's own scenarios
 	moves                      *atlas
@@ -137,7 +138,7 @@ func newVerifier(subject *model.Subject, root *program.Agent, options Options, r
 	v := &verifier{
 		Subject: subject, Options: options, root: root, report: report,
 		scenarios: map[int]*model.Run{}, answers: map[formula]solver.Answer{}, calls: map[string][]*ast.Call{}, examples: map[string]int{},
-		unrolled: map[int]*model.Run{}, still: map[int]*model.Run{},
+		unrolled: map[int]*model.Run{}, still: map[int]*model.Run{}, likeTurns: map[int]*model.Run{},
 	}
 	v.Algebra, v.AnyCall = v.newAlgebra(5), v.earlierCall
 	v.handlesFailure = len(subject.Agent.OnVerifyFail) > 0
@@ -267,6 +268,12 @@ func (v *verifier) ask(fs ...formula) solver.Answer {
 		v.answers[all] = answer
 	}
 	return answer
+}
+
+// someCanHold reports whether one of fs can hold. If none is known to and the solver gives up on one, t is left undecided.
+func (v *verifier) someCanHold(t *Theorem, fs []formula) bool {
+	return slices.ContainsFunc(fs, func(f formula) bool { return v.ask(f) == solver.Possible }) ||
+		slices.ContainsFunc(fs, func(f formula) bool { return v.can(t, v.Agent.Name, true, f) })
 }
 
 // can reports whether fs may all hold. If the solver gives up, t is left undecided and the answer is unsure.

@@ -275,7 +275,7 @@ func (x *executor) carryOut(a *action, r *ruling, passes formula) {
 	x.watchCall(a, passes)
 	x.watchShares(a, passes)
 	refuses, fails := x.Choice(), x.Choice()
-	if a.child {
+	if a.child || x.Alike { // like turns need like answers
 		refuses, fails = never, never
 	}
 	x.branch(passes, func() {

@@ -92,6 +92,9 @@ func (p *prover) guesses(claim *ast.Claim, cells []*cell, effort Effort) []guess
 		case len(content.Constants()) == len(content.Cases) && p.startOf(c) == nil, effort == Pairs:
 			facts = append(facts, p.factsAbout(c)...)
 		}
+		if effort >= Counters {
+			guesses = append(guesses, p.withinProduct(c)...)
+		}
 		if effort >= Counters && p.startOf(c) != nil {
 			guesses = append(guesses, p.bounds(c, claim, cells)...)
 			leading = append(leading, p.unmoved(c))
@@ -129,6 +132,17 @@ func (p *prover) noCallBeforeStart(claim *ast.Claim) []guess {
 		}
 	}
 	return guesses
+}
+
+// withinProduct guesses that a cell which stores a product is undefined or within the product's limit.
+// A SET that cannot be evaluated leaves the value of an earlier turn there.
+func (p *prover) withinProduct(c *cell) []guess {
+	limit := p.ProductLimit(p.content(c, p.x.time))
+	if !limit.Defined() {
+		return nil
+	}
+	undefined := remembered(func(time int) formula { return p.content(c, time).Defined.Not() }, c)
+	return []guess{p.either(undefined, p.compared(c, ast.Ge, value.Int(0))), p.either(undefined, p.compared(c, ast.Le, limit))}
 }
 
 // unmoved is the fact that a cell holds the integer or amount that it starts with.

@@ -197,8 +197,12 @@ const (
 	scenarioDepth = 4
 )
 
-// longLoop is the most iterations that Options.Long spells out.
-const longLoop = 64
+// longLoop is the most iterations that Options.Long spells out, and alikeTurns the most, through all the loops around a
+// statement, where the elements of a list are alike.
+const (
+	longLoop   = 64
+	alikeTurns = 256
+)
 
 // CutsLoopsShort reports whether some run has more iterations of a loop than were spelt out.
 func (r *Run) CutsLoopsShort() bool { return r.unrolled != always }
@@ -206,6 +210,8 @@ func (r *Run) CutsLoopsShort() bool { return r.unrolled != always }
 // turns returns how many iterations of the present loop a Scenario spells out.
 func (x *executor) turns(limit int) int {
 	switch {
+	case x.Alike && x.spelt*limit <= alikeTurns:
+		return limit
 	case x.Brief || x.frame.nesting > 1:
 		return 2
 	case limit <= boundedLoop, x.Long && limit <= longLoop:
@@ -221,7 +227,10 @@ func (x *executor) iterate(node ast.Node, limit int, body func(iteration int) fo
 		x.unroll(limit, limit, body)
 	case x.Purpose == Scenario:
 		x.frame.nesting++
-		x.unroll(limit, x.turns(limit), body)
+		turns, around := x.turns(limit), x.spelt
+		x.spelt, x.Loops = around*turns, true
+		x.unroll(limit, turns, body)
+		x.spelt = around
 		x.frame.nesting--
 	case limit <= shortLoop && x.frame.nesting < 2,
 		limit <= boundedLoop && x.frame.nesting == 0 && x.Purpose == Proof && len(x.counters) > 0:

@@ -74,7 +74,13 @@ func (p *prover) prove(claim *ast.Claim, guesses []guess, paced []*cell) solver.
 	for _, b := range p.breaches[claim] {
 		broken = p.Or(broken, p.And(b.when, p.assumed(b.time)))
 	}
-	answer, _ := p.Check(broken)
+	answer, model := p.RoughSession().Check(broken)
+	if answer == solver.Possible && model.Unchecked {
+		// If the solver gives up on an exact answer, the rough one stands, so that stronger guesses are tried.
+		if exact, _ := p.Check(broken); exact == solver.Impossible {
+			return exact
+		}
+	}
 	return answer
 }
 
@@ -141,7 +147,7 @@ func (p *prover) keep(l *loop, premise formula, time int) bool {
 		return true
 	}
 	p.allAt(p.held[l], time)
-	for session := p.Session(); ; {
+	for session := p.RoughSession(); ; {
 		switch answer, model := session.Check(premise, p.allAt(p.held[l], time).Not()); answer {
 		case solver.Impossible:
 			return true

@@ -95,6 +95,8 @@ type Run struct {
 	Beyond string
 	// Blurred says that Options.Exact would give a tighter encoding.
 	Blurred bool
+	// Loops says that a Scenario spells out some loop within a tick.
+	Loops bool
 
 	Sites       []*Site
 	Assignments []*Assignment
@@ -150,6 +152,7 @@ type executor struct {
 
 	time      int
 	steps     int
+	spelt     int // how often a Scenario's inner loops spell out the present statement
 	firstNode int // the size of the Builder when the pass began
 	scopes    []*scope
 	open      []*loop
@@ -201,7 +204,7 @@ func Encode(a *symbolic.Algebra, subject *Subject, options Options) (run *Run) {
 	small := subject.Small() || options.Exact && options.Purpose == Sites
 	for range maxPasses {
 		x := &executor{
-			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: small,
+			Subject: subject, Options: options, lessons: learnt, pass: learnt.passes, small: small, spelt: 1,
 			stillReadings: map[*ast.Sensor]binding{}, readAt: map[*place][]int{},
 		}
 		x.Run = &Run{

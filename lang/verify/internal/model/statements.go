@@ -206,12 +206,22 @@ func (x *executor) foreach(s *ast.Foreach) {
 		runs = x.And(runs, tooMany.Not())
 	}
 	x.avoid(x.Or(source.Fault, x.Is(source.Value, symbolic.KindsOf(value.KindList, value.KindRecord)).Not()))
+	// If each turn runs under the same condition, a sum keeps one case and does not gain one in every turn.
+	full := x.Alike && !counted
+	if full {
+		_, last := x.Element(source.Value, limit-1)
+		x.admissible = x.And(x.admissible, x.Implies(x.And(x.here(), runs), last))
+	}
 	body := func(i int) formula {
 		element, index, more := x.AnyElement(source.Value), x.Quantity(value.KindInt, value.Int(0), value.Int(int64(limit-1))), always
 		if i >= 0 {
 			element, _ = x.Element(source.Value, i)
 			_, more = x.Element(source.Value, i+1)
 			index = x.integer(i)
+		}
+		if full {
+			element, _ = x.Element(source.Value, 0)
+			more = always
 		}
 		x.withElement(s, element, index, x.controlled(source.Taint))
 		return x.And(more, x.frame.entry.abandoned.Not())

@@ -157,6 +157,10 @@ func (s *Session) splitFraction(variables []*variable, model *Model) bool {
 			if s.sat == nil {
 				return true
 			}
+			if s.makesDo() {
+				model.Unchecked = true
+				return false
+			}
 			split := s.b.bound(v.alone, s.b.Number(x), false)
 			s.splits = append(s.splits, split)
 			s.work -= costRound * len(s.splits)

@@ -58,8 +58,8 @@ func (b *Builder) tangents(p *Term, of factors, x0, y0 *big.Rat) Formula {
 // productsAgree reports whether the model multiplies correctly where that matters. If it does not, the SAT solver is told why.
 func (s *Session) productsAgree(assumptions, bounds []Formula, model *Model) bool {
 	wrong := s.b.wrongProduct(assumptions, model)
-	if s.tangents >= maxTangents {
-		model.Unchecked = wrong != nil
+	if s.tangents >= maxTangents || wrong != nil && s.makesDo() {
+		model.Unchecked = model.Unchecked || wrong != nil
 		return true
 	}
 	if wrong != nil {

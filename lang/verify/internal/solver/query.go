@@ -45,12 +45,25 @@ type Session struct {
 	pending     []Formula // the nodes that have a number and no clauses yet, the nearest first
 	work        int
 	tangents    int       // how many lemmas on products this query has learnt
+	rough       bool      // see RoughSession
+	patches     int       // how many splits and lemmas this query has made to mend a model
 	hints       []Formula // what this query assumes only for as long as that is possible
 }
 
 // Session starts a series of queries. No variable may gain a constraint while it is in use.
 // A query that does not belong to it makes it forget what it has learnt.
 func (b *Builder) Session() *Session { return &Session{b: b} }
+
+// RoughSession is a Session for queries whose models need only be nearly right, as when they rule out a guess. Where there are
+// products, an exact model can take most of the work, so after a few attempts to mend one it stands and is marked Unchecked.
+func (b *Builder) RoughSession() *Session { return &Session{b: b, rough: len(b.products) > 0} }
+
+// makesDo reports whether a model should stand as it is, and otherwise counts one more attempt to mend it.
+func (s *Session) makesDo() bool {
+	const maxPatches = 6
+	s.patches++
+	return s.rough && s.patches > maxPatches
+}
 
 // Check asks whether the assumptions can all hold.
 func (s *Session) Check(assumptions ...Formula) (Answer, *Model) {
@@ -62,7 +75,7 @@ func (s *Session) Check(assumptions ...Formula) (Answer, *Model) {
 		return Possible, &Model{b: s.b}
 	}
 	allowed := min(s.b.QueryLimit, s.b.Budget)
-	s.work, s.tangents, s.hints = allowed, 0, nil
+	s.work, s.tangents, s.patches, s.hints = allowed, 0, 0, nil
 	answer, model := s.search(assumptions)
 	s.b.Budget -= allowed - s.work
 	if s.b.Watch != nil {
@@ -80,7 +93,9 @@ func (s *Session) search(assumptions []Formula) (Answer, *Model) {
 	}
 	if s.id == 0 || s.id != s.b.sessions {
 		s.b.sessions++
-		*s = Session{b: s.b, id: s.b.sessions, work: s.work, ladders: map[*row][]Formula{}, constrained: map[*variable]bool{}}
+		*s = Session{
+			b: s.b, id: s.b.sessions, work: s.work, rough: s.rough, ladders: map[*row][]Formula{}, constrained: map[*variable]bool{},
+		}
 	}
 	if s.clashesWhileLoading(assumptions) {
 		return Impossible, nil

@@ -59,7 +59,11 @@ func (a *Algebra) apply(name string, x, y Value, op func(x, y *Atom) outcome) ou
 	const maxOperands = 4 * maxTerms
 	// A sum that a loop adds to under an IF gains a case in each turn.
 	x, y = a.compact(x), a.compact(y)
-	if unknowns(x)*len(y.Cases) > maxOperands || unknowns(y)*len(x.Cases) > maxOperands {
+	tooMany := func() bool { return unknowns(x)*len(y.Cases) > maxOperands || unknowns(y)*len(x.Cases) > maxOperands }
+	if tooMany() {
+		x, y = a.compactPast(1, x), a.compactPast(1, y)
+	}
+	if tooMany() {
 		return a.remember(operation{name: name + x.Key() + "," + y.Key()}, func() outcome {
 			return op(a.Wild(AnyKind).Cases[0].Atom, a.Wild(AnyKind).Cases[0].Atom)
 		}).orUndefined(a, x, y)
@@ -83,8 +87,11 @@ func unknowns(v Value) int { return len(v.Cases) - len(v.Constants()) }
 const maxTerms = 12
 
 // compact keeps a sum from doubling its cases at every branch. It loses nothing.
-func (a *Algebra) compact(v Value) Value {
-	if len(v.Cases) <= maxTerms {
+func (a *Algebra) compact(v Value) Value { return a.compactPast(maxTerms, v) }
+
+// compactPast gives one name to the terms of a kind, where there are more than so many.
+func (a *Algebra) compactPast(most int, v Value) Value {
+	if len(v.Cases) <= most {
 		return v
 	}
 	for _, kind := range [...]value.Kind{value.KindInt, value.KindMoney} {
@@ -97,7 +104,7 @@ func (a *Algebra) compact(v Value) Value {
 				rest.cases = append(rest.cases, c)
 			}
 		}
-		if len(terms) > maxTerms {
+		if len(terms) > most {
 			name, some := a.quantity(kind, nil, nil), False
 			for _, c := range terms {
 				a.ConstrainVariable(name.term, a.Implies(c.When, a.Equal(name.term, a.traitsOf(c.Atom).size)))
@@ -120,6 +127,8 @@ var exactOps = [...]func(c value.Calculator, x, y value.Value) (value.Value, err
 }
 
 func (a *Algebra) arithmetic(op ast.Op, x, y Value) outcome {
+	a.shareLimit(x)
+	a.shareLimit(y)
 	return a.apply(op.String(), x, y, func(x, y *Atom) outcome {
 		if x.constant.Defined() && y.constant.Defined() {
 			return a.folded(exactOps[op](a.calculator, x.constant, y.constant))
@@ -146,7 +155,9 @@ func (a *Algebra) arithmetic(op ast.Op, x, y Value) outcome {
 		}
 		w.way(integers, func() outcome { return a.exactly(op, value.KindInt, x, y) })
 		w.way(a.And(numbers, integers.Not()), func() outcome { return outcome{Value: a.rounded(op, x, y)} })
-		return w.outcome()
+		result := w.outcome()
+		a.boundByLimits(op, x, y, result.Value)
+		return result
 	})
 }
 
@@ -202,7 +213,7 @@ func (a *Algebra) overflows(v Value) Formula {
 	some := False
 	for _, c := range v.Cases {
 		switch x := c.Atom; {
-		case !x.computed:
+		case !x.computed, a.Alike:
 		case x.term == nil:
 			some = a.Or(some, a.And(c.When, a.mayBeFar(x)))
 		case x.kinds.has(value.KindMoney):

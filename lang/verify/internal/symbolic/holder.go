@@ -114,10 +114,15 @@ func (a *Algebra) Element(v Value, index int) (element Value, present Formula) {
 func (a *Algebra) element(x *Atom, index int) Value {
 	mayLack := a.Or(solver.Const(x.wild), a.traitsOf(x).gathered)
 	unknown := Atom{kinds: AnyKind, wild: x.wild, gathers: x.gathers}
-	return a.part(x, elementName(index), unknown, func(*Atom) Formula { return a.And(mayLack, a.Choice()).Not() })
+	return a.part(x, a.elementName(index), unknown, func(*Atom) Formula { return a.And(mayLack, a.Choice()).Not() })
 }
 
-func elementName(index int) string { return "[" + strconv.Itoa(index) + "]" }
+func (a *Algebra) elementName(index int) string {
+	if a.Alike {
+		index = 0
+	}
+	return "[" + strconv.Itoa(index) + "]"
+}
 
 // AnyElement returns a value that stands for each of the elements of v.
 func (a *Algebra) AnyElement(v Value) Value {

@@ -3,9 +3,7 @@ package symbolic
 // An operation on reals gives a new unknown. It is never taken to be the exact result: it is near that, and rounding keeps order.
 
 import (
-	"math"
 	"math/big"
-	"slices"
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -90,10 +88,17 @@ func (r rounding) errorBound() (Formula, *big.Rat) {
 	return near, slope.Mul(millionth, slope.Add(slope, wholeGrain))
 }
 
-// narrow says that an operand is not too large to be stored.
+// narrow says that an operand is not too large to be stored. Its size is asked about only where a product needs that.
 func (r rounding) narrow(x *Atom) Formula {
 	t := r.traitsOf(x)
-	return r.Implies(solver.Const(x.mayBeWide()), r.Or(t.integer, t.money).Not())
+	if !x.mayBeWide() {
+		return True
+	}
+	narrow := r.Or(t.integer, t.money).Not()
+	if x.ofProduct || !r.isLinear() {
+		return r.Or(narrow, r.small(t.size))
+	}
+	return narrow
 }
 
 // staysFinite returns where operands that are not moderate give a finite result all the same.
@@ -152,29 +157,6 @@ func (r rounding) keepsOrder() Formula {
 	}
 	r.roundings[key] = append(earlier, r)
 	return facts
-}
-
-// noteLimit remembers a constant that x is compared with, if it is a moderate number or amount.
-func (x *Atom) noteLimit(constant value.Value) {
-	const maxLimits = 3
-	if limit, ok := moderateReal(constant); ok && len(x.limits) < maxLimits && !slices.Contains(x.limits, limit) {
-		x.limits = append(x.limits, limit)
-	}
-}
-
-func moderateReal(v value.Value) (float64, bool) {
-	size := v.Float()
-	if v.Kind() == value.KindMoney {
-		size = v.Money().Dollars()
-	}
-	return size, (v.IsNumber() || v.Kind() == value.KindMoney) && math.Abs(size) <= moderate
-}
-
-func limitsOf(x *Atom) []float64 {
-	if size, ok := moderateReal(x.constant); ok {
-		return []float64{size}
-	}
-	return x.limits
 }
 
 // keepsLimits says that operands within their limits give a result within that of the limits: 20% of at most 100 is at most 20.

@@ -143,6 +143,9 @@ func (a *Algebra) unknownTraits(x *Atom) *traits {
 	t.numeral, t.priced = numeral, a.Or(priced, a.And(numeral, t.exact))
 	_, odd := fork(t.real, true, x.wild)
 	t.infinite, t.nan = fork(odd, true, true)
+	if t.infinite != False { // so a real that is between two limits is finite
+		a.ConstrainVariable(t.size, a.Implies(t.infinite, a.small(t.size).Not()))
+	}
 	t.word = a.Variable(wholeGrain)
 	_, t.gathered = fork(t.list, true, x.items == nil && (x.wild || x.gathers))
 	return t

@@ -59,6 +59,8 @@ type Atom struct {
 	gathers bool
 	// computed marks the result of arithmetic, which may be too large to be stored, and zoned a time that names its zone.
 	computed, zoned bool
+	// ofProduct marks a product of two unknowns that have limits, and what is computed from one.
+	ofProduct bool
 
 	limits []float64 // the first few numbers that it was compared with
 	whole  *Atom     // the unknown that this one is a field of
@@ -100,6 +102,9 @@ type Algebra struct {
 	*solver.Builder
 	// Hopeful takes the arithmetic of reals to be exact. That helps to find a run, and proves nothing.
 	Hopeful bool
+	// Alike gives each unknown list one element, over and over, and lets nothing overflow.
+	// That helps to find a run with a long list, and proves nothing.
+	Alike bool
 	// Sketchy lets each comparison come out any way. That is much less work, where only the values that a program can write are wanted.
 	Sketchy bool
 

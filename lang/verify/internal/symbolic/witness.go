@@ -136,7 +136,7 @@ func (a *Algebra) Plain(cone solver.Support, v Value) Formula {
 			if strings.Contains(f.name, ".") {
 				odd = a.Or(odd, t.list) // in `order.lines.price`, the lines are the list
 			}
-			if f.name == elementName(0) {
+			if f.name == a.elementName(0) {
 				// A witness has the elements of a list, and not those of a record that is gone through.
 				odd = a.Or(odd, t.record)
 			}

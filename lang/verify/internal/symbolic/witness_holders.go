@@ -57,7 +57,7 @@ func (a *Algebra) witnessItems(m *solver.Model, x *Atom) []value.Value {
 	}
 	items := make([]value.Value, a.witnessLength(m, x))
 	for i := range items {
-		items[i], _ = partNamed(elementName(i))
+		items[i], _ = partNamed(a.elementName(i))
 		if x.items != nil {
 			items[i] = a.Witness(m, x.items[i])
 		}

@@ -198,6 +198,9 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 		return printLostCalls(c, state, agent)
 	}
 	fmt.Fprintf(c.App.Writer, "%s is recovered, and is %s\n", agent, done.State)
+	if done.Paused {
+		fmt.Fprintf(c.App.Writer, "  it is paused until `agentl resume %s`\n", agent)
+	}
 	if done.FlagRemade {
 		fmt.Fprintln(c.App.Writer, "  its kill flag was missing, and was made again")
 	}

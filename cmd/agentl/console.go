@@ -31,6 +31,7 @@ func serveConsole(c *cli.Context) error {
 	}
 	return withState(c, func(state *admin.State) error {
 		config := console.Config{Store: state.Store(), OwnerKey: consoleKey(c), Replay: host.Replay, ParseReply: replyValue}
+		config.KeyMade = keyMade(c)
 		server, err := console.Listen(c.Int("port"), config)
 		if err != nil {
 			return err
@@ -51,12 +52,14 @@ func serveConsole(c *cli.Context) error {
 }
 
 // consoleKey opens an existing key at once, so that a passphrase is asked for while the owner is still at the terminal.
+// Without one it returns nil, and each act looks for the key anew.
 func consoleKey(c *cli.Context) func() (*host.OwnerKey, error) {
-	key := sync.OnceValues(ownerKey(c))
-	if admin.HasKey() {
-		if _, err := key(); err != nil {
-			fmt.Fprintf(c.App.ErrWriter, "warning: the console can look and kill, and cannot sign: %s\n", source.Printable(err.Error()))
-		}
+	if !admin.HasKey() {
+		return nil
+	}
+	key := sync.OnceValues(admin.LoadKey)
+	if _, err := key(); err != nil {
+		fmt.Fprintf(c.App.ErrWriter, "warning: the console can look, pause and kill, and cannot sign: %s\n", source.Printable(err.Error()))
 	}
 	return key
 }

@@ -46,7 +46,7 @@ func serveGuard(c *cli.Context) error {
 	ctx, release := untilInterrupted(c.Context)
 	defer release()
 	config := host.Config{ID: c.String("id"), Oracle: c.String("oracle"), Warn: stateConfig(c).Warn}
-	config.OwnerKey, config.TakeOver = ownerKey(c), c.Bool("take-over")
+	config.TakeOver = c.Bool("take-over")
 	return withState(c, func(state *admin.State) error {
 		config.Store = state.Store()
 		agent, err := host.Open(ctx, args[0], config)

@@ -76,7 +76,7 @@ func runAgent(c *cli.Context) error {
 	defer release()
 	screen := newRunScreen(c)
 	config := host.Config{ID: c.String("id"), Oracle: c.String("oracle"), Shadow: c.String("shadow"), Warn: screen.warn}
-	config.OwnerKey, config.TakeOver = ownerKey(c), c.Bool("take-over")
+	config.TakeOver = c.Bool("take-over")
 	if screen.canAsk() {
 		config.Human = screen.ask
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/source"
+	"github.com/agentl-dev/agentl/lang/value"
 )
 
 func init() {
@@ -49,16 +50,30 @@ func sign(c *cli.Context) error {
 				Key       string          `json:"key"`
 				Layers    []layers.Change `json:"layers"`
 				Forebears []string        `json:"inherits_from,omitempty"`
+				Lowered   []loweredCap    `json:"lowered_caps,omitempty"`
 				Groups    []admin.Group   `json:"groups,omitempty"`
 			}{
 				Agent: signing.After.Agent, Stack: signing.After.Serial, Key: signing.Fingerprint,
-				Layers: signing.Changes(), Forebears: signing.Forebears, Groups: signing.Groups,
+				Layers: signing.Changes(), Forebears: signing.Forebears, Groups: signing.Groups, Lowered: loweredCaps(signing),
 			})
 		}
 		printSigning(c.App.Writer, signing)
 		writeGroupNotes(c.App.Writer, signing.Groups)
 		return nil
 	})
+}
+
+type loweredCap struct {
+	Cap  string      `json:"cap"`
+	From value.Money `json:"from"`
+	To   value.Money `json:"to"`
+}
+
+func loweredCaps(signing admin.Signing) (caps []loweredCap) {
+	for _, lowered := range signing.Lowered {
+		caps = append(caps, loweredCap{Cap: lowered.Cap, From: lowered.Value, To: lowered.Limit})
+	}
+	return caps
 }
 
 func printSigning(w io.Writer, signing admin.Signing) {
@@ -71,6 +86,9 @@ func printSigning(w io.Writer, signing admin.Signing) {
 	if len(signing.Forebears) > 0 {
 		fmt.Fprintf(w, "  it inherits the references, the records that acted and the lowered caps of %s\n",
 			strings.Join(signing.Forebears, ", "))
+	}
+	for _, lowered := range loweredCaps(signing) {
+		fmt.Fprintf(w, "  this lowers the %s cap from %s to %s for good: no later signing can raise it\n", lowered.Cap, lowered.From, lowered.To)
 	}
 	for _, layer := range signing.Changes() {
 		fmt.Fprintf(w, "  %-9s  %s %s\n", layer.Change, layer.Kind, source.Printable(layer.Name))

@@ -6,7 +6,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/source"
 )
@@ -22,22 +21,15 @@ func stateFlag() cli.Flag {
 // stateConfig names the state that --state names, and sends the warnings of its verbs to standard error.
 func stateConfig(c *cli.Context) admin.Config {
 	return admin.Config{
-		State:    c.String("state"),
-		OwnerKey: ownerKey(c),
-		Warn:     func(text string) { fmt.Fprintln(c.App.ErrWriter, "warning:", source.Printable(text)) },
+		State:   c.String("state"),
+		KeyMade: keyMade(c),
+		Warn:    func(text string) { fmt.Fprintln(c.App.ErrWriter, "warning:", source.Printable(text)) },
 	}
 }
 
-// ownerKey returns a function that loads the owner's key, and says so when that makes it.
-func ownerKey(c *cli.Context) func() (*host.OwnerKey, error) {
-	return func() (*host.OwnerKey, error) {
-		key, err := admin.LoadKey()
-		if err == nil && key.Created != "" {
-			const made = "made the owner's key %s; keep a copy, since no other key can sign or approve for its agents\n"
-			fmt.Fprintf(c.App.ErrWriter, made, key.Created)
-		}
-		return key, err
-	}
+// keyMade returns a function that tells the user of a new owner's key.
+func keyMade(c *cli.Context) func(string) {
+	return func(notice string) { fmt.Fprintln(c.App.ErrWriter, notice) }
 }
 
 // withState runs fn on the state that --state names.

@@ -54,7 +54,9 @@ func writeSummary(w io.Writer, agent string, s *host.Summary, dryRun bool) {
 	if s.Stopped != "" {
 		line("stopped early: %s", s.Stopped)
 	}
-	if s.Killed == 0 && (s.Waiting > s.Held || s.Stopped != "") {
+	if s.Paused {
+		line("after `agentl resume`, the same command takes up what is left")
+	} else if s.Killed == 0 && (s.Waiting > s.Held || s.Stopped != "") {
 		line("the same command takes up what is left")
 	}
 }

@@ -1,4 +1,4 @@
-// Package admin holds what an owner does to agents: sign, fund, approve, resolve, kill, recover, inspect and export.
+// Package admin holds what an owner does to agents: sign, fund, approve, resolve, pause, kill, recover, inspect and export.
 // The agentl command and the console call these verbs, and so may any Go program:
 //
 //	state, err := admin.Open(ctx, admin.Config{})
@@ -7,7 +7,7 @@
 //
 // Each verb opens its own transactions, and is safe to call while agents run, in this process or in others.
 // A verb names an agent as the command line does: by its id, in any letter case, or by the path of its file.
-// A verb that signs asks for the owner's key only once it has found its subject. Looking and killing need no key.
+// A verb that signs asks for the owner's key only once it has found its subject. Looking, pausing and killing need no key.
 package admin
 
 import (
@@ -34,8 +34,11 @@ type Config struct {
 	Store *host.Store
 	// Now replaces the clock of the store that State names, for a simulation.
 	Now func() time.Time
-	// OwnerKey is called by each verb that signs. It defaults to LoadKey.
+	// OwnerKey is called by each verb that signs. It defaults to the user's own key,
+	// which is made if there is none and the agent has no owner yet.
 	OwnerKey func() (*host.OwnerKey, error)
+	// KeyMade is given a sentence for the owner when that happens.
+	KeyMade func(notice string)
 	// Warn is told of what goes wrong without stopping a verb, such as a wallet that cannot be reached.
 	Warn func(string)
 }
@@ -43,17 +46,15 @@ type Config struct {
 // State is an opened store, as its owner sees it. It is safe for concurrent use.
 type State struct {
 	store    *host.Store
-	borrowed bool // the store is the caller's to close
-	ownerKey func() (*host.OwnerKey, error)
+	borrowed bool                           // the store is the caller's to close
+	ownerKey func() (*host.OwnerKey, error) // nil for the user's own
+	keyMade  func(string)
 	warn     func(string)
 }
 
 // Open opens a state, and makes it if it is new.
 func Open(ctx context.Context, config Config) (*State, error) {
-	s := &State{store: config.Store, borrowed: config.Store != nil, ownerKey: config.OwnerKey, warn: config.Warn}
-	if s.ownerKey == nil {
-		s.ownerKey = LoadKey
-	}
+	s := &State{store: config.Store, borrowed: config.Store != nil, ownerKey: config.OwnerKey, keyMade: config.KeyMade, warn: config.Warn}
 	if s.warn == nil {
 		s.warn = func(string) {}
 	}

@@ -32,6 +32,7 @@ type (
 // The states of an agent.
 const (
 	Alive  = registry.Alive
+	Paused = registry.Paused // only a Status shows it; the Agent is Alive
 	Killed = registry.Killed
 	Dead   = registry.Dead
 	Moved  = registry.Moved // it lives on in another store
@@ -87,7 +88,7 @@ func (s *State) asOwner(ctx context.Context, name string) (id string, key *host.
 	if err != nil {
 		return "", nil, err
 	}
-	key, err = s.ownerKey()
+	key, err = s.keyFor(ctx, agent.ID)
 	return agent.ID, key, err
 }
 
@@ -173,5 +174,8 @@ func (s *State) Move(ctx context.Context, name, url string) (Relocation, error) 
 		return Relocation{}, err
 	}
 	moved, err := fleet.Move(ctx, s.store, to, agent.ID)
+	for _, arrival := range moved {
+		err = errors.Join(err, to.View(ctx, arrival.Agent, keepForRecovery))
+	}
 	return Relocation{Agents: moved, To: to.String()}, errors.Join(err, to.Close())
 }

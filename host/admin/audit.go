@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/agents/members"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
@@ -68,6 +69,7 @@ func VerifyExport(export io.Reader, pins Pins) (Verification, error) {
 		key = pins.Checkpoint.key
 	}
 	verdict, err := audit.AuditExport(export, key, members.NewAuditor(), pins.checkpoints()...)
+	owner.CheckControl(&verdict)
 	owner.CheckErasures(&verdict)
 	return verdict, err
 }
@@ -93,6 +95,7 @@ func (s *State) Verify(ctx context.Context, name string, pins Pins) (Verificatio
 		return Verification{}, err
 	}
 	verdict, err := audit.Audit(ctx, s.store, id, pins.Key, members.NewAuditor, pins.checkpoints()...)
+	owner.CheckControl(&verdict)
 	owner.CheckErasures(&verdict)
 	return verdict, err
 }
@@ -127,12 +130,15 @@ func (s *State) Recover(ctx context.Context, name string, newKey bool) (Recovery
 	if err != nil {
 		return Recovery{}, err
 	}
-	key, err := s.ownerKey()
+	key, err := s.keyFor(ctx, id)
 	if err != nil {
 		return Recovery{}, err
 	}
 	done, err := registry.Recover(ctx, s.store, id, newKey, func(tx *store.Tx, recovery *Recovery) error {
 		if recovery.Gap != nil {
+			if err := restoreControl(tx, recovery); err != nil {
+				return err
+			}
 			if err := bridge(tx, recovery); err != nil {
 				return err
 			}
@@ -164,6 +170,26 @@ func withoutSecretAmounts(tx *store.Tx, recovery Recovery) (Recovery, error) {
 		recovery.Gap, recovery.Endowed = &gap, nil
 	}
 	return recovery, err
+}
+
+// restoreControl keeps the rotations and the pause of a gap in force. A resumption in the gap is lost, like any other signed act.
+func restoreControl(tx *store.Tx, recovery *Recovery) error {
+	backup, err := audit.Last(tx)
+	if err != nil {
+		return err
+	}
+	if err := restoreOwner(tx, recovery.Gap); err != nil || recovery.State != Alive {
+		return err
+	}
+	// When the pause began is lost. The earliest time that it can have keeps the agent from starving for it.
+	if kept := recovery.Gap.Kept; kept.LastPause > kept.LastResume {
+		if _, err := kill.RecordPause(tx, backup.Time, "kept through a recovery"); err != nil {
+			return err
+		}
+	}
+	pause, err := kill.PauseOf(tx)
+	recovery.Paused = pause != nil
+	return err
 }
 
 // bridge brings the store up to what the checkpoint and the notes beside it say of a gap.

@@ -68,7 +68,7 @@ func (s *State) Erase(ctx context.Context, name string, erasure Erasure) (Erased
 	if err != nil {
 		return done, err
 	}
-	key, err := s.ownerKey()
+	key, err := s.keyFor(ctx, agent.ID)
 	if err != nil {
 		return done, err
 	}

@@ -132,7 +132,7 @@ func (s *State) Answer(ctx context.Context, id string, response host.Response) (
 	if err != nil {
 		return host.Request{}, err
 	}
-	key, err := s.ownerKey()
+	key, err := s.keyFor(ctx, request.Agent)
 	if err != nil {
 		return host.Request{}, err
 	}

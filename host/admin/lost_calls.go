@@ -49,7 +49,7 @@ func (s *State) SettleLostCalls(ctx context.Context, name string, done bool) (se
 	if err != nil {
 		return settled, err
 	}
-	key, err := s.ownerKey()
+	key, err := s.keyFor(ctx, id)
 	if err != nil {
 		return settled, err
 	}

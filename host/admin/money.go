@@ -145,7 +145,7 @@ func (s *State) ImportSanctions(ctx context.Context, fileName string, file io.Re
 	if err != nil {
 		return SanctionsList{}, err
 	}
-	key, err := s.ownerKey()
+	key, err := s.keyFor(ctx, "")
 	if err != nil {
 		return SanctionsList{}, err
 	}

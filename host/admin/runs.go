@@ -80,7 +80,11 @@ var ErrMovedOn = errors.New("the run has moved on since this was shown")
 
 // Resolve records what became of a run's action in doubt, and settles or releases its money. It works after a kill too.
 func (s *State) Resolve(ctx context.Context, id string, finding Finding) (tool string, err error) {
-	key, err := s.ownerKey()
+	doubted, err := store.Read(ctx, s.store, "", func(tx *store.Tx) (runs.Run, error) { return runs.Find(tx, id) })
+	if err != nil {
+		return "", err
+	}
+	key, err := s.keyFor(ctx, doubted.Agent)
 	if err != nil {
 		return "", err
 	}

@@ -40,7 +40,16 @@ type Signing struct {
 
 // Sign signs a program with its constitution and host file, once it passes check, test and verify. A new agent is born by it.
 func (s *State) Sign(ctx context.Context, p *project.Project, options SignOptions) (Signing, error) {
-	key, err := s.ownerKey()
+	id := options.ID
+	if id == "" && len(p.Program.Agents) > 0 {
+		id = p.Program.Agents[0].Name.Text
+	}
+	if id == "" {
+		if err := layers.Vet(p, nil); err != nil { // which says why the file has no agent
+			return Signing{}, err
+		}
+	}
+	key, err := s.keyFor(ctx, id)
 	if err != nil {
 		return Signing{}, err
 	}

@@ -32,7 +32,7 @@ func (s *Server) agents(r *http.Request, _ string) (agentsPage, error) {
 			} else {
 				card.Waiting, card.Fault = countWaiting(tx.For(agent.ID))
 			}
-			if card.State == registry.Alive {
+			if !card.State.Final() {
 				p.Living = append(p.Living, card)
 			} else {
 				p.Ended = append(p.Ended, card)

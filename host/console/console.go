@@ -26,8 +26,10 @@ var files embed.FS
 // Config is what a console works with.
 type Config struct {
 	Store *store.Store
-	// OwnerKey signs answers and findings. Looking and killing never call it.
+	// OwnerKey signs answers and findings. Looking, pausing and killing never call it.
 	OwnerKey func() (*owner.Key, error)
+	// KeyMade is as in admin.Config, for a console without OwnerKey.
+	KeyMade func(notice string)
 	// Replay gives a run's trace. It is host.Replay.
 	Replay func(ctx context.Context, s *store.Store, run string, trace func(line string)) (journal.Account, error)
 	// ParseReply reads what the owner typed in answer to a question.
@@ -45,7 +47,7 @@ type Server struct {
 // Listen takes a port on loopback, or a free one if port is 0, and makes the token.
 func Listen(port int, config Config) (*Server, error) {
 	// The store is open already, so nothing here waits.
-	state, err := admin.Open(context.Background(), admin.Config{Store: config.Store, OwnerKey: config.OwnerKey})
+	state, err := admin.Open(context.Background(), admin.Config{Store: config.Store, OwnerKey: config.OwnerKey, KeyMade: config.KeyMade})
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +83,7 @@ func (s *Server) handler() http.Handler {
 	pages.Handle("GET /agents/{agent}/runs/{run}", page(s, "run", "Runs", s.run))
 	pages.Handle("GET /agents/{agent}/lineage", page(s, "lineage", "Lineage", s.lineage))
 	pages.Handle("GET /agents/{agent}/chain", page(s, "chain", "Chain", s.chain))
+	pages.Handle("GET /agents/{agent}/pause", page(s, "pause", "Pause", s.confirmPause))
 	pages.Handle("GET /agents/{agent}/kill", page(s, "kill", "Kill switch", s.confirmKill))
 	pages.Handle("GET /", page(s, "error", "No such page", noSuchPage))
 
@@ -88,6 +91,8 @@ func (s *Server) handler() http.Handler {
 	pages.Handle("POST /runs/{run}/resolve", act(s.resolve))
 	pages.Handle("POST /runs/{run}/cancel", act(s.cancel))
 	pages.Handle("POST /agents/{agent}/verify", act(s.verify))
+	pages.Handle("POST /agents/{agent}/pause", act(s.pause))
+	pages.Handle("POST /agents/{agent}/resume", act(s.resume))
 	pages.Handle("POST /agents/{agent}/kill", act(s.kill))
 
 	all := http.NewServeMux()

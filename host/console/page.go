@@ -66,7 +66,10 @@ func (f *frame) load(tx *store.Tx, id string) error {
 		return err
 	}
 	f.Agent = &agent
-	agent.State, err = kill.State(tx.For(agent.ID))
+	agent.State, err = kill.ShownState(tx.For(agent.ID))
+	if errors.Is(err, store.ErrDamaged) { // a damaged chain must not close the way to the kill switch
+		agent.State, err = kill.State(tx.For(agent.ID))
+	}
 	return err
 }
 

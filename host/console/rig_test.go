@@ -175,7 +175,7 @@ func (r *rig) live(prefix, payee string) {
 // pages lists the address of every page, with one for each run.
 func (r *rig) pages() []string {
 	pages := []string{"/", "/inbox", "/agents/payer", "/agents/payer/runs", "/agents/payer/chain", "/agents/payer/chain?before=30",
-		"/agents/payer/lineage", "/agents/child/lineage", "/agents/payer/kill"}
+		"/agents/payer/lineage", "/agents/child/lineage", "/agents/payer/pause", "/agents/payer/kill"}
 	for _, account := range must(r.admin().Runs(r.t.Context(), "payer", admin.RunFilter{Limit: 100})) {
 		pages = append(pages, "/agents/payer/runs/"+account.Run)
 	}

@@ -25,6 +25,14 @@ const wake = `
 			AND j.state = 'scheduled' AND j.queue = $1
 		FOR UPDATE OF j SKIP LOCKED)`
 
+// wakeResumed ends the snooze of tasks that met a pause, once their agent is resumed or has ended.
+// The row is only a hint: a task that wakes too early meets the pause again.
+const wakeResumed = `
+	UPDATE river_job SET state = 'available', scheduled_at = now(), metadata = (metadata - 'paused') || '{"ending": "again"}' WHERE id IN (
+		SELECT j.id FROM audit_standing s JOIN river_job j ON j.metadata @> jsonb_build_object('paused', s.agent)
+		WHERE s.last_pause > 0 AND (s.last_resume > s.last_pause OR s.ended <> '') AND j.state = 'scheduled' AND j.queue = $1
+		FOR UPDATE OF j SKIP LOCKED)`
+
 // maintain does, until ctx ends, what any worker may do for the whole fleet.
 func (w *Worker) maintain(ctx context.Context) {
 	for start := time.Now(); ; start = time.Now() {
@@ -56,6 +64,9 @@ func (w *Worker) sweep(life context.Context) error {
 		w.log.Warn("records of a lost worker were queued again", "records", n)
 	}
 	if _, err := w.store.Pool().Exec(ctx, wake, queueName); err != nil {
+		return err
+	}
+	if _, err := w.store.Pool().Exec(ctx, wakeResumed, queueName); err != nil {
 		return err
 	}
 	if err := w.sendNotifications(ctx, life); err != nil {

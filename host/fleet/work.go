@@ -82,6 +82,9 @@ func (w *Worker) try(ctx context.Context, job *river.Job[task]) (a attempt) {
 	switch {
 	case kill.Final(a.err) || a.Status == journal.Killed:
 		a.ending = endKilled
+	case errors.Is(a.err, kill.ErrPaused):
+		a.ending, a.snooze, a.Why = endWaiting, longestSnooze, a.err.Error()
+		a.err = river.MetadataSet(ctx, "paused", job.Args.Agent) // see wakeResumed
 	case a.err != nil || ctx.Err() != nil && a.Status.Unfinished():
 		a.ending = endAgain
 		w.release(ctx, job.Args)

@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/verify"
 )
@@ -84,6 +85,8 @@ type Provided = hostfile.Provided
 type Signing struct {
 	// Before is nil at the first signing, and when the stack in force could not be trusted. It is After if nothing had changed.
 	Before, After *Stack
+	// Lowered are the caps that went down, each from its Value to its Limit. No signing can raise them again.
+	Lowered []constitution.Excess
 }
 
 // Sign vets the files of a project and signs them for an agent, which is born if it is new and by default bears the AGENT's name.
@@ -123,26 +126,35 @@ func SignAs(ctx context.Context, s *store.Store, key *owner.Key, as Enrolment, p
 	if err := succeed(ctx, s, agent.ID, p, true); err != nil {
 		return Signing{}, err
 	}
-	err = s.Update(ctx, agent.ID, func(tx *store.Tx) error {
+	err = s.Update(ctx, agent.ID, func(tx *store.Tx) (err error) {
 		if err := kill.Check(tx); err != nil {
 			return err
 		}
 		if err := owner.Pin(tx, key.Public()); err != nil {
 			return err
 		}
-		if err := treasury.Adopt(tx, terms); err != nil {
+		if signing.Lowered, err = adoptLowering(tx, terms); err != nil {
 			return err
 		}
 		if sealed == nil {
 			return nil
 		}
-		_, err := Install(tx, sealed)
+		_, err = Install(tx, sealed)
 		return err
 	})
 	if err == nil && sealed != nil && p.Program.Agents[0].IsGuard {
 		time.Sleep(FreshFor) // so that no call which is sent after this returns is judged by the old rules
 	}
 	return signing, err
+}
+
+// adoptLowering puts terms in force, and returns the caps that they have lowered.
+func adoptLowering(tx *store.Tx, terms treasury.Terms) ([]constitution.Excess, error) {
+	before, err := treasury.CurrentTerms(tx)
+	if err != nil {
+		return nil, err
+	}
+	return before.Caps.Above(terms.Caps), treasury.Adopt(tx, terms)
 }
 
 // FreshFor is how long the runs of a busy process share one look at what is signed.

@@ -9,8 +9,8 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
-// signings stands where a run's id does in the records of signing, so that they are found without reading the chain.
-const signings = "layers"
+// Topic stands where a run's id does in the records of signing, so that they are found without reading the chain.
+const Topic = "layers"
 
 // Load returns the stack in force, checked against the owner's key. It is nil if the agent was never signed.
 func Load(tx *store.Tx) (*Stack, error) {
@@ -38,7 +38,7 @@ func Load(tx *store.Tx) (*Stack, error) {
 
 // Serial returns the number of the stack in force, or 0. It comes from the audit chain, so an older stack cannot bring its own.
 func Serial(tx *store.Tx) (int, error) {
-	records, err := audit.OfRun(tx, signings)
+	records, err := audit.OfRun(tx, Topic)
 	if err != nil || len(records) == 0 {
 		return 0, err
 	}
@@ -66,6 +66,6 @@ func Install(tx *store.Tx, sealed *Sealed) (*Stack, error) {
 		return nil, err
 	}
 	tx.Queue(`INSERT INTO layers_stacks (agent, sealed) VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE SET sealed = $2`, tx.Agent(), text)
-	_, err = audit.AppendJSON(tx, "sign", signings, sealed.Head)
+	_, err = audit.AppendJSON(tx, "sign", Topic, sealed.Head)
 	return stack, err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 )
@@ -59,7 +60,7 @@ func (e *Executor) resend(ctx context.Context, run *Recorder, a *Action, d doubt
 
 		receipt, result, err := e.attempt(ctx, run, a, true)
 		switch {
-		case err != nil && errors.Is(err, context.Cause(ctx)):
+		case err != nil && errors.Is(err, context.Cause(ctx)), errors.Is(err, kill.ErrPaused):
 			return Receipt{}, inDoubt
 		case err != nil:
 			return Receipt{}, err

@@ -79,6 +79,7 @@ func AuditExport(r io.Reader, key string, auditor Auditor, pinned ...Checkpoint)
 		fault = faultAt(e.number+1, "the export is cut short: it ends after record %d, with no checkpoint", e.number)
 	}
 	e.verdict.Erased, e.verdict.Erasures, e.verdict.Censored = e.erased, e.signed, e.censored.records
+	e.verdict.Control = e.control
 	e.verdict.Records, e.verdict.Head, e.verdict.Fault = e.number, e.head, fault
 	e.finishAudit(&e.verdict)
 	return e.verdict, nil //nolint:nilerr // a fault is a verdict

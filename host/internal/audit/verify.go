@@ -54,6 +54,8 @@ type Verdict struct {
 	Fault      *Fault      `json:"fault,omitempty"`
 	// Erasures are still to have their signatures checked, by package owner.
 	Erasures []SignedErasure `json:"-"`
+	// Control holds the rotations and resumptions, of which the same is true.
+	Control []ControlAct `json:"-"`
 }
 
 // survey is a chain's end, and how it stands with the checkpoint on this machine.
@@ -105,6 +107,7 @@ func Audit(ctx context.Context, s *store.Store, agent, key string, newAuditor fu
 	}
 	verdict := Verdict{Agent: agent, Records: w.number, Head: w.head, Checkpoint: found.kept, Key: found.public}
 	verdict.Erased, verdict.Erasures = w.erased, w.signed
+	verdict.Control = w.control
 	if fault, ok := errors.AsType[*Fault](err); ok {
 		verdict.Fault, err = fault, nil
 	} else if found.behind != nil {

@@ -15,6 +15,7 @@ type walk struct {
 	pinned []Checkpoint
 	formats
 	erasures
+	control []ControlAct
 	// censor is set in a walk that writes an export, if the agent has had a secret.
 	censor   *Censor
 	censored censoredLines
@@ -47,6 +48,7 @@ func (w *walk) step(l link) *Fault {
 	if fault := w.showAuditor(l); fault != nil {
 		return fault
 	}
+	w.noteControl(l)
 	if l.censored {
 		w.censored.add(l.line)
 	}

@@ -2,8 +2,10 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/guard/calls"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
@@ -167,7 +169,7 @@ func (s *sending) resume(ctx context.Context) (Answer, error) {
 	var now progress
 	var isOver bool
 	err := s.update(ctx, func(tx *store.Tx) (err error) {
-		if err := s.agent.Check(tx); err != nil {
+		if err := s.agent.Admit(tx); err != nil {
 			return err
 		}
 		if now, err = progressOf(tx, s.key); err != nil {
@@ -184,6 +186,8 @@ func (s *sending) resume(ctx context.Context) (Answer, error) {
 		return nil
 	})
 	switch {
+	case errors.Is(err, kill.ErrPaused):
+		return s.answerWith(wordPaused(s.tool), false), nil
 	case err != nil:
 		return Answer{}, err
 	case isOver && s.held:

@@ -31,6 +31,8 @@ type sending struct {
 	rejected time.Time
 	// held says that the sending has waited for the owner's answer.
 	held bool
+	// joinedInPause says that the sending has looked for an earlier one since it found the guard paused.
+	joinedInPause bool
 }
 
 var (
@@ -83,7 +85,23 @@ func (s *sending) answer(ctx context.Context) (answer Answer, err error) {
 	}
 }
 
+// whilePaused starts no run, so no judge is asked. A call that left before the pause still gets its result.
+func (s *sending) whilePaused(ctx context.Context) (Answer, error) {
+	if s.joinedInPause {
+		return refusal(wordPaused(s.tool)), nil
+	}
+	s.joinedInPause = true
+	return s.join(ctx)
+}
+
 func (s *sending) start(ctx context.Context) (Answer, error) {
+	paused, err := s.agent.StillPaused(ctx)
+	if err != nil {
+		return Answer{}, err
+	}
+	if paused {
+		return s.whilePaused(ctx)
+	}
 	s.rejected, s.incoming.Rejected, s.held = time.Time{}, false, false
 	end, err := s.session.StartCall(ctx, &s.incoming)
 	if err != nil {

@@ -53,6 +53,10 @@ func replyTo(end *run.CallEnd) ([]byte, callState) {
 		return failure("In doubt: `%s` may or may not have been carried out, so this same call is not made again. "+
 			"Do not repeat it in another form. Tell the user that the owner must check, and then give `agentl resolve %s`.",
 			tool, end.Run), unsettled
+	case end.Paused && parked:
+		return wordPaused(tool), unsettled
+	case end.Paused:
+		return wordPaused(tool), notCarriedOut
 	case end.Outage && parked:
 		return failure(unjudged, tool), unsettled
 	case end.Outage:
@@ -167,6 +171,11 @@ func wordPending(tool string, request *inbox.Request) []byte {
 	}
 	return failure("Pending: `%s` has not been carried out, because it needs %s (request %s). Tell the user. "+
 		"Once it is approved, send exactly the same call again, and it goes through once.", tool, needs, request.ID)
+}
+
+func wordPaused(tool string) []byte {
+	return failure("Paused: this guard carries out no call of `%s` or of any other tool until its owner resumes it. "+
+		"Do not try to get round this. Tell the user, and send the same call again once it is resumed.", tool)
 }
 
 func wordUnderWay(tool string) []byte {

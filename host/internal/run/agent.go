@@ -66,18 +66,19 @@ type Config struct {
 
 // Agent is a checked program with its bindings, ready to run. It is safe for concurrent use.
 type Agent struct {
-	id         string
-	config     Config
-	store      *store.Store
-	current    atomic.Pointer[version]
-	live       *hostfile.File // with its paths and variables resolved
-	executor   action.Executor
-	oracles    oracleSet
-	toolUse    toolUse
-	courier    *courier
-	memory     memory
-	maintained atomic.Int64 // when, in Unix seconds
-	looked     struct {     // for newly signed layers
+	id          string
+	config      Config
+	store       *store.Store
+	current     atomic.Pointer[version]
+	live        *hostfile.File // with its paths and variables resolved
+	executor    action.Executor
+	oracles     oracleSet
+	toolUse     toolUse
+	courier     *courier
+	memory      memory
+	maintained  atomic.Int64 // when, in Unix seconds
+	toldOfPause atomic.Value // the channel of the last pause that was reported
+	looked      struct {     // for newly signed layers
 		sync.Mutex
 		at time.Time
 	}
@@ -97,14 +98,14 @@ func (e *FaultyError) Error() string {
 
 // Open checks a project and its signatures, and connects it. Its Dir is where the host file's paths start.
 func Open(ctx context.Context, loaded *project.Project, config Config) (*Agent, error) {
-	if config.OwnerKey == nil {
-		config.OwnerKey = owner.Load
-	}
-	config.OwnerKey = sync.OnceValues(config.OwnerKey)
 	if config.Warn == nil {
 		config.Warn = func(string) {}
 	}
 	a := &Agent{config: config, store: config.Store}
+	if config.OwnerKey == nil {
+		config.OwnerKey = a.usersKey
+	}
+	a.config.OwnerKey = sync.OnceValues(config.OwnerKey)
 	if err := a.open(ctx, loaded); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}

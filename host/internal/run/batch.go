@@ -40,6 +40,8 @@ type Batch struct {
 	OnWait func(runs int)
 	// OnProgress is told after each result how many bytes of the input have been read, and its size if that is known.
 	OnProgress func(done, total int64)
+
+	repeats bool // under Repeat, with a rest
 }
 
 // Record is one record of an input.
@@ -47,10 +49,18 @@ type Record = input.Record
 
 // Run runs a batch, and then takes up the agent's other unfinished runs. Cancelling ctx parks the runs
 // at their next step, and the same call resumes them. The Summary holds what was done, also beside an error.
+// A pause stops the batch in the same way, unless Batch.Wait has it stay.
 func (a *Agent) Run(ctx context.Context, batch Batch) (Summary, error) {
 	if err := refuseGuard(a.Project()); err != nil {
 		return Summary{}, err
 	}
+	if batch.outlastsPause() {
+		return a.runThroughPauses(ctx, batch)
+	}
+	return a.runUnlessPaused(ctx, batch)
+}
+
+func (a *Agent) runBatch(ctx context.Context, batch Batch) (Summary, error) {
 	alive, release := a.untilKilled(ctx)
 	defer release()
 	source, err := a.openInput(alive, batch, a.executor.Bindings)
@@ -108,6 +118,7 @@ func (a *Agent) withoutInput(ctx context.Context, err error) (Summary, error) {
 func (a *Agent) Repeat(ctx context.Context, rest time.Duration, batch Batch, each func(Summary)) error {
 	alive, release := a.untilKilled(ctx)
 	defer release()
+	batch.repeats = rest > 0
 	for {
 		summary, err := a.Run(ctx, batch)
 		if err == nil || summary.Runs() > 0 {
@@ -166,7 +177,7 @@ func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
 }
 
 func (b *batchRun) drive(ctx context.Context, next func() (*task, error), release func()) (bool, error) {
-	p := &pipeline{next: next, release: release, enough: b.session.outages.enough, deliver: b.deliver}
+	p := &pipeline{next: b.throughPauses(next), release: release, enough: b.session.outages.enough, deliver: b.deliver}
 	return p.run(ctx, cmp.Or(b.Jobs, DefaultJobs))
 }
 

@@ -61,6 +61,15 @@ func (a *Agent) askHuman(ctx context.Context, request *inbox.Request) error {
 	return Answer(ctx, a.store, key, request, response)
 }
 
+// usersKey is the key that signs unless Config.OwnerKey gives another.
+func (a *Agent) usersKey() (*owner.Key, error) {
+	key, err := owner.LoadFor(context.Background(), a.store, a.id)
+	if err == nil && key.Created != "" {
+		a.config.Warn(owner.MadeNotice(key.Created))
+	}
+	return key, err
+}
+
 // Answer signs a response to a request, with the owner's key or an approver's.
 // For the owner, to approve a birth or an amendment is also to sign the layers that it puts in force.
 func Answer(ctx context.Context, s *store.Store, key *owner.Key, request *inbox.Request, response inbox.Response) error {

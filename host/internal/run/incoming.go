@@ -47,6 +47,8 @@ type CallEnd struct {
 	Receipt action.Receipt
 	// Outage says that an oracle or a sensor has kept the call from being judged.
 	Outage bool
+	// Paused says that the agent's pause has kept the call from being decided.
+	Paused bool
 	// Sent says that this process has sent the call to its tool.
 	Sent bool
 	// Harmless says that the run is on disk, and has sent nothing that has an effect.
@@ -164,6 +166,7 @@ func (s *Session) playCall(ctx context.Context, run *liveRun, call *Incoming) (*
 		return nil, run.abandonCall(err)
 	}
 	end := &CallEnd{Receipt: run.receipt, Sent: run.sent, Outage: run.Row.WaitsFor == runs.ForRoom, run: run}
+	end.Paused = stopped.Status == journal.Waiting && stopped.Why == errPaused.why
 	run.limitParking(stopped)
 	run.stop(stopped, nil)
 	end.Account, end.WaitsFor = run.Account, run.Row.WaitsFor

@@ -99,6 +99,10 @@ func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
 func (r *liveRun) play(ctx context.Context, memory []engine.Remembered) (*journal.Stopped, []engine.Remembered, error) {
 	ctx, release := r.agent.untilKilled(ctx)
 	defer release()
+	if r.incoming == nil { // a guard's call is over at its one action, which the pause refuses or lets finish
+		ctx, release = r.agent.executor.Watcher.UntilPaused(ctx)
+		defer release()
+	}
 	r.ctx, r.outside = ctx, r
 	r.senses = r.agent.executor.Bindings.Senses(r.keptValue)
 	r.log.Known().Include(r.agent.live.Secrets())
@@ -114,6 +118,7 @@ func (r *liveRun) play(ctx context.Context, memory []engine.Remembered) (*journa
 	}
 	report, halt := r.run(options)
 	tracer.flush()
+	halt = r.orPaused(halt)
 	if _, parks := errors.AsType[*parked](halt); parks {
 		r.pause()
 	}

@@ -48,6 +48,8 @@ type Summary struct {
 
 	// Stopped says why the batch started no more runs, if it ended before its input did.
 	Stopped string
+	// Paused says that the cause is a pause, which only the owner can end.
+	Paused bool
 	// retryAfter is how long the service that lists the input has asked to be left alone.
 	retryAfter time.Duration
 }

@@ -1,4 +1,4 @@
-// Package kill is the kill switch: an agent's flag, the watchers that heed it, and the act of killing.
+// Package kill is the kill switch: an agent's flag, the watchers that heed it, and the acts of killing and of pausing (pause.go).
 //
 // A kill sets the flag first, which in a folder needs no database, and then records itself in the agent's chain.
 // Either of the two stops the agent, because the transaction that permits an action calls Check, which reads both.

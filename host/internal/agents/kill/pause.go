@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
@@ -101,6 +102,19 @@ func (all pauses) end(tx *store.Tx, record audit.Record) (pauses, error) {
 func PauseOf(tx *store.Tx) (*Pause, error) {
 	all, err := readPauses(tx)
 	return all.inForce(), err
+}
+
+// ShownState is State, which also tells a paused agent from one that may act.
+func ShownState(tx *store.Tx) (registry.State, error) {
+	state, err := State(tx)
+	if err != nil || state != registry.Alive {
+		return state, err
+	}
+	pause, err := PauseOf(tx)
+	if pause != nil {
+		return registry.Paused, nil
+	}
+	return state, err
 }
 
 // TimePaused returns for how long the agent has been paused since a moment.

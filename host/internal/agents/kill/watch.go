@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
@@ -60,7 +61,7 @@ func Watch(ctx context.Context, s *store.Store, agent string, teardown func() (u
 		return nil, err
 	}
 	w := &Watcher{store: s, agent: agent, id: rand.Text(), holder: holder}
-	w.pauses.state.Store(&pauseState{changed: make(chan struct{})})
+	w.pauses.init()
 	if err := s.Update(ctx, agent, w.register); err != nil {
 		return nil, err
 	}
@@ -191,6 +192,10 @@ func (w *Watcher) register(tx *store.Tx) error {
 		return err
 	}
 	if _, err := w.pauses.read(tx); err != nil {
+		return err
+	}
+	// This machine is about to keep checkpoints of the agent, and a recovery from one needs the rotations that it names.
+	if err := owner.KeepRotations(tx); err != nil {
 		return err
 	}
 	others, err := registered(tx)

@@ -19,15 +19,24 @@ const pollPauseEvery = 50 * time.Millisecond
 type pauseState struct {
 	// latest is the number of the latest pause's record, and ended that of the latest which the owner has ended.
 	latest, ended int64
-	// changed is closed when the agent is paused or resumed.
-	changed chan struct{}
+	// lasts ends when the agent is paused or resumed.
+	lasts context.Context
+	end   context.CancelFunc
 }
+
+func (s *pauseState) begin() { s.lasts, s.end = context.WithCancel(context.Background()) }
 
 func (s *pauseState) paused() bool { return s.latest > s.ended }
 
 type pauseWatch struct {
 	learning sync.Mutex
 	state    atomic.Pointer[pauseState]
+}
+
+func (p *pauseWatch) init() {
+	first := &pauseState{}
+	first.begin()
+	p.state.Store(first)
 }
 
 // read looks at the chain, and reports whether the agent is paused.
@@ -45,8 +54,8 @@ func (p *pauseWatch) read(tx *store.Tx) (bool, error) {
 		after.ended = max(after.ended, all.latest())
 	}
 	if after.paused() != before.paused() {
-		after.changed = make(chan struct{})
-		defer close(before.changed)
+		after.begin()
+		defer before.end()
 	}
 	p.state.Store(&after)
 	return after.paused(), nil
@@ -76,7 +85,18 @@ func (w *Watcher) Admit(tx *store.Tx) error {
 // It is one atomic load.
 func (w *Watcher) Paused() (paused bool, changed <-chan struct{}) {
 	known := w.pauses.state.Load()
-	return known.paused(), known.changed
+	return known.paused(), known.lasts.Done()
+}
+
+// UntilPaused returns a context that a pause ends too, and a function that releases it.
+func (w *Watcher) UntilPaused(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	known := w.pauses.state.Load()
+	if known.paused() {
+		cancel()
+	}
+	stop := context.AfterFunc(known.lasts, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 // StillPaused is Paused for a caller that must not miss a resumption. It looks again if the agent was paused.

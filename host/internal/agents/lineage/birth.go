@@ -180,7 +180,14 @@ func deliver(tx *store.Tx, b Birth, sealed *layers.Sealed) error {
 	if err := errors.Join(owner.Pin(child, key), treasury.Inherit(child, tx)); err != nil {
 		return err
 	}
-	_, err = layers.Install(child, sealed)
+	if _, err := layers.Install(child, sealed); err != nil {
+		return err
+	}
+	// A birth that was under way must not get round a pause of the whole family.
+	pause, err := kill.PauseOf(tx)
+	if pause != nil {
+		_, err = kill.RecordPause(child, tx.Now(), "its parent was paused at its birth")
+	}
 	return err
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
-// Grace is how long a funded agent lives below treasury.Subsistence with no income.
+// Grace is how long a funded agent lives below treasury.Subsistence with no income. The time for which it is paused does not count.
 const Grace = 24 * time.Hour
 
 // Maintain is called at every tick. It pays children what has come due, warns the owner of an agent that has begun to starve,
@@ -29,7 +29,10 @@ func Maintain(ctx context.Context, s *store.Store, agent string, w wallet.Wallet
 			notice = "a child's endowment cannot be paid for now: " + err.Error()
 		}
 	}
-	if err != nil || !needsVerdict(&totals, s.Now()) {
+	if err != nil || totals.PoorSince.IsZero() {
+		return notice, err
+	}
+	if due, err := store.Read(ctx, s, agent, needsVerdict); err != nil || !due {
 		return notice, err
 	}
 	if err := w.Sync(ctx); err != nil { // income that nobody has seen yet must not be missed
@@ -42,22 +45,37 @@ func stopsRun(err error) bool {
 	return errors.As(err, new(*store.Error)) || errors.As(err, new(*kill.Error)) || errors.Is(err, context.Canceled)
 }
 
-func deadline(totals *treasury.Totals) time.Time {
-	if totals.PoorSince.IsZero() {
-		return time.Time{}
+// deadline returns when the agent dies. It is zero for one that is not starving, and while a pause stops the clock.
+func deadline(tx *store.Tx) (time.Time, error) {
+	totals, err := treasury.CurrentTotals(tx)
+	if err != nil || totals.PoorSince.IsZero() {
+		return time.Time{}, err
 	}
-	return totals.PoorSince.Add(Grace)
+	if pause, err := kill.PauseOf(tx); err != nil || pause != nil {
+		return time.Time{}, err
+	}
+	paused, err := kill.TimePaused(tx, totals.PoorSince)
+	return totals.PoorSince.Add(Grace + paused), err
 }
 
-func needsVerdict(totals *treasury.Totals, now time.Time) bool {
-	return !totals.PoorSince.IsZero() && (!totals.Warned || !now.Before(deadline(totals)))
+func needsVerdict(tx *store.Tx) (bool, error) {
+	diesAt, err := deadline(tx)
+	if err != nil || diesAt.IsZero() {
+		return false, err
+	}
+	totals, err := treasury.CurrentTotals(tx)
+	return !totals.Warned || !tx.Now().Before(diesAt), err
 }
 
 func checkSurvival(ctx context.Context, s *store.Store, agent string) (notice string, err error) {
 	died := false
 	err = s.Update(ctx, agent, func(tx *store.Tx) error {
-		totals, err := treasury.CurrentTotals(tx)
-		if err != nil || !needsVerdict(&totals, tx.Now()) {
+		if due, err := needsVerdict(tx); err != nil || !due {
+			return err
+		}
+		totals, totalsErr := treasury.CurrentTotals(tx)
+		diesAt, err := deadline(tx)
+		if err := errors.Join(totalsErr, err); err != nil {
 			return err
 		}
 		if terms, err := treasury.CurrentTerms(tx); err != nil || terms.Guard {
@@ -66,14 +84,14 @@ func checkSurvival(ctx context.Context, s *store.Store, agent string) (notice st
 		if err := kill.Check(tx); err != nil {
 			return err
 		}
-		if died = !tx.Now().Before(deadline(&totals)); died {
+		if died = !tx.Now().Before(diesAt); died {
 			reason := fmt.Sprintf("its net worth was under %s, with no income, for 24 hours", treasury.Subsistence)
 			notice = fmt.Sprintf("`%s` has died: %s", agent, reason)
 			_, err = inbox.VoidAll(tx)
 			err = errors.Join(err, kill.Die(tx, reason))
 		} else {
 			notice = fmt.Sprintf("`%s` is down to %s, and dies at %s unless it earns or is funded",
-				agent, totals.NetWorth(), deadline(&totals).Format(time.RFC3339))
+				agent, totals.NetWorth(), diesAt.Format(time.RFC3339))
 			err = treasury.NoteWarning(tx)
 		}
 		if err == nil {

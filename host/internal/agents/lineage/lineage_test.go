@@ -286,3 +286,34 @@ func TestStatusChecksForDeath(t *testing.T) {
 		t.Errorf("%+v, %v", status, err)
 	}
 }
+
+func TestAPauseStopsTheClockOfDeath(t *testing.T) {
+	w := newWorld(t)
+	stateAfter := func(passed time.Duration) registry.State {
+		t.Helper()
+		w.now = w.now.Add(passed)
+		if _, err := w.maintain("shop"); err != nil && !kill.Died(err) {
+			t.Fatal(err)
+		}
+		return w.status("shop").State
+	}
+	w.fund("shop", 50*value.Cent, 0)
+	stateAfter(20 * time.Hour)
+	storetest.Update(t, w.store, "shop", func(tx *store.Tx) error {
+		_, err := kill.RecordPause(tx, tx.Now(), "")
+		return err
+	})
+	if state := stateAfter(100 * time.Hour); state != registry.Paused {
+		t.Fatalf("in the pause it is %s", state)
+	}
+	storetest.Update(t, w.store, "shop", func(tx *store.Tx) error {
+		_, err := kill.Resume(tx, w.key)
+		return err
+	})
+	if state := stateAfter(4*time.Hour - time.Second); state != registry.Alive {
+		t.Fatalf("with a second left it is %s", state)
+	}
+	if state := stateAfter(time.Second); state != registry.Dead {
+		t.Errorf("after its 24 hours it is %s", state)
+	}
+}

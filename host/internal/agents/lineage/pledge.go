@@ -28,10 +28,14 @@ func pledges(tx *store.Tx) ([]pledge, error) {
 	return store.All[pledge](tx, `SELECT child, owed FROM lineage_pledges WHERE agent = $1 ORDER BY child`, tx.Agent())
 }
 
-// duePart returns the next payment to a child that the caps allow now. The balance and the lifetime cap counted it when it was pledged.
+// duePart returns the next payment to a child that the caps allow now, and none while the parent is paused.
+// The balance and the lifetime cap counted it when it was pledged.
 func duePart(tx *store.Tx) (pledge, error) {
 	owed, err := pledges(tx)
 	if err != nil || len(owed) == 0 {
+		return pledge{}, err
+	}
+	if pause, err := kill.PauseOf(tx); err != nil || pause != nil {
 		return pledge{}, err
 	}
 	s, err := treasury.Load(tx, &gate.Payment{Payee: owed[0].Child})

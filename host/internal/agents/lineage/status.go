@@ -19,7 +19,8 @@ import (
 type Status struct {
 	ID         string         `json:"id"`
 	State      registry.State `json:"state"`
-	Reason     string         `json:"reason,omitempty"` // why it has ended or is stopped
+	Reason     string         `json:"reason,omitempty"` // why it has ended, or is stopped or paused
+	PausedAt   time.Time      `json:"paused_at,omitzero"`
 	Guard      bool           `json:"guard,omitempty"`
 	Parent     string         `json:"parent"`
 	Generation int            `json:"generation"`
@@ -94,12 +95,20 @@ func StatusOf(tx *store.Tx) (Status, error) {
 		sums := treasury.StrategyTotals{Spent: figures.Strategies[i].Spent, Revenue: totals.Strategies[strategy.Name].Revenue}
 		status.Strategies = append(status.Strategies, StrategyStatus{strategy, sums})
 	}
-	if stopped, ok := errors.AsType[*kill.Error](kill.Check(tx)); !ok && !terms.Guard {
-		status.DiesAt = deadline(&totals)
-	} else if ok && stopped.State == "" {
-		status.Reason = stopped.Error()
+	if stopped, ok := errors.AsType[*kill.Error](kill.Check(tx)); ok {
+		if stopped.State == "" {
+			status.Reason = stopped.Error()
+		}
+		return status, nil
 	}
-	return status, nil
+	pause, err := kill.PauseOf(tx)
+	if pause != nil {
+		status.State, status.Reason, status.PausedAt = registry.Paused, pause.Reason, pause.Since
+	}
+	if err == nil && !terms.Guard {
+		status.DiesAt, err = deadline(tx)
+	}
+	return status, err
 }
 
 // Examined is StatusOf after the check for death. For a wallet on a chain it first reads the income;

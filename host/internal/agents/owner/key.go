@@ -1,7 +1,8 @@
 // Package owner holds the key with which an agent's owner signs layers, approvals and acts on money.
 //
 // The key is an Ed25519 key in a file outside the store. The first act of an owner pins its public half to the agent,
-// and from then on no other key is accepted. Each signature is made for one domain, and holds in no other.
+// and from then on no other key is accepted, until that one hands the agent on (rotate.go).
+// Each signature is made for one domain, and holds in no other.
 package owner
 
 import (

@@ -27,13 +27,12 @@ type signedBody struct {
 
 // Pin makes key the owner's if the agent has none, and fails if it has another.
 func Pin(tx *store.Tx, key PublicKey) error {
-	pinned, err := Pinned(tx)
-	switch {
-	case err != nil || pinned == key:
+	h, err := histories.Get(tx)
+	if err != nil {
 		return err
-	case pinned != "":
-		return fmt.Errorf("agent `%s` belongs to the key %s, and yours is %s; AGENTL_OWNER_KEY names the key to use",
-			tx.Agent(), pinned.Fingerprint(), key.Fingerprint())
+	}
+	if h.current != "" {
+		return h.check(tx.Agent(), key)
 	}
 	tx.Queue(`INSERT INTO owner_keys (agent, public_key) VALUES ($1, $2)`, tx.Agent(), key)
 	histories.Set(tx, history{current: key})
@@ -41,14 +40,40 @@ func Pin(tx *store.Tx, key PublicKey) error {
 	return err
 }
 
+// check fails unless key is the owner's.
+func (h history) check(agent string, key PublicKey) error {
+	if key == h.current {
+		return nil
+	}
+	yours := key.Fingerprint()
+	if h.hasRetired(key) {
+		yours += ", which a rotation has retired"
+	}
+	return fmt.Errorf("agent `%s` belongs to the key %s, and yours is %s; AGENTL_OWNER_KEY names the key to use",
+		agent, h.current.Fingerprint(), yours)
+}
+
+// AgentsOf returns the ids of the agents that a key owns.
+func AgentsOf(tx *store.Tx, key PublicKey) ([]string, error) {
+	return store.All[string](tx, `SELECT agent FROM owner_keys WHERE public_key = $1 ORDER BY agent`, key)
+}
+
 // OwnsAny fails if the store has owners and key is none of them. It guards what all agents share.
 func OwnsAny(tx *store.Tx, key PublicKey) error {
-	owns, err := store.One[bool](tx,
-		`SELECT NOT EXISTS (SELECT 1 FROM owner_keys) OR EXISTS (SELECT 1 FROM owner_keys WHERE public_key = $1)`, key)
-	if err == nil && !owns {
-		return fmt.Errorf("the key %s owns no agent in this store; AGENTL_OWNER_KEY names the key to use", key.Fingerprint())
+	unowned, err := store.One[bool](tx, `SELECT NOT EXISTS (SELECT 1 FROM owner_keys)`)
+	if err != nil || unowned {
+		return err
 	}
-	return err
+	agents, err := AgentsOf(tx, key)
+	if err != nil {
+		return err
+	}
+	for _, agent := range agents {
+		if retired, err := wasRetired(tx.Store(), agent, key); err != nil || !retired {
+			return err
+		}
+	}
+	return fmt.Errorf("the key %s owns no agent in this store; AGENTL_OWNER_KEY names the key to use", key.Fingerprint())
 }
 
 // Record writes an act of the owner into the agent's chain, and fails unless key is the owner's.

@@ -16,6 +16,8 @@ type Recovery struct {
 	// FlagRemade says that the agent's flag was missing.
 	FlagRemade bool  `json:"flag_remade,omitempty"`
 	State      State `json:"state"`
+	// Paused says that the agent lives, and waits for its owner to resume it.
+	Paused bool `json:"paused,omitempty"`
 	// Held counts the runs that acted in the gap. None of them goes on, and their records wait for the owner.
 	Held int `json:"held,omitempty"`
 	// Endowed is what the gap paid to each child, and is not paid again.

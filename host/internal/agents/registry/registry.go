@@ -28,6 +28,9 @@ const (
 	Moved  State = audit.Moved // it lives on in another store
 )
 
+// Paused is only shown, for an agent that is alive and waits for its owner. No row or flag holds it.
+const Paused State = "paused"
+
 // Final reports whether s is one of the states that end an agent.
 func (s State) Final() bool { return s == Killed || s == Dead || s == Moved }
 

@@ -118,7 +118,11 @@ func writeNextStep(w io.Writer, result *host.Result) {
 	if result.InDoubt() {
 		writeEntry(w, "next", fmt.Sprintf("find out, then `agentl resolve %s --done` or `--not-done`", result.Run))
 	} else if result.WaitsFor == host.ForHuman && last >= 0 && result.Calls[last].Outcome == host.CallWaiting {
-		writeEntry(w, "next", fmt.Sprintf("`agentl approve %s` or `agentl reject %[1]s`", result.Calls[last].Request))
+		call, step := result.Calls[last], "`agentl approve %s` or `agentl reject %[1]s`"
+		if call.AsksGroup {
+			step = "`agentl approve %s --key FILE` by each approver; `agentl approvals` shows who is missing"
+		}
+		writeEntry(w, "next", fmt.Sprintf(step, call.Request))
 	}
 }
 

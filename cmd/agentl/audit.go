@@ -215,7 +215,7 @@ func auditRecover(c *cli.Context, state *admin.State, agent string) error {
 			diag.Plural(done.Held, "run"))
 	}
 	if len(done.Dismissed) > 0 {
-		fmt.Fprintln(c.App.Writer, "  lost records may have removed an approver, so all are removed; `agentl approver add` those who belong:")
+		fmt.Fprintln(c.App.Writer, "  lost records may have removed an approver, so all are removed; add again those who belong:")
 	}
 	for _, member := range done.Dismissed {
 		fmt.Fprintf(c.App.Writer, "    %s  %s  %s\n", member.Group, member.Name, member.Fingerprint)

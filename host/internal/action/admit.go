@@ -310,13 +310,18 @@ func (ad *admission) seekApproval(tx *store.Tx) error {
 	return nil
 }
 
-// heedRejection ends the wait for room, if the owner has refused the action.
+// heedRejection ends the wait for room, if a human has refused the action.
 func (ad *admission) heedRejection(tx *store.Tx) error {
 	request, err := inbox.Rejection(tx, ad.row.ID, ad.details())
-	if request != nil {
-		ad.receipt.Decided.Request, ad.facts.Answer = request.ID, gate.Rejected
-		ad.remarks = request.Remarks()
-		ad.askGate()
+	if request == nil {
+		return err
+	}
+	ad.receipt.Decided.Request, ad.facts.Answer = request.ID, gate.Rejected
+	ad.remarks = request.Remarks()
+	ad.askGate()
+	// The gate has not come as far as the rules that asked a group, so it takes the rejection for the owner's.
+	if request.Quorums().NamesGroup() && ad.decision.By == policy.StageApproval {
+		ad.decision.Why = gate.ApproverSaidNo
 	}
 	return err
 }

@@ -47,6 +47,8 @@ type Call struct {
 	Why     string       `json:"why"`              // the rule or the figure that decided
 	Detail  string       `json:"detail,omitempty"` // what the tool said when it did not succeed
 	Request string       `json:"request,omitempty"`
+	// AsksGroup says that the request is not the owner's alone to approve.
+	AsksGroup bool `json:"-"`
 
 	action int
 }
@@ -166,6 +168,7 @@ func (a *Account) noteDecision(d *Decided) {
 		return
 	}
 	call := Call{Tool: d.Tool, Args: ShownArgs(d.Args), By: d.By, Why: d.Why, Request: d.Request, action: d.Action}
+	call.AsksGroup = d.Quorums.NamesGroup()
 	switch {
 	case d.By == policy.StageLapsed:
 		call.Outcome, call.By = CallLapsed, ""

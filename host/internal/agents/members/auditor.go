@@ -176,6 +176,9 @@ func (a *Auditor) takeDecision(record audit.Passing) error {
 	if against := Rejection(asked.votes); against != nil {
 		return fmt.Errorf("permits `%s`, which %s had rejected", decided.Tool, against.Statement.Voter())
 	}
+	for i := range asked.votes {
+		asked.votes[i].HoldToOwner(SSHKey(owner.PublicKey(record.Owner)))
+	}
 	for _, standing := range a.roster.Count(asked.quorums, asked.votes, at) {
 		if standing.Missing > 0 {
 			had := namesOrNobody(standing.ApprovedBy)

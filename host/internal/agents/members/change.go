@@ -133,14 +133,21 @@ func Remove(tx *store.Tx, key *owner.Key, group, name string) (Member, error) {
 // RemoveAll signs everybody out, and returns who they were. It is for a store that has lost records, any of which may have been a
 // removal. Nothing else could tell: the owner may have made it on a machine that has no part in the recovery.
 func RemoveAll(tx *store.Tx, key *owner.Key) (Roster, error) {
-	roster, err := Load(tx)
+	// Load would miss a member whose signature a rotation in the lost records has not kept, and whom the chain still shows.
+	additions, err := Additions(tx)
 	if err != nil {
 		return nil, err
 	}
-	for _, member := range roster {
-		if err := sign(tx, key, removed, member); err != nil {
+	var roster Roster
+	for _, record := range additions {
+		_, act, err := readChange(record.Body)
+		if err != nil {
 			return nil, err
 		}
+		if err := sign(tx, key, removed, act.Member); err != nil {
+			return nil, err
+		}
+		roster = append(roster, act.Member)
 	}
 	return roster, nil
 }

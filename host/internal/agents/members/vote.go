@@ -103,6 +103,11 @@ type Vote struct {
 // Kind names the record in the chain.
 func (Vote) Kind() string { return VoteKind }
 
+// HoldToOwner makes a vote the owner's only if its key still is. Like a member, the owner is whoever that is when the action runs.
+func (v *Vote) HoldToOwner(ownerNow Credential) {
+	v.Statement.AsOwner = v.Statement.AsOwner && v.Credential == ownerNow
+}
+
 // ErrNotSigned says that a vote is not what the holder of its credential signed.
 var ErrNotSigned = errors.New("the signature is not for this vote on this action")
 

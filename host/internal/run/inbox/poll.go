@@ -76,8 +76,7 @@ func (r *Request) loadVotes(tx *store.Tx, ownerNow members.Credential) ([]member
 		if vote.Statement.Request != r.ID {
 			continue
 		}
-		// Like a member, the owner is whoever that is now: the vote of a key that has been rotated out is no longer the owner's.
-		vote.Statement.AsOwner = vote.Statement.AsOwner && vote.Credential == ownerNow
+		vote.HoldToOwner(ownerNow)
 		votes = append(votes, vote)
 	}
 	return votes, nil

@@ -7,6 +7,9 @@ import "github.com/agentl-dev/agentl/host/internal/store"
 func Reopen(tx *store.Tx) (int, error) {
 	answered, err := query(tx, `WHERE agent = $1 AND (state = 'approved' AND kind <> 'notice' OR state = 'rejected' AND kind = 'question')`,
 		tx.Agent())
+	if err != nil {
+		return 0, err
+	}
 	reopened := 0
 	for _, request := range answered {
 		if request.answer.Signature == "" { // it is not the owner who has answered
@@ -15,5 +18,5 @@ func Reopen(tx *store.Tx) (int, error) {
 		tx.Queue(`UPDATE inbox SET state = 'pending', answer = $3 WHERE agent = $1 AND id = $2`, request.Agent, request.ID, []byte("{}"))
 		reopened++
 	}
-	return reopened, err
+	return reopened, Recount(tx) // the old key's votes count no more
 }

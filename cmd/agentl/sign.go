@@ -88,7 +88,8 @@ func printSigning(w io.Writer, signing admin.Signing) {
 			strings.Join(signing.Forebears, ", "))
 	}
 	for _, lowered := range loweredCaps(signing) {
-		fmt.Fprintf(w, "  this lowers the %s cap from %s to %s for good: no later signing can raise it\n", lowered.Cap, lowered.From, lowered.To)
+		fmt.Fprintf(w, "  this lowers the %s cap from %s to %s for good: no later signing can raise it\n",
+			lowered.Cap, lowered.From, lowered.To)
 	}
 	for _, layer := range signing.Changes() {
 		fmt.Fprintf(w, "  %-9s  %s %s\n", layer.Change, layer.Kind, source.Printable(layer.Name))

@@ -68,7 +68,8 @@ func loadHistory(tx *store.Tx) (history, error) {
 			h, signed = h.follow(tx.Agent(), rotation)
 		}
 		if !signed {
-			return history{}, damaged(tx, "record %d of `%s` changes its owner's key, and the owner has not signed it", record.Number, tx.Agent())
+			return history{}, damaged(tx, "record %d of `%s` changes its owner's key, and the owner has not signed it",
+				record.Number, tx.Agent())
 		}
 	}
 	marks, err := audit.MarksOf(tx)

@@ -30,7 +30,7 @@ func serveConsole(c *cli.Context) error {
 		return err
 	}
 	return withState(c, func(state *admin.State) error {
-		config := console.Config{Store: state.Store(), OwnerKey: consoleKey(c), Replay: host.Replay, ParseReply: replyValue}
+		config := consoleConfig(state.Store(), consoleKey(c))
 		config.KeyMade = keyMade(c)
 		server, err := console.Listen(c.Int("port"), config)
 		if err != nil {
@@ -49,6 +49,10 @@ func serveConsole(c *cli.Context) error {
 		fmt.Fprintln(c.App.ErrWriter, "open this link, and keep it to yourself: it can approve and kill until Ctrl-C stops the console")
 		return server.Serve(ctx)
 	})
+}
+
+func consoleConfig(store *host.Store, key func() (*host.OwnerKey, error)) console.Config {
+	return console.Config{Store: store, OwnerKey: key, Replay: host.Replay, ParseReply: replyValue}
 }
 
 // consoleKey opens an existing key at once, so that a passphrase is asked for while the owner is still at the terminal.

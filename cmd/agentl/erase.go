@@ -95,7 +95,7 @@ func printErased(c *cli.Context, done admin.Erased) error {
 	if wantsJSON(c) {
 		return printJSON(c, done)
 	}
-	if len(done.Runs) == 0 && done.Tasks == 0 {
+	if len(done.Runs) == 0 && done.Tasks+done.Deliveries == 0 {
 		_, err := fmt.Fprintf(c.App.Writer, "%s: there is nothing left to erase\n", done.Agent)
 		return err
 	}
@@ -105,6 +105,9 @@ func printErased(c *cli.Context, done admin.Erased) error {
 	}
 	if done.Tasks > 0 {
 		places = append(places, diag.Plural(int(done.Tasks), "record")+" in the fleet's queue")
+	}
+	if done.Deliveries > 0 {
+		places = append(places, diag.Plural(int(done.Deliveries), "queued webhook"))
 	}
 	_, err := fmt.Fprintf(c.App.Writer, "%s: erased the text of %s: %s\n",
 		done.Agent, diag.Plural(len(done.Runs), "run"), strings.Join(places, ", "))

@@ -21,7 +21,7 @@ func TestScriptsOnPostgres(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(server.Close)
-	usesStore := regexp.MustCompile(`agentl (run|sign) |guard start `)
+	usesStore := regexp.MustCompile(`agentl (run|sign|serve) |guard start `)
 	needsFolder := regexp.MustCompile(`\.state\b|AGENTL_STATE|--state`)
 	params := scriptParams()
 	scripts, _ := filepath.Glob("testdata/script/*/*.txtar")

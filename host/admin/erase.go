@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/guard/calls"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
+	"github.com/agentl-dev/agentl/host/internal/run/deliveries"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -44,6 +45,8 @@ type Erased struct {
 	Records int64    `json:"records"`          // of the chain
 	Memory  int      `json:"memory,omitempty"` // records of the memory that lasts
 	Tasks   int64    `json:"tasks,omitempty"`  // of a fleet's queue
+	// Deliveries counts the webhooks that were queued.
+	Deliveries int64 `json:"deliveries,omitempty"`
 }
 
 // runsAtOnce bounds one transaction, which holds up the agent's other writers.
@@ -102,6 +105,7 @@ func (e *Erased) add(part Erased) {
 	e.Records += part.Records
 	e.Memory += part.Memory
 	e.Tasks += part.Tasks
+	e.Deliveries += part.Deliveries
 }
 
 // remove erases runs in one transaction, and says what went.
@@ -121,11 +125,14 @@ func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, ids, heirs []string) (
 	if part.Tasks, err = fleet.Erase(tx, part.Runs, e.Keys, e.Before); err != nil {
 		return part, err
 	}
+	if part.Deliveries, err = deliveries.Erase(tx, part.Runs, e.Keys, e.Before); err != nil {
+		return part, err
+	}
 	if err := tally.Carry(tx, part.Runs); err != nil {
 		return part, err
 	}
 	inChain, err := journal.Erase(tx, part.Runs)
-	if err != nil || inChain.Records+part.Tasks == 0 {
+	if err != nil || inChain.Records+part.Tasks+part.Deliveries == 0 {
 		return part, err
 	}
 	part.Records = inChain.Records
@@ -134,9 +141,9 @@ func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, ids, heirs []string) (
 		Runs   []string  `json:"runs,omitempty"`
 		Before time.Time `json:"before,omitzero"`
 		Memory int       `json:"memory,omitempty"`
-		Tasks  int64     `json:"tasks,omitempty"`
+		Tasks  int64     `json:"tasks,omitempty"` // records of either queue
 		audit.Erasure
-	}{Runs: part.Runs, Before: e.Before.UTC(), Memory: part.Memory, Tasks: part.Tasks, Erasure: inChain})
+	}{Runs: part.Runs, Before: e.Before.UTC(), Memory: part.Memory, Tasks: part.Tasks + part.Deliveries, Erasure: inChain})
 }
 
 // traces are what the records of runs say that those left in other tables.

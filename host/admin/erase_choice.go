@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/fleet"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
+	"github.com/agentl-dev/agentl/host/internal/run/deliveries"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -87,6 +88,10 @@ func checkKnown(tx *store.Tx, key string) error {
 	if err != nil || tasks > 0 {
 		return err
 	}
+	queued, err := deliveries.HasKey(tx, key)
+	if err != nil || queued {
+		return err
+	}
 	return fmt.Errorf("`%s` has no record with the key %q, so nothing was erased; `agentl runs %[1]s --search TEXT` finds runs",
 		tx.Agent(), key)
 }
@@ -105,6 +110,13 @@ func (e Erasure) checkFinished(tx *store.Tx, chosen []string) error {
 	}
 	if e.Before.IsZero() {
 		return nil
+	}
+	due, err := deliveries.DueBefore(tx, e.Before)
+	if err != nil {
+		return err
+	}
+	if due > 0 {
+		return fmt.Errorf("`agentl serve` has yet to run %s from before that time, so nothing was erased", diag.Plural(due, "webhook"))
 	}
 	queued, err := fleet.UnfinishedBefore(tx, e.Before)
 	if err == nil && queued > 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/sanctions"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -64,6 +65,11 @@ func (s *State) Fund(ctx context.Context, name string, deposit Deposit) (Transfe
 	if err != nil {
 		return Transfer{}, err
 	}
+	// Runs may be waiting for this money. If they cannot be told, they find it at their next try, and the deposit stands.
+	_ = s.store.Update(ctx, id, func(tx *store.Tx) error {
+		runs.RetryNow(tx)
+		return nil
+	})
 	done.Summary = fmt.Sprintf("funded %s with %s", id, done.Amount)
 	if deposit.Income {
 		done.Summary = fmt.Sprintf("recorded %s of income for %s, under the receipt %s", done.Amount, id, source.Printable(done.Receipt))

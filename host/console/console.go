@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -40,30 +41,41 @@ type Config struct {
 type Server struct {
 	config   Config
 	admin    *admin.State // carries out all that the owner does
-	listener net.Listener
+	port     int
+	listener net.Listener // nil if another server mounts the Handler
 	token    string
 }
 
-// Listen takes a port on loopback, or a free one if port is 0, and makes the token.
-func Listen(port int, config Config) (*Server, error) {
+// New makes the token of a console whose Handler the caller serves on a port.
+func New(port int, config Config) (*Server, error) {
 	// The store is open already, so nothing here waits.
 	state, err := admin.Open(context.Background(), admin.Config{Store: config.Store, OwnerKey: config.OwnerKey, KeyMade: config.KeyMade})
 	if err != nil {
 		return nil, err
 	}
+	return &Server{config: config, admin: state, port: port, token: rand.Text()}, nil
+}
+
+// Listen is New for a console that serves itself, on a port of loopback, or a free one if port is 0.
+func Listen(port int, config Config) (*Server, error) {
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 	if err != nil {
 		return nil, fmt.Errorf("the console cannot have port %d: %w", port, err)
 	}
-	return &Server{config: config, admin: state, listener: listener, token: rand.Text()}, nil
+	s, err := New(listener.Addr().(*net.TCPAddr).Port, config)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	s.listener = listener
+	return s, nil
 }
 
 // URL is the link that opens the console. The token is in its fragment, which no browser sends anywhere.
-func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + "/#token=" + s.token }
+func (s *Server) URL() string { return fmt.Sprintf("http://127.0.0.1:%d/#token=%s", s.port, s.token) }
 
 // Serve answers until ctx ends, and then lets the acts under way finish.
 func (s *Server) Serve(ctx context.Context) error {
-	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	server := &http.Server{Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
 	select {
@@ -74,7 +86,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 }
 
-func (s *Server) handler() http.Handler {
+// Handler answers the console's requests. It checks their Host and their token, and the caller must see that the peer is on loopback.
+func (s *Server) Handler() http.Handler {
 	pages := http.NewServeMux()
 	pages.Handle("GET /{$}", page(s, "agents", "Agents", s.agents))
 	pages.Handle("GET /inbox", page(s, "inbox", "Inbox", s.inbox))

@@ -2,8 +2,8 @@ package console
 
 import (
 	"crypto/subtle"
-	"net"
 	"net/http"
+	"strconv"
 	"strings"
 )
 
@@ -12,8 +12,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // fromHere refuses a request that was addressed to another name, as after DNS rebinding, or made by another site's page.
 func (s *Server) fromHere(next http.Handler) http.Handler {
-	_, port, _ := net.SplitHostPort(s.listener.Addr().String()) // a TCP address always has one
-	suffix := strings.TrimSuffix(":"+port, ":80")               // browsers leave the default port out
+	suffix := strings.TrimSuffix(":"+strconv.Itoa(s.port), ":80") // browsers leave the default port out
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentPolicy)

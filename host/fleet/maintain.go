@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 	"time"
+
+	"github.com/agentl-dev/agentl/host/internal/run/pace"
 )
 
 // rescue frees the tasks of workers that are gone; River alone would wait for a fixed time, whatever became of them.
@@ -40,13 +42,13 @@ func (w *Worker) maintain(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if wasCutOff := w.metrics.cutOff.Swap(err != nil); err != nil && !wasCutOff {
+		if wasCutOff := w.cutOff.Swap(err != nil); err != nil && !wasCutOff {
 			w.log.Error("the database cannot be used; no agent acts here until it can", "error", err)
 		} else if err == nil && wasCutOff {
 			w.log.Info("the database is back")
 		}
 		w.sessions.prune(idleFor)
-		if !rest(ctx, start, 500*time.Millisecond) {
+		if !pace.Rest(ctx, start, 500*time.Millisecond) {
 			return
 		}
 	}
@@ -60,7 +62,7 @@ func (w *Worker) sweep(life context.Context) error {
 		return err
 	}
 	if n := rescued.RowsAffected(); n > 0 {
-		w.metrics.rescued.Add(n)
+		w.rescued.Add(n)
 		w.log.Warn("records of a lost worker were queued again", "records", n)
 	}
 	if _, err := w.store.Pool().Exec(ctx, wake, queueName); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
+	"github.com/agentl-dev/agentl/host/internal/run/pace"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
@@ -32,7 +33,7 @@ func (w *Worker) sendNotifications(ctx, life context.Context) error {
 			defer w.notifications.busy.Delete(agent)
 			if err := w.notify(life, agent); err != nil && life.Err() == nil {
 				w.log.Warn("an agent's notifications cannot be sent for now", "agent", agent, "error", err)
-				rest(life, time.Now(), restAfterFailure)
+				pace.Rest(life, time.Now(), restAfterFailure)
 			}
 		})
 	}

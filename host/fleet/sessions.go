@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/run/pace"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
 )
@@ -28,17 +28,7 @@ type Session interface {
 }
 
 // Progress is how an attempt left a record.
-type Progress struct {
-	Run     string
-	Status  journal.Status
-	Skipped bool // nothing was run
-	Why     string
-	// Resends says that the run has an action in doubt which each attempt sends again under its key.
-	Resends bool
-	// Deferred says that a rule has parked the run, and RoomAt is when that will have room for it, if it is known.
-	Deferred bool
-	RoomAt   time.Time
-}
+type Progress = pace.Progress
 
 // Opener opens the agent of a job.
 type Opener func(context.Context, Job) (Session, error)

@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/run/pace"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/value"
@@ -149,23 +150,23 @@ func Await(ctx context.Context, s *store.Store, job string) (Tally, error) {
 		if err == nil && tally.queued == 0 || err != nil && !errors.Is(err, store.ErrUnreachable) {
 			return tally, err
 		}
-		if !rest(ctx, start, 50*time.Millisecond) {
+		if !pace.Rest(ctx, start, 50*time.Millisecond) {
 			return tally, context.Cause(ctx)
 		}
 	}
 }
 
 func count(tx *store.Tx, job string) (t Tally, err error) {
-	counters := map[ending]*int{
-		endDone:    &t.Done,
-		endSkipped: &t.Skipped,
-		endFailed:  &t.Failed,
-		endInDoubt: &t.InDoubt,
-		endWaiting: &t.Waiting,
-		endKilled:  &t.Killed,
+	counters := map[pace.Ending]*int{
+		pace.Done:    &t.Done,
+		pace.Skipped: &t.Skipped,
+		pace.Failed:  &t.Failed,
+		pace.InDoubt: &t.InDoubt,
+		pace.Waiting: &t.Waiting,
+		pace.Killed:  &t.Killed,
 	}
 	err = store.Each(tx, func(row struct {
-		Ending ending
+		Ending pace.Ending
 		Count  int
 	}) error {
 		if counter, ended := counters[row.Ending]; ended {
@@ -177,14 +178,4 @@ func count(tx *store.Tx, job string) (t Tally, err error) {
 	}, `SELECT CASE WHEN state = 'discarded' THEN 'failed' ELSE metadata->>'ending' END, count(*)
 		FROM river_job WHERE args @> jsonb_build_object('job', CAST($1 AS TEXT)) GROUP BY 1`, job)
 	return t, err
-}
-
-// rest pauses between rounds of polling, for longer if the round was costly. It reports whether ctx goes on.
-func rest(ctx context.Context, roundBegan time.Time, least time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(max(least, min(20*time.Since(roundBegan), 5*time.Second))):
-		return true
-	}
 }

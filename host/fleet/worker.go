@@ -4,11 +4,13 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
 
 	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/metrics"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
@@ -20,7 +22,10 @@ type Worker struct {
 	holder   string
 	sessions sessions
 	active   sync.Map // the ids of the tasks in hand
-	metrics  metrics
+
+	attempts metrics.Attempts
+	rescued  atomic.Int64
+	cutOff   atomic.Bool // the last sweep failed
 
 	notifications notifications
 }

@@ -41,7 +41,8 @@ type Batch struct {
 	// OnProgress is told after each result how many bytes of the input have been read, and its size if that is known.
 	OnProgress func(done, total int64)
 
-	repeats bool // under Repeat, with a rest
+	repeats   bool // under Repeat, with a rest
+	onlyInput bool // the agent's other unfinished runs are left alone
 }
 
 // Record is one record of an input.
@@ -159,7 +160,7 @@ func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
 	b.session.outages.allowPostponing(true)
 	complete, err = b.runInput(ctx)
 	b.wholeInput = complete && !b.interrupted
-	if complete && !b.DryRun {
+	if complete && !b.DryRun && !b.onlyInput {
 		complete, err = b.drive(ctx, b.leftovers(ctx), func() {})
 	}
 	b.session.outages.allowPostponing(false)
@@ -231,10 +232,11 @@ func (b *batchRun) runRecord(ctx context.Context, record namedRecord) (Result, e
 		return b.session.Run(ctx, record.Record)
 	}
 	var location runs.Location
-	result, err := b.session.runFrom(ctx, record.Record, "", func(tx *store.Tx) (_ input.Place, err error) {
+	locate := func(tx *store.Tx) (_ input.Place, err error) {
 		location, err = b.locator.locate(tx, record)
 		return location.Place, err
-	})
+	}
+	result, err := b.session.runFrom(ctx, record.Record, origin{locate: locate})
 	if err != nil || location.Slot != "" {
 		return result, err
 	}

@@ -192,7 +192,7 @@ func (r *liveRun) holdTo(inForce *version) {
 type served struct{ session *Session }
 
 func (s served) Run(ctx context.Context, record Record, source string) (fleet.Progress, error) {
-	return s.progress(s.session.runFrom(ctx, record, source, nil))
+	return s.progress(s.session.runFrom(ctx, record, origin{source: source}))
 }
 
 func (s served) Notify(ctx context.Context) error {

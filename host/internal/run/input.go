@@ -41,6 +41,11 @@ func (a *Agent) openInput(ctx context.Context, batch Batch, bindings *bind.Set) 
 		return nil, fmt.Errorf("an input needs a table that says how the program sees it; add to %s:\n%s", a.live.Source.Name, table)
 	case in == nil:
 		batch.Records = slices.Values([]Record{{}})
+	case batch.Records == nil && batch.Input == "" && in.Webhook != nil:
+		if len(batch.Again) == 0 && !batch.SkipHeld {
+			return nil, errors.New("the agent's records come by webhook; use `agentl serve`, or pass --input")
+		}
+		source.rule, batch.Records = runs.ByKey, slices.Values([]Record{}) // the owner decides on runs that exist
 	case batch.Records == nil && batch.Input == "" && in.Unresolved != nil:
 		return nil, in.Unresolved
 	case batch.Records == nil && batch.Input == "" && in.HTTP != nil:

@@ -199,8 +199,8 @@ func (r *liveRun) postpone(service string, waitsFor runs.Wait) error {
 
 // beginCall comes just before a call to a service whose failures can stop the batch.
 func (r *liveRun) beginCall(service string) serviceCall {
-	if r.incoming != nil {
-		return new(outages).begin(service, false) // a guard has no batch to stop, and must not gather its failures for months
+	if r.incoming != nil || r.session.endless {
+		return new(outages).begin(service, false) // there is no batch to stop, and failures must not gather for months
 	}
 	retry := r.outage.service == service
 	if retry {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
@@ -148,7 +149,9 @@ func (p *pipeline) perform(ctx context.Context, t *task) {
 		<-t.after.done
 		t.after = nil
 	}
+	began := time.Now()
 	t.result, t.err = t.run(ctx)
+	t.result.took = time.Since(began)
 	p.keys.Lock()
 	if p.latest[t.key] == t {
 		delete(p.latest, t.key)

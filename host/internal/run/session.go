@@ -47,6 +47,7 @@ type Session struct {
 	outages outages
 	shadows shadows
 	warned  sync.Map // the paths whose faults the owner has been told of
+	endless bool     // it is a Service
 }
 
 // Begin starts a session whose records all have keys.
@@ -137,19 +138,27 @@ func (s *Session) Finish() (Summary, error) {
 // Run runs a record, or goes on with the run that it has, or skips it. Cancelling ctx parks the run at its next step.
 // An error means that the agent can run nothing for now: it is paused (kill.ErrPaused), it has been killed, or its store has failed.
 func (s *Session) Run(ctx context.Context, record input.Record) (Result, error) {
-	return s.runFrom(ctx, record, "", nil)
+	return s.runFrom(ctx, record, origin{})
 }
 
 // locateFunc finds the place of a record, in the transaction that assigns it. A record that gets none yet is Undecided.
 type locateFunc func(*store.Tx) (input.Place, error)
 
-// runFrom is Run for a record that may have been read for an earlier source, whose digest is given, or may need locating.
-func (s *Session) runFrom(ctx context.Context, record input.Record, source string, locate locateFunc) (Result, error) {
+// origin is what a record needs because of where it comes from. Any of it may be left out.
+type origin struct {
+	// source is the digest of an earlier source, for which the record was read.
+	source string
+	locate locateFunc
+	// assigned is told what becomes of the record, in the transaction that decides that. Its error undoes the decision.
+	assigned func(*store.Tx, runs.Run, runs.Disposition) error
+}
+
+func (s *Session) runFrom(ctx context.Context, record input.Record, from origin) (Result, error) {
 	if err := s.agent.catchUp(ctx); err != nil {
 		return Result{}, err
 	}
 	inForce := s.agent.current.Load()
-	current, refusal := s.agent.startingVersion(ctx, inForce, source)
+	current, refusal := s.agent.startingVersion(ctx, inForce, from.source)
 	if current == nil {
 		return Result{}, refusal
 	}
@@ -171,8 +180,13 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, source strin
 			return err
 		}
 		var disposition runs.Disposition
-		if row, disposition, err = s.assign(tx, record, claim, locate); err != nil {
+		if row, disposition, err = s.assign(tx, record, claim, from.locate); err != nil {
 			return err
+		}
+		if from.assigned != nil {
+			if err := from.assigned(tx, row, disposition); err != nil {
+				return err
+			}
 		}
 		result, err = s.resultOf(tx, row, disposition)
 		return err

@@ -16,6 +16,7 @@ type Result struct {
 	Disposition runs.Disposition `json:"-"`
 	WaitsFor    runs.Wait        `json:"waits_for,omitempty"`
 
+	took     time.Duration // in a batch
 	deferral *deferral
 	// postponed is the time of the run's last outage or deferral, if the batch is to try it again after the other records.
 	postponed time.Time

@@ -56,14 +56,15 @@ type Breaker struct{ Failures, Ticks int }
 
 // Input is the file or the service whose records each start a run.
 type Input struct {
-	HTTP    *Binding // nil for a file
+	HTTP    *Binding // nil unless a service lists the records
+	Webhook *Webhook // nil unless a sender posts them
 	File    string   // "-" is standard input; empty leaves it to --input
 	As      string   // the path that the columns stand below; empty makes each column a sensor of its own name
 	Key     []string // the columns that tell records apart
 	Repeat  bool     // the whole input is run each time
 	Trusted bool
 	Cells
-	// Unresolved says why File or HTTP cannot be used, as when a variable is unset. Only whoever reads that source needs to care.
+	// Unresolved says why File, HTTP or Webhook cannot be used, as when a variable is unset. Only whoever reads that source needs to care.
 	Unresolved error
 }
 

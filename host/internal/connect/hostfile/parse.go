@@ -83,6 +83,9 @@ func (in *Input) decode(t *table) {
 	if url := t.take("http"); url != nil {
 		in.decodeHTTP(t, url)
 	}
+	if sender := t.take("webhook"); sender != nil {
+		in.decodeWebhook(t, sender)
+	}
 	in.decodeConventions(t)
 	in.decodeTypes(t, t.take("types"))
 }

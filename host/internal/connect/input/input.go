@@ -117,11 +117,15 @@ func (r *Reader) start(path string, layout Layout) (_ *Reader, err error) {
 	if r.rows, err = rowsOf(path, &r.read, layout); err != nil {
 		return nil, fmt.Errorf("%s: %w", r.name, layout.WithEncodingAdvice(err))
 	}
-	r.cells, r.screen = r.cellReader(layout), newScreen(layout, r.rows)
+	r.prepareCells()
+	return r, nil
+}
+
+func (r *Reader) prepareCells() {
+	r.cells, r.screen = r.cellReader(r.layout), newScreen(r.layout, r.rows)
 	for _, column := range r.cells.layout.Columns {
 		r.cells.zones = append(r.cells.zones, zoneOfHeading(r.rows.heading(column.Name)))
 	}
-	return r, nil
 }
 
 // cellReader types the file's cells by a layout.

@@ -158,6 +158,7 @@ func (r *Request) save(tx *store.Tx, state State, a answer) error {
 		return err
 	}
 	tx.Queue(`UPDATE inbox SET state = $3, answer = $4 WHERE agent = $1 AND id = $2`, r.Agent, r.ID, state, text)
+	r.wakeRun(tx)
 	return nil
 }
 

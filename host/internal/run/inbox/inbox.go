@@ -234,6 +234,17 @@ func Awaits(tx *store.Tx, run string) (bool, error) {
 		AND (deadline = $3 OR deadline > $4))`, tx.Agent(), run, time.Time{}, tx.Now())
 }
 
+// NextDeadline returns when the first of a run's open questions runs out, or zero if none will.
+func NextDeadline(tx *store.Tx, run string) (time.Time, error) {
+	return store.One[time.Time](tx, `SELECT min(deadline) FROM inbox WHERE agent = $1 AND run = $2 AND state = 'pending' AND deadline > $3`,
+		tx.Agent(), run, tx.Now())
+}
+
+// wakeRun must follow each answer that settles a request. It has `serve` look at the run at once: see runs.Timer.
+func (r *Request) wakeRun(tx *store.Tx) {
+	tx.Queue(`UPDATE runs SET try_at = 0 WHERE agent = $1 AND id = $2`, r.Agent, r.Run)
+}
+
 // Count returns how many requests List would, without reading them.
 func Count(tx *store.Tx, limit int) (int, error) {
 	return store.One[int](tx, `SELECT count(*) FROM (SELECT 1 FROM inbox WHERE agent = $1 AND state = 'pending' LIMIT $2) AS pending`,

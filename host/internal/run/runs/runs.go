@@ -149,7 +149,7 @@ func (r *Run) Take(tx *store.Tx, holder string, pass int64) {
 	epochs.Forget(tx.For(r.Agent))
 	r.leaseSeen = nil // the old epoch comes back if this transaction is undone
 	r.Status, r.Holder, r.TakenIn, r.Lease = journal.Running, holder, pass, r.Lease+1
-	tx.Queue(`UPDATE runs SET status = $3, holder = $4, taken_in = $5, lease = $6 WHERE agent = $1 AND id = $2`,
+	tx.Queue(`UPDATE runs SET status = $3, holder = $4, taken_in = $5, lease = $6, try_at = 0 WHERE agent = $1 AND id = $2`,
 		r.Agent, r.ID, r.Status, r.Holder, r.TakenIn, r.Lease)
 }
 

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/admin"
+	"github.com/agentl-dev/agentl/host/console"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "serve",
+		Usage:     "run agents as a service that takes webhooks, polls inputs and goes on with parked runs",
+		ArgsUsage: "FILE…",
+		Category:  groupRunning,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "listen", Usage: "serve the hooks, the console, /healthz and /metrics on `ADDRESS`, such as 127.0.0.1:8470"},
+			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` new records of each agent at once"},
+			&cli.DurationFlag{Name: "every", DefaultText: "1m", Usage: "read a file or a service's list again `DURATION` after each batch"},
+			&cli.StringFlag{Name: "id", Usage: "keep the agent's records under `ID` (default: its AGENT name)"},
+			oracleFlag(), takeOverFlag(), stateFlag(),
+		},
+		Action: serve,
+	})
+}
+
+func serve(c *cli.Context) error {
+	files, err := operands(c, 1, math.MaxInt)
+	if err != nil {
+		return err
+	}
+	if err := checkRunFlags(c); err != nil {
+		return err
+	}
+	switch {
+	case !c.IsSet("listen"):
+		return errors.New("say where to listen, as with --listen 127.0.0.1:8470")
+	case c.IsSet("id") && len(files) > 1:
+		return errors.New("--id names one agent, so it cannot go with several files")
+	}
+	listener, err := net.Listen("tcp", c.String("listen"))
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer listener.Close()
+	return withState(c, func(state *admin.State) error { return serveOn(c, files, state.Store(), listener) })
+}
+
+func serveOn(c *cli.Context, files []string, store *host.Store, listener net.Listener) error {
+	port := listener.Addr().(*net.TCPAddr).Port
+	pages, err := console.New(port, consoleConfig(store, existingKey(c)))
+	if err != nil {
+		return err
+	}
+	// The link can approve and kill, so it goes to a private file, and the log only says where that is.
+	linkFile := filepath.Join(store.Dir(), fmt.Sprintf("console-%d.link", port))
+	if err := os.WriteFile(linkFile, []byte(pages.URL()+"\n"), 0o600); err != nil {
+		return err
+	}
+	defer os.Remove(linkFile)
+
+	ctx, release := untilInterrupted(c.Context)
+	defer release()
+	log := slog.New(slog.NewJSONHandler(c.App.ErrWriter, nil))
+	server, err := host.OpenServer(ctx, host.ServerConfig{
+		Files: files, Jobs: c.Int("jobs"), Every: c.Duration("every"), Console: pages.Handler(), Log: log,
+		Agent: host.Config{Store: store, ID: c.String("id"), Oracle: c.String("oracle"), TakeOver: c.Bool("take-over")},
+	})
+	if err != nil {
+		return runError(startError(c, err), false)
+	}
+	log.Info("serving", "address", listener.Addr().String(), "store", store.String(), "console_link_in", linkFile)
+	err = server.Serve(ctx, listener)
+	log.Info("stopped")
+	return err
+}
+
+// existingKey never makes a key: a machine that only serves should have none.
+func existingKey(c *cli.Context) func() (*host.OwnerKey, error) {
+	if admin.HasKey() {
+		return consoleKey(c)
+	}
+	return func() (*host.OwnerKey, error) {
+		return nil, errors.New("this machine has no owner's key; use the command line on one that has")
+	}
+}

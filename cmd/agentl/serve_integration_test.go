@@ -1,0 +1,87 @@
+//go:build integration && unix
+
+package main
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/hosttest"
+)
+
+// onPostgres needs no fsync, since only the server's clients are killed.
+func onPostgres(t *testing.T) hosttest.Place {
+	server, err := hosttest.StartPostgres("fsync=off")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Close)
+	return server.Place(t)
+}
+
+func TestTwoServersActOnceOnPostgres(t *testing.T) { twoServersActOnce(t, onPostgres(t)) }
+
+func TestServeOutlastsSIGKILL(t *testing.T) {
+	t.Run("folder", func(t *testing.T) { serveOutlastsSIGKILL(t, hosttest.Folder(t)) })
+	t.Run("postgres", func(t *testing.T) { serveOutlastsSIGKILL(t, onPostgres(t)) })
+}
+
+// serveOutlastsSIGKILL kills each process after a seeded number of events, which are acknowledgements and requests to the shop.
+// Every order brings at least one of each, so that number is always reached.
+func serveOutlastsSIGKILL(t *testing.T, place hosttest.Place) {
+	const kills, ordersALife, senders = 100, 12, 6
+	var events, requests, retries atomic.Int64
+	r := newServeRig(t, place, true, func(*http.Request) {
+		events.Add(1)
+		requests.Add(1)
+	})
+	var address atomic.Pointer[string] // nil while no process listens
+	orders := make(chan int, kills*ordersALife)
+	deliver := func(order int) {
+		for ; t.Context().Err() == nil; time.Sleep(time.Millisecond) {
+			current := address.Load()
+			if current == nil {
+				continue
+			}
+			if offer(*current, order) {
+				events.Add(1)
+				return
+			}
+			retries.Add(1)
+		}
+	}
+	var sending sync.WaitGroup
+	for range senders {
+		sending.Go(func() {
+			for order := range orders {
+				deliver(order)
+			}
+		})
+	}
+
+	random := rand.New(rand.NewPCG(1, 2))
+	for life := range kills {
+		process, listening := r.serve()
+		fatal := events.Load() + 1 + random.Int64N(2*ordersALife)
+		address.Store(&listening)
+		for i := range ordersALife {
+			orders <- life*ordersALife + i
+		}
+		r.await("the time to kill has come", func() bool { return events.Load() >= fatal })
+		address.Store(nil)
+		if err := process.Process.Kill(); err != nil {
+			t.Fatal(err)
+		}
+		_ = process.Wait()
+	}
+	_, listening := r.serve()
+	address.Store(&listening)
+	close(orders)
+	sending.Wait()
+	r.demandEachOnce(listening, kills*ordersALife)
+	t.Logf("kills cut off %d deliveries and %d actions", retries.Load(), requests.Load()-kills*ordersALife)
+}

@@ -1,0 +1,65 @@
+// Package metrics serves /healthz and /metrics for a process that runs agents for long.
+// Metrics are spelled here in Prometheus's text format, since its libraries would slow the start of every command.
+package metrics
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
+
+// Samples are a metric's values, by what follows its name: "", or labels such as {agent="desk"}.
+type Samples map[string]int64
+
+// Write writes a metric's heading and its samples.
+func Write(w io.Writer, name, kind, help string, samples Samples) {
+	fmt.Fprintf(w, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
+	for _, labels := range slices.Sorted(maps.Keys(samples)) {
+		fmt.Fprintf(w, "%s%s %d\n", name, labels, samples[labels])
+	}
+}
+
+// Monitor answers for one process. Neither of its pages shows a record's content or the store's address.
+type Monitor struct {
+	Store *store.Store
+	// Fault says why the process cannot do its work although the database may answer, or is empty. Anybody may read it.
+	Fault func() string
+	// Write writes the process's own metrics. Its error says that the database could not be read.
+	Write func(context.Context, io.Writer) error
+}
+
+const probeTimeout = 2 * time.Second
+
+// Health answers /healthz.
+func (m Monitor) Health(reply http.ResponseWriter, request *http.Request) {
+	ctx, cancel := context.WithTimeout(request.Context(), probeTimeout)
+	defer cancel()
+	pool := m.Store.Pool()
+	if pool != nil && pool.Ping(ctx) != nil || m.Store.Probe(ctx) != nil {
+		http.Error(reply, "the database cannot be used", http.StatusServiceUnavailable)
+		return
+	}
+	if fault := m.Fault(); fault != "" {
+		http.Error(reply, fault, http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(reply, "ok")
+}
+
+// Metrics answers /metrics.
+func (m Monitor) Metrics(reply http.ResponseWriter, request *http.Request) {
+	ctx, cancel := context.WithTimeout(request.Context(), probeTimeout)
+	defer cancel()
+	reply.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	up := Samples{"": 1}
+	if err := m.Write(ctx, reply); err != nil {
+		up[""] = 0
+	}
+	Write(reply, "agentl_database_up", "gauge", "Whether the database answered this scrape.", up)
+}

@@ -201,6 +201,9 @@ func (t *traces) remove(tx *store.Tx, heirs []string) (forgotten int, err error)
 	if err := calls.Erase(tx, t.runs); err != nil {
 		return 0, err
 	}
+	if len(t.runs) > 0 {
+		runs.ForgetCursor(tx)
+	}
 	for _, id := range t.runs {
 		inbox.Erase(tx, id)
 		lineage.EraseProposals(tx, id)

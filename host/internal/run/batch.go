@@ -8,13 +8,13 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
-	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
@@ -30,7 +30,7 @@ type Batch struct {
 	// Records are run in place of any file. They need keys if the host file's [input] names a key.
 	Records iter.Seq[Record]
 	Jobs    int
-	// Wait stays until the runs that wait for a human have their answers.
+	// Wait stays until the runs that wait for a human have their answers. Each goes on at once, and is reported out of order.
 	Wait bool
 
 	// OnResult is given each result in the order of the input, one at a time. An error stops the batch.
@@ -148,18 +148,30 @@ type batchRun struct {
 	session   *Session
 	source    *recordSource
 	locator   *locator // nil if no record needs one
-	awaited   []Result // the runs that Wait stays for
+	awaited   *awaited // nil without Wait
 	postponed []Result // the runs that go last: see outages.go
 	// wholeInput says that every record has had its turn, and interrupted that one of them was cut short.
-	wholeInput, interrupted bool
-	streamNote              sync.Once
+	wholeInput  bool
+	interrupted atomic.Bool
+	// metElsewhere says that a record was skipped because another process had its key, and so must be listed again.
+	metElsewhere atomic.Bool
+	reporting    sync.Mutex // held while the caller is told something
+	streamNote   sync.Once
 }
 
 // run reports whether it started all that there was to start.
 func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
+	var finishWaiting func(inputComplete bool) ([]Result, bool, error)
+	if b.Wait {
+		finishWaiting = b.startWaiting(ctx)
+	}
 	b.session.outages.allowPostponing(true)
 	complete, err = b.runInput(ctx)
-	b.wholeInput = complete && !b.interrupted
+	b.wholeInput = complete && !b.interrupted.Load()
+	if complete && !b.DryRun && !b.metElsewhere.Load() {
+		err = b.agent.keepCursor(ctx, b.source)
+		complete = err == nil
+	}
 	if complete && !b.DryRun && !b.onlyInput {
 		complete, err = b.drive(ctx, b.leftovers(ctx), func() {})
 	}
@@ -167,10 +179,13 @@ func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
 	if complete {
 		complete, err = b.resumePostponed(ctx)
 	}
-	if complete {
-		complete, err = b.waitForHumans(ctx)
+	var unanswered []Result
+	if b.Wait {
+		var waitErr error
+		unanswered, complete, waitErr = finishWaiting(complete)
+		err = cmp.Or(err, waitErr)
 	}
-	for _, result := range slices.Concat(b.postponed, b.awaited) {
+	for _, result := range slices.Concat(b.postponed, unanswered) {
 		reportErr := b.report(&result)
 		err = cmp.Or(err, reportErr)
 	}
@@ -179,6 +194,9 @@ func (b *batchRun) run(ctx context.Context) (complete bool, err error) {
 
 func (b *batchRun) drive(ctx context.Context, next func() (*task, error), release func()) (bool, error) {
 	p := &pipeline{next: b.throughPauses(next), release: release, enough: b.session.outages.enough, deliver: b.deliver}
+	if b.Wait {
+		p.keep = b.awaited.keep
+	}
 	return p.run(ctx, cmp.Or(b.Jobs, DefaultJobs))
 }
 
@@ -311,21 +329,22 @@ func (b *batchRun) resumePostponed(ctx context.Context) (complete bool, err erro
 }
 
 func (b *batchRun) deliver(result *Result) error {
+	if result.Disposition == runs.Elsewhere {
+		b.metElsewhere.Store(true)
+	}
 	if result.Status == journal.Waiting && result.WaitsFor == runs.ForNothing && !result.Skipped() {
-		b.interrupted = true
+		b.interrupted.Store(true)
 	}
 	if result.Status == journal.Waiting && !result.postponed.IsZero() {
 		b.postponed = append(b.postponed, *result)
-		return nil
-	}
-	if b.Wait && result.Status == journal.Waiting && result.WaitsFor == runs.ForHuman {
-		b.awaited = append(b.awaited, *result)
 		return nil
 	}
 	return b.report(result)
 }
 
 func (b *batchRun) report(result *Result) error {
+	b.reporting.Lock()
+	defer b.reporting.Unlock()
 	b.session.tally.count(result)
 	if b.OnProgress != nil && b.source.progress != nil {
 		b.OnProgress(b.source.progress())
@@ -334,63 +353,4 @@ func (b *batchRun) report(result *Result) error {
 		return nil
 	}
 	return b.OnResult(result)
-}
-
-// pollInterval is how often Wait looks for answers.
-const pollInterval = 200 * time.Millisecond
-
-func (b *batchRun) waitForHumans(ctx context.Context) (complete bool, err error) {
-	for told := 0; len(b.awaited) > 0; {
-		if b.session.outages.enough() {
-			return false, nil
-		}
-		if b.OnWait != nil && told != len(b.awaited) {
-			told = len(b.awaited)
-			b.OnWait(told)
-		}
-		if !action.Sleep(ctx, pollInterval) {
-			return false, nil
-		}
-		answered, err := b.takeAnswered(ctx)
-		if err != nil {
-			return false, err
-		}
-		next := func() (*task, error) {
-			if len(answered) == 0 {
-				return nil, io.EOF
-			}
-			id := answered[0]
-			answered = answered[1:]
-			return b.resumption(id), nil
-		}
-		if len(answered) > 0 {
-			if complete, err := b.drive(ctx, next, func() {}); !complete {
-				return false, err
-			}
-		}
-	}
-	return true, nil
-}
-
-// takeAnswered takes from the awaited runs those that no longer wait for a human.
-func (b *batchRun) takeAnswered(ctx context.Context) (answered []string, err error) {
-	var still []Result
-	err = b.agent.store.View(context.WithoutCancel(ctx), b.agent.id, func(tx *store.Tx) error {
-		for _, result := range b.awaited {
-			awaits, err := inbox.Awaits(tx, result.Run)
-			if err != nil {
-				return err
-			}
-			if awaits {
-				still = append(still, result)
-			} else {
-				answered = append(answered, result.Run)
-			}
-		}
-		return nil
-	})
-	if err == nil {
-		b.awaited = still
-	}
-	return answered, err
 }

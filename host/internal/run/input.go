@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
 // recordSource is where a batch's records come from.
@@ -24,6 +25,7 @@ type recordSource struct {
 	next     func() (Record, error)
 	progress func() (done, total int64)
 	close    func()
+	cursor   input.Cursor // at the end of a service's list, if that gave one
 }
 
 // openInput needs bindings only for an [input] with `http`.
@@ -49,6 +51,9 @@ func (a *Agent) openInput(ctx context.Context, batch Batch, bindings *bind.Set) 
 	case batch.Records == nil && batch.Input == "" && in.Unresolved != nil:
 		return nil, in.Unresolved
 	case batch.Records == nil && batch.Input == "" && in.HTTP != nil:
+		if err := a.loadCursor(ctx, batch, source); err != nil {
+			return nil, err
+		}
 		return source, source.fetch(ctx, bindings, a.current.Load().layout)
 	case batch.Records == nil:
 		return source, source.openFile(cmp.Or(batch.Input, in.File), a.current.Load().layout)
@@ -61,6 +66,26 @@ func (a *Agent) openInput(ctx context.Context, batch Batch, bindings *bind.Set) 
 		return Record{}, io.EOF
 	}
 	return source, nil
+}
+
+// loadCursor leaves the list to be read from its start for a batch that is about records which have been run.
+func (a *Agent) loadCursor(ctx context.Context, batch Batch, source *recordSource) (err error) {
+	if a.live.Input.HTTP.Paging.Since == nil || batch.DryRun || len(batch.Again) > 0 {
+		return nil
+	}
+	source.cursor, err = store.Read(context.WithoutCancel(ctx), a.store, a.id, runs.LoadCursor)
+	return err
+}
+
+// keepCursor is called once each record of a list has had its turn.
+func (a *Agent) keepCursor(ctx context.Context, source *recordSource) error {
+	if len(source.cursor.Position) == 0 {
+		return nil
+	}
+	return a.store.Update(context.WithoutCancel(ctx), a.id, func(tx *store.Tx) error {
+		runs.KeepCursor(tx, source.cursor)
+		return nil
+	})
 }
 
 func (s *recordSource) openFile(path string, layout input.Layout) error {
@@ -86,7 +111,7 @@ func (s *recordSource) fetch(ctx context.Context, bindings *bind.Set, layout inp
 	if err != nil {
 		return err
 	}
-	s.name, err = bindings.ReadInput(ctx, len(layout.Secrets) > 0, spool.Add)
+	s.name, err = bindings.ReadInput(ctx, len(layout.Secrets) > 0, &s.cursor, spool.Add)
 	if err == nil {
 		s.reader, err = spool.Read(s.name, layout)
 	}

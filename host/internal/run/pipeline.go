@@ -47,6 +47,8 @@ type pipeline struct {
 	// enough says that no more tasks should start.
 	enough  func() bool
 	deliver func(*Result) error
+	// keep is shown each result as soon as it is there, and may keep it from being delivered. It may be nil.
+	keep func(*Result) bool
 
 	handing     sync.Mutex // held while a task is handed to a worker and queued
 	closed      bool
@@ -152,6 +154,9 @@ func (p *pipeline) perform(ctx context.Context, t *task) {
 	began := time.Now()
 	t.result, t.err = t.run(ctx)
 	t.result.took = time.Since(began)
+	if p.keep != nil && p.keep(&t.result) {
+		t.result.Disposition = runs.Undecided
+	}
 	p.keys.Lock()
 	if p.latest[t.key] == t {
 		delete(p.latest, t.key)

@@ -28,6 +28,9 @@ type pager struct {
 	// keep is given the items of each page. They count only if the pager then ends well.
 	keep func([]value.Value) error
 
+	// since is the last value that a page has had at Since.
+	since string
+
 	pages, bytes int
 	listed       int // how many items the pages have held, with those that came twice
 	// leastTotal is the lowest length that a page has given for the whole list, which may change while it is read. It is 0 for none.
@@ -95,6 +98,9 @@ func (p *pager) take(r *request, reply value.Value) (next string, report gate.Re
 	}
 	err := p.keep(p.withoutRepeats(current.items))
 	if err != nil {
+		return "", unpageable(err)
+	}
+	if err := p.noteSince(current); err != nil {
 		return "", unpageable(err)
 	}
 	if p.FirstPageOnly {

@@ -2,11 +2,14 @@ package bind
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/connect/input"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -30,7 +33,10 @@ func OpenForInput(host *hostfile.File) *Set { return newSet(Config{Host: host}) 
 // ReadInput hands keep the records of an [input] with `http`, a page at a time. None may be run unless it returns without an error,
 // which is an *InputError. The name that it returns stands for the list in messages, and holds no credential.
 // holdsSecrets says that a record has fields under NEVER SEND.
-func (s *Set) ReadInput(ctx context.Context, holdsSecrets bool, keep func([]value.Value) error) (name string, err error) {
+// With `since`, the reading begins at the cursor if that is one of this list, and moves the cursor to its end.
+func (s *Set) ReadInput(
+	ctx context.Context, holdsSecrets bool, cursor *input.Cursor, keep func([]value.Value) error,
+) (name string, err error) {
 	b := s.host.Input.HTTP
 	service := s.endpoint(b.Endpoint)
 	defer service.client.CloseIdleConnections()
@@ -46,8 +52,19 @@ func (s *Set) ReadInput(ctx context.Context, holdsSecrets bool, keep func([]valu
 		return "", &InputError{Cause: s.host.Secrets().Hide(err.Error())}
 	}
 	pages := pager{Paging: b.Paging, read: readLater, mostBytes: mostInputBytes, keep: keep}
-	report := pages.run(ctx, first, readPatiently(ctx, readFirst, first))
+	list := fmt.Sprintf("%x", sha256.Sum256([]byte(first.url+" "+b.Paging.SinceParameter)))
+	whole := *first
+	if address, err := url.Parse(first.url); err == nil && cursor.List == list {
+		first.url = withParameter(address, b.Paging.SinceParameter, string(cursor.Position)).String()
+	}
+	report := readPatiently(ctx, readFirst, first)
+	if report.Ending == gate.Declined && first.url != whole.url { // the cursor may have expired, and keys keep records from a second run
+		first = &whole
+		report = readPatiently(ctx, readFirst, first)
+	}
+	report = pages.run(ctx, first, report)
 	if answered(report) {
+		*cursor = input.Cursor{List: list, Position: []byte(pages.since)}
 		return service.shown(), nil
 	}
 	// A later page may be refused because its cursor has expired. The first is refused for what the host file asks.
@@ -56,6 +73,21 @@ func (s *Set) ReadInput(ctx context.Context, holdsSecrets bool, keep func([]valu
 		mayPass = pages.pages > 1
 	}
 	return "", &InputError{Cause: brief(s.host.Secrets().Hide(report.Detail)), MayPass: mayPass, RetryAfter: report.RetryAfter}
+}
+
+// noteSince passes over a page that has no value there, as an empty one often has not.
+func (p *pager) noteSince(current page) error {
+	if p.Since == nil {
+		return nil
+	}
+	switch position := p.Since.In(current.reply); {
+	case marksEnd(position):
+	case position.IsText() || position.Kind() == value.KindInt:
+		p.since = position.Text()
+	default:
+		return fmt.Errorf("`since` names `%s`, which is of kind %s, and no text or whole number", p.Since.Written, position.Kind())
+	}
+	return nil
 }
 
 // quotingNoRecord leaves a reply that cannot be read out of the message, since it may hold what is under NEVER SEND.

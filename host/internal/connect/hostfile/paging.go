@@ -18,8 +18,11 @@ type Paging struct {
 	// Cursor leads to the value that asks for the next page, as the query's Parameter.
 	Cursor    *ReplyPath
 	Parameter string
-	HasMore   *ReplyPath // leads to true or false
-	MaxPages  int
+	// Since leads to the value that asks for what is new at the next reading, as SinceParameter. Only an input has one.
+	Since          *ReplyPath
+	SinceParameter string
+	HasMore        *ReplyPath // leads to true or false
+	MaxPages       int
 	// FirstPageOnly says that the owner wants no more than the first reply holds.
 	FirstPageOnly bool
 	// OmitsEmpty says that the service leaves out a list with no entries, and the next page's URL or cursor where there is none.
@@ -29,7 +32,7 @@ type Paging struct {
 func (p *Paging) decode(t *table) {
 	items, next, cursor, hasMore := t.take("items"), t.take("next"), t.take("cursor"), t.take("has_more")
 	p.Items, p.Next, p.HasMore = t.optionalPath(items), t.optionalPath(next), t.optionalPath(hasMore)
-	p.decodeCursor(t, cursor)
+	p.Parameter, p.Cursor = t.parameterFromReply(cursor, `{ starting_after = "data[-1].id" }`)
 
 	limit, faults := t.take("max_pages"), len(t.faults)
 	p.MaxPages = t.count(limit, DefaultMaxPages)
@@ -51,16 +54,17 @@ func (p *Paging) decode(t *table) {
 	}
 }
 
-func (p *Paging) decodeCursor(t *table, cursor *node) {
-	if cursor == nil {
-		return
+// parameterFromReply reads a table that names a parameter, and the path in a reply that gives its value.
+func (d *decoder) parameterFromReply(n *node, example string) (string, *ReplyPath) {
+	if n == nil {
+		return "", nil
 	}
-	if !cursor.isTable() || len(cursor.children) != 1 || cursor.children[0].key == "" {
-		t.fail(cursor.keyPlace, `write it as cursor = { starting_after = "data[-1].id" }`,
-			"`cursor` must name one parameter, and the path in the reply that gives its value")
-		return
+	if !n.isTable() || len(n.children) != 1 || n.children[0].key == "" {
+		d.fail(n.keyPlace, "write it as "+n.key+" = "+example,
+			"`%s` must name one parameter, and the path in the reply that gives its value", n.key)
+		return "", nil
 	}
-	p.Parameter, p.Cursor = cursor.children[0].key, t.optionalPath(cursor.children[0])
+	return n.children[0].key, d.optionalPath(n.children[0])
 }
 
 func (d *decoder) optionalPath(n *node) *ReplyPath {
@@ -78,6 +82,11 @@ func (in *Input) decodeHTTP(t *table, url *node) {
 	b.Timeout = t.duration(t.take("timeout"), DefaultTimeout)
 	b.Success = t.match(t.take("success"))
 	b.Paging.decode(t)
+	since := t.take("since")
+	b.Paging.SinceParameter, b.Paging.Since = t.parameterFromReply(since, `{ cursor = "after_cursor" }`)
+	if since != nil && in.Repeat {
+		t.fail(since.keyPlace, "remove one of the two", "`repeat = true` runs the whole list each time, and `since` reads only what is new")
+	}
 
 	for _, template := range b.templates() {
 		for _, name := range slices.Compact(template.Names()) {

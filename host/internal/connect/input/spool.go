@@ -10,6 +10,13 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
+// Cursor is how far a service's list has been read.
+type Cursor struct {
+	// List is a hash of the list's address, since a position means nothing in another.
+	List     string
+	Position []byte
+}
+
 // Spool keeps the records that a service lists until the list is whole, in a private temporary file of JSON Lines.
 type Spool struct {
 	file *os.File

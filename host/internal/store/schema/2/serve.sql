@@ -15,3 +15,10 @@ CREATE INDEX deliveries_queued ON deliveries (agent, received, name, key_hash) W
 ALTER TABLE runs ADD COLUMN try_at BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN setbacks BIGINT NOT NULL DEFAULT 0; -- tries in a row that met an obstacle
 CREATE INDEX runs_due ON runs (agent, try_at, id) WHERE status = 'waiting';
+
+-- Where the next reading of an [input] with `since` begins.
+CREATE TABLE input_cursors (
+    agent    TEXT PRIMARY KEY,
+    list     TEXT NOT NULL, -- a hash of the list's address
+    position BYTEA NOT NULL
+) /* WITHOUT ROWID */;

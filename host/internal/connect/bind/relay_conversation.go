@@ -67,6 +67,10 @@ func (c *conversation) call(ctx context.Context, params callParams) (*mcp.CallTo
 		if err == nil && len(questions) > 0 { // a server that is busy may ask nothing, and only want the call again
 			params.answers, err = c.ask(ctx, questions)
 		}
+		if err == nil && state == "" && len(params.answers.Fields()) == 0 {
+			// The next sending would be just like the first, so the server would take it for a new call and might act again.
+			err = errNothingToAdd
+		}
 		switch {
 		case ctx.Err() != nil:
 			return nil, wireResult{}, unansweredError{context.Cause(ctx)}

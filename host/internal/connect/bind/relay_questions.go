@@ -51,6 +51,7 @@ var (
 	errTooManyQuestions = fmt.Errorf("a call may ask at most %d questions", mostQuestions)
 	errMayHoldSecret    = errors.New("an output of this tool is under NEVER SEND, and a question might give it away")
 	errUnreadable       = errors.New("the question cannot be read")
+	errNothingToAdd     = errors.New("there is neither an answer nor a `requestState` with which to continue the call")
 	errUnrecorded       = errors.New("the guard has stopped")
 )
 

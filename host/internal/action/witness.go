@@ -16,20 +16,25 @@ type witness struct {
 }
 
 func (w witness) Asked(whom string, params value.Value) error {
-	return w.record(&journal.Asked{Action: w.action, Whom: whom, Question: w.text(params)})
+	asked := &journal.Asked{Action: w.action, Whom: whom}
+	asked.Question, asked.Said = w.openOrSealed(params)
+	return w.record(asked)
 }
 
 func (w witness) Answered(whom string, answer value.Value) error {
-	answered := &journal.Answered{Action: w.action, Whom: whom, Answer: w.text(answer)}
-	// An answer has no declared inputs, so no path finds the secret that it may hold.
-	if !w.run.Log.Paths().Empty() {
-		answered.Answer, answered.Said = "", w.run.Log.SealSaid(answered.Answer)
-	}
+	answered := &journal.Answered{Action: w.action, Whom: whom}
+	answered.Answer, answered.Said = w.openOrSealed(answer)
 	return w.record(answered)
 }
 
-func (w witness) text(v value.Value) string {
-	return w.run.Log.Text(string(value.AppendVerbatim(nil, v)))
+// openOrSealed returns v as JSON, which it seals if the guard has secrets. An answer has no declared inputs, so no path finds
+// the secret that it may hold, and the next question may repeat it.
+func (w witness) openOrSealed(v value.Value) (string, journal.Sealed) {
+	text := w.run.Log.Text(string(value.AppendVerbatim(nil, v)))
+	if w.run.Log.Paths().Empty() {
+		return text, journal.Sealed{}
+	}
+	return "", w.run.Log.SealSaid(text)
 }
 
 func (w witness) record(body journal.Body) error {

@@ -44,7 +44,7 @@ var decoders = map[string]func([]byte) (Body, []hidden, error){
 	}),
 	Rechecked{}.Kind(): decoder[Rechecked](nil),
 	Filled{}.Kind():    decoder(func(b *Filled) []hidden { return []hidden{&b.Digest} }),
-	Asked{}.Kind():     decoder[Asked](nil),
+	Asked{}.Kind():     decoder(func(b *Asked) []hidden { return []hidden{&b.Said} }),
 	Answered{}.Kind():  decoder(func(b *Answered) []hidden { return []hidden{&b.Said} }),
 	Concluded{}.Kind(): decoder(func(b *Concluded) []hidden { return []hidden{&b.Outputs, &b.Said} }),
 	Stopped{}.Kind():   decoder[Stopped](nil),

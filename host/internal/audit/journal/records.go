@@ -249,8 +249,10 @@ type Filled struct {
 // Asked is a question that a guard's tool has put to the client during a call.
 type Asked struct {
 	Action   int    `json:"action"`
-	Whom     string `json:"whom"`     // as `may_ask` names them
-	Question string `json:"question"` // as JSON
+	Whom     string `json:"whom"`               // as `may_ask` names them
+	Question string `json:"question,omitempty"` // as JSON
+	// Said holds the question instead if the guard has secrets. Only the store holds it.
+	Said Sealed `json:"said,omitzero"`
 }
 
 // Answered is the client's answer, which then went to the tool.

@@ -34,6 +34,8 @@ type Call struct {
 	Listener bind.Listener
 	// Client is asked the tool's questions. It may be nil.
 	Client bind.Client
+	// Again says that the client has sent this call before. It is then never taken for a new one, and may get ErrOver.
+	Again bool
 }
 
 // Answer is what the client is to be told.
@@ -49,6 +51,9 @@ const LongestHold = 4 * time.Second
 
 // ErrClosed is the answer to a call that comes after Close.
 var ErrClosed = errors.New("the guard is closed")
+
+// ErrOver is the answer to a call with Again, if nothing is kept of an earlier sending.
+var ErrOver = errors.New("the call is over")
 
 // Guard judges calls. It is safe for concurrent use, and any number of them may share a store.
 type Guard struct {
@@ -125,8 +130,9 @@ func (g *Guard) Stopped() <-chan struct{} { return g.agent.Context().Done() }
 // Err is nil until the guard is stopped.
 func (g *Guard) Err() error { return g.agent.Err() }
 
-// Call takes a call through the gate and, if it may pass, to its tool. A refusal is an Answer, and an error means that
-// the guard cannot go on. Cancel ctx when the client goes away: that ends any wait, and never cuts off a call that has been sent.
+// Call takes a call through the gate and, if it may pass, to its tool. A refusal is an Answer, and any error but ErrOver
+// means that the guard cannot go on.
+// Cancel ctx when the client goes away: that ends any wait, and never cuts off a call that has been sent.
 func (g *Guard) Call(ctx context.Context, call Call) (Answer, error) {
 	if !g.enter() {
 		return Answer{}, ErrClosed

@@ -39,7 +39,9 @@ const (
 // asking is a guard in front of a tool that asks to whom it is to send.
 type asking struct {
 	*process
-	sent    atomic.Int64
+	sent atomic.Int64
+	// instead, if it is set, is called in place of the tool.
+	instead atomic.Pointer[mcp.ToolHandler]
 	version string // the client's
 	input   *io.PipeWriter
 	output  *bufio.Reader
@@ -91,7 +93,10 @@ func startAsking(t *testing.T, clientVersion, serverVersion, settings string) *a
 }
 
 // sendMail asks by a result. In the earlier protocol, the library makes a request of that.
-func (a *asking) sendMail(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+func (a *asking) sendMail(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	if instead := a.instead.Load(); instead != nil {
+		return (*instead)(ctx, call)
+	}
 	arguments := gjson.ParseBytes(call.Params.Arguments)
 	answer, answered := call.Params.InputResponses["whom"].(*mcp.ElicitResult)
 	if !answered || call.Params.RequestState != "the server's own" {
@@ -104,26 +109,39 @@ func (a *asking) sendMail(_ context.Context, call *mcp.CallToolRequest) (*mcp.Ca
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil
 }
 
+func (a *asking) replaceTool(tool mcp.ToolHandler) { a.instead.Store(&tool) }
+
 // exchange sends a line, and returns the next one that comes.
 func (a *asking) exchange(line string) gjson.Result {
 	go fmt.Fprintln(a.input, line)
-	return gjson.Parse(must(a.output.ReadString('\n')))
+	return a.next()
 }
 
+func (a *asking) next() gjson.Result { return gjson.Parse(must(a.output.ReadString('\n'))) }
+
 func (a *asking) request(arguments, more string) gjson.Result {
+	return a.exchange(a.callOf(arguments, more))
+}
+
+func (a *asking) callOf(arguments, more string) string {
 	if a.version == later {
 		more += `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
 			`"io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}`
 	}
-	return a.exchange(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"send","arguments":` + arguments + more + `}}`)
+	return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"send","arguments":` + arguments + more + `}}`
 }
 
 func (a *asking) answer(question gjson.Result, arguments string) gjson.Result {
 	if a.version == earlier {
 		return a.exchange(`{"jsonrpc":"2.0","id":` + question.Get("id").Raw + `,"result":` + annsAddress + `}`)
 	}
+	return a.request(arguments, answerTo(question))
+}
+
+// answerTo returns the parameters that make a call the continuation of a question.
+func answerTo(question gjson.Result) string {
 	key, state := question.Get("result.inputRequests.@keys.0").Raw, question.Get("result.requestState").Raw
-	return a.request(arguments, `,"inputResponses":{`+key+`:`+annsAddress+`},"requestState":`+state)
+	return `,"inputResponses":{` + key + `:` + annsAddress + `},"requestState":` + state
 }
 
 func (a *asking) expect(message gjson.Result, part string) gjson.Result {
@@ -168,8 +186,8 @@ func TestAQuestionPassesWithoutSecretsAndOnRecord(t *testing.T) {
 		a.wantSent(1)
 		a.wantRecords("client_answer", 1)
 		a.wantRecords("decision", 2)
-		if export := a.rig.export(); strings.Contains(export, "s3cret") {
-			t.Errorf("the chain holds the secret: %s", export)
+		if export := a.rig.export(); strings.Contains(export, "s3cret") || strings.Contains(export, "To whom") {
+			t.Errorf("the chain holds the secret, or a question that might repeat one: %s", export)
 		}
 		a.rig.audit()
 	})
@@ -207,8 +225,59 @@ func TestTheSameCallDoesNotGetAnOpenQuestion(t *testing.T) {
 	a := startAsking(t, later, later, mayAskUser)
 	question := a.request(sendHello, "")
 	a.expect(a.request(sendHello, ""), "In doubt:")
-	a.expect(a.answer(question, sendHello), `"code":-32602`)
+	a.expect(a.answer(question, sendHello), "In doubt:")
 	a.wantSent(0)
+}
+
+func TestAContinuationThatIsSentAgainGetsTheResult(t *testing.T) {
+	const cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`
+	for _, meanwhile := range []string{"", cancel} {
+		a := startAsking(t, later, later, mayAskUser)
+		question := a.request(sendHello, "")
+		entered, release := make(chan struct{}, 2), make(chan struct{})
+		a.replaceTool(func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			a.sent.Add(1)
+			entered <- struct{}{}
+			<-release
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "it is sent"}}}, nil
+		})
+		continuation := a.callOf(sendHello, answerTo(question))
+		fmt.Fprintln(a.input, continuation)
+		<-entered
+		fmt.Fprintln(a.input, meanwhile)
+		fmt.Fprintln(a.input, strings.Replace(continuation, `"id":1`, `"id":2`, 1))
+		a.rig.await(latestTicket, 2)
+		close(release)
+		a.expect(a.next(), "it is sent")
+		if meanwhile != cancel {
+			a.expect(a.next(), "it is sent")
+		}
+		a.expect(a.exchange(continuation), `"code":-32602`)
+		a.wantSent(1)
+		a.wantRecords("decision", 1)
+		a.wantRecords("client_answer", 1)
+	}
+}
+
+func TestAServerNeverGetsTheFirstSendingTwice(t *testing.T) {
+	for name, questions := range map[string]mcp.InputRequestMap{
+		"nothing asked":    {},
+		"nothing answered": {"whom": &mcp.ElicitParams{Message: "To whom?"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := startAsking(t, later, later, mayAskUser)
+			a.replaceTool(func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				a.sent.Add(1)
+				return &mcp.CallToolResult{InputRequests: questions}, nil
+			})
+			reply := a.request(sendHello, "")
+			if state := reply.Get("result.requestState"); state.Exists() {
+				reply = a.request(sendHello, `,"requestState":`+state.Raw)
+			}
+			a.expect(reply, `"isError":true`)
+			a.wantSent(1)
+		})
+	}
 }
 
 func TestOnlyACallThatMayPassWaitsForATurn(t *testing.T) {
@@ -237,7 +306,7 @@ func TestAnUnansweredQuestionTimesOut(t *testing.T) {
 		t.Skip("the machine was too slow to ask within the time-out")
 	}
 	a.rig.await(`SELECT count(*) FROM runs WHERE status = 'waiting'`, 1)
-	a.expect(a.answer(question, sendHello), `"code":-32602`)
+	a.expect(a.answer(question, sendHello), "In doubt:")
 	a.expect(a.request(sendHello, ""), "In doubt:")
 	a.wantSent(0)
 	a.wantRecords("client_answer", 0)

@@ -23,6 +23,7 @@ type sending struct {
 	tool     string
 	incoming run.Incoming
 	arrived  time.Time // by the store's clock
+	again    bool      // it may only follow an earlier sending
 
 	// key names the call's entry, and has a run once the sending has a ticket.
 	key    calls.Key
@@ -49,7 +50,7 @@ const longestName = 128
 
 func (g *Guard) newSending(call Call) *sending {
 	declared := g.program().ToolNamed[call.Tool]
-	s := &sending{Guard: g, tool: call.Tool, arrived: g.store.Now()}
+	s := &sending{Guard: g, tool: call.Tool, arrived: g.store.Now(), again: call.Again}
 	if declared == nil {
 		s.tool = source.Shorten(call.Tool, longestName)
 	}
@@ -69,8 +70,14 @@ func (g *Guard) newSending(call Call) *sending {
 
 // answer starts the call's run, or follows the one that it has. Each can turn out to be the other's turn.
 func (s *sending) answer(ctx context.Context) (answer Answer, err error) {
-	for err = errIsNew; ; {
+	err = errIsNew
+	if s.again {
+		err = errSentBefore
+	}
+	for {
 		switch {
+		case errors.Is(err, errIsNew) && s.again:
+			return Answer{}, ErrOver
 		case errors.Is(err, errIsNew):
 			answer, err = s.start(ctx)
 		case errors.Is(err, errSentBefore):

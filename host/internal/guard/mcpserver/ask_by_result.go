@@ -4,12 +4,14 @@ package mcpserver
 // `requestState` of that result. The guard sees nothing of this: its one call stays in flight, and each such request only
 // attends to it for a while. So a continuation neither passes the gate nor counts, and its arguments go nowhere.
 //
-// A state is a random name for an open question, and is forgotten with its first use.
+// A state is a random name for an open question, and is forgotten with its first use. A client sends its continuation again after
+// a broken stream, or sends it too late. Such a request learns what has become of the call, and its answers go nowhere.
 
 import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -52,18 +54,32 @@ type round struct {
 }
 
 const staleState = "the `requestState` is not that of an open question of this call; it has been changed or used, or the question " +
-	"has timed out. Send the call again without it, to learn what has become of it"
+	"has timed out. The call may have been carried out. If it is over, the same call without a state is a new one, and may act again"
 
 // continueDialogue answers a request that has a state.
 func (s *Server) continueDialogue(ctx context.Context, call *toolCall, to client) {
-	open := s.rounds.take(call.state, s.guard.Digest(call.tool, call.arguments))
-	if open == nil {
-		to.reject(errorResponse(call.id.Raw, jsonrpc.CodeInvalidParams, staleState, nil))
-		return
+	digest := s.guard.Digest(call.tool, call.arguments)
+	open := s.rounds.take(call.state, digest)
+	switch {
+	case open != nil:
+		open.hear(call, to)
+		open.answers <- call.answers
+		open.attend(ctx, call, to)
+	case !s.guard.MayAsk(call.tool), s.rounds.has(digest):
+		rejectState(call, to)
+	default:
+		call.answers = value.Value{}
+		s.sendToGuard(ctx, call, digest, to)
 	}
-	open.hear(call, to)
-	open.answers <- call.answers
-	open.attend(ctx, call, to)
+}
+
+// answersQuestion reports whether a request has a state, and its call an open question.
+func (s *Server) answersQuestion(call *toolCall) bool {
+	return call.state != "" && s.rounds.has(s.guard.Digest(call.tool, call.arguments))
+}
+
+func rejectState(call *toolCall, to client) {
+	to.reject(errorResponse(call.id.Raw, jsonrpc.CodeInvalidParams, staleState, nil))
 }
 
 // startDialogue answers a request that has none.
@@ -77,7 +93,11 @@ func (s *Server) startDialogue(ctx context.Context, call *toolCall, to client) {
 		case <-ctx.Done():
 		}
 	}
+	s.sendToGuard(ctx, call, digest, to)
+}
 
+// sendToGuard makes a dialogue of which this request is the first.
+func (s *Server) sendToGuard(ctx context.Context, call *toolCall, digest string, to client) {
 	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	d := &dialogue{
 		server: s, digest: digest, first: call, prepared: call.answers,
@@ -92,7 +112,8 @@ func (d *dialogue) run(ctx context.Context) {
 	defer close(d.over)
 	defer d.abandon()
 	listener := bind.Listener{Progress: d.first.progressToken != "", LogLevel: d.first.logLevel, Notify: d.notify}
-	answer, err := d.server.guard.Call(ctx, guard.Call{Tool: d.first.tool, Arguments: d.first.arguments, Listener: listener, Client: d})
+	sent := guard.Call{Tool: d.first.tool, Arguments: d.first.arguments, Listener: listener, Client: d, Again: d.first.state != ""}
+	answer, err := d.server.guard.Call(ctx, sent)
 	end := outcome{Answer: answer, err: err}
 	select {
 	case d.outcomes <- end:
@@ -123,6 +144,10 @@ func (d *dialogue) attend(ctx context.Context, call *toolCall, to client) {
 			d.withdraw(next)
 		}
 	case end := <-d.outcomes:
+		if errors.Is(end.err, guard.ErrOver) {
+			rejectState(call, to)
+			return
+		}
 		if !d.lacking.Defined() || end.err != nil {
 			d.server.deliver(ctx, call, to, end)
 			return
@@ -197,6 +222,12 @@ func (o *openRounds) add(open *round) {
 		o.ofCall = map[string]*round{}
 	}
 	o.ofCall[open.digest] = open
+}
+
+func (o *openRounds) has(digest string) bool {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.ofCall[digest] != nil
 }
 
 // take removes the round of a call that has this state, or returns nil.

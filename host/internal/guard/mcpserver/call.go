@@ -25,6 +25,8 @@ type client interface {
 	answer(message []byte) (delivered bool)
 	// reject is answer for an error of the protocol.
 	reject(message []byte) (delivered bool)
+	// awaitTurn returns once the call may be served. If it is not to be, the client has been told all that it needs.
+	awaitTurn(ctx context.Context, call *toolCall) (leave func(), ok bool)
 }
 
 // begin lists a call, so that a cancellation which is read next finds it. The caller runs serve, which answers it.
@@ -36,6 +38,11 @@ func (s *Server) begin(ctx context.Context, session string, call *toolCall, to c
 	ctx, leave := s.inFlight.enter(ctx, requestKey(session, call.id))
 	return func() {
 		defer leave()
+		leaveTurn, ok := to.awaitTurn(ctx, call)
+		if !ok {
+			return
+		}
+		defer leaveTurn()
 		switch {
 		case call.fault != "":
 			to.reject(errorResponse(call.id.Raw, jsonrpc.CodeInvalidParams, call.fault, nil))

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strconv"
@@ -16,6 +17,11 @@ type httpReply struct {
 	w         http.ResponseWriter
 	streaming bool
 	ended     bool
+}
+
+// awaitTurn does not wait, since each call has a connection of its own.
+func (*httpReply) awaitTurn(context.Context, *toolCall) (leave func(), ok bool) {
+	return func() {}, true
 }
 
 func (h *httpReply) notify(message []byte) {

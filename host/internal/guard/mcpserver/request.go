@@ -75,6 +75,9 @@ type toolCall struct {
 	// From 2026 on, a call may bring answers, and the state that came with their questions. Fault says why those cannot be read.
 	answers      value.Value
 	state, fault string
+
+	// hasTurn says that a call on standard input need not wait to be served.
+	hasTurn bool
 }
 
 func (c *toolCall) capabilities() value.Value { return answerable(c.declared) }

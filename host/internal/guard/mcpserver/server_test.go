@@ -136,6 +136,52 @@ func TestPipesAnswerAllThatCameBeforeTheEndOfInput(t *testing.T) {
 	must(t, <-client.ended)
 }
 
+func TestPipesAreReadOnWhileCallsWaitForATurn(t *testing.T) {
+	const most = largestBacklog / leastCallSize
+	g := newStagedGuard()
+	g.begun, g.delivered = make(chan context.Context, most), make(chan bool, most)
+	client := servePipes(t, g)
+	client.send(callOf(1, "{}"))
+	first := <-g.begun
+	for id := 2; id <= most; id++ {
+		client.send(callOf(id, "{}"))
+	}
+	client.send(callOf(most+1, "{}"))
+	client.expect(t, "too many calls await their answers")
+
+	// One cancellation is for a call that is served, and the other for one that waits.
+	client.send(fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`, most))
+	client.send(cancelFirst)
+	<-first.Done()
+	close(g.release)
+	for range most - 2 {
+		client.expect(t, saidReply)
+	}
+	client.input.Close()
+	must(t, <-client.ended)
+	if made := 1 + len(g.begun); made != most-1 {
+		t.Errorf("%d calls were made, want %d", made, most-1)
+	}
+}
+
+func TestASignalTurnsAwayTheCallsThatWaitForATurn(t *testing.T) {
+	g := newStagedGuard()
+	g.begun, g.delivered = make(chan context.Context, 2*mostPipedCalls), make(chan bool, 2*mostPipedCalls)
+	client := servePipes(t, g)
+	for id := range mostPipedCalls + 1 {
+		client.send(callOf(id, "{}"))
+	}
+	client.send("hello") // its answer shows that the calls have been read
+	client.expect(t, "the line is not JSON")
+	client.signal()
+	close(g.release)
+	answers, _ := io.ReadAll(client.answers)
+	must(t, <-client.ended)
+	if len(g.begun) != mostPipedCalls || strings.Count(string(answers), "the guard is stopping") != 1 {
+		t.Errorf("%d calls were made, and the answers are %s", len(g.begun), answers)
+	}
+}
+
 func TestPipesOutliveBadLines(t *testing.T) {
 	g := newStagedGuard()
 	close(g.release)

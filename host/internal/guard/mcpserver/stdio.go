@@ -15,12 +15,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-const (
-	// onlySession names the one client of a pair of pipes.
-	onlySession = "stdio"
-	// mostPipedCalls is how many calls are served at once. Further ones wait in the pipe.
-	mostPipedCalls = 256
-)
+// onlySession names the one client of a pair of pipes.
+const onlySession = "stdio"
 
 // pipes is the connection to that client. To the library it is a transport that carries no well-formed call.
 type pipes struct {
@@ -37,7 +33,11 @@ type pipes struct {
 	closed    chan struct{}
 	closeOnce sync.Once
 
-	turns chan struct{}
+	// turns and backlog bound the calls: see stdio_turns.go. Those that wait for a turn are not made once signalled is closed.
+	turns     chan struct{}
+	backlog   atomic.Int64
+	signalled <-chan struct{}
+
 	// work counts the requests that have yet to be answered. None is added once draining is set.
 	work     sync.WaitGroup
 	mutex    sync.Mutex
@@ -50,7 +50,7 @@ type pipes struct {
 func (s *Server) ServePipes(ctx context.Context, input io.Reader, output io.Writer) error {
 	p := &pipes{
 		server: s, output: output, broken: make(chan struct{}), toLibrary: make(chan jsonrpc.Message), closed: make(chan struct{}),
-		turns: make(chan struct{}, mostPipedCalls), asked: map[jsonrpc.ID]bool{},
+		turns: make(chan struct{}, mostPipedCalls), signalled: ctx.Done(), asked: map[jsonrpc.ID]bool{},
 	}
 	lasting := context.WithoutCancel(ctx)
 	session, err := s.library.Connect(lasting, p, nil)
@@ -121,7 +121,7 @@ func readLine(input *bufio.Reader) (line []byte, tooLong *outline, err error) {
 func (p *pipes) dispatch(ctx context.Context, line []byte) {
 	m := readMessage(line)
 	if call := readCall(m); call != nil {
-		p.startCall(ctx, call)
+		p.startCall(ctx, call, len(line))
 		return
 	}
 	if p.server.takeResponse(onlySession, m) {
@@ -143,21 +143,6 @@ func (p *pipes) dispatch(ctx context.Context, line []byte) {
 		case <-p.closed:
 		}
 	}
-}
-
-func (p *pipes) startCall(ctx context.Context, call *toolCall) {
-	p.turns <- struct{}{}
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.draining {
-		<-p.turns
-		return
-	}
-	serve := p.server.begin(ctx, onlySession, call, p)
-	p.work.Go(func() {
-		serve()
-		<-p.turns
-	})
 }
 
 // admit counts a request that the library is sure to answer soon.

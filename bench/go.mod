@@ -10,6 +10,7 @@ require (
 	github.com/expr-lang/expr v1.18.1
 	github.com/sourcegraph/jsonrpc2 v0.2.5
 	golang.org/x/sys v0.50.0
+	modernc.org/sqlite v1.63.0
 )
 
 require (
@@ -61,5 +62,4 @@ require (
 	modernc.org/libc v1.80.1 // indirect
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
-	modernc.org/sqlite v1.63.0 // indirect
 )

@@ -23,7 +23,7 @@ func init() {
 		ArgsUsage: "FILE…",
 		Category:  groupRunning,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "listen", Usage: "serve the hooks, the console, /healthz and /metrics on `ADDRESS`, such as 127.0.0.1:8470"},
+			&cli.StringFlag{Name: "listen", Usage: "serve hooks, the console and metrics on `ADDRESS`, such as 127.0.0.1:8470"},
 			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` new records of each agent at once"},
 			&cli.DurationFlag{Name: "every", DefaultText: "1m", Usage: "read a file or a service's list again `DURATION` after each batch"},
 			&cli.StringFlag{Name: "id", Usage: "keep the agent's records under `ID` (default: its AGENT name)"},

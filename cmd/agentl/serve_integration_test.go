@@ -3,8 +3,10 @@
 package main
 
 import (
+	"errors"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,6 +26,35 @@ func onPostgres(t *testing.T) hosttest.Place {
 }
 
 func TestTwoServersActOnceOnPostgres(t *testing.T) { twoServersActOnce(t, onPostgres(t)) }
+
+// The agent is paused so that its deliveries are still queued when it moves.
+func TestAMoveBringsTheQueueOfDeliveries(t *testing.T) {
+	const orders = 5
+	r := newServeRig(t, hosttest.Folder(t), false, func(*http.Request) {})
+	to := onPostgres(t)
+	r.place.LocalDir = to.LocalDir
+	process, address := r.serve()
+	r.agentl(0, "pause", "desk")
+	for order := range orders {
+		if !offer(address, order) {
+			t.Fatalf("order %d was not acknowledged", order)
+		}
+	}
+	if err := errors.Join(process.Process.Signal(os.Interrupt), process.Wait()); err != nil {
+		t.Fatal(err)
+	}
+	r.agentl(0, "move", "desk", "--to", to.Location)
+	if _, address = r.serve(); offer(address, orders) {
+		t.Error("the old store took a delivery")
+	}
+
+	r.place = to
+	r.agentl(0, "resume", "desk")
+	if _, address = r.serve(); !offer(address, 0) {
+		t.Error("the new store did not acknowledge a delivery that came again")
+	}
+	r.demandEachOnce(address, orders)
+}
 
 func TestServeOutlastsSIGKILL(t *testing.T) {
 	t.Run("folder", func(t *testing.T) { serveOutlastsSIGKILL(t, hosttest.Folder(t)) })
@@ -83,5 +114,5 @@ func serveOutlastsSIGKILL(t *testing.T, place hosttest.Place) {
 	close(orders)
 	sending.Wait()
 	r.demandEachOnce(listening, kills*ordersALife)
-	t.Logf("kills cut off %d deliveries and %d actions", retries.Load(), requests.Load()-kills*ordersALife)
+	t.Logf("%d deliveries and %d actions were sent again", retries.Load(), requests.Load()-kills*ordersALife)
 }

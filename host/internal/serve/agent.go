@@ -99,7 +99,7 @@ func polls(in *hostfile.Input, every time.Duration) (bool, error) {
 	case in != nil && in.File == "" && in.HTTP == nil:
 		return false, nil
 	case (in == nil || in.Repeat) && every == 0:
-		return false, errors.New("with no [input], or with `repeat = true`, the agent acts anew in every round; say how often, with --every")
+		return false, errors.New("with no [input], or `repeat = true`, the agent acts anew in every round; say how often, with --every")
 	}
 	return true, nil
 }

@@ -134,7 +134,8 @@ func (a *agent) refuse(ctx context.Context, record run.Record) answer {
 		return a.notStored(ctx, err)
 	}
 	a.log.Warn("a delivery was refused, since its record cannot be read", "run", progress.Run)
-	return answer{http.StatusUnprocessableEntity, fmt.Sprintf("the body is no record that the agent can read; run %s says why\n", progress.Run)}
+	text := fmt.Sprintf("the body is no record that the agent can read; run %s says why\n", progress.Run)
+	return answer{http.StatusUnprocessableEntity, text}
 }
 
 func (a *agent) notStored(ctx context.Context, err error) answer {

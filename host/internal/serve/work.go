@@ -39,7 +39,7 @@ func (a *agent) work(ctx context.Context, service *run.Service) error {
 	duties := []func(context.Context) error{
 		lane{jobs: jobs, find: s.findDeliveries, perform: s.deliver, interval: upkeepInterval, wake: a.arrived}.run,
 		lane{jobs: jobs, find: s.findRuns(runs.Due), perform: s.attend, interval: pace.Prompt}.run,
-		lane{jobs: jobs, find: s.findRuns(runs.Orphans), perform: s.resume, interval: upkeepInterval}.run,
+		lane{jobs: jobs, find: s.findOrphans, perform: s.resume, interval: upkeepInterval}.run,
 		s.tend,
 	}
 	if a.polls {
@@ -80,6 +80,16 @@ func (s shift) findRuns(query func(*store.Tx, int) ([]string, error)) func(conte
 		}
 		return due, err
 	}
+}
+
+// findOrphans reads every unfinished run, and so rests for longer where many are parked.
+func (s shift) findOrphans(ctx context.Context, limit int) ([]task, error) {
+	began := time.Now()
+	orphans, err := s.findRuns(runs.Orphans)(ctx, limit)
+	if err == nil && len(orphans) == 0 {
+		pace.Rest(ctx, began, 0)
+	}
+	return orphans, err
 }
 
 func (s shift) deliver(ctx context.Context, name string) {

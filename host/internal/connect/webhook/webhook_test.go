@@ -47,7 +47,8 @@ func rightHeaders() map[Sender]signed {
 
 func verify(t *testing.T, sender Sender, s signed, body string, now time.Time) (string, error) {
 	header := http.Header{}
-	for _, name := range strings.Fields("webhook-signature Stripe-Signature X-Hub-Signature-256 X-Slack-Signature X-Zendesk-Webhook-Signature") {
+	const signatureHeaders = "webhook-signature Stripe-Signature X-Hub-Signature-256 X-Slack-Signature X-Zendesk-Webhook-Signature"
+	for _, name := range strings.Fields(signatureHeaders) {
 		header.Set(name, s.header)
 	}
 	for _, name := range strings.Fields("webhook-timestamp X-Slack-Request-Timestamp X-Zendesk-Webhook-Signature-Timestamp") {

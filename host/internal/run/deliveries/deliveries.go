@@ -55,6 +55,9 @@ func unpack(packed []byte) (Delivery, error) {
 
 const queued = ` FROM deliveries WHERE agent = $1 AND run = ''`
 
+// oneQueued is worded so that no planner can take the queue's index for it, and go through the whole backlog.
+const oneQueued = ` WHERE agent = $1 AND name = $2 AND length(run) = 0`
+
 // Oldest returns the head of the queue.
 func Oldest(tx *store.Tx, limit int) ([]Queued, error) {
 	return store.All[Queued](tx, `SELECT name, key_hash`+queued+` ORDER BY received, name LIMIT $2`, tx.Agent(), limit)
@@ -70,7 +73,7 @@ var ErrGone = errors.New("the delivery has left the queue")
 
 // Load reads a queued delivery.
 func Load(tx *store.Tx, name string) (Delivery, error) {
-	packed, found, err := store.Find[[]byte](tx, `SELECT body`+queued+` AND name = $2`, tx.Agent(), name)
+	packed, found, err := store.Find[[]byte](tx, `SELECT body FROM deliveries`+oneQueued, tx.Agent(), name)
 	if err != nil {
 		return Delivery{}, err
 	}
@@ -82,13 +85,12 @@ func Load(tx *store.Tx, name string) (Delivery, error) {
 
 // Take takes a delivery off the queue, because a run now stands for its record.
 func Take(tx *store.Tx, name, run string) error {
-	return changedOne(tx.Exec(`UPDATE deliveries SET run = $3, key_hash = '', body = $4 WHERE agent = $1 AND name = $2 AND run = ''`,
-		tx.Agent(), name, run, []byte{}))
+	return changedOne(tx.Exec(`UPDATE deliveries SET run = $3, key_hash = '', body = $4`+oneQueued, tx.Agent(), name, run, []byte{}))
 }
 
 // Drop is Take for a record that has been erased, of which not even a hash may stay.
 func Drop(tx *store.Tx, name string) error {
-	return changedOne(tx.Exec(`DELETE`+queued+` AND name = $2`, tx.Agent(), name))
+	return changedOne(tx.Exec(`DELETE FROM deliveries`+oneQueued, tx.Agent(), name))
 }
 
 func changedOne(rows int64, err error) error {

@@ -19,8 +19,8 @@ type Timer struct {
 
 // Due returns the ids of the parked runs whose time has come. Those to which something has happened come first.
 func Due(tx *store.Tx, limit int) ([]string, error) {
-	return store.All[string](tx, `SELECT id FROM runs WHERE agent = $1 AND status = 'waiting' AND try_at <= $2 ORDER BY try_at, id LIMIT $3`,
-		tx.Agent(), tx.Now(), limit)
+	return store.All[string](tx, `SELECT id FROM runs WHERE agent = $1 AND status = 'waiting' AND try_at <= $2
+		ORDER BY try_at, id LIMIT $3`, tx.Agent(), tx.Now(), limit)
 }
 
 // Timer reads the run's timer.
@@ -55,7 +55,8 @@ func Orphans(tx *store.Tx, limit int) ([]string, error) {
 		if present {
 			continue
 		}
-		ids, err := store.All[string](tx, `SELECT id`+underWay+` AND holder = $2 ORDER BY id LIMIT $3`, tx.Agent(), holder, limit-len(orphans))
+		room := limit - len(orphans)
+		ids, err := store.All[string](tx, `SELECT id`+underWay+` AND holder = $2 ORDER BY id LIMIT $3`, tx.Agent(), holder, room)
 		if err != nil {
 			return nil, err
 		}

@@ -22,16 +22,15 @@ func (l *loop) canBePaced() bool {
 	return l.limit != unlimited && l.entry != l.head && l.head != l.end
 }
 
+// isInner reports whether l can be paced and is not the loop of the run's own ticks, which the other guesses count.
+func (l *loop) isInner() bool { return l.canBePaced() && (!l.ticks || l.frame.parent != nil) }
+
 // paced guesses, for each count and sum that a bounded loop writes, how fast it can move from where it stood before the loop.
 func (p *prover) paced(l *loop, claim *ast.Claim, cells []*cell) []guess {
-	if len(cells) == 0 || !l.canBePaced() {
+	if !l.canBePaced() {
 		return nil
 	}
-	done := p.Variable(big.NewRat(1, 1)) // the iterations before the present one
-	p.ConstrainVariable(done, p.Between(p.Int(0), done, p.Int(int64(l.limit-1))))
-	cells = slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool {
-		return !l.writes(c) || p.startOf(c) == nil || len(p.content(c, l.end).Cases) > maxCountedCases
-	})
+	done, cells := p.iterationsDone(l), p.sumsIn(l, cells)
 	var guesses []guess
 	for i, c := range cells {
 		paces := p.pacesOf(c, l, claim)
@@ -52,6 +51,36 @@ func (p *prover) paced(l *loop, claim *ast.Claim, cells []*cell) []guess {
 		}
 	}
 	return guesses
+}
+
+// pacedToLimits guesses only that each count and sum moves towards a limit of the claim no faster than the pace that just reaches it.
+func (p *prover) pacedToLimits(l *loop, claim *ast.Claim, cells []*cell) []guess {
+	done := p.iterationsDone(l)
+	var guesses []guess
+	for _, c := range p.sumsIn(l, cells) {
+		for _, limit := range sizesIn(claim.Cond) {
+			room := limit.Sub(limit, p.startOf(c).Constant())
+			if direction := int64(room.Sign()); direction != 0 && len(guesses) < maxPaces {
+				pace := room.Quo(room, big.NewRat(direction*int64(l.limit), 1))
+				guesses = append(guesses, p.keepsPace(c, l, done, pace, direction))
+			}
+		}
+	}
+	return guesses
+}
+
+// iterationsDone returns an unknown for how many iterations of a loop came before the present one.
+func (p *prover) iterationsDone(l *loop) *solver.Term {
+	done := p.Variable(big.NewRat(1, 1))
+	p.ConstrainVariable(done, p.Between(p.Int(0), done, p.Int(int64(l.limit-1))))
+	return done
+}
+
+// sumsIn returns those of the cells that a loop writes and that start as an integer or an amount.
+func (p *prover) sumsIn(l *loop, cells []*cell) []*cell {
+	return slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool {
+		return !l.writes(c) || p.startOf(c) == nil || len(p.content(c, l.end).Cases) > maxCountedCases
+	})
 }
 
 // keepsPace is the guess that a cell has moved in one direction by no more than its pace for each iteration.

@@ -28,13 +28,15 @@ const (
 	Pairs
 )
 
+// patience is how many times as long the last efforts may take, since they are all that stands between a claim and "undecided".
+const patience = 4
+
 // Prove tries to show that no run contradicts a claim, with the help of loop invariants. It guesses
 // many from the paths that the claim depends on, drops each guess that some iteration can break while
 // the others hold, and assumes what is left. The answer is Impossible if the claim is proved.
 func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 	p := &prover{Run: r, x: r.End.(view).x, held: map[*loop][]guess{}}
-	// The last effort is all that stands between a claim and "undecided", and may take longer.
-	const workForAnyClaim, workPerExpression, patience = 250_000, 500, 4
+	const workForAnyClaim, workPerExpression = 250_000, 500
 	work := workForAnyClaim + workPerExpression*len(r.root.Uses)
 	if most == Pairs {
 		work += (patience - 1) * workForAnyClaim
@@ -47,25 +49,58 @@ func (r *Run) Prove(claim *ast.Claim, least, most Effort) solver.Answer {
 			}
 		}
 	})
-	// The ticks alone are counted by the other guesses.
-	isInner := func(l *loop) bool { return l.canBePaced() && (!l.ticks || l.frame.parent != nil) }
-	if answer == solver.Impossible || most < Pairs || !slices.ContainsFunc(p.loops, isInner) {
+	if answer == solver.Impossible || most < Pairs || !slices.ContainsFunc(p.loops, (*loop).isInner) {
 		return answer
 	}
 	// Paces make every query harder, so they come last, and have work of their own.
 	r.Allow(work, func() {
-		if p.prove(claim, p.guesses(claim, cells, Counters), cells) == solver.Impossible {
+		if p.provesStraight(claim, cells) {
+			answer = solver.Impossible
+		}
+	})
+	if answer == solver.Impossible {
+		return answer
+	}
+	r.Allow(work, func() {
+		allPaces := func(l *loop) []guess { return p.paced(l, claim, cells) }
+		if p.prove(claim, p.guesses(claim, cells, Counters), allPaces) == solver.Impossible {
 			answer = solver.Impossible
 		}
 	})
 	return answer
 }
 
-// prove tries the guesses, and with them the paces of some cells.
-func (p *prover) prove(claim *ast.Claim, guesses []guess, paced []*cell) solver.Answer {
+// provesStraight tries only the paces that lead straight to the limits of a claim. The solver pays for each guess in each way that
+// a step can be worked out, and a product or a rounding has so many ways that it gives up on all the paces together.
+func (p *prover) provesStraight(claim *ast.Claim, cells []*cell) bool {
+	guesses, anyPace := map[*loop][]guess{}, false
+	for _, l := range p.loops {
+		switch {
+		case l.isInner():
+			guesses[l] = p.pacedToLimits(l, claim, cells)
+			anyPace = anyPace || len(guesses[l]) > 0
+		case claim.Kind == ast.Always:
+			guesses[l] = p.guesses(claim, cells, Itself)
+		}
+	}
+	if !anyPace {
+		return false
+	}
+	// There are few queries and no guess to spare, so each query may take longer and must be answered exactly.
+	usual := p.QueryLimit
+	p.QueryLimit, p.exact = usual*patience, true
+	answer := p.prove(claim, nil, func(l *loop) []guess { return guesses[l] })
+	p.QueryLimit, p.exact = usual, false
+	return answer == solver.Impossible
+}
+
+// prove tries some guesses in each loop that writes their cells, and with them any that are made for that loop alone.
+func (p *prover) prove(claim *ast.Claim, guesses []guess, own func(*loop) []guess) solver.Answer {
 	for _, l := range p.loops {
 		p.held[l] = slices.DeleteFunc(slices.Clone(guesses), func(g guess) bool { return !slices.ContainsFunc(g.cells, l.writes) })
-		p.held[l] = append(p.held[l], p.paced(l, claim, paced)...)
+		if own != nil {
+			p.held[l] = append(p.held[l], own(l)...)
+		}
 	}
 	if !p.prune() {
 		return solver.Unknown
@@ -90,6 +125,15 @@ type prover struct {
 	held map[*loop][]guess
 	// heads holds, for each loop, that its guesses and those of every earlier loop hold at their heads.
 	heads []formula
+	// exact says that no guess is dropped for a model that is only nearly right.
+	exact bool
+}
+
+func (p *prover) session() *solver.Session {
+	if p.exact {
+		return p.Session()
+	}
+	return p.RoughSession()
 }
 
 func (l *loop) writes(c *cell) bool {
@@ -147,7 +191,7 @@ func (p *prover) keep(l *loop, premise formula, time int) bool {
 		return true
 	}
 	p.allAt(p.held[l], time)
-	for session := p.RoughSession(); ; {
+	for session := p.session(); ; {
 		switch answer, model := session.Check(premise, p.allAt(p.held[l], time).Not()); answer {
 		case solver.Impossible:
 			return true

@@ -35,6 +35,7 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 	run.RecordPreface()
 	tool, bound := e.Bindings.Tool(a.Name)
 	ad := &admission{Action: a, log: run.Log, row: run.Row, facts: gate.Facts{CanWait: a.CanWait, Resend: resend}}
+	ad.runHasAsked = run.Account.HasAsked
 	args := run.Log.SealArgs(a.Args)
 	ad.facts.Review = disclosure(tool, args)
 	if tool.Builtin != "" && !resend && a.Breach == "" && a.Lapsed == "" && ad.facts.Review == nil {
@@ -100,6 +101,8 @@ type admission struct {
 	// waitsSince is when it began to wait for calls in flight.
 	waitsSince time.Time
 	questions  []history.Question
+	// runHasAsked spares the many runs that never ask a human a search for a rejection.
+	runHasAsked bool
 
 	facts    gate.Facts
 	decision gate.Decision
@@ -157,7 +160,6 @@ func (ad *admission) decide(tx *store.Tx) error {
 		if err := ad.seekApproval(tx); err != nil {
 			return err
 		}
-		ad.askGate()
 	}
 	if ad.decision.Verdict == gate.Permitted && ad.lacksTurn {
 		return errNeedsTurn
@@ -289,9 +291,10 @@ func (ad *admission) sealTreasury(tx *store.Tx) (err error) {
 	return err
 }
 
-// seekApproval spends the owner's approval of exactly this action, or finds the rejection, or asks.
+// seekApproval spends the approval of exactly this action, or finds the rejection, or asks. It gives the gate the answer.
 func (ad *admission) seekApproval(tx *store.Tx) error {
 	if full, err := ad.refuseIfInboxFull(tx); full || err != nil {
+		ad.askGate()
 		return err
 	}
 	request, isNew, err := inbox.Seek(tx, ad.row.ID, ad.details())
@@ -299,31 +302,17 @@ func (ad *admission) seekApproval(tx *store.Tx) error {
 		return err
 	}
 	ad.receipt.Decided.Request = request.ID
-	switch request.State { //nolint:exhaustive // in any other state the owner has not answered
+	switch request.State { //nolint:exhaustive // in any other state nobody has answered
 	case inbox.Used:
 		ad.facts.Answer, ad.remarks = gate.Approved, request.Remarks()
 	case inbox.Rejected:
-		ad.facts.Answer, ad.remarks = gate.Rejected, request.Remarks()
+		ad.refuseAsRejected(request)
+		return nil
 	default:
 		ad.receipt.Request, ad.receipt.NewRequest = request, isNew
 	}
-	return nil
-}
-
-// heedRejection ends the wait for room, if a human has refused the action.
-func (ad *admission) heedRejection(tx *store.Tx) error {
-	request, err := inbox.Rejection(tx, ad.row.ID, ad.details())
-	if request == nil {
-		return err
-	}
-	ad.receipt.Decided.Request, ad.facts.Answer = request.ID, gate.Rejected
-	ad.remarks = request.Remarks()
 	ad.askGate()
-	// The gate has not come as far as the rules that asked a group, so it takes the rejection for the owner's.
-	if request.Quorums().NamesGroup() && ad.decision.By == policy.StageApproval {
-		ad.decision.Why = gate.ApproverSaidNo
-	}
-	return err
+	return nil
 }
 
 // details are the action as the owner is shown it.

@@ -20,7 +20,7 @@ type Incoming struct {
 	Until time.Time
 	// Tripped reports whether the tool's breaker is open, which rests on earlier runs.
 	Tripped func(*store.Tx) (bool, error)
-	// Rejected says that the owner has refused the call.
+	// Rejected says that a human has refused the call.
 	Rejected bool
 }
 
@@ -38,16 +38,6 @@ func (ad *admission) loadBreaker(tx *store.Tx) (err error) {
 		ad.Tripped, err = ad.Incoming.Tripped(tx)
 	}
 	return err
-}
-
-// upholdRejection keeps a call that the owner has refused from passing because the rules have since ceased to ask for a human.
-func (ad *admission) upholdRejection(tx *store.Tx) error {
-	if ad.Incoming == nil || !ad.Incoming.Rejected || ad.decision.Verdict != gate.Permitted {
-		return nil
-	}
-	ad.facts.Review = &gate.Review{Verdict: policy.NeedsApproval, Reason: gate.Reason{Stage: policy.StageApproval, Why: "it was asked"}}
-	ad.askGate()
-	return ad.heedRejection(tx)
 }
 
 // refuseIfInboxFull has the gate refuse a call that would be one request too many.

@@ -34,6 +34,8 @@ type Account struct {
 	SensorSaid string   `json:"sensor_said,omitempty"`
 	Notices    []string `json:"notices,omitempty"`
 	Errors     []string `json:"errors,omitempty"`
+	// HasAsked says that some call has been put to a human, though Calls may no longer show it.
+	HasAsked bool `json:"-"`
 	// ErasedBy is the number of the record in the chain that erased the run's outside text, or 0.
 	ErasedBy int64 `json:"erased_by,omitempty"`
 }
@@ -169,6 +171,7 @@ func (a *Account) noteDecision(d *Decided) {
 	}
 	call := Call{Tool: d.Tool, Args: ShownArgs(d.Args), By: d.By, Why: d.Why, Request: d.Request, action: d.Action}
 	call.AsksGroup = d.Quorums.NamesGroup()
+	a.HasAsked = a.HasAsked || d.Request != ""
 	switch {
 	case d.By == policy.StageLapsed:
 		call.Outcome, call.By = CallLapsed, ""

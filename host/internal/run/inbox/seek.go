@@ -47,7 +47,7 @@ func Seek(tx *store.Tx, run string, action Details) (request *Request, asked boo
 	return request, true, err
 }
 
-// Rejection returns the request in which the owner refused an action of a run, or nil.
+// Rejection returns the request in which a human refused an action of a run, or nil.
 func Rejection(tx *store.Tx, run string, action Details) (*Request, error) {
 	request, err := openRequest(tx, run, action.digest(""))
 	if request == nil || request.State != Rejected {

@@ -79,6 +79,9 @@ func (s *State) Vote(ctx context.Context, id string, key *ApproverKey, response 
 	if !request.Quorums().NamesGroup() {
 		return host.Request{}, fmt.Errorf("request %s asks no group: only the owner answers it, without `--key`", request.ID)
 	}
+	if request.LacksOwner() {
+		return host.Request{}, fmt.Errorf("`%s` has no approvers yet; its owner names them with `agentl approver add`", request.Agent)
+	}
 	if err := run.Answer(ctx, s.store, key, request, response); err != nil {
 		return host.Request{}, err
 	}

@@ -18,5 +18,6 @@ func Reopen(tx *store.Tx) (int, error) {
 		tx.Queue(`UPDATE inbox SET state = 'pending', answer = $3 WHERE agent = $1 AND id = $2`, request.Agent, request.ID, []byte("{}"))
 		reopened++
 	}
-	return reopened, Recount(tx) // the old key's votes count no more
+	fellShort, err := recount(tx) // the old key's votes count no more
+	return reopened + fellShort, err
 }

@@ -66,6 +66,11 @@ func (r *Request) Vote(ctx context.Context, s *store.Store, ballot Ballot, proof
 	}
 	var current *Request
 	err := s.Update(ctx, r.Agent, func(tx *store.Tx) (err error) {
+		if vote.Statement.AsOwner {
+			if err := owner.Pin(tx, vote.Credential.Key); err != nil {
+				return err
+			}
+		}
 		// Others may have voted, or been removed, since the request was read.
 		if current, err = reread(tx, r.ID); err != nil {
 			return err
@@ -83,6 +88,10 @@ func (r *Request) Vote(ctx context.Context, s *store.Store, ballot Ballot, proof
 
 // voteWith takes both steps with a key that is at hand.
 func (r *Request) voteWith(ctx context.Context, s *store.Store, key *owner.Key, response Response) error {
+	// As with any answer, the first key to give one becomes the owner's. Such an agent has no approvers yet.
+	if r.LacksOwner() {
+		r.poll.owner = members.SSHKey(key.Public())
+	}
 	ballot, err := r.Ballot(members.SSHKey(key.Public()), response, s.Now())
 	if err != nil {
 		return err
@@ -137,7 +146,7 @@ func (r *Request) noSay(vote members.Vote) error {
 	case said.Name != "":
 		return errors.New(needs + said.Name + " is in no such group")
 	}
-	return fmt.Errorf("%sthe key %s is that of no approver of `%s`", needs, vote.Credential.Key.Fingerprint(), r.Agent)
+	return fmt.Errorf("%sthe key %s is that of no approver of `%s`, nor its owner's", needs, vote.Credential.Key.Fingerprint(), r.Agent)
 }
 
 func (r *Request) recordVote(tx *store.Tx, vote members.Vote) error {
@@ -176,19 +185,28 @@ func (r *Request) reopen(tx *store.Tx) {
 
 // Recount follows a change of the members, which can make an open request's approval whole or leave it short.
 func Recount(tx *store.Tx) error {
+	_, err := recount(tx)
+	return err
+}
+
+// recount returns how many approvals have fallen short.
+func recount(tx *store.Tx) (reopened int, err error) {
 	open, err := query(tx, `WHERE agent = $1 AND state IN ('pending', 'approved') AND kind = 'approval'`, tx.Agent())
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, request := range open {
 		if request.poll == nil {
 			continue
 		}
+		if request.State == Approved && request.poll.state() == Pending {
+			reopened++
+		}
 		if err := request.settle(tx); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return nil
+	return reopened, nil
 }
 
 // spendVotes uses an approval up, if the votes for the action in hand meet every quorum with those who are members now.
@@ -235,6 +253,9 @@ func (r *Request) Asks(credential members.Credential) bool {
 func (r *Request) AsksOwnerWith(key *owner.Key) bool {
 	return r.poll == nil || r.poll.owner == members.SSHKey(key.Public())
 }
+
+// LacksOwner reports whether the request asks a group of an agent for which no key has signed yet.
+func (r *Request) LacksOwner() bool { return r.poll != nil && r.poll.owner.Key == "" }
 
 // AwaitsOwner reports whether a yes from the owner would bring the request any nearer to its approval.
 func (r *Request) AwaitsOwner() bool {

@@ -110,7 +110,7 @@ func wordRefusal(tool string, call journal.Call, receipt action.Receipt) string 
 			cause = gate.ApproverSaidNo
 		}
 		if call.Request == "" {
-			cause, advice = call.Why, "Send it again once the owner has answered those."
+			cause, advice = call.Why, "Send it again once those have been answered."
 		}
 	case policy.StageTool:
 		cause, advice = "the tool has failed too often in a row, and its breaker is open", sendLater

@@ -170,7 +170,11 @@ func (w *world) answerAgain(step step, trace func(event.Event)) bool {
 		return false
 	}
 	w.last = w.rejections[i].ending
-	w.last.Why = fmt.Sprintf("the owner said no to the same call, at call %d", w.last.Tick)
+	saidNo := "the owner said no"
+	if w.last.Asked.NamesGroup() {
+		saidNo = gate.ApproverSaidNo
+	}
+	w.last.Why = fmt.Sprintf("%s to the same call, at call %d", saidNo, w.last.Tick)
 	if trace != nil {
 		guard := w.agent.Name.Text
 		trace(event.Event{Kind: event.Tick, Agent: guard})

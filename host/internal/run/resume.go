@@ -68,6 +68,10 @@ func (s *Session) resumption(row runs.Run) *liveRun {
 }
 
 func (s *Session) resume(ctx context.Context, row runs.Run) (Result, error) {
+	// The answer that wakes a run may follow a new signing by a moment, so an earlier look at the layers will not do.
+	if err := s.agent.refresh(ctx, 0); err != nil {
+		return s.abandon(row, err)
+	}
 	run := s.resumption(row)
 	err := s.agent.store.View(context.WithoutCancel(ctx), row.Agent, run.load)
 	switch {

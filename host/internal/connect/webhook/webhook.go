@@ -45,18 +45,26 @@ type Verifier struct {
 	key    []byte
 }
 
+var errEmptySecret = errors.New("the secret is empty")
+
 // NewVerifier takes a secret as its sender shows it. Its error does not quote that.
 func NewVerifier(sender Sender, secret string) (*Verifier, error) {
+	// A secret that was read from a file often ends in a line break, which no sender signs with.
+	secret = strings.TrimRight(secret, "\r\n")
+	content := strings.TrimPrefix(secret, "whsec_")
+	if strings.TrimSpace(content) == "" { // anybody could sign with it
+		return nil, errEmptySecret
+	}
 	key := []byte(secret)
 	if sender == Standard {
 		var err error
-		key, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(secret, "whsec_"), "="))
+		key, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(content, "="))
 		if err != nil {
 			return nil, errors.New("the secret of a `standard` webhook must be base64, with or without `whsec_` before it")
 		}
 	}
 	if len(key) == 0 {
-		return nil, errors.New("the secret is empty")
+		return nil, errEmptySecret
 	}
 	return &Verifier{sender: sender, key: key}, nil
 }

@@ -1,10 +1,12 @@
 package webhook
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -79,6 +81,31 @@ func TestSenders(t *testing.T) {
 		for _, age := range []time.Duration{Tolerance + time.Second, -Tolerance - time.Second} {
 			if _, err := verify(t, sender, right, testBody, testTime.Add(age)); (err == nil) != (sender == GitHub) {
 				t.Errorf("%s at the age of %v: %v", sender, age, err)
+			}
+		}
+	}
+}
+
+func TestBlankSecrets(t *testing.T) {
+	for _, sender := range Senders() {
+		for _, secret := range []string{"", " ", "\t", "\n", "\r\n", "whsec_", "whsec_ \n"} {
+			if _, err := NewVerifier(Sender(sender), secret); !errors.Is(err, errEmptySecret) {
+				t.Errorf("%s with the secret %q: %v", sender, secret, err)
+			}
+		}
+	}
+}
+
+func TestLineBreakAfterSecret(t *testing.T) {
+	for _, sender := range Senders() {
+		clean, err := NewVerifier(Sender(sender), testSecret)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, ending := range []string{"\n", "\r\n", "\r"} {
+			got, err := NewVerifier(Sender(sender), testSecret+ending)
+			if err != nil || !bytes.Equal(got.key, clean.key) {
+				t.Errorf("%s with %q after its secret has another key, or fails: %v", sender, ending, err)
 			}
 		}
 	}

@@ -115,6 +115,7 @@ func (s *Server) handler() http.Handler {
 	monitor := metrics.Monitor{Store: s.store, Fault: s.fault, Write: s.writeMetrics}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/hooks/{agent}", s.hook)
+	mux.HandleFunc("/hooks/", s.hook) // a proxy passes on all that is below, and none of it is the console's
 	mux.HandleFunc("GET /healthz", monitor.Health)
 	mux.Handle("GET /metrics", onlyFromHere(http.HandlerFunc(monitor.Metrics)))
 	if s.config.Console != nil {
@@ -127,13 +128,23 @@ func (s *Server) handler() http.Handler {
 // to another name, as after DNS rebinding.
 func onlyFromHere(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		proxied := r.Header.Get("Forwarded")+r.Header.Get("X-Forwarded-For")+r.Header.Get("X-Real-IP") != ""
-		if proxied || !isLoopback(r.RemoteAddr) || !isLoopback(r.Host) {
+		if isProxied(r) || !isLoopback(r.RemoteAddr) || !isLoopback(r.Host) {
 			http.Error(w, "this path answers only on the machine itself, at 127.0.0.1 or localhost", http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// isProxied looks for the traces of a proxy. By default nginx adds no header and rewrites Host, but it speaks HTTP/1.0,
+// which no browser and no scraper does.
+func isProxied(r *http.Request) bool {
+	for name := range r.Header {
+		if name == "Forwarded" || name == "Via" || name == "X-Real-Ip" || strings.HasPrefix(name, "X-Forwarded-") {
+			return true
+		}
+	}
+	return !r.ProtoAtLeast(1, 1)
 }
 
 // isLoopback takes a host with or without a port.

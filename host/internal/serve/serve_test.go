@@ -1,0 +1,36 @@
+package serve
+
+import (
+	"bufio"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func TestWhatReachesTheConsole(t *testing.T) {
+	console := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) })
+	handler := (&Server{config: Config{Console: console}}).handler()
+	for head, want := range map[string]int{
+		"GET / HTTP/1.1":                           http.StatusOK,
+		"GET / HTTP/1.0":                           http.StatusForbidden,
+		"GET /metrics HTTP/1.0":                    http.StatusForbidden,
+		"GET / HTTP/1.1\nvia: 1.1 proxy":           http.StatusForbidden,
+		"GET / HTTP/1.1\nX-Real-IP: 192.0.2.1":     http.StatusForbidden,
+		"GET / HTTP/1.1\nX-Forwarded-Proto: https": http.StatusForbidden,
+		"GET /hooks/ HTTP/1.1":                     http.StatusNotFound,
+		"GET /hooks/desk/more HTTP/1.1":            http.StatusNotFound,
+		"POST /hooks/desk/ HTTP/1.0":               http.StatusNotFound,
+	} {
+		request, err := http.ReadRequest(bufio.NewReader(strings.NewReader(head + "\nHost: 127.0.0.1:8470\n\n")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		request.RemoteAddr = "127.0.0.1:50000"
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, request)
+		if reply.Code != want {
+			t.Errorf("%q got the status %d, and should get %d", head, reply.Code, want)
+		}
+	}
+}

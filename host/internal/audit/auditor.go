@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -50,11 +49,7 @@ func (w *walk) showAuditor(l link) *Fault {
 	if w.auditor == nil {
 		return nil
 	}
-	// A kind and a run's id hold nothing that JSON would escape.
-	_, rest, _ := bytes.Cut(l.line, []byte(`"kind":"`))
-	kind, rest, _ := bytes.Cut(rest, []byte(`","run":"`))
-	run, _, _ := bytes.Cut(rest, []byte(`"`))
-	record := Passing{Kind: kind, Run: run, Prev: l.prev, Owner: w.owner, LacksText: l.erasedBy != 0 || l.censored, Line: l.line}
+	record := Passing{Kind: l.kind, Run: l.run, Prev: l.prev, Owner: w.owner, LacksText: l.erasedBy != 0 || l.censored, Line: l.line}
 	if err := w.auditor.Take(record); err != nil {
 		return faultAt(l.number, "record %d %v", l.number, err)
 	}

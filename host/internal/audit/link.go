@@ -15,6 +15,7 @@ type link struct {
 	erasedBy   int64
 	censored   bool
 	line       []byte
+	kind, run  []byte // parts of the line, which the walk finds once for all who look at it
 }
 
 // parseLink reads the fields at the two ends of a record's line, and checks its hash. It decodes no body.
@@ -45,8 +46,7 @@ func parseLink(line []byte) (l link, ok bool) {
 
 // bodyOf decodes the body of a record, if that is of the kind and has not been erased.
 func bodyOf[Body any](l link, kind string) (body Body, ok bool) {
-	head, _, _ := bytes.Cut(l.line, []byte(bodyField))
-	if l.erasedBy != 0 || !bytes.Contains(head, []byte(`,"kind":"`+kind+`",`)) {
+	if l.erasedBy != 0 || string(l.kind) != kind {
 		return body, false
 	}
 	var record struct{ Body Body }
@@ -63,6 +63,15 @@ func (l *link) parseStart(line []byte) bool {
 		return false
 	}
 	return l.prev.UnmarshalText(rest[:hexLength]) == nil
+}
+
+// parseKind reads the kind and the run, which stand before the body and hold nothing that JSON would escape.
+func (l *link) parseKind() {
+	_, rest, _ := bytes.Cut(l.line, []byte(`,"kind":"`))
+	l.kind, rest, _ = bytes.Cut(rest, []byte(`"`))
+	if rest, named := bytes.CutPrefix(rest, []byte(`,"run":"`)); named {
+		l.run, _, _ = bytes.Cut(rest, []byte(`"`))
+	}
 }
 
 // parseEnd reads from the hash on. The hash does not cover that, so it has to be spelled as an export spells it.

@@ -39,6 +39,7 @@ func (w *walk) step(l link) *Fault {
 			return rewritten(c)
 		}
 	}
+	l.parseKind()
 	if fault := w.admit(l); fault != nil {
 		return fault
 	}

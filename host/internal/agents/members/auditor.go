@@ -44,7 +44,8 @@ func (a *Auditor) Take(record audit.Passing) error {
 	case VoteKind:
 		return a.takeVote(record)
 	case journal.Decided{}.Kind():
-		if a.runs[string(record.Run)] != nil || bytes.Contains(record.Line, []byte(`"quorums":`)) {
+		// The search leaves out the opening quote, since it is slow if it begins with so common a byte.
+		if a.runs[string(record.Run)] != nil || bytes.Contains(record.Line, []byte(`quorums":`)) {
 			return a.takeDecision(record)
 		}
 	case journal.Stopped{}.Kind():

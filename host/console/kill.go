@@ -38,14 +38,8 @@ func (s *Server) kill(ctx context.Context, r *http.Request) (said receipt, err e
 	}
 	options := admin.KillOptions{Reason: r.PostFormValue("reason"), Descendants: r.PostForm.Has("descendants")}
 	reports, err := s.admin.Kill(ctx, agent.ID, options)
-	var headlines []string
 	for _, report := range reports {
-		headline, notes := report.Tell()
-		headlines = append(headlines, headline)
-		for _, note := range notes {
-			said.Notes = append(said.Notes, report.Agent+": "+note)
-		}
+		said.add(report.Agent, report.Tell)
 	}
-	said.Text = strings.Join(headlines, "; ") + "."
 	return said, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
@@ -101,6 +102,18 @@ func countWaiting(tx *store.Tx) (int, error) {
 type receipt struct {
 	Text  string
 	Notes []string
+}
+
+// add joins what became of one agent to the receipt's sentence.
+func (r *receipt) add(agent string, tell func() (headline string, notes []string)) {
+	headline, notes := tell()
+	if r.Text != "" {
+		r.Text = strings.TrimSuffix(r.Text, ".") + "; "
+	}
+	r.Text += headline + "."
+	for _, note := range notes {
+		r.Notes = append(r.Notes, agent+": "+note)
+	}
 }
 
 const maxForm = 1 << 20

@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
@@ -56,14 +55,8 @@ func (s *Server) resume(ctx context.Context, r *http.Request) (receipt, error) {
 }
 
 func receiptOfPauses(reports []admin.PauseReport) (said receipt) {
-	var headlines []string
 	for _, report := range reports {
-		headline, notes := report.Tell()
-		headlines = append(headlines, headline)
-		for _, note := range notes {
-			said.Notes = append(said.Notes, report.Agent+": "+note)
-		}
+		said.add(report.Agent, report.Tell)
 	}
-	said.Text = strings.Join(headlines, "; ") + "."
 	return said
 }

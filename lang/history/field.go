@@ -59,7 +59,7 @@ func (f Field) Has(wanted Wanted) value.Truth {
 	return value.False
 }
 
-// Times returns the field with only its times of one form.
+// Times returns the field with only the values whose times have one form.
 func (f Field) Times(form TimeForm) Field {
 	var times []Key
 	for _, key := range f.Keys {

@@ -20,87 +20,94 @@ type Key struct {
 	Form         TimeForm `json:",omitempty"`
 }
 
-// TimeForm says how a time is written. It is empty for what is no time.
-// One instant has a loose key in each form, so only times of the same form surely differ.
-type TimeForm string
-
-// The forms of a time.
-const (
-	WithZone    TimeForm = "with zone"
-	WithoutZone TimeForm = "without zone"
-)
-
-func formOf(v value.Value) TimeForm {
-	switch {
-	case !v.IsTime():
-		return ""
-	case v.NamesZone():
-		return WithZone
-	}
-	return WithoutZone
-}
-
 // KeyOf spells a number the same whether it is an Int, a Number, Money or a plain numeral in a text. It spells a time the same
 // in any layout and at any offset, and a record the same in any order of its fields.
 func KeyOf(v value.Value) Key {
+	return outlineOf(v).key()
+}
+
+// outline is a value with its times set apart, since each of them has two loose spellings.
+type outline struct {
+	exact string
+	// frame is the loose spelling of all but the times. It is empty for a time itself.
+	frame string
+	// times are the first few that the value holds, in an order that does not depend on how it is written.
+	times []value.Value
+}
+
+func (o outline) key() Key {
+	loose := o.frame
+	for _, moment := range o.times {
+		loose = withTime(loose, spelling(moment))
+	}
+	return Key{Exact: o.exact, Loose: loose, Form: formOf(o.times)}
+}
+
+func outlineOf(v value.Value) outline {
 	if v.Kind() == value.KindRecord || v.Kind() == value.KindList {
-		return keyOfParts(v)
+		return outlineOfParts(v)
 	}
 	exact := spelling(v)
 	meant := meaning(text.Fold(exact))
-	return Key{Exact: exact, Loose: spelling(meant), Form: formOf(meant)}
+	if meant.IsTime() {
+		return outline{exact: exact, times: []value.Value{meant}}
+	}
+	return outline{exact: exact, frame: spelling(meant)}
+}
+
+func outlineOfParts(v value.Value) outline {
+	type part struct {
+		exact, frame string
+		times        []value.Value
+	}
+	partOf := func(name string, v value.Value) part {
+		inner := outlineOf(v)
+		return part{
+			exact: strconv.Quote(name) + strconv.Quote(inner.exact),
+			frame: strconv.Quote(text.Fold(name)) + strconv.Quote(inner.frame) + strconv.Itoa(len(inner.times)),
+			times: inner.times,
+		}
+	}
+	var parts []part
+	for _, field := range v.Fields() {
+		parts = append(parts, partOf(field.Name, field.Value))
+	}
+	slices.SortFunc(parts, func(a, b part) int { return cmp.Or(cmp.Compare(a.frame, b.frame), cmp.Compare(a.exact, b.exact)) })
+	for _, item := range v.Items() {
+		parts = append(parts, partOf("", item))
+	}
+	var exact, frames []string
+	var times []value.Value
+	for _, part := range parts {
+		exact = append(exact, part.exact)
+		frames = append(frames, part.frame)
+		times = append(times, part.times...)
+	}
+	// Quotes within quotes would double at each depth, so the parts go by their hash.
+	return outline{exact: hashOf(v.Kind(), exact), frame: hashOf(v.Kind(), frames), times: times[:min(len(times), mostTimes)]}
 }
 
 // Wanted is the value of a label, as it is looked for among earlier calls.
 type Wanted struct {
 	Key
-	// Twin is the loose key of the same time with a zone if it names none, and otherwise without. It is empty for what is no time.
-	// A key outlasts any change of the agent's zone, so it cannot join the two itself.
-	Twin string
+	// Twins are the other loose keys of the same value, in which some of its times have gained or lost their zone.
+	// A key outlasts any change of the agent's zone, so it cannot join them itself.
+	Twins []string
 }
 
 // Want returns what to look for. A time that names no zone is in the asker's.
 func (a Asker) Want(labels []value.Value) []Wanted {
 	wanted := make([]Wanted, len(labels))
-	zone := cmp.Or(a.Zone, time.UTC)
 	for i, label := range labels {
-		wanted[i].Key = KeyOf(label)
-		if form := wanted[i].Form; form != "" {
-			wanted[i].Twin = spellTime(value.String(wanted[i].Loose), zone, form == WithoutZone)
-		}
+		outline := outlineOf(label)
+		wanted[i] = Wanted{Key: outline.key(), Twins: outline.twins(cmp.Or(a.Zone, time.UTC))}
 	}
 	return wanted
 }
 
-// spellTime spells a time as an instant, or else as a reading of the wall clock in a zone.
-func spellTime(v value.Value, zone *time.Location, asInstant bool) string {
-	instant, _ := v.Time(zone)
-	if asInstant {
-		return instant.UTC().Format(time.RFC3339Nano)
-	}
-	return instant.In(zone).Format("2006-01-02T15:04:05.999999999")
-}
-
 // MayMatch reports whether an earlier call that holds a value may fit the label.
 func (w Wanted) MayMatch(held Key) bool {
-	return held.Loose == w.Loose || w.Twin != "" && held.Loose == w.Twin
-}
-
-func keyOfParts(v value.Value) Key {
-	var exact, loose []string
-	for _, field := range v.Fields() {
-		key := KeyOf(field.Value)
-		exact = append(exact, strconv.Quote(field.Name)+strconv.Quote(key.Exact))
-		loose = append(loose, strconv.Quote(text.Fold(field.Name))+strconv.Quote(key.Loose))
-	}
-	slices.Sort(exact)
-	slices.Sort(loose)
-	for _, item := range v.Items() {
-		key := KeyOf(item)
-		exact, loose = append(exact, strconv.Quote(key.Exact)), append(loose, strconv.Quote(key.Loose))
-	}
-	// Quotes within quotes would double at each depth, so the parts go by their hash.
-	return Key{Exact: hashOf(v.Kind(), exact), Loose: hashOf(v.Kind(), loose)}
+	return held.Loose == w.Loose || slices.Contains(w.Twins, held.Loose)
 }
 
 func hashOf(kind value.Kind, parts []string) string {

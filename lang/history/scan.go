@@ -160,16 +160,16 @@ func mostTotal(fields []Field) (total Sum) {
 	return total
 }
 
-// leastDistinct supposes that as many times as can be are written twice, with a zone and without.
 func leastDistinct(fields []Field) value.Value {
-	var withZone, withoutZone []Field
-	for _, field := range fields {
-		withZone = append(withZone, field.Times(WithZone))
-		withoutZone = append(withoutZone, field.Times(WithoutZone))
-	}
 	loose := func(k Key) string { return k.Loose }
-	twice := min(countDistinct(withZone, loose), countDistinct(withoutZone, loose))
-	return value.Int(countDistinct(fields, loose) - twice)
+	inForm := func(form TimeForm) int64 {
+		var times []Field
+		for _, field := range fields {
+			times = append(times, field.Times(form))
+		}
+		return countDistinct(times, loose)
+	}
+	return value.Int(SurelyDistinct(countDistinct(fields, loose), inForm(WithZone), inForm(WithoutZone), inForm(MixedZones)))
 }
 
 func mostDistinct(fields []Field) value.Value {

@@ -78,6 +78,9 @@ func TestWhatAFigureCounts(t *testing.T) {
 	names := succeeded(`a|{"to":"éva"}`, `a|{"to":" ÉVA"}`, `a|{"to":"e\u0301va"}`, `a|{"to":["bob","éva","éva"]}`, `a`)
 	times := succeeded(`a|{"at":"2027-03-01T11:00+01:00"}`, `a|{"at":"2027-03-01T10:00:00.000Z"}`, `a|{"at":"2027-03-01T11:00Z"}`,
 		`a|{"at":"2027-03-01 10:00"}`, `a|{"at":"2027-03-01T10:00:00"}`, `a|{"at":" 2027-03-01t10:00z"}`, `a|{"at":"2027-03-01"}`)
+	slots := succeeded(`a|{"r":{"from":"2027-03-01T10:00Z","to":["2027-03-01T11:00Z"]}}`,
+		`a|{"r":{"to":["2027-03-01T11:00"],"from":"2027-03-01T10:00"}}`, `a|{"r":{"from":"2027-03-01T10:00","to":["2027-03-01T11:00Z"]}}`,
+		`a|{"r":{"from":"2027-03-01T10:00Z","to":["2027-03-01T11:00"]}}`, `a|{"r":{"from":"2027-03-01T10:00Z","to":["2027-03-01T12:00Z"]}}`)
 	for _, c := range []struct {
 		name, tally, label string
 		calls              []call
@@ -111,6 +114,13 @@ func TestWhatAFigureCounts(t *testing.T) {
 		{"times of both forms may be the same", `DISTINCT(a.at)`, "", times[:5], "2..3", ""},
 		{"one record", `CALLS(a(r: x))`, `{"a":1,"b":["x"]}`,
 			succeeded(`a|{"r":{"b":["x"],"a":1.0}}`, `a|{"r":{"b":["X"],"a":1}}`, `a|{"r":{"b":1,"a":["x"]}}`), "1..2", ""},
+		{"times in a record", `CALLS(a(r: x))`, `{"from":"2027-03-01T10:00Z","to":["2027-03-01T11:00Z"]}`, slots, "1..4", ""},
+		{"times of both forms in a record", `CALLS(a(r: x))`, `{"from":"2027-03-01T10:00","to":["2027-03-01T11:00Z"]}`, slots, "1..4", ""},
+		{"times in other fields", `CALLS(a(r: x))`, `{"from":"2027-03-01T11:00Z","to":["2027-03-01T10:00Z"]}`, slots, "0..0", ""},
+		{"distinct records of times", `DISTINCT(a.r)`, "", slots, "2..5", ""},
+		{"one record in two mixed forms", `DISTINCT(a.r)`, "", slots[2:4], "1..2", ""},
+		{"only a fifth time differs", `CALLS(a(r: x))`, `{"d":["2027-03-01","2027-03-02","2027-03-03","2027-03-04","2027-03-05"]}`,
+			succeeded(`a|{"r":{"d":["2027-03-01","2027-03-02","2027-03-03","2027-03-04","2027-03-06"]}}`), "0..1", ""},
 		{"no negative room", `TOTAL(a.n)`, "", succeeded(`a|{"n":5}`, `a|{"n":-3}`, `a|{"n":[2,-2]}`, `a`), "7..7", ""},
 		{"exact decimals", `TOTAL(a.n)`, "", succeeded(`a|{"n":0.1}`, `a|{"n":0.2}`), "0.3..0.3", ""},
 		{"finer than a millionth", `TOTAL(a.n)`, "", succeeded(`a|{"n":0.1234564}`), "0.123456..0.123457", ""},

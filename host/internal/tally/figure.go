@@ -59,8 +59,8 @@ func (q *query) find(tx *store.Tx, x *index, by history.Asker) error {
 	keys := by.Want(q.labels)
 	for i := range keys {
 		keys[i].Key = x.secret.key(keys[i].Key)
-		if keys[i].Twin != "" {
-			keys[i].Twin = x.secret.text(keys[i].Twin)
+		for j, twin := range keys[i].Twins {
+			keys[i].Twins[j] = x.secret.text(twin)
 		}
 		q.narrow(keys[i])
 	}
@@ -90,9 +90,9 @@ func (q *query) narrow(label history.Wanted) {
 	for _, series := range q.twins {
 		twins = append(twins, series.with(label.Loose))
 	}
-	if label.Twin != "" {
+	for _, twin := range label.Twins {
 		for _, series := range append(q.twins, q.high) {
-			twins = append(twins, series.with(label.Twin))
+			twins = append(twins, series.with(twin))
 		}
 	}
 	q.low, q.high, q.twins = q.low.with(low.label(label.Key)), q.high.with(high.label(label.Key)), twins
@@ -170,12 +170,15 @@ func (q *query) least(in stretch) (weight, error) {
 	if err != nil || q.Measure != distinct || least.Whole < 2 {
 		return least, err
 	}
-	withoutZone, err := q.sum(q.low.ofTimes(history.WithoutZone), in, nil)
-	if err != nil || withoutZone.Whole == 0 {
-		return least, err
+	inForm := func(form history.TimeForm) int64 {
+		times, failure := q.sum(q.low.ofTimes(form), in, nil)
+		err = cmp.Or(err, failure)
+		return times.Whole
 	}
-	withZone, err := q.sum(q.low.ofTimes(history.WithZone), in, nil)
-	least.Whole -= min(withZone.Whole, withoutZone.Whole)
+	withoutZone, mixed := inForm(history.WithoutZone), inForm(history.MixedZones)
+	if withoutZone+mixed > 0 {
+		least.Whole = history.SurelyDistinct(least.Whole, inForm(history.WithZone), withoutZone, mixed)
+	}
 	return least, err
 }
 

@@ -244,7 +244,7 @@ func (w *world) fields(names ...string) value.Value {
 		case "size":
 			v = pick(w, value.Int(int64(w.IntN(9)-2)), value.Real(w.Float64()), value.Real(0.1), value.List(value.Int(2), value.Int(-1)))
 		case "serial":
-			v = pick(w, value.String(fmt.Sprint("s", w.IntN(200))), w.moment())
+			v = pick(w, value.String(fmt.Sprint("s", w.IntN(200))), w.moment(), record("times", value.List(w.moment(), w.moment())))
 		case "lines":
 			v = value.List(record("price", w.money()), record("price", w.money()))
 		}

@@ -216,8 +216,9 @@ func (c *counter) noteAt(e end, secret Secret, call *Call, field history.Field) 
 		c.recent = append(c.recent, entry)
 	}
 	if c.Measure == distinct && e == low {
-		c.noteTimes(names, history.WithZone, call, field)
-		c.noteTimes(names, history.WithoutZone, call, field)
+		for _, form := range history.TimeForms {
+			c.noteTimes(names, form, call, field)
+		}
 	}
 }
 

@@ -98,8 +98,16 @@ func (o outage) isTold(said value.Value) bool {
 	if err == nil {
 		return slices.Contains(o.statuses, status)
 	}
-	return o.words.MatchString(strings.Join(text.Words(said.Str()), " "))
+	words := strings.Join(text.Words(said.Str()), " ")
+	return o.words.MatchString(quotaOfRecord().ReplaceAllString(words, "allowance"))
 }
+
+// quotaHolders are what a record is about. A user, an account or a project may be the caller, whose quota holds for every record.
+const quotaHolders = `(customer|buyer|member|subscriber|employee|recipient|payee|mailbox|card|cardholder|coupon|voucher)`
+
+// quotaOfRecord finds a quota that is no limit on the caller. It does not prevail over a 429 beside it, as refusalWords would.
+var quotaOfRecord = text.LazyRegexp(`\b` + quotaHolders + `( s)? ((daily|monthly|refund|storage|credit|spending) )*quota\b|` +
+	`\bquota (exceeded|exhausted) for (the |this )?` + quotaHolders + `\b`)
 
 // cause is a field in which a reply says why it failed.
 type cause struct {

@@ -16,6 +16,8 @@ func TestOnlyAnErrorAboutTheCallDeclinesIt(t *testing.T) {
 			`{"message": "The access token has expired."}`, `{"errors": [{"extensions": {"code": "UNAUTHENTICATED"}}]}`,
 			`{"errorCode": "INVALID_SESSION_ID"}`, `{"reason": "Too Many Requests"}`,
 			`{"message": "Busy. Try again later."}`, `{"message": "Missing scope: card write"}`, `{"error": "Rate limit for this account"}`,
+			`{"error": "Quota exceeded"}`, `{"error": "User quota exceeded"}`, `{"error": "Customer quota exceeded", "code": 429}`,
+			`{"error": "Customer API quota exceeded"}`,
 		},
 		gate.Unknown: {`{"error": "internal_error"}`, `{"error": "fatal_error"}`, `{"status": 503}`, `{"error": "3DS timed out"}`},
 		gate.Declined: {
@@ -25,7 +27,8 @@ func TestOnlyAnErrorAboutTheCallDeclinesIt(t *testing.T) {
 			`{"error": "no_text", "text": "invalid_auth", "amount": 401}`, `{"error": "is_archived", "message": {"text": "rate limit"}}`,
 			`{"message": "Your card was declined. Try again later."}`, `{"code": "insufficient_funds", "status": 403}`,
 			`{"error": "Payment session expired"}`, `{"error": "3D Secure authentication failed"}`,
-			`{"error": "The card auth has expired"}`,
+			`{"error": "The card auth has expired"}`, `{"error": "Customer quota exceeded"}`, `{"code": "MAILBOX_QUOTA_EXCEEDED"}`,
+			`{"error": "The customer's monthly refund quota exhausted"}`, `{"error": "Quota exceeded for this recipient"}`,
 			`{"error": "Item temporarily unavailable"}`, `{"error": "Shipping service unavailable for this address"}`,
 		},
 	} {

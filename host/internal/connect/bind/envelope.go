@@ -59,7 +59,9 @@ func envelopeOf(reply value.Value, list string, known []string) (e envelope) {
 	prefix, steps := "", strings.Split(list, ".")
 	listName := nameOf(steps[len(steps)-1])
 	for i, record := range recordsAround(reply, list) {
+		record = withoutFields(record, ownPointers(record, reply.At(list)))
 		fields := fieldsAround(record, prefix, listName)
+		fields.settleTokens(record)
 		if isPage(record, steps[i], listName) {
 			fields.settleDoubts(mayAddUp(reply.At(list), listName))
 		} else {
@@ -148,10 +150,15 @@ func (e envelope) find(test func(neighbour) bool) string {
 }
 
 // checkEnvelope refuses a reply whose list is only a part of the whole, or stands beside an error.
-func checkEnvelope(reply value.Value, shape hostfile.Shape) error {
+func checkEnvelope(reply value.Value, sensor *hostfile.Binding, shape hostfile.Shape) error {
+	reply = withoutFields(reply, sensor.Paging.NotPaging)
 	e := envelopeOf(reply, shape.Field, shape.Siblings)
 	if path := e.promiseBeyond(reply.At(shape.Field).Len()); path != "" {
-		return fmt.Errorf("the reply's `%s` says that there is more; ask for all of it at once, or over HTTP %s", path, pagingAdvice)
+		return fmt.Errorf("the reply's `%s` says that there is more; ask for all of it at once, or over HTTP %s%s",
+			path, pagingAdvice, notPagingAdvice(reply, path))
+	}
+	if err := e.checkTotals(reply, shape.Field, sensor.Name); err != nil {
+		return err
 	}
 	return e.checkNoError(len(reply.At(shape.Field).Items()))
 }
@@ -160,12 +167,17 @@ const pagingAdvice = "name the list with `items`, and its pages with `next` or `
 
 // promiseBeyond returns the path of a field which says that a single page of this length is not the whole list, or "".
 func (e envelope) promiseBeyond(length int) string {
-	longest := length // a total may count another list of the reply
+	longest := max(length, e.longestList())
+	path := e.find(func(n neighbour) bool { return n.admitsGap() || !n.doubtful && n.total() > longest })
+	return cmp.Or(e.promiseAfter(1), path, e.hintBeyond(length))
+}
+
+// longestList is the length that a total is held to, since it may count another list of the reply.
+func (e envelope) longestList() (longest int) {
 	for _, n := range e {
 		longest = max(longest, len(n.value.Items()))
 	}
-	path := e.find(func(n neighbour) bool { return n.admitsGap() || !n.doubtful && n.total() > longest })
-	return cmp.Or(e.promiseAfter(1), path, e.hintBeyond(length))
+	return longest
 }
 
 // promiseAfter returns the path of a field which says that a page follows so many, or "".

@@ -23,7 +23,7 @@ func TestAReplyThatSaysItsListIsNotWholeIsRefused(t *testing.T) {
 		`{"data": {"ids": []}, "ok": false}`:                         "`ok`",
 
 		`{"data": {"ids": [1]}, "has_more": false, "next": null, "meta": {"total": 1, "next_cursor": ""}}`: "",
-		`{"data": {"ids": [1], "total": 40, "next": "Monday"}}`:                                            "",
+		`{"data": {"ids": [1], "total": 1, "next": "Monday"}}`:                                             "",
 		`{"data": {"ids": []}, "ok": true, "errors": []}`:                                                  "",
 		`{"data": {"ids": [1]}, "truncated": true}`:                                                        "",
 	} {
@@ -31,7 +31,7 @@ func TestAReplyThatSaysItsListIsNotWholeIsRefused(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = checkShape(reply, "list", shape)
+		err = checkShape(reply, &hostfile.Binding{Name: "list"}, shape)
 		if (err == nil) != (blamed == "") || err != nil && !strings.Contains(err.Error(), blamed) {
 			t.Errorf("%s: %v", text, err)
 		}
@@ -129,6 +129,55 @@ func TestTheTotalOfASearchCountsItsResults(t *testing.T) {
 		}
 		if got := envelopeOf(reply, "results", nil).promiseBeyond(1); got != want {
 			t.Errorf("%s: blamed %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAFigureBesideAListIsAnAmountOnlyIfSomethingShowsIt(t *testing.T) {
+	for _, c := range []struct{ sensor, list, reply, blamed string }{
+		{"s", "ids", `{"name": "blocked", "ids": ["a", "b"], "total": 40}`, "total"},
+		{"s", "ids", `{"id": "L1", "ids": [15, 25], "total": "40"}`, "total"},
+		{"s", "ids", `{"name": "blocked", "ids": [], "count": 40}`, "count"},
+		{"s", "ids", `{"name": "blocked", "ids": ["a"], "metadata": {"total": 40}}`, "metadata.total"},
+		{"s", "data.ids", `{"id": 1, "data": {"ids": ["a"]}, "total": 40}`, "total"},
+		{"s", "group.ids", `{"group": {"id": 1, "ids": ["a"], "total": 40}}`, "group.total"},
+		{"s", "items", `{"id": "L1", "items": ["a"], "total": 40}`, "total"},
+		{"s", "lines", `{"file": "log", "lines": ["a"], "total": 40}`, "total"},
+		{"orders", "orders", `{"orders": [{"total": 5}], "total": 40}`, "total"},
+		{"s", "invoices", `{"customer": "ann", "currency": "USD", "invoices": [{"amount": 5}], "total": 40}`, "total"},
+		{"s", "products", `{"category": "toys", "products": [{"price": 5}], "total": 40}`, "total"},
+		{"s", "ids", `{"name": "blocked", "ids": ["a"], "next": "eyJvZmZzZXQiOjJ9"}`, "next"},
+		{"s", "ids", `{"id": 1, "ids": ["a"], "next": "/ids/2"}`, "next"},
+		{"s", "ids", `{"id": 7, "ids": ["a"], "next": "/lists/7/ids/8"}`, "next"},
+		{"s", "ids", `{"ids": ["ann", "bob"], "marker": "bob"}`, "marker"},
+
+		{"s", "ids", `{"name": "blocked", "ids": ["a", "b"], "total": 2}`, ""},
+		{"s", "ids", `{"name": "trip", "ids": ["a", "b"], "total": 40.5}`, ""},
+		{"s", "lines", `{"id": 7, "lines": ["pen"], "total": 40}`, ""},
+		{"s", "codes", `{"id": 7, "lines": [], "codes": ["a"], "total": 40}`, ""},
+		{"s", "items", `{"id": 7, "items": [{"price": 5}], "total": 40}`, ""},
+		{"s", "items", `{"order_no": 7, "items": ["pen"], "total": 40}`, ""},
+		{"s", "parts", `{"ref": 7, "parts": ["pen"], "tax": 4, "total": 40}`, ""},
+		{"s", "parts", `{"parts": [{"price": "2.50", "qty": 16}], "total": 40}`, ""},
+		{"s", "tags", `{"id": 7, "tags": ["gift"], "count": 40}`, ""},
+		{"s", "buyer.mails", `{"id": 7, "buyer": {"id": 2, "mails": ["a"]}, "total": 40}`, ""},
+		{"shop.order", "data.skus", `{"data": {"id": 7, "skus": ["pen"], "total": 40}}`, ""},
+		{"s", "steps", `{"steps": ["draft", "review", "ship"], "next": "review"}`, ""},
+		{"s", "steps", `{"id": 7, "steps": ["a"], "next": "/lessons/8"}`, ""},
+		{"s", "steps", `{"id": "T-7", "steps": ["a"], "next": "https://example.org/tasks/T-8"}`, ""},
+	} {
+		reply, err := value.ParseJSON([]byte(c.reply))
+		if err != nil {
+			t.Fatal(err)
+		}
+		sensor := &hostfile.Binding{Name: c.sensor}
+		err = checkEnvelope(reply, sensor, hostfile.Shape{Field: c.list})
+		if (err == nil) != (c.blamed == "") || err != nil && !strings.Contains(err.Error(), notPagingKey(c.blamed)) {
+			t.Errorf("%s: %v", c.reply, err)
+		}
+		sensor.Paging.NotPaging = []string{c.blamed}
+		if err := checkEnvelope(reply, sensor, hostfile.Shape{Field: c.list}); err != nil {
+			t.Errorf("%s, with `not_paging`: %v", c.reply, err)
 		}
 	}
 }

@@ -31,12 +31,12 @@ func withShapes(read target, sensor *hostfile.Binding, shapes []hostfile.Shape) 
 		if report.Ending != gate.Done || report.Detail != "" {
 			return report
 		}
-		if err := checkPickedLists(report.Outputs, sensor.Outputs, shapes); err != nil {
+		if err := checkPickedLists(report.Outputs, sensor, shapes); err != nil {
 			return unreadable(err)
 		}
 		report = r.pickOutputs(report, sensor.Outputs)
 		for i, shape := range shapes {
-			if err := checkShape(report.Outputs, sensor.Name, shape); err != nil {
+			if err := checkShape(report.Outputs, sensor, shape); err != nil {
 				return unreadable(err)
 			}
 			if err := spellings[i].check(report.Outputs, sensor.Name); err != nil {
@@ -51,11 +51,11 @@ func withShapes(read target, sensor *hostfile.Binding, shapes []hostfile.Shape) 
 func unreadable(err error) gate.Result { return gate.Result{Ending: gate.Done, Detail: err.Error()} }
 
 // checkShape quotes nothing of the reading, which may be a secret. What is missing is silence, and no fault.
-func checkShape(reading value.Value, sensor string, shape hostfile.Shape) error {
-	path, asText := sensor, `types = "String"`
+func checkShape(reading value.Value, sensor *hostfile.Binding, shape hostfile.Shape) error {
+	path, asText := sensor.Name, `types = "String"`
 	if shape.Field != "" {
-		path, asText = sensor+"."+shape.Field, fmt.Sprintf(`types = { %s = "String" }`, hostfile.Key(shape.Field))
-		err := checkReply(reading, path, shape)
+		path, asText = sensor.Name+"."+shape.Field, fmt.Sprintf(`types = { %s = "String" }`, hostfile.Key(shape.Field))
+		err := checkReply(reading, sensor, path, shape)
 		if err != nil {
 			return err
 		}
@@ -109,8 +109,10 @@ func (s *spelling) check(reading value.Value, sensor string) error {
 }
 
 // checkReply looks at what stands around a list that is a field of the reply.
-func checkReply(reply value.Value, path string, shape hostfile.Shape) error {
-	if shape.Type != value.TypeList {
+func checkReply(reply value.Value, sensor *hostfile.Binding, path string, shape hostfile.Shape) error {
+	// A written text may be looked for in a text or in a list, and is as little found in a part of a list as any other.
+	isList := shape.Type == value.TypeList || shape.Type == value.TypeAny && shape.In(reply).Kind() == value.KindList
+	if !isList {
 		return nil
 	}
 	// A list may be left out of an answer. A reply that has content and none of what is read there is no answer, but an error.
@@ -122,7 +124,7 @@ func checkReply(reply value.Value, path string, shape hostfile.Shape) error {
 	if list.Gathered() {
 		shape.Field = wholeListOn(reply, shape.Field)
 	}
-	err := checkEnvelope(reply, shape)
+	err := checkEnvelope(reply, sensor, shape)
 	if err != nil {
 		return fmt.Errorf("`%s` must be a whole list for IN, and %w", path, err)
 	}

@@ -126,7 +126,8 @@ func (p *pager) judgeLength() gate.Result {
 		return gate.Result{Ending: gate.Done}
 	case p.pages == 1:
 		return unpageable(fmt.Errorf("the reply holds %d of %d entries, and names no next page; "+
-			"give `next` or `cursor`, or `first_page_only = true` if that is all you want", p.listed, p.leastTotal))
+			"give `next` or `cursor`, or `first_page_only = true` if that is all you want; "+
+			"if its total is an amount, list that field under `not_paging`", p.listed, p.leastTotal))
 	}
 	return unreadable(fmt.Errorf("the pages hold %d of %d entries, and the last names no next one", p.listed, p.leastTotal))
 }
@@ -137,7 +138,7 @@ func (p *pager) open(r *request, reply value.Value) (page, gate.Result) {
 	if p.Items != nil {
 		list, current.field = p.Items.In(reply), p.Items.ListIn(reply)
 	}
-	current.envelope = append(envelopeOf(reply, current.field, nil), headerEnvelope(r.replyHeader)...)
+	current.envelope = append(envelopeOf(withoutFields(reply, p.NotPaging), current.field, nil), headerEnvelope(r.replyHeader)...)
 	for i, n := range current.envelope { // the host file has said that this reply is a page
 		current.envelope[i].doubtful = n.doubtful && n.sign != cursorSign
 	}

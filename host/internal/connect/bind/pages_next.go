@@ -127,7 +127,8 @@ func (p *pager) checkEnd(current page, base *url.URL) error {
 	case sign != "" && p.Cursor != nil:
 		return fmt.Errorf("its `%s` says that there is more, and `cursor` finds nothing at `%s`", sign, p.Cursor.Written)
 	case sign != "":
-		return fmt.Errorf("its `%s` says that there is more; say with `next` or `cursor` how to ask for it", sign)
+		return fmt.Errorf("its `%s` says that there is more; say with `next` or `cursor` how to ask for it%s",
+			sign, notPagingAdvice(current.reply, sign))
 	}
 	linked, err := linkedPages(base, current.links())
 	if err == nil && linked["next"] != nil {
@@ -136,7 +137,7 @@ func (p *pager) checkEnd(current page, base *url.URL) error {
 	if p.Next == nil && p.Cursor == nil && p.pages == 1 && len(linked) == 0 {
 		if hint := current.envelope.hintBeyond(len(current.items)); hint != "" {
 			return fmt.Errorf("its `%s` suggests that there is more; say with `next` or `cursor` how to ask for it, "+
-				"or give `first_page_only = true` if that is all you want", hint)
+				"or give `first_page_only = true` if that is all you want%s", hint, notPagingAdvice(current.reply, hint))
 		}
 	}
 	return p.checkPathToNext(current)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
 	used := s.pathsUsed(sensor)
 	if sensor.Kind == hostfile.KindCommand || sensor.Kind == hostfile.KindMCP {
-		return refusingParts(read, used)
+		return refusingParts(read, sensor, used)
 	}
 	if sensor.Kind != hostfile.KindHTTP {
 		return read
@@ -36,7 +37,7 @@ func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
 		if len(s.shapes[sensor.Name]) > 0 && report.Outputs.Kind() != value.KindRecord && linksOtherPages(r) {
 			return unpageable(errors.New("the Link header names several pages, and the reply is no list to join them to"))
 		}
-		err := checkSinglePage(r, report.Outputs, used, pagingAdvice)
+		err := checkSinglePage(r, sensor, report.Outputs, used, pagingAdvice)
 		if err != nil {
 			return unpageable(err)
 		}
@@ -45,13 +46,14 @@ func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
 }
 
 // refusingParts is for a sensor whose pages cannot be followed.
-func refusingParts(read target, used []string) target {
+func refusingParts(read target, sensor *hostfile.Binding, used []string) target {
+	const advice = "ask for all of it at once, or read that field in the program if a part will do"
 	return func(ctx context.Context, r *request) gate.Result {
 		report := read(ctx, r)
 		if !answered(report) {
 			return report
 		}
-		err := checkSinglePage(r, report.Outputs, used, "ask for all of it at once, or read that field in the program if a part will do")
+		err := checkSinglePage(r, sensor, report.Outputs, used, advice)
 		if err != nil {
 			return unpageable(err)
 		}
@@ -88,19 +90,24 @@ func (s *Set) pathsUsed(sensor *hostfile.Binding) (paths []string) {
 }
 
 // checkSinglePage refuses a record which says that there is more of a list that is used, where the host file says nothing of paging.
-func checkSinglePage(r *request, reply value.Value, used []string, advice string) error {
+func checkSinglePage(r *request, sensor *hostfile.Binding, reply value.Value, used []string, advice string) error {
+	reply = withoutFields(reply, sensor.Paging.NotPaging)
 	for _, path := range used {
 		list := wholeListOn(reply, path)
 		if list == "" {
 			continue
 		}
-		length := reply.At(list).Len()
-		sign := append(envelopeOf(reply, list, used), headerEnvelope(r.replyHeader)...).promiseBeyond(length)
+		around := envelopeOf(reply, list, used)
+		sign := slices.Concat(around, headerEnvelope(r.replyHeader)).promiseBeyond(reply.At(list).Len())
 		switch {
 		case sign != "":
-			return fmt.Errorf("`%s` is only a part of the list: the reply's `%s` says that there is more; %s", list, sign, advice)
+			return fmt.Errorf("`%s` is only a part of the list: the reply's `%s` says that there is more; %s%s",
+				list, sign, advice, notPagingAdvice(reply, sign))
 		case linksOtherPages(r):
 			return fmt.Errorf("`%s` is only a part of the list: the Link header names other pages; name the list with `items`", list)
+		}
+		if err := around.checkTotals(reply, list, sensor.Name); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -72,16 +72,17 @@ func pick(reply value.Value, output hostfile.Output) (picked value.Value, ok boo
 }
 
 // checkPickedLists looks at what stands around each list that `outputs` takes out of a reply for IN, as checkReply does for a field.
-func checkPickedLists(reply value.Value, outputs []hostfile.Output, shapes []hostfile.Shape) error {
-	for _, output := range outputs {
-		i := slices.IndexFunc(shapes, func(shape hostfile.Shape) bool { return shape.Field == output.Name && shape.Type == value.TypeList })
+func checkPickedLists(reply value.Value, sensor *hostfile.Binding, shapes []hostfile.Shape) error {
+	for _, output := range sensor.Outputs {
+		isSearched := func(shape hostfile.Shape) bool { return shape.Field == output.Name && shape.Type != value.TypeString }
+		i := slices.IndexFunc(shapes, isSearched)
 		list := output.Path.ListIn(reply)
 		if i < 0 || list == "" {
 			continue
 		}
 		shape := shapes[i]
 		shape.Field, shape.Siblings = list, append(slices.Clip(shape.Siblings), list)
-		if err := checkEnvelope(reply, shape); err != nil {
+		if err := checkEnvelope(reply, sensor, shape); err != nil {
 			return fmt.Errorf("`%s` must be a whole list for IN, and %w", output.Name, err)
 		}
 	}

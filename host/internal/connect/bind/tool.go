@@ -24,7 +24,7 @@ type boundTool struct {
 func (s *Set) bindTool(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
 	target = withOutputs(withVerdict(target, b), b.Outputs)
-	target = refusingMisreads(target, s.usage.OfTool(s.program, b.Name).Before(b.Outputs))
+	target = refusingMisreads(target, s.usage.OfTool(s.program, b.Name).Before(b.Outputs).WrittenAs(b.Cells.Conventions))
 	tool := Tool{
 		Idempotent: b.Idempotent,
 		Local:      b.Kind == hostfile.KindAppend || b.Kind == hostfile.KindBuiltin,

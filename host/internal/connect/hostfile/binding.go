@@ -87,6 +87,7 @@ func (b *Binding) decode(t *table, as role) {
 	}
 	if b.Kind == KindHTTP || b.Kind == KindCommand || b.Kind == KindMCP {
 		b.decodeReply(t)
+		b.Cells.decodeCurrency(t)
 	}
 	if as == toolRole && b.Kind != KindBuiltin {
 		b.decodeBody(t)
@@ -106,6 +107,8 @@ func (b *Binding) decode(t *table, as role) {
 	}
 	if b.Kind == KindHTTP {
 		b.Paging.decode(t)
+	} else {
+		b.Paging.decodeNotPaging(t)
 	}
 	b.decodeTypes(t)
 	if b.Kind == KindCommand || b.Kind == KindMCP {

@@ -66,6 +66,11 @@ func (c *Conventions) decodeConventions(t *table) {
 	c.Encoding = t.encoding(t.take("encoding"))
 	c.ShortYearsFrom = t.year(t.take("short_years_from"))
 	c.UnixTime = TimeUnit(t.oneOf(t.take("unix_time"), "", string(Seconds), string(Milliseconds)))
+	c.decodeCurrency(t)
+}
+
+// decodeCurrency reads the one convention that a service's reply may need too.
+func (c *Conventions) decodeCurrency(t *table) {
 	c.InDollars = t.oneOf(t.take("currency"), "", "USD") != ""
 }
 

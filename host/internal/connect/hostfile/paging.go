@@ -27,6 +27,8 @@ type Paging struct {
 	FirstPageOnly bool
 	// OmitsEmpty says that the service leaves out a list with no entries, and the next page's URL or cursor where there is none.
 	OmitsEmpty bool
+	// NotPaging holds the dotted paths of fields that only seem to speak of a list's pages. Any kind of sensor may have some.
+	NotPaging []string
 }
 
 func (p *Paging) decode(t *table) {
@@ -41,6 +43,7 @@ func (p *Paging) decode(t *table) {
 	}
 	p.FirstPageOnly = t.flag(t.take("first_page_only"), false)
 	p.OmitsEmpty = t.flag(t.take("omits_empty"), false)
+	p.decodeNotPaging(t)
 
 	switch onward := cmp.Or(next, cursor, hasMore); {
 	case next != nil && cursor != nil:
@@ -52,6 +55,10 @@ func (p *Paging) decode(t *table) {
 		t.fail(onward.keyPlace, `say where the list is, as in items = "data", or items = "." for a reply that is the list`,
 			"`%s` needs `items`", onward.key)
 	}
+}
+
+func (p *Paging) decodeNotPaging(t *table) {
+	p.NotPaging = t.list(t.take("not_paging"), func(n *node) string { return t.optionalPath(n).Dotted() })
 }
 
 // parameterFromReply reads a table that names a parameter, and the path in a reply that gives its value.

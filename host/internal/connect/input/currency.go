@@ -48,10 +48,12 @@ func (u Usage) checkCurrency(amount string, way []step) error {
 		if namesDollars(record.name) {
 			return nil
 		}
-		if named := currencyInName(record.name); named != "" && !u.inDollars {
+		given := currenciesOf(record)
+		saysDollars := len(given) == 1 && isDollars(currencyIn(given[0].Value))
+		isOverruled := u.inDollars || saysDollars && startsWithAbbreviation(record.name)
+		if named := currencyInName(record.name); named != "" && !isOverruled {
 			return u.checkConverted(amount, "`"+record.prefix+record.name+"` names "+named)
 		}
-		given := currenciesOf(record)
 		if slices.ContainsFunc(given, func(field value.Field) bool { return u.reads(record.prefix + field.Name) }) {
 			return nil
 		}
@@ -79,7 +81,7 @@ func (u Usage) checkConverted(amount, evidence string) error {
 	}
 	return fmt.Errorf("`%s` is read as US dollars, and %s; "+
 		"to take such amounts, multiply them in the program by a value with a name such as `exchange_rate`; "+
-		`if they are dollars in a file, add currency = "USD" to its entry in the host file`, amount, evidence)
+		`if they are dollars, add currency = "USD" to the entry in the host file that they come from`, amount, evidence)
 }
 
 // reads reports whether the program reads a field or a part of it.

@@ -104,7 +104,7 @@ func currencyInTitles(titles []string) string {
 
 // notesBelow returns what may give a table's currency from below its header: a row of units right there,
 // and a note such as "All amounts in EUR" that stands alone in its row.
-func notesBelow(sample []byte, h header) (notes []string) {
+func notesBelow(sample []byte, h header, kinds []cellKind) (notes []string) {
 	split := splitter{lines: lines{text: bufio.NewReader(bytes.NewReader(sample)), end: lineEnd(sample)}, separator: h.separator}
 	isFirst := true
 	for {
@@ -117,11 +117,41 @@ func notesBelow(sample []byte, h header) (notes []string) {
 		}
 		isUnits := isFirst && !slices.ContainsFunc(cells, func(cell string) bool { return strings.ContainsFunc(cell, isDigit) })
 		isNote := filled(cells) == 1 && len(h.names) > 1 && statedCurrency().MatchString(cells[0])
+		if isUnits && filled(cells) > 1 {
+			cells = withoutNames(cells, h.names, kinds)
+		}
 		if isUnits || isNote {
 			notes = append(notes, strings.Join(cells, " "))
 		}
 		isFirst = false
 	}
+}
+
+// properName is several words that each start with a capital.
+var properName = text.LazyRegexp(`^\p{Lu}\S*(?: (?:&|\p{Lu}\S*))+$`)
+
+// withoutNames drops a cell such as "SEK Bank", which is no unit, unless it stands in a column of amounts.
+// A first record that has no figure yet looks like a row of units.
+func withoutNames(cells, columns []string, kinds []cellKind) (kept []string) {
+	for i, cell := range cells {
+		mayBeUnit := i >= len(kinds) || kinds[i] == figureCell || NamesAmount(columns[i])
+		speaksOfAmounts := NamesAmount(cell) || statedCurrency().MatchString(cell) || foreignSign().MatchString(cell)
+		if mayBeUnit || speaksOfAmounts || !properName().MatchString(strings.TrimSpace(cell)) {
+			kept = append(kept, cell)
+		}
+	}
+	return kept
+}
+
+// startsWithAbbreviation recognises `aed_rental` and `nok_payment`, where the code may mean a defibrillator or the next of kin.
+func startsWithAbbreviation(name string) bool {
+	words := text.Words(name)
+	if len(words) < 2 || !among(words[0], "aed", "ars", "chf", "ils", "mnt", "nok", "npr", "omr", "rsd") {
+		return false
+	}
+	rest := strings.Join(words[1:], " ")
+	isConverted := slices.ContainsFunc(words, func(word string) bool { return among(word, "equivalent", "equiv", "converted", "local") })
+	return !NamesAmount(rest) && !isConverted && currencyInName(rest) == ""
 }
 
 // namesExchangeRate recognises `fx.eur`, `usd_per_eur` and a plain `rate`. `tax_rate` is none.

@@ -25,6 +25,7 @@ type objects struct {
 	lastText []byte
 	// above is the latest object that was a record.
 	above value.Value
+	kinds kindsAbove
 }
 
 // openObjects goes by the content rather than the file's name, since lists get saved as .jsonl and lines as .json.

@@ -44,7 +44,7 @@ func openTable(text *bufio.Reader, layout Layout, key []int) (rows, error) {
 	if len(layout.usage.amounts) > 0 {
 		titles := found.titles
 		if !slices.Contains(t.totals.kinds, currencyCell) {
-			titles = slices.Concat(titles, notesBelow(sample, found))
+			titles = slices.Concat(titles, notesBelow(sample, found, t.totals.kinds))
 		}
 		t.currency = currencyInTitles(titles)
 	}

@@ -39,7 +39,7 @@ func TestAnOldRunCannotPayPastTheGate(t *testing.T) {
 	r.answer(true)
 	r.write("a.agent", asker(paying, ""))
 	r.endow(value.Dollar)
-	if result := r.runOnce("failed act:waiting/approval"); !strings.Contains(result.Why, "what `act` pays") {
+	if result := r.runOnce("failed act:not_done/approval"); !strings.Contains(result.Why, "what `act` pays") {
 		t.Fatalf("the run failed because %s", result.Why)
 	}
 	r.runOnce("done act:refused/balance")

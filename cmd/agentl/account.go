@@ -149,6 +149,8 @@ func judgmentsText(judgments host.Judgments, width int) string {
 			parts[i] = j.Field + " unanswered"
 		}
 		switch {
+		case j.NoAnswer != "" && j.Value.Defined():
+			parts[i] = j.Field + " unanswered (the default is " + valueText(j.Value.Value, width) + ")"
 		case j.Abstained && j.P != nil:
 			parts[i] += fmt.Sprintf(" (abstained at p %.4g)", *j.P)
 		case j.Abstained:

@@ -20,7 +20,8 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"exact": exact, "short": source.Shorten, "plural": diag.Plural, "untrusted": untrusted, "gauge": gaugeOf,
 		"useGauge": useGauge,
-		"when":     func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05") },
+		"prose":    prose,
+		"when":     func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05 MST") },
 		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 		"percent":  func(p float64) string { return percent(100 * p) },
 		"chance":   func(p float64) string { return fmt.Sprintf("%.4g", p) },

@@ -38,10 +38,11 @@ func tell(tx *store.Tx, run runs.Run, calls int) (toldRun, error) {
 	if err != nil || len(entries) == 0 {
 		return toldRun{Account: journal.NewAccount(run.ID)}, err
 	}
-	told := toldRun{Account: run.Account(entries), Began: entries[0].Time}
+	account, err := runs.AccountOf(tx, run)
+	told := toldRun{Account: account, Began: entries[0].Time}
 	told.EarlierCalls = max(len(told.Calls)-calls, 0)
 	told.Calls = told.Calls[told.EarlierCalls:]
-	return told, nil
+	return told, err
 }
 
 func (s *Server) runs(r *http.Request, agent string) (runsPage, error) {

@@ -260,6 +260,12 @@ func (d *Decision) passesReview(review *Review) bool {
 	return true
 }
 
+// These open the reason for which an approved call was permitted.
+const (
+	OwnerApproved   = "the owner approved: "
+	ApproversAgreed = "the approvers agreed: "
+)
+
 // ApproverSaidNo opens the reason for which a call that asked a group was refused.
 const ApproverSaidNo = "an approver said no"
 
@@ -268,9 +274,9 @@ func (d *Decision) passesApproval(answer Answer) bool {
 		return true
 	}
 	why := joinReasons(d.Reasons)
-	saidYes, saidNo := "the owner approved: ", "the owner said no: "
+	saidYes, saidNo := OwnerApproved, "the owner said no: "
 	if d.Quorums().NamesGroup() {
-		saidYes, saidNo = "the approvers agreed: ", ApproverSaidNo+": "
+		saidYes, saidNo = ApproversAgreed, ApproverSaidNo+": "
 	}
 	switch answer {
 	case Approved:

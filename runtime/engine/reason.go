@@ -96,6 +96,9 @@ func (r *run) consult(q *question) flow {
 			held.Value, held.Sources = defaults[i].Value, sources|defaults[i].Sources
 		}
 		r.publishField(f, held, v)
+		r.keepJudgment(f, Judgment{
+			Field: f.Name.Text, Value: r.shown(f.Name.Text, held), P: v.p, Abstained: v.missing == abstained, NoAnswer: v.cause(&reply),
+		})
 		if r.tracing() {
 			r.trace(event.Event{
 				Kind: event.Answer, Span: f.Span, Name: f.Name.Text, Value: r.shown(f.Name.Text, held),
@@ -178,11 +181,26 @@ func (r *run) publishField(f *produced, held value.Labelled, v verdict) {
 		r.publish(expr.Locals, f.p, figure(v.p), held.Sources)
 		r.publish(expr.Locals, f.confidence, figure(cmp.Or(v.confidence, v.p)), held.Sources)
 	}
+}
+
+// keepJudgment reports a field's latest judgment, in the place of its first.
+func (r *run) keepJudgment(f *produced, judgment Judgment) {
 	if r.judgmentAt[f.judgment] == 0 {
 		r.report.Judgments = append(r.report.Judgments, Judgment{})
 		r.judgmentAt[f.judgment] = int32(len(r.report.Judgments))
 	}
-	r.report.Judgments[r.judgmentAt[f.judgment]-1] = Judgment{f.Name.Text, r.shown(f.Name.Text, held), v.p, v.missing == abstained}
+	r.report.Judgments[r.judgmentAt[f.judgment]-1] = judgment
+}
+
+// cause says why a reply holds no answer that could be used. It is empty if there is one, even one that was abstained from.
+func (v verdict) cause(reply *Reply) string {
+	switch v.missing {
+	case unanswered:
+		return cmp.Or(reply.Fault, reply.Silence, "the reply leaves it out")
+	case unusable:
+		return unusable
+	}
+	return ""
 }
 
 func (v verdict) describe(f *produced, held value.Value, silence string) string {

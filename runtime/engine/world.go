@@ -117,6 +117,8 @@ type Judgment struct {
 	Value     value.Value // Withheld under NEVER SEND
 	P         *float64    // of the oracle's answer, also one that was abstained from
 	Abstained bool
+	// NoAnswer says why the oracle left the field without an answer that could be used. Value is then the program's default.
+	NoAnswer string
 }
 
 // Outcome is how an action ended.

@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
@@ -100,7 +101,8 @@ func (p *progress) endIfOver(tx *store.Tx) (bool, error) {
 		}
 		// A call that was left before its decision, or that the owner says was not done, has nothing to go on with.
 		account, err := runs.AccountOf(tx, p.run)
-		if err != nil || len(account.Calls) > 0 && account.Calls[0].Outcome != journal.CallWaiting {
+		unmade := []journal.Outcome{journal.CallWaiting, journal.CallUndone}
+		if err != nil || len(account.Calls) > 0 && !slices.Contains(unmade, account.Calls[0].Outcome) {
 			return false, err
 		}
 		why = "the call was not carried out"

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,7 +39,14 @@ type Account struct {
 	HasAsked bool `json:"-"`
 	// ErasedBy is the number of the record in the chain that erased the run's outside text, or 0.
 	ErasedBy int64 `json:"erased_by,omitempty"`
+
+	asked    question // the latest request for approval
+	answered []string // the fields that the oracle has answered
+	silence  string   // why it last gave no answer
 }
+
+// question is a request for approval, with the reason that its approver was shown.
+type question struct{ request, why string }
 
 // Call is one attempt at an action, as it last stood.
 type Call struct {
@@ -66,11 +74,11 @@ func (js Judgments) MarshalJSON() ([]byte, error) {
 		if j.P != nil {
 			p = value.Real(*j.P)
 		}
-		fields[i] = value.Field{Name: j.Field, Value: value.Record(
-			value.Field{Name: "value", Value: j.Value.Value},
-			value.Field{Name: "p", Value: p},
-			value.Field{Name: "abstained", Value: value.Bool(j.Abstained)},
-		)}
+		parts := []value.Field{{Name: "value", Value: j.Value.Value}, {Name: "p", Value: p}, {Name: "abstained", Value: value.Bool(j.Abstained)}}
+		if j.NoAnswer != "" {
+			parts = append(parts, value.Field{Name: "no_answer", Value: value.String(j.NoAnswer)})
+		}
+		fields[i] = value.Field{Name: j.Field, Value: value.Record(parts...)}
 	}
 	return value.Record(fields...).MarshalJSON()
 }
@@ -129,8 +137,39 @@ func (a *Account) Note(body Body) {
 			a.Record = body.Input.Value()
 		}
 		if body.Judgments != nil {
-			a.Judgments = body.Judgments
+			a.Judgments = a.withSilence(body.Judgments)
 		}
+		if !body.Status.Unfinished() {
+			a.giveUpWaiting()
+		}
+	}
+}
+
+// withSilence marks the judgments that the oracle never answered. The first release did not record which those were.
+func (a *Account) withSilence(judgments []Judgment) Judgments {
+	if a.silence == "" {
+		return judgments
+	}
+	marked := slices.Clone(judgments)
+	for i, judgment := range marked {
+		if judgment.NoAnswer == "" && !slices.Contains(a.answered, judgment.Field) {
+			marked[i].NoAnswer = a.silence
+		}
+	}
+	return marked
+}
+
+// End says that the run is over, though no record of its own does.
+func (a *Account) End(status Status, why string) {
+	a.Status, a.Why = status, why
+	a.giveUpWaiting()
+}
+
+// giveUpWaiting is for a run that has ended, whose last call will never be made if it was still waiting.
+func (a *Account) giveUpWaiting() {
+	// A dry run ends at a call that would wait, and that is what it has found out.
+	if last := len(a.Calls) - 1; last >= 0 && a.Calls[last].Outcome == CallWaiting && !a.DryRun {
+		a.Calls[last].Outcome = CallUndone
 	}
 }
 
@@ -160,6 +199,13 @@ func (a *Account) noteExchange(exchange *Exchange) {
 			a.Read = append(a.Read, value.Field{Name: path, Value: exchange.Context.Field(path)})
 		}
 	}
+	for _, given := range exchange.Answers {
+		isAnswer := given.Answer.Shown.Defined() || given.Answer.Withheld != ""
+		if isAnswer && !slices.Contains(a.answered, given.Field) {
+			a.answered = append(a.answered, given.Field)
+		}
+	}
+	a.silence = cmp.Or(exchange.Fault, exchange.Silence, a.silence)
 	if exchange.Silence != "" && !slices.Contains(a.Unanswered, exchange.Silence) {
 		a.Unanswered = append(a.Unanswered, exchange.Silence)
 	}
@@ -172,6 +218,7 @@ func (a *Account) noteDecision(d *Decided) {
 	call := Call{Tool: d.Tool, Args: ShownArgs(d.Args), By: d.By, Why: d.Why, Request: d.Request, action: d.Action}
 	call.AsksGroup = d.Quorums.NamesGroup()
 	a.HasAsked = a.HasAsked || d.Request != ""
+	a.recallReason(&call, d)
 	switch {
 	case d.By == policy.StageLapsed:
 		call.Outcome, call.By = CallLapsed, ""
@@ -188,6 +235,21 @@ func (a *Account) noteDecision(d *Decided) {
 		*last = call
 	} else {
 		a.Calls = append(a.Calls, call)
+	}
+}
+
+// recallReason gives an approved call the reason that its approver saw. Its own decision holds the figures as they were later.
+func (a *Account) recallReason(call *Call, d *Decided) {
+	switch {
+	case d.Request == "":
+	case d.Request != a.asked.request:
+		a.asked = question{request: d.Request, why: d.Why}
+	case d.Verdict == gate.Permitted:
+		for _, yes := range []string{gate.OwnerApproved, gate.ApproversAgreed} {
+			if strings.HasPrefix(d.Why, yes) {
+				call.Why = yes + a.asked.why + remarkAtEnd().FindString(d.Why)
+			}
+		}
 	}
 }
 

@@ -157,6 +157,7 @@ func (js Judgments) Without(secrets *secret.Set) Judgments {
 	shown := slices.Clone(js)
 	for i, judgment := range shown {
 		shown[i].Value.Value = secrets.Redact(judgment.Value.Value)
+		shown[i].NoAnswer = secrets.Hide(judgment.NoAnswer)
 	}
 	return shown
 }

@@ -337,6 +337,8 @@ type Judgment struct {
 	Value     value.Exact `json:"value"`
 	P         *float64    `json:"p"`
 	Abstained bool        `json:"abstained"`
+	// NoAnswer says why the oracle gave none that could be used. Value is then the program's default, as after an abstention.
+	NoAnswer string `json:"no_answer,omitempty"`
 }
 
 // Memory is what a run added to one list of the memory that lasts.

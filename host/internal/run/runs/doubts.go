@@ -61,7 +61,7 @@ func AccountOf(tx *store.Tx, run Run) (journal.Account, error) {
 	// A kill writes one record, and not one for each run that was parked.
 	agent, err := registry.Get(tx)
 	if agent.State == registry.Killed || agent.State == registry.Dead {
-		account.Status, account.Why = journal.Killed, "its agent is "+string(agent.State)
+		account.End(journal.Killed, "its agent is "+string(agent.State))
 	}
 	return account, err
 }

@@ -18,7 +18,7 @@ test:
 	go test ./...
 
 # Needs the programs that .ci/run installs.
-integration: .ci/tools/node_modules .ci/conformance/node_modules bin/node22 bin/geth bin/stripe-mock models clients
+integration: .ci/tools/node_modules .ci/conformance/node_modules bin/node22 bin/geth bin/stripe-mock bin/promtool models clients
 	go test -tags integration -timeout 40m ./...
 	cd bench && go test ./...
 
@@ -89,6 +89,13 @@ bin/geth:
 
 bin/stripe-mock:
 	GOBIN=$(CURDIR)/bin go install github.com/stripe/stripe-mock@v0.208.0
+
+# Debian's package is only unpacked, since installing it would start a server. From Debian 13 on, promtool has a package of its own.
+bin/promtool:
+	mkdir -p $@.unpacked
+	cd $@.unpacked && { apt-get download promtool 2>/dev/null || apt-get download prometheus; } && dpkg-deb --extract *.deb .
+	mv $@.unpacked/usr/bin/promtool $@
+	rm -r $@.unpacked
 
 # The MCP conformance suite needs a later Node than Debian has.
 bin/node22:

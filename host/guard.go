@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 
 	"github.com/agentl-dev/agentl/host/internal/guard"
 	"github.com/agentl-dev/agentl/host/internal/guard/mcpserver"
+	"github.com/agentl-dev/agentl/host/internal/metrics"
 )
 
 // GuardTokenVariable is the environment variable that holds the token of a guard's HTTP clients.
@@ -34,6 +36,7 @@ func TakeGuardToken() (GuardToken, error) {
 
 // Guard is a GUARD that is ready for its MCP clients. Serve it once, and close it before its agent.
 type Guard struct {
+	agent  *Agent
 	calls  *guard.Guard
 	server *mcpserver.Server
 }
@@ -44,7 +47,7 @@ func OpenGuard(ctx context.Context, agent *Agent, version string) (*Guard, error
 	if err != nil {
 		return nil, err
 	}
-	return &Guard{calls: calls, server: mcpserver.New(calls, agent.ID(), version)}, nil
+	return &Guard{agent: agent, calls: calls, server: mcpserver.New(calls, agent.ID(), version)}, nil
 }
 
 // ServePipes serves one client until its input ends, ctx ends or the guard is killed. The calls in flight then finish.
@@ -66,6 +69,26 @@ func (g *Guard) ServeAt(ctx context.Context, address string, token GuardToken, l
 	listening("http://"+local.String()+mcpserver.Path, !local.IP.IsLoopback())
 	return g.server.ServeOn(ctx, listener, token)
 }
+
+// Monitor has the guard count what it does from now on, and returns the handler of /healthz and /metrics. Call it once.
+func (g *Guard) Monitor() http.Handler {
+	activity := new(metrics.Activity)
+	g.agent.CountInto(activity)
+	fault := func() string {
+		if g.agent.Err() != nil {
+			return "the guard has stopped"
+		}
+		return ""
+	}
+	write := func(ctx context.Context, w io.Writer) error {
+		activity.Write(w)
+		return metrics.WriteStanding(ctx, w, g.agent.Store(), []string{g.agent.ID()})
+	}
+	return mcpserver.RefuseOtherSites(metrics.Monitor{Store: g.agent.Store(), Fault: fault, Write: write}.Handler())
+}
+
+// Listen listens as ServeAt does: an address with no host is on the loopback interface.
+func (*Guard) Listen(address string) (net.Listener, error) { return mcpserver.Listen(address) }
 
 // Close waits for what is still being recorded.
 func (g *Guard) Close() error { return g.calls.Close() }

@@ -25,6 +25,7 @@ func init() {
 				Usage: "serve HTTP at `ADDRESS`, a port or HOST:PORT, to clients with the token in $" + host.GuardTokenVariable +
 					" (default: standard input and output)",
 			},
+			&cli.StringFlag{Name: "metrics", Usage: "serve /healthz and /metrics at `ADDRESS`, a port or HOST:PORT"},
 			oracleFlag(),
 			&cli.StringFlag{Name: "id", Usage: "keep the guard's records under `ID` (default: its GUARD name)"},
 			takeOverFlag(), stateFlag(),
@@ -70,6 +71,15 @@ func serveGuard(c *cli.Context) error {
 }
 
 func serveClients(ctx context.Context, c *cli.Context, guard *host.Guard, token host.GuardToken) error {
+	if c.IsSet("metrics") {
+		listener, err := guard.Listen(c.String("metrics"))
+		if err != nil {
+			return fmt.Errorf("--metrics: %w", err)
+		}
+		monitor := startMonitor(listener, guard.Monitor())
+		defer monitor.Close()
+		fmt.Fprintf(c.App.ErrWriter, "metrics at http://%s/metrics\n", listener.Addr())
+	}
 	if !c.IsSet("listen") {
 		// A client that has gone is no lost report, so this is not the writer that remembers a failure.
 		return runError(guard.ServePipes(ctx, os.Stdin, os.Stdout), true)

@@ -29,7 +29,7 @@ const (
 
 // guardCommand is an MCP client of `agentl guard`, which writes each message by hand and so changes no number.
 //
-//	guard start [-2026] [-http] FILE [FLAGS…]   start it; with -http, $GUARD_URL and $GUARD_TOKEN are set
+//	guard start [-2026] [-http] FILE [FLAGS…]   start it; with -http, $GUARD_URL and $GUARD_TOKEN are set, and with --metrics, $ADDRESS
 //	guard list                                  print each tool, as a line of JSON
 //	guard call TOOL [JSON]                      print the result's text; `! guard call` expects an `isError` result
 //	guard send TOOL [JSON]                      make a call and do not wait
@@ -106,6 +106,8 @@ type guardClient struct {
 	url       string // empty on pipes
 	session   string
 	stateless bool
+	// monitor gives the address of its metrics, if it was started with --metrics.
+	monitor chan string
 
 	messages chan string
 	// errorOutput is whole once errorsEnded is closed.
@@ -131,7 +133,11 @@ func startGuard(ts *testscript.TestScript, args []string) *guardClient {
 		g.process.Args = append(g.process.Args, "--listen", "127.0.0.1:0")
 		g.process.Env = append(g.process.Env, "AGENTL_GUARD_TOKEN="+scriptToken)
 	}
+	g.monitor = make(chan string, 1)
 	listening := g.launch()
+	if slices.Contains(args, "--metrics") {
+		ts.Setenv("ADDRESS", <-g.monitor)
+	}
 	if overHTTP {
 		g.url = <-listening
 		if g.url == "" {
@@ -179,7 +185,11 @@ func (g *guardClient) launch() <-chan string {
 			if url, found := strings.CutPrefix(lines.Text(), "listening at "); found {
 				listening <- url
 			}
+			if url, found := strings.CutPrefix(lines.Text(), "metrics at http://"); found {
+				g.monitor <- strings.TrimSuffix(url, "/metrics")
+			}
 		}
+		close(g.monitor)
 		close(listening)
 		<-outputEnded
 		close(g.errorsEnded)

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -53,9 +51,8 @@ func work(c *cli.Context) error {
 			if err != nil {
 				return fmt.Errorf("--listen: %w", err)
 			}
-			server := &http.Server{Handler: worker.Monitor(), ReadHeaderTimeout: 10 * time.Second}
-			go server.Serve(listener) //nolint:errcheck // it ends only with Close
-			defer server.Close()
+			monitor := startMonitor(listener, worker.Monitor())
+			defer monitor.Close()
 			log.Info("monitor listening", "address", listener.Addr().String())
 		}
 		return worker.Run(ctx, c.Int("jobs"))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/input"
+	"github.com/agentl-dev/agentl/host/internal/metrics"
 	"github.com/agentl-dev/agentl/host/internal/run/pace"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
@@ -27,6 +28,9 @@ type Session interface {
 	Close() error
 }
 
+// counted is a Session that can count what its runs do.
+type counted interface{ CountInto(*metrics.Activity) }
+
 // Progress is how an attempt left a record.
 type Progress = pace.Progress
 
@@ -45,6 +49,8 @@ type sessions struct {
 	store *store.Store
 	open  Opener
 	log   *slog.Logger
+	// activity outlasts the sessions, so that no counter starts again when an agent is opened anew.
+	activity metrics.Activity
 
 	mu      sync.Mutex
 	current map[Job]*lent
@@ -78,6 +84,9 @@ func (s *sessions) with(ctx context.Context, job Job, fn func(Session) (Progress
 	l.opening.Do(func() {
 		if l.serial, l.err = store.Read(ctx, s.store, job.Agent, layers.Serial); l.err == nil {
 			l.Session, l.err = s.open(context.WithoutCancel(ctx), job)
+		}
+		if session, counts := l.Session.(counted); counts {
+			session.CountInto(&s.activity)
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -20,6 +20,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/constitution"
 	"github.com/agentl-dev/agentl/lang/history"
 	"github.com/agentl-dev/agentl/lang/policy"
+	"github.com/agentl-dev/agentl/lang/source"
 )
 
 // Call is what the gate decides on: a tool, its arguments, and the policies that have a say in it.
@@ -109,6 +110,10 @@ type Decision struct {
 	// Obstacle says that what stops the call may pass with time or with the owner's help.
 	Obstacle bool
 
+	// source is where Rule stands, and lawPlace is the file and line of Law.
+	source   *source.File
+	lawPlace string
+
 	payment *Payment
 	// order is the call as Decide let it through, until its permit is made. Copies of a Decision share it.
 	order *atomic.Pointer[Order]
@@ -184,14 +189,14 @@ func (d *Decision) passesRules(call *Call, rules Rules, facts Facts) bool {
 
 	figures := facts.Figures()
 	law := rules.constitutionOn(&call.Call, figures)
-	d.Law = law.Rule
+	d.Law, d.lawPlace = law.Rule, law.Place
 	if refuses(law.Verdict) && law.Verdict != policy.Deferred {
 		d.Violation = true
 		return d.refuse(policy.StageConstitution, law.Why)
 	}
 
 	own := call.Policies.Decide(figures)
-	d.Rule = own.Rule
+	d.Rule, d.source = own.Rule, own.Source
 	if refuses(own.Verdict) {
 		d.Obstacle = own.Verdict == policy.Deferred
 		return d.refuse(policy.StagePolicy, call.Policies.Explain(figures).String())

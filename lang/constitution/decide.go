@@ -15,6 +15,8 @@ type Decision struct {
 	Why     string // empty when the call is allowed
 	// Rule is the rule that decided, without the figures that Why shows.
 	Rule string
+	// Place is its file and line.
+	Place string
 	// Approvals are the rules that ask for a human, one for each quorum, if the verdict is NeedsApproval.
 	Approvals []policy.Explanation
 }
@@ -38,6 +40,7 @@ func (c *Constitution) Decide(call *policy.Call, figures *policy.Figures, signed
 		return Decision{Verdict: policy.Allowed}
 	}
 	answer := Decision{Verdict: decision.Verdict, Why: rules.Explain(decision, call, figures).String(), Rule: decision.Text()}
+	answer.Place = decision.Place()
 	if decision.Verdict == policy.NeedsApproval {
 		answer.Approvals = rules.Approvals(call, figures)
 	}

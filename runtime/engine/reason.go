@@ -122,6 +122,12 @@ func (reply *Reply) answerFor(field string, place int) Answer {
 	return reply.Answers[place]
 }
 
+// Abstains reports whether the engine will abstain from the reply's answer to the field at a place of the request.
+func (reply *Reply) Abstains(request *Request, place int) bool {
+	field := &request.Fields[place]
+	return reply.Fault == "" && settle(field, reply.answerFor(field.Name, place)).missing == abstained
+}
+
 // verdict is what became of a raw answer.
 type verdict struct {
 	value         value.Value

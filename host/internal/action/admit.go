@@ -84,6 +84,9 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 
 	run.Row, run.unsaved = ad.row, false
 	run.Account.Note(ad.receipt.Decided)
+	if a.OnDecision != nil {
+		a.OnDecision(&ad.decision)
+	}
 	if !ad.takesEffect() {
 		return ad.receipt, gate.Permit{}, nil
 	}

@@ -105,6 +105,8 @@ type Action struct {
 	ParkedOn *journal.Decided
 	// OnSend is called just before each attempt is carried out. It may be nil.
 	OnSend func()
+	// OnDecision is told of each decision once that is recorded. It may be nil.
+	OnDecision func(*gate.Decision)
 	// Incoming is set for a call that came to a guard.
 	Incoming *Incoming
 

@@ -26,7 +26,7 @@ func (a *Attempts) Count(agent, ending string, took time.Duration) {
 	if a.counts == nil {
 		a.counts = Samples{}
 	}
-	a.counts[fmt.Sprintf("{agent=%q,ending=%q}", agent, ending)]++
+	a.counts[Labels("agent", agent, "ending", ending)]++
 	a.within[sort.SearchFloat64s(bounds[:], took.Seconds())]++
 	a.seconds += took.Seconds()
 }

@@ -1,29 +1,18 @@
 // Package metrics serves /healthz and /metrics for a process that runs agents for long.
-// Metrics are spelled here in Prometheus's text format, since its libraries would slow the start of every command.
+//
+// What a process has done is counted in its memory (activity.go, attempts.go). How an agent stands is read from the store
+// at each scrape (standing.go). A label holds only a name from the program or the host file, or a word of ours.
 package metrics
 
 import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
-
-// Samples are a metric's values, by what follows its name: "", or labels such as {agent="desk"}.
-type Samples map[string]int64
-
-// Write writes a metric's heading and its samples.
-func Write(w io.Writer, name, kind, help string, samples Samples) {
-	fmt.Fprintf(w, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
-	for _, labels := range slices.Sorted(maps.Keys(samples)) {
-		fmt.Fprintf(w, "%s%s %d\n", name, labels, samples[labels])
-	}
-}
 
 // Monitor answers for one process. Neither of its pages shows a record's content or the store's address.
 type Monitor struct {
@@ -35,6 +24,14 @@ type Monitor struct {
 }
 
 const probeTimeout = 2 * time.Second
+
+// Handler serves both pages, and nothing else.
+func (m Monitor) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", m.Health)
+	mux.HandleFunc("GET /metrics", m.Metrics)
+	return mux
+}
 
 // Health answers /healthz.
 func (m Monitor) Health(reply http.ResponseWriter, request *http.Request) {

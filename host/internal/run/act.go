@@ -72,7 +72,7 @@ func (r *liveRun) execute(call *engine.Action, inFlight *journal.Decided) (engin
 	if r.incoming != nil {
 		r.describeIncoming(call, described)
 	}
-	receipt, err := r.agent.executor.Execute(r.ctx, r.Recorder, described)
+	receipt, err := r.executeObserved(described)
 	r.receipt = receipt
 	if errors.Is(err, action.ErrDryBuiltin) {
 		return engine.Result{}, fmt.Errorf("%w, because `%s` would go to the owner", errDryRunEnds, call.Name)

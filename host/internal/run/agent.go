@@ -26,6 +26,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/metrics"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -74,6 +75,7 @@ type Agent struct {
 	executor    action.Executor
 	oracles     oracleSet
 	toolUse     toolUse
+	activity    atomic.Pointer[metrics.Activity] // nil unless the process serves metrics
 	courier     *courier
 	memory      memory
 	maintained  atomic.Int64 // when, in Unix seconds

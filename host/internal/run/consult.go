@@ -133,6 +133,7 @@ func (r *liveRun) consult(request *engine.Request) (engine.Reply, error) {
 		return engine.Reply{}, &parked{waitsFor: runs.ForRoom, why: exchange.Cause()}
 	}
 	r.Record(&journal.Consulted{Exchange: recorded})
+	r.countAnswers(request, &exchange.Reply)
 	r.shadow(query, exchange.Reply)
 	return exchange.Reply, nil
 }

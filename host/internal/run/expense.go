@@ -23,11 +23,11 @@ func (s *Session) exchange(ctx context.Context, oracle chosenOracle, query oracl
 		most = oracle.MostCost(query)
 	}
 	if most == 0 {
-		return oracle.Consult(ctx, query)
+		return s.agent.consultObserved(ctx, oracle, query)
 	}
 	var exchange oracles.Exchange
 	refusal, err := s.agent.spend(ctx, oracle.Name(), most, func() (cost value.Money, err error) {
-		exchange, err = oracle.Consult(ctx, query)
+		exchange, err = s.agent.consultObserved(ctx, oracle, query)
 		return exchange.Cost, err
 	})
 	if refusal != "" {

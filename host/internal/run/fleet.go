@@ -12,6 +12,7 @@ import (
 	"github.com/agentl-dev/agentl/host/fleet"
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/host/internal/metrics"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -207,6 +208,8 @@ func (s served) Notify(ctx context.Context) error {
 func (s served) Resume(ctx context.Context, run string) (fleet.Progress, error) {
 	return s.progress(s.session.Resume(ctx, run))
 }
+
+func (s served) CountInto(activity *metrics.Activity) { s.session.agent.CountInto(activity) }
 
 func (s served) Err() error { return s.session.agent.Err() }
 

@@ -54,6 +54,7 @@ func (m *meteredRelay) RoundTrip(request *http.Request) (*http.Response, error) 
 		return exchange.Cost, err
 	})
 	m.agent.toolUse.add(exchange)
+	m.agent.countUse(m.oracle.Name(), exchange.Usage)
 	if refusal != "" {
 		return paymentRequired(request, refusal), nil
 	}

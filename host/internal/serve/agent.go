@@ -61,6 +61,7 @@ func (a *agent) connect(ctx context.Context) error {
 		return err
 	}
 	a.name(opened.ID())
+	opened.CountInto(&a.server.activity)
 	in := opened.Input()
 	a.polls, err = polls(in, a.server.config.Every)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -174,7 +175,7 @@ func (c *requestCounts) write(w io.Writer) {
 	c.mu.Unlock()
 	samples := metrics.Samples{}
 	for kind, count := range counts {
-		samples[fmt.Sprintf(`{agent=%q,status="%d"}`, kind.agent, kind.status)] = count
+		samples[metrics.Labels("agent", kind.agent, "status", strconv.Itoa(kind.status))] = float64(count)
 	}
 	metrics.Write(w, "agentl_hook_requests_total", "counter", "Requests to an agent's hook, by the status of the answer.", samples)
 }

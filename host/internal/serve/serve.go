@@ -46,6 +46,7 @@ type Server struct {
 	store    *store.Store
 	agents   map[string]*agent // by id in lower case
 	attempts metrics.Attempts
+	activity metrics.Activity
 	requests requestCounts
 }
 
@@ -169,16 +170,18 @@ func (s *Server) fault() string {
 
 func (s *Server) writeMetrics(ctx context.Context, w io.Writer) error {
 	up, queued := metrics.Samples{}, metrics.Samples{}
+	var ids []string
 	var readErr error
 	for _, a := range s.agents {
-		labels := fmt.Sprintf("{agent=%q}", a.id)
+		ids = append(ids, a.id)
+		labels := metrics.Labels("agent", a.id)
 		up[labels] = 0
 		if a.service.Load() != nil {
 			up[labels] = 1
 		}
 		count, err := store.Read(ctx, s.store, a.id, deliveries.Count)
 		if err == nil {
-			queued[labels] = count
+			queued[labels] = float64(count)
 		}
 		readErr = cmp.Or(readErr, err)
 	}
@@ -186,5 +189,6 @@ func (s *Server) writeMetrics(ctx context.Context, w io.Writer) error {
 	metrics.Write(w, "agentl_queued_deliveries", "gauge", "Deliveries that were acknowledged and have no run yet.", queued)
 	s.requests.write(w)
 	s.attempts.Write(w)
-	return readErr
+	s.activity.Write(w)
+	return errors.Join(readErr, metrics.WriteStanding(ctx, w, s.store, ids))
 }

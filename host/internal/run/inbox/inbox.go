@@ -251,6 +251,19 @@ func Count(tx *store.Tx, limit int) (int, error) {
 		tx.Agent(), limit)
 }
 
+// Backlog is how the open requests of one kind stand.
+type Backlog struct {
+	Count int64
+	// Oldest is when the first of them was made, or now if there is none.
+	Oldest time.Time
+}
+
+// BacklogOf tells of the requests of one kind that List would return.
+func BacklogOf(tx *store.Tx, kind Kind) (Backlog, error) {
+	return store.One[Backlog](tx, `SELECT count(*), coalesce(min(asked), $4) FROM inbox
+		WHERE agent = $1 AND state = 'pending' AND kind = $2 AND (deadline = $3 OR deadline > $4)`, tx.Agent(), kind, time.Time{}, tx.Now())
+}
+
 // CountPending returns how many entries of one kind wait for a human.
 func CountPending(tx *store.Tx, kind Kind) (int, error) {
 	return store.One[int](tx, `SELECT count(*) FROM inbox WHERE agent = $1 AND state = 'pending' AND kind = $2`, tx.Agent(), kind)

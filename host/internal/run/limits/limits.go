@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
 	"github.com/agentl-dev/agentl/lang/history"
+	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -21,6 +22,8 @@ import (
 type Use struct {
 	Rule  string `json:"rule"`
 	Tally string `json:"tally"`
+	// Place is the rule's file and line, which name it without quoting it.
+	Place string `json:"-"`
 	// Used is what surely counts, and AtMost what may. Used is undefined if there is no figure, and AtMost if that has no bound.
 	Used   value.Value `json:"used,omitzero"`
 	AtMost value.Value `json:"at_most,omitzero"`
@@ -62,6 +65,7 @@ func Of(tx *store.Tx) ([]Use, error) {
 	for _, rule := range rules {
 		for t := range ast.Tallies(rule.Guard) {
 			use := Use{Rule: expr.Excerpt(rule.source, rule.Span), Tally: ast.Format(t), Limit: limitOn(t, rule.Rule)}
+			use.Place = policy.Decision{Rule: rule.Rule, Source: rule.source}.Place()
 			figure, isFixed := answers[t]
 			if !isFixed {
 				use.PerCall = true

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 )
 
-// The suites on the audit chain: its commits in SQLite and PostgreSQL, its export, and the console's pages over it.
+// The suites on the audit chain: its commits in SQLite and PostgreSQL, and its export.
 
 func init() {
-	suites["audit"], suites["postgres"], suites["console"] = auditSuite, postgresSuite, consoleSuite
+	suites["audit"], suites["postgres"] = auditSuite, postgresSuite
 }
 
 func auditSuite(s *session) error {
@@ -62,24 +62,5 @@ func postgresSuite(s *session) error {
 	}
 	s.faster("an audited action, across 16 agents", times[0], "pgbench, one-row insert", times[1], 0.5)
 	s.faster("an audited action, across 64 agents", times[2], "pgbench, one-row insert", times[3], 0.5)
-	return nil
-}
-
-func consoleSuite(s *session) error {
-	pages := []string{
-		"/", "/inbox", "/agents/bench", "/agents/bench/runs", "/agents/bench/runs?unfinished", "/agents/bench/lineage",
-		"/agents/bench/chain",
-	}
-	var names []string
-	for _, page := range pages {
-		names = append(names, "million:"+page, "thousand:"+page)
-	}
-	times, err := s.goBenchmark("console", "BenchmarkPages", names...)
-	if err != nil {
-		return err
-	}
-	for i, page := range pages {
-		s.within("the page `"+page+"` at a million records", times[2*i], "at a thousand", times[2*i+1], 2)
-	}
 	return nil
 }

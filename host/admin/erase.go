@@ -19,6 +19,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/deliveries"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/run/search"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/internal/tally"
 )
@@ -136,6 +137,9 @@ func (e Erasure) remove(tx *store.Tx, key *host.OwnerKey, ids, heirs []string) (
 		return part, err
 	}
 	part.Records = inChain.Records
+	if err := search.Erase(tx, part.Runs); err != nil {
+		return part, err
+	}
 	// The act names no key, which may be the very text that must go.
 	return part, owner.Record(tx, key, audit.ErasureKind, struct {
 		Runs   []string  `json:"runs,omitempty"`

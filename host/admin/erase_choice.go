@@ -80,7 +80,7 @@ func (e Erasure) namedRuns(tx *store.Tx) (map[string]bool, error) {
 
 // checkKnown refuses a key that the agent has never had, lest a misspelt one pass for erased.
 func checkKnown(tx *store.Tx, key string) error {
-	known, err := runs.List(tx, runs.Filter{Key: key})
+	known, err := runs.StandingFor(tx, key)
 	if err != nil || len(known) > 0 {
 		return err
 	}

@@ -18,38 +18,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// This file holds the verbs on runs: list them, resolve an action in doubt, and cancel one.
-
-// RunFilter chooses among an agent's runs.
-type RunFilter = runs.Filter
-
-// Runs gives an account of each run of an agent that passes the filter, the newest first.
-func (s *State) Runs(ctx context.Context, name string, filter RunFilter) ([]host.Account, error) {
-	agent, err := s.Find(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return store.Read(ctx, s.store, agent.ID, func(tx *store.Tx) ([]host.Account, error) {
-		if filter.Before != "" {
-			bound, err := runs.Find(tx, filter.Before)
-			if err != nil {
-				return nil, err
-			}
-			filter.Before = bound.ID
-		}
-		chosen, err := runs.List(tx, filter)
-		if err != nil {
-			return nil, err
-		}
-		accounts := make([]host.Account, len(chosen))
-		for i, run := range chosen {
-			if accounts[i], err = runs.AccountOf(tx, run); err != nil {
-				return nil, err
-			}
-		}
-		return accounts, nil
-	})
-}
+// This file holds the verbs on one run: resolve an action in doubt, and cancel it.
 
 // IsCall reports whether a run is a call to a guard, which goes on only when its client sends it again.
 func (s *State) IsCall(ctx context.Context, id string) (bool, error) {

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
+	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/oracles/oracletest"
 )
 
 // runOf returns the id of a key's latest run.
@@ -59,4 +62,53 @@ func TestTheActionOfARunThatHasEndedDoesNotWait(t *testing.T) {
 func TestATimeCarriesItsZone(t *testing.T) {
 	r := newRig(t, "")
 	r.want(http.StatusOK, "/agents/payer/chain", nil, r.noon.AddDate(0, 0, -10).Format("2 Jan 2006, 15:04:05 MST"))
+}
+
+const triage = `AGENT triage {
+  GOAL { ticket.filed == yes }
+  OBSERVE { ticket.body }
+  BELIEF { ticket.filed = no }
+  TOOL file { }
+  POLICY { REQUIRE APPROVAL FOR file }
+  PLAN handle WHEN ticket.filed == no {
+    JUDGE { USING ticket.body  legal_threat: NOUL "Does it threaten a lawsuit?" ABSTAIN BELOW 0.99 DEFAULT true }
+    IF ticket.body == "refuse" THEN file()
+  }
+  LOOP MAX 1 { OBSERVE, UPDATE_BELIEFS, SELECT_PLAN, EXECUTE }
+}`
+
+const triageHost = `[oracle]
+use = "openai"
+[input]
+file = "tickets.csv"
+as = "ticket"
+key = "id"
+`
+
+// triage runs two tickets. The model refuses the first, which waits for approval, and is unsure of the second, which misses its goal.
+func (r *rig) triage() {
+	model := must(oracletest.Start("openai", oracletest.Options{}))
+	defer model.Close()
+	for name, content := range model.Env() {
+		r.t.Setenv(name, content)
+	}
+	model.Play(oracletest.Refusal, 1)
+	r.write("triage.host.toml", triageHost)
+	r.write("tickets.csv", "id,body\nsilent,refuse\nunsure,hello\n")
+	tools := map[string]host.Tool{"file": func(context.Context, host.Order) (value.Value, error) { return value.Value{}, nil }}
+	agent := must(host.Open(r.t.Context(), r.write("triage.agent", triage), host.Config{Store: r.store, Tools: tools}))
+	must(agent.Run(r.t.Context(), host.Batch{Jobs: 1}))
+	r.check(agent.Close())
+}
+
+func TestADefaultIsNeverShownAsWhatTheModelJudged(t *testing.T) {
+	r := newRig(t, "")
+	r.triage()
+	silent := must(r.admin().Runs(t.Context(), "triage", admin.RunFilter{Key: "silent"}))[0].Run
+	for _, page := range []string{"/inbox", "/agents/triage/runs/" + silent} {
+		body := r.want(http.StatusOK, page, nil, ">no answer<", "the model refused", "the program used its default, <code>true</code>")
+		r.lacks(body, "legal_threat = <b>")
+	}
+	r.want(http.StatusOK, "/agents/triage/runs", nil, "is-no_answer", `is-abstained">abstained`, "goal unmet")
+	r.finds("triage", "outcome=abstained", "unsure")
 }

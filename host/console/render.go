@@ -21,6 +21,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"exact": exact, "short": source.Shorten, "plural": diag.Plural, "untrusted": untrusted, "gauge": gaugeOf,
 		"useGauge": useGauge,
 		"prose":    prose,
+		"runCount": runCount,
 		"when":     func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05 MST") },
 		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 		"percent":  func(p float64) string { return percent(100 * p) },

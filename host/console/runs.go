@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/run/search"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/secret"
 )
 
 const (
@@ -20,48 +23,73 @@ const (
 )
 
 type runsPage struct {
-	Runs []toldRun
-	runs.Filter
-	Outcomes []journal.Ending
-	Older    string // the run before which the next page starts
+	Runs    []toldRun
+	Filter  runFilter
+	Refusal error // of the filter
+
+	Counts     *search.Counts
+	IndexFault error
+	Facets     []facet
+	// Newest and Older are the addresses of other pages of the same list, or empty.
+	Newest, Older string
 }
 
 // toldRun is an account that holds only its last calls.
 type toldRun struct {
-	journal.Account
+	*search.Told
 	Began        time.Time
 	EarlierCalls int
+	// Marks are the outcomes that neither the run's status nor its calls show.
+	Marks []journal.Ending
 }
 
-func tell(tx *store.Tx, run runs.Run, calls int) (toldRun, error) {
-	entries, err := journal.Read(tx, run.ID)
-	if err != nil || len(entries) == 0 {
-		return toldRun{Account: journal.NewAccount(run.ID)}, err
+// shorten drops all but the last calls of a run.
+func shorten(told *search.Told, calls int) toldRun {
+	run := toldRun{Told: told, Began: runs.Began(told.Run), EarlierCalls: max(len(told.Calls)-calls, 0)}
+	for _, outcome := range []journal.Ending{journal.EndedHeld, journal.EndedAbstained, journal.EndedUnmet} {
+		if told.Has(outcome) {
+			run.Marks = append(run.Marks, outcome)
+		}
 	}
-	account, err := runs.AccountOf(tx, run)
-	told := toldRun{Account: account, Began: entries[0].Time}
-	told.EarlierCalls = max(len(told.Calls)-calls, 0)
-	told.Calls = told.Calls[told.EarlierCalls:]
-	return told, err
+	told.Calls = slices.Clone(told.Calls[run.EarlierCalls:])
+	return run
+}
+
+// LacksAnswer reports whether the model left some field without one.
+func (r toldRun) LacksAnswer() bool {
+	return slices.ContainsFunc(r.Judgments, func(j journal.Judgment) bool { return j.NoAnswer != "" })
+}
+
+// ShowsKey reports whether the run has a key that is neither secret nor erased.
+func (r toldRun) ShowsKey() bool { return r.Key != "" && r.Key != secret.Withheld && r.ErasedBy == 0 }
+
+// Fault says which of the run's records is damaged, without the address of the store.
+func (r toldRun) Fault() error {
+	if failure, ok := errors.AsType[*store.Error](r.Damage); ok {
+		return failure.Cause
+	}
+	return r.Damage
 }
 
 func (s *Server) runs(r *http.Request, agent string) (runsPage, error) {
-	query := r.URL.Query()
-	return store.Read(r.Context(), s.config.Store, agent, func(tx *store.Tx) (runsPage, error) {
-		p := runsPage{Outcomes: journal.Endings, Filter: runs.Filter{
-			Limit: runsOnPage + 1, Before: query.Get("before"), Key: query.Get("key"), Unfinished: query.Has("unfinished"),
-			Outcome: journal.Ending(query.Get("outcome")), Search: query.Get("search"),
-		}}
-		chosen, err := runs.List(tx, p.Filter)
-		if len(chosen) > runsOnPage {
-			chosen, p.Older = chosen[:runsOnPage], chosen[runsOnPage-1].ID
-		}
-		p.Runs = make([]toldRun, len(chosen))
-		for i := 0; i < len(chosen) && err == nil; i++ {
-			p.Runs[i], err = tell(tx, chosen[i], callsInRow)
-		}
-		return p, err
+	p := runsPage{Filter: readRunFilter(agent, r.URL.Query())}
+	before := r.URL.Query().Get("before")
+	query, err := p.Filter.query(before)
+	if err != nil {
+		p.Refusal = err
+		return p, nil
+	}
+	found, err := search.ReadPage(r.Context(), s.config.Store, agent, query, func(told *search.Told) {
+		p.Runs = append(p.Runs, shorten(told, callsInRow))
 	})
+	p.Counts, p.IndexFault, p.Facets = found.Counts, found.IndexFault, p.Filter.facets(found.Counts)
+	if before != "" {
+		p.Newest = p.Filter.with("before", "")
+	}
+	if found.Older != "" {
+		p.Older = p.Filter.with("before", found.Older)
+	}
+	return p, err
 }
 
 type runPage struct {
@@ -83,12 +111,14 @@ func (s *Server) run(r *http.Request, agent string) (runPage, error) {
 			return p, notFound{fmt.Errorf("`%s` has no run `%s`", agent, r.PathValue("run"))}
 		}
 		p.WaitsFor, p.IsCall = run.WaitsFor, run.IsCall()
-		if p.Ready, err = run.Ready(tx); err == nil {
-			p.toldRun, err = tell(tx, run, mostCalls)
+		told, err := search.Tell(tx, run)
+		p.toldRun = shorten(told, mostCalls)
+		if err == nil && told.Damage == nil {
+			p.Ready, err = run.Ready(tx)
 		}
 		return p, err
 	})
-	if err != nil || p.ErasedBy != 0 {
+	if err != nil || p.ErasedBy != 0 || p.Damage != nil {
 		return p, err
 	}
 	_, p.Unreplayed = s.config.Replay(r.Context(), s.config.Store, p.Run, func(line string) {

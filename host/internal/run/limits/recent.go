@@ -65,7 +65,7 @@ func latestSource(tx *store.Tx) (latest journal.Resumed, err error) {
 }
 
 func sourceOfLatestRun(tx *store.Tx) (journal.Resumed, error) {
-	latest, err := runs.List(tx, runs.Filter{Limit: 1})
+	latest, err := runs.Latest(tx, runs.Range{}, 1)
 	if len(latest) == 0 {
 		return journal.Resumed{}, err
 	}

@@ -248,7 +248,7 @@ func newID() string {
 	ids.Lock()
 	defer ids.Unlock()
 	ids.last = max(ids.last+1, time.Now().UnixMicro())
-	moment := strconv.FormatInt(ids.last, 32)
+	moment := strconv.FormatInt(ids.last, momentBase)
 	if ids.process == "" {
 		ids.process = strings.ToLower(rand.Text())
 	}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"slices"
+	"time"
+)
+
+func init() { suites["console"] = consoleSuite }
+
+// consoleSuite reports BenchmarkPages, in host/console, which says why it asks for these pages and searches.
+func consoleSuite(s *session) error {
+	const runs = "/agents/bench/runs"
+	pages := []string{
+		"/", "/inbox", "/agents/bench", "/agents/bench/lineage", "/agents/bench/chain",
+		runs, runs + "?unfinished", runs + "?outcome=refused", runs + "?outcome=failed", runs + "?tool=pay", runs + "?tool=fax",
+		runs + "?rule=ALLOW+fax", runs + "?day=2026-11-10", runs + "?outcome=abstained&tool=file", runs + "?outcome=failed&tool=pay",
+	}
+	searches := []string{
+		"search=inv-0000123", "search=ltd", "search=supplier+4321", "search=zq", "search=file`(bench.agent:23", "key=INV-0500000",
+	}
+	names := slices.Clone(searches)
+	for _, page := range pages {
+		names = append(names, "million:"+page, "thousand:"+page)
+	}
+	times, err := s.goBenchmark("console", "BenchmarkPages", names...)
+	if err != nil {
+		return err
+	}
+	ofPages := times[len(searches):]
+	for i, page := range pages {
+		s.within("the page `"+page+"` at a million runs", ofPages[2*i], "at a thousand", ofPages[2*i+1], 2)
+	}
+	for i, search := range searches {
+		s.under("?"+search+" at a million runs", times[i], time.Second)
+	}
+	return nil
+}

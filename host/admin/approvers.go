@@ -39,6 +39,7 @@ func (s *State) AddApprover(ctx context.Context, agent, group, name string, key 
 }
 
 // RemoveApprover signs a person out of a group, as the owner. Their votes no longer count there, on any action that has not run.
+// Of somebody who is only invited, it withdraws the invitation.
 func (s *State) RemoveApprover(ctx context.Context, agent, group, name string) (member Approver, err error) {
 	err = s.changeApprovers(ctx, agent, func(tx *store.Tx, ownerKey *owner.Key) (err error) {
 		member, err = members.Remove(tx, ownerKey, group, name)
@@ -113,7 +114,7 @@ func dismissApprovers(tx *store.Tx, key *owner.Key, recovery *Recovery) error {
 	}
 	for _, member := range dismissed {
 		recovery.Dismissed = append(recovery.Dismissed,
-			registry.Dismissed{Group: member.Group, Name: member.Name, Fingerprint: member.Credential.Key.Fingerprint()})
+			registry.Dismissed{Group: member.Group, Name: member.Name, Fingerprint: member.Credential.Fingerprint()})
 	}
 	return inbox.Recount(tx)
 }

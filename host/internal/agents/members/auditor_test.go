@@ -11,6 +11,8 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/agents/members"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/agents/passkey"
+	"github.com/agentl-dev/agentl/host/internal/agents/passkey/passkeytest"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
@@ -111,6 +113,22 @@ func (c *chain) vote(name string, changes ...func(*members.Statement)) {
 	c.write(c.signed(name, changes...))
 }
 
+// voteByPasskey signs pam in with a passkey, and writes her approval after any change to it or to her device.
+func (c *chain) voteByPasskey(change func(*members.Vote, *passkeytest.Device)) {
+	site := passkey.Site{RPID: "desk.example", Origin: "https://desk.example"}
+	device, challenge := passkeytest.New(site), passkey.ChallengeFor(nil)
+	key, err := site.Accept(challenge, device.Create(challenge))
+	c.check(err)
+	pam := members.Member{Group: "leads", Name: "pam", Credential: members.Passkey(key)}
+	c.update(func(tx *store.Tx) error { return members.Add(tx, c.key("owner"), pam) })
+
+	vote := members.Vote{Text: c.signed("pam").Text, Credential: pam.Credential}
+	challenge = passkey.ChallengeFor(vote.Text)
+	change(&vote, device)
+	vote.Proof.Passkey = device.Sign(challenge)
+	c.write(vote)
+}
+
 func (c *chain) auditExport() audit.Verdict {
 	var export bytes.Buffer
 	c.check(audit.Export(c.t.Context(), c.store, "a", nil, &export))
@@ -122,6 +140,9 @@ func (c *chain) auditExport() audit.Verdict {
 // In each case ann has approved, then something happens, and then the action is let through.
 func TestAuditOfVotes(t *testing.T) {
 	bobSigns := func(change func(*members.Statement)) func(*chain) { return func(c *chain) { c.vote("bob", change) } }
+	pamSigns := func(change func(*members.Vote, *passkeytest.Device)) func(*chain) {
+		return func(c *chain) { c.voteByPasskey(change) }
+	}
 	rejects := func(s *members.Statement) { s.Word = members.Rejected }
 	cases := map[string]struct {
 		happens func(*chain)
@@ -155,6 +176,17 @@ func TestAuditOfVotes(t *testing.T) {
 			vote.Reason = "put in his mouth"
 			c.write(vote)
 		}, "has not signed"},
+		"a passkey": {pamSigns(func(*members.Vote, *passkeytest.Device) {}), ""},
+		"a passkey that signed other arguments": {pamSigns(func(v *members.Vote, _ *passkeytest.Device) {
+			v.Text = bytes.Replace(v.Text, []byte(`"digest":"d"`), []byte(`"digest":"e"`), 1)
+		}), "does not hold"},
+		"a passkey that did not verify its user": {pamSigns(func(_ *members.Vote, d *passkeytest.Device) {
+			d.Flags = passkeytest.UserPresent
+		}), "does not hold"},
+		"a passkey at an origin that the owner did not sign": {pamSigns(func(v *members.Vote, d *passkeytest.Device) {
+			d.Site.Origin = "https://shop.desk.example"
+			v.Credential.Passkey.Site = d.Site
+		}), "in no group"},
 	}
 	for name, want := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -84,7 +84,7 @@ func Additions(tx *store.Tx) ([]audit.Record, error) {
 	for _, record := range records {
 		_, act, err := readChange(record.Body)
 		if err != nil {
-			return nil, fmt.Errorf("record %d of `%s` cannot be read: %w", record.Number, tx.Agent(), err)
+			return nil, unreadable(tx, record, err)
 		}
 		if act.Change == added {
 			standing[act.Member] = record
@@ -95,8 +95,22 @@ func Additions(tx *store.Tx) ([]audit.Record, error) {
 	return slices.SortedFunc(maps.Values(standing), func(a, b audit.Record) int { return cmp.Compare(a.Number, b.Number) }), nil
 }
 
-// Add signs a member in, as the owner.
+func unreadable(tx *store.Tx, record audit.Record, cause error) error {
+	return fmt.Errorf("record %d of `%s` cannot be read: %w", record.Number, tx.Agent(), cause)
+}
+
+// Add signs a member in, as the owner. That closes their invitation to the group, if they have one.
 func Add(tx *store.Tx, key *owner.Key, member Member) error {
+	if err := checkAddition(tx, key, member); err != nil {
+		return err
+	}
+	if _, err := Withdraw(tx, member.Group, member.Name); err != nil {
+		return err
+	}
+	return sign(tx, key, added, member)
+}
+
+func checkAddition(tx *store.Tx, key *owner.Key, member Member) error {
 	if err := member.checkSpelling(); err != nil {
 		return err
 	}
@@ -110,13 +124,10 @@ func Add(tx *store.Tx, key *owner.Key, member Member) error {
 	if err != nil {
 		return err
 	}
-	if err := roster.checkNewcomer(member); err != nil {
-		return err
-	}
-	return sign(tx, key, added, member)
+	return roster.checkNewcomer(member)
 }
 
-// Remove signs a person out of one group, as the owner.
+// Remove signs a person out of one group, as the owner. If they are only invited, it withdraws that, and they have no credential.
 func Remove(tx *store.Tx, key *owner.Key, group, name string) (Member, error) {
 	roster, err := Load(tx)
 	if err != nil {
@@ -127,12 +138,26 @@ func Remove(tx *store.Tx, key *owner.Key, group, name string) (Member, error) {
 			return member, sign(tx, key, removed, member)
 		}
 	}
+	if err := owner.Pin(tx, key.Public()); err != nil {
+		return Member{}, err
+	}
+	withdrawn, err := Withdraw(tx, group, name)
+	if err != nil {
+		return Member{}, err
+	}
+	if len(withdrawn) > 0 {
+		return Member{Group: group, Name: withdrawn[0].Name}, nil
+	}
 	return Member{}, fmt.Errorf("%q is no member of %q; `agentl approver list %s` shows who is", name, group, tx.Agent())
 }
 
 // RemoveAll signs everybody out, and returns who they were. It is for a store that has lost records, any of which may have been a
 // removal. Nothing else could tell: the owner may have made it on a machine that has no part in the recovery.
 func RemoveAll(tx *store.Tx, key *owner.Key) (Roster, error) {
+	// A link may have been used or withdrawn in those records too.
+	if _, err := closeInvitations(tx, func(Invitation) bool { return true }); err != nil {
+		return nil, err
+	}
 	// Load would miss a member whose signature a rotation in the lost records has not kept, and whom the chain still shows.
 	additions, err := Additions(tx)
 	if err != nil {

@@ -13,26 +13,52 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/agents/passkey"
 )
 
 // CredentialKind tells apart the ways in which a person can sign.
 type CredentialKind string
 
-// SSH is an OpenSSH Ed25519 key.
-const SSH CredentialKind = "ssh"
+const (
+	// SSH is an OpenSSH Ed25519 key.
+	SSH CredentialKind = "ssh"
+	// WebAuthn is a passkey.
+	WebAuthn CredentialKind = "passkey"
+)
 
-// Credential is what checks a person's signatures.
+// Credential is what checks a person's signatures. Only the field of its kind is set.
 type Credential struct {
-	Kind CredentialKind  `json:"kind"`
-	Key  owner.PublicKey `json:"key"`
+	Kind    CredentialKind  `json:"kind"`
+	Key     owner.PublicKey `json:"key,omitempty"`
+	Passkey passkey.Key     `json:"passkey,omitzero"`
 }
 
 // SSHKey returns the credential of the holder of an SSH key.
 func SSHKey(key owner.PublicKey) Credential { return Credential{Kind: SSH, Key: key} }
 
+// Passkey returns the credential of the holder of a passkey.
+func Passkey(key passkey.Key) Credential { return Credential{Kind: WebAuthn, Passkey: key} }
+
+// Fingerprint names the credential to a person.
+func (c Credential) Fingerprint() string {
+	if c.Kind == WebAuthn {
+		return c.Passkey.Fingerprint()
+	}
+	return c.Key.Fingerprint()
+}
+
+// sharesKeyWith also holds for two passkeys that differ only in part, since whoever enrols one chooses its id and its public key.
+func (c Credential) sharesKeyWith(other Credential) bool {
+	if c.Kind == WebAuthn && other.Kind == WebAuthn {
+		return c.Passkey.ID == other.Passkey.ID || c.Passkey.PublicKey == other.Passkey.PublicKey
+	}
+	return c == other
+}
+
 // Proof is a signature, with a field for each kind of credential.
 type Proof struct {
-	SSH owner.Signature `json:"ssh,omitempty"`
+	SSH     owner.Signature   `json:"ssh,omitempty"`
+	Passkey passkey.Assertion `json:"passkey,omitzero"`
 }
 
 const voteDomain owner.Domain = "vote"
@@ -45,14 +71,20 @@ func Prove(key *owner.Key, statement []byte) (Proof, error) {
 
 // Signed reports whether the holder of the credential signed exactly this statement as a vote.
 func (c Credential) Signed(statement []byte, proof Proof) bool {
-	return c.Kind == SSH && c.Key.Verify(voteDomain, statement, proof.SSH) == nil
+	switch c.Kind {
+	case SSH:
+		return c.Key.Verify(voteDomain, statement, proof.SSH) == nil
+	case WebAuthn:
+		return c.Passkey.Verify(passkey.ChallengeFor(statement), proof.Passkey) == nil
+	}
+	return false
 }
 
 // Member is one person in one group.
 type Member struct {
 	Group      string     `json:"group"`
 	Name       string     `json:"name"`
-	Credential Credential `json:"credential"`
+	Credential Credential `json:"credential,omitzero"`
 }
 
 // Roster is all the members of an agent's groups at one moment.
@@ -79,6 +111,17 @@ func (r Roster) Names(group string) []string {
 	return names
 }
 
+// Groups lists those of which the holder of a credential is a member.
+func (r Roster) Groups(credential Credential) []string {
+	var groups []string
+	for _, member := range r {
+		if member.Credential == credential {
+			groups = append(groups, member.Group)
+		}
+	}
+	return groups
+}
+
 // Admits reports whether the holder of a credential is a member of a group.
 func (r Roster) Admits(group string, credential Credential) bool {
 	return slices.ContainsFunc(r, func(member Member) bool { return member.Group == group && member.Credential == credential })
@@ -91,12 +134,12 @@ func (r Roster) checkNewcomer(newcomer Member) error {
 		switch {
 		case member == newcomer:
 			return fmt.Errorf("%s is a member of `%s` already", member.Name, member.Group)
-		case sameKey && !sameName:
+		case member.Credential.sharesKeyWith(newcomer.Credential) && !sameName:
 			return fmt.Errorf("the key %s is that of %s, in `%s`, and a key belongs to one name",
-				member.Credential.Key.Fingerprint(), member.Name, member.Group)
+				member.Credential.Fingerprint(), member.Name, member.Group)
 		case sameName && !sameKey:
 			return fmt.Errorf("%s is in `%s` with another key, %s; to change a person's key, first remove them from each group",
-				member.Name, member.Group, member.Credential.Key.Fingerprint())
+				member.Name, member.Group, member.Credential.Fingerprint())
 		case !sameName && strings.EqualFold(member.Name, newcomer.Name):
 			return fmt.Errorf("%s is in `%s`, and two names must differ by more than their letter case", member.Name, member.Group)
 		}
@@ -116,8 +159,8 @@ func (m Member) checkSpelling() error {
 	if !isSpelledWith(m.Name, isNamePart) {
 		return fmt.Errorf("%q cannot be an approver's name: use up to %d letters, digits, `_`, `.`, `-`, `+` and `@`", m.Name, longestName)
 	}
-	if m.Credential.Kind != SSH || m.Credential.Key == "" {
-		return errors.New("an approver needs an SSH key")
+	if m.Credential.Kind != WebAuthn && (m.Credential.Kind != SSH || m.Credential.Key == "") {
+		return errors.New("an approver needs an SSH key or a passkey")
 	}
 	return nil
 }

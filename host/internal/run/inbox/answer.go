@@ -149,7 +149,7 @@ func (r *Request) stillOpen(tx *store.Tx, orApproved bool) error {
 }
 
 func (r *Request) notOpen(state State) error {
-	return fmt.Errorf("request %s is no longer open: it is %s", r.ID, state)
+	return refusef("request %s is no longer open: it is %s", r.ID, state)
 }
 
 func (r *Request) save(tx *store.Tx, state State, a answer) error {

@@ -105,6 +105,10 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 	if err != nil {
 		return nil, err
 	}
+	return requestsOf(tx, rows)
+}
+
+func requestsOf(tx *store.Tx, rows []row) ([]*Request, error) {
 	requests := make([]*Request, len(rows))
 	for i, r := range rows {
 		request := &Request{Agent: r.Agent, ID: r.ID, Run: r.Run, Kind: r.Kind, State: r.State, Asked: r.Asked, Deadline: r.Deadline}

@@ -128,13 +128,25 @@ func (r *Request) checkVote(tx *store.Tx, vote members.Vote) error {
 	case r.poll == nil || !said.Is(subject) || said.ReasonDigest != vote.Digest() || said.AsOwner && vote.Credential != r.poll.owner:
 		return members.ErrNotSigned
 	case !members.Fresh(said.Signed, tx.Now()):
-		return fmt.Errorf("the vote was signed at %s, which is too far from the store's time", said.Signed.Format(time.RFC3339))
+		return refusef("the vote was signed at %s, which is too far from the store's time", said.Signed.Format(time.RFC3339))
 	case !r.poll.roster.MayCast(vote):
 		return r.noSay(vote)
 	case said.Word == members.Approved && !r.poll.gains(vote):
-		return fmt.Errorf("%s has approved request %s already, and counts once; it still needs %s", said.Voter(), r.ID, r.poll.missing())
+		return refusef("%s has approved request %s already, and counts once; it still needs %s", said.Voter(), r.ID, r.poll.missing())
 	}
 	return nil
+}
+
+// refusal says why an answer is not taken.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func refusef(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+
+// IsRefusal tells a vote that was examined and refused from one that the store failed to take.
+func IsRefusal(err error) bool {
+	return errors.As(err, new(refusal)) || errors.Is(err, members.ErrNotSigned)
 }
 
 // noSay explains why a vote's signer cannot answer the request.
@@ -142,11 +154,11 @@ func (r *Request) noSay(vote members.Vote) error {
 	needs := fmt.Sprintf("request %s needs %s, and ", r.ID, r.Quorums())
 	switch said := vote.Statement; {
 	case said.AsOwner:
-		return errors.New(needs + "the owner counts only as a member; a member approves with `--key FILE`")
+		return refusal(needs + "the owner counts only as a member; a member approves with `--key FILE`")
 	case said.Name != "":
-		return errors.New(needs + said.Name + " is in no such group")
+		return refusal(needs + said.Name + " is in no such group")
 	}
-	return fmt.Errorf("%sthe key %s is that of no approver of `%s`, nor its owner's", needs, vote.Credential.Key.Fingerprint(), r.Agent)
+	return refusef("%sthe key %s is that of no approver of `%s`, nor its owner's", needs, vote.Credential.Fingerprint(), r.Agent)
 }
 
 func (r *Request) recordVote(tx *store.Tx, vote members.Vote) error {
@@ -258,13 +270,7 @@ func (r *Request) AsksOwnerWith(key *owner.Key) bool {
 func (r *Request) LacksOwner() bool { return r.poll != nil && r.poll.owner.Key == "" }
 
 // AwaitsOwner reports whether a yes from the owner would bring the request any nearer to its approval.
-func (r *Request) AwaitsOwner() bool {
-	if r.poll == nil {
-		return true
-	}
-	said := members.Statement{Word: members.Approved, Name: r.poll.roster.NameOf(r.poll.owner), AsOwner: true, Signed: r.poll.now}
-	return r.poll.gains(members.Vote{Credential: r.poll.owner, Statement: said})
-}
+func (r *Request) AwaitsOwner() bool { return r.poll == nil || r.Awaits(r.poll.owner) }
 
 // Remarks says who answered a request, and with what reason. It is empty for a bare answer by the owner alone.
 func (r *Request) Remarks() string {

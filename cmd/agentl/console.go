@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/urfave/cli/v2"
@@ -15,24 +18,47 @@ import (
 func init() {
 	commands = append(commands, &cli.Command{
 		Name:     "console",
-		Usage:    "see, approve and stop your agents in a browser on this machine",
+		Usage:    "see, approve and stop your agents in a browser",
 		Category: groupOwner,
-		Flags: []cli.Flag{
+		Flags: slices.Concat([]cli.Flag{
 			&cli.IntFlag{Name: "port", Usage: "listen on 127.0.0.1 at `PORT`", DefaultText: "a free one"},
-			stateFlag(), formatFlag(),
-		},
+			&cli.StringFlag{Name: "listen", Usage: "listen on `ADDRESS`, which needs --public-url unless it is on 127.0.0.1"},
+		}, publicFlags(), []cli.Flag{stateFlag(), formatFlag()}),
 		Action: serveConsole,
 	})
+}
+
+// publicFlags open the console to browsers on other machines.
+func publicFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "public-url", Usage: "other machines open the console at the https `URL`, by --tls-cert or through a proxy"},
+		&cli.StringFlag{Name: "tls-cert", Usage: "speak TLS, with the certificate chain in `FILE`"},
+		&cli.StringFlag{Name: "tls-key", Usage: "the certificate's key is in `FILE`"},
+	}
+}
+
+func endpointAt(c *cli.Context, address string) console.Endpoint {
+	return console.Endpoint{
+		Address: address, PublicURL: c.String("public-url"), CertFile: c.String("tls-cert"), KeyFile: c.String("tls-key"),
+	}
 }
 
 func serveConsole(c *cli.Context) error {
 	if _, err := operands(c, 0, 0); err != nil {
 		return err
 	}
+	if c.IsSet("port") && c.IsSet("listen") {
+		return errors.New("--listen names the port too, so leave out --port")
+	}
+	address := cmp.Or(c.String("listen"), fmt.Sprintf("127.0.0.1:%d", c.Int("port")))
 	return withState(c, func(state *admin.State) error {
-		config := consoleConfig(state.Store(), consoleKey(c))
+		findKey := consoleKey
+		if c.IsSet("public-url") {
+			findKey = existingKey
+		}
+		config := consoleConfig(state.Store(), findKey(c))
 		config.KeyMade = keyMade(c)
-		server, err := console.Listen(c.Int("port"), config)
+		server, err := console.Open(endpointAt(c, address), config)
 		if err != nil {
 			return err
 		}

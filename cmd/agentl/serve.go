@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -22,13 +23,13 @@ func init() {
 		Usage:     "run agents as a service that takes webhooks, polls inputs and goes on with parked runs",
 		ArgsUsage: "FILE…",
 		Category:  groupRunning,
-		Flags: []cli.Flag{
+		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "listen", Usage: "serve hooks, the console and metrics on `ADDRESS`, such as 127.0.0.1:8470"},
 			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` new records of each agent at once"},
 			&cli.DurationFlag{Name: "every", DefaultText: "1m", Usage: "read a file or a service's list again `DURATION` after each batch"},
 			&cli.StringFlag{Name: "id", Usage: "keep the agent's records under `ID` (default: its AGENT name)"},
-			oracleFlag(), takeOverFlag(), stateFlag(),
-		},
+			&cli.StringFlag{Name: "metrics", Usage: "serve /metrics on an `ADDRESS` of its own, which --public-url makes the only way"},
+		}, publicFlags(), []cli.Flag{oracleFlag(), takeOverFlag(), stateFlag()}),
 		Action: serve,
 	})
 }
@@ -47,22 +48,29 @@ func serve(c *cli.Context) error {
 	case c.IsSet("id") && len(files) > 1:
 		return errors.New("--id names one agent, so it cannot go with several files")
 	}
-	listener, err := net.Listen("tcp", c.String("listen"))
+	listener, err := endpointAt(c, c.String("listen")).Listen()
 	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+		return err
 	}
 	defer listener.Close()
-	return withState(c, func(state *admin.State) error { return serveOn(c, files, state.Store(), listener) })
+	var metrics net.Listener
+	if address := c.String("metrics"); address != "" {
+		metrics, err = net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("--metrics: %w", err)
+		}
+		defer metrics.Close()
+	}
+	return withState(c, func(state *admin.State) error { return serveOn(c, files, state.Store(), listener, metrics) })
 }
 
-func serveOn(c *cli.Context, files []string, store *host.Store, listener net.Listener) error {
-	port := listener.Addr().(*net.TCPAddr).Port
-	pages, err := console.New(port, consoleConfig(store, existingKey(c)))
+func serveOn(c *cli.Context, files []string, store *host.Store, listener *console.Listener, metrics net.Listener) error {
+	pages, err := console.New(listener, consoleConfig(store, existingKey(c)))
 	if err != nil {
 		return err
 	}
 	// The link can approve and kill, so it goes to a private file, and the log only says where that is.
-	linkFile := filepath.Join(store.Dir(), fmt.Sprintf("console-%d.link", port))
+	linkFile := filepath.Join(store.Dir(), fmt.Sprintf("console-%d.link", listener.Port()))
 	if err := os.WriteFile(linkFile, []byte(pages.URL()+"\n"), 0o600); err != nil {
 		return err
 	}
@@ -73,12 +81,16 @@ func serveOn(c *cli.Context, files []string, store *host.Store, listener net.Lis
 	log := slog.New(slog.NewJSONHandler(c.App.ErrWriter, nil))
 	server, err := host.OpenServer(ctx, host.ServerConfig{
 		Files: files, Jobs: c.Int("jobs"), Every: c.Duration("every"), Console: pages.Handler(), Log: log,
+		Public: listener.IsPublic(), Metrics: metrics,
 		Agent: host.Config{Store: store, ID: c.String("id"), Oracle: c.String("oracle"), TakeOver: c.Bool("take-over")},
 	})
 	if err != nil {
 		return runError(startError(c, err), false)
 	}
 	log.Info("serving", "address", listener.Addr().String(), "store", store.String(), "console_link_in", linkFile)
+	if metrics != nil {
+		log.Info("serving metrics", "metrics_address", metrics.Addr().String())
+	}
 	err = server.Serve(ctx, listener)
 	log.Info("stopped")
 	return err

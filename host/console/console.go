@@ -1,4 +1,5 @@
 // Package console serves the owner's pages: what waits for a human, what was spent and done, and the kill switch.
+// An approver signs in to it with a passkey, and gets only an inbox of their own.
 //
 // Pages are rendered here, each from reads whose cost does not grow with an agent's history.
 // One small script fetches them with the token, and keeps them fresh.
@@ -39,43 +40,64 @@ type Config struct {
 
 // Server is a console that has its port and its token.
 type Server struct {
-	config   Config
-	admin    *admin.State // carries out all that the owner does
-	port     int
-	listener net.Listener // nil if another server mounts the Handler
-	token    string
+	config     Config
+	admin      *admin.State // carries out all that the owner does
+	listener   *Listener
+	token      string // the owner's
+	sessions   *sessions
+	openPlaces chan struct{} // one is held for each request by a stranger that is being worked on
 }
 
-// New makes the token of a console whose Handler the caller serves on a port.
-func New(port int, config Config) (*Server, error) {
+// New makes the token of a console whose Handler the caller serves on a listener.
+func New(listener *Listener, config Config) (*Server, error) {
 	// The store is open already, so nothing here waits.
 	state, err := admin.Open(context.Background(), admin.Config{Store: config.Store, OwnerKey: config.OwnerKey, KeyMade: config.KeyMade})
 	if err != nil {
 		return nil, err
 	}
-	return &Server{config: config, admin: state, port: port, token: rand.Text()}, nil
+	return &Server{
+		config: config, admin: state, listener: listener, token: rand.Text(),
+		sessions: newSessions(config.Store.Now), openPlaces: make(chan struct{}, mostOpenAtOnce),
+	}, nil
 }
 
-// Listen is New for a console that serves itself, on a port of loopback, or a free one if port is 0.
-func Listen(port int, config Config) (*Server, error) {
-	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
-	if err != nil {
-		return nil, fmt.Errorf("the console cannot have port %d: %w", port, err)
+// Open is New for a console that serves itself. Unless the endpoint has a public URL, its address must be 127.0.0.1.
+func Open(endpoint Endpoint, config Config) (*Server, error) {
+	host, _, err := net.SplitHostPort(endpoint.Address)
+	if err == nil && endpoint.PublicURL == "" && host != "127.0.0.1" && host != "localhost" {
+		return nil, errors.New("off 127.0.0.1 the console needs TLS: give --public-url https://…, " +
+			"with --tls-cert and --tls-key or with a proxy that serves that address")
 	}
-	s, err := New(listener.Addr().(*net.TCPAddr).Port, config)
+	listener, err := endpoint.Listen()
+	if err != nil {
+		return nil, err
+	}
+	s, err := New(listener, config)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s.listener = listener
 	return s, nil
 }
 
-// URL is the link that opens the console. The token is in its fragment, which no browser sends anywhere.
-func (s *Server) URL() string { return fmt.Sprintf("http://127.0.0.1:%d/#token=%s", s.port, s.token) }
+// Listen is Open for a port of loopback, or a free one if port is 0.
+func Listen(port int, config Config) (*Server, error) {
+	return Open(Endpoint{Address: fmt.Sprintf("127.0.0.1:%d", port)}, config)
+}
+
+// URL is the link that opens the console for the owner. The token is in its fragment, which no browser sends anywhere.
+func (s *Server) URL() string {
+	if s.listener.IsPublic() {
+		return fmt.Sprintf("%s/#token=%s", s.listener.public, s.token)
+	}
+	return fmt.Sprintf("http://127.0.0.1:%d/#token=%s", s.listener.Port(), s.token)
+}
 
 // Serve answers until ctx ends, and then lets the acts under way finish.
 func (s *Server) Serve(ctx context.Context) error {
-	server := &http.Server{Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	server := &http.Server{
+		Handler: s.Handler(), MaxHeaderBytes: 32 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: time.Minute,
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
 	select {
@@ -86,8 +108,10 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 }
 
-// Handler answers the console's requests. It checks their Host and their token, and the caller must see that the peer is on loopback.
+// Handler answers the console's requests. It checks their Host and their token.
+// Unless the listener is public, the caller must see that the peer is on loopback.
 func (s *Server) Handler() http.Handler {
+	// These routes are the owner's alone. An approver's are in approver.go.
 	pages := http.NewServeMux()
 	pages.Handle("GET /{$}", page(s, "agents", "Agents", s.agents))
 	pages.Handle("GET /inbox", page(s, "inbox", "Inbox", s.inbox))
@@ -110,6 +134,11 @@ func (s *Server) Handler() http.Handler {
 
 	all := http.NewServeMux()
 	all.Handle("GET /assets/{file}", http.FileServerFS(files))
-	all.Handle("/", s.withToken(pages))
-	return s.fromHere(all)
+	all.HandleFunc("GET /enrol", func(w http.ResponseWriter, _ *http.Request) { render(w, http.StatusOK, "enrol", struct{}{}) })
+	all.Handle("POST /enrol/challenge", openStep(s, s.beginEnrolment))
+	all.Handle("POST /enrol", openStep(s, s.enrol))
+	all.Handle("POST /sign-in/challenge", openStep(s, s.beginSignIn))
+	all.Handle("POST /sign-in", openStep(s, s.signIn))
+	all.Handle("/", s.byToken(pages))
+	return s.fromOwnPages(all)
 }

@@ -23,7 +23,13 @@ type inboxPage struct {
 	Remarks  []string
 }
 
-type request struct{ inbox.View }
+// request is one card, for the owner or for an approver.
+type request struct {
+	inbox.View
+	ForApprover bool
+	// CanApprove is false if the reader's yes would count for nothing.
+	CanApprove bool
+}
 
 type argument struct {
 	inbox.Origin
@@ -59,7 +65,7 @@ func (s *Server) inbox(r *http.Request, _ string) (inboxPage, error) {
 	}
 	slices.SortStableFunc(approvals, func(a, b inbox.View) int { return a.Asked.Compare(b.Asked) })
 	for _, view := range slices.Concat(approvals, notices) {
-		p.Requests = append(p.Requests, request{View: view})
+		p.Requests = append(p.Requests, request{View: view, CanApprove: view.AwaitsOwner})
 	}
 	return p, nil
 }
@@ -77,19 +83,35 @@ func (s *Server) answer(ctx context.Context, r *http.Request) (receipt, error) {
 		return receipt{Text: "Dismissed."}, nil
 	case asked.Kind == inbox.Question:
 		return receipt{Text: "Answered."}, nil
-	case asked.Needs != "":
-		return receipt{Text: "Your approval is signed. The action still needs " + asked.Needs + "."}, nil
-	case response.Approve:
-		return receipt{Text: "Approved and signed."}, nil
 	}
-	return receipt{Text: "Rejected."}, nil
+	return verdictReceipt(asked, response.Approve), nil
+}
+
+// verdictReceipt is for a request as an approval or a rejection has left it.
+func verdictReceipt(asked inbox.View, approved bool) receipt {
+	switch {
+	case !approved:
+		return receipt{Text: "Rejected."}
+	case asked.Needs != "":
+		return receipt{Text: "Your approval is signed. The action still needs " + asked.Needs + "."}
+	}
+	return receipt{Text: "Approved and signed."}
+}
+
+// verdictIn reads a yes or a no from a form, with any reason that was typed.
+func verdictIn(r *http.Request) (inbox.Response, error) {
+	word := r.PostFormValue("word")
+	if word != "yes" && word != "no" {
+		return inbox.Response{}, errors.New("the word must be yes or no")
+	}
+	return inbox.Response{Approve: word == "yes", Reason: strings.TrimSpace(r.PostFormValue("reason"))}, nil
 }
 
 func (s *Server) responseOf(r *http.Request) (inbox.Response, error) {
 	choice, reply := r.PostFormValue("word"), r.PostFormValue("reply")
 	switch {
 	case choice == "yes" || choice == "no":
-		return inbox.Response{Approve: choice == "yes"}, nil
+		return verdictIn(r)
 	case choice != "reply":
 		return inbox.Response{}, errors.New("the word must be yes, no or reply")
 	case strings.TrimSpace(reply) == "":

@@ -19,6 +19,8 @@ type frame struct {
 	Title   string
 	Waiting int
 	Agent   *registry.Agent // nil on a page about all agents
+	// Approver names whom the page is for, unless that is the owner.
+	Approver string
 }
 
 type framed[Content any] struct {
@@ -100,8 +102,8 @@ func countWaiting(tx *store.Tx) (int, error) {
 
 // receipt is what an act says in place of its buttons.
 type receipt struct {
-	Text  string
-	Notes []string
+	Text  string   `json:"text"`
+	Notes []string `json:"notes,omitempty"`
 }
 
 // add joins what became of one agent to the receipt's sentence.
@@ -118,12 +120,20 @@ func (r *receipt) add(agent string, tell func() (headline string, notes []string
 
 const maxForm = 1 << 20
 
+// readForm reports whether it could, and has answered if not.
+func readForm(w http.ResponseWriter, r *http.Request, maxBytes int64) bool {
+	r.Body = http.MaxBytesReader(w, r.Body, maxBytes)
+	err := r.ParseForm()
+	if err != nil {
+		render(w, http.StatusBadRequest, "outcome", receipt{Text: "the form cannot be read: " + err.Error()})
+	}
+	return err == nil
+}
+
 // act serves something that the owner does. Once begun it is finished, even if the browser has gone.
 func act(do func(ctx context.Context, r *http.Request) (receipt, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-		if err := r.ParseForm(); err != nil {
-			render(w, http.StatusBadRequest, "outcome", receipt{Text: "the form cannot be read: " + err.Error()})
+		if !readForm(w, r, maxForm) {
 			return
 		}
 		said, err := do(context.WithoutCancel(r.Context()), r)

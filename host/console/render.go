@@ -1,6 +1,7 @@
 package console
 
 import (
+	"encoding/json"
 	"fmt"
 	"html/template"
 	"io"
@@ -39,6 +40,11 @@ func render[Data any](w http.ResponseWriter, status int, name string, data Data)
 	w.WriteHeader(status)
 	// Escaping markup leaves the characters that reorder text, with which one payee could pass for another.
 	_, _ = io.WriteString(w, source.PrintableLines(text.String())) // it fails only if the browser has gone
+}
+
+func renderJSON[Data any](w http.ResponseWriter, data Data) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(data) // it fails only if the browser has gone
 }
 
 // exact spells a value as a program would, except that a text of several lines, such as an amendment, keeps its lines.

@@ -103,15 +103,18 @@ func newRig(t *testing.T, rules string) *rig {
 	must(sanctions.Import(t.Context(), r.store, r.key, must(sanctions.Read("list", strings.NewReader("Blocked Traders\n")))))
 	storetest.Update(t, r.store, "payer", func(tx *store.Tx) error { return treasury.Fund(tx, 100*value.Dollar, "owner", "") })
 
-	server := must(console.Listen(0, console.Config{
-		Store: r.store, Replay: host.Replay, ParseReply: value.String, OwnerKey: func() (*owner.Key, error) { return r.key, nil },
-	}))
+	r.serve(console.Endpoint{Address: "127.0.0.1:0"}, func() (*owner.Key, error) { return r.key, nil })
+	return r
+}
+
+// serve starts a console, which the rig uses from then on.
+func (r *rig) serve(endpoint console.Endpoint, key func() (*owner.Key, error)) {
+	server := must(console.Open(endpoint, console.Config{Store: r.store, Replay: host.Replay, ParseReply: value.String, OwnerKey: key}))
 	served := make(chan error)
-	go func() { served <- server.Serve(t.Context()) }()
-	t.Cleanup(func() { r.check(<-served) })
+	go func() { served <- server.Serve(r.t.Context()) }()
+	r.t.Cleanup(func() { r.check(<-served) })
 	r.link = server.URL()
 	r.origin, r.token, _ = strings.Cut(r.link, "/#token=")
-	return r
 }
 
 func (r *rig) check(err error) {

@@ -2,6 +2,8 @@
 //
 // [data-live] marks a region that is replaced when it changes, and [data-append] a list that only ever grows at its end.
 
+import { explain, signIn, step, vote } from "./passkey.js";
+
 const REST = 1000; // between refreshes, in milliseconds
 const ARMING = 600; // before a new card takes a click, so that none is hit by a click meant for something else
 const AFTER_TOUCH = 3000; // for which a finger is taken to be still about
@@ -22,7 +24,14 @@ async function ask(address, options = {}, bearer = token) {
   return { status: response.status, page: parse(await response.text()) };
 }
 
-const askForPage = (bearer) => ask(location.origin + location.pathname + location.search, {}, bearer);
+// linkedRequest is the id of the request that a notification links to, if the address has one.
+const linkedRequest = () => location.hash.match(/^#request-(\w+)$/)?.[1];
+
+function askForPage(bearer) {
+  const address = new URL(location.href);
+  if (linkedRequest()) address.searchParams.set("request", linkedRequest()); // a fragment is not sent
+  return ask(address, {}, bearer);
+}
 
 function pulse(state, text) {
   const button = document.getElementById("pulse");
@@ -88,7 +97,36 @@ async function start() {
     }
   }
   await open();
-  document.getElementById(location.hash.slice(1))?.scrollIntoView(); // the request that a notification links to
+  showLinkedRequest();
+}
+
+function showLinkedRequest() {
+  if (!linkedRequest()) return;
+  const card = document.getElementById(`request-${linkedRequest()}`);
+  card?.classList.add("linked");
+  card?.scrollIntoView();
+  document.getElementById("not-here")?.toggleAttribute("hidden", card !== null);
+}
+
+// enter signs an approver in, and then shows what the address names.
+async function enter() {
+  const problem = document.getElementById("problem");
+  problem.textContent = "";
+  try {
+    token = await signIn();
+  } catch (error) {
+    problem.textContent = explain(error);
+    return;
+  }
+  localStorage.setItem("token", token);
+  await start();
+}
+
+async function leave() {
+  await step("/sign-out", {}, token).catch(() => {}); // this browser forgets the token in any case
+  localStorage.removeItem("token");
+  token = null;
+  show({ status: 401 });
 }
 
 function inUse(region) {
@@ -191,15 +229,7 @@ function schedule(delay) {
   timer = setTimeout(refresh, delay);
 }
 
-async function submit(form, fields) {
-  if (form.ariaBusy) return;
-  const output = form.querySelector("output");
-  const say = (mood, ...outcome) => {
-    output.className = mood;
-    output.replaceChildren(...outcome);
-  };
-  form.ariaBusy = "true";
-  say("", "Working…");
+async function sendAct(form, fields, say) {
   try {
     const { status, page } = await ask(form.action, { method: "POST", body: fields });
     if (status === 401) show({ status });
@@ -209,6 +239,28 @@ async function submit(form, fields) {
   } catch {
     say("bad", "the console did not answer, so this may not have been done");
   }
+}
+
+async function sendVote(form, fields, say) {
+  try {
+    conclude(form, await vote(form.action, fields, token));
+  } catch (error) {
+    say("bad", explain(error));
+  }
+  form.querySelector("output").scrollIntoView({ block: "nearest" }); // on a phone it is below the buttons
+}
+
+async function submit(form, fields) {
+  if (form.ariaBusy) return;
+  const output = form.querySelector("output");
+  const say = (mood, ...outcome) => {
+    output.className = mood;
+    output.replaceChildren(...outcome);
+  };
+  form.ariaBusy = "true";
+  say("", "Working…");
+  if ("passkey" in form.dataset) await sendVote(form, fields, say);
+  else await sendAct(form, fields, say);
   form.ariaBusy = null;
   schedule(0);
 }
@@ -225,6 +277,11 @@ addEventListener("click", (event) => {
   const link = event.target.closest("a[href]");
   if (event.target.id === "pulse") {
     refresh(true);
+  } else if (event.target.id === "sign-in") {
+    enter();
+  } else if (event.target.id === "sign-out") {
+    event.preventDefault();
+    leave();
   } else if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
     event.preventDefault();
     go(link.href);

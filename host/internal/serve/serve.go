@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"strings"
 	"sync"
 	"time"
@@ -35,8 +34,13 @@ type Config struct {
 	Jobs int
 	// Every is the rest between two readings of an input that is a file or a service's list. It defaults to a minute.
 	Every time.Duration
-	// Console answers every other path, for a peer on this machine. It may be nil.
+	// Console answers every other path. It may be nil.
 	Console http.Handler
+	// Public says that TLS or a proxy opens the listener to other machines. The Console, which has its own sign-in, then answers any peer.
+	// /metrics has none, and a proxy on this machine can pass for a local peer, so it is then served only on Metrics.
+	Public bool
+	// Metrics, if it is set, is a listener of their own for /metrics and /healthz.
+	Metrics net.Listener
 	Log     *slog.Logger
 }
 
@@ -90,12 +94,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	for _, a := range s.agents {
 		working.Go(func() { a.keepRunning(ctx) })
 	}
-	server := &http.Server{
-		Handler: s.handler(), ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: mostHeaderBytes,
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, IdleTimeout: 2 * time.Minute,
-	}
-	failed := make(chan error, 1)
+	server := s.httpServer(s.handler())
+	failed := make(chan error, 2)
 	go func() { failed <- server.Serve(listener) }()
+	if s.config.Metrics != nil {
+		monitor := s.httpServer(s.monitorHandler())
+		defer monitor.Close()
+		go func() { failed <- monitor.Serve(s.config.Metrics) }()
+	}
 	var err error
 	select {
 	case err = <-failed:
@@ -112,50 +118,11 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return errors.Join(err, s.close())
 }
 
-func (s *Server) handler() http.Handler {
-	monitor := metrics.Monitor{Store: s.store, Fault: s.fault, Write: s.writeMetrics}
-	mux := http.NewServeMux()
-	mux.HandleFunc("/hooks/{agent}", s.hook)
-	mux.HandleFunc("/hooks/", s.hook) // a proxy passes on all that is below, and none of it is the console's
-	mux.HandleFunc("GET /healthz", monitor.Health)
-	mux.Handle("GET /metrics", onlyFromHere(http.HandlerFunc(monitor.Metrics)))
-	if s.config.Console != nil {
-		mux.Handle("/", onlyFromHere(s.config.Console))
+func (s *Server) httpServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: mostHeaderBytes,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, IdleTimeout: 2 * time.Minute,
 	}
-	return mux
-}
-
-// onlyFromHere refuses a peer on another machine, a request that a proxy on this one has passed on, and one that was addressed
-// to another name, as after DNS rebinding.
-func onlyFromHere(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if isProxied(r) || !isLoopback(r.RemoteAddr) || !isLoopback(r.Host) {
-			http.Error(w, "this path answers only on the machine itself, at 127.0.0.1 or localhost", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-// isProxied looks for the traces of a proxy. By default nginx adds no header and rewrites Host, but it speaks HTTP/1.0,
-// which no browser and no scraper does.
-func isProxied(r *http.Request) bool {
-	for name := range r.Header {
-		if name == "Forwarded" || name == "Via" || name == "X-Real-Ip" || strings.HasPrefix(name, "X-Forwarded-") {
-			return true
-		}
-	}
-	return !r.ProtoAtLeast(1, 1)
-}
-
-// isLoopback takes a host with or without a port.
-func isLoopback(address string) bool {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		host = strings.Trim(address, "[]")
-	}
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && ip.IsLoopback()
 }
 
 // fault names no agent and no cause, which the log has.

@@ -8,6 +8,22 @@ import (
 	"testing"
 )
 
+// A proxy that adds no header and rewrites Host cannot be told from a local peer.
+func TestAPublicListenerHasTheConsoleAndNoMetrics(t *testing.T) {
+	console := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) })
+	handler := (&Server{config: Config{Console: console, Public: true}}).handler()
+	for _, peer := range []string{"127.0.0.1:50000", "192.0.2.1:50000"} {
+		for path, want := range map[string]int{"/inbox": http.StatusOK, "/metrics": http.StatusNotFound} {
+			request, reply := httptest.NewRequest(http.MethodGet, "http://127.0.0.1:8470"+path, nil), httptest.NewRecorder()
+			request.RemoteAddr = peer
+			handler.ServeHTTP(reply, request)
+			if reply.Code != want {
+				t.Errorf("%s from %s got the status %d, and should get %d", path, peer, reply.Code, want)
+			}
+		}
+	}
+}
+
 func TestWhatReachesTheConsole(t *testing.T) {
 	console := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) })
 	handler := (&Server{config: Config{Console: console}}).handler()

@@ -35,7 +35,7 @@ func surveyWhole(version []Version, host Bindings, cells bool) (all sites) {
 	for _, v := range version {
 		s := newSurveyor(v.Agent, nil, host)
 		s.whole = true
-		s.noteFlagPlans()
+		s.noteFlagParts()
 		s.noteAttestations()
 		s.named("whether it is an AGENT or a GUARD", s.IsGuard, program.AnyPath)
 		s.survey()
@@ -63,13 +63,20 @@ func surveyWhole(version []Version, host Bindings, cells bool) (all sites) {
 	return append(all, &site{reads: []string{booksPath}, writes: figures})
 }
 
-// noteFlagPlans notes the plans whose WHEN, while it is unknown, ends the run at its next call with an effect.
-func (s *surveyor) noteFlagPlans() {
+// noteFlagParts notes the plans and sensors whose WHEN, while it is unknown, ends the run at its next call with an effect.
+func (s *surveyor) noteFlagParts() {
 	for _, plan := range s.Plans {
-		if testsMembership(plan.When) && s.SetsFlag(plan) {
-			waits := s.add(s.condition(nil, plan.When, plan.When), aStep, pacePath)
-			waits.reads, s.mayStopAtCall = readsOf(plan.When), true
-		}
+		s.noteFlagPart(plan, plan.When)
+	}
+	for _, sensor := range s.Sensors {
+		s.noteFlagPart(sensor, sensor.When)
+	}
+}
+
+func (s *surveyor) noteFlagPart(part ast.Node, when ast.Expr) {
+	if testsMembership(when) && s.SetsFlag(part) {
+		waits := s.add(s.condition(nil, when, when), aStep, pacePath)
+		waits.reads, s.mayStopAtCall = readsOf(when), true
 	}
 }
 

@@ -137,6 +137,7 @@ func (d *delegation) runChild(r *run, args []policy.Arg, depth int) ([]policy.Ar
 	r.delegating = true
 	f := child.loop(cmp.Or(lowest(d.MaxTicks, d.child.maxTicks(0)), defaultChildTicks))
 	r.delegating = false
+	r.inheritUndecided(child)
 	returned := make([]policy.Arg, len(d.expect))
 	for i, ref := range d.expect {
 		returned[i] = policy.Arg{Name: ref.Name, Labelled: ref.Read(child.env)}

@@ -13,7 +13,9 @@ import (
 
 // Program is a compiled file. It may be run any number of times, also at once.
 type Program struct {
-	agents  []*agent
+	agents []*agent
+	// trees holds every agent whose rules may judge a call, delegates included.
+	trees   []*program.Agent
 	secrets expr.Secrets
 	needs   Needs
 	// judgments numbers the oracle fields of all agents by name.
@@ -109,6 +111,7 @@ func newFamily(p *Program, root *program.Agent, config Config) *family {
 		}
 	}
 	f.secrets = secretsOf(agents)
+	p.trees = append(p.trees, agents...)
 	return f
 }
 

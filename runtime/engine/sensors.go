@@ -29,6 +29,7 @@ type sensor struct {
 	index           int // shared by the observers of one path
 	slot, available program.Slot
 	when            *expr.Cond
+	skippable       *skippable
 	degrade         *expr.Expr
 	isField         func(path string) bool // the agent's
 }
@@ -47,6 +48,7 @@ func (a *agent) compileSensors() {
 		s := &sensor{
 			Sensor: written, index: i, slot: a.exprs.Slot(path), available: a.exprs.Slot("sensors." + path + ".available"),
 			when: a.optional(written.When), degrade: a.exprs.Value(written.Degrade), isField: a.tree.IsField,
+			skippable: a.skippable(written, written.When),
 		}
 		if first, ok := a.sensorAt[path]; ok {
 			s.index = first.index
@@ -132,7 +134,7 @@ func (r *run) perceive(s *sensor, reading Reading) value.Labelled {
 func (r *run) observe(sensors []*sensor) flow {
 	for _, s := range sensors {
 		state := &r.sensors[s.index]
-		if s.when != nil && !r.holds(s.when) {
+		if s.when != nil && !r.holdsOrWaits(s.skippable, s.when) {
 			continue
 		}
 		state.degraded = false

@@ -9,19 +9,29 @@ import (
 
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/expr"
+	"github.com/agentl-dev/agentl/lang/program"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// skippable is the condition of a plan, a handler, an IF, a tool or a WRITE.
+// skippable is the condition of a plan, a handler, an IF, a tool, a sensor or a WRITE.
 type skippable struct {
 	written ast.Expr
 	// setsFlag searches the whole agent, and few runs ever ask.
 	setsFlag func() bool
-	part     ast.Node
+	// countedElsewhere says that the rules of another agent count a call of the part.
+	countedElsewhere func() bool
+	part             ast.Node
 }
 
 func (a *agent) skippable(part ast.Node, condition ast.Expr) *skippable {
-	return &skippable{written: condition, part: part, setsFlag: sync.OnceValue(func() bool { return a.tree.SetsFlag(part) })}
+	counts := func(other *program.Agent) bool {
+		return other.Name.Text != a.tree.Name.Text && a.tree.IsCountedBy(part, other)
+	}
+	return &skippable{
+		written: condition, part: part,
+		setsFlag:         sync.OnceValue(func() bool { return a.tree.SetsFlag(part) }),
+		countedElsewhere: sync.OnceValue(func() bool { return slices.ContainsFunc(a.family.program.trees, counts) }),
+	}
 }
 
 // undecided is such a condition that was unknown, and whose part sets a flag.
@@ -48,7 +58,7 @@ func (r *run) noteTruth(s *skippable, cond *expr.Cond, truth value.Truth) {
 		}
 	case at >= 0:
 		r.undecided[at].tick = r.ticks
-	case s.setsFlag():
+	case s.setsFlag() || s.countedElsewhere():
 		r.undecided = append(r.undecided, undecided{skippable: s, tick: r.ticks, why: r.whyUndecided(s.written, &cond.Mentions)})
 	}
 }
@@ -56,7 +66,7 @@ func (r *run) noteTruth(s *skippable, cond *expr.Cond, truth value.Truth) {
 // settles reports whether a decision that is made now answers the question that was left open.
 func (r *run) settles(u undecided) bool {
 	switch u.part.(type) {
-	case *ast.Plan:
+	case *ast.Plan, *ast.Sensor:
 		return true
 	case *ast.Handler:
 		return false // its payload is gone, and this is another
@@ -83,4 +93,14 @@ func (r *run) refuseIfUndecided() flow {
 func (r *run) endUndecided() flow {
 	first := r.undecided[0]
 	return r.fatalf(first.written.Where(), "%s", first.why)
+}
+
+// inheritUndecided takes over what a delegate has left open and other agents' rules count. Its run is over, so nothing decides that.
+func (r *run) inheritUndecided(delegate *run) {
+	for _, u := range delegate.undecided {
+		isKnown := slices.ContainsFunc(r.undecided, func(known undecided) bool { return known.skippable == u.skippable })
+		if u.countedElsewhere() && !isKnown {
+			r.undecided = append(r.undecided, u)
+		}
+	}
 }

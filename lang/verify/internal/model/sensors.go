@@ -46,7 +46,12 @@ func (x *executor) sense(sensor *ast.Sensor) binding {
 func (x *executor) observe(sensors []*ast.Sensor) {
 	for _, sensor := range sensors {
 		x.step()
-		x.branch(x.test(sensor.When).True, func() {
+		truth := x.test(sensor.When)
+		// Such a run ends at its next call with an effect. The model lets it go on, as it does past a plan's WHEN.
+		if truth.Unknown != never && x.frame.SetsFlag(sensor) {
+			x.avoid(truth.Unknown)
+		}
+		x.branch(truth.True, func() {
 			path, reading := sensor.Path.Name, x.sense(sensor)
 			p := x.frame.named[path]
 			if p == nil {

@@ -51,6 +51,10 @@ func (w *Webhook) decodeSecret(t *table, sender *node) {
 	verifier, err := webhook.NewVerifier(w.Sender, content)
 	if err != nil {
 		t.fail(secret.place, "", "%s: %v", names[0], err)
+		return
+	}
+	for _, spelling := range verifier.Spellings() {
+		t.file.secrets.Add(spelling, variableOrigin(names[0]))
 	}
 	w.Verifier = verifier
 }

@@ -69,6 +69,16 @@ func NewVerifier(sender Sender, secret string) (*Verifier, error) {
 	return &Verifier{sender: sender, key: key}, nil
 }
 
+// Spellings returns the texts from which anybody could sign: the key, which a Standard sender shows only in base64,
+// and what is left of it without the prefix that all such secrets share.
+func (v *Verifier) Spellings() []string {
+	key := string(v.key)
+	if v.sender == Standard {
+		return []string{key, base64.RawStdEncoding.EncodeToString(v.key), hex.EncodeToString(v.key)}
+	}
+	return []string{key, strings.TrimPrefix(key, "whsec_")}
+}
+
 // Claim is what a request's headers say. None of it can be believed before Verify.
 type Claim struct {
 	prefix     string // what is signed before the body

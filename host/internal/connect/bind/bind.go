@@ -113,6 +113,11 @@ type request struct {
 	spelt value.Value
 	// mcpResult is set by an MCP call, to its result as it came. Body is set likewise by an HTTP call or a command that succeeds.
 	mcpResult, body []byte
+
+	// These hold what a call that failed had told by then: a program's output and its ending, and a value that came to nothing.
+	printed   []byte
+	exit      *sandbox.ExitError
+	discarded value.Value
 }
 
 // json returns what is to be sent.
@@ -263,6 +268,7 @@ func (s *Set) attempt(ctx context.Context, use target, timeout time.Duration, r 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut(timeout))
 	defer cancel()
 	report := use(ctx, r)
+	s.learnFromFailure(report, r)
 	if r.relay != nil {
 		report.Reply = s.replyTo(r, report)
 	}

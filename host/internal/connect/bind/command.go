@@ -19,6 +19,9 @@ func (c command) run(ctx context.Context, r *request) gate.Result {
 	call := sandbox.Call{Variable: keyVariable + r.Key, Command: r.command}
 	output, err := c.program.Run(ctx, call, append(r.json(), '\n'))
 	exit, exited := errors.AsType[*sandbox.ExitError](err)
+	if err != nil {
+		r.printed = output
+	}
 	refusal, isBlocked := errors.AsType[*sandbox.BlockedError](err)
 	switch {
 	case isBlocked:
@@ -33,6 +36,7 @@ func (c command) run(ctx context.Context, r *request) gate.Result {
 		if exit.Code == refusalCode {
 			result.Ending = gate.Declined
 		}
+		r.exit = exit
 		result.Detail, result.Said = exit.Explain(r.secrets.Known)
 		return result
 	}

@@ -23,7 +23,7 @@ func refusingMisreads(call target, usage input.Usage) target {
 		}
 		err := usage.Check(reply)
 		if err != nil {
-			r.misread = true
+			r.misread, r.discarded = true, reply
 			return unreadable(err)
 		}
 		return report

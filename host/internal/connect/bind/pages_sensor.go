@@ -71,6 +71,8 @@ func joinPages(ctx context.Context, read target, paging hostfile.Paging, first *
 	report = pages.run(ctx, first, report)
 	if answered(report) {
 		report.Outputs = value.List(all...)
+	} else {
+		first.discarded = value.List(all...)
 	}
 	return report
 }

@@ -55,10 +55,10 @@ func (o *Senses) attempt(ctx context.Context, name string, use target, timeout t
 // unless the call had to do with a secret: the other side may repeat that in a form which no search finds.
 func (s *Set) redact(report gate.Result, r *request) gate.Result {
 	known := cmp.Or(r.secrets.Known, s.host.Secrets())
-	replyPath := r.sensor
-	if !r.isSensor() {
-		replyPath = OutputsPath(r.Tool)
+	if r.exit != nil { // only now are the secrets known that the program printed, and Explain shortens
+		_, report.Said = r.exit.Explain(r.secrets.Known)
 	}
+	replyPath := r.replyPath()
 	repliesSecret := r.secrets.Paths.Touches(replyPath)
 
 	said := report.Said

@@ -162,8 +162,8 @@ func (o *Senses) fetch(ctx context.Context, name string) Reading {
 }
 
 func (o *Senses) targetOf(function SensorFunc) target {
-	return func(ctx context.Context, _ *request) gate.Result {
-		return resultOfFunction(detached(ctx, func() (value.Value, error) {
+	return func(ctx context.Context, r *request) gate.Result {
+		return r.resultOfFunction(detached(ctx, func() (value.Value, error) {
 			return function(ctx, func(path string) value.Value { return o.read(ctx, path, false).Value })
 		}))
 	}

@@ -83,6 +83,7 @@ func (t *boundTool) callForRecord(ctx context.Context, r *request) gate.Result {
 		return report
 	}
 	if report.Outputs.Kind() > value.KindNull {
+		r.discarded = report.Outputs
 		report.Detail, report.Said = "the reply is not a JSON object", strconv.Quote(report.Outputs.Text())
 	}
 	report.Outputs = value.Record()
@@ -152,10 +153,11 @@ var (
 )
 
 func (f ToolFunc) call(ctx context.Context, r *request) gate.Result {
-	return resultOfFunction(detached(ctx, func() (value.Value, error) { return f(ctx, r.Order) }))
+	return r.resultOfFunction(detached(ctx, func() (value.Value, error) { return f(ctx, r.Order) }))
 }
 
-func resultOfFunction(outputs value.Value, err error) gate.Result {
+func (r *request) resultOfFunction(outputs value.Value, err error) gate.Result {
+	r.discarded = outputs
 	switch {
 	case err == nil:
 		return gate.Result{Ending: gate.Done, Outputs: outputs}

@@ -43,6 +43,9 @@ func (e *ExitError) Explain(secrets *secret.Set) (cause, said string) {
 	return bare.Error(), said
 }
 
+// Stderr returns the end of the program's standard error as it was written, with any secrets.
+func (e *ExitError) Stderr() string { return string(e.stderr.last) }
+
 func (e *ExitError) Error() string {
 	text := fmt.Sprintf("exit status %d", e.Code)
 	if e.Signal != "" {

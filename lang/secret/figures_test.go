@@ -25,3 +25,20 @@ func TestAFigureIsFoundAsPeopleWriteIt(t *testing.T) {
 		}
 	}
 }
+
+// A run records what Named returns, and an export reads all of that again.
+func TestAListThatGrowsIsNamedOnlyByItsNewFigures(t *testing.T) {
+	var known secret.Set
+	var figures []value.Value
+	for i := range 50 {
+		figures = append(figures, value.Real(1000.25+float64(i)))
+		known.AddValue(value.List(figures...), secret.Origin{Name: "`wages`"})
+	}
+	named := 0
+	for _, field := range known.Named() {
+		named += field.Value.Len()
+	}
+	if named != len(figures) {
+		t.Errorf("%d figures are named %d times", len(figures), named)
+	}
+}

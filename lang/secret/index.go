@@ -92,7 +92,7 @@ func (f *finder) add(text string, origin *Origin) {
 	case isShort(text) && bare == "":
 	case isShort(text):
 		f.short.add(text, origin)
-	default:
+	case text != bare: // the bare index finds any other
 		f.long.add(text, origin)
 	}
 	if !isShort(bare) {
@@ -200,7 +200,10 @@ func (o *origins) put(spelling string, origin *Origin) {
 // substrings finds texts of at least eight bytes, by their first eight.
 type substrings struct {
 	origins origins
-	lengths map[uint64][]int
+	// usual has, for each start, a bit for each length under 64 bytes, and longer lists the others.
+	// Most secrets thus cost no memory that the collector must follow.
+	usual  map[uint64]uint64
+	longer map[uint64][]int
 	// filter has a bit for the hash of each such start, which spares most places in a text the look into the map.
 	filter [32]uint64
 }
@@ -213,16 +216,30 @@ func filterBit(start uint64) (word int, bit uint64) {
 }
 
 func (s *substrings) add(text string, origin *Origin) {
-	if s.lengths == nil {
-		s.lengths = map[uint64][]int{}
+	if s.usual == nil {
+		s.usual, s.longer = map[uint64]uint64{}, map[uint64][]int{}
 	}
 	s.origins.put(text, origin)
 	start := startOf(text)
-	if !slices.Contains(s.lengths[start], len(text)) {
-		s.lengths[start] = append(s.lengths[start], len(text))
+	if len(text) < 64 {
+		s.usual[start] |= 1 << len(text)
+	} else if !slices.Contains(s.longer[start], len(text)) {
+		s.longer[start] = append(s.longer[start], len(text))
 	}
 	word, bit := filterBit(start)
 	s.filter[word] |= bit
+}
+
+// lengthsOf yields the lengths of the texts that have a start.
+func (s *substrings) lengthsOf(start uint64) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for lengths := s.usual[start]; lengths != 0; lengths &= lengths - 1 {
+			if !yield(bits.TrailingZeros64(lengths)) {
+				return
+			}
+		}
+		slices.Values(s.longer[start])(yield)
+	}
 }
 
 // longestRescanned bounds the search inside a match, where a secret that repeats itself would match again at every byte.
@@ -236,7 +253,7 @@ func (s *substrings) search(text string, found []match) []match {
 			continue
 		}
 		next := i
-		for _, length := range s.lengths[start] {
+		for length := range s.lengthsOf(start) {
 			end := i + length
 			if end > len(text) || s.origins[text[i:end]] == nil {
 				continue

@@ -46,7 +46,19 @@ type Set struct {
 	echoes map[string]bool
 
 	guardsData, hasEchoes atomic.Bool
+	// findsAll is set in a set from Unknown.
+	findsAll bool
 }
+
+// Unknown returns a set that stands for secrets which nobody knows any more. Any text may hold one, so it finds one in each.
+func Unknown() *Set {
+	s := &Set{findsAll: true}
+	s.guardsData.Store(true)
+	return s
+}
+
+// IsUnknown reports whether the set is from Unknown.
+func (s *Set) IsUnknown() bool { return s != nil && s.findsAll }
 
 type addition struct {
 	text           string
@@ -113,6 +125,9 @@ func (s *Set) Find(text string) (name string, found bool) {
 
 func (s *Set) matches(text string) (found []match) {
 	for ; s != nil; s = s.base {
+		if s.findsAll && text != "" {
+			found = append(found, match{end: len(text), origin: &Origin{}})
+		}
 		s.mutex.RLock()
 		found = s.index.search(text, found)
 		s.mutex.RUnlock()
@@ -120,7 +135,7 @@ func (s *Set) matches(text string) (found []match) {
 	return found
 }
 
-func (s *Set) isEmpty() bool { return s == nil || s.Len() == 0 && s.base.isEmpty() }
+func (s *Set) isEmpty() bool { return s == nil || !s.findsAll && s.Len() == 0 && s.base.isEmpty() }
 
 // Hide takes the secrets out of a message. Shorten a message only afterwards, since a part of a secret is not found.
 func (s *Set) Hide(message string) string {

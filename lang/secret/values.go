@@ -10,14 +10,21 @@ import (
 
 // AddValue makes a secret of each text and number in a value.
 func (s *Set) AddValue(v value.Value, origin Origin) {
-	before := s.countNamed()
-	s.addParts(v, origin)
-	if origin.Name == "" || s.countNamed() == before {
+	// Only the new parts are kept, or a long list that gains an entry at each reading would be kept whole each time.
+	var fresh []value.Value
+	eachPart(v, func(part value.Value) {
+		before := s.countNamed()
+		s.addPart(part, origin)
+		if origin.Name != "" && s.countNamed() > before {
+			fresh = append(fresh, part)
+		}
+	})
+	if fresh == nil {
 		return
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.named = append(s.named, value.Field{Name: origin.Name, Value: v})
+	s.named = append(s.named, value.Field{Name: origin.Name, Value: value.List(fresh...)})
 }
 
 func (s *Set) countNamed() int {
@@ -46,29 +53,35 @@ func (s *Set) AddFoundIn(v value.Value, other *Set) {
 	}
 }
 
-// Named returns the values that AddValue was given with a name, in order, without those that told nothing new.
+// Named returns, for each value that AddValue was given with a name, a list of its parts that were new. It leaves out the empty lists.
 func (s *Set) Named() []value.Field {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
 	return slices.Clip(s.named)
 }
 
-func (s *Set) addParts(v value.Value, origin Origin) {
+// eachPart visits the texts and numbers in a value that can be secrets.
+func eachPart(v value.Value, visit func(part value.Value)) {
 	for _, item := range v.Items() {
-		s.addParts(item, origin)
+		eachPart(item, visit)
 	}
 	for _, field := range v.Fields() {
 		// The names of fields are ordinary words, unless a record is keyed by accounts or addresses.
 		if !isShort(field.Name) && strings.ContainsAny(field.Name, "0123456789@") {
-			s.Add(field.Name, origin)
+			visit(value.String(field.Name))
 		}
-		s.addParts(field.Value, origin)
+		eachPart(field.Value, visit)
 	}
 	// Yes and no stand everywhere, and cannot be told from their echoes.
 	text, isLeaf := textOf(v)
 	if !isLeaf || v.IsText() && (value.FalseWord(text) || value.TruthWord(text) == value.True) {
 		return
 	}
+	visit(v)
+}
+
+func (s *Set) addPart(v value.Value, origin Origin) {
+	text, _ := textOf(v)
 	s.Add(text, origin)
 	if number, isFigure := figureOf(text); isFigure {
 		s.addFigure(number, v, origin)

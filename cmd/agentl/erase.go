@@ -114,8 +114,11 @@ func printErased(c *cli.Context, done admin.Erased) error {
 	return err
 }
 
-// printErasedAgain ends the report of a recovery.
+// printErasedAgain ends the report of a recovery, with the text that is no longer shown.
 func printErasedAgain(c *cli.Context, done admin.Recovery) {
+	for _, run := range done.Withheld {
+		fmt.Fprintf(c.App.Writer, "  run %s learned a secret in lost records, so all of its outside text is withheld\n", run)
+	}
 	if done.ErasedAgain > 0 {
 		fmt.Fprintf(c.App.Writer, "  erased again: %s whose text the backup had brought back\n", diag.Plural(done.ErasedAgain, "run"))
 	}

@@ -204,6 +204,9 @@ func bridge(tx *store.Tx, recovery *Recovery) (err error) {
 	if recovery.Endowed, err = lineage.RestorePledges(tx); err != nil {
 		return err
 	}
+	if recovery.Withheld, err = runs.WithholdLost(tx); err != nil {
+		return err
+	}
 	if recovery.Held, err = runs.HoldLost(tx); err != nil {
 		return err
 	}

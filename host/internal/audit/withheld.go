@@ -60,3 +60,22 @@ func Reveal(tx *store.Tx, wanted string) ([]byte, error) {
 func Withholds(tx *store.Tx) (bool, error) {
 	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1 AND NOT precaution)`, tx.Agent())
 }
+
+// MarkWithholding makes Withholds true for an agent whose only secrets a restore has lost.
+func MarkWithholding(tx *store.Tx) {
+	Withheld{Digest: "lost", salt: []byte{}, value: []byte{}}.Keep(tx)
+}
+
+// KeepLead stores, under a name that no record has, the id of the run whose withheld values the name leads to.
+func KeepLead(tx *store.Tx, name, run string) {
+	tx.Queue(`INSERT INTO audit_withheld (agent, digest, salt, value, precaution) VALUES ($1, $2, $3, $4, TRUE)
+		ON CONFLICT (agent, digest) DO UPDATE SET value = excluded.value`, tx.Agent(), leadPrefix+name, []byte{}, []byte(run))
+}
+
+const leadPrefix = "lead "
+
+// FollowLead returns the run that KeepLead was last given for a name.
+func FollowLead(tx *store.Tx, name string) (run string, found bool, err error) {
+	id, found, err := store.Find[[]byte](tx, `SELECT value FROM audit_withheld WHERE agent = $1 AND digest = $2`, tx.Agent(), leadPrefix+name)
+	return string(id), found, err
+}

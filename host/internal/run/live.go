@@ -109,6 +109,8 @@ func (r *liveRun) play(ctx context.Context, memory []engine.Remembered) (*journa
 	r.senses.Secrets = bind.Secrets{Paths: r.log.Paths(), Known: r.log.Known()}
 	if r.incoming != nil {
 		r.senses.Relay = r.incoming.Relay
+	} else if r.onRecord() && r.started.Key == "" {
+		r.log.OnLearning = func(tx *store.Tx) error { return runs.NoteLearner(tx, r.started.Input.Value(), r.log.Run) }
 	}
 	options := engine.Options{Memory: memory}
 	tracer := r.newTracer(r.onRecord())
@@ -188,7 +190,9 @@ func (r *liveRun) withhold(late *secret.Set) {
 	}
 	r.log.Later(func(tx *store.Tx) error {
 		for _, payment := range r.payments {
-			runs.MarkIfSecret(tx, payment, late)
+			if err := runs.MarkIfSecret(tx, payment, late); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

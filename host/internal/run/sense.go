@@ -87,7 +87,7 @@ func (r *liveRun) recordReading(sensed *journal.Sensed, reading value.Value) {
 	r.Account.Note(sensed)
 	r.log.Later(func(tx *store.Tx) error {
 		sensed.Reading = r.log.Seal(sensed.Path, reading)
-		return journal.Write(tx, r.log.Run, sensed)
+		return r.log.Write(tx, sensed)
 	})
 }
 

@@ -212,7 +212,7 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, from origin)
 
 // openRecord is opening for a record of the input, from whose fault it also takes the secrets.
 func (s *Session) openRecord(ctx context.Context, current *version, record *input.Record) (*journal.Started, *journal.Log, error) {
-	earlier, err := s.secretsOfEarlierRun(ctx, current, record.Key)
+	earlier, err := s.secretsOfEarlierRun(ctx, current, record)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -223,17 +223,24 @@ func (s *Session) openRecord(ctx context.Context, current *version, record *inpu
 	return started, log, nil
 }
 
-// secretsOfEarlierRun returns those that the last run of a key learned on its way, or nil. The record may repeat one.
-func (s *Session) secretsOfEarlierRun(ctx context.Context, current *version, key string) (*secret.Set, error) {
-	if !current.learnsSecrets || key == "" {
+// secretsOfEarlierRun returns those that the last run of a record learned on its way, or nil. The record may repeat one.
+func (s *Session) secretsOfEarlierRun(ctx context.Context, current *version, record *input.Record) (*secret.Set, error) {
+	if !current.learnsSecrets || record.Key == "" && !record.Value.Defined() {
 		return nil, nil
 	}
 	return store.Read(context.WithoutCancel(ctx), s.agent.store, s.agent.id, func(tx *store.Tx) (*secret.Set, error) {
-		row, found, err := runs.OfKey(tx, key)
+		if record.Key == "" {
+			run, found, err := runs.LearnerOf(tx, record.Value)
+			if !found {
+				return nil, err
+			}
+			return journal.KeptSecretsOf(tx, run)
+		}
+		row, found, err := runs.OfKey(tx, record.Key)
 		if !found {
 			return nil, err
 		}
-		return journal.LateSecretsOf(tx.For(row.Agent), row.ID)
+		return journal.KeptSecretsOf(tx.For(row.Agent), row.ID)
 	})
 }
 

@@ -20,6 +20,8 @@ type Recovery struct {
 	Paused bool `json:"paused,omitempty"`
 	// Held counts the runs that acted in the gap. None of them goes on, and their records wait for the owner.
 	Held int `json:"held,omitempty"`
+	// Withheld lists the runs that learned a secret in the gap. Nobody knows which of their texts repeat it, so none is shown.
+	Withheld []string `json:"withheld_runs,omitempty"`
 	// Endowed is what the gap paid to each child, and is not paid again.
 	Endowed map[string]value.Money `json:"endowed,omitempty"`
 	// Dismissed lists the approvers whom the backup had, and who were all removed, since the gap may have removed any of them.

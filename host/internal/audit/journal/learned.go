@@ -18,7 +18,9 @@ import (
 // Learned holds secrets that the run has met since it began. It is written in the first transaction after that.
 type Learned struct {
 	// Secrets is a list with a record for each, whose one field says where the secret stood.
-	Secrets Sealed `json:"secrets"`
+	Secrets Sealed `json:"secrets,omitzero"`
+	// Lost says instead that the run learned some in records which a restore has lost (learned_gap.go).
+	Lost bool `json:"lost,omitempty"`
 }
 
 // Kind names the record in the chain.
@@ -43,12 +45,14 @@ type learning struct {
 	atStart, seen int
 	// recorded holds the spelling of each that an earlier process has recorded.
 	recorded map[string]bool
+	// lost says that a restore has lost some.
+	lost bool
 }
 
 // BeginLearning has the log record each secret that is new from now on, unless the run's entries hold it already.
 func (l *Log) BeginLearning(entries []Entry) {
 	known := len(l.known.Named())
-	l.learning = &learning{atStart: known, seen: known}
+	l.learning = &learning{atStart: known, seen: known, lost: saysLost(entries)}
 	for _, entry := range entries {
 		learned, isLearned := entry.Body.(*Learned)
 		if !isLearned {
@@ -82,8 +86,24 @@ func (l *Log) takeLearned() *Learned {
 	return &Learned{Secrets: l.seal(value.List(items...), value.String(secret.Withheld))}
 }
 
+// addLearned puts the record of new secrets into the next transaction.
+func (l *Log) addLearned(learned *Learned) {
+	l.Add(learned)
+	l.Later(func(tx *store.Tx) error { return l.noteLearned(tx, learned) })
+}
+
+func (l *Log) noteLearned(tx *store.Tx, learned *Learned) error {
+	if err := noteLearning(tx, l.Run, learned); err != nil || l.OnLearning == nil {
+		return err
+	}
+	return l.OnLearning(tx)
+}
+
 // LateSecrets returns those that the log's run has met since it began, or nil.
 func (l *Log) LateSecrets() *secret.Set {
+	if l.learning != nil && l.learning.lost {
+		return secret.Unknown()
+	}
 	if l.learning == nil || len(l.known.Named()) == l.learning.atStart {
 		return nil
 	}
@@ -93,7 +113,14 @@ func (l *Log) LateSecrets() *secret.Set {
 }
 
 // LateSecretsIn returns those that a run's entries say it has met since it began, or nil.
-func LateSecretsIn(entries []Entry) (late *secret.Set) {
+func LateSecretsIn(entries []Entry) *secret.Set {
+	if saysLost(entries) {
+		return secret.Unknown()
+	}
+	return keptSecretsIn(entries)
+}
+
+func keptSecretsIn(entries []Entry) (late *secret.Set) {
 	for _, entry := range entries {
 		learned, isLearned := entry.Body.(*Learned)
 		if !isLearned || entry.Erased() {
@@ -109,6 +136,17 @@ func LateSecretsIn(entries []Entry) (late *secret.Set) {
 
 // LateSecretsOf is LateSecretsIn for a run of the transaction's agent. It reads no other record of the run.
 func LateSecretsOf(tx *store.Tx, run string) (*secret.Set, error) {
+	entries, err := learnedEntries(tx, run)
+	return LateSecretsIn(entries), err
+}
+
+// KeptSecretsOf is LateSecretsOf without those that a restore has lost. Another run can take these over.
+func KeptSecretsOf(tx *store.Tx, run string) (*secret.Set, error) {
+	entries, err := learnedEntries(tx, run)
+	return keptSecretsIn(entries), err
+}
+
+func learnedEntries(tx *store.Tx, run string) ([]Entry, error) {
 	records, err := audit.OfRunAndKind(tx, run, Learned{}.Kind())
 	if err != nil {
 		return nil, err
@@ -117,7 +155,7 @@ func LateSecretsOf(tx *store.Tx, run string) (*secret.Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its secrets cannot be withheld: %w", err)
 	}
-	return LateSecretsIn(entries), nil
+	return entries, nil
 }
 
 // NewCensor returns what keeps such secrets out of records that are shown as the chain spells them.
@@ -137,7 +175,10 @@ func (a *Account) Withhold(late *secret.Set) {
 		return
 	}
 	a.Key, a.Record = ShownKey(a.Key, late), late.Redact(a.Record)
-	a.Why, a.SensorSaid = late.Hide(a.Why), late.Hide(a.SensorSaid)
+	if !a.Held || !late.IsUnknown() { // the owner must still learn why a recovery holds the run
+		a.Why = late.Hide(a.Why)
+	}
+	a.SensorSaid = late.Hide(a.SensorSaid)
 	a.Unanswered, a.Notices, a.Errors = hideEach(a.Unanswered, late), hideEach(a.Notices, late), hideEach(a.Errors, late)
 	a.Judgments = a.Judgments.Without(late)
 
@@ -147,9 +188,21 @@ func (a *Account) Withhold(late *secret.Set) {
 	}
 	a.Calls = slices.Clone(a.Calls)
 	for i, call := range a.Calls {
-		call.Args, call.Why, call.Detail = late.Redact(call.Args), late.Hide(call.Why), late.Hide(call.Detail)
+		call.Args, call.Why, call.Detail = redactArgs(call.Args, late), late.Hide(call.Why), late.Hide(call.Detail)
 		a.Calls[i] = call
 	}
+}
+
+// redactArgs leaves the names, which are the program's.
+func redactArgs(args value.Value, secrets *secret.Set) value.Value {
+	if args.Kind() != value.KindRecord || !secrets.IsUnknown() {
+		return secrets.Redact(args)
+	}
+	fields := slices.Clone(args.Fields())
+	for i, field := range fields {
+		fields[i].Value = secrets.Redact(field.Value)
+	}
+	return value.Record(fields...)
 }
 
 // Without returns the judgments with each value withheld that holds one of the secrets.

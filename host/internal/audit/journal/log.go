@@ -14,7 +14,12 @@ import (
 type Log struct {
 	Redactor
 	// Run must be set by the first Flush.
-	Run     string
+	Run string
+	// ErasesAmounts has amounts recorded as outside text, since only that can be withheld from an export later.
+	ErasesAmounts bool
+	// OnLearning, if set, writes in each transaction that records new secrets.
+	OnLearning func(*store.Tx) error
+
 	pending []func(*store.Tx) error
 	flushed int // how many of unkept this transaction has kept
 	commits int
@@ -30,7 +35,7 @@ func NewLog(secrets expr.Secrets) *Log {
 // Fork returns an empty log of the same run and secrets, for another goroutine.
 func (l *Log) Fork() *Log {
 	fork := NewLog(l.paths)
-	fork.Run = l.Run
+	fork.Run, fork.ErasesAmounts = l.Run, l.ErasesAmounts
 	fork.known.Include(l.known)
 	return fork
 }
@@ -38,7 +43,7 @@ func (l *Log) Fork() *Log {
 // Add puts a record into the next transaction.
 func (l *Log) Add(body Body) {
 	text, unspellable := json.Marshal(body) // here, because a transaction holds the other runs up
-	outside := outsideText(text)
+	outside := outsideText(text, l.ErasesAmounts)
 	l.Later(func(tx *store.Tx) error {
 		if unspellable != nil {
 			return unspellable
@@ -69,10 +74,10 @@ func (l *Log) Long() bool {
 // Flush writes what has gathered. If the transaction fails, it stays for the next one.
 func (l *Log) Flush(tx *store.Tx) error {
 	if learned := l.takeLearned(); learned != nil {
-		l.Add(learned)
+		l.addLearned(learned)
 	}
-	for _, write := range l.pending {
-		if err := write(tx); err != nil {
+	for _, pending := range l.pending {
+		if err := pending(tx); err != nil {
 			return err
 		}
 	}
@@ -87,12 +92,18 @@ func (l *Log) WriteNow(tx *store.Tx, body Body) error {
 	learned := l.takeLearned()
 	keep(tx, l.unkept[l.flushed:])
 	l.flushed = len(l.unkept)
-	if err := Write(tx, l.Run, body); err != nil || learned == nil {
+	if err := l.Write(tx, body); err != nil || learned == nil {
 		return err
 	}
-	l.Add(learned) // for the next transaction, if this one fails
-	return Write(tx, l.Run, learned)
+	l.addLearned(learned) // for the next transaction, if this one fails
+	if err := l.Write(tx, learned); err != nil {
+		return err
+	}
+	return l.noteLearned(tx, learned)
 }
+
+// Write appends a record of the log's run, whose withheld values are kept already or will be by this Flush.
+func (l *Log) Write(tx *store.Tx, body Body) error { return write(tx, l.Run, body, l.ErasesAmounts) }
 
 func keep(tx *store.Tx, values []audit.Withheld) {
 	for _, withheld := range values {
@@ -101,11 +112,13 @@ func keep(tx *store.Tx, values []audit.Withheld) {
 }
 
 // Write appends a record whose withheld values, if it has any, are kept already.
-func Write(tx *store.Tx, run string, body Body) error {
+func Write(tx *store.Tx, run string, body Body) error { return write(tx, run, body, false) }
+
+func write(tx *store.Tx, run string, body Body, withAmounts bool) error {
 	text, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
-	_, err = audit.AppendWithText(tx, body.Kind(), run, text, outsideText(text))
+	_, err = audit.AppendWithText(tx, body.Kind(), run, text, outsideText(text, withAmounts))
 	return err
 }

@@ -33,6 +33,9 @@ var ruleFirst = sync.OnceValue(func() *regexp.Regexp {
 
 // parts is what a walk through a body finds.
 type parts struct {
+	// withAmounts takes amounts for outside text too.
+	withAmounts bool
+
 	text     []audit.Span
 	withheld []string // the digests of values that are kept out of the chain
 }
@@ -43,7 +46,11 @@ func partsOf(body []byte) parts {
 	return p
 }
 
-func outsideText(body []byte) []audit.Span { return partsOf(body).text }
+func outsideText(body []byte, withAmounts bool) []audit.Span {
+	p := parts{withAmounts: withAmounts}
+	p.walk("", gjson.ParseBytes(body))
+	return p.text
+}
 
 func (p *parts) walk(field string, v gjson.Result) {
 	switch {
@@ -51,10 +58,22 @@ func (p *parts) walk(field string, v gjson.Result) {
 		p.withheld = append(p.withheld, v.Str)
 	case field == "treasury" || field == "figures":
 		p.walkTotals(v)
+	case field == "tallies" && p.withAmounts:
+		v.ForEach(func(_, tallied gjson.Result) bool {
+			if figure := tallied.Get("value"); strings.Contains(figure.Raw, moneyMark) {
+				p.take(figure)
+			}
+			return true
+		})
 	case field == "tallies": // like the treasury's totals, their figures stay
 		if strings.Contains(v.Raw, `"withheld"`) { // which spares most decisions a walk through every figure
 			p.walk("withheld", v.Get("#.withheld"))
 		}
+	case field == "reasons" && !p.withAmounts:
+		// Whoever signs an answer does not know what its run may still learn. The decision has the same amounts.
+		p.withAmounts = true
+		p.walk(field, v)
+		p.withAmounts = false
 	case field == "value":
 		p.takeValue(v)
 	case field == "context":
@@ -87,14 +106,17 @@ func (p *parts) walkTotals(totals gjson.Result) {
 	p.walk("", totals.Get("value.Lessons"))
 }
 
+// moneyMark opens the spelling of an amount.
+const moneyMark = `{"$money":"`
+
 // takeValue leaves a value that can name nobody. A number can: it may be a telephone's or a customer's.
 func (p *parts) takeValue(v gjson.Result) {
 	switch v.Raw {
 	case "true", "false", "null", "{}", "[]", `""`:
 		return
 	}
-	amount, isMoney := strings.CutPrefix(v.Raw, `{"$money":"`)
-	if !isMoney || strings.TrimLeft(amount, "-.0123456789") != `"}` {
+	amount, isMoney := strings.CutPrefix(v.Raw, moneyMark)
+	if p.withAmounts || !isMoney || strings.TrimLeft(amount, "-.0123456789") != `"}` {
 		p.take(v)
 	}
 }
@@ -102,6 +124,10 @@ func (p *parts) takeValue(v gjson.Result) {
 func (p *parts) takeReason(why gjson.Result) {
 	reason := why.Raw[1 : len(why.Raw)-1]
 	rule := ruleFirst().FindString(reason)
+	beforeRule, _, _ := strings.Cut(rule, "`")
+	if p.withAmounts && strings.Contains(beforeRule, "$") {
+		rule = "" // it gives an amount, and no rule
+	}
 	switch values := reason[len(rule):]; {
 	case values == "":
 	case rule != "" && len(values) > 1 && values[0] == ' ':

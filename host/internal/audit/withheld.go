@@ -76,6 +76,7 @@ const leadPrefix = "lead "
 
 // FollowLead returns the run that KeepLead was last given for a name.
 func FollowLead(tx *store.Tx, name string) (run string, found bool, err error) {
-	id, found, err := store.Find[[]byte](tx, `SELECT value FROM audit_withheld WHERE agent = $1 AND digest = $2`, tx.Agent(), leadPrefix+name)
+	id, found, err := store.Find[[]byte](tx, `SELECT value FROM audit_withheld WHERE agent = $1 AND digest = $2`,
+		tx.Agent(), leadPrefix+name)
 	return string(id), found, err
 }

@@ -44,6 +44,8 @@ type version struct {
 	hasTallies bool
 	// learnsSecrets says that a run may meet a secret after its start, as one that a sensor or a tool tells.
 	learnsSecrets bool
+	// namesLateSecret says that NEVER SEND itself names such a secret, and not only another name of one that is known at the start.
+	namesLateSecret bool
 	// readAhead names the sensors that a run reads for their secrets before its program starts.
 	readAhead []string
 
@@ -81,6 +83,9 @@ func compileVersion(source runs.Source, name journal.Resumed, successor *version
 		v.origins[path] = loaded.Host.OriginOf(path)
 	}
 	v.learnsSecrets = slices.ContainsFunc(v.engine.Secrets().Paths(), func(path string) bool { return !v.knownAtStart(path) })
+	v.namesLateSecret = slices.ContainsFunc(hostfile.Agents(loaded.Program), func(agent *program.Agent) bool {
+		return slices.ContainsFunc(agent.Policy.NeverSend, func(path *ast.Path) bool { return !v.knownAtStart(path.Name) })
+	})
 	v.readAhead = v.sensorsToReadAhead()
 	for _, agent := range loaded.Program.Agents {
 		v.rules[agent.Name.Text] = gate.Rules{Constitution: loaded.Constitution(agent), Signed: v.signed, Tools: agent.ToolNamed}
@@ -151,7 +156,7 @@ func (v *version) knownAtStart(path string) bool {
 // newLog returns a log that knows the facts under NEVER SEND, which even a run's first record may repeat.
 func (v *version) newLog() *journal.Log {
 	log := journal.NewLog(v.engine.Secrets())
-	log.ErasesAmounts = v.learnsSecrets
+	log.ErasesAmounts = v.namesLateSecret
 	for _, fact := range v.project.Host.Facts {
 		log.Paths().Teach(log.Known(), fact.Path, fact.Value)
 	}

@@ -119,7 +119,10 @@ func writeNextStep(w io.Writer, result *host.Result) {
 		writeEntry(w, "next", fmt.Sprintf("find out, then `agentl resolve %s --done` or `--not-done`", result.Run))
 	} else if result.WaitsFor == host.ForHuman && last >= 0 && result.Calls[last].Outcome == host.CallWaiting {
 		call, step := result.Calls[last], "`agentl approve %s` or `agentl reject %[1]s`"
-		if call.AsksGroup {
+		if call.AsksGroup && call.AsksOwner {
+			step = "`agentl approve %s --key FILE` by each approver, and without `--key` by the owner; " +
+				"`agentl approvals` shows who is missing"
+		} else if call.AsksGroup {
 			step = "`agentl approve %s --key FILE` by each approver; `agentl approvals` shows who is missing"
 		}
 		writeEntry(w, "next", fmt.Sprintf(step, call.Request))

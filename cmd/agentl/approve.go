@@ -79,7 +79,11 @@ func answerRequest(c *cli.Context, response host.Response, said string) error {
 		case admin.Notice:
 			fmt.Fprintln(c.App.Writer, "dismissed")
 		case admin.Question:
-			fmt.Fprintln(c.App.Writer, "answered; the next `agentl run` goes on")
+			next, err := whatFollows(c, state, request.Run)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(c.App.Writer, "answered; "+next)
 		case admin.Approval:
 			if request.Needs != "" {
 				fmt.Fprintln(c.App.Writer, "your approval is signed; the action still needs", request.Needs)
@@ -98,8 +102,15 @@ func answerRequest(c *cli.Context, response host.Response, said string) error {
 // whatFollows says what takes up a run for which the owner has cleared the way.
 func whatFollows(c *cli.Context, state *admin.State, run string) (string, error) {
 	isCall, err := state.IsCall(c.Context, run)
-	if isCall {
+	if isCall || err != nil {
 		return "the guard goes by that when it has the same call again", err
+	}
+	outlook, err := state.Outlook(c.Context, run)
+	switch {
+	case outlook.Paused:
+		return fmt.Sprintf("the agent is paused, so nothing goes on before `agentl resume %s`", outlook.Agent), err
+	case outlook.Attended:
+		return "the process that is running the agent goes on by itself", err
 	}
 	return "the next `agentl run` goes on", err
 }

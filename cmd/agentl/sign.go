@@ -11,6 +11,7 @@ import (
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -52,9 +53,11 @@ func sign(c *cli.Context) error {
 				Forebears []string        `json:"inherits_from,omitempty"`
 				Lowered   []loweredCap    `json:"lowered_caps,omitempty"`
 				Groups    []admin.Group   `json:"groups,omitempty"`
+				Withdrawn int             `json:"withdrawn_requests,omitempty"`
 			}{
 				Agent: signing.After.Agent, Stack: signing.After.Serial, Key: signing.Fingerprint,
 				Layers: signing.Changes(), Forebears: signing.Forebears, Groups: signing.Groups, Lowered: loweredCaps(signing),
+				Withdrawn: signing.Withdrawn,
 			})
 		}
 		printSigning(c.App.Writer, signing)
@@ -90,6 +93,10 @@ func printSigning(w io.Writer, signing admin.Signing) {
 	for _, lowered := range loweredCaps(signing) {
 		fmt.Fprintf(w, "  this lowers the %s cap from %s to %s for good: no later signing can raise it\n",
 			lowered.Cap, lowered.From, lowered.To)
+	}
+	if signing.Withdrawn > 0 {
+		fmt.Fprintf(w, "  this withdraws %s whose approvers have changed; each is asked anew when its run goes on\n",
+			diag.Plural(signing.Withdrawn, "open request"))
 	}
 	for _, layer := range signing.Changes() {
 		fmt.Fprintf(w, "  %-9s  %s %s\n", layer.Change, layer.Kind, source.Printable(layer.Name))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/lang/constitution"
+	"github.com/agentl-dev/agentl/lang/diag"
 	"github.com/agentl-dev/agentl/lang/source"
 )
 
@@ -146,6 +147,9 @@ func printStatus(c *cli.Context, s *admin.Status) error {
 	row(!s.DiesAt.IsZero(), "starving\tit dies at %s unless it earns or is funded", s.DiesAt.Format(time.RFC3339))
 	row(s.Parent != "", "parent\t%s (generation %d)", s.Parent, s.Generation)
 	row(s.Stack > 0, "signed\tstack %d", s.Stack)
+	hasEnded := s.State == admin.Killed || s.State == admin.Dead
+	row(s.Queued > 0 && !hasEnded, "queued\t%s, with no run yet", diag.Plural(int(s.Queued), "webhook"))
+	row(s.Queued > 0 && hasEnded, "queued\t%s, which will never run", diag.Plural(int(s.Queued), "webhook"))
 	row(true, "balance\t%s", s.Balance)
 	row(s.Reserved > 0, "reserved\t%s, for payments with no known result and requests to a model", s.Reserved)
 	row(s.Pledged > 0, "pledged\t%s, to children", s.Pledged)

@@ -62,16 +62,22 @@ func (s *State) groupsOf(ctx context.Context, agent string, p *project.Project) 
 // quorumsOf returns all whom a project's rules can ask, those of its delegates and its constitution included.
 func quorumsOf(p *project.Project) policy.Quorums {
 	var all policy.Quorums
-	agents := slices.Clone(p.Program.Agents)
-	for i := 0; i < len(agents); i++ {
-		agent := agents[i]
+	for _, agent := range agentsOf(p) {
 		all = all.With(p.Constitution(agent).EscalateTo)
 		for _, rule := range agent.AllRules() {
 			all = all.With(policy.QuorumOf(rule.By))
 		}
-		agents = appendDelegates(agents, agent)
 	}
 	return all
+}
+
+// agentsOf lists a project's agents and their delegates.
+func agentsOf(p *project.Project) []*program.Agent {
+	agents := slices.Clone(p.Program.Agents)
+	for i := 0; i < len(agents); i++ {
+		agents = appendDelegates(agents, agents[i])
+	}
+	return agents
 }
 
 func appendDelegates(agents []*program.Agent, parent *program.Agent) []*program.Agent {

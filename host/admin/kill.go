@@ -15,6 +15,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/guard/calls"
+	"github.com/agentl-dev/agentl/host/internal/run/deliveries"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -63,6 +64,7 @@ func (s *State) Kill(ctx context.Context, name string, options KillOptions) ([]K
 		Reason:      options.Reason,
 		Descendants: options.Descendants,
 		Void:        voidAll,
+		Queued:      deliveries.Count,
 		InFlight:    unrecalled,
 		Hook:        func(ctx context.Context, agent Agent) error { return runKillHook(ctx, s.store, agent, options.Reason) },
 	})

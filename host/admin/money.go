@@ -65,11 +65,7 @@ func (s *State) Fund(ctx context.Context, name string, deposit Deposit) (Transfe
 	if err != nil {
 		return Transfer{}, err
 	}
-	// Runs may be waiting for this money. If they cannot be told, they find it at their next try, and the deposit stands.
-	_ = s.store.Update(ctx, id, func(tx *store.Tx) error {
-		runs.RetryNow(tx)
-		return nil
-	})
+	s.retryNow(ctx, id)
 	done.Summary = fmt.Sprintf("funded %s with %s", id, done.Amount)
 	if deposit.Income {
 		done.Summary = fmt.Sprintf("recorded %s of income for %s, under the receipt %s", done.Amount, id, source.Printable(done.Receipt))
@@ -159,6 +155,12 @@ func (s *State) ImportSanctions(ctx context.Context, fileName string, file io.Re
 	if err != nil {
 		return SanctionsList{}, err
 	}
+	agents, _ := s.Agents(ctx) // as in retryNow, the import stands
+	for _, agent := range agents {
+		if agent.State == Alive {
+			s.retryNow(ctx, agent.ID)
+		}
+	}
 	for _, warning := range list.Warnings {
 		s.warn(warning)
 	}
@@ -166,4 +168,13 @@ func (s *State) ImportSanctions(ctx context.Context, fileName string, file io.Re
 		s.warn("only play money will move, because " + problem)
 	}
 	return imported, nil
+}
+
+// retryNow brings a try for the runs that may have waited for what the owner has just given.
+// If they cannot be told, they find it at their next try, and what was given stands.
+func (s *State) retryNow(ctx context.Context, agent string) {
+	_ = s.store.Update(ctx, agent, func(tx *store.Tx) error {
+		runs.RetryNow(tx)
+		return nil
+	})
 }

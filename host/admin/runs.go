@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/agentl-dev/agentl/host"
+	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
@@ -24,6 +25,31 @@ import (
 func (s *State) IsCall(ctx context.Context, id string) (bool, error) {
 	run, err := store.Read(ctx, s.store, "", func(tx *store.Tx) (runs.Run, error) { return runs.Find(tx, id) })
 	return run.IsCall(), err
+}
+
+// Outlook says what becomes of a parked run once its way is clear.
+type Outlook struct {
+	Agent string
+	// Paused says that nothing goes on until the agent is resumed.
+	Paused bool
+	// Attended says that `serve`, a worker or `run --wait` is there to take the run up.
+	Attended bool
+}
+
+// Outlook tells whether a run will go on by itself.
+func (s *State) Outlook(ctx context.Context, id string) (Outlook, error) {
+	return store.Read(ctx, s.store, "", func(tx *store.Tx) (Outlook, error) {
+		run, err := runs.Find(tx, id)
+		if err != nil {
+			return Outlook{}, err
+		}
+		status, err := lineage.StatusOf(tx.For(run.Agent))
+		if err != nil {
+			return Outlook{}, err
+		}
+		attended, err := run.IsAttended(tx)
+		return Outlook{Agent: run.Agent, Paused: status.State == Paused, Attended: attended}, err
+	})
 }
 
 // Doubts returns an agent's actions in doubt, without those that a living process still waits for.

@@ -18,10 +18,13 @@ const rescue = `
 		FOR UPDATE OF j SKIP LOCKED)`
 
 // wake ends the snooze of tasks whose runs have had their answer, or whose action in doubt is resolved.
+// A run that waits for room has a time for its next try only if the owner has brought that forward: see runs.RetryNow.
 const wake = `
 	UPDATE river_job SET state = 'available', scheduled_at = now(), metadata = metadata || '{"ending": "again"}' WHERE id IN (
 		SELECT j.id FROM runs r JOIN river_job j ON j.metadata @> jsonb_build_object('run', r.id)
-		WHERE r.status = 'waiting' AND (r.waits_for = '' OR r.waits_for = 'human' AND NOT EXISTS (
+		WHERE r.status = 'waiting' AND (r.waits_for = ''
+			OR r.waits_for = 'room' AND r.try_at BETWEEN 1 AND extract(epoch FROM now()) * 1000000
+			OR r.waits_for = 'human' AND NOT EXISTS (
 				SELECT 1 FROM inbox i WHERE i.agent = r.agent AND i.run = r.id AND i.kind <> 'notice' AND i.state = 'pending'
 				AND (i.deadline = 0 OR i.deadline > extract(epoch FROM now()) * 1000000)))
 			AND j.state = 'scheduled' AND j.queue = $1

@@ -163,6 +163,10 @@ func (ad *admission) decide(tx *store.Tx) error {
 		if err := ad.seekApproval(tx); err != nil {
 			return err
 		}
+	case ad.runHasAsked && ad.Incoming == nil && ad.decision.Verdict != gate.Held: // new rules may have settled what was asked
+		if err := inbox.WithdrawUnanswered(tx, ad.row.ID, ad.details()); err != nil {
+			return err
+		}
 	}
 	if ad.decision.Verdict == gate.Permitted && ad.lacksTurn {
 		return errNeedsTurn

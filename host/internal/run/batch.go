@@ -77,7 +77,7 @@ func (a *Agent) runBatch(ctx context.Context, batch Batch) (Summary, error) {
 		return Summary{}, err
 	}
 	b := &batchRun{Batch: batch, agent: a, session: session, source: source}
-	complete, err := b.run(alive)
+	complete, err := b.runAnnounced(alive)
 	if source.rule != runs.ByKey && !batch.DryRun {
 		a.releaseLater(func(tx *store.Tx) { session.pass.Finish(tx, b.wholeInput) })
 	}

@@ -128,7 +128,7 @@ func Opener(s *store.Store, root string, warn func(agent, text string)) fleet.Op
 		if err != nil {
 			return nil, err
 		}
-		session, err := agent.Begin(ctx, Options{})
+		session, err := agent.beginKeyed(ctx, Options{}, runs.Tasks)
 		if err != nil {
 			return nil, errors.Join(err, agent.Close())
 		}

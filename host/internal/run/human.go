@@ -16,8 +16,7 @@ import (
 
 // await returns once a human has answered a request, or else parks the run. With isNew, the notify hook is told.
 func (r *liveRun) await(request *inbox.Request, isNew bool) error {
-	r.asked, r.age = true, stale
-	r.pause()
+	r.noteWait()
 	if isNew {
 		r.agent.courier.wake()
 	}
@@ -36,7 +35,18 @@ func (r *liveRun) await(request *inbox.Request, isNew bool) error {
 	return &parked{waitsFor: runs.ForHuman, why: fmt.Sprintf("%s %s has no answer yet", request.Kind, request.ID)}
 }
 
+// noteWait follows each wait for a human, in which the world may have changed.
+func (r *liveRun) noteWait() {
+	r.asked, r.age = true, stale
+	r.pause()
+}
+
+// awaitRecorded lets a run that a new signing has woken go to the gate again, which keeps its request if that still fits.
 func (r *liveRun) awaitRecorded(id string) error {
+	if r.incoming == nil && r.Row.WaitsFor == runs.ForNothing && r.version != r.current {
+		r.noteWait()
+		return nil
+	}
 	request, err := view(r, func(tx *store.Tx) (*inbox.Request, error) { return inbox.Find(tx, id) })
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func (a *Agent) Input() *hostfile.Input { return a.live.Input }
 
 // BeginService starts a Service. Like a new batch, it gives every run that has met an obstacle another try.
 func (a *Agent) BeginService(ctx context.Context) (*Service, error) {
-	session, err := a.Begin(ctx, Options{})
+	session, err := a.beginKeyed(ctx, Options{}, runs.Deliveries)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,8 @@ func (s *Service) Deliver(ctx context.Context, name string) (pace.Progress, erro
 		}
 		return deliveries.Take(tx, name, row.ID)
 	}
-	return s.progress(s.session.runFrom(ctx, record, origin{assigned: dequeue}))
+	from := origin{assigned: dequeue, keyAsSent: input.HasTextKey(delivery.Body, a.current.Load().layout)}
+	return s.progress(s.session.runFrom(ctx, record, from))
 }
 
 // place looks a record up as if it had been submitted alone.

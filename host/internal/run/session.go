@@ -52,10 +52,14 @@ type Session struct {
 
 // Begin starts a session whose records all have keys.
 func (a *Agent) Begin(ctx context.Context, options Options) (*Session, error) {
+	return a.beginKeyed(ctx, options, "")
+}
+
+func (a *Agent) beginKeyed(ctx context.Context, options Options, inputName string) (*Session, error) {
 	if err := refuseGuard(a.Project()); err != nil {
 		return nil, err
 	}
-	return a.begin(ctx, options, "", runs.ByKey)
+	return a.begin(ctx, options, inputName, runs.ByKey)
 }
 
 func (a *Agent) begin(ctx context.Context, options Options, inputName string, rule runs.Rule) (*Session, error) {
@@ -149,6 +153,8 @@ type origin struct {
 	// source is the digest of an earlier source, for which the record was read.
 	source string
 	locate locateFunc
+	// keyAsSent says that the record is a delivery whose key is JSON text.
+	keyAsSent bool
 	// assigned is told what becomes of the record, in the transaction that decides that. Its error undoes the decision.
 	assigned func(*store.Tx, runs.Run, runs.Disposition) error
 }
@@ -173,10 +179,15 @@ func (s *Session) runFrom(ctx context.Context, record input.Record, from origin)
 	started.Memory = len(memory)
 
 	claim := s.claim(record, started, log)
+	claim.KeyAsSent = from.keyAsSent
+	admit := s.agent.executor.Watcher.Admit
+	if s.endless && record.Err != nil { // its sender waits for the refusal, and a run that only fails does nothing that a pause stops
+		admit = s.agent.executor.Watcher.Check
+	}
 	var row runs.Run
 	var result Result
 	err = s.agent.store.Update(context.WithoutCancel(ctx), s.agent.id, func(tx *store.Tx) (err error) {
-		if err := s.agent.executor.Watcher.Admit(tx); err != nil {
+		if err := admit(tx); err != nil {
 			return err
 		}
 		var disposition runs.Disposition

@@ -44,6 +44,24 @@ func (w *awaited) keep(result *Result) bool {
 	return waits
 }
 
+// runAnnounced runs the batch. If that stays for answers, the store says so meanwhile.
+func (b *batchRun) runAnnounced(ctx context.Context) (complete bool, err error) {
+	if !b.Wait || b.DryRun {
+		return b.run(ctx)
+	}
+	var pass runs.Pass
+	err = b.agent.store.Update(context.WithoutCancel(ctx), b.agent.id, func(tx *store.Tx) (err error) {
+		pass, err = runs.Begin(tx, b.session.pass.Holder, runs.Answers, runs.ByKey)
+		return err
+	})
+	if err != nil {
+		b.source.close()
+		return false, err
+	}
+	defer b.agent.releaseLater(func(tx *store.Tx) { pass.Finish(tx, false) })
+	return b.run(ctx)
+}
+
 // startWaiting starts the second pipeline. The function that it returns is told whether the input was gone through,
 // and if so stays for the last answer. It returns the runs that still wait.
 func (b *batchRun) startWaiting(ctx context.Context) func(inputComplete bool) (left []Result, complete bool, err error) {
@@ -120,12 +138,18 @@ func (b *batchRun) takeAnswered(ctx context.Context, ids []string) (answered []s
 		return nil, nil
 	}
 	err = b.agent.store.View(context.WithoutCancel(ctx), b.agent.id, func(tx *store.Tx) error {
+		reconsidered, err := runs.Reconsidered(tx)
+		if err != nil {
+			return err
+		}
+		slices.Sort(reconsidered)
 		for _, id := range ids {
 			awaits, err := inbox.Awaits(tx, id)
 			if err != nil {
 				return err
 			}
-			if !awaits {
+			_, isReconsidered := slices.BinarySearch(reconsidered, id)
+			if isReconsidered || !awaits {
 				answered = append(answered, id)
 			}
 		}

@@ -22,6 +22,8 @@ type Options struct {
 	Wait time.Duration
 	// Void voids the agent's pending approvals, in the transaction that records the kill, and counts them.
 	Void func(*store.Tx) (int, error)
+	// Queued counts the webhooks that have no run, in that same transaction, after which no more are taken.
+	Queued func(*store.Tx) (int64, error)
 	// InFlight describes the agent's actions that were recorded and have no result.
 	InFlight func(*store.Tx) ([]string, error)
 	// Hook runs the agent's [kill] command, if it has one.
@@ -39,6 +41,8 @@ type Report struct {
 	Unconfirmed []string `json:"unconfirmed"` // processes
 	Unrecalled  []string `json:"unrecalled"`
 	Living      []string `json:"living_descendants"`
+	// Stranded counts the webhooks that were acknowledged and will never run.
+	Stranded int64 `json:"stranded_deliveries,omitempty"`
 	// Unrecorded is why the chain does not show the kill. Killing again records it.
 	Unrecorded string `json:"unrecorded,omitempty"`
 	HookFailed string `json:"hook_failed,omitempty"`
@@ -166,6 +170,9 @@ func (r *Report) record(tx *store.Tx, o Options) error {
 	r.State, r.Already = agent.State, !lived
 	if err == nil && o.Void != nil && r.State != registry.Moved {
 		r.Voided, err = o.Void(tx)
+	}
+	if err == nil && o.Queued != nil && r.State != registry.Moved {
+		r.Stranded, err = o.Queued(tx)
 	}
 	return err
 }

@@ -30,6 +30,9 @@ func (r *Report) Tell() (headline string, notes []string) {
 	if r.Voided > 0 {
 		note("voided %s", diag.Plural(r.Voided, "pending request"))
 	}
+	if r.Stranded > 0 {
+		note("%s will never run, though the sender was told 200", diag.Plural(int(r.Stranded), "queued webhook"))
+	}
 	note("could not recall: %s", r.Unrecalled...)
 	note("%s", r.HookFailed)
 	note("the audit chain does not show all of this yet; kill it again once this is mended: %s", r.Unrecorded)

@@ -9,6 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
+	"github.com/agentl-dev/agentl/host/internal/run/deliveries"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/lang/constitution"
@@ -27,6 +28,8 @@ type Status struct {
 	Born       time.Time      `json:"born"`
 	DiesAt     time.Time      `json:"dies_at,omitzero"` // unless it earns or is funded
 	Stack      int            `json:"stack"`            // the serial number of its signed layers, or 0
+	// Queued counts the webhooks that have been acknowledged and have no run.
+	Queued int64 `json:"queued_deliveries,omitempty"`
 
 	Balance    value.Money       `json:"balance"`
 	Reserved   value.Money       `json:"reserved"`
@@ -66,7 +69,8 @@ func StatusOf(tx *store.Tx) (Status, error) {
 	figures, figuresErr := treasury.Load(tx, nil)
 	serial, serialErr := layers.Serial(tx)
 	account, accountErr := wallet.AccountOf(tx)
-	if err := errors.Join(stateErr, totalsErr, termsErr, figuresErr, serialErr, accountErr); err != nil {
+	queued, queuedErr := deliveries.Count(tx)
+	if err := errors.Join(stateErr, totalsErr, termsErr, figuresErr, serialErr, accountErr, queuedErr); err != nil {
 		return Status{}, err
 	}
 	status := Status{
@@ -78,6 +82,7 @@ func StatusOf(tx *store.Tx) (Status, error) {
 		Generation: terms.Generation,
 		Born:       agent.Born,
 		Stack:      serial,
+		Queued:     queued,
 		Balance:    totals.Available,
 		Reserved:   totals.Reserved,
 		Pledged:    totals.Pledged,

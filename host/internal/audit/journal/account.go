@@ -59,6 +59,8 @@ type Call struct {
 	Request string       `json:"request,omitempty"`
 	// AsksGroup says that the request is not the owner's alone to approve.
 	AsksGroup bool `json:"-"`
+	// AsksOwner says that the owner must approve, alone or beside a group.
+	AsksOwner bool `json:"-"`
 
 	action int
 }
@@ -217,6 +219,7 @@ func (a *Account) noteDecision(d *Decided) {
 	}
 	call := Call{Tool: d.Tool, Args: ShownArgs(d.Args), By: d.By, Why: d.Why, Request: d.Request, action: d.Action}
 	call.AsksGroup = d.Quorums.NamesGroup()
+	call.AsksOwner = !call.AsksGroup || slices.ContainsFunc(d.Quorums, policy.Quorum.IsOwner)
 	a.HasAsked = a.HasAsked || d.Request != ""
 	a.recallReason(&call, d)
 	switch {

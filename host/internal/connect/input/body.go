@@ -21,6 +21,24 @@ func FromBody(body []byte, layout Layout) Record {
 	return record
 }
 
+// HasTextKey reports whether a body spells its key as JSON text, which keeps every digit as a number may not.
+func HasTextKey(body []byte, layout Layout) bool {
+	if len(layout.Key) == 0 { // then the sender's id is the key
+		return true
+	}
+	object, err := value.ParseJSON(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if err != nil {
+		return false
+	}
+	for _, column := range layout.Key {
+		part, err := lookUp(object, column)
+		if err != nil || !part.IsText() {
+			return false
+		}
+	}
+	return true
+}
+
 // wholeFramer takes all of a text for one record.
 type wholeFramer struct{ text bounded }
 

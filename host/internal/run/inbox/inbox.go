@@ -232,6 +232,18 @@ func VoidAll(tx *store.Tx) (int, error) {
 	return int(voided), err
 }
 
+// VoidPending voids the unanswered requests for approval that pass a test, and counts them. Their runs ask anew.
+func VoidPending(tx *store.Tx, test func(*Request) bool) (voided int, err error) {
+	pending, err := query(tx, `WHERE agent = $1 AND state = 'pending' AND kind = 'approval'`, tx.Agent())
+	for _, request := range pending {
+		if test(request) {
+			request.move(tx, Void)
+			voided++
+		}
+	}
+	return voided, err
+}
+
 // Awaits reports whether a run has a request that a human can still answer.
 func Awaits(tx *store.Tx, run string) (bool, error) {
 	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM inbox WHERE agent = $1 AND run = $2 AND kind <> 'notice' AND state = 'pending'

@@ -65,6 +65,15 @@ func Withdraw(tx *store.Tx, run string, action Details) error {
 	return err
 }
 
+// WithdrawUnanswered ends a request that nobody has answered, for an action that has been decided without it.
+func WithdrawUnanswered(tx *store.Tx, run string, action Details) error {
+	request, err := openRequest(tx, run, action.digest(""))
+	if request != nil && request.State == Pending {
+		request.move(tx, Void)
+	}
+	return err
+}
+
 // spend uses an approval up. The signature is checked against the action in hand, and not against the stored request.
 func (r *Request) spend(tx *store.Tx, action Details) error {
 	action.Salt, action.Reasons = r.Salt, r.Reasons

@@ -46,6 +46,8 @@ type Claim struct {
 	Again func(tx *store.Tx, run Run) (bool, error)
 	// DropHeld cancels a run that is held.
 	DropHeld bool
+	// KeyAsSent says that the key is text in a webhook's body, and so is no lookalike of another delivery's.
+	KeyAsSent bool
 
 	key, slot, content string
 	hold               string // why a new run must be held

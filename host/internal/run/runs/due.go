@@ -39,6 +39,17 @@ func RetryNow(tx *store.Tx) {
 		tx.Agent(), tx.Now(), ForRoom, ForResolve)
 }
 
+// Reconsider has each run that waits for an approval decide anew. If it asks the same again, its request stays, with the votes.
+func Reconsider(tx *store.Tx) {
+	tx.Queue(`UPDATE runs SET waits_for = $2, try_at = 0 WHERE agent = $1 AND status = 'waiting' AND waits_for = $3
+		AND id IN (SELECT run FROM inbox WHERE agent = $1 AND state = 'pending' AND kind = 'approval')`, tx.Agent(), ForNothing, ForHuman)
+}
+
+// Reconsidered returns the ids of the parked runs that wait for nothing, as Reconsider leaves them.
+func Reconsidered(tx *store.Tx) ([]string, error) {
+	return store.All[string](tx, `SELECT id FROM runs WHERE agent = $1 AND status = 'waiting' AND waits_for = $2`, tx.Agent(), ForNothing)
+}
+
 // Orphans returns the ids of runs that were under way in a process which is gone, or has let go of them.
 func Orphans(tx *store.Tx, limit int) ([]string, error) {
 	const underWay = ` FROM runs WHERE agent = $1 AND status IN ('running', 'waiting') AND status <> 'waiting'`

@@ -21,6 +21,10 @@ const keptDigits = input.KeptDigits
 const selectActed = `SELECT id FROM runs WHERE agent = $1 AND pass < $2
 	AND (effects > 0 OR status IN ('running', 'waiting') AND waits_for <> 'owner') AND `
 
+// notDelivered leaves out the runs of webhooks. One sender's `007` and `7` have been through no spreadsheet, though a file's may have.
+const notDelivered = `NOT EXISTS (SELECT 1 FROM run_passes p WHERE p.agent = $1 AND p.number = runs.pass AND p.input = '` +
+	Deliveries + `') AND `
+
 // whyLookalike says why the record of a new key must be held, and otherwise nothing.
 func (p Pass) whyLookalike(tx *store.Tx, claim Claim) (string, error) {
 	beforeKey, spellsKey := strings.CutSuffix(claim.slot, claim.key+`"`)
@@ -39,8 +43,12 @@ func (p Pass) whyLookalike(tx *store.Tx, claim Claim) (string, error) {
 	if !p.hasOneInput { // a worker is handed the records of many files
 		before = math.MaxInt64
 	}
+	selectAlike := selectActed
+	if claim.KeyAsSent {
+		selectAlike += notDelivered
+	}
 	list, args := store.List(slots, tx.Agent(), before)
-	run, found, err := store.Find[string](tx, selectActed+`slot IN `+list, args...)
+	run, found, err := store.Find[string](tx, selectAlike+`slot IN `+list, args...)
 	if err != nil || found {
 		return fmt.Sprintf("run %s had the same key but for leading zeros, which a spreadsheet drops", run), err
 	}
@@ -48,7 +56,7 @@ func (p Pass) whyLookalike(tx *store.Tx, claim Claim) (string, error) {
 	if !mayBeCut {
 		return "", nil
 	}
-	run, found, err = store.Find[string](tx, selectActed+`slot > $3 AND slot <= $4 AND length(slot) = length($4)`,
+	run, found, err = store.Find[string](tx, selectAlike+`slot > $3 AND slot <= $4 AND length(slot) = length($4)`,
 		tx.Agent(), before, claim.slot, slotOf(highest))
 	if err != nil || !found {
 		return "", err

@@ -39,7 +39,7 @@ type Pass struct {
 	marked bool
 }
 
-// Begin starts a pass on an input: a file's path, "-" for a stream, or nothing.
+// Begin starts a pass on an input: a file's path, "-" for a stream, one of the names in standby.go, or nothing.
 func Begin(tx *store.Tx, holder, input string, rule Rule) (Pass, error) {
 	before, err := store.One[struct {
 		Last   int64
@@ -48,9 +48,10 @@ func Begin(tx *store.Tx, holder, input string, rule Rule) (Pass, error) {
 	if err != nil {
 		return Pass{}, err
 	}
+	hasOneInput := input != "" && input != Deliveries && input != Tasks
 	pass := Pass{
-		Number: before.Last + 1, Holder: holder, hasOneInput: input != "",
-		onFile: input != "" && input != "-", reads: rule == ByContent, marked: before.Marked,
+		Number: before.Last + 1, Holder: holder, hasOneInput: hasOneInput,
+		onFile: hasOneInput && input != "-", reads: rule == ByContent, marked: before.Marked,
 	}
 	if rule != ByKey {
 		if err := pass.chooseJob(tx, input); err != nil {

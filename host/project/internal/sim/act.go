@@ -36,6 +36,10 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 	for _, quorum := range decision.Quorums() {
 		attempt.Asked = attempt.Asked.With(quorum)
 	}
+	if w.wasRejected(action) && (decision.Verdict == gate.Permitted || decision.AwaitsOwner()) {
+		decision = w.upholdRejection(action, facts)
+		granted = approval{}
+	}
 	// What was read during the pause may call for other approvers, who are then asked in their turn.
 	if granted.stages != nil && granted.covers(&decision) {
 		facts.Answer = gate.Approved
@@ -54,6 +58,9 @@ func (w *world) Act(action *engine.Action) (engine.Result, error) {
 		}
 		if w.agent.IsGuard && answer == gate.Unanswered {
 			return w.hold(attempt, &decision, facts.Figures()), nil
+		}
+		if answer == gate.Rejected && !w.agent.IsGuard { // each call to a guard is a run of its own
+			w.rejected[callOf(action)] = true
 		}
 		why := decision.Why + "; " + lack
 		facts.Answer = gate.Rejected

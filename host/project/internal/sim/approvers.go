@@ -7,6 +7,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/policy"
 	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/runtime/engine"
 )
 
 // approval is what a call was granted: by whom, and at the request of which stages.
@@ -62,4 +63,28 @@ func (w *world) posedApprovers(group string) (count int64, isPosed bool) {
 		w.fail(w.reason(entry, "`%s` is how many members approve, so it cannot be %s", path, posed))
 	}
 	return 0, true
+}
+
+// callOf spells a tool with its exact arguments, which is what a rejection holds for.
+func callOf(action *engine.Action) string {
+	fields := make([]value.Field, len(action.Args))
+	for i, arg := range action.Args {
+		fields[i] = value.Field{Name: arg.Name, Value: arg.Value}
+	}
+	return string(value.AppendExact([]byte(action.Name), value.Record(fields...)))
+}
+
+func (w *world) wasRejected(action *engine.Action) bool {
+	return len(w.rejected) > 0 && w.rejected[callOf(action)]
+}
+
+// upholdRejection refuses a call that a human has refused in this run. As in a live run, nobody is asked again,
+// and the rejection stands even if no rule asks for an approval any more.
+func (w *world) upholdRejection(action *engine.Action, facts gate.Facts) gate.Decision {
+	// The gate heeds an answer only to a call that needs one.
+	facts.Review = &gate.Review{Verdict: policy.NeedsApproval, Reason: gate.Reason{Stage: policy.StageApproval, Why: "it was asked"}}
+	facts.Answer = gate.Rejected
+	decision := gate.Decide(&action.Attempt, w.setting.Rules, facts)
+	decision.Why = "the same call was rejected earlier in this run"
+	return decision
 }

@@ -29,9 +29,10 @@ type world struct {
 
 	waited   bool // a human was waited for since the gate last decided
 	pauses   int
-	sensedAt map[string]int // how many pauses came before each sensor's last reading
-	approved approval       // of the call that is coming back after its pause
-	effects  []posedValue   // of the call that is finishing
+	sensedAt map[string]int  // how many pauses came before each sensor's last reading
+	approved approval        // of the call that is coming back after its pause
+	rejected map[string]bool // the calls that a human has refused, by callOf
+	effects  []posedValue    // of the call that is finishing
 
 	watch
 	caller
@@ -39,7 +40,7 @@ type world struct {
 
 func newWorld(s *Suite, sc *scene) *world {
 	treasury := gate.Pose(sc.figures, s.setting.Rules.Constitution.Caps, sc.listed)
-	return &world{Suite: s, scene: sc, pending: sc.events, treasury: treasury, calls: slices.Clip(sc.calls)}
+	return &world{Suite: s, scene: sc, pending: sc.events, treasury: treasury, calls: slices.Clip(sc.calls), rejected: map[string]bool{}}
 }
 
 // answer asks the simulated world for an entry.

@@ -1,0 +1,59 @@
+package admin
+
+// An open request shows who must approve, and a new signing can make that untrue. People would then vote in vain.
+
+import (
+	"context"
+	"maps"
+
+	"github.com/agentl-dev/agentl/host/internal/run/inbox"
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/layers"
+	"github.com/agentl-dev/agentl/host/project"
+	"github.com/agentl-dev/agentl/lang/ast"
+	"github.com/agentl-dev/agentl/lang/policy"
+)
+
+// reviewRequests withdraws, and counts, the open requests for a tool whose approvers the signing has changed.
+// Only a run can tell which rules apply to its call, so every run that waits for an approval or for room gets another try too.
+func (s *State) reviewRequests(ctx context.Context, signing layers.Signing, after *project.Project) (withdrawn int, err error) {
+	if signing.After == signing.Before {
+		return 0, nil
+	}
+	before := after
+	if signing.Before != nil {
+		// If this version of agentl refuses the earlier files, there is nothing to compare.
+		if earlier, err := signing.Before.Project(); err == nil {
+			before = earlier
+		}
+	}
+	isOutdated := func(request *inbox.Request) bool {
+		return !maps.Equal(approversOf(before, request), approversOf(after, request))
+	}
+	err = s.store.Update(ctx, signing.After.Agent, func(tx *store.Tx) (err error) {
+		if !after.Program.Agents[0].IsGuard { // a guard's call goes on only when it is sent again
+			runs.Reconsider(tx)
+			runs.RetryNow(tx)
+		}
+		withdrawn, err = inbox.VoidPending(tx, isOutdated)
+		return err
+	})
+	return withdrawn, err
+}
+
+// approversOf returns all whom a project can ask about a call of the request's tool.
+func approversOf(p *project.Project, request *inbox.Request) map[policy.Quorum]bool {
+	all := map[policy.Quorum]bool{}
+	for _, agent := range agentsOf(p) {
+		if request.Pays != "" {
+			all[p.Constitution(agent).EscalateTo] = true
+		}
+		for _, rule := range agent.AllRules() {
+			if rule.Kind == ast.RequireApproval && rule.Covers(request.Tool) {
+				all[policy.QuorumOf(rule.By)] = true
+			}
+		}
+	}
+	return all
+}

@@ -47,7 +47,7 @@ type toldRun struct {
 func shorten(told *search.Told, calls int) toldRun {
 	run := toldRun{Told: told, Began: runs.Began(told.Run), EarlierCalls: max(len(told.Calls)-calls, 0)}
 	for _, outcome := range []journal.Ending{journal.EndedHeld, journal.EndedAbstained, journal.EndedUnmet} {
-		if told.Has(outcome) {
+		if told.Damage == nil && told.Has(outcome) {
 			run.Marks = append(run.Marks, outcome)
 		}
 	}

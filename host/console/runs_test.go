@@ -127,7 +127,7 @@ func TestADamagedRecordIsNamedAndTheOtherRunsAreShown(t *testing.T) {
 		damage := fmt.Sprintf("record %d of <code>payer</code> was changed", number)
 		r.want(http.StatusOK, "/agents/payer/runs", nil, damage, "<b>sound</b>")
 		r.want(http.StatusOK, "/agents/payer/runs?search=silo&tool=pay", nil, damage, "<b>sound</b>")
-		r.lacks(r.want(http.StatusOK, "/agents/payer/runs/"+run, nil, damage), "Silo", "It has attempted none")
+		r.lacks(r.want(http.StatusOK, "/agents/payer/runs/"+run, nil, damage), "Silo", "It has attempted none", "goal unmet")
 	}
 }
 

@@ -52,19 +52,20 @@ func readRuns(tx *store.Tx, start string) (block, error) {
 
 // readWhole returns a block with its keys and texts. One that does not exist yet is empty.
 func readWhole(tx *store.Tx, start string) (block, error) {
-	b, err := readRuns(tx, start)
-	if err != nil || len(b.entries) == 0 {
-		return b, err
+	texts, err := new(inflater).readTexts(tx, start)
+	if err != nil {
+		return block{}, err
 	}
-	packed, err := store.One[[]byte](tx, `SELECT texts FROM search_blocks WHERE agent = $1 AND start = $2`, tx.Agent(), start)
+	return readWithTexts(tx, start, texts)
+}
+
+// readWithTexts is readWhole for one who has the block's texts already.
+func readWithTexts(tx *store.Tx, start string, texts []byte) (block, error) {
+	b, err := readRuns(tx, start)
 	if err != nil {
 		return b, err
 	}
-	texts := bytes.NewBuffer(make([]byte, 0, usualPacking*len(packed)))
-	if _, err := io.Copy(texts, flate.NewReader(bytes.NewReader(packed))); err != nil {
-		return b, errBadIndex
-	}
-	fields := newReader(texts.Bytes())
+	fields := newReader(texts)
 	for i := range b.entries {
 		b.entries[i].key = fields.string()
 		b.entries[i].text = fields.string()
@@ -72,8 +73,29 @@ func readWhole(tx *store.Tx, start string) (block, error) {
 	return b, fields.err
 }
 
-// usualPacking is about how many times its stored size the texts of a block are.
-const usualPacking = 8
+// inflater reads the texts of one block after another, in the same memory.
+type inflater struct {
+	source io.Reader
+	texts  bytes.Buffer
+}
+
+// readTexts returns a block's column `texts`, decompressed. It is valid until the next call.
+func (i *inflater) readTexts(tx *store.Tx, start string) ([]byte, error) {
+	packed, found, err := store.Find[[]byte](tx, `SELECT texts FROM search_blocks WHERE agent = $1 AND start = $2`, tx.Agent(), start)
+	if err != nil || !found {
+		return nil, err
+	}
+	if reusable, ok := i.source.(flate.Resetter); !ok {
+		i.source = flate.NewReader(bytes.NewReader(packed))
+	} else if err := reusable.Reset(bytes.NewReader(packed), nil); err != nil {
+		return nil, err
+	}
+	i.texts.Reset()
+	if _, err := i.texts.ReadFrom(i.source); err != nil {
+		return nil, errBadIndex
+	}
+	return i.texts.Bytes(), nil
+}
 
 // reader takes a column apart. After an error it returns only zero values.
 type reader struct {
@@ -146,25 +168,26 @@ func (b *block) split() (parts []block) {
 	return append(parts, block{start: start, entries: b.entries[first:]})
 }
 
-// classes returns those of the block's runs, in order.
-func (b *block) classes() []int64 {
-	classes := make([]int64, len(b.entries))
-	for i, e := range b.entries {
-		classes[i] = e.class
+// census is how many runs there are of each class, by its number.
+type census map[int64]int
+
+func (b *block) census() census {
+	counted := census{}
+	for _, e := range b.entries {
+		counted[e.class]++
 	}
-	slices.Sort(classes)
-	return slices.Compact(classes)
+	return counted
 }
 
 // packedBlock is a block as it is stored.
 type packedBlock struct {
 	start              string
 	runs, grams, texts []byte
-	classes            []int64
+	census             census
 }
 
 func (b *block) pack(all classes) (packedBlock, error) {
-	p := packedBlock{start: b.start, classes: b.classes()}
+	p := packedBlock{start: b.start, census: b.census()}
 	var texts []byte
 	grams := make(bloom, largestBloom)
 	for _, e := range b.entries {
@@ -173,7 +196,7 @@ func (b *block) pack(all classes) (packedBlock, error) {
 		grams.add(e.text)
 	}
 	// Every search must come upon a damaged run, so its block gets no filter.
-	if !slices.ContainsFunc(p.classes, func(number int64) bool { return all[number] == nil || all[number].Damaged }) {
+	if !slices.ContainsFunc(b.entries, func(e entry) bool { return all[e.class] == nil || all[e.class].Damaged }) {
 		p.grams = grams.shrunk()
 	}
 
@@ -190,11 +213,14 @@ func (b *block) pack(all classes) (packedBlock, error) {
 	return p, err
 }
 
+// write stores the block and its postings, whose totals go on from those of the blocks before it.
 func (p *packedBlock) write(tx *store.Tx) {
 	tx.Queue(`INSERT INTO search_blocks (agent, start, runs, grams, texts) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (agent, start) DO UPDATE SET runs = excluded.runs, grams = excluded.grams, texts = excluded.texts`,
 		tx.Agent(), p.start, p.runs, p.grams, p.texts)
-	for _, class := range p.classes {
-		tx.Queue(`INSERT INTO search_postings (agent, class, start) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, tx.Agent(), class, p.start)
+	for class, runs := range p.census {
+		tx.Queue(`INSERT INTO search_postings (agent, class, start, total) VALUES ($1, $2, $3, CAST($4 AS BIGINT) + COALESCE(
+			(SELECT total FROM search_postings WHERE agent = $1 AND class = $2 AND start < $3 ORDER BY start DESC LIMIT 1), 0))
+			ON CONFLICT DO NOTHING`, tx.Agent(), class, p.start, runs)
 	}
 }

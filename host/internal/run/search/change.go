@@ -49,8 +49,30 @@ type change struct {
 	entries []entry
 	bytes   int // of their texts
 
-	replaced []packedBlock // only their starts and their classes
-	packed   []packedBlock
+	rewrites []rewrite // in the order of their blocks
+}
+
+// rewrite replaces one block with one or more.
+type rewrite struct {
+	start  string
+	before census
+	growth census
+	parts  []packedBlock
+}
+
+func (r *rewrite) write(tx *store.Tx) {
+	for class := range r.before {
+		tx.Queue(`DELETE FROM search_postings WHERE agent = $1 AND class = $2 AND start = $3`, tx.Agent(), class, r.start)
+	}
+	for class, by := range r.growth {
+		if by != 0 {
+			tx.Queue(`UPDATE search_postings SET total = total + $4 WHERE agent = $1 AND class = $2 AND start > $3`,
+				tx.Agent(), class, r.start, by)
+		}
+	}
+	for i := range r.parts {
+		r.parts[i].write(tx)
+	}
 }
 
 func newChange(tx *store.Tx, anew bool) (c *change, err error) {
@@ -123,18 +145,24 @@ func (c *change) packBlock(tx *store.Tx, start string, entries []entry) (err err
 			return err
 		}
 	}
-	c.replaced = append(c.replaced, packedBlock{start: start, classes: b.classes()})
+	r := rewrite{start: start, before: b.census(), growth: census{}}
 	for _, e := range entries {
-		c.recount(b.put(e), -1)
-		c.recount(e.class, +1)
+		if replaced := b.put(e); replaced != 0 {
+			r.growth[replaced]--
+		}
+		r.growth[e.class]++
+	}
+	for class, by := range r.growth {
+		c.recount(class, by)
 	}
 	for _, part := range b.split() {
 		packed, err := part.pack(c.classes)
 		if err != nil {
 			return err
 		}
-		c.packed = append(c.packed, packed)
+		r.parts = append(r.parts, packed)
 	}
+	c.rewrites = append(c.rewrites, r)
 	return nil
 }
 
@@ -149,13 +177,8 @@ func (c *change) write(tx *store.Tx) {
 	if c.anew {
 		empty(tx)
 	}
-	for _, old := range c.replaced {
-		for _, class := range old.classes {
-			tx.Queue(`DELETE FROM search_postings WHERE agent = $1 AND class = $2 AND start = $3`, tx.Agent(), class, old.start)
-		}
-	}
-	for i := range c.packed {
-		c.packed[i].write(tx)
+	for i := range c.rewrites {
+		c.rewrites[i].write(tx)
 	}
 	for number := range c.recounted {
 		tx.Queue(`DELETE FROM search_classes WHERE agent = $1 AND number = $2`, tx.Agent(), number)

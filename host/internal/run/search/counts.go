@@ -1,9 +1,14 @@
 package search
 
-import "github.com/agentl-dev/agentl/host/internal/run/runs"
+import (
+	"maps"
+
+	"github.com/agentl-dev/agentl/host/internal/run/runs"
+	"github.com/agentl-dev/agentl/host/internal/store"
+)
 
 const (
-	// mostCounted bounds a count that has to visit each run, so that its cost does not grow with the agent's history.
+	// mostCounted bounds the counts of a search for text, which visit each run, so that its cost does not grow with the agent's history.
 	mostCounted = 1000
 	// daysCounted is how many of the latest days with such runs get a count.
 	daysCounted = 5
@@ -31,18 +36,17 @@ type DayCount struct {
 	Count
 }
 
-// count is given the newest matches, of which there are up to one more than mostCounted.
-func (l *lookup) count(newest []match) (*Counts, error) {
+// countsOf adds up how many runs of each class pass. With isCut, more may lie further back.
+func (l *lookup) countsOf(passing census, isCut bool) *Counts {
 	c := &Counts{Outcomes: map[string]Count{}, Tools: map[string]Count{}, Rules: map[string]Count{}}
-	sizes, isCut := l.sizesOfClasses(newest)
 	c.All.OrMore, c.Unfinished.OrMore = isCut, isCut
-	for _, class := range l.wanted {
-		size := sizes[class]
+	for number, class := range l.wanted {
+		size := passing[number]
 		if class.Damaged {
 			c.Damaged += class.runs
 			continue
 		}
-		if size == 0 && !isCut { // once the counting is cut, a class that it has not met may still lie further back
+		if size == 0 && !isCut {
 			continue
 		}
 		c.All.Runs += size
@@ -58,60 +62,105 @@ func (l *lookup) count(newest []match) (*Counts, error) {
 		add(c.Tools, class.Tools)
 		add(c.Rules, class.Rules)
 	}
-	days, err := l.countDays(newest)
-	c.Days = days
-	return c, err
+	return c
 }
 
-// sizesOfClasses returns how many runs of each class pass. The index knows that, unless only some runs of a class do.
-func (l *lookup) sizesOfClasses(newest []match) (sizes map[*class]int, isCut bool) {
-	sizes = map[*class]int{}
-	if !l.query.readsText() && l.query.filter.Day == "" {
-		for _, class := range l.wanted {
-			sizes[class] = class.runs
+// countMatches counts a search for text from its newest matches, of which there are up to one more than mostCounted.
+func (l *lookup) countMatches(newest []match) *Counts {
+	passing := census{}
+	var days []DayCount
+	for i, m := range newest {
+		day := dayOf(m.id)
+		isNewDay := len(days) == 0 || days[len(days)-1].Day != day
+		switch {
+		case i == mostCounted:
+			if !isNewDay {
+				days[len(days)-1].OrMore = true
+			}
+		case l.wanted[m.class].Damaged:
+		case isNewDay:
+			passing[m.class]++
+			days = append(days, DayCount{Day: day, Count: Count{Runs: 1}})
+		default:
+			passing[m.class]++
+			days[len(days)-1].Runs++
 		}
-		return sizes, false
 	}
-	for _, m := range newest[:min(len(newest), mostCounted)] {
-		sizes[m.class]++
-	}
-	return sizes, len(newest) > mostCounted
+	c := l.countsOf(passing, len(newest) > mostCounted)
+	c.Days = days[:min(len(days), daysCounted)]
+	return c
 }
 
-// countDays goes back day by day. Where the matches in hand end within a day, it looks for more.
-func (l *lookup) countDays(matches []match) (days []DayCount, err error) {
-	isCut := len(matches) > mostCounted
-	for len(matches) > 0 && len(days) < daysCounted {
-		day := DayCount{Day: dayOf(matches[0].id)}
-		ids, err := idsOfDay(day.Day)
+// countClasses counts a query that reads no text. It is exact, and visits only the blocks in which its days begin and end.
+func (l *lookup) countClasses() (*Counts, error) {
+	passing, err := l.censusOf(l.query.day)
+	if err != nil {
+		return nil, err
+	}
+	c := l.countsOf(passing, false)
+	for left := l.query.day; len(c.Days) < daysCounted; {
+		newest, err := l.find(left, 1)
+		if err != nil || len(newest) == 0 {
+			return c, err
+		}
+		day := dayOf(newest[0].id)
+		ids, err := idsOfDay(day)
 		if err != nil {
 			return nil, err
 		}
-		taken := 1
-		for taken < len(matches) && ids.Holds(matches[taken].id) {
-			taken++
+		ofDay, err := l.censusOf(ids)
+		if err != nil {
+			return nil, err
 		}
-		isWhole := taken < len(matches) || !isCut
-		earlier := runs.Range{From: l.query.day.From, Before: ids.End()}
-		if isWhole || taken > mostCounted {
-			day.Count = Count{Runs: undamaged(matches[:min(taken, mostCounted)]), OrMore: !isWhole}
-			days, matches, earlier.Before = append(days, day), matches[taken:], ids.From
-		}
-		if !isWhole && len(days) < daysCounted {
-			if matches, err = l.find(earlier, mostCounted+1); err != nil {
-				return nil, err
-			}
-			isCut = len(matches) > mostCounted
-		}
+		c.Days = append(c.Days, DayCount{Day: day, Count: l.countsOf(ofDay, false).All})
+		left.Before = ids.From
 	}
-	return days, nil
+	return c, nil
 }
 
-func undamaged(matches []match) (count int) {
-	for _, m := range matches {
-		if !m.class.Damaged {
-			count++
+// censusOf counts the runs in a range.
+func (l *lookup) censusOf(ids runs.Range) (census, error) {
+	within, err := l.censusBefore(ids.End())
+	if err != nil || ids.From == "" {
+		return within, err
+	}
+	earlier, err := l.censusBefore(ids.From)
+	for class, count := range earlier {
+		within[class] -= count
+	}
+	return within, err
+}
+
+// censusBefore counts the runs before an id: those of earlier blocks by their postings, and those of its own one by one.
+func (l *lookup) censusBefore(id string) (census, error) {
+	if id == l.boundary.id && l.boundary.before != nil {
+		return maps.Clone(l.boundary.before), nil
+	}
+	start, err := startOf(l.tx, id)
+	if err != nil {
+		return nil, err
+	}
+	b, err := l.read(start)
+	if err != nil {
+		return nil, err
+	}
+	counted := census{}
+	err = store.Each(l.tx, func(row struct{ Class, Total int64 }) error {
+		counted[row.Class] = int(row.Total)
+		return nil
+	}, `SELECT number, (SELECT total FROM search_postings WHERE agent = $1 AND class = c.number AND start < $2 ORDER BY start DESC LIMIT 1)
+		FROM search_classes c WHERE agent = $1`, l.tx.Agent(), start)
+	for _, e := range b.entries {
+		if e.id < id {
+			counted[e.class]++
 		}
 	}
-	return count
+	l.boundary = boundary{id: id, before: maps.Clone(counted)}
+	return counted, err
+}
+
+// boundary is the last answer of censusBefore, which is asked for again when one day ends where the next begins.
+type boundary struct {
+	id     string
+	before census
 }

@@ -3,7 +3,7 @@
 // What a run did is in its records, and a million runs take minutes to read. So there is an index, which is derived from the chain.
 // No run writes it: whoever searches first adds the runs that have changed since the last search (update.go).
 //
-// Runs with the same outcomes, tools and rules form a class, and the index keeps the size of each, which gives exact counts at once.
+// Runs with the same outcomes, tools and rules form a class, and the index keeps running totals of each, which give exact counts.
 // The runs themselves lie in blocks, in the order of their ids (block.go). A search goes from the newest block to the oldest, and
 // passes over those that lack its classes or, by a Bloom filter, its text (index.go).
 //

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bytes"
 	"strconv"
 
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
@@ -16,7 +17,11 @@ type lookup struct {
 	wanted  classes // those whose traits pass
 	key     string  // folded
 	// last is the block that was read last, in which the next call of find often begins.
-	last *block
+	last     *block
+	boundary boundary
+	inflater inflater
+	// hasDamage says that some runs pass whatever their text.
+	hasDamage bool
 }
 
 func newLookup(tx *store.Tx, q *Query) (*lookup, error) {
@@ -25,6 +30,7 @@ func newLookup(tx *store.Tx, q *Query) (*lookup, error) {
 	for number, c := range all {
 		if q.passesTraits(&c.traits) {
 			l.wanted[number] = c
+			l.hasDamage = l.hasDamage || c.Damaged
 		}
 	}
 	return l, err
@@ -33,7 +39,7 @@ func newLookup(tx *store.Tx, q *Query) (*lookup, error) {
 // match is a run that the index proposes.
 type match struct {
 	id    string
-	class *class
+	class int64
 }
 
 // find returns up to limit of the runs in a range that pass, the newest first.
@@ -66,23 +72,33 @@ func (l *lookup) appendMatches(found []match, start string, ids runs.Range, limi
 			continue
 		}
 		if c := l.wanted[e.class]; c != nil && l.query.passesText(e, &c.traits) {
-			found = append(found, match{id: e.id, class: c})
+			found = append(found, match{id: e.id, class: e.class})
 		}
 	}
 	return found, nil
 }
 
+// read returns a block, with its texts if the query reads those. It is empty if they cannot hold a match.
 func (l *lookup) read(start string) (*block, error) {
 	if l.last != nil && l.last.start == start {
 		return l.last, nil
 	}
 	read := readRuns
 	if l.query.readsText() {
-		read = readWhole
+		read = l.readIfHolding
 	}
 	b, err := read(l.tx, start)
 	l.last = &b
 	return l.last, err
+}
+
+// readIfHolding looks at a block's texts as a whole first, which is much quicker than taking them apart.
+func (l *lookup) readIfHolding(tx *store.Tx, start string) (block, error) {
+	texts, err := l.inflater.readTexts(tx, start)
+	if err != nil || !l.hasDamage && !bytes.Contains(texts, []byte(l.query.text)) {
+		return block{start: start}, err
+	}
+	return readWithTexts(tx, start, texts)
 }
 
 // blocksBefore looks at some of the blocks that start before an id, and returns those that may hold a match, the newest first.

@@ -68,21 +68,30 @@ func (q *Query) countAndList(tx *store.Tx, limit int) (*Counts, []string, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	newest, err := l.find(q.day, mostCounted+1)
-	if err != nil {
-		return nil, nil, err
+	if q.readsText() {
+		return l.search(limit)
 	}
-	counts, err := l.count(newest)
+	counts, err := l.countClasses()
 	if err != nil || !q.readsAccounts() {
 		return counts, nil, err
 	}
+	listed, err := l.find(q.ids(), limit)
+	return counts, idsOf(listed), err
+}
+
+// search is countAndList for a query that reads text.
+func (l *lookup) search(limit int) (*Counts, []string, error) {
+	newest, err := l.find(l.query.day, mostCounted+1)
+	if err != nil {
+		return nil, nil, err
+	}
 	// A search for something rare has been through every block by now, and need not do that again.
-	ids := q.ids()
+	ids := l.query.ids()
 	listed := slices.DeleteFunc(slices.Clone(newest), func(m match) bool { return !ids.Holds(m.id) })
 	if len(listed) < limit && len(newest) > mostCounted {
 		listed, err = l.find(ids, limit)
 	}
-	return counts, idsOf(listed[:min(len(listed), limit)]), err
+	return l.countMatches(newest), idsOf(listed[:min(len(listed), limit)]), err
 }
 
 // indexers catches up in the background, once at a time for each agent, until the store is closed.

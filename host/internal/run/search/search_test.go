@@ -40,8 +40,10 @@ type history struct {
 	facts  map[string]*fact
 }
 
-func newHistory(t *testing.T) *history {
-	h := &history{t: t, store: storetest.Open(t), random: rand.New(rand.NewPCG(1, 2)), facts: map[string]*fact{}}
+func newHistory(t *testing.T) *history { return historyIn(t, storetest.Open(t)) }
+
+func historyIn(t *testing.T, s *store.Store) *history {
+	h := &history{t: t, store: s, random: rand.New(rand.NewPCG(1, 2)), facts: map[string]*fact{}}
 	_, err := registry.Enroll(t.Context(), h.store, "a", "")
 	h.check(err)
 	return h
@@ -177,8 +179,9 @@ func (h *history) countsAgree(filter Filter, counts *Counts, passing []*fact) {
 	}
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(got))) {
 		count := got[name]
-		isFairBound := count.OrMore && count.Runs <= want[name] && len(passing) > mostCounted
-		if count != (Count{Runs: want[name]}) && !isFairBound {
+		isFairBound := count.OrMore && count.Runs <= want[name] && len(passing) > mostCounted && filter.Search != ""
+		isUnreachedDay := count == Count{} && counts.All.OrMore && slices.Contains(days, name)
+		if count != (Count{Runs: want[name]}) && !isFairBound && !isUnreachedDay {
 			h.t.Fatalf("%+v: %s is counted as %+v, and is %d", filter, name, count, want[name])
 		}
 	}
@@ -200,10 +203,11 @@ func TestTheIndexAgreesWithTheRuns(t *testing.T) {
 	for _, more := range []int{40, 1900, 300} {
 		h.add(more)
 		ids := slices.Sorted(maps.Keys(h.facts))
-		for _, filter := range []Filter{{}, {Day: "2027-03-05"}, {Search: "key#"}, {Tool: "fax"}} {
+		for _, filter := range []Filter{{}, {Day: "2027-03-05"}, {Search: "key#"}, {Tool: "fax"},
+			{Outcome: journal.EndedUnmet}, {Unfinished: true}} {
 			h.agree(filter)
 		}
-		for range 20 {
+		for range 12 {
 			h.agree(h.anyFilter(ids))
 		}
 		// Some parked runs go on, and so change their class in blocks that were written long ago.

@@ -34,5 +34,6 @@ CREATE TABLE search_postings (
     agent TEXT NOT NULL,
     class BIGINT NOT NULL,
     start TEXT NOT NULL,
+    total BIGINT NOT NULL, -- the runs of the class in this block and in all before it
     PRIMARY KEY (agent, class, start)
 ) /* WITHOUT ROWID */;

@@ -62,34 +62,66 @@ type candidate struct {
 // A scenario counts only if it does so when spelt faithfully. It is then spelt plainly and without needless silences, if that works too.
 func (v *verifier) confirm(candidates ...candidate) []*Counterexample {
 	confirmed := make([]*Counterexample, len(candidates))
-	if v.Replay == nil || len(candidates) == 0 {
+	if v.Replay == nil {
 		return confirmed
 	}
-	var text strings.Builder
-	forms := make([][]*model.Example, len(candidates))
+	forms := make([]*model.Example, len(candidates))
 	for i, c := range candidates {
-		forms[i] = slices.DeleteFunc([]*model.Example{c.Steady(), c.Example}, func(form *model.Example) bool { return form == nil })
-		for _, form := range forms[i] {
-			text.WriteString(form.Scenario("faithful", c.expectation, true) + form.Scenario("plain", c.expectation, false))
+		forms[i] = cmp.Or(c.Steady(), c.Example)
+	}
+	spellings := v.tryForms(candidates, forms)
+	// The silences are put back only where the example showed nothing without them.
+	for i, c := range candidates {
+		if spellings[i] == nil && forms[i] != c.Example {
+			forms[i] = c.Example
+		} else {
+			forms[i] = nil
 		}
 	}
-	trials := v.try(text.String())
-	if trials == nil {
-		return confirmed
-	}
+	withSilences := v.tryForms(candidates, forms)
 	for i, c := range candidates {
-		for _, form := range forms[i] {
-			faithful, plain := trials[0], trials[1]
-			trials = trials[2:]
-			if confirmed[i] == nil && c.shows(faithful) && !faithful.Passed {
-				name := v.freshName(c.name)
-				confirmed[i] = &Counterexample{
-					name, form.Scenario(name, c.expectation, !c.shows(plain) || plain.Passed), v.Agent.Agent, v.Agent.Source,
-				}
-			}
+		if found := cmp.Or(spellings[i], withSilences[i]); found != nil {
+			name := v.freshName(c.name)
+			confirmed[i] = &Counterexample{name, found.form.Scenario(name, c.expectation, found.faithful), v.Agent.Agent, v.Agent.Source}
 		}
 	}
 	return confirmed
+}
+
+// spelling is a way to write a candidate that shows on the real engine what it should.
+type spelling struct {
+	form     *model.Example
+	faithful bool // spelt plainly, it does not
+}
+
+// tryForms runs one form of each candidate, and returns the spellings that work. It passes over a nil form.
+func (v *verifier) tryForms(candidates []candidate, forms []*model.Example) []*spelling {
+	spellings := make([]*spelling, len(candidates))
+	var text strings.Builder
+	for i, form := range forms {
+		if form != nil {
+			text.WriteString(form.Scenario("faithful", candidates[i].expectation, true))
+			text.WriteString(form.Scenario("plain", candidates[i].expectation, false))
+		}
+	}
+	if text.Len() == 0 {
+		return spellings
+	}
+	trials := v.try(text.String())
+	if trials == nil {
+		return spellings
+	}
+	for i, c := range candidates {
+		if forms[i] == nil {
+			continue
+		}
+		faithful, plain := trials[0], trials[1]
+		trials = trials[2:]
+		if c.shows(faithful) && !faithful.Passed {
+			spellings[i] = &spelling{form: forms[i], faithful: !c.shows(plain) || plain.Passed}
+		}
+	}
+	return spellings
 }
 
 // try runs the scenarios in a text. It returns nil if that cannot be parsed.

@@ -29,7 +29,7 @@ func (m *Model) Holds(f Formula) bool {
 			holds = m.Holds(n.x) && m.Holds(n.y)
 		case nodeBound:
 			b := m.b.boundOf(f)
-			order := m.sum(b.row.parts, zero).Cmp(b.limit)
+			order := compareNumbers(m.sum(b.row.parts, zero), b.limit)
 			holds = order < 0 || order == 0 && !b.strict
 		case nodeConst, nodeChoice: // a choice that the query did not reach is false
 		}

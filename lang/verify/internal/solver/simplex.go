@@ -14,9 +14,9 @@ func (n nudged) sign() int {
 
 func (n nudged) compare(other nudged) int {
 	if !same(n.value, other.value) {
-		return n.value.Cmp(other.value)
+		return compareNumbers(n.value, other.value)
 	}
-	return n.nudge.Cmp(other.nudge)
+	return compareNumbers(n.nudge, other.nudge)
 }
 
 func (n *nudged) negative() *nudged {
@@ -179,8 +179,8 @@ func (t *tableau) pivot(leaving, entering int, target nudged) (cost int) {
 func (t *tableau) epsilon() *big.Rat {
 	epsilon := unit
 	for _, c := range t.columns {
-		for c.low != nil && c.value.at(epsilon).Cmp(c.low.at(epsilon)) < 0 ||
-			c.high != nil && c.value.at(epsilon).Cmp(c.high.at(epsilon)) > 0 {
+		for c.low != nil && compareNumbers(c.value.at(epsilon), c.low.at(epsilon)) < 0 ||
+			c.high != nil && compareNumbers(c.value.at(epsilon), c.high.at(epsilon)) > 0 {
 			epsilon = product(epsilon, big.NewRat(1, 10))
 		}
 	}

@@ -53,37 +53,6 @@ type comparison struct {
 	strict bool
 }
 
-func sum(x, y *big.Rat) *big.Rat {
-	if y.Sign() == 0 {
-		return x
-	}
-	return new(big.Rat).Add(x, y)
-}
-
-func product(x, y *big.Rat) *big.Rat {
-	switch {
-	case x == unit || y.Sign() == 0:
-		return y
-	case y == unit || x.Sign() == 0:
-		return x
-	}
-	return new(big.Rat).Mul(x, y)
-}
-
-func quotient(x, y *big.Rat) *big.Rat { return new(big.Rat).Quo(x, y) }
-func negative(x *big.Rat) *big.Rat    { return new(big.Rat).Neg(x) }
-
-// floorTo returns the greatest multiple of grain that is at most x.
-func floorTo(x, grain *big.Rat) *big.Rat {
-	if x.IsInt() && grain.Num().BitLen() == 1 {
-		return x
-	}
-	q := quotient(x, grain)
-	return product(q.SetInt(new(big.Int).Div(q.Num(), q.Denom())), grain)
-}
-
-func same(x, y *big.Rat) bool { return x.Num().Cmp(y.Num()) == 0 && x.Denom().Cmp(y.Denom()) == 0 }
-
 // Variable returns a new unknown that is a whole multiple of grain, or any real if grain is nil.
 func (b *Builder) Variable(grain *big.Rat) *Term {
 	b.variables++
@@ -92,8 +61,6 @@ func (b *Builder) Variable(grain *big.Rat) *Term {
 	v.alone, v.term = &row{parts: parts, grain: grain}, &Term{parts: parts, constant: zero}
 	return v.term
 }
-
-var zero, unit, minusUnit = big.NewRat(0, 1), big.NewRat(1, 1), big.NewRat(-1, 1)
 
 // ConstrainVariable makes every query that mentions v, which came from Variable, assume fact.
 func (b *Builder) ConstrainVariable(v *Term, fact Formula) {
@@ -286,7 +253,7 @@ func (b *Builder) bound(r *row, limit *Term, strict bool) Formula {
 	if r.grain != nil {
 		tight = floorTo(tight, r.grain)
 		if strict && same(tight, limit.constant) {
-			tight = new(big.Rat).Sub(tight, r.grain)
+			tight = difference(tight, r.grain)
 		}
 	}
 	var f Formula
@@ -299,16 +266,6 @@ func (b *Builder) bound(r *row, limit *Term, strict bool) Formula {
 	return f
 }
 
-// roughly returns the nearest float, which keeps the order of any two numbers that it tells apart.
-func roughly(x *big.Rat) float64 {
-	const exactBits = 53
-	if x.Num().BitLen() <= exactBits && x.Denom().BitLen() <= exactBits {
-		return float64(x.Num().Int64()) / float64(x.Denom().Int64())
-	}
-	rough, _ := x.Float64()
-	return rough
-}
-
 // compareBounds puts the stronger of two bounds on one row first.
 func compareBounds(x, y *bound) int {
 	switch {
@@ -317,7 +274,7 @@ func compareBounds(x, y *bound) int {
 	case x.rough > y.rough:
 		return 1
 	case x.limit != y.limit:
-		return x.limit.Cmp(y.limit)
+		return compareNumbers(x.limit, y.limit)
 	case x.strict == y.strict:
 		return 0
 	case x.strict:

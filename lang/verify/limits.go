@@ -86,7 +86,7 @@ func (v *verifier) lowerDayByRules(t *Theorem) {
 			continue
 		}
 		guards := v.guardsOn(tool.Name.Text)
-		if model.TalliesIn(guards) == nil || len(v.Colleagues) > 0 {
+		if model.TalliesIn(guards) == nil || v.Company {
 			return
 		}
 		mostAlone, mostWith := &t.Money.WithoutHuman.Day, &t.Money.WithHuman.Day

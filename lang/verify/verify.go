@@ -117,7 +117,7 @@ func Program(p *program.Program, options Options) *Report {
 	for _, agent := range p.Agents {
 		charter, _ := constitution.Resolve(agent.Charter)
 		v := newVerifier(&model.Subject{Agent: agent, Constitution: charter, Company: len(p.Agents) > 1}, agent, options, report)
-		v.Colleagues = slices.DeleteFunc(slices.Clone(p.Agents), func(other *program.Agent) bool { return other == agent })
+		v.Society = p.Agents
 		delegates = v.delegates(delegates)
 		v.verify()
 	}

@@ -111,8 +111,8 @@ func (x *executor) beyondInduction(l *limit) string {
 		if tally.Since != nil && symbolic.Overlap(tally.Pattern, tally.Since) {
 			return "a tool that is counted also stands after SINCE; name it on one side only"
 		}
-		for _, colleague := range x.Colleagues {
-			if mayCall(colleague, tally.Pattern) {
+		for _, colleague := range x.Society {
+			if colleague != x.Agent && mayCall(colleague, tally.Pattern) {
 				return fmt.Sprintf("the calls of `%s` count too, and this agent's policy has no say in them", colleague.Name.Text)
 			}
 		}

@@ -41,8 +41,8 @@ type Subject struct {
 	Employer *program.Agent
 	// Company says that the agent shares its file, so that rounds and not its own LOOP end its run.
 	Company bool
-	// Colleagues are those other agents, whose calls are in the same history.
-	Colleagues []*program.Agent
+	// Society holds all the agents of that file, whose calls are in the same history.
+	Society []*program.Agent
 	// AnyCall returns a call of a tool in any state. Without it a scenario poses no earlier calls.
 	AnyCall func(*symbolic.Algebra, *ast.Tool) *CallScope
 	// Claims are the ones to watch.

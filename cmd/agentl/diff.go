@@ -33,12 +33,12 @@ func runDiff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var versions [2]*project.Project
-	for i, path := range paths {
-		if versions[i], err = project.Load(path); err != nil {
-			return err
+	versions, failures := project.LoadVersions(paths[0], paths[1])
+	for i, version := range versions {
+		if failures[i] != nil {
+			return failures[i]
 		}
-		if faults := versions[i].Diagnostics.Errors(); len(faults) > 0 {
+		if faults := version.Diagnostics.Errors(); len(faults) > 0 {
 			if err := printDiagnostics(c, faults); err != nil {
 				return err
 			}

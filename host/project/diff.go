@@ -3,10 +3,21 @@ package project
 import (
 	"cmp"
 	"fmt"
+	"sync"
 
 	"github.com/agentl-dev/agentl/lang/impact"
 	"github.com/agentl-dev/agentl/lang/verify"
 )
+
+// LoadVersions loads two programs side by side, and returns what Load gives for each.
+func LoadVersions(older, newer string) (versions [2]*Project, failures [2]error) {
+	var loading sync.WaitGroup
+	for i, path := range [...]string{older, newer} {
+		loading.Go(func() { versions[i], failures[i] = Load(path) })
+	}
+	loading.Wait()
+	return versions, failures
+}
 
 // Diff tells how a newer version of the program moves its rules, and what leads to its calls.
 // It fails if either has an error, or is no program.

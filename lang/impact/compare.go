@@ -53,7 +53,7 @@ type side struct {
 }
 
 func newSide(all sites) side {
-	s := side{graph: link(all), passed: visited{}}
+	s := side{graph: link(all), passed: make(visited, len(all))}
 	s.common = s.slice([]string{pacePath, program.AnyPath}, nil, s.passed)
 	return s
 }
@@ -73,8 +73,9 @@ func Compare(old, new []Version, hosts Hosts) *Change {
 	before, after := surveyWhole(old, hosts.Old, hosts.Cells), surveyWhole(new, hosts.New, hosts.Cells)
 	c := &Change{called: after.written(), calledBefore: before.written()}
 	c.callSites = after.byCallee()
-	before, after = slices.Concat(before, c.ruleReads(old, new)), slices.Concat(hostSites(hosts.Changes), after, c.ruleReads(old, new))
-	c.before, c.after = newSide(before), newSide(after)
+	ruleReads := c.ruleReads(old, new) // these only pass a dependence on, so both graphs can hold them
+	c.before = newSide(slices.Concat(before, ruleReads))
+	c.after = newSide(slices.Concat(hostSites(hosts.Changes), after, ruleReads))
 	c.readers = sync.OnceValue(func() map[*flow.Node[site]][]*flow.Node[site] {
 		return c.after.readers(calledRoot, ruledRoot, untilPath)
 	})
@@ -110,11 +111,7 @@ func (c *Change) ruleReads(old, new []Version) (all sites) {
 	for _, v := range old {
 		s := newSurveyor(v.Agent, nil, Bindings{})
 		s.noteAttestations()
-		twin := slices.IndexFunc(new, func(n Version) bool { return n.Agent.Name.Text == v.Agent.Name.Text })
-		settled := func(path string) bool {
-			inBoth := twin >= 0 && v.IsSetting(path) && new[twin].IsSetting(path)
-			return inBoth && confidence(v.Agent, path) == confidence(new[twin].Agent, path)
-		}
+		settled := func(path string) bool { return isSettled(path, v, new) }
 		for _, rule := range v.Agent.Policy.Rules {
 			reads := slices.DeleteFunc(slices.Clone(s.reads[rule]), settled)
 			if slices.Contains(reads, "action.confidence") {
@@ -124,7 +121,7 @@ func (c *Change) ruleReads(old, new []Version) (all sites) {
 				tool := v.Agent.ToolNamed[target.Text]
 				isArgument := func(path string) bool { return tool != nil && program.InputNamed(tool, path) != nil }
 				state := slices.DeleteFunc(slices.Clone(reads), isArgument)
-				if c.onlyHandlersCall(target.Text, new) && slices.Contains(state, senderPath) {
+				if slices.Contains(state, senderPath) && c.onlyHandlersCall(target.Text, new) {
 					// Who sent the message at hand belongs to the call, as its arguments do.
 					state = slices.DeleteFunc(state, func(path string) bool { return path == senderPath })
 					all = append(all, &site{reads: []string{senderPath}, writes: []string{calledPath(target.Text)}})
@@ -135,6 +132,15 @@ func (c *Change) ruleReads(old, new []Version) (all sites) {
 	}
 	// A rule of the constitution may read `action.confidence` too.
 	return append(all, &site{reads: []string{"confidence"}, writes: []string{ruledPath(ast.EveryTool)}})
+}
+
+// isSettled reports whether a path is a setting of an agent in both versions, with the same confidence.
+func isSettled(path string, old Version, new []Version) bool {
+	if !old.IsSetting(path) {
+		return false
+	}
+	twin := slices.IndexFunc(new, func(n Version) bool { return n.Agent.Name.Text == old.Agent.Name.Text })
+	return twin >= 0 && new[twin].IsSetting(path) && confidence(old.Agent, path) == confidence(new[twin].Agent, path)
 }
 
 const senderPath = "message.from"

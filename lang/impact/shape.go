@@ -41,6 +41,8 @@ func appendShape(out []byte, v reflect.Value) []byte {
 		return binary.AppendVarint(out, v.Int())
 	case v.CanUint():
 		return binary.AppendUvarint(out, v.Uint())
+	case v.Type() == reflect.TypeFor[[]byte]():
+		return appendText(out, string(v.Bytes()))
 	case v.Kind() == reflect.Slice, v.Kind() == reflect.Array:
 		out = binary.AppendUvarint(out, uint64(v.Len()))
 		for i := range v.Len() {

@@ -84,7 +84,7 @@ func (s *surveyor) survey() sites {
 func (s *surveyor) condition(under *site, node ast.Node, says ...any) *site {
 	says = append(says, s.Name)
 	if under != nil {
-		says = append(says, under.shape)
+		says = append(says, under.shape[:])
 	}
 	return &site{file: s.Source, span: node.Where(), shape: ShapeOf(says...), reads: slices.Clip(s.reads[node]), under: under}
 }

@@ -80,7 +80,7 @@ type graph struct {
 type visited = map[*flow.Node[site]]bool
 
 func link(all sites) *graph {
-	g := &graph{sites: all, nodes: map[*site]*flow.Node[site]{}}
+	g := &graph{sites: all, nodes: make(map[*site]*flow.Node[site], len(all))}
 	for i, s := range all {
 		s.order = i + 1
 		for _, path := range s.writes {
@@ -91,17 +91,18 @@ func link(all sites) *graph {
 }
 
 func (g *graph) nodeOf(s *site) *flow.Node[site] {
-	if g.nodes[s] == nil {
-		node := &flow.Node[site]{Label: s}
-		g.nodes[s] = node
-		for _, path := range s.reads {
-			node.Feed(g.state.Read(path))
-		}
-		if s.under != nil {
-			node.Feed(g.nodeOf(s.under))
-		}
+	if known := g.nodes[s]; known != nil {
+		return known
 	}
-	return g.nodes[s]
+	node := &flow.Node[site]{Label: s}
+	g.nodes[s] = node
+	for _, path := range s.reads {
+		node.Feed(g.state.Read(path))
+	}
+	if s.under != nil {
+		node.Feed(g.nodeOf(s.under))
+	}
+	return node
 }
 
 // readers turns the edges round: it maps each node to those that it feeds, as far as the paths depend on them.
@@ -122,28 +123,20 @@ func (g *graph) readers(paths ...string) map[*flow.Node[site]][]*flow.Node[site]
 	return readers
 }
 
-// search returns each site that the paths depend on, with the first path that does. It does not enter the closed nodes.
-func (g *graph) search(paths []string, closed, seen visited) map[*site]string {
-	feeds := map[*site]string{}
-	for _, path := range paths {
-		for s := range g.state.Read(path).UpstreamBeyond(closed, seen) {
-			feeds[s] = path
-		}
-	}
-	return feeds
-}
-
 // reached is a site of a slice, with the path that it bears on.
 type reached struct {
 	*site
 	feeds string
 }
 
-// slice returns, in written order, the sites that the paths depend on.
+// slice returns, in written order, the sites that the paths depend on, each with the first path that does.
+// It does not enter the closed nodes.
 func (g *graph) slice(paths []string, closed, seen visited) (found []reached) {
-	for s, path := range g.search(paths, closed, seen) {
-		if s.what != "" {
-			found = append(found, reached{s, path})
+	for _, path := range paths {
+		for s := range g.state.Read(path).UpstreamBeyond(closed, seen) {
+			if s.what != "" {
+				found = append(found, reached{s, path})
+			}
 		}
 	}
 	slices.SortFunc(found, inOrder)

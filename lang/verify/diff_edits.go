@@ -43,7 +43,9 @@ func (c *comparison) listEdits() {
 	}
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	byKindAndName := func(x, y feature) int { return strings.Compare(x.kind+" "+x.name, y.kind+" "+y.name) }
+	byKindAndName := func(x, y feature) int {
+		return cmp.Or(strings.Compare(x.kind, y.kind), strings.Compare(x.name, y.name))
+	}
 	for _, f := range slices.SortedFunc(maps.Keys(all), byKindAndName) {
 		old, had := before[f]
 		now, has := after[f]

@@ -29,13 +29,22 @@ var errBoolean = errors.New("a boolean is not a number")
 // unevaluable reports E022.
 func unevaluable(p *pass) {
 	for _, use := range p.Uses {
-		(&sampler{p, use}).samples(use.Expr)
+		(&sampler{p, use}).examine(use.Expr)
 	}
 }
 
 type sampler struct {
 	*pass
 	use program.Use
+}
+
+// examine is samples where nothing is computed from e. A literal or a path always has some value, so it needs no look.
+func (s *sampler) examine(e ast.Expr) {
+	_, isLiteral := e.(*ast.Literal)
+	_, isPath := e.(*ast.Path)
+	if !isLiteral && !isPath {
+		s.samples(e)
+	}
 }
 
 // samples returns values of every kind that e may have. It reports the innermost parts that can have none.
@@ -47,7 +56,7 @@ func (s *sampler) samples(e ast.Expr) []value.Value {
 		return s.ofPath(e)
 	case *ast.List:
 		for _, item := range e.Items {
-			s.samples(item)
+			s.examine(item)
 		}
 		return []value.Value{value.List()}
 	case *ast.Unary:
@@ -62,10 +71,11 @@ func (s *sampler) samples(e ast.Expr) []value.Value {
 			s.samples(holder)
 			return s.booleans()
 		}
-		left, right := s.samples(e.X), s.samples(e.Y)
 		if operation := operations[e.Op]; operation != nil {
-			return s.results(e, left, right, operation)
+			return s.results(e, s.samples(e.X), s.samples(e.Y), operation)
 		}
+		s.examine(e.X)
+		s.examine(e.Y)
 		return s.booleans()
 	case *ast.Apply:
 		return s.ofApply(e)

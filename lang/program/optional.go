@@ -8,8 +8,13 @@ func (a *Agent) MarkOptionalOutputs() {
 	optional := map[string]bool{}
 	for _, tool := range a.Tools {
 		for _, output := range tool.Outputs {
-			optional[output.Name.Text] = optional[output.Name.Text] || output.Optional
+			if output.Optional {
+				optional[output.Name.Text] = true
+			}
 		}
+	}
+	if len(optional) == 0 {
+		return
 	}
 	for _, use := range a.Uses {
 		words := comparedWith(use.Expr)

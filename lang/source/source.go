@@ -43,6 +43,14 @@ type File struct {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// withLineFeeds normalises line ends. The replacer would copy, byte by byte, a text that has nothing to replace.
+func withLineFeeds(text string) string {
+	if !strings.Contains(text, "\r") {
+		return text
+	}
+	return lineEnds.Replace(text)
+}
+
 // Decoder reads UTF-8, or UTF-16 that starts with a byte-order mark, and drops the mark.
 // Bytes that are not UTF-8 pass through, so that the reader can say where they are.
 func Decoder(r io.Reader) io.Reader {
@@ -58,11 +66,11 @@ func New(name string, raw []byte) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &File{Name: name, Raw: raw, Text: lineEnds.Replace(string(text))}, nil
+	return &File{Name: name, Raw: raw, Text: withLineFeeds(string(text))}, nil
 }
 
 // OfText wraps a text that is already decoded, and normalises its line ends.
-func OfText(name, text string) *File { return &File{Name: name, Text: lineEnds.Replace(text)} }
+func OfText(name, text string) *File { return &File{Name: name, Text: withLineFeeds(text)} }
 
 // Read loads a file, and stops reading one that is past MaxSize.
 func Read(files fs.FS, name string) (*File, error) {

@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/agentl-dev/agentl/host/fleet"
 	"github.com/agentl-dev/agentl/host/internal/run"
 )
@@ -16,5 +18,10 @@ func Submit(ctx context.Context, path, input string, config Config, unreadable f
 // Opener opens the agents of submitted jobs for a worker. Their relative paths start in a folder under root
 // that is named after the agent or, if root is empty, in the folder that they were submitted from.
 func Opener(s *Store, root string, warn func(agent, text string)) fleet.Opener {
-	return run.Opener(s, root, warn)
+	return TracedOpener(s, root, warn, nil)
+}
+
+// TracedOpener is Opener with a Config.TracerProvider for each agent.
+func TracedOpener(s *Store, root string, warn func(agent, text string), spans trace.TracerProvider) fleet.Opener {
+	return run.Opener(s, root, warn, spans)
 }

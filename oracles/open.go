@@ -59,6 +59,7 @@ func Open(config Config) (*Oracle, error) {
 	}
 	first := clients[0].Service.Name
 	opened := &Oracle{name: config.Name, provider: config.provider(clients[0]), probabilities: first == "jev" || first == "logprobs"}
+	opened.service, opened.model = first, clients[0].Model
 	if len(clients) == 2 {
 		opened.provider = hybrid{judge: opened.provider, writer: config.provider(clients[1])}
 	}
@@ -82,7 +83,7 @@ func openScript(name, path string) (*Oracle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Oracle{name: name, provider: answers, probabilities: true}, nil
+	return &Oracle{name: name, provider: answers, probabilities: true, service: "script"}, nil
 }
 
 // Endpoints returns what Open's oracle would call: nothing for `script`, Jev and the writer for `hybrid`.

@@ -77,14 +77,21 @@ type Config struct {
 
 // Oracle is safe for concurrent use. Its callers share connections and rate limits.
 type Oracle struct {
-	name          string
-	provider      oracle.Provider
-	probabilities bool
-	identity      string
+	name           string
+	provider       oracle.Provider
+	probabilities  bool
+	identity       string
+	service, model string
 }
 
 // Name returns the name that the oracle was opened by.
 func (o *Oracle) Name() string { return o.name }
+
+// Provider names the kind of service that is asked, such as "openai" or "script". For `hybrid` it is that of the judge.
+func (o *Oracle) Provider() string { return o.service }
+
+// Model returns the model that is asked for there. It is empty for a script.
+func (o *Oracle) Model() string { return o.model }
 
 // GivesProbabilities reports whether a JUDGE's answers can carry a `p`.
 func (o *Oracle) GivesProbabilities() bool { return o.probabilities }

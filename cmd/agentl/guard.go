@@ -48,6 +48,9 @@ func serveGuard(c *cli.Context) error {
 	defer release()
 	config := host.Config{ID: c.String("id"), Oracle: c.String("oracle"), Warn: stateConfig(c).Warn}
 	config.TakeOver = c.Bool("take-over")
+	spans, stopTracing := host.StartTracing(version, config.Warn)
+	defer stopTracing()
+	config.TracerProvider = spans
 	return withState(c, func(state *admin.State) error {
 		config.Store = state.Store()
 		agent, err := host.Open(ctx, args[0], config)

@@ -235,6 +235,9 @@ func (g *guardClient) write(message string) {
 		"Authorization": {"Bearer " + scriptToken}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Mcp-Protocol-Version": {"2025-11-25"}, "Mcp-Session-Id": {g.session},
 	}
+	if traceparent := g.ts.Getenv("SEND_TRACEPARENT"); traceparent != "" {
+		request.Header.Set("Traceparent", traceparent)
+	}
 	if g.stateless {
 		request.Header.Set("Mcp-Protocol-Version", "2026-07-28")
 		request.Header.Set("Mcp-Method", method)

@@ -81,6 +81,10 @@ func postHook(ts *testscript.TestScript, _ bool, args []string) {
 	d := delivery{sender: *sender, secret: *secret, id: flags.Arg(1), body: body, signed: time.Now().Add(-*age)}
 	request, err := d.request(ts.Getenv("ADDRESS"), flags.Arg(0))
 	ts.Check(err)
+	if traceparent := ts.Getenv("SEND_TRACEPARENT"); traceparent != "" {
+		request.Header.Set("Traceparent", traceparent)
+		request.Header.Set("Tracestate", "a=planted")
+	}
 	if *pad > 0 { // or the refusal could race with the rest of the body
 		request.Header.Set("Expect", "100-continue")
 	}

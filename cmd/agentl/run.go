@@ -77,6 +77,9 @@ func runAgent(c *cli.Context) error {
 	screen := newRunScreen(c)
 	config := host.Config{ID: c.String("id"), Oracle: c.String("oracle"), Shadow: c.String("shadow"), Warn: screen.warn}
 	config.TakeOver = c.Bool("take-over")
+	spans, stopTracing := host.StartTracing(version, config.Warn)
+	defer stopTracing()
+	config.TracerProvider = spans
 	if screen.canAsk() {
 		config.Human = screen.ask
 	}

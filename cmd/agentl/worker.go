@@ -40,8 +40,10 @@ func work(c *cli.Context) error {
 	ctx, release := untilInterrupted(c.Context)
 	defer release()
 	log := slog.New(slog.NewJSONHandler(c.App.ErrWriter, nil))
+	spans, stopTracing := host.StartTracing(version, func(text string) { log.Warn(text) })
+	defer stopTracing()
 	return withState(c, func(state *admin.State) error {
-		open := host.Opener(state.Store(), c.String("dir"), func(agent, text string) { log.Warn(text, "agent", agent) })
+		open := host.TracedOpener(state.Store(), c.String("dir"), func(agent, text string) { log.Warn(text, "agent", agent) }, spans)
 		worker, err := fleet.NewWorker(ctx, state.Store(), open, log)
 		if err != nil {
 			return err

@@ -37,6 +37,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/internal/tally"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -205,7 +206,8 @@ func (e *Executor) attempt(ctx context.Context, run *Recorder, a *Action, resend
 	if a.OnSend != nil {
 		a.OnSend()
 	}
-	ctx = e.Fence.Guard(e.Watcher.Context(), run.Row)
+	span := tracing.Of(ctx)
+	ctx = span.Into(e.Fence.Guard(e.Watcher.Context(), run.Row))
 	same, err := e.keepRequest(ctx, run, a, resend)
 	if err != nil {
 		return Receipt{}, nil, err

@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/agentl-dev/agentl/host/internal/action"
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
@@ -30,6 +32,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 	"github.com/agentl-dev/agentl/host/layers"
 	"github.com/agentl-dev/agentl/host/project"
 	"github.com/agentl-dev/agentl/lang/diag"
@@ -61,6 +64,8 @@ type Config struct {
 	OwnerKey func() (*owner.Key, error)
 	// Warn is told of what goes wrong without stopping anything, such as a notify hook that fails.
 	Warn func(string)
+	// TracerProvider is given a span for each run, question and call. Without it, none is made and no traceparent is passed on.
+	TracerProvider trace.TracerProvider
 
 	fromStore bool // the project is a worker's, and no file on this machine
 }
@@ -76,6 +81,7 @@ type Agent struct {
 	oracles     oracleSet
 	toolUse     toolUse
 	activity    atomic.Pointer[metrics.Activity] // nil unless the process serves metrics
+	tracer      tracing.Tracer
 	courier     *courier
 	memory      memory
 	maintained  atomic.Int64 // when, in Unix seconds
@@ -103,7 +109,7 @@ func Open(ctx context.Context, loaded *project.Project, config Config) (*Agent, 
 	if config.Warn == nil {
 		config.Warn = func(string) {}
 	}
-	a := &Agent{config: config, store: config.Store}
+	a := &Agent{config: config, store: config.Store, tracer: tracing.TracerOf(config.TracerProvider)}
 	if config.OwnerKey == nil {
 		config.OwnerKey = a.usersKey
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/agentl-dev/agentl/host/fleet"
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
@@ -107,7 +109,7 @@ func (a *Agent) keepingUnreadable(ctx context.Context, next func() (Record, erro
 }
 
 // Opener opens the agents of submitted jobs for a worker. See host.Opener.
-func Opener(s *store.Store, root string, warn func(agent, text string)) fleet.Opener {
+func Opener(s *store.Store, root string, warn func(agent, text string), spans trace.TracerProvider) fleet.Opener {
 	return func(ctx context.Context, job fleet.Job) (fleet.Session, error) {
 		loaded, err := store.Read(ctx, s, job.Agent, func(tx *store.Tx) (*project.Project, error) { return submitted(tx, job.Source) })
 		if err != nil {
@@ -124,6 +126,7 @@ func Opener(s *store.Store, root string, warn func(agent, text string)) fleet.Op
 			return nil, err
 		}
 		config := Config{Store: s, ID: job.Agent, Oracle: job.Oracle, Warn: func(text string) { warn(job.Agent, text) }, fromStore: true}
+		config.TracerProvider = spans
 		agent, err := Open(ctx, loaded, config)
 		if err != nil {
 			return nil, err

@@ -161,7 +161,7 @@ func (s *Session) withoutProgram(run *liveRun, cause error) *CallEnd {
 
 func (s *Session) playCall(ctx context.Context, run *liveRun, call *Incoming) (*CallEnd, error) {
 	run.session, run.agent, run.incoming = s, s.agent, call
-	stopped, _, err := run.play(ctx, nil)
+	stopped, _, err := run.playObserved(ctx, nil)
 	if err != nil {
 		return nil, run.abandonCall(err)
 	}

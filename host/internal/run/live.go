@@ -87,7 +87,7 @@ var (
 
 // drive runs the program until it ends or parks, and records which. After an error, that is not recorded.
 func (r *liveRun) drive(ctx context.Context, memory []engine.Remembered) error {
-	stopped, remembered, err := r.play(ctx, memory)
+	stopped, remembered, err := r.playObserved(ctx, memory)
 	if err != nil {
 		return err
 	}

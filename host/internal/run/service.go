@@ -13,6 +13,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run/pace"
 	"github.com/agentl-dev/agentl/host/internal/run/runs"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 )
 
 // Service is a session as `serve` uses it: a worker's, which also takes its records from the queue of deliveries.
@@ -106,6 +107,7 @@ func (s *Service) Deliver(ctx context.Context, name string) (pace.Progress, erro
 		}
 		return deliveries.Take(tx, name, row.ID)
 	}
+	ctx = tracing.Continue(ctx, delivery.Traceparent)
 	from := origin{assigned: dequeue, keyAsSent: input.HasTextKey(delivery.Body, a.current.Load().layout)}
 	return s.progress(s.session.runFrom(ctx, record, from))
 }

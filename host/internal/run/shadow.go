@@ -10,6 +10,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 	"github.com/agentl-dev/agentl/oracles"
 	"github.com/agentl-dev/agentl/runtime/engine"
 )
@@ -49,8 +50,9 @@ func (r *liveRun) shadow(query oracles.Query, reply engine.Reply) {
 	request.Fields, request.Context = slices.Clone(request.Fields), slices.Clone(request.Context)
 	log, then := r.log.Fork(), newPlayback(r.version, r.started, nil)
 	query.Request, query.Read = &request, then.keptValue
+	ctx := tracing.Of(r.ctx).Into(session.shadows.ctx)
 	started := session.shadows.group.TryGo(func() error {
-		exchange, err := session.exchange(session.shadows.ctx, oracle, query)
+		exchange, err := session.exchange(ctx, oracle, query)
 		session.tally.shadowed(&request, reply, exchange, err == nil && !exchange.Outage)
 		if err != nil {
 			return nil //nolint:nilerr // a shadow that was cut off is counted, and stops nothing

@@ -17,6 +17,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/run"
 	"github.com/agentl-dev/agentl/host/internal/run/deliveries"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 )
 
 // mostBodyBytes bounds what a stranger can make the process read before a signature is checked.
@@ -89,7 +90,8 @@ func (a *agent) receive(w http.ResponseWriter, r *http.Request) answer {
 	if text, isGreeting := in.verifier.Greeting(body); isGreeting {
 		return answer{http.StatusOK, text}
 	}
-	return a.accept(r.Context(), in.service, deliveries.Delivery{ID: id, Body: body})
+	traceparent := tracing.Clean(r.Header.Get(tracing.ParentKey))
+	return a.accept(r.Context(), in.service, deliveries.Delivery{ID: id, Body: body, Traceparent: traceparent})
 }
 
 func unauthorized(cause error) answer { return answer{http.StatusUnauthorized, cause.Error() + "\n"} }

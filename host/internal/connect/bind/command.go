@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 )
 
 const (
@@ -17,6 +18,9 @@ type command struct{ program *sandbox.Program }
 
 func (c command) run(ctx context.Context, r *request) gate.Result {
 	call := sandbox.Call{Variable: keyVariable + r.Key, Command: r.command}
+	if parent := tracing.Parent(ctx); parent != "" {
+		call.Trace = tracing.ParentVariable + "=" + parent
+	}
 	output, err := c.program.Run(ctx, call, append(r.json(), '\n'))
 	exit, exited := errors.AsType[*sandbox.ExitError](err)
 	if err != nil {

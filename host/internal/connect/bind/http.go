@@ -16,6 +16,7 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -67,6 +68,7 @@ func (e *endpoint) request(ctx context.Context, r *request) (*http.Request, erro
 	if body != nil {
 		request.Header.Set("Content-Type", contentType)
 	}
+	tracing.PassOn(request)
 	maps.Copy(request.Header, r.header)
 	e.addHeaders(request)
 	if r.Key != "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/connect/sandbox"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 )
 
 // keyMeta is the entry of a call's _meta that holds the idempotency key.
@@ -113,7 +114,7 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 		session.askForLogs(ctx)
 	}
 	params := callParams{
-		tool: r.Tool, arguments: arguments, key: request.Key,
+		tool: r.Tool, arguments: arguments, key: request.Key, traceparent: tracing.Parent(ctx),
 		version: session.version, progress: listener.Progress, logLevel: listener.LogLevel,
 	}
 
@@ -121,6 +122,7 @@ func (r remote) callInSession(ctx context.Context, request *request) (result gat
 	ctx, sent := watchDelivery(ctx)
 	conversation := r.converse(session, request)
 	reply, wire, err := conversation.call(ctx, params)
+	tracing.Of(ctx).NoteMCP(err == nil && reply.IsError)
 	if err == nil {
 		result = reportOf(reply, wire, !request.isSensor())
 		if result.Ending != gate.Unknown || result.ToolError {

@@ -20,6 +20,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -220,6 +221,8 @@ type callParams struct {
 	version  string
 	progress bool
 	logLevel string
+	// traceparent is empty if tracing is off.
+	traceparent string
 	// capabilities are the client's, for a protocol that has each request name them.
 	capabilities value.Value
 	// answers and state continue a call after `input_required`.
@@ -232,6 +235,9 @@ func (p callParams) meta(progressToken int64) []value.Field {
 	var entries []value.Field
 	if p.key != "" {
 		entries = append(entries, value.Field{Name: keyMeta, Value: value.String(p.key)})
+	}
+	if p.traceparent != "" {
+		entries = append(entries, value.Field{Name: tracing.ParentKey, Value: value.String(p.traceparent)})
 	}
 	if p.progress {
 		entries = append(entries, value.Field{Name: "progressToken", Value: value.Int(progressToken)})

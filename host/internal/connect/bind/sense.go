@@ -135,7 +135,7 @@ func (o *Senses) read(ctx context.Context, path string, observed bool) Reading {
 
 func (o *Senses) fetch(ctx context.Context, name string) Reading {
 	if function := o.set.functions[name]; function != nil {
-		return readingOf(o.attempt(ctx, name, o.targetOf(function), hostfile.DefaultTimeout, &request{}), false)
+		return readingOf(o.attemptInSpan(ctx, name, o.targetOf(function), hostfile.DefaultTimeout, &request{}), false)
 	}
 	sensor := o.set.sensors[name]
 	r := &request{secrets: o.Secrets}
@@ -153,7 +153,7 @@ func (o *Senses) fetch(ctx context.Context, name string) Reading {
 		return readingOf(neverLeft(context.Cause(ctx)), sensor.Trusted)
 	}
 	defer sensor.queue.Leave()
-	reading := readingOf(o.attempt(ctx, name, sensor.target, sensor.Timeout, r), sensor.Trusted)
+	reading := readingOf(o.attemptInSpan(ctx, name, sensor.target, sensor.Timeout, r), sensor.Trusted)
 	if reading.Failure != nil && (reading.Failure.Ending == gate.Unknown || reading.Failure.CutShort) && isGet(sensor.Binding) {
 		reading.Retriable = true
 	}

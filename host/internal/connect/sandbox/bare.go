@@ -26,7 +26,7 @@ func (p *Program) executeBare(ctx context.Context, call Call, files standardFile
 		env = lastOfEach(slices.Concat(env, offered.environment(offered.address)))
 	}
 	cmd := exec.CommandContext(ctx, p.path)
-	cmd.Args, cmd.Dir, cmd.Env = call.CommandOr(p.process.Command), p.workDir(), append(slices.Clip(env), call.Variable)
+	cmd.Args, cmd.Dir, cmd.Env = call.CommandOr(p.process.Command), p.workDir(), call.Environment(env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = files[0], files[1], files[2]
 	cmd.SysProcAttr = ownGroup()
 	cmd.Cancel = func() error { return killGroup(cmd.Process.Pid) }

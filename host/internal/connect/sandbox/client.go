@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 	"github.com/agentl-dev/agentl/oracles"
 )
 
@@ -114,6 +115,7 @@ func (e *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 			continue
 		}
 		request = request.Clone(request.Context())
+		tracing.PassOn(request)
 		request.Header.Del(p.Header)
 		if p.Key != "" {
 			request.Header.Set(p.Header, p.Prefix+p.Key)

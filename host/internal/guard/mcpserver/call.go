@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/guard"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -35,6 +36,7 @@ func (s *Server) begin(ctx context.Context, session string, call *toolCall, to c
 	if !call.isStateless() {
 		call.logLevel = s.sessions.of(session).logLevel
 	}
+	ctx = tracing.Continue(ctx, call.traceparent)
 	ctx, leave := s.inFlight.enter(ctx, requestKey(session, call.id))
 	return func() {
 		defer leave()

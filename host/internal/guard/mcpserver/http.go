@@ -19,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 )
 
 // Path is where a guard is served.
@@ -109,7 +110,8 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	reply := &httpReply{w: w}
 	defer reply.end()
-	e.begin(r.Context(), session, call, reply)()
+	ctx := tracing.Continue(r.Context(), r.Header.Get(tracing.ParentKey)) // one in the call's _meta takes its place
+	e.begin(ctx, session, call, reply)()
 }
 
 // admit answers a request that may not come in.

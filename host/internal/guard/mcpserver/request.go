@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
+	"github.com/agentl-dev/agentl/host/internal/tracing"
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
@@ -71,6 +72,7 @@ type toolCall struct {
 	progressToken string // as JSON; empty if the client wants no progress
 	logLevel      string
 	declared      string // its capabilities, as JSON
+	traceparent   string
 
 	// From 2026 on, a call may bring answers, and the state that came with their questions. Fault says why those cannot be read.
 	answers      value.Value
@@ -124,13 +126,14 @@ func (c *toolCall) readAnswers(answers, state gjson.Result) {
 }
 
 func (c *toolCall) readMeta(meta gjson.Result) (regular bool) {
-	var token, version, capabilities, client, level gjson.Result
+	var token, version, capabilities, client, level, traceparent gjson.Result
 	regular = pick(meta, wanted{"progressToken", &token}, wanted{mcp.MetaKeyProtocolVersion, &version},
-		wanted{mcp.MetaKeyClientCapabilities, &capabilities}, wanted{mcp.MetaKeyClientInfo, &client}, wanted{bind.LogLevelMeta, &level})
+		wanted{mcp.MetaKeyClientCapabilities, &capabilities}, wanted{mcp.MetaKeyClientInfo, &client}, wanted{bind.LogLevelMeta, &level},
+		wanted{tracing.ParentKey, &traceparent})
 	if token.Type == gjson.String || token.Type == gjson.Number {
 		c.progressToken = token.Raw
 	}
-	c.version = version.Str
+	c.version, c.traceparent = version.Str, traceparent.Str
 	if !c.isStateless() {
 		return regular
 	}

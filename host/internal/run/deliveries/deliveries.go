@@ -19,6 +19,8 @@ import (
 type Delivery struct {
 	ID   string // what its sender knows it by
 	Body []byte
+	// Traceparent is the trace that its run joins, or empty.
+	Traceparent string
 }
 
 // Queued is a delivery that has no run yet.
@@ -39,18 +41,26 @@ func Add(tx *store.Tx, delivery Delivery, key string) {
 		tx.Agent(), hash(delivery.ID), tx.Now(), hash(key), delivery.pack())
 }
 
-// pack puts the id before the body, so that both go when the delivery leaves the queue.
+// pack puts the id and the trace before the body, so that all go when the delivery leaves the queue.
 func (d Delivery) pack() []byte {
-	return slices.Concat(binary.AppendUvarint(nil, uint64(len(d.ID))), []byte(d.ID), d.Body)
+	return slices.Concat(withLength(d.ID), withLength(d.Traceparent), d.Body)
 }
 
-func unpack(packed []byte) (Delivery, error) {
-	length, size := binary.Uvarint(packed)
-	if size <= 0 || length > uint64(len(packed)-size) {
-		return Delivery{}, errors.New("a queued delivery is damaged")
+func withLength(text string) []byte {
+	return append(binary.AppendUvarint(nil, uint64(len(text))), text...)
+}
+
+func unpack(packed []byte) (d Delivery, err error) {
+	for _, text := range []*string{&d.ID, &d.Traceparent} {
+		length, size := binary.Uvarint(packed)
+		if size <= 0 || length > uint64(len(packed)-size) {
+			return Delivery{}, errors.New("a queued delivery is damaged")
+		}
+		packed = packed[size:]
+		*text, packed = string(packed[:length]), packed[length:]
 	}
-	rest := packed[size:]
-	return Delivery{ID: string(rest[:length]), Body: rest[length:]}, nil
+	d.Body = packed
+	return d, nil
 }
 
 const queued = ` FROM deliveries WHERE agent = $1 AND run = ''`

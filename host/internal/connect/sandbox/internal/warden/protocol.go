@@ -7,7 +7,10 @@
 // It imports little, so that it starts before the heavy packages of the executable are initialised.
 package warden
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Name is the argv[0] that makes an executable a warden.
 const Name = "agentl-warden"
@@ -31,7 +34,17 @@ type Plan struct {
 // Call is what differs between two runs of one program.
 type Call struct {
 	Variable string   // one more, as NAME=value
+	Trace    string   // another, unless it is empty
 	Command  []string // in place of the usual one, unless it is empty; the program that is started stays the same
+}
+
+// Environment returns the usual variables with those of the call.
+func (c Call) Environment(usual []string) []string {
+	all := append(slices.Clip(usual), c.Variable)
+	if c.Trace != "" {
+		all = append(all, c.Trace)
+	}
+	return all
 }
 
 // separator can stand in no variable and in no argument.
@@ -39,13 +52,13 @@ const separator = "\x00"
 
 // Message spells the call for a warden. JSON would change the bytes that are not UTF-8.
 func (c Call) Message() []byte {
-	return []byte(strings.Join(append([]string{c.Variable}, c.Command...), separator))
+	return []byte(strings.Join(append([]string{c.Variable, c.Trace}, c.Command...), separator))
 }
 
 // ParseCall reads a Message.
 func ParseCall(message []byte) Call {
 	parts := strings.Split(string(message), separator)
-	return Call{Variable: parts[0], Command: parts[1:]}
+	return Call{Variable: parts[0], Trace: parts[1], Command: parts[2:]}
 }
 
 // CommandOr returns the call's own command, or else the usual one.

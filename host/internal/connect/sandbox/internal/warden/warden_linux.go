@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -70,7 +69,7 @@ func run(plan Plan, call Call, files []int) Reply {
 		standard[i] = uintptr(file)
 	}
 	pid, err := syscall.ForkExec(plan.Program, call.CommandOr(plan.Args), &syscall.ProcAttr{
-		Dir: plan.Dir, Env: append(slices.Clip(plan.Env), call.Variable), Files: standard, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: plan.Dir, Env: call.Environment(plan.Env), Files: standard, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	for _, file := range files {
 		unix.Close(file)

@@ -84,7 +84,9 @@ func serveOn(c *cli.Context, files []string, store *host.Store, listener *consol
 	server, err := host.OpenServer(ctx, host.ServerConfig{
 		Files: files, Jobs: c.Int("jobs"), Every: c.Duration("every"), Console: pages.Handler(), Log: log,
 		Public: listener.IsPublic(), Metrics: metrics,
-		Agent: host.Config{Store: store, ID: c.String("id"), Oracle: c.String("oracle"), TakeOver: c.Bool("take-over"), TracerProvider: spans},
+		Agent: host.Config{
+			Store: store, ID: c.String("id"), Oracle: c.String("oracle"), TakeOver: c.Bool("take-over"), TracerProvider: spans,
+		},
 	})
 	if err != nil {
 		return runError(startError(c, err), false)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -109,4 +110,22 @@ func TestTracingThatIsOffAllocatesNothing(t *testing.T) {
 	if allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
+}
+
+// FuzzHeaders demands that net/http can send whatever is accepted, since its own error would quote the header's name.
+func FuzzHeaders(f *testing.F) {
+	f.Add("a=b, c = d%2Ce,")
+	f.Add("Bearer x==")
+	f.Add("a=%0a")
+	f.Fuzz(func(t *testing.T, list string) {
+		header, err := environment(func(string) string { return list }).header()
+		if err != nil {
+			return
+		}
+		request := &http.Request{URL: &url.URL{Scheme: "none"}, Header: header}
+		_, err = new(http.Transport).RoundTrip(request) //nolint:bodyclose // no request leaves under this scheme
+		if !strings.Contains(err.Error(), "unsupported protocol scheme") {
+			t.Errorf("%q was accepted, and then: %v", list, err)
+		}
+	})
 }

@@ -91,7 +91,7 @@ func printRuns(c *cli.Context, agent string, found admin.FoundRuns, limit int) e
 	return nil
 }
 
-// printRunsAsJSON writes one object, {"runs": […]}, a run at a time. After an error it is left open, so that no parser takes it for whole.
+// printRunsAsJSON writes one object, {"runs": […]}, a run at a time. An error leaves it open, so that it cannot pass for whole.
 func printRunsAsJSON(c *cli.Context, found admin.FoundRuns) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

@@ -77,7 +77,7 @@ func (s *Server) runs(r *http.Request, agent string) (runsPage, error) {
 	query, err := p.Filter.query(before)
 	if err != nil {
 		p.Refusal = err
-		return p, nil
+		return p, nil //nolint:nilerr // the page shows it under the form, where it can be mended
 	}
 	found, err := search.ReadPage(r.Context(), s.config.Store, agent, query, func(told *search.Told) {
 		p.Runs = append(p.Runs, shorten(told, callsInRow))

@@ -83,7 +83,8 @@ func (f runFilter) facets(counts *search.Counts) []facet {
 	if f.Values.Has("unfinished") {
 		outcomes.Options = append(outcomes.Options, option{Label: "unfinished", Address: f.with("unfinished", ""), IsChosen: true})
 	} else if counts.Unfinished.Runs > 0 || counts.Unfinished.OrMore {
-		outcomes.Options = append(outcomes.Options, option{Label: "unfinished", Address: f.with("unfinished", "yes"), Count: counts.Unfinished})
+		unfinished := option{Label: "unfinished", Address: f.with("unfinished", "yes"), Count: counts.Unfinished}
+		outcomes.Options = append(outcomes.Options, unfinished)
 	}
 	return slices.DeleteFunc(all, func(each facet) bool { return len(each.Options) == 0 })
 }

@@ -59,7 +59,8 @@ func TestRunsAreFilteredSearchedAndCounted(t *testing.T) {
 	r.finds("payer", "search=n-paid&day="+runs.Began(r.runOf("paid")).Format(time.DateOnly), "paid")
 	r.finds("payer", "day=2020-02-29")
 	for text, key := range map[string]string{
-		"%": "paid", "0%_": "paid", "STRASSE": "paid", `'hara "AND`: "refused", "ARKE": "parked", strings.ToUpper(r.runOf("lost")[3:]): "lost",
+		"%": "paid", "0%_": "paid", "STRASSE": "paid", `'hara "AND`: "refused", "ARKE": "parked",
+		strings.ToUpper(r.runOf("lost")[3:]): "lost",
 	} {
 		r.finds("payer", "search="+url.QueryEscape(text), key)
 	}

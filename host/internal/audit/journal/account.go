@@ -76,7 +76,11 @@ func (js Judgments) MarshalJSON() ([]byte, error) {
 		if j.P != nil {
 			p = value.Real(*j.P)
 		}
-		parts := []value.Field{{Name: "value", Value: j.Value.Value}, {Name: "p", Value: p}, {Name: "abstained", Value: value.Bool(j.Abstained)}}
+		parts := []value.Field{
+			{Name: "value", Value: j.Value.Value},
+			{Name: "p", Value: p},
+			{Name: "abstained", Value: value.Bool(j.Abstained)},
+		}
 		if j.NoAnswer != "" {
 			parts = append(parts, value.Field{Name: "no_answer", Value: value.String(j.NoAnswer)})
 		}

@@ -163,7 +163,8 @@ func (r *Redactor) ShowJudgments(judgments []engine.Judgment) []Judgment {
 	shown := make([]Judgment, len(judgments))
 	for i, j := range judgments {
 		shown[i] = Judgment{
-			Field: j.Field, Value: value.Exact{Value: r.known.Redact(j.Value)}, P: j.P, Abstained: j.Abstained, NoAnswer: r.Text(j.NoAnswer),
+			Field: j.Field, Value: value.Exact{Value: r.known.Redact(j.Value)}, P: j.P, Abstained: j.Abstained,
+			NoAnswer: r.Text(j.NoAnswer),
 		}
 	}
 	return shown

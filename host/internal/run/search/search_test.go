@@ -147,7 +147,7 @@ func (h *history) agree(filter Filter) {
 	}
 	page, got := h.page(filter)
 	if !slices.Equal(got, want[:min(5, len(want))]) || (page.Older != "") != (len(want) > 5) {
-		h.t.Fatalf("%+v: the page has %v and then %q, of %d runs that begin %v", filter, got, page.Older, len(want), want[:min(5, len(want))])
+		h.t.Fatalf("%+v: the page has %v and then %q, want %v of %d", filter, got, page.Older, want[:min(5, len(want))], len(want))
 	}
 	h.countsAgree(filter, page.Counts, passing)
 
@@ -194,7 +194,7 @@ func (h *history) anyFilter(ids []string) Filter {
 		Before: sometimes(other.id), Key: sometimes(sometimes(f.key)), Unfinished: h.random.IntN(8) == 0,
 		Outcome: journal.Ending(sometimes(string(other.outcome))), Tool: sometimes(pick(h, f.tool, "fax")),
 		Rule: sometimes(f.rule), Day: sometimes(f.day),
-		Search: pick(h, "", "", "", pick(h, "%", "_", "0%_l", "'", `"`, `\`, "école", "KEY#", "zzzz", f.key[2:], strings.ToUpper(f.id[4:]))),
+		Search: sometimes(pick(h, "%", "_", "0%_l", "'", `"`, `\`, "école", "KEY#", "zzzz", f.key[2:], strings.ToUpper(f.id[4:]))),
 	}
 }
 

@@ -133,11 +133,41 @@ func (g *Graph) Guard(guard ast.Expr, tool *ast.Tool) []*Origin {
 
 // Reaches reports whether the value at a path bears on a rule's guard, when that decides on a call of the tool.
 func (g *Graph) Reaches(path string, guard ast.Expr, tool *ast.Tool) bool {
+	return upstreamOf(g.reads(guard, tool))[g.state.At(path)]
+}
+
+// Sways reports whether any of the paths has a say in a call of the tool: in that it is made, in an argument, or in the guard.
+func (g *Graph) Sways(paths []string, guard ast.Expr, tool *ast.Tool) bool {
+	call := Join(g.cell(key{role: called, name: tool.Name.Text}), g.reads(guard, tool))
+	for _, input := range tool.Inputs {
+		call.Feed(g.argument(tool.Name.Text, input.Name.Text))
+	}
+	// A path that only the runtime writes has no cell until it is asked for, so these come before the walk.
+	cells := make([]*cell, len(paths))
+	for i, path := range paths {
+		cells[i] = g.state.At(path)
+	}
+	seen := upstreamOf(call)
+	return slices.ContainsFunc(cells, func(c *cell) bool { return seen[c] })
+}
+
+// Of returns the origins of what some expressions read.
+func (g *Graph) Of(expressions ...ast.Expr) []*Origin {
+	return origins(g.reads(&ast.List{Items: expressions}, nil))
+}
+
+// Planned reports whether the planner may call a tool.
+func (g *Graph) Planned(tool *ast.Tool) bool {
+	hasEffect := func(write program.Write) bool { return write.Kind == program.Effected }
+	return g.agent.Planner != nil && slices.ContainsFunc(program.DeclaredWrites(tool), hasEffect)
+}
+
+func upstreamOf(start *cell) map[*cell]bool {
 	seen := map[*cell]bool{}
-	for range g.reads(guard, tool).Upstream(seen) {
+	for range start.Upstream(seen) {
 		// The walk is for the cells that it sees, and not for the origins among them.
 	}
-	return seen[g.state.At(path)]
+	return seen
 }
 
 // Shown returns the origins of what a model is shown. Without USING, that includes every sensor.

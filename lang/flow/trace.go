@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/agentl-dev/agentl/lang/ast"
@@ -113,12 +112,10 @@ func (t *tracer) tool(tool *ast.Tool) {
 	for _, output := range tool.Outputs {
 		t.declared[output.Name.Span] = t.enter(Origin{Span: tool.Name.Span, Name: name, Sources: value.FromTool})
 	}
-	writes := program.DeclaredWrites(tool)
-	t.connect(writes, tool)
+	t.connect(program.DeclaredWrites(tool), tool)
 
 	// The planner calls a tool that has effects, for the sake of its aims and with the arguments that it finds.
-	hasEffects := slices.ContainsFunc(writes, func(write program.Write) bool { return write.Kind == program.Effected })
-	if !hasEffects || t.agent.Planner == nil {
+	if !t.Planned(tool) {
 		return
 	}
 	for _, aim := range t.agent.Planner.Achieve {

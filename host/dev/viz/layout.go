@@ -46,8 +46,9 @@ type box struct {
 	X, Y, Width, Height int
 	Heading             string
 	Rows                []row
-	Linked              []int // the cards that an arrow joins it to
-	rank                float64
+	// Before and After are the cards on a path to it and from it. Both hold the card itself.
+	Before, After []int
+	rank          float64
 }
 
 type row struct {
@@ -85,12 +86,45 @@ func draw(index int, p *Picture) *drawing {
 		extra := min(spare/(len(boxes)+1), maxSpread)
 		stack(boxes, topMargin+(spare-extra*(len(boxes)-1))/2, extra)
 		if len(boxes) > 0 {
-			d.Headings = append(d.Headings, heading{columnPlaces[column].x, string(column)})
+			d.Headings = append(d.Headings, heading{columnPlaces[column].x, d.headingOf(column)})
 		}
 	}
 	d.Height = topMargin + tallest
 	d.connect(lanes)
+	d.tracePaths()
 	return d
+}
+
+func (d *drawing) headingOf(column Column) string {
+	if column == Questions && d.reckons {
+		return "questions and reasoning"
+	}
+	return string(column)
+}
+
+// tracePaths finds what stays lit while a card is pointed at.
+func (d *drawing) tracePaths() {
+	next, previous := make([][]int, len(d.Boxes)), make([][]int, len(d.Boxes))
+	for _, a := range slices.Concat(d.Arrows, d.undrawn) {
+		next[a.From], previous[a.To] = append(next[a.From], a.To), append(previous[a.To], a.From)
+	}
+	for id, b := range d.Boxes {
+		b.Before, b.After = reachable(previous, id), reachable(next, id)
+	}
+}
+
+func reachable(neighbours [][]int, start int) []int {
+	found, seen := []int{start}, make([]bool, len(neighbours))
+	seen[start] = true
+	for i := 0; i < len(found); i++ {
+		for _, id := range neighbours[found[i]] {
+			if !seen[id] {
+				seen[id] = true
+				found = append(found, id)
+			}
+		}
+	}
+	return found
 }
 
 // route gives a lane to each input that reaches a gate, and orders the questions among the lanes so that few arrows cross.
@@ -98,7 +132,6 @@ func (d *drawing) route(byColumn map[Column][]*box) map[int]*box {
 	lanes, sources := map[int]*box{}, map[int]int{}
 	for _, a := range d.Arrows {
 		from, to := d.Boxes[a.From], d.Boxes[a.To]
-		from.Linked, to.Linked = append(from.Linked, a.To), append(to.Linked, a.From)
 		if to.Column == Questions {
 			sources[a.To]++
 			to.rank += (float64(a.From) + 0.1 - to.rank) / float64(sources[a.To])

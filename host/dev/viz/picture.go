@@ -28,6 +28,9 @@ type Picture struct {
 	Description string  `json:"description,omitempty"`
 	Cards       []*Card `json:"cards"`
 	Arrows      []Arrow `json:"arrows"`
+
+	undrawn []Arrow // flows within a column
+	reckons bool    // it has a hypothesis or a planner
 }
 
 // Column is where a card stands. Data moves from each to those after it.
@@ -43,7 +46,7 @@ const (
 
 var columns = []Column{Inputs, Questions, Rules, Tools}
 
-// Card is an input, a question, the rules of one tool, or a tool. Its ID is its index.
+// Card is an input, a question, a hypothesis, the planner, the rules of one tool, or a tool. Its ID is its index.
 type Card struct {
 	ID        int    `json:"id"`
 	Column    Column `json:"column"`
@@ -111,7 +114,7 @@ func picture(p *project.Project) ([]*Picture, error) {
 			},
 			agent: agent, law: p.Constitution(agent), graph: flow.Trace(agent, p.Trusts), cards: map[*flow.Origin]*Card{},
 		}
-		if n := len(b.graph.Origins) + 2*(len(agent.Tools)+len(agent.DelegateNamed)); n > maxCards {
+		if n := len(b.graph.Origins) + len(agent.Hypotheses) + 2*(len(agent.Tools)+len(agent.DelegateNamed)); n > maxCards {
 			return nil, fmt.Errorf("agent `%s` would need %d cards, and a picture holds at most %d", b.Agent, n, maxCards)
 		}
 		b.build()
@@ -128,6 +131,8 @@ type builder struct {
 	law   *constitution.Constitution
 	graph *flow.Graph
 	cards map[*flow.Origin]*Card
+
+	reckonings []reckoning
 }
 
 func (b *builder) card(column Column, title, tag string) *Card {
@@ -146,10 +151,22 @@ func (b *builder) build() {
 			b.input(o)
 		}
 	}
+	b.secrets()
+	for _, o := range b.graph.Origins {
+		if o.Asker != nil {
+			b.cards[o] = b.card(Questions, o.Name, o.Kind())
+		}
+	}
 	for _, o := range b.graph.Origins {
 		if o.Asker != nil {
 			b.question(o)
 		}
+	}
+	for _, h := range b.agent.Hypotheses {
+		b.hypothesis(h)
+	}
+	if b.agent.Planner != nil {
+		b.planner(b.agent.Planner)
 	}
 	for _, tool := range b.agent.Tools {
 		b.action(tool, tool.Risk.Text+" risk")
@@ -176,8 +193,32 @@ func (b *builder) input(o *flow.Origin) {
 	if c.Untrusted {
 		c.say(untrusted, "", "untrusted")
 	}
-	if b.withheld(o) {
-		c.say(forbids, "NEVER SEND", "")
+}
+
+// secrets marks each input that NEVER SEND covers in whole or in part. Its other paths, such as a belief's, get a card of their own.
+func (b *builder) secrets() {
+	var others *Card
+	for _, path := range b.agent.Policy.NeverSend {
+		marked := false
+		for _, o := range b.graph.Origins {
+			whole := value.Under(o.Name, path.Name)
+			if o.Asker != nil || !whole && !value.Under(path.Name, o.Name) {
+				continue
+			}
+			if whole {
+				b.cards[o].say(forbids, "NEVER SEND", "")
+			} else {
+				b.cards[o].say(forbids, "NEVER SEND", path.Name)
+			}
+			marked = true
+		}
+		if marked {
+			continue
+		}
+		if others == nil {
+			others = b.card(Inputs, "other secrets", "policy")
+		}
+		others.say(forbids, "NEVER SEND", path.Name)
 	}
 }
 
@@ -186,8 +227,8 @@ func (b *builder) withheld(o *flow.Origin) bool {
 }
 
 func (b *builder) question(o *flow.Origin) {
-	c := b.card(Questions, o.Name, o.Kind())
-	c.Untrusted, b.cards[o] = true, c
+	c := b.cards[o]
+	c.Untrusted = true
 	if f := o.Field; f != nil && f.Question != nil {
 		c.say("", "", prose(f.Question.Text.Text))
 	} else if o.Asker.Task != "" {
@@ -199,6 +240,7 @@ func (b *builder) question(o *flow.Origin) {
 	for _, shown := range b.graph.Shown(o.Asker) {
 		if shown.Asker != nil {
 			c.say(aside, "sees", "the answer "+shown.Name)
+			b.undrawn = append(b.undrawn, Arrow{From: b.cards[shown].ID, To: c.ID})
 		} else if !b.withheld(shown) {
 			b.Arrows = append(b.Arrows, Arrow{b.cards[shown].ID, c.ID, true, flow.Untrusted(shown)})
 		}
@@ -226,7 +268,8 @@ func (b *builder) action(tool *ast.Tool, tag string) {
 	name := tool.Name.Text
 	gate, c := b.card(Rules, name, "gate"), b.card(Tools, name, tag)
 	carries := map[*flow.Origin]bool{}
-	for _, o := range slices.Concat(b.graph.Trigger(name), b.rules(gate, tool)) {
+	guards := b.rules(gate, tool)
+	for _, o := range slices.Concat(b.graph.Trigger(name), b.graph.Guard(guards, tool)) {
 		carries[o] = false
 	}
 	if tool.Description != "" {
@@ -248,14 +291,15 @@ func (b *builder) action(tool *ast.Tool, tag string) {
 			b.Arrows = append(b.Arrows, Arrow{b.cards[o].ID, gate.ID, carried, flow.Untrusted(o)})
 		}
 	}
+	b.joinReckonings(gate, guards, tool)
 	b.Arrows = append(b.Arrows, Arrow{gate.ID, c.ID, true, c.Untrusted})
 }
 
 // maxRules bounds the rules on one card.
 const maxRules = 30
 
-// rules lists what stands before a tool, the strongest first, and returns what the guards read.
-func (b *builder) rules(gate *Card, tool *ast.Tool) (read []*flow.Origin) {
+// rules lists what stands before a tool, the strongest first, and returns their guards.
+func (b *builder) rules(gate *Card, tool *ast.Tool) *ast.List {
 	var rules []*ast.Rule
 	for _, rule := range b.law.Rules {
 		if rule.Covers(tool.Name.Text) && (!rule.OnPayments || tool.Pays != nil) {
@@ -281,7 +325,7 @@ func (b *builder) rules(gate *Card, tool *ast.Tool) (read []*flow.Origin) {
 		gate.say(aside, "", fmt.Sprintf("and %d more rules", len(rules)-maxRules))
 	}
 	b.standing(gate, tool)
-	return b.graph.Guard(guards, tool)
+	return guards
 }
 
 func describeRule(gate *Card, rule *ast.Rule, inLaw bool) {

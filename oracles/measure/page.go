@@ -106,13 +106,16 @@ func (r *Report) coveragePlot(field FieldReport) *plot {
 		if cut.Kept > 0 {
 			seen = append(seen, cut.Coverage, cut.Error)
 			bounds = append(bounds, cut.Coverage, cut.Bound)
-			highest = max(highest, 1.5*cut.Error)
+			highest = max(highest, 1.5*cut.Error, cut.Bound)
 		}
 	}
 	p.yTo = min(1, math.Ceil(highest*20)/20)
 	p.axes(percent)
 	p.draw("guide", 0, r.TargetError, 1, r.TargetError)
 	p.draw("interval", bounds...)
+	for i := 0; i < len(bounds); i += 2 { // a line through one point would not show
+		p.draw("interval", bounds[i], seen[i+1], bounds[i], bounds[i+1])
+	}
 	p.draw("series", seen...)
 	for _, cut := range field.steps() {
 		mark := dot{X: p.x(cut.Coverage), Y: p.y(cut.Error), Radius: 3, Title: cut.describe()}

@@ -11,7 +11,7 @@ func init() { suites["console"] = consoleSuite }
 func consoleSuite(s *session) error {
 	const runs = "/agents/bench/runs"
 	pages := []string{
-		"/", "/inbox", "/agents/bench", "/agents/bench/lineage", "/agents/bench/chain",
+		"/", "/inbox", "/agents/bench/lineage", "/agents/bench/chain",
 		runs, runs + "?unfinished", runs + "?outcome=refused", runs + "?outcome=failed", runs + "?tool=pay", runs + "?tool=fax",
 		runs + "?rule=ALLOW+fax", runs + "?day=2026-11-10", runs + "?outcome=abstained&tool=file", runs + "?outcome=failed&tool=pay",
 	}
@@ -33,5 +33,5 @@ func consoleSuite(s *session) error {
 	for i, search := range searches {
 		s.under("?"+search+" at a million runs", times[i], time.Second)
 	}
-	return nil
+	return booksSuite(s)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -51,10 +52,16 @@ func showLedger(c *cli.Context) error {
 			return state.Ledger(c.Context, agent.ID, c.Bool("reveal"), each)
 		}
 		out := bufio.NewWriter(c.App.Writer)
-		if err := formats[c.String("format")](out, statement{agent: agent.ID, walk: walk}); err != nil {
+		err = formats[c.String("format")](out, statement{agent: agent.ID, walk: walk})
+		// The entries come first, so that a warning is what stays on the screen.
+		if err := out.Flush(); err != nil {
 			return err
 		}
-		return out.Flush()
+		if differs, ok := errors.AsType[*admin.LedgerError](err); ok {
+			fmt.Fprintln(c.App.ErrWriter, "warning:", differs)
+			return statusFindings
+		}
+		return err
 	})
 }
 
@@ -109,19 +116,9 @@ func ledgerCSV(out *bufio.Writer, ledger statement) error {
 		return rows.Write([]string{
 			strconv.FormatInt(l.Number, 10), l.Time.Format(time.RFC3339), string(l.Kind), string(l.From), string(l.To),
 			l.Amount.Decimal(), l.Balance.Decimal(),
-			inertCell(l.Party), inertCell(l.Reference), inertCell(l.Strategy), inertCell(l.Tool), l.Key,
+			source.InertCell(l.Party), source.InertCell(l.Reference), source.InertCell(l.Strategy), source.InertCell(l.Tool),
+			l.Key,
 		})
 	})
 	return err
-}
-
-// inertCell keeps a spreadsheet from reading text as a formula. One that splits at semicolons would begin a cell after each.
-func inertCell(text string) string {
-	parts := strings.Split(source.Printable(text), ";")
-	for i, part := range parts {
-		if strings.IndexAny(strings.TrimLeft(strings.TrimSpace(part), `"`), "=+-@＝＋－＠") == 0 {
-			parts[i] = "'" + part
-		}
-	}
-	return strings.Join(parts, ";")
 }

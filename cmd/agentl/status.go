@@ -144,6 +144,7 @@ func printStatus(c *cli.Context, s *admin.Status) error {
 	fmt.Fprintf(table, "%s is %s\n", s.ID, s.State)
 	row(!s.PausedAt.IsZero(), "since\t%s, until the owner gives `agentl resume %s`", s.PausedAt.Format(time.RFC3339), s.ID)
 	row(s.Reason != "", "because\t%s", source.Printable(s.Reason))
+	row(s.HookFailed != "", "warning\t%s; `agentl kill %s` runs it again", source.Printable(s.HookFailed), s.ID)
 	row(!s.DiesAt.IsZero(), "starving\tit dies at %s unless it earns or is funded", s.DiesAt.Format(time.RFC3339))
 	row(s.Parent != "", "parent\t%s (generation %d)", s.Parent, s.Generation)
 	row(s.Stack > 0, "signed\tstack %d", s.Stack)

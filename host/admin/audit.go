@@ -88,7 +88,7 @@ func (s *State) FindChain(ctx context.Context, name string) (string, error) {
 	return "", err
 }
 
-// Verify checks an agent's whole chain in the store.
+// Verify checks an agent's whole chain in the store. The console warns of a fault until a later verification passes.
 func (s *State) Verify(ctx context.Context, name string, pins Pins) (Verification, error) {
 	id, err := s.FindChain(ctx, name)
 	if err != nil {
@@ -97,7 +97,18 @@ func (s *State) Verify(ctx context.Context, name string, pins Pins) (Verificatio
 	verdict, err := audit.Audit(ctx, s.store, id, pins.Key, members.NewAuditor, pins.checkpoints()...)
 	owner.CheckControl(&verdict)
 	owner.CheckErasures(&verdict)
+	// With a pin, the fault may be the pin's.
+	if err == nil && (verdict.Fault == nil || pins == Pins{}) {
+		s.keepFinding(id, audit.OfChain, verdict.Fault)
+	}
 	return verdict, err
+}
+
+// keepFinding only warns if it cannot write, since the check itself stands.
+func (s *State) keepFinding(agent string, subject audit.Subject, fault *audit.Fault) {
+	if err := audit.KeepFinding(s.store, agent, subject, fault); err != nil {
+		s.warn("the console will not learn of this result: " + err.Error())
+	}
 }
 
 // Export writes an agent's chain as JSON Lines, with a signed checkpoint last.

@@ -12,6 +12,7 @@ import (
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/connect/bind"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/guard/calls"
@@ -79,13 +80,24 @@ func voidAll(tx *store.Tx) (approvals int, err error) {
 func targetOf(name string) kill.Target { return kill.Target{Operand: name, Declared: declaredID(name)} }
 
 // unrecalled describes, for a kill, the actions that have been let out and have no result.
-func unrecalled(tx *store.Tx) ([]string, error) {
+func unrecalled(tx *store.Tx) ([]kill.OpenCall, error) {
 	doubts, err := runs.Doubts(tx, true)
-	lines := make([]string, len(doubts))
-	for i, doubt := range doubts {
-		lines[i] = fmt.Sprintf("%s %s of run %s, whose result is not known", doubt.Tool, doubt.Args, doubt.ID)
+	if err != nil {
+		return nil, err
 	}
-	return lines, err
+	var open []kill.OpenCall
+	for _, doubt := range doubts {
+		entries, err := journal.Read(tx, doubt.ID)
+		if err != nil {
+			return open, err
+		}
+		call := kill.OpenCall{Description: fmt.Sprintf("%s %s of run %s, whose result is not known", doubt.Tool, doubt.Args, doubt.ID)}
+		if permitted := journal.LastPermitted(entries); permitted != nil {
+			call.Key = permitted.IdempotencyKey(doubt.Agent, doubt.ID)
+		}
+		open = append(open, call)
+	}
+	return open, nil
 }
 
 func runKillHook(ctx context.Context, s *host.Store, agent registry.Agent, reason string) error {

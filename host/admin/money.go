@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
+	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/money/books"
 	"github.com/agentl-dev/agentl/host/internal/money/sanctions"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
@@ -25,6 +28,8 @@ type (
 	Deposit = wallet.Deposit
 	// LedgerLine is one movement of money, with the balance after it.
 	LedgerLine = treasury.Line
+	// LedgerError says where a ledger differs from the audit chain.
+	LedgerError = books.Error
 	// SanctionsList describes an imported list of payees that no agent may pay.
 	SanctionsList = sanctions.Metadata
 )
@@ -117,23 +122,61 @@ func (s *State) withBalance(ctx context.Context, done Transfer) (Transfer, error
 
 // Ledger calls each for every movement of an agent's money, the oldest first, and returns the last balance.
 // With reveal, it also shows the payees and references that are under NEVER SEND.
+// It first holds the ledger against the chain. If they differ, it lists the entries all the same, and then fails with a *LedgerError.
 func (s *State) Ledger(ctx context.Context, name string, reveal bool, each func(*LedgerLine) error) (value.Money, error) {
 	agent, err := s.Find(ctx, name)
 	if err != nil {
 		return 0, err
 	}
 	return store.Read(ctx, s.store, agent.ID, func(tx *store.Tx) (value.Money, error) {
-		return treasury.Statement(tx, reveal, each)
+		faults, checkErr := books.Check(tx)
+		if checkErr == nil {
+			checkErr = s.ledgerVerdict(agent.ID, faults)
+		}
+		balance, err := treasury.Statement(tx, reveal, each)
+		return balance, cmp.Or(checkErr, err)
 	})
 }
 
+// VerifyLedger holds an agent's whole ledger against its chain, and fails with a *LedgerError if they differ.
+func (s *State) VerifyLedger(ctx context.Context, name string) error {
+	agent, err := s.Find(ctx, name)
+	if err != nil {
+		return err
+	}
+	faults, err := store.Read(ctx, s.store, agent.ID, books.Check)
+	if err != nil {
+		return err
+	}
+	return s.ledgerVerdict(agent.ID, faults)
+}
+
+// ledgerVerdict turns what a check of the whole ledger found into an error, and leaves it for the console.
+func (s *State) ledgerVerdict(agent string, faults books.Faults) error {
+	if faults.Count == 0 {
+		s.keepFinding(agent, audit.OfLedger, nil)
+		return nil
+	}
+	first := faults.First[0]
+	s.keepFinding(agent, audit.OfLedger, &audit.Fault{Record: first.Record, Problem: first.Problem})
+	return &LedgerError{Agent: agent, Faults: faults}
+}
+
 // RebuildLedger works out an agent's totals again from its entries, and records that the owner asked for it.
+// It refuses entries that the chain contradicts, since the gate would then decide by them.
 func (s *State) RebuildLedger(ctx context.Context, name string) error {
 	id, key, err := s.asOwner(ctx, name)
 	if err != nil {
 		return err
 	}
 	return s.store.UpdateInBulk(ctx, []string{id}, func(tx *store.Tx) error {
+		faults, err := books.Check(tx)
+		if err != nil {
+			return err
+		}
+		if faults.InEntries {
+			return fmt.Errorf("nothing was rebuilt: %w", &LedgerError{Agent: id, Faults: faults})
+		}
 		if err := owner.Record(tx, key, "rebuild", struct{}{}); err != nil {
 			return err
 		}

@@ -179,7 +179,12 @@ func (r *PauseReport) complete(tx *store.Tx) error {
 		}
 	}
 	if r.State == Paused {
-		r.InFlight, err = unrecalled(tx)
+		var open []kill.OpenCall
+		open, err = unrecalled(tx)
+		r.InFlight = make([]string, len(open))
+		for i, call := range open {
+			r.InFlight[i] = call.Description
+		}
 	}
 	return err
 }

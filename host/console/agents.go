@@ -17,6 +17,7 @@ type agentsPage struct {
 
 type agentCard struct {
 	lineage.Status
+	standing
 	Waiting int
 	Fault   error
 }
@@ -26,7 +27,7 @@ func (s *Server) agents(r *http.Request, _ string) (agentsPage, error) {
 		p := agentsPage{Store: s.config.Store.String()}
 		agents, err := registry.List(tx)
 		for _, agent := range agents {
-			var card agentCard
+			card := agentCard{standing: standingOf(tx.For(agent.ID), agent)}
 			if card.Status, card.Fault = lineage.StatusOf(tx.For(agent.ID)); card.Fault != nil {
 				card.ID, card.State = agent.ID, agent.State
 			} else {

@@ -106,7 +106,7 @@ func TestAnOwnerApprovesAPaymentSeesItSettleAndKills(t *testing.T) {
 	b.click(`.is-approval header a`)
 	b.sees("$100.00")
 	r.check(r.run(host.Batch{}))
-	b.until("document.querySelector('.ledger .is-settle')")
+	b.until("document.querySelector('.ledger .is-paid')")
 	b.sees("$82.00")
 
 	b.click("#kill-switch")

@@ -46,6 +46,7 @@ type Server struct {
 	token      string // the owner's
 	sessions   *sessions
 	openPlaces chan struct{} // one is held for each request by a stranger that is being worked on
+	books      shelf
 }
 
 // New makes the token of a console whose Handler the caller serves on a listener.
@@ -116,6 +117,7 @@ func (s *Server) Handler() http.Handler {
 	pages.Handle("GET /{$}", page(s, "agents", "Agents", s.agents))
 	pages.Handle("GET /inbox", page(s, "inbox", "Inbox", s.inbox))
 	pages.Handle("GET /agents/{agent}", page(s, "spending", "Spending", s.spending))
+	pages.HandleFunc("GET /agents/{agent}/spending.csv", s.spendingCSV)
 	pages.Handle("GET /agents/{agent}/runs", page(s, "runs", "Runs", s.runs))
 	pages.Handle("GET /agents/{agent}/runs/{run}", page(s, "run", "Runs", s.run))
 	pages.Handle("GET /agents/{agent}/lineage", page(s, "lineage", "Lineage", s.lineage))

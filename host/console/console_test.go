@@ -190,7 +190,8 @@ func TestDamageIsShownAndLeavesTheKillSwitch(t *testing.T) {
 	r.want(http.StatusOK, "/agents/payer/kill", nil, "living descendants: child")
 
 	r.want(http.StatusConflict, "/agents/payer/kill", url.Values{"confirm": {"child"}}, "nothing was killed")
-	r.want(http.StatusOK, "/agents/payer/kill", url.Values{"confirm": {"payer"}, "descendants": {"on"}}, "payer is killed; child is killed")
+	r.want(http.StatusConflict, "/agents/payer/kill", url.Values{"confirm": {"payer"}, "descendants": {"on"}},
+		"payer is killed; child is killed", "command was not run")
 	if state := r.status("child").State; state != registry.Killed {
 		t.Errorf("the child is %s", state)
 	}

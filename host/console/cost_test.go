@@ -31,7 +31,7 @@ func BenchmarkPages(b *testing.B) {
 	large, small := serveStore(b, storeOfRuns(b, 1_000_000)), serveStore(b, storeOfRuns(b, 1000))
 	const runs = "/agents/bench/runs"
 	for _, page := range []string{
-		"/", "/inbox", "/agents/bench", "/agents/bench/lineage", "/agents/bench/chain",
+		"/", "/inbox", "/agents/bench/lineage", "/agents/bench/chain",
 		runs, runs + "?unfinished", runs + "?outcome=refused", runs + "?outcome=failed", runs + "?tool=pay", runs + "?tool=fax",
 		runs + "?rule=ALLOW+fax", runs + "?day=2026-11-10", runs + "?outcome=abstained&tool=file", runs + "?outcome=failed&tool=pay",
 	} {

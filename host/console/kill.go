@@ -38,8 +38,13 @@ func (s *Server) kill(ctx context.Context, r *http.Request) (said receipt, err e
 	}
 	options := admin.KillOptions{Reason: r.PostFormValue("reason"), Descendants: r.PostForm.Has("descendants")}
 	reports, err := s.admin.Kill(ctx, agent.ID, options)
+	undone := false
 	for _, report := range reports {
 		said.add(report.Agent, report.Tell)
+		undone = undone || report.HookFailed != "" || report.Unrecorded != "" || report.State == registry.Moved
+	}
+	if err == nil && undone {
+		err = errors.New(said.Text + " Not all is done.")
 	}
 	return said, err
 }

@@ -21,6 +21,7 @@ type frame struct {
 	Agent   *registry.Agent // nil on a page about all agents
 	// Approver names whom the page is for, unless that is the owner.
 	Approver string
+	standing
 }
 
 type framed[Content any] struct {
@@ -68,7 +69,7 @@ func (f *frame) load(tx *store.Tx, id string) error {
 	if err != nil {
 		return err
 	}
-	f.Agent = &agent
+	f.Agent, f.standing = &agent, standingOf(tx.For(agent.ID), agent)
 	agent.State, err = kill.ShownState(tx.For(agent.ID))
 	if errors.Is(err, store.ErrDamaged) { // a damaged chain must not close the way to the kill switch
 		agent.State, err = kill.State(tx.For(agent.ID))

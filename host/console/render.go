@@ -20,7 +20,7 @@ import (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"exact": exact, "short": source.Shorten, "plural": diag.Plural, "untrusted": untrusted, "gauge": gaugeOf,
-		"useGauge": useGauge,
+		"useGauge": useGauge, "recordLink": recordLink,
 		"prose":    prose,
 		"runCount": runCount,
 		"when":     func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05 MST") },

@@ -20,7 +20,6 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/money/sanctions"
-	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
 	"github.com/agentl-dev/agentl/host/internal/run/inbox"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -101,7 +100,7 @@ func newRig(t *testing.T, rules string) *rig {
 	r.write("payer.host.toml", payerHost)
 	must(layers.Sign(t.Context(), r.store, r.key, "", path, must(project.Load(path)), hostfile.Provided{Tools: []string{"ship"}}))
 	must(sanctions.Import(t.Context(), r.store, r.key, must(sanctions.Read("list", strings.NewReader("Blocked Traders\n")))))
-	storetest.Update(t, r.store, "payer", func(tx *store.Tx) error { return treasury.Fund(tx, 100*value.Dollar, "owner", "") })
+	r.fund(wallet.Deposit{Amount: 100 * value.Dollar})
 
 	r.serve(console.Endpoint{Address: "127.0.0.1:0"}, func() (*owner.Key, error) { return r.key, nil })
 	return r
@@ -122,6 +121,13 @@ func (r *rig) check(err error) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
+}
+
+func (r *rig) fund(deposit wallet.Deposit) {
+	r.check(lineage.WithWallet(r.t.Context(), r.store, "payer", func(w wallet.Wallet) error {
+		_, err := w.Fund(r.t.Context(), r.key, deposit)
+		return err
+	}))
 }
 
 func (r *rig) write(name, text string) string {
@@ -168,7 +174,7 @@ func (r *rig) live(prefix, payee string) {
 		r.bill(prefix+b[0], b[1], payee, b[2])
 	}
 	r.check(r.run(host.Batch{}))
-	storetest.Update(r.t, r.store, "payer", func(tx *store.Tx) error { return treasury.Receive(tx, 30*value.Dollar, "a customer", "R-1") })
+	r.fund(wallet.Deposit{Amount: 30 * value.Dollar, Income: true, Receipt: "R-1"})
 	r.check(lineage.WithWallet(r.t.Context(), r.store, "payer", func(w wallet.Wallet) error {
 		_, err := lineage.Spawn(r.t.Context(), r.store, r.key, w, "payer", "child", "Pay "+payee)
 		return err

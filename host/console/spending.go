@@ -2,11 +2,11 @@ package console
 
 import (
 	"net/http"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/lineage"
-	"github.com/agentl-dev/agentl/host/internal/audit"
+	"github.com/agentl-dev/agentl/host/internal/money/books"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/run/limits"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -14,47 +14,57 @@ import (
 )
 
 const (
-	chartSlots  = 30
-	entriesRead = 200
-	entriesTold = 25
-	dayLayout   = "2 Jan"
+	chartSlots = 30
+	rowsOnPage = 25
+	dayLayout  = "2 Jan"
 )
+
+// shelf holds a Book for each agent whose spending has been looked at.
+type shelf struct {
+	mutex   sync.Mutex
+	byAgent map[string]*books.Book
+}
+
+func (s *Server) bookOf(agent string) *books.Book {
+	s.books.mutex.Lock()
+	defer s.books.mutex.Unlock()
+	if s.books.byAgent == nil {
+		s.books.byAgent = map[string]*books.Book{}
+	}
+	if s.books.byAgent[agent] == nil {
+		s.books.byAgent[agent] = books.New(s.config.Store, agent)
+	}
+	return s.books.byAgent[agent]
+}
 
 type spendingPage struct {
 	lineage.Status
 	Days, Life, Payments chart
-	Entries              []treasury.Entry // the newest first
-	// Withheld says that Entries have no payees and references: the ledger keeps them whole, and one could be a secret.
-	Withheld bool
-	Limits   []limits.Use
-	// LimitsFault leaves the rest of the page standing.
-	LimitsFault error
+	Limits               []limits.Use
+	View                 spendingView
+	Book                 books.Page
+	// LimitsFault and BookFault leave the rest of the page standing.
+	LimitsFault, BookFault error
 }
 
-func (s *Server) spending(r *http.Request, agent string) (spendingPage, error) {
-	return store.Read(r.Context(), s.config.Store, agent, func(tx *store.Tx) (p spendingPage, err error) {
+func (s *Server) spending(r *http.Request, agent string) (p spendingPage, err error) {
+	err = s.config.Store.View(r.Context(), agent, func(tx *store.Tx) (err error) {
+		if p.View, err = readSpendingView(r.URL.Query(), agent, tx.Now()); err != nil {
+			return err
+		}
 		if p.Status, err = lineage.StatusOf(tx); err != nil {
-			return p, err
-		}
-		if p.Days, p.Life, err = dailyCharts(tx, p.Caps); err != nil {
-			return p, err
-		}
-		if p.Withheld, err = audit.Withholds(tx); err != nil {
-			return p, err
+			return err
 		}
 		p.Limits, p.LimitsFault = limits.Of(tx)
-		entries, err := treasury.Latest(tx, entriesRead)
-		p.Payments = paymentsChart(entries, p.Caps)
-		for _, e := range slices.Backward(entries) {
-			if p.Withheld {
-				e.Party, e.Reference = "", ""
-			}
-			if e.Amount > 0 && len(p.Entries) < entriesTold {
-				p.Entries = append(p.Entries, e)
-			}
-		}
-		return p, err
+		p.Days, p.Life, err = dailyCharts(tx, p.Caps)
+		return err
 	})
+	if err != nil {
+		return p, err
+	}
+	p.Book, p.BookFault = s.bookOf(agent).Page(r.Context(), p.View.Query)
+	p.Payments = paymentsChart(p.Book.Latest, p.Caps)
+	return p, nil
 }
 
 // dailyCharts draws each calendar day against the day's cap, and the sum at its end against the cap for life.
@@ -80,12 +90,10 @@ func dailyCharts(tx *store.Tx, caps constitution.Caps) (days, life chart, err er
 	return days, life, nil
 }
 
-func paymentsChart(entries []treasury.Entry, caps constitution.Caps) chart {
+func paymentsChart(payments []books.Payment, caps constitution.Caps) chart {
 	var bars []bar
-	for _, e := range entries {
-		if e.Kind == treasury.KindSettle {
-			bars = append(bars, bar{Label: e.Time.Local().Format(dayLayout + ", 15:04"), Amount: e.Amount})
-		}
+	for _, payment := range payments {
+		bars = append(bars, bar{Label: payment.Time.Local().Format(dayLayout + ", 15:04 MST"), Amount: payment.Amount})
 	}
 	c := newChart("The latest payments", chartSlots, bars[max(len(bars)-chartSlots, 0):],
 		line{Label: "cap", Amount: caps.Action}, line{Label: "you decide above", Amount: caps.Approval})

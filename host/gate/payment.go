@@ -58,17 +58,29 @@ func (p *Payment) quote(name string) string {
 // MaxNameSize keeps a payee or a reference within what a database can index.
 const MaxNameSize = 512
 
-func nameIn(call *policy.Call, role, input string) (string, error) {
-	var name string
-	arg := call.Arg(input).Value
+// NameOf spells an argument as a payee or a reference. It is empty for a value that can be neither.
+func NameOf(arg value.Value) string {
+	name, _ := spellName(arg)
+	return name
+}
+
+func spellName(arg value.Value) (name string, ok bool) {
 	switch arg.Kind() {
 	case value.KindString, value.KindSymbol:
-		name = arg.Str()
+		return arg.Str(), true
 	case value.KindInt:
-		name = strconv.FormatInt(arg.Int(), 10)
+		return strconv.FormatInt(arg.Int(), 10), true
 	case value.KindReal:
-		name = strconv.FormatFloat(arg.Real(), 'f', -1, 64)
+		return strconv.FormatFloat(arg.Real(), 'f', -1, 64), true
 	default:
+		return "", false
+	}
+}
+
+func nameIn(call *policy.Call, role, input string) (string, error) {
+	arg := call.Arg(input).Value
+	name, ok := spellName(arg)
+	if !ok {
 		return "", fmt.Errorf("the %s `%s` must be text or a number, and is of kind %s", role, input, arg.Kind())
 	}
 	switch {

@@ -81,7 +81,9 @@ async function go(address) {
   history.pushState(null, "", address);
   if (await open()) {
     scrollTo(0, 0);
-    document.querySelector("h1")?.focus({ preventScroll: true });
+    const start = document.querySelector("[data-start]"); // what the address asks for, where that is far down the page
+    start?.scrollIntoView();
+    (start ?? document.querySelector("h1"))?.focus({ preventScroll: true });
   }
 }
 
@@ -265,6 +267,22 @@ async function submit(form, fields) {
   schedule(0);
 }
 
+// download saves a file. The browser would follow the link without the token.
+async function download(link) {
+  const output = link.parentElement.querySelector("output");
+  output.textContent = "Working…";
+  try {
+    const response = await fetch(link.href, { headers: { Authorization: `Bearer ${token}` } });
+    if (!response.ok) throw new Error(response.status === 401 ? "the console is locked" : await response.text());
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(document.createElement("a"), { href, download: link.download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    output.textContent = "";
+  } catch (failure) {
+    output.textContent = `Nothing was saved: ${failure.message}`;
+  }
+}
+
 addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
@@ -282,6 +300,9 @@ addEventListener("click", (event) => {
   } else if (event.target.id === "sign-out") {
     event.preventDefault();
     leave();
+  } else if (link?.download) {
+    event.preventDefault();
+    download(link);
   } else if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
     event.preventDefault();
     go(link.href);

@@ -2,10 +2,7 @@ package action
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -90,7 +87,7 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 	if !ad.takesEffect() {
 		return ad.receipt, gate.Permit{}, nil
 	}
-	return ad.receipt, ad.decision.Permit(run.Row.Agent, ad.idempotencyKey(), resend), nil
+	return ad.receipt, ad.decision.Permit(run.Row.Agent, ad.receipt.Decided.IdempotencyKey(ad.row.Agent, ad.row.ID), resend), nil
 }
 
 // admission is one attempt on its way through the transaction. It works on a copy of the run's row, in case that fails.
@@ -362,15 +359,6 @@ func (ad *admission) reserve(tx *store.Tx) error {
 		ad.receipt.Decided.Payment = ad.log.SealSecret(value.String(key))
 	}
 	return nil
-}
-
-// idempotencyKey is the payment's own key, and for any other action follows from its place in its run.
-func (ad *admission) idempotencyKey() string {
-	if ad.payment != nil {
-		return ad.receipt.Decided.PaymentKey()
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "agentl action\x00%s\x00%s\x00%d", ad.row.Agent, ad.row.ID, ad.Number))
-	return hex.EncodeToString(sum[:16])
 }
 
 // Rederive decides a recorded action anew, on the facts that its record gives, and reports whether the gate comes to the same.

@@ -156,6 +156,18 @@ func Recent(tx *store.Tx, before int64, limit int) ([]Record, error) {
 	return read(tx, `AND number < $2 ORDER BY number DESC LIMIT $3`, before, limit)
 }
 
+// Numbered returns one record that the chain is known to have had.
+func Numbered(tx *store.Tx, number int64) (Record, error) {
+	records, err := read(tx, `AND number = $2`, number)
+	if err != nil {
+		return Record{}, err
+	}
+	if len(records) == 0 {
+		return Record{}, damaged(tx, "record %d of `%s` is missing", number, tx.Agent())
+	}
+	return records[0], nil
+}
+
 // After returns up to limit records numbered above number, the oldest first.
 func After(tx *store.Tx, number int64, limit int) ([]Record, error) {
 	return read(tx, `AND number > $2 ORDER BY number LIMIT $3`, number, limit)
@@ -164,6 +176,18 @@ func After(tx *store.Tx, number int64, limit int) ([]Record, error) {
 // OfTwoKinds is After for the records of two kinds.
 func OfTwoKinds(tx *store.Tx, one, other string, number int64, limit int) ([]Record, error) {
 	return read(tx, `AND number > $2 AND kind IN ($3, $4) ORDER BY number LIMIT $5`, number, one, other, limit)
+}
+
+// OfKindsBetween returns the records of some kinds that are numbered above after and up to last, in order.
+func OfKindsBetween(tx *store.Tx, kinds []string, after, last int64) ([]Record, error) {
+	list, args := store.List(kinds, tx.Agent(), after, last)
+	return read(tx, `AND number > $2 AND number <= $3 AND kind IN `+list+` ORDER BY number`, args[1:]...)
+}
+
+// LatestOfNoRun returns the newest record of some kinds that belongs to no run, or none.
+func LatestOfNoRun(tx *store.Tx, kinds ...string) ([]Record, error) {
+	list, args := store.List(kinds, tx.Agent(), "")
+	return read(tx, `AND run = $2 AND kind IN `+list+` ORDER BY run DESC, number DESC LIMIT 1`, args[1:]...)
 }
 
 // EachTime gives visit the number and the time of each record of two kinds, in order, up to a number. It reads no body.

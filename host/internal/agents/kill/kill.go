@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
@@ -25,9 +27,16 @@ type Options struct {
 	// Queued counts the webhooks that have no run, in that same transaction, after which no more are taken.
 	Queued func(*store.Tx) (int64, error)
 	// InFlight describes the agent's actions that were recorded and have no result.
-	InFlight func(*store.Tx) ([]string, error)
+	InFlight func(*store.Tx) ([]OpenCall, error)
 	// Hook runs the agent's [kill] command, if it has one.
 	Hook func(context.Context, registry.Agent) error
+}
+
+// OpenCall is an action that was recorded and has no result.
+type OpenCall struct {
+	// Key is its idempotency key, by which a process that was making the call names it too.
+	Key         string
+	Description string
 }
 
 // Report says what became of one agent. It is stopped, whatever else went wrong.
@@ -46,6 +55,8 @@ type Report struct {
 	// Unrecorded is why the chain does not show the kill. Killing again records it.
 	Unrecorded string `json:"unrecorded,omitempty"`
 	HookFailed string `json:"hook_failed,omitempty"`
+	// HookMended says that the [kill] command had failed at the kill before, and has not now.
+	HookMended bool `json:"hook_mended,omitempty"`
 }
 
 func newReport(agent string) Report {
@@ -145,7 +156,8 @@ func finish(ctx context.Context, s *store.Store, agent registry.Agent, o Options
 	err := errors.Join(recordErr, r.awaitWatchers(ctx, s, o.Wait))
 	if o.InFlight != nil {
 		open, openErr := store.Read(ctx, s, agent.ID, o.InFlight)
-		r.Unrecalled, err = append(r.Unrecalled, open...), errors.Join(err, openErr)
+		r.addOpen(open)
+		err = errors.Join(err, openErr)
 	}
 	if o.Hook != nil {
 		if err := o.Hook(ctx, agent); err != nil {
@@ -159,6 +171,16 @@ func finish(ctx context.Context, s *store.Store, agent registry.Agent, o Options
 		r.Unrecorded = err.Error()
 	}
 	return r
+}
+
+// addOpen lists each call once. The store's description is the better one, since it has the arguments and the run.
+func (r *Report) addOpen(calls []OpenCall) {
+	for _, call := range calls {
+		r.Unrecalled = slices.DeleteFunc(r.Unrecalled, func(line string) bool { return strings.Contains(line, "(key "+call.Key+")") })
+	}
+	for _, call := range calls {
+		r.Unrecalled = append(r.Unrecalled, call.Description)
+	}
 }
 
 func (r *Report) record(tx *store.Tx, o Options) error {
@@ -177,10 +199,12 @@ func (r *Report) record(tx *store.Tx, o Options) error {
 	return err
 }
 
-// recordAftermath adds nothing to the chain if there was nothing to tear down.
+// recordAftermath adds nothing to the chain if there was nothing to tear down, and no failure to put right.
 func (r *Report) recordAftermath(tx *store.Tx) error {
 	tx.Queue(`DELETE FROM kill_watchers WHERE agent = $1 AND confirmed`, r.Agent)
-	if len(r.Confirmed)+len(r.Unconfirmed)+len(r.Unrecalled) == 0 && r.HookFailed == "" {
+	failedBefore, _ := HookFailure(tx) // a damaged record must not keep this one from being written
+	r.HookMended = failedBefore != "" && r.HookFailed == ""
+	if len(r.Confirmed)+len(r.Unconfirmed)+len(r.Unrecalled) == 0 && r.HookFailed == "" && !r.HookMended {
 		return nil
 	}
 	return journal.Write(tx, "", aftermath{
@@ -197,6 +221,18 @@ type aftermath struct {
 }
 
 func (aftermath) Kind() string { return journal.TeardownKind }
+
+// HookFailure returns why the [kill] command failed at the latest kill of an agent that has ended. It is empty if it did not.
+func HookFailure(tx *store.Tx) (string, error) {
+	// The record of the agent's end is sought too, so that the search stops there.
+	records, err := audit.LatestOfNoRun(tx, journal.TeardownKind, string(registry.Killed), string(registry.Dead))
+	if err != nil || len(records) == 0 || records[0].ErasedWhole() {
+		return "", err
+	}
+	var last aftermath
+	err = json.Unmarshal(records[0].Body, &last)
+	return last.HookFailed, err
+}
 
 func (r *Report) awaitWatchers(ctx context.Context, s *store.Store, wait time.Duration) error {
 	if wait == 0 {

@@ -56,7 +56,7 @@ func TestNoActionFollowsAKill(t *testing.T) {
 	place := storetest.New(t)
 	runner, killer := place.Open(t), place.Open(t)
 	agents := bear(t, runner, "Payer", "")
-	w := watch(t, runner, "Payer", func() []string { return []string{"a request to the shop"} })
+	w := watch(t, runner, "Payer", func() []string { return []string{"a request to the shop", "refund (key k1) had started"} })
 	act := func(tx *store.Tx) error {
 		if err := Check(tx); err != nil {
 			return err
@@ -80,7 +80,7 @@ func TestNoActionFollowsAKill(t *testing.T) {
 	hooked := false
 	r := mustKill(t, killer, agents, Options{
 		Void:     func(*store.Tx) (int, error) { return 2, nil },
-		InFlight: func(*store.Tx) ([]string, error) { return []string{"a refund"}, nil },
+		InFlight: func(*store.Tx) ([]OpenCall, error) { return []OpenCall{{Key: "k1", Description: "a refund"}}, nil },
 		Hook:     func(context.Context, registry.Agent) error { hooked = true; return nil },
 	})[0]
 	runs.Wait()

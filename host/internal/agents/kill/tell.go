@@ -34,7 +34,12 @@ func (r *Report) Tell() (headline string, notes []string) {
 		note("%s will never run, though the sender was told 200", diag.Plural(int(r.Stranded), "queued webhook"))
 	}
 	note("could not recall: %s", r.Unrecalled...)
-	note("%s", r.HookFailed)
+	if r.HookFailed != "" {
+		note("%s", r.HookFailed, "to run it again: `agentl kill "+r.Agent+"`")
+	}
+	if r.HookMended {
+		note("%s", "the [kill] command no longer fails")
+	}
 	note("the audit chain does not show all of this yet; kill it again once this is mended: %s", r.Unrecorded)
 	note("living descendants, which --descendants kills too: %s", strings.Join(r.Living, ", "))
 	return headline, notes

@@ -30,6 +30,8 @@ type Status struct {
 	Stack      int            `json:"stack"`            // the serial number of its signed layers, or 0
 	// Queued counts the webhooks that have been acknowledged and have no run.
 	Queued int64 `json:"queued_deliveries,omitempty"`
+	// HookFailed says why its [kill] command failed, until a later kill has run that without failing.
+	HookFailed string `json:"hook_failed,omitempty"`
 
 	Balance    value.Money       `json:"balance"`
 	Reserved   value.Money       `json:"reserved"`
@@ -104,7 +106,10 @@ func StatusOf(tx *store.Tx) (Status, error) {
 		if stopped.State == "" {
 			status.Reason = stopped.Error()
 		}
-		return status, nil
+		if agent.State.Final() {
+			status.HookFailed, err = kill.HookFailure(tx)
+		}
+		return status, err
 	}
 	pause, err := kill.PauseOf(tx)
 	if pause != nil {

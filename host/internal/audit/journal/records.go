@@ -6,6 +6,9 @@ package journal
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
@@ -219,6 +222,15 @@ func (d *Decided) Figures() *policy.Figures {
 
 // PaymentKey is empty unless the action has reserved money.
 func (d *Decided) PaymentKey() string { return d.Payment.Value().Str() }
+
+// IdempotencyKey is a payment's own key, and for any other action follows from its place in its run.
+func (d *Decided) IdempotencyKey(agent, run string) string {
+	if key := d.PaymentKey(); key != "" {
+		return key
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "agentl action\x00%s\x00%s\x00%d", agent, run, d.Action))
+	return hex.EncodeToString(sum[:16])
+}
 
 // Arg is an argument with where it came from.
 type Arg struct {

@@ -74,6 +74,11 @@ func (t *Totals) indexed(name string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
+// IsDigestOf reports whether digest is what an erased entry holds in place of a name.
+func (t *Totals) IsDigestOf(digest, name string) bool {
+	return t.NameKey != "" && t.indexed(name) == digest
+}
+
 func (t *Totals) payeeOf(e *Entry) string {
 	if e.Erased {
 		return e.Party

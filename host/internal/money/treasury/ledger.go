@@ -146,9 +146,7 @@ func open(tx *store.Tx) (Totals, time.Time, error) {
 func eachEntry(tx *store.Tx, fn func(*Entry) error) error {
 	const pageSize = 1000
 	for after := int64(0); ; {
-		page, err := store.All[Entry](tx, `SELECT `+entryColumns+` FROM treasury_ledger
-			WHERE agent = $1 AND number > $2 ORDER BY number LIMIT $3`,
-			tx.Agent(), after, pageSize)
+		page, err := EntriesAfter(tx, after, pageSize)
 		if err != nil || len(page) == 0 {
 			return err
 		}

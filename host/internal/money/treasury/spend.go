@@ -32,6 +32,12 @@ func (k KeySpace) keyOf(p *gate.Payment) string {
 	return hex.EncodeToString(sum[:keyLength/2])
 }
 
+// Made reports whether an entry's key follows from its payee and its reference. The key may be older than the salt.
+func (k KeySpace) Made(e *Entry) bool {
+	payment := &gate.Payment{Payee: e.Party, Reference: e.Reference}
+	return k.keyOf(payment) == e.Key || KeySpace{Founder: k.Founder}.keyOf(payment) == e.Key
+}
+
 // Reserve sets aside a payment that Decide has passed in this transaction, and returns its idempotency key.
 // If it fails with ErrDuplicate, it has written nothing.
 func Reserve(tx *store.Tx, p *gate.Payment) (key string, err error) {

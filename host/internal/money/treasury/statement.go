@@ -20,7 +20,7 @@ func Statement(tx *store.Tx, reveal bool, fn func(*Line) error) (value.Money, er
 	var accounts Accounts
 	err := eachEntry(tx, func(e *Entry) error {
 		if e.From != "" {
-			if err := accounts.move(e); err != nil {
+			if err := accounts.Move(e); err != nil {
 				return fmt.Errorf("entry %d of the ledger of `%s`: %w", e.Number, tx.Agent(), err)
 			}
 		}

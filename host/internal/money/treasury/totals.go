@@ -111,7 +111,8 @@ func (a *Accounts) balance(account Account) *value.Money {
 	return nil
 }
 
-func (a *Accounts) move(e *Entry) error {
+// Move takes an entry's amount from one account to the other.
+func (a *Accounts) Move(e *Entry) error {
 	from, to := a.balance(e.From), a.balance(e.To)
 	switch {
 	case from == nil || to == nil:
@@ -132,7 +133,7 @@ func (a *Accounts) move(e *Entry) error {
 func apply(tx *store.Tx, t *Totals, e *Entry) error {
 	goneBefore := t.gone()
 	if e.From != "" {
-		if err := t.move(e); err != nil {
+		if err := t.Move(e); err != nil {
 			return err
 		}
 		t.watchWealth(e)

@@ -97,7 +97,7 @@ func newHistory(t *testing.T, seed uint64, syncsLate bool) *history {
 	if h.idempotent {
 		h.config.Idempotent = []string{"pay", "tell"}
 	}
-	h.endow(100 * value.Dollar)
+	h.endowBy(recordedDeposit(100 * value.Dollar))
 	for i := range 3 + h.random.IntN(5) {
 		id := fmt.Sprint("bill-", i)
 		total := value.Amount(value.Money(1+h.random.IntN(4)) * value.Dollar)

@@ -269,3 +269,13 @@ func TestWhatTheGapDidWithAPledgeIsNotDoneAgain(t *testing.T) {
 	want("a", 140*value.Dollar, 0)
 	want("child", 20*value.Dollar, 0)
 }
+
+// recordedDeposit funds an agent with the record that its ledger is held against.
+func recordedDeposit(amount value.Money) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		if _, err := audit.AppendJSON(tx, "deposit", "", map[string]string{"amount": amount.Decimal(), "from": "owner"}); err != nil {
+			return err
+		}
+		return treasury.Fund(tx, amount, "owner", "")
+	}
+}

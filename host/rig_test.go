@@ -105,6 +105,10 @@ func (r *rig) wantCalls(want ...string) {
 
 // endow signs the agent, funds it and gives the store a sanctions list.
 func (r *rig) endow(amount value.Money) {
+	r.endowBy(func(tx *store.Tx) error { return treasury.Fund(tx, amount, "owner", "") })
+}
+
+func (r *rig) endowBy(fund func(*store.Tx) error) {
 	r.t.Helper()
 	var provided hostfile.Provided
 	for tool := range r.config.Tools {
@@ -112,7 +116,7 @@ func (r *rig) endow(amount value.Money) {
 	}
 	_, err := layers.Sign(r.t.Context(), r.store, r.key, r.config.ID, r.path, must(project.Load(r.path)), provided)
 	r.check(err)
-	storetest.Update(r.t, r.store, r.config.ID, func(tx *store.Tx) error { return treasury.Fund(tx, amount, "owner", "") })
+	storetest.Update(r.t, r.store, r.config.ID, fund)
 	_, err = sanctions.Import(r.t.Context(), r.store, r.key, must(sanctions.Read("list", strings.NewReader("Blocked Traders\n"))))
 	r.check(err)
 }

@@ -56,7 +56,7 @@ func TestAnApprovalIsUsedOnce(t *testing.T) {
 	first := r.answer(true)
 	r.runOnce("waiting wipe:done wipe:waiting/approval")
 	r.wantCalls(`wipe{"target":"sdb"}`)
-	if err := r.respond(r.key, first, inbox.Response{Approve: true}); err == nil || !strings.Contains(err.Error(), "it is used") {
+	if err := r.respond(r.key, first, inbox.Response{Approve: true}); err == nil || !strings.Contains(err.Error(), "it was already approved") {
 		t.Fatalf("approving a used request again gave %v", err)
 	}
 }

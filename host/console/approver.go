@@ -2,9 +2,7 @@ package console
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/members"
 	"github.com/agentl-dev/agentl/host/internal/agents/passkey"
@@ -65,37 +63,28 @@ func (a *approver) refuse(w http.ResponseWriter, r *http.Request) {
 
 func (a *approver) inbox(w http.ResponseWriter, r *http.Request) {
 	around := frame{Title: "Inbox", Approver: a.name}
-	asking, err := store.Read(r.Context(), a.server.config.Store, a.agent, func(tx *store.Tx) ([]*inbox.Request, error) {
-		return a.requests(tx, r.URL.Query().Get("request"))
+	p, err := store.Read(r.Context(), a.server.config.Store, a.agent, func(tx *store.Tx) (inboxPage, error) {
+		box, err := a.tray(tx, readInboxFilter(r.URL.Query()))
+		if err != nil {
+			return inboxPage{}, err
+		}
+		p := layOutInbox([]*tray{box}, r.URL.Query())
+		return p, box.fault
 	})
 	if err != nil {
 		status, text := wordsFor(err)
 		render(w, status, "error", framed[string]{around, text})
 		return
 	}
-	var p inboxPage
-	for _, asked := range asking {
-		p.Requests = append(p.Requests, request{View: asked.View(false), ForApprover: true, CanApprove: asked.Awaits(a.credential)})
-	}
-	if len(asking) >= mostRequests {
-		p.Remarks = []string{fmt.Sprintf("These are the oldest %d requests. Any others follow as these are settled.", mostRequests)}
-	}
-	around.Waiting = len(asking)
+	around.Waiting = p.Waiting
 	render(w, http.StatusOK, "inbox", framed[inboxPage]{around, p})
 }
 
-// requests returns the oldest that ask the approver, and the one that they were linked to, however new it is.
-func (a *approver) requests(tx *store.Tx, linked string) ([]*inbox.Request, error) {
-	asking, err := inbox.ListAsking(tx, a.groups, mostRequests)
-	isLinked := func(asked *inbox.Request) bool { return asked.ID == linked }
-	if err != nil || linked == "" || !isStorable(linked) || slices.ContainsFunc(asking, isLinked) {
-		return asking, err
-	}
-	asked, err := inbox.FindAsking(tx, linked, a.credential)
-	if asked != nil && asked.State == inbox.Pending {
-		asking = append(asking, asked)
-	}
-	return asking, err
+// tray holds only the requests that ask the approver's groups, and no action in doubt.
+func (a *approver) tray(tx *store.Tx, filter inboxFilter) (*tray, error) {
+	box := &tray{tx: tx, approver: a}
+	asksThem := func(asked *inbox.Details) bool { return asked.AsksOneOf(a.groups) }
+	return box, box.listRequests(filter, asksThem)
 }
 
 // find does not tell another group's request from one that never was.
@@ -149,7 +138,7 @@ func (a *approver) vote(r *http.Request) (receipt, error) {
 	if err := asked.Vote(ctx, state, *ballot, members.Proof{Passkey: assertionIn(r)}); err != nil {
 		return receipt{}, voteRefusal(err)
 	}
-	return verdictReceipt(asked.View(false), asked.State != inbox.Rejected), nil
+	return verdictReceipt(asked.View(false), asked.State != inbox.Rejected, ballot.Reason()), nil
 }
 
 // voteRefusal lets the approver read why a vote was refused, and not what failed in the store.

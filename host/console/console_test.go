@@ -116,15 +116,15 @@ func TestEachKindOfRequestIsAnswered(t *testing.T) {
 	r.want(http.StatusOK, "/requests/"+r.request(inbox.Notice).ID, url.Values{"word": {"yes"}}, "Dismissed")
 
 	run := "/runs/" + r.waiting().InDoubt[0].ID
-	lease := regexp.MustCompile(`name="lease" value="(\d+)"`).FindStringSubmatch(page)[1:]
+	record := regexp.MustCompile(`name="record" value="(\d+)"`).FindStringSubmatch(page)[1:]
 	r.want(http.StatusConflict, run+"/cancel", url.Values{}, "no known result")
-	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"done"}, "outputs": {"[7]"}, "lease": lease}, "a JSON object")
-	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"not done"}, "outputs": {"{}"}, "lease": lease}, "returned nothing")
-	r.want(http.StatusOK, run+"/resolve", url.Values{"finding": {"not done"}, "lease": lease}, "Recorded as not done")
+	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"done"}, "outputs": {"[7]"}, "record": record}, "a JSON object")
+	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"not done"}, "outputs": {"{}"}, "record": record}, "returned nothing")
+	r.want(http.StatusOK, run+"/resolve", url.Values{"finding": {"not done"}, "record": record}, "Recorded as not done")
 	r.want(http.StatusOK, "/inbox", nil, "Nothing waits for you")
 
 	r.check(r.run(host.Batch{}))
-	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"done"}, "lease": lease}, "moved on") // it is in doubt anew
+	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"done"}, "record": record}, "moved on") // it is in doubt anew
 	r.want(http.StatusOK, "/agents/payer", nil, "Dotted Domains")
 	if spent := r.status("payer").Strategies[0].Spent; spent != 3*value.Dollar {
 		t.Errorf("%s was spent, want the $2 and the $1 that needed no approval", spent)

@@ -29,15 +29,20 @@ import (
 // BenchmarkPages gives the `console` rows of docs/performance.md: each page at a million runs, beside the same at a thousand.
 func BenchmarkPages(b *testing.B) {
 	large, small := serveStore(b, storeOfRuns(b, 1_000_000)), serveStore(b, storeOfRuns(b, 1000))
+	crowded := serveStore(b, storeOfRequests(b, 5000))
 	const runs = "/agents/bench/runs"
 	for _, page := range []string{
-		"/", "/inbox", "/agents/bench/lineage", "/agents/bench/chain",
+		"/", "/inbox", "/inbox?kind=approval&tool=pay&view=compact", "/inbox?search=supplier+4",
+		"/agents/bench/lineage", "/agents/bench/chain",
 		runs, runs + "?unfinished", runs + "?outcome=refused", runs + "?outcome=failed", runs + "?tool=pay", runs + "?tool=fax",
 		runs + "?rule=ALLOW+fax", runs + "?day=2026-11-10", runs + "?outcome=abstained&tool=file", runs + "?outcome=failed&tool=pay",
 	} {
 		hosttest.Compare(b,
 			hosttest.Job{Name: "million:" + page, Call: func() error { return fetchPage(large, page) }},
 			hosttest.Job{Name: "thousand:" + page, Call: func() error { return fetchPage(small, page) }})
+	}
+	for _, page := range []string{"/inbox", "/inbox?tool=refund&view=compact", "/inbox?search=supplier+4321"} {
+		hosttest.Compare(b, hosttest.Job{Name: "open:" + page, Call: func() error { return fetchPage(crowded, page) }})
 	}
 	// These are found in one old run, in every run, in one of 5,000, in none, and in none though every block holds each piece of it.
 	for _, query := range []string{
@@ -74,6 +79,14 @@ func storeOfRuns(b *testing.B, runs int) *store.Store {
 	if err := search.CatchUp(b.Context(), state, "bench", nil); err != nil {
 		b.Fatal(err)
 	}
+	return state
+}
+
+// storeOfRequests returns a store in which so many requests are open.
+func storeOfRequests(b *testing.B, requests int) *store.Store {
+	state := storetest.New(b).Open(b)
+	must(registry.Enroll(b.Context(), state, "bench", ""))
+	storetest.Update(b, state, "bench", func(tx *store.Tx) error { return postApprovals(tx, requests) })
 	return state
 }
 

@@ -1,144 +1,143 @@
 package console
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/agentl-dev/agentl/host/admin"
-	"github.com/agentl-dev/agentl/host/internal/run/inbox"
-	"github.com/agentl-dev/agentl/lang/value"
+	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
-// mostRequests is how many of one agent's requests the inbox holds at a time.
-const mostRequests = 100
+// This file lays out a page of the inbox, for the owner or for an approver.
+//
+// A browser names the cards that it has on show. The page then holds those too, each as it stands now, whether or not
+// it would list them. So a card is closed only when the store says what became of it, and never because others came first.
+
+const (
+	cardsOnPage        = 25
+	cardsOnCompactPage = 100
+	// mostShown is how many cards a browser may name. cards.js keeps to it.
+	mostShown = 300
+)
 
 type inboxPage struct {
-	InDoubt  []admin.Doubt
-	Requests []request // approvals and questions, the oldest first, and then notices
-	Remarks  []string
-}
-
-// request is one card, for the owner or for an approver.
-type request struct {
-	inbox.View
-	ForApprover bool
-	// CanApprove is false if the reader's yes would count for nothing.
-	CanApprove bool
-}
-
-type argument struct {
-	inbox.Origin
-	Value value.Value
-}
-
-// Arguments pairs each argument with where it came from.
-func (r request) Arguments() []argument {
-	arguments := make([]argument, len(r.Origins))
-	for i, field := range r.Args.Fields() {
-		arguments[i] = argument{r.Origins[i], field.Value}
-	}
-	return arguments
+	Filter inboxFilter
+	Facets []facet
+	Cards  []card
+	// Waiting counts all that waits for an answer, and Found what passes the filter.
+	Waiting, Found int
+	// Earlier and Later are the addresses of the pages around this one, if there are any.
+	Earlier, Later string
+	Backlogs       []backlog
+	// Faults say of which agents something is missing.
+	Faults []string
 }
 
 func (s *Server) inbox(r *http.Request, _ string) (inboxPage, error) {
-	inboxes, err := s.admin.Inboxes(r.Context(), admin.InboxFilter{Limit: mostRequests})
-	if err != nil {
-		return inboxPage{}, err
-	}
-	var p inboxPage
-	var approvals, notices []inbox.View
-	for _, box := range inboxes {
-		if box.Err != nil {
-			p.Remarks = append(p.Remarks, fmt.Sprintf("What waits for %s cannot be read: %v", box.Agent, box.Err))
-		} else if len(box.Approvals)+len(box.Notices) == mostRequests {
-			const remark = "These are the oldest %d requests of %s. Any others follow as you answer."
-			p.Remarks = append(p.Remarks, fmt.Sprintf(remark, mostRequests, box.Agent))
+	filter := readInboxFilter(r.URL.Query())
+	return store.Read(r.Context(), s.config.Store, "", func(tx *store.Tx) (inboxPage, error) {
+		agents, err := registry.List(tx)
+		if err != nil {
+			return inboxPage{}, err
 		}
-		approvals = append(approvals, box.Approvals...)
-		notices = append(notices, box.Notices...)
-		p.InDoubt = append(p.InDoubt, box.InDoubt...)
-	}
-	slices.SortStableFunc(approvals, func(a, b inbox.View) int { return a.Asked.Compare(b.Asked) })
-	for _, view := range slices.Concat(approvals, notices) {
-		p.Requests = append(p.Requests, request{View: view, CanApprove: view.AwaitsOwner})
-	}
-	return p, nil
-}
-
-func (s *Server) answer(ctx context.Context, r *http.Request) (receipt, error) {
-	response, err := s.responseOf(r)
-	if err != nil {
-		return receipt{}, err
-	}
-	asked, err := s.admin.Answer(ctx, r.PathValue("request"), response)
-	switch {
-	case err != nil:
-		return receipt{}, err
-	case asked.Kind == inbox.Notice:
-		return receipt{Text: "Dismissed."}, nil
-	case asked.Kind == inbox.Question:
-		return receipt{Text: "Answered."}, nil
-	}
-	return verdictReceipt(asked, response.Approve), nil
-}
-
-// verdictReceipt is for a request as an approval or a rejection has left it.
-func verdictReceipt(asked inbox.View, approved bool) receipt {
-	switch {
-	case !approved:
-		return receipt{Text: "Rejected."}
-	case asked.Needs != "":
-		return receipt{Text: "Your approval is signed. The action still needs " + asked.Needs + "."}
-	}
-	return receipt{Text: "Approved and signed."}
-}
-
-// verdictIn reads a yes or a no from a form, with any reason that was typed.
-func verdictIn(r *http.Request) (inbox.Response, error) {
-	word := r.PostFormValue("word")
-	if word != "yes" && word != "no" {
-		return inbox.Response{}, errors.New("the word must be yes or no")
-	}
-	return inbox.Response{Approve: word == "yes", Reason: strings.TrimSpace(r.PostFormValue("reason"))}, nil
-}
-
-func (s *Server) responseOf(r *http.Request) (inbox.Response, error) {
-	choice, reply := r.PostFormValue("word"), r.PostFormValue("reply")
-	switch {
-	case choice == "yes" || choice == "no":
-		return verdictIn(r)
-	case choice != "reply":
-		return inbox.Response{}, errors.New("the word must be yes, no or reply")
-	case strings.TrimSpace(reply) == "":
-		return inbox.Response{}, errors.New("type an answer first")
-	}
-	return inbox.Response{Approve: true, Reply: s.config.ParseReply(reply)}, nil
-}
-
-func (s *Server) resolve(ctx context.Context, r *http.Request) (receipt, error) {
-	finding := r.PostFormValue("finding")
-	if finding != "done" && finding != "not done" {
-		return receipt{}, errors.New("the finding must be done or not done")
-	}
-	lease, err := strconv.ParseInt(r.PostFormValue("lease"), 10, 64)
-	if err != nil {
-		return receipt{}, admin.ErrMovedOn
-	}
-	found := admin.Finding{Done: finding == "done", Lease: &lease}
-	if outputs := strings.TrimSpace(r.PostFormValue("outputs")); outputs != "" {
-		if !found.Done {
-			return receipt{}, errors.New("an action that did not happen returned nothing, so clear that field")
+		var trays []*tray
+		for _, agent := range agents {
+			box := &tray{tx: tx.For(agent.ID), hasEnded: agent.State.Final()}
+			box.note(box.listRequests(filter, nil))
+			box.note(box.listDoubts(filter))
+			trays = append(trays, box)
 		}
-		found.Outputs, err = value.ParseJSON([]byte(outputs))
-		if err != nil || found.Outputs.Kind() != value.KindRecord {
-			return receipt{}, errors.New(`what it returned must be a JSON object, such as {"id": 7}`)
+		return layOutInbox(trays, r.URL.Query()), nil
+	})
+}
+
+func layOutInbox(trays []*tray, query url.Values) inboxPage {
+	p := inboxPage{Filter: readInboxFilter(query)}
+	var all, found []entry
+	for _, box := range trays {
+		all = append(all, box.entries...)
+	}
+	for _, e := range all {
+		if e.kind != stalledKind {
+			p.Waiting++
+		}
+		if p.Filter.keeps(e, "") {
+			found = append(found, e)
 		}
 	}
-	_, err = s.admin.Resolve(ctx, r.PathValue("run"), found)
-	return receipt{Text: "Recorded as " + finding + "."}, err
+	p.Found, p.Facets = len(found), p.Filter.facets(all)
+	listed := p.turnTo(found, query.Get("after"))
+
+	wanted := withShown(listed, all, query)
+	for _, box := range trays {
+		cards, err := box.cards(wanted)
+		box.note(err)
+		p.Cards = append(p.Cards, cards...)
+		if box.backlog.Approved > 0 || box.backlog.Stalled > 0 {
+			p.Backlogs = append(p.Backlogs, box.backlog)
+		}
+		if box.fault != nil {
+			p.Faults = append(p.Faults, fmt.Sprintf("What waits for %s cannot be read: %v", box.tx.Agent(), box.fault))
+		}
+	}
+	placeOf := func(c card) int { return slices.IndexFunc(wanted, func(e entry) bool { return e.id == c.ID }) }
+	slices.SortFunc(p.Cards, func(a, b card) int { return cmp.Compare(placeOf(a), placeOf(b)) })
+	return p
+}
+
+// turnTo returns the entries that come after a position, and links to the pages around them.
+// Unlike a page's number, a position skips nothing when earlier requests are answered.
+func (p *inboxPage) turnTo(found []entry, after string) []entry {
+	size := cardsOnPage
+	if p.Filter.IsCompact() {
+		size = cardsOnCompactPage
+	}
+	slices.SortFunc(found, func(a, b entry) int { return strings.Compare(a.position, b.position) })
+	first := slices.IndexFunc(found, func(e entry) bool { return e.position > after })
+	if first < 0 {
+		first = len(found)
+	}
+	end := min(first+size, len(found))
+	if first > size {
+		p.Earlier = p.Filter.With("after", found[first-size-1].position)
+	} else if first > 0 {
+		p.Earlier = p.Filter.With("after", "")
+	}
+	if end < len(found) {
+		p.Later = p.Filter.With("after", found[end-1].position)
+	}
+	return found[first:end]
+}
+
+// withShown adds the request that a notification links to, and the cards that the browser has on show.
+// An entry that is made here has no agent, so each tray is asked for it.
+func withShown(listed, all []entry, query url.Values) []entry {
+	ids := strings.Fields(query.Get("shown"))
+	ids = ids[:min(len(ids), mostShown)]
+	if linked := query.Get("request"); linked != "" {
+		ids = append(ids, requestPrefix+linked)
+	}
+	wanted := slices.Clone(listed)
+	for _, id := range ids {
+		isIt := func(e entry) bool { return e.id == id }
+		if !isStorable(id) || slices.ContainsFunc(wanted, isIt) {
+			continue
+		}
+		if at := slices.IndexFunc(all, isIt); at >= 0 {
+			wanted = append(wanted, all[at])
+		} else {
+			wanted = append(wanted, entry{id: id})
+		}
+	}
+	return wanted
+}
+
+// IsEmpty reports whether nothing at all needs the reader.
+func (p inboxPage) IsEmpty() bool {
+	isStuck := func(b backlog) bool { return b.Stalled > 0 || b.Short > 0 }
+	return p.Waiting == 0 && len(p.Faults) == 0 && !slices.ContainsFunc(p.Backlogs, isStuck)
 }

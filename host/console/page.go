@@ -93,7 +93,7 @@ func findAgent(tx *store.Tx, id string) (registry.Agent, error) {
 }
 
 func countWaiting(tx *store.Tx) (int, error) {
-	requests, err := inbox.Count(tx, mostRequests)
+	requests, err := inbox.Count(tx)
 	if err != nil {
 		return 0, err
 	}
@@ -105,6 +105,8 @@ func countWaiting(tx *store.Tx) (int, error) {
 type receipt struct {
 	Text  string   `json:"text"`
 	Notes []string `json:"notes,omitempty"`
+	// Sent is the reader's own answer or reason, which is shown exactly.
+	Sent string `json:"sent,omitempty"`
 }
 
 // add joins what became of one agent to the receipt's sentence.

@@ -202,10 +202,10 @@ func TestABacklogHidesNoRequestFromItsApprover(t *testing.T) {
 	}
 
 	fay.gets(http.StatusOK, "/inbox", nil, "Dotted Domains", "<title>(1) ")
-	ann.gets(http.StatusOK, "/inbox", nil, "the oldest 100", "<title>(100) ")
+	ann.gets(http.StatusOK, "/inbox", nil, "102 in all", "<title>(102) ")
 	for _, asked := range must(r.admin().Waiting(t.Context(), admin.InboxFilter{})).Approvals {
 		if asked.Key == "newest" {
-			ann.gets(http.StatusOK, "/inbox?request="+asked.ID, nil, "request-"+asked.ID, "<title>(101) ")
+			ann.gets(http.StatusOK, "/inbox?request="+asked.ID, nil, "request-"+asked.ID, "<title>(102) ")
 			return
 		}
 	}

@@ -51,6 +51,7 @@ const payer = `AGENT payer {
       ASK keeper { QUESTION "Where to?" DEFAULT "nowhere" }
       pay(answer, bill.total, bill.number)
     }
+    IF bill.job == "hurry" THEN { ASK keeper { QUESTION "Today?" TIMEOUT 60 DEFAULT "later" } }
     IF bill.job == "tell" THEN ESCALATE
   }
   LOOP MAX 1 { OBSERVE, UPDATE_BELIEFS, SELECT_PLAN, EXECUTE }
@@ -79,6 +80,8 @@ type rig struct {
 	origin string
 	token  string
 	bills  []byte
+	// shippedUnder is the idempotency key of the latest shipment.
+	shippedUnder string
 
 	noon    time.Time // the clock stands still, daysAgo before this
 	daysAgo atomic.Int64
@@ -149,6 +152,7 @@ func (r *rig) bill(key, job, payee, total string) {
 // run is `agentl run`. Every shipment ends in doubt, with a fault that repeats its address.
 func (r *rig) run(batch host.Batch) error {
 	ship := func(_ context.Context, order host.Order) (value.Value, error) {
+		r.shippedUnder = order.Key
 		return value.Value{}, errors.New("no word of " + order.Args.Fields()[0].Value.Text())
 	}
 	agent, err := host.Open(r.t.Context(), filepath.Join(r.dir, "payer.agent"),

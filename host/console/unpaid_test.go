@@ -53,8 +53,8 @@ func TestOnlyAnAgentThatPaysIsShownCaps(t *testing.T) {
 func TestAFindingTakesTheOutputsThatTheProgramReads(t *testing.T) {
 	r := newRig(t, "")
 	run := r.runCourier()
-	lease := regexp.MustCompile(`name="lease" value="(\d+)"`).FindStringSubmatch(r.want(http.StatusOK, "/inbox", nil))[1:]
+	record := regexp.MustCompile(`name="record" value="(\d+)"`).FindStringSubmatch(r.want(http.StatusOK, "/inbox", nil))[1:]
 	resolve := "/runs/" + run + "/resolve"
-	r.want(http.StatusConflict, resolve, url.Values{"finding": {"done"}, "lease": lease}, "agentl resolve "+run+" --done")
-	r.want(http.StatusOK, resolve, url.Values{"finding": {"done"}, "outputs": {`{"slip": "S-2"}`}, "lease": lease}, "Recorded as done")
+	r.want(http.StatusConflict, resolve, url.Values{"finding": {"done"}, "record": record}, "agentl resolve "+run+" --done")
+	r.want(http.StatusOK, resolve, url.Values{"finding": {"done"}, "outputs": {`{"slip": "S-2"}`}, "record": record}, "Recorded as done")
 }

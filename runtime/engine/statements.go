@@ -241,7 +241,11 @@ func (a *agent) ask(s *ast.Ask) func(*run) flow {
 	const noAnswer = "no_answer"
 	path := "answer." + s.Who.Text
 	slot, otherwise := a.exprs.Slot(path), a.exprs.Value(s.Default)
-	question := Question{s.Who.Text, s.Question, s.Reason, time.Duration(min(s.Timeout*float64(time.Second), math.MaxInt64/2))}
+	timeout := time.Duration(min(s.Timeout*float64(time.Second), math.MaxInt64/2))
+	question := Question{Who: s.Who.Text, Text: s.Question, Reason: s.Reason, Timeout: timeout}
+	if s.Default != nil {
+		question.Default = ast.Format(s.Default)
+	}
 	return func(r *run) flow {
 		reply, err := r.world.Ask(question)
 		if r.halts(err) {

@@ -72,6 +72,8 @@ type Event struct {
 type Question struct {
 	Who, Text, Reason string
 	Timeout           time.Duration // 0 waits without limit
+	// Default is what stands in for a missing answer, as the program spells it. It may be empty.
+	Default string
 }
 
 // Action is a call that the program makes. What the gate decides on is its Attempt, and the rest says where that came from.

@@ -1,11 +1,12 @@
 // Fetches the server's pages with the token, and keeps the one on show fresh without disturbing its reader.
 //
-// [data-live] marks a region that is replaced when it changes, and [data-append] a list that only ever grows at its end.
+// [data-live] marks a region that is replaced when it changes. The cards of the inbox are kept by cards.js.
 
-import { explain, signIn, step, vote } from "./passkey.js";
+import { close, forgetDrafts, leaveCards, openCardIds, returnTo, showCards, unfold, updateCards } from "./cards.js";
+import "./keys.js";
+import { explain, isLost, NO_REPLY, signIn, step, vote } from "./passkey.js";
 
 const REST = 1000; // between refreshes, in milliseconds
-const ARMING = 600; // before a new card takes a click, so that none is hit by a click meant for something else
 const AFTER_TOUCH = 3000; // for which a finger is taken to be still about
 
 const lockedPage = document.body;
@@ -25,10 +26,12 @@ async function ask(address, options = {}, bearer = token) {
 }
 
 // linkedRequest is the id of the request that a notification links to, if the address has one.
-const linkedRequest = () => location.hash.match(/^#request-(\w+)$/)?.[1];
+const linkedRequest = () => location.hash.match(/^#request-(\w+)$/)?.[1] ?? new URLSearchParams(location.search).get("request");
 
-function askForPage(bearer) {
+// askForPage also asks how some cards stand. By default that is the one to which Back returns.
+function askForPage(bearer, cardIds = history.state ? [history.state.card] : []) {
   const address = new URL(location.href);
+  if (cardIds.length > 0) address.searchParams.set("shown", cardIds.join(" "));
   if (linkedRequest()) address.searchParams.set("request", linkedRequest()); // a fragment is not sent
   return ask(address, {}, bearer);
 }
@@ -36,13 +39,6 @@ function askForPage(bearer) {
 function pulse(state, text) {
   const button = document.getElementById("pulse");
   if (button && button.className !== state) Object.assign(button, { className: state, textContent: text });
-}
-
-function arm(card) {
-  for (const fieldset of all("fieldset", card)) {
-    fieldset.disabled = true;
-    setTimeout(() => (fieldset.disabled = card.classList.contains("closed")), ARMING);
-  }
 }
 
 function show({ status, page }) {
@@ -57,7 +53,7 @@ function show({ status, page }) {
   for (const region of all("[data-live]", page)) served.set(region, region.innerHTML);
   document.title = page.title;
   document.body = page.body;
-  all("[data-append] > *").forEach(arm);
+  showCards();
   schedule(REST);
 }
 
@@ -77,8 +73,12 @@ async function open() {
   }
 }
 
-async function go(address) {
+async function go(address, actedOn) {
+  const place = leaveCards(actedOn);
+  history.scrollRestoration = place ? "manual" : "auto"; // the cards above it may be gone by then
+  history.replaceState(place, "");
   history.pushState(null, "", address);
+  history.scrollRestoration = "auto";
   if (await open()) {
     scrollTo(0, 0);
     const start = document.querySelector("[data-start]"); // what the address asks for, where that is far down the page
@@ -98,13 +98,15 @@ async function start() {
       return show(answer);
     }
   }
-  await open();
-  showLinkedRequest();
+  if (!(await open())) return;
+  if (history.state) returnTo(history.state);
+  else showLinkedRequest();
 }
 
 function showLinkedRequest() {
   if (!linkedRequest()) return;
   const card = document.getElementById(`request-${linkedRequest()}`);
+  if (card) unfold(card);
   card?.classList.add("linked");
   card?.scrollIntoView();
   document.getElementById("not-here")?.toggleAttribute("hidden", card !== null);
@@ -128,6 +130,7 @@ async function leave() {
   await step("/sign-out", {}, token).catch(() => {}); // this browser forgets the token in any case
   localStorage.removeItem("token");
   token = null;
+  forgetDrafts();
   show({ status: 401 });
 }
 
@@ -169,43 +172,22 @@ function replace(region, fresh, anyway) {
   return true;
 }
 
-// conclude puts an outcome in the place of a form's buttons, and keeps the size of its card.
+// conclude puts the receipt of the reader's own act beside its form, and closes that.
 function conclude(form, ...outcome) {
-  const hadFocus = form.querySelector("fieldset").contains(document.activeElement);
   const output = form.querySelector("output");
   output.className = "good";
   output.replaceChildren(...outcome);
-  form.closest(".card, details").classList.add("closed");
-  if (hadFocus) output.focus({ preventScroll: true });
-  form.querySelector("fieldset").disabled = true;
+  close(form);
 }
 
-function extend(list, fresh) {
-  const stillOpen = new Set([...fresh.children].map((card) => card.id));
-  for (const card of all(":scope > :not(.closed)", list)) {
-    const form = card.querySelector("form");
-    if (!stillOpen.has(card.id) && !form.ariaBusy) conclude(form, "No longer open.");
-  }
-  // A request opens again when a member who had approved it is removed. It then gets a new card.
-  for (const card of all(":scope > .closed", list)) {
-    if (!stillOpen.has(card.id)) card.dataset.gone = "";
-    else if ("gone" in card.dataset) card.remove();
-  }
-  for (const card of [...fresh.children].filter((card) => !document.getElementById(card.id))) {
-    list.append(card);
-    arm(card);
-  }
-}
-
-function update(page, anyway) {
+function update(page, anyway, askedAbout) {
   document.title = page.title;
   let held = false;
-  for (const part of all("[data-append], [data-live]")) {
-    const fresh = page.getElementById(part.id);
-    if (!fresh) continue;
-    if ("append" in part.dataset) extend(part, fresh);
-    else if (!replace(part, fresh, anyway)) held = true;
+  for (const region of all("[data-live]")) {
+    const fresh = page.getElementById(region.id);
+    if (fresh && !replace(region, fresh, anyway)) held = true;
   }
+  updateCards(page, askedAbout);
   if (held) pulse("held", "Show changes");
   else pulse("live", "Live");
 }
@@ -214,9 +196,10 @@ async function refresh(anyway = false) {
   if (shownStatus === 401) return;
   const [mine, began] = [visit, performance.now()];
   try {
-    const answer = await askForPage();
+    const cardIds = openCardIds();
+    const answer = await askForPage(token, cardIds);
     if (mine !== visit) return;
-    if (answer.status === shownStatus) update(answer.page, anyway);
+    if (answer.status === shownStatus) update(answer.page, anyway, cardIds);
     else if (answer.status >= 500 && shownStatus === 200 && !anyway) pulse("offline", "Out of date");
     else return show(answer);
   } catch {
@@ -231,23 +214,33 @@ function schedule(delay) {
   timer = setTimeout(refresh, delay);
 }
 
+// fail says why an act has no receipt. Its card then knows whether the answer was refused, or its reply lost.
+function fail(form, failure, ...outcome) {
+  const output = form.querySelector("output");
+  form.dataset.failure = failure;
+  output.className = "bad";
+  output.replaceChildren(...outcome);
+}
+
 async function sendAct(form, fields, say) {
   try {
     const { status, page } = await ask(form.action, { method: "POST", body: fields });
     if (status === 401) show({ status });
-    else if (status !== 200) say("bad", ...page.body.childNodes);
+    else if (NO_REPLY.includes(status)) throw new Error("a proxy got no reply");
+    else if (status !== 200) fail(form, "refused", ...page.body.childNodes);
     else if ("repeatable" in form.dataset) say("good", ...page.body.childNodes);
     else conclude(form, ...page.body.childNodes);
   } catch {
-    say("bad", "the console did not answer, so this may not have been done");
+    fail(form, "lost", "the console did not answer, so this may not have been done");
   }
 }
 
-async function sendVote(form, fields, say) {
+async function sendVote(form, fields) {
   try {
-    conclude(form, await vote(form.action, fields, token));
+    const { text, sent } = await vote(form.action, fields, token);
+    conclude(form, `${text} `, Object.assign(document.createElement("samp"), { textContent: sent ?? "" }));
   } catch (error) {
-    say("bad", explain(error));
+    fail(form, isLost(error) ? "lost" : "refused", explain(error));
   }
   form.querySelector("output").scrollIntoView({ block: "nearest" }); // on a phone it is below the buttons
 }
@@ -260,8 +253,9 @@ async function submit(form, fields) {
     output.replaceChildren(...outcome);
   };
   form.ariaBusy = "true";
+  delete form.dataset.failure;
   say("", "Working…");
-  if ("passkey" in form.dataset) await sendVote(form, fields, say);
+  if ("passkey" in form.dataset) await sendVote(form, fields);
   else await sendAct(form, fields, say);
   form.ariaBusy = null;
   schedule(0);
@@ -305,7 +299,7 @@ addEventListener("click", (event) => {
     download(link);
   } else if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
     event.preventDefault();
-    go(link.href);
+    go(link.href, link);
   }
 });
 

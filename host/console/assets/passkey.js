@@ -10,11 +10,18 @@ function toText(buffer) {
 // Refusal is the console's answer to a step that it did not take.
 class Refusal extends Error {}
 
+// NO_REPLY are the statuses by which a proxy says that it has no answer from the console.
+export const NO_REPLY = [502, 503, 504];
+
+// isLost reports whether a step may have been taken, though it has failed here.
+export const isLost = (error) => !(error instanceof Refusal || error instanceof DOMException) && Boolean(window.PublicKeyCredential);
+
 // step sends a form and returns the JSON of the answer. A refusal comes as markup.
 export async function step(address, fields, token) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(address, { method: "POST", body: new URLSearchParams(fields), headers });
   if (response.ok) return response.json();
+  if (NO_REPLY.includes(response.status)) throw new Error("a proxy got no reply");
   if (response.status === 401) throw new Refusal("you are no longer signed in");
   throw new Refusal(new DOMParser().parseFromString(await response.text(), "text/html").body.textContent.trim());
 }
@@ -47,11 +54,10 @@ export async function signIn() {
   return token;
 }
 
-// vote signs a word on the request at an address, and returns the receipt's text.
+// vote signs a word on the request at an address, and returns the receipt.
 export async function vote(address, fields, token) {
   const toSign = await step(`${address}/ballot`, fields, token);
-  const { text } = await step(`${address}/vote`, await sign(toSign), token);
-  return text;
+  return step(`${address}/vote`, await sign(toSign), token);
 }
 
 // enrol makes a passkey for an invitation, and returns its fingerprint.

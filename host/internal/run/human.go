@@ -96,7 +96,7 @@ func (r *liveRun) ask(question engine.Question) (engine.Reading, error) {
 	if r.started.DryRun {
 		return engine.Reading{}, fmt.Errorf("%w, because the program would ask %s: %s", errDryRunEnds, question.Who, question.Text)
 	}
-	details := inbox.Details{Key: r.shownKey(), Who: question.Who, Text: question.Text}
+	details := inbox.Details{Key: r.shownKey(), Who: question.Who, Text: question.Text, Default: question.Default}
 	if question.Reason != "" {
 		details.Reasons = []inbox.Reason{{Stage: "reason", Why: question.Reason}}
 	}

@@ -143,7 +143,7 @@ func (a *Account) Note(body Body) {
 			a.Record = body.Input.Value()
 		}
 		if body.Judgments != nil {
-			a.Judgments = a.withSilence(body.Judgments)
+			a.Judgments = a.WithSilence(body.Judgments)
 		}
 		if !body.Status.Unfinished() {
 			a.giveUpWaiting()
@@ -151,8 +151,8 @@ func (a *Account) Note(body Body) {
 	}
 }
 
-// withSilence marks the judgments that the oracle never answered. The first release did not record which those were.
-func (a *Account) withSilence(judgments []Judgment) Judgments {
+// WithSilence marks the judgments that the oracle never answered. The first release did not record which those were.
+func (a *Account) WithSilence(judgments []Judgment) Judgments {
 	if a.silence == "" {
 		return judgments
 	}

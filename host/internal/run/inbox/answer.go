@@ -99,7 +99,7 @@ func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, re
 		state = Approved
 	}
 	if r.Kind == Question {
-		a.Reply.Value = response.reply()
+		a.Reply.Value = response.Said()
 	}
 	text, err := r.statement(state, a)
 	if err != nil {
@@ -109,7 +109,8 @@ func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, re
 		return err
 	}
 	return s.Update(ctx, r.Agent, func(tx *store.Tx) error {
-		if err := r.stillOpen(tx, false); err != nil {
+		// Until the action has run, a rejection still stops it.
+		if err := r.stillOpen(tx, r.Kind == Approval && !response.Approve); err != nil {
 			return err
 		}
 		if err := owner.Pin(tx, key.Public()); err != nil {
@@ -119,7 +120,8 @@ func (r *Request) Answer(ctx context.Context, s *store.Store, key *owner.Key, re
 	})
 }
 
-func (r Response) reply() value.Value {
+// Said is the answer that a question gets.
+func (r Response) Said() value.Value {
 	switch {
 	case r.Reply.Defined():
 		return r.Reply
@@ -149,6 +151,12 @@ func (r *Request) stillOpen(tx *store.Tx, orApproved bool) error {
 }
 
 func (r *Request) notOpen(state State) error {
+	switch {
+	case state == Used && r.Kind == Approval:
+		return refusef("request %s is no longer open: it was already approved, and its action has been let through", r.ID)
+	case r.Kind == Question && (state == Approved || state == Rejected || state == Used):
+		return refusef("request %s is no longer open: it was already answered", r.ID)
+	}
 	return refusef("request %s is no longer open: it is %s", r.ID, state)
 }
 

@@ -1,8 +1,6 @@
 package inbox
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/members"
@@ -12,39 +10,9 @@ import (
 
 // This file finds what asks one approver.
 
-// ListAsking returns the oldest open requests that ask one of these groups, up to limit.
-// However many ask other groups, they take no place in the list, and only a batch of them is in memory at a time.
-func ListAsking(tx *store.Tx, groups []string, limit int) ([]*Request, error) {
-	const (
-		batchSize = 500
-		next      = `WHERE agent = $1 AND state = 'pending' AND kind = 'approval' AND asked >= $2 AND (asked > $2 OR id > $3)
-			ORDER BY asked, id LIMIT $4`
-	)
-	isWanted := func(quorum policy.Quorum) bool { return slices.Contains(groups, quorum.Group) }
-	var kept []row
-	var last row
-	for len(kept) < limit {
-		batch, err := store.All[row](tx, selectRows+next, tx.Agent(), last.Asked, last.ID, batchSize)
-		if err != nil {
-			return nil, err
-		}
-		for _, last = range batch {
-			var asked struct {
-				Reasons []Reason `json:"reasons"`
-			}
-			if err := json.Unmarshal(last.Details, &asked); err != nil {
-				return nil, fmt.Errorf("request %s is damaged: %w", last.ID, err)
-			}
-			details := Details{Reasons: asked.Reasons}
-			if len(kept) < limit && slices.ContainsFunc(details.Quorums(), isWanted) {
-				kept = append(kept, last)
-			}
-		}
-		if len(batch) < batchSize {
-			break
-		}
-	}
-	return requestsOf(tx, kept)
+// AsksOneOf reports whether a request asks any of these groups, or did so while it was open.
+func (d *Details) AsksOneOf(groups []string) bool {
+	return slices.ContainsFunc(d.Quorums(), func(quorum policy.Quorum) bool { return slices.Contains(groups, quorum.Group) })
 }
 
 // FindAsking returns a request of the transaction's agent that asks the holder of a credential, or else nil.

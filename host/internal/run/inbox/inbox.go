@@ -68,6 +68,8 @@ type Details struct {
 	Judgments []journal.Judgment `json:"judgments,omitempty"`
 	Who       string             `json:"who,omitempty"`
 	Text      string             `json:"text,omitempty"` // of a question or a notice
+	// Default is that of a question, as the program spells it.
+	Default string `json:"default,omitempty"`
 	// Salt keeps the hash of the arguments or of a reply, which the chain shows, from giving a secret away.
 	Salt string `json:"salt,omitempty"`
 }
@@ -109,6 +111,15 @@ func query(tx *store.Tx, clause string, args ...any) ([]*Request, error) {
 }
 
 func requestsOf(tx *store.Tx, rows []row) ([]*Request, error) {
+	requests, err := withoutVotes(tx, rows)
+	if err != nil {
+		return nil, err
+	}
+	return requests, loadPolls(tx, requests...)
+}
+
+// withoutVotes is enough to show what is asked, and spares a query for each request that asks a group.
+func withoutVotes(tx *store.Tx, rows []row) ([]*Request, error) {
 	requests := make([]*Request, len(rows))
 	for i, r := range rows {
 		request := &Request{Agent: r.Agent, ID: r.ID, Run: r.Run, Kind: r.Kind, State: r.State, Asked: r.Asked, Deadline: r.Deadline}
@@ -120,10 +131,7 @@ func requestsOf(tx *store.Tx, rows []row) ([]*Request, error) {
 		}
 		requests[i] = request
 	}
-	if err := loadLateSecrets(tx, requests); err != nil {
-		return nil, err
-	}
-	return requests, loadPolls(tx, requests...)
+	return requests, loadLateSecrets(tx, requests)
 }
 
 // loadLateSecrets looks through the runs of the requests, unless their agent has never had a secret.
@@ -262,9 +270,9 @@ func (r *Request) wakeRun(tx *store.Tx) {
 }
 
 // Count returns how many requests List would, without reading them.
-func Count(tx *store.Tx, limit int) (int, error) {
-	return store.One[int](tx, `SELECT count(*) FROM (SELECT 1 FROM inbox WHERE agent = $1 AND state = 'pending' LIMIT $2) AS pending`,
-		tx.Agent(), limit)
+func Count(tx *store.Tx) (int, error) {
+	return store.One[int](tx, `SELECT count(*) FROM inbox WHERE agent = $1 AND state = 'pending' AND (deadline = $2 OR deadline > $3)`,
+		tx.Agent(), time.Time{}, tx.Now())
 }
 
 // Backlog is how the open requests of one kind stand.

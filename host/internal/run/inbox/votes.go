@@ -31,6 +31,9 @@ type Ballot struct {
 	remark     members.Remark
 }
 
+// Reason returns the voter's own words.
+func (b Ballot) Reason() string { return b.remark.Reason }
+
 // Ballot words the vote of the holder of a credential on the request, exactly as that was read and shown.
 func (r *Request) Ballot(credential members.Credential, response Response, now time.Time) (Ballot, error) {
 	if err := response.check(r); err != nil {

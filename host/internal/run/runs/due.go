@@ -39,6 +39,11 @@ func RetryNow(tx *store.Tx) {
 		tx.Agent(), tx.Now(), ForRoom, ForResolve)
 }
 
+// Stalled returns the ids of the parked runs that have met an obstacle, such as a full day's cap.
+func Stalled(tx *store.Tx) ([]string, error) {
+	return store.All[string](tx, `SELECT id FROM runs WHERE agent = $1 AND status = 'waiting' AND waits_for = $2`, tx.Agent(), ForRoom)
+}
+
 // Reconsider has each run that waits for an approval decide anew. If it asks the same again, its request stays, with the votes.
 func Reconsider(tx *store.Tx) {
 	tx.Queue(`UPDATE runs SET waits_for = $2, try_at = 0 WHERE agent = $1 AND status = 'waiting' AND waits_for = $3

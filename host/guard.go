@@ -70,8 +70,9 @@ func (g *Guard) ServeAt(ctx context.Context, address string, token GuardToken, l
 	return g.server.ServeOn(ctx, listener, token)
 }
 
-// Monitor has the guard count what it does from now on, and returns the handler of /healthz and /metrics. Call it once.
-func (g *Guard) Monitor() http.Handler {
+// Monitor has the guard count what it does from now on, and returns the handler of /healthz and /metrics for a listener's address.
+// Call it once.
+func (g *Guard) Monitor(address net.Addr) http.Handler {
 	activity := new(metrics.Activity)
 	g.agent.CountInto(activity)
 	fault := func() string {
@@ -84,11 +85,11 @@ func (g *Guard) Monitor() http.Handler {
 		activity.Write(w)
 		return metrics.WriteStanding(ctx, w, g.agent.Store(), []string{g.agent.ID()})
 	}
-	return mcpserver.RefuseOtherSites(metrics.Monitor{Store: g.agent.Store(), Fault: fault, Write: write}.Handler())
+	return metrics.Monitor{Store: g.agent.Store(), Fault: fault, Write: write}.HandlerAt(address)
 }
 
-// Listen listens as ServeAt does: an address with no host is on the loopback interface.
-func (*Guard) Listen(address string) (net.Listener, error) { return mcpserver.Listen(address) }
+// Listen listens as Guard.ServeAt does: an address with no host is on the loopback interface.
+func Listen(address string) (net.Listener, error) { return mcpserver.Listen(address) }
 
 // Close waits for what is still being recorded.
 func (g *Guard) Close() error { return g.calls.Close() }

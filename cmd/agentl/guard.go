@@ -75,11 +75,11 @@ func serveGuard(c *cli.Context) error {
 
 func serveClients(ctx context.Context, c *cli.Context, guard *host.Guard, token host.GuardToken) error {
 	if c.IsSet("metrics") {
-		listener, err := guard.Listen(c.String("metrics"))
+		listener, err := listenForMetrics(c)
 		if err != nil {
-			return fmt.Errorf("--metrics: %w", err)
+			return err
 		}
-		monitor := startMonitor(listener, guard.Monitor())
+		monitor := startMonitor(listener, guard.Monitor(listener.Addr()))
 		defer monitor.Close()
 		fmt.Fprintf(c.App.ErrWriter, "metrics at http://%s/metrics\n", listener.Addr())
 	}

@@ -54,10 +54,10 @@ func serve(c *cli.Context) error {
 	}
 	defer listener.Close()
 	var metrics net.Listener
-	if address := c.String("metrics"); address != "" {
-		metrics, err = net.Listen("tcp", address)
+	if c.String("metrics") != "" {
+		metrics, err = listenForMetrics(c)
 		if err != nil {
-			return fmt.Errorf("--metrics: %w", err)
+			return err
 		}
 		defer metrics.Close()
 	}

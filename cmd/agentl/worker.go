@@ -19,7 +19,8 @@ func init() {
 		Category: groupRunning,
 		Flags: []cli.Flag{
 			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` records at once"},
-			&cli.StringFlag{Name: "listen", Usage: "serve /healthz and /metrics on `ADDRESS`, such as 127.0.0.1:9464"},
+			&cli.StringFlag{Name: "listen", Usage: "serve /healthz and the queue's /metrics on `ADDRESS`, such as 127.0.0.1:9464"},
+			&cli.StringFlag{Name: "metrics", Usage: "serve those with each agent's decisions, money and limits at `ADDRESS`, a port or HOST:PORT"},
 			&cli.StringFlag{
 				Name:  "dir",
 				Usage: "start each agent's relative paths in `DIR`/AGENT (default: the folder that it was submitted from)",
@@ -56,6 +57,15 @@ func work(c *cli.Context) error {
 			monitor := startMonitor(listener, worker.Monitor())
 			defer monitor.Close()
 			log.Info("monitor listening", "address", listener.Addr().String())
+		}
+		if c.IsSet("metrics") {
+			listener, err := listenForMetrics(c)
+			if err != nil {
+				return err
+			}
+			monitor := startMonitor(listener, worker.MonitorWithAgents(listener.Addr()))
+			defer monitor.Close()
+			log.Info("serving metrics", "metrics_address", listener.Addr().String())
 		}
 		return worker.Run(ctx, c.Int("jobs"))
 	})

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 
@@ -11,9 +12,14 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/store"
 )
 
-// Monitor serves /healthz and /metrics.
+// Monitor serves /healthz, and /metrics for the queue and the attempts. It shows no rule and no money, so a probe's network may read it.
 func (w *Worker) Monitor() http.Handler {
-	return metrics.Monitor{Store: w.store, Fault: w.fault, Write: w.writeMetrics}.Handler()
+	return metrics.Monitor{Store: w.store, Fault: w.fault, Write: w.writeWork}.Handler()
+}
+
+// MonitorWithAgents is Monitor with each agent's decisions, money and limits, for a listener's address.
+func (w *Worker) MonitorWithAgents(address net.Addr) http.Handler {
+	return metrics.Monitor{Store: w.store, Fault: w.fault, Write: w.writeWorkAndAgents}.HandlerAt(address)
 }
 
 func (w *Worker) fault() string {
@@ -23,13 +29,18 @@ func (w *Worker) fault() string {
 	return ""
 }
 
-func (w *Worker) writeMetrics(ctx context.Context, out io.Writer) error {
+func (w *Worker) writeWork(ctx context.Context, out io.Writer) error {
 	queued, err := store.Read(ctx, w.store, "", queueDepth)
 	active, rescued := metrics.Samples{"": float64(len(w.inHand()))}, metrics.Samples{"": float64(w.rescued.Load())}
 	metrics.Write(out, "agentl_queue_records", "gauge", "Unfinished records of the whole fleet.", queued)
 	metrics.Write(out, "agentl_active_records", "gauge", "Records that this worker has in hand.", active)
 	metrics.Write(out, "agentl_rescued_total", "counter", "Records that this worker took back from a lost one.", rescued)
 	w.attempts.Write(out)
+	return err
+}
+
+func (w *Worker) writeWorkAndAgents(ctx context.Context, out io.Writer) error {
+	err := w.writeWork(ctx, out)
 	w.sessions.activity.Write(out)
 	if err != nil {
 		return err

@@ -98,7 +98,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	failed := make(chan error, 2)
 	go func() { failed <- server.Serve(listener) }()
 	if s.config.Metrics != nil {
-		monitor := s.httpServer(s.monitorHandler())
+		monitor := s.httpServer(s.monitor().HandlerAt(s.config.Metrics.Addr()))
 		defer monitor.Close()
 		go func() { failed <- monitor.Serve(s.config.Metrics) }()
 	}

@@ -54,17 +54,6 @@ func Listen(address string) (net.Listener, error) {
 	return net.Listen("tcp", address)
 }
 
-// RefuseOtherSites keeps the web pages of other sites from a handler, as they are kept from the guard.
-func RefuseOtherSites(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if header := fromElsewhere(r); header != "" {
-			http.Error(w, "the "+header+" header names another machine than this one", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
 // fromElsewhere names the header by which a request shows that a web page of another site has made it, or returns "".
 // Such a page can have its own name resolve to this machine, but cannot change the name that its requests bear.
 func fromElsewhere(r *http.Request) (header string) {

@@ -32,6 +32,21 @@ func RestoreWithholding(tx *store.Tx) error {
 	return WithholdTotals(tx)
 }
 
+// sumsMark is a digest like totalsMark.
+const sumsMark = "sums"
+
+// WithholdSums says that a figure of one of the agent's calls turned out to be a secret, after its tallies had counted it as none.
+func WithholdSums(tx *store.Tx) {
+	Withheld{Digest: sumsMark, salt: []byte{}, value: []byte{}}.Keep(tx)
+}
+
+// WithholdsSums reports whether WithholdSums has been called for the transaction's agent.
+func WithholdsSums(tx *store.Tx) (bool, error) { return hasMark(tx, sumsMark) }
+
+func hasMark(tx *store.Tx, mark string) (bool, error) {
+	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1 AND digest = $2)`, tx.Agent(), mark)
+}
+
 // Amounts spells those that follow from an agent's books, such as half its surplus. What went into the books is on record,
 // so such an amount would give away a secret one that went out.
 type Amounts struct {
@@ -41,8 +56,7 @@ type Amounts struct {
 
 // AmountsOf returns how the transaction's agent may record its amounts.
 func AmountsOf(tx *store.Tx) (Amounts, error) {
-	withheld, err := store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1 AND digest = $2)`,
-		tx.Agent(), totalsMark)
+	withheld, err := hasMark(tx, totalsMark)
 	return Amounts{Withheld: withheld}, err
 }
 

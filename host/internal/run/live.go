@@ -188,6 +188,7 @@ func (r *liveRun) withhold(late *secret.Set) {
 	if late == nil {
 		return
 	}
+	r.withholdSums(late)
 	r.log.Later(func(tx *store.Tx) error {
 		for _, payment := range r.payments {
 			if err := runs.MarkIfSecret(tx, payment, late); err != nil {

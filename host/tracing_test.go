@@ -4,8 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"go.opentelemetry.io/otel/attribute"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
@@ -44,5 +46,14 @@ func TestAnEmbeddedRunJoinsItsCallersTrace(t *testing.T) {
 	call, run := spans[0], spans[1]
 	if !run.Parent().Equal(caller.SpanContext()) || !call.Parent().Equal(run.SpanContext()) || !inTool.Equal(call.SpanContext()) {
 		t.Errorf("the caller, %q, %q and the function are not each within the one before", run.Name(), call.Name())
+	}
+
+	dry := attribute.Bool("agentl.run.dry", true)
+	if _, err := agent.Run(ctx, host.Batch{Options: host.Options{DryRun: true}}); err != nil {
+		t.Fatal(err)
+	}
+	dryRun := recorder.Ended()[3]
+	if slices.Contains(run.Attributes(), dry) || !slices.Contains(dryRun.Attributes(), dry) {
+		t.Errorf("the real run has %v, and the dry one %v", run.Attributes(), dryRun.Attributes())
 	}
 }

@@ -22,6 +22,9 @@ func (a *Agent) CountInto(activity *metrics.Activity) { a.activity.Store(activit
 func (r *liveRun) playObserved(ctx context.Context, memory []engine.Remembered) (*journal.Stopped, []engine.Remembered, error) {
 	ctx, span := r.agent.tracer.StartRun(ctx, r.agent.id, r.Row.ID, r.Preface != nil)
 	defer span.End()
+	if r.started.DryRun {
+		span.NoteDryRun()
+	}
 	stopped, remembered, err := r.play(ctx, memory)
 	switch {
 	case err != nil && r.incoming != nil && r.log.Commits() == 0 && r.Row.Lease <= 1:
@@ -85,6 +88,7 @@ func (a *Agent) consultObserved(ctx context.Context, oracle chosenOracle, query 
 	exchange, err := oracle.Consult(ctx, query)
 	a.countUse(oracle.Name(), exchange.Usage)
 	span.NoteTokens(exchange.InputTokens, exchange.OutputTokens)
+	span.NoteAnsweringModel(exchange.Model)
 	switch {
 	case err != nil:
 		span.Fail(tracing.Interrupted)

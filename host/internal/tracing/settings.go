@@ -55,6 +55,9 @@ func (e environment) settings() (s settings, err error) {
 	if err := e.checkExporter(); err != nil {
 		return s, err
 	}
+	if err := e.checkQueue(); err != nil {
+		return s, err
+	}
 	if s.json, err = e.isJSON(); err != nil {
 		return s, err
 	}
@@ -79,6 +82,26 @@ func (e environment) checkExporter() error {
 		}
 	}
 	return fmt.Errorf("OTEL_TRACES_EXPORTER is %q, and agentl has only otlp and none", listed)
+}
+
+// checkQueue looks at what the SDK takes unchecked. It panics at a huge queue, spins at a delay of 0, and passes over "5s" in silence.
+func (e environment) checkQueue() error {
+	bounds := []struct {
+		name, unit string
+		most       uint64
+	}{
+		{"OTEL_BSP_MAX_QUEUE_SIZE", "spans", 1_000_000},
+		{"OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "spans", 1_000_000},
+		{"OTEL_BSP_SCHEDULE_DELAY", "milliseconds", 86_400_000},
+	}
+	for _, bound := range bounds {
+		text := e.get(bound.name)
+		number, err := strconv.ParseUint(text, 10, 64)
+		if text != "" && (err != nil || number < 1 || number > bound.most) {
+			return fmt.Errorf("%s is %q; set it to a number of %s from 1 to %d", bound.name, text, bound.unit, bound.most)
+		}
+	}
+	return nil
 }
 
 func (e environment) isJSON() (bool, error) {

@@ -1,6 +1,6 @@
 // Package tracing makes OpenTelemetry spans for runs, questions and calls, and sends them to a collector.
 //
-// Every attribute is set in this file, from a name in the program or the host file, a count, or a word of ours.
+// Every attribute is set in this file, from a name in the program or the host file, a model's name, a count, or a word of ours.
 // So a span holds no argument, key, result, URL or error text, and that can be checked here alone.
 //
 // With tracing off there is no run's span, and so no other: a nil *Span does nothing.
@@ -10,6 +10,7 @@ import (
 	"context"
 	"strings"
 	"sync/atomic"
+	"unicode"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
@@ -61,6 +62,13 @@ func (t Tracer) StartRun(ctx context.Context, agent, run string, resumed bool) (
 		attribute.String("agentl.run.id", run), attribute.Bool("agentl.run.resumed", resumed))
 }
 
+// NoteDryRun says that the run's calls are decided, and not made.
+func (s *Span) NoteDryRun() {
+	if s != nil {
+		s.span.SetAttributes(attribute.Bool("agentl.run.dry", true))
+	}
+}
+
 // NoteStatus says how a run stands as its span ends. WaitsFor is empty unless it is parked.
 func (s *Span) NoteStatus(status, waitsFor string) {
 	s.setText("agentl.run.status", status)
@@ -87,6 +95,17 @@ func StartQuestion(ctx context.Context, provider, model string) (context.Context
 func (s *Span) NoteTokens(input, output int) {
 	if s != nil {
 		s.span.SetAttributes(attribute.Int("gen_ai.usage.input_tokens", input), attribute.Int("gen_ai.usage.output_tokens", output))
+	}
+}
+
+// NoteAnsweringModel gives the version that the service says has answered. Only a plain name passes, since a service can say anything.
+func (s *Span) NoteAnsweringModel(model string) {
+	const longest, marks = 100, "-._:/@"
+	isOdd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(marks, r)
+	}
+	if len(model) <= longest && !strings.ContainsFunc(model, isOdd) {
+		s.setText("gen_ai.response.model", model)
 	}
 }
 

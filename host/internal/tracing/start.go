@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
@@ -36,6 +37,8 @@ func startWithin(limit time.Duration, version string, warn func(string)) (provid
 		return nil, func() {}
 	}
 
+	// By itself the SDK prints a fault, such as an unknown sampler, as a bare line in the middle of a JSON log.
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { warn("OpenTelemetry: " + err.Error()) }))
 	defaults := resource.WithAttributes(attribute.String("service.name", "agentl"), attribute.String("service.version", version))
 	// After an error the resource has the attributes that could be read, and the SDK reports the others by itself.
 	service, _ := resource.New(context.Background(), defaults, resource.WithTelemetrySDK(), resource.WithFromEnv())

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 )
@@ -95,6 +96,22 @@ func TestFaultsNameTheVariableAndQuoteNoCredential(t *testing.T) {
 		_, err := environment(func(name string) string { return variables[name] }).settings()
 		if err == nil || !strings.Contains(err.Error(), fault[0]) || strings.Contains(err.Error(), "sesame") {
 			t.Errorf("%s=%q got %v", fault[0], fault[1], err)
+		}
+	}
+}
+
+func TestOnlyAPlainNamePassesForAModel(t *testing.T) {
+	passes := map[string]bool{
+		"gpt-5.4-mini-2026-03-17": true, "library/qwen3:8b": true,
+		"": false, "no model for: Ann's wage": false, strings.Repeat("a", 101): false,
+	}
+	for model, want := range passes {
+		ended := tracetest.NewSpanRecorder()
+		_, span := TracerOf(sdk.NewTracerProvider(sdk.WithSpanProcessor(ended))).StartRun(t.Context(), "desk", "run", false)
+		span.NoteAnsweringModel(model)
+		span.End()
+		if got := slices.Contains(ended.Ended()[0].Attributes(), attribute.String("gen_ai.response.model", model)); got != want {
+			t.Errorf("%q is on the span: %t", model, got)
 		}
 	}
 }

@@ -58,8 +58,10 @@ func Reveal(tx *store.Tx, wanted string) ([]byte, error) {
 
 // Withholds reports whether the transaction's agent has ever had a secret kept out of its chain.
 func Withholds(tx *store.Tx) (bool, error) {
-	return store.One[bool](tx, `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1 AND NOT precaution)`, tx.Agent())
+	return store.One[bool](tx, hasSecret, tx.Agent())
 }
+
+const hasSecret = `SELECT EXISTS (SELECT 1 FROM audit_withheld WHERE agent = $1 AND NOT precaution)`
 
 // MarkWithholding makes Withholds true for an agent whose only secrets a restore has lost.
 func MarkWithholding(tx *store.Tx) {

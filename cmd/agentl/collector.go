@@ -4,7 +4,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 
 	"github.com/urfave/cli/v2"
 )
@@ -69,14 +68,20 @@ func paceOnceRunning(command string) {
 // keepPace lets a small heap grow to the given size, and keeps the usual pace for a large one. It looks again after each collection.
 func keepPace(heap uint64, current int) {
 	afterNextCollection(func() {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		next := paceToReach(heap, live[0].Value.Uint64())
+		next := paceToReach(heap, liveHeap(current))
 		if next != current {
 			debug.SetGCPercent(next)
 		}
 		keepPace(heap, next)
 	})
+}
+
+// liveHeap works back from the collector's goal at the current pace. It overstates a tiny heap, which changes no pace.
+// The package runtime/metrics would tell it outright, but adds more to the start of every command than all of OpenTelemetry.
+func liveHeap(current int) uint64 {
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	return memory.NextGC * 100 / uint64(100+current) //nolint:gosec // a pace is positive
 }
 
 // paceToReach moves in steps, so that the pace seldom has to be set.

@@ -6,7 +6,6 @@ package run
 import (
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
-	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/lang/secret"
 	"github.com/agentl-dev/agentl/lang/value"
 )
@@ -31,9 +30,6 @@ func (r *liveRun) withholdSums(late *secret.Set) {
 		return
 	}
 	if _, found := late.FindIn(value.List(r.openFigures...)); found {
-		r.log.Later(func(tx *store.Tx) error {
-			audit.WithholdSums(tx)
-			return nil
-		})
+		r.log.Later(audit.WithholdSums)
 	}
 }

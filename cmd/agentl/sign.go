@@ -54,10 +54,11 @@ func sign(c *cli.Context) error {
 				Lowered   []loweredCap    `json:"lowered_caps,omitempty"`
 				Groups    []admin.Group   `json:"groups,omitempty"`
 				Withdrawn int             `json:"withdrawn_requests,omitempty"`
+				Anew      int             `json:"reconsidered_calls,omitempty"`
 			}{
 				Agent: signing.After.Agent, Stack: signing.After.Serial, Key: signing.Fingerprint,
 				Layers: signing.Changes(), Forebears: signing.Forebears, Groups: signing.Groups, Lowered: loweredCaps(signing),
-				Withdrawn: signing.Withdrawn,
+				Withdrawn: signing.Withdrawn, Anew: signing.Reconsidered,
 			})
 		}
 		printSigning(c.App.Writer, signing)
@@ -95,8 +96,11 @@ func printSigning(w io.Writer, signing admin.Signing) {
 			lowered.Cap, lowered.From, lowered.To)
 	}
 	if signing.Withdrawn > 0 {
-		fmt.Fprintf(w, "  this withdraws %s whose approvers have changed; each is asked anew when its run goes on\n",
-			diag.Plural(signing.Withdrawn, "open request"))
+		fmt.Fprintf(w, "  this withdraws %s whose approvers have changed\n", diag.Plural(signing.Withdrawn, "open request"))
+	}
+	if signing.Reconsidered > 0 {
+		fmt.Fprintf(w, "  this has %s decided anew: one that no rule asks about any more goes ahead with no approval\n",
+			diag.Plural(signing.Reconsidered, "waiting call"))
 	}
 	for _, layer := range signing.Changes() {
 		fmt.Fprintf(w, "  %-9s  %s %s\n", layer.Change, layer.Kind, source.Printable(layer.Name))

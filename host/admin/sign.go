@@ -36,8 +36,7 @@ type Signing struct {
 	Forebears []string
 	// Groups are those of its approvers. One that is too small does not keep a program from being signed.
 	Groups []Group
-	// Withdrawn counts the open requests whose approvers have changed. Their runs ask anew.
-	Withdrawn int
+	Review
 }
 
 // Sign signs a program with its constitution and host file, once it passes check, test and verify. A new agent is born by it.
@@ -61,7 +60,7 @@ func (s *State) Sign(ctx context.Context, p *project.Project, options SignOption
 	if err != nil {
 		return Signing{}, err
 	}
-	withdrawn, err := s.reviewRequests(ctx, signing, p)
+	review, err := s.reviewRequests(ctx, signing, p)
 	if err != nil { // the signing stands, and the gate holds each approval to it
 		s.warn("open requests may still show who had to approve before this signing: " + err.Error())
 	}
@@ -71,7 +70,7 @@ func (s *State) Sign(ctx context.Context, p *project.Project, options SignOption
 	}
 	groups, err := s.groupsOf(ctx, signing.After.Agent, p)
 	return Signing{
-		Signing: signing, Fingerprint: key.Public().Fingerprint(), Forebears: forebears, Groups: groups, Withdrawn: withdrawn,
+		Signing: signing, Fingerprint: key.Public().Fingerprint(), Forebears: forebears, Groups: groups, Review: review,
 	}, err
 }
 

@@ -15,11 +15,19 @@ import (
 	"github.com/agentl-dev/agentl/lang/policy"
 )
 
-// reviewRequests withdraws, and counts, the open requests for a tool whose approvers the signing has changed.
+// Review is what a signing has done to the calls that wait for an approval.
+type Review struct {
+	// Reconsidered counts the calls that are decided anew. One that no rule asks about any more goes ahead.
+	Reconsidered int
+	// Withdrawn counts those of their requests whose approvers have changed.
+	Withdrawn int
+}
+
+// reviewRequests withdraws the open requests for a tool whose approvers the signing has changed.
 // Only a run can tell which rules apply to its call, so every run that waits for an approval or for room gets another try too.
-func (s *State) reviewRequests(ctx context.Context, signing layers.Signing, after *project.Project) (withdrawn int, err error) {
+func (s *State) reviewRequests(ctx context.Context, signing layers.Signing, after *project.Project) (review Review, err error) {
 	if signing.After == signing.Before {
-		return 0, nil
+		return Review{}, nil
 	}
 	before := after
 	if signing.Before != nil {
@@ -33,13 +41,20 @@ func (s *State) reviewRequests(ctx context.Context, signing layers.Signing, afte
 	}
 	err = s.store.Update(ctx, signing.After.Agent, func(tx *store.Tx) (err error) {
 		if !after.Program.Agents[0].IsGuard { // a guard's call goes on only when it is sent again
+			review.Reconsidered, err = inbox.CountPending(tx, inbox.Approval)
+			if err != nil {
+				return err
+			}
 			runs.Reconsider(tx)
 			runs.RetryNow(tx)
 		}
-		withdrawn, err = inbox.VoidPending(tx, isOutdated)
+		review.Withdrawn, err = inbox.VoidPending(tx, isOutdated)
 		return err
 	})
-	return withdrawn, err
+	if err != nil {
+		return Review{}, err
+	}
+	return review, nil
 }
 
 // approversOf returns all whom a project can ask about a call of the request's tool.

@@ -240,7 +240,7 @@ func VoidAll(tx *store.Tx) (int, error) {
 	return int(voided), err
 }
 
-// VoidPending voids the unanswered requests for approval that pass a test, and counts them. Their runs ask anew.
+// VoidPending voids the unanswered requests for approval that pass a test, and counts them. Their runs decide anew.
 func VoidPending(tx *store.Tx, test func(*Request) bool) (voided int, err error) {
 	pending, err := query(tx, `WHERE agent = $1 AND state = 'pending' AND kind = 'approval'`, tx.Agent())
 	for _, request := range pending {

@@ -139,7 +139,7 @@ func (s *Server) Handler() http.Handler {
 	all.HandleFunc("GET /enrol", func(w http.ResponseWriter, _ *http.Request) { render(w, http.StatusOK, "enrol", struct{}{}) })
 	all.Handle("POST /enrol/challenge", openStep(s, s.beginEnrolment))
 	all.Handle("POST /enrol", openStep(s, s.enrol))
-	all.Handle("POST /sign-in/challenge", openStep(s, s.beginSignIn))
+	all.Handle("POST /sign-in/challenge", step(maxOpenForm, s.beginSignIn)) // which needs no store
 	all.Handle("POST /sign-in", openStep(s, s.signIn))
 	all.Handle("/", s.byToken(pages))
 	return s.fromOwnPages(all)

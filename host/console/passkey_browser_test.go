@@ -63,9 +63,9 @@ func (b *browser) attempt(body string) string {
 	return b.read("window.result")
 }
 
-func TestTwoPeopleEnrolAndApproveInChromium(t *testing.T) {
+func TestTwoPeopleEnrolAndApproveARefundInChromium(t *testing.T) {
 	r := newGroupRig(t)
-	march, april := r.park("march", "Silo Storage", "2"), r.park("april", "Dotted Domains", "3")
+	march, april := r.parkJob("march", "refund", "Silo Storage", "2"), r.parkJob("april", "refund", "Dotted Domains", "3")
 	card, linkToCard := "#request-"+march, r.site()+"/inbox#request-"+march
 	approve := fmt.Sprintf(`return vote("/requests/%s", { word: "yes" }, token)`, march)
 	join := func(group, name string) *browser {

@@ -16,8 +16,10 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// groupRules has small payments ask two leads, and larger ones finance alone. From $5 on the treasury asks the owner too.
+// groupRules has refunds and small payments ask two leads, and larger payments finance alone.
+// From $5 on the treasury asks the owner too.
 const groupRules = `
+	REQUIRE APPROVAL FOR refund BY 2 OF leads WHEN total > $1
 	REQUIRE APPROVAL FOR pay BY 2 OF leads WHEN total > $1 AND total <= $3
 	REQUIRE APPROVAL FOR pay BY finance WHEN total > $3 AND total <= $4`
 
@@ -61,7 +63,12 @@ func (r *rig) invite(group, name string) (link string) {
 // park has the agent ask to pay a bill, and returns the request's id.
 func (r *rig) park(key, payee, total string) string {
 	r.t.Helper()
-	r.bill(key, "pay", payee, total)
+	return r.parkJob(key, "pay", payee, total)
+}
+
+func (r *rig) parkJob(key, job, payee, total string) string {
+	r.t.Helper()
+	r.bill(key, job, payee, total)
 	r.check(r.run(host.Batch{}))
 	for _, asked := range r.waiting().Approvals {
 		if asked.Key == key {

@@ -12,6 +12,8 @@ import (
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/internal/agents/passkey/passkeytest"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
+	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/host/internal/store/storetest"
 )
 
 func TestTwoPasskeysApproveOnePayment(t *testing.T) {
@@ -210,6 +212,16 @@ func TestABacklogHidesNoRequestFromItsApprover(t *testing.T) {
 		}
 	}
 	t.Error("the newest does not wait")
+}
+
+func TestAVoteInTheStoreThatAnAgentHasLeftSaysSo(t *testing.T) {
+	r := newGroupRig(t)
+	ann, id := r.member("leads", "ann"), r.park("march", "Silo Storage", "2")
+	storetest.Update(t, r.store, "payer", func(tx *store.Tx) error {
+		_, err := registry.End(tx, registry.Moved, "")
+		return err
+	})
+	ann.gets(http.StatusConflict, "/requests/"+id+"/ballot", yes, "was moved to another store")
 }
 
 func TestAStrangerCanSendOnlyLittle(t *testing.T) {

@@ -29,7 +29,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/value"
 )
 
-// payer pays, asks, escalates or ships, as each record says. POLICY_RULES is replaced.
+// payer pays, refunds, asks, escalates or ships, as each record says. POLICY_RULES is replaced.
 const payer = `AGENT payer {
   GOAL { bill.handled == yes }
   STRATEGY upkeep { BUDGET $200 }
@@ -41,11 +41,13 @@ const payer = `AGENT payer {
     CATEGORY hosting
     STRATEGY upkeep
   }
+  TOOL refund { INPUT { payee: String, total: Money, number: String } PAYS total TO payee FOR number CATEGORY operations STRATEGY upkeep }
   TOOL ship { INPUT { to: String } SIDE_EFFECT { parcels } CATEGORY operations }
   POLICY { NEVER pay WHEN total > $40 POLICY_RULES }
   PLAN handle WHEN bill.handled == no {
     SET bill.handled = yes
     IF bill.job == "pay" THEN pay(bill.payee, bill.total, bill.number)
+    IF bill.job == "refund" THEN refund(bill.payee, bill.total, bill.number)
     IF bill.job == "ship" THEN ship(bill.payee)
     IF bill.job == "ask" THEN {
       ASK keeper { QUESTION "Where to?" DEFAULT "nowhere" }

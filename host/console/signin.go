@@ -52,6 +52,7 @@ func step[Answer any](maxBytes int64, do func(*http.Request) (Answer, error)) ht
 }
 
 // openStep is a step that anybody may take. Only a few are worked on at once, so that a flood leaves the store to the agents.
+// The others wait in the order of their arrival: if they were refused, a flood would keep every approver out.
 // The body is read first, so a slow sender holds no place.
 func openStep[Answer any](s *Server, do func(*http.Request) (Answer, error)) http.HandlerFunc {
 	return step(maxOpenForm, func(r *http.Request) (answer Answer, err error) {
@@ -59,8 +60,8 @@ func openStep[Answer any](s *Server, do func(*http.Request) (Answer, error)) htt
 		case s.openPlaces <- struct{}{}:
 			defer func() { <-s.openPlaces }()
 			return do(r)
-		default:
-			return answer, refusal("the console is busy; try again")
+		case <-r.Context().Done():
+			return answer, r.Context().Err()
 		}
 	})
 }
@@ -83,7 +84,7 @@ type signedIn struct {
 }
 
 func (s *Server) signIn(r *http.Request) (signedIn, error) {
-	const stale refusal = "this sign-in took too long, or has been used; try again"
+	const stale refusal = "this sign-in took too long, has been used, or began with another process of the console; try again"
 	challenge := bytesIn(r, "challenge")
 	serial, isGood := s.sessions.serialOf(challenge)
 	if !isGood {
@@ -149,12 +150,8 @@ func (s *Server) beginEnrolment(r *http.Request) (toCreate, error) {
 
 // invitationIn only reads, so that nobody without a good link makes the store start a write.
 func (s *Server) invitationIn(r *http.Request) (agent string, invitation members.Invitation, err error) {
-	named := r.PostFormValue("agent")
-	if !isStorable(named) {
-		return "", invitation, members.ErrNoSuchLink
-	}
 	err = s.config.Store.View(r.Context(), "", func(tx *store.Tx) error {
-		found, exists, err := registry.Find(tx, named)
+		found, exists, err := registry.Find(tx, r.PostFormValue("agent"))
 		if err != nil {
 			return err
 		}

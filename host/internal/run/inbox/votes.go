@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/members"
 	"github.com/agentl-dev/agentl/host/internal/agents/owner"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
@@ -149,7 +150,7 @@ func refusef(format string, args ...any) error { return refusal(fmt.Sprintf(form
 
 // IsRefusal tells a vote that was examined and refused from one that the store failed to take.
 func IsRefusal(err error) bool {
-	return errors.As(err, new(refusal)) || errors.Is(err, members.ErrNotSigned)
+	return errors.As(err, new(refusal)) || errors.Is(err, members.ErrNotSigned) || kill.Final(err)
 }
 
 // noSay explains why a vote's signer cannot answer the request.

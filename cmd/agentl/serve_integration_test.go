@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -54,6 +56,34 @@ func TestAMoveBringsTheQueueOfDeliveries(t *testing.T) {
 		t.Error("the new store did not acknowledge a delivery that came again")
 	}
 	r.demandEachOnce(address, orders)
+}
+
+// The store would wait longer for its server than a sender waits for an answer.
+func TestASenderIsAnsweredWhileTheDatabaseIsAway(t *testing.T) {
+	server, err := hosttest.StartPostgres("fsync=off")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Close)
+	r := newServeRig(t, server.Place(t), true, func(*http.Request) {})
+	_, address := r.serve()
+	logs, err := filepath.Glob(filepath.Join(r.dir, "serve-*.log"))
+	if err := errors.Join(err, server.Crash()); err != nil {
+		t.Fatal(err)
+	}
+	// The first delivery may fail at once, on a connection that has broken.
+	r.await("a delivery has run out of time", func() bool {
+		if offer(address, 0) {
+			t.Fatal("a delivery was acknowledged with no database")
+		}
+		text, _ := os.ReadFile(logs[0])
+		return strings.Contains(string(text), "the store did not take it within 8s")
+	})
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	r.await("the delivery is acknowledged", func() bool { return offer(address, 0) })
+	r.demandEachOnce(address, 1)
 }
 
 func TestServeOutlastsSIGKILL(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/agents/kill"
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
@@ -22,6 +23,9 @@ import (
 
 // mostBodyBytes bounds what a stranger can make the process read before a signature is checked.
 const mostBodyBytes = 1 << 20
+
+// storeTimeout is how long a delivery waits for a store that is away. GitHub, which never retries, waits 10 seconds for the answer.
+const storeTimeout = 8 * time.Second
 
 // answer is what a sender is told. Its text never quotes a record.
 type answer struct {
@@ -37,6 +41,8 @@ var (
 	tryLater = answer{http.StatusServiceUnavailable, "the delivery was not stored; send it again\n"}
 	gone     = answer{http.StatusGone, "the agent has ended, and takes no more deliveries\n"}
 )
+
+var errStoreAway = fmt.Errorf("the store did not take it within %s", storeTimeout)
 
 func (s *Server) hook(w http.ResponseWriter, r *http.Request) {
 	reply := noHook
@@ -91,7 +97,9 @@ func (a *agent) receive(w http.ResponseWriter, r *http.Request) answer {
 		return answer{http.StatusOK, text}
 	}
 	traceparent := tracing.Clean(r.Header.Get(tracing.ParentKey))
-	return a.accept(r.Context(), in.service, deliveries.Delivery{ID: id, Body: body, Traceparent: traceparent})
+	ctx, cancel := context.WithTimeoutCause(r.Context(), storeTimeout, errStoreAway)
+	defer cancel()
+	return a.accept(ctx, in.service, deliveries.Delivery{ID: id, Body: body, Traceparent: traceparent})
 }
 
 func unauthorized(cause error) answer { return answer{http.StatusUnauthorized, cause.Error() + "\n"} }
@@ -145,7 +153,7 @@ func (a *agent) notStored(ctx context.Context, err error) answer {
 	if a.noteEnd(err) {
 		return afterEnd(a.ended.Load())
 	}
-	if ctx.Err() == nil {
+	if senderLeft := errors.Is(ctx.Err(), context.Canceled); !senderLeft {
 		a.log.Error("a delivery could not be stored", "error", err)
 	}
 	return tryLater

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -120,9 +121,20 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 func (s *Server) httpServer(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: mostHeaderBytes,
+		Handler: handler, ErrorLog: log.New(httpLog{s.config.Log}, "", 0), MaxHeaderBytes: mostHeaderBytes,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, IdleTimeout: 2 * time.Minute,
 	}
+}
+
+// httpLog takes the complaints of net/http. It drops those of failed TLS handshakes, with which a stranger could fill the disk.
+type httpLog struct{ log *slog.Logger }
+
+func (h httpLog) Write(line []byte) (int, error) {
+	text := strings.TrimSpace(string(line))
+	if !strings.HasPrefix(text, "http: TLS handshake error") {
+		h.log.Warn(text)
+	}
+	return len(line), nil
 }
 
 // fault names no agent and no cause, which the log has.

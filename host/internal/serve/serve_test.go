@@ -2,6 +2,8 @@ package serve
 
 import (
 	"bufio"
+	"bytes"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -21,6 +23,25 @@ func TestAPublicListenerHasTheConsoleAndNoMetrics(t *testing.T) {
 				t.Errorf("%s from %s got the status %d, and should get %d", path, peer, reply.Code, want)
 			}
 		}
+	}
+}
+
+func TestAFailedHandshakeIsNotLogged(t *testing.T) {
+	var logged bytes.Buffer
+	s := &Server{config: Config{Log: slog.New(slog.NewJSONHandler(&logged, nil))}}
+	server := httptest.NewUnstartedServer(nil)
+	server.Config = s.httpServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("a fault of ours") }))
+	server.StartTLS()
+	// The first client does not trust the certificate, and the second does.
+	for _, client := range []*http.Client{{}, server.Client()} {
+		if reply, err := client.Get(server.URL); err == nil {
+			reply.Body.Close()
+			t.Error("a request was answered")
+		}
+	}
+	server.Close() // which waits until both connections have ended
+	if text := logged.String(); strings.Contains(text, "handshake") || !strings.Contains(text, "a fault of ours") {
+		t.Errorf("the log has %s", text)
 	}
 }
 

@@ -58,7 +58,7 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 		Retry: resend, Now: a.Now, Delegation: a.RunsAgent,
 	}
 
-	err := e.updateUncrowded(interruptible, run, &ad.wait, func(tx *store.Tx) error {
+	decide := func(tx *store.Tx) error {
 		ad.row = run.Row // a wait may have saved the run since the last try
 		if err := e.Watcher.Admit(tx); err != nil {
 			return err
@@ -70,7 +70,14 @@ func (e *Executor) admit(ctx context.Context, run *Recorder, a *Action, resend b
 			return err
 		}
 		return ad.record(tx)
-	})
+	}
+	err := e.updateUncrowded(interruptible, run, &ad.wait, decide)
+	if errors.Is(err, errIndexBehind) {
+		if err := e.fillIndex(interruptible, run, ad); err != nil {
+			return Receipt{}, gate.Permit{}, err
+		}
+		err = e.updateUncrowded(interruptible, run, &ad.wait, decide)
+	}
 	if errors.Is(err, errRepeated) {
 		ad.receipt.Repeated = true
 		return ad.receipt, gate.Permit{}, e.Store.Update(ctx, run.Row.Agent, ad.catchUpIndex)
@@ -101,6 +108,8 @@ type admission struct {
 	// waitsSince is when it began to wait for calls in flight.
 	waitsSince time.Time
 	questions  []history.Question
+	// filledIndex says that it has waited for the tallies to read the past.
+	filledIndex bool
 	// runHasAsked spares the many runs that never ask a human a search for a rejection.
 	runHasAsked bool
 

@@ -25,6 +25,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/gate"
@@ -50,6 +51,8 @@ type Executor struct {
 	Fence    *Fence
 	// Warn is told of what goes wrong without stopping anything.
 	Warn func(string)
+
+	filling sync.Mutex
 }
 
 // Action is a call, with what must be known to admit it, carry it out and record it.

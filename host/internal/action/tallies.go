@@ -1,6 +1,7 @@
 package action
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -22,8 +23,49 @@ import (
 
 func (ad *admission) loadHistory(tx *store.Tx) (err error) {
 	ad.questions = gate.Questions(ad.Call, ad.Rules, ad.facts.Treasury)
+	if !ad.filledIndex {
+		isBehind, err := tally.IsFarBehind(tx, ad.questions)
+		if err != nil {
+			return err
+		}
+		if isBehind {
+			return errIndexBehind
+		}
+	}
 	ad.facts.History, err = tally.Answer(tx, ad.questions, ad.asker(tx))
 	return err
+}
+
+var errIndexBehind = errors.New("the tallies have many earlier calls to read")
+
+// restBetweenParts is longer than any process sleeps between its tries for the lock.
+const restBetweenParts = 10 * time.Millisecond
+
+// fillIndex reads the earlier calls in short transactions, between which a pause, a kill or another action gets its turn.
+func (e *Executor) fillIndex(ctx context.Context, run *Recorder, ad *admission) error {
+	if err := run.SaveResult(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	// The parts of several runs would share one commit, and so hold the lock for as long as all of them take.
+	e.filling.Lock()
+	defer e.filling.Unlock()
+	for {
+		more := false
+		err := e.Store.Update(context.WithoutCancel(ctx), run.Row.Agent, func(tx *store.Tx) (err error) {
+			if err := e.Watcher.Admit(tx); err != nil {
+				return err
+			}
+			more, err = tally.Fill(tx, ad.questions)
+			return err
+		})
+		if err != nil || !more {
+			ad.filledIndex = err == nil
+			return err
+		}
+		if !Sleep(ctx, restBetweenParts) {
+			return context.Cause(ctx)
+		}
+	}
 }
 
 func (ad *admission) asker(tx *store.Tx) history.Asker {

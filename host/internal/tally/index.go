@@ -23,6 +23,8 @@ type index struct {
 	merged, saved int64
 	// head is the record at which this process last caught up, or 0. Whatever adds a carried call drops the index.
 	head int64
+	// filling is how far Fill has come with shapes that have no counter yet, or nil.
+	filling *progress
 }
 
 // progress is the row of tally_progress.
@@ -31,6 +33,7 @@ type progress struct {
 	Place   int64
 	Clock   history.Clock
 	Pending []pendingAt
+	Filling *progress `json:",omitempty"`
 }
 
 // pendingAt finds a call that had not ended. Its time may be later than that of its record (see history.Clock).
@@ -49,10 +52,12 @@ type pace struct {
 	save int64
 	// saveAfterLoad is short, since processes that take turns would each read all that is unsaved, at every turn.
 	saveAfterLoad int64
+	// yield is how many Fill reads before it lets others have the lock.
+	yield int64
 }
 
 // recordsUntil is a variable for the sake of tests, whose histories are short.
-var recordsUntil = pace{merge: 64, save: 512, saveAfterLoad: 24}
+var recordsUntil = pace{merge: 64, save: 512, saveAfterLoad: 24, yield: 1024}
 
 // entriesBetweenSaves bounds the memory that a long reading takes.
 const entriesBetweenSaves = 1 << 16
@@ -68,15 +73,20 @@ func loadProgress(tx *store.Tx) (p progress, err error) {
 }
 
 func loadIndex(tx *store.Tx) (index, error) {
-	secret, err := SecretOf(tx)
-	if err != nil {
-		return index{}, err
-	}
 	p, err := loadProgress(tx)
 	if err != nil {
 		return index{}, err
 	}
+	return indexAt(tx, p)
+}
+
+func indexAt(tx *store.Tx, p progress) (index, error) {
+	secret, err := SecretOf(tx)
+	if err != nil {
+		return index{}, err
+	}
 	x := index{secret: secret, reader: reader{place: p.Place, clock: p.Clock}, nodes: newNodes(), merged: p.Place, saved: p.Place}
+	x.filling = p.Filling
 	for _, s := range p.Shapes {
 		x.counters = append(x.counters, newCounter(s))
 	}
@@ -135,13 +145,19 @@ func openIndex(tx *store.Tx, shapes []*shape) (*index, error) {
 			return nil, err
 		}
 	}
+	hasNewShapes := slices.ContainsFunc(shapes, func(s *shape) bool { return x.counterOf(s) == nil })
+	if hasNewShapes && x.filling != nil {
+		if err := x.finishFilling(tx); err != nil {
+			return nil, err
+		}
+		known = len(x.counters)
+	}
 	for _, s := range shapes {
 		if x.counterOf(s) == nil {
 			x.counters = append(x.counters, newCounter(*s))
 		}
 	}
-	hasNewShapes := len(x.counters) > known
-	if hasNewShapes {
+	if len(x.counters) > known {
 		x.reader, x.head = reader{}, 0
 		if err := x.catchUp(tx, x.counters[known:]); err != nil {
 			return nil, err
@@ -203,21 +219,27 @@ func (x *index) counterOf(s *shape) *counter {
 func (x *index) catchUp(tx *store.Tx, counters []counter) error {
 	spilled := false
 	err := x.readOn(tx, func(call *Call) error {
-		entries := 0
-		for i := range counters {
-			counters[i].note(x.secret, call)
-			entries += len(counters[i].recent)
-		}
-		if entries < entriesBetweenSaves || !tx.Writable() {
-			return nil
-		}
-		spilled = true
-		return x.saveNodes(tx)
+		saved, err := x.count(tx, counters, call)
+		spilled = spilled || saved
+		return err
 	})
 	if err != nil || !spilled {
 		return err
 	}
 	return x.save(tx)
+}
+
+// count gives a call to the counters, and saves the nodes if they then hold too much.
+func (x *index) count(tx *store.Tx, counters []counter, call *Call) (saved bool, err error) {
+	entries := 0
+	for i := range counters {
+		counters[i].note(x.secret, call)
+		entries += len(counters[i].recent)
+	}
+	if entries < entriesBetweenSaves || !tx.Writable() {
+		return false, nil
+	}
+	return true, x.saveNodes(tx)
 }
 
 // readOn makes no query for the records that this process has written since it last caught up.
@@ -264,15 +286,19 @@ func (x *index) save(tx *store.Tx) error {
 	if err := x.saveNodes(tx); err != nil {
 		return err
 	}
-	p := progress{Place: x.reader.place, Clock: x.reader.clock}
+	x.saved = x.reader.place
+	return x.progress().save(tx)
+}
+
+func (x *index) progress() progress {
+	p := progress{Place: x.reader.place, Clock: x.reader.clock, Filling: x.filling}
 	for _, c := range x.counters {
 		p.Shapes = append(p.Shapes, c.shape)
 	}
 	for _, call := range x.reader.pending {
 		p.Pending = append(p.Pending, pendingAt{Began: call.Began, Time: call.Time, Repeated: call.Repeated, Resent: call.Resent})
 	}
-	x.saved = p.Place
-	return p.save(tx)
+	return p
 }
 
 func (p progress) save(tx *store.Tx) error {

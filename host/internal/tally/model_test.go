@@ -51,9 +51,9 @@ func TestTheIndexAgreesWithAScanOfTheChain(t *testing.T) {
 	t.Cleanup(func() { recordsUntil = usual })
 	paces := []pace{
 		usual,
-		{merge: 1, save: 12, saveAfterLoad: 40},
-		{merge: 6, save: 20, saveAfterLoad: 3},
-		{merge: 3, save: 90, saveAfterLoad: 90},
+		{merge: 1, save: 12, saveAfterLoad: 40, yield: 7},
+		{merge: 6, save: 20, saveAfterLoad: 3, yield: 40},
+		{merge: 3, save: 90, saveAfterLoad: 90, yield: 3},
 	}
 	for seed := range paces {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -331,6 +331,15 @@ func (w *world) compare(tx *store.Tx, rules []string, step int) {
 	for _, rule := range rules {
 		if w.IntN(3) == 0 {
 			questions = append(questions, question(rule, w.name))
+		}
+	}
+	// A filling may be left at any point, and taken up for other questions or not at all.
+	if tx.Writable() && must(IsFarBehind(tx, questions)) {
+		for parts := w.IntN(12); parts > 0 && must(Fill(tx, questions)); {
+			parts--
+		}
+		if w.IntN(2) == 0 {
+			return
 		}
 	}
 	answers := must(Answer(tx, questions, by))

@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -41,18 +42,27 @@ type reader struct {
 
 // readOn reads to the end of the history, and gives each call to visit as it ends.
 func (r *reader) readOn(tx *store.Tx, withCarried bool, visit func(*Call) error) error {
+	_, err := r.readUpTo(tx, math.MaxInt64, withCarried, visit)
+	return err
+}
+
+// readUpTo stops after so many decisions and results, and then reports that there may be more.
+func (r *reader) readUpTo(tx *store.Tx, records int64, withCarried bool, visit func(*Call) error) (more bool, err error) {
 	carried := carriedAfter{place: r.place, spent: !withCarried}
-	for more := true; more; {
-		page, err := audit.OfTwoKinds(tx, decisionKind, resultKind, r.place>>placeBits, pageSize)
+	for ; records > 0; records -= pageSize {
+		size := int(min(records, pageSize))
+		page, err := audit.OfTwoKinds(tx, decisionKind, resultKind, r.place>>placeBits, size)
 		if err != nil {
-			return err
+			return false, err
 		}
 		if err := r.takeAll(tx, page, &carried, visit); err != nil {
-			return err
+			return false, err
 		}
-		more = len(page) == pageSize
+		if len(page) < size {
+			return false, r.takeCarried(tx, &carried, never, visit)
+		}
 	}
-	return r.takeCarried(tx, &carried, never, visit)
+	return true, nil
 }
 
 // takeAll takes records of any kinds, and the carried calls that come before each.

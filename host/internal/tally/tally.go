@@ -4,8 +4,8 @@
 // A reader turns both into calls (read.go). Each shape of tally sorts those into series (shape.go), which are stored as trees of
 // sums (tree.go), so that a figure takes a few rows however many calls it covers (figure.go).
 //
-// The index is derived. It catches up when it is asked, and fills a new shape from the past once (index.go). So nothing else has
-// to tell it of a call, and it costs an agent with no tally nothing. It holds digests and sums, and no outside text.
+// The index is derived. It catches up when it is asked, and fills a new shape from the past once (index.go, fill.go).
+// So nothing else has to tell it of a call, and it costs an agent with no tally nothing. It holds digests and sums, and no outside text.
 package tally
 
 import (

@@ -69,14 +69,20 @@ func outlineOfParts(v value.Value) outline {
 		}
 	}
 	var parts []part
+	var empty []string // a field that is null may as well be left out, so only the exact spelling has it
 	for _, field := range v.Fields() {
-		parts = append(parts, partOf(field.Name, field.Value))
+		if field.Value.Present() {
+			parts = append(parts, partOf(field.Name, field.Value))
+		} else {
+			empty = append(empty, strconv.Quote(field.Name))
+		}
 	}
 	slices.SortFunc(parts, func(a, b part) int { return cmp.Or(cmp.Compare(a.frame, b.frame), cmp.Compare(a.exact, b.exact)) })
 	for _, item := range v.Items() {
 		parts = append(parts, partOf("", item))
 	}
-	var exact, frames []string
+	exact := slices.Sorted(slices.Values(empty))
+	var frames []string
 	var times []value.Value
 	for _, part := range parts {
 		exact = append(exact, part.exact)
@@ -148,13 +154,17 @@ func withoutIdleZeros(folded string) string {
 	return parts[1] + trimZeros(parts[2])
 }
 
-// unfoldedTime gives back the capitals of an ISO time, and what parted its date from its hour.
+// unfoldedTime gives back the capitals of an ISO time, and what parted its date from its hour. It reads a last `UTC` as `Z`.
 func unfoldedTime(folded string) value.Value {
 	const dateEnd = len(time.DateOnly)
 	if len(folded) <= dateEnd || folded[len("2006")] != '-' {
 		return value.String(folded)
 	}
-	return value.String(folded[:dateEnd] + "T" + strings.ToUpper(strings.TrimPrefix(folded[dateEnd:], "t")))
+	clock := strings.ToUpper(strings.TrimPrefix(folded[dateEnd:], "t"))
+	if bare, found := strings.CutSuffix(clock, "UTC"); found {
+		clock = bare + "Z"
+	}
+	return value.String(folded[:dateEnd] + "T" + clock)
 }
 
 func spelling(v value.Value) string {

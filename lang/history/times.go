@@ -56,15 +56,36 @@ func (o outline) twins(zone *time.Location) []string {
 	}
 	keys := []string{o.frame}
 	for _, moment := range o.times {
-		asWritten, otherwise := spelling(moment), spellTime(moment, zone, !moment.NamesZone())
+		spellings := append([]string{spelling(moment), spellTime(moment, zone, !moment.NamesZone())}, repeatsOf(moment, zone)...)
 		var longer []string
 		for _, key := range keys {
-			longer = append(longer, withTime(key, asWritten), withTime(key, otherwise))
+			for _, spelled := range spellings {
+				longer = append(longer, withTime(key, spelled))
+			}
 		}
 		keys = longer
 	}
 	// The first has every time as it is written, so it is the value's own.
 	return keys[1:]
+}
+
+// repeatsOf spells the other instant that a time without a zone may be, in the hour that comes twice when the clocks go back.
+func repeatsOf(moment value.Value, zone *time.Location) (spelled []string) {
+	if moment.NamesZone() {
+		return nil
+	}
+	const day = 24 * time.Hour
+	instant, _ := moment.Time(zone)
+	_, offset := instant.In(zone).Zone()
+	for _, near := range []time.Time{instant.Add(-day), instant.Add(day)} {
+		_, nearOffset := near.In(zone).Zone()
+		other := instant.Add(time.Duration(offset-nearOffset) * time.Second)
+		_, otherOffset := other.In(zone).Zone()
+		if nearOffset != offset && otherOffset == nearOffset {
+			spelled = append(spelled, other.UTC().Format(time.RFC3339Nano))
+		}
+	}
+	return spelled
 }
 
 func withTime(key, spelled string) string {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/agentl-dev/agentl/host/gate"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
@@ -17,7 +18,7 @@ import (
 // withPages makes the reading of an HTTP sensor the items of all its pages, which share the sensor's time.
 func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
 	used := s.pathsUsed(sensor)
-	if sensor.Kind == hostfile.KindCommand || sensor.Kind == hostfile.KindMCP {
+	if sensor.Kind == hostfile.KindCommand || sensor.Kind == hostfile.KindMCP || sensor.Kind == hostfile.KindFile {
 		return refusingParts(read, sensor, used)
 	}
 	if sensor.Kind != hostfile.KindHTTP {
@@ -47,15 +48,27 @@ func (s *Set) withPages(read target, sensor *hostfile.Binding) target {
 
 // refusingParts is for a sensor whose pages cannot be followed.
 func refusingParts(read target, sensor *hostfile.Binding, used []string) target {
-	const advice = "ask for all of it at once, or read that field in the program if a part will do"
+	advice := "ask for all of it at once, or read that field in the program if a part will do"
+	if sensor.Kind == hostfile.KindFile {
+		advice = "save all of it in the file, or read that field in the program if a part will do"
+	}
+	// passed is the first field of the record that last passed. A file gives the very same record until it changes.
+	var passed atomic.Pointer[value.Field]
 	return func(ctx context.Context, r *request) gate.Result {
 		report := read(ctx, r)
 		if !answered(report) {
 			return report
 		}
+		fields := report.Outputs.Fields()
+		if len(fields) == 0 || passed.Load() == &fields[0] {
+			return report
+		}
 		err := checkSinglePage(r, sensor, report.Outputs, used, advice)
 		if err != nil {
 			return unpageable(err)
+		}
+		if sensor.Kind == hostfile.KindFile {
+			passed.Store(&fields[0])
 		}
 		return report
 	}
@@ -88,17 +101,24 @@ func (s *Set) pathsUsed(sensor *hostfile.Binding) (paths []string) {
 	for _, field := range hostfile.FieldsRead(hostfile.Agents(s.program), sensor.Name) {
 		paths = append(paths, hostfile.PathBefore(sensor.Outputs, field))
 	}
+	for _, path := range s.usage.OfSensor(s.host, sensor.Name).Before(sensor.Outputs).Reads() {
+		if !slices.Contains(paths, path) { // it is read through a variable
+			paths = append(paths, path)
+		}
+	}
 	return paths
 }
 
 // checkSinglePage refuses a record which says that there is more of a list that is used, where the host file says nothing of paging.
 func checkSinglePage(r *request, sensor *hostfile.Binding, reply value.Value, used []string, advice string) error {
 	reply = withoutFields(reply, sensor.Paging.NotPaging)
+	var checked []string
 	for _, path := range used {
 		list := wholeListOn(reply, path)
-		if list == "" {
+		if list == "" || slices.Contains(checked, list) {
 			continue
 		}
+		checked = append(checked, list)
 		around := envelopeOf(reply, list, used)
 		sign := slices.Concat(around, headerEnvelope(r.replyHeader)).promiseBeyond(reply.At(list).Len())
 		switch {

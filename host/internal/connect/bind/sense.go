@@ -23,7 +23,8 @@ func (s *Set) bindSensor(b *hostfile.Binding) error {
 	target, err := s.targetOf(b)
 	target = withShapes(s.withPages(withVerdict(target, b), b), b, s.shapes[b.Name])
 	if !b.IsTable() { // whose reader checks each row, and can name its line
-		target = refusingMisreads(target, s.usage.OfSensor(s.host, b.Name).Before(b.Outputs).WrittenAs(b.Cells.Conventions))
+		usage := s.usage.OfSensor(s.host, b.Name).Before(b.Outputs).WrittenAs(b.Cells.Conventions)
+		target = refusingMisreads(target, usage.PagedAs(b.Paging, s.pathsUsed(b)))
 	}
 	s.sensors[b.Name] = &boundSensor{Binding: b, target: target, queue: s.queueOf(b)}
 	return err

@@ -80,6 +80,11 @@ func (s *screen) check(r row, typed value.Value, from rows) error {
 			return fmt.Errorf("column `%s`: %s %w", name, s.quote(r, name, cell), err)
 		}
 	}
+	if object, ok := from.latest().(plainRecord); ok {
+		if err := s.layout.usage.checkInnerLists(object.Value); err != nil {
+			return err
+		}
+	}
 	err := s.deeper.checkIDs(typed)
 	if err != nil || s.lacksCurrency || len(s.layout.usage.amounts) == 0 {
 		return err

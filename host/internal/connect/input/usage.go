@@ -29,6 +29,22 @@ type Usage struct {
 	passed []string
 	// times holds what is put in order with a date or a time.
 	times []string
+	// whole holds what is read, if each list on the way to it must be complete.
+	whole []string
+	// known holds the fields that are no sign of a partial list, although no expression may read them.
+	known []string
+}
+
+// Reads lists the paths that some expression reads, directly or through a variable.
+func (u Usage) Reads() []string { return u.read }
+
+// PagedAs makes the usage one for a binding with these keys, of whose reply the program or the host file names the given paths.
+func (u Usage) PagedAs(paging hostfile.Paging, named []string) Usage {
+	u.known = slices.Concat(paging.NotPaging, named)
+	if paging.FirstPageOnly && paging.Items == nil {
+		u.whole = nil
+	}
+	return u
 }
 
 // OfSensor narrows the usage of a whole program to a sensor's reading.
@@ -95,17 +111,22 @@ func (u Usage) narrow(below func(path string) (field string, found bool)) Usage 
 	}
 	return Usage{
 		read: fields(u.read), amounts: fields(u.amounts), references: fields(u.references),
-		passed: fields(u.passed), times: fields(u.times), converted: fields(u.converted),
+		passed: fields(u.passed), times: fields(u.times), converted: fields(u.converted), whole: fields(u.whole),
 	}
 }
 
-// Check refuses a reply in which the program would misread an amount, a time or an id. It quotes nothing but a currency's code.
+// Check refuses a reply in which the program would misread an amount, a time, a list or an id.
+// It quotes nothing but a currency's code.
 func (u Usage) Check(reply value.Value) error {
 	err := u.checkCurrencies(reply)
 	if err != nil {
 		return err
 	}
 	err = u.checkTimes(reply)
+	if err != nil {
+		return err
+	}
+	err = u.checkInnerLists(reply)
 	if err != nil {
 		return err
 	}
@@ -137,7 +158,7 @@ func describeField(path string) string {
 }
 
 // IsEmpty reports whether Check would pass every reply.
-func (u Usage) IsEmpty() bool { return len(u.amounts)+len(u.passed)+len(u.times) == 0 }
+func (u Usage) IsEmpty() bool { return len(u.amounts)+len(u.passed)+len(u.times)+len(u.whole) == 0 }
 
 func holds(paths []string, path string) bool {
 	path = fold(path)

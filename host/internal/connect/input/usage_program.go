@@ -25,6 +25,7 @@ func UsageOf(host *hostfile.File, p *program.Program) Usage {
 	return Usage{
 		read: from.all(slices.Concat(u.read, u.passed)), amounts: from.all(u.amounts),
 		references: from.all(u.references), passed: from.all(u.passed), converted: from.all(u.converted),
+		whole: from.all(u.read),
 		times: loopsIn(agents).all(u.times), // what else goes into a time may be a duration
 	}
 }

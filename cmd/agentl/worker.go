@@ -20,7 +20,7 @@ func init() {
 		Flags: []cli.Flag{
 			&cli.IntFlag{Name: "jobs", Value: host.DefaultJobs, Usage: "run `N` records at once"},
 			&cli.StringFlag{Name: "listen", Usage: "serve /healthz and the queue's /metrics on `ADDRESS`, such as 127.0.0.1:9464"},
-			&cli.StringFlag{Name: "metrics", Usage: "serve those with each agent's decisions, money and limits at `ADDRESS`, a port or HOST:PORT"},
+			&cli.StringFlag{Name: "metrics", Usage: "serve those with each agent's money and rules at `ADDRESS`, a port or HOST:PORT"},
 			&cli.StringFlag{
 				Name:  "dir",
 				Usage: "start each agent's relative paths in `DIR`/AGENT (default: the folder that it was submitted from)",

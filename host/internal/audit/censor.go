@@ -21,24 +21,43 @@ type Censor struct {
 	byRun map[string]*secret.Set
 }
 
-// Apply takes the outside text out of a record, if that holds such a secret.
+// Apply takes the outside text out of a record that holds such a secret, and the amounts too if it is one of them.
 func (c *Censor) Apply(tx *store.Tx, r *Record) error {
-	if len(r.text) == 0 || r.Run == "" {
+	if !r.whole() || r.Run == "" {
 		return nil
 	}
 	secrets, err := c.secretsOf(tx, r.Run)
 	if secrets == nil {
 		return err
 	}
-	holdsSecret := func(span Span) bool {
-		_, found := secrets.Find(string(r.Body[span.Start:span.End]))
-		return found
+	inText := holdsSecret(r.Body, r.text, secrets)
+	if !inText && len(r.amounts) == 0 {
+		return nil
 	}
-	if slices.ContainsFunc(r.text, holdsSecret) {
-		r.dropText()
-		r.censored = true
+	shown := *r
+	shown.dropText()
+	inAmounts := shown.dropSecretAmounts(secrets)
+	if inText || inAmounts {
+		shown.censored = true
+		*r = shown
 	}
 	return nil
+}
+
+// dropSecretAmounts takes the amounts out of a record that has lost its text, if one is a secret. The others may follow from that one.
+func (r *Record) dropSecretAmounts(secrets *secret.Set) (dropped bool) {
+	if !holdsSecret(r.Body, r.amounts, secrets) {
+		return false
+	}
+	r.dropAmounts()
+	return true
+}
+
+func holdsSecret(body []byte, pieces []Span, secrets *secret.Set) bool {
+	return fits(pieces, body) && slices.ContainsFunc(pieces, func(piece Span) bool {
+		_, found := secrets.Find(string(body[piece.Start:piece.End]))
+		return found
+	})
 }
 
 // Censored reports whether a Censor has taken the record's text out.

@@ -49,19 +49,19 @@ func Append(tx *store.Tx, kind, run string, body []byte) (int64, error) {
 	if err := json.Compact(&line, body); err != nil {
 		return 0, fmt.Errorf("the body of a `%s` record is not JSON: %w", kind, err)
 	}
-	return AppendWithText(tx, kind, run, line.Bytes(), nil)
+	return AppendWithText(tx, kind, run, line.Bytes(), Removable{})
 }
 
 // AppendWithText is Append for a body that json.Marshal has spelled, which spares the writer a second look at it.
-// Text says, in order, where the body holds outside text, which can later be erased. The caller must not change the body afterwards.
-func AppendWithText(tx *store.Tx, kind, run string, body []byte, text []Span) (int64, error) {
+// The caller must not change the body afterwards.
+func AppendWithText(tx *store.Tx, kind, run string, body []byte, parts Removable) (int64, error) {
 	if len(body) > MaxBody {
 		return 0, fmt.Errorf("a `%s` record of %d MiB is over the limit of %d MiB", kind, len(body)>>20, MaxBody>>20)
 	}
 	if !utf8.Valid(body) {
 		return 0, fmt.Errorf("the body of a `%s` record is not UTF-8", kind)
 	}
-	if !fits(text, body) {
+	if !fits(parts.Text, body) || !fits(parts.Amounts, body) {
 		return 0, fmt.Errorf("the outside text of a `%s` record is not within its body", kind)
 	}
 	t, err := writableTip(tx)
@@ -71,13 +71,14 @@ func AppendWithText(tx *store.Tx, kind, run string, body []byte, text []Span) (i
 	if t.Ended == Moved {
 		return 0, fmt.Errorf("agent `%s` was moved to another store, and its chain goes on there", tx.Agent())
 	}
-	return t.extend(tx, Record{Kind: kind, Run: run, Body: body, text: text}).Number, nil
+	amounts := offsetsOnceErased(parts.Amounts, body, parts.Text)
+	return t.extend(tx, Record{Kind: kind, Run: run, Body: body, text: parts.Text, amounts: amounts}).Number, nil
 }
 
 // extend writes a record after the tip, and returns the new one.
 func (t tip) extend(tx *store.Tx, r Record) tip {
 	r.Format, r.Number, r.Time, r.Prev = Format, t.Number+1, tx.Now(), t.Hash
-	if len(r.text) > 0 {
+	if r.whole() {
 		rand.Read(r.salt[:])
 	}
 	r.Hash = r.sum()
@@ -94,7 +95,7 @@ func AppendJSON[Body any](tx *store.Tx, kind, run string, body Body) (int64, err
 	if err != nil {
 		return 0, err
 	}
-	return AppendWithText(tx, kind, run, text, nil)
+	return AppendWithText(tx, kind, run, text, Removable{})
 }
 
 // Last returns the head of the agent's chain.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/secret"
 )
 
 // Erasing changes no hash, so the hashes cannot tell an erasure from text that somebody has dropped from an export. Therefore each
@@ -38,16 +39,18 @@ func NewEraser(tx *store.Tx) (*Eraser, error) {
 }
 
 // Erase removes a record's outside text, and the withheld values with these digests. A record is erased only once.
-func (e *Eraser) Erase(r Record, withheld []string) {
+// Its amounts go too if one is among the late secrets of its run, since no export could tell that afterwards.
+func (e *Eraser) Erase(r Record, withheld []string, late *secret.Set) {
 	var outside []byte
 	switch {
 	case r.ErasedBy != 0:
 		return
 	case r.Format == 1:
 		r.Body = []byte(`{}`)
-	case len(r.text) > 0:
+	case r.whole():
 		r.dropText()
-		outside = r.digest[:]
+		r.dropSecretAmounts(late)
+		outside = packAmounts(r.digest[:], r.amounts)
 	}
 	r.ErasedBy = e.by
 	e.lines[r.Number] = sha256.Sum256(r.appendLine(nil))

@@ -14,6 +14,7 @@ import (
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
 	"github.com/agentl-dev/agentl/host/internal/store/storetest"
+	"github.com/agentl-dev/agentl/lang/secret"
 )
 
 // chainWithText holds a record of the run "ann", one of "bob" with a large piece, and another of "ann".
@@ -22,22 +23,24 @@ func chainWithText(t testing.TB) *store.Store {
 	for _, who := range []string{"ann", "bob" + strings.Repeat("!", 800), "ann"} {
 		storetest.Update(t, s, agent, func(tx *store.Tx) error {
 			start := `{"to":"` + who + `","why":"a rule: `
-			_, err := audit.AppendWithText(tx, "action", who[:3], []byte(start+who+`"}`), []audit.Span{
+			_, err := audit.AppendWithText(tx, "action", who[:3], []byte(start+who+`"}`), audit.Removable{Text: []audit.Span{
 				{Start: len(`{"to":`), End: len(`{"to":""`) + len(who)},
 				{Start: len(start), End: len(start) + len(who)},
-			})
+			}})
 			return err
 		})
 	}
 	return s
 }
 
-func eraseRun(t testing.TB, s *store.Store, run string) {
+func eraseRun(t testing.TB, s *store.Store, run string) { eraseRunKnowing(t, s, run, nil) }
+
+func eraseRunKnowing(t testing.TB, s *store.Store, run string, late *secret.Set) {
 	storetest.Update(t, s, agent, func(tx *store.Tx) error {
 		records, readErr := audit.OfRun(tx, run)
 		eraser, startErr := audit.NewEraser(tx)
 		for _, record := range records {
-			eraser.Erase(record, nil)
+			eraser.Erase(record, nil, late)
 		}
 		erasure, finishErr := eraser.Finish()
 		_, err := audit.AppendJSON(tx, audit.ErasureKind, "", map[string]audit.Erasure{"act": erasure})

@@ -32,14 +32,15 @@ func parseLink(line []byte) (l link, ok bool) {
 	switch {
 	case l.erasedBy != 0 && l.format == 1:
 		l.intact = true // only its erasure can vouch for it
+	case endsInField(hashed, digestField, hexLength):
+		// Anybody can take the text out of a line. That must not pass without an erasure or a checkpoint to answer for it.
+		l.intact = (l.erasedBy != 0 || l.censored) && erasedLineHas(l.hash, hashed)
 	case l.censored:
-		l.intact = endsInField(hashed, digestField, hexLength) && sumLine(hashed, 0, 0, nil) == l.hash
+		l.intact = false // it would end in a digest
 	case l.erasedBy == 0 && endsInSalt(hashed):
 		l.intact = wholeLineHas(l.hash, hashed)
 	default:
-		l.intact = sumLine(hashed, 0, 0, nil) == l.hash
-		// Anybody can take the text out of a line. That must not pass without an erasure to answer for it.
-		l.intact = l.intact && (l.erasedBy != 0 || !endsInField(hashed, digestField, hexLength))
+		l.intact = sumLine(hashed, layout{}) == l.hash
 	}
 	return l, true
 }
@@ -123,24 +124,42 @@ func endsInField(line []byte, field string, length int) bool {
 
 // wholeLineHas checks a line that still holds its outside text, given up to its hash.
 func wholeLineHas(hash Hash, line []byte) bool {
-	head := bytes.Index(line, []byte(bodyField))
-	bodyStart, bodyEnd := head+len(bodyField), lastIndex(line, textField)
-	if head < 0 || bodyEnd < bodyStart {
-		return false
-	}
-	spelled, _, _ := bytes.Cut(line[bodyEnd+len(textField):], []byte(saltField))
 	var room [16]Span
-	text, ok := parseSpans(room[:0], spelled)
-	return ok && fits(text, line[bodyStart:bodyEnd]) && sumLine(line, bodyStart, bodyEnd, text) == hash
+	rest, text := cutSpans(line[:len(line)-len(saltField)-2*saltSize-len(`"`)], textField, room[:0])
+	at, ok := layoutOf(rest)
+	at.whole, at.text = true, text
+	return ok && len(text)+len(at.amounts) > 0 && fits(text, line[at.bodyStart:at.bodyEnd]) && sumLine(line, at) == hash
 }
 
-// parseSpans appends what appendSpans has spelled. An offset that is no number reads as 0, which fits no body.
-func parseSpans(text []Span, spelled []byte) (_ []Span, ok bool) {
-	pairs, opens := bytes.CutPrefix(spelled, []byte("[["))
-	pairs, closes := bytes.CutSuffix(pairs, []byte("]]"))
+// erasedLineHas checks a line that ends in a digest.
+func erasedLineHas(hash Hash, line []byte) bool {
+	at, ok := layoutOf(line[:len(line)-len(digestField)-hexLength-len(`"`)])
+	return ok && sumLine(line, at) == hash
+}
+
+// layoutOf reads a line that ends with its body, or with the list of its amounts.
+func layoutOf(line []byte) (at layout, ok bool) {
+	line, at.amounts = cutSpans(line, amountsField, nil)
+	head := bytes.Index(line, []byte(bodyField))
+	at.bodyStart, at.bodyEnd = head+len(bodyField), len(line)
+	return at, head >= 0
+}
+
+// cutSpans takes a field that appendSpans has spelled off the end of a line, if it stands there, and appends its spans.
+// An offset that is no number reads as 0, which fits no body.
+func cutSpans(line []byte, field string, spans []Span) (rest []byte, _ []Span) {
+	named := bytes.TrimRight(line, "[],0123456789")
+	rest, found := bytes.CutSuffix(named, []byte(field))
+	if !found {
+		return line, nil
+	}
+	pairs := bytes.Trim(line[len(named):], "[]")
+	if len(pairs) == 0 {
+		return rest, nil
+	}
 	for pair := range bytes.SplitSeq(pairs, []byte("],[")) {
 		start, end, _ := bytes.Cut(pair, []byte(","))
-		text = append(text, Span{Start: int(parseCount(start)), End: int(parseCount(end))})
+		spans = append(spans, Span{Start: int(parseCount(start)), End: int(parseCount(end))})
 	}
-	return text, opens && closes
+	return rest, spans
 }

@@ -39,7 +39,7 @@ func dropUnusedPieces(tx *store.Tx) error {
 	}
 	used := map[Hash]bool{}
 	err = store.Each(tx, func(outside []byte) error {
-		spans, _ := unpackSpans(nil, outside) // a damaged record can use nothing
+		spans, _, _ := unpackSpans(nil, outside[saltSize:]) // a damaged record can use nothing
 		for _, span := range spans {
 			used[span.piece] = true
 		}

@@ -33,9 +33,10 @@ type Record struct {
 	Body     json.RawMessage
 	ErasedBy int64 // the number of the record that erased this one's text, or 0
 
-	text   []Span // where the body holds outside text
-	salt   [saltSize]byte
-	digest Hash // what is left of that text once it is erased; zero if there was none
+	text    []Span // where the body holds outside text
+	amounts []Span // where it holds amounts that can be withheld, once that text is erased
+	salt    [saltSize]byte
+	digest  Hash // what is left of that text once it is erased; zero if there was none
 	// censored says that this copy lacks the text, which the store still has (censor.go).
 	censored bool
 }
@@ -46,6 +47,7 @@ const (
 	numberField   = `,"number":`
 	prevField     = `,"prev":"`
 	bodyField     = `,"body":`
+	amountsField  = `,"amounts":`
 	textField     = `,"text":`
 	saltField     = `,"salt":"`
 	digestField   = `,"digest":"`
@@ -72,9 +74,9 @@ func (r *Record) appendHead(line []byte) []byte {
 
 // appendBody appends the rest of the line up to its hash.
 func (r *Record) appendBody(line []byte) []byte {
-	line = append(line, r.Body...)
+	line = appendAmounts(append(line, r.Body...), r.amounts)
 	switch {
-	case len(r.text) > 0:
+	case r.whole():
 		line = appendSpans(append(line, textField...), r.text)
 		return appendHexField(line, saltField, r.salt[:])
 	case r.digest != Hash{}:
@@ -91,7 +93,7 @@ func (r *Record) appendChecked(line []byte) (_ []byte, intact bool) {
 	line = r.appendHead(line)
 	bodyStart := len(line) - start
 	line = r.appendBody(line)
-	intact = r.ErasedWhole() || sumLine(line[start:], bodyStart, bodyStart+len(r.Body), r.text) == r.Hash
+	intact = r.ErasedWhole() || sumLine(line[start:], r.layoutAt(bodyStart)) == r.Hash
 	return r.appendEnd(line), intact
 }
 
@@ -113,7 +115,7 @@ func (r Record) MarshalJSON() ([]byte, error) { return r.appendLine(nil), nil }
 func (r *Record) sum() Hash {
 	var room [lineRoom]byte
 	head := r.appendHead(room[:0])
-	return sumLine(r.appendBody(head), len(head), len(head)+len(r.Body), r.text)
+	return sumLine(r.appendBody(head), r.layoutAt(len(head)))
 }
 
 // intact reports whether the record has the hash that it claims. For one that is erased whole, only its erasure can vouch.

@@ -156,7 +156,7 @@ func (v *version) knownAtStart(path string) bool {
 // newLog returns a log that knows the facts under NEVER SEND, which even a run's first record may repeat.
 func (v *version) newLog() *journal.Log {
 	log := journal.NewLog(v.engine.Secrets())
-	log.ErasesAmounts = v.namesLateSecret
+	log.MarksAmounts = v.namesLateSecret
 	for _, fact := range v.project.Host.Facts {
 		log.Paths().Teach(log.Known(), fact.Path, fact.Value)
 	}

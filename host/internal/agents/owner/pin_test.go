@@ -31,13 +31,13 @@ func TestOnlyTheOwnerCanAnswerForAnErasure(t *testing.T) {
 	for _, signer := range []*owner.Key{key, other} {
 		s := storetest.Open(t)
 		storetest.Update(t, s, "a", func(tx *store.Tx) error {
-			_, err := audit.AppendWithText(tx, "notice", "run", []byte(`["ann"]`), []audit.Span{{Start: 1, End: 6}})
+			_, err := audit.AppendWithText(tx, "notice", "run", []byte(`["ann"]`), audit.Removable{Text: []audit.Span{{Start: 1, End: 6}}})
 			return errors.Join(err, owner.Pin(tx, key.Public()))
 		})
 		storetest.Update(t, s, "a", func(tx *store.Tx) error {
 			records, readErr := audit.OfRun(tx, "run")
 			eraser, startErr := audit.NewEraser(tx)
-			eraser.Erase(records[0], nil)
+			eraser.Erase(records[0], nil, nil)
 			erasure, err := eraser.Finish()
 			return errors.Join(readErr, startErr, err, recordUnchecked(tx, signer, audit.ErasureKind, erasure))
 		})

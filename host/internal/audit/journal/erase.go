@@ -51,8 +51,12 @@ func Erase(tx *store.Tx, runs []string) (audit.Erasure, error) {
 		if err != nil {
 			return audit.Erasure{}, err
 		}
+		late, err := LateSecretsOf(tx, run)
+		if err != nil {
+			return audit.Erasure{}, err
+		}
 		for _, record := range records {
-			eraser.Erase(record, partsOf(record.Body).withheld)
+			eraser.Erase(record, partsOf(record.Body).withheld, late)
 		}
 	}
 	teardowns, err := audit.OfNoRun(tx, TeardownKind)
@@ -61,7 +65,7 @@ func Erase(tx *store.Tx, runs []string) (audit.Erasure, error) {
 	}
 	for _, record := range teardowns {
 		if slices.ContainsFunc(runs, func(run string) bool { return bytes.Contains(record.Body, []byte(run)) }) {
-			eraser.Erase(record, nil)
+			eraser.Erase(record, nil, nil)
 		}
 	}
 	return eraser.Finish()

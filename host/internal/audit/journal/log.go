@@ -15,8 +15,8 @@ type Log struct {
 	Redactor
 	// Run must be set by the first Flush.
 	Run string
-	// ErasesAmounts has amounts recorded as outside text, since only that can be withheld from an export later.
-	ErasesAmounts bool
+	// MarksAmounts has records say where their amounts are, so that one which turns out to be a secret can be withheld.
+	MarksAmounts bool
 	// OnLearning, if set, writes in each transaction that records new secrets.
 	OnLearning func(*store.Tx) error
 
@@ -35,7 +35,7 @@ func NewLog(secrets expr.Secrets) *Log {
 // Fork returns an empty log of the same run and secrets, for another goroutine.
 func (l *Log) Fork() *Log {
 	fork := NewLog(l.paths)
-	fork.Run, fork.ErasesAmounts = l.Run, l.ErasesAmounts
+	fork.Run, fork.MarksAmounts = l.Run, l.MarksAmounts
 	fork.known.Include(l.known)
 	return fork
 }
@@ -43,7 +43,7 @@ func (l *Log) Fork() *Log {
 // Add puts a record into the next transaction.
 func (l *Log) Add(body Body) {
 	text, unspellable := json.Marshal(body) // here, because a transaction holds the other runs up
-	outside := outsideText(text, l.ErasesAmounts)
+	outside := removable(text, l.MarksAmounts)
 	l.Later(func(tx *store.Tx) error {
 		if unspellable != nil {
 			return unspellable
@@ -103,7 +103,7 @@ func (l *Log) WriteNow(tx *store.Tx, body Body) error {
 }
 
 // Write appends a record of the log's run, whose withheld values are kept already or will be by this Flush.
-func (l *Log) Write(tx *store.Tx, body Body) error { return write(tx, l.Run, body, l.ErasesAmounts) }
+func (l *Log) Write(tx *store.Tx, body Body) error { return write(tx, l.Run, body, l.MarksAmounts) }
 
 func keep(tx *store.Tx, values []audit.Withheld) {
 	for _, withheld := range values {
@@ -119,6 +119,6 @@ func write(tx *store.Tx, run string, body Body, withAmounts bool) error {
 	if err != nil {
 		return err
 	}
-	_, err = audit.AppendWithText(tx, body.Kind(), run, text, outsideText(text, withAmounts))
+	_, err = audit.AppendWithText(tx, body.Kind(), run, text, removable(text, withAmounts))
 	return err
 }

@@ -33,10 +33,10 @@ var ruleFirst = sync.OnceValue(func() *regexp.Regexp {
 
 // parts is what a walk through a body finds.
 type parts struct {
-	// withAmounts takes amounts for outside text too.
+	// withAmounts has the amounts marked too.
 	withAmounts bool
 
-	text     []audit.Span
+	audit.Removable
 	withheld []string // the digests of values that are kept out of the chain
 }
 
@@ -46,10 +46,10 @@ func partsOf(body []byte) parts {
 	return p
 }
 
-func outsideText(body []byte, withAmounts bool) []audit.Span {
+func removable(body []byte, withAmounts bool) audit.Removable {
 	p := parts{withAmounts: withAmounts}
 	p.walk("", gjson.ParseBytes(body))
-	return p.text
+	return p.Removable
 }
 
 func (p *parts) walk(field string, v gjson.Result) {
@@ -61,7 +61,7 @@ func (p *parts) walk(field string, v gjson.Result) {
 	case field == "tallies" && p.withAmounts:
 		v.ForEach(func(_, tallied gjson.Result) bool {
 			if figure := tallied.Get("value"); strings.Contains(figure.Raw, moneyMark) {
-				p.take(figure)
+				p.markAmount(spanOf(figure))
 			}
 			return true
 		})
@@ -116,27 +116,37 @@ func (p *parts) takeValue(v gjson.Result) {
 		return
 	}
 	amount, isMoney := strings.CutPrefix(v.Raw, moneyMark)
-	if p.withAmounts || !isMoney || strings.TrimLeft(amount, "-.0123456789") != `"}` {
-		p.take(v)
+	if isMoney && strings.TrimLeft(amount, "-.0123456789") == `"}` {
+		p.markAmount(spanOf(v))
+		return
 	}
+	p.take(v)
 }
 
 func (p *parts) takeReason(why gjson.Result) {
 	reason := why.Raw[1 : len(why.Raw)-1]
 	rule := ruleFirst().FindString(reason)
-	beforeRule, _, _ := strings.Cut(rule, "`")
-	if p.withAmounts && strings.Contains(beforeRule, "$") {
-		rule = "" // it gives an amount, and no rule
-	}
-	switch values := reason[len(rule):]; {
-	case values == "":
-	case rule != "" && len(values) > 1 && values[0] == ' ':
-		p.text = append(p.text, audit.Span{Start: why.Index + len(`"`) + len(rule) + len(" "), End: why.Index + len(`"`) + len(reason)})
-	default:
+	values := reason[len(rule):]
+	if values != "" && (rule == "" || len(values) == 1 || values[0] != ' ') {
 		p.take(why)
+		return
+	}
+	start := why.Index + len(`"`)
+	beforeRule, _, _ := strings.Cut(rule, "`")
+	if sign := strings.IndexByte(beforeRule, '$'); sign >= 0 { // it gives an amount, and no rule
+		p.markAmount(audit.Span{Start: start + sign, End: start + len(rule)})
+	}
+	if values != "" {
+		p.Text = append(p.Text, audit.Span{Start: start + len(rule) + len(" "), End: start + len(reason)})
 	}
 }
 
-func (p *parts) take(v gjson.Result) {
-	p.text = append(p.text, audit.Span{Start: v.Index, End: v.Index + len(v.Raw)})
+func (p *parts) take(v gjson.Result) { p.Text = append(p.Text, spanOf(v)) }
+
+func (p *parts) markAmount(amount audit.Span) {
+	if p.withAmounts {
+		p.Amounts = append(p.Amounts, amount)
+	}
 }
+
+func spanOf(v gjson.Result) audit.Span { return audit.Span{Start: v.Index, End: v.Index + len(v.Raw)} }

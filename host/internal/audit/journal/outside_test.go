@@ -69,12 +69,12 @@ func TestErasingLeavesNoOutsideTextAndRecordsThatCanBeRead(t *testing.T) {
 	s, runs := storetest.Open(t), ""
 	rapid.Check(t, func(rt *rapid.T) {
 		runs += "r"
-		run, bodies := runs, drawBodies(rt)
+		run, bodies, marksAmounts := runs, drawBodies(rt), rapid.Bool().Draw(rt, "marksAmounts")
 		var left []audit.Record
 		var entries []Entry
 		err := s.Update(t.Context(), "a", func(tx *store.Tx) (err error) {
 			for _, body := range bodies {
-				if err := Write(tx, run, body); err != nil {
+				if err := write(tx, run, body, marksAmounts); err != nil {
 					return err
 				}
 			}

@@ -17,6 +17,8 @@ import (
 type Censor struct {
 	// SecretsOf returns those that a run of the transaction's agent has learned since it began, or nil.
 	SecretsOf func(tx *store.Tx, run string) (*secret.Set, error)
+	// FollowsFromSecret, if set, reports whether a record gives a secret away without repeating it.
+	FollowsFromSecret func(tx *store.Tx, r *Record) (bool, error)
 
 	byRun map[string]*secret.Set
 }
@@ -26,7 +28,7 @@ func (c *Censor) Apply(tx *store.Tx, r *Record) error {
 	if !r.whole() || r.Run == "" {
 		return nil
 	}
-	secrets, err := c.secretsOf(tx, r.Run)
+	secrets, err := c.SecretsFor(tx, r)
 	if secrets == nil {
 		return err
 	}
@@ -62,6 +64,20 @@ func holdsSecret(body []byte, pieces []Span, secrets *secret.Set) bool {
 
 // Censored reports whether a Censor has taken the record's text out.
 func (r Record) Censored() bool { return r.censored }
+
+// SecretsFor returns the secrets to look for in a record of a run, or nil.
+func (c *Censor) SecretsFor(tx *store.Tx, r *Record) (*secret.Set, error) {
+	if c.FollowsFromSecret != nil {
+		follows, err := c.FollowsFromSecret(tx, r)
+		if err != nil {
+			return nil, err
+		}
+		if follows {
+			return secret.Unknown(), nil
+		}
+	}
+	return c.secretsOf(tx, r.Run)
+}
 
 func (c *Censor) secretsOf(tx *store.Tx, run string) (*secret.Set, error) {
 	if secrets, isKnown := c.byRun[run]; isKnown {

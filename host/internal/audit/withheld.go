@@ -69,9 +69,12 @@ func MarkWithholding(tx *store.Tx) {
 }
 
 // KeepLead stores, under a name that no record has, the id of the run whose withheld values the name leads to.
-func KeepLead(tx *store.Tx, name, run string) {
+func KeepLead(tx *store.Tx, name, run string) { keepNote(tx, leadPrefix+name, []byte(run)) }
+
+// keepNote stores or replaces a value that is no secret itself, and must stay out of exports.
+func keepNote(tx *store.Tx, name string, note []byte) {
 	tx.Queue(`INSERT INTO audit_withheld (agent, digest, salt, value, precaution) VALUES ($1, $2, $3, $4, TRUE)
-		ON CONFLICT (agent, digest) DO UPDATE SET value = excluded.value`, tx.Agent(), leadPrefix+name, []byte{}, []byte(run))
+		ON CONFLICT (agent, digest) DO UPDATE SET value = excluded.value`, tx.Agent(), name, []byte{}, note)
 }
 
 const leadPrefix = "lead "

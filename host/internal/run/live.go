@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
@@ -182,12 +183,16 @@ func (r *liveRun) stop(stopped *journal.Stopped, remembered []engine.Remembered)
 	}
 }
 
-// withhold takes what the run has learned on its way out of its account, and out of the ledger's statement.
+// withhold takes what the run has learned on its way out of its account, the tallies' figures and the ledger's statement.
 func (r *liveRun) withhold(late *secret.Set) {
-	r.Account.Withhold(late)
 	if late == nil {
 		return
 	}
+	hasSecretAmount := func(call journal.Call) bool { return journal.HasSecretAmount(call.Args, late) }
+	if !r.started.DryRun && slices.ContainsFunc(r.Account.Calls, hasSecretAmount) {
+		r.log.Later(func(tx *store.Tx) error { return journal.NoteSecretAmounts(tx, r.log.Run, late) })
+	}
+	r.Account.Withhold(late)
 	r.withholdSums(late)
 	r.log.Later(func(tx *store.Tx) error {
 		for _, payment := range r.payments {

@@ -12,7 +12,9 @@ import (
 	"sort"
 	"time"
 
+	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/store"
+	"github.com/agentl-dev/agentl/lang/ast"
 	"github.com/agentl-dev/agentl/lang/history"
 )
 
@@ -37,6 +39,8 @@ type Outlook struct {
 	queries   queries
 	// AwaitsLost says that a call which was lost in a restore may count. No run will end that doubt, only the owner.
 	AwaitsLost bool
+	// secretKnown is when an amount that had been counted last turned out to be a secret, or zero.
+	secretKnown time.Time
 }
 
 // found is a question, found in the index.
@@ -58,6 +62,13 @@ func Look(tx *store.Tx, questions []history.Question, by history.Asker) (*Outloo
 	x, err := openIndex(tx, o.queries.shapes())
 	if err != nil {
 		return nil, err
+	}
+	exposures, err := audit.ExposuresOf(tx)
+	if err != nil {
+		return nil, err
+	}
+	if len(exposures) > 0 {
+		o.secretKnown = exposures[len(exposures)-1].Known
 	}
 	return o, o.findIn(tx, x)
 }
@@ -109,10 +120,19 @@ func (o *Outlook) At(now time.Time) (history.Answers, error) {
 		if err != nil {
 			return nil, err
 		}
-		figure.Secret = figure.Secret || q.Secret
+		figure.Secret = figure.Secret || q.Secret || figure.IsAmount() && o.mayCountSecret(q.Tally, by)
 		answers[q.Tally] = figure
 	}
 	return answers, nil
+}
+
+// mayCountSecret reports whether a tally reaches back to an amount that the index took in before it was known for a secret.
+func (o *Outlook) mayCountSecret(t *ast.Tally, by history.Asker) bool {
+	if o.secretKnown.IsZero() || t.Window == nil {
+		return !o.secretKnown.IsZero()
+	}
+	_, maybe := by.Window(t.Duration())
+	return !o.secretKnown.Before(maybe)
 }
 
 // First returns the moment at which enough calls have left their windows for the figures to be as wanted. It reports false if

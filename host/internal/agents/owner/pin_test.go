@@ -31,7 +31,8 @@ func TestOnlyTheOwnerCanAnswerForAnErasure(t *testing.T) {
 	for _, signer := range []*owner.Key{key, other} {
 		s := storetest.Open(t)
 		storetest.Update(t, s, "a", func(tx *store.Tx) error {
-			_, err := audit.AppendWithText(tx, "notice", "run", []byte(`["ann"]`), audit.Removable{Text: []audit.Span{{Start: 1, End: 6}}})
+			name := audit.Removable{Text: []audit.Span{{Start: 1, End: 6}}}
+			_, err := audit.AppendWithText(tx, "notice", "run", []byte(`["ann"]`), name)
 			return errors.Join(err, owner.Pin(tx, key.Public()))
 		})
 		storetest.Update(t, s, "a", func(tx *store.Tx) error {

@@ -47,16 +47,8 @@ func Erase(tx *store.Tx, runs []string) (audit.Erasure, error) {
 		return audit.Erasure{}, err
 	}
 	for _, run := range runs {
-		records, err := audit.OfRun(tx, run)
-		if err != nil {
+		if err := eraseRun(tx, eraser, run); err != nil {
 			return audit.Erasure{}, err
-		}
-		late, err := LateSecretsOf(tx, run)
-		if err != nil {
-			return audit.Erasure{}, err
-		}
-		for _, record := range records {
-			eraser.Erase(record, partsOf(record.Body).withheld, late)
 		}
 	}
 	teardowns, err := audit.OfNoRun(tx, TeardownKind)
@@ -69,4 +61,21 @@ func Erase(tx *store.Tx, runs []string) (audit.Erasure, error) {
 		}
 	}
 	return eraser.Finish()
+}
+
+func eraseRun(tx *store.Tx, eraser *audit.Eraser, run string) error {
+	records, err := audit.OfRun(tx, run)
+	if err != nil {
+		return err
+	}
+	// The censor reads the run's secrets for its first record, while they are all still there.
+	censor := NewCensor()
+	for _, record := range records {
+		secrets, err := censor.SecretsFor(tx, &record)
+		if err != nil {
+			return err
+		}
+		eraser.Erase(record, partsOf(record.Body).withheld, secrets)
+	}
+	return nil
 }

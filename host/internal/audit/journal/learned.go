@@ -159,7 +159,9 @@ func learnedEntries(tx *store.Tx, run string) ([]Entry, error) {
 }
 
 // NewCensor returns what keeps such secrets out of records that are shown as the chain spells them.
-func NewCensor() *audit.Censor { return &audit.Censor{SecretsOf: LateSecretsOf} }
+func NewCensor() *audit.Censor {
+	return &audit.Censor{SecretsOf: LateSecretsOf, FollowsFromSecret: addsUpSecret}
+}
 
 // ShownKey returns a record's key, or Withheld if that holds one of the secrets.
 func ShownKey(key string, secrets *secret.Set) string {

@@ -23,7 +23,7 @@ import (
 const recordsRead = 256
 
 // eachRecent gives visit the latest records of some kinds, the newest first, until it has had enough.
-func eachRecent(tx *store.Tx, kinds []string, visit func(run string, body journal.Body) (enough bool)) error {
+func eachRecent(tx *store.Tx, kinds []string, visit func(record audit.Record, body journal.Body) (enough bool)) error {
 	const pageSize = 16 // what is wanted is mostly in the last run
 	var before int64
 	for range recordsRead / pageSize {
@@ -36,7 +36,7 @@ func eachRecent(tx *store.Tx, kinds []string, visit func(run string, body journa
 				continue
 			}
 			body, err := journal.Decode(tx, record)
-			if err != nil || visit(record.Run, body) {
+			if err != nil || visit(record, body) {
 				return err
 			}
 		}
@@ -47,7 +47,7 @@ func eachRecent(tx *store.Tx, kinds []string, visit func(run string, body journa
 
 // latestSource returns the one that a run last started or resumed under.
 func latestSource(tx *store.Tx) (latest journal.Resumed, err error) {
-	err = eachRecent(tx, []string{journal.Started{}.Kind(), journal.Resumed{}.Kind()}, func(_ string, body journal.Body) bool {
+	err = eachRecent(tx, []string{journal.Started{}.Kind(), journal.Resumed{}.Kind()}, func(_ audit.Record, body journal.Body) bool {
 		switch body := body.(type) {
 		case *journal.Resumed:
 			latest = *body
@@ -85,10 +85,15 @@ func latestFigures(tx *store.Tx, questions []history.Question) (map[*ast.Tally]r
 	if len(questions) == 0 {
 		return figures, nil
 	}
-	err := eachRecent(tx, []string{journal.Decided{}.Kind()}, func(run string, body journal.Body) bool {
+	exposures, err := audit.ExposuresOf(tx)
+	if err != nil {
+		return nil, err
+	}
+	err = eachRecent(tx, []string{journal.Decided{}.Kind()}, func(record audit.Record, body journal.Body) bool {
 		for t, figure := range body.(*journal.Decided).Tallies.Find(questions) {
 			if _, known := figures[t]; !known {
-				figures[t] = recorded{Figure: figure, run: run}
+				figure.Secret = figure.Secret || figure.IsAmount() && exposures.Cover(record.Number)
+				figures[t] = recorded{Figure: figure, run: record.Run}
 			}
 		}
 		return len(figures) == len(questions)

@@ -1,8 +1,6 @@
 package runs
 
 import (
-	"slices"
-
 	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/audit/journal"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
@@ -19,11 +17,7 @@ func MarkIfSecret(tx *store.Tx, payment *journal.Decided, late *secret.Set) erro
 		return nil
 	}
 	treasury.MarkSecret(tx, payment.PaymentKey())
-	isSecretAmount := func(arg value.Field) bool {
-		_, found := late.FindIn(arg.Value)
-		return found && arg.Value.Kind() == value.KindMoney
-	}
-	if slices.ContainsFunc(args.Fields(), isSecretAmount) {
+	if journal.HasSecretAmount(args, late) {
 		return audit.WithholdTotals(tx)
 	}
 	return nil
@@ -48,7 +42,7 @@ func (r *Run) markSecretPayments(tx *store.Tx) error {
 			return err
 		}
 	}
-	return nil
+	return journal.NoteSecretAmounts(tx, r.ID, late)
 }
 
 // WithholdLost withholds the text and the payments of each run that has learned a secret in records which are lost.

@@ -7,7 +7,8 @@
 // The runs themselves lie in blocks, in the order of their ids (block.go). A search goes from the newest block to the oldest, and
 // passes over those that lack its classes or, by a Bloom filter, its text (index.go).
 //
-// The index is made from accounts, which hold no secret and no erased text. It only proposes runs: each is read from the chain,
+// The index is made from accounts, which hold no known secret and no erased text. A secret that a run learns later leaves it
+// with the next step, which comes before any answer. The index only proposes runs: each is read from the chain,
 // and tried against the filter again, before it is shown.
 package search
 

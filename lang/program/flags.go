@@ -24,6 +24,13 @@ func (a *Agent) IsCountedBy(part ast.Node, other *Agent) bool {
 	return slices.ContainsFunc(other.AllRules(), search.countsCall)
 }
 
+// SetsResult reports whether such a part of a delegate writes a path that its caller EXPECTs.
+func (a *Agent) SetsResult(part ast.Node, expected []*ast.Path) bool {
+	search := flagSearch{agent: a}
+	search.visit(part)
+	return slices.ContainsFunc(expected, func(path *ast.Path) bool { return search.writes(path.Name) })
+}
+
 type flagSearch struct {
 	agent *Agent
 	// skipped holds the part, and the tools and plans that it leads to. What these read themselves is no flag.
@@ -134,13 +141,16 @@ func (s *flagSearch) readsFlag(use Use) bool {
 		return false
 	}
 	for read := range ast.Reads(use.Expr) {
-		// A bare `result` is that of whichever call came last.
-		overlaps := func(path string) bool {
-			return value.Under(read.Name, path) || value.Under(path, read.Name) && read.Name != "result"
-		}
-		if slices.ContainsFunc(s.written, overlaps) {
+		if s.writes(read.Name) {
 			return true
 		}
 	}
 	return false
+}
+
+func (s *flagSearch) writes(read string) bool {
+	// A bare `result` is that of whichever call came last.
+	return slices.ContainsFunc(s.written, func(path string) bool {
+		return value.Under(read, path) || value.Under(path, read) && read != "result"
+	})
 }

@@ -58,7 +58,7 @@ func (r *run) noteTruth(s *skippable, cond *expr.Cond, truth value.Truth) {
 		}
 	case at >= 0:
 		r.undecided[at].tick = r.ticks
-	case s.setsFlag() || s.countedElsewhere():
+	case s.setsFlag() || s.countedElsewhere() || r.parent != nil && r.agent.tree.SetsResult(s.part, r.mandate.Expect):
 		r.undecided = append(r.undecided, undecided{skippable: s, tick: r.ticks, why: r.whyUndecided(s.written, &cond.Mentions)})
 	}
 }
@@ -95,11 +95,13 @@ func (r *run) endUndecided() flow {
 	return r.fatalf(first.written.Where(), "%s", first.why)
 }
 
-// inheritUndecided takes over what a delegate has left open and other agents' rules count. Its run is over, so nothing decides that.
+// inheritUndecided takes over what a delegate has left open, if other agents' rules count it or its results may rest on it.
+// Its run is over, so nothing decides that.
 func (r *run) inheritUndecided(delegate *run) {
 	for _, u := range delegate.undecided {
 		isKnown := slices.ContainsFunc(r.undecided, func(known undecided) bool { return known.skippable == u.skippable })
-		if u.countedElsewhere() && !isKnown {
+		matters := u.countedElsewhere() || len(delegate.mandate.Expect) > 0
+		if matters && !isKnown {
 			r.undecided = append(r.undecided, u)
 		}
 	}

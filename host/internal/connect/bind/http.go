@@ -48,6 +48,7 @@ func (e *endpoint) call(ctx context.Context, r *request) gate.Result {
 	r.replyHeader = response.Header
 	body, err := io.ReadAll(io.LimitReader(response.Body, value.MaxBytes+1))
 	if err != nil {
+		r.printed = body
 		return gate.Result{Ending: gate.Done, Detail: "the reply is cut short: " + e.explain(ctx, err).Error(), CutShort: true}
 	}
 	r.replySize, r.body = len(body), body

@@ -175,6 +175,9 @@ func wrongArguments(request *request, why, said string) gate.Result {
 func (r remote) failure(ctx context.Context, session *session, request *request, sent *delivery, err error) (gate.Result, *httpFailure) {
 	status := sent.failure.Load()
 	answer, answered := errors.AsType[*jsonrpc.Error](err)
+	if answered {
+		request.printed = answer.Data
+	}
 	notCarriedOut := status == nil || status.Ending == gate.Declined
 	if answered && notCarriedOut && unmetNeed(answer) != "" {
 		detail := fmt.Sprintf("the MCP server `%s`: %s", r.Server, unmetNeed(answer))

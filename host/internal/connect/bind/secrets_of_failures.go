@@ -58,11 +58,19 @@ func (s *Set) learnerOf(r *request) *learner {
 
 // learnFromFailure looks wherever a kind of binding leaves what it was told.
 func (s *Set) learnFromFailure(report gate.Result, r *request) {
-	if answered(report) {
+	if answered(report) && r.mcpResult == nil {
 		return
 	}
 	l := s.learnerOf(r)
 	if l == nil {
+		return
+	}
+	// An MCP result that has its record amid other words passes for an answer here, and breaks the tool's contract later.
+	result := gjson.ParseBytes(r.mcpResult)
+	for _, text := range result.Get("content.#.text").Array() {
+		l.learnFromMessage(text.Str)
+	}
+	if answered(report) {
 		return
 	}
 	if r.exit != nil {
@@ -74,11 +82,7 @@ func (s *Set) learnFromFailure(report gate.Result, r *request) {
 	l.learnFromReply(r.unpicked)
 	l.learnFromOutput(r.body)
 	l.learnFromMessage(report.Said)
-	result := gjson.ParseBytes(r.mcpResult)
 	l.learnFromMessage(result.Get("structuredContent").Raw)
-	for _, text := range result.Get("content.#.text").Array() {
-		l.learnFromMessage(text.Str)
-	}
 }
 
 // learnFromReply is given what would have been the answer.

@@ -99,7 +99,7 @@ func printSigning(w io.Writer, signing admin.Signing) {
 		fmt.Fprintf(w, "  this withdraws %s whose approvers have changed\n", diag.Plural(signing.Withdrawn, "open request"))
 	}
 	if signing.Reconsidered > 0 {
-		fmt.Fprintf(w, "  this has %s decided anew: one that no rule asks about any more goes ahead with no approval\n",
+		fmt.Fprintf(w, "  this has %s decided anew: each may then be refused, or need other approvers\n",
 			diag.Plural(signing.Reconsidered, "waiting call"))
 	}
 	for _, layer := range signing.Changes() {

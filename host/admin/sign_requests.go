@@ -17,14 +17,14 @@ import (
 
 // Review is what a signing has done to the calls that wait for an approval.
 type Review struct {
-	// Reconsidered counts the calls that are decided anew. One that no rule asks about any more goes ahead.
+	// Reconsidered counts the calls that are decided anew. That can refuse one or ask other people, and never frees it.
 	Reconsidered int
-	// Withdrawn counts those of their requests whose approvers have changed.
+	// Withdrawn counts a guard's requests whose approvers have changed.
 	Withdrawn int
 }
 
-// reviewRequests withdraws the open requests for a tool whose approvers the signing has changed.
-// Only a run can tell which rules apply to its call, so every run that waits for an approval or for room gets another try too.
+// reviewRequests gives another try to every run that waits for an approval or for room, since only a run can tell which rules
+// apply to its call. A guard's call goes on only when it is sent again, so its request is withdrawn if its approvers have changed.
 func (s *State) reviewRequests(ctx context.Context, signing layers.Signing, after *project.Project) (review Review, err error) {
 	if signing.After == signing.Before {
 		return Review{}, nil
@@ -40,15 +40,13 @@ func (s *State) reviewRequests(ctx context.Context, signing layers.Signing, afte
 		return !maps.Equal(approversOf(before, request), approversOf(after, request))
 	}
 	err = s.store.Update(ctx, signing.After.Agent, func(tx *store.Tx) (err error) {
-		if !after.Program.Agents[0].IsGuard { // a guard's call goes on only when it is sent again
-			review.Reconsidered, err = inbox.CountPending(tx, inbox.Approval)
-			if err != nil {
-				return err
-			}
-			runs.Reconsider(tx)
-			runs.RetryNow(tx)
+		if after.Program.Agents[0].IsGuard {
+			review.Withdrawn, err = inbox.VoidPending(tx, isOutdated)
+			return err
 		}
-		review.Withdrawn, err = inbox.VoidPending(tx, isOutdated)
+		runs.Reconsider(tx)
+		runs.RetryNow(tx)
+		review.Reconsidered, err = inbox.CountPending(tx, inbox.Approval)
 		return err
 	})
 	if err != nil {

@@ -156,6 +156,9 @@ func (ad *admission) decide(tx *store.Tx) error {
 	if err := ad.upholdRejection(tx); err != nil {
 		return err
 	}
+	if isOpen, err := ad.upholdOpenRequest(tx); isOpen || err != nil {
+		return err
+	}
 	if err := ad.requireTurn(tx); err != nil {
 		return err
 	}
@@ -169,7 +172,7 @@ func (ad *admission) decide(tx *store.Tx) error {
 		if err := ad.seekApproval(tx); err != nil {
 			return err
 		}
-	case ad.runHasAsked && ad.Incoming == nil && ad.decision.Verdict != gate.Held: // new rules may have settled what was asked
+	case ad.runHasAsked && ad.Incoming == nil && ad.decision.Verdict == gate.Refused: // new rules may refuse what was asked
 		if err := inbox.WithdrawUnanswered(tx, ad.row.ID, ad.details()); err != nil {
 			return err
 		}

@@ -57,3 +57,20 @@ func (ad *admission) refuseAsRejected(request *inbox.Request) {
 		ad.decision.Why = gate.ApproverSaidNo
 	}
 }
+
+// upholdOpenRequest keeps a call that was put to a human waiting for their answer, though the rules have since ceased to ask.
+// They may be about to reject it.
+func (ad *admission) upholdOpenRequest(tx *store.Tx) (isOpen bool, err error) {
+	if ad.decision.Verdict != gate.Permitted || ad.facts.Resend || !ad.runHasAsked || ad.Incoming != nil {
+		return false, nil
+	}
+	request, err := inbox.Unanswered(tx, ad.row.ID, ad.details())
+	if request == nil || err != nil {
+		return false, err
+	}
+	reason := gate.Reason{Stage: policy.StageApproval, Why: "it was asked, and has no answer yet"}
+	ad.facts.Review = &gate.Review{Verdict: policy.NeedsApproval, Reason: reason}
+	ad.askGate()
+	ad.receipt.Request, ad.receipt.Decided.Request = request, request.ID
+	return true, nil
+}

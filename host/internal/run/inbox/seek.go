@@ -65,10 +65,19 @@ func Withdraw(tx *store.Tx, run string, action Details) error {
 	return err
 }
 
-// WithdrawUnanswered ends a request that nobody has answered, for an action that has been decided without it.
-func WithdrawUnanswered(tx *store.Tx, run string, action Details) error {
+// Unanswered returns the request for an action of a run that still waits for a human, or nil.
+func Unanswered(tx *store.Tx, run string, action Details) (*Request, error) {
 	request, err := openRequest(tx, run, action.digest(""))
-	if request != nil && request.State == Pending {
+	if request == nil || request.State != Pending {
+		return nil, err
+	}
+	return request, nil
+}
+
+// WithdrawUnanswered ends a request that nobody has answered, for an action that has been refused without it.
+func WithdrawUnanswered(tx *store.Tx, run string, action Details) error {
+	request, err := Unanswered(tx, run, action)
+	if request != nil {
 		request.move(tx, Void)
 	}
 	return err

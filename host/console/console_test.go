@@ -119,7 +119,8 @@ func TestEachKindOfRequestIsAnswered(t *testing.T) {
 	record := regexp.MustCompile(`name="record" value="(\d+)"`).FindStringSubmatch(page)[1:]
 	r.want(http.StatusConflict, run+"/cancel", url.Values{}, "no known result")
 	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"done"}, "outputs": {"[7]"}, "record": record}, "a JSON object")
-	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"not done"}, "outputs": {"{}"}, "record": record}, "returned nothing")
+	r.want(http.StatusConflict, run+"/resolve", url.Values{"finding": {"not done"}, "outputs": {"{}"}, "record": record},
+		"returned nothing")
 	r.want(http.StatusOK, run+"/resolve", url.Values{"finding": {"not done"}, "record": record}, "Recorded as not done")
 	r.want(http.StatusOK, "/inbox", nil, "Nothing waits for you")
 

@@ -35,8 +35,9 @@ func postApprovals(tx *store.Tx, count int) error {
 	}
 	for n := range count {
 		action := inbox.Details{
-			Key: fmt.Sprint("bill-", n), Tool: "pay", Pays: "total", Reasons: []inbox.Reason{{Stage: "approval", Why: "`REQUIRE APPROVAL FOR pay`"}},
-			Args: []inbox.Arg{argument("payee", value.String(fmt.Sprintf("Supplier %d Ltd", n))), argument("total", value.Int(6))},
+			Key: fmt.Sprint("bill-", n), Tool: "pay", Pays: "total",
+			Reasons: []inbox.Reason{{Stage: "approval", Why: "`REQUIRE APPROVAL FOR pay`"}},
+			Args:    []inbox.Arg{argument("payee", value.String(fmt.Sprintf("Supplier %d Ltd", n))), argument("total", value.Int(6))},
 		}
 		if n%10 == 9 {
 			action.Tool = "refund"
@@ -68,7 +69,8 @@ func TestACardNeverShowsADefaultAsAJudgment(t *testing.T) {
 	r := newRig(t, "")
 	storetest.Update(t, r.store, "payer", func(tx *store.Tx) error {
 		byDefault := value.Exact{Value: value.Bool(true)}
-		marked := inbox.Details{Tool: "pay", Judgments: []journal.Judgment{{Field: "legal_threat", Value: byDefault, NoAnswer: "it refused"}}}
+		refused := journal.Judgment{Field: "legal_threat", Value: byDefault, NoAnswer: "it refused"}
+		marked := inbox.Details{Tool: "pay", Judgments: []journal.Judgment{refused}}
 		if _, _, err := inbox.Seek(tx, "new", marked); err != nil {
 			return err
 		}
@@ -147,7 +149,7 @@ func TestALongInboxIsCountedFilteredAndPaged(t *testing.T) {
 	r := newRig(t, "")
 	r.bill("late", "hurry", "Silo", "1")
 	r.check(r.run(host.Batch{}))
-	r.raise(540) // more than are read at a time
+	r.raise(540)
 	r.want(http.StatusOK, "/", nil, "<title>(541) ", "541 waiting")
 	r.daysAgo.Add(-1)
 	r.want(http.StatusOK, "/", nil, "<title>(540) ", "540 waiting")

@@ -271,7 +271,9 @@ func (r *Request) wakeRun(tx *store.Tx) {
 
 // Count returns how many requests List would, without reading them.
 func Count(tx *store.Tx) (int, error) {
-	return store.One[int](tx, `SELECT count(*) FROM inbox WHERE agent = $1 AND state = 'pending' AND (deadline = $2 OR deadline > $3)`,
+	// Only a question has a deadline, so the rest are counted in the index alone.
+	const pending = `SELECT count(*) FROM inbox WHERE agent = $1 AND state = 'pending'`
+	return store.One[int](tx, `SELECT (`+pending+`) - (`+pending+` AND kind = 'question' AND deadline <> $2 AND deadline <= $3)`,
 		tx.Agent(), time.Time{}, tx.Now())
 }
 

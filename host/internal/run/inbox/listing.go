@@ -33,84 +33,56 @@ type Heading struct {
 // Unless it is nil, keep chooses among them by their Reasons.
 func Headings(tx *store.Tx, search string, keep func(*Details) bool) ([]Heading, error) {
 	var headings []Heading
-	list := func(batch []row) error {
-		batch, err := rowsThatPass(batch, keep)
-		if err != nil {
+	var toSearch []row
+	list := func(r row) error {
+		if isKept, err := r.passes(keep); !isKept {
 			return err
 		}
-		found, err := searchRows(tx, batch, search)
-		if err != nil {
-			return err
-		}
-		for i, r := range batch {
-			tool := strings.Clone(gjson.GetBytes(r.Details, "tool").Str)
-			headings = append(headings, Heading{ID: r.ID, Run: r.Run, Kind: r.Kind, State: r.State, Asked: r.Asked, Tool: tool, IsFound: found[i]})
+		tool := strings.Clone(gjson.GetBytes(r.Details, "tool").Str)
+		heading := Heading{ID: r.ID, Run: r.Run, Kind: r.Kind, State: r.State, Asked: r.Asked, Tool: tool, IsFound: true}
+		headings = append(headings, heading)
+		if search != "" {
+			toSearch = append(toSearch, r)
 		}
 		return nil
 	}
-	for _, kind := range []Kind{Approval, Question, Notice} {
-		if err := inBatches(tx, Pending, kind, list); err != nil {
-			return nil, err
-		}
+	if err := store.Each(tx, list, selectRows+whereOpen, tx.Agent(), time.Time{}, tx.Now()); err != nil {
+		return nil, err
 	}
-	err := inBatches(tx, Approved, Approval, list)
-	return headings, err
-}
+	if err := store.Each(tx, list, selectRows+whereUnused, tx.Agent()); err != nil {
+		return nil, err
+	}
 
-// inBatches keeps only a few hundred rows in memory at a time. It leaves out a question whose time has run out.
-func inBatches(tx *store.Tx, state State, kind Kind, visit func([]row) error) error {
-	const (
-		batchSize = 500
-		next      = `WHERE agent = $1 AND state = $2 AND kind = $3 AND asked >= $4 AND (asked > $4 OR id > $5)
-			AND (deadline = $6 OR deadline > $7) ORDER BY asked, id LIMIT $8`
-	)
-	var last row
-	for {
-		batch, err := store.All[row](tx, selectRows+next, tx.Agent(), state, kind, last.Asked, last.ID, time.Time{}, tx.Now(), batchSize)
-		if err != nil || len(batch) == 0 {
-			return err
-		}
-		last = batch[len(batch)-1]
-		if err := visit(batch); err != nil || len(batch) < batchSize {
-			return err
-		}
-	}
-}
-
-func rowsThatPass(rows []row, keep func(*Details) bool) ([]row, error) {
-	if keep == nil {
-		return rows, nil
-	}
-	var kept []row
-	for _, r := range rows {
-		var asked struct {
-			Reasons []Reason `json:"reasons"`
-		}
-		if err := json.Unmarshal(r.Details, &asked); err != nil {
-			return nil, fmt.Errorf("request %s is damaged: %w", r.ID, err)
-		}
-		if keep(&Details{Reasons: asked.Reasons}) {
-			kept = append(kept, r)
-		}
-	}
-	return kept, nil
-}
-
-// searchRows says of each row whether it shows a text. It looks at the View, so a search tells nothing of a secret.
-func searchRows(tx *store.Tx, rows []row, search string) ([]bool, error) {
-	found := slices.Repeat([]bool{true}, len(rows))
-	if search == "" {
-		return found, nil
-	}
-	requests, err := withoutVotes(tx, rows)
+	// A search looks at the View, so that it tells nothing of a secret.
+	requests, err := withoutVotes(tx, toSearch)
 	if err != nil {
 		return nil, err
 	}
 	for i, request := range requests {
 		view := request.View(false)
-		found[i] = Mentions(search, view.Args, append(view.Reasons, view.ID, view.Key, view.Tool, view.Who, view.Text)...)
+		headings[i].IsFound = Mentions(search, view.Args, append(view.Reasons, view.ID, view.Key, view.Tool, view.Who, view.Text)...)
 	}
-	return found, nil
+	return headings, nil
+}
+
+const (
+	// whereOpen leaves out a question whose time has run out.
+	whereOpen   = `WHERE agent = $1 AND state = 'pending' AND (deadline = $2 OR deadline > $3)`
+	whereUnused = `WHERE agent = $1 AND state = 'approved' AND kind = 'approval'`
+)
+
+// passes decodes no more of a row than its reasons.
+func (r *row) passes(keep func(*Details) bool) (bool, error) {
+	if keep == nil {
+		return true, nil
+	}
+	var asked struct {
+		Reasons []Reason `json:"reasons"`
+	}
+	if err := json.Unmarshal(r.Details, &asked); err != nil {
+		return false, fmt.Errorf("request %s is damaged: %w", r.ID, err)
+	}
+	return keep(&Details{Reasons: asked.Reasons}), nil
 }
 
 // Mentions reports whether one of an action's arguments or one of some texts holds what is searched for, in any letter case.
@@ -168,20 +140,24 @@ type Promised struct {
 
 // PromisedBy adds up the approvals that the transaction's agent has not used yet, and still can.
 func PromisedBy(tx *store.Tx) (Promised, error) {
+	rows, err := store.All[row](tx, selectRows+whereUnused, tx.Agent())
+	if err != nil {
+		return Promised{}, err
+	}
+	requests, err := withoutVotes(tx, rows)
+	if err != nil {
+		return Promised{}, err
+	}
 	var promised Promised
-	err := inBatches(tx, Approved, Approval, func(batch []row) error {
-		requests, err := withoutVotes(tx, batch)
-		for _, request := range requests {
-			amount, isShown := request.Amount()
-			switch {
-			case request.Pays == "" || !members.Fresh(request.Answered(), tx.Now()):
-			case isShown:
-				promised.Total += amount
-			default:
-				promised.Secret++
-			}
+	for _, request := range requests {
+		amount, isShown := request.Amount()
+		switch {
+		case request.Pays == "" || !members.Fresh(request.Answered(), tx.Now()):
+		case isShown:
+			promised.Total += amount
+		default:
+			promised.Secret++
 		}
-		return err
-	})
-	return promised, err
+	}
+	return promised, nil
 }

@@ -56,8 +56,9 @@ func TestAnApprovalIsUsedOnce(t *testing.T) {
 	first := r.answer(true)
 	r.runOnce("waiting wipe:done wipe:waiting/approval")
 	r.wantCalls(`wipe{"target":"sdb"}`)
-	if err := r.respond(r.key, first, inbox.Response{Approve: true}); err == nil || !strings.Contains(err.Error(), "it was already approved") {
-		t.Fatalf("approving a used request again gave %v", err)
+	again := r.respond(r.key, first, inbox.Response{Approve: true})
+	if again == nil || !strings.Contains(again.Error(), "it was already approved") {
+		t.Fatalf("approving a used request again gave %v", again)
 	}
 }
 

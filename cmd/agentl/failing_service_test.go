@@ -14,7 +14,8 @@ import (
 
 func init() { scriptCommands["failing-service"] = startFailingService }
 
-// startFailingService runs `failing-service`. Each address below $SERVICE, and each tool at $SERVICE/mcp, tells a code of its own and fails.
+// startFailingService runs `failing-service`.
+// Each address below $SERVICE, and each tool at $SERVICE/mcp, tells a code of its own and fails.
 func startFailingService(ts *testscript.TestScript, _ bool, _ []string) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "service"}, nil)
 	addTool := func(name string, result *mcp.CallToolResult, err error) {

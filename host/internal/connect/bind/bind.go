@@ -114,7 +114,8 @@ type request struct {
 	// mcpResult is set by an MCP call, to its result as it came. Body is set likewise by an HTTP call or a command that succeeds.
 	mcpResult, body []byte
 
-	// These hold what a call that failed had told by then: its output or a part of it, a program's ending, and a value that came to nothing.
+	// These hold what a call that failed had told by then: its output or a part of it, a program's ending,
+	// and a value that came to nothing.
 	printed   []byte
 	exit      *sandbox.ExitError
 	discarded value.Value

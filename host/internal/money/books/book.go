@@ -62,15 +62,14 @@ func (b *Book) stepInBackground(ctx context.Context) (goOn bool) {
 
 // step reads on, and reports whether it has come to the end.
 func (b *Book) step(tx *store.Tx) (atEnd bool, err error) {
-	if b.index == nil {
-		head, err := audit.Last(tx)
-		if err != nil {
-			return false, err
-		}
-		b.index = newIndex(head.Number)
+	if err := b.begin(tx); err != nil {
+		return false, err
 	}
 	x := b.index
 	atEnd, err = x.step(tx, x.add)
+	if err == nil {
+		x.reached, err = audit.PositionUpTo(tx, x.record)
+	}
 	if err != nil {
 		b.index = nil // it has read a part of a step
 		return false, err
@@ -85,11 +84,28 @@ func (b *Book) step(tx *store.Tx) (atEnd bool, err error) {
 	return atEnd, nil
 }
 
+// begin makes a new index, unless there is one to which the chain still leads. After a restore it may not.
+func (b *Book) begin(tx *store.Tx) error {
+	if b.index != nil {
+		inChain, err := audit.PositionUpTo(tx, b.index.record)
+		if err != nil || inChain == b.index.reached {
+			return err
+		}
+	}
+	head, err := audit.Last(tx)
+	if err != nil {
+		return err
+	}
+	b.index = newIndex(head.Number)
+	return nil
+}
+
 // index is what a Book keeps. Of a row it holds only enough to find its entries again, and to notice that they have changed.
 type index struct {
 	*checker
-	began int64 // the head of the chain at the first reading
-	seed  maphash.Seed
+	began   int64          // the head of the chain at the first reading
+	reached audit.Position // the last record that was read
+	seed    maphash.Seed
 
 	rows, expenses []row
 	reserved       map[string]int // places in rows, by key

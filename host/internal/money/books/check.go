@@ -24,6 +24,7 @@ import (
 
 const (
 	entriesInStep = 2000
+	recordsInStep = 20_000
 	recordsInRead = 1000
 	// lookahead is how many entries in a row may be missing before those that follow are no longer matched with their records.
 	lookahead = 256
@@ -51,6 +52,8 @@ type checker struct {
 	// secretLate holds the decisions whose arguments their run later found to be secret. newlySecret is what a step added to it.
 	secretLate  map[int64]bool
 	newlySecret []int64
+	// runReadTo is the last record of secrets that was read with its run, for runs that have several. It spares reading them for each.
+	runReadTo   map[string]int64
 	lastErasure int64
 
 	open       map[string]treasury.Entry // reservations, by key
@@ -65,7 +68,10 @@ type checker struct {
 }
 
 func newChecker() *checker {
-	return &checker{secretLate: map[int64]bool{}, open: map[string]treasury.Entry{}, byStrategy: map[string]value.Money{}}
+	return &checker{
+		secretLate: map[int64]bool{}, runReadTo: map[string]int64{},
+		open: map[string]treasury.Entry{}, byStrategy: map[string]value.Money{},
+	}
 }
 
 // checked is an entry with what the chain says of it.
@@ -86,8 +92,9 @@ func (c *checker) step(tx *store.Tx, visit func(checked)) (atEnd bool, err error
 		return false, err
 	}
 	c.newlySecret = nil
+	stopAt := c.record + recordsInStep // a long chain may hold few payments
 	for i := range entries {
-		if err := c.readAhead(tx); err != nil {
+		if isReady, err := c.readAhead(tx, stopAt); !isReady {
 			return false, err
 		}
 		visit(c.check(&entries[i]))
@@ -96,7 +103,7 @@ func (c *checker) step(tx *store.Tx, visit func(checked)) (atEnd bool, err error
 		return false, nil
 	}
 	for {
-		if err := c.readAhead(tx); err != nil {
+		if isReady, err := c.readAhead(tx, stopAt); !isReady {
 			return false, err
 		}
 		c.passOver(len(c.vouchers))
@@ -120,22 +127,25 @@ func (c *checker) readEnds(tx *store.Tx) error {
 	return err
 }
 
-// readAhead reads the chain until enough vouchers are at hand, or it ends.
-func (c *checker) readAhead(tx *store.Tx) error {
+// readAhead reads the chain until enough vouchers are at hand, or it ends. It is not ready if it comes to the record stopAt first.
+func (c *checker) readAhead(tx *store.Tx, stopAt int64) (isReady bool, err error) {
 	for len(c.vouchers) < lookahead && c.record < c.head {
+		if c.record >= stopAt {
+			return false, nil
+		}
 		last := min(c.record+recordsInRead, c.head)
 		records, err := audit.OfKindsBetween(tx, kindsRead, c.record, last)
 		if err != nil {
-			return err
+			return false, err
 		}
 		for i := range records {
 			if err := c.note(tx, &records[i]); err != nil {
-				return err
+				return false, err
 			}
 		}
 		c.record = last
 	}
-	return nil
+	return true, nil
 }
 
 func (c *checker) check(e *treasury.Entry) checked {

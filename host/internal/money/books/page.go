@@ -26,7 +26,7 @@ type Query struct {
 
 // Page answers a Query. It holds no secret and nothing that was erased.
 type Page struct {
-	// Reading says that the Book is not through yet. The page then holds only Share, from 0 to 1.
+	// Reading says that the Book is not through yet. The page then holds only Share, which is how much of the chain it has read.
 	Reading bool
 	Share   float64
 
@@ -96,7 +96,7 @@ func (b *Book) answer(tx *store.Tx, q Query) (Page, error) {
 	}
 	x := b.index
 	if !atEnd {
-		return Page{Reading: true, Share: min(float64(x.entry)/float64(max(x.totals.Entries, 1)), 1)}, nil
+		return Page{Reading: true, Share: float64(x.record) / float64(max(x.head, 1))}, nil
 	}
 	page := Page{Faults: x.verdict()}
 	if !q.RowsOnly {

@@ -3,6 +3,7 @@ package books
 import (
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -129,7 +130,7 @@ func decodeDecision(tx *store.Tx, r audit.Record) (*journal.Decided, error) {
 
 // noteLateSecrets finds the payments that a run made before it knew their arguments for secret.
 func (c *checker) noteLateSecrets(tx *store.Tx, r *audit.Record) error {
-	if r.ErasedBy != 0 {
+	if r.ErasedBy != 0 || r.Number <= c.runReadTo[r.Run] {
 		return nil
 	}
 	entries, err := journal.Read(tx, r.Run)
@@ -138,6 +139,9 @@ func (c *checker) noteLateSecrets(tx *store.Tx, r *audit.Record) error {
 	}
 	late := journal.LateSecretsIn(entries)
 	for _, entry := range entries {
+		if _, isLearned := entry.Body.(*journal.Learned); isLearned && entry.Number > r.Number {
+			c.runReadTo[r.Run] = entry.Number
+		}
 		decided, isDecision := entry.Body.(*journal.Decided)
 		if !isDecision || decided.PaymentKey() == "" || c.secretLate[entry.Number] {
 			continue
@@ -175,7 +179,7 @@ func (c *checker) difference(v *voucher, e *treasury.Entry) string {
 		return "amount"
 	case v.party != "" && v.party != e.Party:
 		return "payer"
-	case v.reference != e.Reference:
+	case !isRecordedAs(e.Reference, v.reference):
 		return "receipt"
 	}
 	return ""
@@ -192,7 +196,7 @@ func (c *checker) differenceInPayment(v *voucher, e *treasury.Entry) string {
 		return "tool"
 	case !v.erased && v.key != e.Key:
 		return "key"
-	case !v.hasArg(isAmount(e.Amount)) && !v.amountIsErased():
+	case !v.hasAmount(e.Amount) && !v.amountIsErased():
 		return "amount"
 	case v.erased && !e.Erased:
 		return "erased payee"
@@ -217,6 +221,11 @@ func isName(name string) func(value.Value) bool {
 	return func(arg value.Value) bool { return gate.NameOf(arg) == name }
 }
 
+// isRecordedAs allows for JSON, which has U+FFFD for each byte that is not UTF-8. The ledger keeps the byte.
+func isRecordedAs(name, recorded string) bool {
+	return name == recorded || !utf8.ValidString(name) && string([]rune(name)) == recorded
+}
+
 func isAmount(amount value.Money) func(value.Value) bool {
 	return func(arg value.Value) bool {
 		read, err := value.MoneyOf(arg)
@@ -226,6 +235,12 @@ func isAmount(amount value.Money) func(value.Value) bool {
 
 func (v *voucher) hasArg(fits func(value.Value) bool) bool {
 	return slices.ContainsFunc(v.args, func(arg journal.Arg) bool { return fits(arg.Value()) })
+}
+
+// hasAmount looks among the Money first, since reading a text as an amount is slow.
+func (v *voucher) hasAmount(amount value.Money) bool {
+	fits := isAmount(amount)
+	return v.hasArg(func(arg value.Value) bool { return arg.Kind() == value.KindMoney && fits(arg) }) || v.hasArg(fits)
 }
 
 // amountIsErased reports whether the amount may have gone with an erasure, which leaves only money that is no secret.
@@ -248,7 +263,7 @@ func (v *voucher) secrecyOf(e *treasury.Entry) secrecy {
 		return secrecy{amount: err != nil}
 	}
 	if v.erased {
-		return secrecy{amount: v.hasSecret() && !v.hasArg(isAmount(e.Amount))}
+		return secrecy{amount: v.hasSecret() && !v.hasAmount(e.Amount)}
 	}
 	withheld := func(fits func(value.Value) bool) bool {
 		return slices.ContainsFunc(v.args, func(arg journal.Arg) bool { return arg.Withheld != "" && fits(arg.Value()) })

@@ -99,15 +99,15 @@ func (s *State) Verify(ctx context.Context, name string, pins Pins) (Verificatio
 	owner.CheckErasures(&verdict)
 	// With a pin, the fault may be the pin's.
 	if err == nil && (verdict.Fault == nil || pins == Pins{}) {
-		s.keepFinding(id, audit.OfChain, verdict.Fault)
+		s.keepFinding(ctx, id, audit.OfChain, verdict.Fault)
 	}
 	return verdict, err
 }
 
 // keepFinding only warns if it cannot write, since the check itself stands.
-func (s *State) keepFinding(agent string, subject audit.Subject, fault *audit.Fault) {
-	if err := audit.KeepFinding(s.store, agent, subject, fault); err != nil {
-		s.warn("the console will not learn of this result: " + err.Error())
+func (s *State) keepFinding(ctx context.Context, agent string, subject audit.Subject, fault *audit.Fault) {
+	if err := audit.KeepFinding(ctx, s.store, agent, subject, fault); err != nil {
+		s.warn("a console may not learn of this result: " + err.Error())
 	}
 }
 

@@ -122,23 +122,22 @@ func (s *State) withBalance(ctx context.Context, done Transfer) (Transfer, error
 
 // Ledger calls each for every movement of an agent's money, the oldest first, and returns the last balance.
 // With reveal, it also shows the payees and references that are under NEVER SEND.
-// It first holds the ledger against the chain. If they differ, it lists the entries all the same, and then fails with a *LedgerError.
+// Meanwhile it holds the ledger against the chain. If they differ, it lists the entries all the same, and then fails with a *LedgerError.
 func (s *State) Ledger(ctx context.Context, name string, reveal bool, each func(*LedgerLine) error) (value.Money, error) {
 	agent, err := s.Find(ctx, name)
 	if err != nil {
 		return 0, err
 	}
-	return store.Read(ctx, s.store, agent.ID, func(tx *store.Tx) (value.Money, error) {
-		faults, checkErr := books.Check(tx)
-		if checkErr == nil {
-			checkErr = s.ledgerVerdict(agent.ID, faults)
-		}
-		balance, err := treasury.Statement(tx, reveal, each)
-		return balance, cmp.Or(checkErr, err)
+	verdict := make(chan error, 1)
+	go func() { verdict <- s.VerifyLedger(ctx, agent.ID) }()
+	balance, err := store.Read(ctx, s.store, agent.ID, func(tx *store.Tx) (value.Money, error) {
+		return treasury.Statement(tx, reveal, each)
 	})
+	return balance, cmp.Or(<-verdict, err)
 }
 
 // VerifyLedger holds an agent's whole ledger against its chain, and fails with a *LedgerError if they differ.
+// The console warns of that until a later check passes.
 func (s *State) VerifyLedger(ctx context.Context, name string) error {
 	agent, err := s.Find(ctx, name)
 	if err != nil {
@@ -148,18 +147,13 @@ func (s *State) VerifyLedger(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return s.ledgerVerdict(agent.ID, faults)
-}
-
-// ledgerVerdict turns what a check of the whole ledger found into an error, and leaves it for the console.
-func (s *State) ledgerVerdict(agent string, faults books.Faults) error {
 	if faults.Count == 0 {
-		s.keepFinding(agent, audit.OfLedger, nil)
+		s.keepFinding(ctx, agent.ID, audit.OfLedger, nil)
 		return nil
 	}
 	first := faults.First[0]
-	s.keepFinding(agent, audit.OfLedger, &audit.Fault{Record: first.Record, Problem: first.Problem})
-	return &LedgerError{Agent: agent, Faults: faults}
+	s.keepFinding(ctx, agent.ID, audit.OfLedger, &audit.Fault{Record: first.Record, Problem: first.Problem})
+	return &LedgerError{Agent: agent.ID, Faults: faults}
 }
 
 // RebuildLedger works out an agent's totals again from its entries, and records that the owner asked for it.

@@ -8,6 +8,7 @@ import (
 	"html"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/agentl-dev/agentl/host"
 	"github.com/agentl-dev/agentl/host/admin"
 	"github.com/agentl-dev/agentl/host/console"
+	"github.com/agentl-dev/agentl/host/internal/audit"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet"
@@ -257,4 +259,25 @@ func TestAPaymentShowsItsStateAndASecretThatIsLearnedLate(t *testing.T) {
 		r.reads("/agents/late", "!VOUCHER", "$3.00 and 1 withheld", "paid Bolt b", "released Lost c", "reserved Open d", "!does not match")
 		r.restart()
 	}
+}
+
+func TestAReceiptThatIsNotUTF8IsNoFault(t *testing.T) {
+	r := newRig(t, "")
+	r.fund(wallet.Deposit{Amount: value.Dollar, Income: true, Receipt: "M\xfcller-1"})
+	r.want(http.StatusOK, "/agents/payer/verify", url.Values{}, "Sound")
+}
+
+func TestAWarningReachesAMachineThatDidNotVerify(t *testing.T) {
+	r := newRig(t, "")
+	r.edit(`UPDATE treasury_ledger SET amount = amount * 2`)
+	r.want(http.StatusConflict, "/agents/payer/verify", url.Values{})
+	r.edit(`DELETE FROM audit_findings`)
+	r.reads(spending, "The ledger failed verification")
+
+	r.want(http.StatusConflict, "/agents/payer/verify", url.Values{})
+	r.check(os.Remove(r.store.AgentFile("payer", string(audit.OfLedger)))) // all that another machine lacks
+	r.reads(spending, "The ledger failed verification")
+	r.edit(`UPDATE treasury_ledger SET amount = amount / 2`)
+	r.want(http.StatusOK, "/agents/payer/verify", url.Values{}, "Sound")
+	r.reads(spending, "!failed verification")
 }

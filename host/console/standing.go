@@ -20,8 +20,8 @@ type standing struct {
 // standingOf leaves it to the page to report a store that cannot be read, since no damage may close the way to the kill switch.
 func standingOf(tx *store.Tx, agent registry.Agent) standing {
 	s := standing{
-		ChainFault:  audit.LastFinding(tx.Store(), agent.ID, audit.OfChain),
-		LedgerFault: audit.LastFinding(tx.Store(), agent.ID, audit.OfLedger),
+		ChainFault:  audit.LastFinding(tx, audit.OfChain),
+		LedgerFault: audit.LastFinding(tx, audit.OfLedger),
 	}
 	if agent.State.Final() {
 		s.KillFault, _ = kill.HookFailure(tx)

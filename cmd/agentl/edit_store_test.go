@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"database/sql"
+	"os"
 	"path/filepath"
 
 	"github.com/jackc/pgx/v5"
@@ -12,6 +13,7 @@ import (
 // `edit-store STATEMENT` changes the tables of a script's state behind agentl's back.
 func init() {
 	scriptCommands["edit-store"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Check(os.WriteFile(filepath.Join(ts.Getenv("WORK"), editedMark), nil, 0o600))
 		ctx, state := context.Background(), ts.Getenv("AGENTL_STATE")
 		if ts.Getenv("AGENTL_LOCAL_STATE") != "" {
 			conn, err := pgx.Connect(ctx, state)

@@ -25,6 +25,7 @@ func (m isolated) Run() int {
 	}
 	defer os.RemoveAll(home)
 	os.Setenv("AGENTL_STATE", filepath.Join(home, "state"))
+	os.Setenv("XDG_STATE_HOME", home)
 	os.Setenv("AGENTL_OWNER_KEY", filepath.Join(home, "owner"))
 	return m.M.Run()
 }
@@ -57,6 +58,7 @@ func scriptParams() testscript.Params {
 			env.Setenv("AGENTL_STATE", filepath.Join(env.WorkDir, ".state"))
 			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, ".config"))
 			env.Setenv("XDG_CACHE_HOME", filepath.Join(env.WorkDir, ".cache"))
+			env.Defer(func() { checkLedgers(env) })
 			return err
 		},
 	}

@@ -96,10 +96,13 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+// newPlace is where a rig keeps its store.
+var newPlace = storetest.New
+
 func newRig(t *testing.T, rules string) *rig {
 	r := &rig{t: t, dir: t.TempDir(), noon: time.Date(2027, 3, 10, 12, 0, 0, 0, time.Local)}
 	r.daysAgo.Store(10)
-	r.store = storetest.Open(t, store.WithClock(func() time.Time { return r.noon.AddDate(0, 0, -int(r.daysAgo.Load())) }))
+	r.store = newPlace(t).Open(t, store.WithClock(func() time.Time { return r.noon.AddDate(0, 0, -int(r.daysAgo.Load())) }))
 	r.key = must(owner.Open(filepath.Join(t.TempDir(), "owner")))
 	path := r.write("payer.agent", strings.Replace(payer, "POLICY_RULES", rules, 1))
 	r.write("payer.host.toml", payerHost)

@@ -22,6 +22,7 @@ import (
 
 	"github.com/agentl-dev/agentl/host/internal/agents/registry"
 	"github.com/agentl-dev/agentl/host/internal/connect/hostfile"
+	"github.com/agentl-dev/agentl/host/internal/money/books"
 	"github.com/agentl-dev/agentl/host/internal/money/treasury"
 	"github.com/agentl-dev/agentl/host/internal/money/wallet/evm"
 	"github.com/agentl-dev/agentl/host/internal/store"
@@ -198,6 +199,14 @@ func (n *testnet) sync() {
 func (n *testnet) holds(address string) value.Money {
 	node := &evm.Node{URL: n.url, Client: http.DefaultClient}
 	return value.Money(must(node.Tokens(n.Context(), n.wallet.chain.Token, must(evm.ParseAddress(address)))))
+}
+
+// expectSoundBooks holds a ledger against its chain. It must come before any order, for which these tests record no decision.
+func (n *testnet) expectSoundBooks(agent string) {
+	n.Helper()
+	if faults := storetest.Read(n.T, n.store, agent, books.Check); faults.Count > 0 {
+		n.Errorf("the ledger of %s: %+v", agent, faults)
+	}
 }
 
 func (n *testnet) totals() treasury.Totals {

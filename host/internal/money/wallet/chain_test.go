@@ -167,6 +167,23 @@ func TestTransferThatAnswersFalseFailsOnlyOnceItIsFinal(t *testing.T) {
 	n.expect(1, 0)
 }
 
+func TestAWithdrawalThatFailsIsPutBackInSoundBooks(t *testing.T) {
+	n := newTestnet(t)
+	n.settings.Owner = frozen
+	n.restart()
+	n.wallet.timeout = 2 * time.Second
+	if err := n.wallet.Withdraw(t.Context(), must(owner.Open(filepath.Join(t.TempDir(), "key"))), 5*dollar); err == nil {
+		t.Fatal("a withdrawal to a frozen address succeeded")
+	}
+	n.finalize()
+	n.restart()
+	n.sync()
+	if balance := n.totals().Available; balance != 100*dollar {
+		t.Errorf("the balance is %s", balance)
+	}
+	n.expectSoundBooks("a")
+}
+
 func TestIncomeIsCreditedOnceThroughANodeWithLimits(t *testing.T) {
 	n := newTestnet(t)
 	receipt := n.give(customer, 9*dollar)
@@ -194,6 +211,7 @@ func TestIncomeIsCreditedOnceThroughANodeWithLimits(t *testing.T) {
 	if totals.Profit() != 9*dollar || totals.Strategies["sales"].Revenue != 9*dollar || !errors.Is(again, treasury.ErrReceiptTaken) {
 		t.Errorf("%+v, %v", totals, again)
 	}
+	n.expectSoundBooks("a")
 }
 
 func TestBadOrdersAndNodesMoveNothing(t *testing.T) {
@@ -243,4 +261,6 @@ func TestWithdrawalAndEndowmentTravelOnTheChain(t *testing.T) {
 	if err != nil || n.holds(ownerAddress) != 60*dollar || child.StartingCapital() != 7*dollar || child.Revenue != 0 {
 		t.Errorf("%+v, %v", child, err)
 	}
+	n.expectSoundBooks("a")
+	n.expectSoundBooks("child")
 }

@@ -38,6 +38,7 @@ func TestTransferToANewAddressOnGeth(t *testing.T) {
 	}
 	n.finalize()
 	n.sync()
+	n.expectSoundBooks("a")
 
 	receipt := n.attempt(n.order(supplier, 5*dollar), gate.Done).Outputs.Field("receipt")
 	n.attempt(n.order(supplier, dollar), gate.Done)

@@ -119,6 +119,8 @@ type request struct {
 	printed   []byte
 	exit      *sandbox.ExitError
 	discarded value.Value
+	// errorBodies came with an MCP server's statuses other than 2xx. A call that outlives its session may meet two.
+	errorBodies []string
 }
 
 // json returns what is to be sent.

@@ -178,6 +178,9 @@ func (r remote) failure(ctx context.Context, session *session, request *request,
 	if answered {
 		request.printed = answer.Data
 	}
+	if body := sent.errorBody.Load(); body != nil {
+		request.errorBodies = append(request.errorBodies, *body)
+	}
 	notCarriedOut := status == nil || status.Ending == gate.Declined
 	if answered && notCarriedOut && unmetNeed(answer) != "" {
 		detail := fmt.Sprintf("the MCP server `%s`: %s", r.Server, unmetNeed(answer))

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,8 @@ import (
 type delivery struct {
 	posted, connected atomic.Bool
 	failure           atomic.Pointer[httpFailure]
+	// errorBody is the start of that failure's body. It comes later, and may never come.
+	errorBody atomic.Pointer[string]
 }
 
 // httpFailure is an answer other than 2xx.
@@ -33,6 +36,17 @@ type deliveryKey struct{}
 func watchDelivery(ctx context.Context) (context.Context, *delivery) {
 	d := &delivery{}
 	return context.WithValue(ctx, deliveryKey{}, d), d
+}
+
+// keepErrorBody leaves the whole body to be read again, since the library looks in it for an error of JSON-RPC.
+func (d *delivery) keepErrorBody(response *http.Response) {
+	start, _ := io.ReadAll(io.LimitReader(response.Body, sandbox.MostSaid))
+	said := string(start)
+	d.errorBody.Store(&said)
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(strings.NewReader(said), response.Body), response.Body}
 }
 
 // sessionEnded reports whether the server turned the call away for its session. The protocol asks for 404 then,
@@ -81,6 +95,7 @@ func (t mcpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	failure.Detail = cause.Error()
 	if watched {
 		d.failure.Store(failure)
+		d.keepErrorBody(response)
 	}
 	endsSession := failure.Ending == gate.Unavailable || failure.inSession && failure.status == http.StatusNotFound
 	if watched && endsSession || signIn != nil && request.Method == http.MethodPost {

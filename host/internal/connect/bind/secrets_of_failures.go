@@ -65,6 +65,11 @@ func (s *Set) learnFromFailure(report gate.Result, r *request) {
 	if l == nil {
 		return
 	}
+	for _, body := range r.errorBodies {
+		l.learnFromMessage(body)
+		l.learnFromMessage(gjson.Get(body, "error.message").Str)
+		l.learnFromMessage(gjson.Get(body, "error.data").String())
+	}
 	// An MCP result that has its record amid other words passes for an answer here, and breaks the tool's contract later.
 	result := gjson.ParseBytes(r.mcpResult)
 	for _, text := range result.Get("content.#.text").Array() {

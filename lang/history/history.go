@@ -103,11 +103,6 @@ type Figure struct {
 	Secret bool
 }
 
-// IsAmount reports whether the figure is a total of Money.
-func (f Figure) IsAmount() bool {
-	return f.Low.Kind() == value.KindMoney || f.High.Kind() == value.KindMoney
-}
-
 // Answers holds a figure for each tally that could be asked about. A comparison with any other is unknown.
 type Answers map[*ast.Tally]Figure
 

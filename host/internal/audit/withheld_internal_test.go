@@ -22,22 +22,3 @@ func TestWithholdsReadsNoPrecaution(t *testing.T) {
 		t.Errorf("the plan is %v", plan)
 	}
 }
-
-func TestSumsStayWithheldAfterARestore(t *testing.T) {
-	s := storetest.Folder(t).Open(t)
-	storetest.Update(t, s, "desk", WithholdSums)
-	storetest.Update(t, s, "desk", func(tx *store.Tx) error {
-		tx.Queue(`DELETE FROM audit_withheld`)
-		return nil
-	})
-	if storetest.Read(t, s, "desk", WithholdsSums) {
-		t.Fatal("the mark was not lost")
-	}
-	storetest.Update(t, s, "desk", RestoreWithholding)
-	if !storetest.Read(t, s, "desk", WithholdsSums) {
-		t.Error("the mark did not come back")
-	}
-	if storetest.Read(t, s, "desk", AmountsOf).Withheld {
-		t.Error("the totals are withheld too")
-	}
-}

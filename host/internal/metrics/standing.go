@@ -43,7 +43,7 @@ func WriteStanding(ctx context.Context, w io.Writer, from *store.Store, agents [
 			return err
 		}
 		// Rules that cannot be loaded are no fault of the database, and must not hide the other agents.
-		uses, err := store.Read(ctx, from, agent, publicUses)
+		uses, err := store.Read(ctx, from, agent, limits.Of)
 		s.add(talliesUp, Labels("agent", agent), oneIf(err == nil))
 		s.addTallies(agent, uses)
 	}
@@ -93,24 +93,6 @@ func (s sheet) addMoney(tx *store.Tx) error {
 		s.add(strategyLeft, labels, strategy.Left.Dollars())
 	}
 	return nil
-}
-
-// publicUses leaves out more than the owner's `status` does: each sum, once any may hold a secret that a run learned late.
-func publicUses(tx *store.Tx) ([]limits.Use, error) {
-	uses, err := limits.Of(tx)
-	if err != nil || len(uses) == 0 {
-		return nil, err
-	}
-	withheld, err := audit.WithholdsSums(tx)
-	if err != nil {
-		return nil, err
-	}
-	for i := range uses {
-		if use := &uses[i]; withheld && use.IsSum {
-			use.Withheld, use.Used, use.AtMost = true, value.Value{}, value.Value{}
-		}
-	}
-	return uses, nil
 }
 
 // addTallies names a tally by its line and its number there. Its text may quote an address or an account.

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/agentl-dev/agentl/host/internal/action"
@@ -188,12 +187,10 @@ func (r *liveRun) withhold(late *secret.Set) {
 	if late == nil {
 		return
 	}
-	hasSecretAmount := func(call journal.Call) bool { return journal.HasSecretAmount(call.Args, late) }
-	if !r.started.DryRun && slices.ContainsFunc(r.Account.Calls, hasSecretAmount) {
-		r.log.Later(func(tx *store.Tx) error { return journal.NoteSecretAmounts(tx, r.log.Run, late) })
+	if !r.started.DryRun {
+		r.log.Later(func(tx *store.Tx) error { return journal.NoteSecretFigures(tx, r.log.Run, late) })
 	}
 	r.Account.Withhold(late)
-	r.withholdSums(late)
 	r.log.Later(func(tx *store.Tx) error {
 		for _, payment := range r.payments {
 			if err := runs.MarkIfSecret(tx, payment, late); err != nil {

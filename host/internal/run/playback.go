@@ -48,8 +48,6 @@ type playback struct {
 	outputs value.Value // of the latest action
 	// payments holds the decisions that have reserved money, in a run that may learn a secret.
 	payments []*journal.Decided
-	// openFigures holds the numbers that such a run's calls have put on record in the open, which a TOTAL may add up.
-	openFigures []value.Value
 	// readings holds the latest of each path, and searchedFor how many secrets were known when all were last searched.
 	readings    map[string]value.Value
 	searchedFor int

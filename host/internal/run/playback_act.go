@@ -123,9 +123,6 @@ func (p *playback) resultOf(d *journal.Decided, c *journal.Concluded) engine.Res
 	if p.version.learnsSecrets && d.PaymentKey() != "" {
 		p.payments = append(p.payments, d)
 	}
-	if p.version.learnsSecrets {
-		p.noteFigures(d, c)
-	}
 	result := engine.Result{Outcome: engine.Failed, Why: c.Detail, Approved: d.Request != "", Quorums: d.Quorums, Figures: d.Figures()}
 	switch {
 	case c.Unanswered:

@@ -63,6 +63,9 @@ func inherit(tx *store.Tx, forebears []string) error {
 			return err
 		}
 		tx.Queue(`INSERT INTO tally_inherited (agent, forebear, records) VALUES ($1, $2, $3)`, tx.Agent(), id, head.Number)
+		if err := audit.InheritExposures(tx, id); err != nil {
+			return err
+		}
 		theirs, err := ownCalls(tx.For(id), secret)
 		if err != nil {
 			return err

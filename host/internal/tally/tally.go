@@ -39,7 +39,7 @@ type Outlook struct {
 	queries   queries
 	// AwaitsLost says that a call which was lost in a restore may count. No run will end that doubt, only the owner.
 	AwaitsLost bool
-	// secretKnown is when an amount that had been counted last turned out to be a secret, or zero.
+	// secretKnown is when a figure that had been counted last turned out to be a secret, or zero.
 	secretKnown time.Time
 }
 
@@ -67,9 +67,7 @@ func Look(tx *store.Tx, questions []history.Question, by history.Asker) (*Outloo
 	if err != nil {
 		return nil, err
 	}
-	if len(exposures) > 0 {
-		o.secretKnown = exposures[len(exposures)-1].Known
-	}
+	o.secretKnown = exposures.LastKnown()
 	return o, o.findIn(tx, x)
 }
 
@@ -120,13 +118,13 @@ func (o *Outlook) At(now time.Time) (history.Answers, error) {
 		if err != nil {
 			return nil, err
 		}
-		figure.Secret = figure.Secret || q.Secret || figure.IsAmount() && o.mayCountSecret(q.Tally, by)
+		figure.Secret = figure.Secret || q.Secret || q.Tally.Kind == ast.Total && o.mayCountSecret(q.Tally, by)
 		answers[q.Tally] = figure
 	}
 	return answers, nil
 }
 
-// mayCountSecret reports whether a tally reaches back to an amount that the index took in before it was known for a secret.
+// mayCountSecret reports whether a tally reaches back to a figure that the index took in before it was known for a secret.
 func (o *Outlook) mayCountSecret(t *ast.Tally, by history.Asker) bool {
 	if o.secretKnown.IsZero() || t.Window == nil {
 		return !o.secretKnown.IsZero()

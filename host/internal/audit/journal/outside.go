@@ -60,7 +60,7 @@ func (p *parts) walk(field string, v gjson.Result) {
 		p.walkTotals(v)
 	case field == "tallies" && p.withAmounts:
 		v.ForEach(func(_, tallied gjson.Result) bool {
-			if figure := tallied.Get("value"); strings.Contains(figure.Raw, moneyMark) {
+			if figure := tallied.Get("value"); figure.Exists() && showsTotal(tallied) {
 				p.markAmount(spanOf(figure))
 			}
 			return true

@@ -24,8 +24,6 @@ type Use struct {
 	Tally string `json:"tally"`
 	// Place is the rule's file and line, which name it without quoting it.
 	Place string `json:"-"`
-	// IsSum says that the tally is a TOTAL, whose steps are the figures of single calls.
-	IsSum bool `json:"-"`
 	// Used is what surely counts, and AtMost what may. Used is undefined if there is no figure, and AtMost if that has no bound.
 	Used   value.Value `json:"used,omitzero"`
 	AtMost value.Value `json:"at_most,omitzero"`
@@ -68,7 +66,6 @@ func Of(tx *store.Tx) ([]Use, error) {
 		for t := range ast.Tallies(rule.Guard) {
 			use := Use{Rule: expr.Excerpt(rule.source, rule.Span), Tally: ast.Format(t), Limit: limitOn(t, rule.Rule)}
 			use.Place = policy.Decision{Rule: rule.Rule, Source: rule.source}.Place()
-			use.IsSum = t.Kind == ast.Total
 			figure, isFixed := answers[t]
 			if !isFixed {
 				use.PerCall = true

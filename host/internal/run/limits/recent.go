@@ -92,7 +92,7 @@ func latestFigures(tx *store.Tx, questions []history.Question) (map[*ast.Tally]r
 	err = eachRecent(tx, []string{journal.Decided{}.Kind()}, func(record audit.Record, body journal.Body) bool {
 		for t, figure := range body.(*journal.Decided).Tallies.Find(questions) {
 			if _, known := figures[t]; !known {
-				figure.Secret = figure.Secret || figure.IsAmount() && exposures.Cover(record.Number)
+				figure.Secret = figure.Secret || t.Kind == ast.Total && exposures.Cover(record.Number)
 				figures[t] = recorded{Figure: figure, run: record.Run}
 			}
 		}

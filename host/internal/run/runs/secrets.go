@@ -42,7 +42,7 @@ func (r *Run) markSecretPayments(tx *store.Tx) error {
 			return err
 		}
 	}
-	return journal.NoteSecretAmounts(tx, r.ID, late)
+	return journal.NoteSecretFigures(tx, r.ID, late)
 }
 
 // WithholdLost withholds the text and the payments of each run that has learned a secret in records which are lost.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -26,6 +27,8 @@ func init() {
 			&cli.StringFlag{Name: "from", Usage: "guard the servers in `FILE`, an MCP client's JSON; - is standard input"},
 			&cli.GenericFlag{Name: "skip", Value: new(repeated), Usage: "leave `SERVER` out of the guard; may be repeated"},
 			&cli.GenericFlag{Name: "unconfined", Value: new(repeated), Usage: "give `SERVER` all your rights; may be repeated"},
+			&cli.StringFlag{Name: "git-url", Usage: "write a GitHub workflow that builds agentl from `URL` and checks the agent"},
+			&cli.StringFlag{Name: "commit", Usage: "have that workflow build `COMMIT`", DefaultText: "that of this binary"},
 			stateFlag(),
 			formatFlag(),
 		},
@@ -34,8 +37,12 @@ func init() {
 }
 
 func initCommand(c *cli.Context) error {
+	workflow, err := workflowOf(c)
+	if err != nil {
+		return err
+	}
 	if c.String("template") == scaffold.GuardTemplate {
-		return initGuard(c)
+		return initGuard(c, workflow)
 	}
 	if _, err := operands(c, 0, 1); err != nil {
 		return err
@@ -50,7 +57,7 @@ func initCommand(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	written, err := template.Write(dir)
+	written, err := template.Write(dir, workflow)
 	if err != nil {
 		return err
 	}
@@ -60,6 +67,7 @@ func initCommand(c *cli.Context) error {
 	for _, name := range written {
 		fmt.Fprintln(c.App.Writer, "wrote", source.Printable(filepath.Join(dir, name)))
 	}
+	adviseOnWorkflow(c)
 	where := ""
 	if dir != "." {
 		where = ", in " + source.Printable(dir)
@@ -67,4 +75,22 @@ func initCommand(c *cli.Context) error {
 	fmt.Fprintf(c.App.Writer, "\nThe answers are scripted, so all of this works offline. Next%s:\n\n  %s\n",
 		where, strings.Join(template.Commands, "\n  "))
 	return nil
+}
+
+func workflowOf(c *cli.Context) (scaffold.Workflow, error) {
+	switch {
+	case c.IsSet("git-url"):
+		return scaffold.NewWorkflow(c.String("git-url"), c.String("commit"))
+	case c.IsSet("commit"):
+		return scaffold.Workflow{}, errors.New("--commit goes with --git-url")
+	}
+	return scaffold.Workflow{}, nil
+}
+
+func adviseOnWorkflow(c *cli.Context) {
+	if c.IsSet("git-url") {
+		return
+	}
+	fmt.Fprintln(c.App.Writer, "\nNo CI workflow was written, since it must know where to clone agentl from.")
+	fmt.Fprintln(c.App.Writer, "To get one, run `agentl init --git-url URL` in an empty folder, and copy its .github here.")
 }

@@ -50,13 +50,14 @@ func namesClientFile(operand string) bool {
 	return !info.IsDir()
 }
 
-func initGuard(c *cli.Context) error {
+func initGuard(c *cli.Context, workflow scaffold.Workflow) error {
 	dir, from, err := guardOperands(c)
 	if err != nil {
 		return err
 	}
 	request := scaffold.GuardRequest{
 		Dir: dir, Skip: *c.Generic("skip").(*repeated), Unconfined: *c.Generic("unconfined").(*repeated), State: c.String("state"),
+		Workflow: workflow,
 		Announce: func(text string) { fmt.Fprintln(c.App.ErrWriter, source.Printable(text)) },
 	}
 	if request.Client, request.ClientPath, err = readClientFile(from); err != nil {
@@ -72,7 +73,11 @@ func initGuard(c *cli.Context) error {
 	if wantsJSON(c) {
 		return printJSON(c, guard)
 	}
-	return printNewGuard(c.App.Writer, dir, guard)
+	if err := printNewGuard(c.App.Writer, dir, guard); err != nil {
+		return err
+	}
+	adviseOnWorkflow(c)
+	return nil
 }
 
 func readClientFile(from string) (file *source.File, path string, err error) {

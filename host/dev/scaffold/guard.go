@@ -42,6 +42,8 @@ type GuardRequest struct {
 	Skip, Unconfined []string
 	// State is where the guard is to keep its state. It defaults as for any command.
 	State string
+	// Workflow is written with the guard, if there is one.
+	Workflow Workflow
 	// Announce is told before each download.
 	Announce func(string)
 }
@@ -123,7 +125,7 @@ func (b *guardBuilder) build(ctx context.Context) error {
 		return err
 	}
 	const ignored = "\n# What the servers are made of, and what they keep.\n/servers/*/*\n!/servers/*/package*.json\n/data/\n"
-	if b.guard.Files, err = b.made.starter(b.Dir, files, ignored); err != nil {
+	if b.guard.Files, err = b.made.starter(b.Dir, files, b.Workflow, ignored); err != nil {
 		return err
 	}
 	if self, _ := os.Executable(); strings.Contains(self, "go-build") {

@@ -49,12 +49,9 @@ func FindTemplate(name string) (Template, error) {
 	return all[i], nil
 }
 
-// common maps the files that serve any agent to their templates. A folder that has one already keeps its own.
-var common = map[string]string{".github/workflows/agentl.yml": "templates/workflow.yml", ".gitignore": "templates/gitignore"}
-
 // Write creates the template's files in dir, and returns their slash-separated names. It replaces nothing,
 // and leaves nothing behind if it fails.
-func (t Template) Write(dir string) ([]string, error) {
+func (t Template) Write(dir string, workflow Workflow) ([]string, error) {
 	own, err := fs.Glob(templates, "templates/"+t.Name+"/*")
 	if err != nil {
 		return nil, err
@@ -66,27 +63,37 @@ func (t Template) Write(dir string) ([]string, error) {
 		}
 	}
 	var made creation
-	names, err := made.starter(dir, files, "")
+	names, err := made.starter(dir, files, workflow, "")
 	if err != nil {
 		return nil, errors.Join(err, made.undo())
 	}
 	return names, nil
 }
 
-// starter writes an agent's own files and the common ones, with further lines for .gitignore.
-func (c *creation) starter(dir string, own map[string][]byte, ignored string) ([]string, error) {
+// commonFiles are those that serve any agent, with further lines for .gitignore.
+func commonFiles(workflow Workflow, ignored string) (map[string][]byte, error) {
+	gitignore, err := templates.ReadFile("templates/gitignore")
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{".gitignore": append(gitignore, ignored...)}
+	if workflow != (Workflow{}) {
+		files[workflowPath], err = workflow.text()
+	}
+	return files, err
+}
+
+// starter writes an agent's own files and the common ones. A folder that has a common one already keeps its own.
+func (c *creation) starter(dir string, own map[string][]byte, workflow Workflow, ignored string) ([]string, error) {
 	if err := requireAbsent(dir, slices.Sorted(maps.Keys(own))...); err != nil {
 		return nil, err
 	}
+	common, err := commonFiles(workflow, ignored)
+	if err != nil {
+		return nil, err
+	}
 	files := maps.Clone(own)
-	for name, source := range common {
-		text, err := templates.ReadFile(source)
-		if err != nil {
-			return nil, err
-		}
-		if name == ".gitignore" {
-			text = append(text, ignored...)
-		}
+	for name, text := range common {
 		if !exists(filepath.Join(dir, name)) {
 			files[name] = text
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"github.com/agentl-dev/agentl/host"
@@ -182,4 +183,38 @@ func TestALongInboxIsWorkedByKeysAndBackReturnsToTheCard(t *testing.T) {
 	lists(25)
 	b.typeAfter("/", "supplier 29\r")
 	lists(1)
+}
+
+func TestAPageThatDoesNotComeSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
+	r, b := newRig(t, ""), newBrowser(t)
+	reason := "#request-" + r.park("march", "Silo", "18") + " [name=reason]"
+	b.visit(r.link)
+	// In each page from now on, the browser's storage says what becomes of a request, so that a reload meets the same trouble.
+	const troubledFetch = `
+		const send = fetch;
+		window.fetch = async (...request) => {
+			while (sessionStorage.console === "silent") await new Promise((wake) => setTimeout(wake, 50));
+			if (sessionStorage.console === "gone") throw new TypeError("refused");
+			return sessionStorage.console === "failing" ? new Response("The store failed.", { status: 500 }) : send(...request);
+		};`
+	must(chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: troubledFetch}))
+	consoleIs := func(state string) { b.read(fmt.Sprintf("sessionStorage.console = %q", state)) }
+	b.visit(r.origin + "/inbox")
+
+	b.read(fmt.Sprintf("document.querySelector(%q).value = 'too dear'", reason))
+	consoleIs("failing")
+	b.sees("Out of date")
+	b.click("#pulse")
+	b.sees("The store failed.")
+	consoleIs("well")
+	b.until("document.querySelector(%q)?.value == 'too dear'", reason)
+
+	consoleIs("silent")
+	b.sees("No reply")
+	b.do(chromedp.Navigate(r.origin + "/inbox?kind=approval"))
+	b.sees("Its database may be away")
+	consoleIs("gone")
+	b.sees("The console cannot be reached")
+	consoleIs("well")
+	b.sees("$18.00")
 }

@@ -41,17 +41,20 @@ export function unfold(card, whole = true) {
   card.querySelector(".gist")?.setAttribute("aria-expanded", whole);
 }
 
-// leaveCards keeps what was typed, and returns the reader's place: the card that they acted on, or else the first in view.
-export function leaveCards(actedOn) {
-  const cards = cardsIn(document);
-  for (const card of cards.filter(fieldOf)) drafts.set(card.id, fieldOf(card).value);
-  const card = actedOn?.closest(".request") ?? cards.find((each) => each.getBoundingClientRect().bottom > 0);
+// placeAmongCards returns the card that the reader acted on, or else the first in view, and where it stands.
+export function placeAmongCards(actedOn) {
+  const card = actedOn?.closest(".request") ?? cardsIn(document).find((each) => each.getBoundingClientRect().bottom > 0);
   return card ? { card: card.id, top: card.getBoundingClientRect().top, isUnfolded: !isFolded(card) } : null;
+}
+
+// keepDrafts must come before the page is replaced, for whatever cause.
+export function keepDrafts() {
+  for (const card of cardsIn(document).filter(fieldOf)) drafts.set(card.id, fieldOf(card).value);
 }
 
 export const forgetDrafts = () => drafts.clear();
 
-// returnTo puts a card back where leaveCards found it.
+// returnTo puts a card back where placeAmongCards found it.
 export function returnTo(place) {
   const card = document.getElementById(place.card);
   if (!card) return;

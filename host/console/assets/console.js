@@ -2,14 +2,16 @@
 //
 // [data-live] marks a region that is replaced when it changes. The cards of the inbox are kept by cards.js.
 
-import { close, forgetDrafts, leaveCards, openCardIds, returnTo, showCards, unfold, updateCards } from "./cards.js";
+import { close, forgetDrafts, keepDrafts, openCardIds, placeAmongCards, returnTo, showCards, unfold, updateCards } from "./cards.js";
 import "./keys.js";
 import { explain, isLost, NO_REPLY, signIn, step, vote } from "./passkey.js";
 
 const REST = 1000; // between refreshes, in milliseconds
+const PATIENCE = 3000; // after which a page that has not come is said to be late
 const AFTER_TOUCH = 3000; // for which a finger is taken to be still about
 
 const lockedPage = document.body;
+const trouble = document.getElementById("trouble"); // which is part of lockedPage
 const served = new WeakMap(); // each live region's markup, as it came
 let token = localStorage.getItem("token"); // unlike a cookie, this is kept from the host's other ports
 let visit = 0; // counts the pages shown, so that a late answer for an earlier one is dropped
@@ -29,21 +31,37 @@ async function ask(address, options = {}, bearer = token) {
 const linkedRequest = () => location.hash.match(/^#request-(\w+)$/)?.[1] ?? new URLSearchParams(location.search).get("request");
 
 // askForPage also asks how some cards stand. By default that is the one to which Back returns.
-function askForPage(bearer, cardIds = history.state ? [history.state.card] : []) {
+async function askForPage(bearer, cardIds = history.state ? [history.state.card] : []) {
   const address = new URL(location.href);
   if (cardIds.length > 0) address.searchParams.set("shown", cardIds.join(" "));
   if (linkedRequest()) address.searchParams.set("request", linkedRequest()); // a fragment is not sent
-  return ask(address, {}, bearer);
+  // The server waits a good while for a database that is away, and says nothing meanwhile.
+  const late = setTimeout(warn, PATIENCE, "No reply", "The console has not answered yet. Its database may be away, or busy.");
+  try {
+    return await ask(address, {}, bearer);
+  } finally {
+    clearTimeout(late);
+  }
 }
 
 function pulse(state, text) {
   const button = document.getElementById("pulse");
-  if (button && button.className !== state) Object.assign(button, { className: state, textContent: text });
+  if (button && button.textContent !== text) Object.assign(button, { className: state, textContent: text });
 }
+
+// warn says why no page comes: in a word beside the one on show, or in full if there is none yet.
+function warn(word, cause) {
+  pulse("offline", word);
+  Object.assign(trouble, { hidden: false, textContent: `${cause} This page keeps trying.` });
+}
+
+const warnOffline = () => warn("Offline", "The console cannot be reached.");
 
 function show({ status, page }) {
   visit++;
   shownStatus = status;
+  trouble.hidden = true;
+  keepDrafts();
   if (status === 401) {
     lockedPage.className = "locked";
     document.title = "agentl";
@@ -67,14 +85,14 @@ async function open() {
     return true;
   } catch {
     shownStatus = 0; // the next refresh that gets through shows the whole page
-    pulse("offline", "Offline");
+    warnOffline();
     schedule(REST);
     return false;
   }
 }
 
 async function go(address, actedOn) {
-  const place = leaveCards(actedOn);
+  const place = placeAmongCards(actedOn);
   history.scrollRestoration = place ? "manual" : "auto"; // the cards above it may be gone by then
   history.replaceState(place, "");
   history.pushState(null, "", address);
@@ -123,6 +141,7 @@ async function enter() {
     return;
   }
   localStorage.setItem("token", token);
+  forgetDrafts(); // somebody else may have typed them
   await start();
 }
 
@@ -130,8 +149,8 @@ async function leave() {
   await step("/sign-out", {}, token).catch(() => {}); // this browser forgets the token in any case
   localStorage.removeItem("token");
   token = null;
-  forgetDrafts();
   show({ status: 401 });
+  forgetDrafts();
 }
 
 function inUse(region) {
@@ -172,11 +191,15 @@ function replace(region, fresh, anyway) {
   return true;
 }
 
+function say(form, mood, ...outcome) {
+  const output = form.querySelector("output");
+  output.className = mood;
+  output.replaceChildren(...outcome);
+}
+
 // conclude puts the receipt of the reader's own act beside its form, and closes that.
 function conclude(form, ...outcome) {
-  const output = form.querySelector("output");
-  output.className = "good";
-  output.replaceChildren(...outcome);
+  say(form, "good", ...outcome);
   close(form);
 }
 
@@ -203,7 +226,7 @@ async function refresh(anyway = false) {
     else if (answer.status >= 500 && shownStatus === 200 && !anyway) pulse("offline", "Out of date");
     else return show(answer);
   } catch {
-    pulse("offline", "Offline");
+    warnOffline();
   }
   // A page that is slow to make is asked for less often, and so is one that nobody sees.
   schedule(Math.max(document.hidden ? 10 * REST : REST, 5 * (performance.now() - began)));
@@ -216,19 +239,17 @@ function schedule(delay) {
 
 // fail says why an act has no receipt. Its card then knows whether the answer was refused, or its reply lost.
 function fail(form, failure, ...outcome) {
-  const output = form.querySelector("output");
   form.dataset.failure = failure;
-  output.className = "bad";
-  output.replaceChildren(...outcome);
+  say(form, "bad", ...outcome);
 }
 
-async function sendAct(form, fields, say) {
+async function sendAct(form, fields) {
   try {
     const { status, page } = await ask(form.action, { method: "POST", body: fields });
     if (status === 401) show({ status });
     else if (NO_REPLY.includes(status)) throw new Error("a proxy got no reply");
     else if (status !== 200) fail(form, "refused", ...page.body.childNodes);
-    else if ("repeatable" in form.dataset) say("good", ...page.body.childNodes);
+    else if ("repeatable" in form.dataset) say(form, "good", ...page.body.childNodes);
     else conclude(form, ...page.body.childNodes);
   } catch {
     fail(form, "lost", "the console did not answer, so this may not have been done");
@@ -247,16 +268,11 @@ async function sendVote(form, fields) {
 
 async function submit(form, fields) {
   if (form.ariaBusy) return;
-  const output = form.querySelector("output");
-  const say = (mood, ...outcome) => {
-    output.className = mood;
-    output.replaceChildren(...outcome);
-  };
   form.ariaBusy = "true";
   delete form.dataset.failure;
-  say("", "Working…");
+  say(form, "", "Working…");
   if ("passkey" in form.dataset) await sendVote(form, fields);
-  else await sendAct(form, fields, say);
+  else await sendAct(form, fields);
   form.ariaBusy = null;
   schedule(0);
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/agentl-dev/agentl/lang/policy"
 )
 
-// This file holds a call to a human's rejection, whatever the rules have come to say of it since.
+// This file holds a call to a human's answer, whatever the rules have come to say of it since.
 
 // upholdRejection keeps a rejected call from passing because the rules have since ceased to ask for a human.
 // A new signing can bring that about, and so can a sensor that is read again.
@@ -58,16 +58,23 @@ func (ad *admission) refuseAsRejected(request *inbox.Request) {
 	}
 }
 
-// upholdOpenRequest keeps a call that was put to a human waiting for their answer, though the rules have since ceased to ask.
-// They may be about to reject it.
+// upholdOpenRequest holds a call to the request that was made for it, though the rules have since ceased to ask.
+// No call may pass and leave its request open, where a rejection would still be taken and stop nothing.
 func (ad *admission) upholdOpenRequest(tx *store.Tx) (isOpen bool, err error) {
-	if ad.decision.Verdict != gate.Permitted || ad.facts.Resend || !ad.runHasAsked || ad.Incoming != nil {
+	if ad.decision.Verdict != gate.Permitted || ad.facts.Resend || !ad.runHasAsked {
 		return false, nil
 	}
-	request, err := inbox.Unanswered(tx, ad.row.ID, ad.details())
-	if request == nil || err != nil {
+	request, err := inbox.SpendIfApproved(tx, ad.row.ID, ad.details())
+	switch {
+	case request == nil || err != nil:
 		return false, err
+	case request.State != inbox.Pending: // the call passes on the rules alone, and its record says so
+		return false, nil
+	case ad.Incoming != nil: // a guard decides a repeated call by the rules in force
+		return false, inbox.WithdrawUnanswered(tx, ad.row.ID, ad.details())
 	}
+
+	// The call waits, since the human may be about to reject it.
 	reason := gate.Reason{Stage: policy.StageApproval, Why: "it was asked, and has no answer yet"}
 	ad.facts.Review = &gate.Review{Verdict: policy.NeedsApproval, Reason: reason}
 	ad.askGate()

@@ -65,19 +65,19 @@ func Withdraw(tx *store.Tx, run string, action Details) error {
 	return err
 }
 
-// Unanswered returns the request for an action of a run that still waits for a human, or nil.
-func Unanswered(tx *store.Tx, run string, action Details) (*Request, error) {
+// SpendIfApproved is Seek for an action that no rule asks about any more, and so posts nothing. It returns nil if none is open.
+func SpendIfApproved(tx *store.Tx, run string, action Details) (*Request, error) {
 	request, err := openRequest(tx, run, action.digest(""))
-	if request == nil || request.State != Pending {
-		return nil, err
+	if request == nil || request.State != Approved {
+		return request, err
 	}
-	return request, nil
+	return request, request.spend(tx, action)
 }
 
-// WithdrawUnanswered ends a request that nobody has answered, for an action that has been refused without it.
+// WithdrawUnanswered ends a request that nobody has answered, for an action that has been decided without it.
 func WithdrawUnanswered(tx *store.Tx, run string, action Details) error {
-	request, err := Unanswered(tx, run, action)
-	if request != nil {
+	request, err := openRequest(tx, run, action.digest(""))
+	if request != nil && request.State == Pending {
 		request.move(tx, Void)
 	}
 	return err

@@ -26,7 +26,7 @@ var (
 // NewWorkflow takes the address from which agentl is cloned. An empty commit stands for the one that this binary was built from.
 func NewWorkflow(gitURL, commit string) (Workflow, error) {
 	if !gitURLShape().MatchString(gitURL) {
-		return Workflow{}, errors.New("--git-url must be the address from which a runner can clone agentl, such as https://HOST/TEAM/agentl.git")
+		return Workflow{}, errors.New("--git-url must be the address from which to clone agentl, such as https://HOST/TEAM/agentl.git")
 	}
 	if namesLogin(gitURL) {
 		return Workflow{}, errors.New("--git-url holds a user name or a token, which would be committed with the workflow; leave it out")
